@@ -1,0 +1,286 @@
+//! Proves that one circuit refines another: in every cycle from the first promised one, and from any
+//! initial state, each output carries what the earlier circuit's does, wherever that is defined.
+//!
+//! Without feedback, a cycle later than the deepest register path stands for all that follow, and the
+//! cycles before it are checked one by one. With feedback, the proof is by k-induction.
+//!
+//! Where the earlier circuit itself depends on something unknown, it is given the value of the later
+//! circuit's unknown of that name. Any such choice is sound for a proof, but none refutes.
+
+use std::time::Instant;
+
+use itertools::Itertools;
+
+use super::unroll::{Instance, Start, Unknown, Unknowns, Unroller};
+use super::{Circuit, Timing, btor2, trace};
+use crate::error::{Error, Result};
+use crate::prover::{Claim, Outcome, Prover, any_violation};
+use crate::report::{Check, Verdict};
+use crate::term::{Term, smtlib};
+
+/// With feedback, this many samples are checked from the start, and induction assumes at most as many.
+const FEEDBACK_BOUND: u32 = 16;
+
+pub struct Comparison {
+    pub(super) before: Circuit,
+    pub(super) after: Circuit,
+    /// For each input of `after`, the position of its counterpart.
+    pub(super) streams: Vec<usize>,
+    /// For each output of `before`, the position of its counterpart.
+    pub(super) outputs: Vec<usize>,
+    has_inferred_latencies: bool,
+}
+
+/// A comparison as text that other tools can check.
+pub struct Obligation {
+    /// Unsatisfiable exactly if the comparison holds; with feedback, up to the bound that it states.
+    pub smtlib: String,
+    /// Present if there are registers. Its bad state is unreachable exactly if the comparison holds.
+    pub btor2: Option<String>,
+}
+
+/// Both circuits over common unknowns.
+pub(super) struct Miter<'a> {
+    pub comparison: &'a Comparison,
+    pub unknowns: Unknowns<'a>,
+    pub sides: [Unroller<'a>; 2],
+}
+
+/// One output of one sample, on both sides.
+#[derive(Clone, Copy)]
+pub(super) struct Point {
+    pub output: usize,
+    pub sample: u32,
+    pub sides: [Instance; 2],
+}
+
+impl Comparison {
+    /// Pairs the ports. A port without a counterpart breaks a rule.
+    pub fn new(mut before: Circuit, after: Circuit) -> Result<Self> {
+        let by_name = before.has_named_ports && after.has_named_ports;
+        let pair = |kind: &str, ports: &[super::Port], others: &[super::Port], side: &str| -> Result<Vec<usize>> {
+            let counterpart = |(position, port): (usize, &super::Port)| {
+                let found =
+                    if by_name { others.iter().position(|other| other.name == port.name) } else { Some(position) };
+                let problem = match found.and_then(|found| others.get(found)) {
+                    Some(other) if other.port_type.width() == port.port_type.width() => return Ok(found.unwrap_or(0)),
+                    Some(other) => format!("is {}, but {} {side}", port.port_type, other.port_type),
+                    None => format!("has no counterpart {side}"),
+                };
+                Err(Error::broken_rule(&port.place, format!("the {kind} {} {problem}", port.name)))
+            };
+            ports.iter().enumerate().map(counterpart).collect()
+        };
+        let streams = pair("input", &after.inputs, &before.inputs, "before")?;
+        let outputs = pair("output", &before.outputs, &after.outputs, "afterwards")?;
+        pair("output", &after.outputs, &before.outputs, "before")?;
+        if !by_name {
+            pair("input", &before.inputs, &after.inputs, "afterwards")?;
+        }
+        before.infer_timing();
+        let has_inferred_latencies = after.timing == Timing::Unstated;
+        let mut comparison = Self { before, after, streams, outputs, has_inferred_latencies };
+        if has_inferred_latencies {
+            comparison.infer_latencies();
+        }
+        Ok(comparison)
+    }
+
+    fn infer_latencies(&mut self) {
+        let own_ages = if self.before.depth() == Some(0) { Vec::new() } else { self.before.ages() };
+        let stated = |stream: usize| {
+            self.before.outputs.first().map_or(0, |port| port.cycle.saturating_sub(self.before.inputs[stream].cycle))
+        };
+        // The earlier circuit may itself read past samples.
+        let history = |stream: usize| {
+            own_ages.get(stream).and_then(|ages| ages.last()).map_or(0, |age| age.saturating_sub(stated(stream)))
+        };
+        let latency = |(ages, &stream): (std::collections::BTreeSet<u32>, &usize)| {
+            ages.last().map_or(0, |age| age.saturating_sub(history(stream)))
+        };
+        let latencies: Vec<u32> = self.after.ages().into_iter().zip(&self.streams).map(latency).collect();
+        self.after.set_latencies(&latencies);
+    }
+
+    /// For steps that must not move a port in time.
+    pub fn require_same_timing(&self) -> Result<()> {
+        let inputs = self.streams.iter().map(|&stream| &self.before.inputs[stream]).zip(&self.after.inputs);
+        let outputs = self.before.outputs.iter().zip(self.outputs.iter().map(|&output| &self.after.outputs[output]));
+        let Some((old, new)) = inputs.chain(outputs).find(|(old, new)| old.cycle != new.cycle) else { return Ok(()) };
+        Err(Error::broken_rule(
+            &new.place,
+            format!("the port {} moved from cycle {} to cycle {}", old.name, old.cycle, new.cycle),
+        ))
+    }
+
+    /// The sample that stands for all later ones, or `None` if there is feedback.
+    fn steady_sample(&self) -> Option<u32> {
+        let settles = |circuit: &Circuit| {
+            let mut depths = Default::default();
+            let mut samples = circuit
+                .outputs
+                .iter()
+                .map(|port| Some(circuit.depth_of(port.value, &mut depths)?.saturating_sub(port.cycle)));
+            samples.try_fold(0, |latest, sample| Some(sample?.max(latest)))
+        };
+        Some(settles(&self.before)?.max(settles(&self.after)?))
+    }
+
+    fn miter(&self, starts: [Start; 2]) -> Miter<'_> {
+        let before = self.before.inputs.iter().map(|port| port.cycle).enumerate().collect();
+        let after = self.streams.iter().zip(&self.after.inputs).map(|(&stream, port)| (stream, port.cycle)).collect();
+        let sides = [Unroller::new(&self.before, before, starts[0]), Unroller::new(&self.after, after, starts[1])];
+        Miter { comparison: self, unknowns: Unknowns::default(), sides }
+    }
+
+    pub fn prove(&self, prover: &Prover) -> Check {
+        let started = Instant::now();
+        let (mut check, met_reset_value) = self.prove_from(Start::Anything, prover);
+        if check.verdict != Verdict::Proved && met_reset_value {
+            check = self.prove_from(Start::Reset, prover).0;
+            if check.verdict == Verdict::Proved {
+                check.notes.push("relies on the reset value of a register".into());
+            }
+        }
+        if check.verdict != Verdict::Refuted {
+            check.notes.extend(self.before.notes.iter().chain(&self.after.notes).unique().cloned());
+        }
+        if self.has_inferred_latencies {
+            let output_cycle = self.after.outputs.first().map_or(0, |port| port.cycle);
+            let latencies =
+                self.after.inputs.iter().map(|port| (port.name.clone(), output_cycle.saturating_sub(port.cycle)));
+            check.inferred_latencies = Some(latencies.collect());
+        }
+        check.name = self.before.name.clone();
+        check.seconds = started.elapsed().as_secs_f64();
+        check
+    }
+
+    /// Also tells whether the later circuit's reset values could matter.
+    fn prove_from(&self, start: Start, prover: &Prover) -> (Check, bool) {
+        let steady = self.steady_sample();
+        let mut miter = self.miter([Start::Reset, start]);
+        // A failure in the steady state explains itself better than one at the start.
+        let points = match steady {
+            Some(steady) => miter.points((0..=steady).rev()),
+            None => miter.points(0..FEEDBACK_BOUND),
+        };
+        let mut check = match prover.prove(&miter.unknowns.terms, &miter.claims(&points)) {
+            Outcome::Proved if steady.is_some() || self.is_inductive(prover) => Check::proved(),
+            Outcome::Proved => Check::bounded(FEEDBACK_BOUND),
+            Outcome::Unknown(reason) => Check::unknown(reason),
+            Outcome::Refuted { claim, assignment } => match miter.own_unknown(points[claim / 2], prover) {
+                Some(name) => {
+                    Check::unknown(format!("the earlier design's own output depends on the unknown value of {name}"))
+                }
+                None => trace::refutation(&miter, points[claim / 2], &assignment),
+            },
+        };
+        if check.verdict == Verdict::Proved {
+            check.notes.extend(miter.emptiness(&points, prover));
+        }
+        (check, miter.sides[1].met_reset_value)
+    }
+
+    /// Whether, from any state at all, some number of equal samples is followed by another.
+    fn is_inductive(&self, prover: &Prover) -> bool {
+        [1, 4, FEEDBACK_BOUND].into_iter().any(|assumed| {
+            let mut miter = self.miter([Start::Anything; 2]);
+            let [before, after] = miter.sides;
+            miter.sides = [before, after.apart()];
+            let (past, next) = (miter.points(0..assumed), miter.points([assumed]));
+            let terms = &miter.unknowns.terms;
+            let held = terms.not(any_violation(terms, &miter.claims(&past)));
+            let claims =
+                miter.claims(&next).into_iter().map(|claim| Claim { when: terms.and(claim.when, held), ..claim });
+            prover.prove(terms, &claims.collect_vec()).is_proved()
+        })
+    }
+
+    pub fn obligation(&self) -> Obligation {
+        let steady = self.steady_sample();
+        let last = steady.unwrap_or(FEEDBACK_BOUND - 1);
+        let mut miter = self.miter([Start::Reset; 2]);
+        let points = miter.points(0..=last);
+        let violation = any_violation(&miter.unknowns.terms, &miter.claims(&points));
+        let scope = if steady.is_some() { "the last stands for all later ones" } else { "this is a bounded check" };
+        let mut comments = vec![format!("{}: unsat means that samples 0 to {last} agree; {scope}", self.before.name)];
+        let meanings = miter.unknowns.under(violation);
+        comments.extend(
+            meanings.map(|(unknown, variable)| format!("{} is {}", smtlib::symbol(variable), miter.describe(unknown))),
+        );
+        let has_state = [&self.before, &self.after].iter().any(|circuit| circuit.depth() != Some(0));
+        Obligation {
+            smtlib: smtlib::script(&miter.unknowns.terms, violation, &comments),
+            btor2: has_state.then(|| btor2::miter(self)),
+        }
+    }
+}
+
+impl Miter<'_> {
+    fn points(&mut self, samples: impl IntoIterator<Item = u32>) -> Vec<Point> {
+        let Comparison { before, after, outputs, .. } = self.comparison;
+        let point = |(sample, (output, &counterpart)): (u32, (usize, &usize))| {
+            let ports = [&before.outputs[output], &after.outputs[counterpart]];
+            let sides = [0, 1]
+                .map(|side| self.sides[side].at(&mut self.unknowns, ports[side].value, sample + ports[side].cycle));
+            Point { output, sample, sides }
+        };
+        samples.into_iter().cartesian_product(outputs.iter().enumerate()).map(point).collect()
+    }
+
+    /// Two for each point: the values agree, and the later one is defined.
+    fn claims(&self, points: &[Point]) -> Vec<Claim> {
+        let terms = &self.unknowns.terms;
+        let claims = |&Point { sides: [before, after], .. }: &Point| {
+            let when = terms.not(before.undefined);
+            let both_undefined = terms.or(before.undefined, after.undefined);
+            let is_defined = Claim::always(
+                terms,
+                before.undefined,
+                if before.undefined == after.undefined { after.undefined } else { both_undefined },
+            );
+            [Claim { before: before.value, after: after.value, when }, is_defined]
+        };
+        points.iter().flat_map(claims).collect()
+    }
+
+    /// An unknown of the earlier circuit on which its output really depends, other than an input.
+    fn own_unknown(&self, point: Point, prover: &Prover) -> Option<String> {
+        let (terms, value) = (&self.unknowns.terms, point.sides[0].value);
+        let own = self.unknowns.under(value).filter(|(unknown, _)| !matches!(unknown, Unknown::Sample { .. }));
+        let matters = |&(_, variable): &(Unknown, Term)| {
+            let mut copier = crate::term::Copier::new(terms, terms);
+            copier.bind(variable, terms.variable_like(terms.node(variable)));
+            !prover.prove(terms, &[Claim::always(terms, value, copier.copy(value))]).is_proved()
+        };
+        own.collect_vec().into_iter().find(matters).map(|(unknown, _)| self.describe(unknown))
+    }
+
+    /// Says so where a proof holds because there was nothing to compare.
+    fn emptiness(&self, points: &[Point], prover: &Prover) -> Vec<String> {
+        let (terms, outputs) = (&self.unknowns.terms, &self.comparison.before.outputs);
+        if outputs.is_empty() {
+            return vec!["has no outputs, so there is nothing to compare".into()];
+        }
+        let is_never_defined = |point: &&Point| {
+            let undefined = point.sides[0].undefined;
+            terms.as_number(undefined) != Some(0)
+                && prover.prove(terms, &[Claim::always(terms, undefined, terms.truth(true))]).is_proved()
+        };
+        let empty = points[..outputs.len()].iter().filter(is_never_defined);
+        empty
+            .map(|point| format!("the output {} is always undefined, so any value passes", outputs[point.output].name))
+            .collect()
+    }
+
+    pub fn describe(&self, unknown: Unknown) -> String {
+        match unknown {
+            Unknown::Sample { stream, sample } => {
+                format!("sample {sample} of {}", self.comparison.before.inputs[stream].name)
+            }
+            Unknown::Initial { name } => format!("{name} at the start"),
+            Unknown::Open { name, cycle } => format!("{name} in cycle {cycle}"),
+        }
+    }
+}

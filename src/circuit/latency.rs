@@ -1,0 +1,78 @@
+//! Latencies of a circuit whose file does not state them. They are a guess, which the proof then checks.
+
+use std::collections::BTreeSet;
+
+use super::unroll::{Start, Unknown, Unknowns, Unroller};
+use super::{Circuit, Timing};
+use crate::prover::{Claim, Prover};
+use crate::term::{Copier, Term};
+
+/// How far back to look in a circuit with feedback.
+const FEEDBACK_HORIZON: u32 = 16;
+
+impl Circuit {
+    /// Times the ports so that an output depends on input i as it was `latencies[i]` cycles earlier.
+    pub fn set_latencies(&mut self, latencies: &[u32]) {
+        let longest = latencies.iter().copied().max().unwrap_or(0);
+        self.inputs.iter_mut().zip(latencies).for_each(|(port, latency)| port.cycle = longest - latency);
+        self.outputs.iter_mut().for_each(|port| port.cycle = longest);
+        self.timing = Timing::Stated;
+    }
+
+    /// Like [`Self::set_latencies`], but infers those that are not given, and notes it.
+    pub fn complete_latencies(&mut self, stated: &[Option<u32>]) {
+        let ages = if stated.contains(&None) { self.ages() } else { Vec::new() };
+        let mut latencies = Vec::new();
+        for (position, &stated) in stated.iter().enumerate() {
+            let inferred = ages.get(position).and_then(BTreeSet::last).copied();
+            if let (None, Some(latency)) = (stated, inferred) {
+                self.note(&format!(
+                    "no latency is given for {}; it is inferred as {latency}",
+                    self.inputs[position].name
+                ));
+            }
+            latencies.push(stated.or(inferred).unwrap_or(0));
+        }
+        self.set_latencies(&latencies);
+    }
+
+    /// For each input, how many cycles old the values are that the outputs depend on.
+    pub(super) fn ages(&self) -> Vec<BTreeSet<u32>> {
+        let now = self.depth().unwrap_or(FEEDBACK_HORIZON);
+        let mut unknowns = Unknowns::default();
+        let mut unroller =
+            Unroller::new(self, (0..self.inputs.len()).map(|stream| (stream, 0)).collect(), Start::Reset);
+        let outputs: Vec<Term> =
+            self.outputs.iter().map(|port| unroller.at(&mut unknowns, port.value, now).value).collect();
+        let mut uses = vec![Vec::new(); self.inputs.len()];
+        for (&(unknown, _), &variable) in &unknowns.variables {
+            if let Unknown::Sample { stream, sample } = unknown {
+                uses[stream].push((now - sample as u32, variable));
+            }
+        }
+        // A wire may reach an output and still not matter, as through an operand that is multiplied by 0.
+        let (terms, prover) =
+            (&unknowns.terms, Prover::new(crate::prover::Engine::Auto, std::time::Duration::from_secs(1)));
+        let matters = |variable: Term| {
+            let mut copier = Copier::new(terms, terms);
+            copier.bind(variable, terms.variable(terms.width(variable)));
+            let claims: Vec<Claim> =
+                outputs.iter().map(|&output| Claim::always(terms, output, copier.copy(output))).collect();
+            !prover.prove(terms, &claims).is_proved()
+        };
+        let ages = |uses: Vec<(u32, Term)>| {
+            uses.iter().filter(|&&(_, variable)| uses.len() == 1 || matters(variable)).map(|&(age, _)| age).collect()
+        };
+        uses.into_iter().map(ages).collect()
+    }
+
+    /// Gives a circuit that stands alone the latencies that it seems to have.
+    pub fn infer_timing(&mut self) {
+        if self.timing == Timing::Unstated {
+            let ages = self.ages();
+            let is_pipeline = ages.iter().all(|ages| ages.len() <= 1);
+            let latency = |ages: &BTreeSet<u32>| ages.first().copied().filter(|_| is_pipeline).unwrap_or(0);
+            self.set_latencies(&ages.iter().map(latency).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! MetaMapper's `*_kernel_latencies.json`, in its three shapes.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::json::Object;
+use crate::circuit::{Circuit, MAX_CYCLE};
+use crate::error::{Error, Result};
+use crate::text::Text;
+
+pub struct Latencies<'a> {
+    text: &'a Text,
+    kernels: Object<'a, &'a RawValue>,
+}
+
+impl<'a> Latencies<'a> {
+    pub fn parse(text: &'a Text) -> Result<Self> {
+        Ok(Self { text, kernels: text.json(text.contents())? })
+    }
+
+    /// Times the ports of `circuit` as the file says. For a kernel that it does not list, that is left to inference.
+    pub fn apply(&self, circuit: &mut Circuit) -> Result<()> {
+        let Some(&entry) = self.kernels.0.get(circuit.name.as_str()) else {
+            circuit.note(&format!("{} does not list this kernel, so its latencies are inferred", self.text.name()));
+            return Ok(());
+        };
+        if !entry.get().starts_with('{') {
+            let latency = self.cycles(entry)?;
+            circuit.set_latencies(&vec![latency; circuit.inputs.len()]);
+            circuit.outputs.iter_mut().for_each(|port| port.cycle = latency);
+            return Ok(());
+        }
+        let mut stated = vec![None; circuit.inputs.len()];
+        for (key, words) in self.text.json::<Object<&RawValue>>(entry.get())?.0 {
+            let by_index: Object<&RawValue> = self.text.json(words.get())?;
+            let entries = match by_index.0.contains_key("latency") {
+                true => vec![(key.to_string(), words)],
+                false => by_index.0.iter().map(|(index, &word)| (format!("{key}.{index}"), word)).collect(),
+            };
+            for (name, word) in entries {
+                let spellings: [&dyn Fn(&str) -> bool; 3] =
+                    [&|port: &str| port == name, &|port: &str| port.replace('.', "_") == name, &|port: &str| {
+                        name.strip_suffix(".0") == Some(port)
+                    }];
+                let position =
+                    spellings.iter().find_map(|matches| circuit.inputs.iter().position(|port| matches(&port.name)));
+                let position =
+                    position.ok_or_else(|| self.error(word, format!("{} has no input {name}", circuit.name)))?;
+                #[derive(Deserialize)]
+                struct Word<'a> {
+                    #[serde(borrow)]
+                    latency: &'a RawValue,
+                }
+                if stated[position].replace(self.cycles(self.text.json::<Word>(word.get())?.latency)?).is_some() {
+                    return Err(self.error(word, format!("{name} is given two latencies")));
+                }
+            }
+        }
+        circuit.complete_latencies(&stated);
+        Ok(())
+    }
+
+    fn cycles(&self, number: &RawValue) -> Result<u32> {
+        let cycles = self.text.json(number.get())?;
+        if cycles > MAX_CYCLE {
+            Err(self.error(number, format!("a latency may be at most {MAX_CYCLE}")))
+        } else {
+            Ok(cycles)
+        }
+    }
+
+    fn error(&self, at: &RawValue, message: String) -> Error {
+        Error::bad_input(&self.text.place_of(at.get()), message)
+    }
+}

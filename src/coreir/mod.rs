@@ -1,0 +1,84 @@
+//! CoreIR JSON, as Stanford's AHA toolchain writes it: kernels before and after MetaMapper.
+
+mod json;
+mod latencies;
+mod meaning;
+mod module;
+mod primitive;
+mod semantics;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::error::{Error, Place, Result};
+use crate::text::Text;
+use json::Object;
+
+pub use latencies::Latencies;
+pub use meaning::Reading;
+pub use module::{Cell, Instance, Leaf, Module, Owner, Piece, Role};
+pub use primitive::Primitive;
+
+/// Modules may nest this deep, and hold this many instances when flattened.
+const MAX_NESTING: usize = 64;
+const MAX_INSTANCES: usize = 1 << 20;
+
+pub struct Library<'a> {
+    text: &'a Text,
+    /// By `namespace.name`.
+    modules: IndexMap<String, json::Module<'a>>,
+    linked: std::sync::Mutex<rustc_hash::FxHashMap<String, Arc<Module>>>,
+}
+
+impl<'a> Library<'a> {
+    pub fn parse(text: &'a Text) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Root<'a> {
+            #[serde(borrow)]
+            namespaces: Object<'a, Namespace<'a>>,
+        }
+        #[derive(Deserialize)]
+        struct Namespace<'a> {
+            #[serde(borrow, default)]
+            modules: Object<'a, json::Module<'a>>,
+        }
+        let root: Root = text.json(text.contents())?;
+        let qualified = root.namespaces.0.into_iter().flat_map(|(space, namespace)| {
+            namespace.modules.0.into_iter().map(move |(name, module)| (format!("{space}.{name}"), module))
+        });
+        Ok(Self { text, modules: qualified.collect(), linked: Default::default() })
+    }
+
+    /// The `hcompute_*` modules, and any other that is defined but not used, unless it is a PE.
+    pub fn kernels(&self) -> Vec<&str> {
+        let references =
+            || self.modules.values().flat_map(|module| module.instances.iter().flat_map(|all| all.0.values()));
+        let is_used = |name: &str| references().any(|instance| instance.modref.as_deref() == Some(name));
+        let is_kernel = |(qualified, module): (&'_ String, &json::Module)| {
+            let is_free_standing =
+                || module.is_defined() && !module.ports.get().contains("\"inst\"") && !is_used(qualified);
+            qualified.starts_with("global.hcompute_") || is_free_standing()
+        };
+        self.modules
+            .iter()
+            .filter(|&entry| is_kernel(entry))
+            .filter_map(|(name, _)| name.strip_prefix("global."))
+            .collect()
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<Arc<Module>> {
+        let qualified = format!("global.{name}");
+        let module = self.link(&qualified, &self.text.whole(), 0)?;
+        match self.modules[&qualified].is_defined() {
+            true => Ok(module),
+            false => Err(Error::unmodelled(&module.place, format!("{name} is declared, but not defined"))),
+        }
+    }
+
+    fn place(&self, value: &RawValue) -> Place {
+        self.text.place_of(value.get())
+    }
+}

@@ -1,0 +1,191 @@
+//! The architecture file.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::FORMAT_VERSION;
+use super::pe::Pe;
+use crate::error::{Error, Place, Result};
+use crate::text::Text;
+
+/// Row 0 holds the IO tiles, and y grows southward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Tile {
+    pub x: u8,
+    pub y: u8,
+}
+
+impl fmt::Display for Tile {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "({}, {})", self.x, self.y)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Core {
+    Io,
+    Pe,
+    Memory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Topology {
+    Imran,
+    Wilton,
+    Disjoint,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Architecture {
+    version: u32,
+    columns: u32,
+    /// Without the IO row.
+    rows: u32,
+    tracks: u32,
+    pub(super) topology: Topology,
+    /// Every so many columns, the last holds memories. 0 is none.
+    memory_every: u32,
+    memory_depth: u32,
+    pe: Pe,
+}
+
+impl Default for Architecture {
+    fn default() -> Self {
+        let (topology, pe) = (Topology::Imran, Pe::Lassen84);
+        Self {
+            version: FORMAT_VERSION,
+            columns: 32,
+            rows: 16,
+            tracks: 5,
+            topology,
+            memory_every: 4,
+            memory_depth: 2048,
+            pe,
+        }
+    }
+}
+
+impl Architecture {
+    pub fn parse(text: &Text) -> Result<Self> {
+        let placed = |error: toml::de::Error| {
+            Error::bad_input(&error.span().map_or(text.whole(), |span| text.place_at(span.start)), error.message())
+        };
+        let architecture: Self = toml::from_str(text.contents()).map_err(placed)?;
+        let values: std::collections::BTreeMap<String, toml::Spanned<toml::Value>> =
+            toml::from_str(text.contents()).map_err(placed)?;
+        let refuse = |key: &str, rule: String| {
+            Err(Error::bad_input(&text.place_at(values[key].span().start), format!("{key} must be {rule}")))
+        };
+        // The limits are those of the fields of a configuration address.
+        for (key, value, range) in [
+            ("version", architecture.version, 1..=FORMAT_VERSION),
+            ("columns", architecture.columns, 1..=255),
+            ("rows", architecture.rows, 1..=254),
+            ("tracks", architecture.tracks, 1..=32),
+            ("memory_every", architecture.memory_every, 0..=255),
+            ("memory_depth", architecture.memory_depth, 2..=32768),
+        ] {
+            if !range.contains(&value) {
+                return refuse(key, format!("from {} to {}", range.start(), range.end()));
+            }
+        }
+        if !architecture.memory_depth.is_power_of_two() {
+            return refuse("memory_depth", "a power of two".into());
+        }
+        Ok(architecture)
+    }
+
+    /// Covers only the settings that differ from the default, so that a new setting changes no old hash.
+    pub fn hash(&self) -> String {
+        let [ours, defaults] = [self, &Self::default()].map(|architecture| serde_json::json!(architecture));
+        let settings =
+            ours.as_object().into_iter().flatten().filter(|&(key, value)| key != "version" && defaults[key] != *value);
+        let mut lines: Vec<String> = settings.map(|(key, value)| format!("{key}={value}\n")).collect();
+        lines.sort();
+        Sha256::digest(lines.concat())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Refuses an artefact of a later format, or one made for other hardware.
+    pub fn accept(&self, version: u64, hash: Option<&str>, place: &Place) -> Result<()> {
+        if !(1..=FORMAT_VERSION.into()).contains(&version) {
+            return Err(Error::bad_input(
+                place,
+                format!("format version {version} is not known; this release reads {FORMAT_VERSION}"),
+            ));
+        }
+        match hash.filter(|&hash| hash != self.hash()) {
+            Some(hash) => Err(Error::bad_input(
+                place,
+                format!("made for architecture {hash}, not {}; pass its file with --arch", self.hash()),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub fn columns(&self) -> u8 {
+        self.columns as u8
+    }
+
+    /// With the IO row.
+    pub fn height(&self) -> u8 {
+        self.rows as u8 + 1
+    }
+
+    pub fn tracks(&self) -> u8 {
+        self.tracks as u8
+    }
+
+    pub fn memory_depth(&self) -> u32 {
+        self.memory_depth
+    }
+
+    pub fn pe(&self) -> Pe {
+        self.pe
+    }
+
+    /// `None` outside the array.
+    pub fn core(&self, tile: Tile) -> Option<Core> {
+        (tile.x < self.columns() && tile.y < self.height()).then(|| match tile.y {
+            0 => Core::Io,
+            _ if (u32::from(tile.x) + 1).checked_rem(self.memory_every) == Some(0) => Core::Memory,
+            _ => Core::Pe,
+        })
+    }
+
+    pub fn tiles(&self, core: Core) -> impl Iterator<Item = Tile> {
+        let all = itertools::iproduct!(0..self.height(), 0..self.columns()).map(|(y, x)| Tile { x, y });
+        all.filter(move |&tile| self.core(tile) == Some(core))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Architecture> {
+        Architecture::parse(&Text::new("a.toml", text.into()))
+    }
+
+    #[test]
+    fn the_default_is_the_aha_array() {
+        let counts = [Core::Pe, Core::Memory, Core::Io].map(|core| Architecture::default().tiles(core).count());
+        assert_eq!(counts, [384, 128, 32]);
+    }
+
+    /// Stored artefacts carry these.
+    #[test]
+    fn hashes_follow_the_settings_and_never_change() {
+        assert_eq!(parse("# same\nrows = 16").unwrap().hash(), "e3b0c44298fc1c14");
+        assert_eq!(parse("rows = 8\ncolumns = 8").unwrap().hash(), "826eef23883aaf07");
+    }
+
+    #[test]
+    fn a_wrong_setting_is_named_at_its_place() {
+        assert_eq!(parse("\ntracks = 0").unwrap_err().to_string(), "a.toml:2:10: tracks must be from 1 to 32");
+        assert!(parse("trakcs = 4").unwrap_err().to_string().starts_with("a.toml:1:1: unknown field `trakcs`"));
+    }
+}

@@ -1,0 +1,85 @@
+//! The files `design.bs` and `design.io.json`.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Architecture, Tile};
+use crate::circuit::{MAX_CYCLE, PortType};
+use crate::error::{Error, Place, Result};
+use crate::text::Text;
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub address: u32,
+    pub data: u32,
+    pub place: Place,
+}
+
+/// Where and when data enters and leaves.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Interface {
+    pub version: u32,
+    pub architecture: String,
+    pub name: String,
+    pub inputs: Vec<IoPort>,
+    pub outputs: Vec<IoPort>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct IoPort {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub port_type: PortType,
+    pub tile: Tile,
+    /// The port carries its first sample in this cycle, and another in each that follows.
+    pub cycle: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Bitstream {
+    pub writes: Vec<Write>,
+    pub interface: Interface,
+    /// Of the interface.
+    pub place: Place,
+}
+
+impl Bitstream {
+    pub fn interface_path(words: &Path) -> PathBuf {
+        words.with_extension("io.json")
+    }
+
+    pub fn parse(words: &Text, interface: &Text, architecture: &Architecture) -> Result<Self> {
+        let place = interface.whole();
+        let interface: Interface = interface.json(interface.contents())?;
+        architecture.accept(interface.version.into(), Some(&interface.architecture), &place)?;
+        if let Some(port) = interface.inputs.iter().chain(&interface.outputs).find(|port| port.cycle > MAX_CYCLE) {
+            return Err(Error::bad_input(
+                &place,
+                format!("the cycle of {} is past the limit of {MAX_CYCLE}", port.name),
+            ));
+        }
+        let word = |digits: &str| {
+            let is_well_formed = digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+            u32::from_str_radix(digits, 16).ok().filter(|_| is_well_formed)
+        };
+        let write = |line: &str| {
+            let place = words.place_of(line);
+            match line.split_whitespace().map(word).collect::<Vec<_>>()[..] {
+                [Some(address), Some(data)] => Ok(Write { address, data, place }),
+                _ => Err(Error::bad_input(&place, "expected an address and data, of 8 hexadecimal digits each")),
+            }
+        };
+        let writes =
+            words.contents().lines().filter(|line| !line.trim().is_empty()).map(write).collect::<Result<_>>()?;
+        Ok(Self { writes, interface, place })
+    }
+
+    pub fn words_text(&self) -> String {
+        self.writes.iter().map(|write| format!("{:08X} {:08X}\n", write.address, write.data)).collect()
+    }
+
+    pub fn interface_text(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self.interface))
+    }
+}

@@ -1,0 +1,58 @@
+//! The bit-exact terms, proved against Z3's own theory of IEEE 754 arithmetic.
+
+use rand::{RngExt, SeedableRng};
+use z3::{SatResult, Solver};
+
+use super::*;
+use crate::term::smtlib;
+
+/// Asks whether `condition(a, b)` can differ from `ieee`, a formula over the floats `a` and `b`.
+fn can_differ(condition: fn(Float, Term, Term) -> Term, ieee: &str) -> bool {
+    let terms = Terms::default();
+    let (a, b, claimed) = (terms.variable(16), terms.variable(16), terms.variable(1));
+    let script = smtlib::script(&terms, terms.ne(claimed, condition(Float(&terms), a, b)), &[]);
+    let [a, b, claimed] = [a, b, claimed].map(smtlib::symbol);
+    let ieee = format!("(assert (let ((a ((_ to_fp 8 8) {a})) (b ((_ to_fp 8 8) {b}))) (= (= {claimed} #b1) {ieee})))");
+    let solver = Solver::new();
+    solver.from_string(script.replace("(set-logic QF_BV)", "").replace("(check-sat)", &ieee));
+    assert_eq!(solver.get_assertions().len(), 2);
+    solver.check() != SatResult::Unsat
+}
+
+#[test]
+fn the_flags_of_a_difference_are_exact() {
+    assert!(!can_differ(|f, a, b| f.difference_is_negative(a, b), "(fp.isNegative (fp.add RNE a (fp.neg b)))"));
+    assert!(!can_differ(|f, a, b| f.difference_is_zero(a, b), "(fp.isZero (fp.add RNE a (fp.neg b)))"));
+}
+
+#[test]
+fn comparisons_are_those_of_ieee_754() {
+    assert!(!can_differ(|f, a, b| f.less(a, b), "(fp.lt a b)"));
+    assert!(!can_differ(|f, a, b| f.equal(a, b), "(fp.eq a b)"));
+    assert!(!can_differ(|f, a, b| f.unordered(a, b), "(or (fp.isNaN a) (fp.isNaN b))"));
+}
+
+#[test]
+fn the_sign_of_a_difference_is_not_less_than() {
+    assert!(can_differ(|f, a, b| f.difference_is_negative(a, b), "(fp.lt a b)"));
+}
+
+#[test]
+fn evaluation_rounds_as_ieee_754_does() {
+    let mut random = rand_pcg::Pcg64::seed_from_u64(1);
+    let mut differences = String::new();
+    for round in 0..1500 {
+        // Close and tiny exponents are where ties and subnormal results occur.
+        let (a, b): (u16, u16) = (random.random(), random.random());
+        let (a, b) = [(a, b), (a, a ^ b & 0x81ff), (a & 0x83ff, b & 0xbfff)][round % 3];
+        let float = |bits: u16| format!("((_ to_fp 8 8) #x{bits:04x})");
+        for (function, name) in [(BlackBox::Add, "add"), (BlackBox::Mul, "mul")] {
+            let ours = float(evaluate(function, a, b));
+            differences += &format!("(distinct {ours} (fp.{name} RNE {} {}))", float(a), float(b));
+        }
+    }
+    let solver = Solver::new();
+    solver.from_string(format!("(assert (or {differences}))"));
+    assert_eq!(solver.check(), SatResult::Unsat);
+    assert_eq!(evaluate(BlackBox::Add, 0xffff, 0), NAN as u16);
+}

@@ -1,0 +1,13 @@
+//! The part of cgra-tv that needs no MLIR: terms, the prover, circuits, the fabric's model and foreign formats.
+//!
+//! This crate serves the tools of the workspace. It is not a stable interface.
+
+pub mod circuit;
+pub mod coreir;
+pub mod error;
+pub mod fabric;
+pub mod float;
+pub mod prover;
+pub mod report;
+pub mod term;
+pub mod text;

@@ -1,0 +1,220 @@
+//! Decides whether pairs of terms are equal for all values of their variables.
+//!
+//! Only two things give *proved*: rewriting both sides to one term, and an exhaustive or SMT answer to a
+//! question at least as general as the claim. Simulation merely proposes. Every counterexample is
+//! replayed on the claim as it was given.
+
+mod cut;
+mod division;
+mod hunt;
+mod normal;
+mod question;
+mod rewrite;
+mod simulate;
+mod solver;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod witness;
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use petgraph::unionfind::UnionFind;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::term::{Assignment, Copier, Shape, Term, Terms};
+use normal::Normaliser;
+use solver::{Answer, Limit};
+use sweep::Sweep;
+
+pub use simulate::Simulation;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    Auto,
+    /// One whole query to Z3: no simulation, rewriting or cuts.
+    Smt,
+}
+
+/// `before` equals `after` wherever the bit `when` is 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Claim {
+    pub before: Term,
+    pub after: Term,
+    pub when: Term,
+}
+
+impl Claim {
+    pub fn always(terms: &Terms, before: Term, after: Term) -> Self {
+        Self { before, after, when: terms.truth(true) }
+    }
+
+    pub fn violation(self, terms: &Terms) -> Term {
+        terms.and(self.when, terms.ne(self.before, self.after))
+    }
+
+    fn is_evident(self, terms: &Terms) -> bool {
+        self.before == self.after || terms.as_number(self.when) == Some(0)
+    }
+
+    fn parts(self) -> [Term; 3] {
+        [self.before, self.after, self.when]
+    }
+
+    fn map(self, change: impl FnMut(Term) -> Term) -> Self {
+        let [before, after, when] = self.parts().map(change);
+        Self { before, after, when }
+    }
+}
+
+/// The bit that is 1 where some claim is false.
+pub fn any_violation(terms: &Terms, claims: &[Claim]) -> Term {
+    terms.any(claims.iter().map(|claim| claim.violation(terms)))
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Proved,
+    /// `assignment` makes the claim at this position false.
+    Refuted {
+        claim: usize,
+        assignment: Assignment,
+    },
+    Unknown(String),
+}
+
+impl Outcome {
+    pub fn is_proved(&self) -> bool {
+        matches!(self, Self::Proved)
+    }
+}
+
+pub struct Prover {
+    engine: Engine,
+    timeout: Duration,
+    /// Whether each small question that was asked holds, by its shape.
+    answers: Mutex<FxHashMap<(Shape, Claim), bool>>,
+}
+
+impl Default for Prover {
+    fn default() -> Self {
+        Self::new(Engine::Auto, Self::DEFAULT_TIMEOUT)
+    }
+}
+
+impl Prover {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+    /// `timeout` is for each call of [`Self::prove`].
+    pub fn new(engine: Engine, timeout: Duration) -> Self {
+        Self { engine, timeout, answers: Mutex::default() }
+    }
+
+    pub fn prove(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let deadline = Instant::now() + self.timeout;
+        let answer = match self.engine {
+            Engine::Smt => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Engine::Auto => self.search(terms, claims, deadline),
+        };
+        match answer {
+            Answer::Never => Outcome::Proved,
+            Answer::Unknown(reason) => Outcome::Unknown(reason),
+            Answer::Model(assignment) => witness::replay(terms, claims, assignment),
+        }
+    }
+
+    /// Looks for a violation of one of the claims, by the cheap methods first.
+    fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
+        let open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
+        if open.is_empty() {
+            return Answer::Never;
+        }
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64) {
+            return Answer::Model(assignment);
+        }
+        let mut normaliser = Normaliser::new(terms);
+        let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
+        let lanes = independent_lanes(terms, &open);
+        let answers: Vec<_> = lanes.into_par_iter().map(|lane| self.search_lane(lane, deadline)).collect();
+        let worst = answers.into_iter().min_by_key(|answer| match answer {
+            Answer::Model(_) => 0,
+            Answer::Unknown(_) => 1,
+            Answer::Never => 2,
+        });
+        worst.unwrap_or(Answer::Never)
+    }
+
+    fn search_lane(&self, lane: Lane, deadline: Instant) -> Answer {
+        match self.search_hard(&lane.terms, lane.claims, deadline) {
+            Answer::Model(model) => {
+                let outer = |(inner, outer): &(Term, Term)| Some((*outer, model.get(inner)?.clone()));
+                Answer::Model(lane.variables.iter().filter_map(outer).collect())
+            }
+            answer => answer,
+        }
+    }
+
+    /// For claims that normal forms alone do not settle.
+    fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 1024) {
+            return Answer::Model(assignment);
+        }
+        let mut sweep = Sweep::new(self, terms, deadline);
+        open = sweep.merge(&open);
+        if let Some(unfolded) = division::unfold(terms, &open) {
+            open = sweep.merge(&unfolded);
+        }
+        // Normal forms lose the signals that a reordering moved, but expose others.
+        let normal: Vec<Claim> = open.iter().map(|&claim| sweep.settle(claim)).collect();
+        let suspects = sweep.suspects();
+        let open = sweep.merge(&normal);
+        if open.is_empty() {
+            return Answer::Never;
+        }
+        let violation = any_violation(terms, &open);
+        if let Some(answer) = question::enumerate(terms, violation) {
+            return answer;
+        }
+        if let Some(assignment) = hunt::hunt(terms, &open, &suspects, deadline) {
+            return Answer::Model(assignment);
+        }
+        log::debug!("asking Z3 about {} terms", terms.cone([violation]).len());
+        solver::solve(terms, violation, Limit::until(deadline))
+    }
+}
+
+/// Claims that share variables, in a store of their own.
+struct Lane {
+    terms: Terms,
+    claims: Vec<Claim>,
+    /// Each variable here, with its original.
+    variables: Vec<(Term, Term)>,
+}
+
+/// Splits claims into groups that share no variable. Of groups with one shape, only the first is kept.
+fn independent_lanes(terms: &Terms, claims: &[Claim]) -> Vec<Lane> {
+    let violations: Vec<Term> = claims.iter().map(|claim| claim.violation(terms)).collect();
+    let cone = terms.cone(violations.iter().copied());
+    let mut connected = UnionFind::<usize>::new(cone.last().map_or(0, |last| last.index() + 1));
+    for &term in &cone {
+        for operand in terms.node(term).operands().iter().filter(|&&operand| !terms.is_constant(operand)) {
+            connected.union(term.index(), operand.index());
+        }
+    }
+    let mut groups = indexmap::IndexMap::<usize, Vec<Claim>>::new();
+    for (claim, violation) in claims.iter().zip(violations) {
+        groups.entry(connected.find_mut(violation.index())).or_default().push(*claim);
+    }
+    let mut shapes = rustc_hash::FxHashSet::default();
+    let lanes = groups.into_values().map(|group| {
+        let store = Terms::default();
+        let mut copier = Copier::new(terms, &store);
+        let claims = group.iter().map(|claim| claim.map(|term| copier.copy(term))).collect();
+        let originals = terms.variables(group.iter().flat_map(|claim| claim.parts()));
+        let variables = originals.into_iter().map(|original| (copier.copy(original), original)).collect();
+        Lane { terms: store, claims, variables }
+    });
+    lanes.filter(|lane| shapes.insert((lane.terms.shape(), lane.claims.clone()))).collect()
+}

@@ -1,0 +1,200 @@
+//! Verdicts, and how they read as text and as JSON.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::error::{Error, ErrorKind, Place, Result};
+use crate::fabric::Tile;
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Proved,
+    Bounded,
+    Unknown,
+    Refuted,
+}
+
+impl Verdict {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::Proved => 0,
+            Self::Refuted => 1,
+            Self::Bounded | Self::Unknown => 3,
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub stage: String,
+    pub name: String,
+    pub verdict: Verdict,
+    pub seconds: f64,
+    /// Why the verdict is unknown or bounded, or which rule was broken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none", rename = "counterexample")]
+    evidence: Option<serde_json::Value>,
+    #[serde(skip)]
+    pub counterexample: Option<Counterexample>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inferred_latencies: Option<IndexMap<String, u32>>,
+    /// What the verdict relies on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Counterexample {
+    pub inputs: Vec<InputTrace>,
+    /// Initial contents and open signals.
+    pub state: IndexMap<String, String>,
+    pub output: String,
+    /// Which sample of the input traces the wrong result belongs to.
+    pub position: usize,
+    pub cycle: u32,
+    pub before: String,
+    pub after: String,
+    pub parting: Option<Parting>,
+    pub replay: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InputTrace {
+    pub name: String,
+    /// Consecutive samples.
+    pub values: Vec<String>,
+    pub matters: bool,
+}
+
+/// The first signal at which the sides part.
+#[derive(Clone, Debug, Serialize)]
+pub struct Parting {
+    pub before: Option<Observation>,
+    pub after: Observation,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Observation {
+    pub signal: String,
+    pub value: String,
+    pub cycle: u32,
+    pub tile: Option<Tile>,
+    pub place: Place,
+}
+
+impl Check {
+    fn new(verdict: Verdict, reason: Option<String>) -> Self {
+        let (stage, name, seconds, place, evidence, counterexample, inferred_latencies, notes) = Default::default();
+        Self { stage, name, verdict, seconds, reason, place, evidence, counterexample, inferred_latencies, notes }
+    }
+
+    pub(crate) fn proved() -> Self {
+        Self::new(Verdict::Proved, None)
+    }
+
+    pub(crate) fn bounded(samples: u32) -> Self {
+        Self::new(Verdict::Bounded, Some(format!("holds for the first {samples} samples, but induction fails")))
+    }
+
+    pub fn unknown(reason: String) -> Self {
+        Self::new(Verdict::Unknown, Some(reason))
+    }
+
+    pub(crate) fn refuted(counterexample: Counterexample) -> Self {
+        Self { counterexample: Some(counterexample), ..Self::new(Verdict::Refuted, None) }
+    }
+
+    pub(crate) fn at(self, place: Place) -> Self {
+        Self { place: place.is_known().then_some(place), ..self }
+    }
+
+    /// The verdict that an error amounts to. Bad input has none.
+    pub fn from_error(error: Error) -> Result<Self> {
+        let verdict = match error.kind {
+            ErrorKind::BadInput => return Err(error),
+            ErrorKind::Unmodelled => Verdict::Unknown,
+            ErrorKind::BrokenRule => Verdict::Refuted,
+        };
+        Ok(Self::new(verdict, Some(error.message)).at(error.place))
+    }
+
+    /// The lines under the headline of a failure.
+    pub fn details(&self) -> Vec<String> {
+        let heading = if self.verdict == Verdict::Refuted { "rule" } else { "reason" };
+        let mut lines: Vec<(&str, String)> = self.reason.iter().map(|reason| (heading, reason.clone())).collect();
+        if let Some(example) = &self.counterexample {
+            lines.extend(example.lines());
+        }
+        lines.into_iter().map(|(heading, text)| format!("{heading:8}{text}")).collect()
+    }
+}
+
+impl Counterexample {
+    fn lines(&self) -> Vec<(&str, String)> {
+        /// With more inputs than this, those that are 0 are left out.
+        const FEW_INPUTS: usize = 8;
+        let used = self.inputs.iter().filter(|input| input.matters).collect_vec();
+        let is_zero = |input: &InputTrace| input.values.iter().all(|value| value == "0");
+        let shown = used.iter().filter(|input| used.len() <= FEW_INPUTS || !is_zero(input));
+        let mut inputs = shown
+            .map(|input| match &input.values[..] {
+                [only] => format!("{} = {only}", input.name),
+                values => format!("{} = [{}]", input.name, values.join(", ")),
+            })
+            .collect_vec();
+        if inputs.len() < used.len() {
+            inputs.push(String::from(if inputs.is_empty() { "all 0" } else { "all others 0" }));
+        }
+        let mut lines = vec![("input", if inputs.is_empty() { "any".into() } else { inputs.join(", ") })];
+        lines.extend(self.state.iter().map(|(name, value)| ("state", format!("{name} = {value}"))));
+        if let Some(Parting { before, after }) = &self.parting {
+            lines.extend(before.iter().map(|before| ("before", before.to_string())));
+            lines.push(("after", after.to_string()));
+        }
+        let is_trace = self.inputs.iter().any(|input| input.values.len() > 1);
+        let position = if is_trace { format!("[{}]", self.position) } else { String::new() };
+        let cycle = if self.cycle > 0 { format!(" in cycle {}", self.cycle) } else { String::new() };
+        lines.push((
+            "output",
+            format!("{}{position} = {}{cycle}, but should be {}", self.output, self.after, self.before),
+        ));
+        lines.extend(self.replay.iter().map(|command| ("replay", command.clone())));
+        lines
+    }
+}
+
+impl fmt::Display for Observation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} = {}", self.signal, self.value)?;
+        self.tile.map_or(Ok(()), |tile| write!(out, " on tile {tile}"))?;
+        if self.cycle > 0 { write!(out, " in cycle {}", self.cycle) } else { Ok(()) }
+    }
+}
+
+/// The worst verdict. Where nothing was checked, nothing is proved.
+pub fn overall(checks: &[Check]) -> Verdict {
+    checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Unknown)
+}
+
+pub fn to_json(checks: &[Check]) -> serde_json::Value {
+    let with_evidence = |check: &Check| {
+        let rule = || (check.verdict == Verdict::Refuted).then(|| serde_json::json!({ "rule": check.reason }));
+        let evidence = check.counterexample.as_ref().map(|example| serde_json::json!(example)).or_else(rule);
+        Check { evidence, ..check.clone() }
+    };
+    serde_json::json!({ "version": 1, "verdict": overall(checks), "checks": checks.iter().map(with_evidence).collect_vec() })
+}

@@ -1,0 +1,94 @@
+//! Terms as an SMT-LIB 2 script. Every symbol is generated, so no user's text becomes syntax.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use itertools::Itertools;
+
+use super::{Node, Op, Term, Terms};
+
+/// A script that is satisfiable exactly if the bit `formula` can be 1.
+/// `comments` say what the question and its variables are.
+pub fn script(terms: &Terms, formula: Term, comments: &[String]) -> String {
+    let cone = terms.cone([formula]);
+    let nodes = || cone.iter().map(|&term| terms.node(term));
+    let functions: BTreeSet<_> =
+        nodes().filter_map(|node| if let Op::Apply(f) = node.op { Some(f) } else { None }).collect();
+    let arrays = if nodes().any(|node| node.index_width > 0) { "A" } else { "" };
+    let mut lines: Vec<String> = comments.iter().map(|comment| format!("; {}", comment.escape_default())).collect();
+    lines.push(format!("(set-logic QF_{arrays}{}BV)", if functions.is_empty() { "" } else { "UF" }));
+    for function in functions {
+        let domain = vec!["(_ BitVec 16)"; function.arity()].join(" ");
+        lines.push(format!("(declare-fun {} ({domain}) (_ BitVec 16))", function.name()));
+    }
+    for &term in &cone {
+        let (name, sort) = (symbol(term), sort(terms.node(term)));
+        lines.push(match terms.is_variable(term) {
+            true => format!("(declare-const {name} {sort})"),
+            false => format!("(define-fun {name} () {sort} {})", body(terms, term)),
+        });
+    }
+    lines.push(format!("(assert (= {} #b1))\n(check-sat)\n", symbol(formula)));
+    lines.join("\n")
+}
+
+pub fn symbol(term: Term) -> String {
+    format!("t{}", term.index())
+}
+
+fn sort(node: Node) -> String {
+    match node.index_width {
+        0 => format!("(_ BitVec {})", node.width),
+        index => format!("(Array (_ BitVec {index}) (_ BitVec {}))", node.width),
+    }
+}
+
+fn body(terms: &Terms, term: Term) -> String {
+    let node = terms.node(term);
+    if let Some(value) = terms.as_constant(term) {
+        return format!("(_ bv{} {})", value.to_big(), node.width);
+    }
+    let names: Vec<String> = node.operands().iter().map(|&operand| symbol(operand)).collect();
+    let (all, reversed) = (names.join(" "), names.iter().rev().join(" "));
+    let added_bits = || node.width - terms.width(node.operands()[0]);
+    let function = match node.op {
+        Op::Eq => return format!("(bvcomp {all})"),
+        Op::Ult => return format!("(ite (bvult {all}) #b1 #b0)"),
+        Op::Slt => return format!("(ite (bvslt {all}) #b1 #b0)"),
+        Op::Umin => return format!("(ite (bvult {all}) {all})"),
+        Op::Smin => return format!("(ite (bvslt {all}) {all})"),
+        Op::Umax => return format!("(ite (bvugt {all}) {all})"),
+        Op::Smax => return format!("(ite (bvsgt {all}) {all})"),
+        Op::Ite => return format!("(ite (= {} #b1) {} {})", names[0], names[1], names[2]),
+        Op::Lookup(table) => {
+            let mut text = String::new();
+            write_lookup(&mut text, &terms.table(table), node.width, &names[0]);
+            return text;
+        }
+        // Ordered operands make the function commute without a quantifier.
+        Op::Apply(function) if node.op.commutes() => {
+            return format!("({} (ite (bvult {all}) {all}) (ite (bvult {all}) {reversed}))", function.name());
+        }
+        Op::Apply(function) => function.name().into(),
+        Op::Extract { low } => format!("(_ extract {} {low})", low + node.width - 1),
+        Op::Zext => format!("(_ zero_extend {})", added_bits()),
+        Op::Sext => format!("(_ sign_extend {})", added_bits()),
+        Op::Concat => "concat".into(),
+        Op::Read => "select".into(),
+        Op::Write => "store".into(),
+        op => format!("bv{op:?}").to_lowercase(),
+    };
+    format!("({function} {all})")
+}
+
+fn write_lookup(text: &mut String, entries: &[u64], width: u32, index: &str) {
+    if entries.iter().all_equal() {
+        let _ = write!(text, " (_ bv{} {width})", entries[0]);
+        return;
+    }
+    let (clear, set) = entries.split_at(entries.len() / 2);
+    let _ = write!(text, " (ite (= ((_ extract {0} {0}) {index}) #b1)", clear.len().ilog2());
+    write_lookup(text, set, width, index);
+    write_lookup(text, clear, width, index);
+    text.push(')');
+}
