@@ -70,6 +70,12 @@ pub struct Counterexample {
     pub after: String,
     pub parting: Option<Parting>,
     pub replay: Option<String>,
+    /// Whether the inputs alone, from reset, give this result.
+    #[serde(skip)]
+    pub is_replayable: bool,
+    /// For each input of the later side, its position in `inputs`.
+    #[serde(skip)]
+    pub later_inputs: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -110,7 +116,12 @@ impl Check {
         Self::new(Verdict::Bounded, Some(format!("holds for the first {samples} samples, but induction fails")))
     }
 
-    pub fn unknown(reason: String) -> Self {
+    /// For a kernel that the later side lacks.
+    pub fn absent(name: &str, stage: impl fmt::Display) -> Self {
+        Self { name: name.into(), stage: stage.to_string(), ..Self::unknown("it is missing afterwards".into()) }
+    }
+
+    pub(crate) fn unknown(reason: String) -> Self {
         Self::new(Verdict::Unknown, Some(reason))
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A circuit handles one *sample* in each cycle. A port whose `cycle` is c carries sample s in cycle s + c.
 
+mod approximate;
 mod btor2;
 mod builder;
 mod compare;
@@ -39,6 +40,14 @@ impl PortType {
         match self {
             Self::Integer(width) => width,
             Self::Bfloat => 16,
+        }
+    }
+
+    /// A value of at most 64 bits. Up to any space, the text reads back as the same bits.
+    pub fn show(self, bits: u64) -> String {
+        match self {
+            Self::Bfloat => format!("{bits:#06x} ({:?})", crate::float::to_f64(bits as u16) as f32),
+            Self::Integer(width) => Bits::new(width, bits).to_string(),
         }
     }
 }
@@ -129,6 +138,8 @@ pub struct Circuit {
     pub has_named_ports: bool,
     /// Conventions and assumptions that the meaning of the outputs relies on.
     pub notes: Vec<String>,
+    /// What the report says of each table approximation in it.
+    pub approximations: Vec<String>,
     variables: FxHashMap<Term, Variable>,
     signals: Vec<(Term, Label)>,
 }

@@ -6,7 +6,6 @@ use rustc_hash::FxHashSet;
 use super::compare::{Miter, Point};
 use super::unroll::{Unknown, Unroller};
 use super::{Label, PortType};
-use crate::float;
 use crate::prover::Simulation;
 use crate::report::{Check, Counterexample, InputTrace, Observation, Parting};
 use crate::term::{Assignment, Bits, Evaluator, Term, Value, mask};
@@ -38,8 +37,8 @@ pub fn refutation(miter: &Miter, point: Point, assignment: &Assignment) -> Check
             values: window.clone().map(|sample| show(&value(sample), port.port_type)).collect(),
         }
     });
-    let others = unknowns.iter().filter(|(unknown, _)| !matches!(unknown, Unknown::Sample { .. }));
-    let state = others.map(|&(unknown, variable)| match value_of(variable) {
+    let mut others = unknowns.iter().filter(|(unknown, _)| !matches!(unknown, Unknown::Sample { .. }));
+    let state = others.clone().map(|&(unknown, variable)| match value_of(variable) {
         Value::Bits(bits) => (miter.describe(unknown), bits.to_string()),
         Value::Array(cells) => {
             (miter.describe(unknown), cells.iter().map(|(index, bits)| format!("[{index}] {bits}")).join(" "))
@@ -65,15 +64,15 @@ pub fn refutation(miter: &Miter, point: Point, assignment: &Assignment) -> Check
         after: result(1),
         parting,
         replay: None,
+        is_replayable: evaluator.words(after.undefined) == [0]
+            && others.all(|&(_, variable)| value_of(variable).is_zero()),
+        later_inputs: comparison.streams.clone(),
     })
     .at(place)
 }
 
 fn show(value: &Bits, port_type: PortType) -> String {
-    match port_type {
-        PortType::Bfloat => format!("0x{value:x} ({:?})", float::to_f64(value.low_u64() as u16) as f32),
-        PortType::Integer(_) => value.to_string(),
-    }
+    if value.width() > 64 { value.to_string() } else { port_type.show(value.low_u64()) }
 }
 
 /// The labelled signals of one side, in each cycle in which `root` depends on them, inputs first.

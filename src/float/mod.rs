@@ -1,5 +1,6 @@
 //! bfloat16: real arithmetic for evaluation, and bit-exact terms for all that is not a black box.
 
+pub mod approximation;
 #[cfg(test)]
 mod lemmas;
 

@@ -166,7 +166,7 @@ impl Terms {
         self.make(Op::Lookup(number as u32), width, &[index])
     }
 
-    pub(crate) fn table(&self, number: u32) -> Arc<[u64]> {
+    pub fn table(&self, number: u32) -> Arc<[u64]> {
         self.0.borrow().tables[number as usize].clone()
     }
 

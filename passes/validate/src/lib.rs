@@ -1,1 +1,93 @@
+//! The validators. They see two artefacts and the architecture, and nothing of the lowerings.
+//!
+//! This crate serves the tools of the workspace. It is not a stable interface.
 
+mod resources;
+
+use std::time::Instant;
+
+use cgra_tv_core::circuit::{Circuit, Comparison};
+use cgra_tv_core::coreir::{Latencies, Reading};
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Architecture;
+use cgra_tv_core::prover::Prover;
+use cgra_tv_core::report::Check;
+use cgra_tv_dialects::{Artefact, Body, Stage, arith};
+
+#[derive(Clone, Copy)]
+pub struct Validator<'a> {
+    pub architecture: &'a Architecture,
+    pub prover: &'a Prover,
+    /// Whether a source's float divide, exp and sqrt mean their table approximations.
+    pub approximate: bool,
+    /// For a later artefact in CoreIR.
+    pub latencies: Option<&'a Latencies<'a>>,
+    /// Whether one pass lies between the artefacts. Only the pipeliner may then move a port in time.
+    pub is_one_step: bool,
+}
+
+impl Validator<'_> {
+    /// Fails only on bad input. `inspect` sees the question before it is asked.
+    pub fn check(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
+        let started = Instant::now();
+        let mut check = match self.comparison(before, after) {
+            Ok(comparison) => {
+                inspect(&comparison);
+                comparison.prove(self.prover)
+            }
+            Err(error) => Check::from_error(error)?,
+        };
+        (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
+        check.seconds = started.elapsed().as_secs_f64();
+        Ok(check)
+    }
+
+    fn comparison(&self, before: &Artefact, after: &Artefact) -> Result<Comparison> {
+        let are_functions = matches!((&before.body, &after.body), (Body::Function(_), Body::Function(_)));
+        if let Body::Function(function) = &after.body
+            && let Some(op) = arith::fast_math_op(function)
+        {
+            return Err(Error::unmodelled(op.place(), "fast-math flags in the later program are not modelled"));
+        }
+        let is_hardware = matches!(&before.body, Body::CoreIr(module) if module.is_mapped);
+        let earlier = self.circuit(before, is_hardware, are_functions).map_err(|error| match error.kind {
+            // Without a meaning for the earlier artefact, nothing is known about the later.
+            cgra_tv_core::error::ErrorKind::BrokenRule => {
+                Error::unmodelled(&error.place, format!("in the earlier design, {}", error.message))
+            }
+            _ => error,
+        })?;
+        let mut later =
+            self.circuit(after, after.stage() != Stage::Source || self.latencies.is_some(), are_functions)?;
+        if let (Some(latencies), Body::CoreIr(_)) = (self.latencies, &after.body) {
+            latencies.apply(&mut later)?;
+        }
+        let comparison = Comparison::new(earlier, later)?;
+        if self.is_one_step && (before.stage() >= Stage::Pipelined || after.stage() < Stage::Pipelined) {
+            comparison.require_same_timing()?;
+        }
+        Ok(comparison)
+    }
+
+    /// What `artefact` does by itself, for running it.
+    pub fn meaning(&self, artefact: &Artefact) -> Result<Circuit> {
+        let mut circuit = self.circuit(artefact, artefact.stage() != Stage::Source, false)?;
+        circuit.infer_timing();
+        Ok(circuit)
+    }
+
+    fn circuit(&self, artefact: &Artefact, is_hardware: bool, shows_behaviour: bool) -> Result<Circuit> {
+        let circuit = match &artefact.body {
+            Body::Function(function) => arith::circuit(&artefact.name, function, shows_behaviour)?,
+            Body::CoreIr(module) => {
+                module.circuit(&artefact.name, if is_hardware { Reading::Hardware } else { Reading::Source })?
+            }
+            Body::Bitstream(bitstream) => bitstream.circuit(self.architecture)?,
+            Body::Design(design) => {
+                resources::check(design, self.architecture)?;
+                design.circuit(&artefact.name, self.architecture.pe())?
+            }
+        };
+        Ok(if self.approximate && artefact.stage() == Stage::Source { circuit.approximated() } else { circuit })
+    }
+}

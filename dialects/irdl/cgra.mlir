@@ -1,0 +1,25 @@
+// The ports of a design. Sample s passes a port in cycle s + `cycle`. Placed ports also have a `tile`.
+irdl.dialect @cgra {
+  // A `type` narrower than the result is zero-extended.
+  irdl.operation @input {
+    %word = irdl.is i16
+    %bit = irdl.is i1
+    %either = irdl.any_of(%word, %bit)
+    irdl.results(value: %either)
+    %name = irdl.base "#builtin.string"
+    %type = irdl.base "#builtin.type"
+    %cycle = irdl.base "#builtin.integer"
+    irdl.attributes {"name" = %name, "type" = %type, "cycle" = %cycle}
+  }
+  // Carries the low bits of its operand.
+  irdl.operation @output {
+    %word = irdl.is i16
+    %bit = irdl.is i1
+    %either = irdl.any_of(%word, %bit)
+    irdl.operands(value: %either)
+    %name = irdl.base "#builtin.string"
+    %type = irdl.base "#builtin.type"
+    %cycle = irdl.base "#builtin.integer"
+    irdl.attributes {"name" = %name, "type" = %type, "cycle" = %cycle}
+  }
+}

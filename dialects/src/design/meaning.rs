@@ -1,0 +1,114 @@
+//! A design as a circuit.
+
+use cgra_tv_core::circuit::{Builder, Circuit, Label, Netlist};
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Network;
+use cgra_tv_core::fabric::pe::{Pe, Pin, Wiring};
+use cgra_tv_core::term::Term;
+use rustc_hash::FxHashMap;
+
+use super::{Design, Kind, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Wire {
+    Result(Value),
+    /// A pin of this PE that no operand drives.
+    Floating(usize, Pin),
+}
+
+struct Graph<'a> {
+    design: &'a Design,
+    pe: Pe,
+    /// The inputs, and both results of each PE that was built.
+    known: FxHashMap<Value, Term>,
+}
+
+impl Design {
+    pub fn circuit(&self, name: &str, pe: Pe) -> Result<Circuit> {
+        let mut graph = Graph { design: self, pe, known: FxHashMap::default() };
+        let mut builder = Builder::new(Circuit::new(name, &self.place));
+        for (position, node) in self.nodes.iter().enumerate() {
+            if let Kind::Input(port) = &node.kind {
+                let value = builder.circuit.add_input(&port.name, port.port_type, port.cycle, &node.origin.place);
+                graph.known.insert(
+                    Value { node: position, network: node.network },
+                    builder.terms().zext(value, node.network.width()),
+                );
+            } else if let Kind::Output(port) = &node.kind {
+                let value = builder.wire(Wire::Result(node.operands[0]), node.network.width());
+                builder.circuit.add_output(&port.name, port.port_type, port.cycle, &node.origin.place, value);
+            }
+        }
+        builder.finish(&mut graph)
+    }
+}
+
+impl Netlist for Graph<'_> {
+    type Wire = Wire;
+
+    fn driver(&mut self, builder: &mut Builder<Self>, wire: Wire) -> Result<Term> {
+        let Wire::Result(value) = wire else {
+            let label = self.label(wire);
+            return Err(Error::broken_rule(&label.place, format!("{} is read, but left floating", label.text)));
+        };
+        if let Some(&known) = self.known.get(&value) {
+            return Ok(known);
+        }
+        let node = &self.design.nodes[value.node];
+        let operands: Vec<Term> =
+            node.operands.iter().map(|&operand| builder.wire(Wire::Result(operand), operand.network.width())).collect();
+        let look_up = |builder: &Builder<Self>, contents: &std::sync::Arc<[u64]>| {
+            builder.terms().lookup(contents.clone(), 16, builder.terms().slice(operands[0], 0, contents.len().ilog2()))
+        };
+        Ok(match &node.kind {
+            Kind::Input(_) | Kind::Output(_) => unreachable!("an input is known, and an output has no result"),
+            Kind::Constant(number) => builder.terms().number(value.network.width(), *number),
+            Kind::Primitive(primitive) => primitive.term(builder.terms(), &operands),
+            Kind::Lookup(contents) => look_up(builder, contents),
+            Kind::Rom(contents) => {
+                let word = look_up(builder, contents);
+                builder.circuit.delayed(&format!("the output of ROM {}", node.name), word)
+            }
+            Kind::Track { registered: false, .. } => operands[0],
+            Kind::Track { .. } | Kind::Register => {
+                builder.circuit.delayed(&format!("the register {}", node.name), operands[0])
+            }
+            Kind::Pe { instruction, pins } => {
+                let pins = Pin::ALL.map(|pin| match pins.iter().position(|&driven| driven == pin) {
+                    Some(position) => operands[position],
+                    None => builder.wire(Wire::Floating(value.node, pin), pin.network().width()),
+                });
+                let wiring = Wiring::of_fabric(builder.terms(), builder.terms().constant(instruction), pins);
+                let results = self.pe.instantiate(&mut builder.circuit, &format!("PE {}", node.name), wiring).results;
+                self.known.extend(Network::ALL.map(|network| (Value { network, ..value }, results[network as usize])));
+                self.known[&value]
+            }
+        })
+    }
+
+    fn label(&self, wire: Wire) -> Label {
+        let (Wire::Result(Value { node, .. }) | Wire::Floating(node, _)) = wire;
+        let node = &self.design.nodes[node];
+        let text = match (wire, &node.kind) {
+            (Wire::Floating(_, pin), _) => format!("{} of PE {}", pin.name(), node.name),
+            (Wire::Result(value), Kind::Pe { instruction, .. }) => {
+                format!("PE {} ({})", node.name, self.pe.describe(instruction, value.network))
+            }
+            (_, Kind::Primitive(primitive)) => {
+                format!("{} ({})", node.origin.name.as_ref().unwrap_or(&node.name), primitive.name())
+            }
+            (_, Kind::Input(port)) => port.name.clone(),
+            (_, Kind::Rom(_)) => format!("ROM {}", node.name),
+            _ => node.name.clone(),
+        };
+        Label { text, place: node.origin.place.clone(), tile: node.tile }
+    }
+
+    fn is_signal(&self, wire: Wire) -> bool {
+        let Wire::Result(value) = wire else { return false };
+        matches!(
+            self.design.nodes[value.node].kind,
+            Kind::Primitive(_) | Kind::Lookup(_) | Kind::Pe { .. } | Kind::Rom(_)
+        )
+    }
+}

@@ -1,0 +1,111 @@
+//! The typed view of the stages from `dataflow` to `routed`: a graph of nodes on words and bits.
+
+mod meaning;
+mod primitive;
+mod print;
+mod read;
+
+use std::sync::Arc;
+
+use cgra_tv_core::circuit::PortType;
+use cgra_tv_core::error::Place;
+use cgra_tv_core::fabric::pe::Pin;
+use cgra_tv_core::fabric::{Network, Side, Tile};
+use cgra_tv_core::term::Bits;
+
+use crate::Stage;
+use crate::ir::Origin;
+pub use primitive::Primitive;
+pub use print::print;
+pub(crate) use read::read;
+
+/// A node's result on one network. Only a PE has both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value {
+    pub node: usize,
+    pub network: Network,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    pub name: String,
+    pub port_type: PortType,
+    pub cycle: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Input(Port),
+    Output(Port),
+    Constant(u64),
+    Primitive(Primitive),
+    /// A table of a power of two of words, at the low bits of the operand.
+    Lookup(Arc<[u64]>),
+    /// `pins` has the pin that each operand drives, words first.
+    Pe {
+        instruction: Bits,
+        pins: Vec<Pin>,
+    },
+    /// A [`Self::Lookup`] that answers one cycle later.
+    Rom(Arc<[u64]>),
+    Register,
+    Track {
+        side: Side,
+        track: u8,
+        registered: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    pub operands: Vec<Value>,
+    /// Of its first result; for an output, of its operand.
+    pub network: Network,
+    pub tile: Option<Tile>,
+    pub origin: Origin,
+    /// What the node is called in the file that it was read from.
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub stage: Stage,
+    pub place: Place,
+    /// In any order. That of the ports is their position.
+    pub nodes: Vec<Node>,
+}
+
+impl Design {
+    pub fn new(stage: Stage, place: &Place) -> Self {
+        Self { stage, place: place.clone(), nodes: Vec::new() }
+    }
+
+    pub fn add(&mut self, kind: Kind, operands: Vec<Value>, network: Network, origin: &Origin) -> Value {
+        self.nodes.push(Node { kind, operands, network, tile: None, origin: origin.clone(), name: String::new() });
+        Value { node: self.nodes.len() - 1, network }
+    }
+}
+
+impl Node {
+    /// The wire of the interconnect that a placed node's result on `network` is.
+    pub fn wire(&self, network: Network) -> Option<cgra_tv_core::fabric::Node> {
+        let tile = self.tile?;
+        Some(match self.kind {
+            Kind::Track { side, track, .. } => cgra_tv_core::fabric::Node::Track { tile, network, side, track },
+            _ => cgra_tv_core::fabric::Node::CoreOutput { tile, network },
+        })
+    }
+
+    /// The multiplexer that a placed node's operand at `position` arrives through.
+    pub fn entry(&self, position: usize) -> Option<cgra_tv_core::fabric::Node> {
+        let network = self.operands[position].network;
+        match &self.kind {
+            Kind::Track { .. } => self.wire(network),
+            Kind::Pe { pins, .. } => {
+                Some(cgra_tv_core::fabric::Node::CoreInput { tile: self.tile?, network, pin: pins[position].number() })
+            }
+            _ => Some(cgra_tv_core::fabric::Node::CoreInput { tile: self.tile?, network, pin: 0 }),
+        }
+    }
+}

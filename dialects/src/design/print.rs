@@ -1,0 +1,152 @@
+//! Designs and bitstreams as MLIR text, in the generic form that IRDL dialects have.
+
+use std::fmt::{self, Display, Write};
+
+use cgra_tv_core::error::Place;
+use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Network, Tile};
+use itertools::Itertools;
+
+use super::{Design, Kind, Node, Port, Value};
+use crate::{Artefact, Body};
+
+/// `artefact` is past the source stage.
+pub fn print(artefact: &Artefact, architecture: &Architecture) -> String {
+    let (name, stage, hash) = (Quoted(&artefact.name), artefact.stage(), architecture.hash());
+    let (lines, place) = match &artefact.body {
+        Body::Design(design) => (design_lines(design, architecture), &design.place),
+        Body::Bitstream(bitstream) => (bitstream_lines(bitstream), &bitstream.place),
+        Body::Function(_) | Body::CoreIr(_) => panic!("a source is not printed"),
+    };
+    let attributes =
+        format!("cgra.architecture = \"{hash}\", cgra.stage = \"{stage}\", cgra.version = {FORMAT_VERSION}");
+    let body: String = lines.iter().flat_map(|line| ["  ", line, "\n"]).collect();
+    format!("module @{name} attributes {{{attributes}}} {{\n{body}}} {}\n", location(None, place))
+}
+
+/// A string literal, whatever the text holds.
+struct Quoted<'a>(&'a str);
+
+impl Display for Quoted<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_char('"')?;
+        for byte in self.0.bytes() {
+            match byte {
+                b' '..=b'~' if !b"\"\\".contains(&byte) => out.write_char(byte.into())?,
+                _ => write!(out, "\\{byte:02X}")?,
+            }
+        }
+        out.write_char('"')
+    }
+}
+
+fn location(name: Option<&str>, place: &Place) -> String {
+    let position = format!("{}:{}:{}", Quoted(&place.file), place.line, place.column);
+    match name {
+        Some(name) => format!("loc({}({position}))", Quoted(name)),
+        None => format!("loc({position})"),
+    }
+}
+
+fn port_attributes(Port { name, port_type, cycle }: &Port) -> String {
+    format!("name = {}, type = {port_type}, cycle = {cycle}", Quoted(name))
+}
+
+fn tile_attribute(Tile { x, y }: Tile) -> String {
+    format!("tile = array<i64: {x}, {y}>")
+}
+
+fn type_name(network: Network) -> &'static str {
+    ["i16", "i1"][network as usize]
+}
+
+fn name_and_attributes(kind: &Kind) -> (String, String) {
+    let contents =
+        |words: &[u64]| format!("contents = array<i16: {}>", words.iter().map(|&word| word as i16).format(", "));
+    let (name, attributes) = match kind {
+        Kind::Primitive(primitive) => return (format!("dataflow.{}", primitive.name()), String::new()),
+        Kind::Input(port) => ("cgra.input", port_attributes(port)),
+        Kind::Output(port) => ("cgra.output", port_attributes(port)),
+        Kind::Constant(value) => ("dataflow.constant", format!("value = {}", *value as i16)),
+        Kind::Lookup(words) => ("dataflow.lookup", contents(words)),
+        Kind::Rom(words) => ("fabric.rom", contents(words)),
+        Kind::Register => ("fabric.register", String::new()),
+        Kind::Track { side, track, registered } => {
+            ("fabric.track", format!("side = \"{}\", track = {track}, registered = {registered}", side.name()))
+        }
+        Kind::Pe { instruction, pins } => {
+            let [words, bits] = Network::ALL.map(|network| pins.iter().filter(|pin| pin.network() == network).count());
+            let names = pins.iter().map(|pin| Quoted(pin.name())).format(", ");
+            (
+                "fabric.pe",
+                format!(
+                    "instruction = \"0x{instruction:x}\", pins = [{names}], operandSegmentSizes = array<i32: {words}, {bits}>"
+                ),
+            )
+        }
+    };
+    (name.into(), attributes)
+}
+
+fn design_lines(design: &Design, architecture: &Architecture) -> Vec<String> {
+    // Numbered as MLIR's printer does, so that a name means the same after `cgra-opt`.
+    let has_result = |node: &Node| !matches!(node.kind, Kind::Output(_));
+    let numbers = design
+        .nodes
+        .iter()
+        .scan(0, |next, node| Some(std::mem::replace(next, *next + usize::from(has_result(node)))))
+        .collect_vec();
+    let operand = |value: &Value| match design.nodes[value.node].kind {
+        Kind::Pe { .. } => format!("%{}#{}", numbers[value.node], value.network as u8),
+        _ => format!("%{}", numbers[value.node]),
+    };
+    let used: rustc_hash::FxHashSet<Value> =
+        design.nodes.iter().flat_map(|node| node.operands.iter().copied()).collect();
+    let line = |(position, node): (usize, &Node)| {
+        let (name, attributes) = name_and_attributes(&node.kind);
+        let attributes =
+            node.tile.map(tile_attribute).into_iter().chain((!attributes.is_empty()).then_some(attributes)).join(", ");
+        let attributes = if attributes.is_empty() { attributes } else { format!(" {{{attributes}}}") };
+        let (results, types, comment) = match &node.kind {
+            Kind::Output(_) => (String::new(), "()", String::new()),
+            Kind::Pe { instruction, .. } => {
+                let network = if used.contains(&Value { node: position, network: Network::Bit }) {
+                    Network::Bit
+                } else {
+                    Network::Word
+                };
+                (
+                    format!("%{}:2 = ", numbers[position]),
+                    "(i16, i1)",
+                    format!(" // {}", architecture.pe().describe(instruction, network)),
+                )
+            }
+            _ => (format!("%{} = ", numbers[position]), type_name(node.network), String::new()),
+        };
+        let (operands, operand_types) = (
+            node.operands.iter().map(operand).format(", "),
+            node.operands.iter().map(|value| type_name(value.network)).format(", "),
+        );
+        let location = location(node.origin.name.as_deref(), &node.origin.place);
+        format!("{results}\"{name}\"({operands}){attributes} : ({operand_types}) -> {types} {location}{comment}")
+    };
+    design.nodes.iter().enumerate().map(line).collect()
+}
+
+fn bitstream_lines(bitstream: &Bitstream) -> Vec<String> {
+    let line = |name: &str, attributes: String, place| {
+        format!("\"bitstream.{name}\"() {{{attributes}}} : () -> () {}", location(None, place))
+    };
+    let ports = [("input", &bitstream.interface.inputs), ("output", &bitstream.interface.outputs)]
+        .into_iter()
+        .flat_map(|(name, ports)| {
+            ports.iter().map(move |port| {
+                let attributes =
+                    port_attributes(&Port { name: port.name.clone(), port_type: port.port_type, cycle: port.cycle });
+                line(name, format!("{}, {attributes}", tile_attribute(port.tile)), &bitstream.place)
+            })
+        });
+    let writes = bitstream.writes.iter().map(|write| {
+        line("write", format!("address = {:#010x}, data = {:#010x}", write.address, write.data), &write.place)
+    });
+    ports.chain(writes).collect()
+}

@@ -1,0 +1,169 @@
+//! From verified MLIR to the typed view, with the checks that IRDL cannot express.
+
+use std::sync::Arc;
+
+use cgra_tv_core::circuit::MAX_CYCLE;
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Interface, IoPort, Network, Side, Tile, Write};
+use cgra_tv_core::term::Bits;
+use rustc_hash::FxHashMap;
+
+use super::{Design, Kind, Node, Port, Primitive, Value};
+use crate::ir::{self, Attribute, Op, Type};
+use crate::{Artefact, Body, Stage};
+
+pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
+    let version = module.attribute("cgra.version").map(|_| module.integer("cgra.version", 0..=i64::MAX)).transpose()?;
+    let hash = module.attribute("cgra.architecture").map(|_| module.string("cgra.architecture")).transpose()?;
+    architecture.accept(version.unwrap_or(1) as u64, hash, module.place())?;
+    let name = module.string("sym_name")?.to_string();
+    let spelling = module.string("cgra.stage")?;
+    let stage = Stage::LOWERED.into_iter().find(|stage| stage.to_string() == spelling);
+    let stage =
+        stage.ok_or_else(|| module.malformed("cgra.stage", "dataflow, mapped, pipelined, routed or bitstream"))?;
+    if let Some(op) = module.children().find(|op| !belongs(&op.name, stage)) {
+        return Err(Error::bad_input(op.place(), format!("{} does not belong in the {stage} stage", op.name)));
+    } else if stage == Stage::Bitstream {
+        return Ok(Artefact { body: Body::Bitstream(bitstream(module, &name, architecture)?), name });
+    }
+    let results = module.children().enumerate().flat_map(|(node, op)| {
+        op.results.iter().map(move |result| (result.number, Value { node, network: network(result) }))
+    });
+    let values: FxHashMap<usize, Value> = results.collect();
+    let node = |op: &Op| {
+        let network = op.results.first().or(op.operands.first()).map_or(Network::Word, network);
+        Ok(Node {
+            kind: kind(op, network, architecture)?,
+            operands: op.operands.iter().map(|operand| values[&operand.number]).collect(),
+            network,
+            tile: (stage == Stage::Routed).then(|| tile(op)).transpose()?,
+            origin: op.origin.clone(),
+            name: op.result_name.clone(),
+        })
+    };
+    let nodes = module.children().map(node).collect::<Result<_>>()?;
+    Ok(Artefact { name, body: Body::Design(Design { stage, place: module.place().clone(), nodes }) })
+}
+
+fn belongs(name: &str, stage: Stage) -> bool {
+    match stage {
+        Stage::Bitstream => name.starts_with("bitstream."),
+        _ if name.starts_with("cgra.") => true,
+        Stage::Mapped => ["fabric.pe", "dataflow.lookup"].contains(&name),
+        Stage::Pipelined => ["fabric.pe", "fabric.rom", "fabric.register"].contains(&name),
+        Stage::Routed => ["fabric.pe", "fabric.rom", "fabric.track"].contains(&name),
+        _ => name.starts_with("dataflow."),
+    }
+}
+
+fn network(value: &ir::Value) -> Network {
+    if value.value_type == Type::Integer(1) { Network::Bit } else { Network::Word }
+}
+
+fn kind(op: &Op, network: Network, architecture: &Architecture) -> Result<Kind> {
+    Ok(match op.name.as_str() {
+        "cgra.input" => Kind::Input(port(op, Some(network))?),
+        "cgra.output" => Kind::Output(port(op, Some(network))?),
+        "dataflow.constant" if network == Network::Bit => Kind::Constant(op.integer("value", 0..=1)? as u64),
+        "dataflow.constant" => Kind::Constant((op.integer("value", -0x8000..=0xffff)? as u16).into()),
+        "dataflow.lookup" => Kind::Lookup(contents(op)?),
+        "fabric.rom" => Kind::Rom(contents(op)?),
+        "fabric.register" => Kind::Register,
+        "fabric.pe" => pe(op, architecture)?,
+        "fabric.track" => {
+            let spelling = op.string("side")?;
+            let side = Side::ALL
+                .into_iter()
+                .find(|side| side.name() == spelling)
+                .ok_or_else(|| op.malformed("side", "east, south, west or north"))?;
+            Kind::Track {
+                side,
+                track: op.integer("track", 0..=255)? as u8,
+                registered: op.integer("registered", 0..=1)? == 1,
+            }
+        }
+        name => {
+            let primitive = name.strip_prefix("dataflow.").and_then(Primitive::named);
+            Kind::Primitive(primitive.ok_or_else(|| Error::bad_input(op.place(), format!("{name} is not defined")))?)
+        }
+    })
+}
+
+fn port(op: &Op, carrier: Option<Network>) -> Result<Port> {
+    let port_type = match op.attribute("type") {
+        Some(Attribute::Type(given)) => given.scalar().filter(|port_type| port_type.width() <= 16),
+        _ => None,
+    };
+    let port_type =
+        port_type.filter(|port_type| carrier.is_none_or(|carrier| carrier == Network::carrying(port_type.width())));
+    Ok(Port {
+        name: op.string("name")?.into(),
+        port_type: port_type.ok_or_else(|| op.malformed("type", "i1 for a bit, and i2 to i16 or bf16 for a word"))?,
+        cycle: op.integer("cycle", 0..=MAX_CYCLE.into())? as u32,
+    })
+}
+
+fn tile(op: &Op) -> Result<Tile> {
+    match op.attribute("tile") {
+        Some(Attribute::Integers(numbers)) if let &[x @ 0..=255, y @ 0..=255] = &numbers[..] => {
+            Ok(Tile { x: x as u8, y: y as u8 })
+        }
+        _ => Err(op.malformed("tile", "array<i64: x, y>, with both from 0 to 255")),
+    }
+}
+
+fn contents(op: &Op) -> Result<Arc<[u64]>> {
+    match op.attribute("contents") {
+        Some(Attribute::Integers(words))
+            if (2..=1 << 16).contains(&words.len())
+                && words.len().is_power_of_two()
+                && words.iter().all(|word| (-0x8000..=0xffff).contains(word)) =>
+        {
+            Ok(words.iter().map(|&word| (word as u16).into()).collect())
+        }
+        _ => Err(op.malformed("contents", "2 to 65536 words of 16 bits, a power of two of them")),
+    }
+}
+
+fn pe(op: &Op, architecture: &Architecture) -> Result<Kind> {
+    let (pe, spelling) = (architecture.pe(), op.string("instruction")?);
+    let instruction = spelling.strip_prefix("0x").and_then(|digits| Bits::parse(pe.instruction_width(), digits, 16));
+    let instruction = instruction
+        .ok_or_else(|| op.malformed("instruction", format!("\"0x\" and at most {} bits", pe.instruction_width())))?;
+    let wrong_pins = || op.malformed("pins", "the names of distinct pins, one of the right width for each operand");
+    let Some(Attribute::List(names)) = op.attribute("pins") else { return Err(wrong_pins()) };
+    let pin = |(name, operand): (&Attribute, &ir::Value)| {
+        pe.pins().find(|pin| {
+            matches!(name, Attribute::String(name) if name == pin.name()) && pin.network() == network(operand)
+        })
+    };
+    let pins: Vec<_> = names.iter().zip(&op.operands).map(pin).collect::<Option<_>>().ok_or_else(wrong_pins)?;
+    if names.len() != op.operands.len() || !itertools::Itertools::all_unique(&mut pins.iter()) {
+        return Err(wrong_pins());
+    }
+    Ok(Kind::Pe { instruction, pins })
+}
+
+fn bitstream(module: &Op, name: &str, architecture: &Architecture) -> Result<Bitstream> {
+    let all = |name: &'static str| module.children().filter(move |op| op.name == name);
+    let write = |op: &Op| {
+        let word = |name| op.integer(name, 0..=u32::MAX.into());
+        Ok(Write { address: word("address")? as u32, data: word("data")? as u32, place: op.place().clone() })
+    };
+    let io_port = |op: &Op| {
+        let Port { name, port_type, cycle } = port(op, None)?;
+        Ok(IoPort { name, port_type, cycle, tile: tile(op)? })
+    };
+    let interface = Interface {
+        version: FORMAT_VERSION,
+        architecture: architecture.hash(),
+        name: name.into(),
+        inputs: all("bitstream.input").map(io_port).collect::<Result<_>>()?,
+        outputs: all("bitstream.output").map(io_port).collect::<Result<_>>()?,
+    };
+    Ok(Bitstream {
+        writes: all("bitstream.write").map(write).collect::<Result<_>>()?,
+        interface,
+        place: module.place().clone(),
+    })
+}

@@ -1,0 +1,98 @@
+//! The boundary with MLIR, and the only place for `unsafe`.
+#![allow(unsafe_code)]
+
+pub mod opt;
+mod snapshot;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::text::Text;
+use melior::diagnostic::DiagnosticSeverity;
+use melior::dialect::DialectRegistry;
+use melior::ir::Module;
+use melior::{Context, ContextRef, StringRef};
+use mlir_sys::{MlirContext, MlirDialectRegistry, MlirModule, MlirStringRef};
+
+use crate::ir::Op;
+
+const DIALECTS: [(&str, &str); 4] = [
+    ("cgra", include_str!("../../irdl/cgra.mlir")),
+    ("dataflow", include_str!("../../irdl/dataflow.mlir")),
+    ("fabric", include_str!("../../irdl/fabric.mlir")),
+    ("bitstream", include_str!("../../irdl/bitstream.mlir")),
+];
+
+unsafe extern "C" {
+    fn cgra_tv_parse(context: MlirContext, name: MlirStringRef, text: MlirStringRef) -> MlirModule;
+    fn cgra_tv_register_dialect(
+        registry: MlirDialectRegistry,
+        name: MlirStringRef,
+        load: extern "C" fn(MlirContext, MlirStringRef),
+    );
+}
+
+fn borrowed(text: &str) -> MlirStringRef {
+    StringRef::new(text).to_raw()
+}
+
+/// # Safety
+/// `text` must point to live bytes.
+unsafe fn owned(text: MlirStringRef) -> String {
+    match text.length {
+        0 => String::new(),
+        length => String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(text.data.cast(), length) }).into_owned(),
+    }
+}
+
+extern "C" fn load_dialect(context: MlirContext, name: MlirStringRef) {
+    // SAFETY: MLIR calls this with a live context, and with a name from `DIALECTS`.
+    let (context, name) = unsafe { (ContextRef::from_raw(context), owned(name)) };
+    let (_, definition) = DIALECTS.iter().find(|(known, _)| *known == name).expect("a dialect of ours");
+    let definition = Module::parse(unsafe { context.to_ref() }, definition).expect("well-formed IRDL");
+    assert!(melior::utility::load_irdl_dialects(&definition));
+}
+
+/// Upstream's dialects and ours. Each is loaded on first use.
+fn registry() -> DialectRegistry {
+    let registry = DialectRegistry::new();
+    melior::utility::register_all_dialects(&registry);
+    for (name, _) in DIALECTS {
+        // SAFETY: the name is static.
+        unsafe { cgra_tv_register_dialect(registry.to_raw(), borrowed(name), load_dialect) };
+    }
+    registry
+}
+
+/// Parses and verifies. MLIR's first error becomes ours.
+fn parse_in<'c>(context: &'c Context, text: &Text) -> Result<Module<'c>> {
+    let first_error = Rc::new(RefCell::new(None));
+    let recorded = first_error.clone();
+    let handler = context.attach_diagnostic_handler(move |diagnostic| {
+        if matches!(diagnostic.severity(), DiagnosticSeverity::Error) {
+            recorded
+                .borrow_mut()
+                .get_or_insert(Error::bad_input(&snapshot::origin(diagnostic.location()).place, &diagnostic));
+        }
+        true
+    });
+    // SAFETY: the strings outlive the call, and the caller owns the module.
+    let module = unsafe {
+        Module::from_option_raw(cgra_tv_parse(context.to_raw(), borrowed(text.name()), borrowed(text.contents())))
+    };
+    context.detach_diagnostic_handler(handler);
+    module.ok_or_else(|| match first_error.take() {
+        Some(error) if error.place.is_known() => error,
+        error => Error::bad_input(&text.whole(), error.map_or("not MLIR".into(), |error| error.message)),
+    })
+}
+
+/// The top module of an MLIR file.
+pub fn parse(text: &Text) -> Result<Op> {
+    thread_local! {
+        // Never dropped: tearing a context down takes longer than most checks.
+        static CONTEXT: &'static Context = Box::leak(Box::new(Context::new_with_registry(&registry(), false)));
+    }
+    CONTEXT.with(|context| Ok(snapshot::take(parse_in(context, text)?.as_operation(), text)))
+}

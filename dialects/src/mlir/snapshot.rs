@@ -1,0 +1,149 @@
+//! Copies MLIR operations into plain values, which no later pass can change.
+
+use cgra_tv_core::error::Place;
+use cgra_tv_core::term::recurse;
+use cgra_tv_core::text::Text;
+use melior::ir::attribute::AttributeLike;
+use melior::ir::operation::OperationLike;
+use melior::ir::{BlockLike, BlockRef, Location, OperationRef, RegionLike, TypeLike, ValueLike};
+use mlir_sys as sys;
+use rustc_hash::FxHashMap;
+
+use super::owned;
+use crate::ir::{Attribute, Block, Op, Origin, Type, Value};
+
+/// `text` is the file that was parsed. MLIR forgets the names of values, and it has them.
+pub fn take(operation: OperationRef, text: &Text) -> Op {
+    Snapshot { text, numbers: FxHashMap::default(), types: FxHashMap::default(), printed: 0 }.operation(operation)
+}
+
+pub fn origin(location: Location) -> Origin {
+    // SAFETY: identifiers live as long as their context.
+    let spelling = |name: melior::ir::Identifier| unsafe { owned(name.as_string_ref().to_raw()) };
+    if location.is_file_line_col_range() {
+        let file = spelling(location.file_line_col_range_filename()).into();
+        let (line, column) = (location.file_line_col_range_start_line(), location.file_line_col_range_start_column());
+        Origin { name: None, place: Place { file, line: line as u32, column: column as u32 } }
+    } else if location.is_name() {
+        Origin { name: Some(spelling(location.name_value())), ..origin(location.name_child_location()) }
+    } else if location.is_call_site() {
+        origin(location.call_site_callee())
+    } else if location.is_fused() && location.fused_num_locations() > 0 {
+        origin(location.fused_location(0))
+    } else {
+        Origin::default()
+    }
+}
+
+struct Snapshot<'a> {
+    text: &'a Text,
+    numbers: FxHashMap<usize, usize>,
+    types: FxHashMap<usize, Type>,
+    /// The number that MLIR's printer would give the next result.
+    printed: usize,
+}
+
+impl Snapshot<'_> {
+    fn type_of(&mut self, given: melior::ir::Type) -> Type {
+        self.types.entry(given.to_raw().ptr as usize).or_insert_with(|| Type::parse(&given.to_string())).clone()
+    }
+
+    fn value(&mut self, value: melior::ir::Value) -> Value {
+        let fresh = self.numbers.len();
+        Value {
+            number: *self.numbers.entry(value.to_raw().ptr as usize).or_insert(fresh),
+            value_type: self.type_of(value.r#type()),
+        }
+    }
+
+    /// The text of the line of `place`, before and from its column.
+    fn around(&self, place: &Place) -> Option<(&str, &str)> {
+        self.text.line_of(place)?.split_at_checked((place.column as usize).checked_sub(1)?)
+    }
+
+    fn operation(&mut self, operation: OperationRef) -> Op {
+        let mut origin = origin(operation.location());
+        if !origin.place.is_known() {
+            origin.place = self.text.whole();
+        }
+        let assigned = self.around(&origin.place).and_then(|(before, _)| before.trim_end().strip_suffix('='));
+        let written = assigned.and_then(|before| Some(value_name(&before[before.rfind('%')?..])));
+        let result_name = written.unwrap_or_else(|| format!("%{}", self.printed));
+        self.printed += usize::from(operation.result_count() > 0);
+        // SAFETY: identifiers live as long as their context.
+        let spelling = |name: melior::ir::Identifier| unsafe { owned(name.as_string_ref().to_raw()) };
+        let blocks = |region: melior::ir::RegionRef<'_, '_>| {
+            std::iter::successors(region.first_block(), |block| block.next_in_region())
+                .map(|block| block.to_raw())
+                .collect::<Vec<_>>()
+        };
+        let blocks: Vec<_> = operation.regions().flat_map(blocks).collect();
+        Op {
+            name: spelling(operation.name()),
+            operands: operation.operands().map(|value| self.value(value)).collect(),
+            results: operation.results().map(|value| self.value(value.into())).collect(),
+            attributes: operation.attributes().map(|(name, value)| (spelling(name), self.attribute(value))).collect(),
+            // SAFETY: the blocks belong to `operation`.
+            blocks: blocks
+                .into_iter()
+                .map(|block| recurse(|| self.block(unsafe { BlockRef::from_raw(block) })))
+                .collect(),
+            origin,
+            result_name,
+        }
+    }
+
+    fn block(&mut self, block: BlockRef) -> Block {
+        let outer = std::mem::take(&mut self.printed);
+        let mut arguments = Vec::new();
+        for argument in (0..block.argument_count()).filter_map(|position| block.argument(position).ok()) {
+            // SAFETY: the value is live.
+            let place = origin(unsafe { Location::from_raw(sys::mlirValueGetLocation(argument.to_raw())) }).place;
+            let written =
+                self.around(&place).filter(|(_, rest)| rest.starts_with('%')).map(|(_, rest)| value_name(rest));
+            let name = written.unwrap_or_else(|| format!("%arg{}", arguments.len()));
+            arguments.push((self.value(argument.into()), Origin { name: Some(name[1..].into()), place }));
+        }
+        let operations = std::iter::successors(block.first_operation(), |operation| operation.next_in_block());
+        let ops = operations.map(|operation| self.operation(operation)).collect();
+        self.printed = outer;
+        Block { arguments, ops }
+    }
+
+    fn attribute(&mut self, attribute: melior::ir::Attribute) -> Attribute {
+        let raw = attribute.to_raw();
+        // SAFETY: each accessor follows the test for its kind, and each index is below the count.
+        unsafe {
+            let elements =
+                |element: &dyn Fn(isize) -> i64| (0..sys::mlirDenseArrayGetNumElements(raw)).map(element).collect();
+            if sys::mlirAttributeIsAInteger(raw) {
+                match self.type_of(attribute.r#type()) {
+                    Type::Integer(1) => return Attribute::Integer(sys::mlirBoolAttrGetValue(raw).into()),
+                    Type::Integer(2..=64) => return Attribute::Integer(sys::mlirIntegerAttrGetValueInt(raw)),
+                    _ => {}
+                }
+            } else if sys::mlirAttributeIsAString(raw) {
+                return Attribute::String(owned(sys::mlirStringAttrGetValue(raw)));
+            } else if sys::mlirAttributeIsAType(raw) {
+                return Attribute::Type(self.type_of(melior::ir::Type::from_raw(sys::mlirTypeAttrGetValue(raw))));
+            } else if sys::mlirAttributeIsADenseI16Array(raw) {
+                return Attribute::Integers(elements(&|at| sys::mlirDenseI16ArrayGetElement(raw, at).into()));
+            } else if sys::mlirAttributeIsADenseI64Array(raw) {
+                return Attribute::Integers(elements(&|at| sys::mlirDenseI64ArrayGetElement(raw, at)));
+            } else if sys::mlirAttributeIsAArray(raw) {
+                let items = (0..sys::mlirArrayAttrGetNumElements(raw))
+                    .map(|at| melior::ir::Attribute::from_raw(sys::mlirArrayAttrGetElement(raw, at)));
+                return Attribute::List(items.map(|item| recurse(|| self.attribute(item))).collect());
+            } else if sys::mlirAttributeIsADenseI32Array(raw) {
+                return Attribute::Integers(elements(&|at| sys::mlirDenseI32ArrayGetElement(raw, at).into()));
+            }
+        }
+        Attribute::Other(attribute.to_string())
+    }
+}
+
+/// The name that `text` begins with, sigil and all.
+fn value_name(text: &str) -> String {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || "%_$.-".contains(letter);
+    text.chars().take_while(|&letter| is_part(letter)).collect()
+}

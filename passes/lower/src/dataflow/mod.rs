@@ -1,0 +1,10 @@
+//! Sources to dataflow: every value becomes a word or a bit.
+
+mod coreir;
+mod floats;
+mod function;
+mod narrow;
+mod wide;
+
+pub use coreir::from_coreir;
+pub use function::from_function;

@@ -1,0 +1,166 @@
+//! Integers of at most 16 bits. One bit travels as a bit, and anything wider in the low bits of a word.
+
+use cgra_tv_core::circuit::PortType;
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Network;
+use cgra_tv_core::term::{mask, to_signed};
+use cgra_tv_dialects::design::Primitive::{self, *};
+use cgra_tv_dialects::design::{Kind, Port, Value};
+
+use crate::graph::Dataflow;
+
+#[derive(Clone, Copy)]
+pub struct Narrow {
+    pub value: Value,
+    pub width: u32,
+    /// Whether the word is known to be the zero extension, and whether the sign extension.
+    is_extension: [bool; 2],
+}
+
+impl Narrow {
+    /// With anything above its `width` bits.
+    pub fn new(value: Value, width: u32) -> Self {
+        Self { value, width, is_extension: [width == 16; 2] }
+    }
+
+    /// A whole word, or a bit.
+    pub fn whole(value: Value) -> Self {
+        Self::new(value, value.network.width())
+    }
+}
+
+impl Dataflow {
+    fn port(&self, name: &str, port_type: PortType) -> Result<Port> {
+        match port_type.width() {
+            ..=16 => Ok(Port { name: name.into(), port_type, cycle: 0 }),
+            _ => Err(Error::bad_input(
+                &self.origin.place,
+                format!("{name} is {port_type}, but the fabric's ports have at most 16 bits"),
+            )),
+        }
+    }
+
+    pub fn input(&mut self, name: &str, port_type: PortType) -> Result<Narrow> {
+        let width = port_type.width();
+        let value = self.node(Kind::Input(self.port(name, port_type)?), Vec::new(), Network::carrying(width));
+        Ok(Narrow { value, width, is_extension: [true, width == 16] })
+    }
+
+    pub fn output(&mut self, name: &str, port_type: PortType, result: Narrow) -> Result<()> {
+        self.node(Kind::Output(self.port(name, port_type)?), vec![result.value], result.value.network);
+        Ok(())
+    }
+
+    pub fn narrow_constant(&mut self, width: u32, bits: u64) -> Narrow {
+        Narrow::new(self.constant(Network::carrying(width), bits & mask(width)), width)
+    }
+
+    pub fn extended(&mut self, signed: bool, narrow: Narrow) -> Value {
+        let Narrow { value, width, .. } = narrow;
+        if let Some(bits) = self.as_constant(value) {
+            return self.word(if signed { to_signed(bits, width) as u64 } else { bits & mask(width) });
+        } else if width == 1 {
+            let (set, clear) = (self.word(if signed { u64::MAX } else { 1 }), self.word(0));
+            return self.select(value, set, clear);
+        }
+        match (narrow.is_extension[usize::from(signed)], signed) {
+            (true, _) => value,
+            (false, false) => self.with(And, value, mask(width)),
+            (false, true) => {
+                let raised = self.with(Shl, value, (16 - width).into());
+                self.with(Ashr, raised, (16 - width).into())
+            }
+        }
+    }
+
+    pub fn widened(&mut self, signed: bool, narrow: Narrow, width: u32) -> Narrow {
+        if width == narrow.width {
+            return narrow;
+        }
+        Narrow { value: self.extended(signed, narrow), width, is_extension: [!signed || width == 16, true] }
+    }
+
+    /// The low bits of a word.
+    pub fn truncated(&mut self, word: Value, width: u32) -> Narrow {
+        if width > 1 {
+            return Narrow::new(word, width);
+        }
+        let lowest = self.with(And, word, 1);
+        Narrow::whole(self.with(Ne, lowest, 0))
+    }
+
+    /// A word whose low bits are right.
+    pub fn low_bits(&mut self, narrow: Narrow) -> Value {
+        if narrow.width == 1 { self.extended(false, narrow) } else { narrow.value }
+    }
+
+    /// `primitive` at the width of its operands.
+    pub fn integer(&mut self, primitive: Primitive, left: Narrow, right: Narrow) -> Narrow {
+        if left.width == 1 && matches!(primitive, And | Or | Xor) {
+            return Narrow::whole(self.binary(primitive, left.value, right.value));
+        }
+        let signed = matches!(primitive, Ashr | Sdiv | Srem | Smin | Smax | Slt | Sle);
+        let operands = match primitive {
+            Add | Sub | Mul | And | Or | Xor => [self.low_bits(left), self.low_bits(right)],
+            Shl => [self.low_bits(left), self.extended(false, right)],
+            Ashr => [self.extended(true, left), self.extended(false, right)],
+            _ => [self.extended(signed, left), self.extended(signed, right)],
+        };
+        let result = self.apply(primitive, &operands);
+        if result.network == Network::Bit {
+            return Narrow::whole(result);
+        }
+        let mut narrow = self.truncated(result, left.width);
+        narrow.is_extension[usize::from(signed)] |= matches!(primitive, Lshr | Ashr | Umin | Umax | Smin | Smax);
+        narrow
+    }
+
+    pub fn choose(&mut self, condition: Narrow, if_set: Narrow, if_clear: Narrow) -> Narrow {
+        let is_extension = [0, 1].map(|kind| if_set.is_extension[kind] && if_clear.is_extension[kind]);
+        Narrow { value: self.select(condition.value, if_set.value, if_clear.value), width: if_set.width, is_extension }
+    }
+
+    pub fn absolute(&mut self, narrow: Narrow) -> Narrow {
+        let word = self.extended(true, narrow);
+        let magnitude = self.apply(Abs, &[word]);
+        self.truncated(magnitude, narrow.width)
+    }
+
+    /// A quotient that is rounded up, or else down.
+    pub fn rounded_quotient(&mut self, signed: bool, up: bool, left: Narrow, right: Narrow) -> Narrow {
+        let (a, b) = (self.extended(signed, left), self.extended(signed, right));
+        let [quotient, remainder] =
+            if signed { [Sdiv, Srem] } else { [Udiv, Urem] }.map(|primitive| self.binary(primitive, a, b));
+        let mut moves = self.with(Ne, remainder, 0);
+        if signed {
+            let [a_is_negative, b_is_negative] = [a, b].map(|operand| self.with(Slt, operand, 0));
+            let signs_differ = self.binary(Xor, a_is_negative, b_is_negative);
+            let was_rounded_the_other_way = if up { self.not(signs_differ) } else { signs_differ };
+            moves = self.binary(And, moves, was_rounded_the_other_way);
+        }
+        let step = self.extended(!up, Narrow::whole(moves));
+        let rounded = self.binary(Add, quotient, step);
+        self.truncated(rounded, left.width)
+    }
+
+    /// The bits from `low` up of the full product, as a word. `low` is below 32.
+    pub fn product_bits(&mut self, signed: bool, [a, b]: [Value; 2], low: u64) -> Value {
+        let [middle, high, shift] = if signed { [SmulMiddle, SmulHigh, Ashr] } else { [UmulMiddle, UmulHigh, Lshr] };
+        let (lower, upper, start) = match low {
+            0..8 => (Mul, middle, 0),
+            8..16 => (middle, high, 8),
+            _ => {
+                let top = self.binary(high, a, b);
+                return self.with(shift, top, low - 16);
+            }
+        };
+        let lower = self.binary(lower, a, b);
+        if low == start {
+            return lower;
+        }
+        // The two words overlap by eight bits, in which they agree.
+        let upper = self.binary(upper, a, b);
+        let (lower, upper) = (self.with(Lshr, lower, low - start), self.with(Shl, upper, 8 - (low - start)));
+        self.binary(Or, lower, upper)
+    }
+}

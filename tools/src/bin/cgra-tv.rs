@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    cgra_tv::cgra_tv()
+}

@@ -1,0 +1,182 @@
+//! `cgra-tv check`.
+
+use std::path::{Path, PathBuf};
+
+use cgra_tv_core::circuit::Obligation;
+use cgra_tv_core::coreir::Latencies;
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::report::{self, Check};
+use cgra_tv_core::text::Text;
+use cgra_tv_dialects::Stage;
+use cgra_tv_validate::Validator;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::file::File;
+use super::{Common, Proving, summary};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// MLIR, CoreIR JSON or a bitstream
+    before: PathBuf,
+    /// The same kernels, at the same stage or a later one
+    after: PathBuf,
+    #[command(flatten)]
+    common: Common,
+    /// MetaMapper's latency file for AFTER [default: latencies are inferred]
+    #[arg(long, value_name = "FILE")]
+    latencies: Option<PathBuf>,
+    #[command(flatten)]
+    proving: Proving,
+    /// Write each obligation as SMT-LIB, and as BTOR2 where it has state
+    #[arg(long, value_name = "DIR")]
+    emit: Option<PathBuf>,
+    /// Write the report here
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+struct Finding {
+    check: Check,
+    /// Who made the later side.
+    pass: String,
+    obligation: Option<Obligation>,
+}
+
+pub fn check(options: &Options) -> Result<u8> {
+    let read_files =
+        [&options.before, &options.after].into_iter().chain(&options.latencies).chain(&options.common.arch);
+    options
+        .json
+        .iter()
+        .try_for_each(|json| super::refuse_overwriting(json, read_files.clone().map(PathBuf::as_path)))?;
+    let (architecture, prover) = (&super::architecture(options.common.arch.as_deref())?, &options.proving.prover()?);
+    let texts = [Text::read(&options.before)?, Text::read(&options.after)?];
+    let (before, after) = rayon::join(|| File::parse(&texts[0], architecture), || File::parse(&texts[1], architecture));
+    let (before, after) = (before?, after?);
+    let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
+    let latencies = latency_text.as_ref().map(Latencies::parse).transpose()?;
+    if latencies.is_some() && !after.is_coreir() {
+        return Err(Error::usage("--latencies is for CoreIR; our own stages state their timing"));
+    }
+    let validator = Validator {
+        architecture,
+        prover,
+        approximate: options.common.approximate,
+        latencies: latencies.as_ref(),
+        is_one_step: false,
+    };
+
+    let pairs = pairs(&before, &after, options.common.kernel.as_deref())?;
+    let progress = crate::progress::bar(pairs.len());
+    let examine = |&(name, counterpart): &(&str, Option<&str>)| {
+        progress.set_message(name.to_string());
+        let finding = examine(options, validator, (&before, name), (&after, counterpart));
+        progress.inc(1);
+        finding
+    };
+    let findings: Vec<Result<Option<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
+    drop(progress);
+    let findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
+
+    let checks = findings.iter().map(|finding| finding.check.clone()).collect_vec();
+    options.emit.iter().try_for_each(|folder| emit(folder, &findings))?;
+    options
+        .json
+        .iter()
+        .try_for_each(|path| super::write_whole(path, format!("{:#}\n", report::to_json(&checks)).as_bytes()))?;
+    for Finding { check, pass, .. } in &findings {
+        summary::say(&format!(
+            "{:8}{} ({}, {:.3} s)",
+            check.verdict.to_string(),
+            check.name,
+            check.stage,
+            check.seconds
+        ));
+        summary::print_notes([check]);
+        summary::print_failure(check, pass);
+    }
+    Ok(report::overall(&checks).exit_status())
+}
+
+/// Each kernel of `before`, with its counterpart if it has one.
+fn pairs<'a>(before: &'a File, after: &'a File, chosen: Option<&str>) -> Result<Vec<(&'a str, Option<&'a str>)>> {
+    let later = after.select(None)?;
+    // Where a file holds both, the plain name is still unmapped.
+    let counterpart = |name: &str| {
+        let mapped = later.iter().find(|other| after.is_coreir() && other.strip_suffix("_mapped") == Some(name));
+        mapped.or_else(|| later.iter().find(|&&other| other == name)).copied()
+    };
+    let mut pairs = before.select(chosen)?.into_iter().map(|name| (name, counterpart(name))).collect_vec();
+    if pairs.iter().all(|(_, counterpart)| counterpart.is_none()) {
+        let [ours, theirs] = [pairs.iter().map(|pair| pair.0).join(", "), later.join(", ")];
+        let message = format!(
+            "no function or kernel in common: {} has {ours}, and {} has {theirs}",
+            before.text.name(),
+            after.text.name()
+        );
+        return Err(Error::usage(message));
+    }
+    pairs.retain(|(_, counterpart)| counterpart.is_some() || !after.is_one_design());
+    Ok(pairs)
+}
+
+/// `None` for a private function that is gone.
+fn examine(
+    options: &Options,
+    validator: Validator,
+    (before, name): (&File, &str),
+    (after, counterpart): (&File, Option<&str>),
+) -> Result<Option<Finding>> {
+    let stage = if after.is_coreir() { Stage::Mapped } else { Stage::Source };
+    let mut finding = Finding {
+        check: Check::absent(name, stage),
+        pass: format!("the compiler of {}", after.text.name()),
+        obligation: None,
+    };
+    let (earlier, later) = (before.kernel(name), counterpart.map(|name| after.kernel(name)).transpose());
+    match (earlier, later) {
+        (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(None),
+        (Ok(_), Ok(None)) => {}
+        (Ok(earlier), Ok(Some(later))) => {
+            finding.check = validator.check(&earlier, &later, |comparison| {
+                finding.obligation = options.emit.as_ref().map(|_| comparison.obligation())
+            })?;
+            summary::add_replay(
+                &mut finding.check,
+                &options.after,
+                counterpart.filter(|_| after.names().len() > 1),
+                &options.common,
+            );
+            let passes = Stage::LOWERED
+                .into_iter()
+                .filter(|&stage| earlier.stage() < stage && stage <= later.stage())
+                .map(Stage::pass)
+                .collect_vec();
+            match passes[..] {
+                _ if after.is_coreir() => {}
+                [] => {}
+                [only] => finding.pass = only.into(),
+                [first, .., last] => finding.pass = format!("a pass from {first} to {last}"),
+            }
+        }
+        (earlier, later) => {
+            let verdicts: Vec<Check> =
+                [earlier.err(), later.err()].into_iter().flatten().map(Check::from_error).try_collect()?;
+            finding.check = verdicts[0].clone();
+            (finding.check.name, finding.check.stage) = (name.into(), stage.to_string());
+        }
+    }
+    Ok(Some(finding))
+}
+
+fn emit(folder: &Path, findings: &[Finding]) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
+    for finding in findings {
+        let Some(Obligation { smtlib, btor2 }) = &finding.obligation else { continue };
+        let path = |extension: &str| folder.join(format!("{}.{extension}", super::file_name(&finding.check.name)));
+        super::write_whole(&path("smt2"), smtlib.as_bytes())?;
+        btor2.iter().try_for_each(|text| super::write_whole(&path("btor2"), text.as_bytes()))?;
+    }
+    Ok(())
+}

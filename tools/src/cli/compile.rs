@@ -1,0 +1,174 @@
+//! `cgra-tv compile`. Each stage is written, read back, and only then validated and lowered further.
+
+use std::path::{Path, PathBuf};
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Bitstream;
+use cgra_tv_core::report::{self, Check, Verdict};
+use cgra_tv_core::text::Text;
+use cgra_tv_dialects::design::{self, Kind};
+use cgra_tv_dialects::{Artefact, Body, Stage, mlir};
+use cgra_tv_lower::Lowering;
+use cgra_tv_validate::Validator;
+use indicatif::ProgressBar;
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::file::File;
+use super::publish::Staging;
+use super::{Common, Proving, summary};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// MLIR functions over arith, or CoreIR JSON kernels
+    source: PathBuf,
+    /// The folder for the stages, the bitstream and the report
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    common: Common,
+    /// Prove nothing
+    #[arg(long)]
+    no_validate: bool,
+    #[command(flatten)]
+    proving: Proving,
+}
+
+/// What became of one kernel.
+#[derive(Default, Serialize)]
+struct Compiled {
+    name: String,
+    pes: usize,
+    memories: usize,
+    tracks: usize,
+    track_registers: usize,
+    /// The cycle of the last output's first sample.
+    latency: u32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    approximations: Vec<String>,
+    #[serde(skip)]
+    checks: Vec<Check>,
+}
+
+struct Compiler<'a> {
+    options: &'a Options,
+    lowering: Lowering<'a>,
+    validator: Validator<'a>,
+    staging: &'a Staging,
+    progress: ProgressBar,
+}
+
+pub fn compile(options: &Options) -> Result<u8> {
+    let (architecture, prover) = (&super::architecture(options.common.arch.as_deref())?, &options.proving.prover()?);
+    let (text, approximate) = (Text::read(&options.source)?, options.common.approximate);
+    let source = File::parse(&text, architecture)?;
+    let names = source.select(options.common.kernel.as_deref())?;
+    let staging = Staging::new(&options.output, &options.source)?;
+    let compiler = Compiler {
+        options,
+        lowering: Lowering::new(architecture, approximate),
+        validator: Validator { architecture, prover, approximate, latencies: None, is_one_step: true },
+        staging: &staging,
+        progress: crate::progress::bar(names.len() * Stage::LOWERED.len()),
+    };
+    let folder = |name: &str| if names.len() > 1 { PathBuf::from(super::file_name(name)) } else { PathBuf::new() };
+    let kernels: Vec<Result<Compiled>> =
+        names.par_iter().with_max_len(1).map(|name| compiler.kernel(source.kernel(name)?, &folder(name))).collect();
+    drop(compiler);
+    let kernels: Vec<Compiled> = kernels.into_iter().try_collect()?;
+
+    let checks = kernels.iter().flat_map(|kernel| kernel.checks.clone()).collect_vec();
+    let status = if options.no_validate { 0 } else { report::overall(&checks).exit_status() };
+    let mut json = report::to_json(&checks);
+    json["validated"] = (!options.no_validate).into();
+    json["architecture"] = architecture.hash().into();
+    json["kernels"] = serde_json::json!(kernels);
+    staging.publish(json, status == 0)?;
+    kernels.iter().for_each(Compiled::print);
+    Ok(status)
+}
+
+impl Compiler<'_> {
+    fn kernel(&self, mut artefact: Artefact, folder: &Path) -> Result<Compiled> {
+        let mut compiled = Compiled { name: artefact.name.clone(), ..Compiled::default() };
+        if matches!(artefact.body, Body::Design(_) | Body::Bitstream(_)) {
+            return Err(Error::in_file(&self.options.source, "is compiled already; cgra-opt lowers a stage further"));
+        }
+        for stage in Stage::LOWERED {
+            self.progress.set_message(format!("{}: {}", artefact.name, stage.pass()));
+            let (emitted, file) = self.emit(&self.lowering.lower(&artefact, stage)?, folder)?;
+            if stage == Stage::Dataflow && self.options.common.approximate {
+                compiled.approximations = self.validator.meaning(&artefact)?.approximations;
+            }
+            compiled.count(&emitted);
+            if !self.options.no_validate {
+                self.progress.set_message(format!("{}: proving {stage}", artefact.name));
+                let mut check = self.validator.check(&artefact, &emitted, |_| ())?;
+                if stage != Stage::Bitstream {
+                    summary::add_replay(&mut check, &self.options.output.join(file), None, &self.options.common);
+                }
+                compiled.checks.push(check);
+                if report::overall(&compiled.checks) != Verdict::Proved {
+                    break;
+                }
+            }
+            artefact = emitted;
+            self.progress.inc(1);
+        }
+        Ok(compiled)
+    }
+
+    /// Writes a stage, and gives what the file holds, with its path.
+    fn emit(&self, lowered: &Artefact, folder: &Path) -> Result<(Artefact, PathBuf)> {
+        let architecture = self.validator.architecture;
+        let Body::Bitstream(bitstream) = &lowered.body else {
+            let file = folder.join(format!("{}.mlir", lowered.stage()));
+            let text = self.staging.write(&file, &design::print(lowered, architecture))?;
+            return Ok((Artefact::all_in(&mlir::parse(&text)?, architecture)?.remove(0), file));
+        };
+        let file = folder.join("design.bs");
+        let words = self.staging.write(&file, &bitstream.words_text())?;
+        let interface = self.staging.write(&Bitstream::interface_path(&file), &bitstream.interface_text())?;
+        Ok((
+            Artefact {
+                name: lowered.name.clone(),
+                body: Body::Bitstream(Bitstream::parse(&words, &interface, architecture)?),
+            },
+            file,
+        ))
+    }
+}
+
+impl Compiled {
+    fn count(&mut self, artefact: &Artefact) {
+        let Body::Design(design) = &artefact.body else { return };
+        let count = |is_counted: fn(&Kind) -> bool| design.nodes.iter().filter(|node| is_counted(&node.kind)).count();
+        self.pes = count(|kind| matches!(kind, Kind::Pe { .. }));
+        self.memories = count(|kind| matches!(kind, Kind::Rom(_) | Kind::Lookup(_)));
+        self.tracks = count(|kind| matches!(kind, Kind::Track { .. }));
+        self.track_registers = count(|kind| matches!(kind, Kind::Track { registered: true, .. }));
+        let cycles = design
+            .nodes
+            .iter()
+            .filter_map(|node| if let Kind::Output(port) = &node.kind { Some(port.cycle) } else { None });
+        self.latency = cycles.max().unwrap_or(0);
+    }
+
+    fn print(&self) {
+        let Self { name, pes, memories, tracks, latency, checks, .. } = self;
+        let resources = format!("PEs {pes}, memories {memories}, tracks {tracks}, latency {latency}");
+        let seconds: f64 = checks.iter().map(|check| check.seconds).sum();
+        summary::say(&match (checks.last(), report::overall(checks)) {
+            (None, _) => format!("not validated: {name} ({resources})"),
+            (_, Verdict::Proved) => format!("proved  {name} ({} stages, {seconds:.3} s; {resources})", checks.len()),
+            (Some(last), verdict) => format!("{:8}{name} (at the {} stage)", verdict.to_string(), last.stage),
+        });
+        summary::print_notes(checks);
+        self.approximations
+            .iter()
+            .filter(|_| checks.is_empty())
+            .for_each(|note| summary::say(&format!("  note: {note}")));
+        checks.iter().zip(Stage::LOWERED).for_each(|(check, stage)| summary::print_failure(check, stage.pass()));
+    }
+}

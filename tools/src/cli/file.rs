@@ -1,0 +1,84 @@
+//! The kernels in a user's file, whatever its format.
+
+use std::path::Path;
+
+use cgra_tv_core::coreir::Library;
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::{Architecture, Bitstream};
+use cgra_tv_core::text::Text;
+use cgra_tv_dialects::{Artefact, Body, mlir};
+use itertools::Itertools;
+
+pub struct File<'a> {
+    pub text: &'a Text,
+    contents: Contents<'a>,
+}
+
+enum Contents<'a> {
+    Artefacts(Vec<Artefact>),
+    /// A kernel is linked only when it is asked for.
+    CoreIr(Library<'a>),
+}
+
+impl<'a> File<'a> {
+    pub fn parse(text: &'a Text, architecture: &Architecture) -> Result<Self> {
+        let path = Path::new(text.name());
+        let start = text.contents().trim_start();
+        let starts_with_write = start.bytes().take_while(u8::is_ascii_hexdigit).count() == 8;
+        let extension = path.extension().map(|extension| extension.to_ascii_lowercase());
+        let contents = if extension.as_ref().is_some_and(|extension| extension == "bs") || starts_with_write {
+            let bitstream = Bitstream::parse(text, &Text::read(&Bitstream::interface_path(path))?, architecture)?;
+            Contents::Artefacts(vec![Artefact {
+                name: bitstream.interface.name.clone(),
+                body: Body::Bitstream(bitstream),
+            }])
+        } else if extension.is_some_and(|extension| extension == "json")
+            || start.starts_with('{') && !start.starts_with("{-#")
+        {
+            Contents::CoreIr(Library::parse(text)?)
+        } else {
+            Contents::Artefacts(Artefact::all_in(&mlir::parse(text)?, architecture)?)
+        };
+        Ok(Self { text, contents })
+    }
+
+    pub fn is_coreir(&self) -> bool {
+        matches!(self.contents, Contents::CoreIr(_))
+    }
+
+    /// Whether it is one stage of one kernel, as `compile` leaves them.
+    pub fn is_one_design(&self) -> bool {
+        matches!(&self.contents, Contents::Artefacts(all) if matches!(all[..], [Artefact { body: Body::Design(_) | Body::Bitstream(_), .. }]))
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        match &self.contents {
+            Contents::Artefacts(all) => all.iter().map(|artefact| artefact.name.as_str()).collect(),
+            Contents::CoreIr(library) => library.kernels(),
+        }
+    }
+
+    /// The names, or only `chosen`. There is at least one.
+    pub fn select(&self, chosen: Option<&str>) -> Result<Vec<&str>> {
+        let names = self.names();
+        let selected = names.iter().copied().filter(|&name| chosen.is_none_or(|chosen| chosen == name)).collect_vec();
+        let problem = match chosen {
+            _ if !selected.is_empty() => return Ok(selected),
+            Some(chosen) if !names.is_empty() => {
+                format!("there is no kernel {chosen}, only {}", names.iter().join(", "))
+            }
+            _ => "there is no function or kernel here".into(),
+        };
+        Err(Error::bad_input(&self.text.whole(), problem))
+    }
+
+    /// `name` is among [`Self::names`].
+    pub fn kernel(&self, name: &str) -> Result<Artefact> {
+        Ok(match &self.contents {
+            Contents::Artefacts(all) => {
+                all.iter().find(|artefact| artefact.name == name).expect("a listed name").clone()
+            }
+            Contents::CoreIr(library) => Artefact { name: name.into(), body: Body::CoreIr(library.kernel(name)?) },
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! `cgra-tv`: its command line, and what its subcommands share.
+
+mod check;
+mod compile;
+mod file;
+mod publish;
+mod run;
+mod summary;
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Architecture;
+use cgra_tv_core::prover::{Engine, Prover};
+use cgra_tv_core::text::Text;
+use clap::{Args, Parser, ValueEnum};
+
+use crate::outcome;
+
+/// A CGRA compiler that proves each of its own steps.
+#[derive(Parser)]
+#[command(name = "cgra-tv", version)]
+#[command(after_help = "Exit status: 0 proved or done, 1 refuted, 2 bad input or no fit, 3 bounded or unknown.")]
+enum Command {
+    /// Compile kernels to bitstreams, and prove each stage against the one before
+    Compile(compile::Options),
+    /// Prove that AFTER computes what BEFORE does
+    Check(check::Options),
+    /// Execute a source, a stage or a bitstream
+    Run(run::Options),
+}
+
+#[derive(Args)]
+struct Common {
+    /// Take only this kernel or function
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Architecture file [default: the 32 x 16 array]
+    #[arg(long, value_name = "FILE")]
+    arch: Option<PathBuf>,
+    /// Let table approximations stand for float divide, exp and sqrt
+    #[arg(long)]
+    approximate: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    /// Simulation, normal forms and cut points, then Z3
+    Auto,
+    /// One whole query to Z3
+    Smt,
+}
+
+#[derive(Args)]
+struct Proving {
+    #[arg(long, value_enum, default_value = "auto")]
+    prover: Method,
+    /// Time limit for each proof
+    #[arg(long, value_name = "SECONDS", default_value_t = Prover::DEFAULT_TIMEOUT.as_secs_f64())]
+    timeout: f64,
+}
+
+impl Proving {
+    fn prover(&self) -> Result<Prover> {
+        Ok(Prover::new([Engine::Auto, Engine::Smt][self.prover as usize], outcome::timeout(self.timeout)?))
+    }
+}
+
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    outcome::conclude(|| match &command {
+        Command::Compile(options) => compile::compile(options),
+        Command::Check(options) => check::check(options),
+        Command::Run(options) => run::run(options),
+    })
+}
+
+pub fn architecture(path: Option<&Path>) -> Result<Architecture> {
+    path.map_or(Ok(Architecture::default()), |path| Architecture::parse(&Text::read(path)?))
+}
+
+/// A file that is written in full, and not yet in its place.
+pub struct Pending<'a> {
+    path: &'a Path,
+    /// `None` for a device or a pipe, which is written directly.
+    file: Option<tempfile::NamedTempFile>,
+    bytes: &'a [u8],
+}
+
+impl<'a> Pending<'a> {
+    pub fn write(path: &'a Path, bytes: &'a [u8]) -> Result<Self> {
+        if path.is_dir() {
+            return Err(Error::in_file(path, "is a folder"));
+        } else if path.symlink_metadata().is_ok_and(|present| !present.is_file()) {
+            return Ok(Self { path, file: None, bytes });
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !folder.is_dir() {
+            return Err(Error::in_file(path, "its folder does not exist"));
+        }
+        let file = tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(folder);
+        let file = file
+            .and_then(|mut file| file.write_all(bytes).map(|()| file))
+            .map_err(|error| Error::in_file(path, error))?;
+        Ok(Self { path, file: Some(file), bytes })
+    }
+
+    pub fn publish(self) -> Result<()> {
+        let done = match self.file {
+            Some(file) => file.persist(self.path).map(drop).map_err(|failure| failure.error),
+            None => std::fs::write(self.path, self.bytes),
+        };
+        done.map_err(|error| Error::in_file(self.path, error))
+    }
+}
+
+/// Writes all of `bytes` or nothing.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    Pending::write(path, bytes)?.publish()
+}
+
+/// Refuses to write over a file that the command reads.
+fn refuse_overwriting<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let Ok(target) = output.canonicalize() else { return Ok(()) };
+    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+        true => Err(Error::in_file(output, "is an input, and would be overwritten")),
+        false => Ok(()),
+    }
+}
+
+/// A kernel's name as one part of a path, distinct from those of other kernels and from our own files.
+fn file_name(kernel: &str) -> String {
+    let is_reserved = kernel == publish::PREVIOUS || kernel.starts_with(['.', '-']) || kernel.starts_with("report.");
+    let escape = |(at, byte): (usize, u8)| match byte.is_ascii_alphanumeric() || b"_-.$".contains(&byte) {
+        true if at > 0 || !is_reserved => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    if kernel.is_empty() { "%".into() } else { kernel.bytes().enumerate().map(escape).collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_kernel_s_name_stays_inside_its_folder() {
+        let names = ["blur_1", "../x", "previous", "a%2F", ""].map(super::file_name);
+        assert_eq!(names, ["blur_1", "%2E.%2Fx", "%70revious", "a%252F", "%"]);
+    }
+}

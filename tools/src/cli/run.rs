@@ -1,0 +1,141 @@
+//! `cgra-tv run`.
+
+use std::path::{Path, PathBuf};
+
+use cgra_tv_core::circuit::{Port, PortType};
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::prover::Prover;
+use cgra_tv_core::text::Text;
+use cgra_tv_validate::Validator;
+use itertools::Itertools;
+
+use super::file::File;
+use super::{Common, Pending, summary};
+use crate::data::{self, Array, Flavour};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A source, a stage or a design.bs
+    file: PathBuf,
+    /// One for each input: .npy, .png, .pgm, or numbers such as 3,-1,0x10
+    #[arg(long = "in", value_name = "DATA", num_args = 1.., allow_negative_numbers = true)]
+    inputs: Vec<String>,
+    /// One for each output: .npy, .png or .pgm [default: the values are printed]
+    #[arg(long = "out", value_name = "DATA", num_args = 1..)]
+    outputs: Vec<PathBuf>,
+    /// How many samples a kernel without inputs gives
+    #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u32).range(..=1 << 24))]
+    samples: u32,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(options: &Options) -> Result<u8> {
+    let (architecture, text) = (&super::architecture(options.common.arch.as_deref())?, Text::read(&options.file)?);
+    let file = File::parse(&text, architecture)?;
+    let names = file.select(options.common.kernel.as_deref())?;
+    let [name] = names[..] else {
+        return Err(Error::in_file(&options.file, format!("choose with --kernel among {}", names.join(", "))));
+    };
+    let validator = Validator {
+        architecture,
+        prover: &Prover::default(),
+        approximate: options.common.approximate,
+        latencies: None,
+        is_one_step: false,
+    };
+    let circuit = validator.meaning(&file.kernel(name)?)?;
+    if let Some(port) = circuit.inputs.iter().chain(&circuit.outputs).find(|port| port.port_type.width() > 64) {
+        return Err(Error::bad_input(&port.place, format!("{} has more than the 64 bits that can be run", port.name)));
+    }
+    let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
+    options.outputs.iter().try_for_each(|output| super::refuse_overwriting(output, read_files()))?;
+    if let Some(output) = options.outputs.iter().duplicates().next() {
+        return Err(Error::in_file(output, "is given for two outputs"));
+    }
+    let output_groups =
+        if options.outputs.is_empty() { Vec::new() } else { groups(&circuit.outputs, options.outputs.len(), "--out")? };
+
+    let (mut streams, mut shape, mut flavour) =
+        (Vec::<Vec<u64>>::new(), vec![options.samples as usize], Flavour::default());
+    for (given, ports) in options.inputs.iter().zip(groups(&circuit.inputs, options.inputs.len(), "--in")?) {
+        let mut array = data::read(given)?;
+        if ports.len() > 1 && array.shape.pop() != Some(ports.len()) {
+            return Err(Error::in_file(
+                given,
+                format!(
+                    "the last axis must have one element for each of the {} words from {}",
+                    ports.len(),
+                    ports[0].name
+                ),
+            ));
+        }
+        let count = array.values.len() / ports.len();
+        match streams.first() {
+            Some(first) if first.len() != count => {
+                return Err(Error::in_file(
+                    given,
+                    format!("has {count} samples, but {} has {}", options.inputs[0], first.len()),
+                ));
+            }
+            Some(_) => {}
+            None => shape.clone_from(&array.shape),
+        }
+        flavour = flavour.join(array.flavour);
+        for (offset, port) in ports.iter().enumerate() {
+            let bits = |(at, value): (usize, &data::Number)| {
+                value
+                    .bits(port.port_type)
+                    .map_err(|problem| Error::in_file(given, format!("sample {at} of {}: {problem}", port.name)))
+            };
+            streams.push(array.values.iter().skip(offset).step_by(ports.len()).enumerate().map(bits).try_collect()?);
+        }
+    }
+
+    let count = shape.iter().product();
+    let progress = crate::progress::bar(count);
+    let results = circuit.run(&streams, count, |cycle| progress.set_position(cycle as u64));
+    drop(progress);
+    if options.outputs.is_empty() {
+        for (port, samples) in circuit.outputs.iter().zip(&results) {
+            summary::say(&format!(
+                "{} = {}",
+                port.name,
+                samples.iter().map(|&bits| port.port_type.show(bits)).join(", ")
+            ));
+        }
+    }
+    let mut remaining = &results[..];
+    let encode = |(path, ports): (&PathBuf, &[Port])| {
+        let streams = remaining.split_off(..ports.len()).expect("a stream for each port");
+        let shape = shape.iter().copied().chain((ports.len() > 1).then_some(ports.len())).collect();
+        let values = (0..count).flat_map(|sample| streams.iter().map(move |stream| stream[sample])).collect();
+        let port_type = if ports.iter().map(|port| port.port_type).all_equal() {
+            ports[0].port_type
+        } else {
+            PortType::Integer(64)
+        };
+        data::encode(path, &Array { shape, values, flavour }, port_type)
+    };
+    let encoded: Vec<Vec<u8>> = options.outputs.iter().zip(output_groups).map(encode).try_collect()?;
+    let pending: Vec<Pending> =
+        options.outputs.iter().zip(&encoded).map(|(path, bytes)| Pending::write(path, bytes)).try_collect()?;
+    pending.into_iter().try_for_each(Pending::publish)?;
+    Ok(0)
+}
+
+/// The ports for each of `count` files: one word each, or else one CoreIR array of words each.
+fn groups<'a>(ports: &'a [Port], count: usize, flag: &str) -> Result<Vec<&'a [Port]>> {
+    let array = |port: &'a Port| port.name.split_once('.').map(|(array, _)| array);
+    let arrays = (0..ports.len()).chunk_by(|&at| array(&ports[at]).ok_or(at));
+    let mut remaining = ports;
+    let arrays = arrays.into_iter().filter_map(|(_, members)| remaining.split_off(..members.count())).collect_vec();
+    match count {
+        _ if count == ports.len() => Ok(ports.chunks(1).collect()),
+        _ if count == arrays.len() => Ok(arrays),
+        _ => {
+            let names = ports.iter().map(|port| &port.name).join(", ");
+            Err(Error::usage(format!("{flag} is needed {} times ({names}), but given {count} times", ports.len())))
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Checks as text: verdicts on standard output, failures in full on standard error.
+
+use std::io::Write;
+use std::path::Path;
+
+use cgra_tv_core::error::Place;
+use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_core::text::Text;
+use itertools::Itertools;
+
+use super::Common;
+use crate::outcome;
+
+/// A reader that has gone away is no reason to change the exit status.
+pub fn say(line: &str) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
+    for check in checks {
+        if let Some(latencies) = check.inferred_latencies.as_ref().filter(|latencies| !latencies.is_empty()) {
+            let listed = match latencies.values().all_equal_value() {
+                Ok(latency) => format!("{latency} for every input"),
+                Err(_) => latencies.iter().map(|(port, latency)| format!("{port} = {latency}")).join(", "),
+            };
+            say(&format!("  inferred latency: {listed}"));
+        }
+        check.notes.iter().for_each(|note| say(&format!("  note: {note}")));
+    }
+}
+
+pub fn print_failure(check: &Check, pass: &str) {
+    if check.verdict == Verdict::Proved {
+        return;
+    }
+    let pointer = check.place.iter().map(|place| format!("--> {place}{}", excerpt(place).unwrap_or_default()));
+    eprintln!(
+        "error: {}",
+        [outcome::headline(check, pass)].into_iter().chain(pointer).chain(check.details()).join("\n  ")
+    );
+}
+
+fn excerpt(place: &Place) -> Option<String> {
+    const LONGEST: usize = 100;
+    let path = Path::new(&*place.file);
+    let text = Text::read(Some(path).filter(|path| path.is_file())?).ok()?;
+    let line = text.line_of(place)?;
+    // A file that is all one line is shown from the column on.
+    let shown =
+        line.get(place.column.saturating_sub(1) as usize..).filter(|_| place.column as usize > LONGEST).unwrap_or(line);
+    Some(format!("   {}", shown.trim().chars().filter(|letter| !letter.is_control()).take(LONGEST).collect::<String>()))
+}
+
+/// Adds the command that shows the wrong result, where the inputs alone decide it.
+pub fn add_replay(check: &mut Check, file: &Path, kernel: Option<&str>, common: &Common) {
+    let Some(example) = check.counterexample.as_mut().filter(|example| example.is_replayable) else { return };
+    let mut words = vec!["cgra-tv".into(), "run".into(), file.display().to_string()];
+    words.extend(kernel.iter().flat_map(|name| ["--kernel".into(), name.to_string()]));
+    words.extend(common.arch.iter().flat_map(|path| ["--arch".into(), path.display().to_string()]));
+    words.extend(common.approximate.then(|| "--approximate".into()));
+    let samples = |values: &[String]| values.iter().filter_map(|value| value.split(' ').next()).join(",");
+    words
+        .extend(example.later_inputs.iter().flat_map(|&input| ["--in".into(), samples(&example.inputs[input].values)]));
+    example.replay = shlex::try_join(words.iter().map(String::as_str)).ok();
+}

@@ -1,0 +1,42 @@
+//! How both commands end: exit statuses, and the words for a failure.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::report::{Check, Verdict};
+
+pub const BAD_INPUT: u8 = 2;
+
+/// MLIR's parser recurses on the nesting of its input.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs a command on the thread pool, and reports its error.
+pub fn conclude(command: impl FnOnce() -> Result<u8> + Send) -> ExitCode {
+    env_logger::init_from_env("CGRA_TV_LOG");
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    match pool.map_err(Error::usage).and_then(|pool| pool.install(command)) {
+        Ok(status) => status.into(),
+        Err(Error { message, place, .. }) => {
+            let place = if place.is_known() { format!("{place}: ") } else { String::new() };
+            eprintln!("{place}error: {message}");
+            BAD_INPUT.into()
+        }
+    }
+}
+
+pub fn timeout(seconds: f64) -> Result<Duration> {
+    const YEAR: f64 = 365.0 * 86400.0;
+    match seconds >= 0.0 {
+        true => Ok(Duration::from_secs_f64(seconds.min(YEAR))),
+        false => Err(Error::usage("--timeout must be 0 seconds or more")),
+    }
+}
+
+/// The first line of a failure. `pass` made the later side.
+pub fn headline(check: &Check, pass: &str) -> String {
+    match check.verdict {
+        Verdict::Refuted => format!("{pass} miscompiled @{}", check.name),
+        verdict => format!("{pass} is not proved on @{} ({verdict})", check.name),
+    }
+}
