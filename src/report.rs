@@ -156,11 +156,11 @@ impl Check {
 
 impl Counterexample {
     fn lines(&self) -> Vec<(&str, String)> {
-        /// With more inputs than this, those that are 0 are left out.
-        const FEW_INPUTS: usize = 8;
+        /// With more values than this, inputs that are 0 are left out.
+        const FEW_VALUES: usize = 8;
         let used = self.inputs.iter().filter(|input| input.matters).collect_vec();
         let is_zero = |input: &InputTrace| input.values.iter().all(|value| value == "0");
-        let shown = used.iter().filter(|input| used.len() <= FEW_INPUTS || !is_zero(input));
+        let shown = used.iter().filter(|input| used.len() * input.values.len() <= FEW_VALUES || !is_zero(input));
         let mut inputs = shown
             .map(|input| match &input.values[..] {
                 [only] => format!("{} = {only}", input.name),

@@ -78,7 +78,7 @@ impl Comparison {
             pair("input", &before.inputs, &after.inputs, "afterwards")?;
         }
         before.infer_timing();
-        let has_inferred_latencies = after.timing == Timing::Unstated;
+        let has_inferred_latencies = after.timing != Timing::Stated;
         let mut comparison = Self { before, after, streams, outputs, has_inferred_latencies };
         if has_inferred_latencies {
             comparison.infer_latencies();
@@ -87,19 +87,14 @@ impl Comparison {
     }
 
     fn infer_latencies(&mut self) {
-        let own_ages = if self.before.depth() == Some(0) { Vec::new() } else { self.before.ages() };
-        let stated = |stream: usize| {
-            self.before.outputs.first().map_or(0, |port| port.cycle.saturating_sub(self.before.inputs[stream].cycle))
+        let before = &self.before;
+        let ages = if before.depth() == Some(0) { Vec::new() } else { before.ages() };
+        let output_cycle = before.outputs.first().map_or(0, |port| port.cycle);
+        let history = |&stream: &usize| {
+            let oldest = ages.get(stream).and_then(|ages| ages.last());
+            oldest.map_or(0, |age| (age + before.inputs[stream].cycle).saturating_sub(output_cycle))
         };
-        // The earlier circuit may itself read past samples.
-        let history = |stream: usize| {
-            own_ages.get(stream).and_then(|ages| ages.last()).map_or(0, |age| age.saturating_sub(stated(stream)))
-        };
-        let latency = |(ages, &stream): (std::collections::BTreeSet<u32>, &usize)| {
-            ages.last().map_or(0, |age| age.saturating_sub(history(stream)))
-        };
-        let latencies: Vec<u32> = self.after.ages().into_iter().zip(&self.streams).map(latency).collect();
-        self.after.set_latencies(&latencies);
+        self.after.infer_timing_beyond(&self.streams.iter().map(history).collect_vec());
     }
 
     /// For steps that must not move a port in time.
@@ -144,6 +139,8 @@ impl Comparison {
         }
         if check.verdict != Verdict::Refuted {
             check.notes.extend(self.before.notes.iter().chain(&self.after.notes).unique().cloned());
+        } else {
+            check.notes.extend(self.after.timing_hint.clone());
         }
         if self.has_inferred_latencies {
             let output_cycle = self.after.outputs.first().map_or(0, |port| port.cycle);

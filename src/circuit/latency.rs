@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::unroll::{Start, Unknown, Unknowns, Unroller};
 use super::{Circuit, Timing};
 use crate::prover::{Claim, Prover};
@@ -66,13 +68,29 @@ impl Circuit {
         uses.into_iter().map(ages).collect()
     }
 
-    /// Gives a circuit that stands alone the latencies that it seems to have.
+    /// Gives a circuit the latencies that it seems to have: the age of the oldest value that it reads of each input.
     pub fn infer_timing(&mut self) {
-        if self.timing == Timing::Unstated {
-            let ages = self.ages();
-            let is_pipeline = ages.iter().all(|ages| ages.len() <= 1);
-            let latency = |ages: &BTreeSet<u32>| ages.first().copied().filter(|_| is_pipeline).unwrap_or(0);
-            self.set_latencies(&ages.iter().map(latency).collect::<Vec<_>>());
+        self.infer_timing_beyond(&vec![0; self.inputs.len()]);
+    }
+
+    /// The same, where the specification itself reads each input `history` samples back.
+    pub(super) fn infer_timing_beyond(&mut self, history: &[u32]) {
+        if self.timing == Timing::Stated {
+            return;
         }
+        let ages = self.ages();
+        let latency = |(ages, &history): (&BTreeSet<u32>, &u32)| Some(ages.last()?.saturating_sub(history));
+        let own: Vec<Option<u32>> = ages.iter().zip(history).map(latency).collect();
+        let common = own.iter().flatten().copied().max().filter(|_| self.timing == Timing::Aligned);
+        if common.is_some() && ages.iter().all(|ages| ages.len() <= 1) && !own.iter().flatten().all_equal() {
+            let listed =
+                self.inputs.iter().zip(&own).filter_map(|(port, own)| Some(format!("{} = {}", port.name, (*own)?)));
+            self.timing_hint = Some(format!(
+                "flows for the 63- and 67-bit PEs deliver all inputs in one cycle, but the paths differ in length; \
+                 if yours skews them, state that with --latencies: {}",
+                listed.format(", ")
+            ));
+        }
+        self.set_latencies(&own.iter().map(|&own| common.or(own).unwrap_or(0)).collect_vec());
     }
 }

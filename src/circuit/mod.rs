@@ -124,6 +124,8 @@ pub enum Timing {
     Stated,
     /// The file does not say when its ports carry data.
     Unstated,
+    /// Nor does this one, but its toolchain delivers all inputs in one cycle.
+    Aligned,
 }
 
 #[derive(Clone, Default)]
@@ -140,6 +142,8 @@ pub struct Circuit {
     pub notes: Vec<String>,
     /// What the report says of each table approximation in it.
     pub approximations: Vec<String>,
+    /// What to tell the user if a check fails under inferred timing.
+    timing_hint: Option<String>,
     variables: FxHashMap<Term, Variable>,
     signals: Vec<(Term, Label)>,
 }

@@ -25,20 +25,26 @@ pub fn refutation(miter: &Miter, point: Point, assignment: &Assignment) -> Check
     let samples: std::collections::BTreeMap<(usize, i64), Term> = samples.collect();
     let all_samples = || samples.keys().map(|&(_, sample)| sample).chain([point.sample.into()]);
     let window = all_samples().min().unwrap_or(0)..=all_samples().max().unwrap_or(0);
-    let inputs = comparison.before.inputs.iter().enumerate().map(|(stream, port)| {
-        let value = |sample| {
-            samples
-                .get(&(stream, sample))
-                .map_or(Bits::new(port.port_type.width(), 0), |&term| value_of(term).bits().clone())
-        };
-        InputTrace {
-            name: port.name.clone(),
-            matters: samples.keys().any(|&(used, _)| used == stream),
-            values: window.clone().map(|sample| show(&value(sample), port.port_type)).collect(),
-        }
+    let stream_values = |stream: usize| {
+        let zero = Bits::new(comparison.before.inputs[stream].port_type.width(), 0);
+        let value = |sample| samples.get(&(stream, sample)).map_or(zero.clone(), |&term| value_of(term).bits().clone());
+        window.clone().map(value).collect_vec()
+    };
+    let inputs = comparison.before.inputs.iter().enumerate().map(|(stream, port)| InputTrace {
+        name: port.name.clone(),
+        matters: samples.range((stream, i64::MIN)..(stream, i64::MAX)).next().is_some(),
+        values: stream_values(stream).iter().map(|value| show(value, port.port_type)).collect(),
     });
-    let mut others = unknowns.iter().filter(|(unknown, _)| !matches!(unknown, Unknown::Sample { .. }));
-    let state = others.clone().map(|&(unknown, variable)| match value_of(variable) {
+    let position = (i64::from(point.sample) - window.start()) as usize;
+    let is_runnable =
+        comparison.after.inputs.iter().chain(&comparison.after.outputs).all(|port| port.port_type.width() <= 64);
+    let is_replayable = is_runnable && evaluator.words(after.undefined) == [0] && {
+        let fed = comparison.streams.iter().map(|&stream| stream_values(stream).iter().map(Bits::low_u64).collect());
+        let results = comparison.after.run(&fed.collect_vec(), position + 1, |_| ());
+        results[comparison.outputs[point.output]][position] == evaluator.words(after.value)[0]
+    };
+    let others = unknowns.iter().filter(|(unknown, _)| !matches!(unknown, Unknown::Sample { .. }));
+    let state = others.map(|&(unknown, variable)| match value_of(variable) {
         Value::Bits(bits) => (miter.describe(unknown), bits.to_string()),
         Value::Array(cells) => {
             (miter.describe(unknown), cells.iter().map(|(index, bits)| format!("[{index}] {bits}")).join(" "))
@@ -58,14 +64,13 @@ pub fn refutation(miter: &Miter, point: Point, assignment: &Assignment) -> Check
         inputs: inputs.collect(),
         state: state.collect(),
         output: port.name.clone(),
-        position: (i64::from(point.sample) - window.start()) as usize,
+        position,
         cycle: point.sample + comparison.after.outputs[comparison.outputs[point.output]].cycle,
         before: result(0),
         after: result(1),
         parting,
         replay: None,
-        is_replayable: evaluator.words(after.undefined) == [0]
-            && others.all(|&(_, variable)| value_of(variable).is_zero()),
+        is_replayable,
         later_inputs: comparison.streams.clone(),
     })
     .at(place)

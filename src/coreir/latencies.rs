@@ -19,8 +19,8 @@ impl<'a> Latencies<'a> {
     }
 
     /// Times the ports of `circuit` as the file says. For a kernel that it does not list, that is left to inference.
-    pub fn apply(&self, circuit: &mut Circuit) -> Result<()> {
-        let Some(&entry) = self.kernels.0.get(circuit.name.as_str()) else {
+    pub fn apply(&self, circuit: &mut Circuit, source_name: &str) -> Result<()> {
+        let Some(&entry) = self.kernels.0.get(source_name).or(self.kernels.0.get(circuit.name.as_str())) else {
             circuit.note(&format!("{} does not list this kernel, so its latencies are inferred", self.text.name()));
             return Ok(());
         };

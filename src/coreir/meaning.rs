@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Cell, Module, Owner, Role};
 use crate::circuit::{Builder, Circuit, Label, Netlist, PortType, Timing};
 use crate::error::Result;
+use crate::fabric::pe::Pe;
 use crate::term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum Reading {
     Source,
     Hardware,
 }
+
+pub(super) const OPEN_CONFIGURATION: &str = "an open config_en is taken as 0";
 
 /// One use of a module.
 struct Scope<'a> {
@@ -40,19 +43,28 @@ pub(super) struct Elaboration<'a> {
 }
 
 impl Module {
+    pub fn is_mapped(&self) -> bool {
+        self.instruction_width.is_some()
+    }
+
     /// Whether it computes with primitives, as no mapped kernel does.
     pub fn is_source(&self) -> bool {
         let computes = |instance: &super::Instance| match &instance.cell {
             Cell::Primitive(primitive, _) => !["const", "reg", "rom2"].contains(&primitive.operator.as_str()),
             _ => true,
         };
-        !self.is_mapped && self.instances.iter().any(computes)
+        !self.is_mapped() && self.instances.iter().any(computes)
     }
 
     pub fn circuit(&self, name: &str, reading: Reading) -> Result<Circuit> {
         let mut circuit = Circuit::new(name, &self.place);
         circuit.has_named_ports = true;
-        circuit.timing = if reading == Reading::Hardware { Timing::Unstated } else { Timing::Stated };
+        circuit.timing = match (reading, self.instruction_width.and_then(Pe::with_instruction_width)) {
+            (Reading::Source, _) => Timing::Stated,
+            // The flows for these PEs have one latency for a kernel, and balance its inputs with registers.
+            (_, Some(Pe::Lassen63 | Pe::Lassen67)) => Timing::Aligned,
+            _ => Timing::Unstated,
+        };
         let clock = circuit.open("the clock", 1);
         let scopes = vec![Scope { module: self, parent: None }];
         let mut elaboration =
@@ -109,6 +121,7 @@ impl<'a> Elaboration<'a> {
         let (value, note) = match (leaf.role, leaf.name.as_str()) {
             (Role::Clock, _) => return self.clock,
             (Role::Reset, _) => (false, "an open reset is taken as 0".into()),
+            (Role::Input, "config_en") if leaf.width == 1 => (false, OPEN_CONFIGURATION.into()),
             (Role::Input, "clk_en" | "ren") if leaf.width == 1 => {
                 (true, format!("an open {} is taken as 1", leaf.name))
             }

@@ -71,8 +71,8 @@ pub struct Module {
     pub ports: Vec<Leaf>,
     pub instances: Vec<Instance>,
     drivers: FxHashMap<(Owner, usize), Vec<Piece>>,
-    /// Whether a PE lies somewhere inside.
-    pub is_mapped: bool,
+    /// The widest instruction of any PE inside.
+    pub(super) instruction_width: Option<u32>,
     flattened_size: usize,
 }
 
@@ -201,8 +201,9 @@ impl Library<'_> {
             Cell::Pe(_, module) | Cell::Module(module) => Some(module),
             Cell::Primitive(..) => None,
         });
-        let is_mapped =
-            inner.clone().any(|module| module.is_mapped || module.ports.iter().any(|leaf| leaf.name == "inst"));
+        let own_width = |module: &Module| module.ports.iter().find(|leaf| leaf.name == "inst").map(|leaf| leaf.width);
+        let instruction_width =
+            inner.clone().filter_map(|module| module.instruction_width.max(own_width(module))).max();
         let flattened_size = instances.len() + inner.map(|module| module.flattened_size).sum::<usize>();
         if flattened_size > MAX_INSTANCES {
             return Err(Error::bad_input(
@@ -217,7 +218,7 @@ impl Library<'_> {
             ports,
             instances,
             drivers: FxHashMap::default(),
-            is_mapped,
+            instruction_width,
             flattened_size,
         };
         for &connection in raw.connections.iter().flatten() {

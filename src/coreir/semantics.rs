@@ -1,6 +1,6 @@
 //! What each primitive and each declared PE computes.
 
-use super::meaning::{Elaboration, Reading, Wire};
+use super::meaning::{Elaboration, OPEN_CONFIGURATION, Reading, Wire};
 use super::{Leaf, Primitive, Role};
 use crate::circuit::{Builder, Circuit, Netlist};
 use crate::error::{Error, Result};
@@ -66,16 +66,11 @@ impl Elaboration<'_> {
         });
         let [clock_enable, reset] = [("clk_en", true), ("ASYNCRESET", false)]
             .map(|(name, default)| self.port(builder, wire, name).unwrap_or(builder.terms().truth(default)));
-        // An open configuration bus can load the registers with anything, in any cycle.
         let wiring = Wiring { instruction, pins, clock_enable, reset, starts_from_reset: true };
-        if self.port(builder, wire, "config_en").is_some() && !self.is_connected(wire, "config_en") {
-            let reads_register = |instruction| pe.pins().any(|pin| pe.operand(&instruction, pin).reads_register());
-            if builder.terms().as_constant(instruction).is_none_or(reads_register) {
-                return Err(Error::unmodelled(
-                    &self.label(wire).place,
-                    format!("{name} uses its registers while config_en is open"),
-                ));
-            }
+        let reads_register = |instruction| pe.pins().any(|pin| pe.operand(&instruction, pin).reads_register());
+        let is_bus_open = leaves.iter().any(|leaf| leaf.name == "config_en") && !self.is_connected(wire, "config_en");
+        if is_bus_open && builder.terms().as_constant(instruction).is_none_or(reads_register) {
+            builder.circuit.note(OPEN_CONFIGURATION);
         }
         let instance = pe.instantiate(&mut builder.circuit, &name, wiring);
         for (leaf, port) in leaves.iter().enumerate().filter(|(_, port)| port.role == Role::Output) {

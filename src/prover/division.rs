@@ -5,13 +5,14 @@
 use super::Claim;
 use crate::term::{Copier, Op, Term, Terms};
 
-/// `None` if the claims have no such division.
-pub fn unfold(terms: &Terms, claims: &[Claim]) -> Option<Vec<Claim>> {
+/// `None` if the claims have no such division. One by a constant is left alone unless `all` is set.
+pub fn unfold(terms: &Terms, claims: &[Claim], all: bool) -> Option<Vec<Claim>> {
     let mut copier = Copier::new(terms, terms);
     let mut any = false;
     for term in terms.cone(claims.iter().flat_map(|claim| claim.parts())) {
         let node = terms.node(term);
-        if matches!(node.op, Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem) && node.is_narrow() {
+        let divides = matches!(node.op, Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem) && node.is_narrow();
+        if divides && (all || !terms.is_constant(node.operands()[1])) {
             let [dividend, divisor] = [0, 1].map(|position| copier.copy(node.operands()[position]));
             copier.bind(term, unfolded(terms, node.op, dividend, divisor));
             any = true;

@@ -162,8 +162,12 @@ impl Prover {
             return Answer::Model(assignment);
         }
         let mut sweep = Sweep::new(self, terms, deadline);
+        open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
+        if let Some(unfolded) = division::unfold(terms, &open, false) {
+            open = unfolded.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+        }
         open = sweep.merge(&open);
-        if let Some(unfolded) = division::unfold(terms, &open) {
+        if let Some(unfolded) = division::unfold(terms, &open, true) {
             open = sweep.merge(&unfolded);
         }
         // Normal forms lose the signals that a reordering moved, but expose others.
@@ -180,7 +184,6 @@ impl Prover {
         if let Some(assignment) = hunt::hunt(terms, &open, &suspects, deadline) {
             return Answer::Model(assignment);
         }
-        log::debug!("asking Z3 about {} terms", terms.cone([violation]).len());
         solver::solve(terms, violation, Limit::until(deadline))
     }
 }

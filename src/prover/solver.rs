@@ -60,7 +60,11 @@ pub fn solve(terms: &Terms, formula: Term, limit: Limit) -> Answer {
         parameters.set_bool("ctrl_c", false);
         solver.set_params(&parameters);
         solver.assert(is_set(&translation.words[&formula]));
-        match solver.check() {
+        let started = Instant::now();
+        let result = solver.check();
+        log::debug!("Z3: {result:?} on {} terms after {:?}", cone.len(), started.elapsed());
+        log::trace!("{}", smtlib::script(terms, formula, &[]));
+        match result {
             SatResult::Unsat => Answer::Never,
             SatResult::Sat => match solver.get_model().and_then(|model| translation.assignment(&model, &cone)) {
                 Some(assignment) => Answer::Model(assignment),

@@ -32,6 +32,10 @@ impl<'a> Sweep<'a> {
         self.normaliser.settle(claim)
     }
 
+    pub fn rewrite(&mut self, claim: Claim) -> Claim {
+        claim.map(|term| self.normaliser.rewriter.rewrite(term))
+    }
+
     pub fn suspects(&self) -> Vec<[Term; 2]> {
         self.unproved.iter().copied().collect()
     }
@@ -39,8 +43,7 @@ impl<'a> Sweep<'a> {
     /// The claims that are still open after merging, over the merged signals.
     pub fn merge(&mut self, claims: &[Claim]) -> Vec<Claim> {
         let terms = self.terms;
-        let claims: Vec<Claim> =
-            claims.iter().map(|claim| claim.map(|term| self.normaliser.rewriter.rewrite(term))).collect();
+        let claims: Vec<Claim> = claims.iter().map(|&claim| self.rewrite(claim)).collect();
         let roots: Vec<Term> = claims.iter().flat_map(|claim| claim.parts()).collect();
         let mut simulation = Simulation::new(terms, &roots, LANES);
         let cone = terms.cone(roots.iter().copied());

@@ -145,13 +145,6 @@ impl Value {
         }
     }
 
-    pub fn is_zero(&self) -> bool {
-        match self {
-            Self::Bits(bits) => bits.is_zero(),
-            Self::Array(cells) => cells.values().all(Bits::is_zero),
-        }
-    }
-
     pub(crate) fn cells(&self) -> &BTreeMap<u64, Bits> {
         match self {
             Self::Array(cells) => cells,

@@ -49,7 +49,7 @@ impl Validator<'_> {
         {
             return Err(Error::unmodelled(op.place(), "fast-math flags in the later program are not modelled"));
         }
-        let is_hardware = matches!(&before.body, Body::CoreIr(module) if module.is_mapped);
+        let is_hardware = matches!(&before.body, Body::CoreIr(module) if module.is_mapped());
         let earlier = self.circuit(before, is_hardware, are_functions).map_err(|error| match error.kind {
             // Without a meaning for the earlier artefact, nothing is known about the later.
             cgra_tv_core::error::ErrorKind::BrokenRule => {
@@ -57,11 +57,7 @@ impl Validator<'_> {
             }
             _ => error,
         })?;
-        let mut later =
-            self.circuit(after, after.stage() != Stage::Source || self.latencies.is_some(), are_functions)?;
-        if let (Some(latencies), Body::CoreIr(_)) = (self.latencies, &after.body) {
-            latencies.apply(&mut later)?;
-        }
+        let later = self.later_circuit(after, &before.name, are_functions)?;
         let comparison = Comparison::new(earlier, later)?;
         if self.is_one_step && (before.stage() >= Stage::Pipelined || after.stage() < Stage::Pipelined) {
             comparison.require_same_timing()?;
@@ -71,8 +67,17 @@ impl Validator<'_> {
 
     /// What `artefact` does by itself, for running it.
     pub fn meaning(&self, artefact: &Artefact) -> Result<Circuit> {
-        let mut circuit = self.circuit(artefact, artefact.stage() != Stage::Source, false)?;
+        let mut circuit = self.later_circuit(artefact, artefact.name.trim_end_matches("_mapped"), false)?;
         circuit.infer_timing();
+        Ok(circuit)
+    }
+
+    fn later_circuit(&self, artefact: &Artefact, source_name: &str, shows_behaviour: bool) -> Result<Circuit> {
+        let is_hardware = artefact.stage() != Stage::Source || self.latencies.is_some();
+        let mut circuit = self.circuit(artefact, is_hardware, shows_behaviour)?;
+        if let (Some(latencies), Body::CoreIr(_)) = (self.latencies, &artefact.body) {
+            latencies.apply(&mut circuit, source_name)?;
+        }
         Ok(circuit)
     }
 

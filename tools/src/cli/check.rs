@@ -146,6 +146,7 @@ fn examine(
                 &mut finding.check,
                 &options.after,
                 counterpart.filter(|_| after.names().len() > 1),
+                options.latencies.as_deref(),
                 &options.common,
             );
             let passes = Stage::LOWERED

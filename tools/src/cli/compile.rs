@@ -106,7 +106,7 @@ impl Compiler<'_> {
                 self.progress.set_message(format!("{}: proving {stage}", artefact.name));
                 let mut check = self.validator.check(&artefact, &emitted, |_| ())?;
                 if stage != Stage::Bitstream {
-                    summary::add_replay(&mut check, &self.options.output.join(file), None, &self.options.common);
+                    summary::add_replay(&mut check, &self.options.output.join(file), None, None, &self.options.common);
                 }
                 compiled.checks.push(check);
                 if report::overall(&compiled.checks) != Verdict::Proved {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cgra_tv_core::circuit::{Port, PortType};
+use cgra_tv_core::coreir::Latencies;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::text::Text;
@@ -23,6 +24,9 @@ pub struct Options {
     /// One for each output: .npy, .png or .pgm [default: the values are printed]
     #[arg(long = "out", value_name = "DATA", num_args = 1..)]
     outputs: Vec<PathBuf>,
+    /// MetaMapper's latency file, for a mapped CoreIR kernel [default: latencies are inferred]
+    #[arg(long, value_name = "FILE")]
+    latencies: Option<PathBuf>,
     /// How many samples a kernel without inputs gives
     #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u32).range(..=1 << 24))]
     samples: u32,
@@ -37,11 +41,13 @@ pub fn run(options: &Options) -> Result<u8> {
     let [name] = names[..] else {
         return Err(Error::in_file(&options.file, format!("choose with --kernel among {}", names.join(", "))));
     };
+    let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
+    let latencies = latency_text.as_ref().map(Latencies::parse).transpose()?;
     let validator = Validator {
         architecture,
         prover: &Prover::default(),
         approximate: options.common.approximate,
-        latencies: None,
+        latencies: latencies.as_ref(),
         is_one_step: false,
     };
     let circuit = validator.meaning(&file.kernel(name)?)?;

@@ -7,10 +7,12 @@ use std::sync::OnceLock;
 use cgra_tv_core::fabric::Network;
 use cgra_tv_core::fabric::pe::{Pe, Pin};
 use cgra_tv_core::prover::{Claim, Prover, Simulation};
-use cgra_tv_core::term::{Bits, Copier, Term, Terms, mask};
+use cgra_tv_core::term::{Bits, Copier, Term, Terms};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Constants that switch a part of a fused operation off.
+const IDENTITIES: [u64; 3] = [0, 0xffff, 0x8000];
 const LANES: usize = 192;
 /// How many rules with the right signature are tried.
 const MAX_ATTEMPTS: usize = 8;
@@ -97,7 +99,8 @@ fn search(pe: Pe, network: Network) -> FxHashMap<u64, Vec<Rule>> {
         let reads_words = Pin::ALL.into_iter().any(|pin| pin.network() == Network::Word && reads(pin));
         let choices = |pin: Pin| match pin.network() {
             _ if !reads(pin) => vec![Source::Constant(0)],
-            Network::Word => [Source::Constant(0), Source::Constant(mask(16))]
+            Network::Word => IDENTITIES
+                .map(Source::Constant)
                 .into_iter()
                 .chain(Pin::ALL[..3].iter().map(|&word| Source::Argument(word)))
                 .collect(),

@@ -1,0 +1,43 @@
+LLVM := /usr/lib/llvm-22
+PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-22-dev libclang-22-dev \
+	libclang-common-22-dev libzstd-dev libz3-dev pkg-config
+VENV := target/venv
+
+.PHONY: demo setup build test lint unit lit bench
+
+demo: build
+	target/release/cgra-tv compile examples/sobel.mlir -o out/sobel
+	target/release/cgra-tv run out/sobel/design.bs --in 10 10 90 10 90 10 10 90
+
+setup:
+	@sh scripts/setup.sh $(PACKAGES)
+
+build: setup
+	cargo build --release --locked
+
+test: lint unit lit
+
+lint: setup $(VENV)/lint
+	cargo fmt --all --check
+	cargo clippy --release --locked --all-targets -- -D warnings
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+unit: setup
+	cargo test --release --locked
+
+lit: build
+	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar test-mlir
+
+bench: build $(VENV)/bench
+	@sh scripts/setup.sh cvc5 berkeley-abc yosys time
+	$(VENV)/bin/python -m bench $(BENCH)
+
+$(VENV)/bin/pip:
+	@sh scripts/setup.sh python3-venv
+	/usr/bin/python3 -m venv $(VENV)
+
+$(VENV)/%: scripts/%-requirements.txt | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
