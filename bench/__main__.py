@@ -1,0 +1,81 @@
+"""Measures cgra-tv. Tables go to standard output as Markdown, progress to standard error."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import compilation, corpus, machine, mutants, output, peers, reductions
+from .session import BenchError, Session
+
+SECTIONS: dict[str, Callable[[Session], None]] = {
+    "peers": peers.run,
+    "reductions": reductions.run,
+    "compile": compilation.run,
+    "mutants": mutants.run,
+}
+SELF_CONTAINED = {"reductions"}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
+    add("--tools", type=Path, default=corpus.PROJECT / "target/release", metavar="DIR", help="where cgra-tv is")
+    add("--limit", type=positive, metavar="N", help="take only the first N files or sizes of a section")
+    add("--only", default="", metavar="TEXT", help="take only the real designs whose name contains TEXT")
+    add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query of a peer (default: 10)")
+    add("--mutants", type=positive, default=3000, metavar="N", help="how many mutants (default: 3000)")
+    add("--seed", type=int, default=1, help="of the reorderings and the mutants (default: 1)")
+    options = parser.parse_args()
+    for section in options.sections:
+        if section not in SECTIONS:
+            parser.error(f"no section {section!r}; there are {', '.join(SECTIONS)}")
+    if not (options.tools / "cgra-tv").is_file():
+        parser.error(f"no cgra-tv in {options.tools}; run `make build`, or give --tools")
+    return options
+
+
+def run_section(name: str, options: argparse.Namespace) -> bool:
+    """Whether every verdict was right. If not, the work files stay as the reproducer."""
+    output.paragraph(f"## {name}")
+    if name not in SELF_CONTAINED and not corpus.DATA.is_dir():
+        output.paragraph("Skipped: `../shared/aha` is absent.")
+        return True
+    work = Path(tempfile.mkdtemp(prefix=f"cgra-tv-bench-{name}-"))
+    tool = options.tools.resolve() / "cgra-tv"
+    session = Session(tool, work, options.limit, options.only, options.cap, options.mutants, options.seed)
+    try:
+        SECTIONS[name](session)
+    except BenchError as error:
+        session.fail(str(error))
+    finally:
+        if not session.errors:
+            shutil.rmtree(work)
+    if session.errors:
+        output.paragraph(f"**FAILED**, so do not use these figures. The first error: {session.errors[0]}")
+        output.progress(f"{name} FAILED with {len(session.errors)} error(s); its files are kept in {work}")
+    return not session.errors
+
+
+def main() -> int:
+    options = arguments()
+    try:
+        output.paragraph(f"{machine.version(options.tools.resolve() / 'cgra-tv', '--version')} on {machine.cpu()}.")
+    except BenchError as error:
+        output.progress(f"ERROR: {error}")
+        return 1
+    passed = [run_section(name, options) for name in options.sections or SECTIONS]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

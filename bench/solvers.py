@@ -1,0 +1,93 @@
+"""The peers. Each answers one SMT-LIB file with its default settings."""
+
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+from . import machine, process, verilog
+from .session import BenchError
+
+# Debian's Z3 is years older than the one that pip puts beside the interpreter.
+Z3 = Path(sys.executable).with_name("z3")
+BITWUZLA = (sys.executable, Path(__file__).with_name("bitwuzla_runner.py"))
+ABC = "berkeley-abc"
+ABC_ENGINES = {"&cec -m": "&read {}; &cec -m", "iprove": "read {}; iprove"}
+PYTHON_START_SECONDS = 1
+CONVERSION_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: str
+    """`unsat`, `sat` or `unknown`."""
+    seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str
+    solve: Callable[[Path, int], Answer]
+
+
+def answer(run: process.Run, cap: int, spellings: dict[str, str] | None = None) -> Answer:
+    """A crash or a parse error stops the benchmark: as a timeout it would flatter us."""
+    if run.status == process.TIMED_OUT:
+        return Answer("unknown", cap, run.megabytes)
+    for result, pattern in (spellings or {word: rf"\A{word}\b" for word in ("unsat", "sat", "unknown")}).items():
+        if re.search(pattern, run.expect(0).stdout):
+            return Answer(result, run.seconds, run.megabytes)
+    raise BenchError(f"no answer: {run.describe()}")
+
+
+def command(program: str | Path, query: Path, cap: int) -> Answer:
+    return answer(process.run(program, query, cap=cap), cap)
+
+
+@cache
+def python_megabytes() -> float:
+    return process.run(sys.executable, "-c", "").megabytes
+
+
+def bitwuzla(query: Path, cap: int) -> Answer:
+    """Python's start-up and memory are not charged."""
+    run = process.run(*BITWUZLA, query, cap=cap + PYTHON_START_SECONDS)
+    found = replace(answer(run, cap), megabytes=run.megabytes - python_megabytes())
+    if run.status == process.TIMED_OUT or (seconds := float(run.stdout.split()[1])) >= cap:
+        return replace(found, result="unknown", seconds=cap)
+    return replace(found, seconds=seconds)
+
+
+@cache
+def aiger(query: Path) -> Path:
+    """Not charged to ABC. Yosys folds constants and shares equal cells, but calls no solver."""
+    source, target = query.with_suffix(".v"), query.with_suffix(".aig")
+    source.write_text(verilog.translate(query.read_text()))
+    steps = "opt_expr; opt_merge; wreduce; opt_clean; techmap; opt_expr; aigmap; opt_clean"
+    script = f"read_verilog {source.name}; {steps}; write_aiger {target.name}"
+    process.run("yosys", "-q", "-p", script, cap=CONVERSION_SECONDS, folder=query.parent).expect(0)
+    return target
+
+
+def abc(script: str, query: Path, cap: int) -> Answer:
+    run = process.run(ABC, "-c", script.format(aiger(query).name), cap=cap, folder=query.parent)
+    spellings = {
+        "unsat": r"\bUNSATISFIABLE|Networks are equivalent",
+        "sat": r"\bSATISFIABLE|Networks are NOT EQUIVALENT",
+        "unknown": r"UNDECIDED",
+    }
+    return answer(run, cap, spellings)
+
+
+def installed() -> list[Solver]:
+    number = r"\d+(\.\d+)+"
+    abc_version = machine.version(ABC, "-c", "version", pattern=number)
+    return [
+        Solver(f"Bitwuzla {machine.version(*BITWUZLA, '--version', pattern=number)}", bitwuzla),
+        Solver(f"Z3 {machine.version(Z3, '--version', pattern=number)}", partial(command, Z3)),
+        Solver(f"cvc5 {machine.version('cvc5', '--version', pattern=number)}", partial(command, "cvc5")),
+        *(Solver(f"ABC {abc_version}, `{name}`", partial(abc, script)) for name, script in ABC_ENGINES.items()),
+    ]
