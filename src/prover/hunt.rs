@@ -16,7 +16,10 @@ use crate::term::{Assignment, Bits, Copier, Evaluator, Term, Terms, Value};
 
 /// With no more variables than this, the whole question is as easy.
 const FEW_VARIABLES: usize = 4;
-const MAX_SUSPECTS: usize = 12;
+const MAX_SUSPECTS: usize = 256;
+const MAX_CHOICES: usize = 24;
+const REACHES: [Reach; 3] =
+    [Reach { depth: 2, shared: 0 }, Reach { depth: 8, shared: 0 }, Reach { depth: 4, shared: 2 }];
 const BACKGROUNDS: usize = 5;
 const EFFORT: u32 = 1_000_000;
 
@@ -29,8 +32,9 @@ pub fn hunt(terms: &Terms, claims: &[Claim], suspects: &[[Term; 2]], deadline: I
     // Half of the time is kept for the whole question.
     let deadline = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
     let mut normaliser = Normaliser::new(terms);
-    let choices = suspects.iter().filter_map(|&pair| steering_variables(terms, pair));
-    for free in choices.unique().take(MAX_SUSPECTS) {
+    let choices = suspects.iter().take(MAX_SUSPECTS).cartesian_product(REACHES);
+    let choices = choices.filter_map(|(&pair, reach)| steering_variables(terms, pair, reach));
+    for free in choices.unique().sorted_by_key(Vec::len).take(MAX_CHOICES) {
         for background in 0..BACKGROUNDS {
             let mut assignment = Assignment::default();
             let mut copier = Copier::new(terms, terms);
@@ -57,9 +61,9 @@ pub fn hunt(terms: &Terms, claims: &[Claim], suspects: &[[Term; 2]], deadline: I
 }
 
 /// Two variables under each term just below the pair.
-fn steering_variables(terms: &Terms, pair: [Term; 2]) -> Option<Vec<Term>> {
+fn steering_variables(terms: &Terms, pair: [Term; 2], reach: Reach) -> Option<Vec<Term>> {
     let mut free = Vec::new();
-    for leaf in cut::leaves(terms, pair, Reach { depth: 4, shared: 2 })? {
+    for leaf in cut::leaves(terms, pair, reach)? {
         let (mut pending, mut seen, wanted) = (vec![leaf], rustc_hash::FxHashSet::default(), free.len() + 2);
         while let Some(term) = pending.pop().filter(|_| free.len() < wanted) {
             if terms.is_variable(term) && !free.contains(&term) {

@@ -94,8 +94,8 @@ impl Outcome {
 pub struct Prover {
     engine: Engine,
     timeout: Duration,
-    /// Whether each small question that was asked holds, by its shape.
-    answers: Mutex<FxHashMap<(Shape, Claim), bool>>,
+    /// The small questions that were asked, by their shape.
+    answers: Mutex<FxHashMap<(Shape, Claim), question::Decision>>,
 }
 
 impl Default for Prover {

@@ -11,22 +11,33 @@ const EFFORT: u32 = 3_000_000;
 /// Inputs times terms, up to which trying every input is quicker than Z3.
 const ENUMERATION_BUDGET: u64 = 1 << 26;
 
+#[derive(Clone, Copy)]
+pub enum Decision {
+    Holds,
+    /// Simulation found an input.
+    Fails,
+    /// It took a search to find one, or the search gave up.
+    FailsRarely,
+}
+
 impl Prover {
-    /// Whether `claim`, which is all that `terms` holds, could be proved cheaply.
-    pub(super) fn holds(&self, terms: &Terms, claim: Claim, deadline: Instant) -> bool {
+    /// `claim` is all that `terms` holds.
+    pub(super) fn decide(&self, terms: &Terms, claim: Claim, deadline: Instant) -> Decision {
         let key = (terms.shape(), claim);
         if let Some(&known) = self.answers.lock().expect("no holder panics").get(&key) {
             return known;
         }
         let violation = claim.violation(terms);
-        let holds = simulate::find_violation(terms, violation, 256).is_none() && {
-            let ask = || solver::solve(terms, violation, Limit { deadline, effort: EFFORT });
-            matches!(enumerate(terms, violation).unwrap_or_else(ask), Answer::Never)
+        let ask = || solver::solve(terms, violation, Limit { deadline, effort: EFFORT });
+        let decision = match simulate::find_violation(terms, violation, 256) {
+            Some(_) => Decision::Fails,
+            None if matches!(enumerate(terms, violation).unwrap_or_else(ask), Answer::Never) => Decision::Holds,
+            None => Decision::FailsRarely,
         };
         if Instant::now() < deadline {
-            self.answers.lock().expect("no holder panics").insert(key, holds);
+            self.answers.lock().expect("no holder panics").insert(key, decision);
         }
-        holds
+        decision
     }
 }
 

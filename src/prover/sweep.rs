@@ -7,12 +7,16 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::normal::Normaliser;
+use super::question::Decision;
 use super::{Claim, Prover, Simulation, cut};
 use crate::term::{Op, Term, Terms, apply_narrow};
 
 const LANES: usize = 128;
 /// How many earlier signals with its signature a signal is tried against.
 const MAX_CANDIDATES: usize = 3;
+
+/// A pair that the solver has told apart, or failed on, at this many cuts is left alone.
+const MAX_HARD_QUESTIONS: usize = 2;
 
 pub struct Sweep<'a> {
     prover: &'a Prover,
@@ -103,11 +107,19 @@ impl<'a> Sweep<'a> {
         } else if Instant::now() >= self.deadline || self.unproved.contains(&pair) {
             return false;
         }
-        let equal = self.settle(Claim::always(terms, known, new)).is_evident(terms)
-            || cut::WIDENING.iter().filter_map(|&reach| cut::leaves(terms, pair, reach)).dedup().any(|leaves| {
-                let (store, claim) = cut::question(terms, pair, &leaves);
-                self.prover.holds(&store, claim, self.deadline)
-            });
+        let mut equal = self.settle(Claim::always(terms, known, new)).is_evident(terms);
+        let mut hard_questions = 0;
+        for leaves in cut::WIDENING.iter().filter_map(|&reach| cut::leaves(terms, pair, reach)).unique() {
+            if equal || hard_questions == MAX_HARD_QUESTIONS {
+                break;
+            }
+            let (store, claim) = cut::question(terms, pair, &leaves);
+            match self.prover.decide(&store, claim, self.deadline) {
+                Decision::Holds => equal = true,
+                Decision::FailsRarely => hard_questions += 1,
+                Decision::Fails => {}
+            }
+        }
         if !equal {
             self.unproved.insert(pair);
         }

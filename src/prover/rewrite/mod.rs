@@ -43,7 +43,9 @@ impl<'a> Rewriter<'a> {
         let term = self.terms.make(op, width, operands);
         let node = self.terms.node(term);
         let is_narrow = node.is_narrow() && node.operands().iter().all(|&operand| self.terms.node(operand).is_narrow());
-        if node.operands().is_empty() || !is_narrow {
+        if let Some(part) = self.slice_of_part(node) {
+            return part;
+        } else if node.operands().is_empty() || !is_narrow {
             return term;
         } else if let Some(&known) = self.simplified.get(&term) {
             return known;

@@ -1,7 +1,7 @@
 //! Rules about slices and extensions: every operation is done at the least width that gives its result.
 
 use super::Rewriter;
-use crate::term::{Node, Op, Term, mask, to_signed};
+use crate::term::{Node, Op, Term, mask, recurse, to_signed};
 
 impl Rewriter<'_> {
     pub(super) fn by_width(&mut self, node: Node) -> Option<Term> {
@@ -14,6 +14,18 @@ impl Rewriter<'_> {
             Op::Ult | Op::Umin | Op::Umax => self.on_narrow_operands(node, Op::Zext),
             Op::Slt | Op::Smin | Op::Smax => self.on_narrow_operands(node, Op::Sext),
             _ => None,
+        }
+    }
+
+    /// At any width, since instructions are wide.
+    pub(super) fn slice_of_part(&mut self, slice: Node) -> Option<Term> {
+        let Op::Extract { low } = slice.op else { return None };
+        let whole = self.terms.node(slice.operands()[0]);
+        let (Op::Concat, &[upper, lower]) = (whole.op, whole.operands()) else { return None };
+        let boundary = self.terms.width(lower);
+        match low.checked_sub(boundary) {
+            Some(low) => Some(recurse(|| self.slice(upper, low, slice.width))),
+            None => (low + slice.width <= boundary).then(|| recurse(|| self.slice(lower, low, slice.width))),
         }
     }
 
@@ -34,8 +46,6 @@ impl Rewriter<'_> {
                 let kept = self.slice(first, low, end.min(first_width) - low);
                 self.make(node.op, width, &[kept])
             }
-            Op::Concat if end <= node.width - first_width => self.slice(node.operands()[1], low, width),
-            Op::Concat if low >= node.width - first_width => self.slice(first, low - (node.width - first_width), width),
             Op::Mul if low > 0 && factor.is_some_and(|factor| factor.trailing_zeros() >= low) => {
                 let kept = self.slice(first, 0, width);
                 self.binary(Op::Mul, kept, terms.number(width, factor? >> low))

@@ -1,0 +1,68 @@
+// What has no model is unknown, never proved.
+// RUN: %exits 3 cgra-opt %s --split-input-file --tv-check -o /dev/null | FileCheck %s --implicit-check-not=error:
+
+// Two different operations, neither of them modelled.
+// CHECK: error: the pass is not proved on @k (unknown)
+// CHECK: reason math.ctpop is not supported
+module @before {
+  func.func @k(%a: i16, %b: i16) -> i16 {
+    %r = math.ctpop %a : i16
+    return %r : i16
+  }
+}
+module @after {
+  func.func @k(%a: i16, %b: i16) -> i16 {
+    %r = math.ctlz %a : i16
+    return %r : i16
+  }
+}
+
+// -----
+
+// An unmodelled operation on the later side only.
+// CHECK: error: the pass is not proved on @k (unknown)
+// CHECK: reason math.ctpop is not supported
+module @before {
+  func.func @k(%a: i16, %b: i16) -> i16 {
+    return %a : i16
+  }
+}
+module @after {
+  func.func @k(%a: i16, %b: i16) -> i16 {
+    %r = math.ctpop %a : i16
+    return %r : i16
+  }
+}
+
+// -----
+
+// An unmodelled type.
+// CHECK: error: the pass is not proved on @k (unknown)
+// CHECK: reason the type f32 is not supported
+module @before {
+  func.func @k(%a: f32) -> f32 {
+    return %a : f32
+  }
+}
+module @after {
+  func.func @k(%a: f32) -> f32 {
+    %r = arith.negf %a : f32
+    return %r : f32
+  }
+}
+
+// -----
+
+// A function that has gone.
+// CHECK: error: the pass is not proved on @k (unknown)
+// CHECK: reason it is missing afterwards
+module @before {
+  func.func @k() {
+    return
+  }
+}
+module @after {
+  func.func @other() {
+    return
+  }
+}
