@@ -174,7 +174,7 @@ fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> Result<Effec
         };
         effect.poison = t.or(effect.poison, overflows);
     }
-    if op.attribute("isExact").is_some() {
+    if op.attribute("isExact").is_some() && ["divsi", "divui", "shrsi", "shrui"].contains(&name) {
         let undone = if name.starts_with("sh") { t.shl(result, b) } else { t.mul(result, b) };
         effect.poison = t.or(effect.poison, t.ne(undone, a));
     }

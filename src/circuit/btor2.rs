@@ -187,6 +187,7 @@ impl Side<'_> {
         let signal = recurse(|| match self.circuit.variables.get(&term) {
             None => self.operator(writer, term),
             Some(&Variable::Input(position)) => (self.inputs[position], None),
+            Some(Variable::Choice(_)) => (writer.constant(&Bits::new(node.width, 0)), None),
             Some(Variable::Open(_)) => (writer.node("input", node.width, &[]), None),
             Some(Variable::Fixed(_)) => (writer.frozen_array(node.width, node.index_width), None),
             Some(Variable::Register { next, reset, .. }) => {

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
-use super::unroll::{Instance, Start, Unknown, Unknowns, Unroller};
+use super::unroll::{Choosing, Instance, Start, Unknown, Unknowns, Unroller};
 use super::{Circuit, Timing, btor2, trace};
 use crate::error::{Error, Result};
 use crate::prover::{Claim, Outcome, Prover, any_violation};
@@ -54,10 +54,27 @@ pub(super) struct Point {
     pub sides: [Instance; 2],
 }
 
+/// Each with whether it is an output.
+fn port_names(circuit: &Circuit) -> impl Iterator<Item = (bool, &str)> {
+    let inputs = circuit.inputs.iter().map(|port| (false, port.name.as_str()));
+    inputs.chain(circuit.outputs.iter().map(|port| (true, port.name.as_str())))
+}
+
 impl Comparison {
     /// Pairs the ports. A port without a counterpart breaks a rule.
     pub fn new(mut before: Circuit, after: Circuit) -> Result<Self> {
-        let by_name = before.has_named_ports && after.has_named_ports;
+        if let Some(port) = [&after.inputs, &after.outputs]
+            .into_iter()
+            .flat_map(|ports| ports.iter().duplicates_by(|port| &port.name))
+            .next()
+        {
+            return Err(Error::broken_rule(&port.place, format!("two ports are called {}", port.name)));
+        }
+        let by_name = match (before.has_named_ports, after.has_named_ports) {
+            (true, true) => true,
+            (false, false) => false,
+            _ => port_names(&before).sorted().eq(port_names(&after).sorted()),
+        };
         let pair = |kind: &str, ports: &[super::Port], others: &[super::Port], side: &str| -> Result<Vec<usize>> {
             let counterpart = |(position, port): (usize, &super::Port)| {
                 let found =
@@ -97,11 +114,26 @@ impl Comparison {
         self.after.infer_timing_beyond(&self.streams.iter().map(history).collect_vec());
     }
 
+    /// Ports that are paired by position, and have the same names in another order, could mean either pairing.
+    pub fn require_consistent_names(&self) -> Result<()> {
+        let has_same_names = port_names(&self.before).sorted().eq(port_names(&self.after).sorted());
+        match self.paired_ports().find(|(old, new)| has_same_names && old.name != new.name) {
+            Some((old, new)) => Err(Error::broken_rule(
+                &new.place,
+                format!("the port {} has the position that {} had", new.name, old.name),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn paired_ports(&self) -> impl Iterator<Item = (&super::Port, &super::Port)> {
+        let inputs = self.streams.iter().map(|&stream| &self.before.inputs[stream]).zip(&self.after.inputs);
+        inputs.chain(self.before.outputs.iter().zip(self.outputs.iter().map(|&output| &self.after.outputs[output])))
+    }
+
     /// For steps that must not move a port in time.
     pub fn require_same_timing(&self) -> Result<()> {
-        let inputs = self.streams.iter().map(|&stream| &self.before.inputs[stream]).zip(&self.after.inputs);
-        let outputs = self.before.outputs.iter().zip(self.outputs.iter().map(|&output| &self.after.outputs[output]));
-        let Some((old, new)) = inputs.chain(outputs).find(|(old, new)| old.cycle != new.cycle) else { return Ok(()) };
+        let Some((old, new)) = self.paired_ports().find(|(old, new)| old.cycle != new.cycle) else { return Ok(()) };
         Err(Error::broken_rule(
             &new.place,
             format!("the port {} moved from cycle {} to cycle {}", old.name, old.cycle, new.cycle),
@@ -121,10 +153,11 @@ impl Comparison {
         Some(settles(&self.before)?.max(settles(&self.after)?))
     }
 
-    fn miter(&self, starts: [Start; 2]) -> Miter<'_> {
+    fn miter(&self, starts: [Start; 2], choosing: [Choosing; 2]) -> Miter<'_> {
         let before = self.before.inputs.iter().map(|port| port.cycle).enumerate().collect();
         let after = self.streams.iter().zip(&self.after.inputs).map(|(&stream, port)| (stream, port.cycle)).collect();
-        let sides = [Unroller::new(&self.before, before, starts[0]), Unroller::new(&self.after, after, starts[1])];
+        let mut sides = [Unroller::new(&self.before, before, starts[0]), Unroller::new(&self.after, after, starts[1])];
+        [sides[0].choosing, sides[1].choosing] = choosing;
         Miter { comparison: self, unknowns: Unknowns::default(), sides }
     }
 
@@ -156,21 +189,21 @@ impl Comparison {
     /// Also tells whether the later circuit's reset values could matter.
     fn prove_from(&self, start: Start, prover: &Prover) -> (Check, bool) {
         let steady = self.steady_sample();
-        let mut miter = self.miter([Start::Reset, start]);
+        let mut miter = self.miter([Start::Reset, start], [Choosing::Freely; 2]);
         // A failure in the steady state explains itself better than one at the start.
-        let points = match steady {
+        let mut points = match steady {
             Some(steady) => miter.points((0..=steady).rev()),
             None => miter.points(0..FEEDBACK_BOUND),
         };
-        let mut check = match prover.prove(&miter.unknowns.terms, &miter.claims(&points)) {
+        let mut check = match miter.prove(&mut points, prover) {
             Outcome::Proved if steady.is_some() || self.is_inductive(prover) => Check::proved(),
             Outcome::Proved => Check::bounded(FEEDBACK_BOUND),
             Outcome::Unknown(reason) => Check::unknown(reason),
-            Outcome::Refuted { claim, assignment } => match miter.own_unknown(points[claim / 2], prover) {
+            Outcome::Refuted { claim, assignment } => match miter.own_unknown(points[claim], prover) {
                 Some(name) => {
                     Check::unknown(format!("the earlier design's own output depends on the unknown value of {name}"))
                 }
-                None => trace::refutation(&miter, points[claim / 2], &assignment),
+                None => trace::refutation(&miter, points[claim], &assignment),
             },
         };
         if check.verdict == Verdict::Proved {
@@ -182,7 +215,7 @@ impl Comparison {
     /// Whether, from any state at all, some number of equal samples is followed by another.
     fn is_inductive(&self, prover: &Prover) -> bool {
         [1, 4, FEEDBACK_BOUND].into_iter().any(|assumed| {
-            let mut miter = self.miter([Start::Anything; 2]);
+            let mut miter = self.miter([Start::Anything; 2], [Choosing::Usual, Choosing::Freely]);
             let [before, after] = miter.sides;
             miter.sides = [before, after.apart()];
             let (past, next) = (miter.points(0..assumed), miter.points([assumed]));
@@ -197,11 +230,14 @@ impl Comparison {
     pub fn obligation(&self) -> Obligation {
         let steady = self.steady_sample();
         let last = steady.unwrap_or(FEEDBACK_BOUND - 1);
-        let mut miter = self.miter([Start::Reset; 2]);
+        let mut miter = self.miter([Start::Reset; 2], [Choosing::Never; 2]);
         let points = miter.points(0..=last);
         let violation = any_violation(&miter.unknowns.terms, &miter.claims(&points));
         let scope = if steady.is_some() { "the last stands for all later ones" } else { "this is a bounded check" };
         let mut comments = vec![format!("{}: unsat means that samples 0 to {last} agree; {scope}", self.before.name)];
+        if self.before.leaves_choices {
+            comments.push("nothing is asked of an output that an unspecified value reaches".into());
+        }
         let meanings = miter.unknowns.under(violation);
         comments.extend(
             meanings.map(|(unknown, variable)| format!("{} is {}", smtlib::symbol(variable), miter.describe(unknown))),
@@ -227,7 +263,7 @@ impl Miter<'_> {
     }
 
     /// Two for each point: the values agree, and the later one is defined.
-    fn claims(&self, points: &[Point]) -> Vec<Claim> {
+    pub fn claims(&self, points: &[Point]) -> Vec<Claim> {
         let terms = &self.unknowns.terms;
         let claims = |&Point { sides: [before, after], .. }: &Point| {
             let when = terms.not(before.undefined);
@@ -245,7 +281,10 @@ impl Miter<'_> {
     /// An unknown of the earlier circuit on which its output really depends, other than an input.
     fn own_unknown(&self, point: Point, prover: &Prover) -> Option<String> {
         let (terms, value) = (&self.unknowns.terms, point.sides[0].value);
-        let own = self.unknowns.under(value).filter(|(unknown, _)| !matches!(unknown, Unknown::Sample { .. }));
+        let own = self
+            .unknowns
+            .under(value)
+            .filter(|(unknown, _)| !matches!(unknown, Unknown::Sample { .. } | Unknown::Choice { .. }));
         let matters = |&(_, variable): &(Unknown, Term)| {
             let mut copier = crate::term::Copier::new(terms, terms);
             copier.bind(variable, terms.variable_like(terms.node(variable)));
@@ -278,6 +317,7 @@ impl Miter<'_> {
             }
             Unknown::Initial { name } => format!("{name} at the start"),
             Unknown::Open { name, cycle } => format!("{name} in cycle {cycle}"),
+            Unknown::Choice { name, number } => format!("choice {number} for {name}"),
         }
     }
 }

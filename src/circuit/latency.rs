@@ -1,16 +1,19 @@
 //! Latencies of a circuit whose file does not state them. They are a guess, which the proof then checks.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
 use super::unroll::{Start, Unknown, Unknowns, Unroller};
 use super::{Circuit, Timing};
-use crate::prover::{Claim, Prover};
+use crate::prover::{Claim, Engine, Prover};
 use crate::term::{Copier, Term};
 
 /// How far back to look in a circuit with feedback.
 const FEEDBACK_HORIZON: u32 = 16;
+/// After this long, every wire that reaches an output is taken to matter.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 impl Circuit {
     /// Times the ports so that an output depends on input i as it was `latencies[i]` cycles earlier.
@@ -53,9 +56,10 @@ impl Circuit {
             }
         }
         // A wire may reach an output and still not matter, as through an operand that is multiplied by 0.
-        let (terms, prover) =
-            (&unknowns.terms, Prover::new(crate::prover::Engine::Auto, std::time::Duration::from_secs(1)));
+        let (terms, deadline) = (&unknowns.terms, Instant::now() + PATIENCE);
         let matters = |variable: Term| {
+            let Some(left) = deadline.checked_duration_since(Instant::now()) else { return true };
+            let prover = Prover::new(Engine::Auto, left / 2);
             let mut copier = Copier::new(terms, terms);
             copier.bind(variable, terms.variable(terms.width(variable)));
             let claims: Vec<Claim> =

@@ -7,6 +7,7 @@ mod btor2;
 mod builder;
 mod compare;
 mod latency;
+mod latitude;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -110,6 +111,8 @@ enum Variable {
     Open(String),
     /// Any value, but the same in all cycles.
     Fixed(String),
+    /// Picks an unspecified value, in each cycle anew. 0 picks the usual one.
+    Choice(&'static str),
     /// `value`, but the language leaves it undefined where the bit `undefined` is 1.
     Guarded {
         value: Term,
@@ -144,6 +147,8 @@ pub struct Circuit {
     pub approximations: Vec<String>,
     /// What to tell the user if a check fails under inferred timing.
     timing_hint: Option<String>,
+    /// Whether its undefined values are unspecified, and not poison.
+    leaves_choices: bool,
     variables: FxHashMap<Term, Variable>,
     signals: Vec<(Term, Label)>,
 }
@@ -208,6 +213,18 @@ impl Circuit {
             Some(0) => value,
             _ => self.variable(self.terms.width(value), Variable::Guarded { value, undefined }),
         }
+    }
+
+    /// `usual`, but where `condition` is 1 it may also be `other`, or without one any value at all.
+    /// Unlike poison, such a value does no harm to what masks it out.
+    pub fn unspecified_if(&mut self, condition: Term, what: &'static str, usual: Term, other: Option<Term>) -> Term {
+        self.leaves_choices = true;
+        let departs = self.variable(1, Variable::Choice(what));
+        let other = other.unwrap_or_else(|| {
+            let offset = self.variable(self.terms.width(usual), Variable::Choice(what));
+            self.terms.add(usual, offset)
+        });
+        self.undefined_if(condition, self.terms.ite(self.terms.and(condition, departs), other, usual))
     }
 
     pub fn label(&mut self, signal: Term, label: Label) {

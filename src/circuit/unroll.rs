@@ -21,6 +21,11 @@ pub enum Unknown<'a> {
         name: &'a str,
         cycle: u32,
     },
+    /// Numbered in the order of use, so that two circuits with different timing can choose alike.
+    Choice {
+        name: &'a str,
+        number: usize,
+    },
 }
 
 /// The variables of an obligation. Unknowns with one name and owner are one variable.
@@ -44,6 +49,15 @@ pub enum Start {
     Anything,
 }
 
+/// What becomes of an unspecified value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Choosing {
+    Usual,
+    Freely,
+    /// It is taken as poison. That asks less, but needs no quantifier.
+    Never,
+}
+
 #[derive(Clone, Copy)]
 pub struct Instance {
     pub value: Term,
@@ -55,6 +69,8 @@ pub struct Unroller<'a> {
     /// For each input: which stream it carries, and its cycle.
     inputs: Vec<(usize, u32)>,
     start: Start,
+    pub choosing: Choosing,
+    choices_made: FxHashMap<(&'a str, u32), usize>,
     ranks: FxHashMap<Term, usize>,
     namesakes: FxHashMap<&'a str, usize>,
     first_rank: usize,
@@ -65,8 +81,20 @@ pub struct Unroller<'a> {
 
 impl<'a> Unroller<'a> {
     pub fn new(circuit: &'a Circuit, inputs: Vec<(usize, u32)>, start: Start) -> Self {
-        let (ranks, namesakes, instances) = Default::default();
-        Self { circuit, inputs, start, ranks, namesakes, first_rank: 0, instances, met_reset_value: false }
+        let (choices_made, ranks, namesakes, instances) = Default::default();
+        let choosing = Choosing::Usual;
+        Self {
+            circuit,
+            inputs,
+            start,
+            choosing,
+            choices_made,
+            ranks,
+            namesakes,
+            first_rank: 0,
+            instances,
+            met_reset_value: false,
+        }
     }
 
     /// Shares no register or open signal with another unroller, whatever their names.
@@ -127,6 +155,16 @@ impl<'a> Unroller<'a> {
             }
             Variable::Open(name) => self.named(unknowns, variable, name, Unknown::Open { name, cycle }),
             Variable::Fixed(name) => self.named(unknowns, variable, name, Unknown::Initial { name }),
+            &Variable::Choice(name) if self.choosing == Choosing::Freely => {
+                let node = circuit.terms.node(variable);
+                let count = self.choices_made.entry((name, node.width)).or_default();
+                *count += 1;
+                unknowns.variable(Unknown::Choice { name, number: *count }, node, self.first_rank)
+            }
+            Variable::Choice(_) => unknowns.terms.number(circuit.terms.width(variable), 0),
+            &Variable::Guarded { value, .. } if circuit.leaves_choices && self.choosing != Choosing::Never => {
+                return self.at(unknowns, value, cycle);
+            }
             &Variable::Guarded { value, undefined } => {
                 let (guarded, guard) = (self.at(unknowns, value, cycle), self.at(unknowns, undefined, cycle));
                 let undefined = unknowns.terms.any([guarded.undefined, guard.value, guard.undefined]);

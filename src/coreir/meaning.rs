@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Cell, Module, Owner, Role};
 use crate::circuit::{Builder, Circuit, Label, Netlist, PortType, Timing};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fabric::pe::Pe;
 use crate::term::Term;
 
@@ -50,13 +50,18 @@ impl Module {
     /// Whether it computes with primitives, as no mapped kernel does.
     pub fn is_source(&self) -> bool {
         let computes = |instance: &super::Instance| match &instance.cell {
-            Cell::Primitive(primitive, _) => !["const", "reg", "rom2"].contains(&primitive.operator.as_str()),
+            Cell::Primitive(primitive, _) => {
+                !["const", "reg", "rom2", "wire", "term"].contains(&primitive.operator.as_str())
+            }
             _ => true,
         };
         !self.is_mapped() && self.instances.iter().any(computes)
     }
 
     pub fn circuit(&self, name: &str, reading: Reading) -> Result<Circuit> {
+        if self.ports.iter().filter(|port| port.role == Role::Clock).count() > 1 {
+            return Err(Error::unmodelled(&self.place, "a second clock is not modelled"));
+        }
         let mut circuit = Circuit::new(name, &self.place);
         circuit.has_named_ports = true;
         circuit.timing = match (reading, self.instruction_width.and_then(Pe::with_instruction_width)) {

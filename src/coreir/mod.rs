@@ -57,20 +57,17 @@ impl<'a> Library<'a> {
         let references =
             || self.modules.values().flat_map(|module| module.instances.iter().flat_map(|all| all.0.values()));
         let is_used = |name: &str| references().any(|instance| instance.modref.as_deref() == Some(name));
-        let is_kernel = |(qualified, module): (&'_ String, &json::Module)| {
-            let is_free_standing =
-                || module.is_defined() && !module.ports.get().contains("\"inst\"") && !is_used(qualified);
-            qualified.starts_with("global.hcompute_") || is_free_standing()
+        let is_kernel = |&(qualified, module): &(&String, &json::Module)| {
+            let is_pe = ["global.PE", "global.WrappedPE", "global.PE_comb"].contains(&qualified.as_str());
+            qualified.contains(".hcompute_") || module.is_defined() && !is_pe && !is_used(qualified)
         };
-        self.modules
-            .iter()
-            .filter(|&entry| is_kernel(entry))
-            .filter_map(|(name, _)| name.strip_prefix("global."))
-            .collect()
+        self.modules.iter().filter(is_kernel).map(|(name, _)| name.strip_prefix("global.").unwrap_or(name)).collect()
     }
 
+    /// `name` is among [`Self::kernels`].
     pub fn kernel(&self, name: &str) -> Result<Arc<Module>> {
-        let qualified = format!("global.{name}");
+        let qualified =
+            Some(format!("global.{name}")).filter(|name| self.modules.contains_key(name)).unwrap_or(name.into());
         let module = self.link(&qualified, &self.text.whole(), 0)?;
         match self.modules[&qualified].is_defined() {
             true => Ok(module),

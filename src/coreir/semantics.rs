@@ -134,11 +134,9 @@ impl Elaboration<'_> {
         let entries = (0..size).map(|index| words.get(index).copied().unwrap_or(0)).collect();
         let mut value = circuit.terms.lookup(entries, rom.width, address);
         if words.len() < size {
-            circuit.note("a ROM's words past its depth are undefined");
-            value = circuit.undefined_if(
-                circuit.terms.ult(circuit.terms.number_like(address, words.len() as u64 - 1), address),
-                value,
-            );
+            circuit.note("a ROM's words past its depth are unspecified");
+            let is_past = circuit.terms.ult(circuit.terms.number_like(address, words.len() as u64 - 1), address);
+            value = circuit.unspecified_if(is_past, "a word past the depth of a ROM", value, None);
         }
         if self.reading == Reading::Source {
             return match builder.resolve(self, enable)? == builder.terms().truth(true) {
@@ -161,20 +159,21 @@ fn combinational(circuit: &mut Circuit, primitive: &Primitive, inputs: &[Term], 
         return t.constant(value);
     }
     let (a, b) = (inputs[0], *inputs.get(1).unwrap_or(&inputs[0]));
-    let (undefined, note) = match operator {
-        "udiv" | "urem" | "sdiv" | "srem" => (t.equals(b, 0), "division by zero is undefined"),
-        "fmin" | "fmax" => {
-            let mixed_zeros = t.and(float.both_zero(a, b), t.ne(a, b));
-            (
-                t.or(float.unordered(a, b), mixed_zeros),
-                "float.min and float.max are taken as undefined for a NaN, and for -0 against +0",
-            )
+    let usual = total(t, primitive, inputs, width);
+    let (condition, what, other, note) = match operator {
+        "udiv" | "urem" | "sdiv" | "srem" => {
+            (t.equals(b, 0), "a division by zero", None, "a division by zero may give any word")
         }
-        _ => return total(t, primitive, inputs, width),
+        "fmin" | "fmax" => (
+            t.or(float.unordered(a, b), float.both_zero(a, b)),
+            "an extremum of floats without an order",
+            Some(t.ite(t.eq(usual, a), b, a)),
+            "float.min and float.max may give either operand for a NaN, and for -0 against +0",
+        ),
+        _ => return usual,
     };
-    let value = total(t, primitive, inputs, width);
     circuit.note(note);
-    circuit.undefined_if(undefined, value)
+    circuit.unspecified_if(condition, what, usual, other)
 }
 
 fn total(t: &Terms, primitive: &Primitive, inputs: &[Term], width: u32) -> Term {

@@ -12,6 +12,7 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::Check;
+use cgra_tv_dialects::ir::{Attribute, Op};
 use cgra_tv_dialects::{Artefact, Body, Stage, arith};
 
 #[derive(Clone, Copy)]
@@ -49,6 +50,9 @@ impl Validator<'_> {
         {
             return Err(Error::unmodelled(op.place(), "fast-math flags in the later program are not modelled"));
         }
+        if let (Body::Function(old), Body::Function(new)) = (&before.body, &after.body) {
+            require_same_signature(old, new)?;
+        }
         let is_hardware = matches!(&before.body, Body::CoreIr(module) if module.is_mapped());
         let earlier = self.circuit(before, is_hardware, are_functions).map_err(|error| match error.kind {
             // Without a meaning for the earlier artefact, nothing is known about the later.
@@ -59,6 +63,9 @@ impl Validator<'_> {
         })?;
         let later = self.later_circuit(after, &before.name, are_functions)?;
         let comparison = Comparison::new(earlier, later)?;
+        if !are_functions {
+            comparison.require_consistent_names()?;
+        }
         if self.is_one_step && (before.stage() >= Stage::Pipelined || after.stage() < Stage::Pipelined) {
             comparison.require_same_timing()?;
         }
@@ -94,5 +101,14 @@ impl Validator<'_> {
             }
         };
         Ok(if self.approximate && artefact.stage() == Stage::Source { circuit.approximated() } else { circuit })
+    }
+}
+
+fn require_same_signature(before: &Op, after: &Op) -> Result<()> {
+    match [before, after].map(|function| function.attribute("function_type")) {
+        [Some(Attribute::Type(old)), Some(Attribute::Type(new))] if old != new => {
+            Err(Error::broken_rule(after.place(), format!("the type changed from {old} to {new}")))
+        }
+        _ => Ok(()),
     }
 }

@@ -96,9 +96,12 @@ fn a_bitstream_gives_what_mlir_runner_gives() {
         for (line, t, expected) in
             itertools::multizip((printed.lines().pad_using(3, |_| ""), &kernel.outputs, expected))
         {
-            // The bits of a NaN are not specified.
-            let plain =
-                |bits: u64| if *t == "bf16" && bits & 0x7fff > 0x7f80 { 0x7fc0 } else { bits & ((1 << width(t)) - 1) };
+            // The bits of a NaN are not specified, and some processors flush a subnormal bfloat16 result.
+            let plain = |bits: u64| match bits & 0x7fff {
+                0x7f81.. if *t == "bf16" => 0x7fc0,
+                1..0x80 if *t == "bf16" => bits & 0x8000,
+                _ => bits & ((1 << width(t)) - 1),
+            };
             let bits = |text: &str| match text.strip_prefix("0x") {
                 Some(digits) => u64::from_str_radix(&digits[..4], 16).unwrap(),
                 None => text.parse::<i64>().unwrap() as u64,
