@@ -7,17 +7,19 @@
 
 // RUN: cgra-tv compile %s -o %t --approximate | FileCheck %s
 // CHECK: proved quotient
-// CHECK: note: XXX
-// CHECK: proved exponential
-// CHECK: proved root
+// CHECK-NEXT: note: float divide {{.*}} error bound of 0.724% {{.*}}checked exhaustively{{.*}} proved against the approximation
+// CHECK-NEXT: proved exponential
+// CHECK-NEXT: note: float exp {{.*}} error bound of 0.923% {{.*}}checked exhaustively{{.*}} proved against the approximation
+// CHECK-NEXT: proved root
+// CHECK-NEXT: note: float sqrt {{.*}} error bound of 0.389% {{.*}}checked exhaustively{{.*}} proved against the approximation
 // RUN: FileCheck %s --check-prefix=JSON < %t/report.json
 // JSON-COUNT-3: "approximations": [
 
 // Against the exact operation, the tables are never proved.
-// RUN: not cgra-tv check %s %t/quotient/design.bs
+// RUN: %exits 1 cgra-tv check %s %t/quotient/design.bs
 
 // RUN: cgra-tv run %t/root/design.bs --in=4.0,9.0 | FileCheck %s --match-full-lines --check-prefix=ROOT
-// ROOT: result = 2, 3
+// ROOT: result = 0x4000 (2.0), 0x4040 (3.0)
 
 func.func @quotient(%a: bf16, %b: bf16) -> bf16 {
   %r = arith.divf %a, %b : bf16

@@ -3,17 +3,17 @@
 // CHECK-COUNT-3: {{^}}proved
 
 // RUN: cgra-tv run %t/arithmetic/design.bs --in=1.5 --in=-2.0 | FileCheck %s --match-full-lines --check-prefix=ARITHMETIC
-// ARITHMETIC: result0 = -0.5
-// ARITHMETIC: result1 = 3.5
-// ARITHMETIC: result2 = -3
+// ARITHMETIC: result0 = 0xbf00 (-0.5)
+// ARITHMETIC: result1 = 0x4060 (3.5)
+// ARITHMETIC: result2 = 0xc040 (-3.0)
 
 // RUN: cgra-tv run %t/extrema/design.bs --in=1.5,nan --in=-2.0,4.0 | FileCheck %s --match-full-lines --check-prefix=EXTREMA
-// EXTREMA: result0 = -2, NaN
-// EXTREMA: result1 = 1.5, 4
+// EXTREMA: result0 = 0xc000 (-2.0), 0x7fc0 (NaN)
+// EXTREMA: result1 = 0x3fc0 (1.5), 0x4080 (4.0)
 
 // RUN: cgra-tv run %t/compare/design.bs --in=0.0,nan,1.0 --in=-0.0,nan,2.0 | FileCheck %s --match-full-lines --check-prefix=COMPARE
 // COMPARE: result0 = 1, 0, 0
-// COMPARE: result1 = -0, NaN, 1
+// COMPARE: result1 = 0x8000 (-0.0), 0x7fc0 (NaN), 0x3f80 (1.0)
 
 func.func @arithmetic(%a: bf16, %b: bf16) -> (bf16, bf16, bf16) {
   %s = arith.addf %a, %b : bf16

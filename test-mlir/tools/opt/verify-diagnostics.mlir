@@ -4,16 +4,16 @@
 // CHECK: unexpected error: the pass miscompiled @k
 
 module @before {
-  func.func @k(%a: i16, %b: i16) -> i16 {
+  func.func @k(%a: i16, %b: i16) -> i1 {
     // expected-error @below {{the pass miscompiled @k}}
-    %r = arith.addi %a, %b : i16
-    return %r : i16
+    %r = arith.cmpi slt, %a, %b : i16
+    return %r : i1
   }
 }
 module @after {
-  func.func @k(%a: i16, %b: i16) -> i16 {
-    %r = arith.subi %a, %b : i16
-    return %r : i16
+  func.func @k(%a: i16, %b: i16) -> i1 {
+    %r = arith.cmpi sle, %a, %b : i16
+    return %r : i1
   }
 }
 

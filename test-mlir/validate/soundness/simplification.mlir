@@ -36,20 +36,20 @@ module @after {
 
 // -----
 
-// 2^32 squared is 0 in a 64-bit host integer, but not in 128 bits.
+// 2^32 squared is 0 in a 64-bit host integer, but not in the 128 bits of an extended product.
 // CHECK: error: the pass miscompiled @k
-// CHECK: output result = 
+// CHECK: output result = 0, but should be 1
 module @before {
-  func.func @k() -> i128 {
-    %c = arith.constant 4294967296 : i128
-    %r = arith.muli %c, %c : i128
-    return %r : i128
+  func.func @k() -> i64 {
+    %c = arith.constant 4294967296 : i64
+    %low, %high = arith.mului_extended %c, %c : i64
+    return %high : i64
   }
 }
 module @after {
-  func.func @k() -> i128 {
-    %r = arith.constant 0 : i128
-    return %r : i128
+  func.func @k() -> i64 {
+    %r = arith.constant 0 : i64
+    return %r : i64
   }
 }
 
