@@ -2,11 +2,13 @@
 //!
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
+pub mod affine;
 pub mod circuit;
 pub mod coreir;
 pub mod error;
 pub mod fabric;
 pub mod float;
+pub mod frame;
 pub mod prover;
 pub mod report;
 pub mod term;

@@ -50,6 +50,8 @@ pub struct Check {
     evidence: Option<serde_json::Value>,
     #[serde(skip)]
     pub counterexample: Option<Counterexample>,
+    #[serde(skip)]
+    pub incident: Option<Incident>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inferred_latencies: Option<IndexMap<String, u32>>,
     /// What the verdict relies on.
@@ -78,6 +80,39 @@ pub struct Counterexample {
     pub later_inputs: Vec<usize>,
 }
 
+/// The counterexample of an application: one element that is not what it should be.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Incident {
+    /// The element that is being computed.
+    pub pixel: String,
+    pub cycle: Option<crate::affine::Int>,
+    pub tile: Option<Tile>,
+    /// The port or memory at which it shows.
+    pub unit: Option<String>,
+    pub arrived: String,
+    pub expected: String,
+    /// The elements and unknown values that show it. Any others may be 0.
+    pub inputs: IndexMap<String, String>,
+}
+
+impl Incident {
+    fn lines(&self) -> Vec<(&str, String)> {
+        const MAX_INPUTS: usize = 12;
+        let mut inputs =
+            self.inputs.iter().take(MAX_INPUTS).map(|(name, value)| format!("{name} = {value}")).collect_vec();
+        inputs.extend((self.inputs.len() > MAX_INPUTS).then(|| format!("and {} more", self.inputs.len() - MAX_INPUTS)));
+        let lines = [
+            ("pixel", Some(self.pixel.clone())),
+            ("cycle", self.cycle.map(|cycle| cycle.to_string())),
+            ("tile", self.tile.map(|tile| tile.to_string())),
+            ("unit", self.unit.clone()),
+            ("input", (!inputs.is_empty()).then(|| inputs.join(", "))),
+            ("arrived", Some(format!("{}, in place of {}", self.arrived, self.expected))),
+        ];
+        lines.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct InputTrace {
     pub name: String,
@@ -104,11 +139,24 @@ pub struct Observation {
 
 impl Check {
     fn new(verdict: Verdict, reason: Option<String>) -> Self {
-        let (stage, name, seconds, place, evidence, counterexample, inferred_latencies, notes) = Default::default();
-        Self { stage, name, verdict, seconds, reason, place, evidence, counterexample, inferred_latencies, notes }
+        let (stage, name, seconds, place, evidence, counterexample, incident, inferred_latencies, notes) =
+            Default::default();
+        Self {
+            stage,
+            name,
+            verdict,
+            seconds,
+            reason,
+            place,
+            evidence,
+            counterexample,
+            incident,
+            inferred_latencies,
+            notes,
+        }
     }
 
-    pub(crate) fn proved() -> Self {
+    pub fn proved() -> Self {
         Self::new(Verdict::Proved, None)
     }
 
@@ -129,7 +177,12 @@ impl Check {
         Self { counterexample: Some(counterexample), ..Self::new(Verdict::Refuted, None) }
     }
 
-    pub(crate) fn at(self, place: Place) -> Self {
+    /// `rule` says what should have held.
+    pub fn with_incident(rule: String, incident: Incident) -> Self {
+        Self { incident: Some(incident), ..Self::new(Verdict::Refuted, Some(rule)) }
+    }
+
+    pub fn at(self, place: Place) -> Self {
         Self { place: place.is_known().then_some(place), ..self }
     }
 
@@ -150,6 +203,7 @@ impl Check {
         if let Some(example) = &self.counterexample {
             lines.extend(example.lines());
         }
+        lines.extend(self.incident.iter().flat_map(Incident::lines));
         lines.into_iter().map(|(heading, text)| format!("{heading:8}{text}")).collect()
     }
 }
@@ -204,7 +258,9 @@ pub fn overall(checks: &[Check]) -> Verdict {
 pub fn to_json(checks: &[Check]) -> serde_json::Value {
     let with_evidence = |check: &Check| {
         let rule = || (check.verdict == Verdict::Refuted).then(|| serde_json::json!({ "rule": check.reason }));
-        let evidence = check.counterexample.as_ref().map(|example| serde_json::json!(example)).or_else(rule);
+        let incident = || check.incident.as_ref().map(|incident| serde_json::json!(incident));
+        let evidence =
+            check.counterexample.as_ref().map(|example| serde_json::json!(example)).or_else(incident).or_else(rule);
         Check { evidence, ..check.clone() }
     };
     serde_json::json!({ "version": 1, "verdict": overall(checks), "checks": checks.iter().map(with_evidence).collect_vec() })

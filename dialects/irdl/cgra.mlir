@@ -1,5 +1,13 @@
 // The ports of a design. Sample s passes a port in cycle s + `cycle`. Placed ports also have a `tile`.
+// From the memory stage on, a port of an application also has an `array`, `extents`, `cycles` and `positions`.
 irdl.dialect @cgra {
+  // An argument or a result of an application.
+  irdl.operation @array {
+    %name = irdl.base "#builtin.string"
+    %type = irdl.base "#builtin.type"
+    %output = irdl.base "#builtin.integer"
+    irdl.attributes {"name" = %name, "type" = %type, "output" = %output}
+  }
   // A `type` narrower than the result is zero-extended.
   irdl.operation @input {
     %word = irdl.is i16

@@ -1,4 +1,4 @@
-// The resources of the array. Placed PEs and ROMs also have a `tile`.
+// The resources of the array. Placed cores also have a `tile`.
 irdl.dialect @fabric {
   // `pins` names the pin that each operand drives.
   irdl.operation @pe {
@@ -37,5 +37,50 @@ irdl.dialect @fabric {
     %track = irdl.base "#builtin.integer"
     %registered = irdl.base "#builtin.integer"
     irdl.attributes {"tile" = %tile, "side" = %side, "track" = %track, "registered" = %registered}
+  }
+  // A wire that marks where a kernel had this input.
+  irdl.operation @enter {
+    %word = irdl.is i16
+    %bit = irdl.is i1
+    %either = irdl.any_of(%word, %bit)
+    irdl.operands(value: %either)
+    irdl.results(result: %either)
+    %name = irdl.base "#builtin.string"
+    %type = irdl.base "#builtin.type"
+    %cycle = irdl.base "#builtin.integer"
+    irdl.attributes {"name" = %name, "type" = %type, "cycle" = %cycle}
+  }
+  // The same for an output.
+  irdl.operation @leave {
+    %word = irdl.is i16
+    %bit = irdl.is i1
+    %either = irdl.any_of(%word, %bit)
+    irdl.operands(value: %either)
+    irdl.results(result: %either)
+    %name = irdl.base "#builtin.string"
+    %type = irdl.base "#builtin.type"
+    %cycle = irdl.base "#builtin.integer"
+    irdl.attributes {"name" = %name, "type" = %type, "cycle" = %cycle}
+  }
+  // Has the attributes of a generator twice, after `write_` and after `read_`. Their values are addresses.
+  irdl.operation @storage {
+    %word = irdl.is i16
+    irdl.operands(written: %word)
+    irdl.results(read: %word)
+    %bank = irdl.base "#builtin.string"
+    irdl.attributes {"bank" = %bank}
+  }
+  // Nested counters, with the first `cycle` and `value`, and what each loop adds to them when it advances.
+  irdl.operation @generator {
+    %word = irdl.is i16
+    %bit = irdl.is i1
+    %either = irdl.any_of(%word, %bit)
+    irdl.results(result: %either)
+    %extents = irdl.base "#builtin.dense_array"
+    %cycle = irdl.base "#builtin.integer"
+    %cycle_steps = irdl.base "#builtin.dense_array"
+    %value = irdl.base "#builtin.integer"
+    %value_steps = irdl.base "#builtin.dense_array"
+    irdl.attributes {"extents" = %extents, "cycle" = %cycle, "cycle_steps" = %cycle_steps, "value" = %value, "value_steps" = %value_steps}
   }
 }

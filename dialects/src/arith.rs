@@ -34,18 +34,7 @@ pub fn result_name(position: usize, count: usize) -> String {
 
 /// The bits of an `arith.constant`.
 pub fn constant_bits(op: &Op) -> Result<u64> {
-    let bits = match op.attribute("value") {
-        Some(Attribute::Integer(value)) => Some(*value as u64),
-        // MLIR prints a float as digits that read back exactly, or else in hexadecimal.
-        Some(Attribute::Other(text)) => {
-            text.strip_suffix(" : bf16").and_then(|number| match number.strip_prefix("0x") {
-                Some(digits) => u64::from_str_radix(digits, 16).ok(),
-                None => number.parse().ok().map(|value| float::round(value).into()),
-            })
-        }
-        _ => None,
-    };
-    bits.ok_or_else(|| unsupported(op))
+    op.attribute("value").and_then(Attribute::bits).ok_or_else(|| unsupported(op))
 }
 
 /// The flags in an attribute such as `#arith.overflow<nsw, nuw>`.
@@ -63,9 +52,9 @@ pub fn fast_math_op(function: &Op) -> Option<&Op> {
 }
 
 #[derive(Clone, Copy)]
-struct Signal {
-    value: Term,
-    poison: Term,
+pub(crate) struct Signal {
+    pub value: Term,
+    pub poison: Term,
 }
 
 /// With `shows_behaviour`, one more output is undefined exactly where the function's behaviour is.
@@ -114,13 +103,13 @@ pub fn circuit(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circu
     Ok(circuit)
 }
 
-struct Effect {
-    values: Vec<Term>,
-    poison: Term,
-    undefined_behaviour: Term,
+pub(crate) struct Effect {
+    pub values: Vec<Term>,
+    pub poison: Term,
+    pub undefined_behaviour: Term,
 }
 
-fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> Result<Effect> {
+pub(crate) fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> Result<Effect> {
     let never = t.truth(false);
     let mut effect = Effect {
         values: Vec::new(),
@@ -214,7 +203,8 @@ fn integer(t: &Terms, op: &Op, name: &str, a: Term, b: Term, width: u32) -> Opti
         "floordivsi" => t.sub(binary(Operator::Sdiv), t.zext(t.and(is_inexact(Operator::Srem), signs_differ()), width)),
         "extui" => t.zext(a, width),
         "extsi" => t.sext(a, width),
-        "trunci" | "bitcast" => t.slice(a, 0, width),
+        "index_cast" | "index_castui" if width > t.width(a) => t.extend(name == "index_cast", a, width),
+        "trunci" | "bitcast" | "index_cast" | "index_castui" => t.slice(a, 0, width),
         "math.absi" => t.abs(a),
         "cmpi" => match predicate(op)? {
             0 => t.eq(a, b),

@@ -17,16 +17,47 @@ pub enum Stage {
     Dataflow,
     Mapped,
     Pipelined,
+    Scheduled,
+    Memory,
     Routed,
+    Retimed,
     Bitstream,
 }
 
 impl Stage {
-    pub const LOWERED: [Self; 5] = [Self::Dataflow, Self::Mapped, Self::Pipelined, Self::Routed, Self::Bitstream];
+    pub const LOWERED: [Self; 8] = [
+        Self::Dataflow,
+        Self::Mapped,
+        Self::Pipelined,
+        Self::Scheduled,
+        Self::Memory,
+        Self::Routed,
+        Self::Retimed,
+        Self::Bitstream,
+    ];
+
+    /// Whether a bare kernel has no such stage.
+    pub fn needs_loops(self) -> bool {
+        matches!(self, Self::Scheduled | Self::Memory)
+    }
+
+    pub fn is_placed(self) -> bool {
+        self >= Self::Routed
+    }
 
     /// The pass that produces this stage.
     pub fn pass(self) -> &'static str {
-        ["the pass", "cgra-dataflow", "cgra-map", "cgra-pipeline", "cgra-route", "cgra-bitstream"][self as usize]
+        [
+            "the pass",
+            "cgra-dataflow",
+            "cgra-map",
+            "cgra-pipeline",
+            "cgra-schedule",
+            "cgra-memory",
+            "cgra-route",
+            "cgra-retime",
+            "cgra-bitstream",
+        ][self as usize]
     }
 }
 
@@ -61,6 +92,22 @@ impl Artefact {
         }
     }
 
+    /// Whether it works on whole arrays, and is no bare kernel.
+    pub fn is_application(&self) -> bool {
+        match &self.body {
+            Body::Function(function) => crate::nest::is_application(function),
+            Body::CoreIr(_) => false,
+            Body::Design(design) => !design.arrays.is_empty(),
+            Body::Bitstream(bitstream) => !bitstream.interface.arrays.is_empty(),
+        }
+    }
+
+    /// The stages after this one that it goes through.
+    pub fn later_stages(&self) -> Vec<Stage> {
+        let is_ahead = |stage: &Stage| *stage > self.stage() && (self.is_application() || !stage.needs_loops());
+        Stage::LOWERED.into_iter().filter(is_ahead).collect()
+    }
+
     /// A private function may be removed by a pass.
     pub fn is_private(&self) -> bool {
         matches!(&self.body, Body::Function(function) if function.string("sym_visibility") == Ok("private"))
@@ -69,7 +116,7 @@ impl Artefact {
     /// The functions that have a body, and the designs, in `module` and the modules inside it.
     pub fn all_in(module: &Op, architecture: &Architecture) -> Result<Vec<Self>> {
         let mut found = Vec::new();
-        collect(module, architecture, &mut found)?;
+        collect(module, module, architecture, &mut found)?;
         match found.iter().duplicates_by(|(artefact, _)| &artefact.name).next() {
             Some((artefact, op)) => {
                 Err(Error::bad_input(op.place(), format!("there are two kernels called {}", artefact.name)))
@@ -79,17 +126,38 @@ impl Artefact {
     }
 }
 
-fn collect<'a>(op: &'a Op, architecture: &Architecture, found: &mut Vec<(Artefact, &'a Op)>) -> Result<()> {
+fn collect<'a>(
+    op: &'a Op,
+    parent: &Op,
+    architecture: &Architecture,
+    found: &mut Vec<(Artefact, &'a Op)>,
+) -> Result<()> {
     if op.name == "builtin.module" && op.attribute("cgra.stage").is_some() {
         found.push((design::read(op, architecture)?, op));
     } else if op.name == "builtin.module" {
-        op.children().try_for_each(|child| cgra_tv_core::term::recurse(|| collect(child, architecture, found)))?;
-    } else if ["cgra.", "dataflow.", "fabric.", "bitstream."].iter().any(|dialect| op.name.starts_with(dialect)) {
+        op.children().try_for_each(|child| cgra_tv_core::term::recurse(|| collect(child, op, architecture, found)))?;
+    } else if ["cgra.", "dataflow.", "stream.", "fabric.", "bitstream."]
+        .iter()
+        .any(|dialect| op.name.starts_with(dialect))
+    {
         return Err(Error::bad_input(op.place(), format!("{} belongs in a module that has a cgra.stage", op.name)));
     } else if !op.blocks.is_empty() {
         // Anything else with a body is kept too, so that it is reported as unmodelled and not passed over.
         let name = op.string("sym_name").unwrap_or(&op.name).into();
-        found.push((Artefact { name, body: Body::Function(op.clone()) }, op));
+        let mut function = op.clone();
+        attach_globals(&mut function, parent);
+        found.push((Artefact { name, body: Body::Function(function) }, op));
     }
     Ok(())
+}
+
+/// Gives each `memref.get_global` the attributes of its global, so that a function stands alone.
+fn attach_globals(op: &mut Op, module: &Op) {
+    if op.name == "memref.get_global" {
+        let global = module.children().find(|global| global.string("sym_name").ok() == op.string("name").ok());
+        op.attributes = global.map(|global| global.attributes.clone()).unwrap_or_default();
+    }
+    for child in op.blocks.iter_mut().flat_map(|block| &mut block.ops) {
+        cgra_tv_core::term::recurse(|| attach_globals(child, module));
+    }
 }

@@ -7,5 +7,6 @@ mod artefact;
 pub mod design;
 pub mod ir;
 pub mod mlir;
+pub mod nest;
 
 pub use artefact::{Artefact, Body, Stage};

@@ -1,8 +1,8 @@
 //! Replaces float divide, exp and sqrt by their table approximations.
 
 use super::{Circuit, Variable};
-use crate::float::approximation::{self, APPROXIMATED};
-use crate::term::{Copier, Op, Term};
+use crate::float::approximation;
+use crate::term::Term;
 
 impl Circuit {
     pub fn approximated(mut self) -> Self {
@@ -14,21 +14,11 @@ impl Circuit {
                 _ => {}
             }
         }
-        let (mut copier, mut replaced) = (Copier::new(&self.terms, &self.terms), std::collections::BTreeSet::new());
-        for term in self.terms.cone(uses.iter().map(|term| **term)) {
-            let node = self.terms.node(term);
-            if let Op::Apply(function) = node.op
-                && APPROXIMATED.contains(&function)
-            {
-                let operands: Vec<Term> = node.operands().iter().map(|&operand| copier.copy(operand)).collect();
-                copier.bind(term, approximation::term(&self.terms, function, &operands));
-                replaced.insert(function);
-            }
-        }
+        let (mut copier, statements) = approximation::replace_in(&self.terms, uses.iter().map(|term| **term));
         for term in uses.into_iter().chain(self.signals.iter_mut().map(|(term, _)| term)) {
             *term = copier.copy(*term);
         }
-        self.approximations = replaced.into_iter().map(approximation::statement).collect();
+        self.approximations = statements;
         self.notes.extend(self.approximations.clone());
         self
     }

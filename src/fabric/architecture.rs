@@ -10,6 +10,8 @@ use super::pe::Pe;
 use crate::error::{Error, Place, Result};
 use crate::text::Text;
 
+const MAX_DELAY: u32 = 1_000_000;
+
 /// Row 0 holds the IO tiles, and y grows southward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Tile {
@@ -50,7 +52,31 @@ pub struct Architecture {
     /// Every so many columns, the last holds memories. 0 is none.
     memory_every: u32,
     memory_depth: u32,
+    register_file_depth: u32,
+    /// Of the bank in each IO tile.
+    global_buffer_depth: u32,
+    /// Of each controller.
+    loop_levels: u32,
+    counter_bits: u32,
+    cycle_bits: u32,
     pe: Pe,
+    /// In picoseconds, like those below.
+    pe_delay: u32,
+    memory_delay: u32,
+    track_delay: u32,
+    register_delay: u32,
+}
+
+/// In picoseconds.
+#[derive(Clone, Copy)]
+pub struct Delays {
+    pub pe: u32,
+    /// From the clock to the output of a memory or a generator.
+    pub memory: u32,
+    /// A switch box and the wire to the next tile.
+    pub track: u32,
+    /// What the registers at both ends add to a path.
+    pub register: u32,
 }
 
 impl Default for Architecture {
@@ -64,7 +90,16 @@ impl Default for Architecture {
             topology,
             memory_every: 4,
             memory_depth: 2048,
+            register_file_depth: 32,
+            global_buffer_depth: 1 << 17,
+            loop_levels: 8,
+            counter_bits: 24,
+            cycle_bits: 32,
             pe,
+            pe_delay: 700,
+            memory_delay: 600,
+            track_delay: 140,
+            register_delay: 60,
         }
     }
 }
@@ -88,13 +123,21 @@ impl Architecture {
             ("tracks", architecture.tracks, 1..=32),
             ("memory_every", architecture.memory_every, 0..=255),
             ("memory_depth", architecture.memory_depth, 2..=32768),
+            ("register_file_depth", architecture.register_file_depth, 2..=1024),
+            ("global_buffer_depth", architecture.global_buffer_depth, 2..=1 << 24),
+            ("loop_levels", architecture.loop_levels, 1..=super::MAX_LEVELS as u32),
+            ("counter_bits", architecture.counter_bits, 1..=32),
+            ("cycle_bits", architecture.cycle_bits, 4..=32),
+            ("pe_delay", architecture.pe_delay, 0..=MAX_DELAY),
+            ("memory_delay", architecture.memory_delay, 0..=MAX_DELAY),
+            ("track_delay", architecture.track_delay, 0..=MAX_DELAY),
+            ("register_delay", architecture.register_delay, 0..=MAX_DELAY),
         ] {
             if !range.contains(&value) {
                 return refuse(key, format!("from {} to {}", range.start(), range.end()));
+            } else if key.ends_with("_depth") && !value.is_power_of_two() {
+                return refuse(key, "a power of two".into());
             }
-        }
-        if !architecture.memory_depth.is_power_of_two() {
-            return refuse("memory_depth", "a power of two".into());
         }
         Ok(architecture)
     }
@@ -141,6 +184,26 @@ impl Architecture {
 
     pub fn memory_depth(&self) -> u32 {
         self.memory_depth
+    }
+
+    pub fn words(&self, bank: super::Bank) -> crate::affine::Int {
+        [self.register_file_depth, self.memory_depth, self.global_buffer_depth][bank as usize].into()
+    }
+
+    pub fn loop_levels(&self) -> usize {
+        self.loop_levels as usize
+    }
+
+    pub fn counter_bits(&self) -> u32 {
+        self.counter_bits
+    }
+
+    pub fn cycle_bits(&self) -> u32 {
+        self.cycle_bits
+    }
+
+    pub fn delays(&self) -> Delays {
+        Delays { pe: self.pe_delay, memory: self.memory_delay, track: self.track_delay, register: self.register_delay }
     }
 
     pub fn pe(&self) -> Pe {

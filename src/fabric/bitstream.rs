@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Architecture, Tile};
 use crate::circuit::{MAX_CYCLE, PortType};
 use crate::error::{Error, Place, Result};
+use crate::frame::{Array, Transfer};
 use crate::text::Text;
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,9 @@ pub struct Interface {
     pub version: u32,
     pub architecture: String,
     pub name: String,
+    /// A kernel has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arrays: Vec<Array>,
     pub inputs: Vec<IoPort>,
     pub outputs: Vec<IoPort>,
 }
@@ -34,6 +38,9 @@ pub struct IoPort {
     pub tile: Tile,
     /// The port carries its first sample in this cycle, and another in each that follows.
     pub cycle: u32,
+    /// In an application: what the port carries instead, in cycles that count from `cycle`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<Transfer>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +65,19 @@ impl Bitstream {
                 &place,
                 format!("the cycle of {} is past the limit of {MAX_CYCLE}", port.name),
             ));
+        }
+        let is_malformed = |port: &&IoPort| {
+            let is_sound =
+                |transfer: &Transfer| transfer.array < interface.arrays.len() && transfer.sequence.is_well_formed();
+            !port.transfer.as_ref().is_none_or(is_sound)
+        };
+        if let Some(port) = interface.inputs.iter().chain(&interface.outputs).find(is_malformed) {
+            return Err(Error::bad_input(
+                &place,
+                format!("the transfer of {} is malformed or past the limits", port.name),
+            ));
+        } else if let Some(array) = interface.arrays.iter().find(|array| !super::is_nest(&array.shape)) {
+            return Err(Error::bad_input(&place, format!("the shape of {} is empty or past the limits", array.name)));
         }
         let word = |digits: &str| {
             let is_well_formed = digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());

@@ -4,13 +4,19 @@ mod address;
 mod architecture;
 mod bitstream;
 mod configured;
+mod controller;
 mod interconnect;
+mod loaded;
 pub mod pe;
+mod sequence;
+mod wired;
 
-pub use address::{IoMode, MUX_REGISTER_BIT, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register};
-pub use architecture::{Architecture, Core, Tile};
+pub use address::{Field, IoMode, MUX_REGISTER_BIT, MemoryPort, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode};
+pub use architecture::{Architecture, Core, Delays, Tile};
 pub use bitstream::{Bitstream, Interface, IoPort, Write};
+pub use controller::{Bank, Controller, Running, Storage, Sum, VALUE_BITS, prove_stepping};
 pub use interconnect::{Network, Node, Side};
+pub use sequence::{Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};
 
 /// Of every file that a compilation leaves.
 pub const FORMAT_VERSION: u32 = 1;

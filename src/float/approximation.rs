@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use super::{INFINITY, evaluate, round, to_f64};
-use crate::term::{BlackBox, Evaluator, Op, Term, Terms};
+use crate::term::{BlackBox, Copier, Evaluator, Op, Term, Terms};
 
 pub const APPROXIMATED: [BlackBox; 3] = [BlackBox::Div, BlackBox::Exp, BlackBox::Sqrt];
 
@@ -108,6 +108,22 @@ pub fn statement(function: BlackBox) -> String {
          proved against the approximation",
         (**bound * 1e5).ceil() / 1e3
     )
+}
+
+/// A copier that puts the tables in place of the exact operations under `roots`, and the statement of each that it met.
+pub fn replace_in(terms: &Terms, roots: impl IntoIterator<Item = Term>) -> (Copier<'_>, Vec<String>) {
+    let (mut copier, mut replaced) = (Copier::new(terms, terms), std::collections::BTreeSet::new());
+    for exact in terms.cone(roots) {
+        let node = terms.node(exact);
+        if let Op::Apply(function) = node.op
+            && APPROXIMATED.contains(&function)
+        {
+            let operands: Vec<Term> = node.operands().iter().map(|&operand| copier.copy(operand)).collect();
+            copier.bind(exact, term(terms, function, &operands));
+            replaced.insert(function);
+        }
+    }
+    (copier, replaced.into_iter().map(statement).collect())
 }
 
 #[cfg(test)]

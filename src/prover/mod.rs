@@ -7,6 +7,7 @@
 mod cut;
 mod division;
 mod hunt;
+mod indices;
 mod normal;
 mod question;
 mod rewrite;
@@ -96,6 +97,8 @@ pub struct Prover {
     timeout: Duration,
     /// The small questions that were asked, by their shape.
     answers: Mutex<FxHashMap<(Shape, Claim), question::Decision>>,
+    /// The questions that were asked, as SMT-LIB, if they are wanted.
+    transcript: Option<Mutex<Vec<String>>>,
 }
 
 impl Default for Prover {
@@ -109,17 +112,46 @@ impl Prover {
 
     /// `timeout` is for each call of [`Self::prove`].
     pub fn new(engine: Engine, timeout: Duration) -> Self {
-        Self { engine, timeout, answers: Mutex::default() }
+        Self { engine, timeout, answers: Mutex::default(), transcript: None }
+    }
+
+    /// A prover like this one, which keeps the questions that it answers with "none".
+    pub fn recording(&self) -> Self {
+        Self { transcript: Some(Mutex::default()), ..Self::new(self.engine, self.timeout) }
+    }
+
+    /// A script in which every `check-sat` should be `unsat`.
+    pub fn into_transcript(self) -> String {
+        let scripts = self.transcript.map(|scripts| scripts.into_inner().expect("no holder panics"));
+        itertools::Itertools::unique(scripts.into_iter().flatten()).collect::<Vec<_>>().join("(reset)\n")
+    }
+
+    fn record(&self, script: impl FnOnce() -> String) {
+        if let Some(scripts) = &self.transcript {
+            scripts.lock().expect("no holder panics").push(script());
+        }
     }
 
     pub fn prove(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        self.prove_by(self.engine, terms, claims)
+    }
+
+    /// For claims that are all case splits, which Z3 is good at.
+    pub fn prove_whole(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        self.prove_by(Engine::Smt, terms, claims)
+    }
+
+    fn prove_by(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
         let deadline = Instant::now() + self.timeout;
-        let answer = match self.engine {
+        let answer = match engine {
             Engine::Smt => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
             Engine::Auto => self.search(terms, claims, deadline),
         };
         match answer {
-            Answer::Never => Outcome::Proved,
+            Answer::Never => {
+                self.record(|| crate::term::smtlib::script(terms, any_violation(terms, claims), &[]));
+                Outcome::Proved
+            }
             Answer::Unknown(reason) => Outcome::Unknown(reason),
             Answer::Model(assignment) => witness::replay(terms, claims, assignment),
         }

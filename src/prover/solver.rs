@@ -30,16 +30,29 @@ impl Limit {
     pub fn until(deadline: Instant) -> Self {
         Self { deadline, effort: 0 }
     }
+
+    fn milliseconds(self) -> u32 {
+        self.deadline.saturating_duration_since(Instant::now()).as_millis().min(u32::MAX.into()) as u32
+    }
+
+    fn impose_on(self, solver: &Solver) {
+        let mut parameters = Params::new();
+        // To Z3, 0 is no limit.
+        parameters.set_u32("timeout", self.milliseconds().max(1));
+        parameters.set_u32("rlimit", self.effort);
+        // Z3 would otherwise catch Ctrl-C and carry on with the next question.
+        parameters.set_bool("ctrl_c", false);
+        solver.set_params(&parameters);
+    }
 }
 
 const OUT_OF_TIME: &str = "the time limit was reached";
 
 /// Can the bit `formula` be 1?
 pub fn solve(terms: &Terms, formula: Term, limit: Limit) -> Answer {
-    let milliseconds = limit.deadline.saturating_duration_since(Instant::now()).as_millis();
     if terms.as_number(formula) == Some(0) {
         return Answer::Never;
-    } else if milliseconds == 0 {
+    } else if limit.milliseconds() == 0 {
         return Answer::Unknown(OUT_OF_TIME.into());
     }
     // A fresh context makes the answer independent of what this thread was asked before.
@@ -53,12 +66,7 @@ pub fn solve(terms: &Terms, formula: Term, limit: Limit) -> Answer {
         let is_plain = |&term: &Term| terms.node(term).index_width == 0 && !matches!(terms.op(term), Op::Apply(_));
         let logic = if cone.iter().all(is_plain) { "QF_BV" } else { "QF_AUFBV" };
         let solver = Solver::new_for_logic(logic).expect("a logic that Z3 knows");
-        let mut parameters = Params::new();
-        parameters.set_u32("timeout", milliseconds.min(u32::MAX.into()) as u32);
-        parameters.set_u32("rlimit", limit.effort);
-        // Z3 would otherwise catch Ctrl-C and carry on with the next question.
-        parameters.set_bool("ctrl_c", false);
-        solver.set_params(&parameters);
+        limit.impose_on(&solver);
         solver.assert(is_set(&translation.words[&formula]));
         let started = Instant::now();
         let result = solver.check();
@@ -70,12 +78,38 @@ pub fn solve(terms: &Terms, formula: Term, limit: Limit) -> Answer {
                 Some(assignment) => Answer::Model(assignment),
                 None => Answer::Unknown("Z3 gave no model".into()),
             },
-            SatResult::Unknown => Answer::Unknown(match solver.get_reason_unknown().unwrap_or_default().as_str() {
-                "timeout" | "canceled" => OUT_OF_TIME.into(),
-                reason => format!("Z3 gave up: {reason}"),
-            }),
+            SatResult::Unknown => Answer::Unknown(reason(&solver)),
         }
     })
+}
+
+/// Values of the integers `d0`, `d1` and so on that satisfy `script`, or why that is not known.
+pub fn solve_integers(script: &str, count: usize, deadline: Instant) -> Result<Option<Vec<i128>>, String> {
+    if Limit::until(deadline).milliseconds() == 0 {
+        return Err(OUT_OF_TIME.into());
+    }
+    z3::with_z3_config(&Config::new(), || {
+        let (solver, started) = (Solver::new(), Instant::now());
+        Limit::until(deadline).impose_on(&solver);
+        solver.from_string(script);
+        let result = solver.check();
+        log::debug!("Z3: {result:?} on {count} indices after {:?}", started.elapsed());
+        log::trace!("{script}");
+        let value = |model: &Model, level| model.eval(&z3::ast::Int::new_const(format!("d{level}")), true)?.as_i64();
+        let point = |model: Model| (0..count).map(|level| value(&model, level).map(i128::from)).collect();
+        match result {
+            SatResult::Unsat => Ok(None),
+            SatResult::Sat => solver.get_model().and_then(point).map(Some).ok_or("Z3 gave no model".into()),
+            SatResult::Unknown => Err(reason(&solver)),
+        }
+    })
+}
+
+fn reason(solver: &Solver) -> String {
+    match solver.get_reason_unknown().unwrap_or_default().as_str() {
+        "timeout" | "canceled" => OUT_OF_TIME.into(),
+        reason => format!("Z3 gave up: {reason}"),
+    }
 }
 
 fn is_set(bit: &BV) -> Bool {

@@ -30,6 +30,32 @@ impl Terms {
         })
     }
 
+    /// `root` of the store `from`, with `leaf` of each variable that constant conditions leave in it.
+    pub fn substitute<E>(
+        &self,
+        from: &Terms,
+        root: Term,
+        mut leaf: impl FnMut(Term) -> Result<Term, E>,
+    ) -> Result<Term, E> {
+        self.substitute_with(from, root, &mut FxHashMap::default(), &mut leaf)
+    }
+
+    fn substitute_with<E>(
+        &self,
+        from: &Terms,
+        term: Term,
+        copies: &mut FxHashMap<Term, Term>,
+        leaf: &mut dyn FnMut(Term) -> Result<Term, E>,
+    ) -> Result<Term, E> {
+        let copy = match copies.get(&term) {
+            Some(&known) => known,
+            None if from.is_variable(term) => leaf(term)?,
+            None => self.rebuild(from, term, |operand| self.substitute_with(from, operand, copies, leaf))?,
+        };
+        copies.insert(term, copy);
+        Ok(copy)
+    }
+
     /// [`Self::rebuild`] for an `operand` that cannot fail.
     pub fn rebuild_with(&self, from: &Terms, term: Term, mut operand: impl FnMut(Term) -> Term) -> Term {
         let Ok(rebuilt) = self.rebuild::<std::convert::Infallible>(from, term, |term| Ok(operand(term)));

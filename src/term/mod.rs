@@ -11,6 +11,7 @@ mod op;
 mod operators;
 pub(crate) mod pattern;
 pub(crate) mod smtlib;
+mod tape;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use copy::Copier;
 pub use evaluate::{Assignment, Evaluator};
 pub use op::{BlackBox, Op};
 pub(crate) use operators::apply_narrow;
+pub use tape::Tape;
 
 /// A handle into one [`Terms`]. Operands always have smaller handles than their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

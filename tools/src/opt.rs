@@ -165,9 +165,14 @@ impl Session {
                 ));
             }
         };
-        if let Some((kernel, stage)) =
-            stage.and_then(|stage| Some((later.iter().find(|kernel| kernel.stage() != stage)?, stage)))
-        {
+        if let Some((kernel, stage)) = stage.and_then(|stage| {
+            Some((
+                later
+                    .iter()
+                    .find(|kernel| kernel.stage() != stage && (kernel.is_application() || !stage.needs_loops()))?,
+                stage,
+            ))
+        }) {
             return Err(Error::usage(format!(
                 "@{} is at the {} stage, not the {stage} stage",
                 kernel.name,

@@ -41,6 +41,24 @@ impl Design {
         }
         builder.finish(&mut graph)
     }
+
+    pub(super) fn label(&self, value: Value, pe: Pe) -> Label {
+        let node = &self.nodes[value.node];
+        let text = match &node.kind {
+            Kind::Pe { instruction, .. } => format!("PE {} ({})", node.name, pe.describe(instruction, value.network)),
+            Kind::Primitive(primitive) => {
+                format!("{} ({})", node.origin.name.as_ref().unwrap_or(&node.name), primitive.name())
+            }
+            Kind::Input(port) | Kind::Output(port) | Kind::Enter(port) | Kind::Leave(port) => {
+                format!("the port {}", port.name)
+            }
+            Kind::Rom(_) => format!("ROM {}", node.name),
+            Kind::Storage(storage) => format!("the {} {}", storage.bank.name(), node.name),
+            Kind::Generator(_) => format!("the generator {}", node.name),
+            _ => node.name.clone(),
+        };
+        Label { text, place: node.origin.place.clone(), tile: node.tile }
+    }
 }
 
 impl Netlist for Graph<'_> {
@@ -61,7 +79,11 @@ impl Netlist for Graph<'_> {
             builder.terms().lookup(contents.clone(), 16, builder.terms().slice(operands[0], 0, contents.len().ilog2()))
         };
         Ok(match &node.kind {
-            Kind::Input(_) | Kind::Output(_) => unreachable!("an input is known, and an output has no result"),
+            Kind::Input(_) => unreachable!("an input is known"),
+            Kind::Enter(_) | Kind::Leave(_) | Kind::Storage(_) | Kind::Generator(_) => {
+                let message = format!("{} is read by a kernel, but not through a tap", self.label(wire).text);
+                return Err(Error::broken_rule(&node.origin.place, message));
+            }
             Kind::Constant(number) => builder.terms().number(value.network.width(), *number),
             Kind::Primitive(primitive) => primitive.term(builder.terms(), &operands),
             Kind::Lookup(contents) => look_up(builder, contents),
@@ -69,7 +91,7 @@ impl Netlist for Graph<'_> {
                 let word = look_up(builder, contents);
                 builder.circuit.delayed(&format!("the output of ROM {}", node.name), word)
             }
-            Kind::Track { registered: false, .. } => operands[0],
+            Kind::Track { registered: false, .. } | Kind::Output(_) => operands[0],
             Kind::Track { .. } | Kind::Register => {
                 builder.circuit.delayed(&format!("the register {}", node.name), operands[0])
             }
@@ -87,21 +109,17 @@ impl Netlist for Graph<'_> {
     }
 
     fn label(&self, wire: Wire) -> Label {
-        let (Wire::Result(Value { node, .. }) | Wire::Floating(node, _)) = wire;
-        let node = &self.design.nodes[node];
-        let text = match (wire, &node.kind) {
-            (Wire::Floating(_, pin), _) => format!("{} of PE {}", pin.name(), node.name),
-            (Wire::Result(value), Kind::Pe { instruction, .. }) => {
-                format!("PE {} ({})", node.name, self.pe.describe(instruction, value.network))
+        match wire {
+            Wire::Result(value) => self.design.label(value, self.pe),
+            Wire::Floating(position, pin) => {
+                let node = &self.design.nodes[position];
+                Label {
+                    text: format!("{} of PE {}", pin.name(), node.name),
+                    place: node.origin.place.clone(),
+                    tile: node.tile,
+                }
             }
-            (_, Kind::Primitive(primitive)) => {
-                format!("{} ({})", node.origin.name.as_ref().unwrap_or(&node.name), primitive.name())
-            }
-            (_, Kind::Input(port)) => port.name.clone(),
-            (_, Kind::Rom(_)) => format!("ROM {}", node.name),
-            _ => node.name.clone(),
-        };
-        Label { text, place: node.origin.place.clone(), tile: node.tile }
+        }
     }
 
     fn is_signal(&self, wire: Wire) -> bool {

@@ -1,16 +1,20 @@
-//! The typed view of the stages from `dataflow` to `routed`: a graph of nodes on words and bits.
+//! The typed view of the stages from `dataflow` to `retimed`: a graph of nodes on words and bits.
 
 mod meaning;
+mod plan;
 mod primitive;
 mod print;
 mod read;
+mod timed;
+mod wiring;
 
 use std::sync::Arc;
 
 use cgra_tv_core::circuit::PortType;
 use cgra_tv_core::error::Place;
 use cgra_tv_core::fabric::pe::Pin;
-use cgra_tv_core::fabric::{Network, Side, Tile};
+use cgra_tv_core::fabric::{Controller, Network, Side, Storage, Tile};
+use cgra_tv_core::frame::{Array, Plan, Transfer};
 use cgra_tv_core::term::Bits;
 
 use crate::Stage;
@@ -31,6 +35,8 @@ pub struct Port {
     pub name: String,
     pub port_type: PortType,
     pub cycle: u32,
+    /// From the memory stage on, the ports of an application carry arrays.
+    pub transfer: Option<Transfer>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +55,12 @@ pub enum Kind {
     /// A [`Self::Lookup`] that answers one cycle later.
     Rom(Arc<[u64]>),
     Register,
+    /// A tap: a wire that marks where a kernel had this input.
+    Enter(Port),
+    /// The same for an output.
+    Leave(Port),
+    Storage(Box<Storage>),
+    Generator(Box<Controller>),
     Track {
         side: Side,
         track: u8,
@@ -74,11 +86,15 @@ pub struct Design {
     pub place: Place,
     /// In any order. That of the ports is their position.
     pub nodes: Vec<Node>,
+    /// A bare kernel has none.
+    pub arrays: Vec<Array>,
+    /// An application has one until its memories are mapped.
+    pub plan: Option<Plan>,
 }
 
 impl Design {
     pub fn new(stage: Stage, place: &Place) -> Self {
-        Self { stage, place: place.clone(), nodes: Vec::new() }
+        Self { stage, place: place.clone(), nodes: Vec::new(), arrays: Vec::new(), plan: None }
     }
 
     pub fn add(&mut self, kind: Kind, operands: Vec<Value>, network: Network, origin: &Origin) -> Value {

@@ -2,21 +2,26 @@
 
 use std::fmt::{self, Display, Write};
 
+use cgra_tv_core::affine::{Expr, Int};
 use cgra_tv_core::error::Place;
 use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Network, Tile};
 use itertools::Itertools;
 
-use super::{Design, Kind, Node, Port, Value};
+use super::{Design, Kind, Node, Port, Value, plan, timed};
 use crate::{Artefact, Body};
 
 /// `artefact` is past the source stage.
 pub fn print(artefact: &Artefact, architecture: &Architecture) -> String {
     let (name, stage, hash) = (Quoted(&artefact.name), artefact.stage(), architecture.hash());
-    let (lines, place) = match &artefact.body {
-        Body::Design(design) => (design_lines(design, architecture), &design.place),
-        Body::Bitstream(bitstream) => (bitstream_lines(bitstream), &bitstream.place),
+    let (arrays, plan, nodes, place) = match &artefact.body {
+        Body::Design(design) => {
+            (&design.arrays, design.plan.as_ref(), design_lines(design, architecture), &design.place)
+        }
+        Body::Bitstream(bitstream) => (&bitstream.interface.arrays, None, bitstream_lines(bitstream), &bitstream.place),
         Body::Function(_) | Body::CoreIr(_) => panic!("a source is not printed"),
     };
+    let arrays = arrays.iter().map(|array| plain_line("cgra.array", &timed::array_attributes(array), place));
+    let lines = arrays.chain(plan.into_iter().flat_map(|plan| plan::lines(plan, place))).chain(nodes).collect_vec();
     let attributes =
         format!("cgra.architecture = \"{hash}\", cgra.stage = \"{stage}\", cgra.version = {FORMAT_VERSION}");
     let body: String = lines.iter().flat_map(|line| ["  ", line, "\n"]).collect();
@@ -24,7 +29,7 @@ pub fn print(artefact: &Artefact, architecture: &Architecture) -> String {
 }
 
 /// A string literal, whatever the text holds.
-struct Quoted<'a>(&'a str);
+pub(super) struct Quoted<'a>(pub &'a str);
 
 impl Display for Quoted<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -47,8 +52,26 @@ fn location(name: Option<&str>, place: &Place) -> String {
     }
 }
 
-fn port_attributes(Port { name, port_type, cycle }: &Port) -> String {
-    format!("name = {}, type = {port_type}, cycle = {cycle}", Quoted(name))
+/// An op without operands and results.
+pub(super) fn plain_line(name: &str, attributes: &str, place: &Place) -> String {
+    format!("\"{name}\"() {{{attributes}}} : () -> () {}", location(None, place))
+}
+
+pub(super) fn integers(numbers: &[Int]) -> String {
+    format!("array<i64{}{}>", if numbers.is_empty() { "" } else { ": " }, numbers.iter().format(", "))
+}
+
+pub(super) fn dimensions(count: usize) -> String {
+    format!("({})", Expr::indices(count).iter().format(", "))
+}
+
+pub(super) fn map(inputs: usize, results: &[Expr]) -> String {
+    format!("affine_map<{} -> ({})>", dimensions(inputs), results.iter().format(", "))
+}
+
+fn port_attributes(Port { name, port_type, cycle, transfer }: &Port) -> String {
+    let own = format!("name = {}, type = {port_type}, cycle = {cycle}", Quoted(name));
+    [own].into_iter().chain(transfer.as_ref().map(timed::transfer_attributes)).join(", ")
 }
 
 fn tile_attribute(Tile { x, y }: Tile) -> String {
@@ -66,6 +89,10 @@ fn name_and_attributes(kind: &Kind) -> (String, String) {
         Kind::Primitive(primitive) => return (format!("dataflow.{}", primitive.name()), String::new()),
         Kind::Input(port) => ("cgra.input", port_attributes(port)),
         Kind::Output(port) => ("cgra.output", port_attributes(port)),
+        Kind::Enter(port) => ("fabric.enter", port_attributes(port)),
+        Kind::Leave(port) => ("fabric.leave", port_attributes(port)),
+        Kind::Storage(storage) => ("fabric.storage", timed::storage_attributes(storage)),
+        Kind::Generator(controller) => ("fabric.generator", timed::controller_attributes(controller, "")),
         Kind::Constant(value) => ("dataflow.constant", format!("value = {}", *value as i16)),
         Kind::Lookup(words) => ("dataflow.lookup", contents(words)),
         Kind::Rom(words) => ("fabric.rom", contents(words)),
@@ -133,15 +160,17 @@ fn design_lines(design: &Design, architecture: &Architecture) -> Vec<String> {
 }
 
 fn bitstream_lines(bitstream: &Bitstream) -> Vec<String> {
-    let line = |name: &str, attributes: String, place| {
-        format!("\"bitstream.{name}\"() {{{attributes}}} : () -> () {}", location(None, place))
-    };
+    let line = |name: &str, attributes: String, place| plain_line(&format!("bitstream.{name}"), &attributes, place);
     let ports = [("input", &bitstream.interface.inputs), ("output", &bitstream.interface.outputs)]
         .into_iter()
         .flat_map(|(name, ports)| {
             ports.iter().map(move |port| {
-                let attributes =
-                    port_attributes(&Port { name: port.name.clone(), port_type: port.port_type, cycle: port.cycle });
+                let attributes = port_attributes(&Port {
+                    name: port.name.clone(),
+                    port_type: port.port_type,
+                    cycle: port.cycle,
+                    transfer: port.transfer.clone(),
+                });
                 line(name, format!("{}, {attributes}", tile_attribute(port.tile)), &bitstream.place)
             })
         });

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use cgra_tv_core::circuit::MAX_CYCLE;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Interface, IoPort, Network, Side, Tile, Write};
+use cgra_tv_core::frame::Array;
 use cgra_tv_core::term::Bits;
 use rustc_hash::FxHashMap;
 
-use super::{Design, Kind, Node, Port, Primitive, Value};
+use super::{Design, Kind, Node, Port, Primitive, Value, plan, timed};
 use crate::ir::{self, Attribute, Op, Type};
 use crate::{Artefact, Body, Stage};
 
@@ -19,40 +20,53 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
     let name = module.string("sym_name")?.to_string();
     let spelling = module.string("cgra.stage")?;
     let stage = Stage::LOWERED.into_iter().find(|stage| stage.to_string() == spelling);
-    let stage =
-        stage.ok_or_else(|| module.malformed("cgra.stage", "dataflow, mapped, pipelined, routed or bitstream"))?;
-    if let Some(op) = module.children().find(|op| !belongs(&op.name, stage)) {
+    let stage = stage.ok_or_else(|| module.malformed("cgra.stage", itertools::join(Stage::LOWERED, " or ")))?;
+    let arrays: Vec<Array> =
+        module.children().filter(|op| op.name == "cgra.array").map(timed::array).collect::<Result<_>>()?;
+    let has_plan = !arrays.is_empty() && stage <= Stage::Scheduled;
+    if let Some(op) = module.children().find(|op| !belongs(&op.name, stage, !arrays.is_empty())) {
         return Err(Error::bad_input(op.place(), format!("{} does not belong in the {stage} stage", op.name)));
+    } else if stage.needs_loops() && arrays.is_empty() {
+        return Err(Error::bad_input(module.place(), format!("the {stage} stage needs a cgra.array")));
     } else if stage == Stage::Bitstream {
-        return Ok(Artefact { body: Body::Bitstream(bitstream(module, &name, architecture)?), name });
+        return Ok(Artefact { body: Body::Bitstream(bitstream(module, &name, arrays, architecture)?), name });
     }
-    let results = module.children().enumerate().flat_map(|(node, op)| {
+    let ops = || module.children().filter(|op| op.name != "cgra.array" && !op.name.starts_with("stream."));
+    let carried = if has_plan { &[] } else { &arrays[..] };
+    let results = ops().enumerate().flat_map(|(node, op)| {
         op.results.iter().map(move |result| (result.number, Value { node, network: network(result) }))
     });
     let values: FxHashMap<usize, Value> = results.collect();
     let node = |op: &Op| {
         let network = op.results.first().or(op.operands.first()).map_or(Network::Word, network);
         Ok(Node {
-            kind: kind(op, network, architecture)?,
+            kind: kind(op, network, carried, architecture)?,
             operands: op.operands.iter().map(|operand| values[&operand.number]).collect(),
             network,
-            tile: (stage == Stage::Routed).then(|| tile(op)).transpose()?,
+            tile: stage.is_placed().then(|| tile(op)).transpose()?,
             origin: op.origin.clone(),
             name: op.result_name.clone(),
         })
     };
-    let nodes = module.children().map(node).collect::<Result<_>>()?;
-    Ok(Artefact { name, body: Body::Design(Design { stage, place: module.place().clone(), nodes }) })
+    let nodes = ops().map(node).collect::<Result<_>>()?;
+    let plan = has_plan.then(|| plan::read(module, stage, &arrays)).transpose()?;
+    Ok(Artefact { name, body: Body::Design(Design { stage, place: module.place().clone(), nodes, arrays, plan }) })
 }
 
-fn belongs(name: &str, stage: Stage) -> bool {
-    match stage {
-        Stage::Bitstream => name.starts_with("bitstream."),
-        _ if name.starts_with("cgra.") => true,
-        Stage::Mapped => ["fabric.pe", "dataflow.lookup"].contains(&name),
-        Stage::Pipelined => ["fabric.pe", "fabric.rom", "fabric.register"].contains(&name),
-        Stage::Routed => ["fabric.pe", "fabric.rom", "fabric.track"].contains(&name),
-        _ => name.starts_with("dataflow."),
+fn belongs(name: &str, stage: Stage, is_application: bool) -> bool {
+    match name {
+        "cgra.array" => true,
+        "cgra.input" | "cgra.output" => stage != Stage::Bitstream,
+        "dataflow.lookup" => stage <= Stage::Mapped,
+        "fabric.pe" => (Stage::Mapped..Stage::Bitstream).contains(&stage),
+        "fabric.rom" => (Stage::Pipelined..Stage::Bitstream).contains(&stage),
+        "fabric.register" => (Stage::Pipelined..Stage::Routed).contains(&stage),
+        "fabric.track" => (Stage::Routed..Stage::Bitstream).contains(&stage),
+        "fabric.enter" | "fabric.leave" => stage == Stage::Memory,
+        "fabric.storage" | "fabric.generator" => is_application && (Stage::Memory..Stage::Bitstream).contains(&stage),
+        _ if name.starts_with("stream.") => is_application && stage <= Stage::Scheduled,
+        _ if name.starts_with("bitstream.") => stage == Stage::Bitstream,
+        _ => name.starts_with("dataflow.") && stage == Stage::Dataflow,
     }
 }
 
@@ -60,10 +74,15 @@ fn network(value: &ir::Value) -> Network {
     if value.value_type == Type::Integer(1) { Network::Bit } else { Network::Word }
 }
 
-fn kind(op: &Op, network: Network, architecture: &Architecture) -> Result<Kind> {
+/// `carried` are the arrays, if the ports carry them.
+fn kind(op: &Op, network: Network, carried: &[Array], architecture: &Architecture) -> Result<Kind> {
     Ok(match op.name.as_str() {
-        "cgra.input" => Kind::Input(port(op, Some(network))?),
-        "cgra.output" => Kind::Output(port(op, Some(network))?),
+        "cgra.input" => Kind::Input(port(op, Some(network), carried)?),
+        "cgra.output" => Kind::Output(port(op, Some(network), carried)?),
+        "fabric.enter" => Kind::Enter(port(op, Some(network), &[])?),
+        "fabric.leave" => Kind::Leave(port(op, Some(network), &[])?),
+        "fabric.storage" => Kind::Storage(timed::storage(op)?.into()),
+        "fabric.generator" => Kind::Generator(timed::controller(op, "")?.into()),
         "dataflow.constant" if network == Network::Bit => Kind::Constant(op.integer("value", 0..=1)? as u64),
         "dataflow.constant" => Kind::Constant((op.integer("value", -0x8000..=0xffff)? as u16).into()),
         "dataflow.lookup" => Kind::Lookup(contents(op)?),
@@ -89,7 +108,7 @@ fn kind(op: &Op, network: Network, architecture: &Architecture) -> Result<Kind> 
     })
 }
 
-fn port(op: &Op, carrier: Option<Network>) -> Result<Port> {
+fn port(op: &Op, carrier: Option<Network>, carried: &[Array]) -> Result<Port> {
     let port_type = match op.attribute("type") {
         Some(Attribute::Type(given)) => given.scalar().filter(|port_type| port_type.width() <= 16),
         _ => None,
@@ -100,6 +119,7 @@ fn port(op: &Op, carrier: Option<Network>) -> Result<Port> {
         name: op.string("name")?.into(),
         port_type: port_type.ok_or_else(|| op.malformed("type", "i1 for a bit, and i2 to i16 or bf16 for a word"))?,
         cycle: op.integer("cycle", 0..=MAX_CYCLE.into())? as u32,
+        transfer: (!carried.is_empty()).then(|| timed::transfer(op, carried)).transpose()?,
     })
 }
 
@@ -144,15 +164,15 @@ fn pe(op: &Op, architecture: &Architecture) -> Result<Kind> {
     Ok(Kind::Pe { instruction, pins })
 }
 
-fn bitstream(module: &Op, name: &str, architecture: &Architecture) -> Result<Bitstream> {
+fn bitstream(module: &Op, name: &str, arrays: Vec<Array>, architecture: &Architecture) -> Result<Bitstream> {
     let all = |name: &'static str| module.children().filter(move |op| op.name == name);
     let write = |op: &Op| {
         let word = |name| op.integer(name, 0..=u32::MAX.into());
         Ok(Write { address: word("address")? as u32, data: word("data")? as u32, place: op.place().clone() })
     };
     let io_port = |op: &Op| {
-        let Port { name, port_type, cycle } = port(op, None)?;
-        Ok(IoPort { name, port_type, cycle, tile: tile(op)? })
+        let Port { name, port_type, cycle, transfer } = port(op, None, &arrays)?;
+        Ok(IoPort { name, port_type, cycle, transfer, tile: tile(op)? })
     };
     let interface = Interface {
         version: FORMAT_VERSION,
@@ -160,6 +180,7 @@ fn bitstream(module: &Op, name: &str, architecture: &Architecture) -> Result<Bit
         name: name.into(),
         inputs: all("bitstream.input").map(io_port).collect::<Result<_>>()?,
         outputs: all("bitstream.output").map(io_port).collect::<Result<_>>()?,
+        arrays,
     };
     Ok(Bitstream {
         writes: all("bitstream.write").map(write).collect::<Result<_>>()?,

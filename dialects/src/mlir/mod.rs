@@ -1,6 +1,7 @@
 //! The boundary with MLIR, and the only place for `unsafe`.
 #![allow(unsafe_code)]
 
+mod affine;
 pub mod opt;
 mod snapshot;
 
@@ -17,7 +18,8 @@ use mlir_sys::{MlirContext, MlirDialectRegistry, MlirModule, MlirStringRef};
 
 use crate::ir::Op;
 
-const DIALECTS: [(&str, &str); 4] = [
+const DIALECTS: [(&str, &str); 5] = [
+    ("stream", include_str!("../../irdl/stream.mlir")),
     ("cgra", include_str!("../../irdl/cgra.mlir")),
     ("dataflow", include_str!("../../irdl/dataflow.mlir")),
     ("fabric", include_str!("../../irdl/fabric.mlir")),

@@ -12,6 +12,9 @@ use rustc_hash::FxHashMap;
 use super::owned;
 use crate::ir::{Attribute, Block, Op, Origin, Type, Value};
 
+/// Dense elements become a list, up to this many.
+const MAX_ELEMENTS: i64 = 1 << 16;
+
 /// `text` is the file that was parsed. MLIR forgets the names of values, and it has them.
 pub fn take(operation: OperationRef, text: &Text) -> Op {
     Snapshot { text, numbers: FxHashMap::default(), types: FxHashMap::default(), printed: 0 }.operation(operation)
@@ -119,11 +122,29 @@ impl Snapshot<'_> {
             if sys::mlirAttributeIsAInteger(raw) {
                 match self.type_of(attribute.r#type()) {
                     Type::Integer(1) => return Attribute::Integer(sys::mlirBoolAttrGetValue(raw).into()),
-                    Type::Integer(2..=64) => return Attribute::Integer(sys::mlirIntegerAttrGetValueInt(raw)),
+                    Type::Integer(2..=64) | Type::Index => {
+                        return Attribute::Integer(sys::mlirIntegerAttrGetValueInt(raw));
+                    }
                     _ => {}
                 }
             } else if sys::mlirAttributeIsAString(raw) {
                 return Attribute::String(owned(sys::mlirStringAttrGetValue(raw)));
+            } else if sys::mlirAttributeIsAFlatSymbolRef(raw) {
+                return Attribute::String(owned(sys::mlirFlatSymbolRefAttrGetValue(raw)));
+            } else if let Some(affine) = super::affine::attribute(raw) {
+                return affine;
+            } else if sys::mlirAttributeIsADenseElements(raw)
+                && (1..=MAX_ELEMENTS).contains(&sys::mlirElementsAttrGetNumElements(raw))
+            {
+                let shaped = sys::mlirAttributeGetType(raw);
+                let axes = (0..sys::mlirShapedTypeGetRank(shaped) as isize)
+                    .map(|axis| 0..sys::mlirShapedTypeGetDimSize(shaped, axis) as u64);
+                let element =
+                    |mut index: Vec<u64>| sys::mlirElementsAttrGetValue(raw, index.len() as isize, index.as_mut_ptr());
+                let items = itertools::Itertools::multi_cartesian_product(axes).map(element);
+                return Attribute::List(
+                    items.map(|item| self.attribute(melior::ir::Attribute::from_raw(item))).collect(),
+                );
             } else if sys::mlirAttributeIsAType(raw) {
                 return Attribute::Type(self.type_of(melior::ir::Type::from_raw(sys::mlirTypeAttrGetValue(raw))));
             } else if sys::mlirAttributeIsADenseI16Array(raw) {

@@ -2,8 +2,8 @@
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::{
-    Architecture, Bitstream, FORMAT_VERSION, Interface, IoMode, IoPort, MUX_REGISTER_BIT, ROM_ADDRESS_BITS_LOW,
-    ROM_ENABLE, Register, Write,
+    Architecture, Bitstream, Controller, FORMAT_VERSION, Field, Interface, IoMode, IoPort, MUX_REGISTER_BIT,
+    MemoryPort, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode, Write,
 };
 use cgra_tv_dialects::design::{Design, Kind};
 use indexmap::IndexMap;
@@ -13,6 +13,7 @@ pub fn encode(name: &str, design: &Design, architecture: &Architecture) -> Resul
         version: FORMAT_VERSION,
         architecture: architecture.hash(),
         name: name.into(),
+        arrays: design.arrays.clone(),
         inputs: Vec::new(),
         outputs: Vec::new(),
     };
@@ -48,7 +49,13 @@ pub fn encode(name: &str, design: &Design, architecture: &Architecture) -> Resul
                     (IoMode::Output, &mut interface.outputs)
                 };
                 set(core(0), mode.enable(node.network));
-                ports.push(IoPort { name: port.name.clone(), port_type: port.port_type, tile, cycle: port.cycle });
+                ports.push(IoPort {
+                    name: port.name.clone(),
+                    port_type: port.port_type,
+                    tile,
+                    cycle: port.cycle,
+                    transfer: port.transfer.clone(),
+                });
             }
             Kind::Pe { instruction, .. } => {
                 (0..instruction.width().div_ceil(32))
@@ -64,8 +71,35 @@ pub fn encode(name: &str, design: &Design, architecture: &Architecture) -> Resul
                 set(core(0), ROM_ENABLE | words.len().ilog2() << ROM_ADDRESS_BITS_LOW);
                 words.iter().zip(0..).for_each(|(&word, index)| set(Register::MemoryWord { tile, index }, word as u32));
             }
+            Kind::Storage(_) => set(Register::Unit(tile), UnitMode::Storage as u32),
+            Kind::Generator(_) => set(Register::Unit(tile), UnitMode::Generator as u32),
             _ => {}
+        }
+        let controllers = match &node.kind {
+            Kind::Storage(storage) => vec![(MemoryPort::Write, &storage.write), (MemoryPort::Read, &storage.read)],
+            Kind::Generator(controller) => vec![(MemoryPort::Read, &**controller)],
+            _ => Vec::new(),
+        };
+        for (port, controller) in controllers {
+            controller
+                .fault(architecture)
+                .map_or(Ok(()), |fault| Err(Error::bad_input(place, format!("the controller {fault}"))))?;
+            fields(controller)
+                .filter(|&(_, bits)| bits != 0)
+                .for_each(|(field, bits)| set(Register::Controller { tile, port, field }, bits));
         }
     }
     Ok(Bitstream { writes: writes.into_values().collect(), interface, place: design.place.clone() })
+}
+
+fn fields(Controller { extents, cycle, value }: &Controller) -> impl Iterator<Item = (Field, u32)> {
+    let levels =
+        itertools::izip!(extents, &cycle.steps, &value.steps).rev().filter(|&(&extent, ..)| extent > 1).zip(0..);
+    let levels = levels.flat_map(|((extent, &cycles, &values), level)| {
+        [(Field::Last(level), extent - 1), (Field::CycleStep(level), cycles), (Field::ValueStep(level), values)]
+    });
+    [(Field::FirstCycle, cycle.first), (Field::FirstValue, value.first)]
+        .into_iter()
+        .chain(levels)
+        .map(|(field, number)| (field, number as u32))
 }

@@ -10,13 +10,16 @@ use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
 /// The inputs, then the nodes that an output needs with operands before users, then the outputs.
+/// Only a design with memories may have feedback.
 pub fn live_order(design: &Design) -> Result<Vec<usize>> {
     let mut graph = DiGraph::<(), (), usize>::default();
     let indices: Vec<_> = design.nodes.iter().map(|_| graph.add_node(())).collect();
     for (user, node) in design.nodes.iter().enumerate() {
         graph.extend_with_edges(node.operands.iter().map(|operand| (user, operand.node)));
     }
-    if let Err(cycle) = petgraph::algo::toposort(&graph, None) {
+    if design.stage != Stage::Memory
+        && let Err(cycle) = petgraph::algo::toposort(&graph, None)
+    {
         return Err(Error::bad_input(
             &design.nodes[cycle.node_id().index()].origin.place,
             "a kernel may have no feedback",

@@ -3,55 +3,83 @@
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
 mod bitstream;
+mod channel;
 mod dataflow;
 mod graph;
 mod map;
+mod memory;
+mod nest;
 mod pipeline;
+mod retime;
 mod route;
+mod schedule;
+mod unfold;
 
 use cgra_tv_core::error::{Error, ErrorKind, Result};
 use cgra_tv_core::fabric::Architecture;
+use cgra_tv_core::prover::Prover;
+use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::{Artefact, Body, Stage};
+
+pub use retime::clock_period;
 
 pub struct Lowering<'a> {
     architecture: &'a Architecture,
     approximate: bool,
     rules: map::Rules,
+    /// For questions about loop indices.
+    prover: Prover,
 }
 
 impl<'a> Lowering<'a> {
     /// `approximate` allows tables for float divide, exp and sqrt.
     pub fn new(architecture: &'a Architecture, approximate: bool) -> Self {
-        Self { architecture, approximate, rules: map::Rules::new(architecture.pe()) }
+        Self { architecture, approximate, rules: map::Rules::new(architecture.pe()), prover: Prover::default() }
     }
 
     /// Takes `artefact` one step, to `stage`. Whatever cannot be compiled is bad input.
+    /// A bare kernel passes through the stages that it does not have.
     pub fn lower(&self, artefact: &Artefact, stage: Stage) -> Result<Artefact> {
         let body = self.body(artefact, stage).map_err(|error| Error { kind: ErrorKind::BadInput, ..error })?;
         Ok(Artefact { name: artefact.name.clone(), body })
     }
 
     fn body(&self, artefact: &Artefact, stage: Stage) -> Result<Body> {
-        let name = &artefact.name;
-        Ok(Body::Design(match (&artefact.body, artefact.stage(), stage) {
-            (Body::Function(function), _, Stage::Dataflow) => dataflow::from_function(function, self.approximate)?,
-            (Body::CoreIr(module), _, Stage::Dataflow) => dataflow::from_coreir(module, self.approximate)?,
-            (Body::Design(design), Stage::Dataflow, Stage::Mapped) => map::map(design, &self.rules)?,
-            (Body::Design(design), Stage::Mapped, Stage::Pipelined) => {
-                pipeline::pipeline(design, self.architecture.pe())?
+        let Self { architecture, approximate, rules, prover } = self;
+        let (name, is_application) = (&artefact.name, artefact.is_application());
+        let refusal = || {
+            Error::usage(format!("{} cannot take @{name}, which is at the {} stage", stage.pass(), artefact.stage()))
+        };
+        let design = match (&artefact.body, stage) {
+            (Body::Design(design), _) => design,
+            (Body::Function(function), Stage::Dataflow) if is_application => {
+                return nest::from_nests(function, *approximate, prover).map(Body::Design);
             }
-            (Body::Design(design), Stage::Pipelined, Stage::Routed) => {
-                route::place_and_route(name, design, self.architecture)?
+            (Body::Function(function), Stage::Dataflow) => {
+                return dataflow::from_function(function, *approximate).map(Body::Design);
             }
-            (Body::Design(design), Stage::Routed, Stage::Bitstream) => {
-                return Ok(Body::Bitstream(bitstream::encode(name, design, self.architecture)?));
+            (Body::CoreIr(module), Stage::Dataflow) => {
+                return dataflow::from_coreir(module, *approximate).map(Body::Design);
             }
-            (_, present, _) => {
-                return Err(Error::usage(format!(
-                    "{} cannot take @{name}, which is at the {present} stage",
-                    stage.pass()
-                )));
+            _ => return Err(refusal()),
+        };
+        let lowered = match (design.stage, stage, &design.plan) {
+            (Stage::Dataflow, Stage::Mapped, plan) => Design { plan: plan.clone(), ..map::map(design, rules)? },
+            (Stage::Mapped, Stage::Pipelined, plan) => {
+                Design { plan: plan.clone(), ..pipeline::pipeline(design, architecture.pe())? }
             }
-        }))
+            (Stage::Pipelined, Stage::Scheduled | Stage::Memory, None) => design.clone(),
+            (Stage::Pipelined, Stage::Scheduled, Some(plan)) => schedule::schedule(design, plan, prover)?,
+            (Stage::Scheduled, Stage::Memory, Some(plan)) => memory::map_memories(design, plan, architecture, prover)?,
+            (Stage::Pipelined | Stage::Memory, Stage::Routed, None) => {
+                route::place_and_route(name, design, architecture)?
+            }
+            (Stage::Routed, Stage::Retimed, _) => retime::retime(design, architecture),
+            (Stage::Routed | Stage::Retimed, Stage::Bitstream, _) => {
+                return bitstream::encode(name, design, architecture).map(Body::Bitstream);
+            }
+            _ => return Err(refusal()),
+        };
+        Ok(Body::Design(Design { arrays: design.arrays.clone(), ..lowered }))
     }
 }

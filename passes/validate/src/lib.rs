@@ -2,13 +2,14 @@
 //!
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
+mod application;
 mod resources;
 
 use std::time::Instant;
 
 use cgra_tv_core::circuit::{Circuit, Comparison};
 use cgra_tv_core::coreir::{Latencies, Reading};
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::error::{Error, ErrorKind, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::Check;
@@ -23,7 +24,7 @@ pub struct Validator<'a> {
     pub approximate: bool,
     /// For a later artefact in CoreIR.
     pub latencies: Option<&'a Latencies<'a>>,
-    /// Whether one pass lies between the artefacts. Only the pipeliner may then move a port in time.
+    /// Whether one pass lies between the artefacts. Only the pipeliner and the retimer may then move a port in time.
     pub is_one_step: bool,
 }
 
@@ -31,13 +32,17 @@ impl Validator<'_> {
     /// Fails only on bad input. `inspect` sees the question before it is asked.
     pub fn check(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
         let started = Instant::now();
-        let mut check = match self.comparison(before, after) {
-            Ok(comparison) => {
+        let outcome = match (before.is_application(), after.is_application()) {
+            (true, true) => self.check_applications(before, after),
+            (false, false) => self.comparison(before, after).map(|comparison| {
                 inspect(&comparison);
                 comparison.prove(self.prover)
+            }),
+            _ => {
+                Err(Error::unmodelled(&Default::default(), "one side works on arrays, and the other is a bare kernel"))
             }
-            Err(error) => Check::from_error(error)?,
         };
+        let mut check = outcome.or_else(Check::from_error)?;
         (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
         check.seconds = started.elapsed().as_secs_f64();
         Ok(check)
@@ -54,29 +59,42 @@ impl Validator<'_> {
             require_same_signature(old, new)?;
         }
         let is_hardware = matches!(&before.body, Body::CoreIr(module) if module.is_mapped());
-        let earlier = self.circuit(before, is_hardware, are_functions).map_err(|error| match error.kind {
-            // Without a meaning for the earlier artefact, nothing is known about the later.
-            cgra_tv_core::error::ErrorKind::BrokenRule => {
-                Error::unmodelled(&error.place, format!("in the earlier design, {}", error.message))
-            }
-            _ => error,
-        })?;
+        let earlier = self.circuit(before, is_hardware, are_functions).map_err(without_meaning)?;
         let later = self.later_circuit(after, &before.name, are_functions)?;
         let comparison = Comparison::new(earlier, later)?;
         if !are_functions {
             comparison.require_consistent_names()?;
         }
-        if self.is_one_step && (before.stage() >= Stage::Pipelined || after.stage() < Stage::Pipelined) {
+        if !self.may_move_ports(before, after) {
             comparison.require_same_timing()?;
         }
         Ok(comparison)
     }
 
-    /// What `artefact` does by itself, for running it.
+    fn may_move_ports(&self, before: &Artefact, after: &Artefact) -> bool {
+        let is_crossed = |stage: Stage| before.stage() < stage && stage <= after.stage();
+        !self.is_one_step
+            || is_crossed(Stage::Pipelined)
+            || before.stage() < Stage::Retimed && after.stage() == Stage::Retimed
+    }
+
+    /// What a kernel does by itself, for running it.
     pub fn meaning(&self, artefact: &Artefact) -> Result<Circuit> {
         let mut circuit = self.later_circuit(artefact, artefact.name.trim_end_matches("_mapped"), false)?;
         circuit.infer_timing();
         Ok(circuit)
+    }
+
+    /// What the report says of each table approximation in a source.
+    pub fn approximations(&self, source: &Artefact) -> Result<Vec<String>> {
+        if !source.is_application() {
+            return Ok(self.meaning(source)?.approximations);
+        }
+        Ok(if let cgra_tv_core::frame::Meaning::Program(program) = self.application(source)? {
+            program.approximations
+        } else {
+            Vec::new()
+        })
     }
 
     fn later_circuit(&self, artefact: &Artefact, source_name: &str, shows_behaviour: bool) -> Result<Circuit> {
@@ -101,6 +119,14 @@ impl Validator<'_> {
             }
         };
         Ok(if self.approximate && artefact.stage() == Stage::Source { circuit.approximated() } else { circuit })
+    }
+}
+
+/// Without a meaning for the earlier artefact, nothing is known about the later.
+fn without_meaning(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::BrokenRule => Error::unmodelled(&error.place, format!("in the earlier design, {}", error.message)),
+        _ => error,
     }
 }
 

@@ -4,13 +4,13 @@
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::pe::Operand;
 use cgra_tv_core::fabric::{Architecture, Core, Network};
-use cgra_tv_dialects::Stage;
+
 use cgra_tv_dialects::design::{Design, Kind, Node};
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashSet;
 
 pub fn check(design: &Design, architecture: &Architecture) -> Result<()> {
-    if design.stage == Stage::Routed {
+    if design.stage.is_placed() {
         check_placement(design, architecture)?;
         check_connections(design, architecture)?;
     }
@@ -36,6 +36,7 @@ fn check_placement(design: &Design, architecture: &Architecture) -> Result<()> {
             Kind::Rom(words) if words.len() > architecture.memory_depth() as usize => {
                 return Err(broken(node, format!("{} words do not fit a memory tile", words.len())));
             }
+            Kind::Storage(storage) => (Some(storage.bank.core()), node.wire(Network::Word)),
             Kind::Rom(_) => (Some(Core::Memory), node.wire(Network::Word)),
             _ => (Some(Core::Pe), node.wire(Network::Word)),
         };
@@ -46,6 +47,12 @@ fn check_placement(design: &Design, architecture: &Architecture) -> Result<()> {
             return Err(broken(node, format!("tile {tile} is no {} tile", ["IO", "PE", "memory"][core as usize])));
         } else if !taken.insert(resource) {
             return Err(broken(node, format!("{resource} is used twice")));
+        }
+        // A bank of the global buffer takes both word ports of its IO tile.
+        if let (Kind::Storage(_), Some(entry)) = (&node.kind, node.operands.first().and_then(|_| node.entry(0)))
+            && !taken.insert(entry)
+        {
+            return Err(broken(node, format!("{entry} is used twice")));
         }
     }
     Ok(())
@@ -66,7 +73,7 @@ fn check_connections(design: &Design, architecture: &Architecture) -> Result<()>
 
 fn check_loops(design: &Design, architecture: &Architecture) -> Result<()> {
     let is_combinational = |node: &Node, position: usize| match &node.kind {
-        Kind::Register | Kind::Rom(_) | Kind::Track { registered: true, .. } => false,
+        Kind::Register | Kind::Rom(_) | Kind::Storage(_) | Kind::Track { registered: true, .. } => false,
         Kind::Pe { instruction, pins } => architecture.pe().operand(instruction, pins[position]) == Operand::Port,
         _ => true,
     };

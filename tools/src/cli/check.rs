@@ -7,13 +7,13 @@ use cgra_tv_core::coreir::Latencies;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::report::{self, Check};
 use cgra_tv_core::text::Text;
-use cgra_tv_dialects::Stage;
+use cgra_tv_dialects::{Artefact, Stage};
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::file::File;
-use super::{Common, Proving, summary};
+use super::{Common, Proving, chain, summary};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -41,6 +41,8 @@ struct Finding {
     /// Who made the later side.
     pass: String,
     obligation: Option<Obligation>,
+    /// What its files under `--emit` have after the name.
+    suffix: String,
 }
 
 pub fn check(options: &Options) -> Result<u8> {
@@ -75,7 +77,7 @@ pub fn check(options: &Options) -> Result<u8> {
         progress.inc(1);
         finding
     };
-    let findings: Vec<Result<Option<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
+    let findings: Vec<Result<Vec<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
     drop(progress);
     let findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
 
@@ -121,23 +123,36 @@ fn pairs<'a>(before: &'a File, after: &'a File, chosen: Option<&str>) -> Result<
     Ok(pairs)
 }
 
-/// `None` for a private function that is gone.
+/// One for each link of an application, and none for a private function that is gone.
 fn examine(
     options: &Options,
     validator: Validator,
     (before, name): (&File, &str),
     (after, counterpart): (&File, Option<&str>),
-) -> Result<Option<Finding>> {
+) -> Result<Vec<Finding>> {
     let stage = if after.is_coreir() { Stage::Mapped } else { Stage::Source };
     let mut finding = Finding {
         check: Check::absent(name, stage),
         pass: format!("the compiler of {}", after.text.name()),
         obligation: None,
+        suffix: String::new(),
     };
     let (earlier, later) = (before.kernel(name), counterpart.map(|name| after.kernel(name)).transpose());
     match (earlier, later) {
-        (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(None),
+        (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(Vec::new()),
         (Ok(_), Ok(None)) => {}
+        (Ok(earlier), Ok(Some(later))) if earlier.is_application() && later.is_application() => {
+            let found = |chain::Link { check, stages, transcript }| Finding {
+                suffix: format!(".{}", check.stage),
+                check,
+                pass: culprit(&earlier, stages).unwrap_or(finding.pass.clone()),
+                obligation: transcript.map(|smtlib| Obligation { smtlib, btor2: None }),
+            };
+            return Ok(chain::prove(validator, &earlier, &later, &options.after, options.emit.is_some())?
+                .into_iter()
+                .map(found)
+                .collect());
+        }
         (Ok(earlier), Ok(Some(later))) => {
             finding.check = validator.check(&earlier, &later, |comparison| {
                 finding.obligation = options.emit.as_ref().map(|_| comparison.obligation())
@@ -149,17 +164,9 @@ fn examine(
                 options.latencies.as_deref(),
                 &options.common,
             );
-            let passes = Stage::LOWERED
-                .into_iter()
-                .filter(|&stage| earlier.stage() < stage && stage <= later.stage())
-                .map(Stage::pass)
-                .collect_vec();
-            match passes[..] {
-                _ if after.is_coreir() => {}
-                [] => {}
-                [only] => finding.pass = only.into(),
-                [first, .., last] => finding.pass = format!("a pass from {first} to {last}"),
-            }
+            finding.pass = culprit(&earlier, [earlier.stage(), later.stage()])
+                .filter(|_| !after.is_coreir())
+                .unwrap_or(finding.pass);
         }
         (earlier, later) => {
             let verdicts: Vec<Check> =
@@ -168,14 +175,27 @@ fn examine(
             (finding.check.name, finding.check.stage) = (name.into(), stage.to_string());
         }
     }
-    Ok(Some(finding))
+    Ok(vec![finding])
+}
+
+/// The passes of ours that take `design` from one stage to another.
+fn culprit(design: &Artefact, [from, to]: [Stage; 2]) -> Option<String> {
+    match design.later_stages().into_iter().filter(|&stage| from < stage && stage <= to).map(Stage::pass).collect_vec()
+        [..]
+    {
+        [] => None,
+        [only] => Some(only.into()),
+        [first, .., last] => Some(format!("a pass from {first} to {last}")),
+    }
 }
 
 fn emit(folder: &Path, findings: &[Finding]) -> Result<()> {
     std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
     for finding in findings {
         let Some(Obligation { smtlib, btor2 }) = &finding.obligation else { continue };
-        let path = |extension: &str| folder.join(format!("{}.{extension}", super::file_name(&finding.check.name)));
+        let path = |extension: &str| {
+            folder.join(format!("{}{}.{extension}", super::file_name(&finding.check.name), finding.suffix))
+        };
         super::write_whole(&path("smt2"), smtlib.as_bytes())?;
         btor2.iter().try_for_each(|text| super::write_whole(&path("btor2"), text.as_bytes()))?;
     }

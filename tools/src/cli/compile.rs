@@ -6,8 +6,7 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Bitstream;
 use cgra_tv_core::report::{self, Check, Verdict};
 use cgra_tv_core::text::Text;
-use cgra_tv_dialects::design::{self, Kind};
-use cgra_tv_dialects::{Artefact, Body, Stage, mlir};
+use cgra_tv_dialects::{Artefact, Body, Stage, design, mlir};
 use cgra_tv_lower::Lowering;
 use cgra_tv_validate::Validator;
 use indicatif::ProgressBar;
@@ -17,11 +16,12 @@ use serde::Serialize;
 
 use super::file::File;
 use super::publish::Staging;
+use super::usage::Usage;
 use super::{Common, Proving, summary};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// MLIR functions over arith, or CoreIR JSON kernels
+    /// MLIR functions over arith, affine and memref, or CoreIR JSON kernels
     source: PathBuf,
     /// The folder for the stages, the bitstream and the report
     #[arg(short, long, value_name = "DIR")]
@@ -39,16 +39,14 @@ pub struct Options {
 #[derive(Default, Serialize)]
 struct Compiled {
     name: String,
-    pes: usize,
-    memories: usize,
-    tracks: usize,
-    track_registers: usize,
-    /// The cycle of the last output's first sample.
-    latency: u32,
+    #[serde(flatten)]
+    usage: Usage,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     approximations: Vec<String>,
     #[serde(skip)]
     checks: Vec<Check>,
+    #[serde(skip)]
+    stages: Vec<Stage>,
 }
 
 struct Compiler<'a> {
@@ -91,17 +89,21 @@ pub fn compile(options: &Options) -> Result<u8> {
 
 impl Compiler<'_> {
     fn kernel(&self, mut artefact: Artefact, folder: &Path) -> Result<Compiled> {
-        let mut compiled = Compiled { name: artefact.name.clone(), ..Compiled::default() };
+        let mut compiled =
+            Compiled { name: artefact.name.clone(), stages: artefact.later_stages(), ..Compiled::default() };
         if matches!(artefact.body, Body::Design(_) | Body::Bitstream(_)) {
             return Err(Error::in_file(&self.options.source, "is compiled already; cgra-opt lowers a stage further"));
         }
-        for stage in Stage::LOWERED {
+        self.progress.inc((Stage::LOWERED.len() - compiled.stages.len()) as u64);
+        for stage in artefact.later_stages() {
             self.progress.set_message(format!("{}: {}", artefact.name, stage.pass()));
             let (emitted, file) = self.emit(&self.lowering.lower(&artefact, stage)?, folder)?;
             if stage == Stage::Dataflow && self.options.common.approximate {
-                compiled.approximations = self.validator.meaning(&artefact)?.approximations;
+                compiled.approximations = self.validator.approximations(&artefact)?;
             }
-            compiled.count(&emitted);
+            if let Body::Design(design) = &emitted.body {
+                compiled.usage = compiled.usage.after(design, self.validator.architecture);
+            }
             if !self.options.no_validate {
                 self.progress.set_message(format!("{}: proving {stage}", artefact.name));
                 let mut check = self.validator.check(&artefact, &emitted, |_| ())?;
@@ -141,23 +143,8 @@ impl Compiler<'_> {
 }
 
 impl Compiled {
-    fn count(&mut self, artefact: &Artefact) {
-        let Body::Design(design) = &artefact.body else { return };
-        let count = |is_counted: fn(&Kind) -> bool| design.nodes.iter().filter(|node| is_counted(&node.kind)).count();
-        self.pes = count(|kind| matches!(kind, Kind::Pe { .. }));
-        self.memories = count(|kind| matches!(kind, Kind::Rom(_) | Kind::Lookup(_)));
-        self.tracks = count(|kind| matches!(kind, Kind::Track { .. }));
-        self.track_registers = count(|kind| matches!(kind, Kind::Track { registered: true, .. }));
-        let cycles = design
-            .nodes
-            .iter()
-            .filter_map(|node| if let Kind::Output(port) = &node.kind { Some(port.cycle) } else { None });
-        self.latency = cycles.max().unwrap_or(0);
-    }
-
     fn print(&self) {
-        let Self { name, pes, memories, tracks, latency, checks, .. } = self;
-        let resources = format!("PEs {pes}, memories {memories}, tracks {tracks}, latency {latency}");
+        let Self { name, usage: resources, checks, stages, .. } = self;
         let seconds: f64 = checks.iter().map(|check| check.seconds).sum();
         summary::say(&match (checks.last(), report::overall(checks)) {
             (None, _) => format!("not validated: {name} ({resources})"),
@@ -169,6 +156,6 @@ impl Compiled {
             .iter()
             .filter(|_| checks.is_empty())
             .for_each(|note| summary::say(&format!("  note: {note}")));
-        checks.iter().zip(Stage::LOWERED).for_each(|(check, stage)| summary::print_failure(check, stage.pass()));
+        checks.iter().zip(stages).for_each(|(check, stage)| summary::print_failure(check, stage.pass()));
     }
 }

@@ -1,11 +1,14 @@
 //! `cgra-tv`: its command line, and what its subcommands share.
 
+mod chain;
 mod check;
 mod compile;
 mod file;
 mod publish;
 mod run;
+mod run_frames;
 mod summary;
+mod usage;
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -25,7 +28,7 @@ use crate::outcome;
 #[command(name = "cgra-tv", version)]
 #[command(after_help = "Exit status: 0 proved or done, 1 refuted, 2 bad input or no fit, 3 bounded or unknown.")]
 enum Command {
-    /// Compile kernels to bitstreams, and prove each stage against the one before
+    /// Compile kernels and applications to bitstreams, and prove each stage against the one before
     Compile(compile::Options),
     /// Prove that AFTER computes what BEFORE does
     Check(check::Options),

@@ -17,7 +17,8 @@ use tempfile::TempDir;
 pub const PREVIOUS: &str = "previous";
 const REPORT: &str = "report.json";
 const BITSTREAM_FILES: [&str; 2] = ["design.bs", "design.io.json"];
-const STAGE_FILES: [&str; 4] = ["dataflow.mlir", "mapped.mlir", "pipelined.mlir", "routed.mlir"];
+const STAGE_FILES: [&str; 7] =
+    ["dataflow.mlir", "mapped.mlir", "pipelined.mlir", "scheduled.mlir", "memory.mlir", "routed.mlir", "retimed.mlir"];
 
 pub struct Staging {
     /// As the user spelt it.

@@ -50,14 +50,18 @@ pub fn run(options: &Options) -> Result<u8> {
         latencies: latencies.as_ref(),
         is_one_step: false,
     };
-    let circuit = validator.meaning(&file.kernel(name)?)?;
-    if let Some(port) = circuit.inputs.iter().chain(&circuit.outputs).find(|port| port.port_type.width() > 64) {
-        return Err(Error::bad_input(&port.place, format!("{} has more than the 64 bits that can be run", port.name)));
-    }
     let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
     options.outputs.iter().try_for_each(|output| super::refuse_overwriting(output, read_files()))?;
     if let Some(output) = options.outputs.iter().duplicates().next() {
         return Err(Error::in_file(output, "is given for two outputs"));
+    }
+    let artefact = file.kernel(name)?;
+    if artefact.is_application() {
+        return super::run_frames::run(&validator.application(&artefact)?, &options.inputs, &options.outputs);
+    }
+    let circuit = validator.meaning(&artefact)?;
+    if let Some(port) = circuit.inputs.iter().chain(&circuit.outputs).find(|port| port.port_type.width() > 64) {
+        return Err(Error::bad_input(&port.place, format!("{} has more than the 64 bits that can be run", port.name)));
     }
     let output_groups =
         if options.outputs.is_empty() { Vec::new() } else { groups(&circuit.outputs, options.outputs.len(), "--out")? };

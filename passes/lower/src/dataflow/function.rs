@@ -15,7 +15,7 @@ use super::wide::Wide;
 use crate::graph::Dataflow;
 
 #[derive(Clone, Copy)]
-enum Lowered {
+pub enum Lowered {
     Narrow(Narrow),
     Wide(Wide),
 }
@@ -75,7 +75,7 @@ fn integer_primitive(name: &str) -> Option<Primitive> {
     known.into_iter().find(|&(known, _)| known == name).map(|(_, primitive)| primitive)
 }
 
-fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: bool) -> Result<Vec<Lowered>> {
+pub fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: bool) -> Result<Vec<Lowered>> {
     let name = op.name.strip_prefix("arith.").unwrap_or(&op.name);
     let result = op.results.first().filter(|_| op.blocks.is_empty()).ok_or_else(|| arith::unsupported(op))?;
     let width = arith::scalar(result, op.place())?.width();
@@ -86,8 +86,26 @@ fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: bool)
         );
         Error::bad_input(op.place(), message)
     };
+    let is_widening =
+        op.operands.first().and_then(|operand| operand.value_type.scalar()).is_some_and(|from| from.width() < width);
+    let name = match name {
+        "index_cast" if is_widening => "extsi",
+        "index_castui" if is_widening => "extui",
+        "index_cast" | "index_castui" => "trunci",
+        _ => name,
+    };
     let signed = name == "extsi";
     let lowered = match (name, operands) {
+        ("cmpi", &[Lowered::Wide(left), Lowered::Wide(right)]) => {
+            let signed = [true, false]
+                .into_iter()
+                .find(|&signed| left.is_extension(signed) && right.is_extension(signed))
+                .ok_or_else(too_wide)?;
+            // Zero extensions are ordered as unsigned words are.
+            let predicate = op.integer("predicate", 0..=9)? as usize;
+            let predicate = if !signed && (2..6).contains(&predicate) { predicate + 4 } else { predicate };
+            Lowered::Narrow(compare(graph, predicate, Narrow::whole(left.low_word), Narrow::whole(right.low_word)))
+        }
         ("constant", _) if width > 16 => Lowered::Wide(graph.wide_constant(width, arith::constant_bits(op)?)),
         ("constant", _) => Lowered::Narrow(graph.narrow_constant(width, arith::constant_bits(op)?)),
         ("extsi" | "extui", &[Lowered::Narrow(narrow)]) if width > 16 => {
@@ -118,6 +136,11 @@ fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: bool)
     Ok(vec![lowered])
 }
 
+fn compare(graph: &mut Dataflow, predicate: usize, a: Narrow, b: Narrow) -> Narrow {
+    let (left, right) = if matches!(predicate, 4 | 5 | 8 | 9) { (b, a) } else { (a, b) };
+    graph.integer([Eq, Ne, Slt, Sle, Slt, Sle, Ult, Ule, Ult, Ule][predicate], left, right)
+}
+
 fn lower_narrow(
     graph: &mut Dataflow,
     op: &Op,
@@ -139,11 +162,7 @@ fn lower_narrow(
         "ceildivui" | "ceildivsi" | "floordivsi" => {
             graph.rounded_quotient(name.ends_with("si"), name.starts_with("ceil"), a, b)
         }
-        "cmpi" => {
-            let predicate = op.integer("predicate", 0..=9)? as usize;
-            let (left, right) = if matches!(predicate, 4 | 5 | 8 | 9) { (b, a) } else { (a, b) };
-            graph.integer([Eq, Ne, Slt, Sle, Slt, Sle, Ult, Ule, Ult, Ule][predicate], left, right)
-        }
+        "cmpi" => compare(graph, op.integer("predicate", 0..=9)? as usize, a, b),
         "addui_extended" => {
             let sum = graph.integer(Add, a, b);
             return Ok(vec![sum, graph.integer(Ult, sum, a)]);

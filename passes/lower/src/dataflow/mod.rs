@@ -7,4 +7,6 @@ mod narrow;
 mod wide;
 
 pub use coreir::from_coreir;
-pub use function::from_function;
+pub use function::{Lowered, from_function, lower as lower_op};
+pub use narrow::Narrow;
+pub use wide::Wide;

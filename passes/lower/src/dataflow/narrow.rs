@@ -32,7 +32,7 @@ impl Narrow {
 impl Dataflow {
     fn port(&self, name: &str, port_type: PortType) -> Result<Port> {
         match port_type.width() {
-            ..=16 => Ok(Port { name: name.into(), port_type, cycle: 0 }),
+            ..=16 => Ok(Port { name: name.into(), port_type, cycle: 0, transfer: None }),
             _ => Err(Error::bad_input(
                 &self.origin.place,
                 format!("{name} is {port_type}, but the fabric's ports have at most 16 bits"),
@@ -87,6 +87,13 @@ impl Dataflow {
         }
         let lowest = self.with(And, word, 1);
         Narrow::whole(self.with(Ne, lowest, 0))
+    }
+
+    pub fn unpacked(&mut self, zero_extended: Value, width: u32) -> Narrow {
+        if width == 1 {
+            return Narrow::whole(self.with(Ne, zero_extended, 0));
+        }
+        Narrow { value: zero_extended, width, is_extension: [true, width == 16] }
     }
 
     /// A word whose low bits are right.

@@ -29,7 +29,12 @@ enum Rest {
 }
 
 impl Wide {
-    fn is_extension(self, signed: bool) -> bool {
+    /// A loop index, and whether it is the zero extension of `low_word` and whether the sign extension.
+    pub fn index(low_word: Value, is_extension: [bool; 2]) -> Self {
+        Self { low_word, width: 64, rest: Rest::Extension(is_extension) }
+    }
+
+    pub fn is_extension(self, signed: bool) -> bool {
         match self.rest {
             Rest::Extension(kinds) => kinds[usize::from(signed)],
             Rest::Constant(bits) if signed => to_signed(bits, self.width) == to_signed(bits, 16),

@@ -27,14 +27,17 @@ enum Site {
     Output(Network),
     Pe,
     Memory,
+    /// It takes both word ports of its IO tile.
+    GlobalBuffer,
 }
 
 impl Site {
     fn of(node: &Node) -> Option<Self> {
-        match node.kind {
+        match &node.kind {
             Kind::Input(_) => Some(Self::Input(node.network)),
             Kind::Output(_) => Some(Self::Output(node.network)),
-            Kind::Pe { .. } => Some(Self::Pe),
+            Kind::Pe { .. } | Kind::Generator(_) => Some(Self::Pe),
+            Kind::Storage(storage) => Some([Self::Pe, Self::Memory, Self::GlobalBuffer][storage.bank as usize]),
             Kind::Rom(_) => Some(Self::Memory),
             _ => None,
         }
@@ -48,11 +51,16 @@ impl Site {
         }
     }
 
+    fn yields_to_global_buffer(self) -> bool {
+        matches!(self, Self::Input(Network::Word) | Self::Output(Network::Word))
+    }
+
     fn plural(self) -> String {
         let network = |network| if network == Network::Word { "word" } else { "bit" };
         match self {
             Self::Input(kind) => format!("IO tiles for its {} inputs", network(kind)),
             Self::Output(kind) => format!("IO tiles for its {} outputs", network(kind)),
+            Self::GlobalBuffer => "banks of the global buffer".into(),
             Self::Pe => "PE tiles".into(),
             Self::Memory => "memory tiles".into(),
         }
@@ -75,7 +83,7 @@ pub fn place_and_route(name: &str, design: &Design, architecture: &Architecture)
         live_order(design)?.into_iter().filter(|&node| Site::of(&design.nodes[node]).is_some()).collect_vec();
     let mut cores = originals.iter().map(|&node| design.nodes[node].clone()).collect_vec();
     check_fit(name, design, &cores, architecture)?;
-    let (nets, sites) = (nets(design, &originals), cores.iter().filter_map(Site::of).collect_vec());
+    let (nets, sites) = (nets(design, &originals)?, cores.iter().filter_map(Site::of).collect_vec());
     let mut router = Router::new(architecture);
     let mut shortage = None;
     for attempt in 0..ATTEMPTS {
@@ -99,8 +107,10 @@ pub fn place_and_route(name: &str, design: &Design, architecture: &Architecture)
 }
 
 fn check_fit(name: &str, design: &Design, cores: &[Node], architecture: &Architecture) -> Result<()> {
-    for (site, needed) in cores.iter().filter_map(Site::of).counts().into_iter().sorted() {
-        let present = architecture.tiles(site.core()).count();
+    let counts = cores.iter().filter_map(Site::of).counts();
+    for (&site, &needed) in counts.iter().sorted() {
+        let banks = counts.get(&Site::GlobalBuffer).filter(|_| site.yields_to_global_buffer());
+        let (needed, present) = (needed + banks.unwrap_or(&0), architecture.tiles(site.core()).count());
         if needed > present {
             let message =
                 format!("{name} does not fit: it needs {needed} {}, and the array has {present}", site.plural());
@@ -121,14 +131,20 @@ fn check_fit(name: &str, design: &Design, cores: &[Node], architecture: &Archite
     Ok(())
 }
 
-fn nets(design: &Design, originals: &[usize]) -> Nets {
+fn nets(design: &Design, originals: &[usize]) -> Result<Nets> {
     let numbers: FxHashMap<usize, usize> = originals.iter().enumerate().map(|(core, &node)| (node, core)).collect();
     let mut nets = Nets::new();
     for (core, &node) in originals.iter().enumerate() {
         for (position, &operand) in design.nodes[node].operands.iter().enumerate() {
-            let (mut source, mut delay) = (operand, 0);
-            while design.nodes[source.node].kind == Kind::Register {
-                (source, delay) = (design.nodes[source.node].operands[0], delay + 1);
+            let behind =
+                |value: &Value| (!numbers.contains_key(&value.node)).then(|| design.nodes[value.node].operands[0]);
+            let wires = std::iter::successors(Some(operand), behind).take(design.nodes.len() + 1).collect_vec();
+            let (source, delay) = (
+                wires[wires.len() - 1],
+                wires.iter().filter(|wire| design.nodes[wire.node].kind == Kind::Register).count(),
+            );
+            if !numbers.contains_key(&source.node) {
+                return Err(Error::bad_input(&design.nodes[source.node].origin.place, "this is driven only by itself"));
             }
             nets.entry(Value { node: numbers[&source.node], ..source }).or_default().push(Sink {
                 core,
@@ -137,15 +153,17 @@ fn nets(design: &Design, originals: &[usize]) -> Nets {
             });
         }
     }
-    nets
+    Ok(nets)
 }
 
 /// Each core, followed by the tracks that carry its results.
 fn emit(design: &Design, mut cores: Vec<Node>, nets: &Nets, trees: &[Tree]) -> Design {
     let mut routed = Design::new(Stage::Routed, &design.place);
+    let mut positions = Vec::new();
     for number in 0..cores.len() {
         let core = cores[number].clone();
         let position = routed.nodes.len();
+        positions.push(position);
         routed.nodes.push(core.clone());
         for network in Network::ALL {
             let Some((net, _, sinks)) = nets.get_full(&Value { node: number, network }) else { continue };
@@ -166,5 +184,7 @@ fn emit(design: &Design, mut cores: Vec<Node>, nets: &Nets, trees: &[Tree]) -> D
             }
         }
     }
+    // With feedback, a core comes before some of its tracks.
+    positions.into_iter().zip(cores).for_each(|(position, core)| routed.nodes[position] = core);
     routed
 }

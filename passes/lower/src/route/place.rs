@@ -31,6 +31,12 @@ pub fn anneal(architecture: &Architecture, sites: &[Site], nets: &Nets, attempt:
     let mut allowed = FxHashMap::<Site, Vec<Tile>>::default();
     for (site, needed) in sites.iter().copied().counts().into_iter().sorted() {
         let mut tiles = architecture.tiles(site.core()).collect_vec();
+        if site == Site::GlobalBuffer || site.yields_to_global_buffer() {
+            let (banks, columns) = (sites.iter().filter(|&&site| site == Site::GlobalBuffer).count(), tiles.len());
+            let is_bank =
+                |tile: &Tile| (0..banks).any(|bank| (2 * bank + 1) * columns / (2 * banks) == usize::from(tile.x));
+            tiles.retain(|tile| is_bank(tile) == (site == Site::GlobalBuffer));
+        }
         tiles.shuffle(&mut random);
         tiles.truncate(needed.max(tiles.len() * 2 / (2 + attempt as usize)));
         allowed.insert(site, tiles);

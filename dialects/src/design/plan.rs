@@ -1,0 +1,195 @@
+//! The `stream` dialect, to and from a plan.
+
+use cgra_tv_core::affine::{self, Expr, Int, Region, Span};
+use cgra_tv_core::error::{Error, Place, Result};
+use cgra_tv_core::fabric::is_nest;
+use cgra_tv_core::frame::{Array, Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
+use itertools::Itertools;
+
+use super::print::{Quoted, dimensions, integers, map, plain_line};
+use crate::Stage;
+use crate::ir::{Attribute, Op};
+
+/// The position of the item that the attribute `key` names.
+fn named<'a>(op: &Op, key: &str, mut names: impl Iterator<Item = &'a String>) -> Result<usize> {
+    let wanted = op.string(key)?;
+    names.position(|name| name == wanted).ok_or_else(|| op.malformed(key, format!("the name of a {key} above")))
+}
+
+fn number(op: &Op, key: &str) -> Result<usize> {
+    Ok(op.integer(key, 0..=i32::MAX.into())? as usize)
+}
+
+pub(super) fn array_number(op: &Op, arrays: &[Array]) -> Result<usize> {
+    Ok(op.integer("array", 0..=arrays.len() as i64 - 1)? as usize)
+}
+
+pub(super) fn extents(op: &Op, key: &str) -> Result<Vec<Int>> {
+    Some(op.integers(key)?)
+        .filter(|extents| is_nest(extents))
+        .ok_or_else(|| op.malformed(key, "at most 16 positive numbers, with a product of at most 2^32"))
+}
+
+/// A map of the loops to `count` results, if that is given.
+fn expressions(op: &Op, key: &str, extents: &[Int], count: Option<usize>) -> Result<Vec<Expr>> {
+    match op.attribute(key) {
+        Some(Attribute::Map(map)) if map.is_over(extents) && count.is_none_or(|count| count == map.results.len()) => {
+            Ok(map.results.clone())
+        }
+        _ => {
+            let results = count.map_or(String::new(), |count| format!(" to {count} results"));
+            Err(op.malformed(key, format!("an affine map of {} loops{results}, below 2^40", extents.len())))
+        }
+    }
+}
+
+pub(super) fn linear(op: &Op, key: &str, extents: &[Int]) -> Result<Expr> {
+    expressions(op, key, extents, Some(1))?.pop().filter(Expr::is_linear).ok_or_else(|| op.malformed(key, "linear"))
+}
+
+fn region(op: &Op, extents: &[Int]) -> Result<Region> {
+    let part = |part: &Attribute| match part {
+        Attribute::Set(set) if set.is_over(extents) => Some(set.results.clone()),
+        _ => None,
+    };
+    let parts = match op.attribute("when") {
+        None => Some(vec![Vec::new()]),
+        Some(Attribute::List(parts)) => parts.iter().map(part).collect(),
+        _ => None,
+    };
+    parts.map(Region).ok_or_else(|| op.malformed("when", format!("a list of affine sets of {} loops", extents.len())))
+}
+
+pub(super) fn read(module: &Op, stage: Stage, arrays: &[Array]) -> Result<Plan> {
+    let mut plan = Plan::default();
+    for op in module.children() {
+        let Some(kind) = op.name.strip_prefix("stream.") else { continue };
+        match kind {
+            "loops" => plan.loop_factors = op.integers("factors")?,
+            "statement" => {
+                let (name, extents, place) = (op.string("name")?.into(), extents(op, "extents")?, op.place().clone());
+                let schedule = (stage == Stage::Scheduled).then(|| linear(op, "schedule", &extents)).transpose()?;
+                plan.statements.push(Statement { name, extents, schedule, place });
+            }
+            "export" => plan.exports.push(export(op, &plan, arrays)?),
+            _ => read_part_of_statement(op, kind, &mut plan, arrays)?,
+        }
+    }
+    let statements = plan.statements.iter().map(|statement| ("statements", &statement.name, &statement.place));
+    let buffers = plan.buffers.iter().map(|buffer| ("buffers", &buffer.name, &buffer.place));
+    let twice = statements.chain(buffers).duplicates_by(|&(kind, name, _)| (kind, name)).next();
+    twice
+        .map_or(Ok(()), |(kind, name, place)| Err(Error::bad_input(place, format!("two {kind} are called {name}"))))?;
+    Ok(plan)
+}
+
+fn read_part_of_statement(op: &Op, kind: &str, plan: &mut Plan, arrays: &[Array]) -> Result<()> {
+    let statement = named(op, "statement", plan.statements.iter().map(|statement| &statement.name))?;
+    let (extents, place) = (&plan.statements[statement].extents, op.place().clone());
+    let name = || op.string("name").map(String::from);
+    match kind {
+        "feed" | "write" => {
+            let (producer, memref, axes) = match kind {
+                "write" => (Producer::Port { store: number(op, "store")? }, op.string("memref")?, None),
+                _ => {
+                    let array = array_number(op, arrays)?;
+                    (Producer::Host { array }, &*arrays[array].name, Some(arrays[array].shape.len()))
+                }
+            };
+            let element = expressions(op, "element", extents, axes)?;
+            plan.buffers.push(Buffer { name: name()?, statement, producer, memref: memref.into(), element, place });
+        }
+        "index" => {
+            let value = expressions(op, "value", extents, Some(1))?.remove(0);
+            plan.counters.push(Counter { statement, port: name()?, value, place });
+        }
+        _ => {
+            let (source, levels) = match kind {
+                "known" => (Source::Known { store: number(op, "store")? }, None),
+                _ => {
+                    let buffer = named(op, "buffer", plan.buffers.iter().map(|buffer| &buffer.name))?;
+                    (Source::Buffer { buffer, port: name()? }, Some(plan.producer(buffer).extents.len()))
+                }
+            };
+            let (iteration, when) = (expressions(op, "iteration", extents, levels)?, region(op, extents)?);
+            plan.reads.push(Read { statement, source, iteration, when, load: number(op, "load")?, place });
+        }
+    }
+    Ok(())
+}
+
+fn export(op: &Op, plan: &Plan, arrays: &[Array]) -> Result<Export> {
+    let buffer = named(op, "buffer", plan.buffers.iter().map(|buffer| &buffer.name))?;
+    let (array, extents) = (array_number(op, arrays)?, &plan.producer(buffer).extents);
+    let (first, last) = (op.integers("first")?, op.integers("last")?);
+    let iterations = first.iter().zip(&last).map(|(&low, &high)| Span { low, high }).collect_vec();
+    let is_inside = |(span, all): (&Span, Span)| span.count() > 0 && span.is_inside(all.low, all.high);
+    if [first.len(), last.len()] != [extents.len(); 2] || !iterations.iter().zip(affine::spans(extents)).all(is_inside)
+    {
+        return Err(op.malformed("first and last", "iterations of the buffer, in order"));
+    }
+    let element = expressions(op, "element", extents, Some(arrays[array].shape.len()))?;
+    Ok(Export { name: op.string("name")?.into(), buffer, array, iterations, element, place: op.place().clone() })
+}
+
+pub(super) fn lines(plan: &Plan, place: &Place) -> Vec<String> {
+    let mut lines = vec![plain_line("stream.loops", &format!("factors = {}", integers(&plan.loop_factors)), place)];
+    let mut line =
+        |kind: &str, attributes: String, place| lines.push(plain_line(&format!("stream.{kind}"), &attributes, place));
+    let owner = |statement: usize| format!("statement = {}", Quoted(&plan.statements[statement].name));
+    let over = |statement: usize, results: &[Expr]| map(plan.statements[statement].extents.len(), results);
+    for (number, Statement { name, extents, schedule, place }) in plan.statements.iter().enumerate() {
+        let schedule =
+            schedule.iter().map(|cycle| format!(", schedule = {}", over(number, std::slice::from_ref(cycle))));
+        line(
+            "statement",
+            format!("name = {}, extents = {}{}", Quoted(name), integers(extents), schedule.format("")),
+            place,
+        );
+    }
+    for Buffer { name, statement, producer, memref, element, place } in &plan.buffers {
+        let (kind, from) = match producer {
+            Producer::Host { array } => ("feed", format!("array = {array}")),
+            Producer::Port { store } => ("write", format!("store = {store}, memref = {}", Quoted(memref))),
+        };
+        line(
+            kind,
+            format!("name = {}, {}, {from}, element = {}", Quoted(name), owner(*statement), over(*statement, element)),
+            place,
+        );
+    }
+    for Read { statement, source, iteration, when, load, place } in &plan.reads {
+        let (kind, from) = match source {
+            Source::Buffer { buffer, port } => {
+                ("read", format!("name = {}, buffer = {}", Quoted(port), Quoted(&plan.buffers[*buffer].name)))
+            }
+            Source::Known { store } => ("known", format!("store = {store}")),
+        };
+        let set = |part: &Vec<Expr>| {
+            let bounds = part.iter().map(|bound| format!("{bound} >= 0"));
+            format!("affine_set<{} : ({})>", dimensions(plan.statements[*statement].extents.len()), bounds.format(", "))
+        };
+        let when = if when.is_everywhere() {
+            String::new()
+        } else {
+            format!(", when = [{}]", when.0.iter().map(set).format(", "))
+        };
+        line(
+            kind,
+            format!("{from}, {}, iteration = {}{when}, load = {load}", owner(*statement), over(*statement, iteration)),
+            place,
+        );
+    }
+    for Counter { statement, port, value, place } in &plan.counters {
+        let value = over(*statement, std::slice::from_ref(value));
+        line("index", format!("name = {}, {}, value = {value}", Quoted(port), owner(*statement)), place);
+    }
+    for Export { name, buffer, array, iterations, element, place } in &plan.exports {
+        let (buffer, (first, last)): (_, (Vec<_>, Vec<_>)) =
+            (&plan.buffers[*buffer], iterations.iter().map(|span| (span.low, span.high)).unzip());
+        let (first, last, element) = (integers(&first), integers(&last), over(buffer.statement, element));
+        let from = format!("name = {}, buffer = {}", Quoted(name), Quoted(&buffer.name));
+        line("export", format!("{from}, first = {first}, last = {last}, array = {array}, element = {element}"), place);
+    }
+    lines
+}

@@ -1,0 +1,254 @@
+//! Puts each buffer into registers and memories. Reads at a fixed age share one delay line; any other has a memory
+//! of its own, in the smallest bank that holds what is waiting.
+
+mod controllers;
+
+use cgra_tv_core::affine::{self, Expr, Int, Span};
+use cgra_tv_core::circuit::PortType;
+use cgra_tv_core::error::{Error, Place, Result};
+use cgra_tv_core::fabric::{Architecture, Bank, Network, Sequence, Storage};
+use cgra_tv_core::frame::{Plan, Producer, Transfer};
+use cgra_tv_core::prover::Prover;
+use cgra_tv_dialects::Stage;
+use cgra_tv_dialects::design::{Design, Kind, Port, Value};
+use cgra_tv_dialects::ir::Origin;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use crate::channel::{Channel, MAX_REGISTERS, Ports, address};
+use crate::unfold::unfold;
+use controllers::controller;
+
+/// A longer gap between two taps goes through a memory.
+const MAX_REGISTER_GAP: Int = 4;
+/// A delay that needs more memory tiles goes to the global buffer.
+const MAX_CHAINED_TILES: Int = 8;
+
+struct Mapper<'a> {
+    plan: &'a Plan,
+    ports: Ports<'a>,
+    schedules: Vec<Expr>,
+    architecture: &'a Architecture,
+    prover: &'a Prover,
+    design: Design,
+    known: FxHashMap<(Kind, Vec<Value>), Value>,
+}
+
+/// The end of a buffer's delay line so far.
+#[derive(Clone, Copy)]
+struct Line {
+    end: Value,
+    age: Int,
+    registers: Int,
+}
+
+pub fn map_memories(design: &Design, plan: &Plan, architecture: &Architecture, prover: &Prover) -> Result<Design> {
+    let mut mapper = Mapper {
+        plan,
+        ports: Ports::of(design, plan)?,
+        schedules: plan.statements.iter().filter_map(|statement| statement.schedule.clone()).collect(),
+        architecture,
+        prover,
+        design: Design { stage: Stage::Memory, plan: None, ..design.clone() },
+        known: FxHashMap::default(),
+    };
+    let sources: Vec<Value> = (0..plan.buffers.len()).map(|buffer| mapper.source(buffer, design)).try_collect()?;
+    let (channels, mut drivers) = (Channel::all(plan, &mapper.ports), FxHashMap::default());
+    for (buffer, &source) in sources.iter().enumerate() {
+        let own = channels.iter().filter(|channel| channel.buffer == buffer);
+        let aged: Vec<_> =
+            own.map(|channel| channel.least_age(&mapper.schedules, prover).map(|age| (age, channel))).try_collect()?;
+        let mut line = Line { end: source, age: 0, registers: 0 };
+        for ((age, is_constant), channel) in aged.into_iter().sorted_by_key(|&(age, _)| age) {
+            drivers.insert(channel.port, mapper.deliver(channel, source, &mut line, is_constant.then_some(age))?);
+        }
+    }
+    for (position, node) in design.nodes.iter().enumerate() {
+        match &node.kind {
+            Kind::Input(port) => {
+                let driver = drivers
+                    .get(&*port.name)
+                    .map_or_else(|| mapper.generator(&port.name, node.network), |&driver| Ok(driver))?;
+                (mapper.design.nodes[position].kind, mapper.design.nodes[position].operands) =
+                    (Kind::Enter(port.clone()), vec![driver]);
+            }
+            Kind::Output(port) => mapper.design.nodes[position].kind = Kind::Leave(port.clone()),
+            _ => {}
+        }
+    }
+    for export in &plan.exports {
+        let port = mapper.host_port(
+            &export.name,
+            export.buffer,
+            &export.iterations,
+            (export.array, &export.element),
+            &export.place,
+        )?;
+        mapper.add(Kind::Output(port), vec![sources[export.buffer]], &export.place);
+    }
+    Ok(mapper.design)
+}
+
+impl Mapper<'_> {
+    fn add(&mut self, kind: Kind, operands: Vec<Value>, place: &Place) -> Value {
+        let origin = Origin { name: None, place: place.clone() };
+        *self
+            .known
+            .entry((kind.clone(), operands.clone()))
+            .or_insert_with(|| self.design.add(kind, operands, Network::Word, &origin))
+    }
+
+    fn written(&self, buffer: usize) -> Expr {
+        &self.schedules[self.plan.buffers[buffer].statement] + self.ports.written(buffer)
+    }
+
+    /// When a box of a buffer is written, each word with `value` of its iteration.
+    fn writes(&self, buffer: usize, iterations: &[Span], value: &Expr) -> Option<Sequence> {
+        let extents = iterations.iter().map(|span| span.count()).collect_vec();
+        let indices = iterations.iter().enumerate().map(|(level, span)| Expr::index(level) + span.low).collect_vec();
+        let value = Some(value.of(&indices).within(&affine::spans(&extents))).filter(Expr::is_linear)?;
+        Some(Sequence::new(&extents, &self.written(buffer).of(&indices), &value).normalised())
+    }
+
+    fn host_port(
+        &self,
+        name: &str,
+        buffer: usize,
+        iterations: &[Span],
+        (array, element): (usize, &[Expr]),
+        place: &Place,
+    ) -> Result<Port> {
+        let sequence = self.writes(buffer, iterations, &Expr::rank(&self.design.arrays[array].shape, element));
+        let sequence = sequence
+            .ok_or_else(|| Error::bad_input(place, format!("the elements of {name} are not linear in its loops")))?;
+        let (last, bits) = (sequence.cycles().high, self.architecture.cycle_bits());
+        if last >> bits != 0 {
+            return Err(Error::bad_input(
+                place,
+                format!("{name} does not fit: it ends in cycle {last}, and cycles have {bits} bits"),
+            ));
+        }
+        Ok(Port {
+            name: name.into(),
+            port_type: PortType::Integer(16),
+            cycle: 0,
+            transfer: Some(Transfer { array, sequence }),
+        })
+    }
+
+    fn source(&mut self, buffer: usize, kernels: &Design) -> Result<Value> {
+        let own = &self.plan.buffers[buffer];
+        let Producer::Host { array } = own.producer else {
+            let node =
+                kernels.nodes.iter().position(|node| matches!(&node.kind, Kind::Output(port) if port.name == own.name));
+            return Ok(Value { node: node.expect("a buffer has its port"), network: Network::Word });
+        };
+        let all = affine::spans(&self.plan.producer(buffer).extents);
+        let port = self.host_port(&own.name, buffer, &all, (array, &own.element), &own.place)?;
+        Ok(self.add(Kind::Input(port), Vec::new(), &own.place))
+    }
+
+    fn generator(&mut self, port: &str, network: Network) -> Result<Value> {
+        let counter = self.plan.counters.iter().find(|counter| counter.port == port).expect("a port has its role");
+        let unfolded = unfold(&self.plan.statements[counter.statement].extents, &counter.value);
+        let unfolded = unfolded.ok_or_else(|| Error::bad_input(&counter.place, "no generator can give this index"))?;
+        let sequence = unfolded.sequence(&(&self.schedules[counter.statement] + self.ports.taken(port)));
+        let kind = Kind::Generator(controller(&sequence, self.architecture, &counter.place)?.into());
+        Ok(self.design.add(kind, Vec::new(), network, &Origin { name: None, place: counter.place.clone() }))
+    }
+
+    fn storage(&mut self, bank: Bank, [write, read]: [&Sequence; 2], from: Value, place: &Place) -> Result<Value> {
+        let (write, read) = (controller(write, self.architecture, place)?, controller(read, self.architecture, place)?);
+        Ok(self.add(Kind::Storage(Storage { bank, write, read }.into()), vec![from], place))
+    }
+
+    fn banks(&self) -> Vec<Bank> {
+        Bank::ALL.into_iter().filter(|bank| self.architecture.tiles(bank.core()).next().is_some()).collect()
+    }
+
+    /// `age` is given if it is constant.
+    fn deliver(&mut self, channel: &Channel, source: Value, line: &mut Line, age: Option<Int>) -> Result<Value> {
+        let (place, tile) = (&channel.read.place, self.architecture.words(Bank::MemoryTile));
+        // A line holds a word for every cycle, which is a waste where few cycles have one.
+        let tiles_in_line = age.map_or(Int::MAX, |age| (age - line.age) / tile);
+        let is_worth_it =
+            |bank: &Bank| tiles_in_line >= if *bank == Bank::GlobalBuffer { MAX_CHAINED_TILES } else { 2 };
+        if let Some(unfolded) = &channel.addresses {
+            let write =
+                self.writes(channel.buffer, &channel.kept, &address(&channel.kept, &Expr::indices(channel.kept.len())));
+            let (write, cycle) = (
+                write.expect("addresses are linear"),
+                &self.schedules[channel.read.statement] + (self.ports.taken(channel.port) - 1),
+            );
+            for bank in self.banks().into_iter().filter(is_worth_it) {
+                if self.holds(channel, &write, &cycle, self.architecture.words(bank))? {
+                    return self.storage(bank, [&write, &unfolded.sequence(&cycle)], source, place);
+                }
+            }
+        }
+        let name = &self.plan.buffers[channel.buffer].memref;
+        match (age, &channel.addresses) {
+            (Some(age), _) => self.extend(line, age, channel).map(|()| line.end),
+            (None, None) => Err(Error::bad_input(
+                place,
+                format!(
+                    "no address generator can read {name} like this: a subscript may divide only one loop index, by one number"
+                ),
+            )),
+            (None, Some(_)) => {
+                let words = self.architecture.words(Bank::GlobalBuffer);
+                Err(Error::bad_input(
+                    place,
+                    format!(
+                        "{name} does not fit: more of it waits for this read than the {words} words of a bank of the global buffer"
+                    ),
+                ))
+            }
+        }
+    }
+
+    /// Whether no word is overwritten in a memory of `words` before it is read in `cycle`.
+    fn holds(&self, channel: &Channel, write: &Sequence, cycle: &Expr, words: Int) -> Result<bool> {
+        let overwritten = channel.parts.iter().map(|part| {
+            let (system, other) = part.with_nest(&write.extents);
+            let ahead = write.value.of(&other) - address(&channel.kept, &channel.read.iteration);
+            self.prover.point(&system.and([cycle - write.cycle.of(&other) - 1, ahead - words]))
+        });
+        Ok(overwritten.flatten_ok().next().transpose()?.is_none())
+    }
+
+    fn extend(&mut self, line: &mut Line, age: Int, channel: &Channel) -> Result<()> {
+        let (place, architecture) = (&channel.read.place, self.architecture);
+        let written = self.written(channel.buffer).span(&affine::spans(&self.plan.producer(channel.buffer).extents));
+        let capacity = Int::from(architecture.columns())
+            * architecture.words(Bank::GlobalBuffer).max(MAX_CHAINED_TILES * architecture.words(Bank::MemoryTile));
+        if !(0..=capacity).contains(&age) {
+            return Err(Error::bad_input(place, format!("the memories cannot delay a word by {age} cycles")));
+        }
+        while line.age < age {
+            let gap = age - line.age;
+            if gap == 1 || gap <= MAX_REGISTER_GAP && line.registers + gap < MAX_REGISTERS {
+                *line = Line {
+                    end: self.add(Kind::Register, vec![line.end], place),
+                    age: line.age + 1,
+                    registers: line.registers + 1,
+                };
+                continue;
+            }
+            let chained = |bank: Bank| if bank == Bank::MemoryTile { MAX_CHAINED_TILES } else { 1 };
+            let bank = self
+                .banks()
+                .into_iter()
+                .find(|&bank| gap - 1 <= chained(bank) * architecture.words(bank))
+                .unwrap_or(Bank::GlobalBuffer);
+            let latency = gap.min(architecture.words(bank) + 1);
+            let write = controllers::every_cycle(written, architecture).delayed(line.age);
+            *line = Line {
+                end: self.storage(bank, [&write, &write.delayed(latency - 1)], line.end, place)?,
+                age: line.age + latency,
+                registers: 0,
+            };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! The stores whose values stay in the outputs.
+
+use cgra_tv_core::affine::{self, Expr, Span, System};
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::frame::Export;
+use cgra_tv_core::prover::Prover;
+use itertools::Itertools;
+
+use super::walk::Nests;
+
+/// Each with its store, and still without its name and buffer. One that overwrites another comes after it.
+pub fn last_stores(nests: &Nests, prover: &Prover) -> Result<Vec<(usize, Export)>> {
+    let mut exports = Vec::new();
+    for (memory, array) in nests.memories.iter().enumerate().filter_map(|(memory, own)| Some((memory, own.last?))) {
+        let mut left = nests
+            .live_stores(memory)
+            .into_iter()
+            .map(|store| (store, final_iterations(nests, store, array)))
+            .collect_vec();
+        let mut kept: Vec<(usize, Export)> = Vec::new();
+        while !left.is_empty() {
+            let is_last = |own: usize| {
+                left.iter()
+                    .map(|other| overwrites(nests, other, &left[own], prover))
+                    .process_results(|mut all| !all.any(|does| does))
+            };
+            let last =
+                (0..left.len()).rev().find_map(|own| is_last(own).map(|is_last| is_last.then_some(own)).transpose());
+            let (store, export) = left.remove(last.unwrap_or_else(|| {
+                Err(Error::bad_input(&left[0].1.place, "this store and another overwrite each other's elements"))
+            })?);
+            let covered = kept
+                .iter()
+                .filter_map(|(_, later)| later.writer(&export.element, &export.iterations))
+                .map(|(_, bounds)| bounds);
+            if prover.point_outside(&domain(&export), &covered.collect_vec())?.is_none() {
+                continue;
+            } else if export.writer(&export.element, &export.iterations).is_none() {
+                return Err(Error::bad_input(
+                    &export.place,
+                    "the subscripts of a store must be linear, and must not overlap as those of i + j do",
+                ));
+            }
+            kept.push((store, export));
+        }
+        exports.extend(kept.into_iter().rev());
+    }
+    Ok(exports)
+}
+
+/// A loop that the subscripts ignore is at its end.
+fn final_iterations(nests: &Nests, store: usize, array: usize) -> Export {
+    let access = &nests.accesses[store];
+    let span = |(level, span): (usize, Span)| {
+        if access.index.iter().any(|index| index.uses(level)) { span } else { Span { low: span.high, ..span } }
+    };
+    let iterations = affine::spans(&access.extents()).into_iter().enumerate().map(span).collect();
+    Export {
+        name: String::new(),
+        buffer: 0,
+        array,
+        iterations,
+        element: access.index.clone(),
+        place: access.origin.place.clone(),
+    }
+}
+
+fn domain(export: &Export) -> System {
+    System { spans: export.iterations.clone(), constraints: Vec::new() }
+}
+
+fn overwrites(
+    nests: &Nests,
+    (first, late): &(usize, Export),
+    (second, early): &(usize, Export),
+    prover: &Prover,
+) -> Result<bool> {
+    let (system, own) = domain(early).with_nest(&nests.accesses[*first].extents());
+    let is_later = nests.is_later((*first, &own), (*second, &Expr::indices(early.iterations.len())));
+    Ok(first != second
+        && prover
+            .point(&system.and_equal(&affine::all_of(&late.element, &own), &early.element).and([is_later]))?
+            .is_some())
+}

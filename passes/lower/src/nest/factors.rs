@@ -1,0 +1,85 @@
+//! Which loops are unrolled into their kernel, and which are split so that their stores become linear.
+
+use cgra_tv_core::affine::{Atom, Int};
+use cgra_tv_core::error::Result;
+use cgra_tv_core::term::recurse;
+use cgra_tv_dialects::ir::Op;
+use cgra_tv_dialects::nest;
+use rustc_hash::FxHashSet;
+
+use super::walk::Nests;
+
+/// The longest loops that are unrolled: the taps of a reduction, and the channels of a pixel.
+const MAX_TAPS: Int = 7;
+const MAX_CHANNELS: Int = 4;
+/// What one unrolled nest may hold.
+const MAX_COPIES: Int = 49;
+const MAX_LOADS: Int = 100;
+const MAX_ARITHMETIC: Int = 250;
+
+/// The nests, and the factor of each loop.
+pub fn walk_with_chosen(function: &Op) -> Result<(Nests<'_>, Vec<Int>)> {
+    let mut factors = Vec::new();
+    choose(function, 0, &mut factors)?;
+    // What has no meaning is refused here, so that the walk can rely on the rest.
+    let walk = |factors: &[Int]| nest::program(function, factors).and_then(|_| Nests::walk(function, factors));
+    let (nests, unsplit) = (walk(&factors)?, factors.clone());
+    for store in nests.accesses.iter().filter(|access| access.stored.is_some()) {
+        for (dividend, divisor) in store.index.iter().filter_map(|index| index.innermost_quotient()) {
+            if let &[(Atom::Index(level), _)] = dividend.terms()
+                && store.loops[level].extent % divisor == 0
+            {
+                factors[store.loops[level].source] = divisor;
+            }
+        }
+    }
+    Ok((if factors == unsplit { nests } else { walk(&factors)? }, factors))
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    copies: Int,
+    loads: Int,
+    arithmetic: Int,
+}
+
+/// The size of `op` as straight code, or `None` if a loop in it is kept.
+fn choose(op: &Op, depth: usize, factors: &mut Vec<Int>) -> Result<Option<Size>> {
+    let (is_loop, position) = (op.name == "affine.for", factors.len());
+    factors.extend(is_loop.then_some(1));
+    let is_arithmetic = op.name.starts_with("arith.") && !op.operands.is_empty();
+    let mut size = Some(Size { copies: 1, loads: op.name.ends_with(".load").into(), arithmetic: is_arithmetic.into() });
+    for child in op.children() {
+        size = size.zip(recurse(|| choose(child, depth + usize::from(is_loop), factors))?).map(|(sum, part)| Size {
+            copies: sum.copies.max(part.copies),
+            loads: sum.loads + part.loads,
+            arithmetic: sum.arithmetic + part.arithmetic,
+        });
+    }
+    if !is_loop {
+        return Ok(size);
+    }
+    let [_, _, count] = nest::bounds(op)?;
+    let size = size.map(|size| Size {
+        copies: size.copies * count,
+        loads: size.loads * count,
+        arithmetic: size.arithmetic * count,
+    });
+    let is_small = size
+        .is_some_and(|size| size.copies <= MAX_COPIES && size.loads <= MAX_LOADS && size.arithmetic <= MAX_ARITHMETIC);
+    let is_short = || count <= MAX_CHANNELS && depth >= 2 || count <= MAX_TAPS && is_reduction(op);
+    let is_unrolled = count <= 1 || is_small && is_short();
+    factors[position] = (!is_unrolled).into();
+    Ok(size.filter(|_| is_unrolled))
+}
+
+/// Whether no store inside has a subscript that depends on the loop's index.
+fn is_reduction(op: &Op) -> bool {
+    fn stores_at(op: &Op, derived: &mut FxHashSet<usize>) -> bool {
+        let is_store = op.name.ends_with(".store");
+        let uses = op.operands.iter().skip(is_store.into()).any(|operand| derived.contains(&operand.number));
+        derived.extend(op.results.iter().filter(|_| uses).map(|result| result.number));
+        is_store && uses || op.children().any(|child| recurse(|| stores_at(child, derived)))
+    }
+    !stores_at(op, &mut [op.blocks[0].arguments[0].0.number].into_iter().collect())
+}

@@ -1,0 +1,81 @@
+//! How the host streams each array in: once, in the order of its first reader, and a plane to a port.
+
+use cgra_tv_core::affine::{Expr, Int};
+use cgra_tv_core::frame::{Buffer, Producer, Statement};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Builder;
+use super::writers::Writer;
+
+/// Each plane takes an IO tile.
+const MAX_PLANES: usize = 9;
+
+#[derive(Default)]
+pub struct Feeds {
+    /// By array: the axes that tell its planes apart, and those that are streamed, the slowest first.
+    axes: FxHashMap<usize, [Vec<usize>; 2]>,
+    /// By array and plane.
+    buffers: FxHashMap<(usize, Vec<Int>), usize>,
+}
+
+fn plane(fixed: &[usize], element: &[Expr]) -> Vec<Int> {
+    fixed.iter().map(|&axis| element[axis].offset()).collect()
+}
+
+impl Feeds {
+    /// The buffer that holds `element`, and the iteration that writes it.
+    pub fn find(&self, array: usize, element: &[Expr]) -> (usize, Vec<Expr>) {
+        let [fixed, streamed] = &self.axes[&array];
+        (self.buffers[&(array, plane(fixed, element))], streamed.iter().map(|&axis| element[axis].clone()).collect())
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn add_feeds(&mut self) {
+        for (array, own) in self.nests.arrays.iter().enumerate() {
+            let accesses = &self.nests.accesses;
+            let all =
+                self.cases.iter().flat_map(|(&load, cases)| cases.iter().map(move |case| (&accesses[load], case)));
+            let loads = all.filter(|(_, case)| case.writer == Writer::Host(array)).map(|(load, _)| load).collect_vec();
+            let Some(first) = loads.iter().min_by_key(|load| std::cmp::Reverse(load.extents().iter().product::<Int>()))
+            else {
+                continue;
+            };
+            let mut fixed = (0..own.shape.len())
+                .filter(|&axis| loads.iter().all(|load| load.index[axis].as_constant().is_some()))
+                .collect_vec();
+            while loads.iter().map(|load| plane(&fixed, &load.index)).unique().count() > MAX_PLANES {
+                fixed.remove(0);
+            }
+            let outermost_loop = |&axis: &usize| {
+                (0..first.loops.len()).find(|&level| first.index[axis].uses(level)).unwrap_or(usize::MAX)
+            };
+            let streamed =
+                (0..own.shape.len()).filter(|axis| !fixed.contains(axis)).sorted_by_key(outermost_loop).collect_vec();
+            for load in loads.iter().unique_by(|load| plane(&fixed, &load.index)) {
+                let mut element = load.index.clone();
+                streamed.iter().enumerate().for_each(|(level, &axis)| element[axis] = Expr::index(level));
+                let (name, place, statement) =
+                    (self.unique(&own.name), load.origin.place.clone(), self.plan.statements.len());
+                let extents = streamed.iter().map(|&axis| own.shape[axis]).collect();
+                self.plan.statements.push(Statement {
+                    name: name.clone(),
+                    extents,
+                    schedule: None,
+                    place: place.clone(),
+                });
+                self.feeds.buffers.insert((array, plane(&fixed, &load.index)), self.plan.buffers.len());
+                self.plan.buffers.push(Buffer {
+                    name,
+                    statement,
+                    producer: Producer::Host { array },
+                    memref: own.name.clone(),
+                    element,
+                    place,
+                });
+            }
+            self.feeds.axes.insert(array, [fixed, streamed]);
+        }
+    }
+}

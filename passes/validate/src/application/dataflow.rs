@@ -1,0 +1,231 @@
+//! A flow against its source, by induction over the order of the source's stores: if every word that a statement
+//! reads is what its load returns, then every word that it writes is what its store writes, zero-extended.
+
+use cgra_tv_core::affine::{Atom, Expr, Int, Region, System};
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::frame::{Access, Buffer, Digits, Flow, Producer, Program, Read, Source};
+use cgra_tv_core::prover::{Claim, Outcome, Prover};
+use cgra_tv_core::term::{Term, Terms};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{Doubt, Proof, exports, violation};
+
+/// The source, with the store that each buffer is said to hold.
+pub struct Pairing<'a> {
+    pub program: &'a Program,
+    pub flow: &'a Flow,
+    pub prover: &'a Prover,
+    /// The position of each store among the accesses.
+    stores: Vec<usize>,
+}
+
+impl Pairing<'_> {
+    pub fn store(&self, hint: usize) -> Option<(usize, &Access)> {
+        self.stores.get(hint).map(|&position| (position, &self.program.accesses[position]))
+    }
+
+    /// `None` for a buffer that the host fills, and for a wrong hint.
+    pub fn store_of(&self, buffer: &Buffer) -> Option<(usize, &Access)> {
+        let Producer::Port { store } = buffer.producer else { return None };
+        self.store(store).filter(|(_, store)| store.extents() == self.flow.plan.statements[buffer.statement].extents)
+    }
+}
+
+pub fn prove(program: &Program, flow: &Flow, prover: &Prover) -> Proof {
+    let stores = program.accesses.iter().positions(|access| access.is_store).collect();
+    let pairing = Pairing { program, flow, prover, stores };
+    for (statement, own) in flow.plan.statements.iter().enumerate() {
+        let (terms, domain) = (&Terms::default(), own.domain());
+        let (words, atoms, tests, values, ports, unmatched) = Default::default();
+        Kernel { pairing: &pairing, statement, domain, terms, words, atoms, tests, values, ports, unmatched }
+            .prove()?;
+    }
+    exports::prove(&pairing)
+}
+
+/// One statement's kernel and its stores, over common variables.
+struct Kernel<'a> {
+    pairing: &'a Pairing<'a>,
+    statement: usize,
+    domain: System,
+    terms: &'a Terms,
+    /// The low words of expressions, and whether expressions are at least 0.
+    words: Vec<(Expr, Term)>,
+    atoms: FxHashMap<Atom, Term>,
+    tests: Vec<(Expr, Term)>,
+    /// By the source's variable.
+    values: FxHashMap<Term, Term>,
+    /// What the ports of the matched loads carry, by the kernel's variable.
+    ports: FxHashMap<Term, Term>,
+    unmatched: Option<Doubt>,
+}
+
+impl Kernel<'_> {
+    fn prove(mut self) -> Proof {
+        let (Pairing { program, flow, prover, .. }, t, statement) = (self.pairing, self.terms, self.statement);
+        let is_computed =
+            |buffer: &&Buffer| buffer.statement == statement && matches!(buffer.producer, Producer::Port { .. });
+        let mut wanted = Vec::new();
+        for buffer in flow.plan.buffers.iter().filter(is_computed) {
+            let no_store =
+                || Doubt::new(&buffer.place, format!("{} is no store of the source, with these loops", buffer.name));
+            let (_, store) = self.pairing.store_of(buffer).ok_or_else(no_store)?;
+            let [value, poison] = [store.value, store.poison]
+                .map(|term| t.substitute(&program.terms, term, |leaf| self.source_leaf(leaf)));
+            wanted.push((buffer, value?, poison?));
+        }
+        let mut claims = Vec::new();
+        for &(buffer, value, poison) in &wanted {
+            let word = t.substitute(&flow.kernels.terms, flow.kernels.outputs[&buffer.name].value, |leaf| {
+                self.kernel_leaf(leaf)
+            })?;
+            let low = t.slice(word, 0, t.width(value));
+            claims.extend([
+                Claim { before: value, after: low, when: t.not(poison) },
+                Claim::always(t, t.zext(low, 16), word),
+            ]);
+        }
+        match prover.prove(t, &claims) {
+            Outcome::Proved => Ok(()),
+            Outcome::Unknown(reason) => {
+                Err(self.unmatched.unwrap_or(Doubt::new(&flow.plan.statements[statement].place, reason)).into())
+            }
+            Outcome::Refuted { claim, .. } => {
+                let Buffer { name, place, .. } = wanted[claim / 2].0;
+                Err(self
+                    .unmatched
+                    .unwrap_or(Doubt::new(place, format!("{name} does not compute what its store writes")))
+                    .into())
+            }
+        }
+    }
+
+    fn source_leaf(&mut self, variable: Term) -> Result<Term> {
+        let (program, t) = (self.pairing.program, self.terms);
+        if let Some(&known) = self.values.get(&variable) {
+            return Ok(known);
+        }
+        let value = match program.digits.get(&variable) {
+            Some((expr, Digits::Word)) => self.shared_word(expr)?,
+            Some((expr, Digits::Holds)) => self.test(expr)?,
+            Some((_, digits)) => t.variable(digits.width()),
+            // Poison in an operand only widens where a result is poison, so this is the strictest case.
+            None if program.accesses[program.loads[&variable]].poison == variable => t.truth(false),
+            None => self.load(program.loads[&variable])?,
+        };
+        self.values.insert(variable, value);
+        Ok(value)
+    }
+
+    fn kernel_leaf(&mut self, variable: Term) -> Result<Term> {
+        let Flow { plan, kernels, .. } = self.pairing.flow;
+        let width = kernels.terms.width(variable);
+        match plan.counters.iter().find(|counter| kernels.inputs[&counter.port].value == variable) {
+            Some(counter) if width == 1 => self.test(&counter.value),
+            Some(counter) => self.shared_word(&counter.value),
+            None => Ok(*self.ports.entry(variable).or_insert_with(|| self.terms.variable(width))),
+        }
+    }
+
+    /// The first of the cases that holds, or a new variable if no group of reads is this load.
+    fn load(&mut self, load: usize) -> Result<Term> {
+        let (pairing, t) = (self.pairing, self.terms);
+        let (access, mut near) = (&pairing.program.accesses[load], Vec::new());
+        let width = pairing.program.memories[access.memory].width;
+        let own = pairing.flow.plan.reads.iter().filter(|read| read.statement == self.statement);
+        for (_, cases) in own.into_group_map_by(|read| read.load).into_iter().sorted_by_key(|&(number, _)| number) {
+            match pairing.mismatch(load, &cases, &self.domain)? {
+                Some(point) => near.push(point),
+                None => return self.first_that_holds(&cases, width),
+            }
+        }
+        let reason = format!(
+            "no read is shown to return what this load of {} does",
+            pairing.program.memories[access.memory].name
+        );
+        self.unmatched.get_or_insert(Doubt::new(&access.place, reason).near(near));
+        Ok(t.variable(width))
+    }
+
+    fn first_that_holds(&mut self, cases: &[&Read], width: u32) -> Result<Term> {
+        let (pairing, t) = (self.pairing, self.terms);
+        let (mut arms, mut is_open) = (Vec::new(), t.truth(true));
+        for (position, case) in cases.iter().enumerate() {
+            let holds = if position + 1 == cases.len() { t.truth(true) } else { self.holds(&case.when)? };
+            let value = match &case.source {
+                Source::Known { store } => {
+                    let value = pairing.store(*store).expect("a matched case").1.value;
+                    t.substitute::<Error>(&pairing.program.terms, value, |_| unreachable!("a constant"))?
+                }
+                Source::Buffer { port, .. } => {
+                    let variable = pairing.flow.kernels.inputs[port].value;
+                    let (word, is_chosen) = (self.kernel_leaf(variable)?, t.and(is_open, holds));
+                    self.ports.insert(variable, t.ite(is_chosen, t.zext(t.slice(word, 0, width), 16), word));
+                    t.slice(word, 0, width)
+                }
+            };
+            is_open = t.and(is_open, t.not(holds));
+            arms.push((holds, value));
+        }
+        let chain =
+            arms.into_iter().rev().reduce(|(_, otherwise), (holds, value)| (holds, t.ite(holds, value, otherwise)));
+        Ok(chain.expect("a group has a read").1)
+    }
+
+    fn holds(&mut self, region: &Region) -> Result<Term> {
+        let t = self.terms;
+        let part = |part: &Vec<Expr>| part.iter().map(|bound| self.test(bound)).process_results(|tests| t.all(tests));
+        region.0.iter().map(part).process_results(|parts| t.any(parts))
+    }
+
+    fn test(&mut self, expr: &Expr) -> Result<Term> {
+        let (t, prover) = (self.terms, self.pairing.prover);
+        let never = |a: Expr, b: Expr| prover.point(&self.domain.and([a, b])).map(|point| point.is_none());
+        for (known, bit) in [(Expr::default(), t.truth(true))].iter().chain(&self.tests) {
+            for (known, bit) in [(known.clone(), *bit), (known.opposite(), t.not(*bit))] {
+                if never(expr.clone(), known.opposite())? && never(expr.opposite(), known)? {
+                    return Ok(bit);
+                }
+            }
+        }
+        let is_computable = !expr.is_linear() && expr.span(&self.domain.spans).is_inside(-0x8000, 0x7fff);
+        let bit = if is_computable { t.not(t.slt(self.word(expr)?, t.number(16, 0))) } else { t.variable(1) };
+        self.tests.push((expr.clone(), bit));
+        Ok(bit)
+    }
+
+    /// Over a variable for each index, and for each quotient whose dividend does not fit a word.
+    fn word(&mut self, expr: &Expr) -> Result<Term> {
+        let (t, expr) = (self.terms, expr.within(&self.domain.spans));
+        let number = |value: Int| t.number(16, value as u64);
+        let mut sum = number(expr.offset());
+        for (atom, factor) in expr.terms() {
+            let word = match atom {
+                Atom::Quotient(dividend, divisor)
+                    if let Some((natural, least)) = dividend.as_word_dividend(*divisor, &self.domain.spans) =>
+                {
+                    t.add(t.binary(cgra_tv_core::term::Op::Udiv, self.word(&natural)?, number(*divisor)), number(least))
+                }
+                _ => *self.atoms.entry(atom.clone()).or_insert_with(|| t.variable(16)),
+            };
+            sum = t.add(sum, t.mul(word, number(*factor)));
+        }
+        Ok(sum)
+    }
+
+    /// The same term for equal expressions, however they are spelt.
+    fn shared_word(&mut self, expr: &Expr) -> Result<Term> {
+        if expr.is_linear() {
+            return self.word(expr);
+        }
+        for (known, word) in &self.words {
+            if violation(self.pairing.prover, &self.domain, [expr - known, known - expr])?.is_none() {
+                return Ok(*word);
+            }
+        }
+        let word = self.word(expr)?;
+        self.words.push((expr.clone(), word));
+        Ok(word)
+    }
+}

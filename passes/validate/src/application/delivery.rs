@@ -1,0 +1,165 @@
+//! Follows a read back from its tap through registers and memories, in all its iterations at once.
+
+use cgra_tv_core::affine::{self, Expr, Int, System};
+use cgra_tv_core::error::Result;
+use cgra_tv_core::fabric::{Sequence, Storage};
+use cgra_tv_core::frame::{Cell, Read, Role, last_write};
+use cgra_tv_core::report::{Check, Incident};
+
+use super::machines::DelayLine;
+use super::memory::Network;
+use super::schedule::pixel;
+use super::{Doubt, Proof, violation};
+
+impl Network<'_> {
+    pub fn deliver(&self, read: &Read, port: &str, buffer: usize, tap: &Cell) -> Proof {
+        let taken = self.flow.taken(read.statement, port).expect("scheduled");
+        let written = self.flow.written(buffer).expect("scheduled").of(&read.iteration);
+        for part in read.when.parts(&self.flow.plan.statements[read.statement].domain()) {
+            let Some((cell, point)) = self.stray(tap, &part, taken.clone(), buffer, &written)? else { continue };
+            let [first, last] = [taken.clone(), -&taken].map(|objective| self.prover.least(&part, &objective));
+            for point in [first?, Some(point.clone()), last?].into_iter().flatten() {
+                let wanted = affine::all_at(&read.iteration, &point);
+                let Some(arrived) = self.intruder(tap, taken.at(&point), buffer, &wanted)? else { continue };
+                let incident = Incident {
+                    pixel: pixel(self.flow, read.statement, &point),
+                    cycle: Some(taken.at(&point)),
+                    unit: Some(format!("{}, on the way to the port {port}", cell.describe())),
+                    arrived,
+                    expected: pixel(self.flow, self.flow.plan.buffers[buffer].statement, &wanted),
+                    ..Incident::default()
+                };
+                let rule = "every port must deliver the right element in the right cycle";
+                return Err(Check::with_incident(rule.into(), incident).at(read.place.clone()).into());
+            }
+            return Err(Doubt::about(cell, &format!("is not shown to deliver the words of {port}"))
+                .near([point])
+                .into());
+        }
+        // Later stages may copy a register, and each copy starts with contents of its own.
+        match taken.offset() < tap.only_link().delay.into() {
+            true => Err(Doubt::about(tap, "begins before its registers are loaded").into()),
+            false => Ok(()),
+        }
+    }
+
+    /// The cells on the way back from `tap`, each with the cycles that the link from it takes.
+    fn way_back<'c>(&'c self, tap: &'c Cell) -> impl Iterator<Item = (&'c Cell, Int)> + Clone {
+        let behind = |cell: &Cell| (&self.machine.cells[cell.only_link().cell], cell.only_link().delay.into());
+        let next = move |&(cell, _): &(&Cell, Int)| matches!(cell.role, Role::Storage { .. }).then(|| behind(cell));
+        std::iter::successors(Some(behind(tap)), next).take(self.machine.cells.len())
+    }
+
+    /// Where and in which iteration the proof fails that `tap` has in `cycle` the word from the cycle `written`.
+    fn stray<'c>(
+        &'c self,
+        tap: &'c Cell,
+        part: &System,
+        mut cycle: Expr,
+        buffer: usize,
+        written: &Expr,
+    ) -> Result<Option<(&'c Cell, Vec<Int>)>> {
+        let mut way = self.way_back(tap);
+        while let Some((cell, delay)) = way.next() {
+            cycle = cycle - delay;
+            let failure = match &cell.role {
+                Role::Storage { storage, words } => {
+                    // This is a guess. A memory that is no delay line is taken to have only such before it.
+                    let latency = |cell: &Cell| DelayLine::of(&cell.role).map(|line| line.latency);
+                    let upstream = || way.clone().map(|(cell, delay)| delay + latency(cell).unwrap_or(0)).sum::<Int>();
+                    let stored = latency(cell).map_or_else(|| written + upstream(), |latency| &cycle - latency);
+                    let failure = self.lost(storage, *words, part, &stored, &cycle)?;
+                    cycle = stored;
+                    if failure.is_none() {
+                        continue;
+                    }
+                    failure
+                }
+                _ if self.is_source(cell, buffer) => {
+                    violation(self.prover, part, [&cycle - written, written - &cycle])?
+                }
+                _ => self.prover.point(part)?,
+            };
+            let unit = if matches!(cell.role, Role::Storage { .. }) {
+                cell
+            } else {
+                self.way_back(tap).next().map_or(cell, |first| first.0)
+            };
+            return Ok(failure.map(|point| (unit, point[..part.spans.len()].to_vec())));
+        }
+        Ok(self.prover.point(part)?.map(|point| (tap, point)))
+    }
+
+    /// A point at which a memory may not show in the cycle `shown` what it was given in the cycle `stored`.
+    fn lost(
+        &self,
+        storage: &Storage,
+        words: Int,
+        part: &System,
+        stored: &Expr,
+        shown: &Expr,
+    ) -> Result<Option<Vec<Int>>> {
+        let [write, read] = [&storage.write, &storage.read].map(|controller| controller.closed_form().normalised());
+        let ((writer, mut bounds), (reader, reads)) =
+            (write.solve(stored, &part.spans), read.solve(&(shown - 1), &part.spans));
+        let address = write.value.of(&writer);
+        bounds.extend(reads);
+        bounds.extend([shown - stored - 2, -&(read.value.of(&reader) - &address).modulo(words)]);
+        if let Some(point) = violation(self.prover, part, bounds)? {
+            return Ok(Some(point));
+        }
+        let (system, other) = part.with_nest(&write.extents);
+        let (cycle, distance) = (write.cycle.of(&other), write.value.of(&other) - address);
+        let between = system.and([&cycle - stored - 1, shown - &cycle - 2]);
+        // Rising addresses meet again only after a whole turn, which is the easier question.
+        let rises = Sequence { cycle: write.value.clone(), ..write }.collision().is_none();
+        if rises && self.prover.point(&between.and([&distance - words]))?.is_none() {
+            return Ok(None);
+        }
+        self.prover.point(&between.and([-&distance.modulo(words)]))
+    }
+
+    /// What `tap` has in one cycle, unless that is the word of this iteration of `buffer`.
+    fn intruder(&self, tap: &Cell, mut cycle: Int, buffer: usize, wanted: &[Int]) -> Result<Option<String>> {
+        let (flow, own) = (self.flow, &self.flow.plan.buffers[buffer]);
+        for (cell, delay) in self.way_back(tap) {
+            cycle -= delay;
+            let idle = format!("what {} has in cycle {cycle}, when it is idle", cell.describe());
+            return Ok(match &cell.role {
+                _ if cycle < 0 => Some("what a register holds at the start".into()),
+                Role::Storage { storage, words } => match last_write(storage, *words, cycle, self.prover)? {
+                    Err(what) => Some(format!("{what} of {}", cell.describe())),
+                    Ok(stored) => {
+                        cycle = stored;
+                        continue;
+                    }
+                },
+                Role::Input(port) if port.transfer.is_some() => {
+                    let transfer = port.timed();
+                    let Some(iteration) = transfer.sequence.in_cycle(cycle) else { return Ok(Some(idle)) };
+                    let arrived = flow.arrays[transfer.array].show(transfer.sequence.value.at(&iteration));
+                    let is_same_array = own.producer == cgra_tv_core::frame::Producer::Host { array: transfer.array };
+                    Some(arrived).filter(|arrived| !is_same_array || *arrived != own.show(wanted))
+                }
+                Role::Input(port) => {
+                    let source = flow.plan.buffers.iter().position(|buffer| buffer.name == port.name);
+                    let word = source.and_then(|source| {
+                        let cycles = Sequence::new(
+                            &flow.plan.producer(source).extents,
+                            &flow.written(source)?,
+                            &Expr::default(),
+                        );
+                        Some((source, cycles.in_cycle(cycle)?))
+                    });
+                    match word {
+                        Some((source, iteration)) if (source, &*iteration) == (buffer, wanted) => None,
+                        Some((source, iteration)) => Some(pixel(flow, flow.plan.buffers[source].statement, &iteration)),
+                        None => Some(idle),
+                    }
+                }
+                _ => None,
+            });
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,115 @@
+//! What lies outside the kernels at the memory stage, against the scheduled plan: each tap gets its word or its
+//! index in its cycle, and the host's ports keep to the schedule.
+
+use cgra_tv_core::affine::{self, Expr, Span};
+use cgra_tv_core::fabric::Sequence;
+use cgra_tv_core::frame::{Cell, Counter, Export, Flow, Machine, Producer, Role, Transfer};
+use cgra_tv_core::prover::Prover;
+use cgra_tv_core::report::{Check, Incident};
+use itertools::Itertools;
+
+use super::schedule::pixel;
+use super::{Doubt, Proof, violation};
+
+/// A machine whose ports without a transfer are the taps. Its controllers have been checked.
+pub struct Network<'a> {
+    pub flow: &'a Flow,
+    pub machine: &'a Machine,
+    pub prover: &'a Prover,
+}
+
+pub fn prove(flow: &Flow, machine: &Machine, prover: &Prover) -> Proof {
+    let network = Network { flow, machine, prover };
+    // The kernels are proved without a tap that is missing.
+    let tap = |name: &str| {
+        machine
+            .outputs()
+            .find(|(_, port)| port.transfer.is_none() && port.name == name)
+            .map(|(cell, _)| &machine.cells[cell])
+    };
+    for (read, port, buffer) in flow.plan.channels() {
+        tap(port).map_or(Ok(()), |tap| network.deliver(read, port, buffer, tap))?;
+    }
+    for counter in &flow.plan.counters {
+        tap(&counter.port).map_or(Ok(()), |tap| network.count(counter, tap))?;
+    }
+    let outputs = machine.outputs().filter(|(_, port)| port.transfer.is_some()).collect_vec();
+    if outputs.len() != flow.plan.exports.len() {
+        let reason = format!("there are {} output ports for {} exports", outputs.len(), flow.plan.exports.len());
+        return Err(Doubt::new(&machine.place, reason).rule().into());
+    }
+    for ((cell, port), export) in outputs.into_iter().zip(&flow.plan.exports) {
+        let (cell, Transfer { array, sequence }) = (&machine.cells[cell], port.timed());
+        let link = cell.only_link();
+        let sent = Transfer { array, sequence: sequence.delayed(-i128::from(link.delay)).normalised() };
+        if !network.is_source(&machine.cells[link.cell], export.buffer) || Some(sent) != network.exported(export) {
+            return Err(Doubt::about(cell, "does not carry its export, in the scheduled cycles").rule().into());
+        }
+    }
+    Ok(())
+}
+
+impl Network<'_> {
+    /// The words of `buffer` from these iterations, as elements of `array`.
+    fn transfer(&self, buffer: usize, iterations: &[Span], array: usize, element: &[Expr]) -> Option<Transfer> {
+        let shifted = iterations.iter().enumerate().map(|(level, span)| Expr::index(level) + span.low).collect_vec();
+        let extents = iterations.iter().map(|span| span.count()).collect_vec();
+        let position =
+            Expr::rank(&self.flow.arrays[array].shape, element).of(&shifted).within(&affine::spans(&extents));
+        let cycle = self.flow.written(buffer)?.of(&shifted);
+        position
+            .is_linear()
+            .then(|| Transfer { array, sequence: Sequence::new(&extents, &cycle, &position).normalised() })
+    }
+
+    fn exported(&self, export: &Export) -> Option<Transfer> {
+        self.transfer(export.buffer, &export.iterations, export.array, &export.element)
+    }
+
+    /// Whether `cell` shows each word of `buffer` in the cycle in which it is written.
+    pub fn is_source(&self, cell: &Cell, buffer: usize) -> bool {
+        let (own, Role::Input(port)) = (&self.flow.plan.buffers[buffer], &cell.role) else { return false };
+        match (own.producer, &port.transfer) {
+            (Producer::Port { .. }, None) => port.name == own.name,
+            (Producer::Host { array }, Some(_)) => {
+                let (given, all) = (port.timed(), affine::spans(&self.flow.plan.producer(buffer).extents));
+                self.transfer(buffer, &all, array, &own.element)
+                    == Some(Transfer { sequence: given.sequence.normalised(), ..given })
+            }
+            _ => false,
+        }
+    }
+
+    fn count(&self, counter: &Counter, tap: &Cell) -> Proof {
+        let (link, domain) = (tap.only_link(), self.flow.plan.statements[counter.statement].domain());
+        let (cell, taken) =
+            (&self.machine.cells[link.cell], self.flow.taken(counter.statement, &counter.port).expect("scheduled"));
+        let Role::Generator { controller, width } = &cell.role else {
+            return Err(Doubt::about(tap, "is not driven by a generator").into());
+        };
+        let (sequence, cycle) = (controller.closed_form(), &taken - i128::from(link.delay));
+        let (iteration, mut bounds) = sequence.solve(&cycle, &domain.spans);
+        let difference = sequence.value.of(&iteration) - &counter.value;
+        bounds.extend([-&difference, difference]);
+        let Some(point) = violation(self.prover, &domain, bounds)? else { return Ok(()) };
+        let carried = |value: i128| if *width == 1 { (value >= 0).into() } else { value as i16 };
+        let (arrived, expected) =
+            (carried(sequence.value.at(&sequence.pending(cycle.at(&point)))), carried(counter.value.at(&point)));
+        if arrived == expected {
+            return Err(Doubt::about(cell, &format!("is not shown to give the index {}", counter.port))
+                .near([point])
+                .into());
+        }
+        let incident = Incident {
+            pixel: pixel(self.flow, counter.statement, &point),
+            cycle: Some(taken.at(&point)),
+            unit: Some(format!("{}, for the port {}", cell.describe(), counter.port)),
+            arrived: arrived.to_string(),
+            expected: expected.to_string(),
+            ..Incident::default()
+        };
+        Err(Check::with_incident("a generator must give its index in its cycle".into(), incident)
+            .at(cell.label.place.clone())
+            .into())
+    }
+}

@@ -1,0 +1,232 @@
+//! The validators of whole applications. Loop indices stay symbolic, so nothing here grows with a frame.
+
+mod dataflow;
+mod delivery;
+mod exports;
+mod loads;
+mod machines;
+mod memory;
+mod plan;
+mod replay;
+mod schedule;
+
+use cgra_tv_core::affine::{Expr, Int, System};
+use cgra_tv_core::circuit::{Comparison, Label};
+use cgra_tv_core::error::{Error, Place, Result};
+use cgra_tv_core::fabric::prove_stepping;
+use cgra_tv_core::frame::{Array, Flow, Machine, Meaning};
+use cgra_tv_core::prover::Prover;
+use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_dialects::design::Design;
+use cgra_tv_dialects::{Artefact, Body, Stage, nest};
+
+use crate::{Validator, resources, without_meaning};
+
+/// Why a proof stopped.
+enum Failure {
+    Error(Error),
+    Verdict(Box<Check>),
+    Doubt(Box<Doubt>),
+}
+
+/// A step that did not go through. Only a replay can tell whether a result is wrong.
+#[derive(Default)]
+struct Doubt {
+    reason: String,
+    at: Label,
+    /// Whether it breaks a rule of the stage even if every result is right.
+    is_rule: bool,
+    /// Iterations at which the step failed.
+    near: Vec<Vec<Int>>,
+}
+
+type Proof<T = ()> = std::result::Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<Check> for Failure {
+    fn from(check: Check) -> Self {
+        Self::Verdict(check.into())
+    }
+}
+
+impl From<Doubt> for Failure {
+    fn from(doubt: Doubt) -> Self {
+        Self::Doubt(doubt.into())
+    }
+}
+
+impl Doubt {
+    fn new(place: &Place, reason: String) -> Self {
+        Self { reason, at: Label { place: place.clone(), ..Label::default() }, ..Self::default() }
+    }
+
+    fn about(cell: &cgra_tv_core::frame::Cell, problem: &str) -> Self {
+        Self { reason: format!("{} {problem}", cell.describe()), at: cell.label.clone(), ..Self::default() }
+    }
+
+    fn rule(self) -> Self {
+        Self { is_rule: true, ..self }
+    }
+
+    fn near(self, points: impl IntoIterator<Item = Vec<Int>>) -> Self {
+        Self { near: points.into_iter().collect(), ..self }
+    }
+}
+
+/// A point of `system` at which one of `bounds` is negative.
+fn violation(prover: &Prover, system: &System, bounds: impl IntoIterator<Item = Expr>) -> Result<Option<Vec<Int>>> {
+    bounds.into_iter().find_map(|bound| prover.point(&system.and([bound.opposite()])).transpose()).transpose()
+}
+
+/// All are at least 0 exactly where the lists are equal. They have one length.
+fn equal(left: &[Expr], right: &[Expr]) -> Vec<Expr> {
+    itertools::zip_eq(left, right).flat_map(|(left, right)| [left - right, right - left]).collect()
+}
+
+/// All are at least 0 exactly where `point` is inside a nest or an array.
+fn inside(point: &[Expr], extents: &[Int]) -> Vec<Expr> {
+    itertools::zip_eq(point, extents).flat_map(|(index, extent)| [index.clone(), -index + (extent - 1)]).collect()
+}
+
+fn design(artefact: &Artefact) -> Option<&Design> {
+    if let Body::Design(design) = &artefact.body { Some(design) } else { None }
+}
+
+impl Validator<'_> {
+    /// What an application does by itself, once it has kept the rules of its stage.
+    pub fn application(&self, artefact: &Artefact) -> Result<Meaning> {
+        self.meaning_with(artefact, &[])
+    }
+
+    fn meaning_with(&self, artefact: &Artefact, loop_factors: &[Int]) -> Result<Meaning> {
+        let machine: Machine = match &artefact.body {
+            Body::Function(function) => {
+                let program = nest::program(function, loop_factors)?;
+                return Ok(Meaning::Program(if self.approximate { program.approximated() } else { program }));
+            }
+            Body::CoreIr(_) => return Err(Error::usage("CoreIR holds only kernels")),
+            Body::Bitstream(bitstream) => bitstream.machine(self.architecture)?,
+            Body::Design(design) => {
+                resources::check(design, self.architecture)?;
+                design.machine(self.architecture)?
+            }
+        };
+        let Some(plan) = design(artefact).and_then(|design| design.plan.clone()) else {
+            return machine.check().map(|()| Meaning::Machine(machine));
+        };
+        let flow = Flow { kernels: machine.kernels()?, plan, arrays: machine.arrays, place: machine.place };
+        plan::check(&flow, self.prover).map(|()| Meaning::Flow(flow))
+    }
+
+    pub(crate) fn check_applications(&self, before: &Artefact, after: &Artefact) -> Result<Check> {
+        let plan = design(after).and_then(|design| design.plan.as_ref());
+        let earlier =
+            self.meaning_with(before, plan.map_or(&[], |plan| &plan.loop_factors)).map_err(without_meaning)?;
+        // Kernels come first, since their counterexamples point at a PE.
+        if let (Meaning::Flow(_), Some(old), Some(new)) = (&earlier, design(before), design(after))
+            && new.stage <= Stage::Memory
+            && let Some(failure) = self.compare_kernels(old, new)?
+        {
+            return Ok(failure);
+        }
+        let later = self.application(after)?;
+        require_same_arrays(earlier.arrays(), later.arrays(), &place(after))?;
+        let mut check = match self.prove((before, &earlier), (after, &later)) {
+            Ok(()) => Check::proved(),
+            Err(Failure::Error(error)) => return Err(error),
+            Err(Failure::Verdict(check)) => return Ok(*check),
+            Err(Failure::Doubt(doubt)) => return replay::resolve(*doubt, &earlier, &later, self.prover),
+        };
+        if let Meaning::Program(program) = earlier {
+            check.notes = program.notes;
+        }
+        if !later.arrays().iter().any(|array| array.is_output) {
+            check.notes.push("writes no output, so there is nothing to compare".into());
+        }
+        Ok(check)
+    }
+
+    fn prove(&self, (before, earlier): (&Artefact, &Meaning), (after, later): (&Artefact, &Meaning)) -> Proof {
+        let prover = self.prover;
+        match later {
+            Meaning::Flow(flow) => schedule::check(flow, prover)?,
+            Meaning::Machine(_) => prove_stepping(self.architecture, prover)?,
+            Meaning::Program(_) => {}
+        }
+        match (earlier, later, &before.body, &after.body) {
+            (_, _, Body::Function(old), Body::Function(new)) if old.is_same_as(new) => Ok(()),
+            (Meaning::Program(program), Meaning::Flow(flow), ..) => dataflow::prove(program, flow, prover),
+            (Meaning::Flow(old), Meaning::Flow(new), ..) => {
+                schedule::require_sound(old, prover)?;
+                plan::compare(&old.plan, &new.plan, &new.place, prover)
+            }
+            (Meaning::Flow(flow), _, _, Body::Design(design))
+                if [before.stage(), design.stage] == [Stage::Scheduled, Stage::Memory] =>
+            {
+                schedule::require_sound(flow, prover)?;
+                design.inside_taps().machine(self.architecture)?.kernels()?;
+                memory::prove(flow, &design.outside_taps().machine(self.architecture)?, prover)
+            }
+            (Meaning::Machine(old), Meaning::Machine(new), ..) => {
+                machines::prove(old, new, self.may_move_ports(before, after), prover)
+            }
+            _ => {
+                let reason =
+                    format!("no proof leads from this {} stage to this {} stage", before.stage(), after.stage());
+                Err(Doubt::new(&place(after), reason).into())
+            }
+        }
+    }
+
+    /// The verdict, unless the kernels of `new` are proved to compute what those of `old` do.
+    fn compare_kernels(&self, old: &Design, new: &Design) -> Result<Option<Check>> {
+        resources::check(new, self.architecture)?;
+        let circuit = |design: &Design| {
+            let mut circuit = design.circuit("", self.architecture.pe())?;
+            circuit.has_named_ports = true;
+            Ok(circuit)
+        };
+        let later = if new.stage == Stage::Memory { circuit(&new.inside_taps())? } else { circuit(new)? };
+        let comparison = Comparison::new(circuit(old).map_err(without_meaning)?, later)?;
+        let is_past_pipelining = self.is_one_step && new.stage != Stage::Pipelined;
+        if is_past_pipelining || [old.stage, new.stage] == [Stage::Scheduled, Stage::Memory] {
+            comparison.require_same_timing()?;
+        }
+        let mut check = comparison.prove(self.prover);
+        // `run` takes arrays, not the samples of a kernel.
+        check.counterexample.iter_mut().for_each(|example| example.is_replayable = false);
+        Ok((check.verdict != Verdict::Proved).then_some(check))
+    }
+}
+
+fn place(artefact: &Artefact) -> Place {
+    match &artefact.body {
+        Body::Function(function) => function.place().clone(),
+        Body::CoreIr(module) => module.place.clone(),
+        Body::Design(design) => design.place.clone(),
+        Body::Bitstream(bitstream) => bitstream.place.clone(),
+    }
+}
+
+fn require_same_arrays(before: &[Array], after: &[Array], place: &Place) -> Result<()> {
+    let signature = |arrays: &[Array]| {
+        let kinds = arrays.iter().map(|array| format!("{} {array}", if array.is_output { "out" } else { "in" }));
+        itertools::join(kinds, ", ")
+    };
+    let names = |arrays: &'_ [Array]| arrays.iter().map(|array| array.name.clone()).collect::<Vec<_>>();
+    let sorted = |arrays| itertools::sorted(names(arrays)).collect::<Vec<_>>();
+    match [signature(before), signature(after)] {
+        [old, new] if old != new => {
+            Err(Error::broken_rule(place, format!("the arrays changed from ({old}) to ({new})")))
+        }
+        _ if names(before) != names(after) && sorted(before) == sorted(after) => {
+            Err(Error::broken_rule(place, format!("the arrays changed places: {}", names(after).join(", "))))
+        }
+        _ => Ok(()),
+    }
+}

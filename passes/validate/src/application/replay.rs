@@ -1,0 +1,112 @@
+//! Settles a doubt by following some output elements back on both sides, with concrete indices and symbolic data.
+
+use std::time::{Duration, Instant};
+
+use cgra_tv_core::affine::{self, Int};
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::frame::{Array, Meaning, Symbols};
+use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
+use cgra_tv_core::report::{Check, Incident};
+use cgra_tv_core::term::{Evaluator, Term, Terms};
+use itertools::Itertools;
+
+use super::Doubt;
+
+const PATIENCE: Duration = Duration::from_secs(10);
+/// How many elements of an output are tried besides the corners and the suspects.
+const SPREAD: Int = 64;
+/// How far from a suspect iteration a stencil may show it.
+const REACH: Int = 6;
+
+pub fn resolve(doubt: Doubt, earlier: &Meaning, later: &Meaning, prover: &Prover) -> Result<Check> {
+    let (deadline, quick) = (Instant::now() + PATIENCE, Prover::new(Engine::Auto, PATIENCE / 10));
+    let outputs = earlier.arrays().iter().enumerate().filter(|(_, array)| array.is_output);
+    let samples = outputs.map(|(number, array)| {
+        samples(array, &doubt.near).into_iter().enumerate().map(move |(turn, position)| (turn, number, position))
+    });
+    let mut samples = samples.kmerge().take_while(|_| Instant::now() < deadline);
+    let Doubt { reason, at, is_rule, .. } = doubt;
+    match samples.find_map(|(_, array, position)| difference(earlier, later, array, position, prover, &quick)) {
+        Some(incident) => {
+            let incident = Incident {
+                tile: at.tile.or(incident.tile),
+                unit: Some(at.text).filter(|text| !text.is_empty()),
+                ..incident
+            };
+            Ok(Check::with_incident(reason, incident).at(at.place))
+        }
+        None if is_rule => Err(Error::broken_rule(&at.place, reason)),
+        None => Err(Error::unmodelled(&at.place, format!("{reason}, though no wrong element was found"))),
+    }
+}
+
+/// Positions in `array`: the first, those around the suspects, the corners, and some all over.
+fn samples(array: &Array, suspects: &[Vec<Int>]) -> Vec<Int> {
+    let around = suspects.iter().unique().take(8).cartesian_product(0..=REACH).map(|(point, back)| {
+        let index = |(axis, extent): (usize, &Int)| (point.get(axis).unwrap_or(&0) - back).clamp(0, extent - 1);
+        array.shape.iter().enumerate().map(index).collect_vec()
+    });
+    let corners = array.shape.iter().map(|&extent| [0, extent - 1]).multi_cartesian_product().take(16);
+    // The golden ratio leaves no row, column or parity out for long.
+    let spread = (1..=SPREAD).map(|step| {
+        if array.len() <= SPREAD { step % array.len() } else { (step * 2_654_435_769 % (1 << 32) * array.len()) >> 32 }
+    });
+    [0].into_iter()
+        .chain(around.chain(corners).map(|point| affine::rank_of(&array.shape, &point)))
+        .chain(spread)
+        .unique()
+        .collect()
+}
+
+/// `None` also where a side cannot be followed, or the earlier one leaves the element open.
+fn difference(
+    earlier: &Meaning,
+    later: &Meaning,
+    array: usize,
+    position: Int,
+    prover: &Prover,
+    quick: &Prover,
+) -> Option<Incident> {
+    let (terms, arrays) = (&Terms::default(), earlier.arrays());
+    let mut symbols = Symbols::new(terms, prover);
+    let before = earlier.element(&mut symbols, array, position).ok()?;
+    let wanted = terms.variables([before.value, before.poison]);
+    if symbols.unknowns.values().any(|unknown| wanted.contains(unknown)) {
+        return None;
+    }
+    let after = later.element(&mut symbols, array, position).ok()?;
+    let claim = Claim { before: before.value, after: after.value, when: terms.not(before.poison) };
+    let Outcome::Refuted { assignment, .. } = quick.prove(terms, &[claim]) else { return None };
+    let evaluator = Evaluator::once(terms, [before.value, after.value], &assignment);
+    let elements = symbols
+        .elements
+        .iter()
+        .sorted()
+        .map(|(&(array, position), &term)| (arrays[array].show(position), arrays[array].element, term));
+    let word = cgra_tv_core::circuit::PortType::Integer(16);
+    let leaves = elements.chain(symbols.unknowns.iter().map(|(name, &term)| (name.clone(), word, term))).collect_vec();
+    let given = terms.variables([after.value]);
+    let describe = |value: Term, own: &[Term], other: &[Term]| {
+        let mut only_here =
+            leaves.iter().filter(|(.., leaf)| own.contains(leaf) && !other.contains(leaf)).map(|(name, ..)| name);
+        let sources = only_here.next().map(|first| match only_here.count() {
+            0 => format!(" (from {first})"),
+            more => format!(" (from {first} and {more} more)"),
+        });
+        arrays[array].element.show(evaluator.words(value)[0]) + &sources.unwrap_or_default()
+    };
+    let input = |(name, port_type, leaf): &(String, cgra_tv_core::circuit::PortType, Term)| {
+        Some(assignment.get(leaf)?.bits().low_u64())
+            .filter(|&bits| bits != 0)
+            .map(|bits| (name.clone(), port_type.show(bits)))
+    };
+    Some(Incident {
+        pixel: arrays[array].show(position),
+        cycle: after.cycle,
+        tile: after.tile,
+        unit: None,
+        arrived: describe(after.value, &given, &wanted),
+        expected: describe(before.value, &wanted, &given),
+        inputs: leaves.iter().filter_map(input).collect(),
+    })
+}

@@ -1,0 +1,85 @@
+//! What a cell of a machine shows in one cycle, from the closed forms of its controllers.
+
+use super::machine::carrying;
+use super::{Link, Machine, Role, Symbols, Traced};
+use crate::affine::{Int, System};
+use crate::error::Result;
+use crate::fabric::Storage;
+use crate::prover::Prover;
+use crate::term::Term;
+
+/// The cycle of the write whose value a memory of `words` shows in `cycle`, or else what it shows.
+pub fn last_write(
+    storage: &Storage,
+    words: Int,
+    cycle: Int,
+    prover: &Prover,
+) -> Result<std::result::Result<Int, String>> {
+    let [write, read] = [&storage.write, &storage.read].map(|controller| controller.closed_form());
+    let Some(iteration) = read.latest(cycle - 1) else { return Ok(Err("the output, before any read,".into())) };
+    let (address, written) = (read.value.at(&iteration), write.cycle.expr());
+    let same_word = -&(write.value.expr() - address).modulo(words);
+    let earlier = System::over(&write.extents).and([same_word, -&written + (read.cycle.at(&iteration) - 1)]);
+    let last = prover.least(&earlier, &-&written)?.map(|iteration| written.at(&iteration));
+    Ok(last.ok_or_else(|| format!("the unwritten word {}", address.rem_euclid(words))))
+}
+
+impl Machine {
+    pub(super) fn element(&self, symbols: &mut Symbols, array: usize, position: Int) -> Result<Traced> {
+        for (cell, port) in self.outputs().rev() {
+            let (transfer, cell) = (port.timed(), &self.cells[cell]);
+            if let Some(iteration) =
+                carrying(&transfer.sequence, position).flatten().filter(|_| transfer.array == array)
+            {
+                let cycle = transfer.sequence.cycle.at(&iteration);
+                let word = self.through(symbols, cell.only_link(), cycle)?;
+                let value = symbols.terms.slice(word, 0, self.arrays[array].element.width());
+                return Ok(Traced { cycle: Some(cycle), tile: cell.label.tile, ..symbols.plain(value) });
+            }
+        }
+        let kept = symbols.first_contents(&self.arrays, array, position);
+        Ok(symbols.plain(kept))
+    }
+
+    fn through(&self, symbols: &mut Symbols, link: Link, cycle: Int) -> Result<Term> {
+        let cycle = cycle - Int::from(link.delay);
+        let traced = symbols.remembered((link.cell, cycle), |symbols| {
+            self.shown(symbols, link.cell, cycle).map(|value| symbols.plain(value))
+        });
+        Ok(traced?.value)
+    }
+
+    fn shown(&self, symbols: &mut Symbols, cell: usize, cycle: Int) -> Result<Term> {
+        let (cell, terms) = (&self.cells[cell], symbols.terms);
+        let name = || cell.describe();
+        Ok(match &cell.role {
+            _ if cycle < 0 => {
+                symbols.unknown(format!("register {} after {}, at the start", -cycle, name()), cell.width())
+            }
+            Role::Output(_) => unreachable!("an output drives nothing"),
+            Role::Input(port) => {
+                let transfer = port.timed();
+                match transfer.sequence.in_cycle(cycle).map(|iteration| transfer.sequence.value.at(&iteration)) {
+                    Some(position) => terms.zext(symbols.first_contents(&self.arrays, transfer.array, position), 16),
+                    None => symbols.unknown(format!("{} in cycle {cycle}, when it is idle", name()), 16),
+                }
+            }
+            Role::Logic(function) => function.apply(terms, |pin, width| match pin.and_then(|pin| cell.links[pin]) {
+                Some(link) => self.through(symbols, link, cycle),
+                None => Ok(terms.zext(
+                    symbols.unknown(format!("what {} leaves open in cycle {cycle}", name()), width.min(16)),
+                    width,
+                )),
+            })?,
+            Role::Generator { controller, width } => {
+                let sequence = controller.closed_form();
+                let value = sequence.value.at(&sequence.pending(cycle));
+                if *width == 1 { terms.truth(value >= 0) } else { terms.number(16, value as u64) }
+            }
+            Role::Storage { storage, words } => match last_write(storage, *words, cycle, symbols.prover)? {
+                Ok(written) => self.through(symbols, cell.only_link(), written)?,
+                Err(what) => symbols.unknown(format!("{what} of {}", name()), 16),
+            },
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Questions about loop indices. Their cost does not grow with the loops' extents.
+
+use std::time::Instant;
+
+use itertools::Itertools;
+
+use super::{Engine, Prover, solver};
+use crate::affine::search::{GaveUp, search};
+use crate::affine::{Atom, Expr, Int, Region, System};
+use crate::error::{Error, Place, Result};
+
+impl Prover {
+    /// A point of `system`, or `None` if it is proved that there is none.
+    pub fn point(&self, system: &System) -> Result<Option<Vec<Int>>> {
+        self.point_near(system, &Expr::default())
+    }
+
+    fn point_near(&self, system: &System, objective: &Expr) -> Result<Option<Vec<Int>>> {
+        let unknown = |reason: &str| Error::unmodelled(&Place::default(), reason);
+        let searched = if self.engine == Engine::Auto { search(system, objective) } else { Err(GaveUp) };
+        let ask = |GaveUp| solver::solve_integers(&script(system), system.spans.len(), Instant::now() + self.timeout);
+        match searched.or_else(ask).map_err(|reason| unknown(&reason))? {
+            Some(point) if !system.contains(&point) => Err(unknown("the solver's example did not replay")),
+            Some(point) => Ok(Some(point)),
+            None => {
+                self.record(|| format!("(set-logic ALL)\n{}(check-sat)\n", script(system)));
+                Ok(None)
+            }
+        }
+    }
+
+    /// A point of `system` at which `objective` is least.
+    pub fn least(&self, system: &System, objective: &Expr) -> Result<Option<Vec<Int>>> {
+        let Some(mut best) = self.point_near(system, objective)? else { return Ok(None) };
+        let mut floor = objective.span(&system.spans).low;
+        // The first point is usually the best, so every other question asks for any improvement at all.
+        for halves in [false, true].into_iter().cycle() {
+            let reached = objective.at(&best);
+            if reached <= floor {
+                break;
+            }
+            let ceiling = if halves { (floor + reached - 1).div_euclid(2) } else { reached - 1 };
+            match self.point_near(&system.and([-objective + ceiling]), objective)? {
+                Some(better) => best = better,
+                None => floor = ceiling + 1,
+            }
+        }
+        Ok(Some(best))
+    }
+
+    /// What is left of `region` inside `domain` once `part` is taken away, as parts that are not empty.
+    pub fn subtract(&self, domain: &System, region: Region, part: &[Expr]) -> Result<Region> {
+        let mut left = Vec::new();
+        for mut inside in region.0 {
+            if self.point(&domain.and(inside.iter().chain(part)))?.is_none() {
+                left.push(inside);
+                continue;
+            }
+            for constraint in part {
+                let outside = [&inside[..], &[constraint.opposite()]].concat();
+                if self.point(&domain.and(&outside))?.is_some() {
+                    left.push(outside);
+                    inside.push(constraint.clone());
+                }
+            }
+        }
+        Ok(Region(left))
+    }
+
+    /// A point of `domain` that is in none of `parts`.
+    pub fn point_outside<'a>(
+        &self,
+        domain: &System,
+        parts: impl IntoIterator<Item = &'a Vec<Expr>>,
+    ) -> Result<Option<Vec<Int>>> {
+        let rest =
+            parts.into_iter().try_fold(Region(vec![Vec::new()]), |rest, part| self.subtract(domain, rest, part))?;
+        rest.parts(domain).iter().map(|part| self.point(part)).flatten_ok().next().transpose()
+    }
+}
+
+/// Declares `d0`, `d1` and so on, and asserts the system.
+fn script(system: &System) -> String {
+    let ranges = system.spans.iter().enumerate().map(|(level, span)| {
+        format!("(declare-const d{level} Int)\n(assert (<= {} d{level} {}))\n", number(span.low), number(span.high))
+    });
+    ranges.chain(system.constraints.iter().map(|constraint| format!("(assert (>= {} 0))\n", sum(constraint)))).collect()
+}
+
+fn number(value: Int) -> String {
+    if value < 0 { format!("(- {})", -value) } else { value.to_string() }
+}
+
+fn sum(expr: &Expr) -> String {
+    let product = |(atom, factor): &(Atom, Int)| match atom {
+        Atom::Index(level) => format!("(* {} d{level}) ", number(*factor)),
+        Atom::Quotient(dividend, divisor) => format!("(* {} (div {} {divisor})) ", number(*factor), sum(dividend)),
+    };
+    match expr.as_constant() {
+        Some(value) => number(value),
+        None => format!("(+ {}{})", expr.terms().iter().map(product).join(""), number(expr.offset())),
+    }
+}

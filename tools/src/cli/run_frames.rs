@@ -1,0 +1,70 @@
+//! `cgra-tv run` on an application: whole arrays in, whole arrays out.
+
+use std::path::PathBuf;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::frame::{self, Meaning};
+use itertools::Itertools;
+
+use super::{Pending, summary};
+use crate::data::{self, Array, Flavour};
+
+const PROGRESS_STEPS: usize = 100;
+
+/// Further `inputs` are the first contents of the outputs, which are otherwise 0.
+pub fn run(meaning: &Meaning, inputs: &[String], outputs: &[PathBuf]) -> Result<u8> {
+    let arrays = meaning.arrays();
+    let (written, read): (Vec<usize>, Vec<usize>) = (0..arrays.len()).partition(|&array| arrays[array].is_output);
+    let miscounted = |flag: &str, wanted: &[usize], given: usize| {
+        let names = wanted.iter().map(|&array| &arrays[array].name).join(", ");
+        Err(Error::usage(format!("{flag} is needed {} times ({names}), but given {given} times", wanted.len())))
+    };
+    if !(read.len()..=arrays.len()).contains(&inputs.len()) {
+        return miscounted("--in", &read, inputs.len());
+    } else if ![0, written.len()].contains(&outputs.len()) {
+        return miscounted("--out", &written, outputs.len());
+    }
+    frame::require_runnable(&Default::default(), arrays.iter().map(frame::Array::len).sum(), 0)?;
+    let (mut contents, mut flavour) =
+        (arrays.iter().map(|array| vec![0; array.len() as usize]).collect_vec(), Flavour::default());
+    for (given, &array) in inputs.iter().zip(read.iter().chain(&written)) {
+        let data = data::read(given)?;
+        (contents[array], flavour) = (words(given, &data, &arrays[array])?, flavour.join(data.flavour));
+    }
+    let progress = crate::progress::bar(PROGRESS_STEPS);
+    let results = meaning.run(contents, &|share| progress.set_position((share * PROGRESS_STEPS as f64) as u64))?;
+    drop(progress);
+    for &array in written.iter().filter(|_| outputs.is_empty()) {
+        let frame::Array { name, element, .. } = &arrays[array];
+        summary::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word.into())).join(", ")));
+    }
+    let encode = |(path, &array): (&PathBuf, &usize)| {
+        let (shape, values) = (
+            arrays[array].shape.iter().map(|&extent| extent as usize).collect(),
+            results[array].iter().map(|&word| word.into()).collect(),
+        );
+        data::encode(path, &Array { shape, values, flavour }, arrays[array].element)
+    };
+    let encoded: Vec<Vec<u8>> = outputs.iter().zip(&written).map(encode).try_collect()?;
+    let pending: Vec<Pending> =
+        outputs.iter().zip(&encoded).map(|(path, bytes)| Pending::write(path, bytes)).try_collect()?;
+    pending.into_iter().try_for_each(Pending::publish).map(|()| 0)
+}
+
+/// Axes of one element do not count, and data with a single axis is taken in row-major order.
+fn words(given: &str, data: &Array<data::Number>, array: &frame::Array) -> Result<Vec<u16>> {
+    let axes = data.shape.iter().map(|&extent| extent as i128).filter(|&extent| extent != 1).collect_vec();
+    if axes != [array.len()] && !axes.iter().eq(array.shape.iter().filter(|&&extent| extent != 1)) {
+        return Err(Error::in_file(
+            given,
+            format!("has the shape {}, but {} is {array}", data.shape.iter().format("x"), array.name),
+        ));
+    }
+    let word = |(at, value): (usize, &data::Number)| {
+        let bits = value
+            .bits(array.element)
+            .map_err(|problem| Error::in_file(given, format!("{}: {problem}", array.show(at as i128))))?;
+        Ok(bits as u16)
+    };
+    data.values.iter().enumerate().map(word).collect()
+}

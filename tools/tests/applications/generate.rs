@@ -1,0 +1,544 @@
+//! Seeded random pipelines over small images. They have no poison and no undefined behaviour: every access is in
+//! bounds, and every stage writes the whole of the image that it makes.
+
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+/// No stage enlarges an image that is already this tall or wide.
+const LARGE: i64 = 14;
+
+/// Rows, then columns.
+type Pair = [i64; 2];
+
+#[derive(Clone, Copy)]
+struct Image {
+    id: usize,
+    size: Pair,
+    bits: u32,
+}
+
+impl Image {
+    fn memref(self) -> String {
+        format!("memref<{}x{}xi{}>", self.size[0], self.size[1], self.bits)
+    }
+}
+
+/// `scale * index + offset`, with no idle terms.
+fn affine(index: &str, scale: i64, offset: i64) -> String {
+    let scaled = if scale == 1 { index.into() } else { format!("{index} * {scale}") };
+    match offset {
+        0 => scaled,
+        1.. => format!("{scaled} + {offset}"),
+        _ => format!("{scaled} - {}", -offset),
+    }
+}
+
+/// Two subscripts, with `along` in the place of `axis`.
+fn oriented(axis: usize, along: &str, across: &str) -> [String; 2] {
+    (if axis == 0 { [along, across] } else { [across, along] }).map(String::from)
+}
+
+/// The lower bounds of a nest of `%y` and `%x`.
+#[derive(Clone, Copy)]
+struct Nest(Pair);
+
+impl Nest {
+    /// Subscripts that begin at `offset` and advance by `scale`.
+    fn strided(self, scale: Pair, offset: Pair) -> [String; 2] {
+        [0, 1].map(|axis| affine(["%y", "%x"][axis], scale[axis], offset[axis] - scale[axis] * self.0[axis]))
+    }
+
+    fn shifted(self, offset: Pair) -> [String; 2] {
+        self.strided([1, 1], offset)
+    }
+
+    fn here(self) -> [String; 2] {
+        self.shifted([0, 0])
+    }
+}
+
+struct Writer {
+    random: Pcg64,
+    globals: Vec<String>,
+    lines: Vec<String>,
+    depth: usize,
+    images: Vec<Image>,
+    inputs: usize,
+    /// For each image, whether a later stage reads what was last written to it.
+    consumed: Vec<bool>,
+}
+
+/// Text, values and loops. All arithmetic of a stage has the width of the image that it writes.
+impl Writer {
+    fn number(&mut self, range: RangeInclusive<i64>) -> i64 {
+        self.random.random_range(range)
+    }
+
+    fn chance(&mut self, one_in: u32) -> bool {
+        self.random.random_ratio(1, one_in)
+    }
+
+    fn pick(&mut self, names: &'static str) -> &'static str {
+        names.split(' ').collect_vec().choose(&mut self.random).unwrap()
+    }
+
+    fn width(&mut self) -> u32 {
+        if self.chance(3) { 8 } else { 16 }
+    }
+
+    fn line(&mut self, text: String) {
+        self.lines.push("  ".repeat(self.depth) + &text);
+    }
+
+    fn op(&mut self, text: String) -> String {
+        let name = format!("%v{}", self.lines.len());
+        self.line(format!("{name} = {text}"));
+        name
+    }
+
+    fn constant(&mut self, range: RangeInclusive<i64>, bits: u32) -> String {
+        let value = self.number(range);
+        self.op(format!("arith.constant {value} : i{bits}"))
+    }
+
+    /// A constant global of one or two dimensions: its value and its type.
+    fn table(&mut self, shape: &[i64], range: RangeInclusive<i64>, bits: u32) -> (String, String) {
+        let mut row = |count: i64| format!("[{}]", (0..count).map(|_| self.number(range.clone())).join(", "));
+        let entries = match *shape {
+            [rows, columns] => format!("[{}]", (0..rows).map(|_| row(columns)).join(", ")),
+            _ => row(shape[0]),
+        };
+        let (id, memref) = (self.globals.len(), format!("memref<{}xi{bits}>", shape.iter().join("x")));
+        self.globals.push(format!("memref.global \"private\" constant @table{id} : {memref} = dense<{entries}>\n"));
+        (self.op(format!("memref.get_global @table{id} : {memref}")), memref)
+    }
+
+    fn image(&mut self, size: Pair) -> Image {
+        let image = Image { id: self.images.len(), size, bits: self.width() };
+        self.images.push(image);
+        self.consumed.push(false);
+        image
+    }
+
+    /// Mostly the latest image, so that pipelines are deep.
+    fn source(&mut self) -> Image {
+        let any = *self.images.choose(&mut self.random).unwrap();
+        let image = if self.chance(3) { any } else { *self.images.last().unwrap() };
+        self.consumed[image.id] = true;
+        image
+    }
+
+    fn load(&mut self, image: Image, [row, column]: &[String; 2], bits: u32) -> String {
+        let value = self.op(format!("affine.load %m{}[{row}, {column}] : {}", image.id, image.memref()));
+        if image.bits == bits {
+            return value;
+        }
+        let cast = if image.bits < bits { self.pick("extsi extui") } else { "trunci" };
+        self.op(format!("arith.{cast} {value} : i{} to i{bits}", image.bits))
+    }
+
+    fn store(&mut self, value: &str, image: Image, [row, column]: &[String; 2]) {
+        self.line(format!("affine.store {value}, %m{}[{row}, {column}] : {}", image.id, image.memref()));
+    }
+
+    fn block(&mut self, header: String, body: impl FnOnce(&mut Self)) {
+        self.line(header + " {");
+        self.depth += 1;
+        body(self);
+        self.depth -= 1;
+        self.line("}".into());
+    }
+
+    fn repeat(&mut self, index: &str, from: i64, to: i64, step: i64, body: impl FnOnce(&mut Self)) {
+        let step = if step == 1 { String::new() } else { format!(" step {step}") };
+        self.block(format!("affine.for {index} = {from} to {to}{step}"), body);
+    }
+
+    /// A loop that carries one value.
+    fn fold(
+        &mut self,
+        index: &str,
+        count: i64,
+        initial: &str,
+        bits: u32,
+        body: impl FnOnce(&mut Self, &str) -> String,
+    ) -> String {
+        let [result, carried] = ["v", "carried"].map(|stem| format!("%{stem}{}", self.lines.len()));
+        let header =
+            format!("{result} = affine.for {index} = 0 to {count} iter_args({carried} = {initial}) -> i{bits}");
+        self.block(header, |w| {
+            let next = body(w, &carried);
+            w.line(format!("affine.yield {next} : i{bits}"));
+        });
+        result
+    }
+
+    /// Loops over `size` points, sometimes not from zero, and sometimes column by column.
+    fn nest(&mut self, size: Pair, body: impl FnOnce(&mut Self, Nest)) {
+        let from = [0, 1].map(|_| if self.chance(4) { self.number(-2..=3) } else { 0 });
+        let (outer, inner) = if self.chance(10) { (1, 0) } else { (0, 1) };
+        self.repeat(["%y", "%x"][outer], from[outer], from[outer] + size[outer], 1, |w| {
+            w.repeat(["%y", "%x"][inner], from[inner], from[inner] + size[inner], 1, |w| body(w, Nest(from)));
+        });
+    }
+
+    /// A new image, each pixel of which `pixel` computes at the given width.
+    fn map(&mut self, size: Pair, pixel: impl FnOnce(&mut Self, Nest, u32) -> String) -> Image {
+        let image = self.image(size);
+        self.nest(size, |w, nest| {
+            let value = pixel(w, nest, image.bits);
+            let value = w.vary(value, image.bits);
+            w.store(&value, image, &nest.here());
+        });
+        image
+    }
+
+    /// Mostly by an operation that loses nothing, so that a wrong operand shows in the outputs.
+    fn combine(&mut self, a: &str, b: &str, bits: u32) -> String {
+        let name = self.pick("addi addi addi addi subi subi subi xori xori muli maxsi minui");
+        self.op(format!("arith.{name} {a}, {b} : i{bits}"))
+    }
+
+    /// Half of the time, some function of `value` and of `%y` and `%x`.
+    fn vary(&mut self, value: String, bits: u32) -> String {
+        let index = self.pick("%y %x");
+        let other = match self.number(0..=13) {
+            0 | 1 => self.constant(1..=127, bits),
+            2 => {
+                let (distance, shift) = (self.constant(1..=5, bits), self.pick("shli shrui shrsi"));
+                self.op(format!("arith.{shift} {value}, {distance} : i{bits}"))
+            }
+            3 => return self.op(format!("math.absi {value} : i{bits}")),
+            4 => self.op(format!("arith.index_cast {index} : index to i{bits}")),
+            5 => {
+                let expression = *["x mod 2", "(x + y) mod 3", "y floordiv 2", "x ceildiv 3", "y * 2 - x"]
+                    .choose(&mut self.random)
+                    .unwrap();
+                let place = self.op(format!("affine.apply affine_map<(y, x) -> ({expression})>(%y, %x)"));
+                let (limit, predicate) = (self.number(0..=2), self.pick("eq ne slt sge"));
+                let limit = self.op(format!("arith.constant {limit} : index"));
+                let holds = self.op(format!("arith.cmpi {predicate}, {place}, {limit} : index"));
+                let other = self.constant(1..=127, bits);
+                let other = self.combine(&value, &other, bits);
+                return self.op(format!("arith.select {holds}, {value}, {other} : i{bits}"));
+            }
+            6 => {
+                let entries = 1 << self.number(2..=6);
+                let (table, memref) = self.table(&[entries], -128..=127, bits);
+                let mask = self.constant(entries - 1..=entries - 1, bits);
+                let (low, cast) =
+                    (self.op(format!("arith.andi {value}, {mask} : i{bits}")), self.pick("index_cast index_castui"));
+                let entry = self.op(format!("arith.{cast} {low} : i{bits} to index"));
+                self.op(format!("memref.load {table}[{entry}] : {memref}"))
+            }
+            _ => return value,
+        };
+        self.combine(&value, &other, bits)
+    }
+
+    /// The size and the stride of a window on `source`, and the number of places that it takes.
+    fn window(&mut self, source: Image) -> [Pair; 3] {
+        let window = source.size.map(|extent| self.number(1..=4).min(3).min(extent));
+        let stride = source.size.map(|extent| if extent > 5 && self.chance(4) { self.number(2..=3) } else { 1 });
+        [window, stride, [0, 1].map(|axis| (source.size[axis] - window[axis]) / stride[axis] + 1)]
+    }
+}
+
+/// The kinds of stage.
+impl Writer {
+    /// Joins crops of two images, perhaps of the same one.
+    fn join(&mut self, source: Image) {
+        let other = *self.images.choose(&mut self.random).unwrap();
+        self.consumed[other.id] = true;
+        let size = [0, 1].map(|axis| source.size[axis].min(other.size[axis]));
+        self.map(size, |w, nest, bits| {
+            let [a, b] = [source, other].map(|image| {
+                let offset = [0, 1].map(|axis| w.number(0..=image.size[axis] - size[axis]));
+                w.load(image, &nest.shifted(offset), bits)
+            });
+            w.combine(&a, &b, bits)
+        });
+    }
+
+    /// A few taps of a window, written out.
+    fn stencil(&mut self, source: Image) {
+        let [window, stride, size] = self.window(source);
+        self.map(size, |w, nest, bits| {
+            let mut value = w.load(source, &nest.strided(stride, window.map(|extent| extent - 1)), bits);
+            for tap in (0..window[0]).cartesian_product(0..window[1]).take((window[0] * window[1] - 1) as usize) {
+                if !w.chance(3) {
+                    let next = w.load(source, &nest.strided(stride, tap.into()), bits);
+                    value = w.combine(&value, &next, bits);
+                }
+            }
+            value
+        });
+    }
+
+    /// Loops over weighted taps, with the sum in `iter_args` or in memory.
+    fn convolve(&mut self, source: Image) {
+        let [window, stride, size] = self.window(source);
+        let image = self.image(size);
+        let bits = image.bits;
+        let ((weights, memref), initial) = (self.table(&window, -4..=7, bits), self.constant(0..=2, bits));
+        let accumulate = |w: &mut Self, nest: Nest, sum: &str| {
+            let [row, column] = nest.strided(stride, [0, 0]);
+            let pixel = w.load(source, &[row + " + %i", column + " + %j"], bits);
+            let weight = w.op(format!("affine.load {weights}[%i, %j] : {memref}"));
+            let term = w.op(format!("arith.muli {pixel}, {weight} : i{bits}"));
+            w.combine(sum, &term, bits)
+        };
+        let update = |w: &mut Self, nest: Nest| {
+            let sum = w.load(image, &nest.here(), bits);
+            let sum = accumulate(w, nest, &sum);
+            w.store(&sum, image, &nest.here());
+        };
+        let taps = |w: &mut Self, body: &dyn Fn(&mut Self)| {
+            w.repeat("%i", 0, window[0], 1, |w| w.repeat("%j", 0, window[1], 1, body));
+        };
+        let clear = |w: &mut Self, nest: Nest| w.store(&initial, image, &nest.here());
+        match self.number(0..=5) {
+            0 => self.nest(size, |w, nest| {
+                clear(w, nest);
+                taps(w, &|w| update(w, nest));
+            }),
+            1 => {
+                self.nest(size, clear);
+                self.nest(size, |w, nest| taps(w, &|w| update(w, nest)));
+            }
+            2 => {
+                self.nest(size, clear);
+                taps(self, &|w| w.nest(size, update));
+            }
+            _ => self.nest(size, |w, nest| {
+                let sum = w.fold("%i", window[0], &initial, bits, |w, above| {
+                    w.fold("%j", window[1], above, bits, |w, sum| accumulate(w, nest, sum))
+                });
+                w.store(&sum, image, &nest.here());
+            }),
+        }
+    }
+
+    /// Repeats pixels, or the whole image.
+    fn upsample(&mut self, source: Image) {
+        let factor =
+            source.size.map(|extent| if extent < LARGE { *[1, 2, 2, 3].choose(&mut self.random).unwrap() } else { 1 });
+        let division = self.pick("floordiv floordiv floordiv ceildiv mod");
+        let lost = |axis: usize| if division == "ceildiv" { factor[axis] - 1 } else { 0 };
+        self.map([0, 1].map(|axis| source.size[axis] * factor[axis] - lost(axis)), |w, nest, bits| {
+            let subscripts = [0, 1].map(|axis| match (&nest.here()[axis], factor[axis]) {
+                (index, 1) => index.clone(),
+                (index, _) if division == "mod" => format!("({index}) mod {}", source.size[axis]),
+                (index, factor) => format!("({index}) {division} {factor}"),
+            });
+            w.load(source, &subscripts, bits)
+        });
+    }
+
+    fn transpose(&mut self, source: Image) {
+        self.map([source.size[1], source.size[0]], |w, nest, bits| {
+            let [row, column] = nest.here();
+            w.load(source, &[column, row], bits)
+        });
+    }
+
+    fn flip(&mut self, source: Image) {
+        let scale = *[[-1, 1], [1, -1], [-1, -1]].choose(&mut self.random).unwrap();
+        let offset = [0, 1].map(|axis| if scale[axis] < 0 { source.size[axis] - 1 } else { 0 });
+        self.map(source.size, |w, nest, bits| w.load(source, &nest.strided(scale, offset), bits));
+    }
+
+    /// Reduces each row or column to one value, and mostly folds that back into every pixel.
+    fn reduce(&mut self, source: Image) {
+        let axis = self.number(0..=1) as usize;
+        let totals = self.image([0, 1].map(|other| if other == axis { 1 } else { source.size[other] }));
+        let (bits, total, element) = (totals.bits, oriented(axis, "0", "%i"), oriented(axis, "%k", "%i"));
+        let initial = self.constant(0..=2, bits);
+        let accumulate = |w: &mut Self, sum: &str| {
+            let pixel = w.load(source, &element, bits);
+            w.combine(sum, &pixel, bits)
+        };
+        let update = |w: &mut Self| {
+            let sum = w.load(totals, &total, bits);
+            let sum = accumulate(w, &sum);
+            w.store(&sum, totals, &total);
+        };
+        let (length, count) = (source.size[axis], source.size[1 - axis]);
+        if self.chance(2) {
+            self.repeat("%i", 0, count, 1, |w| {
+                let sum = w.fold("%k", length, &initial, bits, accumulate);
+                w.store(&sum, totals, &total);
+            });
+        } else {
+            self.repeat("%i", 0, count, 1, |w| w.store(&initial, totals, &total));
+            match axis {
+                0 => self.repeat("%k", 0, length, 1, |w| w.repeat("%i", 0, count, 1, update)),
+                _ => self.repeat("%i", 0, count, 1, |w| w.repeat("%k", 0, length, 1, update)),
+            }
+        }
+        if !self.chance(4) {
+            self.consumed[totals.id] = true;
+            self.map(source.size, |w, nest, bits| {
+                let pixel = w.load(source, &nest.here(), bits);
+                let total = w.load(totals, &oriented(axis, "0", &nest.here()[1 - axis]), bits);
+                w.combine(&pixel, &total, bits)
+            });
+        }
+    }
+
+    /// A prefix sum, or the like, along each row in `iter_args`.
+    fn scan(&mut self, source: Image) {
+        let (image, here) = (self.image(source.size), Nest([0, 0]).here());
+        let initial = self.constant(0..=2, image.bits);
+        self.repeat("%y", 0, source.size[0], 1, |w| {
+            w.fold("%x", source.size[1], &initial, image.bits, |w, sum| {
+                let pixel = w.load(source, &here, image.bits);
+                let next = w.combine(sum, &pixel, image.bits);
+                let stored = if w.chance(3) { sum } else { &next };
+                w.store(stored, image, &here);
+                next
+            });
+        });
+    }
+
+    /// An image that a stage may change: `source` itself, or a copy if it is an input.
+    fn writable(&mut self, source: Image) -> Image {
+        if source.id < self.inputs {
+            return self.map(source.size, |w, nest, bits| w.load(source, &nest.here(), bits));
+        }
+        self.consumed[source.id] = false;
+        source
+    }
+
+    /// Combines each pixel with a neighbour, in place. A neighbour that was already visited makes it a recurrence.
+    fn recur(&mut self, source: Image) {
+        let image = self.writable(source);
+        let reach = *[[0, -1], [0, -1], [-1, 0], [-1, 0], [0, -2], [-1, -1], [-1, 1], [0, 1], [1, 0]]
+            .choose(&mut self.random)
+            .unwrap();
+        let reach = [0, 1].map(|axis| if image.size[axis] > i64::abs(reach[axis]) { reach[axis] } else { 0 });
+        let first = reach.map(|distance| (-distance).max(0));
+        self.nest([0, 1].map(|axis| image.size[axis] - reach[axis].abs()), |w, nest| {
+            let pixel = w.load(image, &nest.shifted(first), image.bits);
+            let neighbour = w.load(image, &nest.shifted(reach.map(|distance| distance.max(0))), image.bits);
+            let value = w.combine(&pixel, &neighbour, image.bits);
+            w.store(&value, image, &nest.shifted(first));
+        });
+    }
+
+    /// Changes a grid of pixels in place.
+    fn update(&mut self, source: Image) {
+        let (image, here) = (self.writable(source), Nest([0, 0]).here());
+        let [from, step] = [image.size.map(|extent| self.number(0..=2) % extent), [0, 1].map(|_| self.number(1..=3))];
+        self.repeat("%y", from[0], image.size[0], step[0], |w| {
+            w.repeat("%x", from[1], image.size[1], step[1], |w| {
+                let (pixel, change) = (w.load(image, &here, image.bits), w.constant(1..=127, image.bits));
+                let value = w.combine(&pixel, &change, image.bits);
+                let value = w.vary(value, image.bits);
+                w.store(&value, image, &here);
+            });
+        });
+    }
+
+    /// Two producers write alternate rows or columns of one image.
+    fn interleave(&mut self, source: Image) {
+        let axis = self.number(0..=1) as usize;
+        if source.size[axis] >= LARGE {
+            return self.stencil(source);
+        }
+        let scale = [0, 1].map(|other| if other == axis { 2 } else { 1 });
+        let image = self.image([0, 1].map(|axis| source.size[axis] * scale[axis]));
+        let write = |w: &mut Self, nest: Nest, phase: i64| {
+            let pixel = w.load(source, &nest.here(), image.bits);
+            let value = if phase == 0 { w.constant(1..=127, image.bits) } else { w.constant(-128..=-1, image.bits) };
+            let value = w.combine(&pixel, &value, image.bits);
+            w.store(&value, image, &nest.strided(scale, scale.map(|scale| (scale - 1) * phase)));
+        };
+        if self.chance(2) {
+            self.nest(source.size, |w, nest| (0..2).for_each(|phase| write(w, nest, phase)));
+        } else {
+            (0..2).for_each(|phase| self.nest(source.size, |w, nest| write(w, nest, phase)));
+        }
+    }
+
+    /// Adds a constant border: by filling the whole image first, or strip by strip.
+    fn pad(&mut self, source: Image) {
+        let ([rows, columns], [top, left]) = (source.size, [0, 1].map(|_| self.number(1..=2)));
+        let image = self.image([rows + 2 * top, columns + 2 * left]);
+        let border = self.constant(0..=3, image.bits);
+        let strips = [
+            ([0, 0], [top, image.size[1]]),
+            ([top, 0], [rows, left]),
+            ([top, left + columns], [rows, left]),
+            ([top + rows, 0], [top, image.size[1]]),
+        ];
+        for (corner, size) in if self.chance(2) { strips.to_vec() } else { vec![([0, 0], image.size)] } {
+            self.nest(size, |w, nest| w.store(&border, image, &nest.shifted(corner)));
+        }
+        self.nest(source.size, |w, nest| {
+            let pixel = w.load(source, &nest.here(), image.bits);
+            w.store(&pixel, image, &nest.shifted([top, left]));
+        });
+    }
+}
+
+type Stage = fn(&mut Writer, Image);
+
+/// Each kind of stage, with its name and its weight.
+const STAGES: [(Stage, &str, u32); 12] = [
+    (Writer::join, "join", 4),
+    (Writer::stencil, "stencil", 4),
+    (Writer::convolve, "convolve", 4),
+    (Writer::upsample, "upsample", 2),
+    (Writer::transpose, "transpose", 1),
+    (Writer::flip, "flip", 1),
+    (Writer::reduce, "reduce", 2),
+    (Writer::scan, "scan", 1),
+    (Writer::recur, "recur", 2),
+    (Writer::update, "update", 2),
+    (Writer::interleave, "interleave", 1),
+    (Writer::pad, "pad", 2),
+];
+
+pub fn pipeline(seed: u64) -> String {
+    let mut writer = Writer {
+        random: Pcg64::seed_from_u64(seed),
+        globals: Vec::new(),
+        lines: Vec::new(),
+        depth: 1,
+        images: Vec::new(),
+        inputs: if seed % 3 == 2 { 2 } else { 1 },
+        consumed: Vec::new(),
+    };
+    for _ in 0..writer.inputs {
+        let size = [writer.number(5..=10), writer.number(6..=13)];
+        writer.image(size);
+    }
+    let total = STAGES.iter().map(|stage| stage.2).sum();
+    for _ in 0..writer.number(1..=5) {
+        let mut choices = STAGES.iter().flat_map(|stage| std::iter::repeat_n(stage, stage.2 as usize));
+        let (stage, name, _) = choices.nth(writer.random.random_range(0u32..total) as usize).unwrap();
+        let source = writer.source();
+        writer.line(format!("// {name} %m{}", source.id));
+        stage(&mut writer, source);
+    }
+    // What no stage reads is an output, and so is some of the rest.
+    let (mut arguments, mut allocations, mut releases) = (Vec::new(), String::new(), String::new());
+    for image in writer.images.clone() {
+        let (id, memref) = (image.id, image.memref());
+        if id < writer.inputs || !writer.consumed[id] || writer.chance(8) {
+            arguments.push(format!("%m{id}: {memref}"));
+        } else if writer.chance(4) {
+            allocations += &format!("  %m{id} = memref.alloca() : {memref}\n");
+        } else {
+            allocations += &format!("  %m{id} = memref.alloc() : {memref}\n");
+            releases += &format!("  memref.dealloc %m{id} : {memref}\n");
+        }
+    }
+    let (globals, arguments, body) = (writer.globals.concat(), arguments.join(", "), writer.lines.join("\n"));
+    format!("{globals}func.func @pipeline({arguments}) {{\n{allocations}{body}\n{releases}  return\n}}\n")
+}
