@@ -7,13 +7,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import compilation, corpus, machine, mutants, output, peers, reductions
+from . import compilation, corpus, machine, mutants, output, peers, reductions, verdicts
 from .session import BenchError, Session
 
 SECTIONS: dict[str, Callable[[Session], None]] = {
     "peers": peers.run,
     "reductions": reductions.run,
     "compile": compilation.run,
+    "verdicts": verdicts.run,
     "mutants": mutants.run,
 }
 SELF_CONTAINED = {"reductions"}
@@ -33,6 +34,7 @@ def arguments() -> argparse.Namespace:
     add("--limit", type=positive, metavar="N", help="take only the first N files or sizes of a section")
     add("--only", default="", metavar="TEXT", help="take only the real designs whose name contains TEXT")
     add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query of a peer (default: 10)")
+    add("--peer", action="append", choices=peers.NAMES, help="take only this peer; may be repeated (default: all)")
     add("--mutants", type=positive, default=3000, metavar="N", help="how many mutants (default: 3000)")
     add("--seed", type=int, default=1, help="of the reorderings and the mutants (default: 1)")
     options = parser.parse_args()
@@ -52,7 +54,8 @@ def run_section(name: str, options: argparse.Namespace) -> bool:
         return True
     work = Path(tempfile.mkdtemp(prefix=f"cgra-tv-bench-{name}-"))
     tool = options.tools.resolve() / "cgra-tv"
-    session = Session(tool, work, options.limit, options.only, options.cap, options.mutants, options.seed)
+    chosen = options.peer or peers.NAMES
+    session = Session(tool, work, options.limit, options.only, options.cap, chosen, options.mutants, options.seed)
     try:
         SECTIONS[name](session)
     except BenchError as error:

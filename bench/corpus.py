@@ -25,13 +25,17 @@ class Pair:
         return [*files, "--latencies", self.latencies] if self.latencies else files
 
 
+def latency_file(source: Path) -> Path:
+    return source.with_stem(f"{source.stem}_kernel_latencies")
+
+
 def pairs(group: str = "*", only: str = "") -> list[Pair]:
     """The pairs of the folders of `mapped` that match `group`."""
     found = []
     for source in sorted(DATA.glob(f"mapped/{group}/*/*_compute.json")):
         name = f"{source.parent.parent.name}/{source.parent.name}"
         # The latency files of the other folders can be empty or stale, so there latency is inferred.
-        latencies = source.with_stem(f"{source.stem}_kernel_latencies") if name.startswith(REGENERATED) else None
+        latencies = latency_file(source) if name.startswith(REGENERATED) else None
         if only in name:
             found.append(Pair(name, source, source.with_stem(f"{source.stem}_mapped"), latencies))
     return found

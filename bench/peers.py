@@ -6,6 +6,9 @@ from pathlib import Path
 from . import checker, corpus, machine, output, process, solvers
 from .session import Session
 
+# `smt` is our own `--prover smt`. The others begin the names of the solvers.
+NAMES = ("smt", "bitwuzla", "z3", "cvc5", "abc")
+
 
 @dataclass
 class Tally:
@@ -53,22 +56,27 @@ def measure_peer(session: Session, solver: solvers.Solver, queries: list[Path]) 
 
 
 def run(session: Session) -> None:
-    peers, yosys = solvers.installed(), machine.version("yosys", "-V", pattern=r"Yosys \S+")
+    peers = [solver for solver in solvers.installed() if solver.name.lower().startswith(tuple(session.peers))]
+    yosys = machine.version("yosys", "-V", pattern=r"Yosys \S+")
     candidates = corpus.pairs(corpus.REGENERATED, session.only)
     pairs = list(session.subset([pair for pair in candidates if corpus.is_integer(corpus.load(pair.source))]))
     queries = [query for pair in pairs for query in emit(session, pair)]
 
     ours = measure_ours(session, pairs)
-    whole = measure_ours(session, pairs, "--prover", "smt", "--timeout", str(session.cap))
-    theirs = {solver.name: measure_peer(session, solver, queries) for solver in peers}
+    tallies = {"`cgra-tv check`": ours}
+    if "smt" in session.peers:
+        whole = measure_ours(session, pairs, "--prover", "smt", "--timeout", str(session.cap))
+        tallies["`cgra-tv check --prover smt`"] = whole
+    tallies |= {solver.name: measure_peer(session, solver, queries) for solver in peers}
 
     folded = sum("(declare-const" not in query.read_text() for query in queries)
     output.paragraph(
         f"{len(pairs)} all-integer pairs of `{corpus.REGENERATED}`, with {len(queries)} kernels that are more than "
         f"wires. The obligations of {folded} are already constant as emitted. Each query has {session.cap} s, and a "
-        f"timeout counts as {session.cap} s. {yosys} makes the AIGER for ABC, untimed."
+        f"timeout counts as {session.cap} s."
     )
-    tallies = {"`cgra-tv check`": ours, "`cgra-tv check --prover smt`": whole, **theirs}
+    if "abc" in session.peers:
+        output.paragraph(f"{yosys} makes the AIGER for ABC, untimed.")
     output.table(
         ["Prover", "Decided", "Total (s)", "Peak memory (MB)", "Time over ours"],
         (

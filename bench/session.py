@@ -21,6 +21,7 @@ class Session:
     limit: int | None
     only: str
     cap: int
+    peers: Sequence[str]
     mutants: int
     seed: int
     errors: list[str] = field(default_factory=list)
