@@ -243,6 +243,7 @@ impl Library<'_> {
         Ok(module)
     }
 
+    #[expect(clippy::ptr_arg, reason = "only a borrowed name has a place in the file")]
     fn instance(
         &self,
         name: &std::borrow::Cow<str>,

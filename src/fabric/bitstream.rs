@@ -90,8 +90,15 @@ impl Bitstream {
                 _ => Err(Error::bad_input(&place, "expected an address and data, of 8 hexadecimal digits each")),
             }
         };
-        let writes =
-            words.contents().lines().filter(|line| !line.trim().is_empty()).map(write).collect::<Result<_>>()?;
+        let writes = words
+            .contents()
+            .split(['\n', '\r'])
+            .filter(|line| !line.trim().is_empty())
+            .map(write)
+            .collect::<Result<_>>()?;
+        if Vec::is_empty(&writes) && !interface.outputs.is_empty() {
+            return Err(Error::bad_input(&words.whole(), "holds no configuration writes"));
+        }
         Ok(Self { writes, interface, place })
     }
 

@@ -145,11 +145,13 @@ fn counted(value: Int, width: u32) -> u64 {
 const UNKNOWN: u32 = u32::MAX;
 const UNDER_WAY: u32 = u32::MAX - 1;
 
+type Aged<'a> = (Operand<'a>, Option<Expr>);
+
 struct Run<'a> {
     flow: &'a Flow,
     arrays: &'a [Vec<u16>],
     /// For each buffer that a kernel writes: what it reads, each with its age.
-    operands: &'a [Option<Vec<(Operand<'a>, Option<Expr>)>>],
+    operands: &'a [Option<Vec<Aged<'a>>>],
     tapes: Vec<Option<Tape>>,
     words: Vec<Vec<u32>>,
 }
@@ -167,7 +169,7 @@ impl Run<'_> {
             known => return Ok(known.into()),
         }
         let operands = self.operands[buffer].iter().flatten();
-        let value = |(operand, age): &(Operand, Option<Expr>)| match *operand {
+        let value = |(operand, age): &Aged| match *operand {
             Operand::Counter { value, width } => Ok(counted(value.at(at), width)),
             Operand::Read { read, buffer, .. } if read.when.contains(at) && age.iter().all(|age| age.at(at) >= 0) => {
                 recurse(|| self.word(buffer, &affine::all_at(&read.iteration, at)))

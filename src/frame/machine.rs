@@ -65,6 +65,7 @@ pub struct Cell {
 }
 
 /// What drives a wire.
+#[expect(clippy::large_enum_variant, reason = "it is taken apart at once")]
 pub enum Element<W> {
     Wire {
         from: W,

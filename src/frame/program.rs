@@ -249,7 +249,7 @@ impl Run<'_> {
             *cell = tape.get(0) as u16;
         }
         (self.loaded[number], self.done) = (*cell, self.done + 1);
-        if self.done % (1 << 16) == 0 {
+        if self.done.is_multiple_of(1 << 16) {
             (self.progress)(self.done);
         }
     }

@@ -170,9 +170,7 @@ fn run_narrow(step: &Step, words: &mut [u64], lanes: usize) {
     }
     // One loop for each common operator, so that the operator is chosen outside it.
     macro_rules! lane_loops {
-        ($($pattern:pat),*) => {
-            match op {
-                $(op @ $pattern => for lane in 0..lanes {
+        ($($pattern:pat),*) => { match op { $($pattern => for lane in 0..lanes {
                     results[lane] = apply_narrow(op, width, first_width, [a[lane], b[lane], c[lane]]);
                 },)*
             }

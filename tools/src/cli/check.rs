@@ -111,7 +111,8 @@ fn pairs<'a>(before: &'a File, after: &'a File, chosen: Option<&str>) -> Result<
     };
     let mut pairs = before.select(chosen)?.into_iter().map(|name| (name, counterpart(name))).collect_vec();
     if pairs.iter().all(|(_, counterpart)| counterpart.is_none()) {
-        let [ours, theirs] = [pairs.iter().map(|pair| pair.0).join(", "), later.join(", ")];
+        let [ours, theirs] = [pairs.iter().map(|pair| pair.0).collect(), later]
+            .map(|names: Vec<&str>| names.iter().map(|name| name.escape_debug()).join(", "));
         let message = format!(
             "no function or kernel in common: {} has {ours}, and {} has {theirs}",
             before.text.name(),

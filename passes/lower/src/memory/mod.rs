@@ -191,9 +191,7 @@ impl Mapper<'_> {
             (Some(age), _) => self.extend(line, age, channel).map(|()| line.end),
             (None, None) => Err(Error::bad_input(
                 place,
-                format!(
-                    "no address generator can read {name} like this: a subscript may divide only one loop index, by one number"
-                ),
+                format!("no address generator can read {name} like this: its subscripts divide too irregularly"),
             )),
             (None, Some(_)) => {
                 let words = self.architecture.words(Bank::GlobalBuffer);

@@ -4,6 +4,7 @@ mod exports;
 mod factors;
 mod feeds;
 mod kernel;
+mod residues;
 mod walk;
 mod writers;
 
@@ -25,11 +26,13 @@ use kernel::Kernel;
 use walk::Nests;
 use writers::{Case, Writer};
 
+/// By load.
+type Cases = BTreeMap<usize, Vec<Case>>;
+
 struct Builder<'a> {
     nests: &'a Nests<'a>,
     approximate: bool,
-    /// By load.
-    cases: &'a BTreeMap<usize, Vec<Case>>,
+    cases: &'a Cases,
     feeds: Feeds,
     /// By store.
     buffers: FxHashMap<usize, usize>,
@@ -69,7 +72,7 @@ pub fn from_nests(function: &Op, approximate: bool, prover: &Prover) -> Result<D
 }
 
 /// The stores that the outputs depend on, in order, and the cases of their loads.
-fn needed(nests: &Nests, mut pending: Vec<usize>, prover: &Prover) -> Result<(Vec<usize>, BTreeMap<usize, Vec<Case>>)> {
+fn needed(nests: &Nests, mut pending: Vec<usize>, prover: &Prover) -> Result<(Vec<usize>, Cases)> {
     let (mut stores, mut cases, mut seen) = (std::collections::BTreeSet::new(), BTreeMap::new(), FxHashSet::default());
     while let Some(store) = pending.pop() {
         stores.insert(store);

@@ -69,7 +69,14 @@ pub fn cases(nests: &Nests, load: usize, prover: &Prover) -> Result<Vec<Case>> {
         };
         cases.push(Case { writer: Writer::Host(array), iteration: access.index.clone(), when: open });
     }
-    let mut cases = search.merged(cases)?;
+    let addressable = |case: Case| match case.writer {
+        Writer::Constant(_) => Ok(vec![case]),
+        Writer::Store(store) => {
+            super::residues::addressable(case, &nests.accesses[store].extents(), &search.domain, prover)
+        }
+        Writer::Host(array) => super::residues::addressable(case, &nests.arrays[array].shape, &search.domain, prover),
+    };
+    let mut cases: Vec<Case> = search.merged(cases)?.into_iter().map(addressable).flatten_ok().try_collect()?;
     cases
         .sort_by_key(|case| (case.when.0.iter().map(Vec::len).sum::<usize>(), matches!(case.writer, Writer::Store(_))));
     if let [only] = &mut cases[..] {
