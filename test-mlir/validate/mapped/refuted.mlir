@@ -3,19 +3,20 @@
 
 // The arms of a selection are exchanged, so the minimum is a maximum.
 // CHECK: error: cgra-map miscompiled @before
-// CHECK: after PE %min (select) = 1
+// CHECK: before %{{.*}} (smin) = 0
+// CHECK: after PE %{{.*}} (select) = 1
 // CHECK: output result = 1, but should be 0
 module @before attributes {cgra.stage = "dataflow"} {
   %a = "cgra.input"() {name = "a", type = i16, cycle = 0} : () -> i16
   %b = "cgra.input"() {name = "b", type = i16, cycle = 0} : () -> i16
-  %min = "dataflow.smin"(%a, %b) : (i16, i16) -> i16
+  %min = "dataflow.smin"(%a, %b) : (i16, i16) -> i16 loc("k.mlir":2:10)
   "cgra.output"(%min) {name = "result", type = i16, cycle = 0} : (i16) -> ()
 }
 module @after attributes {cgra.stage = "mapped"} {
   %a = "cgra.input"() {name = "a", type = i16, cycle = 0} : () -> i16
   %b = "cgra.input"() {name = "b", type = i16, cycle = 0} : () -> i16
-  %lt:2 = "fabric.pe"(%a, %b) {instruction = "0x200000000100004b0004", pins = ["data0", "data1"], operandSegmentSizes = array<i32: 2, 0>} : (i16, i16) -> (i16, i1) // a - b, cond = signed less
-  %min:2 = "fabric.pe"(%b, %a, %lt#1) {instruction = "0x1000000001000040000c", pins = ["data0", "data1", "bit0"], operandSegmentSizes = array<i32: 2, 1>} : (i16, i16, i1) -> (i16, i1) // b if lt, else a
+  %lt:2 = "fabric.pe"(%a, %b) {instruction = "0x200000000100004b0004", pins = ["data0", "data1"], operandSegmentSizes = array<i32: 2, 0>} : (i16, i16) -> (i16, i1) loc("k.mlir":2:10) // a - b, cond = signed less
+  %min:2 = "fabric.pe"(%b, %a, %lt#1) {instruction = "0x1000000001000040000c", pins = ["data0", "data1", "bit0"], operandSegmentSizes = array<i32: 2, 1>} : (i16, i16, i1) -> (i16, i1) loc("k.mlir":2:10) // b if lt, else a
   "cgra.output"(%min#0) {name = "result", type = i16, cycle = 0} : (i16) -> ()
 }
 
@@ -24,18 +25,18 @@ module @after attributes {cgra.stage = "mapped"} {
 // The middle of a signed product is taken from operands that were not sign-extended.
 // CHECK: error: cgra-map miscompiled @before
 // CHECK: before %r (smul_middle) = -1
-// CHECK: after PE %r (mul middle) = 255
+// CHECK: after PE %{{.*}} (mul middle) = 255
 // CHECK: output result = 255, but should be -1
 module @before attributes {cgra.stage = "dataflow"} {
   %a = "cgra.input"() {name = "a", type = i16, cycle = 0} : () -> i16
   %b = "cgra.input"() {name = "b", type = i16, cycle = 0} : () -> i16
-  %r = "dataflow.smul_middle"(%a, %b) : (i16, i16) -> i16
+  %r = "dataflow.smul_middle"(%a, %b) : (i16, i16) -> i16 loc("%r"("k.mlir":2:8))
   "cgra.output"(%r) {name = "result", type = i16, cycle = 0} : (i16) -> ()
 }
 module @after attributes {cgra.stage = "mapped"} {
   %a = "cgra.input"() {name = "a", type = i16, cycle = 0} : () -> i16
   %b = "cgra.input"() {name = "b", type = i16, cycle = 0} : () -> i16
-  %r:2 = "fabric.pe"(%a, %b) {instruction = "0x10000400014", pins = ["data0", "data1"], operandSegmentSizes = array<i32: 2, 0>} : (i16, i16) -> (i16, i1) // mul middle, unsigned
+  %r:2 = "fabric.pe"(%a, %b) {instruction = "0x10000400014", pins = ["data0", "data1"], operandSegmentSizes = array<i32: 2, 0>} : (i16, i16) -> (i16, i1) loc("%r"("k.mlir":2:8)) // mul middle, unsigned
   "cgra.output"(%r#0) {name = "result", type = i16, cycle = 0} : (i16) -> ()
 }
 
