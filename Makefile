@@ -6,8 +6,8 @@ VENV := target/venv
 .PHONY: demo setup build test lint unit lit bench
 
 demo: build
-	target/release/cgra-tv compile examples/sobel.mlir -o out/sobel
-	target/release/cgra-tv run out/sobel/design.bs --in 10 10 90 10 90 10 10 90
+	target/release/cgra-tv compile examples/harris.mlir -o out/harris
+	target/release/cgra-tv run out/harris/design.bs --in examples/shapes.png --out out/harris-corners.png
 
 setup:
 	@sh scripts/setup.sh $(PACKAGES)
