@@ -21,6 +21,7 @@ class Session:
     limit: int | None
     only: str
     cap: int
+    unroll_cap: int
     peers: Sequence[str]
     mutants: int
     seed: int
