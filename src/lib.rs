@@ -4,6 +4,7 @@
 
 pub mod affine;
 pub mod circuit;
+pub mod configure;
 pub mod coreir;
 pub mod error;
 pub mod fabric;
@@ -11,5 +12,6 @@ pub mod float;
 pub mod frame;
 pub mod prover;
 pub mod report;
+pub mod system;
 pub mod term;
 pub mod text;

@@ -52,6 +52,9 @@ pub struct Check {
     pub counterexample: Option<Counterexample>,
     #[serde(skip)]
     pub incident: Option<Incident>,
+    /// The VCD of a failure in the Verilog, until it is written.
+    #[serde(skip)]
+    pub waveform: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inferred_latencies: Option<IndexMap<String, u32>>,
     /// What the verdict relies on.
@@ -93,6 +96,13 @@ pub struct Incident {
     pub expected: String,
     /// The elements and unknown values that show it. Any others may be 0.
     pub inputs: IndexMap<String, String>,
+    /// In the Verilog: where it first parts from the model, and the path of a waveform.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vcd: Option<String>,
 }
 
 impl Incident {
@@ -108,6 +118,7 @@ impl Incident {
             ("unit", self.unit.clone()),
             ("input", (!inputs.is_empty()).then(|| inputs.join(", "))),
             ("arrived", Some(format!("{}, in place of {}", self.arrived, self.expected))),
+            ("vcd", self.vcd.clone()),
         ];
         lines.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
     }
@@ -139,7 +150,7 @@ pub struct Observation {
 
 impl Check {
     fn new(verdict: Verdict, reason: Option<String>) -> Self {
-        let (stage, name, seconds, place, evidence, counterexample, incident, inferred_latencies, notes) =
+        let (stage, name, seconds, place, evidence, counterexample, incident, waveform, inferred_latencies, notes) =
             Default::default();
         Self {
             stage,
@@ -151,6 +162,7 @@ impl Check {
             evidence,
             counterexample,
             incident,
+            waveform,
             inferred_latencies,
             notes,
         }
@@ -180,6 +192,11 @@ impl Check {
     /// `rule` says what should have held.
     pub fn with_incident(rule: String, incident: Incident) -> Self {
         Self { incident: Some(incident), ..Self::new(Verdict::Refuted, Some(rule)) }
+    }
+
+    pub fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
     }
 
     pub fn at(self, place: Place) -> Self {

@@ -71,6 +71,12 @@ impl Text {
         self.contents[*self.line_starts.get(index)?..].lines().next()
     }
 
+    pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.contents).map_err(|error| {
+            Error::bad_input(&error.span().map_or(self.whole(), |span| self.place_at(span.start)), error.message())
+        })
+    }
+
     /// Parses `part`, a slice of the contents, as JSON.
     pub fn json<'a, T: Deserialize<'a>>(&'a self, part: &'a str) -> Result<T> {
         serde_json::from_str(part).map_err(|error| {

@@ -104,7 +104,9 @@ impl Artefact {
 
     /// The stages after this one that it goes through.
     pub fn later_stages(&self) -> Vec<Stage> {
-        let is_ahead = |stage: &Stage| *stage > self.stage() && (self.is_application() || !stage.needs_loops());
+        // A CoreIR kernel of only wires and constants reads as mapped, and is a source all the same.
+        let present = if let Body::CoreIr(_) = self.body { Stage::Source } else { self.stage() };
+        let is_ahead = |stage: &Stage| *stage > present && (self.is_application() || !stage.needs_loops());
         Stage::LOWERED.into_iter().filter(is_ahead).collect()
     }
 

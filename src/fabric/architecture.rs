@@ -106,12 +106,8 @@ impl Default for Architecture {
 
 impl Architecture {
     pub fn parse(text: &Text) -> Result<Self> {
-        let placed = |error: toml::de::Error| {
-            Error::bad_input(&error.span().map_or(text.whole(), |span| text.place_at(span.start)), error.message())
-        };
-        let architecture: Self = toml::from_str(text.contents()).map_err(placed)?;
-        let values: std::collections::BTreeMap<String, toml::Spanned<toml::Value>> =
-            toml::from_str(text.contents()).map_err(placed)?;
+        let architecture: Self = text.toml()?;
+        let values: std::collections::BTreeMap<String, toml::Spanned<toml::Value>> = text.toml()?;
         let refuse = |key: &str, rule: String| {
             Err(Error::bad_input(&text.place_at(values[key].span().start), format!("{key} must be {rule}")))
         };
@@ -167,6 +163,15 @@ impl Architecture {
             )),
             None => Ok(()),
         }
+    }
+
+    /// The same hardware around a tile of this kind that has every neighbour it can have.
+    pub(super) fn around(&self, core: Core) -> (Self, Tile) {
+        let memory_every = if core == Core::Memory { 2 } else { 0 };
+        (
+            Self { columns: 3, rows: 3, memory_every, ..self.clone() },
+            Tile { x: 1, y: if core == Core::Io { 0 } else { 2 } },
+        )
     }
 
     pub fn columns(&self) -> u8 {

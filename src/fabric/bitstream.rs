@@ -51,6 +51,20 @@ pub struct Bitstream {
     pub place: Place,
 }
 
+impl IoPort {
+    /// The sample or the element that passes in `cycle`. A transfer is known to take each cycle at most once.
+    pub fn position_in(&self, cycle: crate::affine::Int) -> Option<crate::affine::Int> {
+        let cycle = Some(cycle - i128::from(self.cycle)).filter(|&cycle| cycle >= 0 || self.transfer.is_some())?;
+        self.transfer
+            .as_ref()
+            .map_or(Some(cycle), |Transfer { sequence, .. }| Some(sequence.value.at(&sequence.in_cycle(cycle)?)))
+    }
+
+    pub fn network(&self) -> super::Network {
+        super::Network::carrying(self.port_type.width())
+    }
+}
+
 impl Bitstream {
     pub fn interface_path(words: &Path) -> PathBuf {
         words.with_extension("io.json")

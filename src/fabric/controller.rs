@@ -3,16 +3,14 @@
 //! It fires when the array's cycle counter equals its own `cycle`. The innermost loop that is not at its end
 //! then advances, the loops inside it start again, and both sums take that loop's step.
 
-use std::sync::Mutex;
-
 use itertools::Itertools;
 
 use super::sequence::{Linear, Sequence};
 use super::{Architecture, Core};
 use crate::affine::Int;
 use crate::error::{Error, Place, Result};
-use crate::prover::{Claim, Prover};
-use crate::term::{Tape, Term, Terms, mask};
+use crate::prover::{Claim, Engine, Prover};
+use crate::term::{Copier, Tape, Term, Terms, mask};
 
 /// The width of the sum that gives addresses and values, which is signed.
 pub const VALUE_BITS: u32 = 32;
@@ -63,19 +61,19 @@ pub struct Storage {
 }
 
 /// The configuration of one loop.
-struct Level {
-    last: Term,
-    cycle_step: Term,
-    value_step: Term,
+pub(super) struct Level {
+    pub last: Term,
+    pub cycle_step: Term,
+    pub value_step: Term,
 }
 
-/// After a reset, the counters and `is_done` are 0 and the sums hold their first values.
+/// In cycle 0, the counters and `is_done` are 0 and the sums hold their first values.
 #[derive(Clone)]
-struct State {
-    counters: Vec<Term>,
-    cycle: Term,
-    value: Term,
-    is_done: Term,
+pub(super) struct State {
+    pub counters: Vec<Term>,
+    pub cycle: Term,
+    pub value: Term,
+    pub is_done: Term,
 }
 
 impl State {
@@ -88,12 +86,12 @@ impl State {
         }
     }
 
-    fn registers(&self) -> Vec<Term> {
+    pub fn registers(&self) -> Vec<Term> {
         [self.cycle, self.value, self.is_done].into_iter().chain(self.counters.iter().copied()).collect()
     }
 
     /// The hardware: whether it fires in the cycle `now`, and the next state.
-    fn step(&self, t: &Terms, levels: &[Level], now: Term) -> (Term, Self) {
+    pub fn step(&self, t: &Terms, levels: &[Level], now: Term) -> (Term, Self) {
         let fires = t.and(t.not(self.is_done), t.eq(now, self.cycle));
         let at_end = levels.iter().zip(&self.counters).map(|(level, &counter)| t.eq(counter, level.last)).collect_vec();
         let is_last = t.all(at_end.iter().copied());
@@ -114,37 +112,46 @@ impl State {
 /// The step of the induction, for any configuration: a controller that fires moves to the next iteration in
 /// row-major order and adds that loop's steps, and one that does not stays as it is.
 pub fn prove_stepping(architecture: &Architecture, prover: &Prover) -> Result<()> {
-    static PROVED: Mutex<Vec<[u32; 3]>> = Mutex::new(Vec::new());
-    let sizes = [architecture.loop_levels() as u32, architecture.counter_bits(), architecture.cycle_bits()];
-    if PROVED.lock().expect("no holder panics").contains(&sizes) {
-        return Ok(());
-    }
     let t = &Terms::default();
     let state = State::any(t, architecture.loop_levels(), architecture);
     let like = |model: Term| t.variable(t.width(model));
     let level = |&counter| Level { last: like(counter), cycle_step: like(state.cycle), value_step: like(state.value) };
     let (levels, now) = (state.counters.iter().map(level).collect_vec(), like(state.cycle));
     let (fires, next) = state.step(t, &levels, now);
-    let is_due = t.and(t.eq(state.cycle, now), t.not(state.is_done));
+    let is_now = t.eq(state.cycle, now);
     let at_end = |position: usize| t.eq(state.counters[position], levels[position].last);
-    let all_end = |from: usize| t.and(is_due, t.all((from..levels.len()).map(at_end)));
-    let mut cases =
-        vec![(t.not(is_due), state.clone()), (all_end(0), State { is_done: t.truth(true), ..state.clone() })];
+    let all_end = |from: usize| {
+        let ends = (from..levels.len()).map(|position| (at_end(position), true));
+        [(is_now, true), (state.is_done, false)].into_iter().chain(ends).collect_vec()
+    };
+    let mut cases = vec![
+        (vec![(is_now, false)], state.clone()),
+        (vec![(state.is_done, true)], state.clone()),
+        (all_end(0), State { is_done: t.truth(true), ..state.clone() }),
+    ];
     for (position, level) in levels.iter().enumerate() {
         let (mut wanted, counter) = (state.clone(), state.counters[position]);
         wanted.counters[position..].fill(t.number_like(counter, 0));
         wanted.counters[position] = t.add(counter, t.number_like(counter, 1));
         (wanted.cycle, wanted.value) = (t.add(state.cycle, level.cycle_step), t.add(state.value, level.value_step));
-        cases.push((t.and(all_end(position + 1), t.not(at_end(position))), wanted));
+        cases.push(([all_end(position + 1), vec![(at_end(position), false)]].concat(), wanted));
     }
-    let claims = cases.iter().flat_map(|&(when, ref wanted)| {
-        wanted.registers().into_iter().zip(next.registers()).map(move |(before, after)| Claim { before, after, when })
-    });
-    let claims = claims.chain([Claim::always(t, is_due, fires)]).collect_vec();
-    if !prover.prove_whole(t, &claims).is_proved() {
+    let mut claims = vec![Claim::always(t, t.and(is_now, t.not(state.is_done)), fires)];
+    for (tests, wanted) in cases {
+        let when = t.all(tests.iter().map(|&(test, holds)| t.eq(test, t.truth(holds))));
+        // With the outcomes of its tests filled in, a case folds to one term and needs no solver.
+        let mut known = Copier::new(t, t);
+        if prover.engine() == Engine::Auto {
+            tests.iter().for_each(|&(test, holds)| known.bind(test, t.truth(holds)));
+        }
+        for (before, after) in wanted.registers().into_iter().zip(next.registers()) {
+            claims.push(Claim { before: known.copy(before), after: known.copy(after), when });
+        }
+    }
+    if !prover.prove(t, &claims).is_proved() {
         return Err(Error::unmodelled(&Place::default(), "the induction over a controller's counters did not finish"));
     }
-    PROVED.lock().expect("no holder panics").push(sizes);
+
     Ok(())
 }
 
@@ -170,7 +177,11 @@ impl Controller {
     pub fn fault(&self, architecture: &Architecture) -> Option<String> {
         let (counter_bits, cycle_bits) = (architecture.counter_bits(), architecture.cycle_bits());
         if self.extents.len() > architecture.loop_levels() {
-            return Some(format!("has {} loops, but only {} counters", self.extents.len(), architecture.loop_levels()));
+            return Some(format!(
+                "has {} loops, but counters for only {}",
+                self.extents.len(),
+                architecture.loop_levels()
+            ));
         } else if let Some(extent) = self.extents.iter().find(|&&extent| extent > 1 << counter_bits) {
             return Some(format!("overflows a counter of {counter_bits} bits in its loop of {extent} iterations"));
         } else if !super::is_nest(&self.extents) {
@@ -190,7 +201,7 @@ impl Controller {
         }
     }
 
-    /// The hardware after a reset.
+    /// The hardware in cycle 0.
     pub fn start(&self, architecture: &Architecture) -> Running {
         let t = &Terms::default();
         let state = State::any(t, self.extents.len(), architecture);
@@ -249,7 +260,7 @@ mod tests {
     #[test]
     fn the_counters_follow_the_closed_form() {
         let architecture = Architecture::default();
-        prove_stepping(&architecture, &Prover::default()).unwrap();
+        prove_stepping(&architecture, &Prover::new(Engine::Smt, Prover::DEFAULT_TIMEOUT)).unwrap();
         let random = &mut rand_pcg::Pcg64::seed_from_u64(0);
         for _ in 0..100 {
             let mut numbers =

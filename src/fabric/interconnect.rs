@@ -19,6 +19,10 @@ impl Network {
         if width == 1 { Self::Bit } else { Self::Word }
     }
 
+    pub fn name(self) -> &'static str {
+        ["word", "bit"][self as usize]
+    }
+
     pub fn width(self) -> u32 {
         [16, 1][self as usize]
     }
@@ -39,7 +43,7 @@ impl Side {
         ["east", "south", "west", "north"][self as usize]
     }
 
-    fn turned(self, quarters: usize) -> Self {
+    pub(super) fn turned(self, quarters: usize) -> Self {
         Self::ALL[(self as usize + quarters) % 4]
     }
 }
@@ -79,7 +83,7 @@ impl Node {
 
 impl fmt::Display for Node {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (network, tile) = (["word", "bit"][self.network() as usize], self.tile());
+        let (network, tile) = (self.network().name(), self.tile());
         match self {
             Self::Track { side, track, .. } => {
                 write!(out, "{network} track {track} going {} from tile {tile}", side.name())

@@ -131,7 +131,7 @@ impl<'a> Loaded<'a> {
         let mode = self.read(Register::Core { tile, index: 0 });
         let address_bits = mode >> ROM_ADDRESS_BITS_LOW;
         if mode & ROM_ENABLE == 0 || address_bits == 0 || 1 << address_bits > self.architecture.memory_depth() {
-            let message = format!("the memory on tile {tile} is read, but is not set up as a ROM");
+            let message = format!("the memory on tile {tile} is read, but is not set up as a ROM or as storage");
             return Err(Error::broken_rule(&self.label(node).place, message));
         }
         let word = |index| self.registers.get(&Register::MemoryWord { tile, index }).map(|write| write.data.into());

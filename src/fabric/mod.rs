@@ -8,6 +8,7 @@ mod controller;
 mod interconnect;
 mod loaded;
 pub mod pe;
+pub mod rtl;
 mod sequence;
 mod wired;
 

@@ -36,7 +36,8 @@ fn pin(tile: Tile, network: Network, pin: u8) -> Option<Wire> {
 impl Loaded<'_> {
     fn controller(&self, tile: Tile, port: MemoryPort) -> Controller {
         let read = |field| self.read(Register::Controller { tile, port, field });
-        let levels = || (0..self.architecture.loop_levels() as u8).rev();
+        // A loop of one iteration never advances.
+        let levels = || (0..self.architecture.loop_levels() as u8).rev().filter(|&level| read(Field::Last(level)) > 0);
         let (unsigned, signed) = (|field| Int::from(read(field)), |field| Int::from(read(field) as i32));
         Controller {
             extents: levels().map(|level| unsigned(Field::Last(level)) + 1).collect(),

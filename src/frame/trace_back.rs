@@ -16,7 +16,9 @@ pub fn last_write(
     prover: &Prover,
 ) -> Result<std::result::Result<Int, String>> {
     let [write, read] = [&storage.write, &storage.read].map(|controller| controller.closed_form());
-    let Some(iteration) = read.latest(cycle - 1) else { return Ok(Err("the output, before any read,".into())) };
+    let Some(iteration) = read.latest(cycle - 1) else {
+        return Ok(Err("the first contents of the output register".into()));
+    };
     let (address, written) = (read.value.at(&iteration), write.cycle.expr());
     let same_word = -&(write.value.expr() - address).modulo(words);
     let earlier = System::over(&write.extents).and([same_word, -&written + (read.cycle.at(&iteration) - 1)]);

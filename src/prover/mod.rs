@@ -115,6 +115,14 @@ impl Prover {
         Self { engine, timeout, answers: Mutex::default(), transcript: None }
     }
 
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
     /// A prover like this one, which keeps the questions that it answers with "none".
     pub fn recording(&self) -> Self {
         Self { transcript: Some(Mutex::default()), ..Self::new(self.engine, self.timeout) }

@@ -52,7 +52,7 @@ impl Node {
     }
 
     /// Whether a value fits one host word.
-    pub(crate) fn is_narrow(&self) -> bool {
+    pub fn is_narrow(&self) -> bool {
         self.width <= 64 && self.index_width == 0
     }
 }

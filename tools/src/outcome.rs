@@ -36,6 +36,7 @@ pub fn timeout(seconds: f64) -> Result<Duration> {
 /// The first line of a failure. `pass` made the later side.
 pub fn headline(check: &Check, pass: &str) -> String {
     match check.verdict {
+        Verdict::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
         Verdict::Refuted => format!("{pass} miscompiled @{}", check.name),
         verdict => format!("{pass} is not proved on @{} ({verdict})", check.name),
     }

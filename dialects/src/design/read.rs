@@ -20,7 +20,8 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
     let name = module.string("sym_name")?.to_string();
     let spelling = module.string("cgra.stage")?;
     let stage = Stage::LOWERED.into_iter().find(|stage| stage.to_string() == spelling);
-    let stage = stage.ok_or_else(|| module.malformed("cgra.stage", itertools::join(Stage::LOWERED, " or ")))?;
+    let stage = stage
+        .ok_or_else(|| module.malformed("cgra.stage", format!("one of {}", itertools::join(Stage::LOWERED, ", "))))?;
     let arrays: Vec<Array> =
         module.children().filter(|op| op.name == "cgra.array").map(timed::array).collect::<Result<_>>()?;
     let has_plan = !arrays.is_empty() && stage <= Stage::Scheduled;

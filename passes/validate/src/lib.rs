@@ -4,6 +4,7 @@
 
 mod application;
 mod resources;
+mod rtl;
 
 use std::time::Instant;
 
@@ -15,6 +16,8 @@ use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::Check;
 use cgra_tv_dialects::ir::{Attribute, Op};
 use cgra_tv_dialects::{Artefact, Body, Stage, arith};
+
+pub use rtl::Rtl;
 
 #[derive(Clone, Copy)]
 pub struct Validator<'a> {

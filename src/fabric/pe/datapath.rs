@@ -12,18 +12,25 @@ pub const ARBITRARY_BITS: u32 = 21;
 type Outcome = [Term; 6];
 
 impl Pe {
-    pub(super) fn datapath(self, t: &Terms, instruction: Term, operands: [Term; 6], arbitrary: Term) -> [Term; 2] {
+    pub(super) fn selected_outcome(
+        self,
+        t: &Terms,
+        instruction: Term,
+        operands: [Term; 6],
+        arbitrary: Term,
+    ) -> Outcome {
         let controls = self.controls();
-        let unassigned = || {
-            std::array::from_fn(|at| if at == 0 { t.slice(arbitrary, 0, 16) } else { t.bit(arbitrary, 15 + at as u32) })
-        };
-        let [word, z, n, c, v, p] =
-            t.switch(controls.opcode.of(t, instruction), |opcode| match self.operation(opcode) {
-                Some(operation) => t.switch(controls.signed.of(t, instruction), |signed| {
-                    self.outcome(t, operation, signed == 1, operands, &unassigned)
-                }),
-                None => unassigned(),
-            });
+        t.switch(controls.opcode.of(t, instruction), |opcode| match self.operation(opcode) {
+            Some(operation) => t.switch(controls.signed.of(t, instruction), |signed| {
+                self.outcome(t, operation, signed == 1, operands, arbitrary)
+            }),
+            None => unassigned(t, arbitrary),
+        })
+    }
+
+    pub(super) fn datapath(self, t: &Terms, instruction: Term, operands: [Term; 6], arbitrary: Term) -> [Term; 2] {
+        let (controls, [word, z, n, c, v, p]) =
+            (self.controls(), self.selected_outcome(t, instruction, operands, arbitrary));
         let [bit] = t.switch(controls.condition.of(t, instruction), |condition| {
             [match condition {
                 0 => z,
@@ -49,15 +56,16 @@ impl Pe {
         [word, bit]
     }
 
-    fn outcome(
+    pub(super) fn outcome(
         self,
         t: &Terms,
         operation: Operation,
         signed: bool,
         operands: [Term; 6],
-        unassigned: &dyn Fn() -> Outcome,
+        arbitrary: Term,
     ) -> Outcome {
         use Operation::*;
+        let unassigned = || unassigned(t, arbitrary);
         let [a, b, c, d, ..] = operands;
         let (no, yes) = (t.truth(false), t.truth(true));
         let with_bit = |word: Term, bit: Term| [word, t.equals(word, 0), t.sign(word), no, no, bit];
@@ -126,6 +134,10 @@ impl Pe {
         let is_cut = helper == Helper::FractionalPart && self == Self::Lassen84;
         [if is_cut { t.zext(t.slice(word, 0, 8), 16) } else { word }, overflow, bit]
     }
+}
+
+fn unassigned(t: &Terms, arbitrary: Term) -> Outcome {
+    std::array::from_fn(|at| if at == 0 { t.slice(arbitrary, 0, 16) } else { t.bit(arbitrary, 15 + at as u32) })
 }
 
 /// The result, and its zero and negative flags. Those of a difference are spelt out bit by bit,

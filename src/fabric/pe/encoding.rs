@@ -261,7 +261,7 @@ impl Pe {
     }
 }
 
-fn in_words(camel_case: &str) -> String {
+pub(super) fn in_words(camel_case: &str) -> String {
     let spaced =
         camel_case.chars().flat_map(|letter| [letter.is_uppercase().then_some(' '), Some(letter.to_ascii_lowercase())]);
     spaced.flatten().skip(1).collect()

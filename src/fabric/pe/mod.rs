@@ -3,6 +3,7 @@
 mod datapath;
 mod encoding;
 mod float_helpers;
+mod module;
 #[cfg(test)]
 mod tests;
 
@@ -97,11 +98,7 @@ impl Pe {
             let terms = &circuit.terms;
             let unless_reset = |value| terms.ite(wiring.reset, terms.number(width, 0), value);
             let register = unless_reset(state);
-            [operands[pin.index()]] = terms.switch(mode, |mode| match mode {
-                encoding::CONSTANT => [constant],
-                encoding::PORT => [port],
-                _ => [register],
-            });
+            operands[pin.index()] = chosen_operand(terms, mode, [constant, port, register]);
             registers[pin.index()] = register;
             circuit.set_next(state, unless_reset(terms.ite(terms.and(is_delayed, wiring.clock_enable), port, state)));
         }
@@ -115,4 +112,12 @@ impl Pe {
     pub fn compute(self, terms: &Terms, instruction: Term, operands: [Term; 6]) -> [Term; 2] {
         self.datapath(terms, instruction, operands, terms.variable(datapath::ARBITRARY_BITS))
     }
+}
+
+fn chosen_operand(terms: &Terms, mode: Term, [constant, port, register]: [Term; 3]) -> Term {
+    terms.switch(mode, |mode| match mode {
+        encoding::CONSTANT => [constant],
+        encoding::PORT => [port],
+        _ => [register],
+    })[0]
 }

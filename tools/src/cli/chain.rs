@@ -1,6 +1,6 @@
 //! An application is proved link by link, through the stages that `compile` left beside the later file.
 //!
-//! A stage whose file is missing is compiled anew. Either way it is only a hint, since every link is proved.
+//! A stage whose file is missing is compiled anew. No file is trusted, and a wrong one fails its own link.
 
 use std::path::Path;
 

@@ -7,8 +7,8 @@ use cgra_tv_core::coreir::Latencies;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::report::{self, Check};
 use cgra_tv_core::text::Text;
-use cgra_tv_dialects::{Artefact, Stage};
-use cgra_tv_validate::Validator;
+use cgra_tv_dialects::{Artefact, Body, Stage};
+use cgra_tv_validate::{Rtl, Validator};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -34,6 +34,9 @@ pub struct Options {
     /// Write the report here
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write the waveform of a failure in the Verilog here [default: a temporary file]
+    #[arg(long, value_name = "FILE", requires = "rtl")]
+    vcd: Option<PathBuf>,
 }
 
 struct Finding {
@@ -51,6 +54,7 @@ pub fn check(options: &Options) -> Result<u8> {
     options
         .json
         .iter()
+        .chain(&options.vcd)
         .try_for_each(|json| super::refuse_overwriting(json, read_files.clone().map(PathBuf::as_path)))?;
     let (architecture, prover) = (&super::architecture(options.common.arch.as_deref())?, &options.proving.prover()?);
     let texts = [Text::read(&options.before)?, Text::read(&options.after)?];
@@ -70,6 +74,13 @@ pub fn check(options: &Options) -> Result<u8> {
     };
 
     let pairs = pairs(&before, &after, options.common.kernel.as_deref())?;
+    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, architecture, prover)).transpose()?;
+    let bitstream = |name: &str| match after.kernel(name)?.body {
+        Body::Bitstream(bitstream) => Ok(bitstream),
+        _ => Err(Error::in_file(&options.after, "--rtl needs a bitstream here")),
+    };
+    let loaded: Vec<_> =
+        pairs.iter().filter_map(|pair| pair.1).filter(|_| rtl.is_some()).map(bitstream).try_collect()?;
     let progress = crate::progress::bar(pairs.len());
     let examine = |&(name, counterpart): &(&str, Option<&str>)| {
         progress.set_message(name.to_string());
@@ -78,11 +89,23 @@ pub fn check(options: &Options) -> Result<u8> {
         finding
     };
     let findings: Vec<Result<Vec<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
+    let mut findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
+    let mut systems = Vec::new();
+    if let Some(rtl) =
+        rtl.as_mut().filter(|_| findings.iter().all(|finding| finding.check.verdict == report::Verdict::Proved))
+    {
+        progress.set_message("rtl");
+        for bitstream in &loaded {
+            let mut check = rtl.check(bitstream)?;
+            super::rtl::keep_waveform(&mut check, |text| super::rtl::write_waveform(options.vcd.as_deref(), text))?;
+            findings.push(Finding { check, pass: super::rtl::CULPRIT.into(), obligation: None, suffix: String::new() });
+        }
+        systems = options.emit.as_ref().map_or(Ok(Vec::new()), |_| rtl.systems())?;
+    }
     drop(progress);
-    let findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
 
     let checks = findings.iter().map(|finding| finding.check.clone()).collect_vec();
-    options.emit.iter().try_for_each(|folder| emit(folder, &findings))?;
+    options.emit.iter().try_for_each(|folder| emit(folder, &findings, &systems))?;
     options
         .json
         .iter()
@@ -147,7 +170,9 @@ fn examine(
                 suffix: format!(".{}", check.stage),
                 check,
                 pass: culprit(&earlier, stages).unwrap_or(finding.pass.clone()),
-                obligation: transcript.map(|smtlib| Obligation { smtlib, btor2: None }),
+                obligation: transcript
+                    .filter(|script| !script.is_empty())
+                    .map(|smtlib| Obligation { smtlib, btor2: None }),
             };
             return Ok(chain::prove(validator, &earlier, &later, &options.after, options.emit.is_some())?
                 .into_iter()
@@ -190,7 +215,8 @@ fn culprit(design: &Artefact, [from, to]: [Stage; 2]) -> Option<String> {
     }
 }
 
-fn emit(folder: &Path, findings: &[Finding]) -> Result<()> {
+/// `systems` are the tiles of the Verilog, by name.
+fn emit(folder: &Path, findings: &[Finding], systems: &[(String, String)]) -> Result<()> {
     std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
     for finding in findings {
         let Some(Obligation { smtlib, btor2 }) = &finding.obligation else { continue };
@@ -200,5 +226,7 @@ fn emit(folder: &Path, findings: &[Finding]) -> Result<()> {
         super::write_whole(&path("smt2"), smtlib.as_bytes())?;
         btor2.iter().try_for_each(|text| super::write_whole(&path("btor2"), text.as_bytes()))?;
     }
-    Ok(())
+    systems.iter().try_for_each(|(name, text)| {
+        super::write_whole(&folder.join(format!("rtl.{}.btor2", super::file_name(name))), text.as_bytes())
+    })
 }

@@ -8,7 +8,7 @@ use cgra_tv_core::report::{self, Check, Verdict};
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::{Artefact, Body, Stage, design, mlir};
 use cgra_tv_lower::Lowering;
-use cgra_tv_validate::Validator;
+use cgra_tv_validate::{Rtl, Validator};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -29,7 +29,7 @@ pub struct Options {
     #[command(flatten)]
     common: Common,
     /// Prove nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "rtl")]
     no_validate: bool,
     #[command(flatten)]
     proving: Proving,
@@ -47,6 +47,8 @@ struct Compiled {
     checks: Vec<Check>,
     #[serde(skip)]
     stages: Vec<Stage>,
+    #[serde(skip)]
+    bitstream: Option<Bitstream>,
 }
 
 struct Compiler<'a> {
@@ -62,6 +64,7 @@ pub fn compile(options: &Options) -> Result<u8> {
     let (text, approximate) = (Text::read(&options.source)?, options.common.approximate);
     let source = File::parse(&text, architecture)?;
     let names = source.select(options.common.kernel.as_deref())?;
+    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, architecture, prover)).transpose()?;
     let staging = Staging::new(&options.output, &options.source)?;
     let compiler = Compiler {
         options,
@@ -74,7 +77,14 @@ pub fn compile(options: &Options) -> Result<u8> {
     let kernels: Vec<Result<Compiled>> =
         names.par_iter().with_max_len(1).map(|name| compiler.kernel(source.kernel(name)?, &folder(name))).collect();
     drop(compiler);
-    let kernels: Vec<Compiled> = kernels.into_iter().try_collect()?;
+    let mut kernels: Vec<Compiled> = kernels.into_iter().try_collect()?;
+    for kernel in &mut kernels {
+        let Some((rtl, bitstream)) = rtl.as_mut().zip(kernel.bitstream.as_ref()) else { continue };
+        let _progress = crate::progress::bar(1).with_message(format!("{}: proving rtl", kernel.name));
+        let (mut check, file) = (rtl.check(bitstream)?, folder(&kernel.name).join(super::publish::WAVEFORM));
+        super::rtl::keep_waveform(&mut check, |text| staging.write(&file, text).map(|_| options.output.join(&file)))?;
+        kernel.checks.push(check);
+    }
 
     let checks = kernels.iter().flat_map(|kernel| kernel.checks.clone()).collect_vec();
     let status = if options.no_validate { 0 } else { report::overall(&checks).exit_status() };
@@ -118,6 +128,9 @@ impl Compiler<'_> {
             artefact = emitted;
             self.progress.inc(1);
         }
+        if let Body::Bitstream(bitstream) = artefact.body {
+            compiled.bitstream = Some(bitstream);
+        }
         Ok(compiled)
     }
 
@@ -156,6 +169,7 @@ impl Compiled {
             .iter()
             .filter(|_| checks.is_empty())
             .for_each(|note| summary::say(&format!("  note: {note}")));
-        checks.iter().zip(stages).for_each(|(check, stage)| summary::print_failure(check, stage.pass()));
+        let culprits = stages.iter().map(|stage| stage.pass()).chain([super::rtl::CULPRIT]);
+        checks.iter().zip(culprits).for_each(|(check, culprit)| summary::print_failure(check, culprit));
     }
 }

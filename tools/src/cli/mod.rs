@@ -3,12 +3,15 @@
 mod chain;
 mod check;
 mod compile;
+mod configure;
 mod file;
 mod publish;
+mod rtl;
 mod run;
 mod run_frames;
 mod summary;
 mod usage;
+mod vectors;
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -34,6 +37,10 @@ enum Command {
     Check(check::Options),
     /// Execute a source, a stage or a bitstream
     Run(run::Options),
+    /// Write the array as Verilog, with a testbench
+    Rtl(rtl::Options),
+    /// Find and prove a memory tile's configuration for the streams that it should give
+    Configure(configure::Options),
 }
 
 #[derive(Args)]
@@ -64,6 +71,9 @@ struct Proving {
     /// Time limit for each proof
     #[arg(long, value_name = "SECONDS", default_value_t = Prover::DEFAULT_TIMEOUT.as_secs_f64())]
     timeout: f64,
+    /// Also prove the Verilog in this folder, loaded with the bitstream
+    #[arg(long, value_name = "DIR")]
+    rtl: Option<PathBuf>,
 }
 
 impl Proving {
@@ -78,6 +88,8 @@ pub fn main() -> ExitCode {
         Command::Compile(options) => compile::compile(options),
         Command::Check(options) => check::check(options),
         Command::Run(options) => run::run(options),
+        Command::Rtl(options) => rtl::write(options),
+        Command::Configure(options) => configure::configure(options),
     })
 }
 
@@ -125,6 +137,13 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     Pending::write(path, bytes)?.publish()
 }
 
+/// Writes every file, or none.
+fn write_all<'a>(paths: impl Iterator<Item = &'a PathBuf>, contents: &'a [Vec<u8>]) -> Result<()> {
+    let pending: Vec<Pending> =
+        paths.zip(contents).map(|(path, bytes)| Pending::write(path, bytes)).collect::<Result<_>>()?;
+    pending.into_iter().try_for_each(Pending::publish)
+}
+
 /// Refuses to write over a file that the command reads.
 fn refuse_overwriting<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
     let Ok(target) = output.canonicalize() else { return Ok(()) };
@@ -151,4 +170,9 @@ mod tests {
         let names = ["blur_1", "../x", "previous", "a%2F", ""].map(super::file_name);
         assert_eq!(names, ["blur_1", "%2E.%2Fx", "%70revious", "a%252F", "%"]);
     }
+}
+
+fn miscounted(flag: &str, wanted: usize, names: &str, given: usize) -> Error {
+    let times = |count: usize| if count == 1 { "once".into() } else { format!("{count} times") };
+    Error::usage(format!("{flag} is needed {} ({names}), but given {}", times(wanted), times(given)))
 }

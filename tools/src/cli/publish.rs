@@ -15,6 +15,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::TempDir;
 
 pub const PREVIOUS: &str = "previous";
+pub const WAVEFORM: &str = "rtl.vcd";
 const REPORT: &str = "report.json";
 const BITSTREAM_FILES: [&str; 2] = ["design.bs", "design.io.json"];
 const STAGE_FILES: [&str; 7] =
@@ -37,7 +38,7 @@ fn is_among(file: &Path, names: &[&str]) -> bool {
 
 /// Our files at the top, and those that the report there lists.
 fn earlier_files(target: &Path) -> BTreeSet<PathBuf> {
-    let ours = [&BITSTREAM_FILES[..], &STAGE_FILES, &[REPORT]].concat();
+    let ours = [&BITSTREAM_FILES[..], &STAGE_FILES, &[REPORT, WAVEFORM]].concat();
     let report: Option<serde_json::Value> =
         fs::read(target.join(REPORT)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let listed =

@@ -11,7 +11,7 @@ use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
 use super::file::File;
-use super::{Common, Pending, summary};
+use super::{Common, summary};
 use crate::data::{self, Array, Flavour};
 
 #[derive(clap::Args)]
@@ -27,9 +27,12 @@ pub struct Options {
     /// MetaMapper's latency file, for a mapped CoreIR kernel [default: latencies are inferred]
     #[arg(long, value_name = "FILE")]
     latencies: Option<PathBuf>,
-    /// How many samples a kernel without inputs gives
-    #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u32).range(..=1 << 24))]
-    samples: u32,
+    /// How many samples a kernel without inputs gives [default: 1]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(..=1 << 24))]
+    samples: Option<u32>,
+    /// For a bitstream: also write the run as vectors for the Verilog testbench
+    #[arg(long, value_name = "FILE")]
+    vectors: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
 }
@@ -51,13 +54,25 @@ pub fn run(options: &Options) -> Result<u8> {
         is_one_step: false,
     };
     let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
-    options.outputs.iter().try_for_each(|output| super::refuse_overwriting(output, read_files()))?;
-    if let Some(output) = options.outputs.iter().duplicates().next() {
+    options
+        .outputs
+        .iter()
+        .chain(&options.vectors)
+        .try_for_each(|output| super::refuse_overwriting(output, read_files()))?;
+    if let Some(output) = options.outputs.iter().chain(&options.vectors).duplicates().next() {
         return Err(Error::in_file(output, "is given for two outputs"));
     }
     let artefact = file.kernel(name)?;
+    let vectors = match (&options.vectors, &artefact.body) {
+        (None, _) => None,
+        (Some(path), cgra_tv_dialects::Body::Bitstream(bitstream)) => Some((path, &bitstream.interface)),
+        _ => return Err(Error::in_file(&options.file, "--vectors needs a bitstream here")),
+    };
     if artefact.is_application() {
-        return super::run_frames::run(&validator.application(&artefact)?, &options.inputs, &options.outputs);
+        options
+            .samples
+            .map_or(Ok(()), |_| Err(Error::usage("--samples is for kernels; an application runs one frame")))?;
+        return super::run_frames::run(&validator.application(&artefact)?, &options.inputs, &options.outputs, vectors);
     }
     let circuit = validator.meaning(&artefact)?;
     if let Some(port) = circuit.inputs.iter().chain(&circuit.outputs).find(|port| port.port_type.width() > 64) {
@@ -67,7 +82,7 @@ pub fn run(options: &Options) -> Result<u8> {
         if options.outputs.is_empty() { Vec::new() } else { groups(&circuit.outputs, options.outputs.len(), "--out")? };
 
     let (mut streams, mut shape, mut flavour) =
-        (Vec::<Vec<u64>>::new(), vec![options.samples as usize], Flavour::default());
+        (Vec::<Vec<u64>>::new(), vec![options.samples.unwrap_or(1) as usize], Flavour::default());
     for (given, ports) in options.inputs.iter().zip(groups(&circuit.inputs, options.inputs.len(), "--in")?) {
         let mut array = data::read(given)?;
         if ports.len() > 1 && array.shape.pop() != Some(ports.len()) {
@@ -127,11 +142,9 @@ pub fn run(options: &Options) -> Result<u8> {
         };
         data::encode(path, &Array { shape, values, flavour }, port_type)
     };
-    let encoded: Vec<Vec<u8>> = options.outputs.iter().zip(output_groups).map(encode).try_collect()?;
-    let pending: Vec<Pending> =
-        options.outputs.iter().zip(&encoded).map(|(path, bytes)| Pending::write(path, bytes)).try_collect()?;
-    pending.into_iter().try_for_each(Pending::publish)?;
-    Ok(0)
+    let mut encoded: Vec<Vec<u8>> = options.outputs.iter().zip(output_groups).map(encode).try_collect()?;
+    encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &streams, &results).into()));
+    super::write_all(options.outputs.iter().chain(&options.vectors), &encoded).map(|()| 0)
 }
 
 /// The ports for each of `count` files: one word each, or else one CoreIR array of words each.
@@ -145,7 +158,7 @@ fn groups<'a>(ports: &'a [Port], count: usize, flag: &str) -> Result<Vec<&'a [Po
         _ if count == arrays.len() => Ok(arrays),
         _ => {
             let names = ports.iter().map(|port| &port.name).join(", ");
-            Err(Error::usage(format!("{flag} is needed {} times ({names}), but given {count} times", ports.len())))
+            Err(super::miscounted(flag, ports.len(), &names, count))
         }
     }
 }

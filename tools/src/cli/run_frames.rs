@@ -3,21 +3,27 @@
 use std::path::PathBuf;
 
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Interface;
 use cgra_tv_core::frame::{self, Meaning};
 use itertools::Itertools;
 
-use super::{Pending, summary};
+use super::summary;
 use crate::data::{self, Array, Flavour};
 
 const PROGRESS_STEPS: usize = 100;
 
 /// Further `inputs` are the first contents of the outputs, which are otherwise 0.
-pub fn run(meaning: &Meaning, inputs: &[String], outputs: &[PathBuf]) -> Result<u8> {
+pub fn run(
+    meaning: &Meaning,
+    inputs: &[String],
+    outputs: &[PathBuf],
+    vectors: Option<(&PathBuf, &Interface)>,
+) -> Result<u8> {
     let arrays = meaning.arrays();
     let (written, read): (Vec<usize>, Vec<usize>) = (0..arrays.len()).partition(|&array| arrays[array].is_output);
     let miscounted = |flag: &str, wanted: &[usize], given: usize| {
         let names = wanted.iter().map(|&array| &arrays[array].name).join(", ");
-        Err(Error::usage(format!("{flag} is needed {} times ({names}), but given {given} times", wanted.len())))
+        Err(super::miscounted(flag, wanted.len(), &names, given))
     };
     if !(read.len()..=arrays.len()).contains(&inputs.len()) {
         return miscounted("--in", &read, inputs.len());
@@ -32,6 +38,7 @@ pub fn run(meaning: &Meaning, inputs: &[String], outputs: &[PathBuf]) -> Result<
         (contents[array], flavour) = (words(given, &data, &arrays[array])?, flavour.join(data.flavour));
     }
     let progress = crate::progress::bar(PROGRESS_STEPS);
+    let first_contents = vectors.map(|_| contents.clone()).unwrap_or_default();
     let results = meaning.run(contents, &|share| progress.set_position((share * PROGRESS_STEPS as f64) as u64))?;
     drop(progress);
     for &array in written.iter().filter(|_| outputs.is_empty()) {
@@ -45,10 +52,9 @@ pub fn run(meaning: &Meaning, inputs: &[String], outputs: &[PathBuf]) -> Result<
         );
         data::encode(path, &Array { shape, values, flavour }, arrays[array].element)
     };
-    let encoded: Vec<Vec<u8>> = outputs.iter().zip(&written).map(encode).try_collect()?;
-    let pending: Vec<Pending> =
-        outputs.iter().zip(&encoded).map(|(path, bytes)| Pending::write(path, bytes)).try_collect()?;
-    pending.into_iter().try_for_each(Pending::publish).map(|()| 0)
+    let mut encoded: Vec<Vec<u8>> = outputs.iter().zip(&written).map(encode).try_collect()?;
+    encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &first_contents, &results).into()));
+    super::write_all(outputs.iter().chain(vectors.map(|(path, _)| path)), &encoded).map(|()| 0)
 }
 
 /// Axes of one element do not count, and data with a single axis is taken in row-major order.

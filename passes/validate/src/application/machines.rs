@@ -6,7 +6,7 @@
 use std::convert::Infallible;
 
 use cgra_tv_core::affine::{Int, Span};
-use cgra_tv_core::fabric::Controller;
+use cgra_tv_core::fabric::{Controller, Sequence};
 use cgra_tv_core::frame::{Cell, Function, Machine, Role, Stream};
 use cgra_tv_core::prover::{Claim, Prover};
 use cgra_tv_core::term::Terms;
@@ -55,27 +55,61 @@ pub fn prove(old: &Machine, new: &Machine, may_move_ports: bool, prover: &Prover
             Some((_, other)) if !is_constant => {
                 return Err(Doubt::about(
                     after,
-                    &format!("would have to be {other} cycles later for one path, and {lag} for another"),
+                    &format!("would have to lag by {other} on one path, and by {lag} on another"),
                 )
                 .into());
             }
             _ if lag < 0 => {
-                return Err(Doubt::about(after, &format!("would have to be {} cycles earlier", -lag)).into());
+                return Err(Doubt::about(after, &format!("would have to be {} earlier", cycles(-lag))).into());
             }
             _ => {}
         }
-        let operand_lag = operand_lag(before, after, lag, prover).ok_or_else(|| {
-            let later = if lag == 0 { String::new() } else { format!(", {lag} cycles later") };
-            Doubt::about(after, &format!("does not do what {} did{later}", before.describe()))
-        })?;
+        let operand_lag = operand_lag(before, after, lag, prover)
+            .ok_or_else(|| Doubt::about(after, &difference(before, after, lag)))?;
         if !may_move_ports && lag != 0 && matches!(after.role, Role::Input(_) | Role::Output(_)) {
-            return Err(Doubt::about(after, &format!("moved by {lag} cycles")).rule().into());
+            return Err(Doubt::about(after, &format!("moved by {}", cycles(lag))).rule().into());
         }
         for (old, new) in before.links.iter().zip(&after.links).filter_map(|(old, new)| old.zip(*new)) {
             pending.push_back((old.cell, new.cell, operand_lag + Int::from(old.delay) - Int::from(new.delay)));
         }
     }
     Ok(())
+}
+
+fn cycles(count: Int) -> String {
+    format!("{count} cycle{}", if count == 1 { "" } else { "s" })
+}
+
+/// In words, for cells that are not the same `lag` cycles apart.
+fn difference(before: &Cell, after: &Cell, lag: Int) -> String {
+    let sequences = |cell: &Cell| match &cell.role {
+        Role::Input(port) | Role::Output(port) => vec![("transfer", port.timed().sequence)],
+        Role::Generator { controller, .. } => vec![("controller", controller.closed_form())],
+        Role::Storage { storage, .. } => {
+            vec![("read port", storage.read.closed_form()), ("write port", storage.write.closed_form())]
+        }
+        Role::Logic(_) => Vec::new(),
+    };
+    let describe = |((part, old), (other, new)): ((&str, Sequence), (&str, Sequence))| {
+        let (old, new) = (old.delayed(lag).normalised(), new.normalised());
+        let fields = |Sequence { extents, cycle, value }: Sequence| {
+            [
+                format!("the extents {extents:?}"),
+                format!("the first cycle {}", cycle.first),
+                format!("the cycle strides {:?}", cycle.strides),
+                format!("the first value {}", value.first),
+                format!("the value strides {:?}", value.strides),
+            ]
+        };
+        let (wanted, given) =
+            fields(old).into_iter().zip(fields(new)).find(|(wanted, given)| part == other && wanted != given)?;
+        Some(format!("has in its {part} {given}, but its readers need {wanted}"))
+    };
+    sequences(before)
+        .into_iter()
+        .zip(sequences(after))
+        .find_map(describe)
+        .unwrap_or_else(|| format!("does not do what {} did", before.describe()))
 }
 
 /// How much later `after` takes its operands, if it shows what `before` does `lag` cycles later.

@@ -160,6 +160,9 @@ impl Validator<'_> {
         }
         match (earlier, later, &before.body, &after.body) {
             (_, _, Body::Function(old), Body::Function(new)) if old.is_same_as(new) => Ok(()),
+            (Meaning::Program(_), Meaning::Program(_), ..) => {
+                Err(Doubt::new(&place(after), "the loop nests differ".into()).into())
+            }
             (Meaning::Program(program), Meaning::Flow(flow), ..) => dataflow::prove(program, flow, prover),
             (Meaning::Flow(old), Meaning::Flow(new), ..) => {
                 schedule::require_sound(old, prover)?;

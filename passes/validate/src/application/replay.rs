@@ -104,9 +104,10 @@ fn difference(
         pixel: arrays[array].show(position),
         cycle: after.cycle,
         tile: after.tile,
-        unit: None,
+
         arrived: describe(after.value, &given, &wanted),
         expected: describe(before.value, &wanted, &given),
         inputs: leaves.iter().filter_map(input).collect(),
+        ..Incident::default()
     })
 }

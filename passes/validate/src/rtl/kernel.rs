@@ -1,0 +1,56 @@
+//! A bare kernel needs no correspondence of registers: the loaded Verilog is compared with it as any circuit is.
+
+use cgra_tv_core::circuit::{Circuit, Comparison};
+use cgra_tv_core::error::Place;
+use cgra_tv_core::fabric::rtl::pad;
+use cgra_tv_core::fabric::{Architecture, Bitstream, Interface, IoMode};
+use cgra_tv_core::prover::Prover;
+use cgra_tv_core::report::Verdict;
+use cgra_tv_core::system::System;
+use cgra_tv_core::term::Copier;
+
+pub fn is_proved(bitstream: &Bitstream, verilog: &System, architecture: &Architecture, prover: &Prover) -> bool {
+    let comparison =
+        || Comparison::new(bitstream.circuit(architecture).ok()?, circuit(&bitstream.interface, verilog)?).ok();
+    bitstream.interface.arrays.is_empty()
+        && comparison().is_some_and(|comparison| comparison.prove(prover).verdict == Verdict::Proved)
+}
+
+/// `None` if it writes to a memory.
+fn circuit(interface: &Interface, system: &System) -> Option<Circuit> {
+    let (mut circuit, from, place) =
+        (Circuit::new(&interface.name, &Place::default()), &system.terms, &Place::default());
+    let mut variables = Vec::new();
+    for (name, &input) in &system.inputs {
+        variables.push((input, circuit.open(&format!("the Verilog's {name}"), from.width(input))));
+    }
+    for port in &interface.inputs {
+        let value = circuit.add_input(&port.name, port.port_type, port.cycle, place);
+        variables.extend(
+            system
+                .inputs
+                .get(&pad(port.tile, port.network(), IoMode::Input))
+                .map(|&input| (input, circuit.terms.zext(value, 16))),
+        );
+    }
+    let mut registers = Vec::new();
+    for state in &system.states {
+        let (node, name) = (from.node(state.variable), format!("the Verilog's {}", state.name));
+        let variable = match node.index_width {
+            0 => circuit.register(&name, node.width, state.initial.and_then(|initial| from.as_constant(initial))),
+            bits => (state.next == Some(state.variable)).then(|| circuit.unknown_memory(&name, bits, node.width))?,
+        };
+        registers.extend((node.index_width == 0).then_some((variable, state.next?)));
+        variables.push((state.variable, variable));
+    }
+    let mut copier = Copier::new(from, &circuit.terms);
+    variables.into_iter().for_each(|(original, copy)| copier.bind(original, copy));
+    registers.iter_mut().for_each(|(_, next)| *next = copier.copy(*next));
+    let outputs: Vec<_> = system.outputs.values().map(|&output| copier.copy(output)).collect();
+    registers.into_iter().for_each(|(register, next)| circuit.set_next(register, next));
+    for (port, value) in interface.outputs.iter().zip(outputs) {
+        (circuit.terms.width(value) == port.network().width())
+            .then(|| circuit.add_output(&port.name, port.port_type, port.cycle, place, value))?;
+    }
+    Some(circuit)
+}

@@ -1,0 +1,180 @@
+//! Looks for inputs on which the loaded Verilog gives a wrong output: by running it beside the model, and then by
+//! asking the prover about the first outputs.
+
+use std::hash::BuildHasher;
+use std::time::Instant;
+
+use cgra_tv_core::affine::Int;
+use cgra_tv_core::circuit::PortType;
+use cgra_tv_core::fabric::rtl::pad;
+use cgra_tv_core::fabric::{Interface, IoMode, IoPort};
+use cgra_tv_core::prover::{Claim, Outcome, Prover};
+use cgra_tv_core::system::{Runner, System, Unrolling};
+use cgra_tv_core::term::{Terms, mask};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+/// How many samples of a kernel are run.
+const SAMPLES: Int = 2048;
+/// How long the runs are that come before a whole frame.
+const SHORT_RUN: Int = 1 << 16;
+/// The prover sees this many outputs of each port, as far as they come in so many cycles.
+const SYMBOLIC_OUTPUTS: usize = 3;
+const MAX_SYMBOLIC_CYCLES: Int = 5000;
+
+/// The model, and then the Verilog.
+pub struct Sides<'a> {
+    pub interface: &'a Interface,
+    pub systems: [&'a System; 2],
+    pub prover: &'a Prover,
+}
+
+/// An element of an array, or a sample of a kernel's input.
+type Element = (usize, Int);
+
+#[derive(Clone)]
+pub enum Stimulus {
+    /// Only the bits of `bits` vary. What is unknown holds `noise`.
+    Random { bits: u64, noise: u64 },
+    /// Any other element is 0.
+    Chosen(FxHashMap<Element, u64>),
+}
+
+pub struct Failure {
+    pub stimulus: Stimulus,
+    pub cycle: Int,
+    /// Its position among the outputs.
+    pub port: usize,
+    pub values: [u64; 2],
+}
+
+impl Stimulus {
+    pub fn value(&self, element: Element, port_type: PortType) -> u64 {
+        let value = match self {
+            Self::Random { bits, .. } => {
+                std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(element) & bits
+            }
+            Self::Chosen(values) => *values.get(&element).unwrap_or(&0),
+        };
+        value & mask(port_type.width())
+    }
+}
+
+impl Sides<'_> {
+    pub fn port_type(&self, port: &IoPort) -> PortType {
+        port.transfer.as_ref().map_or(port.port_type, |transfer| self.interface.arrays[transfer.array].element)
+    }
+
+    /// For each input: its port of the top level, its type, and what it carries in `cycle`.
+    fn inputs(&self, cycle: Int) -> impl Iterator<Item = (String, PortType, Option<Element>)> {
+        self.interface.inputs.iter().enumerate().map(move |(number, port)| {
+            let stream = port.transfer.as_ref().map_or(number, |transfer| transfer.array);
+            (
+                pad(port.tile, port.network(), IoMode::Input),
+                self.port_type(port),
+                port.position_in(cycle).map(|position| (stream, position)),
+            )
+        })
+    }
+
+    /// The outputs that carry something in `cycle`.
+    fn outputs(&self, cycle: Int) -> impl Iterator<Item = (usize, &IoPort)> {
+        self.interface.outputs.iter().enumerate().filter(move |(_, port)| port.position_in(cycle).is_some())
+    }
+
+    pub fn failure(&self) -> Option<Failure> {
+        let end = |port: &IoPort| {
+            Int::from(port.cycle)
+                + port.transfer.as_ref().map_or(SAMPLES, |transfer| transfer.sequence.cycles().high + 1)
+        };
+        let (frame, deadline) = (self.interface.outputs.iter().map(end).max()?, Instant::now() + self.prover.timeout());
+        let attempt = |stimulus: Stimulus, cycles: Int| {
+            self.run(&stimulus, cycles, |cycle, _| cycle % 1024 != 0 || Instant::now() < deadline)
+        };
+        let mut short =
+            [(0xffff, 0), (0xff, 0), (0x3, 0), (0xffff, u64::MAX), (0x8181, 0x5a5a_5a5a_5a5a_5a5a)].into_iter();
+        short
+            .find_map(|(bits, noise)| attempt(Stimulus::Random { bits, noise }, frame.min(SHORT_RUN)))
+            .or_else(|| {
+                attempt(Stimulus::Random { bits: 0xffff, noise: 0 }, Some(frame).filter(|&frame| frame > SHORT_RUN)?)
+            })
+            .or_else(|| self.run(&self.solved()?, frame.min(MAX_SYMBOLIC_CYCLES), |_, _| true))
+    }
+
+    /// Until the first wrong output, or until `observe`, which sees each cycle, gives `false`.
+    pub fn run(
+        &self,
+        stimulus: &Stimulus,
+        cycles: Int,
+        mut observe: impl FnMut(Int, &[Runner; 2]) -> bool,
+    ) -> Option<Failure> {
+        let noise = if let Stimulus::Random { noise, .. } = stimulus { *noise } else { 0 };
+        let mut runners = [Runner::new(self.systems[0], 0)?, Runner::new(self.systems[1], noise)?];
+        for (_, &open) in self.systems[1].inputs.iter().filter(|(name, _)| name.starts_with('$')) {
+            runners[1].set(open, noise & mask(self.systems[1].terms.width(open)));
+        }
+        for cycle in 0..cycles {
+            for ((name, port_type, element), side) in self.inputs(cycle).cartesian_product(0..2) {
+                let value = element.map_or(0, |element| stimulus.value(element, port_type));
+                self.systems[side].inputs.get(&name).into_iter().for_each(|&input| runners[side].set(input, value));
+            }
+            runners.iter_mut().for_each(Runner::settle);
+            observe(cycle, &runners).then_some(())?;
+            for (number, port) in self.outputs(cycle) {
+                let values = [0, 1].map(|side| {
+                    runners[side].get(self.systems[side].outputs[number]) & mask(self.port_type(port).width())
+                });
+                if values[0] != values[1] {
+                    return Some(Failure { stimulus: stimulus.clone(), cycle, port: number, values });
+                }
+            }
+            runners.iter_mut().for_each(Runner::clock);
+        }
+        None
+    }
+
+    fn solved(&self) -> Option<Stimulus> {
+        let (t, mut elements, mut claims) = (&Terms::default(), FxHashMap::default(), Vec::new());
+        let mut sides = self.systems.map(|system| Unrolling::new(system, t));
+        for (side, system) in sides.iter_mut().zip(self.systems) {
+            let unknown = system.states.iter().filter(|state| state.initial.is_none());
+            unknown.for_each(|state| side.set(state.variable, t.number(system.terms.width(state.variable), 0)));
+            side.initialise();
+        }
+        let mut left = vec![SYMBOLIC_OUTPUTS; self.interface.outputs.len()];
+        for cycle in 0..MAX_SYMBOLIC_CYCLES {
+            for (side, system) in sides.iter_mut().zip(self.systems) {
+                system.inputs.values().for_each(|&input| side.set(input, t.number(system.terms.width(input), 0)));
+                for (name, port_type, element) in self.inputs(cycle) {
+                    let Some((&input, element)) = system.inputs.get(&name).zip(element) else { continue };
+                    side.set(
+                        input,
+                        t.zext(*elements.entry(element).or_insert_with(|| t.variable(port_type.width())), 16),
+                    );
+                }
+            }
+            for (number, port) in self.outputs(cycle).filter(|&(number, _)| left[number] > 0).collect_vec() {
+                let [before, after] = [0, 1].map(|side| {
+                    t.slice(
+                        t.zext(sides[side].value(self.systems[side].outputs[number]), 64),
+                        0,
+                        self.port_type(port).width(),
+                    )
+                });
+                claims.push(Claim::always(t, before, after));
+                left[number] -= 1;
+            }
+            if left.iter().all(|&left| left == 0) {
+                break;
+            }
+            sides.iter_mut().for_each(Unrolling::advance);
+        }
+        let Outcome::Refuted { assignment, .. } = self.prover.prove(t, &claims) else { return None };
+        Some(Stimulus::Chosen(
+            elements
+                .into_iter()
+                .filter_map(|(element, term)| Some((element, assignment.get(&term)?.bits().low_u64())))
+                .collect(),
+        ))
+    }
+}
