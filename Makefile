@@ -28,6 +28,7 @@ unit: setup
 	cargo test --release --locked
 
 lit: build
+	@sh scripts/setup.sh iverilog verilator
 	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar test-mlir
 
 bench: build $(VENV)/bench

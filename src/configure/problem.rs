@@ -71,6 +71,8 @@ pub(super) struct Setting {
     pub variable: Term,
     /// Those of a later tier are tried only when the earlier do not suffice.
     pub tier: usize,
+    /// What it is tried with first, and second.
+    pub guesses: [Option<u64>; 2],
 }
 
 /// Each is a step, counted from the first of the set-up, and a port.
@@ -100,7 +102,11 @@ impl Problem {
         if problem.wants.is_empty() {
             return Err(Error::bad_input(&text.whole(), "no stream is wanted"));
         }
+        problem.wants.sort_by_key(|want| want.output.0);
         problem.drop_what_no_output_needs();
+        if file.tile.is_none() {
+            problem.guess_plain_ports();
+        }
         Ok(problem)
     }
 
@@ -113,7 +119,7 @@ impl Problem {
         };
         let setting = |state: &crate::system::State| {
             let level = state.name.split_once("_port.").and_then(|(_, name)| name.rsplit('_').next()?.parse().ok());
-            Setting { name: state.name.clone(), variable: state.variable, tier: level.unwrap_or(0) }
+            Setting { name: state.name.clone(), variable: state.variable, tier: level.unwrap_or(0), guesses: [None; 2] }
         };
         let bus = |run: u64| {
             [("reset", 0), ("config_write", 0), ("run", run)]
@@ -125,6 +131,22 @@ impl Problem {
             wants: Vec::new(),
             inputs: vec![bus(0), bus(1)],
             system,
+        }
+    }
+
+    /// Most orders can be read from a memory that stores the word of each cycle in turn, and most with a read in each cycle.
+    fn guess_plain_ports(&mut self) {
+        // One step is the set-up, and a read takes another.
+        let first_read = self.wants[0].output.0.saturating_sub(2) as u64;
+        for Setting { name, guesses, .. } in &mut self.settings {
+            *guesses = match name.strip_prefix("storage.").and_then(|name| name.split_once("_port.")) {
+                Some(("write", "cycle_step_0" | "value_step_0")) => [Some(1); 2],
+                Some(("write", "last_0")) => [Some(MAX_CYCLE as u64); 2],
+                Some(("write", _)) => [Some(0); 2],
+                Some((_, "first_cycle")) => [Some(first_read), None],
+                Some((_, field)) if field.starts_with("cycle_step") => [Some(1), None],
+                _ => [None; 2],
+            };
         }
     }
 
@@ -156,6 +178,7 @@ impl Problem {
                 name: name.get_ref().clone(),
                 variable: variable.ok_or_else(|| at(name, "is no input or register of at most 64 bits"))?,
                 tier: 0,
+                guesses: [None; 2],
             })
         };
         let settings: Vec<Setting> = tile.configuration.iter().map(setting).collect::<Result<_>>()?;

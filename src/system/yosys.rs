@@ -99,7 +99,8 @@ impl Verilog {
         verilog.run(&script, options.into_iter().chain(sources.map(|name| format!("./{name}"))))?;
         let read = Text::read(&verilog.work.path().join("read.d"))?;
         let mut paths = read.contents().split_once(": ").map_or("", |(_, paths)| paths).split_whitespace();
-        match paths.find(|path| path.starts_with('/') || path.contains("../")) {
+        // Yosys counts the file of a `tee` among those that it read.
+        match paths.find(|path| path.starts_with('/') || path.contains("../") && *path != "../modules.txt") {
             Some(path) => {
                 Err(Error::in_file(folder, format!("the Verilog reads {path}, which is not among its files")))
             }
@@ -171,7 +172,7 @@ impl Verilog {
         let stem = tempfile::tempdir_in(self.work.path()).map_err(|error| Error::in_file(&self.folder, error))?;
         let (module, out) = (as_word(module)?, stem.path().file_name().unwrap_or_default().to_string_lossy());
         let hidden: String =
-            boxes.iter().map(|unit| format!("setattr -mod -set blackbox 1 {};", unit.name())).collect();
+            boxes.iter().map(|unit| format!("setattr -mod -set blackbox 1 {}; ", unit.name())).collect();
         self.run(
             &format!(
                 "read_rtlil ../design.il; hierarchy -top {module}; {hidden} setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy; \
@@ -181,7 +182,7 @@ impl Verilog {
         )?;
         let netlist = self.netlist(&format!("{out}/flat.json"))?;
         let clock = self.only_clock(module, &netlist, boxes)?;
-        let exposed: String = boxes.iter().map(|unit| format!("expose -evert t:{};", unit.name())).collect();
+        let exposed: String = boxes.iter().map(|unit| format!("expose -evert t:{}; ", unit.name())).collect();
         self.run(
             &format!(
                 "read_rtlil ../{out}/flat.il; {exposed} memory_memx; setundef -undriven -undef; check -assert; async2sync; \

@@ -105,6 +105,6 @@ module @k attributes {cgra.stage = "bitstream"} {
 // -----
 
 // A stage that does not exist.
-// CHECK: malformed.mlir:[[#@LINE+1]]:{{[0-9]+}}: error: {{.*}}dataflow{{,| or}} mapped{{,| or}} pipelined{{,| or}} scheduled{{,| or}} memory{{,| or}} routed{{,| or}} retimed or bitstream
+// CHECK: malformed.mlir:[[#@LINE+1]]:{{[0-9]+}}: error: {{.*}} one of dataflow, mapped, pipelined, scheduled, memory, routed, retimed, bitstream
 module @k attributes {cgra.stage = "folded"} {
 }

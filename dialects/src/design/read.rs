@@ -7,6 +7,7 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Interface, IoPort, Network, Side, Tile, Write};
 use cgra_tv_core::frame::Array;
 use cgra_tv_core::term::Bits;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Design, Kind, Node, Port, Primitive, Value, plan, timed};
@@ -27,6 +28,8 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
     let has_plan = !arrays.is_empty() && stage <= Stage::Scheduled;
     if let Some(op) = module.children().find(|op| !belongs(&op.name, stage, !arrays.is_empty())) {
         return Err(Error::bad_input(op.place(), format!("{} does not belong in the {stage} stage", op.name)));
+    } else if let Some(name) = arrays.iter().map(|array| &array.name).duplicates().next() {
+        return Err(Error::bad_input(module.place(), format!("there are two arrays called {name}")));
     } else if stage.needs_loops() && arrays.is_empty() {
         return Err(Error::bad_input(module.place(), format!("the {stage} stage needs a cgra.array")));
     } else if stage == Stage::Bitstream {

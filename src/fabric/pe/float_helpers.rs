@@ -45,7 +45,7 @@ fn pack(t: &Terms, sign: Term, exponent: Term, mantissa: Term) -> Term {
 fn to_float(t: &Terms, signed: bool, value: Term) -> Term {
     let (sign, magnitude) = if signed { (t.sign(value), t.abs(value)) } else { (t.truth(false), value) };
     (0..16).fold(t.number(16, 0), |smaller, leading| {
-        let mantissa = t.lshr(t.shl(magnitude, t.number(16, 15 - leading)), t.number(16, 8));
+        let mantissa = t.slice(t.concat(magnitude, t.number(7, 0)), leading as u32, 7);
         t.ite(t.bit(magnitude, leading as u32), pack(t, sign, t.number(16, BIAS + leading), mantissa), smaller)
     })
 }

@@ -51,6 +51,10 @@ fn controller(architecture: &Architecture) -> Module {
     }
     let (is_due, next) = state.step(t, &levels, now);
     m.wire("is_due", is_due);
+    // A counter's next value begins with the test whether its loop advances.
+    for (number, &counter) in next.counters.iter().rev().enumerate() {
+        m.wire(&format!("advances_{number}"), t.node(counter).operands()[0]);
+    }
     m.section("Until the array runs, it waits at its first iteration");
     let counters = state.counters.iter().map(|&counter| t.number_like(counter, 0)).collect();
     let first = State { counters, cycle: first_cycle, value: first_value, is_done: t.truth(false) };

@@ -9,6 +9,7 @@ use crate::term::{Node, Op, Term, Terms, recurse};
 /// Steps allowed for each gate of a region, beyond a fixed allowance.
 const STEPS_PER_GATE: usize = 64;
 const FREE_STEPS: usize = 4096;
+const FREE_NODES: usize = 256;
 
 pub fn is_gate(node: Node) -> bool {
     node.width == 1 && node.index_width == 0 && matches!(node.op, Op::Not | Op::And | Op::Or | Op::Xor | Op::Ite)
@@ -98,8 +99,11 @@ impl Normaliser<'_> {
             functions.insert(gate, diagram.choose(choice)?);
             Some(())
         });
-        match (whole, terms.op(root)) {
-            (Some(()), _) => Some(diagram.to_term(terms, functions[&root], &mut FxHashMap::default())),
+        let mut made = FxHashMap::default();
+        let normal = whole.map(|()| diagram.to_term(terms, functions[&root], &mut made));
+        // A form that is much larger than the gates would earn the next round a larger budget still.
+        match (normal.filter(|_| made.len() <= 2 * gates.len() + FREE_NODES), terms.op(root)) {
+            (Some(normal), _) => Some(normal),
             (None, Op::And | Op::Or | Op::Xor) => Some(self.set_of_operands(root)),
             (None, _) => None,
         }

@@ -2,7 +2,7 @@
 //! reads is what its load returns, then every word that it writes is what its store writes, zero-extended.
 
 use cgra_tv_core::affine::{Atom, Expr, Int, Region, System};
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::error::Result;
 use cgra_tv_core::frame::{Access, Buffer, Digits, Flow, Producer, Program, Read, Source};
 use cgra_tv_core::prover::{Claim, Outcome, Prover};
 use cgra_tv_core::term::{Term, Terms};
@@ -37,9 +37,24 @@ pub fn prove(program: &Program, flow: &Flow, prover: &Prover) -> Proof {
     let pairing = Pairing { program, flow, prover, stores };
     for (statement, own) in flow.plan.statements.iter().enumerate() {
         let (terms, domain) = (&Terms::default(), own.domain());
-        let (words, atoms, tests, values, ports, unmatched) = Default::default();
-        Kernel { pairing: &pairing, statement, domain, terms, words, atoms, tests, values, ports, unmatched }
-            .prove()?;
+        let (words, atoms, tests, facts, values, matches, ports, extended, unmatched) = Default::default();
+        let pairing = &pairing;
+        Kernel {
+            pairing,
+            statement,
+            domain,
+            terms,
+            words,
+            atoms,
+            tests,
+            facts,
+            values,
+            matches,
+            ports,
+            extended,
+            unmatched,
+        }
+        .prove()?;
     }
     exports::prove(&pairing)
 }
@@ -54,29 +69,34 @@ struct Kernel<'a> {
     words: Vec<(Expr, Term)>,
     atoms: FxHashMap<Atom, Term>,
     tests: Vec<(Expr, Term)>,
-    /// By the source's variable.
+    /// That two spellings of one word or test agree.
+    facts: Vec<Term>,
+    /// By the source's variable, for the present store.
     values: FxHashMap<Term, Term>,
-    /// What the ports of the matched loads carry, by the kernel's variable.
+    /// For each load, the reads that are its cases.
+    matches: FxHashMap<usize, Option<Vec<&'a Read>>>,
+    /// By the kernel's variable.
     ports: FxHashMap<Term, Term>,
+    /// The ports of the present store's own loads, which are zero-extended. A later load's may depend on this store.
+    extended: FxHashMap<Term, Term>,
     unmatched: Option<Doubt>,
 }
 
-impl Kernel<'_> {
+impl<'a> Kernel<'a> {
     fn prove(mut self) -> Proof {
         let (Pairing { program, flow, prover, .. }, t, statement) = (self.pairing, self.terms, self.statement);
         let is_computed =
             |buffer: &&Buffer| buffer.statement == statement && matches!(buffer.producer, Producer::Port { .. });
-        let mut wanted = Vec::new();
+        let (mut wanted, mut claims) = (Vec::new(), Vec::new());
         for buffer in flow.plan.buffers.iter().filter(is_computed) {
             let no_store =
                 || Doubt::new(&buffer.place, format!("{} is no store of the source, with these loops", buffer.name));
             let (_, store) = self.pairing.store_of(buffer).ok_or_else(no_store)?;
+            (self.values, self.extended) = Default::default();
             let [value, poison] = [store.value, store.poison]
                 .map(|term| t.substitute(&program.terms, term, |leaf| self.source_leaf(leaf)));
-            wanted.push((buffer, value?, poison?));
-        }
-        let mut claims = Vec::new();
-        for &(buffer, value, poison) in &wanted {
+            let (value, poison) = (value?, poison?);
+            wanted.push(buffer);
             let word = t.substitute(&flow.kernels.terms, flow.kernels.outputs[&buffer.name].value, |leaf| {
                 self.kernel_leaf(leaf)
             })?;
@@ -86,13 +106,18 @@ impl Kernel<'_> {
                 Claim::always(t, t.zext(low, 16), word),
             ]);
         }
-        match prover.prove(t, &claims) {
+        let mut outcome = prover.prove(t, &claims);
+        if !outcome.is_proved() && !self.facts.is_empty() {
+            claims.iter_mut().for_each(|claim| claim.when = t.and(claim.when, t.all(self.facts.iter().copied())));
+            outcome = prover.prove(t, &claims);
+        }
+        match outcome {
             Outcome::Proved => Ok(()),
             Outcome::Unknown(reason) => {
                 Err(self.unmatched.unwrap_or(Doubt::new(&flow.plan.statements[statement].place, reason)).into())
             }
             Outcome::Refuted { claim, .. } => {
-                let Buffer { name, place, .. } = wanted[claim / 2].0;
+                let Buffer { name, place, .. } = wanted[claim / 2];
                 Err(self
                     .unmatched
                     .unwrap_or(Doubt::new(place, format!("{name} does not compute what its store writes")))
@@ -124,20 +149,30 @@ impl Kernel<'_> {
         match plan.counters.iter().find(|counter| kernels.inputs[&counter.port].value == variable) {
             Some(counter) if width == 1 => self.test(&counter.value),
             Some(counter) => self.shared_word(&counter.value),
+            None if let Some(&word) = self.extended.get(&variable) => Ok(word),
             None => Ok(*self.ports.entry(variable).or_insert_with(|| self.terms.variable(width))),
         }
     }
 
     /// The first of the cases that holds, or a new variable if no group of reads is this load.
     fn load(&mut self, load: usize) -> Result<Term> {
-        let (pairing, t) = (self.pairing, self.terms);
+        let program = self.pairing.program;
+        let width = program.memories[program.accesses[load].memory].width;
+        if !self.matches.contains_key(&load) {
+            let cases = self.cases(load)?;
+            self.matches.insert(load, cases);
+        }
+        self.matches[&load].clone().map_or(Ok(self.terms.variable(width)), |cases| self.first_that_holds(&cases, width))
+    }
+
+    fn cases(&mut self, load: usize) -> Result<Option<Vec<&'a Read>>> {
+        let pairing = self.pairing;
         let (access, mut near) = (&pairing.program.accesses[load], Vec::new());
-        let width = pairing.program.memories[access.memory].width;
         let own = pairing.flow.plan.reads.iter().filter(|read| read.statement == self.statement);
         for (_, cases) in own.into_group_map_by(|read| read.load).into_iter().sorted_by_key(|&(number, _)| number) {
             match pairing.mismatch(load, &cases, &self.domain)? {
                 Some(point) => near.push(point),
-                None => return self.first_that_holds(&cases, width),
+                None => return Ok(Some(cases)),
             }
         }
         let reason = format!(
@@ -145,7 +180,7 @@ impl Kernel<'_> {
             pairing.program.memories[access.memory].name
         );
         self.unmatched.get_or_insert(Doubt::new(&access.place, reason).near(near));
-        Ok(t.variable(width))
+        Ok(None)
     }
 
     fn first_that_holds(&mut self, cases: &[&Read], width: u32) -> Result<Term> {
@@ -155,13 +190,17 @@ impl Kernel<'_> {
             let holds = if position + 1 == cases.len() { t.truth(true) } else { self.holds(&case.when)? };
             let value = match &case.source {
                 Source::Known { store } => {
-                    let value = pairing.store(*store).expect("a matched case").1.value;
-                    t.substitute::<Error>(&pairing.program.terms, value, |_| unreachable!("a constant"))?
+                    // The hint of a case that never holds is not checked.
+                    let value =
+                        pairing.store(*store).and_then(|(_, store)| pairing.program.terms.as_constant(store.value));
+                    value
+                        .filter(|value| value.width() == width)
+                        .map_or_else(|| t.variable(width), |value| t.constant(&value))
                 }
                 Source::Buffer { port, .. } => {
                     let variable = pairing.flow.kernels.inputs[port].value;
                     let (word, is_chosen) = (self.kernel_leaf(variable)?, t.and(is_open, holds));
-                    self.ports.insert(variable, t.ite(is_chosen, t.zext(t.slice(word, 0, width), 16), word));
+                    self.extended.insert(variable, t.ite(is_chosen, t.zext(t.slice(word, 0, width), 16), word));
                     t.slice(word, 0, width)
                 }
             };
@@ -181,18 +220,19 @@ impl Kernel<'_> {
 
     fn test(&mut self, expr: &Expr) -> Result<Term> {
         let (t, prover) = (self.terms, self.pairing.prover);
+        let is_computable = !expr.is_linear() && expr.span(&self.domain.spans).is_inside(-0x8000, 0x7fff);
+        let own = if is_computable { t.not(t.slt(self.word(expr)?, t.number(16, 0))) } else { t.variable(1) };
         let never = |a: Expr, b: Expr| prover.point(&self.domain.and([a, b])).map(|point| point.is_none());
         for (known, bit) in [(Expr::default(), t.truth(true))].iter().chain(&self.tests) {
             for (known, bit) in [(known.clone(), *bit), (known.opposite(), t.not(*bit))] {
                 if never(expr.clone(), known.opposite())? && never(expr.opposite(), known)? {
+                    self.facts.extend((is_computable && own != bit).then(|| t.eq(own, bit)));
                     return Ok(bit);
                 }
             }
         }
-        let is_computable = !expr.is_linear() && expr.span(&self.domain.spans).is_inside(-0x8000, 0x7fff);
-        let bit = if is_computable { t.not(t.slt(self.word(expr)?, t.number(16, 0))) } else { t.variable(1) };
-        self.tests.push((expr.clone(), bit));
-        Ok(bit)
+        self.tests.push((expr.clone(), own));
+        Ok(own)
     }
 
     /// Over a variable for each index, and for each quotient whose dividend does not fit a word.
@@ -219,13 +259,14 @@ impl Kernel<'_> {
         if expr.is_linear() {
             return self.word(expr);
         }
+        let own = self.word(expr)?;
         for (known, word) in &self.words {
             if violation(self.pairing.prover, &self.domain, [expr - known, known - expr])?.is_none() {
+                self.facts.extend((own != *word).then(|| self.terms.eq(own, *word)));
                 return Ok(*word);
             }
         }
-        let word = self.word(expr)?;
-        self.words.push((expr.clone(), word));
-        Ok(word)
+        self.words.push((expr.clone(), own));
+        Ok(own)
     }
 }

@@ -15,6 +15,8 @@ use super::Doubt;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How many elements of an output are tried besides the corners and the suspects.
 const SPREAD: Int = 64;
+/// An output with no more elements is tried in full.
+const SMALL: Int = 1024;
 /// How far from a suspect iteration a stencil may show it.
 const REACH: Int = 6;
 
@@ -48,9 +50,8 @@ fn samples(array: &Array, suspects: &[Vec<Int>]) -> Vec<Int> {
     });
     let corners = array.shape.iter().map(|&extent| [0, extent - 1]).multi_cartesian_product().take(16);
     // The golden ratio leaves no row, column or parity out for long.
-    let spread = (1..=SPREAD).map(|step| {
-        if array.len() <= SPREAD { step % array.len() } else { (step * 2_654_435_769 % (1 << 32) * array.len()) >> 32 }
-    });
+    let spread = (1..=SPREAD).map(|step| (step * 2_654_435_769 % (1 << 32) * array.len()) >> 32);
+    let spread = spread.chain(0..if array.len() <= SMALL { array.len() } else { 0 });
     [0].into_iter()
         .chain(around.chain(corners).map(|point| affine::rank_of(&array.shape, &point)))
         .chain(spread)

@@ -142,5 +142,6 @@ pub fn joined<E>(t: &Terms, sources: &[Source], mut whole: impl FnMut(&Source) -
     sources
         .chunk_by(continues)
         .map(part)
-        .process_results(|parts| parts.reduce(|low, high| t.concat(high, low)).expect("a port has bits"))
+        .process_results(|parts| parts.reduce(|low, high| t.concat(high, low)))
+        .map(|word| word.expect("a port has bits"))
 }

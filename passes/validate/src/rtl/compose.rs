@@ -8,6 +8,7 @@ use cgra_tv_core::fabric::{Tile, Write};
 use cgra_tv_core::system::{State, System};
 use cgra_tv_core::term::{Op, Term, Terms, recurse};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::array::{Array, Source, joined};
@@ -191,6 +192,15 @@ impl<'a, 'b> Composer<'a, 'b> {
         while let Some(&(tile, next)) = self.reached.get(state) {
             self.system.states[state].next = next.map(|next| self.value(tile, next)).transpose()?;
             state += 1;
+        }
+        // A setting that only gives a register its first value is named too.
+        for (tile, nexts) in self.reached.iter().copied().into_group_map() {
+            for setting in self.configured.array.tiles[&tile].system.terms.variables(nexts.into_iter().flatten()) {
+                let contents = &self.configured.contents[&tile];
+                if let Some(value) = contents.words.get(&setting).filter(|_| contents.constant.contains(&setting)) {
+                    self.copies[&tile].insert(setting, Some(self.terms.constant(value)));
+                }
+            }
         }
         for (&tile, copies) in &self.copies {
             for (name, signal) in &self.configured.array.tiles[&tile].system.signals {

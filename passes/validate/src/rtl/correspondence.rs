@@ -5,8 +5,11 @@
 use cgra_tv_core::fabric::rtl::likely_invariants;
 use cgra_tv_core::prover::{Claim, Outcome, Prover};
 use cgra_tv_core::system::{State, System};
-use cgra_tv_core::term::{Assignment, Copier, Evaluator, Term, Terms};
+use cgra_tv_core::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
 use itertools::Itertools;
+
+/// A wire that takes longer is left to the proof of the whole tile.
+const WIRE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
 
 /// What is assumed of one cycle and shown of the next. Registers of two widths agree in their low bits.
 struct Hypothesis<'a> {
@@ -67,8 +70,9 @@ impl<'a> Hypothesis<'a> {
         Self { model, verilog, pairs: pairs.unique_by(|(_, new)| new.variable).collect(), invariants: Vec::new() }
     }
 
-    fn step(&self, prover: &Prover) -> Option<(Broken, String)> {
-        let (t, Self { model, verilog, .. }) = (&Terms::default(), self);
+    /// Both sides in `t`, over the same inputs and paired registers.
+    fn sides<'b>(&'b self, t: &'b Terms) -> [Copier<'b>; 2] {
+        let Self { model, verilog, .. } = self;
         let (mut old, mut new) = (Copier::new(&model.terms, t), Copier::new(&verilog.terms, t));
         for (name, &input) in model.inputs.iter().filter(|(name, _)| !name.starts_with('$')) {
             let same =
@@ -86,6 +90,36 @@ impl<'a> Hypothesis<'a> {
             old.bind(before.variable, low);
             new.bind(after.variable, other);
         }
+        [old, new]
+    }
+
+    /// The wires of one name that are proved equal, from the inputs up. Each then becomes a free variable on both sides,
+    /// so every question is as small as one line of Verilog.
+    fn equal_wires(&self, t: &Terms, [old, new]: &mut [Copier; 2], prover: &Prover) -> Vec<[Term; 2]> {
+        let quick = Prover::new(prover.engine(), prover.timeout().min(WIRE_TIMEOUT));
+        let named =
+            self.model.signals.iter().filter_map(|(name, &wire)| Some([wire, *self.verilog.signals.get(name)?]));
+        let is_equal = |&[ours, theirs]: &[Term; 2]| {
+            let [before, after] = [old.copy(ours), new.copy(theirs)];
+            let is_word = |term: Term| t.node(term).index_width == 0 && t.width(term) == t.width(before);
+            if !is_word(before) || !is_word(after) || !decide(&quick, t, &[Claim::always(t, before, after)]).is_proved()
+            {
+                return false;
+            }
+            // Yosys reads the bits of a mere bundle of wires from where they come from.
+            let is_bundle =
+                |op: Op| op.arity() == 0 || matches!(op, Op::Concat | Op::Extract { .. } | Op::Zext | Op::Sext);
+            let shared = if is_bundle(t.op(after)) { before } else { t.variable(t.width(before)) };
+            old.bind(ours, shared);
+            new.bind(theirs, shared);
+            true
+        };
+        named.sorted().dedup().filter(is_equal).collect()
+    }
+
+    /// For the pairs, the invariants and the outputs in turn. Fails with an output that the Verilog lacks.
+    fn claims(&self, t: &Terms, [old, new]: &mut [Copier; 2]) -> Result<Vec<Claim>, String> {
+        let Self { model, verilog, .. } = self;
         let when = t.all(self.invariants.iter().map(|&invariant| old.copy(invariant)));
         let mut claims = Vec::new();
         for (before, after) in &self.pairs {
@@ -113,11 +147,26 @@ impl<'a> Hypothesis<'a> {
             let Some(&other) =
                 verilog.outputs.get(name).filter(|&&other| verilog.terms.width(other) == model.terms.width(output))
             else {
-                return Some((Broken::Output, name.clone()));
+                return Err(name.clone());
             };
             claims.push(Claim { before: old.copy(output), after: new.copy(other), when });
         }
-        let (claim, assignment) = match prover.prove(t, &claims) {
+        Ok(claims)
+    }
+
+    fn step(&self, prover: &Prover) -> Option<(Broken, String)> {
+        let (cut, t, model) = (&Terms::default(), &Terms::default(), self.model);
+        let (mut cut_sides, mut sides) = (self.sides(cut), self.sides(t));
+        for [ours, theirs] in self.equal_wires(cut, &mut cut_sides, prover) {
+            let shared = sides[0].copy(ours);
+            sides[1].bind(theirs, shared);
+        }
+        let claims = match self.claims(cut, &mut cut_sides) {
+            Err(output) => return Some((Broken::Output, output)),
+            Ok(claims) if decide(prover, cut, &claims).is_proved() => return None,
+            Ok(_) => self.claims(t, &mut sides).expect("the same outputs"),
+        };
+        let (claim, assignment) = match decide(prover, t, &claims) {
             Outcome::Proved => return None,
             Outcome::Unknown(_) => return Some((Broken::Output, "some signal".into())),
             Outcome::Refuted { claim, assignment } => (claim, assignment),
@@ -129,7 +178,7 @@ impl<'a> Hypothesis<'a> {
             }
             Some(rest) => (Broken::Output, model.outputs.get_index(rest - self.invariants.len()).expect("an output").0),
         };
-        Some((broken, self.first_parting(t, [&old, &new], claims[claim], &assignment).unwrap_or(name.clone())))
+        Some((broken, self.first_parting(t, sides.each_ref(), claims[claim], &assignment).unwrap_or(name.clone())))
     }
 
     /// The earliest signal under a broken claim that has another value in the Verilog.
@@ -153,15 +202,19 @@ impl<'a> Hypothesis<'a> {
     }
 }
 
+/// Decoders and multiplexers are what Z3 is good at, and simulation bad at. Arithmetic is the other way round.
+fn decide(prover: &Prover, t: &Terms, claims: &[Claim]) -> Outcome {
+    match Prover::new(prover.engine(), prover.timeout().min(WIRE_TIMEOUT)).prove_whole(t, claims) {
+        Outcome::Unknown(_) => prover.prove(t, claims),
+        decided => decided,
+    }
+}
+
 /// A cell of a memory, with the writes of one cycle spelt out.
 fn cell(t: &Terms, memory: Term, index: Term) -> Term {
     match (t.op(memory), t.node(memory).operands()) {
-        (cgra_tv_core::term::Op::Write, &[before, written, value]) => {
-            t.ite(t.eq(written, index), value, cell(t, before, index))
-        }
-        (cgra_tv_core::term::Op::Ite, &[condition, then, otherwise]) => {
-            t.ite(condition, cell(t, then, index), cell(t, otherwise, index))
-        }
+        (Op::Write, &[before, written, value]) => t.ite(t.eq(written, index), value, cell(t, before, index)),
+        (Op::Ite, &[condition, then, otherwise]) => t.ite(condition, cell(t, then, index), cell(t, otherwise, index)),
         _ => t.read(memory, index),
     }
 }

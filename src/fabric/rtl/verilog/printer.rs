@@ -15,6 +15,8 @@ use crate::term::{Op, Term, Terms};
 
 /// A longer expression gets a wire.
 const MAX_INLINE: usize = 60;
+/// Only an array that is not configured has combinational loops.
+const LOOPS: &str = "/* verilator lint_off UNOPTFLAT */";
 /// A chain with this many tests of one selector is a `case`.
 const MIN_CASES: usize = 3;
 
@@ -60,7 +62,7 @@ pub fn print(module: &Module) -> String {
         format!("\n  wire unused_bits = &{{1'b0, {}}};\n", wrapped(unread, 4).trim_start())
     };
     format!(
-        "// {}\nmodule {} (\n  {}\n);\n{}{unread}endmodule\n",
+        "// {}\n{LOOPS}\nmodule {} (\n  {}\n);\n{}{unread}endmodule\n",
         module.purpose,
         module.name,
         ports.format(",\n  "),
@@ -226,6 +228,7 @@ impl Printer<'_> {
         let node = self.terms.node(term);
         let is_short = self.terms.is_constant(term)
             || matches!(node.op, Op::Extract { .. })
+            || node.op == Op::Not && self.declared.contains_key(&node.operands()[0])
             || node.op == Op::Eq && self.terms.is_constant(node.operands()[1]);
         let is_named =
             self.declared.contains_key(&term) || self.given_names.contains_key(&term) && !self.terms.is_constant(term);
