@@ -7,19 +7,21 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import applications, compilation, corpus, machine, mutants, output, peers, reductions, unrolling, verdicts
+from . import applications, compilation, corpus, machine, mutants, output, peers, reductions, rtl, unrolling, verdicts
 from .session import BenchError, Session
 
 SECTIONS: dict[str, Callable[[Session], None]] = {
     "applications": applications.run,
     "unrolling": unrolling.run,
+    "rtl": rtl.run,
+    "configure": rtl.run_configure,
     "peers": peers.run,
     "reductions": reductions.run,
     "compile": compilation.run,
     "verdicts": verdicts.run,
     "mutants": mutants.run,
 }
-SELF_CONTAINED = {"applications", "unrolling", "reductions"}
+SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "reductions"}
 
 
 def positive(text: str) -> int:
@@ -37,6 +39,7 @@ def arguments() -> argparse.Namespace:
     add("--only", default="", metavar="TEXT", help="take only the designs whose name contains TEXT")
     add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query of a peer (default: 10)")
     add("--unroll-cap", type=positive, default=60, metavar="SECONDS", help="time for each unrolling (default: 60)")
+    add("--flat-cap", type=positive, default=600, metavar="SECONDS", help="time for each flattening (default: 600)")
     add("--peer", action="append", choices=peers.NAMES, help="take only this peer; may be repeated (default: all)")
     add("--mutants", type=positive, default=3000, metavar="N", help="how many mutants (default: 3000)")
     add("--seed", type=int, default=1, help="of the reorderings and the mutants (default: 1)")
@@ -58,9 +61,8 @@ def run_section(name: str, options: argparse.Namespace) -> bool:
     work = Path(tempfile.mkdtemp(prefix=f"cgra-tv-bench-{name}-"))
     tool = options.tools.resolve() / "cgra-tv"
     chosen = options.peer or peers.NAMES
-    session = Session(
-        tool, work, options.limit, options.only, options.cap, options.unroll_cap, chosen, options.mutants, options.seed
-    )
+    caps = options.cap, options.unroll_cap, options.flat_cap
+    session = Session(tool, work, options.limit, options.only, *caps, chosen, options.mutants, options.seed)
     try:
         SECTIONS[name](session)
     except BenchError as error:

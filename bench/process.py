@@ -1,15 +1,18 @@
 """Runs a command and measures its wall time and peak memory."""
 
+import os
 import shutil
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .session import BenchError
 
 TIMED_OUT = 124
+SAMPLE_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,25 @@ def run(*command: str | Path, cap: float | None = None, folder: Path | None = No
     status = TIMED_OUT if cap is not None and seconds >= cap else done.returncode
     stdout, stderr = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
     return Run(" ".join(words), status, stdout, stderr, seconds, megabytes)
+
+
+def resident_below(pid: int) -> int:
+    """The resident bytes of all descendants of a process. One that ends meanwhile counts for nothing."""
+    try:
+        lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
+        children = [int(child) for text in lists for child in text.split()]
+        pages = sum(int(Path(f"/proc/{child}/statm").read_text().split()[1]) for child in children)
+    except OSError:
+        return 0
+    return pages * os.sysconf("SC_PAGE_SIZE") + sum(map(resident_below, children))
+
+
+def run_tree(*command: str | Path, cap: float) -> Run:
+    """As `run`, whose peak is that of the largest process. Here the processes that run at once are summed."""
+    peak = 0
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run, *command, cap=cap)
+        while not wait([running], SAMPLE_SECONDS).done:
+            peak = max(peak, resident_below(os.getpid()))
+    done = running.result()
+    return replace(done, megabytes=max(done.megabytes, peak / 1e6))

@@ -22,6 +22,7 @@ class Session:
     only: str
     cap: int
     unroll_cap: int
+    flat_cap: int
     peers: Sequence[str]
     mutants: int
     seed: int
