@@ -41,6 +41,18 @@ pub struct Check {
     pub name: String,
     pub verdict: Verdict,
     pub seconds: f64,
+    /// The pass that made the later side, where a whole pipeline is checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pass: Option<String>,
+    /// Whether the user accepts that it is not decided.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub accepted: bool,
+    /// The files of a reproducer, by name, until they are written.
+    #[serde(skip)]
+    pub reproducer: Vec<(&'static str, String)>,
+    /// The folder that they were written to.
+    #[serde(skip_serializing_if = "Option::is_none", rename = "reproducer")]
+    pub reproducer_folder: Option<String>,
     /// Why the verdict is unknown or bounded, or which rule was broken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -153,6 +165,10 @@ impl Check {
         let (stage, name, seconds, place, evidence, counterexample, incident, waveform, inferred_latencies, notes) =
             Default::default();
         Self {
+            pass: None,
+            accepted: false,
+            reproducer: Vec::new(),
+            reproducer_folder: None,
             stage,
             name,
             verdict,
@@ -176,16 +192,21 @@ impl Check {
         Self::new(Verdict::Bounded, Some(format!("holds for the first {samples} samples, but induction fails")))
     }
 
+    /// `reason` states the bound.
+    pub fn within_bound(reason: String) -> Self {
+        Self::new(Verdict::Bounded, Some(reason))
+    }
+
     /// For a kernel that the later side lacks.
     pub fn absent(name: &str, stage: impl fmt::Display) -> Self {
         Self { name: name.into(), stage: stage.to_string(), ..Self::unknown("it is missing afterwards".into()) }
     }
 
-    pub(crate) fn unknown(reason: String) -> Self {
+    pub fn unknown(reason: String) -> Self {
         Self::new(Verdict::Unknown, Some(reason))
     }
 
-    pub(crate) fn refuted(counterexample: Counterexample) -> Self {
+    pub fn refuted(counterexample: Counterexample) -> Self {
         Self { counterexample: Some(counterexample), ..Self::new(Verdict::Refuted, None) }
     }
 
@@ -221,6 +242,7 @@ impl Check {
             lines.extend(example.lines());
         }
         lines.extend(self.incident.iter().flat_map(Incident::lines));
+        lines.extend(self.reproducer_folder.iter().map(|folder| ("runner", format!("{folder}/run.sh"))));
         lines.into_iter().map(|(heading, text)| format!("{heading:8}{text}")).collect()
     }
 }
@@ -270,6 +292,12 @@ impl fmt::Display for Observation {
 /// The worst verdict. Where nothing was checked, nothing is proved.
 pub fn overall(checks: &[Check]) -> Verdict {
     checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Unknown)
+}
+
+/// That of the worst verdict that the user does not accept.
+pub fn exit_status(checks: &[Check]) -> u8 {
+    let verdicts = checks.iter().map(|check| if check.accepted { Verdict::Proved } else { check.verdict });
+    verdicts.max().unwrap_or(Verdict::Unknown).exit_status()
 }
 
 pub fn to_json(checks: &[Check]) -> serde_json::Value {

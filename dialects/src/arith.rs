@@ -38,7 +38,7 @@ pub fn constant_bits(op: &Op) -> Result<u64> {
 }
 
 /// The flags in an attribute such as `#arith.overflow<nsw, nuw>`.
-fn flags<'a>(op: &'a Op, attribute: &str) -> impl Iterator<Item = &'a str> {
+pub(crate) fn flags<'a>(op: &'a Op, attribute: &str) -> impl Iterator<Item = &'a str> {
     let text = match op.attribute(attribute) {
         Some(Attribute::Other(text)) => text.split_once('<').map_or("", |(_, flags)| flags),
         _ => "",
@@ -48,11 +48,11 @@ fn flags<'a>(op: &'a Op, attribute: &str) -> impl Iterator<Item = &'a str> {
 
 /// Whether some op has fast-math flags. They are given no meaning, which is safe only in the earlier program.
 pub fn fast_math_op(function: &Op) -> Option<&Op> {
-    function.children().find(|op| flags(op, "fastmath").next().is_some())
+    function.walk().find(|op| flags(op, "fastmath").chain(flags(op, "fastmathFlags")).next().is_some())
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Signal {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Signal {
     pub value: Term,
     pub poison: Term,
 }
@@ -109,24 +109,57 @@ pub(crate) struct Effect {
     pub undefined_behaviour: Term,
 }
 
+/// An operation under the name that it has in `arith`.
+#[derive(Default)]
+pub(crate) struct Operation<'a> {
+    pub name: &'a str,
+    pub predicate: Option<i64>,
+    /// For each of `nsw` and `nuw` that it has, whether that is `nsw`.
+    pub never_wraps: Vec<bool>,
+    pub is_exact: bool,
+}
+
+impl<'a> Operation<'a> {
+    pub fn of(op: &Op, name: &'a str) -> Self {
+        let never_wraps = match op.attribute("overflowFlags") {
+            Some(&Attribute::Integer(bits)) => {
+                [true, false].into_iter().filter(|&signed| bits & [2, 1][usize::from(signed)] != 0).collect()
+            }
+            _ => flags(op, "overflowFlags").map(|flag| flag == "nsw").collect(),
+        };
+        let predicate = op.attribute("predicate").and_then(Attribute::bits).map(|code| code as i64);
+        Self { name, predicate, never_wraps, is_exact: op.attribute("isExact").is_some() }
+    }
+}
+
 pub(crate) fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> Result<Effect> {
-    let never = t.truth(false);
-    let mut effect = Effect {
-        values: Vec::new(),
-        poison: t.any(operands.iter().map(|operand| operand.poison)),
-        undefined_behaviour: never,
-    };
-    let Some((first, last)) = operands.first().zip(operands.last()) else {
+    if operands.is_empty() {
         let is_poison = op.name == "ub.poison";
         let bits = if op.name == "arith.constant" {
             constant_bits(op)?
         } else {
             is_poison.then_some(0).ok_or_else(|| unsupported(op))?
         };
-        return Ok(Effect { values: vec![t.number(width, bits)], poison: t.truth(is_poison), ..effect });
+        return Ok(Effect {
+            values: vec![t.number(width, bits)],
+            poison: t.truth(is_poison),
+            undefined_behaviour: t.truth(false),
+        });
+    }
+    let operation = Operation::of(op, op.name.strip_prefix("arith.").unwrap_or(&op.name));
+    apply(t, &operation, operands, width).ok_or_else(|| unsupported(op))
+}
+
+/// `None` for an operation that has no meaning here.
+pub(crate) fn apply(t: &Terms, operation: &Operation, operands: &[Signal], width: u32) -> Option<Effect> {
+    let (never, name) = (t.truth(false), operation.name);
+    let mut effect = Effect {
+        values: Vec::new(),
+        poison: t.any(operands.iter().map(|operand| operand.poison)),
+        undefined_behaviour: never,
     };
+    let (first, last) = operands.first().zip(operands.last())?;
     let (a, b) = (first.value, last.value);
-    let name = op.name.strip_prefix("arith.").unwrap_or(&op.name);
     let doubled = |signed, value| t.extend(signed, value, 2 * width);
     effect.values = match name {
         "select" => {
@@ -138,9 +171,7 @@ pub(crate) fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> R
             vec![t.mul(a, b), t.slice(t.mul(doubled(signed, a), doubled(signed, b)), width, width)]
         }
         "addui_extended" => vec![t.add(a, b), t.ult(t.add(a, b), a)],
-        _ => vec![
-            integer(t, op, name, a, b, width).or_else(|| floating(t, op, name, a, b)).ok_or_else(|| unsupported(op))?,
-        ],
+        _ => vec![integer(t, operation, a, b, width).or_else(|| floating(t, operation, a, b))?],
     };
     let result = effect.values[0];
     if ["divui", "remui", "ceildivui", "divsi", "remsi", "ceildivsi", "floordivsi"].contains(&name) {
@@ -150,7 +181,7 @@ pub(crate) fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> R
     } else if ["shli", "shrui", "shrsi"].contains(&name) {
         effect.poison = t.or(effect.poison, t.ult(t.number(width, (width - 1).into()), b));
     }
-    for signed in flags(op, "overflowFlags").map(|flag| flag == "nsw") {
+    for &signed in &operation.never_wraps {
         let wraps =
             |operator| t.ne(doubled(signed, result), t.binary(operator, doubled(signed, a), doubled(signed, b)));
         let overflows = match name {
@@ -159,22 +190,18 @@ pub(crate) fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> R
             "muli" => wraps(Operator::Mul),
             "shli" => t.ne(a, if signed { t.ashr(result, b) } else { t.lshr(result, b) }),
             "trunci" => t.ne(a, t.extend(signed, result, t.width(a))),
-            _ => return Err(unsupported(op)),
+            _ => return None,
         };
         effect.poison = t.or(effect.poison, overflows);
     }
-    if op.attribute("isExact").is_some() && ["divsi", "divui", "shrsi", "shrui"].contains(&name) {
+    if operation.is_exact && ["divsi", "divui", "shrsi", "shrui"].contains(&name) {
         let undone = if name.starts_with("sh") { t.shl(result, b) } else { t.mul(result, b) };
         effect.poison = t.or(effect.poison, t.ne(undone, a));
     }
-    Ok(effect)
+    Some(effect)
 }
 
-fn predicate(op: &Op) -> Option<i64> {
-    op.integer("predicate", 0..=15).ok()
-}
-
-fn integer(t: &Terms, op: &Op, name: &str, a: Term, b: Term, width: u32) -> Option<Term> {
+fn integer(t: &Terms, &Operation { name, predicate, .. }: &Operation, a: Term, b: Term, width: u32) -> Option<Term> {
     let binary = |operator| t.binary(operator, a, b);
     let is_inexact = |remainder| t.not(t.equals(binary(remainder), 0));
     let signs_differ = || t.xor(t.sign(a), t.sign(b));
@@ -206,7 +233,7 @@ fn integer(t: &Terms, op: &Op, name: &str, a: Term, b: Term, width: u32) -> Opti
         "index_cast" | "index_castui" if width > t.width(a) => t.extend(name == "index_cast", a, width),
         "trunci" | "bitcast" | "index_cast" | "index_castui" => t.slice(a, 0, width),
         "math.absi" => t.abs(a),
-        "cmpi" => match predicate(op)? {
+        "cmpi" => match predicate? {
             0 => t.eq(a, b),
             1 => t.ne(a, b),
             code @ (2 | 6) => t.less(code < 6, a, b),
@@ -219,7 +246,7 @@ fn integer(t: &Terms, op: &Op, name: &str, a: Term, b: Term, width: u32) -> Opti
 }
 
 /// The operands are bfloat16, since no other float type gets this far.
-fn floating(t: &Terms, op: &Op, name: &str, a: Term, b: Term) -> Option<Term> {
+fn floating(t: &Terms, &Operation { name, predicate, .. }: &Operation, a: Term, b: Term) -> Option<Term> {
     let f = Float(t);
     let unless_nan = |value| t.ite(f.unordered(a, b), t.number(16, float::NAN), value);
     Some(match name {
@@ -249,7 +276,7 @@ fn floating(t: &Terms, op: &Op, name: &str, a: Term, b: Term) -> Option<Term> {
                     t.not(unordered),
                 ][code as usize]
             };
-            match predicate(op)? {
+            match predicate? {
                 code @ ..=7 => ordered(code),
                 code @ ..=13 => t.or(unordered, ordered(code - 7)),
                 14 => unordered,

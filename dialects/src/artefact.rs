@@ -1,6 +1,8 @@
 //! One kernel at one stage, whatever file it came from.
 
+use std::cell::LazyCell;
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use cgra_tv_core::coreir;
@@ -112,13 +114,25 @@ impl Artefact {
 
     /// A private function may be removed by a pass.
     pub fn is_private(&self) -> bool {
-        matches!(&self.body, Body::Function(function) if function.string("sym_visibility") == Ok("private"))
+        matches!(&self.body, Body::Function(function) if crate::semantics::is_private(function))
+    }
+
+    /// Whether both are one function, with the same text.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        matches!((&self.body, &other.body), (Body::Function(old), Body::Function(new)) if old.is_same_as(new))
+    }
+
+    /// A private function may be fitted to its callers, so it is checked as a part of them.
+    pub fn is_part_of_callers(&self) -> bool {
+        let Body::Function(Op { scope: Some(module), .. }) = &self.body else { return false };
+        let mut public = module.children().filter(|op| !crate::semantics::is_private(op));
+        self.is_private() && public.any(|caller| crate::semantics::reached(caller, module).contains_key(&*self.name))
     }
 
     /// The functions that have a body, and the designs, in `module` and the modules inside it.
     pub fn all_in(module: &Op, architecture: &Architecture) -> Result<Vec<Self>> {
         let mut found = Vec::new();
-        collect(module, module, architecture, &mut found)?;
+        collect(module, &LazyCell::new(|| Arc::new(module.clone())), architecture, &mut found)?;
         match found.iter().duplicates_by(|(artefact, _)| &artefact.name).next() {
             Some((artefact, op)) => {
                 Err(Error::bad_input(op.place(), format!("there are two kernels called {}", artefact.name)))
@@ -130,14 +144,16 @@ impl Artefact {
 
 fn collect<'a>(
     op: &'a Op,
-    parent: &Op,
+    parent: &dyn Deref<Target = Arc<Op>>,
     architecture: &Architecture,
     found: &mut Vec<(Artefact, &'a Op)>,
 ) -> Result<()> {
     if op.name == "builtin.module" && op.attribute("cgra.stage").is_some() {
         found.push((design::read(op, architecture)?, op));
     } else if op.name == "builtin.module" {
-        op.children().try_for_each(|child| cgra_tv_core::term::recurse(|| collect(child, op, architecture, found)))?;
+        let scope = LazyCell::new(|| Arc::new(op.clone()));
+        op.children()
+            .try_for_each(|child| cgra_tv_core::term::recurse(|| collect(child, &scope, architecture, found)))?;
     } else if ["cgra.", "dataflow.", "stream.", "fabric.", "bitstream."]
         .iter()
         .any(|dialect| op.name.starts_with(dialect))
@@ -148,6 +164,7 @@ fn collect<'a>(
         let name = op.string("sym_name").unwrap_or(&op.name).into();
         let mut function = op.clone();
         attach_globals(&mut function, parent);
+        function.scope = Some(Arc::clone(parent));
         found.push((Artefact { name, body: Body::Function(function) }, op));
     }
     Ok(())
@@ -157,7 +174,7 @@ fn collect<'a>(
 fn attach_globals(op: &mut Op, module: &Op) {
     if op.name == "memref.get_global" {
         let global = module.children().find(|global| global.string("sym_name").ok() == op.string("name").ok());
-        op.attributes = global.map(|global| global.attributes.clone()).unwrap_or_default();
+        op.attributes.extend(global.into_iter().flat_map(|global| global.attributes.clone()));
     }
     for child in op.blocks.iter_mut().flat_map(|block| &mut block.ops) {
         cgra_tv_core::term::recurse(|| attach_globals(child, module));

@@ -1,10 +1,12 @@
 //! MLIR as plain values.
 
 use std::fmt;
+use std::sync::Arc;
 
 use cgra_tv_core::affine::{self, Expr, Int};
 use cgra_tv_core::circuit::PortType;
 use cgra_tv_core::error::{Error, Place, Result};
+use cgra_tv_core::term::Bits;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -75,6 +77,8 @@ impl fmt::Display for Type {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attribute {
     Integer(i64),
+    /// A float, or an integer that is wide or has a sign.
+    Bits(Bits, Type),
     Integers(Vec<i64>),
     String(String),
     Type(Type),
@@ -83,6 +87,8 @@ pub enum Attribute {
     Map(Affine),
     /// Holds where all results are at least 0.
     Set(Affine),
+    /// A map or a set that is not affine, or past the limits.
+    SemiAffine(Written),
     /// As MLIR prints it.
     Other(String),
 }
@@ -91,6 +97,32 @@ pub enum Attribute {
 pub struct Affine {
     pub inputs: usize,
     pub results: Vec<Expr>,
+    pub written: Written,
+}
+
+/// The results of a map, or the constraints of a set, with their intermediate values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Written {
+    pub inputs: usize,
+    pub formulas: Vec<Formula>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Formula {
+    Input(usize),
+    Constant(i64),
+    Binary(Operator, Box<[Formula; 2]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Mul,
+    Mod,
+    FloorDiv,
+    CeilDiv,
+    Equal,
+    AtLeast,
 }
 
 impl Affine {
@@ -101,17 +133,12 @@ impl Affine {
 }
 
 impl Attribute {
-    /// Of an integer or a bfloat16.
+    /// Of a number of at most 64 bits.
     pub fn bits(&self) -> Option<u64> {
-        // MLIR prints a float as digits that read back exactly, or else in hexadecimal.
-        let number = match self {
-            Self::Integer(value) => return Some(*value as u64),
-            Self::Other(text) => text.strip_suffix(" : bf16")?,
-            _ => return None,
-        };
-        match number.strip_prefix("0x") {
-            Some(digits) => u64::from_str_radix(digits, 16).ok(),
-            None => number.parse().ok().map(|value| cgra_tv_core::float::round(value).into()),
+        match self {
+            Self::Integer(value) => Some(*value as u64),
+            Self::Bits(bits, _) if bits.width() <= 64 => Some(bits.low_u64()),
+            _ => None,
         }
     }
 }
@@ -141,12 +168,19 @@ pub struct Op {
     pub origin: Origin,
     /// What its results are called in the file that was parsed.
     pub result_name: String,
+    /// Positions among the blocks of its region.
+    pub successors: Vec<usize>,
+    /// A function or a global as MLIR prints it.
+    pub printed: Option<Arc<str>>,
+    /// For a function, the module that holds it.
+    pub scope: Option<Arc<Op>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Block {
     pub arguments: Vec<(Value, Origin)>,
     pub ops: Vec<Op>,
+    pub region: usize,
 }
 
 impl Op {
@@ -156,6 +190,27 @@ impl Op {
 
     pub fn children(&self) -> impl Iterator<Item = &Op> {
         self.blocks.iter().flat_map(|block| &block.ops)
+    }
+
+    /// Itself, and all ops inside it.
+    pub fn walk(&self) -> impl Iterator<Item = &Op> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|op| pending.extend(op.children())))
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<&Op> {
+        self.children().find(|op| matches!(op.attribute("sym_name"), Some(Attribute::String(own)) if own == name))
+    }
+
+    pub fn written(&self, name: &str) -> Result<&Written> {
+        match self.attribute(name) {
+            Some(
+                Attribute::Map(Affine { written, .. })
+                | Attribute::Set(Affine { written, .. })
+                | Attribute::SemiAffine(written),
+            ) => Ok(written),
+            _ => Err(self.malformed(name, "an affine map or set")),
+        }
     }
 
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
@@ -191,9 +246,10 @@ impl Op {
             let arguments = op.blocks.iter().flat_map(|block| &block.arguments).map(|(value, _)| value);
             op.operands.iter().chain(&op.results).chain(arguments).cloned().collect::<Vec<_>>()
         };
-        let sizes =
-            |op: &Self| op.blocks.iter().map(|block| (block.arguments.len(), block.ops.len())).collect::<Vec<_>>();
-        let outline = |op: &Self| (op.operands.len(), op.results.len(), sizes(op));
+        let sizes = |op: &Self| {
+            op.blocks.iter().map(|block| (block.region, block.arguments.len(), block.ops.len())).collect::<Vec<_>>()
+        };
+        let outline = |op: &Self| (op.operands.len(), op.results.len(), op.successors.clone(), sizes(op));
         let is_paired = |(a, b): (Value, Value)| {
             a.value_type == b.value_type && *numbers.entry(a.number).or_insert(b.number) == b.number
         };

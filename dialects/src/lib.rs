@@ -8,5 +8,6 @@ pub mod design;
 pub mod ir;
 pub mod mlir;
 pub mod nest;
+pub mod semantics;
 
 pub use artefact::{Artefact, Body, Stage};

@@ -11,6 +11,7 @@ use crate::affine::{self, Int};
 use crate::error::{Error, Result};
 use crate::fabric::rtl::TileModel;
 use crate::fabric::{Architecture, Core, FORMAT_VERSION};
+use crate::prover::{Claim, Prover};
 use crate::system::yosys::Verilog;
 use crate::system::{Property, System};
 use crate::term::{Bits, Term};
@@ -196,6 +197,15 @@ impl Problem {
             .chain([&tile.hold])
             .map(|values| values.iter().map(value).collect())
             .collect::<Result<_>>()?;
+        let inputs: Vec<Vec<(Term, Bits)>> = inputs;
+        let (t, mut running) = (&system.terms, crate::term::Copier::new(&system.terms, &system.terms));
+        inputs.last().into_iter().flatten().for_each(|(input, value)| running.bind(*input, t.constant(value)));
+        for (name, state) in tile.configuration.iter().filter_map(|name| Some((name, system.state(name.get_ref())?))) {
+            let stays = state.next.map(|next| Claim::always(t, state.variable, running.copy(next)));
+            if !stays.is_some_and(|stays| Prover::default().prove(t, &[stays]).is_proved()) {
+                return Err(at(name, "may change while the tile runs; hold the inputs that write it"));
+            }
+        }
         Ok(Self {
             settings: settings.into_iter().unique_by(|setting| setting.variable).collect(),
             wants: Vec::new(),

@@ -1,12 +1,15 @@
 //! bfloat16: real arithmetic for evaluation, and bit-exact terms for all that is not a black box.
 
 pub mod approximation;
+mod format;
 #[cfg(test)]
 mod lemmas;
 
 use half::bf16;
 
 use crate::term::{BlackBox, Term, Terms};
+
+pub use format::{Format, Function};
 
 pub const SIGN: u64 = 0x8000;
 pub const INFINITY: u64 = 0x7f80;
@@ -31,6 +34,7 @@ pub fn evaluate(function: BlackBox, left: u16, right: u16) -> u16 {
         BlackBox::Div => a / b,
         BlackBox::Exp => f64::from(a).exp() as f32,
         BlackBox::Sqrt => a.sqrt(),
+        BlackBox::Any(_) => unreachable!("it has its own format"),
     })
 }
 

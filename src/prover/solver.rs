@@ -186,11 +186,14 @@ impl Translation<'_> {
             Op::Lookup(table) => lookup(&self.terms.table(table), node.width, a()),
             Op::Read => self.arrays[&node.operands()[0]].select(b()).as_bv().expect("an array of words"),
             Op::Write => unreachable!("a write gives an array"),
-            Op::Apply(function) => {
-                let sort = Sort::bitvector(16);
-                let declaration = FuncDecl::new(function.name(), &vec![&sort; function.arity()], &sort);
-                let result = match function.arity() {
+            Op::Apply(_) => {
+                let sorts =
+                    node.operands().iter().map(|&operand| Sort::bitvector(self.terms.width(operand))).collect_vec();
+                let name = smtlib::function_symbol(self.terms, node).unwrap_or_default();
+                let declaration = FuncDecl::new(name, &sorts.iter().collect_vec(), &Sort::bitvector(node.width));
+                let result = match node.op.arity() {
                     1 => declaration.apply(&[a()]),
+                    3 => declaration.apply(&[a(), b(), operand(2)]),
                     // Ordered operands make the function commute without a quantifier.
                     _ if node.op.commutes() => {
                         let ordered = a().bvult(b());

@@ -18,6 +18,9 @@ const MODELLED: &str = "$not $pos $neg $and $or $xor $xnor $reduce_and $reduce_o
     $logic_not $logic_and $logic_or $shl $shr $sshl $sshr $shift $shiftx $lt $le $eq $ne $ge $gt $add $sub $mul $div $mod \
     $mux $pmux $dff $adff $memrd $memrd_v2 $memwr_v2 $meminit $meminit_v2";
 
+/// To Yosys an `assign` only joins two wires. With a buffer for each, `check` sees which side is driven, and how often.
+const DIRECTIONS: &str = "design -push-copy; insbuf; check -assert; design -pop;";
+
 /// A module as Yosys writes it in JSON.
 #[derive(Deserialize)]
 pub struct Netlist {
@@ -59,6 +62,23 @@ pub struct Verilog {
     folder: PathBuf,
 }
 
+impl Cell {
+    /// BTOR2 has a value for a division by 0, and for a select outside its vector.
+    fn may_give_x(&self) -> bool {
+        let [a, b, y] = ["A", "B", "Y"].map(|port| self.connections.get(port).map_or(&[][..], Vec::as_slice));
+        let is_signed = self.parameters.get("B_SIGNED").is_some_and(|digits| digits.ends_with('1'));
+        let furthest = b
+            .iter()
+            .rev()
+            .fold(0usize, |sum, bit| sum.saturating_mul(2).saturating_add((*bit != Bit::Fixed('0')).into()));
+        match &*self.module {
+            "$div" | "$mod" => !b.contains(&Bit::Fixed('1')),
+            "$shiftx" => furthest.saturating_add(y.len()) > a.len() || is_signed && b.last() != Some(&Bit::Fixed('0')),
+            _ => false,
+        }
+    }
+}
+
 pub fn version() -> Result<String> {
     let output = Command::new("yosys").arg("-V").output().map_err(not_started)?;
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
@@ -93,9 +113,9 @@ impl Verilog {
         let top = as_word(top)?;
         let split = if splits_top { format!("json -o ../top.json {top}; delete {top};") } else { String::new() };
         let script = format!(
-            "hierarchy -check -top {top}; proc -norom -noopt; chformal -remove; {split} write_rtlil ../design.il; tee -q -o ../modules.txt ls"
+            "hierarchy -check -top {top}; proc -norom -noopt; chformal -remove; {DIRECTIONS} {split} write_rtlil ../design.il; tee -q -o ../modules.txt ls"
         );
-        let options = ["-E", "../read.d", "-f", "verilog -sv"].map(String::from);
+        let options = ["-E", "../read.d", "-f", "verilog -sv -noautowire -noblackbox"].map(String::from);
         verilog.run(&script, options.into_iter().chain(sources.map(|name| format!("./{name}"))))?;
         let read = Text::read(&verilog.work.path().join("read.d"))?;
         let mut paths = read.contents().split_once(": ").map_or("", |(_, paths)| paths).split_whitespace();
@@ -185,7 +205,7 @@ impl Verilog {
         let exposed: String = boxes.iter().map(|unit| format!("expose -evert t:{}; ", unit.name())).collect();
         self.run(
             &format!(
-                "read_rtlil ../{out}/flat.il; {exposed} memory_memx; setundef -undriven -undef; check -assert; async2sync; \
+                "read_rtlil ../{out}/flat.il; {exposed} memory_memx; setundef -undriven -undef; check -assert; async2sync; dffunmap; \
                  write_btor ../{out}/flat.btor2"
             ),
             [],
@@ -221,6 +241,14 @@ impl Verilog {
                 .any(|known| known == cell.module)
             {
                 return refuse(format!("{module} holds a cell of type {}, which has no model", cell.module));
+            } else if cell.may_give_x() {
+                return refuse(format!("this {} has no model, since it gives x for some operands", cell.module));
+            } else if cell
+                .connections
+                .get("ARST")
+                .is_some_and(|bits| !netlist.ports.values().any(|port| port.direction == "input" && port.bits == *bits))
+            {
+                return refuse("an asynchronous reset has no model unless it is an input of the tile".into());
             } else if let Some(bits) =
                 cell.connections.get("CLK").filter(|_| is_set("CLK_ENABLE") || cell.module == "$memwr_v2")
             {

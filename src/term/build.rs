@@ -47,7 +47,7 @@ impl Terms {
                 Op::Concat => of(0) + of(1) == width,
                 Op::Extract { low } => width > 0 && low + width <= of(0),
                 Op::Zext | Op::Sext => width >= of(0),
-                Op::Lookup(_) => true,
+                Op::Lookup(_) | Op::Apply(BlackBox::Any(_)) => true,
                 Op::Read | Op::Write => of(0) == width && of(1) == u32::from(self.node(operands[0]).index_width),
                 _ => operands.iter().all(|&operand| self.width(operand) == width),
             };
@@ -76,14 +76,14 @@ impl Terms {
             (Op::Eq, &[left, right]) if left == right => return Some(self.truth(true)),
             _ => {}
         }
-        if !operands.iter().all(|&operand| self.is_constant(operand)) {
+        if !op.is_computed() || !operands.iter().all(|&operand| self.is_constant(operand)) {
             return None;
         }
         let operand = |position: usize| operands.get(position).map_or(Some(0), |&term| self.as_number(term));
         Some(match (op, operand(0), operand(1)) {
             (Op::Lookup(table), Some(index), _) => self.number(width, self.table(table)[index as usize]),
             (_, Some(left), Some(right)) if width <= 64 => {
-                self.number(width, apply_narrow(op, width, first.width, [left, right, 0]))
+                self.number(width, apply_narrow(op, width, first.width, [left, right, operand(2)?]))
             }
             _ => {
                 let values: Vec<_> =

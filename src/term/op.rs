@@ -9,6 +9,8 @@ pub enum BlackBox {
     Div,
     Exp,
     Sqrt,
+    /// Of any float type. The others are the fabric's, in bfloat16.
+    Any(crate::float::Function),
 }
 
 impl BlackBox {
@@ -19,6 +21,7 @@ impl BlackBox {
             Self::Div => "bf16_div",
             Self::Exp => "bf16_exp",
             Self::Sqrt => "bf16_sqrt",
+            Self::Any(function) => function.name(),
         }
     }
 
@@ -26,6 +29,7 @@ impl BlackBox {
         match self {
             Self::Add | Self::Mul | Self::Div => 2,
             Self::Exp | Self::Sqrt => 1,
+            Self::Any(function) => function.arity(),
         }
     }
 }
@@ -86,7 +90,13 @@ impl Op {
 
     pub fn commutes(self) -> bool {
         self.is_lattice()
+            || matches!(self, Self::Apply(BlackBox::Any(function)) if function.commutes())
             || matches!(self, Self::Xor | Self::Add | Self::Mul | Self::Eq | Self::Apply(BlackBox::Add | BlackBox::Mul))
+    }
+
+    /// Whether evaluation gives it its real meaning.
+    pub fn is_computed(self) -> bool {
+        !matches!(self, Self::Apply(BlackBox::Any(function)) if !function.is_computed())
     }
 
     /// Associative, commutative and idempotent: only the set of operands matters.

@@ -45,6 +45,7 @@ pub(crate) fn apply_narrow(op: Op, width: u32, first_width: u32, [a, b, c]: [u64
         Op::Extract { low } => a >> low,
         Op::Zext => a,
         Op::Sext => signed(a) as u64,
+        Op::Apply(super::BlackBox::Any(function)) => function.evaluate(width, first_width, [a, b, c]),
         Op::Apply(function) => float::evaluate(function, a as u16, b as u16).into(),
         Op::Const(_) | Op::WideConst(_) | Op::Var(_) | Op::Lookup(_) | Op::Read | Op::Write => {
             unreachable!("{op:?} is not a function of host words")
@@ -63,6 +64,10 @@ pub(super) fn apply_general(op: Op, width: u32, operands: &[Value]) -> Value {
             return Value::Array(Arc::new(cells));
         }
         Op::Read => operands[0].cells().get(&bits(1).low_u64()).cloned().unwrap_or(Bits::new(width, 0)),
+        Op::Apply(super::BlackBox::Any(function)) => {
+            let low_words = std::array::from_fn(|at| operands.get(at).map_or(0, |operand| operand.bits().low_u64()));
+            Bits::new(width, function.evaluate(width, bits(0).width(), low_words))
+        }
         Op::Extract { low } if width <= 64 => Bits::new(width, bits(0).field(low, width)),
         _ => Bits::from_big(width, apply_wide(op, width, bits(0), bits(operands.len() - 1))),
     })

@@ -12,15 +12,11 @@ use super::{Node, Op, Term, Terms};
 pub fn script(terms: &Terms, formula: Term, comments: &[String]) -> String {
     let cone = terms.cone([formula]);
     let nodes = || cone.iter().map(|&term| terms.node(term));
-    let functions: BTreeSet<_> =
-        nodes().filter_map(|node| if let Op::Apply(f) = node.op { Some(f) } else { None }).collect();
+    let functions: BTreeSet<_> = nodes().filter_map(|node| declaration(terms, node)).collect();
     let arrays = if nodes().any(|node| node.index_width > 0) { "A" } else { "" };
     let mut lines: Vec<String> = comments.iter().map(|comment| format!("; {}", comment.escape_default())).collect();
     lines.push(format!("(set-logic QF_{arrays}{}BV)", if functions.is_empty() { "" } else { "UF" }));
-    for function in functions {
-        let domain = vec!["(_ BitVec 16)"; function.arity()].join(" ");
-        lines.push(format!("(declare-fun {} ({domain}) (_ BitVec 16))", function.name()));
-    }
+    lines.extend(functions);
     for &term in &cone {
         let (name, sort) = (symbol(term), sort(terms.node(term)));
         lines.push(match terms.is_variable(term) {
@@ -34,6 +30,24 @@ pub fn script(terms: &Terms, formula: Term, comments: &[String]) -> String {
 
 pub fn symbol(term: Term) -> String {
     format!("t{}", term.index())
+}
+
+/// The name of the black box that `node` applies. One name has one signature.
+pub fn function_symbol(terms: &Terms, node: Node) -> Option<String> {
+    match node.op {
+        Op::Apply(super::BlackBox::Any(function)) => {
+            let widths = node.operands().iter().map(|&operand| terms.width(operand)).chain([node.width]).join("_");
+            Some(format!("{}_{}_{widths}", function.name(), function.formats().map(|format| format.name()).join("_")))
+        }
+        Op::Apply(function) => Some(function.name().into()),
+        _ => None,
+    }
+}
+
+fn declaration(terms: &Terms, node: Node) -> Option<String> {
+    let name = function_symbol(terms, node)?;
+    let domain = node.operands().iter().map(|&operand| sort(terms.node(operand))).join(" ");
+    Some(format!("(declare-fun {name} ({domain}) {})", sort(node)))
 }
 
 fn sort(node: Node) -> String {
@@ -66,10 +80,13 @@ fn body(terms: &Terms, term: Term) -> String {
             return text;
         }
         // Ordered operands make the function commute without a quantifier.
-        Op::Apply(function) if node.op.commutes() => {
-            return format!("({} (ite (bvult {all}) {all}) (ite (bvult {all}) {reversed}))", function.name());
+        Op::Apply(_) if node.op.commutes() => {
+            return format!(
+                "({} (ite (bvult {all}) {all}) (ite (bvult {all}) {reversed}))",
+                function_symbol(terms, node).unwrap_or_default()
+            );
         }
-        Op::Apply(function) => function.name().into(),
+        Op::Apply(_) => function_symbol(terms, node).unwrap_or_default(),
         Op::Extract { low } => format!("(_ extract {} {low})", low + node.width - 1),
         Op::Zext => format!("(_ zero_extend {})", added_bits()),
         Op::Sext => format!("(_ sign_extend {})", added_bits()),

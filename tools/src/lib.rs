@@ -1,10 +1,27 @@
-//! The commands `cgra-tv` and `cgra-opt`. Their command lines are the stable interface; this crate is not.
+//! Translation validation for MLIR, from inside another compiler: take a [`Snapshot`], run a pass, and ask a [`Checker`].
+//!
+//! `examples/hook.rs` is a whole program. What is hidden here serves our own commands, and is not stable.
 
+mod baseline;
+mod checker;
 mod cli;
 mod data;
 mod opt;
 mod outcome;
+mod passes;
+mod pipeline;
 mod progress;
+mod step;
 
-pub use cli::main as cgra_tv;
-pub use opt::main as cgra_opt;
+pub use checker::{Checker, Error, Report, Snapshot};
+#[doc(hidden)]
+pub use {cli::main as cgra_tv, opt::main as cgra_opt};
+
+/// Makes `tv-snapshot`, `tv-check`, `tv-each` and the `cgra-` passes known to textual pipelines.
+pub fn register_passes() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        let _ = env_logger::try_init_from_env("CGRA_TV_LOG");
+        passes::register();
+    });
+}

@@ -1,7 +1,8 @@
-//! The boundary with MLIR, and the only place for `unsafe`.
+//! The boundary with MLIR and LLVM, and the only place for `unsafe`.
 #![allow(unsafe_code)]
 
 mod affine;
+pub mod isl;
 pub mod opt;
 mod snapshot;
 
@@ -27,7 +28,7 @@ const DIALECTS: [(&str, &str); 5] = [
 ];
 
 unsafe extern "C" {
-    fn cgra_tv_parse(context: MlirContext, name: MlirStringRef, text: MlirStringRef) -> MlirModule;
+    fn cgra_tv_parse(context: MlirContext, name: MlirStringRef, text: MlirStringRef, is_part: bool) -> MlirModule;
     fn cgra_tv_register_dialect(
         registry: MlirDialectRegistry,
         name: MlirStringRef,
@@ -60,15 +61,22 @@ extern "C" fn load_dialect(context: MlirContext, name: MlirStringRef) {
 fn registry() -> DialectRegistry {
     let registry = DialectRegistry::new();
     melior::utility::register_all_dialects(&registry);
-    for (name, _) in DIALECTS {
-        // SAFETY: the name is static.
-        unsafe { cgra_tv_register_dialect(registry.to_raw(), borrowed(name), load_dialect) };
-    }
+    // SAFETY: the registry is live.
+    unsafe { add_dialects(registry.to_raw()) };
     registry
 }
 
+/// # Safety
+/// `registry` must be live.
+unsafe fn add_dialects(registry: MlirDialectRegistry) {
+    for (name, _) in DIALECTS {
+        // SAFETY: the name is static.
+        unsafe { cgra_tv_register_dialect(registry, borrowed(name), load_dialect) };
+    }
+}
+
 /// Parses and verifies. MLIR's first error becomes ours.
-fn parse_in<'c>(context: &'c Context, text: &Text) -> Result<Module<'c>> {
+fn parse_in<'c>(context: &'c Context, text: &Text, is_part: bool) -> Result<Module<'c>> {
     let first_error = Rc::new(RefCell::new(None));
     let recorded = first_error.clone();
     let handler = context.attach_diagnostic_handler(move |diagnostic| {
@@ -81,7 +89,12 @@ fn parse_in<'c>(context: &'c Context, text: &Text) -> Result<Module<'c>> {
     });
     // SAFETY: the strings outlive the call, and the caller owns the module.
     let module = unsafe {
-        Module::from_option_raw(cgra_tv_parse(context.to_raw(), borrowed(text.name()), borrowed(text.contents())))
+        Module::from_option_raw(cgra_tv_parse(
+            context.to_raw(),
+            borrowed(text.name()),
+            borrowed(text.contents()),
+            is_part,
+        ))
     };
     context.detach_diagnostic_handler(handler);
     module.ok_or_else(|| match first_error.take() {
@@ -90,11 +103,31 @@ fn parse_in<'c>(context: &'c Context, text: &Text) -> Result<Module<'c>> {
     })
 }
 
-/// The top module of an MLIR file.
+/// The top module of an MLIR file. It may hold ops of dialects that are not known.
 pub fn parse(text: &Text) -> Result<Op> {
+    parse_as(text, false)
+}
+
+/// The same for a file that may use symbols which it does not hold.
+pub fn parse_part(text: &Text) -> Result<Op> {
+    parse_as(text, true)
+}
+
+fn parse_as(text: &Text, is_part: bool) -> Result<Op> {
     thread_local! {
         // Never dropped: tearing a context down takes longer than most checks.
         static CONTEXT: &'static Context = Box::leak(Box::new(Context::new_with_registry(&registry(), false)));
     }
-    CONTEXT.with(|context| Ok(snapshot::take(parse_in(context, text)?.as_operation(), text)))
+    CONTEXT.with(|context| {
+        context.set_allow_unregistered_dialects(true);
+        Ok(snapshot::take(parse_in(context, text, is_part)?.as_operation(), text))
+    })
+}
+
+/// A copy of live IR. The names of its values come from the file that its location names, if that can be read.
+pub fn copy(operation: melior::ir::OperationRef) -> Op {
+    use melior::ir::operation::OperationLike;
+    let file = snapshot::origin(operation.location()).place.file;
+    let text = Some(std::path::Path::new(&*file)).filter(|path| path.is_file()).and_then(|path| Text::read(path).ok());
+    snapshot::take(operation, &text.unwrap_or_else(|| Text::new(&file, String::new())))
 }

@@ -1,23 +1,38 @@
 //! Named passes written in Rust, inside mlir-opt's own main loop.
 
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::sync::Arc;
 
 use cgra_tv_core::error::{Place, Result};
 use cgra_tv_core::text::Text;
-use melior::ContextRef;
 use melior::dialect::DialectRegistry;
 use melior::ir::operation::OperationLike;
-use melior::ir::r#type::TypeId;
 use melior::ir::{Location, OperationRef};
-use melior::pass::{ExternalPass, RunExternalPass, create_external};
-use mlir_sys::{MlirDialectRegistry, MlirModule, MlirOperation, MlirPass, MlirStringRef};
+use mlir_sys::{MlirDialectRegistry, MlirModule, MlirOperation, MlirStringRef};
 
-use super::{borrowed, owned, parse_in, registry, snapshot};
+use super::{add_dialects, borrowed, owned, parse_in, registry, snapshot};
 use crate::ir::Op;
 
-type MakePass = extern "C" fn(*const c_void, MlirStringRef) -> MlirPass;
 type Print = extern "C" fn(MlirStringRef, *mut Vec<u8>);
+
+#[repr(C)]
+struct RawOption {
+    name: MlirStringRef,
+    help: MlirStringRef,
+    is_flag: bool,
+}
+
+/// The shim knows all but the last field.
+#[repr(C)]
+pub struct Registered {
+    argument: MlirStringRef,
+    description: MlirStringRef,
+    options: *const RawOption,
+    option_count: usize,
+    add_dialects: extern "C" fn(&Registered, MlirDialectRegistry),
+    reset: extern "C" fn(&Registered),
+    run: extern "C" fn(&Registered, *mut c_void, MlirOperation, *const MlirStringRef) -> bool,
+    recipe: &'static Recipe,
+}
 
 #[repr(C)]
 struct RawArguments {
@@ -28,7 +43,8 @@ struct RawArguments {
 
 unsafe extern "C" {
     fn cgra_tv_take_body(target: MlirOperation, source: MlirModule);
-    fn cgra_tv_register_pass(make: MakePass, recipe: *const c_void);
+    fn cgra_tv_register_pass(recipe: *const c_void);
+    fn cgra_tv_run_inner(pass: *mut c_void, pipeline: MlirStringRef) -> bool;
     fn cgra_tv_parse_arguments(
         count: c_int,
         words: *const *const c_char,
@@ -40,30 +56,44 @@ unsafe extern "C" {
         registry: MlirDialectRegistry,
         name: MlirStringRef,
         text: MlirStringRef,
-        make: MakePass,
-        snapshot: *const c_void,
-        check: *const c_void,
+        each: *const c_void,
         print: Print,
         printed: *mut Vec<u8>,
     ) -> bool;
 }
 
-/// The module that a pass runs on.
+/// The operation that a pass runs on.
 pub struct Target<'c, 'a> {
     module: OperationRef<'c, 'a>,
-    /// The pass that ran just before, if the driver put this one there.
-    pub culprit: &'a str,
+    pass: *mut c_void,
+    options: Vec<(&'static str, String)>,
 }
 
 impl Target<'_, '_> {
-    pub fn snapshot(&self, parsed_from: &Text) -> Op {
-        snapshot::take(self.module, parsed_from)
+    pub fn snapshot(&self, parsed_from: Option<&Text>) -> Op {
+        parsed_from.map_or_else(|| super::copy(self.module), |text| snapshot::take(self.module, text))
+    }
+
+    /// The same for as long as the operation lives.
+    pub fn identity(&self) -> usize {
+        self.module.to_raw().ptr as usize
+    }
+
+    /// `None` for one that is not given, and for a flag that is off.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.options.iter().find(|(known, value)| *known == name && !value.is_empty()).map(|(_, value)| value.as_str())
+    }
+
+    /// Whether the passes succeeded. If not, MLIR has said why.
+    pub fn run_passes(&self, pipeline: &str) -> bool {
+        // SAFETY: the pass is running.
+        unsafe { cgra_tv_run_inner(self.pass, borrowed(pipeline)) }
     }
 
     pub fn replace_with(&self, text: &Text) -> Result<()> {
         let context = self.module.context();
         // SAFETY: the context outlives the pass, and both modules are live and in it.
-        let replacement = parse_in(unsafe { context.to_ref() }, text)?;
+        let replacement = parse_in(unsafe { context.to_ref() }, text, false)?;
         unsafe { cgra_tv_take_body(self.module.to_raw(), replacement.to_raw()) };
         Ok(())
     }
@@ -80,48 +110,45 @@ impl Target<'_, '_> {
     }
 }
 
-/// A pass on the top module. Its address is its identity to MLIR.
+pub struct PassOption {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub is_flag: bool,
+}
+
 pub struct Recipe {
     pub argument: String,
     pub description: String,
+    /// The dialects that the passes of an option called `pipeline` need are loaded.
+    pub options: Vec<&'static PassOption>,
+    pub makes_our_ops: bool,
     /// Called before each pipeline starts.
-    pub reset: Arc<dyn Fn() + Send + Sync>,
+    pub reset: Box<dyn Fn() + Send + Sync>,
     /// Whether the pass succeeded.
     pub run: Box<dyn Fn(&Target) -> bool + Send + Sync>,
 }
 
-#[derive(Clone)]
-struct Running {
-    recipe: &'static Recipe,
-    culprit: String,
-}
-
-impl<'c> RunExternalPass<'c> for Running {
-    fn initialize(&mut self, _: ContextRef<'c>) {
-        (self.recipe.reset)();
-    }
-
-    fn run(&mut self, module: OperationRef<'c, '_>, pass: ExternalPass<'_>) {
-        if !(self.recipe.run)(&Target { module, culprit: &self.culprit }) {
-            pass.signal_failure();
-        }
+extern "C" fn dialects_of(registered: &Registered, registry: MlirDialectRegistry) {
+    if registered.recipe.makes_our_ops {
+        // SAFETY: the shim's registry is live.
+        unsafe { add_dialects(registry) };
     }
 }
 
-extern "C" fn make_pass(recipe: *const c_void, culprit: MlirStringRef) -> MlirPass {
-    // SAFETY: the shim hands back a recipe that `register` leaked, and a live string.
-    let (recipe, culprit): (&'static Recipe, _) = unsafe { (&*recipe.cast(), owned(culprit)) };
-    let Recipe { argument, description, .. } = recipe;
-    create_external(
-        Running { recipe, culprit },
-        TypeId::create(recipe),
-        argument,
-        argument,
-        description,
-        "builtin.module",
-        &[],
-    )
-    .to_raw()
+extern "C" fn reset(registered: &Registered) {
+    (registered.recipe.reset)();
+}
+
+extern "C" fn run(
+    registered: &Registered,
+    pass: *mut c_void,
+    operation: MlirOperation,
+    values: *const MlirStringRef,
+) -> bool {
+    // SAFETY: the shim gives a live operation, and a live string for each option.
+    let option = |(at, option): (usize, &&PassOption)| (option.name, unsafe { owned(*values.add(at)) });
+    let options = registered.recipe.options.iter().enumerate().map(option).collect();
+    (registered.recipe.run)(&Target { module: unsafe { OperationRef::from_raw(operation) }, pass, options })
 }
 
 extern "C" fn append(text: MlirStringRef, printed: *mut Vec<u8>) {
@@ -129,11 +156,56 @@ extern "C" fn append(text: MlirStringRef, printed: *mut Vec<u8>) {
     unsafe { (*printed).extend_from_slice(std::slice::from_raw_parts(text.data.cast(), text.length)) };
 }
 
-pub fn register(recipe: Recipe) -> &'static Recipe {
+pub fn register(recipe: Recipe) -> &'static Registered {
     let recipe: &'static Recipe = Box::leak(Box::new(recipe));
-    // SAFETY: the recipe lives for ever.
-    unsafe { cgra_tv_register_pass(make_pass, std::ptr::from_ref(recipe).cast()) };
-    recipe
+    let raw = |option: &&PassOption| RawOption {
+        name: borrowed(option.name),
+        help: borrowed(option.help),
+        is_flag: option.is_flag,
+    };
+    let registered: &'static Registered = Box::leak(Box::new(Registered {
+        argument: borrowed(&recipe.argument),
+        description: borrowed(&recipe.description),
+        options: recipe.options.iter().map(raw).collect::<Vec<_>>().leak().as_ptr(),
+        option_count: recipe.options.len(),
+        add_dialects: dialects_of,
+        reset,
+        run,
+        recipe,
+    }));
+    // SAFETY: it lives for ever.
+    unsafe { cgra_tv_register_pass(std::ptr::from_ref(registered).cast()) };
+    registered
+}
+
+/// What `mlir-opt` asks a plugin for: MLIR's `PassPluginLibraryInfo`, or its `DialectPluginLibraryInfo`.
+#[repr(C)]
+pub struct PluginInfo<Callback> {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register: Callback,
+}
+
+impl<Callback> PluginInfo<Callback> {
+    pub fn new(register: Callback) -> Self {
+        Self {
+            api_version: 1,
+            name: c"cgra-tv".as_ptr(),
+            version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+            register,
+        }
+    }
+}
+
+pub type AddDialects = extern "C" fn(MlirDialectRegistry);
+
+pub fn dialect_plugin() -> PluginInfo<AddDialects> {
+    extern "C" fn add(registry: MlirDialectRegistry) {
+        // SAFETY: `mlir-opt` passes its own registry.
+        unsafe { add_dialects(registry) };
+    }
+    PluginInfo::new(add)
 }
 
 /// The command line. `-` is a standard stream.
@@ -177,15 +249,12 @@ impl Driver {
         })
     }
 
-    /// Runs the pipeline, with each pass between the two of `around`. Gives success, and what was printed.
-    pub fn run(&self, text: &Text, around: Option<[&'static Recipe; 2]>) -> (bool, Vec<u8>) {
-        let [snapshot, check] =
-            around.map_or([std::ptr::null(); 2], |recipes| recipes.map(|recipe| std::ptr::from_ref(recipe).cast()));
+    /// Runs the pipeline, inside the pass `each` if there is one. Gives success, and what was printed.
+    pub fn run(&self, text: &Text, each: Option<&'static Registered>) -> (bool, Vec<u8>) {
+        let each = each.map_or(std::ptr::null(), |registered| std::ptr::from_ref(registered).cast());
         let (name, contents, mut printed) = (borrowed(text.name()), borrowed(text.contents()), Vec::new());
         // SAFETY: everything outlives the call.
-        let done = unsafe {
-            cgra_tv_run_opt(self.registry.to_raw(), name, contents, make_pass, snapshot, check, append, &mut printed)
-        };
+        let done = unsafe { cgra_tv_run_opt(self.registry.to_raw(), name, contents, each, append, &mut printed) };
         (done, printed)
     }
 }

@@ -1,4 +1,4 @@
-// What MLIR's C API lacks: named passes, a named source buffer, and mlir-opt's main loop.
+// What MLIR's C API lacks: named passes with options, properties, wide numbers, and mlir-opt's main loop.
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Pass.h"
@@ -6,13 +6,16 @@
 #include "mlir/Debug/Counter.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/Timing.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include <mutex>
 
 using namespace mlir;
 namespace cl = llvm::cl;
@@ -23,14 +26,150 @@ struct OptArguments {
   bool approximate, validateEach, expectsDiagnostics;
 };
 
-// Makes a pass. A validator is told which pass it follows, if that is known.
-using MakePass = MlirPass (*)(void *recipe, MlirStringRef culprit);
+struct OptionName {
+  MlirStringRef name, help;
+  bool isFlag;
+};
+
+// A pass that is written in Rust. It lives for ever, and its address is its identity.
+struct Recipe {
+  MlirStringRef argument, description;
+  const OptionName *options;
+  size_t optionCount;
+  void (*addDialects)(const Recipe *, MlirDialectRegistry);
+  void (*reset)(const Recipe *);
+  bool (*run)(const Recipe *, void *pass, MlirOperation, const MlirStringRef *values);
+};
+
+namespace {
+// As on mlir-opt's command line, a pass on functions need not be nested by hand.
+bool parseStep(StringRef text, OpPassManager &manager, raw_ostream &problems) {
+  for (std::string spelling : {text.str(), ("func.func(" + text + ")").str()}) {
+    OpPassManager parsed(manager.getOpAnchorName());
+    if (succeeded(parsePassPipeline(spelling, parsed, spelling == text ? problems : llvm::nulls()))) {
+      manager = std::move(parsed);
+      return true;
+    }
+  }
+  return false;
+}
+
+// A pass on an interface parses anywhere, and only a pass may ask another where it runs.
+struct Scheduling : Pass {
+  using Pass::canScheduleOn;
+  static bool allows(Pass &pass, Operation *op) {
+    bool (Pass::*ask)(RegisteredOperationName) const = &Scheduling::canScheduleOn;
+    return !op->isRegistered() || (pass.*ask)(*op->getRegisteredInfo());
+  }
+};
+
+struct RustPass : Pass {
+  explicit RustPass(const Recipe *recipe) : Pass(TypeID::getFromOpaquePointer(recipe)), recipe(recipe) {
+    for (const OptionName &option : ArrayRef(recipe->options, recipe->optionCount)) {
+      StringRef name = unwrap(option.name);
+      cl::desc help(unwrap(option.help));
+      flags.emplace_back(option.isFlag ? new Option<bool>(*this, name, help) : nullptr);
+      texts.emplace_back(option.isFlag ? nullptr : new Option<std::string>(*this, name, help));
+    }
+  }
+
+  StringRef getName() const override { return getArgument(); }
+  StringRef getArgument() const override { return unwrap(recipe->argument); }
+  StringRef getDescription() const override { return unwrap(recipe->description); }
+  bool canScheduleOn(RegisteredOperationName) const override { return true; }
+  std::unique_ptr<Pass> clonePass() const override { return std::make_unique<RustPass>(recipe); }
+
+  Option<std::string> *pipeline() const {
+    auto found = llvm::find_if(texts, [](auto &text) { return text && text->getArgStr() == "pipeline"; });
+    return found == texts.end() ? nullptr : found->get();
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    recipe->addDialects(recipe, wrap(&registry));
+    // A step ends at the first comma at which it parses.
+    std::string step;
+    for (StringRef piece : llvm::split(pipeline() ? StringRef(pipeline()->getValue()) : "", ',')) {
+      OpPassManager inner("builtin.module");
+      step += (step.empty() ? "" : ",") + piece.str();
+      if (parseStep(step, inner, llvm::nulls())) {
+        inner.getDependentDialects(registry);
+        step.clear();
+      }
+    }
+  }
+
+  LogicalResult initialize(MLIRContext *) override {
+    recipe->reset(recipe);
+    return success();
+  }
+
+  void runOnOperation() override {
+    std::vector<MlirStringRef> values;
+    for (auto [flag, text] : llvm::zip(flags, texts))
+      values.push_back(wrap(text ? StringRef(text->getValue()) : StringRef(*flag ? "true" : "")));
+    if (!recipe->run(recipe, this, wrap(getOperation()), values.data()))
+      signalPassFailure();
+  }
+
+  bool runInner(StringRef text) {
+    OpPassManager inner(getOperation()->getName());
+    std::string problem;
+    llvm::raw_string_ostream stream(problem);
+    bool isParsed = parseStep(text, inner, stream);
+    auto fits = [&](Pass &pass) { return Scheduling::allows(pass, getOperation()); };
+    if (isParsed && !llvm::all_of(inner.getPasses(), fits))
+      isParsed = parseStep(("func.func(" + text + ")").str(), inner, stream);
+    if (isParsed)
+      return succeeded(runPipeline(inner, getOperation()));
+    emitError(UnknownLoc::get(&getContext())) << "cannot run " << text << ": " << problem;
+    return false;
+  }
+
+  const Recipe *recipe;
+  std::vector<std::unique_ptr<Option<bool>>> flags;
+  std::vector<std::unique_ptr<Option<std::string>>> texts;
+};
+
+std::optional<APInt> numberIn(MlirAttribute attribute) {
+  if (auto number = dyn_cast<FloatAttr>(unwrap(attribute)))
+    return number.getValue().bitcastToAPInt();
+  auto number = dyn_cast<IntegerAttr>(unwrap(attribute));
+  return number ? std::optional(number.getValue()) : std::nullopt;
+}
+} // namespace
 
 extern "C" {
 
-MlirModule cgra_tv_parse(MlirContext context, MlirStringRef name, MlirStringRef text) {
+// A part of a module may use symbols that it does not hold.
+MlirModule cgra_tv_parse(MlirContext context, MlirStringRef name, MlirStringRef text, bool isPart) {
   std::string terminated = unwrap(text).str();
-  return wrap(parseSourceString<ModuleOp>(terminated, ParserConfig(unwrap(context)), unwrap(name)).release());
+  auto module = parseSourceString<ModuleOp>(terminated, ParserConfig(unwrap(context), !isPart), unwrap(name));
+  if (module && isPart && llvm::any_of(*module->getBody(), [](Operation &op) { return failed(verify(&op)); }))
+    return wrap(ModuleOp());
+  return wrap(module.release());
+}
+
+// With the properties that are no attributes, such as those of an unregistered operation.
+MlirAttribute cgra_tv_attributes(MlirOperation operation) {
+  Operation *op = unwrap(operation);
+  NamedAttrList all(op->getAttrDictionary());
+  Attribute properties = op->getPropertiesStorageSize() ? op->getPropertiesAsAttribute() : Attribute();
+  if (auto named = dyn_cast_or_null<DictionaryAttr>(properties))
+    for (NamedAttribute property : named)
+      all.set(property.getName(), property.getValue());
+  else if (properties)
+    all.set("properties", properties);
+  return wrap(Attribute(all.getDictionary(op->getContext())));
+}
+
+// 0 for an attribute that is no number.
+uint32_t cgra_tv_number_width(MlirAttribute attribute) {
+  auto number = numberIn(attribute);
+  return number ? number->getBitWidth() : 0;
+}
+
+uint64_t cgra_tv_number_word(MlirAttribute attribute, uint32_t low) {
+  return numberIn(attribute)->lshr(low).zextOrTrunc(64).getZExtValue();
 }
 
 void cgra_tv_take_body(MlirOperation target, MlirModule source) {
@@ -38,14 +177,21 @@ void cgra_tv_take_body(MlirOperation target, MlirModule source) {
   unwrap(target)->setAttrs(unwrap(source)->getAttrDictionary());
 }
 
-void cgra_tv_register_pass(MakePass make, void *recipe) {
-  registerPass([=] { return std::unique_ptr<Pass>(unwrap(make(recipe, wrap(StringRef())))); });
+void cgra_tv_register_pass(const Recipe *recipe) {
+  registerPass([=] { return std::unique_ptr<Pass>(new RustPass(recipe)); });
+}
+
+bool cgra_tv_run_inner(void *pass, MlirStringRef pipeline) {
+  return static_cast<RustPass *>(pass)->runInner(unwrap(pipeline));
 }
 
 // mlir-opt's loop makes its own contexts, so each dialect is loaded when one first asks for it.
 void cgra_tv_register_dialect(MlirDialectRegistry registry, MlirStringRef name, void (*load)(MlirContext, MlirStringRef)) {
-  static TypeIDAllocator identities;
-  unwrap(registry)->insert(identities.allocate(), unwrap(name), [=](MLIRContext *context) {
+  // Several registries may be joined, and must then agree on a dialect's identity.
+  static std::mutex lock;
+  static llvm::StringMap<SelfOwningTypeID> identities;
+  std::lock_guard<std::mutex> held(lock);
+  unwrap(registry)->insert(identities[unwrap(name)], unwrap(name), [=](MLIRContext *context) {
     if (!context->getLoadedDialect(unwrap(name)))
       load(wrap(context), name);
     return context->getLoadedDialect(unwrap(name));
@@ -74,27 +220,23 @@ bool cgra_tv_parse_arguments(int count, const char **words, MlirDialectRegistry 
   return true;
 }
 
-// With `snapshot` and `check`, each pass of the pipeline is put between the two.
-bool cgra_tv_run_opt(MlirDialectRegistry registry, MlirStringRef name, MlirStringRef text, MakePass make,
-                     void *snapshot, void *check, MlirStringCallback print, void *printed) {
+// With `each`, the whole pipeline becomes that pass's option.
+bool cgra_tv_run_opt(MlirDialectRegistry registry, MlirStringRef name, MlirStringRef text, const Recipe *each,
+                     MlirStringCallback print, void *printed) {
   const MlirOptMainConfig given = MlirOptMainConfig::createFromCLOptions();
   MlirOptMainConfig config = given;
-  if (check)
+  if (each)
     config.setPassPipelineSetupFn([&](PassManager &manager) {
       if (failed(given.setupPassPipeline(manager)))
         return failure();
-      std::vector<std::string> passes;
-      for (Pass &pass : manager.getPasses()) {
-        llvm::raw_string_ostream stream(passes.emplace_back());
-        pass.printAsTextualPipeline(stream);
-      }
+      std::string pipeline;
+      llvm::raw_string_ostream stream(pipeline);
+      llvm::interleave(manager.getPasses(), stream, [&](Pass &pass) { pass.printAsTextualPipeline(stream); }, ",");
       manager.clear();
-      for (StringRef pass : passes) {
-        manager.addPass(std::unique_ptr<Pass>(unwrap(make(snapshot, wrap(pass)))));
-        if (failed(parsePassPipeline(pass, manager)))
-          return failure();
-        manager.addPass(std::unique_ptr<Pass>(unwrap(make(check, wrap(pass)))));
-      }
+      auto pass = std::make_unique<RustPass>(each);
+      *pass->pipeline() = pipeline;
+      if (!pipeline.empty())
+        manager.addPass(std::move(pass));
       return success();
     });
   std::string result;

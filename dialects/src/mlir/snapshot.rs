@@ -1,7 +1,7 @@
 //! Copies MLIR operations into plain values, which no later pass can change.
 
 use cgra_tv_core::error::Place;
-use cgra_tv_core::term::recurse;
+use cgra_tv_core::term::{Bits, recurse};
 use cgra_tv_core::text::Text;
 use melior::ir::attribute::AttributeLike;
 use melior::ir::operation::OperationLike;
@@ -11,6 +11,12 @@ use rustc_hash::FxHashMap;
 
 use super::owned;
 use crate::ir::{Attribute, Block, Op, Origin, Type, Value};
+
+unsafe extern "C" {
+    fn cgra_tv_attributes(operation: sys::MlirOperation) -> sys::MlirAttribute;
+    fn cgra_tv_number_width(attribute: sys::MlirAttribute) -> u32;
+    fn cgra_tv_number_word(attribute: sys::MlirAttribute, low: u32) -> u64;
+}
 
 /// Dense elements become a list, up to this many.
 const MAX_ELEMENTS: i64 = 1 << 16;
@@ -75,28 +81,55 @@ impl Snapshot<'_> {
         self.printed += usize::from(operation.result_count() > 0);
         // SAFETY: identifiers live as long as their context.
         let spelling = |name: melior::ir::Identifier| unsafe { owned(name.as_string_ref().to_raw()) };
-        let blocks = |region: melior::ir::RegionRef<'_, '_>| {
-            std::iter::successors(region.first_block(), |block| block.next_in_region())
-                .map(|block| block.to_raw())
-                .collect::<Vec<_>>()
+        let blocks = |(number, region): (usize, melior::ir::RegionRef<'_, '_>)| {
+            let blocks = std::iter::successors(region.first_block(), |block| block.next_in_region());
+            blocks.map(|block| (number, block.to_raw())).collect::<Vec<_>>()
         };
-        let blocks: Vec<_> = operation.regions().flat_map(blocks).collect();
+        let blocks: Vec<_> = operation.regions().enumerate().flat_map(blocks).collect();
+        // SAFETY: the operation is live, and each index is below the count.
+        let (attributes, successors) = unsafe {
+            let all = cgra_tv_attributes(operation.to_raw());
+            let named =
+                (0..sys::mlirDictionaryAttrGetNumElements(all)).map(|at| sys::mlirDictionaryAttrGetElement(all, at));
+            let attribute = |named: sys::MlirNamedAttribute| {
+                (
+                    owned(sys::mlirIdentifierStr(named.name)),
+                    self.attribute(melior::ir::Attribute::from_raw(named.attribute)),
+                )
+            };
+            let position = |at| {
+                let target = sys::mlirOperationGetSuccessor(operation.to_raw(), at);
+                let first = sys::mlirRegionGetFirstBlock(sys::mlirBlockGetParentRegion(target));
+                let blocks = std::iter::successors(Some(first), |&block| {
+                    Some(sys::mlirBlockGetNextInRegion(block)).filter(|next| !next.ptr.is_null())
+                });
+                blocks.take_while(|block| block.ptr != target.ptr).count()
+            };
+            let successors = (0..sys::mlirOperationGetNumSuccessors(operation.to_raw())).map(position).collect();
+            (named.map(attribute).collect::<Vec<_>>(), successors)
+        };
+        let is_symbol = ["func.func", "llvm.func", "memref.global"].contains(&&*spelling(operation.name()));
+        let flags = || melior::ir::operation::OperationPrintingFlags::new().use_local_scope();
+        let printed = is_symbol.then(|| operation.to_string_with_flags(flags()).ok()).flatten().map(Into::into);
         Op {
             name: spelling(operation.name()),
             operands: operation.operands().map(|value| self.value(value)).collect(),
             results: operation.results().map(|value| self.value(value.into())).collect(),
-            attributes: operation.attributes().map(|(name, value)| (spelling(name), self.attribute(value))).collect(),
+            attributes,
+            successors,
+            printed,
+            scope: None,
             // SAFETY: the blocks belong to `operation`.
             blocks: blocks
                 .into_iter()
-                .map(|block| recurse(|| self.block(unsafe { BlockRef::from_raw(block) })))
+                .map(|(region, block)| recurse(|| self.block(region, unsafe { BlockRef::from_raw(block) })))
                 .collect(),
             origin,
             result_name,
         }
     }
 
-    fn block(&mut self, block: BlockRef) -> Block {
+    fn block(&mut self, region: usize, block: BlockRef) -> Block {
         let outer = std::mem::take(&mut self.printed);
         let mut arguments = Vec::new();
         for argument in (0..block.argument_count()).filter_map(|position| block.argument(position).ok()) {
@@ -110,7 +143,7 @@ impl Snapshot<'_> {
         let operations = std::iter::successors(block.first_operation(), |operation| operation.next_in_block());
         let ops = operations.map(|operation| self.operation(operation)).collect();
         self.printed = outer;
-        Block { arguments, ops }
+        Block { arguments, ops, region }
     }
 
     fn attribute(&mut self, attribute: melior::ir::Attribute) -> Attribute {
@@ -127,6 +160,15 @@ impl Snapshot<'_> {
                     }
                     _ => {}
                 }
+            }
+            if let width @ 1.. = cgra_tv_number_width(raw) {
+                let word = |bits: Bits, low| bits.with_field(low, (width - low).min(64), cgra_tv_number_word(raw, low));
+                return Attribute::Bits(
+                    (0..width).step_by(64).fold(Bits::new(width, 0), word),
+                    self.type_of(attribute.r#type()),
+                );
+            } else if sys::mlirAttributeIsADenseBoolArray(raw) {
+                return Attribute::Integers(elements(&|at| sys::mlirDenseBoolArrayGetElement(raw, at).into()));
             } else if sys::mlirAttributeIsAString(raw) {
                 return Attribute::String(owned(sys::mlirStringAttrGetValue(raw)));
             } else if sys::mlirAttributeIsAFlatSymbolRef(raw) {

@@ -3,6 +3,7 @@
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
 mod application;
+mod functions;
 mod resources;
 mod rtl;
 
@@ -13,10 +14,11 @@ use cgra_tv_core::coreir::{Latencies, Reading};
 use cgra_tv_core::error::{Error, ErrorKind, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::Check;
+use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_dialects::ir::{Attribute, Op};
 use cgra_tv_dialects::{Artefact, Body, Stage, arith};
 
+pub use functions::Options as FunctionOptions;
 pub use rtl::Rtl;
 
 #[derive(Clone, Copy)]
@@ -29,6 +31,8 @@ pub struct Validator<'a> {
     pub latencies: Option<&'a Latencies<'a>>,
     /// Whether one pass lies between the artefacts. Only the pipeliner and the retimer may then move a port in time.
     pub is_one_step: bool,
+    /// For two functions.
+    pub functions: &'a FunctionOptions,
 }
 
 impl Validator<'_> {
@@ -36,6 +40,11 @@ impl Validator<'_> {
     pub fn check(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
         let started = Instant::now();
         let outcome = match (before.is_application(), after.is_application()) {
+            _ if let (Body::Function(old), Body::Function(new), false) =
+                (&before.body, &after.body, self.approximate) =>
+            {
+                self.check_functions([before, after], [old, new], inspect)
+            }
             (true, true) => self.check_applications(before, after),
             (false, false) => self.comparison(before, after).map(|comparison| {
                 inspect(&comparison);
@@ -48,6 +57,23 @@ impl Validator<'_> {
         let mut check = outcome.or_else(Check::from_error)?;
         (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
         check.seconds = started.elapsed().as_secs_f64();
+        Ok(check)
+    }
+
+    /// Two bare kernels are also circuits, whose counterexample shows where they part.
+    fn check_functions(
+        &self,
+        [before, after]: [&Artefact; 2],
+        functions: [&Op; 2],
+        inspect: impl FnOnce(&Comparison),
+    ) -> Result<Check> {
+        let are_kernels = !before.is_application() && !after.is_application();
+        let comparison = are_kernels.then(|| self.comparison(before, after).ok()).flatten().inspect(inspect);
+        let general = functions::check(functions, self.functions, self.prover)?;
+        let of_circuits =
+            comparison.filter(|_| general.verdict == Verdict::Refuted).map(|comparison| comparison.prove(self.prover));
+        let Some(mut check) = of_circuits.filter(|check| check.verdict == Verdict::Refuted) else { return Ok(general) };
+        check.reproducer = general.reproducer;
         Ok(check)
     }
 

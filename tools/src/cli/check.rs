@@ -14,13 +14,15 @@ use rayon::prelude::*;
 
 use super::file::File;
 use super::{Common, Proving, chain, summary};
+use crate::baseline::Baseline;
+use crate::step;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// MLIR, CoreIR JSON or a bitstream
+    /// MLIR, CoreIR JSON or a bitstream; or alone, a folder of --mlir-print-ir-tree-dir
     before: PathBuf,
-    /// The same kernels, at the same stage or a later one
-    after: PathBuf,
+    /// The same kernels, at the same stage or a later one; or such a folder
+    after: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
     /// MetaMapper's latency file for AFTER [default: latencies are inferred]
@@ -37,6 +39,24 @@ pub struct Options {
     /// Write the waveform of a failure in the Verilog here [default: a temporary file]
     #[arg(long, value_name = "FILE", requires = "rtl")]
     vcd: Option<PathBuf>,
+    /// MLIR file with a function for each op of your own
+    #[arg(long, value_name = "FILE")]
+    semantics: Option<PathBuf>,
+    /// Memref arguments may overlap
+    #[arg(long)]
+    may_alias: bool,
+    /// Iterations to follow of a loop that is not matched [default: 32]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=i64::from(step::MAX_UNROLL)))]
+    unroll: Option<u32>,
+    /// Write the reproducers of failures here [default: a temporary folder]
+    #[arg(long, value_name = "DIR")]
+    reproducer: Option<PathBuf>,
+    /// Accept the unknown and bounded functions that this file lists
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write such a file for this run
+    #[arg(long, value_name = "FILE")]
+    write_baseline: Option<PathBuf>,
 }
 
 struct Finding {
@@ -49,15 +69,54 @@ struct Finding {
 }
 
 pub fn check(options: &Options) -> Result<u8> {
+    let Options { before, after, latencies, common, semantics, .. } = options;
     let read_files =
-        [&options.before, &options.after].into_iter().chain(&options.latencies).chain(&options.common.arch);
+        || [after, latencies, &common.arch, semantics].into_iter().flatten().chain([before]).map(PathBuf::as_path);
     options
         .json
         .iter()
         .chain(&options.vcd)
-        .try_for_each(|json| super::refuse_overwriting(json, read_files.clone().map(PathBuf::as_path)))?;
-    let (architecture, prover) = (&super::architecture(options.common.arch.as_deref())?, &options.proving.prover()?);
-    let texts = [Text::read(&options.before)?, Text::read(&options.after)?];
+        .try_for_each(|path| super::refuse_overwriting(path, read_files().chain(options.baseline.as_deref())))?;
+    options.write_baseline.iter().try_for_each(|path| super::refuse_overwriting(path, read_files()))?;
+    let (architecture, prover) = (&super::architecture(common.arch.as_deref())?, &options.proving.prover()?);
+    let functions = &step::function_options(semantics.as_deref(), options.may_alias, options.unroll)?;
+    let baseline = Baseline::read(options.baseline.as_deref())?;
+    let validator = Validator {
+        architecture,
+        prover,
+        approximate: common.approximate,
+        latencies: None,
+        is_one_step: false,
+        functions,
+    };
+    let findings = match after {
+        Some(after) if !after.is_dir() => of_files(options, after, validator)?,
+        None if !before.is_dir() => return Err(Error::usage("check needs BEFORE and AFTER, or a folder of dumps")),
+        _ => of_dumps(options, validator)?,
+    };
+    conclude(options, findings, &baseline)
+}
+
+fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
+    if options.emit.is_some() || options.latencies.is_some() || options.proving.rtl.is_some() {
+        return Err(Error::usage("--emit, --latencies and --rtl are for two files"));
+    }
+    let (source, folder) =
+        options.after.as_ref().map_or((None, &options.before), |folder| (Some(&*options.before), folder));
+    let (mut checks, notes) = super::dumps::check(validator, source, folder, options.common.kernel.as_deref())?;
+    checks[0].notes.extend(notes);
+    let found = |check: Check| Finding {
+        pass: check.pass.clone().unwrap_or_default(),
+        check,
+        obligation: None,
+        suffix: String::new(),
+    };
+    Ok(checks.into_iter().map(found).collect())
+}
+
+fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Result<Vec<Finding>> {
+    let Validator { architecture, prover, .. } = validator;
+    let texts = [Text::read(&options.before)?, Text::read(after_file)?];
     let (before, after) = rayon::join(|| File::parse(&texts[0], architecture), || File::parse(&texts[1], architecture));
     let (before, after) = (before?, after?);
     let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
@@ -65,19 +124,12 @@ pub fn check(options: &Options) -> Result<u8> {
     if latencies.is_some() && !after.is_coreir() {
         return Err(Error::usage("--latencies is for CoreIR; our own stages state their timing"));
     }
-    let validator = Validator {
-        architecture,
-        prover,
-        approximate: options.common.approximate,
-        latencies: latencies.as_ref(),
-        is_one_step: false,
-    };
-
+    let validator = Validator { latencies: latencies.as_ref(), ..validator };
     let pairs = pairs(&before, &after, options.common.kernel.as_deref())?;
     let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, architecture, prover)).transpose()?;
     let bitstream = |name: &str| match after.kernel(name)?.body {
         Body::Bitstream(bitstream) => Ok(bitstream),
-        _ => Err(Error::in_file(&options.after, "--rtl needs a bitstream here")),
+        _ => Err(Error::in_file(after_file, "--rtl needs a bitstream here")),
     };
     let loaded: Vec<_> =
         pairs.iter().filter_map(|pair| pair.1).filter(|_| rtl.is_some()).map(bitstream).try_collect()?;
@@ -102,26 +154,37 @@ pub fn check(options: &Options) -> Result<u8> {
         }
         systems = options.emit.as_ref().map_or(Ok(Vec::new()), |_| rtl.systems())?;
     }
-    drop(progress);
-
-    let checks = findings.iter().map(|finding| finding.check.clone()).collect_vec();
     options.emit.iter().try_for_each(|folder| emit(folder, &findings, &systems))?;
+    Ok(findings)
+}
+
+fn conclude(options: &Options, mut findings: Vec<Finding>, baseline: &Baseline) -> Result<u8> {
+    for Finding { check, .. } in &mut findings {
+        check.accepted = baseline.accepts(check);
+        step::keep_reproducer(check, options.reproducer.as_deref())?;
+    }
+    let checks = findings.iter().map(|finding| finding.check.clone()).collect_vec();
     options
         .json
         .iter()
         .try_for_each(|path| super::write_whole(path, format!("{:#}\n", report::to_json(&checks)).as_bytes()))?;
+    options
+        .write_baseline
+        .iter()
+        .try_for_each(|path| super::write_whole(path, Baseline::text_for(&checks).as_bytes()))?;
     for Finding { check, pass, .. } in &findings {
+        let (step, accepted) =
+            (check.pass.as_ref().unwrap_or(&check.stage), if check.accepted { "; in the baseline" } else { "" });
         summary::say(&format!(
-            "{:8}{} ({}, {:.3} s)",
+            "{:8}{} ({step}, {:.3} s{accepted})",
             check.verdict.to_string(),
             check.name,
-            check.stage,
             check.seconds
         ));
         summary::print_notes([check]);
         summary::print_failure(check, pass);
     }
-    Ok(report::overall(&checks).exit_status())
+    Ok(report::exit_status(&checks))
 }
 
 /// Each kernel of `before`, with its counterpart if it has one.
@@ -154,6 +217,7 @@ fn examine(
     (before, name): (&File, &str),
     (after, counterpart): (&File, Option<&str>),
 ) -> Result<Vec<Finding>> {
+    let after_file = Path::new(after.text.name());
     let stage = if after.is_coreir() { Stage::Mapped } else { Stage::Source };
     let mut finding = Finding {
         check: Check::absent(name, stage),
@@ -164,6 +228,11 @@ fn examine(
     let (earlier, later) = (before.kernel(name), counterpart.map(|name| after.kernel(name)).transpose());
     match (earlier, later) {
         (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(Vec::new()),
+        (Ok(earlier), Ok(Some(later)))
+            if later.stage() == Stage::Source && earlier.is_part_of_callers() && options.common.kernel.is_none() =>
+        {
+            return Ok(Vec::new());
+        }
         (Ok(_), Ok(None)) => {}
         (Ok(earlier), Ok(Some(later))) if earlier.is_application() && later.is_application() => {
             let found = |chain::Link { check, stages, transcript }| Finding {
@@ -174,7 +243,7 @@ fn examine(
                     .filter(|script| !script.is_empty())
                     .map(|smtlib| Obligation { smtlib, btor2: None }),
             };
-            return Ok(chain::prove(validator, &earlier, &later, &options.after, options.emit.is_some())?
+            return Ok(chain::prove(validator, &earlier, &later, after_file, options.emit.is_some())?
                 .into_iter()
                 .map(found)
                 .collect());
@@ -185,7 +254,7 @@ fn examine(
             })?;
             summary::add_replay(
                 &mut finding.check,
-                &options.after,
+                after_file,
                 counterpart.filter(|_| after.names().len() > 1),
                 options.latencies.as_deref(),
                 &options.common,

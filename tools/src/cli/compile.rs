@@ -69,7 +69,14 @@ pub fn compile(options: &Options) -> Result<u8> {
     let compiler = Compiler {
         options,
         lowering: Lowering::new(architecture, approximate),
-        validator: Validator { architecture, prover, approximate, latencies: None, is_one_step: true },
+        validator: Validator {
+            architecture,
+            prover,
+            approximate,
+            latencies: None,
+            is_one_step: true,
+            functions: &Default::default(),
+        },
         staging: &staging,
         progress: crate::progress::bar(names.len() * Stage::LOWERED.len()),
     };

@@ -4,6 +4,7 @@ mod chain;
 mod check;
 mod compile;
 mod configure;
+mod dumps;
 mod file;
 mod publish;
 mod rtl;
@@ -33,7 +34,7 @@ use crate::outcome;
 enum Command {
     /// Compile kernels and applications to bitstreams, and prove each stage against the one before
     Compile(compile::Options),
-    /// Prove that AFTER computes what BEFORE does
+    /// Prove that AFTER computes what BEFORE does, or each step in a folder of IR dumps
     Check(check::Options),
     /// Execute a source, a stage or a bitstream
     Run(run::Options),
@@ -154,7 +155,7 @@ fn refuse_overwriting<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Pa
 }
 
 /// A kernel's name as one part of a path, distinct from those of other kernels and from our own files.
-fn file_name(kernel: &str) -> String {
+pub fn file_name(kernel: &str) -> String {
     let is_reserved = kernel == publish::PREVIOUS || kernel.starts_with(['.', '-']) || kernel.starts_with("report.");
     let escape = |(at, byte): (usize, u8)| match byte.is_ascii_alphanumeric() || b"_-.$".contains(&byte) {
         true if at > 0 || !is_reserved => char::from(byte).to_string(),

@@ -52,6 +52,7 @@ pub fn run(options: &Options) -> Result<u8> {
         approximate: options.common.approximate,
         latencies: latencies.as_ref(),
         is_one_step: false,
+        functions: &Default::default(),
     };
     let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
     options

@@ -25,12 +25,15 @@ pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
             };
             say(&format!("  inferred latency: {listed}"));
         }
-        check.notes.iter().for_each(|note| say(&format!("  note: {note}")));
+        check
+            .notes
+            .iter()
+            .for_each(|note| say(&format!("  {}{note}", if note.starts_with("warning: ") { "" } else { "note: " })));
     }
 }
 
 pub fn print_failure(check: &Check, pass: &str) {
-    if check.verdict == Verdict::Proved {
+    if check.verdict == Verdict::Proved || check.accepted {
         return;
     }
     let pointer = check.place.iter().map(|place| format!("--> {place}{}", excerpt(place).unwrap_or_default()));

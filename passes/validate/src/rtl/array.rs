@@ -82,10 +82,11 @@ impl Array {
                 _ = drivers.entry(bit).and_modify(|known| *known = Source::Other).or_insert(source)
             });
         };
-        top.ports
-            .iter()
-            .filter(|(_, port)| port.direction != "output")
-            .for_each(|(name, port)| drive(&port.bits, &mut port_bits(None, name)));
+        top.ports.iter().filter(|(_, port)| port.direction != "output").for_each(|(name, port)| {
+            // Nothing is known of the bits that a port has beyond a word, or beyond its part of the bus.
+            let known = model::BUS.iter().find(|(own, _)| own == name).map_or(16, |&(_, width)| width as usize);
+            drive(&port.bits, &mut port_bits(None, name).take(known).chain(std::iter::repeat(Source::Floating)));
+        });
         for (name, cell) in &top.cells {
             for (port, bits) in cell
                 .connections

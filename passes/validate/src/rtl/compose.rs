@@ -106,6 +106,11 @@ impl<'a, 'b> Composer<'a, 'b> {
             Some([Source::Other]) => return Err(unknown("has a clock that is not clk")),
             Some(_) => return Err(broken(format!("in module {TOP}, {}.clk is not the clock", instance_name(tile)))),
         }
+        let is_foreign =
+            |(port, _): &&(&str, u32)| instance.inputs.get(*port).is_some_and(|bits| bits.contains(&Source::Other));
+        if let Some((port, _)) = cgra_tv_core::fabric::rtl::BUS.iter().find(is_foreign) {
+            return Err(unknown(&format!("gets {port} from logic in {TOP}, which has no model")));
+        }
         contents.entry(tile).or_insert_with(|| Contents::load(instance, tile, writes));
         self.used.entry(tile).or_default().outputs.insert(name.into());
         self.value(tile, *instance.system.outputs.get(name).ok_or_else(|| unknown(&format!("has no output {name}")))?)
@@ -163,6 +168,10 @@ impl<'a, 'b> Composer<'a, 'b> {
         let node = instance.system.terms.node(variable);
         if let Some(state) = instance.system.states.iter().find(|state| state.variable == variable) {
             let contents = &self.configured.contents[&tile];
+            if contents.cells.contains_key(&variable) && !contents.constant.contains(&variable) {
+                let reason = format!("{}.{} is loaded, and may also be written", instance_name(tile), state.name);
+                return Err(Error::unmodelled(&Place::default(), reason));
+            }
             let initial = contents.words.get(&variable).map(|value| t.constant(value));
             return Ok(initial.filter(|_| contents.constant.contains(&variable)).unwrap_or_else(|| {
                 let copy = t.variable_like(node);

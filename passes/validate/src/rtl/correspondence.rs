@@ -2,14 +2,16 @@
 //!
 //! The design holds whatever the model's registers start with, so those may be taken to start as the Verilog's do.
 
+use std::time::{Duration, Instant};
+
 use cgra_tv_core::fabric::rtl::likely_invariants;
-use cgra_tv_core::prover::{Claim, Outcome, Prover};
+use cgra_tv_core::prover::{Claim, Outcome, Prover, Simulation, any_violation};
 use cgra_tv_core::system::{State, System};
 use cgra_tv_core::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
 use itertools::Itertools;
 
 /// A wire that takes longer is left to the proof of the whole tile.
-const WIRE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
+const WIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What is assumed of one cycle and shown of the next. Registers of two widths agree in their low bits.
 struct Hypothesis<'a> {
@@ -18,6 +20,7 @@ struct Hypothesis<'a> {
     pairs: Vec<(&'a State, &'a State)>,
     /// Over the model's registers.
     invariants: Vec<Term>,
+    deadline: Instant,
 }
 
 enum Broken {
@@ -28,12 +31,12 @@ enum Broken {
 
 /// A signal that is not proved, if there is one.
 pub fn prove_general(model: &System, verilog: &System, prover: &Prover) -> Option<String> {
-    Hypothesis::new(model, verilog).step(prover).map(|(_, signal)| signal)
+    Hypothesis::new(model, verilog, Instant::now() + prover.timeout()).step(prover).map(|(_, signal)| signal)
 }
 
 /// The same, but what fails is dropped for as long as the outputs can do without it.
-pub fn prove_configured(model: &System, verilog: &System, prover: &Prover) -> Option<String> {
-    let (mut hypothesis, t) = (Hypothesis::new(model, verilog), &model.terms);
+pub fn prove_configured(model: &System, verilog: &System, prover: &Prover, deadline: Instant) -> Option<String> {
+    let (mut hypothesis, t) = (Hypothesis::new(model, verilog, deadline), &model.terms);
     if hypothesis.pairs.iter().any(|(old, new)| t.width(old.variable) != verilog.terms.width(new.variable)) {
         let mut initial = Copier::new(t, t);
         model.states.iter().for_each(|state| initial.bind(state.variable, state.initial.unwrap_or(state.variable)));
@@ -53,7 +56,7 @@ pub fn prove_configured(model: &System, verilog: &System, prover: &Prover) -> Op
 }
 
 impl<'a> Hypothesis<'a> {
-    fn new(model: &'a System, verilog: &'a System) -> Self {
+    fn new(model: &'a System, verilog: &'a System, deadline: Instant) -> Self {
         let starts_alike = |(old, new): &(&State, &State)| {
             let (shape, other) = (model.terms.node(old.variable), verilog.terms.node(new.variable));
             let first = |system: &System, state: &State| {
@@ -67,7 +70,13 @@ impl<'a> Hypothesis<'a> {
         };
         let pairs =
             model.states.iter().filter_map(|state| Some((state, verilog.state(&state.name)?))).filter(starts_alike);
-        Self { model, verilog, pairs: pairs.unique_by(|(_, new)| new.variable).collect(), invariants: Vec::new() }
+        Self {
+            model,
+            verilog,
+            pairs: pairs.unique_by(|(_, new)| new.variable).collect(),
+            invariants: Vec::new(),
+            deadline,
+        }
     }
 
     /// Both sides in `t`, over the same inputs and paired registers.
@@ -96,13 +105,14 @@ impl<'a> Hypothesis<'a> {
     /// The wires of one name that are proved equal, from the inputs up. Each then becomes a free variable on both sides,
     /// so every question is as small as one line of Verilog.
     fn equal_wires(&self, t: &Terms, [old, new]: &mut [Copier; 2], prover: &Prover) -> Vec<[Term; 2]> {
-        let quick = Prover::new(prover.engine(), prover.timeout().min(WIRE_TIMEOUT));
         let named =
             self.model.signals.iter().filter_map(|(name, &wire)| Some([wire, *self.verilog.signals.get(name)?]));
         let is_equal = |&[ours, theirs]: &[Term; 2]| {
             let [before, after] = [old.copy(ours), new.copy(theirs)];
             let is_word = |term: Term| t.node(term).index_width == 0 && t.width(term) == t.width(before);
-            if !is_word(before) || !is_word(after) || !decide(&quick, t, &[Claim::always(t, before, after)]).is_proved()
+            if !is_word(before)
+                || !is_word(after)
+                || !self.holds(prover, WIRE_TIMEOUT, t, &[Claim::always(t, before, after)])
             {
                 return false;
             }
@@ -163,10 +173,10 @@ impl<'a> Hypothesis<'a> {
         }
         let claims = match self.claims(cut, &mut cut_sides) {
             Err(output) => return Some((Broken::Output, output)),
-            Ok(claims) if decide(prover, cut, &claims).is_proved() => return None,
+            Ok(claims) if self.holds(prover, WIRE_TIMEOUT * 4, cut, &claims) => return None,
             Ok(_) => self.claims(t, &mut sides).expect("the same outputs"),
         };
-        let (claim, assignment) = match decide(prover, t, &claims) {
+        let (claim, assignment) = match self.decide(prover, prover.timeout(), t, &claims) {
             Outcome::Proved => return None,
             Outcome::Unknown(_) => return Some((Broken::Output, "some signal".into())),
             Outcome::Refuted { claim, assignment } => (claim, assignment),
@@ -179,6 +189,21 @@ impl<'a> Hypothesis<'a> {
             Some(rest) => (Broken::Output, model.outputs.get_index(rest - self.invariants.len()).expect("an output").0),
         };
         Some((broken, self.first_parting(t, sides.each_ref(), claims[claim], &assignment).unwrap_or(name.clone())))
+    }
+
+    fn holds(&self, prover: &Prover, limit: Duration, t: &Terms, claims: &[Claim]) -> bool {
+        !fails_in_simulation(t, claims) && self.decide(prover, limit, t, claims).is_proved()
+    }
+
+    /// Decoders and multiplexers are what Z3 is good at, and simulation bad at. Arithmetic is the other way round.
+    fn decide(&self, prover: &Prover, limit: Duration, t: &Terms, claims: &[Claim]) -> Outcome {
+        let within = |limit: Duration| {
+            Prover::new(prover.engine(), limit.min(self.deadline.saturating_duration_since(Instant::now())))
+        };
+        match within(WIRE_TIMEOUT).prove_whole(t, claims) {
+            Outcome::Unknown(_) if Instant::now() < self.deadline => within(limit).prove(t, claims),
+            decided => decided,
+        }
     }
 
     /// The earliest signal under a broken claim that has another value in the Verilog.
@@ -202,12 +227,9 @@ impl<'a> Hypothesis<'a> {
     }
 }
 
-/// Decoders and multiplexers are what Z3 is good at, and simulation bad at. Arithmetic is the other way round.
-fn decide(prover: &Prover, t: &Terms, claims: &[Claim]) -> Outcome {
-    match Prover::new(prover.engine(), prover.timeout().min(WIRE_TIMEOUT)).prove_whole(t, claims) {
-        Outcome::Unknown(_) => prover.prove(t, claims),
-        decided => decided,
-    }
+fn fails_in_simulation(t: &Terms, claims: &[Claim]) -> bool {
+    let violation = any_violation(t, claims);
+    !t.is_constant(violation) && Simulation::new(t, &[violation], 2048).words(violation).contains(&1)
 }
 
 /// A cell of a memory, with the writes of one cycle spelt out.

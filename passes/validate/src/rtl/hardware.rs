@@ -32,6 +32,8 @@ pub struct Hardware {
     /// By core: the module that declares each signal.
     modules: [FxHashMap<String, String>; 3],
     pub float_faults: Vec<(BlackBox, String)>,
+    /// A warning for each float unit that has no body.
+    pub untested: Vec<String>,
 }
 
 impl Hardware {
@@ -68,7 +70,15 @@ impl Hardware {
         let prove = |(name, core): &(String, Core)| {
             correspondence::prove_general(&models[*core as usize], &systems[&**name].0, prover)
         };
+        let is_hidden = |unit: &&BlackBox| {
+            !verilog.has_body(unit.name()) && files.iter().any(|(_, text)| text.contents().contains(unit.name()))
+        };
+        let untested = FLOAT_UNITS
+            .iter()
+            .filter(is_hidden)
+            .map(|unit| format!("warning: {} has no body, and is taken to be right", unit.name()));
         Ok(Self {
+            untested: untested.collect(),
             model: Array::of_model(architecture, &models),
             verilog: Array::of_netlist(&top, &cells, |cell| systems[&*cell.module].clone()),
             kinds: tiles.values().unique().map(|kind| (kind.clone(), prove(kind))).collect(),

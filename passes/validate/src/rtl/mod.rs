@@ -10,6 +10,7 @@ mod compose;
 mod correspondence;
 mod floats;
 mod hardware;
+mod hazards;
 mod kernel;
 mod loading;
 mod waveform;
@@ -56,7 +57,9 @@ impl<'a> Rtl<'a> {
         let entries: Vec<_> =
             std::fs::read_dir(folder).and_then(Iterator::collect).map_err(|error| Error::in_file(folder, error))?;
         let is_verilog = |name: &String| {
-            name != TESTBENCH
+            !name.contains(TESTBENCH)
+                && !name.starts_with("tb_")
+                && !name.contains("_tb.")
                 && !name.starts_with('.')
                 && name.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end))
         };
@@ -113,6 +116,7 @@ impl<'a> Rtl<'a> {
         let check = check.with_notes(
             warnings.iter().map(|warning| format!("warning: {warning}, but this design does not exercise that")),
         );
+        let check = check.with_notes(hardware.untested.iter().cloned().chain(hazards::warnings(&self.files)));
         self.cache.keep(scope, &check.notes);
         Ok(check)
     }
@@ -133,7 +137,7 @@ impl<'a> Rtl<'a> {
         {
             return Err(Error::broken_rule(&self.place_of(unit.name(), "y"), fault));
         }
-        let mut doubts = Vec::new();
+        let (mut doubts, deadline) = (Vec::new(), Instant::now() + self.prover.timeout());
         for (port, pad) in
             bitstream.interface.outputs.iter().zip(&pads).filter(|(_, pad)| hardware.is_pad_miswired(pad))
         {
@@ -153,11 +157,11 @@ impl<'a> Rtl<'a> {
                 ));
             } else if !miswired.is_empty() || hardware.is_unproved(tile) {
                 let [old, new] = [wanted.tile(tile, &ports.outputs)?, given.tile(tile, &ports.outputs)?];
-                let difference = correspondence::prove_configured(&old, &new, self.prover);
+                let difference = correspondence::prove_configured(&old, &new, self.prover, deadline);
                 doubts.extend(difference.map(|signal| {
                     doubt(
                         format!(
-                            "as configured, {signal} of {} is not shown to follow the model",
+                            "as configured, {signal} of {} is not shown to follow the register or wire of that name in the model",
                             model::instance_name(tile)
                         ),
                         None,

@@ -155,11 +155,8 @@ impl Sides<'_> {
             }
             for (number, port) in self.outputs(cycle).filter(|&(number, _)| left[number] > 0).collect_vec() {
                 let [before, after] = [0, 1].map(|side| {
-                    t.slice(
-                        t.zext(sides[side].value(self.systems[side].outputs[number]), 64),
-                        0,
-                        self.port_type(port).width(),
-                    )
+                    let word = sides[side].value(self.systems[side].outputs[number]);
+                    t.slice(t.zext(word, t.width(word).max(16)), 0, self.port_type(port).width())
                 });
                 claims.push(Claim::always(t, before, after));
                 left[number] -= 1;

@@ -1,0 +1,268 @@
+//! The meaning of a function of upstream's dialects, with poison and undefined behaviour.
+//!
+//! Both arms of a branch are followed in turn, each under a guard. Memory and loops are left to a [`Machine`], which may
+//! unroll a loop or note one iteration that stands for all.
+
+mod affine;
+mod blocks;
+mod control;
+mod floats;
+mod interface;
+mod library;
+mod memref;
+mod scalar;
+mod sort;
+mod value;
+mod vector;
+
+use std::rc::Rc;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::term::{Term, Terms, recurse};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use crate::arith::{Signal, unsupported};
+use crate::ir::{self, Attribute, Block, Op};
+
+pub use floats::canonical_nan;
+pub use interface::{Argument, Choice, Interface, SIZE_BITS};
+pub use library::Library;
+pub use sort::{Layout, Scalar, Sort, positions};
+pub use value::{Buffer, Cell, Contents, Guard, Value, View, defined, either};
+
+pub trait Machine {
+    fn allocate(&mut self, buffer: &Rc<Buffer>);
+    fn free(&mut self, guard: &Guard, buffer: &Buffer, op: &Op) -> Result<()>;
+    fn load(&mut self, guard: &Guard, cell: &Cell, op: &Op) -> Result<Signal>;
+    fn store(&mut self, guard: &Guard, cell: &Cell, signal: Signal, op: &Op) -> Result<()>;
+    /// Behaviour is undefined where the guard and `condition` hold. `subject` is the value that `op` handles.
+    fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, op: &Op);
+    /// Before each op. It may give up.
+    fn step(&mut self, op: &Op) -> Result<()>;
+    /// Whether to follow a loop or a recursion that has `turns` behind it whose running is not certain.
+    fn may_repeat(&mut self, guard: &Guard, turns: usize, op: &Op) -> Result<bool>;
+    /// What the loop carries into any iteration, or `None` if it is to be unrolled.
+    fn enter(&mut self, guard: &Guard, first: &[Signal], op: &Op) -> Option<Vec<Signal>>;
+    /// After the one iteration. Gives `leaving` as it is seen after the loop.
+    fn leave(&mut self, continues: &Guard, next: &[Signal], leaving: &[Signal]) -> Vec<Signal>;
+}
+
+/// A word that the function returns, or one that describes a memref which it returns.
+pub struct Returned {
+    pub name: String,
+    pub element: Scalar,
+    pub signal: Signal,
+}
+
+pub struct Finish {
+    pub words: Vec<Returned>,
+    /// Its own buffers that it returns.
+    pub buffers: Vec<Rc<View>>,
+    /// Where the program may also do something else than the terms say.
+    pub latitude: Term,
+    /// The op that is furthest down.
+    pub place: cgra_tv_core::error::Place,
+}
+
+struct Executor<'a> {
+    t: &'a Terms,
+    machine: &'a mut dyn Machine,
+    interface: &'a Interface,
+    library: &'a Library,
+    scope: Option<&'a Op>,
+    guard: Guard,
+    values: FxHashMap<usize, Value>,
+    /// By the address of a value of the IR.
+    sorts: FxHashMap<*const ir::Value, Rc<Sort>>,
+    tables: FxHashMap<*const Op, Rc<View>>,
+    callers: Vec<*const Op>,
+    buffers: usize,
+    latitude: Term,
+}
+
+pub fn is_private(symbol: &Op) -> bool {
+    let is_internal = matches!(symbol.attribute("linkage"), Some(Attribute::Other(text)) if text.contains("internal") || text.contains("private"));
+    is_internal || symbol.string("sym_visibility") == Ok("private")
+}
+
+/// The functions and globals of `module` that `function` uses, directly or not.
+pub fn reached<'a>(function: &'a Op, module: &'a Op) -> IndexMap<&'a str, &'a Op> {
+    let (mut found, mut pending) = (IndexMap::new(), vec![function]);
+    while let Some(user) = pending.pop() {
+        let names = user.walk().flat_map(|op| ["callee", "name"].map(|key| op.attribute(key)));
+        for name in names.filter_map(|name| if let Some(Attribute::String(name)) = name { Some(&**name) } else { None })
+        {
+            pending.extend(module.symbol(name).filter(|&symbol| found.insert(name, symbol).is_none()));
+        }
+    }
+    found
+}
+
+pub fn run(
+    t: &Terms,
+    machine: &mut dyn Machine,
+    function: &Op,
+    interface: &Interface,
+    library: &Library,
+) -> Result<Finish> {
+    let (values, sorts, tables, callers) = Default::default();
+    let (scope, guard, latitude) = (function.scope.as_deref(), Guard::always(t), t.truth(false));
+    let buffers = interface.memrefs().map(|(_, view)| view.buffer.number + 1).max().unwrap_or(0);
+    let mut executor =
+        Executor { t, machine, interface, library, scope, guard, values, sorts, tables, callers, buffers, latitude };
+    let results =
+        executor.enter(function, interface.arguments.iter().map(|argument| argument.value.clone()).collect())?;
+    let end = function.children().filter(|op| op.name.ends_with(".return")).last().unwrap_or(function);
+    let mut finish =
+        Finish { words: Vec::new(), buffers: Vec::new(), latitude: executor.latitude, place: end.place().clone() };
+    for (position, (result, operand)) in results.iter().zip(&end.operands).enumerate() {
+        let (name, sort) =
+            (crate::arith::result_name(position, results.len()), Sort::of(&operand.value_type, end.place())?);
+        for (lane, &signal) in positions(&sort.shape).zip(result.lanes()) {
+            let name = if lane.is_empty() { name.clone() } else { format!("{name}{lane:?}") };
+            finish.words.push(Returned { name, element: sort.element, signal });
+        }
+        let Value::View(view) = result else { continue };
+        let identity = match view.buffer.contents {
+            Contents::Shared => view.buffer.number as u64,
+            Contents::Local if view.is_whole => {
+                finish.buffers.push(view.clone());
+                !(finish.buffers.iter().take_while(|other| other.buffer.number != view.buffer.number).count() as u64)
+            }
+            _ => {
+                return Err(Error::unmodelled(
+                    end.place(),
+                    "returning a constant or a part of a local buffer is not supported",
+                ));
+            }
+        };
+        let described = [
+            ("buffer", &[t.number(64, identity)][..]),
+            ("offset", &[view.offset]),
+            ("dim", &view.sizes),
+            ("stride", &view.strides),
+        ];
+        finish.words.extend(described.iter().flat_map(|(kind, words)| words.iter().map(move |word| (kind, word))).map(
+            |(kind, &value)| Returned {
+                name: format!("{kind}({name})"),
+                element: Scalar::Index,
+                signal: Signal { value, poison: view.poison },
+            },
+        ));
+    }
+    Ok(finish)
+}
+
+impl Executor<'_> {
+    fn sort(&mut self, value: &ir::Value, op: &Op) -> Result<Rc<Sort>> {
+        if let Some(known) = self.sorts.get(&std::ptr::from_ref(value)) {
+            return Ok(known.clone());
+        }
+        let sort = Rc::new(Sort::of(&value.value_type, op.place())?);
+        self.sorts.insert(value, sort.clone());
+        Ok(sort)
+    }
+
+    fn result_sort(&mut self, op: &Op) -> Result<Rc<Sort>> {
+        self.sort(op.results.first().ok_or_else(|| unsupported(op))?, op)
+    }
+
+    fn operands(&self, op: &Op) -> Result<Vec<Value>> {
+        op.operands
+            .iter()
+            .map(|operand| self.values.get(&operand.number).cloned().ok_or_else(|| unsupported(op)))
+            .collect()
+    }
+
+    fn undefined(&mut self, condition: Term, subject: Term, op: &Op) {
+        if self.t.as_number(condition) != Some(0) {
+            self.machine.undefined(&self.guard, condition, subject, op);
+        }
+    }
+
+    /// A value that steers control, where poison is undefined behaviour.
+    fn steering(&mut self, signal: Signal, op: &Op) -> Term {
+        self.undefined(signal.poison, signal.value, op);
+        signal.value
+    }
+
+    fn under<T>(&mut self, guard: Guard, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = std::mem::replace(&mut self.guard, guard);
+        let result = work(self);
+        self.guard = outer;
+        result
+    }
+
+    /// All but the terminator, whose operands it gives. `None` if control does not get there.
+    fn block(&mut self, block: &Block, arguments: Vec<Value>) -> Result<Option<Vec<Value>>> {
+        let Some((terminator, ops)) = block.ops.split_last() else { return Ok(Some(Vec::new())) };
+        if self.guard.is_never(self.t) {
+            return Ok(None);
+        }
+        self.values.extend(block.arguments.iter().map(|(argument, _)| argument.number).zip(arguments));
+        for op in ops {
+            self.machine.step(op)?;
+            let results = self.op(op, &self.operands(op)?)?;
+            if results.len() < op.results.len() || results.contains(&Value::Absent) {
+                return Ok(None);
+            }
+            self.values.extend(op.results.iter().map(|result| result.number).zip(results));
+        }
+        self.machine.step(terminator)?;
+        self.operands(terminator).map(Some)
+    }
+
+    /// Too few results say that control does not get past it.
+    fn op(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
+        match op.name.split_once('.').unwrap_or_default() {
+            _ if self.library.knows(op) => self.defined_by_user(op, operands),
+            ("func" | "llvm", "call") => self.call(op, operands),
+            ("scf", name) | ("memref", name @ "alloca_scope") => recurse(|| self.structured(name, op, operands)),
+            ("affine", name) => recurse(|| self.affine(name, op, operands)),
+            ("memref", name) => self.memref(name, op, operands),
+            ("vector", name) => self.vector(name, op, operands, None),
+            _ => self.elementwise(op, operands),
+        }
+    }
+
+    fn call(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
+        let name = op.string("callee").map_err(|_| unsupported(op))?;
+        let types =
+            |values: &mut dyn Iterator<Item = &ir::Value>| values.map(|value| value.value_type.clone()).collect_vec();
+        let fits = |callee: &&Op| {
+            let mut ends = callee.children().filter(|end| end.name.ends_with(".return"));
+            callee.blocks.first().is_some_and(|entry| {
+                types(&mut entry.arguments.iter().map(|(value, _)| value)) == types(&mut op.operands.iter())
+            }) && ends.all(|end| types(&mut end.operands.iter()) == types(&mut op.results.iter()))
+        };
+        let callee = self.scope.and_then(|module| module.symbol(name)).filter(fits);
+        let callee = callee.ok_or_else(|| Error::unmodelled(op.place(), format!("@{name} has no body here")))?;
+        let turns = self.callers.iter().filter(|&&caller| std::ptr::eq(caller, callee)).count();
+        if turns > 0 && !self.machine.may_repeat(&self.guard, turns, op)? {
+            return Ok(Vec::new());
+        }
+        self.enter(callee, operands.into())
+    }
+
+    fn enter(&mut self, function: &Op, arguments: Vec<Value>) -> Result<Vec<Value>> {
+        if !["func.func", "llvm.func"].contains(&&*function.name) {
+            return Err(unsupported(function));
+        }
+        // Such an attribute is a promise, and breaking it is undefined behaviour that is not modelled.
+        let is_promise = |list: &Attribute| format!("{list:?}").contains("llvm.");
+        if ["arg_attrs", "res_attrs"].iter().any(|name| function.attribute(name).is_some_and(is_promise)) {
+            return Err(Error::unmodelled(
+                function.place(),
+                "LLVM's attributes on arguments and results are not supported",
+            ));
+        }
+        let outer = std::mem::take(&mut self.values);
+        self.callers.push(function);
+        let results = recurse(|| self.region(function, 0, arguments));
+        self.callers.pop();
+        self.values = outer;
+        Ok(results?.unwrap_or_default())
+    }
+}

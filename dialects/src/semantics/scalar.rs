@@ -1,0 +1,163 @@
+//! Constants and elementwise ops of `arith`, `index`, `math` and `llvm`, lane by lane.
+
+use cgra_tv_core::error::Result;
+use cgra_tv_core::term::{Copier, Op as Word, Term, Terms};
+use itertools::Itertools;
+
+use super::value::defined;
+use super::{Executor, Scalar, Value};
+use crate::arith::{self, Operation, Signal, unsupported};
+use crate::ir::{Attribute, Op};
+
+/// What the ops of `index` and `llvm` are called in `arith` and `math`, where that is another name.
+const SYNONYMS: &str = "add=addi sub=subi mul=muli and=andi or=ori xor=xori shl=shli shrs=shrsi shru=shrui divs=divsi \
+    divu=divui rems=remsi remu=remui ceildivs=ceildivsi ceildivu=ceildivui floordivs=floordivsi maxs=maxsi maxu=maxui \
+    mins=minsi minu=minui casts=index_cast castu=index_castui cmp=cmpi icmp=cmpi fcmp=cmpf sdiv=divsi udiv=divui srem=remsi \
+    urem=remui lshr=shrui ashr=shrsi sext=extsi zext=extui trunc=trunci fadd=addf fsub=subf fmul=mulf fdiv=divf frem=remf \
+    fneg=negf fpext=extf fptrunc=truncf intr.smax=maxsi intr.smin=minsi intr.umax=maxui intr.umin=minui intr.abs=absi \
+    intr.fabs=absf intr.maximum=maximumf intr.minimum=minimumf intr.maxnum=maxnumf intr.minnum=minnumf intr.pow=powf \
+    bool.constant=constant mlir.constant=constant mlir.poison=poison mlir.zero=zero";
+const INDEX_PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+
+fn common_name(op: &Op) -> Option<&str> {
+    static TABLE: std::sync::LazyLock<rustc_hash::FxHashMap<&str, &str>> =
+        std::sync::LazyLock::new(|| SYNONYMS.split_whitespace().filter_map(|pair| pair.split_once('=')).collect());
+    match op.name.split_once('.')? {
+        ("arith" | "math", name) | ("ub", name @ "poison") => Some(name),
+        ("index" | "llvm", name) => Some(TABLE.get(name).copied().unwrap_or(name.trim_start_matches("intr."))),
+        ("builtin", "unrealized_conversion_cast") => Some("same"),
+        _ => None,
+    }
+}
+
+/// The elements of a number or of dense elements.
+pub(super) fn constants(t: &Terms, attribute: &Attribute, width: u32) -> Option<Vec<Term>> {
+    let one = |number: &Attribute| match number {
+        &Attribute::Integer(value) => Some(t.sext(t.number(width.min(64), value as u64), width)),
+        Attribute::Bits(bits, _) => (bits.width() == width).then(|| t.constant(bits)),
+        _ => None,
+    };
+    if let Attribute::List(items) = attribute { items.iter().map(one).collect() } else { Some(vec![one(attribute)?]) }
+}
+
+impl Executor<'_> {
+    pub(super) fn elementwise(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
+        let name = common_name(op).filter(|_| op.blocks.is_empty() && op.attribute("roundingmode").is_none());
+        let (t, name, sort) = (self.t, name.ok_or_else(|| unsupported(op))?, self.result_sort(op)?);
+        let (width, lanes) = (sort.element.width(), sort.lanes());
+        let filled = |value: u64, is_poison| {
+            Value::Data(vec![Signal { value: t.number(width, value), poison: t.truth(is_poison) }; lanes].into())
+        };
+        let only = match (name, operands) {
+            ("same", [value]) if op.results.len() == 1 => {
+                self.sort(&op.operands[0], op)?.holds_the_same(&sort).then(|| value.clone())
+            }
+            ("select", [condition, then @ Value::View(_), otherwise]) => {
+                let condition = condition.lanes()[0];
+                let Some(Value::View(view)) = Value::either(t, condition.value, then, otherwise) else {
+                    return Err(unsupported(op));
+                };
+                Some(Value::View(super::View { poison: t.or(view.poison, condition.poison), ..(*view).clone() }.into()))
+            }
+            _ if sort.layout.is_some() => None,
+            ("constant", []) => {
+                let words = op
+                    .attribute("value")
+                    .and_then(|value| constants(t, value, width))
+                    .filter(|words| words.len() == lanes);
+                words.map(|words| Value::Data(words.into_iter().map(|word| defined(t, word)).collect()))
+            }
+            ("poison" | "zero", []) => Some(filled(0, name == "poison")),
+            ("sizeof", []) => Some(filled(64, false)),
+            ("freeze", [value]) => {
+                value.lanes().iter().all(|lane| lane.poison == t.truth(false)).then(|| value.clone())
+            }
+            (_, []) => None,
+            _ => return self.lane_by_lane(op, name, operands, sort.element, lanes),
+        };
+        only.map(|value| vec![value]).ok_or_else(|| unsupported(op))
+    }
+
+    fn lane_by_lane(
+        &mut self,
+        op: &Op,
+        name: &str,
+        operands: &[Value],
+        result: Scalar,
+        lanes: usize,
+    ) -> Result<Vec<Value>> {
+        let (mut operation, source) = (Operation::of(op, name), self.sort(&op.operands[0], op)?.element);
+        if let Some(Attribute::Other(text)) = op.attribute("pred") {
+            let word = text.trim_end_matches('>').rsplit(' ').next();
+            operation.predicate =
+                INDEX_PREDICATES.iter().position(|&known| Some(known) == word).map(|code| code as i64);
+        }
+        let fits = |(position, operand): (usize, &Value)| {
+            operand.lanes().len() == lanes || (name, position, operand.lanes().len()) == ("select", 0, 1)
+        };
+        if !operands.iter().enumerate().all(fits) {
+            return Err(unsupported(op));
+        }
+        let mut results = vec![Vec::with_capacity(lanes); op.results.len()];
+        for lane in 0..lanes {
+            let signals = operands.iter().map(|operand| operand.lanes()[lane % operand.lanes().len()]).collect_vec();
+            results
+                .iter_mut()
+                .zip(self.scalar(op, &operation, &signals, [source, result])?)
+                .for_each(|(all, signal)| all.push(signal));
+        }
+        Ok(results.into_iter().map(|lanes| Value::Data(lanes.into())).collect())
+    }
+
+    /// `elements` are those of the first operand and of the result.
+    pub(super) fn scalar(
+        &mut self,
+        op: &Op,
+        operation: &Operation,
+        operands: &[Signal],
+        elements: [Scalar; 2],
+    ) -> Result<Vec<Signal>> {
+        let (t, width, name) = (self.t, elements[1].width(), operation.name);
+        let poison = t.any(operands.iter().map(|operand| operand.poison));
+        let words = operands.iter().map(|operand| operand.value).collect_vec();
+        if !["select", "bitcast"].contains(&name) && elements.iter().any(|element| element.format().is_some()) {
+            let signal = self.float(operation, &words, elements).ok_or_else(|| unsupported(op))?;
+            return Ok(vec![Signal { poison: t.or(poison, signal.poison), ..signal }]);
+        }
+        let is_set = |flag: &str| op.attribute(flag).is_some_and(|value| *value != Attribute::Integer(0));
+        let (a, b) = (words[0], words[words.len() - 1]);
+        let promises = [
+            is_set("nonNeg").then(|| t.sign(a)),
+            is_set("isDisjoint").then(|| t.not(t.equals(t.and(a, b), 0))),
+            is_set("is_zero_poison").then(|| t.equals(a, 0)),
+            is_set("is_int_min_poison").then(|| t.eq(a, t.signed_min(width))),
+        ];
+        let broken = t.any(promises.into_iter().flatten());
+        if let Some(value) = counted(t, name, a, width) {
+            return Ok(vec![Signal { value, poison: t.or(poison, broken) }]);
+        }
+        let mut effect = arith::apply(t, operation, operands, width).ok_or_else(|| unsupported(op))?;
+        if ["ceildivsi", "floordivsi"].contains(&name) {
+            // No solver relates a wide remainder to its quotient, and expansions have only the quotient.
+            let mut respelt = Copier::new(t, t);
+            [a, b].into_iter().for_each(|operand| respelt.bind(operand, operand));
+            respelt.bind(t.equals(t.binary(Word::Srem, a, b), 0), t.eq(a, t.mul(t.binary(Word::Sdiv, a, b), b)));
+            effect.values[0] =
+                if t.is_constant(effect.values[0]) { effect.values[0] } else { respelt.copy(effect.values[0]) };
+        }
+        effect.values.iter().for_each(|&value| self.undefined(effect.undefined_behaviour, value, op));
+        Ok(effect.values.iter().map(|&value| Signal { value, poison: t.or(effect.poison, broken) }).collect())
+    }
+}
+
+/// The integer ops of `math`.
+fn counted(t: &Terms, name: &str, a: Term, width: u32) -> Option<Term> {
+    let zeros = |count: u32| t.number(width, count.into());
+    Some(match name {
+        "absi" => t.abs(a),
+        "ctpop" => (0..width).fold(zeros(0), |count, bit| t.add(count, t.zext(t.bit(a, bit), width))),
+        "ctlz" => (0..width).fold(zeros(width), |count, bit| t.ite(t.bit(a, bit), zeros(width - 1 - bit), count)),
+        "cttz" => (0..width).rev().fold(zeros(width), |count, bit| t.ite(t.bit(a, bit), zeros(bit), count)),
+        _ => return None,
+    })
+}

@@ -1,0 +1,172 @@
+//! Where loops are neither matched nor short, a few outputs are followed back to the inputs on both sides.
+
+use std::time::Instant;
+
+use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_core::term::{Copier, Term, recurse};
+use cgra_tv_dialects::arith::Signal;
+use cgra_tv_dialects::mlir::isl::{Map, Set};
+use cgra_tv_dialects::semantics::{Interface, defined};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Models;
+use super::model::Source;
+use crate::functions::Pair;
+use crate::functions::memory::{Address, FirstContents};
+use crate::functions::question::{Question, Subject};
+
+const MAX_ELEMENTS: usize = 32;
+
+type Point = Vec<i128>;
+
+struct Sampler<'a> {
+    models: &'a Models<'a>,
+    interface: &'a Interface,
+    first: FirstContents,
+    written: FxHashMap<(usize, usize, Point), Signal>,
+    deadline: Instant,
+}
+
+fn set_of(point: &[i128]) -> Set {
+    Set::parse(&format!("{{ [{}] }}", point.iter().format(", ")))
+}
+
+/// Of a set with one point.
+fn point_of(set: &Set, count: usize) -> Option<Point> {
+    (0..count).map(|axis| set.bounds(axis).map(|[low, _]| low)).collect()
+}
+
+impl Models<'_> {
+    /// `None` if not one element could be followed.
+    pub fn sample(&self, pair: &Pair, interface: &Interface) -> Option<Check> {
+        // With other undefined behaviour, a difference in one element would prove nothing.
+        if self.has_parameters || !self.sides[0].hazards.is_empty() {
+            return None;
+        }
+        let (t, deadline) = (self.t, Instant::now() + pair.prover.timeout() / 6);
+        let mut sampler = Sampler {
+            models: self,
+            interface,
+            first: FirstContents::default(),
+            written: FxHashMap::default(),
+            deadline,
+        };
+        let outputs = self.sides[0].outputs.iter().zip(&self.sides[1].outputs).enumerate();
+        let elements = outputs.map(|(number, (&old, &new))| {
+            self.suspects([old, new])
+                .into_iter()
+                .enumerate()
+                .map(move |(turn, point)| (turn, number, [old, new], point))
+        });
+        let (words, mut compared) = (&self.finishes[0].words, 0);
+        for (_, number, loads, point) in elements.kmerge().take(MAX_ELEMENTS) {
+            let subscripts = point.iter().map(|&index| t.number(64, index as u64)).collect_vec();
+            let [Some(old), Some(new)] = [0, 1].map(|side| sampler.load(side, loads[side], &[], &subscripts)) else {
+                continue;
+            };
+            let subject = match &self.sides[0].memories[self.sides[0].loads[&loads[0]].memory].buffer {
+                Some(buffer) => Subject::Cell(buffer.clone(), sampler.address(buffer.number, &subscripts)?),
+                None => words
+                    .get(number + words.len() - self.sides[0].outputs.len())
+                    .map(|word| Subject::Word(word.name.clone(), word.element))?,
+            };
+            let mut question = Question::new(pair, t, interface, t.truth(true), self.finishes.each_ref());
+            question.compare(subject, [old, new]);
+            match question.ask(
+                &cgra_tv_core::prover::Prover::new(pair.prover.engine(), pair.prover.timeout() / 16),
+                &sampler.first,
+            ) {
+                check if check.verdict == Verdict::Refuted => return Some(check),
+                check => compared += usize::from(check.verdict == Verdict::Proved),
+            }
+        }
+        (compared > 0).then(|| {
+            Check::within_bound(format!(
+                "the loops are too long to unroll, and {compared} elements of the outputs were compared"
+            ))
+        })
+    }
+
+    /// The ends of each part of an output that one pair of sources gives, and the elements next to them.
+    fn suspects(&self, loads: [usize; 2]) -> Vec<Point> {
+        let [old, new] = [0, 1].map(|side| &self.sides[side].loads[&loads[side]]);
+        let parts = old
+            .sources
+            .iter()
+            .cartesian_product(&new.sources)
+            .map(|((_, a), (_, b))| a.domain().and(&b.domain()))
+            .collect_vec();
+        let ends = parts
+            .iter()
+            .flat_map(|part| [part.last(), part.first()])
+            .filter_map(|end| point_of(&end, old.open.len()))
+            .collect_vec();
+        let between = [2, 3, 5, 7, 11].into_iter().cartesian_product(ends.iter().tuples().collect_vec());
+        let between = between.map(|(share, (high, low))| {
+            high.iter().zip(low).map(|(high, low)| low + (high - low) / share + (high - low).signum()).collect()
+        });
+        let is_inside = |point: &Point| parts.iter().any(|part| set_of(point).is_inside(part) == Ok(true));
+        ends.iter().cloned().chain(between).filter(is_inside).unique().collect()
+    }
+}
+
+impl Sampler<'_> {
+    fn address(&self, buffer: usize, subscripts: &[Term]) -> Option<Term> {
+        let mut views = self.interface.memrefs().map(|(_, view)| view).chain(&self.models.finishes[0].buffers);
+        Some(views.find(|view| view.buffer.number == buffer)?.address(self.models.t, subscripts))
+    }
+
+    /// `subscripts` are along its open axes.
+    fn load(&mut self, side: usize, number: usize, iteration: &[i128], subscripts: &[Term]) -> Option<Signal> {
+        let (t, model) = (self.models.t, &self.models.sides[side]);
+        let load = &model.loads[&number];
+        let elements =
+            subscripts.iter().map(|&subscript| t.as_number(subscript).map(|number| i128::from(number as i64)));
+        let instance =
+            set_of(&iteration[..load.depth].iter().copied().map(Some).chain(elements).collect::<Option<Point>>()?);
+        let read = |(source, map): &(Source, Map)| {
+            Some(instance.apply(map)).filter(|read| read.is_empty() == Ok(false)).map(|read| (*source, read))
+        };
+        let unread = Signal { value: t.number_like(load.signal.value, 0), poison: t.truth(true) };
+        // A load that does not run is not used. One that fails to be found must not pass for that.
+        let Some((source, read)) = load.sources.iter().find_map(read) else {
+            return (set_of(&iteration[..load.depth]).is_inside(&load.domain) == Ok(false)).then_some(unread);
+        };
+        let point = point_of(&read, model.depth_of(source))?;
+        match source {
+            Source::Store(store) => recurse(|| self.store(side, store, point)),
+            Source::First(memory) => {
+                let Some(buffer) = model.memories[memory].shared() else { return Some(unread) };
+                let address =
+                    self.address(buffer.number, &point.iter().map(|&index| t.number(64, index as u64)).collect_vec())?;
+                Some(defined(t, self.first.at(t, buffer, Address::of(t, address))))
+            }
+        }
+    }
+
+    fn store(&mut self, side: usize, number: usize, iteration: Point) -> Option<Signal> {
+        let (t, model, key) = (self.models.t, &self.models.sides[side], (side, number, iteration));
+        if let Some(&known) = self.written.get(&key) {
+            return Some(known);
+        }
+        let (store, mut copier) =
+            (model.stores.get(&number).filter(|_| Instant::now() < self.deadline)?, Copier::new(t, t));
+        for (stand_in, value) in &store.indices {
+            copier.bind(*stand_in, t.number_like(*stand_in, set_of(&key.2).apply(value).bounds(0)?[0] as u64));
+        }
+        for (load, subscripts) in &store.loads {
+            let signal = self.load(
+                side,
+                *load,
+                &key.2,
+                &subscripts.iter().map(|&subscript| copier.copy(subscript)).collect_vec(),
+            )?;
+            copier.bind(model.loads[load].signal.value, signal.value);
+            copier.bind(model.loads[load].signal.poison, signal.poison);
+        }
+        let signal =
+            Signal { value: copier.copy(store.effect.signal.value), poison: copier.copy(store.effect.signal.poison) };
+        Some(*self.written.entry(key).or_insert(signal))
+    }
+}

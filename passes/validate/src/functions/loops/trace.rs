@@ -1,0 +1,424 @@
+//! A program with one iteration for each loop. What a loop carries goes through a memory of one word.
+
+use std::rc::Rc;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_dialects::arith::Signal;
+use cgra_tv_dialects::ir::Op;
+use cgra_tv_dialects::semantics::{
+    self, Buffer, Cell, Contents, Finish, Guard, Interface, Library, Machine, defined, either,
+};
+use itertools::Itertools;
+
+use super::indices::{Counter, Indices};
+use super::unmatched;
+use crate::functions::memory::Address;
+
+/// Calls are followed into their bodies, so a small program can be a large trace.
+const MAX_STEPS: usize = 200_000;
+
+pub struct Carried {
+    pub first: Signal,
+    pub present: Signal,
+    pub next: Signal,
+    memory: usize,
+}
+
+/// The first loop is the function, which runs once.
+#[derive(Default)]
+pub struct Loop {
+    /// From the outermost to itself, without the function.
+    pub path: Vec<usize>,
+    pub parent: usize,
+    pub entry: Vec<Term>,
+    /// The literals, after those of the entry, with which it goes round again.
+    pub continues: Vec<Term>,
+    pub carried: Vec<Carried>,
+    pub is_parallel: bool,
+}
+
+pub struct Memory {
+    /// `None` for one word that the program does not know of.
+    pub buffer: Option<Rc<Buffer>>,
+    /// Each iteration of this loop has its own.
+    pub within: usize,
+}
+
+#[derive(Clone)]
+pub struct Access {
+    pub within: usize,
+    pub guard: Vec<Term>,
+    pub memory: usize,
+    pub coordinates: Vec<Term>,
+    /// A load that may be of any element along some axes has an innermost loop over each: the axis, and the subscript.
+    pub open: Vec<(usize, Term)>,
+    pub signal: Signal,
+    pub is_store: bool,
+}
+
+pub struct Hazard {
+    pub within: usize,
+    pub guard: Vec<Term>,
+    pub condition: Term,
+    pub subject: Term,
+}
+
+#[derive(Default)]
+pub struct Program {
+    pub loops: Vec<Loop>,
+    pub memories: Vec<Memory>,
+    pub accesses: Vec<Access>,
+    pub hazards: Vec<Hazard>,
+    freed: Vec<usize>,
+}
+
+pub struct Trace {
+    pub program: Program,
+    pub finish: Finish,
+}
+
+struct Recorder<'a> {
+    t: &'a Terms,
+    program: Program,
+    within: usize,
+    steps: usize,
+}
+
+pub fn record(t: &Terms, function: &Op, interface: &Interface, library: &Library) -> Result<Trace> {
+    let mut recorder =
+        Recorder { t, program: Program { loops: vec![Loop::default()], ..Program::default() }, within: 0, steps: 0 };
+    interface.memrefs().unique_by(|(_, view)| view.buffer.number).for_each(|(_, view)| recorder.allocate(&view.buffer));
+    let finish = semantics::run(t, &mut recorder, function, interface, library)?;
+    Ok(Trace { program: recorder.program, finish })
+}
+
+fn any_signal(t: &Terms, width: u32) -> Signal {
+    Signal { value: t.variable(width), poison: t.variable(1) }
+}
+
+impl Program {
+    fn memory_of(&self, buffer: &Buffer) -> Result<usize> {
+        let found = self
+            .memories
+            .iter()
+            .position(|memory| memory.buffer.as_ref().is_some_and(|own| own.number == buffer.number));
+        found
+            .filter(|memory| !self.freed.contains(memory))
+            .map_or_else(|| unmatched("a buffer may be used after it is freed"), Ok)
+    }
+
+    fn word_memory(&mut self) -> usize {
+        self.memories.push(Memory { buffer: None, within: 0 });
+        self.memories.len() - 1
+    }
+
+    fn pass(&mut self, within: usize, guard: &[Term], memory: usize, signal: Signal, is_store: bool) -> Signal {
+        self.accesses.push(Access {
+            within,
+            guard: guard.into(),
+            memory,
+            coordinates: Vec::new(),
+            open: Vec::new(),
+            signal,
+            is_store,
+        });
+        signal
+    }
+
+    fn inner_loop(&mut self, parent: usize, entry: &[Term]) -> usize {
+        let path = [&self.loops[parent].path[..], &[self.loops.len()]].concat();
+        self.loops.push(Loop { path, parent, entry: entry.into(), ..Loop::default() });
+        self.loops.len() - 1
+    }
+
+    /// Puts `access` in a loop over each axis whose subscript is not affine. Gives those axes and subscripts.
+    fn spread(&mut self, t: &Terms, indices: &mut Indices, access: &mut Access) -> Vec<(usize, Term)> {
+        let open = access
+            .coordinates
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|&(_, subscript)| !indices.is_affine(subscript))
+            .collect_vec();
+        for &(axis, _) in &open {
+            let (present, size) = (
+                defined(t, t.variable(64)),
+                self.memories[access.memory].buffer.as_ref().expect("it has axes").sizes[axis],
+            );
+            let carried = Carried {
+                first: defined(t, t.number(64, 0)),
+                present,
+                next: defined(t, t.add(present.value, t.number(64, 1))),
+                memory: 0,
+            };
+            access.within = self.inner_loop(access.within, &access.guard);
+            let own = &mut self.loops[access.within];
+            (own.carried, own.continues) = (vec![carried], vec![t.slt(present.value, size)]);
+            indices.add_counter(
+                present.value,
+                Counter::Steps { level: own.path.len() - 1, first: t.number(64, 0), step: 1 },
+            );
+            access.guard.extend(&own.continues);
+            access.coordinates[axis] = present.value;
+        }
+        open
+    }
+}
+
+impl Recorder<'_> {
+    fn access(&mut self, guard: &Guard, cell: &Cell, signal: Signal, is_store: bool) -> Result<Signal> {
+        let (t, memory, sizes) = (self.t, self.program.memory_of(cell.buffer)?, &cell.buffer.sizes);
+        let is_static =
+            cell.buffer.is_dense && sizes.iter().skip(1).all(|&size| t.as_number(size).is_some_and(|size| size > 0));
+        let coordinates = match cell.subscripts {
+            Some(subscripts) => subscripts.into(),
+            None if is_static => {
+                let (mut rest, mut digits) = (cell.address, Vec::new());
+                for &size in sizes.iter().skip(1).rev() {
+                    digits.push(t.binary(cgra_tv_core::term::Op::Urem, rest, size));
+                    rest = t.binary(cgra_tv_core::term::Op::Udiv, rest, size);
+                }
+                digits.into_iter().chain([rest]).take(sizes.len()).collect_vec().into_iter().rev().collect()
+            }
+            None => return unmatched("a view of a buffer with a dynamic layout has no affine subscripts"),
+        };
+        let (within, guard) = (self.within, guard.literals.clone());
+        self.program.accesses.push(Access { within, guard, memory, coordinates, open: Vec::new(), signal, is_store });
+        Ok(signal)
+    }
+}
+
+impl Machine for Recorder<'_> {
+    fn allocate(&mut self, buffer: &Rc<Buffer>) {
+        self.program.memories.push(Memory { buffer: Some(buffer.clone()), within: self.within });
+    }
+
+    fn free(&mut self, _: &Guard, buffer: &Buffer, _: &Op) -> Result<()> {
+        let memory = self.program.memory_of(buffer)?;
+        self.program.freed.push(memory);
+        if self.program.memories[memory].within == self.within {
+            Ok(())
+        } else {
+            unmatched("a buffer may be freed twice")
+        }
+    }
+
+    fn load(&mut self, guard: &Guard, cell: &Cell, _: &Op) -> Result<Signal> {
+        self.access(guard, cell, any_signal(self.t, cell.buffer.element.width()), false)
+    }
+
+    fn store(&mut self, guard: &Guard, cell: &Cell, signal: Signal, _: &Op) -> Result<()> {
+        self.access(guard, cell, signal, true).map(drop)
+    }
+
+    fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, _: &Op) {
+        let is_or = |term: &Term| self.t.op(*term) == cgra_tv_core::term::Op::Or;
+        let ors = self.t.cone_until([condition], |term| !is_or(&term));
+        let parts = ors
+            .into_iter()
+            .flat_map(|or| self.t.node(or).operands().to_vec())
+            .chain([condition])
+            .filter(|part| !is_or(part));
+        let hazard = |condition| Hazard { within: self.within, guard: guard.literals.clone(), condition, subject };
+        self.program.hazards.extend(parts.unique().map(hazard));
+    }
+
+    fn step(&mut self, op: &Op) -> Result<()> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            Err(Error::unmodelled(op.place(), format!("there are more than {MAX_STEPS} ops")))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn may_repeat(&mut self, _: &Guard, _: usize, _: &Op) -> Result<bool> {
+        unmatched("a function calls itself")
+    }
+
+    fn enter(&mut self, guard: &Guard, first: &[Signal], op: &Op) -> Option<Vec<Signal>> {
+        let (program, outer) = (&mut self.program, self.within);
+        self.within = program.inner_loop(outer, &guard.literals);
+        let memories = first.iter().map(|_| program.word_memory()).collect_vec();
+        first
+            .iter()
+            .zip(&memories)
+            .for_each(|(&first, &memory)| _ = program.pass(outer, &guard.literals, memory, first, true));
+        let carried = |(&first, memory): (&Signal, usize)| {
+            let present = program.pass(
+                self.within,
+                &guard.literals,
+                memory,
+                any_signal(self.t, self.t.width(first.value)),
+                false,
+            );
+            Carried { first, present, next: present, memory }
+        };
+        let carried = first.iter().zip(memories).map(carried).collect_vec();
+        let own = &mut program.loops[self.within];
+        (own.carried, own.is_parallel) = (carried, op.name.ends_with(".parallel"));
+        Some(own.carried.iter().map(|carried| carried.present).collect())
+    }
+
+    fn leave(&mut self, continues: &Guard, next: &[Signal], leaving: &[Signal]) -> Vec<Signal> {
+        let (t, program, inner) = (self.t, &mut self.program, self.within);
+        let own = &mut program.loops[inner];
+        (own.continues, self.within) = (continues.literals[own.entry.len()..].into(), own.parent);
+        own.carried.iter_mut().zip(next).for_each(|(carried, &next)| carried.next = next);
+        let (entry, carried) =
+            (own.entry.clone(), own.carried.iter().map(|carried| (carried.present, carried.memory)).collect_vec());
+        let last = [&entry[..], &[t.not(t.all(own.continues.iter().copied()))]].concat();
+        carried
+            .iter()
+            .zip(next)
+            .for_each(|(&(_, memory), &next)| _ = program.pass(inner, &continues.literals, memory, next, true));
+        let is_outer = |signal: &Signal| {
+            carried.first().is_some_and(|(first, _)| {
+                t.variables([signal.value, signal.poison]).iter().all(|&variable| variable < first.value)
+            })
+        };
+        let memory = |signal: &Signal| {
+            (!is_outer(signal)).then(|| {
+                carried.iter().find(|(present, _)| present == signal).map(|&(_, memory)| memory).unwrap_or_else(|| {
+                    let memory = program.word_memory();
+                    program.pass(inner, &last, memory, *signal, true);
+                    memory
+                })
+            })
+        };
+        let memories = leaving.iter().map(memory).collect_vec();
+        let seen = |(&signal, memory): (&Signal, Option<usize>)| {
+            memory.map_or(signal, |memory| {
+                program.pass(self.within, &entry, memory, any_signal(t, t.width(signal.value)), false)
+            })
+        };
+        leaving.iter().zip(memories).map(seen).collect()
+    }
+}
+
+/// Ends both programs with a load of each result and of all of each buffer that is written. Gives their variables.
+pub fn read_outputs(t: &Terms, interface: &Interface, traces: &mut [Trace; 2]) -> Result<Vec<[Term; 2]>> {
+    let sizes = |trace: &Trace| {
+        (trace.finish.words.len(), trace.finish.buffers.iter().map(|view| view.sizes.clone()).collect_vec())
+    };
+    if sizes(&traces[0]) != sizes(&traces[1]) {
+        return unmatched("they return different buffers");
+    }
+    let is_written = |memory: &usize| {
+        traces
+            .iter()
+            .flat_map(|trace| &trace.program.accesses)
+            .any(|access| access.is_store && access.memory == *memory)
+    };
+    let shared = (0..interface.memrefs().count()).filter(is_written).collect_vec();
+    let [old, new] = traces.each_mut().map(|Trace { program, finish }| {
+        let mut memories: Vec<usize> = shared
+            .iter()
+            .map(|&memory| Ok(memory))
+            .chain(finish.buffers.iter().map(|view| program.memory_of(&view.buffer)))
+            .try_collect()?;
+        let mut widths = memories
+            .iter()
+            .filter_map(|&memory| Some(program.memories[memory].buffer.as_ref()?.element.width()))
+            .collect_vec();
+        for word in &finish.words {
+            memories.push(program.word_memory());
+            widths.push(word.element.width());
+            program.pass(0, &[], memories[memories.len() - 1], word.signal, true);
+        }
+        let load = |(memory, width): (usize, u32)| {
+            let coordinates = program.memories[memory]
+                .buffer
+                .iter()
+                .flat_map(|buffer| &buffer.sizes)
+                .map(|_| t.variable(64))
+                .collect();
+            let signal = any_signal(t, width);
+            program.accesses.push(Access {
+                within: 0,
+                guard: Vec::new(),
+                memory,
+                coordinates,
+                open: Vec::new(),
+                signal,
+                is_store: false,
+            });
+            signal.value
+        };
+        Ok::<_, Error>(memories.into_iter().zip(widths).map(load).collect_vec())
+    });
+    Ok(old?.into_iter().zip(new?).map(Into::into).collect())
+}
+
+impl Trace {
+    pub fn has_loops(&self) -> bool {
+        self.program.loops.len() > 1
+    }
+
+    pub fn is_idle(&self) -> bool {
+        let is_shared = |access: &Access| {
+            self.program.memories[access.memory]
+                .buffer
+                .as_ref()
+                .is_some_and(|buffer| buffer.contents == Contents::Shared)
+        };
+        self.finish.words.is_empty() && !self.program.accesses.iter().any(|access| access.is_store && is_shared(access))
+    }
+
+    /// Finds the counters, and leaves only affine guards and subscripts. A store that depends on data writes every cell
+    /// that it might, with the old word where it does not.
+    pub(super) fn make_affine(&mut self, t: &Terms, indices: &mut Indices) -> Result<()> {
+        let program = &mut self.program;
+        for own in &mut program.loops[1..] {
+            let steering = t.variables(own.continues.iter().copied());
+            for Carried { first, present, next, .. } in
+                own.carried.iter().filter(|carried| t.width(carried.next.value) <= 64)
+            {
+                let (Address { base, offset }, width) = (Address::of(t, next.value), t.width(next.value));
+                let is_wanted = width == 64 || width > 1 && steering.contains(&present.value);
+                if base == Some(present.value)
+                    && offset != 0
+                    && is_wanted
+                    && indices.is_affine(first.value)
+                    && indices.is_affine(first.poison)
+                {
+                    let step = cgra_tv_core::term::to_signed(offset, width);
+                    indices.add_counter(
+                        present.value,
+                        Counter::Steps { level: own.path.len() - 1, first: first.value, step },
+                    );
+                    indices.add_counter(present.poison, Counter::Stays(first.poison));
+                    [first.value, first.poison].into_iter().for_each(|term| indices.discover(term));
+                }
+            }
+            own.entry.retain(|&literal| indices.is_affine(literal));
+            if !own.continues.iter().all(|&literal| indices.is_affine(literal))
+                || !own.carried.iter().any(|carried| indices.is_counter(carried.present.value))
+            {
+                return unmatched("the length of a loop is not affine");
+            }
+        }
+        for mut access in std::mem::take(&mut program.accesses) {
+            let mut tests = access.guard.extract_if(.., |&mut literal| !indices.is_affine(literal)).collect_vec();
+            let open = program.spread(t, indices, &mut access);
+            tests.extend(open.iter().map(|&(axis, subscript)| t.eq(access.coordinates[axis], subscript)));
+            if !access.is_store {
+                access.open = open;
+            } else if !tests.is_empty() && program.memories[access.memory].buffer.is_some() {
+                let old = any_signal(t, t.width(access.signal.value));
+                program.accesses.push(Access { signal: old, is_store: false, ..access.clone() });
+                access.signal = either(t, t.all(tests), access.signal, old);
+            }
+            program.accesses.push(access);
+        }
+        let of_loops = program.loops.iter().flat_map(|own| own.entry.iter().chain(&own.continues));
+        if !of_loops.clone().all(|&literal| indices.is_affine(literal)) {
+            return unmatched("the size of a buffer is not affine");
+        }
+        let of_accesses = program.accesses.iter().flat_map(|access| access.guard.iter().chain(&access.coordinates));
+        let of_hazards = program.hazards.iter().flat_map(|hazard| hazard.guard.iter().chain([&hazard.condition]));
+        of_loops.chain(of_accesses).chain(of_hazards).for_each(|&term| indices.discover(term));
+        Ok(())
+    }
+}

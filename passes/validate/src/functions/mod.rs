@@ -1,0 +1,146 @@
+//! Whether one function of upstream's dialects refines another.
+//!
+//! Loops are first matched statement by statement, at a cost that does not depend on their length. What is left is
+//! unrolled, and what is too long for that is sampled.
+
+mod bounded;
+mod loops;
+mod memory;
+mod question;
+mod reproducer;
+mod unroll;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::prover::{Engine, Prover};
+use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_core::term::Terms;
+use cgra_tv_dialects::arith;
+use cgra_tv_dialects::ir::{Op, Type};
+use cgra_tv_dialects::semantics::{self, Interface, Library, Sort};
+use itertools::Itertools;
+
+const ALWAYS_UNDEFINED: &str = "its behaviour is always undefined, so anything refines it";
+const NO_EFFECT: &str = "writes nothing and returns nothing, so there is nothing to compare";
+
+pub struct Options {
+    pub library: Library,
+    pub may_alias: bool,
+    /// How many iterations are followed of a loop whose length depends on the input.
+    pub unroll: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { library: Library::default(), may_alias: false, unroll: 32 }
+    }
+}
+
+struct Pair<'a> {
+    functions: [&'a Op; 2],
+    options: &'a Options,
+    prover: &'a Prover,
+}
+
+fn result_types(function: &Op) -> Vec<&Type> {
+    let end = function.children().find(|op| op.name.ends_with(".return"));
+    end.into_iter().flat_map(|end| &end.operands).map(|result| &result.value_type).collect()
+}
+
+/// The function, and all that it uses.
+fn with_symbols(function: &Op) -> Vec<&Op> {
+    [function]
+        .into_iter()
+        .chain(function.scope.iter().flat_map(|module| semantics::reached(function, module).into_values()))
+        .collect()
+}
+
+pub fn check(functions: [&Op; 2], options: &Options, prover: &Prover) -> Result<Check> {
+    let pair = Pair { functions, options, prover };
+    pair.require_one_signature()?;
+    let t = &Terms::default();
+    let interface = Interface::new(t, functions, options.may_alias, &|_| None)?;
+    let check = pair.verdict(t, &interface)?;
+    let assumption = match options.may_alias {
+        false => "memref arguments are assumed not to alias",
+        true => "memref arguments may alias, unless their elements differ in width",
+    };
+    let is_assumed = check.verdict != Verdict::Refuted && interface.memrefs().count() > 1;
+    Ok(check.with_notes(is_assumed.then(|| assumption.into())))
+}
+
+impl Pair<'_> {
+    fn require_one_signature(&self) -> Result<()> {
+        let types = self.functions.map(|function| {
+            let arguments =
+                function.blocks.iter().take(1).flat_map(|entry| &entry.arguments).map(|(value, _)| &value.value_type);
+            [arguments.collect_vec(), result_types(function)]
+        });
+        for (old, new) in types[0].iter().zip(&types[1]) {
+            let sorts = |types: &[&Type], side: usize| {
+                types.iter().map(|given| Sort::of(given, self.functions[side].place())).collect::<Result<Vec<_>>>()
+            };
+            let (before, after) = (sorts(old, 0)?, sorts(new, 1)?);
+            if before.len() != after.len() || !before.iter().zip(&after).all(|(a, b)| a.holds_the_same(b)) {
+                let message =
+                    format!("the types changed from ({}) to ({})", old.iter().format(", "), new.iter().format(", "));
+                // A pass may change a calling convention on purpose.
+                let is_lowered = self.functions[0].name != self.functions[1].name;
+                return Err(if is_lowered { Error::unmodelled } else { Error::broken_rule }(
+                    self.functions[1].place(),
+                    message,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn verdict(&self, t: &Terms, interface: &Interface) -> Result<Check> {
+        let [old, new] = self.functions.map(with_symbols);
+        let traces = self.functions.map(|function| loops::record(t, function, interface, &self.options.library));
+        let is_unchanged = old.len() == new.len() && old.iter().zip(&new).all(|(old, new)| old.is_same_as(new));
+        if let Some(trace) = traces[0].as_ref().ok().filter(|trace| is_unchanged && trace.has_loops()) {
+            return Ok(Check::proved().with_notes(trace.is_idle().then(|| NO_EFFECT.into())));
+        } else if let Some(op) = new.iter().filter(|_| !is_unchanged).find_map(|symbol| arith::fast_math_op(symbol)) {
+            return Err(Error::unmodelled(op.place(), "fast-math flags in the later program are not modelled"));
+        }
+        let globals =
+            new.iter().filter(|symbol| symbol.name == "memref.global" && symbol.attribute("constant").is_none());
+        if let Some((_, global)) = old
+            .iter()
+            .cartesian_product(globals)
+            .find(|(old, new)| old.attribute("sym_name") == new.attribute("sym_name") && !old.is_same_as(new))
+        {
+            return Err(Error::unmodelled(global.place(), "this global changed"));
+        }
+        let mut models = None;
+        let mismatch = match traces {
+            [Ok(old), Ok(new)] if old.has_loops() || new.has_loops() => {
+                match self.prover.engine() == Engine::Auto && !self.options.may_alias {
+                    true => match loops::Models::new(t, interface, [old, new])
+                        .and_then(|built| models.insert(built).prove(self.prover))
+                    {
+                        Ok(check) => return Ok(check),
+                        Err(error) => Some(error.message),
+                    },
+                    false => None,
+                }
+            }
+            [old, new] => old.and(new).err().map(|error| error.message),
+        };
+        log::debug!("the loops are not matched: {mismatch:?}");
+        let mut check = match self.unrolled()? {
+            Ok(check) => check,
+            Err(error) => {
+                models.and_then(|models| models.sample(self, interface)).map_or_else(|| Check::from_error(error), Ok)?
+            }
+        };
+        if check.verdict == Verdict::Bounded && is_unchanged {
+            return Ok(Check::proved());
+        } else if let Some((reason, mismatch)) =
+            check.reason.as_mut().zip(mismatch).filter(|_| check.verdict != Verdict::Refuted)
+        {
+            *reason = format!("{reason}; the statements were not matched, since {mismatch}");
+        }
+        Ok(check)
+    }
+}

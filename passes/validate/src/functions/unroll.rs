@@ -1,0 +1,129 @@
+//! A whole run as terms, with its loops unrolled as far as a bound.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use cgra_tv_core::error::{Error, Place, Result};
+use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_dialects::arith::Signal;
+use cgra_tv_dialects::ir::Op;
+use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Machine, defined, either};
+use rustc_hash::FxHashMap;
+
+use super::memory::{Address, FirstContents, Stores};
+
+const MAX_STEPS: usize = 2_000_000;
+const MAX_DEPTH: usize = 2000;
+
+pub struct Unroller<'a> {
+    t: &'a Terms,
+    pub first: FirstContents,
+    pub stores: FxHashMap<usize, Stores>,
+    freed: FxHashMap<usize, Term>,
+    /// Each place where behaviour may become undefined, in order.
+    pub hazards: Vec<(Term, Place)>,
+    /// Where the run was cut short.
+    pub exceeds: Term,
+    /// A loop that ran in one of its orders.
+    pub parallel: Option<Place>,
+    pub is_exhausted: bool,
+    bound: usize,
+    steps: usize,
+    deadline: Instant,
+}
+
+impl<'a> Unroller<'a> {
+    pub fn new(t: &'a Terms, first: FirstContents, bound: usize, deadline: Instant) -> Self {
+        let (stores, freed, hazards) = Default::default();
+        let exceeds = t.truth(false);
+        Self {
+            t,
+            first,
+            stores,
+            freed,
+            hazards,
+            exceeds,
+            parallel: None,
+            is_exhausted: false,
+            bound,
+            steps: 0,
+            deadline,
+        }
+    }
+
+    pub fn read(&mut self, buffer: &Buffer, address: Address) -> Signal {
+        let t = self.t;
+        let first = || match buffer.contents {
+            Contents::Shared => defined(t, self.first.at(t, buffer, address)),
+            _ => Signal { value: t.number(buffer.element.width(), 0), poison: t.truth(true) },
+        };
+        let (signal, effort) = self.stores.entry(buffer.number).or_default().read(t, address, first);
+        self.steps += effort;
+        signal
+    }
+
+    /// Using a buffer that was freed is undefined behaviour.
+    pub fn touch(&mut self, guard: &Guard, buffer: &Buffer, op: &Op) {
+        if let Some(&freed) = self.freed.get(&buffer.number) {
+            self.undefined(guard, freed, freed, op);
+        }
+    }
+}
+
+impl Machine for Unroller<'_> {
+    fn allocate(&mut self, _: &Rc<Buffer>) {}
+
+    fn free(&mut self, guard: &Guard, buffer: &Buffer, op: &Op) -> Result<()> {
+        self.touch(guard, buffer, op);
+        let freed = self.freed.entry(buffer.number).or_insert(guard.holds);
+        *freed = if *freed == guard.holds { *freed } else { self.t.or(*freed, guard.holds) };
+        Ok(())
+    }
+
+    fn load(&mut self, guard: &Guard, cell: &Cell, op: &Op) -> Result<Signal> {
+        self.touch(guard, cell.buffer, op);
+        Ok(self.read(cell.buffer, Address::of(self.t, cell.address)))
+    }
+
+    fn store(&mut self, guard: &Guard, cell: &Cell, mut signal: Signal, op: &Op) -> Result<()> {
+        let address = Address::of(self.t, cell.address);
+        self.touch(guard, cell.buffer, op);
+        if self.t.as_number(guard.holds) != Some(1) {
+            signal = either(self.t, guard.holds, signal, self.read(cell.buffer, address));
+        }
+        self.stores.entry(cell.buffer.number).or_default().add(address, signal);
+        Ok(())
+    }
+
+    fn undefined(&mut self, guard: &Guard, condition: Term, _: Term, op: &Op) {
+        // What follows a cut is not what the program does.
+        self.hazards.push((self.t.all([guard.holds, condition, self.t.not(self.exceeds)]), op.place().clone()));
+    }
+
+    fn step(&mut self, op: &Op) -> Result<()> {
+        self.steps += 1;
+        self.is_exhausted = self.steps + self.first.effort > MAX_STEPS
+            || self.steps.is_multiple_of(4096) && Instant::now() > self.deadline;
+        if self.is_exhausted { Err(Error::unmodelled(op.place(), "the loops are too long to unroll")) } else { Ok(()) }
+    }
+
+    fn may_repeat(&mut self, guard: &Guard, turns: usize, op: &Op) -> Result<bool> {
+        if turns > MAX_DEPTH.max(self.bound + 1) {
+            return Err(Error::unmodelled(op.place(), format!("calls go more than {MAX_DEPTH} deep")));
+        }
+        let is_cut = turns > self.bound && !guard.literals.is_empty();
+        self.exceeds = self.t.or(self.exceeds, self.t.and(self.t.truth(is_cut), guard.holds));
+        Ok(!is_cut)
+    }
+
+    fn enter(&mut self, _: &Guard, _: &[Signal], op: &Op) -> Option<Vec<Signal>> {
+        if op.name.ends_with(".parallel") {
+            self.parallel = Some(op.place().clone());
+        }
+        None
+    }
+
+    fn leave(&mut self, _: &Guard, _: &[Signal], _: &[Signal]) -> Vec<Signal> {
+        unreachable!("every loop is unrolled")
+    }
+}

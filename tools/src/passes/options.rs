@@ -1,0 +1,84 @@
+//! The options of our passes.
+
+use std::path::{Path, PathBuf};
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Architecture;
+use cgra_tv_core::prover::{Engine, Prover};
+use cgra_tv_dialects::mlir::opt::{PassOption, Target};
+use cgra_tv_validate::{FunctionOptions, Validator};
+
+use crate::baseline::Baseline;
+use crate::step::{self, MAX_UNROLL};
+
+const fn text(name: &'static str, help: &'static str) -> PassOption {
+    PassOption { name, help, is_flag: false }
+}
+
+const fn flag(name: &'static str, help: &'static str) -> PassOption {
+    PassOption { name, help, is_flag: true }
+}
+
+pub static PIPELINE: PassOption = text("pipeline", "The passes to run and validate");
+pub static OF_LOWERINGS: [PassOption; 2] =
+    [text("arch", "Architecture file"), flag("approximate", "Use tables for float divide, exp and sqrt")];
+pub static OF_VALIDATORS: [PassOption; 8] = [
+    text("timeout", "Seconds for each proof"),
+    text("report", "Write the JSON report here"),
+    flag("allow-unknown", "Only warn of what is unknown or bounded"),
+    text("baseline", "File of the unknowns that are accepted"),
+    text("semantics", "MLIR file with a function for each op of your own"),
+    flag("may-alias", "Memref arguments may overlap"),
+    text("unroll", "Iterations to follow of a loop that is not matched"),
+    text("reproducer", "Folder for the reproducers of failures"),
+];
+
+/// What an option that is not given takes from the command line of `cgra-opt`.
+#[derive(Default)]
+pub struct Defaults {
+    pub architecture: Architecture,
+    pub timeout: Option<f64>,
+    pub approximate: bool,
+}
+
+pub struct Settings {
+    pub architecture: Architecture,
+    pub approximate: bool,
+    prover: Prover,
+    functions: FunctionOptions,
+    pub baseline: Baseline,
+    pub allows_unknown: bool,
+    pub report: Option<PathBuf>,
+    pub reproducer: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn of(target: &Target, defaults: &Defaults) -> Result<Self> {
+        let path = |name: &str| target.option(name).map(Path::new);
+        let seconds = target
+            .option("timeout")
+            .map(|text| text.parse().map_err(|_| Error::usage("timeout must be a number of seconds")));
+        let bound = |text: &str| text.parse().ok().filter(|bound| (1..=MAX_UNROLL).contains(bound));
+        let unroll = target
+            .option("unroll")
+            .map(|text| bound(text).ok_or_else(|| Error::usage(format!("unroll must be from 1 to {MAX_UNROLL}"))));
+        let timeout =
+            seconds.transpose()?.or(defaults.timeout).map_or(Ok(Prover::DEFAULT_TIMEOUT), crate::outcome::timeout)?;
+        Ok(Self {
+            architecture: path("arch")
+                .map_or(Ok(defaults.architecture.clone()), |path| crate::cli::architecture(Some(path)))?,
+            approximate: defaults.approximate || path("approximate").is_some(),
+            prover: Prover::new(Engine::Auto, timeout),
+            functions: step::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
+            baseline: Baseline::read(path("baseline"))?,
+            allows_unknown: path("allow-unknown").is_some(),
+            report: path("report").map(PathBuf::from),
+            reproducer: path("reproducer").map(PathBuf::from),
+        })
+    }
+
+    pub fn validator(&self) -> Validator<'_> {
+        let Self { architecture, prover, functions, .. } = self;
+        Validator { architecture, prover, approximate: self.approximate, latencies: None, is_one_step: true, functions }
+    }
+}
