@@ -19,17 +19,18 @@ test: lint unit lit
 
 lint: setup $(VENV)/lint
 	cargo fmt --all --check
-	cargo clippy --release --locked --all-targets -- -D warnings
+	cargo clippy --profile quick --locked --all-targets -- -D warnings
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
 unit: setup
-	cargo test --release --locked
+	cargo test --profile quick --locked
 
-lit: build
+lit: setup
+	cargo build --profile quick --locked --lib --bins --examples
 	@sh scripts/setup.sh iverilog verilator
-	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar test-mlir
+	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar --param tools=$(CURDIR)/target/quick test-mlir
 
 bench: build $(VENV)/bench
 	@sh scripts/setup.sh cvc5 berkeley-abc yosys time

@@ -3,16 +3,16 @@
 
 // Two different operations, neither of them modelled.
 // CHECK: error: the pass is not proved on @k (unknown)
-// CHECK: reason math.ctpop is not supported
+// CHECK: reason math.ipowi is not supported
 module @before {
   func.func @k(%a: i16, %b: i16) -> i16 {
-    %r = math.ctpop %a : i16
+    %r = math.ipowi %a, %b : i16
     return %r : i16
   }
 }
 module @after {
   func.func @k(%a: i16, %b: i16) -> i16 {
-    %r = math.ctlz %a : i16
+    %r = math.ipowi %b, %a : i16
     return %r : i16
   }
 }
@@ -21,7 +21,7 @@ module @after {
 
 // An unmodelled operation on the later side only.
 // CHECK: error: the pass is not proved on @k (unknown)
-// CHECK: reason math.ctpop is not supported
+// CHECK: reason math.ipowi is not supported
 module @before {
   func.func @k(%a: i16, %b: i16) -> i16 {
     return %a : i16
@@ -29,7 +29,7 @@ module @before {
 }
 module @after {
   func.func @k(%a: i16, %b: i16) -> i16 {
-    %r = math.ctpop %a : i16
+    %r = math.ipowi %a, %b : i16
     return %r : i16
   }
 }
@@ -38,16 +38,16 @@ module @after {
 
 // An unmodelled type.
 // CHECK: error: the pass is not proved on @k (unknown)
-// CHECK: reason the type f32 is not supported
+// CHECK: reason the type complex<f32> is not supported
 module @before {
-  func.func @k(%a: f32) -> f32 {
-    return %a : f32
+  func.func @k(%a: complex<f32>) -> complex<f32> {
+    return %a : complex<f32>
   }
 }
 module @after {
-  func.func @k(%a: f32) -> f32 {
-    %r = arith.negf %a : f32
-    return %r : f32
+  func.func @k(%a: complex<f32>) -> complex<f32> {
+    %r = complex.neg %a : complex<f32>
+    return %r : complex<f32>
   }
 }
 

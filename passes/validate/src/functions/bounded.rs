@@ -128,6 +128,11 @@ impl Pair<'_> {
                 (undefined != t.truth(false)
                     || finishes[0].words.iter().any(|word| word.signal.poison != t.truth(false)))
                 .then_some("a result may be anything where the source has poison or undefined behaviour"),
+                finishes[0]
+                    .words
+                    .iter()
+                    .any(|word| word.signal.poison != t.truth(false) && never(t.not(word.signal.poison)).is_proved())
+                    .then_some("a result is always poison, so any value passes"),
                 (!question.has_results()).then_some(super::NO_EFFECT),
             ];
             return Ok(Ending::Settled(check.with_notes(notes.into_iter().flatten().map(String::from))));

@@ -6,6 +6,7 @@ use cgra_tv_core::term::{Copier, Term};
 use itertools::Itertools;
 
 use super::goals::Search;
+use super::model::Source;
 use super::state::{Leaf, State};
 
 const MAX_PAIRINGS: usize = 24;
@@ -133,14 +134,22 @@ impl Search<'_> {
     /// The leaf that the other side seems to have opened already: a mere copy, or one that is left over.
     pub fn left_over(&self, State { leaves, effects, .. }: &State, pairing: &Pairing) -> Option<usize> {
         let is_copy = |leaf: &Leaf| effects[leaf.side].signal.value == leaf.signal.value;
+        let is_paired = |at: usize| pairing.as_flattened().contains(&at);
+        // A step of a recurrence is rather missing on the other side, if nothing is left over there and it has no such cell.
+        let is_ahead = |leaf: &Leaf| {
+            let others = || (0..leaves.len()).filter(|&at| leaves[at].side != leaf.side);
+            self.is_recurrent(leaf)
+                && others().all(|at| is_paired(at) && leaves[at].class != leaf.class)
+                && others().any(|at| leaves[at].can_open())
+        };
         let is_wanted =
-            |at: &usize| leaves[*at].can_open() && (is_copy(&leaves[*at]) || !pairing.as_flattened().contains(at));
+            |&at: &usize| leaves[at].can_open() && (is_copy(&leaves[at]) || !is_paired(at) && !is_ahead(&leaves[at]));
         (0..leaves.len()).filter(is_wanted).max_by_key(|&at| {
             (is_copy(&leaves[at]), !self.is_recurrent(&leaves[at]), std::cmp::Reverse(leaves[at].age), leaves[at].load)
         })
     }
 
-    /// A leaf of the side that has done less of the work.
+    /// The leaf from the innermost store, on the side that has done less of the work.
     pub fn lagging(&self, State { leaves, effects, .. }: &State, pairing: &Pairing) -> Option<usize> {
         let work = |side: usize| {
             let unpaired =
@@ -148,8 +157,14 @@ impl Search<'_> {
             (unpaired.count(), self.models.t.cone([effects[side].signal.value]).len())
         };
         let work = [0, 1].map(work);
-        (0..leaves.len())
-            .filter(|&at| leaves[at].can_open())
-            .min_by_key(|&at| (work[leaves[at].side], !self.is_recurrent(&leaves[at]), leaves[at].age))
+        let depth = |leaf: &Leaf| {
+            leaf.sources
+                .iter()
+                .filter(|(source, _)| matches!(source, Source::Store(_)))
+                .map(|&(source, _)| self.models.sides[leaf.side].depth_of(source))
+                .max()
+        };
+        let rank = |leaf: &Leaf| (work[leaf.side], !self.is_recurrent(leaf), std::cmp::Reverse(depth(leaf)), leaf.age);
+        (0..leaves.len()).filter(|&at| leaves[at].can_open()).min_by_key(|&at| rank(&leaves[at]))
     }
 }
