@@ -1,0 +1,121 @@
+"""Runs open random programs through upstream's passes and checks the results."""
+
+import argparse
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from .fuzz_tools import Outcome, ToolError, check, tool
+from .programs import Program, generate
+
+SCALAR = ("integer", "control", "vector")
+# Each pipeline of `func.func`, with the themes that give it something to do.
+PIPELINES = {
+    "canonicalize": (*SCALAR, "float", "affine", "memref", "mixed"),
+    "cse": ("memref", "mixed"),
+    "sccp": ("control", "float"),
+    "arith-expand": ("integer", "float"),
+    "int-range-optimizations": (*SCALAR, "affine"),
+    "arith-int-range-narrowing{int-bitwidths-supported=8,16,32}": SCALAR,
+    "arith-unsigned-when-equivalent": ("integer", "control"),
+    "lower-affine": ("affine",),
+    "loop-invariant-code-motion": ("control", "affine"),
+    "control-flow-sink": ("control",),
+    "scf-for-loop-peeling": ("control",),
+    "scf-for-loop-range-folding": ("control",),
+    "scf-for-loop-specialization": ("control",),
+    "scf-for-to-while": ("control",),
+    "convert-scf-to-cf": ("control",),
+    "convert-scf-to-cf,canonicalize": ("control",),
+    "fold-memref-alias-ops": ("memref",),
+    "expand-strided-metadata": ("memref",),
+    "affine-expand-index-ops": ("affine",),
+    "affine-loop-tile{tile-size=2}": ("affine",),
+    "affine-loop-unroll{unroll-factor=2}": ("affine",),
+    "affine-loop-unroll-jam{unroll-jam-factor=2}": ("affine",),
+    "affine-loop-fusion": ("affine",),
+    "affine-loop-fusion{maximal}": ("affine",),
+    "affine-loop-coalescing": ("affine", "control"),
+    "affine-loop-normalize": ("affine",),
+    "affine-loop-invariant-code-motion": ("affine",),
+    "affine-scalrep": ("affine", "mixed"),
+    "affine-simplify-structures": ("affine",),
+    "affine-parallelize": ("affine",),
+}
+MARK = "// -----\n"
+
+
+def transform(programs: list[Program], pipeline: str) -> list[str | None]:
+    """`None` for a program on which mlir-opt fails. An empty pipeline only reprints."""
+    flags = ["--split-input-file", "--mlir-disable-threading"]
+    flags += [f"--pass-pipeline=builtin.module(func.func({pipeline}))"] if pipeline else []
+    try:
+        return [*tool("mlir-opt", *flags, text=MARK.join(each.text for each in programs), seconds=10).split(MARK)]
+    except ToolError:
+        half = len(programs) // 2
+        return transform(programs[:half], pipeline) + transform(programs[half:], pipeline) if half else [None]
+
+
+def unwrapped(module: str) -> str:
+    """The functions of a module, which is printed with its aliases first."""
+    aliases, _, functions = module.partition("module {\n")
+    for line in reversed(aliases.splitlines()):
+        name, _, value = line.partition(" = ")
+        functions = functions.replace(name, value) if value else functions
+    return functions.rstrip().removesuffix("}")
+
+
+def judge(programs: list[Program], pipeline: str, folder: Path, timeout: float) -> Iterator[tuple[str, Outcome]]:
+    pairs: dict[str, tuple[str, str]] = {}
+    for program, old, new in zip(programs, transform(programs, ""), transform(programs, pipeline), strict=True):
+        if old is None:
+            raise ToolError(f"@{program.name} is not valid")
+        if new is None or new.strip() == old.strip():
+            yield program.name, Outcome("unchanged" if new else "mlir-opt failed", "")
+        else:
+            pairs[program.name] = unwrapped(old), unwrapped(new)
+    if pairs:
+        before, after = ("".join(side) for side in zip(*pairs.values(), strict=True))
+        for name, outcome in check(before, after, folder, timeout).items():
+            if name in pairs or outcome.verdict == "refuted":
+                yield name, outcome
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where the batches that are not all proved are kept")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed")
+    parser.add_argument("--seconds", type=float, default=600, help="start no batch after this time")
+    parser.add_argument("--batch", type=int, default=20, help="programs for each run of a pipeline")
+    parser.add_argument("--timeout", type=float, default=1, help="seconds for each proof")
+    parser.add_argument("--only", default="", help="take the pipelines that contain this text")
+    options, counts = parser.parse_args(), Counter[str]()
+    jobs = [(pipeline, theme) for pipeline, themes in PIPELINES.items() if options.only in pipeline for theme in themes]
+    if not jobs:
+        parser.error(f"no pipeline contains {options.only}")
+    deadline = time.monotonic() + options.seconds
+    for turn in count():
+        if time.monotonic() > deadline:
+            break
+        first, (pipeline, theme) = options.seed + turn * options.batch, jobs[turn % len(jobs)]
+        programs = [generate(seed, theme, is_closed=False) for seed in range(first, first + options.batch)]
+        folder = options.folder / str(first)
+        try:
+            outcomes = list(judge(programs, pipeline, folder, options.timeout))
+        except ToolError as error:
+            outcomes = [(theme, Outcome("error", str(error)))]
+        counts.update(outcome.kind() for _, outcome in outcomes)
+        notable = [(name, outcome) for name, outcome in outcomes if outcome.verdict not in ("proved", "unchanged")]
+        for name, outcome in notable:
+            print(f"{folder}: {pipeline}: @{name}: {outcome.kind()}", flush=True)
+        if not notable and folder.exists():
+            shutil.rmtree(folder)
+    for kind, number in counts.most_common():
+        print(f"{number:7} {kind}")
+
+
+if __name__ == "__main__":
+    main()
