@@ -7,7 +7,21 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import applications, compilation, corpus, machine, mutants, output, peers, reductions, rtl, unrolling, verdicts
+from . import (
+    applications,
+    compilation,
+    corpus,
+    lanes,
+    loops,
+    machine,
+    mutants,
+    output,
+    peers,
+    reductions,
+    rtl,
+    unrolling,
+    verdicts,
+)
 from .session import BenchError, Session
 
 SECTIONS: dict[str, Callable[[Session], None]] = {
@@ -15,13 +29,15 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "unrolling": unrolling.run,
     "rtl": rtl.run,
     "configure": rtl.run_configure,
+    "loops": loops.run,
+    "lanes": lanes.run,
     "peers": peers.run,
     "reductions": reductions.run,
     "compile": compilation.run,
     "verdicts": verdicts.run,
     "mutants": mutants.run,
 }
-SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "reductions"}
+SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "loops", "lanes", "reductions"}
 
 
 def positive(text: str) -> int:
@@ -37,7 +53,7 @@ def arguments() -> argparse.Namespace:
     add("--tools", type=Path, default=corpus.PROJECT / "target/release", metavar="DIR", help="where cgra-tv is")
     add("--limit", type=positive, metavar="N", help="take only the first N files or sizes of a section")
     add("--only", default="", metavar="TEXT", help="take only the designs whose name contains TEXT")
-    add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query of a peer (default: 10)")
+    add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query or pass (default: 10)")
     add("--unroll-cap", type=positive, default=60, metavar="SECONDS", help="time for each unrolling (default: 60)")
     add("--flat-cap", type=positive, default=600, metavar="SECONDS", help="time for each flattening (default: 600)")
     add("--peer", action="append", choices=peers.NAMES, help="take only this peer; may be repeated (default: all)")
