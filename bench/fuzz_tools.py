@@ -40,7 +40,7 @@ def check(before: str, after: str, folder: Path, timeout: float) -> dict[str, Ou
         path.write_text(text)
     report.unlink(missing_ok=True)
     options: list[str | Path] = ["--timeout", str(timeout), "--json", report, "--reproducer", folder]
-    tool("cgra-tv", "check", *sides, *options, seconds=30 + timeout * before.count("func.func"), statuses=(0, 1, 2))
+    tool("cgra-tv", "check", *sides, *options, seconds=10 + timeout * before.count("func.func"), statuses=(0, 1, 3))
     if not report.exists():
         raise ToolError(f"cgra-tv wrote no report in {folder}")
     checks = json.loads(report.read_text())["checks"]

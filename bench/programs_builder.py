@@ -179,7 +179,9 @@ class Builder:
         return value
 
     def below(self, bound: int) -> Value:
-        return self.op("arith.remui", self.pick(INDEX), self.constant(INDEX, bound))
+        # The remainder of all 64 bits would take most of a solver's time.
+        small = self.op("arith.andi", self.pick(INDEX), self.constant(INDEX, 31))
+        return self.op("arith.remui", small, self.constant(INDEX, bound))
 
     def block(self, length: int) -> None:
         for _ in range(length):
