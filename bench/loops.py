@@ -27,6 +27,8 @@ PIPELINES = {
 }
 MISCOMPILED = {("seidel", "Tiling")}
 """By LLVM 22.1.8."""
+FAILING = {("syrk", "Scalar"), ("trisolv", "Scalar"), ("syrk", "Coalescing")}
+"""Without the plugin too. int-range-optimizations crashes only in most runs, so one trial would not tell."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def kernels(session: Session) -> None:
     for source in session.subset([source for source in sources if session.only in source.stem]):
         rows.append([source.stem])
         for name, pipeline in PIPELINES.items():
-            if process.run(MLIR_OPT, f"--pass-pipeline=builtin.module({pipeline})", source).status != 0:
+            if (source.stem, name) in FAILING:
                 rows[-1].append("pass fails")
                 continue
             done = validate(session, source, pipeline)
