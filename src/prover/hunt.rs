@@ -31,11 +31,11 @@ pub fn hunt(terms: &Terms, claims: &[Claim], suspects: &[[Term; 2]], deadline: I
     }
     // Half of the time is kept for the whole question.
     let deadline = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
-    let mut normaliser = Normaliser::new(terms);
+    let mut normaliser = Normaliser::until(terms, deadline);
     let choices = suspects.iter().take(MAX_SUSPECTS).cartesian_product(REACHES);
     let choices = choices.filter_map(|(&pair, reach)| steering_variables(terms, pair, reach));
     for free in choices.unique().sorted_by_key(Vec::len).take(MAX_CHOICES) {
-        for background in 0..BACKGROUNDS {
+        for background in (0..BACKGROUNDS).take_while(|_| Instant::now() < deadline) {
             let mut assignment = Assignment::default();
             let mut copier = Copier::new(terms, terms);
             for &variable in

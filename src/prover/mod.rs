@@ -174,7 +174,7 @@ impl Prover {
         if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64) {
             return Answer::Model(assignment);
         }
-        let mut normaliser = Normaliser::new(terms);
+        let mut normaliser = Normaliser::until(terms, deadline);
         let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
         let lanes = independent_lanes(terms, &open);
         let answers: Vec<_> = lanes.into_par_iter().map(|lane| self.search_lane(lane, deadline)).collect();
@@ -200,6 +200,9 @@ impl Prover {
     fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
         if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 1024) {
             return Answer::Model(assignment);
+        }
+        if Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
         }
         let mut sweep = Sweep::new(self, terms, deadline);
         open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();

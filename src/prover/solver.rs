@@ -46,7 +46,7 @@ impl Limit {
     }
 }
 
-const OUT_OF_TIME: &str = "the time limit was reached";
+pub const OUT_OF_TIME: &str = "the time limit was reached";
 
 /// Can the bit `formula` be 1?
 pub fn solve(terms: &Terms, formula: Term, limit: Limit) -> Answer {

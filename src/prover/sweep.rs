@@ -29,7 +29,7 @@ pub struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn new(prover: &'a Prover, terms: &'a Terms, deadline: Instant) -> Self {
-        Self { prover, terms, deadline, normaliser: Normaliser::new(terms), unproved: Default::default() }
+        Self { prover, terms, deadline, normaliser: Normaliser::until(terms, deadline), unproved: Default::default() }
     }
 
     pub fn settle(&mut self, claim: Claim) -> Claim {
@@ -63,7 +63,11 @@ impl<'a> Sweep<'a> {
                     self.normaliser.rewriter.make(node.op, node.width, &operands)
                 }
             };
-            if node.is_narrow() && visible.contains(&term) && !terms.is_constant(signal) {
+            if node.is_narrow()
+                && visible.contains(&term)
+                && !terms.is_constant(signal)
+                && Instant::now() < self.deadline
+            {
                 signal = self.recognise(signal, &mut simulation).unwrap_or(signal);
                 signal = self.representative(signal, &mut simulation, &mut classes);
             }

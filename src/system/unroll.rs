@@ -76,7 +76,7 @@ impl<'a> Unrolling<'a> {
         let value = recurse(|| match (node.op, node.operands()) {
             (Op::Write, &[before, written, value]) => match t.as_number(t.eq(written, index)) {
                 Some(1) => value,
-                Some(_) => return self.read(before, index),
+                Some(_) => self.read(before, index),
                 None => t.ite(t.eq(written, index), value, self.read(before, index)),
             },
             (Op::Ite, &[condition, then, otherwise]) => {

@@ -3,14 +3,16 @@
 //! A step that fails or runs out of effort gives a null object, and so does all that is made from it. Only a
 //! question can tell, and it then has no answer.
 
+use std::cell::Cell;
 use std::ffi::{CString, c_char, c_int, c_uint, c_ulong, c_void};
+use std::time::Instant;
 
 use cgra_tv_core::error::{Error, Place, Result};
 
 type Raw = *mut c_void;
 
-/// Allocations and pivots between two questions: some seconds.
-const EFFORT: c_ulong = 20_000_000;
+/// Allocations and pivots between two questions: a few seconds.
+const EFFORT: c_ulong = 4_000_000;
 const CONTINUE_ON_ERROR: c_int = 1;
 /// `isl_dim_set`, which is also `isl_dim_out`.
 const SET_DIMENSION: c_int = 3;
@@ -48,9 +50,29 @@ thread_local! {
     };
 }
 
-fn answer(code: c_int) -> Result<bool> {
+thread_local! {
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+fn renew_effort() {
     // SAFETY: the context is this thread's.
     CONTEXT.with(|&context| unsafe { isl_ctx_reset_operations(context) });
+}
+
+/// No question in `work` has an answer after `deadline`.
+pub fn until<T>(deadline: Instant, work: impl FnOnce() -> T) -> T {
+    let outer = DEADLINE.replace(Some(deadline));
+    let result = work();
+    DEADLINE.set(outer);
+    renew_effort();
+    result
+}
+
+fn answer(code: c_int) -> Result<bool> {
+    if DEADLINE.get().is_some_and(|deadline| Instant::now() > deadline) {
+        return Err(Error::unmodelled(&Place::default(), "the time limit was reached"));
+    }
+    renew_effort();
     if code < 0 {
         Err(Error::unmodelled(&Place::default(), "the loops are too intricate to match"))
     } else {

@@ -159,8 +159,11 @@ impl Executor<'_> {
             digits.insert(0, operate(t, Operator::Mod, rest, size));
             rest = operate(t, Operator::FloorDiv, rest, size);
         }
-        self.latitude =
-            t.or(self.latitude, t.and(self.guard.holds, t.any(outer.iter().map(|size| is_outside(rest, size)))));
-        Ok([rest].into_iter().chain(digits).map(Value::from).collect())
+        let is_beyond = t.any(outer.iter().map(|size| is_outside(rest, size)));
+        Ok([rest]
+            .into_iter()
+            .chain(digits)
+            .map(|digit| Signal { poison: t.or(digit.poison, is_beyond), ..digit }.into())
+            .collect())
     }
 }

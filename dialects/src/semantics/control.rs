@@ -180,7 +180,7 @@ impl Executor<'_> {
         let mut steering =
             |count: usize| operands[..count].iter().map(|operand| self.steering(operand.lanes()[0], op)).collect_vec();
         match name {
-            "execute_region" | "alloca_scope" => self.choose(op, &[t.truth(true)]),
+            "execute_region" => self.choose(op, &[t.truth(true)]),
             "if" => {
                 let condition = steering(1)[0];
                 self.choose(op, &[condition, t.not(condition)])

@@ -62,6 +62,10 @@ impl Interface {
             let Some(Attribute::Type(memref)) = global.attribute("type") else {
                 return Err(global.malformed("type", "a type"));
             };
+            if matches!(global.attribute("initial_value"), Some(Attribute::Other(text)) if text.starts_with("dense_resource"))
+            {
+                return Err(Error::unmodelled(global.place(), "the contents of a dense_resource are not read"));
+            }
             let argument = builder.argument(&format!("@{name}"), memref, global, false)?;
             if globals.entry(name.to_string()).or_insert(argument).spelling != memref.to_string() {
                 return Err(Error::unmodelled(global.place(), format!("the type of @{name} changed")));

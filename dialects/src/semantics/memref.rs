@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_core::term::{Op as Word, Term, Terms, mask};
 use itertools::Itertools;
 
 use super::value::{defined, dense_strides, times};
@@ -30,6 +30,17 @@ pub fn scalars(values: &[Value]) -> Vec<Signal> {
 
 fn words(signals: &[Signal]) -> Vec<Term> {
     signals.iter().map(|signal| signal.value).collect()
+}
+
+/// What an unsigned subscript cannot exceed, by its last operator.
+fn greatest(t: &Terms, index: Term) -> u64 {
+    let node = t.node(index);
+    match (node.op, node.operands().last().and_then(|&last| t.as_number(last))) {
+        (Word::Zext, _) => mask(t.width(node.operands()[0])),
+        (Word::Urem, Some(divisor @ 1..)) => divisor - 1,
+        (Word::And | Word::Umin, Some(limit)) => limit,
+        _ => u64::MAX,
+    }
 }
 
 fn groups(op: &Op) -> Option<Vec<Vec<usize>>> {
@@ -62,7 +73,10 @@ impl Executor<'_> {
             (None, Contents::Table(entries)) => defined(t, looked_up(t, entries, cell.address)),
             (None, _) => self.machine.load(&self.guard, &cell, op)?,
         };
-        let outside = indices.iter().zip(&view.sizes).map(|(&index, &size)| t.not(t.ult(index, size)));
+        let may_exceed =
+            |&(&index, &size): &(&Term, &Term)| t.as_number(size).is_none_or(|size| greatest(t, index) >= size);
+        let outside =
+            indices.iter().zip(&view.sizes).filter(may_exceed).map(|(&index, &size)| t.not(t.ult(index, size)));
         let beyond = view.buffer.length.filter(|_| !view.is_whole).map(|length| t.not(t.ult(cell.address, length)));
         for condition in subscripts.iter().map(|index| index.poison).chain([view.poison]).chain(outside).chain(beyond) {
             self.undefined(condition, signal.value, op);
@@ -82,7 +96,11 @@ impl Executor<'_> {
             }
             ("alloc" | "alloca", _) => vec![Value::View(self.allocate(op, operands)?.into())],
             ("get_global", []) => vec![Value::View(self.global(op)?)],
-            ("dealloc", [Value::View(view)]) if view.buffer.contents == Contents::Local => {
+            ("dealloc", [Value::View(view)])
+                if view.buffer.contents == Contents::Local
+                    && view.is_whole
+                    && !self.stack.contains(&view.buffer.number) =>
+            {
                 self.machine.free(&self.guard, &view.buffer, op).map(|()| Vec::new())?
             }
             ("prefetch", _) => Vec::new(),
@@ -140,9 +158,15 @@ impl Executor<'_> {
             self.undefined(t.slt(size, t.number(64, 0)), size, op);
             Some(size)
         };
-        let sizes = layout.sizes.iter().map(size).collect::<Option<_>>().ok_or_else(|| unsupported(op))?;
+        let can_exist = |sizes: &Vec<Term>| {
+            let mut known = sizes.iter().filter_map(|&size| t.as_number(size));
+            known.try_fold(1 << 16, |length: i64, size| length.checked_mul(size as i64)).is_some()
+        };
+        let sizes =
+            layout.sizes.iter().map(size).collect::<Option<_>>().filter(can_exist).ok_or_else(|| unsupported(op))?;
         let view = self.fresh(op.result_name.clone(), &sort, sizes, Contents::Local);
         self.machine.allocate(&view.buffer);
+        self.stack.extend((op.name == "memref.alloca").then_some(view.buffer.number));
         Ok(view)
     }
 

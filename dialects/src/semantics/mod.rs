@@ -29,6 +29,7 @@ use crate::ir::{self, Attribute, Block, Op};
 pub use floats::canonical_nan;
 pub use interface::{Argument, Choice, Interface, SIZE_BITS};
 pub use library::Library;
+pub use memref::is_table;
 pub use sort::{Layout, Scalar, Sort, positions};
 pub use value::{Buffer, Cell, Contents, Guard, Value, View, defined, either};
 
@@ -79,6 +80,8 @@ struct Executor<'a> {
     tables: FxHashMap<*const Op, Rc<View>>,
     callers: Vec<*const Op>,
     buffers: usize,
+    /// The buffers of `memref.alloca`.
+    stack: Vec<usize>,
     latitude: Term,
 }
 
@@ -110,8 +113,21 @@ pub fn run(
     let (values, sorts, tables, callers) = Default::default();
     let (scope, guard, latitude) = (function.scope.as_deref(), Guard::always(t), t.truth(false));
     let buffers = interface.memrefs().map(|(_, view)| view.buffer.number + 1).max().unwrap_or(0);
-    let mut executor =
-        Executor { t, machine, interface, library, scope, guard, values, sorts, tables, callers, buffers, latitude };
+    let mut executor = Executor {
+        t,
+        machine,
+        interface,
+        library,
+        scope,
+        guard,
+        values,
+        sorts,
+        tables,
+        callers,
+        buffers,
+        stack: Vec::new(),
+        latitude,
+    };
     let results =
         executor.enter(function, interface.arguments.iter().map(|argument| argument.value.clone()).collect())?;
     let end = function.children().filter(|op| op.name.ends_with(".return")).last().unwrap_or(function);
@@ -219,7 +235,8 @@ impl Executor<'_> {
         match op.name.split_once('.').unwrap_or_default() {
             _ if self.library.knows(op) => self.defined_by_user(op, operands),
             ("func" | "llvm", "call") => self.call(op, operands),
-            ("scf", name) | ("memref", name @ "alloca_scope") => recurse(|| self.structured(name, op, operands)),
+            ("scf", name) => recurse(|| self.structured(name, op, operands)),
+            ("memref", "alloca_scope") => recurse(|| self.in_frame(op, Vec::new())),
             ("affine", name) => recurse(|| self.affine(name, op, operands)),
             ("memref", name) => self.memref(name, op, operands),
             ("vector", name) => self.vector(name, op, operands, None),
@@ -260,9 +277,20 @@ impl Executor<'_> {
         }
         let outer = std::mem::take(&mut self.values);
         self.callers.push(function);
-        let results = recurse(|| self.region(function, 0, arguments));
+        let results = recurse(|| self.in_frame(function, arguments));
         self.callers.pop();
         self.values = outer;
-        Ok(results?.unwrap_or_default())
+        results
+    }
+
+    /// Runs a region at whose end its stack is freed.
+    fn in_frame(&mut self, op: &Op, arguments: Vec<Value>) -> Result<Vec<Value>> {
+        let outer = self.stack.len();
+        let results = self.region(op, 0, arguments)?.unwrap_or_default();
+        let own = self.stack.split_off(outer);
+        match results.iter().any(|result| matches!(result, Value::View(view) if own.contains(&view.buffer.number))) {
+            true => Err(Error::unmodelled(op.place(), "a buffer on the stack outlives its scope")),
+            false => Ok(results),
+        }
     }
 }

@@ -21,11 +21,23 @@ pub struct Normaliser<'a> {
     pub rewriter: Rewriter<'a>,
     normal: FxHashMap<Term, Term>,
     polynomials: FxHashMap<Term, Polynomial>,
+    /// After it, terms stay as they are.
+    deadline: Option<std::time::Instant>,
 }
 
 impl<'a> Normaliser<'a> {
     pub fn new(terms: &'a Terms) -> Self {
-        Self { terms, rewriter: Rewriter::new(terms), normal: FxHashMap::default(), polynomials: FxHashMap::default() }
+        Self {
+            terms,
+            rewriter: Rewriter::new(terms),
+            normal: FxHashMap::default(),
+            polynomials: FxHashMap::default(),
+            deadline: None,
+        }
+    }
+
+    pub fn until(terms: &'a Terms, deadline: std::time::Instant) -> Self {
+        Self { deadline: Some(deadline), ..Self::new(terms) }
     }
 
     /// An equivalent claim, simplified until it is evident or stops changing.
@@ -51,6 +63,8 @@ impl<'a> Normaliser<'a> {
             return term;
         } else if let Some(&known) = self.normal.get(&term) {
             return known;
+        } else if self.deadline.is_some_and(|deadline| std::time::Instant::now() > deadline) {
+            return term;
         }
         let compares_words = node.op.is_comparison() && terms.node(node.operands()[0]).is_narrow();
         let normal = recurse(|| match node.op {

@@ -164,6 +164,11 @@ pub fn file_name(kernel: &str) -> String {
     if kernel.is_empty() { "%".into() } else { kernel.bytes().enumerate().map(escape).collect() }
 }
 
+fn miscounted(flag: &str, wanted: usize, names: &str, given: usize) -> Error {
+    let times = |count: usize| if count == 1 { "once".into() } else { format!("{count} times") };
+    Error::usage(format!("{flag} is needed {} ({names}), but given {}", times(wanted), times(given)))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -171,9 +176,4 @@ mod tests {
         let names = ["blur_1", "../x", "previous", "a%2F", ""].map(super::file_name);
         assert_eq!(names, ["blur_1", "%2E.%2Fx", "%70revious", "a%252F", "%"]);
     }
-}
-
-fn miscounted(flag: &str, wanted: usize, names: &str, given: usize) -> Error {
-    let times = |count: usize| if count == 1 { "once".into() } else { format!("{count} times") };
-    Error::usage(format!("{flag} is needed {} ({names}), but given {}", times(wanted), times(given)))
 }

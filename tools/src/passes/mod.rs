@@ -47,7 +47,9 @@ fn add(
         let settings =
             Settings::of(target, SESSION.command.get().map_or(&Defaults::default(), |(defaults, _)| defaults));
         settings.and_then(|settings| run(target, &settings)).unwrap_or_else(|error| {
-            target.emit_error(&error.place, &error.message);
+            let is_elsewhere = error.place.line == 0
+                && SESSION.command.get().is_none_or(|(_, input)| input.name() != &*error.place.file);
+            target.emit_error(&error.place, &if is_elsewhere { error.to_string() } else { error.message.clone() });
             held(&SESSION.failures).1 = true;
             false
         })

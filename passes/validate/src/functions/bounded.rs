@@ -18,8 +18,8 @@ const FIRST_BOUND: usize = 2;
 /// Sizes at which a wrong result is looked for, past the usual tiles and vectors.
 const SIZES: [u64; 4] = [3, 9, 37, 70];
 
-pub enum Ending {
-    Settled(Check),
+enum Ending {
+    Settled(Box<Check>),
     /// No run within the bound differs. These choices of the caller decide whether a run is within it.
     Holds {
         steering: Vec<usize>,
@@ -27,6 +27,12 @@ pub enum Ending {
     },
     /// Too long to unroll.
     Exhausted(Error),
+}
+
+impl Ending {
+    fn settled(check: Check) -> Self {
+        Self::Settled(check.into())
+    }
 }
 
 struct Attempt<'a> {
@@ -37,11 +43,11 @@ struct Attempt<'a> {
 
 impl Pair<'_> {
     /// `Err` inside if not even the smallest bound can be unrolled.
-    pub(super) fn unrolled(&self) -> Result<std::result::Result<Check, Error>> {
+    pub(super) fn unrolled(&self, max_steps: usize) -> Result<std::result::Result<Check, Error>> {
         let (time, last) = (self.prover.timeout(), self.options.unroll);
         let mut bound = FIRST_BOUND.min(last);
-        let (steering, mut is_vacuous) = match self.attempt(Attempt { bound, given: &|_| None, time })? {
-            Ending::Settled(check) => return Ok(Ok(check)),
+        let (steering, mut is_vacuous) = match self.attempt(max_steps, Attempt { bound, given: &|_| None, time })? {
+            Ending::Settled(check) => return Ok(Ok(*check)),
             Ending::Exhausted(error) => return Ok(Err(error)),
             Ending::Holds { steering, is_vacuous } => (steering, is_vacuous),
         };
@@ -49,16 +55,16 @@ impl Pair<'_> {
         let left = || deadline.saturating_duration_since(Instant::now());
         for size in SIZES.into_iter().filter(|_| !steering.is_empty()) {
             let given = |choice: usize| steering.contains(&choice).then_some(size);
-            match self.attempt(Attempt { bound: FIRST_BOUND, given: &given, time: left() / 4 })? {
-                Ending::Settled(check) if check.verdict == Verdict::Refuted => return Ok(Ok(check)),
+            match self.attempt(max_steps, Attempt { bound: FIRST_BOUND, given: &given, time: left() / 4 })? {
+                Ending::Settled(check) if check.verdict == Verdict::Refuted => return Ok(Ok(*check)),
                 Ending::Exhausted(_) => break,
                 _ => {}
             }
         }
         while bound < last {
             let wider = last.min(bound * 2);
-            match self.attempt(Attempt { bound: wider, given: &|_| None, time: left() })? {
-                Ending::Settled(check) if check.verdict != Verdict::Unknown => return Ok(Ok(check)),
+            match self.attempt(max_steps, Attempt { bound: wider, given: &|_| None, time: left() })? {
+                Ending::Settled(check) if check.verdict != Verdict::Unknown => return Ok(Ok(*check)),
                 Ending::Holds { is_vacuous: is_empty, .. } => (bound, is_vacuous) = (wider, is_empty),
                 _ => break,
             }
@@ -71,12 +77,12 @@ impl Pair<'_> {
         }))
     }
 
-    fn attempt(&self, Attempt { bound, given, time }: Attempt) -> Result<Ending> {
+    fn attempt(&self, max_steps: usize, Attempt { bound, given, time }: Attempt) -> Result<Ending> {
         let (t, deadline) = (&Terms::default(), Instant::now() + time);
         let interface = &Interface::new(t, self.functions, self.options.may_alias, given)?;
         let (mut runs, mut finishes, mut first) = (Vec::new(), Vec::new(), FirstContents::default());
         for function in self.functions {
-            let mut run = Unroller::new(t, first, bound, deadline);
+            let mut run = Unroller::new(t, first, bound, max_steps, deadline);
             let finish = match semantics::run(t, &mut run, function, interface, &self.options.library) {
                 Err(error) if run.is_exhausted => return Ok(Ending::Exhausted(error)),
                 finish => finish?,
@@ -90,7 +96,11 @@ impl Pair<'_> {
         let exceeds = t.or(runs[0].exceeds, runs[1].exceeds);
         let mut question =
             Question::new(self, t, interface, t.not(t.or(undefined, exceeds)), [&finishes[0], &finishes[1]]);
-        question.require_defined(t.not(t.or(undefined, runs[0].exceeds)), std::mem::take(&mut runs[1].hazards));
+        let (mut added, old) =
+            (std::mem::take(&mut runs[1].hazards), runs[0].hazards.iter().map(|&(hazard, _)| hazard));
+        let old: rustc_hash::FxHashSet<Term> = old.collect();
+        added.retain(|(hazard, _)| !old.contains(hazard));
+        question.require_defined(t.not(t.or(undefined, runs[0].exceeds)), added);
         question.compare_results();
         let shared = interface.memrefs().map(|(_, view)| [&view.buffer; 2]).unique_by(|[buffer, _]| buffer.number);
         let returned =
@@ -117,9 +127,9 @@ impl Pair<'_> {
         let check = question.ask(&prover, &first);
         let never = |bit: Term| prover.prove(t, &[Claim::always(t, bit, t.truth(false))]);
         if check.verdict != Verdict::Proved {
-            return Ok(Ending::Settled(check));
+            return Ok(Ending::settled(check));
         } else if let Some(place) = &runs[1].parallel {
-            return Ok(Ending::Settled(
+            return Ok(Ending::settled(
                 Check::unknown("the iterations of this loop are not shown to be independent".into()).at(place.clone()),
             ));
         } else if never(t.and(exceeds, t.not(undefined))).is_proved() {
@@ -135,7 +145,7 @@ impl Pair<'_> {
                     .then_some("a result is always poison, so any value passes"),
                 (!question.has_results()).then_some(super::NO_EFFECT),
             ];
-            return Ok(Ending::Settled(check.with_notes(notes.into_iter().flatten().map(String::from))));
+            return Ok(Ending::settled(check.with_notes(notes.into_iter().flatten().map(String::from))));
         }
         let deciding = t.variables([exceeds]);
         let steers = |choice: &semantics::Choice| choice.name.starts_with("dim(") || deciding.contains(&choice.value);

@@ -10,17 +10,24 @@ mod question;
 mod reproducer;
 mod unroll;
 
+use std::time::Instant;
+
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::prover::{Engine, Prover};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::term::Terms;
 use cgra_tv_dialects::arith;
 use cgra_tv_dialects::ir::{Op, Type};
+use cgra_tv_dialects::mlir::isl;
 use cgra_tv_dialects::semantics::{self, Interface, Library, Sort};
 use itertools::Itertools;
 
 const ALWAYS_UNDEFINED: &str = "its behaviour is always undefined, so anything refines it";
 const NO_EFFECT: &str = "writes nothing and returns nothing, so there is nothing to compare";
+
+/// How many ops are unrolled, and how many before the outputs are sampled.
+const MAX_STEPS: usize = 2_000_000;
+const FEW_STEPS: usize = 100_000;
 
 pub struct Options {
     pub library: Library,
@@ -65,7 +72,16 @@ pub fn check(functions: [&Op; 2], options: &Options, prover: &Prover) -> Result<
         true => "memref arguments may alias, unless their elements differ in width",
     };
     let is_assumed = check.verdict != Verdict::Refuted && interface.memrefs().count() > 1;
-    Ok(check.with_notes(is_assumed.then(|| assumption.into())))
+    let may_overlap = |(argument, view): (&semantics::Argument, &std::rc::Rc<semantics::View>)| {
+        argument.sort.layout.as_ref().is_some_and(|layout| layout.strided.is_some())
+            && view.sizes.iter().chain(&view.strides).any(|&word| !t.is_constant(word))
+    };
+    let is_distinct = check.verdict == Verdict::Proved && !options.may_alias && interface.memrefs().any(may_overlap);
+    let notes = [
+        is_assumed.then_some(assumption),
+        is_distinct.then_some("the elements of a strided argument are assumed not to alias each other"),
+    ];
+    Ok(check.with_notes(notes.into_iter().flatten().map(String::from)))
 }
 
 impl Pair<'_> {
@@ -103,8 +119,21 @@ impl Pair<'_> {
         } else if let Some(op) = new.iter().filter(|_| !is_unchanged).find_map(|symbol| arith::fast_math_op(symbol)) {
             return Err(Error::unmodelled(op.place(), "fast-math flags in the later program are not modelled"));
         }
-        let globals =
-            new.iter().filter(|symbol| symbol.name == "memref.global" && symbol.attribute("constant").is_none());
+        let first = |symbols: &[&Op], is_wanted: fn(&&Op) -> bool| {
+            symbols.iter().flat_map(|symbol| symbol.walk()).find(is_wanted).map(|op| op.place().clone())
+        };
+        let is_aligned = |op: &&Op| {
+            op.name == "memref.assume_alignment"
+                || op.attribute("alignment").is_some() && (op.name.ends_with("load") || op.name.ends_with("store"))
+        };
+        let leaves_zeros_open = |op: &&Op| op.name.contains("maxnum") || op.name.contains("minnum");
+        if let Some(place) = first(&new, is_aligned).filter(|_| !is_unchanged) {
+            return Err(Error::unmodelled(&place, "a promise of alignment in the later program is not modelled"));
+        } else if let Some(place) = first(&new, leaves_zeros_open).filter(|_| first(&old, leaves_zeros_open).is_none())
+        {
+            return Err(Error::unmodelled(&place, "only the later program leaves the sign of a zero open"));
+        }
+        let globals = new.iter().filter(|symbol| symbol.name == "memref.global" && !semantics::is_table(symbol));
         if let Some((_, global)) = old
             .iter()
             .cartesian_product(globals)
@@ -113,26 +142,29 @@ impl Pair<'_> {
             return Err(Error::unmodelled(global.place(), "this global changed"));
         }
         let mut models = None;
+        let can_match = self.prover.engine() == Engine::Auto && !self.options.may_alias;
         let mismatch = match traces {
-            [Ok(old), Ok(new)] if old.has_loops() || new.has_loops() => {
-                match self.prover.engine() == Engine::Auto && !self.options.may_alias {
-                    true => match loops::Models::new(t, interface, [old, new])
-                        .and_then(|built| models.insert(built).prove(self.prover))
-                    {
-                        Ok(check) => return Ok(check),
-                        Err(error) => Some(error.message),
-                    },
-                    false => None,
+            [Ok(old), Ok(new)] if can_match && (old.has_loops() || new.has_loops()) => {
+                let deadline = Instant::now() + self.prover.timeout() / 2;
+                let prove =
+                    || models.insert(loops::Models::new(t, interface, [old, new])?).prove(self.prover, deadline);
+                match isl::until(deadline, prove) {
+                    Ok(check) => return Ok(check),
+                    Err(error) => Some(error.message),
                 }
             }
             [old, new] => old.and(new).err().map(|error| error.message),
         };
         log::debug!("the loops are not matched: {mismatch:?}");
-        let mut check = match self.unrolled()? {
+        let mut check = match self.unrolled(if models.is_some() { FEW_STEPS } else { MAX_STEPS })? {
             Ok(check) => check,
-            Err(error) => {
-                models.and_then(|models| models.sample(self, interface)).map_or_else(|| Check::from_error(error), Ok)?
-            }
+            Err(error) => match models.map(|models| models.sample(self, interface)) {
+                None => Check::from_error(error)?,
+                Some(Some(refuted)) if refuted.verdict == Verdict::Refuted => refuted,
+                Some(sampled) => {
+                    self.unrolled(MAX_STEPS)?.or_else(|error| sampled.map_or_else(|| Check::from_error(error), Ok))?
+                }
+            },
         };
         if check.verdict == Verdict::Bounded && is_unchanged {
             return Ok(Check::proved());

@@ -7,7 +7,7 @@ use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
 use cgra_tv_core::report::{Check, Counterexample, InputTrace};
 use cgra_tv_core::term::{Assignment, Copier, Evaluator, Term, Terms};
 use cgra_tv_dialects::arith::Signal;
-use cgra_tv_dialects::semantics::{Buffer, Contents, Finish, Interface, Scalar, Value, canonical_nan};
+use cgra_tv_dialects::semantics::{Buffer, Contents, Finish, Interface, SIZE_BITS, Scalar, Value, canonical_nan};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -139,13 +139,22 @@ impl<'a> Question<'a> {
             )
         };
         let has_fast_math = cgra_tv_dialects::arith::fast_math_op(self.pair.functions[0]).is_some();
-        let is_strict = t.not(t.or(self.finishes[0].latitude, t.truth(has_fast_math)));
+        // An argument that no machine can hold is no counterexample.
+        let too_large = self.interface.memrefs().flat_map(|(_, view)| {
+            let dynamic = view.sizes.iter().filter(|&&size| !t.is_constant(size)).collect_vec();
+            let limit = t.number(64, 1 << (SIZE_BITS / dynamic.len().max(1) as u32));
+            dynamic.into_iter().map(move |&size| t.ult(limit, size))
+        });
+        let is_strict = t.not(t.any(too_large.chain([self.finishes[0].latitude, t.truth(has_fast_math)])));
         match prove(t.truth(true)) {
             Outcome::Proved => Check::proved(),
             Outcome::Unknown(reason) => Check::unknown(reason),
             failure => match if is_strict == t.truth(true) { failure } else { prove(is_strict) } {
                 Outcome::Refuted { claim, assignment } => self.refutation(claim, &assignment, first),
-                _ => Check::unknown("the functions differ only where the earlier one may have several results".into()),
+                _ => Check::unknown(
+                    "the functions differ only where the earlier one may have several results, or on huge buffers"
+                        .into(),
+                ),
             },
         }
     }

@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 
 use super::memory::{Address, FirstContents, Stores};
 
-const MAX_STEPS: usize = 2_000_000;
 const MAX_DEPTH: usize = 2000;
 
 pub struct Unroller<'a> {
@@ -29,11 +28,12 @@ pub struct Unroller<'a> {
     pub is_exhausted: bool,
     bound: usize,
     steps: usize,
+    max_steps: usize,
     deadline: Instant,
 }
 
 impl<'a> Unroller<'a> {
-    pub fn new(t: &'a Terms, first: FirstContents, bound: usize, deadline: Instant) -> Self {
+    pub fn new(t: &'a Terms, first: FirstContents, bound: usize, max_steps: usize, deadline: Instant) -> Self {
         let (stores, freed, hazards) = Default::default();
         let exceeds = t.truth(false);
         Self {
@@ -47,6 +47,7 @@ impl<'a> Unroller<'a> {
             is_exhausted: false,
             bound,
             steps: 0,
+            max_steps,
             deadline,
         }
     }
@@ -102,7 +103,7 @@ impl Machine for Unroller<'_> {
 
     fn step(&mut self, op: &Op) -> Result<()> {
         self.steps += 1;
-        self.is_exhausted = self.steps + self.first.effort > MAX_STEPS
+        self.is_exhausted = self.steps + self.first.effort > self.max_steps
             || self.steps.is_multiple_of(4096) && Instant::now() > self.deadline;
         if self.is_exhausted { Err(Error::unmodelled(op.place(), "the loops are too long to unroll")) } else { Ok(()) }
     }

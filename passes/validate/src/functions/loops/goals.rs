@@ -48,14 +48,18 @@ pub struct Search<'a> {
 
 impl Models<'_> {
     /// An error says why the statements were not matched.
-    pub fn prove(&self, prover: &Prover) -> Result<Check> {
+    pub fn prove(&self, prover: &Prover, deadline: Instant) -> Result<Check> {
         if self.context.is_empty()? {
             return Ok(Check::proved().with_notes([crate::functions::ALWAYS_UNDEFINED.into()]));
         } else if !self.sides[1].is_defined {
             return unmatched("an index of the later program may be out of range");
         }
-        let (deadline, patience, mut refused) =
-            (Instant::now() + prover.timeout() / 2, prover.timeout() / 8, Vec::new());
+        let (patience, mut refused) = (prover.timeout() / 8, Vec::new());
+        let notes = [
+            self.sides[0].outputs.is_empty().then(|| crate::functions::NO_EFFECT.into()),
+            self.are_loops_limited
+                .then(|| format!("every loop is assumed to run fewer than 2^{} times", super::nests::ENDLESS_BITS)),
+        ];
         loop {
             let (goals, covered) = Default::default();
             let search = Search {
@@ -69,8 +73,7 @@ impl Models<'_> {
             };
             match search.run()? {
                 Ok(()) => {
-                    return Ok(Check::proved()
-                        .with_notes(self.sides[0].outputs.is_empty().then(|| crate::functions::NO_EFFECT.into())));
+                    return Ok(Check::proved().with_notes(notes.into_iter().flatten()));
                 }
                 Err(Some(origin)) if refused.len() + 1 < MAX_ATTEMPTS => refused.push(origin),
                 Err(_) => return unmatched("two stores are not shown to write the same"),
@@ -176,9 +179,7 @@ impl Search<'_> {
 
     fn show(&mut self, mut state: State, guesses: usize) -> Result<bool> {
         let (models, t) = (self.models, self.models.t);
-        if Instant::now() > self.deadline {
-            return unmatched("the time limit was reached");
-        }
+
         state.relate_indices(t);
         state.drop_unused(t);
         for at in 0..state.leaves.len() {

@@ -30,6 +30,8 @@ pub struct Models<'a> {
     /// The parameters for which no index of the earlier program makes its behaviour undefined.
     context: Set,
     has_parameters: bool,
+    /// Whether the context also leaves out loops that are as good as endless.
+    are_loops_limited: bool,
     /// The variables of the arguments, in order.
     arguments: Vec<cgra_tv_core::term::Term>,
     sides: [Model; 2],
@@ -54,16 +56,26 @@ impl<'a> Models<'a> {
         let mut indices = Indices::new(t, interface);
         let outputs = trace::read_outputs(t, interface, &mut traces)?;
         traces.iter_mut().try_for_each(|trace| trace.make_affine(t, &mut indices))?;
+        let within = |side: usize, context: &Set| {
+            let mut nests = Nests::new(&traces[side], &indices, context);
+            nests.undefined().map(|undefined| (nests, undefined))
+        };
         let mut context = indices.any_parameters();
-        let mut earlier = Nests::new(&traces[0], &indices, &context);
-        let undefined = earlier.undefined()?;
+        let (mut earlier, undefined) = within(0, &context)?;
         if !undefined.is_empty()? {
             context = context.without(&undefined).simplified();
-            earlier = Nests::new(&traces[0], &indices, &context);
-            earlier.undefined()?;
+            earlier = within(0, &context)?.0;
         }
-        let mut later = Nests::new(&traces[1], &indices, &context);
-        let is_later_defined = later.undefined()?.is_empty()?;
+        let (mut later, mut undefined) = within(1, &context)?;
+        // Tiling rounds a bound up, which overflows next to 2^63.
+        let feasible = context.without(&earlier.endless()?).simplified();
+        let are_loops_limited =
+            (later.overflows || !undefined.is_empty()?) && !feasible.is_empty()? && !context.is_inside(&feasible)?;
+        if are_loops_limited {
+            (earlier, (later, undefined)) = (within(0, &feasible)?.0, within(1, &feasible)?);
+            context = feasible;
+        }
+        let is_later_defined = undefined.is_empty()?;
         let [old, new] = [(earlier, 0), (later, 1)]
             .map(|(nests, side)| Model::new(nests, outputs.iter().map(|pair| pair[side]).collect()));
         let sides = [old?, Model { is_defined: is_later_defined, ..new? }];
@@ -72,6 +84,7 @@ impl<'a> Models<'a> {
             t,
             context,
             has_parameters: indices.has_parameters(),
+            are_loops_limited,
             arguments,
             sides,
             finishes: traces.map(|trace| trace.finish),

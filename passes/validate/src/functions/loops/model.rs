@@ -213,7 +213,14 @@ impl<'a> Builder<'a> {
         let path = &program.loops[access.within].path;
         let is_own = |number: &usize| {
             let hazard = &program.hazards[*number];
-            path.starts_with(&program.loops[hazard.within].path) && cone.binary_search(&hazard.subject).is_ok()
+            // A later load may read this very store, and the induction would go in a circle.
+            let follows_its_loads = || {
+                let variables = t.variables(hazard.guard.iter().copied().chain([hazard.condition]));
+                variables.iter().filter_map(|variable| self.loaded.get(variable)).all(|&load| load < position)
+            };
+            path.starts_with(&program.loops[hazard.within].path)
+                && cone.binary_search(&hazard.subject).is_ok()
+                && follows_its_loads()
         };
         let hazards = self.model.hazards.keys().copied().filter(is_own).collect_vec();
         let strikes = hazards

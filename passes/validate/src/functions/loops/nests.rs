@@ -11,6 +11,9 @@ use super::scopes::Scope;
 use super::trace::{Access, Hazard, Program, Trace};
 use super::{dimensions, projection, unmatched};
 
+/// A loop with 2 to this many iterations would run for years.
+pub const ENDLESS_BITS: u32 = 56;
+
 pub struct Nests<'a> {
     pub program: &'a Program,
     pub indices: &'a Indices<'a>,
@@ -101,6 +104,19 @@ impl<'a> Nests<'a> {
             }
         }
         Ok(undefined)
+    }
+
+    /// The parameters for which some loop is as good as endless.
+    pub fn endless(&mut self) -> Result<Set> {
+        self.program.loops.iter().enumerate().skip(1).try_fold(
+            self.context.without(&self.context),
+            |found, (within, own)| {
+                let depth = own.path.len();
+                let late =
+                    Set::parse(&format!("{{ [{}] : i{} >= 2^{ENDLESS_BITS} }}", dimensions(0..depth), depth - 1));
+                Ok(found.or(&self.scope(within, &own.entry)?.domain.and(&late).parameters()).simplified())
+            },
+        )
     }
 
     /// From the instances of an access. A cell begins with the iteration in which its buffer was made.

@@ -14,6 +14,9 @@ const MAX_PAIRINGS: usize = 24;
 /// Positions among the leaves: the earlier program's, and the later one's.
 pub type Pairing = Vec<[usize; 2]>;
 
+/// A width, or a class of cells.
+type Group = (u32, Option<Term>);
+
 impl Search<'_> {
     fn is_recurrent(&self, leaf: &Leaf) -> bool {
         leaf.sources.iter().any(|&(source, _)| self.models.sides[leaf.side].is_recurrent(source))
@@ -31,7 +34,7 @@ impl Search<'_> {
         let order = order.filter(|&at| self.is_shared(&leaves[at]) || !leaves[at].is_first()).collect_vec();
         let by_side =
             |group: Vec<usize>| -> (Vec<usize>, Vec<usize>) { group.into_iter().partition(|&at| leaves[at].side == 0) };
-        let grouped = |order: &[usize], key: &dyn Fn(&usize) -> Option<(u32, Option<Term>)>| {
+        let grouped = |order: &[usize], key: &dyn Fn(&usize) -> Option<Group>| {
             order
                 .iter()
                 .copied()

@@ -16,7 +16,9 @@ use crate::functions::Pair;
 use crate::functions::memory::{Address, FirstContents};
 use crate::functions::question::{Question, Subject};
 
-const MAX_ELEMENTS: usize = 32;
+const MAX_ELEMENTS: usize = 64;
+/// How many stores are followed for one element, round by round, so that a long history does not hide a short one.
+const EFFORTS: [usize; 3] = [64, 1500, 50_000];
 
 type Point = Vec<i128>;
 
@@ -25,6 +27,7 @@ struct Sampler<'a> {
     interface: &'a Interface,
     first: FirstContents,
     written: FxHashMap<(usize, usize, Point), Signal>,
+    effort: usize,
     deadline: Instant,
 }
 
@@ -44,14 +47,20 @@ impl Models<'_> {
         if self.has_parameters || !self.sides[0].hazards.is_empty() {
             return None;
         }
-        let (t, deadline) = (self.t, Instant::now() + pair.prover.timeout() / 6);
+        let (t, deadline) = (self.t, Instant::now() + pair.prover.timeout() / 8);
         let mut sampler = Sampler {
             models: self,
             interface,
             first: FirstContents::default(),
             written: FxHashMap::default(),
+            effort: 0,
             deadline,
         };
+        if !self.sides[1].is_defined {
+            let mut question = Question::new(pair, t, interface, t.truth(true), self.finishes.each_ref());
+            question.require_defined(t.truth(true), vec![(t.truth(true), self.finishes[1].place.clone())]);
+            return Some(question.ask(pair.prover, &sampler.first));
+        }
         let outputs = self.sides[0].outputs.iter().zip(&self.sides[1].outputs).enumerate();
         let elements = outputs.map(|(number, (&old, &new))| {
             self.suspects([old, new])
@@ -60,11 +69,18 @@ impl Models<'_> {
                 .map(move |(turn, point)| (turn, number, [old, new], point))
         });
         let (words, mut compared) = (&self.finishes[0].words, 0);
-        for (_, number, loads, point) in elements.kmerge().take(MAX_ELEMENTS) {
+        let (elements, mut followed) =
+            (elements.kmerge().take(MAX_ELEMENTS).collect_vec(), rustc_hash::FxHashSet::default());
+        for (effort, &(turn, number, loads, ref point)) in EFFORTS.into_iter().cartesian_product(&elements) {
+            if followed.contains(&(turn, number)) {
+                continue;
+            }
+            sampler.effort = effort;
             let subscripts = point.iter().map(|&index| t.number(64, index as u64)).collect_vec();
             let [Some(old), Some(new)] = [0, 1].map(|side| sampler.load(side, loads[side], &[], &subscripts)) else {
                 continue;
             };
+            followed.insert((turn, number));
             let subject = match &self.sides[0].memories[self.sides[0].loads[&loads[0]].memory].buffer {
                 Some(buffer) => Subject::Cell(buffer.clone(), sampler.address(buffer.number, &subscripts)?),
                 None => words
@@ -107,7 +123,17 @@ impl Models<'_> {
             high.iter().zip(low).map(|(high, low)| low + (high - low) / share + (high - low).signum()).collect()
         });
         let is_inside = |point: &Point| parts.iter().any(|part| set_of(point).is_inside(part) == Ok(true));
-        ends.iter().cloned().chain(between).filter(is_inside).unique().collect()
+        let near = ends.iter().skip(1).step_by(2).cartesian_product([1, 2, 33]).flat_map(|(first, distance)| {
+            let moved = move |axes: std::ops::Range<usize>| {
+                first
+                    .iter()
+                    .enumerate()
+                    .map(|(axis, index)| index + if axes.contains(&axis) { distance } else { 0 })
+                    .collect()
+            };
+            (0..first.len()).map(move |axis| moved(axis..axis + 1)).chain([moved(0..first.len())])
+        });
+        ends.iter().cloned().chain(near).chain(between).filter(is_inside).unique().collect()
     }
 }
 
@@ -150,6 +176,7 @@ impl Sampler<'_> {
         if let Some(&known) = self.written.get(&key) {
             return Some(known);
         }
+        self.effort = self.effort.checked_sub(1)?;
         let (store, mut copier) =
             (model.stores.get(&number).filter(|_| Instant::now() < self.deadline)?, Copier::new(t, t));
         for (stand_in, value) in &store.indices {

@@ -272,6 +272,7 @@ impl Machine for Recorder<'_> {
         carried
             .iter()
             .zip(next)
+            .filter(|((present, _), next)| present != *next)
             .for_each(|(&(_, memory), &next)| _ = program.pass(inner, &continues.literals, memory, next, true));
         let is_outer = |signal: &Signal| {
             carried.first().is_some_and(|(first, _)| {
