@@ -19,7 +19,7 @@ from .programs_builder import Builder, Type, listed
 
 LOWERING = (
     "--lower-vector-mask --convert-vector-to-scf --expand-strided-metadata --affine-expand-index-ops --lower-affine "
-    "--convert-scf-to-cf --convert-vector-to-llvm --convert-math-to-llvm --arith-expand --convert-to-llvm "
+    "--convert-scf-to-cf --convert-vector-to-llvm --convert-math-to-llvm --convert-to-llvm "
     "--reconcile-unrealized-casts"
 )
 BATCH = 35

@@ -123,10 +123,13 @@ impl Artefact {
     }
 
     /// A private function may be fitted to its callers, so it is checked as a part of them.
-    pub fn is_part_of_callers(&self) -> bool {
+    /// `is_checked` tells the public functions that are.
+    pub fn is_part_of_callers(&self, is_checked: impl Fn(&str) -> bool) -> bool {
         let Body::Function(Op { scope: Some(module), .. }) = &self.body else { return false };
-        let mut public = module.children().filter(|op| !crate::semantics::is_private(op));
-        self.is_private() && public.any(|caller| crate::semantics::reached(caller, module).contains_key(&*self.name))
+        let mut callers = module
+            .children()
+            .filter(|op| !crate::semantics::is_private(op) && op.string("sym_name").is_ok_and(&is_checked));
+        self.is_private() && callers.any(|caller| crate::semantics::reached(caller, module).contains_key(&*self.name))
     }
 
     /// The functions that have a body, and the designs, in `module` and the modules inside it.

@@ -24,7 +24,12 @@ pub fn compare(validator: Validator, earlier: &[Artefact], later: &[Artefact]) -
         .iter()
         .find(|after| after.name == before.name || (&*before.name, &*after.name) == ("before", "after"))
     {
-        Some(after) if after.stage() == Stage::Source && before.is_part_of_callers() => Ok(None),
+        Some(after)
+            if after.stage() == Stage::Source
+                && before.is_part_of_callers(|name| earlier.iter().any(|caller| caller.name == name)) =>
+        {
+            Ok(None)
+        }
         Some(after) => Ok(Some((validator.check(before, after, |_| ())?, after.stage()))),
         None if before.is_private() => Ok(None),
         None => Ok(Some((Check::absent(&before.name, before.stage()), before.stage()))),

@@ -104,7 +104,9 @@ impl Builder<'_> {
             let mut view = self.view(name, &sort, layout);
             if may_alias {
                 let first = self.buffers.iter().find(|buffer| buffer.element.width() == sort.element.width());
-                let unbounded = || Rc::new(Buffer { length: None, is_dense: false, ..(*view.buffer).clone() });
+                // Floats and integers may share it, so not every NaN in it is as good as another.
+                let element = super::Scalar::Integer(sort.element.width());
+                let unbounded = || Rc::new(Buffer { element, length: None, is_dense: false, ..(*view.buffer).clone() });
                 view.buffer = first.cloned().unwrap_or_else(unbounded);
                 start = self.choice(format!("address of {name}"), 64, true);
                 (view.offset, view.is_whole) = (t.add(start, view.offset), false);

@@ -122,7 +122,11 @@ impl Executor<'_> {
         let words = operands.iter().map(|operand| operand.value).collect_vec();
         if !["select", "bitcast"].contains(&name) && elements.iter().any(|element| element.format().is_some()) {
             let signal = self.float(operation, &words, elements).ok_or_else(|| unsupported(op))?;
-            return Ok(vec![Signal { poison: t.or(poison, signal.poison), ..signal }]);
+            let is_negative = op.attribute("nonNeg").map(|_| t.sign(words[0]));
+            return Ok(vec![Signal {
+                poison: t.any([poison, signal.poison].into_iter().chain(is_negative)),
+                ..signal
+            }]);
         }
         let is_set = |flag: &str| op.attribute(flag).is_some_and(|value| *value != Attribute::Integer(0));
         let (a, b) = (words[0], words[words.len() - 1]);

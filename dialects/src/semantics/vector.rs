@@ -250,8 +250,10 @@ impl Executor<'_> {
         // A mask is laid out like the memref.
         let is_plain =
             |axes: &Vec<Option<usize>>| mask.is_none() || axes.iter().all(Option::is_some) && axes.is_sorted();
-        let axes =
-            axes.filter(is_plain).filter(|_| sort.element == view.buffer.element).ok_or_else(|| unsupported(op))?;
+        let axes = axes
+            .filter(is_plain)
+            .filter(|_| sort.element.width() == view.buffer.element.width())
+            .ok_or_else(|| unsupported(op))?;
         let transfer = Transfer { view, start: scalars(start), shape: &sort.shape, axes, clipped, mask };
         let lanes = self.each_lane(op, &transfer, given.map(Value::lanes), is_store)?;
         Ok(if is_store { Vec::new() } else { vec![Value::Data(lanes.into())] })

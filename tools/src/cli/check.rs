@@ -229,7 +229,7 @@ fn examine(
     match (earlier, later) {
         (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(Vec::new()),
         (Ok(earlier), Ok(Some(later)))
-            if later.stage() == Stage::Source && earlier.is_part_of_callers() && options.common.kernel.is_none() =>
+            if later.stage() == Stage::Source && earlier.is_part_of_callers(|_| options.common.kernel.is_none()) =>
         {
             return Ok(Vec::new());
         }

@@ -126,10 +126,12 @@ impl Pair<'_> {
             op.name == "memref.assume_alignment"
                 || op.attribute("alignment").is_some() && (op.name.ends_with("load") || op.name.ends_with("store"))
         };
+        let may_meet_zeros = !traces[1].as_ref().is_ok_and(|trace| trace.finish.latitude == t.truth(false));
         let leaves_zeros_open = |op: &&Op| op.name.contains("maxnum") || op.name.contains("minnum");
         if let Some(place) = first(&new, is_aligned).filter(|_| !is_unchanged) {
             return Err(Error::unmodelled(&place, "a promise of alignment in the later program is not modelled"));
-        } else if let Some(place) = first(&new, leaves_zeros_open).filter(|_| first(&old, leaves_zeros_open).is_none())
+        } else if let Some(place) =
+            first(&new, leaves_zeros_open).filter(|_| may_meet_zeros && first(&old, leaves_zeros_open).is_none())
         {
             return Err(Error::unmodelled(&place, "only the later program leaves the sign of a zero open"));
         }
