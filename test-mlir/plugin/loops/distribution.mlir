@@ -1,6 +1,6 @@
 // One loop becomes two. The second must read the same element as it did.
 // RUN: %pair && %proves after.mlir
-// RUN: %mutate after.mlir wrong.mlir 's/%i - 1/%i + 1/' && %refutes wrong.mlir --timeout 2 | FileCheck %s
+// RUN: %mutate after.mlir wrong.mlir 's/%i - 1/%i + 1/' && %refutes wrong.mlir | FileCheck %s
 // CHECK: output b[
 
 //--- before.mlir

@@ -1,9 +1,9 @@
 // A fault in only the last of 10^8 iterations.
 // RUN: %pair && %proves after.mlir
-// RUN: %mutate after.mlir wrong.mlir 's/48, 100000000/48, 99999999/' && %refutes wrong.mlir --timeout 2 | FileCheck %s --check-prefix=SHORT
+// RUN: %mutate after.mlir wrong.mlir 's/48, 100000000/48, 99999999/' && %refutes wrong.mlir | FileCheck %s --check-prefix=SHORT
 // SHORT: output b[99999999]
-// RUN: %mutate after.mlir wrong.mlir 's/48, 100000000/48, 100000001/' && not %proves wrong.mlir --timeout 1 --reproducer failures 2>&1 | FileCheck %s --check-prefix=LONG
-// LONG: {{may be out of range|undefined}}
+// RUN: %mutate after.mlir wrong.mlir 's/48, 100000000/48, 100000001/' && %refutes wrong.mlir | FileCheck %s --check-prefix=LONG
+// LONG: behaviour = undefined
 
 //--- before.mlir
 func.func @f(%a: memref<100000000xi8>, %b: memref<100000000xi8>) {

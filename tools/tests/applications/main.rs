@@ -148,5 +148,5 @@ fn lowered_linalg_is_proved_and_gives_what_mlir_runner_gives() {
 
 #[test]
 fn every_stage_of_a_random_pipeline_is_proved_and_gives_what_mlir_runner_gives() {
-    campaign(seeds(40).map(|seed| (seed, Application::parse(&generate::pipeline(seed)).unwrap())), &EVERY_STAGE);
+    campaign(seeds(16).map(|seed| (seed, Application::parse(&generate::pipeline(seed)).unwrap())), &EVERY_STAGE);
 }

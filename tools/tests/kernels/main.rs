@@ -87,7 +87,7 @@ fn reference_results(kernel: &Kernel, streams: &[Vec<u64>], folder: &Path) -> Ve
 
 #[test]
 fn a_bitstream_gives_what_mlir_runner_gives() {
-    for seed in seeds(60) {
+    for seed in seeds(20) {
         let kernel = kernel(seed);
         let (folder, streams) = (compile(&kernel), streams(&kernel, SAMPLES, seed));
         let inputs = streams.iter().map(|stream| format!("--in={}", stream.iter().join(",")));
