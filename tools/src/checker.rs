@@ -93,13 +93,7 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.0.iter().filter(|check| check.verdict != Verdict::Proved).try_for_each(|check| {
-            writeln!(
-                out,
-                "{}",
-                [vec![outcome::headline(check, check.pass.as_deref().unwrap_or_default())], check.details()]
-                    .concat()
-                    .join("\n  ")
-            )
+            writeln!(out, "{}", outcome::failure(check, check.pass.as_deref().unwrap_or_default(), None))
         })
     }
 }

@@ -33,8 +33,12 @@ pub fn timeout(seconds: f64) -> Result<Duration> {
     }
 }
 
-/// The first line of a failure. `pass` made the later side.
-pub fn headline(check: &Check, pass: &str) -> String {
+/// A failure in full. `pass` made the later side, and `pointer` is a line that shows the place.
+pub fn failure(check: &Check, pass: &str, pointer: Option<String>) -> String {
+    [headline(check, pass)].into_iter().chain(pointer).chain(check.details()).collect::<Vec<_>>().join("\n  ")
+}
+
+fn headline(check: &Check, pass: &str) -> String {
     match check.verdict {
         Verdict::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
         Verdict::Refuted => format!("{pass} miscompiled @{}", check.name),

@@ -5,7 +5,7 @@ use cgra_tv_core::term::Term;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::value::defined;
+use super::value::{defined, scalars};
 use super::{Executor, Guard, Value};
 use crate::arith::{Signal, unsupported};
 use crate::ir::Op;
@@ -35,10 +35,6 @@ pub struct Range {
     pub high: Term,
     pub step: Term,
     pub is_signed: bool,
-}
-
-fn lanes(values: &[Value]) -> Vec<Signal> {
-    values.iter().flat_map(Value::lanes).copied().collect()
 }
 
 /// `values` with these lanes in place of their own.
@@ -75,7 +71,7 @@ impl Executor<'_> {
         first: Vec<Value>,
         turn: &mut dyn FnMut(&mut Self, Vec<Value>) -> Result<Turn>,
     ) -> Result<Paths> {
-        let mut exits = match self.machine.enter(&self.guard, &lanes(&first), op) {
+        let mut exits = match self.machine.enter(&self.guard, &scalars(&first), op) {
             Some(carried) => {
                 let once = turn(self, refilled(&first, carried))?;
                 self.summarised(op, &first, once)?
@@ -117,7 +113,7 @@ impl Executor<'_> {
         let Some(next) = next.filter(|next| keeps_views(next) && leaves_views && exits.len() == 1) else {
             return Err(Error::unmodelled(op.place(), "this loop has several exits, or carries a memref"));
         };
-        let seen = self.machine.leave(&next.guard, &lanes(&next.values), &lanes(&exits[0].values));
+        let seen = self.machine.leave(&next.guard, &scalars(&next.values), &scalars(&exits[0].values));
         exits[0].values = refilled(&exits[0].values, seen);
         Ok(exits)
     }

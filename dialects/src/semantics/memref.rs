@@ -6,7 +6,7 @@ use cgra_tv_core::error::Result;
 use cgra_tv_core::term::{Op as Word, Term, Terms, mask};
 use itertools::Itertools;
 
-use super::value::{defined, dense_strides, times};
+use super::value::{defined, dense_strides, scalars, times};
 use super::{Buffer, Cell, Contents, Executor, Sort, Value, View};
 use crate::arith::{Signal, unsupported};
 use crate::ir::{Attribute, Op};
@@ -22,10 +22,6 @@ pub fn mixed(t: &Terms, op: &Op, name: &str, operands: &mut &[Value]) -> Result<
         false => Ok(defined(t, t.number(64, number as u64))),
     };
     op.integers(name)?.into_iter().map(number).collect()
-}
-
-pub fn scalars(values: &[Value]) -> Vec<Signal> {
-    values.iter().flat_map(Value::lanes).copied().collect()
 }
 
 fn words(signals: &[Signal]) -> Vec<Term> {

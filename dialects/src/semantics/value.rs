@@ -114,6 +114,11 @@ pub fn either(t: &Terms, condition: Term, then: Signal, otherwise: Signal) -> Si
     }
 }
 
+/// The lanes of all of `values`, in order.
+pub fn scalars(values: &[Value]) -> Vec<Signal> {
+    values.iter().flat_map(Value::lanes).copied().collect()
+}
+
 impl From<Signal> for Value {
     fn from(signal: Signal) -> Self {
         Self::Data([signal].into())

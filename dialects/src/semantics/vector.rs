@@ -4,9 +4,9 @@ use cgra_tv_core::error::Result;
 use cgra_tv_core::term::Term;
 use itertools::Itertools;
 
-use super::memref::{mixed, scalars};
+use super::memref::mixed;
 use super::sort::lane_at;
-use super::value::{defined, either};
+use super::value::{defined, either, scalars};
 use super::{Executor, Scalar, Sort, Value, View, positions};
 use crate::arith::{Operation, Signal, flags, unsupported};
 use crate::ir::{Attribute, Formula, Op};

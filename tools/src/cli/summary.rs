@@ -36,11 +36,8 @@ pub fn print_failure(check: &Check, pass: &str) {
     if check.verdict == Verdict::Proved || check.accepted {
         return;
     }
-    let pointer = check.place.iter().map(|place| format!("--> {place}{}", excerpt(place).unwrap_or_default()));
-    eprintln!(
-        "error: {}",
-        [outcome::headline(check, pass)].into_iter().chain(pointer).chain(check.details()).join("\n  ")
-    );
+    let pointer = check.place.as_ref().map(|place| format!("--> {place}{}", excerpt(place).unwrap_or_default()));
+    eprintln!("error: {}", outcome::failure(check, pass, pointer));
 }
 
 fn excerpt(place: &Place) -> Option<String> {

@@ -167,8 +167,7 @@ fn conclude(target: &Target, settings: &Settings, checks: Vec<(Check, Stage)>, p
         check.pass = pass.map(String::from);
         check.accepted = settings.allows_unknown && baseline::is_undecided(&check) || settings.baseline.accepts(&check);
         step::keep_reproducer(&mut check, settings.reproducer.as_deref())?;
-        let message =
-            [vec![outcome::headline(&check, pass.unwrap_or(stage.pass()))], check.details()].concat().join("\n  ");
+        let message = outcome::failure(&check, pass.unwrap_or(stage.pass()), None);
         if check.verdict == Verdict::Proved {
             // What an approximation costs must be seen. The other notes are for the report.
             check

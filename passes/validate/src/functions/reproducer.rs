@@ -165,11 +165,9 @@ impl Main<'_> {
                 .lines
                 .extend(others.iter().map(|(position, sort)| format!("vector.print %result#{position} : {sort}"))),
         }
-        let used = function.scope.iter().flat_map(|module| semantics::reached(function, module).into_values());
         let shared = witness.interface.globals.keys().filter_map(|name| function.scope.as_ref()?.symbol(name));
-        let symbols = [function]
+        let symbols = super::with_symbols(function)
             .into_iter()
-            .chain(used)
             .chain(shared)
             .filter_map(|symbol| symbol.printed.as_deref())
             .unique()
