@@ -3,7 +3,7 @@ PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-
 	libclang-common-22-dev libzstd-dev libz3-dev pkg-config yosys
 VENV := target/venv
 
-.PHONY: demo setup build test lint unit lit bench
+.PHONY: demo setup build test lint unit lit bench faults
 
 demo: build
 	target/release/cgra-tv compile examples/harris.mlir -o out/harris
@@ -35,6 +35,10 @@ lit: setup
 bench: build $(VENV)/bench
 	@sh scripts/setup.sh cvc5 berkeley-abc yosys time
 	$(VENV)/bin/python -m bench $(BENCH)
+
+faults: build
+	@sh scripts/setup.sh iverilog
+	python3 -B -m bench.faults $(FAULTS)
 
 $(VENV)/bin/pip:
 	@sh scripts/setup.sh python3-venv

@@ -1,0 +1,1 @@
+"""A seeded campaign that injects faults into every stage, with simulation as the judge. See docs/faults.md."""
