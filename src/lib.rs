@@ -7,6 +7,7 @@ pub mod circuit;
 pub mod configure;
 pub mod coreir;
 pub mod error;
+pub mod explain;
 pub mod fabric;
 pub mod float;
 pub mod frame;

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Place, Result};
+use crate::explain::{self, Explanation, Problem};
 use crate::fabric::Tile;
 
 /// From best to worst.
@@ -64,6 +65,14 @@ pub struct Check {
     pub counterexample: Option<Counterexample>,
     #[serde(skip)]
     pub incident: Option<Incident>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+    /// What a refutation is explained from, or what was too hard to decide.
+    #[serde(skip)]
+    pub problem: Option<Box<Problem>>,
+    /// The formulas of the inputs that the verdict is not about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<String>,
     /// The VCD of a failure in the Verilog, until it is written.
     #[serde(skip)]
     pub waveform: Option<String>,
@@ -165,6 +174,9 @@ impl Check {
         let (stage, name, seconds, place, evidence, counterexample, incident, waveform, inferred_latencies, notes) =
             Default::default();
         Self {
+            explanation: None,
+            problem: None,
+            waivers: Vec::new(),
             pass: None,
             accepted: false,
             reproducer: Vec::new(),
@@ -220,6 +232,18 @@ impl Check {
         self
     }
 
+    pub fn with_problem(self, problem: Problem) -> Self {
+        Self { problem: Some(problem.into()), ..self }
+    }
+
+    pub fn explained(mut self, options: &explain::Options) -> Self {
+        if let Some(problem) = self.problem.as_ref().filter(|_| self.verdict == Verdict::Refuted) {
+            self.explanation = problem.explain(options).or(self.explanation);
+        }
+        self.problem.take_if(|_| !options.keeps_problem);
+        self
+    }
+
     pub fn at(self, place: Place) -> Self {
         Self { place: place.is_known().then_some(place), ..self }
     }
@@ -242,8 +266,12 @@ impl Check {
             lines.extend(example.lines());
         }
         lines.extend(self.incident.iter().flat_map(Incident::lines));
-        lines.extend(self.reproducer_folder.iter().map(|folder| ("runner", format!("{folder}/run.sh"))));
-        lines.into_iter().map(|(heading, text)| format!("{heading:8}{text}")).collect()
+        let replay =
+            self.counterexample.iter().flat_map(|example| example.replay.clone()).map(|command| ("replay", command));
+        let commands = replay.chain(self.reproducer_folder.iter().map(|folder| ("runner", format!("{folder}/run.sh"))));
+        let headed = |(heading, text)| format!("{heading:8}{text}");
+        let explanation = self.explanation.iter().map(Explanation::to_string);
+        lines.into_iter().map(headed).chain(explanation).chain(commands.map(headed)).collect()
     }
 }
 
@@ -276,7 +304,7 @@ impl Counterexample {
             "output",
             format!("{}{position} = {}{cycle}, but should be {}", self.output, self.after, self.before),
         ));
-        lines.extend(self.replay.iter().map(|command| ("replay", command.clone())));
+
         lines
     }
 }

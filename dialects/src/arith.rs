@@ -84,11 +84,20 @@ pub fn circuit(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circu
         }
         let first_result = op.results.first().filter(|_| op.blocks.is_empty()).ok_or_else(|| unsupported(op))?;
         let t = &circuit.terms;
-        let effect = evaluate(t, op, &operands, scalar(first_result, op.place())?.width())?;
+        let width = scalar(first_result, op.place())?.width();
+        let effect = evaluate(t, op, &operands, width)?;
         undefined_behaviour = t.or(undefined_behaviour, effect.undefined_behaviour);
+        let own = evaluate(
+            t,
+            op,
+            &operands.iter().map(|&operand| Signal { poison: never, ..operand }).collect::<Vec<_>>(),
+            width,
+        )?;
+        let label = Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
+        circuit.label_hazard(circuit.terms.or(own.poison, own.undefined_behaviour), label.clone());
         for (result, &value) in op.results.iter().zip(&effect.values) {
             signals.insert(result.number, Signal { value, poison: effect.poison });
-            circuit.label(value, Label { text: op.result_name.clone(), place: op.place().clone(), tile: None });
+            circuit.label(value, label.clone());
         }
     }
     if circuit.outputs.is_empty() {

@@ -14,6 +14,7 @@ use itertools::Itertools;
 use super::unroll::{Choosing, Instance, Start, Unknown, Unknowns, Unroller};
 use super::{Circuit, Timing, btor2, trace};
 use crate::error::{Error, Result};
+use crate::explain::{Problem, Waivers};
 use crate::prover::{Claim, Outcome, Prover, any_violation};
 use crate::report::{Check, Verdict};
 use crate::term::{Term, smtlib};
@@ -21,7 +22,8 @@ use crate::term::{Term, smtlib};
 /// With feedback, this many samples are checked from the start, and induction assumes at most as many.
 const FEEDBACK_BOUND: u32 = 16;
 
-pub struct Comparison {
+pub struct Comparison<'a> {
+    waivers: Option<&'a Waivers>,
     pub(super) before: Circuit,
     pub(super) after: Circuit,
     /// For each input of `after`, the position of its counterpart.
@@ -35,13 +37,16 @@ pub struct Comparison {
 pub struct Obligation {
     /// Unsatisfiable exactly if the comparison holds; with feedback, up to the bound that it states.
     pub smtlib: String,
-    /// Present if there are registers. Its bad state is unreachable exactly if the comparison holds.
+    /// Present if there are registers and no waivers. Its bad state is unreachable exactly if the comparison holds.
     pub btor2: Option<String>,
 }
 
 /// Both circuits over common unknowns.
 pub(super) struct Miter<'a> {
-    pub comparison: &'a Comparison,
+    pub comparison: &'a Comparison<'a>,
+    /// By port: a variable for an input that only a waiver uses.
+    pub unused_inputs: std::cell::RefCell<rustc_hash::FxHashMap<Term, Term>>,
+    pub waivers: Vec<String>,
     pub unknowns: Unknowns<'a>,
     pub sides: [Unroller<'a>; 2],
 }
@@ -52,6 +57,8 @@ pub(super) struct Point {
     pub output: usize,
     pub sample: u32,
     pub sides: [Instance; 2],
+    /// The bit that is 1 where a waiver asks nothing of it.
+    pub waived: Term,
 }
 
 /// Each with whether it is an output.
@@ -60,7 +67,7 @@ fn port_names(circuit: &Circuit) -> impl Iterator<Item = (bool, &str)> {
     inputs.chain(circuit.outputs.iter().map(|port| (true, port.name.as_str())))
 }
 
-impl Comparison {
+impl<'a> Comparison<'a> {
     /// Pairs the ports. A port without a counterpart breaks a rule.
     pub fn new(mut before: Circuit, after: Circuit) -> Result<Self> {
         if let Some(port) = [&after.inputs, &after.outputs]
@@ -96,11 +103,29 @@ impl Comparison {
         }
         before.infer_timing();
         let has_inferred_latencies = after.timing != Timing::Stated;
-        let mut comparison = Self { before, after, streams, outputs, has_inferred_latencies };
+        let mut comparison = Self { waivers: None, before, after, streams, outputs, has_inferred_latencies };
         if has_inferred_latencies {
             comparison.infer_latencies();
         }
         Ok(comparison)
+    }
+
+    /// Nothing is then asked of a sample that a waiver covers. Fails if that is every sample.
+    pub fn outside(mut self, waivers: &'a Waivers, prover: &Prover) -> Result<Self> {
+        if !waivers.is_empty() {
+            let (steady, mut miter) = (self.steady_sample(), self.miter([Start::Reset; 2], [Choosing::Usual; 2]));
+            let (points, t) = (miter.points([steady.unwrap_or(FEEDBACK_BOUND - 1)]), &miter.unknowns.terms);
+            let values = points.iter().filter(|point| !t.is_constant(point.sides[0].value) || points.len() == 1);
+            let is_defined = values.map(|point| t.not(point.sides[0].undefined)).reduce(|a, b| t.or(a, b));
+            miter.waived(&points, waivers, steady.is_none()).require_rest(
+                &self.before.name,
+                t,
+                is_defined.unwrap_or(t.truth(true)),
+                prover,
+            )?;
+            self.waivers = Some(waivers);
+        }
+        Ok(self)
     }
 
     fn infer_latencies(&mut self) {
@@ -158,7 +183,13 @@ impl Comparison {
         let after = self.streams.iter().zip(&self.after.inputs).map(|(&stream, port)| (stream, port.cycle)).collect();
         let mut sides = [Unroller::new(&self.before, before, starts[0]), Unroller::new(&self.after, after, starts[1])];
         [sides[0].choosing, sides[1].choosing] = choosing;
-        Miter { comparison: self, unknowns: Unknowns::default(), sides }
+        Miter {
+            comparison: self,
+            unused_inputs: Default::default(),
+            waivers: Vec::new(),
+            unknowns: Unknowns::default(),
+            sides,
+        }
     }
 
     pub fn prove(&self, prover: &Prover) -> Check {
@@ -198,18 +229,49 @@ impl Comparison {
         let mut check = match miter.prove(&mut points, prover) {
             Outcome::Proved if steady.is_some() || self.is_inductive(prover) => Check::proved(),
             Outcome::Proved => Check::bounded(FEEDBACK_BOUND),
-            Outcome::Unknown(reason) => Check::unknown(reason),
+            Outcome::Unknown(reason) => Check::unknown(reason).with_problem(self.problem(
+                &miter,
+                &points,
+                steady.unwrap_or(0),
+                Default::default(),
+            )),
             Outcome::Refuted { claim, assignment } => match miter.own_unknown(points[claim], prover) {
                 Some(name) => {
                     Check::unknown(format!("the earlier design's own output depends on the unknown value of {name}"))
                 }
-                None => trace::refutation(&miter, points[claim], &assignment),
+                None => {
+                    let check = trace::refutation(&miter, points[claim], &assignment);
+                    Check::with_problem(check, self.problem(&miter, &points, points[claim].sample, assignment))
+                }
             },
         };
         if check.verdict == Verdict::Proved {
             check.notes.extend(miter.emptiness(&points, prover));
         }
+        check.waivers = miter.waivers;
         (check, miter.sides[1].met_reset_value)
+    }
+
+    fn problem(&self, miter: &Miter, points: &[Point], sample: u32, failure: crate::term::Assignment) -> Problem {
+        let quick = Prover::new(crate::prover::Engine::Auto, std::time::Duration::from_millis(100));
+        let (own, open): (Vec<Point>, Vec<Point>) = points
+            .iter()
+            .filter(|point| point.sample == sample)
+            .partition(|&&point| miter.own_unknown(point, &quick).is_none());
+        let part = match self.steady_sample() {
+            _ if !open.is_empty() => Some("the outputs that the earlier design determines".into()),
+            _ if self.before.leaves_choices => Some("the outputs that no unspecified value reaches".into()),
+            Some(0) => None,
+            Some(steady) if steady == sample => Some(format!("each sample from {steady} on")),
+            _ => Some(format!("sample {sample}")),
+        };
+        if self.before.leaves_choices {
+            let mut strict = self.miter([Start::Reset; 2], [Choosing::Never, Choosing::Freely]);
+            let mut points = strict.points([sample]);
+            points.retain(|point| own.iter().any(|own| own.output == point.output));
+            return strict.problem(&points, Default::default(), part);
+        }
+        miter.problem(&own, failure, part)
     }
 
     /// Whether, from any state at all, some number of equal samples is followed by another.
@@ -238,6 +300,7 @@ impl Comparison {
         if self.before.leaves_choices {
             comments.push("nothing is asked of an output that an unspecified value reaches".into());
         }
+        comments.extend(miter.waivers.iter().map(|formula| format!("nothing is asked where {formula}")));
         let meanings = miter.unknowns.under(violation);
         comments.extend(
             meanings.map(|(unknown, variable)| format!("{} is {}", smtlib::symbol(variable), miter.describe(unknown))),
@@ -245,34 +308,44 @@ impl Comparison {
         let has_state = [&self.before, &self.after].iter().any(|circuit| circuit.depth() != Some(0));
         Obligation {
             smtlib: smtlib::script(&miter.unknowns.terms, violation, &comments),
-            btor2: has_state.then(|| btor2::miter(self)),
+            btor2: (has_state && miter.waivers.is_empty()).then(|| btor2::miter(self)),
         }
     }
 }
 
 impl Miter<'_> {
     fn points(&mut self, samples: impl IntoIterator<Item = u32>) -> Vec<Point> {
-        let Comparison { before, after, outputs, .. } = self.comparison;
+        let Comparison { before, after, outputs, waivers, .. } = self.comparison;
+        let waived = self.unknowns.terms.truth(false);
         let point = |(sample, (output, &counterpart)): (u32, (usize, &usize))| {
             let ports = [&before.outputs[output], &after.outputs[counterpart]];
             let sides = [0, 1]
                 .map(|side| self.sides[side].at(&mut self.unknowns, ports[side].value, sample + ports[side].cycle));
-            Point { output, sample, sides }
+            Point { output, sample, sides, waived }
         };
-        samples.into_iter().cartesian_product(outputs.iter().enumerate()).map(point).collect()
+        let mut points = samples.into_iter().cartesian_product(outputs.iter().enumerate()).map(point).collect_vec();
+        if let Some(waivers) = waivers {
+            let has_feedback = self.comparison.steady_sample().is_none();
+            for sample in points.chunk_by_mut(|a, b| a.sample == b.sample) {
+                let waived = self.waived(sample, waivers, has_feedback);
+                sample.iter_mut().for_each(|point| point.waived = waived.when);
+                self.waivers = self.waivers.drain(..).chain(waived.formulas).unique().collect();
+            }
+        }
+        points
     }
 
     /// Two for each point: the values agree, and the later one is defined.
     pub fn claims(&self, points: &[Point]) -> Vec<Claim> {
         let terms = &self.unknowns.terms;
-        let claims = |&Point { sides: [before, after], .. }: &Point| {
-            let when = terms.not(before.undefined);
-            let both_undefined = terms.or(before.undefined, after.undefined);
-            let is_defined = Claim::always(
-                terms,
-                before.undefined,
-                if before.undefined == after.undefined { after.undefined } else { both_undefined },
-            );
+        let claims = |&Point { sides: [before, after], waived, .. }: &Point| {
+            let when = terms.not(terms.or(before.undefined, waived));
+            let either = if before.undefined == after.undefined {
+                after.undefined
+            } else {
+                terms.or(before.undefined, after.undefined)
+            };
+            let is_defined = Claim { before: before.undefined, after: either, when: terms.not(waived) };
             [Claim { before: before.value, after: after.value, when }, is_defined]
         };
         points.iter().flat_map(claims).collect()

@@ -90,9 +90,17 @@ impl Latitude<'_> {
     fn claims(&self, usual: &[Term], others: &[Vec<Term>]) -> Vec<Claim> {
         let claim = |(point, &before): (&Point, &Term)| {
             let explained = others.iter().map(|earlier| self.agree(point.sample, earlier, |later| later));
-            Claim { before, after: point.sides[1].value, when: self.terms.not(self.terms.any(explained)) }
+            Claim {
+                before,
+                after: point.sides[1].value,
+                when: self.terms.not(self.terms.any(explained.chain([point.waived]))),
+            }
         };
-        let is_defined = |point: &Point| Claim::always(self.terms, self.terms.truth(false), point.sides[1].undefined);
+        let is_defined = |point: &Point| Claim {
+            before: self.terms.truth(false),
+            after: point.sides[1].undefined,
+            when: self.terms.not(point.waived),
+        };
         self.points.iter().zip(usual).map(claim).chain(self.points.iter().map(is_defined)).collect()
     }
 

@@ -8,6 +8,7 @@ mod builder;
 mod compare;
 mod latency;
 mod latitude;
+mod problem;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -98,6 +99,20 @@ pub struct Label {
     pub tile: Option<Tile>,
 }
 
+impl Label {
+    /// One word, for formulas.
+    pub fn name(&self) -> String {
+        let mut words = self.text.split(' ');
+        match (words.clone().find(|word| word.starts_with('%')), self.tile) {
+            (Some(value), _) => value.into(),
+            (None, Some(tile)) if self.text.contains(" (") => {
+                format!("{}[{}, {}]", words.next().unwrap_or_default(), tile.x, tile.y)
+            }
+            _ => self.text.clone(),
+        }
+    }
+}
+
 /// What a variable of a circuit stands for.
 #[derive(Clone, Debug)]
 enum Variable {
@@ -151,6 +166,8 @@ pub struct Circuit {
     leaves_choices: bool,
     variables: FxHashMap<Term, Variable>,
     signals: Vec<(Term, Label)>,
+    /// The bits with which operations add poison or undefined behaviour.
+    hazards: Vec<(Term, Label)>,
 }
 
 impl Circuit {
@@ -229,6 +246,10 @@ impl Circuit {
 
     pub fn label(&mut self, signal: Term, label: Label) {
         self.signals.push((signal, label));
+    }
+
+    pub fn label_hazard(&mut self, hazard: Term, label: Label) {
+        self.hazards.extend((!self.terms.is_constant(hazard)).then_some((hazard, label)));
     }
 
     pub fn note(&mut self, text: &str) {

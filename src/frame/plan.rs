@@ -20,6 +20,8 @@ pub struct Plan {
 pub struct Statement {
     pub name: String,
     pub extents: Vec<Int>,
+    /// For messages: the name of each loop's index and its first value, as far as they are known.
+    pub indices: Vec<(String, Int)>,
     /// Linear. An iteration passes a port in this cycle, plus the port's own.
     pub schedule: Option<Expr>,
     pub place: Place,
@@ -94,6 +96,18 @@ pub struct Export {
 impl Statement {
     pub fn domain(&self) -> System {
         System::over(&self.extents)
+    }
+
+    /// Each loop's index as the source has it.
+    pub fn named_indices(&self) -> Vec<(String, Expr)> {
+        let named = |level: usize| {
+            let is_unique = |(name, _): &&(String, Int)| {
+                !name.is_empty() && self.indices.iter().filter(|other| other.0 == *name).count() == 1
+            };
+            let (name, first) = self.indices.get(level).filter(is_unique).cloned().unwrap_or((format!("d{level}"), 0));
+            (name, Expr::index(level) + first)
+        };
+        (0..self.extents.len()).map(named).collect()
     }
 
     pub fn len(&self) -> Int {

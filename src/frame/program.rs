@@ -8,6 +8,9 @@ use crate::affine::{self, Expr, Int, System};
 use crate::error::{Place, Result};
 use crate::term::{Tape, Term, Terms, mask};
 
+/// How many values are named for one explanation.
+const MAX_SIGNALS: usize = 2000;
+
 pub struct Memory {
     pub name: String,
     pub shape: Vec<Int>,
@@ -66,6 +69,8 @@ pub struct Program {
     /// By variable: the load that it belongs to.
     pub loads: FxHashMap<Term, usize>,
     pub digits: FxHashMap<Term, (Expr, Digits)>,
+    /// The operations' results.
+    pub signals: Vec<(Term, crate::circuit::Label)>,
     pub place: Place,
     pub notes: Vec<String>,
     /// What the report says of each table approximation in it.
@@ -144,6 +149,7 @@ impl Program {
     fn stored(&self, symbols: &mut Symbols, store: usize, at: &[Int]) -> Result<Traced> {
         let (access, terms) = (&self.accesses[store], symbols.terms);
         symbols.remembered((store, affine::rank_of(&access.extents(), at)), |symbols| {
+            let wants_signals = symbols.signals.as_ref().is_some_and(|signals| signals.len() < MAX_SIGNALS);
             let mut leaf = |variable: Term| {
                 if let Some((expr, digits)) = self.digits.get(&variable) {
                     return Ok(terms.number(digits.width(), digits.of(expr.at(at))));
@@ -161,6 +167,15 @@ impl Program {
             };
             let [value, poison] =
                 [access.value, access.poison].map(|term| terms.substitute(&self.terms, term, &mut leaf));
+            if wants_signals {
+                let cone = self.terms.cone([access.value]);
+                let own = self.signals.iter().filter(|(term, _)| cone.binary_search(term).is_ok());
+                let own = own.map(|(term, label)| {
+                    Ok((terms.substitute(&self.terms, *term, &mut leaf)?, at.to_vec(), label.clone()))
+                });
+                let own = own.collect::<Result<Vec<_>>>()?;
+                symbols.signals.get_or_insert_default().extend(own);
+            }
             Ok(Traced { value: value?, poison: poison?, cycle: None, tile: None })
         })
     }

@@ -29,13 +29,22 @@ pub struct Symbols<'a> {
     pub elements: IndexMap<(usize, Int), Term>,
     /// Values that nothing determines, by what they are.
     pub unknowns: IndexMap<String, Term>,
+    /// The values of the source on the way, each with its iteration, if they are wanted.
+    pub signals: Option<Vec<(Term, Vec<Int>, crate::circuit::Label)>>,
     /// By part of the side that is being traced, and iteration or cycle. `None` while it is being followed.
     known: FxHashMap<(usize, Int), Option<Traced>>,
 }
 
 impl<'a> Symbols<'a> {
     pub fn new(terms: &'a Terms, prover: &'a Prover) -> Self {
-        Self { terms, prover, elements: IndexMap::new(), unknowns: IndexMap::new(), known: FxHashMap::default() }
+        Self {
+            terms,
+            prover,
+            elements: IndexMap::new(),
+            unknowns: IndexMap::new(),
+            signals: None,
+            known: FxHashMap::default(),
+        }
     }
 
     pub(super) fn forget(&mut self) {

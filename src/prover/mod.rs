@@ -30,6 +30,7 @@ use normal::Normaliser;
 use solver::{Answer, Limit};
 use sweep::Sweep;
 
+pub(crate) use rewrite::rewrite_apart;
 pub use simulate::Simulation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,6 +148,17 @@ impl Prover {
     /// For claims that are all case splits, which Z3 is good at.
     pub fn prove_whole(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
         self.prove_by(Engine::Smt, terms, claims)
+    }
+
+    /// For claims that hold only under their conditions, where signals that are always equal are of little help.
+    pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256) {
+            return witness::replay(terms, claims, assignment);
+        }
+        match Self::new(self.engine, self.timeout / 2).prove_whole(terms, claims) {
+            Outcome::Unknown(_) => Self::new(self.engine, self.timeout / 2).prove(terms, claims),
+            decided => decided,
+        }
     }
 
     fn prove_by(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {

@@ -62,8 +62,15 @@ impl Checker {
     /// `pass` is who gets the blame. A failure leaves a reproducer in the temporary folder.
     pub fn check(&self, before: &Snapshot, after: &Module, pass: &str) -> Result<Report, Error> {
         let Self { architecture, prover, functions } = self;
-        let validator =
-            Validator { architecture, prover, approximate: false, latencies: None, is_one_step: true, functions };
+        let validator = Validator {
+            architecture,
+            prover,
+            approximate: false,
+            latencies: None,
+            is_one_step: true,
+            functions,
+            explaining: &Default::default(),
+        };
         let named = |(mut check, _): (Check, _)| {
             check.pass = Some(pass.into());
             step::keep_reproducer(&mut check, None).map(|()| check)

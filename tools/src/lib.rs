@@ -6,6 +6,7 @@ mod baseline;
 mod checker;
 mod cli;
 mod data;
+mod explaining;
 mod opt;
 mod outcome;
 mod passes;

@@ -47,6 +47,18 @@ pub(super) fn linear(op: &Op, key: &str, extents: &[Int]) -> Result<Expr> {
     expressions(op, key, extents, Some(1))?.pop().filter(Expr::is_linear).ok_or_else(|| op.malformed(key, "linear"))
 }
 
+/// They serve messages only, so what is malformed is left out.
+fn indices(op: &Op) -> Vec<(String, Int)> {
+    let Some(Attribute::List(items)) = op.attribute("indices") else { return Vec::new() };
+    let index = |pair: &[Attribute]| match pair {
+        [Attribute::String(name), Attribute::Integer(first)] if first.unsigned_abs() < 1 << 40 => {
+            (name.clone(), Int::from(*first))
+        }
+        _ => Default::default(),
+    };
+    items.chunks(2).map(index).collect()
+}
+
 fn region(op: &Op, extents: &[Int]) -> Result<Region> {
     let part = |part: &Attribute| match part {
         Attribute::Set(set) if set.is_over(extents) => Some(set.results.clone()),
@@ -69,7 +81,7 @@ pub(super) fn read(module: &Op, stage: Stage, arrays: &[Array]) -> Result<Plan> 
             "statement" => {
                 let (name, extents, place) = (op.string("name")?.into(), extents(op, "extents")?, op.place().clone());
                 let schedule = (stage == Stage::Scheduled).then(|| linear(op, "schedule", &extents)).transpose()?;
-                plan.statements.push(Statement { name, extents, schedule, place });
+                plan.statements.push(Statement { name, indices: indices(op), extents, schedule, place });
             }
             "export" => plan.exports.push(export(op, &plan, arrays)?),
             _ => read_part_of_statement(op, kind, &mut plan, arrays)?,
@@ -138,12 +150,14 @@ pub(super) fn lines(plan: &Plan, place: &Place) -> Vec<String> {
         |kind: &str, attributes: String, place| lines.push(plain_line(&format!("stream.{kind}"), &attributes, place));
     let owner = |statement: usize| format!("statement = {}", Quoted(&plan.statements[statement].name));
     let over = |statement: usize, results: &[Expr]| map(plan.statements[statement].extents.len(), results);
-    for (number, Statement { name, extents, schedule, place }) in plan.statements.iter().enumerate() {
+    for (number, Statement { name, extents, indices, schedule, place }) in plan.statements.iter().enumerate() {
         let schedule =
             schedule.iter().map(|cycle| format!(", schedule = {}", over(number, std::slice::from_ref(cycle))));
+        let named = indices.iter().map(|(name, first)| format!("{}, {first}", Quoted(name))).join(", ");
+        let indices = if named.is_empty() { named } else { format!(", indices = [{named}]") };
         line(
             "statement",
-            format!("name = {}, extents = {}{}", Quoted(name), integers(extents), schedule.format("")),
+            format!("name = {}, extents = {}{}{indices}", Quoted(name), integers(extents), schedule.format("")),
             place,
         );
     }

@@ -140,6 +140,9 @@ impl Walker {
         let terms = &self.program.terms;
         let effect = arith::evaluate(terms, op, &signals, arith::scalar(result, op.place())?.width())?;
         let poison = terms.or(effect.poison, effect.undefined_behaviour);
+        let label =
+            cgra_tv_core::circuit::Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
+        self.program.signals.push((effect.values[0], label));
         Ok(effect.values.iter().map(|&value| Bound::Data(Signal { value, poison })).collect())
     }
 

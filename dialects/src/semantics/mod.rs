@@ -40,6 +40,8 @@ pub trait Machine {
     fn store(&mut self, guard: &Guard, cell: &Cell, signal: Signal, op: &Op) -> Result<()>;
     /// Behaviour is undefined where the guard and `condition` hold. `subject` is the value that `op` handles.
     fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, op: &Op);
+    /// A word that the value of this number has, in the function itself.
+    fn name(&mut self, _number: usize, _word: Term) {}
     /// Before each op. It may give up.
     fn step(&mut self, op: &Op) -> Result<()>;
     /// Whether to follow a loop or a recursion that has `turns` behind it whose running is not certain.
@@ -224,7 +226,14 @@ impl Executor<'_> {
             if results.len() < op.results.len() || results.contains(&Value::Absent) {
                 return Ok(None);
             }
-            self.values.extend(op.results.iter().map(|result| result.number).zip(results));
+            for (result, value) in op.results.iter().zip(results) {
+                value
+                    .lanes()
+                    .iter()
+                    .filter(|_| self.callers.len() == 1)
+                    .for_each(|lane| self.machine.name(result.number, lane.value));
+                self.values.insert(result.number, value);
+            }
         }
         self.machine.step(terminator)?;
         self.operands(terminator).map(Some)

@@ -33,9 +33,10 @@ pub struct Validator<'a> {
     pub is_one_step: bool,
     /// For two functions.
     pub functions: &'a FunctionOptions,
+    pub explaining: &'a cgra_tv_core::explain::Options,
 }
 
-impl Validator<'_> {
+impl<'a> Validator<'a> {
     /// Fails only on bad input. `inspect` sees the question before it is asked.
     pub fn check(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
         let started = Instant::now();
@@ -57,7 +58,7 @@ impl Validator<'_> {
         let mut check = outcome.or_else(Check::from_error)?;
         (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
         check.seconds = started.elapsed().as_secs_f64();
-        Ok(check)
+        Ok(check.explained(self.explaining))
     }
 
     /// Two bare kernels are also circuits, whose counterexample shows where they part.
@@ -69,7 +70,7 @@ impl Validator<'_> {
     ) -> Result<Check> {
         let are_kernels = !before.is_application() && !after.is_application();
         let comparison = are_kernels.then(|| self.comparison(before, after).ok()).flatten().inspect(inspect);
-        let general = functions::check(functions, self.functions, self.prover)?;
+        let general = functions::check(&before.name, functions, self)?;
         let of_circuits =
             comparison.filter(|_| general.verdict == Verdict::Refuted).map(|comparison| comparison.prove(self.prover));
         let Some(mut check) = of_circuits.filter(|check| check.verdict == Verdict::Refuted) else { return Ok(general) };
@@ -77,7 +78,7 @@ impl Validator<'_> {
         Ok(check)
     }
 
-    fn comparison(&self, before: &Artefact, after: &Artefact) -> Result<Comparison> {
+    fn comparison(&self, before: &Artefact, after: &Artefact) -> Result<Comparison<'a>> {
         let are_functions = matches!((&before.body, &after.body), (Body::Function(_), Body::Function(_)));
         if let Body::Function(function) = &after.body
             && let Some(op) = arith::fast_math_op(function)
@@ -97,7 +98,7 @@ impl Validator<'_> {
         if !self.may_move_ports(before, after) {
             comparison.require_same_timing()?;
         }
-        Ok(comparison)
+        comparison.outside(&self.explaining.waivers, self.prover)
     }
 
     fn may_move_ports(&self, before: &Artefact, after: &Artefact) -> bool {

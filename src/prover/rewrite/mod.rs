@@ -79,3 +79,19 @@ impl<'a> Rewriter<'a> {
         self.make(Op::Extract { low }, width, &[value])
     }
 }
+
+/// Gives a function that rewrites terms, but never across one of `borders`, so that each of those is still there.
+pub fn rewrite_apart<'a, I: Iterator<Item = Term>>(
+    terms: &'a Terms,
+    borders: I,
+) -> impl FnMut(Term) -> Term + use<'a, I> {
+    let (mut hide, mut show) = (crate::term::Copier::new(terms, terms), crate::term::Copier::new(terms, terms));
+    let mut rewriter = Rewriter::new(terms);
+    for border in borders.filter(|&term| terms.op(term).arity() > 0).collect::<std::collections::BTreeSet<_>>() {
+        let rewritten = show.copy(rewriter.rewrite(hide.copy(border)));
+        let stand_in = if terms.is_constant(rewritten) { rewritten } else { terms.variable_like(terms.node(border)) };
+        hide.bind(border, stand_in);
+        show.bind(stand_in, rewritten);
+    }
+    move |term| show.copy(rewriter.rewrite(hide.copy(term)))
+}

@@ -30,6 +30,8 @@ pub struct Options {
     latencies: Option<PathBuf>,
     #[command(flatten)]
     proving: Proving,
+    #[command(flatten)]
+    explaining: crate::explaining::Explaining,
     /// Write each obligation as SMT-LIB, and as BTOR2 where it has state
     #[arg(long, value_name = "DIR")]
     emit: Option<PathBuf>,
@@ -68,10 +70,25 @@ struct Finding {
     suffix: String,
 }
 
+/// A second look at the checks, before anything is written. It gives what it adds to the report.
+pub type Sequel<'a> =
+    &'a mut dyn FnMut(Validator, Vec<&mut Check>) -> Result<serde_json::Map<String, serde_json::Value>>;
+
 pub fn check(options: &Options) -> Result<u8> {
+    check_and(options, None, None)
+}
+
+/// `sequel` reads the file `more`.
+pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>) -> Result<u8> {
     let Options { before, after, latencies, common, semantics, .. } = options;
-    let read_files =
-        || [after, latencies, &common.arch, semantics].into_iter().flatten().chain([before]).map(PathBuf::as_path);
+    let read_files = || {
+        [after, latencies, &common.arch, semantics, &options.explaining.waivers]
+            .into_iter()
+            .flatten()
+            .chain([before])
+            .map(PathBuf::as_path)
+            .chain(more)
+    };
     options
         .json
         .iter()
@@ -81,7 +98,10 @@ pub fn check(options: &Options) -> Result<u8> {
     let (architecture, prover) = (&super::architecture(common.arch.as_deref())?, &options.proving.prover()?);
     let functions = &step::function_options(semantics.as_deref(), options.may_alias, options.unroll)?;
     let baseline = Baseline::read(options.baseline.as_deref())?;
+    let explaining =
+        &cgra_tv_core::explain::Options { keeps_problem: sequel.is_some(), ..options.explaining.options()? };
     let validator = Validator {
+        explaining,
         architecture,
         prover,
         approximate: common.approximate,
@@ -89,12 +109,16 @@ pub fn check(options: &Options) -> Result<u8> {
         is_one_step: false,
         functions,
     };
-    let findings = match after {
+    let mut findings = match after {
         Some(after) if !after.is_dir() => of_files(options, after, validator)?,
         None if !before.is_dir() => return Err(Error::usage("check needs BEFORE and AFTER, or a folder of dumps")),
         _ => of_dumps(options, validator)?,
     };
-    conclude(options, findings, &baseline)
+    crate::explaining::require_used(explaining, findings.iter().map(|finding| &finding.check))?;
+    let added = sequel
+        .map(|sequel| sequel(validator, findings.iter_mut().map(|finding| &mut finding.check).collect()))
+        .transpose()?;
+    conclude(options, findings, &baseline, added.unwrap_or_default())
 }
 
 fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
@@ -115,7 +139,7 @@ fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
 }
 
 fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Result<Vec<Finding>> {
-    let Validator { architecture, prover, .. } = validator;
+    let architecture = validator.architecture;
     let texts = [Text::read(&options.before)?, Text::read(after_file)?];
     let (before, after) = rayon::join(|| File::parse(&texts[0], architecture), || File::parse(&texts[1], architecture));
     let (before, after) = (before?, after?);
@@ -126,7 +150,7 @@ fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Resul
     }
     let validator = Validator { latencies: latencies.as_ref(), ..validator };
     let pairs = pairs(&before, &after, options.common.kernel.as_deref())?;
-    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, architecture, prover)).transpose()?;
+    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, validator)).transpose()?;
     let bitstream = |name: &str| match after.kernel(name)?.body {
         Body::Bitstream(bitstream) => Ok(bitstream),
         _ => Err(Error::in_file(after_file, "--rtl needs a bitstream here")),
@@ -144,7 +168,7 @@ fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Resul
     let mut findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
     let mut systems = Vec::new();
     if let Some(rtl) =
-        rtl.as_mut().filter(|_| findings.iter().all(|finding| finding.check.verdict == report::Verdict::Proved))
+        rtl.as_mut().filter(|_| findings.iter().all(|finding| finding.check.verdict != report::Verdict::Refuted))
     {
         progress.set_message("rtl");
         for bitstream in &loaded {
@@ -158,16 +182,20 @@ fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Resul
     Ok(findings)
 }
 
-fn conclude(options: &Options, mut findings: Vec<Finding>, baseline: &Baseline) -> Result<u8> {
+fn conclude(
+    options: &Options,
+    mut findings: Vec<Finding>,
+    baseline: &Baseline,
+    added: serde_json::Map<String, serde_json::Value>,
+) -> Result<u8> {
     for Finding { check, .. } in &mut findings {
         check.accepted = baseline.accepts(check);
         step::keep_reproducer(check, options.reproducer.as_deref())?;
     }
     let checks = findings.iter().map(|finding| finding.check.clone()).collect_vec();
-    options
-        .json
-        .iter()
-        .try_for_each(|path| super::write_whole(path, format!("{:#}\n", report::to_json(&checks)).as_bytes()))?;
+    let mut json = report::to_json(&checks);
+    added.into_iter().for_each(|(key, value)| json[key] = value);
+    options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()))?;
     options
         .write_baseline
         .iter()

@@ -33,6 +33,9 @@ pub struct Options {
     no_validate: bool,
     #[command(flatten)]
     proving: Proving,
+    /// Spend up to 20 s on explaining each failure
+    #[arg(long)]
+    explain: bool,
 }
 
 /// What became of one kernel.
@@ -64,19 +67,18 @@ pub fn compile(options: &Options) -> Result<u8> {
     let (text, approximate) = (Text::read(&options.source)?, options.common.approximate);
     let source = File::parse(&text, architecture)?;
     let names = source.select(options.common.kernel.as_deref())?;
-    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, architecture, prover)).transpose()?;
+    let (functions, explaining) = (
+        &Default::default(),
+        &crate::explaining::Explaining { explain: options.explain, ..Default::default() }.options()?,
+    );
+    let validator =
+        Validator { architecture, prover, approximate, latencies: None, is_one_step: true, functions, explaining };
+    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, validator)).transpose()?;
     let staging = Staging::new(&options.output, &options.source)?;
     let compiler = Compiler {
         options,
         lowering: Lowering::new(architecture, approximate),
-        validator: Validator {
-            architecture,
-            prover,
-            approximate,
-            latencies: None,
-            is_one_step: true,
-            functions: &Default::default(),
-        },
+        validator,
         staging: &staging,
         progress: crate::progress::bar(names.len() * Stage::LOWERED.len()),
     };

@@ -11,6 +11,7 @@ mod rtl;
 mod run;
 mod run_frames;
 mod summary;
+mod triage;
 mod usage;
 mod vectors;
 
@@ -36,6 +37,8 @@ enum Command {
     Compile(compile::Options),
     /// Prove that AFTER computes what BEFORE does, or each step in a folder of IR dumps
     Check(check::Options),
+    /// Sort all the failures of a check into bugs, and prove that there is no other
+    Triage(triage::Options),
     /// Execute a source, a stage or a bitstream
     Run(run::Options),
     /// Write the array as Verilog, with a testbench
@@ -88,6 +91,7 @@ pub fn main() -> ExitCode {
     outcome::conclude(|| match &command {
         Command::Compile(options) => compile::compile(options),
         Command::Check(options) => check::check(options),
+        Command::Triage(options) => triage::triage(options),
         Command::Run(options) => run::run(options),
         Command::Rtl(options) => rtl::write(options),
         Command::Configure(options) => configure::configure(options),

@@ -53,6 +53,7 @@ pub fn run(options: &Options) -> Result<u8> {
         latencies: latencies.as_ref(),
         is_one_step: false,
         functions: &Default::default(),
+        explaining: &Default::default(),
     };
     let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
     options

@@ -18,6 +18,7 @@ pub fn say(line: &str) {
 
 pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     for check in checks {
+        check.waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
         if let Some(latencies) = check.inferred_latencies.as_ref().filter(|latencies| !latencies.is_empty()) {
             let listed = match latencies.values().all_equal_value() {
                 Ok(latency) => format!("{latency} for every input"),
@@ -36,8 +37,12 @@ pub fn print_failure(check: &Check, pass: &str) {
     if check.verdict == Verdict::Proved || check.accepted {
         return;
     }
-    let pointer = check.place.as_ref().map(|place| format!("--> {place}{}", excerpt(place).unwrap_or_default()));
-    eprintln!("error: {}", outcome::failure(check, pass, pointer));
+
+    eprintln!("error: {}", outcome::failure(check, pass, check.place.as_ref().map(pointer)));
+}
+
+pub fn pointer(place: &Place) -> String {
+    format!("--> {place}{}", excerpt(place).unwrap_or_default())
 }
 
 fn excerpt(place: &Place) -> Option<String> {

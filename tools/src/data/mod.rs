@@ -82,6 +82,10 @@ pub fn read(given: &str) -> Result<Array<Number>> {
     array.map_err(|error| Error::in_file(path, error))
 }
 
+pub fn read_npy(path: &Path) -> Result<Array<Number>> {
+    npy::read(path).map_err(|error| Error::in_file(path, error))
+}
+
 /// The bytes of a file that holds these bit patterns.
 pub fn encode(path: &Path, array: &Array<u64>, port_type: PortType) -> Result<Vec<u8>> {
     let bytes = match extension(path).as_str() {

@@ -169,6 +169,10 @@ fn conclude(target: &Target, settings: &Settings, checks: Vec<(Check, Stage)>, p
         step::keep_reproducer(&mut check, settings.reproducer.as_deref())?;
         let message = outcome::failure(&check, pass.unwrap_or(stage.pass()), None);
         if check.verdict == Verdict::Proved {
+            check
+                .waivers
+                .iter()
+                .for_each(|formula| eprintln!("note: @{} is proved outside the waiver {formula}", check.name));
             // What an approximation costs must be seen. The other notes are for the report.
             check
                 .notes
@@ -184,6 +188,14 @@ fn conclude(target: &Target, settings: &Settings, checks: Vec<(Check, Stage)>, p
         }
         all.push(check);
     }
+    // Another function, or a later pass, may yet use it.
+    settings
+        .validator()
+        .explaining
+        .waivers
+        .unused()
+        .filter(|_| !passed)
+        .for_each(|unused| eprintln!("warning: {unused}"));
     if let Some(path) = &settings.report {
         let mut reports = held(&SESSION.reports);
         let so_far = reports.entry(path.clone()).or_default();

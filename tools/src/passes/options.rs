@@ -9,6 +9,7 @@ use cgra_tv_dialects::mlir::opt::{PassOption, Target};
 use cgra_tv_validate::{FunctionOptions, Validator};
 
 use crate::baseline::Baseline;
+use crate::explaining::Explaining;
 use crate::step::{self, MAX_UNROLL};
 
 const fn text(name: &'static str, help: &'static str) -> PassOption {
@@ -22,7 +23,9 @@ const fn flag(name: &'static str, help: &'static str) -> PassOption {
 pub static PIPELINE: PassOption = text("pipeline", "The passes to run and validate");
 pub static OF_LOWERINGS: [PassOption; 2] =
     [text("arch", "Architecture file"), flag("approximate", "Use tables for float divide, exp and sqrt")];
-pub static OF_VALIDATORS: [PassOption; 8] = [
+pub static OF_VALIDATORS: [PassOption; 10] = [
+    flag("explain", "Spend longer on explaining each failure"),
+    text("waivers", "File of formulas for the inputs of which nothing is asked"),
     text("timeout", "Seconds for each proof"),
     text("report", "Write the JSON report here"),
     flag("allow-unknown", "Only warn of what is unknown or bounded"),
@@ -46,6 +49,7 @@ pub struct Settings {
     pub approximate: bool,
     prover: Prover,
     functions: FunctionOptions,
+    explaining: cgra_tv_core::explain::Options,
     pub baseline: Baseline,
     pub allows_unknown: bool,
     pub report: Option<PathBuf>,
@@ -70,6 +74,12 @@ impl Settings {
             approximate: defaults.approximate || path("approximate").is_some(),
             prover: Prover::new(Engine::Auto, timeout),
             functions: step::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
+            explaining: Explaining {
+                explain: path("explain").is_some(),
+                waivers: path("waivers").map(PathBuf::from),
+                ..Explaining::default()
+            }
+            .options()?,
             baseline: Baseline::read(path("baseline"))?,
             allows_unknown: path("allow-unknown").is_some(),
             report: path("report").map(PathBuf::from),
@@ -78,7 +88,15 @@ impl Settings {
     }
 
     pub fn validator(&self) -> Validator<'_> {
-        let Self { architecture, prover, functions, .. } = self;
-        Validator { architecture, prover, approximate: self.approximate, latencies: None, is_one_step: true, functions }
+        let Self { architecture, prover, functions, explaining, .. } = self;
+        Validator {
+            architecture,
+            prover,
+            approximate: self.approximate,
+            latencies: None,
+            is_one_step: true,
+            functions,
+            explaining,
+        }
     }
 }

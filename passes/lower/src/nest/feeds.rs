@@ -62,6 +62,7 @@ impl Builder<'_> {
                 self.plan.statements.push(Statement {
                     name: name.clone(),
                     extents,
+                    indices: Vec::new(),
                     schedule: None,
                     place: place.clone(),
                 });

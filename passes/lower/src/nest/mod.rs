@@ -106,6 +106,11 @@ impl Builder<'_> {
         self.plan.statements.push(Statement {
             name,
             extents: self.nests.accesses[stores[0]].extents(),
+            indices: self.nests.accesses[stores[0]]
+                .loops
+                .iter()
+                .map(|own| self.nests.indices.get(&own.source).cloned().unwrap_or_default())
+                .collect(),
             schedule: None,
             place,
         });

@@ -57,6 +57,8 @@ pub struct Nests<'a> {
     pub memories: Vec<Memory>,
     pub definitions: Vec<Definition<'a>>,
     pub accesses: Vec<Access>,
+    /// By position: the name and the first value of each loop that is kept whole, and counts by 1.
+    pub indices: FxHashMap<usize, (String, Int)>,
     items: FxHashMap<usize, Item>,
     /// By induction variable: the loop's position and its factor.
     factors: FxHashMap<usize, (usize, Int)>,
@@ -261,6 +263,8 @@ impl<'a> Nests<'a> {
         if factor == 0 {
             return (0..count).try_fold(initial, |carried, iteration| Ok(run(self, iteration.into(), carried)?.1));
         }
+        let name = body.arguments[0].1.name.clone().filter(|_| factor == 1 && step == 1);
+        self.indices.extend(name.map(|name| (source, (name, low))));
         let cell = |(value, origin): &(Value, Origin)| {
             self.memory(value, &Origin { place: op.place().clone(), ..origin.clone() })
         };

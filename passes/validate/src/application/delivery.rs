@@ -2,10 +2,12 @@
 
 use cgra_tv_core::affine::{self, Expr, Int, System};
 use cgra_tv_core::error::Result;
+use cgra_tv_core::explain::Explanation;
 use cgra_tv_core::fabric::{Sequence, Storage};
 use cgra_tv_core::frame::{Cell, Read, Role, last_write};
 use cgra_tv_core::report::{Check, Incident};
 
+use super::iterations::WrongPort;
 use super::machines::DelayLine;
 use super::memory::Network;
 use super::schedule::pixel;
@@ -30,7 +32,9 @@ impl Network<'_> {
                     ..Incident::default()
                 };
                 let rule = "every port must deliver the right element in the right cycle";
-                return Err(Check::with_incident(rule.into(), incident).at(read.place.clone()).into());
+                let mut check = Check::with_incident(rule.into(), incident).at(read.place.clone());
+                check.explanation = self.explain(read, port, buffer, tap, &point);
+                return Err(check.into());
             }
             return Err(Doubt::about(cell, &format!("is not shown to deliver the words of {port}"))
                 .near([point])
@@ -41,6 +45,33 @@ impl Network<'_> {
             true => Err(Doubt::about(tap, "begins before its registers are loaded").into()),
             false => Ok(()),
         }
+    }
+
+    fn explain(&self, read: &Read, port: &str, buffer: usize, tap: &Cell, seed: &[Int]) -> Option<Explanation> {
+        let (taken, written) = (self.flow.taken(read.statement, port)?, self.flow.written(buffer)?.of(&read.iteration));
+        // Where the word always comes from as many cycles off as in the seed, it is always the wrong one.
+        let slip = self
+            .origin(tap, taken.at(seed))
+            .ok()?
+            .ok()
+            .map(|(_, cycle)| cycle - written.at(seed))
+            .filter(|&slip| slip != 0);
+        let search = |fails: bool, system: &System| {
+            let suspect = |part: &System| match if fails { Some(0) } else { slip } {
+                Some(slip) => {
+                    Ok(self.stray(tap, part, taken.clone(), buffer, &(&written + slip))?.map(|(_, point)| point))
+                }
+                None => self.prover.point(part),
+            };
+            read.when.parts(system).iter().find_map(|part| suspect(part).transpose()).transpose()
+        };
+        let fails = |iteration: &[Int]| {
+            let arrived =
+                || self.intruder(tap, taken.at(iteration), buffer, &affine::all_at(&read.iteration, iteration)).ok();
+            read.when.contains(iteration).then(arrived)?.map(|intruder| intruder.is_some())
+        };
+        let wrong = WrongPort { flow: self.flow, statement: read.statement, port, fails: &fails, search: &search };
+        wrong.explain("gets a wrong element", seed, self.explaining)
     }
 
     /// The cells on the way back from `tap`, each with the cycles that the link from it takes.
@@ -119,47 +150,52 @@ impl Network<'_> {
         self.prover.point(&between.and([-&distance.modulo(words)]))
     }
 
-    /// What `tap` has in one cycle, unless that is the word of this iteration of `buffer`.
-    fn intruder(&self, tap: &Cell, mut cycle: Int, buffer: usize, wanted: &[Int]) -> Result<Option<String>> {
-        let (flow, own) = (self.flow, &self.flow.plan.buffers[buffer]);
+    /// The cell and the cycle that the word at `tap` in one cycle comes from, or else what it is.
+    fn origin<'c>(&'c self, tap: &'c Cell, mut cycle: Int) -> Result<std::result::Result<(&'c Cell, Int), String>> {
         for (cell, delay) in self.way_back(tap) {
             cycle -= delay;
-            let idle = format!("what {} has in cycle {cycle}, when it is idle", cell.describe());
-            return Ok(match &cell.role {
-                _ if cycle < 0 => Some("what a register holds at the start".into()),
+            cycle = match &cell.role {
+                _ if cycle < 0 => return Ok(Err("what a register holds at the start".into())),
                 Role::Storage { storage, words } => match last_write(storage, *words, cycle, self.prover)? {
-                    Err(what) => Some(format!("{what} of {}", cell.describe())),
-                    Ok(stored) => {
-                        cycle = stored;
-                        continue;
-                    }
+                    Err(what) => return Ok(Err(format!("{what} of {}", cell.describe()))),
+                    Ok(stored) => stored,
                 },
-                Role::Input(port) if port.transfer.is_some() => {
-                    let transfer = port.timed();
-                    let Some(iteration) = transfer.sequence.in_cycle(cycle) else { return Ok(Some(idle)) };
-                    let arrived = flow.arrays[transfer.array].show(transfer.sequence.value.at(&iteration));
-                    let is_same_array = own.producer == cgra_tv_core::frame::Producer::Host { array: transfer.array };
-                    Some(arrived).filter(|arrived| !is_same_array || *arrived != own.show(wanted))
-                }
-                Role::Input(port) => {
-                    let source = flow.plan.buffers.iter().position(|buffer| buffer.name == port.name);
-                    let word = source.and_then(|source| {
-                        let cycles = Sequence::new(
-                            &flow.plan.producer(source).extents,
-                            &flow.written(source)?,
-                            &Expr::default(),
-                        );
-                        Some((source, cycles.in_cycle(cycle)?))
-                    });
-                    match word {
-                        Some((source, iteration)) if (source, &*iteration) == (buffer, wanted) => None,
-                        Some((source, iteration)) => Some(pixel(flow, flow.plan.buffers[source].statement, &iteration)),
-                        None => Some(idle),
-                    }
-                }
-                _ => None,
-            });
+                _ => return Ok(Ok((cell, cycle))),
+            };
         }
-        Ok(None)
+        Ok(Ok((tap, cycle)))
+    }
+
+    /// What `tap` has in one cycle, unless that is the word of this iteration of `buffer`.
+    fn intruder(&self, tap: &Cell, cycle: Int, buffer: usize, wanted: &[Int]) -> Result<Option<String>> {
+        let (flow, own) = (self.flow, &self.flow.plan.buffers[buffer]);
+        let (cell, cycle) = match self.origin(tap, cycle)? {
+            Ok(origin) => origin,
+            Err(what) => return Ok(Some(what)),
+        };
+        let idle = format!("what {} has in cycle {cycle}, when it is idle", cell.describe());
+        Ok(match &cell.role {
+            Role::Input(port) if port.transfer.is_some() => {
+                let transfer = port.timed();
+                let Some(iteration) = transfer.sequence.in_cycle(cycle) else { return Ok(Some(idle)) };
+                let arrived = flow.arrays[transfer.array].show(transfer.sequence.value.at(&iteration));
+                let is_same_array = own.producer == cgra_tv_core::frame::Producer::Host { array: transfer.array };
+                Some(arrived).filter(|arrived| !is_same_array || *arrived != own.show(wanted))
+            }
+            Role::Input(port) => {
+                let source = flow.plan.buffers.iter().position(|buffer| buffer.name == port.name);
+                let word = source.and_then(|source| {
+                    let cycles =
+                        Sequence::new(&flow.plan.producer(source).extents, &flow.written(source)?, &Expr::default());
+                    Some((source, cycles.in_cycle(cycle)?))
+                });
+                match word {
+                    Some((source, iteration)) if (source, &*iteration) == (buffer, wanted) => None,
+                    Some((source, iteration)) => Some(pixel(flow, flow.plan.buffers[source].statement, &iteration)),
+                    None => Some(idle),
+                }
+            }
+            _ => None,
+        })
     }
 }

@@ -2,6 +2,7 @@
 //! index in its cycle, and the host's ports keep to the schedule.
 
 use cgra_tv_core::affine::{self, Expr, Span};
+use cgra_tv_core::explain;
 use cgra_tv_core::fabric::Sequence;
 use cgra_tv_core::frame::{Cell, Counter, Export, Flow, Machine, Producer, Role, Transfer};
 use cgra_tv_core::prover::Prover;
@@ -16,10 +17,11 @@ pub struct Network<'a> {
     pub flow: &'a Flow,
     pub machine: &'a Machine,
     pub prover: &'a Prover,
+    pub explaining: &'a explain::Options,
 }
 
-pub fn prove(flow: &Flow, machine: &Machine, prover: &Prover) -> Proof {
-    let network = Network { flow, machine, prover };
+pub fn prove(flow: &Flow, machine: &Machine, prover: &Prover, explaining: &explain::Options) -> Proof {
+    let network = Network { flow, machine, prover, explaining };
     // The kernels are proved without a tap that is missing.
     let tap = |name: &str| {
         machine
@@ -91,10 +93,11 @@ impl Network<'_> {
         let (iteration, mut bounds) = sequence.solve(&cycle, &domain.spans);
         let difference = sequence.value.of(&iteration) - &counter.value;
         bounds.extend([-&difference, difference]);
-        let Some(point) = violation(self.prover, &domain, bounds)? else { return Ok(()) };
+        let Some(point) = violation(self.prover, &domain, bounds.clone())? else { return Ok(()) };
         let carried = |value: i128| if *width == 1 { (value >= 0).into() } else { value as i16 };
-        let (arrived, expected) =
-            (carried(sequence.value.at(&sequence.pending(cycle.at(&point)))), carried(counter.value.at(&point)));
+        let values =
+            |at: &[i128]| (carried(sequence.value.at(&sequence.pending(cycle.at(at)))), carried(counter.value.at(at)));
+        let (arrived, expected) = values(&point);
         if arrived == expected {
             return Err(Doubt::about(cell, &format!("is not shown to give the index {}", counter.port))
                 .near([point])
@@ -108,8 +111,17 @@ impl Network<'_> {
             expected: expected.to_string(),
             ..Incident::default()
         };
-        Err(Check::with_incident("a generator must give its index in its cycle".into(), incident)
-            .at(cell.label.place.clone())
-            .into())
+        let wrong = super::iterations::WrongPort {
+            flow: self.flow,
+            statement: counter.statement,
+            port: &counter.port,
+            fails: &|iteration| Some(values(iteration).0 != values(iteration).1),
+            search: &|fails, system| {
+                if fails { violation(self.prover, system, bounds.clone()) } else { self.prover.point(system) }
+            },
+        };
+        let mut check = Check::with_incident("a generator must give its index in its cycle".into(), incident);
+        check.explanation = wrong.explain("gets a wrong index", &point, self.explaining);
+        Err(check.at(cell.label.place.clone()).into())
     }
 }

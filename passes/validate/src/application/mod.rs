@@ -3,6 +3,7 @@
 mod dataflow;
 mod delivery;
 mod exports;
+mod iterations;
 mod loads;
 mod machines;
 mod memory;
@@ -93,6 +94,13 @@ fn inside(point: &[Expr], extents: &[Int]) -> Vec<Expr> {
     itertools::zip_eq(point, extents).flat_map(|(index, extent)| [index.clone(), -index + (extent - 1)]).collect()
 }
 
+/// Names for the axes of an array.
+pub fn axes(count: usize) -> Vec<(String, Expr)> {
+    (0..count)
+        .map(|axis| ("ijkl".get(axis..=axis).map_or(format!("i{axis}"), String::from), Expr::index(axis)))
+        .collect()
+}
+
 fn design(artefact: &Artefact) -> Option<&Design> {
     if let Body::Design(design) = &artefact.body { Some(design) } else { None }
 }
@@ -140,7 +148,9 @@ impl Validator<'_> {
             Ok(()) => Check::proved(),
             Err(Failure::Error(error)) => return Err(error),
             Err(Failure::Verdict(check)) => return Ok(*check),
-            Err(Failure::Doubt(doubt)) => return replay::resolve(*doubt, &earlier, &later, self.prover),
+            Err(Failure::Doubt(doubt)) => {
+                return replay::resolve(*doubt, &earlier, &later, self.prover, self.explaining);
+            }
         };
         if let Meaning::Program(program) = earlier {
             check.notes = program.notes;
@@ -154,7 +164,7 @@ impl Validator<'_> {
     fn prove(&self, (before, earlier): (&Artefact, &Meaning), (after, later): (&Artefact, &Meaning)) -> Proof {
         let prover = self.prover;
         match later {
-            Meaning::Flow(flow) => schedule::check(flow, prover)?,
+            Meaning::Flow(flow) => schedule::check(flow, prover, Some(self.explaining))?,
             Meaning::Machine(_) => prove_stepping(self.architecture, prover)?,
             Meaning::Program(_) => {}
         }
@@ -173,7 +183,7 @@ impl Validator<'_> {
             {
                 schedule::require_sound(flow, prover)?;
                 design.inside_taps().machine(self.architecture)?.kernels()?;
-                memory::prove(flow, &design.outside_taps().machine(self.architecture)?, prover)
+                memory::prove(flow, &design.outside_taps().machine(self.architecture)?, prover, self.explaining)
             }
             (Meaning::Machine(old), Meaning::Machine(new), ..) => {
                 machines::prove(old, new, self.may_move_ports(before, after), prover)
@@ -201,6 +211,7 @@ impl Validator<'_> {
             comparison.require_same_timing()?;
         }
         let mut check = comparison.prove(self.prover);
+        check.problem.iter_mut().for_each(|problem| _ = problem.part.get_or_insert("the kernels".into()));
         // `run` takes arrays, not the samples of a kernel.
         check.counterexample.iter_mut().for_each(|example| example.is_replayable = false);
         Ok((check.verdict != Verdict::Proved).then_some(check))

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use cgra_tv_core::affine::{self, Int};
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::explain::{self, Explanation, Goal, Iterations, Origin, Problem, Signal, Word};
 use cgra_tv_core::frame::{Array, Meaning, Symbols};
 use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
 use cgra_tv_core::report::{Check, Incident};
@@ -20,7 +21,13 @@ const SMALL: Int = 1024;
 /// How far from a suspect iteration a stencil may show it.
 const REACH: Int = 6;
 
-pub fn resolve(doubt: Doubt, earlier: &Meaning, later: &Meaning, prover: &Prover) -> Result<Check> {
+pub fn resolve(
+    doubt: Doubt,
+    earlier: &Meaning,
+    later: &Meaning,
+    prover: &Prover,
+    explaining: &explain::Options,
+) -> Result<Check> {
     let (deadline, quick) = (Instant::now() + PATIENCE, Prover::new(Engine::Auto, PATIENCE / 10));
     let outputs = earlier.arrays().iter().enumerate().filter(|(_, array)| array.is_output);
     let samples = outputs.map(|(number, array)| {
@@ -28,14 +35,19 @@ pub fn resolve(doubt: Doubt, earlier: &Meaning, later: &Meaning, prover: &Prover
     });
     let mut samples = samples.kmerge().take_while(|_| Instant::now() < deadline);
     let Doubt { reason, at, is_rule, .. } = doubt;
-    match samples.find_map(|(_, array, position)| difference(earlier, later, array, position, prover, &quick)) {
-        Some(incident) => {
+    let replay = Replay { earlier, later, prover, quick };
+    match samples.find_map(|(_, array, position)| Some((array, position, replay.difference(array, position, false)?))) {
+        Some((array, position, (incident, _))) => {
             let incident = Incident {
                 tile: at.tile.or(incident.tile),
                 unit: Some(at.text).filter(|text| !text.is_empty()),
                 ..incident
             };
-            Ok(Check::with_incident(reason, incident).at(at.place))
+            let mut check = Check::with_incident(reason, incident).at(at.place);
+            check.explanation = replay.by_position(array, position, explaining);
+            let problem = check.explanation.is_none().then(|| replay.difference(array, position, true)).flatten();
+            check.problem = problem.and_then(|(_, problem)| problem).map(Box::new);
+            Ok(check)
         }
         None if is_rule => Err(Error::broken_rule(&at.place, reason)),
         None => Err(Error::unmodelled(&at.place, format!("{reason}, though no wrong element was found"))),
@@ -59,56 +71,103 @@ fn samples(array: &Array, suspects: &[Vec<Int>]) -> Vec<Int> {
         .collect()
 }
 
-/// `None` also where a side cannot be followed, or the earlier one leaves the element open.
-fn difference(
-    earlier: &Meaning,
-    later: &Meaning,
-    array: usize,
-    position: Int,
-    prover: &Prover,
-    quick: &Prover,
-) -> Option<Incident> {
-    let (terms, arrays) = (&Terms::default(), earlier.arrays());
-    let mut symbols = Symbols::new(terms, prover);
-    let before = earlier.element(&mut symbols, array, position).ok()?;
-    let wanted = terms.variables([before.value, before.poison]);
-    if symbols.unknowns.values().any(|unknown| wanted.contains(unknown)) {
-        return None;
-    }
-    let after = later.element(&mut symbols, array, position).ok()?;
-    let claim = Claim { before: before.value, after: after.value, when: terms.not(before.poison) };
-    let Outcome::Refuted { assignment, .. } = quick.prove(terms, &[claim]) else { return None };
-    let evaluator = Evaluator::once(terms, [before.value, after.value], &assignment);
-    let elements = symbols
-        .elements
-        .iter()
-        .sorted()
-        .map(|(&(array, position), &term)| (arrays[array].show(position), arrays[array].element, term));
-    let word = cgra_tv_core::circuit::PortType::Integer(16);
-    let leaves = elements.chain(symbols.unknowns.iter().map(|(name, &term)| (name.clone(), word, term))).collect_vec();
-    let given = terms.variables([after.value]);
-    let describe = |value: Term, own: &[Term], other: &[Term]| {
-        let mut only_here =
-            leaves.iter().filter(|(.., leaf)| own.contains(leaf) && !other.contains(leaf)).map(|(name, ..)| name);
-        let sources = only_here.next().map(|first| match only_here.count() {
-            0 => format!(" (from {first})"),
-            more => format!(" (from {first} and {more} more)"),
-        });
-        arrays[array].element.show(evaluator.words(value)[0]) + &sources.unwrap_or_default()
-    };
-    let input = |(name, port_type, leaf): &(String, cgra_tv_core::circuit::PortType, Term)| {
-        Some(assignment.get(leaf)?.bits().low_u64())
-            .filter(|&bits| bits != 0)
-            .map(|bits| (name.clone(), port_type.show(bits)))
-    };
-    Some(Incident {
-        pixel: arrays[array].show(position),
-        cycle: after.cycle,
-        tile: after.tile,
+struct Replay<'a> {
+    earlier: &'a Meaning,
+    later: &'a Meaning,
+    prover: &'a Prover,
+    quick: Prover,
+}
 
-        arrived: describe(after.value, &given, &wanted),
-        expected: describe(before.value, &wanted, &given),
-        inputs: leaves.iter().filter_map(input).collect(),
-        ..Incident::default()
-    })
+impl Replay<'_> {
+    /// Which elements are wrong, if that depends on where they are.
+    fn by_position(&self, array: usize, position: Int, options: &explain::Options) -> Option<Explanation> {
+        let own = &self.earlier.arrays()[array];
+        let is_wrong = |position: Int| self.difference(array, position, false).is_some();
+        if [0, own.len() - 1, own.len() * 5 / 13].into_iter().all(|other| other == position || is_wrong(other)) {
+            return None;
+        }
+        let signals = super::axes(own.shape.len());
+        let iterations = Iterations {
+            failure: format!("{}[{}] is wrong", own.name, signals.iter().map(|(name, _)| name).join(", ")),
+            extents: &own.shape,
+            signals,
+            fails: &|element| Some(is_wrong(affine::rank_of(&own.shape, element))),
+            search: None,
+            population: if options.is_thorough { 96 } else { 16 },
+        };
+        Some(iterations.explain(&affine::unrank(&own.shape, position), options).0)
+    }
+
+    /// `None` also where a side cannot be followed, or the earlier one leaves the element open.
+    fn difference(&self, array: usize, position: Int, wants_problem: bool) -> Option<(Incident, Option<Problem>)> {
+        let Self { earlier, later, prover, quick } = self;
+        let (terms, arrays) = (&Terms::default(), earlier.arrays());
+        let mut symbols = Symbols::new(terms, prover);
+        symbols.signals = wants_problem.then(Vec::new);
+        let before = earlier.element(&mut symbols, array, position).ok()?;
+        let wanted = terms.variables([before.value, before.poison]);
+        if symbols.unknowns.values().any(|unknown| wanted.contains(unknown)) {
+            return None;
+        }
+        let after = later.element(&mut symbols, array, position).ok()?;
+        let claim = Claim { before: before.value, after: after.value, when: terms.not(before.poison) };
+        let Outcome::Refuted { assignment, .. } = quick.prove(terms, &[claim]) else { return None };
+        let evaluator = Evaluator::once(terms, [before.value, after.value], &assignment);
+        let elements = symbols
+            .elements
+            .iter()
+            .sorted()
+            .map(|(&(array, position), &term)| (arrays[array].show(position), arrays[array].element, term));
+        let word = cgra_tv_core::circuit::PortType::Integer(16);
+        let leaves =
+            elements.chain(symbols.unknowns.iter().map(|(name, &term)| (name.clone(), word, term))).collect_vec();
+        let given = terms.variables([after.value]);
+        let describe = |value: Term, own: &[Term], other: &[Term]| {
+            let mut only_here =
+                leaves.iter().filter(|(.., leaf)| own.contains(leaf) && !other.contains(leaf)).map(|(name, ..)| name);
+            let sources = only_here.next().map(|first| match only_here.count() {
+                0 => format!(" (from {first})"),
+                more => format!(" (from {first} and {more} more)"),
+            });
+            arrays[array].element.show(evaluator.words(value)[0]) + &sources.unwrap_or_default()
+        };
+        let input = |(name, port_type, leaf): &(String, cgra_tv_core::circuit::PortType, Term)| {
+            Some(assignment.get(leaf)?.bits().low_u64())
+                .filter(|&bits| bits != 0)
+                .map(|bits| (name.clone(), port_type.show(bits)))
+        };
+        let problem = symbols.signals.take().map(|values| {
+            let name = arrays[array].show(position);
+            let leaves = leaves.iter().map(|(name, port_type, term)| {
+                Signal::new(name.clone(), Word { term: *term, kind: (*port_type).into() }, Origin::Input)
+            });
+            let values = values.into_iter().map(|(term, iteration, label)| Signal {
+                name: cgra_tv_core::frame::show_element(&label.text, &iteration),
+                word: Word { term, kind: if terms.width(term) == 16 { arrays[array].element } else { word }.into() },
+                origin: Origin::Earlier,
+                label,
+            });
+            let (goals, signals) =
+                (vec![Goal { name: name.clone(), claims: vec![claim] }], leaves.chain(values).collect());
+            Problem {
+                terms: terms.clone(),
+                goals,
+                signals,
+                seed: assignment.clone(),
+                part: Some(name),
+                ..Problem::default()
+            }
+        });
+        let incident = Incident {
+            pixel: arrays[array].show(position),
+            cycle: after.cycle,
+            tile: after.tile,
+
+            arrived: describe(after.value, &given, &wanted),
+            expected: describe(before.value, &wanted, &given),
+            inputs: leaves.iter().filter_map(input).collect(),
+            ..Incident::default()
+        };
+        Some((incident, problem))
+    }
 }

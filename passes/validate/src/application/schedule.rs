@@ -20,7 +20,7 @@ pub fn pixel(flow: &Flow, statement: usize, iteration: &[Int]) -> String {
 }
 
 /// A flow that is not scheduled yet passes.
-pub fn check(flow: &Flow, prover: &Prover) -> Proof {
+pub fn check(flow: &Flow, prover: &Prover, explaining: Option<&cgra_tv_core::explain::Options>) -> Proof {
     for statement in &flow.plan.statements {
         let Some(schedule) = &statement.schedule else { return Ok(()) };
         let broken =
@@ -56,9 +56,20 @@ pub fn check(flow: &Flow, prover: &Prover) -> Proof {
                 expected: format!("{}, which is written in cycle {}", show(&wanted), cycle - age.at(&point)),
                 ..Incident::default()
             };
-            return Err(Check::with_incident("a read must come after its write".into(), incident)
-                .at(read.place.clone())
-                .into());
+            let wrong = super::iterations::WrongPort {
+                flow,
+                statement: read.statement,
+                port,
+                fails: &|iteration| read.when.contains(iteration).then(|| age.at(iteration) < 0),
+                search: &|fails, system| {
+                    let parts = read.when.parts(&system.and([if fails { age.opposite() } else { age.clone() }]));
+                    parts.iter().find_map(|part| prover.point(part).transpose()).transpose()
+                },
+            };
+            let mut check =
+                Check::with_incident("a read must come after its write".into(), incident).at(read.place.clone());
+            check.explanation = explaining.and_then(|options| wrong.explain("is read too early", &point, options));
+            return Err(check.into());
         }
     }
     Ok(())
@@ -66,7 +77,7 @@ pub fn check(flow: &Flow, prover: &Prover) -> Proof {
 
 /// For the earlier side, whose faults say nothing of the later.
 pub fn require_sound(flow: &Flow, prover: &Prover) -> Result<()> {
-    check(flow, prover).map_err(|failure| match failure {
+    check(flow, prover, None).map_err(|failure| match failure {
         Failure::Error(error) => without_meaning(error),
         _ => Error::unmodelled(&flow.place, "in the earlier design, a read comes before its write"),
     })

@@ -24,6 +24,7 @@ enum Ending {
     Holds {
         steering: Vec<usize>,
         is_vacuous: bool,
+        waivers: Vec<String>,
     },
     /// Too long to unroll.
     Exhausted(Error),
@@ -46,11 +47,12 @@ impl Pair<'_> {
     pub(super) fn unrolled(&self, max_steps: usize) -> Result<std::result::Result<Check, Error>> {
         let (time, last) = (self.prover.timeout(), self.options.unroll);
         let mut bound = FIRST_BOUND.min(last);
-        let (steering, mut is_vacuous) = match self.attempt(max_steps, Attempt { bound, given: &|_| None, time })? {
-            Ending::Settled(check) => return Ok(Ok(*check)),
-            Ending::Exhausted(error) => return Ok(Err(error)),
-            Ending::Holds { steering, is_vacuous } => (steering, is_vacuous),
-        };
+        let (steering, mut is_vacuous, mut waivers) =
+            match self.attempt(max_steps, Attempt { bound, given: &|_| None, time })? {
+                Ending::Settled(check) => return Ok(Ok(*check)),
+                Ending::Exhausted(error) => return Ok(Err(error)),
+                Ending::Holds { steering, is_vacuous, waivers } => (steering, is_vacuous, waivers),
+            };
         let deadline = Instant::now() + time / 4;
         let left = || deadline.saturating_duration_since(Instant::now());
         for size in SIZES.into_iter().filter(|_| !steering.is_empty()) {
@@ -65,16 +67,20 @@ impl Pair<'_> {
             let wider = last.min(bound * 2);
             match self.attempt(max_steps, Attempt { bound: wider, given: &|_| None, time: left() })? {
                 Ending::Settled(check) if check.verdict != Verdict::Unknown => return Ok(Ok(*check)),
-                Ending::Holds { is_vacuous: is_empty, .. } => (bound, is_vacuous) = (wider, is_empty),
+                Ending::Holds { is_vacuous: is_empty, waivers: used, .. } => {
+                    (bound, is_vacuous, waivers) = (wider, is_empty, used)
+                }
                 _ => break,
             }
         }
-        Ok(Ok(match is_vacuous {
+        let mut check = match is_vacuous {
             true => Check::unknown(format!("no run ends within {bound} iterations of each loop")),
             false => Check::within_bound(format!(
                 "holds for runs in which no loop whose length depends on the input passes {bound} iterations"
             )),
-        }))
+        };
+        check.waivers = waivers;
+        Ok(Ok(check))
     }
 
     fn attempt(&self, max_steps: usize, Attempt { bound, given, time }: Attempt) -> Result<Ending> {
@@ -124,7 +130,11 @@ impl Pair<'_> {
             }
         }
         let prover = Prover::new(self.prover.engine(), deadline.saturating_duration_since(Instant::now()));
-        let check = question.ask(&prover, &first);
+        question.words = [&runs[0].words, &runs[1].words];
+        question.part = (exceeds != t.truth(false)).then(|| format!("runs of at most {bound} iterations of each loop"));
+        let waived = question.waive(&first);
+        let mut check = question.ask(&prover, &first);
+        check.waivers = waived.formulas.clone();
         let never = |bit: Term| prover.prove(t, &[Claim::always(t, bit, t.truth(false))]);
         if check.verdict != Verdict::Proved {
             return Ok(Ending::settled(check));
@@ -133,6 +143,11 @@ impl Pair<'_> {
                 Check::unknown("the iterations of this loop are not shown to be independent".into()).at(place.clone()),
             ));
         } else if never(t.and(exceeds, t.not(undefined))).is_proved() {
+            if interface.choices.iter().all(|choice| !t.is_constant(choice.value)) {
+                let defined = finishes[0].words.iter().map(|word| t.not(word.signal.poison)).reduce(|a, b| t.or(a, b));
+                let defined = defined.filter(|_| interface.memrefs().next().is_none()).unwrap_or(t.truth(true));
+                waived.require_rest(self.name, t, t.and(t.not(undefined), defined), self.prover)?;
+            }
             let notes = [
                 (undefined != t.truth(false) && never(t.not(undefined)).is_proved()).then_some(super::ALWAYS_UNDEFINED),
                 (undefined != t.truth(false)
@@ -150,6 +165,10 @@ impl Pair<'_> {
         let deciding = t.variables([exceeds]);
         let steers = |choice: &semantics::Choice| choice.name.starts_with("dim(") || deciding.contains(&choice.value);
         let is_vacuous = !matches!(never(t.not(t.or(exceeds, undefined))), Outcome::Refuted { .. });
-        Ok(Ending::Holds { steering: interface.choices.iter().positions(steers).collect(), is_vacuous })
+        Ok(Ending::Holds {
+            steering: interface.choices.iter().positions(steers).collect(),
+            is_vacuous,
+            waivers: waived.formulas,
+        })
     }
 }

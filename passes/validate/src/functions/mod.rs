@@ -6,6 +6,7 @@
 mod bounded;
 mod loops;
 mod memory;
+mod names;
 mod question;
 mod reproducer;
 mod unroll;
@@ -13,6 +14,7 @@ mod unroll;
 use std::time::Instant;
 
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::explain::Waivers;
 use cgra_tv_core::prover::{Engine, Prover};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::term::Terms;
@@ -43,6 +45,8 @@ impl Default for Options {
 }
 
 struct Pair<'a> {
+    name: &'a str,
+    waivers: &'a Waivers,
     functions: [&'a Op; 2],
     options: &'a Options,
     prover: &'a Prover,
@@ -61,11 +65,22 @@ fn with_symbols(function: &Op) -> Vec<&Op> {
         .collect()
 }
 
-pub fn check(functions: [&Op; 2], options: &Options, prover: &Prover) -> Result<Check> {
-    let pair = Pair { functions, options, prover };
+pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> Result<Check> {
+    let (options, prover, waivers) = (validator.functions, validator.prover, &validator.explaining.waivers);
+    let pair = Pair { name, waivers, functions, options, prover };
     pair.require_one_signature()?;
     let t = &Terms::default();
     let interface = Interface::new(t, functions, options.may_alias, &|_| None)?;
+    // The loops may be matched without a look at the waivers.
+    let names = names::Names {
+        t,
+        interface: &interface,
+        first: &Default::default(),
+        runs: functions.map(|function| (function, &[][..])),
+    };
+    let inputs = if waivers.is_empty() { Vec::new() } else { names.inputs() };
+    let waived = waivers.of(name, t, &|name| inputs.iter().find(|input| input.name == name).map(|input| input.word));
+    waived.require_rest(name, t, t.truth(true), prover)?;
     let check = pair.verdict(t, &interface)?;
     let assumption = match options.may_alias {
         false => "memref arguments are assumed not to alias",

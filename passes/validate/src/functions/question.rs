@@ -3,15 +3,17 @@
 use std::rc::Rc;
 
 use cgra_tv_core::error::Place;
+use cgra_tv_core::explain::{self, Goal, Problem, Waived};
 use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
 use cgra_tv_core::report::{Check, Counterexample, InputTrace};
 use cgra_tv_core::term::{Assignment, Copier, Evaluator, Term, Terms};
 use cgra_tv_dialects::arith::Signal;
-use cgra_tv_dialects::semantics::{Buffer, Contents, Finish, Interface, SIZE_BITS, Scalar, Value, canonical_nan};
+use cgra_tv_dialects::semantics::{Buffer, Contents, Finish, Interface, SIZE_BITS, Scalar, canonical_nan};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::memory::FirstContents;
+use super::names::{self, Names};
 use super::{Pair, reproducer};
 
 /// Claims are compared by their shape for as long as that has copied no more terms.
@@ -35,6 +37,10 @@ pub struct Question<'a> {
     claims: Vec<(Claim, Subject, [Signal; 2])>,
     hazards: Vec<(Term, Place)>,
     compared: usize,
+    /// Each word of each value of each side, by the value's number, where the runs were unrolled.
+    pub words: [&'a [(usize, Term)]; 2],
+    /// Which runs the claims are about, unless they are about all.
+    pub part: Option<String>,
 }
 
 /// The input of a failure, in numbers.
@@ -76,7 +82,18 @@ impl Witness<'_> {
 
 impl<'a> Question<'a> {
     pub fn new(pair: &'a Pair, t: &'a Terms, interface: &'a Interface, when: Term, finishes: [&'a Finish; 2]) -> Self {
-        Self { pair, t, interface, finishes, when, claims: Vec::new(), hazards: Vec::new(), compared: 0 }
+        Self {
+            pair,
+            t,
+            interface,
+            finishes,
+            when,
+            claims: Vec::new(),
+            hazards: Vec::new(),
+            compared: 0,
+            words: [&[], &[]],
+            part: None,
+        }
     }
 
     pub fn has_results(&self) -> bool {
@@ -113,10 +130,30 @@ impl<'a> Question<'a> {
         self.compared += 1;
     }
 
-    /// Lanes and elements of one shape are asked about once.
-    fn drop_repeats(&mut self) {
+    fn names<'b>(&'b self, first: &'b FirstContents) -> Names<'b> {
+        Names {
+            t: self.t,
+            interface: self.interface,
+            first,
+            runs: [0, 1].map(|side| (self.pair.functions[side], self.words[side])),
+        }
+    }
+
+    /// Asks nothing where a waiver holds.
+    pub fn waive(&mut self, first: &FirstContents) -> Waived {
+        let (t, waivers, names) = (self.t, self.pair.waivers, self.names(first));
+        let signals =
+            if waivers.is_empty() { Vec::new() } else { [names.inputs(), names.values(0, |_| true)].concat() };
+        let signals = signals.iter().map(|signal| (&*signal.name, signal.word)).into_group_map();
+        let waived = waivers.of(self.pair.name, t, &|name| signals.get(name)?.iter().copied().exactly_one().ok());
+        self.claims.iter_mut().for_each(|(claim, ..)| claim.when = t.and(claim.when, t.not(waived.when)));
+        waived
+    }
+
+    /// The positions of the claims, but of one only among lanes and elements of one shape.
+    fn distinct(&self) -> Vec<usize> {
         let (t, mut shapes, mut copied) = (self.t, FxHashSet::default(), 0);
-        self.claims.retain(|(claim, ..)| {
+        let is_new = |(claim, ..): &(Claim, Subject, [Signal; 2])| {
             copied > MAX_COPIED || {
                 let (store, parts) = (Terms::default(), [claim.before, claim.after, claim.when]);
                 let mut copier = Copier::new(t, &store);
@@ -124,19 +161,16 @@ impl<'a> Question<'a> {
                 copied += store.cone(copies).len();
                 shapes.insert((store.shape(), copies))
             }
-        });
+        };
+        self.claims.iter().positions(is_new).collect()
     }
 
-    pub fn ask(&mut self, prover: &Prover, first: &FirstContents) -> Check {
-        if prover.engine() == Engine::Auto {
-            self.drop_repeats();
-        }
-        let t = self.t;
+    pub fn ask(&self, prover: &Prover, first: &FirstContents) -> Check {
+        let (t, asked) =
+            (self.t, if prover.engine() == Engine::Auto { self.distinct() } else { (0..self.claims.len()).collect() });
         let prove = |also: Term| {
-            prover.prove(
-                t,
-                &self.claims.iter().map(|&(claim, ..)| Claim { when: t.and(claim.when, also), ..claim }).collect_vec(),
-            )
+            let claims = asked.iter().map(|&position| self.claims[position].0);
+            prover.prove(t, &claims.map(|claim| Claim { when: t.and(claim.when, also), ..claim }).collect_vec())
         };
         let has_fast_math = cgra_tv_dialects::arith::fast_math_op(self.pair.functions[0]).is_some();
         // An argument that no machine can hold is no counterexample.
@@ -148,14 +182,64 @@ impl<'a> Question<'a> {
         let is_strict = t.not(t.any(too_large.chain([self.finishes[0].latitude, t.truth(has_fast_math)])));
         match prove(t.truth(true)) {
             Outcome::Proved => Check::proved(),
-            Outcome::Unknown(reason) => Check::unknown(reason),
+            Outcome::Unknown(reason) => {
+                Check::unknown(reason).with_problem(self.problem(is_strict, Assignment::default(), first))
+            }
             failure => match if is_strict == t.truth(true) { failure } else { prove(is_strict) } {
-                Outcome::Refuted { claim, assignment } => self.refutation(claim, &assignment, first),
+                Outcome::Refuted { claim, assignment } => match self.refutation(asked[claim], &assignment, first) {
+                    check if check.counterexample.is_some() => {
+                        check.with_problem(self.problem(is_strict, assignment, first))
+                    }
+                    check => check,
+                },
                 _ => Check::unknown(
                     "the functions differ only where the earlier one may have several results, or on huge buffers"
                         .into(),
                 ),
             },
+        }
+    }
+
+    fn problem(&self, is_strict: Term, mut seed: Assignment, first: &FirstContents) -> Problem {
+        let (t, names) = (self.t, self.names(first));
+        let (mut signals, mut when) = (names.inputs(), is_strict);
+        // A size that this attempt fixes belongs in the formula.
+        for explain::Word { term, .. } in signals.iter_mut().map(|signal| &mut signal.word) {
+            if let Some(size) = t.as_constant(*term) {
+                let fixed = std::mem::replace(term, t.variable(size.width()));
+                when = t.and(when, t.eq(*term, fixed));
+                seed.insert(*term, cgra_tv_core::term::Value::Bits(size));
+            }
+        }
+        let goal = |claims: &[(Claim, Subject, [Signal; 2])]| Goal {
+            name: match &claims[0].1 {
+                Subject::Behaviour => "the behaviour".into(),
+                Subject::Word(name, _) => name.clone(),
+                Subject::Cell(buffer, address) => {
+                    names::element_name(t, buffer, *address).unwrap_or(format!("one element of {}", buffer.name))
+                }
+            },
+            claims: claims.iter().map(|&(claim, ..)| Claim { when: t.and(claim.when, when), ..claim }).collect(),
+        };
+        let mut goals = self.claims.chunk_by(|a, b| a.2 == b.2).map(goal).collect_vec();
+        let cone = t.cone(self.claims.iter().flat_map(|(claim, ..)| [claim.before, claim.after, claim.when]));
+        signals.extend((0..2).flat_map(|side| names.values(side, |term| cone.binary_search(&term).is_ok())));
+        let is_computed = |cone: &[Term]| cone.iter().all(|&term| t.op(term).is_computed());
+        if !is_computed(&cone) {
+            goals.retain(|goal| is_computed(&t.cone(goal.claims.iter().map(|claim| claim.violation(t)))));
+        }
+        let part = self
+            .part
+            .clone()
+            .or((when != t.truth(true) || !is_computed(&cone)).then(|| "the runs that were compared".into()));
+        Problem {
+            terms: t.clone(),
+            goals,
+            signals,
+            domain: None,
+            seed,
+            part,
+            columns: names.columns().unwrap_or_default(),
         }
     }
 
@@ -234,15 +318,10 @@ impl<'a> Question<'a> {
     }
 
     fn inputs(&self, witness: &Witness, cone: &[Term]) -> Vec<InputTrace> {
-        let data = self.interface.arguments.iter().filter(|argument| matches!(argument.value, Value::Data(_)));
-        let mut elements = data.flat_map(|argument| std::iter::repeat_n(argument.sort.element, argument.sort.lanes()));
-        let choices = self.interface.choices.iter().map(|choice| InputTrace {
-            name: choice.name.clone(),
-            values: vec![witness.show(
-                if choice.is_layout { Scalar::Index } else { elements.next().unwrap_or(Scalar::Index) },
-                choice.value,
-            )],
-            matters: self.t.is_constant(choice.value) || cone.binary_search(&choice.value).is_ok(),
+        let choices = Names::choices(self.interface).map(|(name, value, element)| InputTrace {
+            name: name.into(),
+            values: vec![witness.show(element, value)],
+            matters: self.t.is_constant(value) || cone.binary_search(&value).is_ok(),
         });
         let cell = |(buffer, address, value): &(&Rc<Buffer>, u64, String)| InputTrace {
             name: witness.cell_name(buffer, *address),

@@ -26,6 +26,8 @@ pub struct Unroller<'a> {
     /// A loop that ran in one of its orders.
     pub parallel: Option<Place>,
     pub is_exhausted: bool,
+    /// Each word of each value, by the value's number.
+    pub words: Vec<(usize, Term)>,
     bound: usize,
     steps: usize,
     max_steps: usize,
@@ -45,6 +47,7 @@ impl<'a> Unroller<'a> {
             exceeds,
             parallel: None,
             is_exhausted: false,
+            words: Vec::new(),
             bound,
             steps: 0,
             max_steps,
@@ -99,6 +102,10 @@ impl Machine for Unroller<'_> {
     fn undefined(&mut self, guard: &Guard, condition: Term, _: Term, op: &Op) {
         // What follows a cut is not what the program does.
         self.hazards.push((self.t.all([guard.holds, condition, self.t.not(self.exceeds)]), op.place().clone()));
+    }
+
+    fn name(&mut self, number: usize, word: Term) {
+        self.words.push((number, word));
     }
 
     fn step(&mut self, op: &Op) -> Result<()> {

@@ -5,15 +5,14 @@ use cgra_tv_core::error::Place;
 use cgra_tv_core::fabric::rtl::pad;
 use cgra_tv_core::fabric::{Architecture, Bitstream, Interface, IoMode};
 use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::Verdict;
+use cgra_tv_core::report::Check;
 use cgra_tv_core::system::System;
 use cgra_tv_core::term::Copier;
 
-pub fn is_proved(bitstream: &Bitstream, verilog: &System, architecture: &Architecture, prover: &Prover) -> bool {
-    let comparison =
-        || Comparison::new(bitstream.circuit(architecture).ok()?, circuit(&bitstream.interface, verilog)?).ok();
-    bitstream.interface.arrays.is_empty()
-        && comparison().is_some_and(|comparison| comparison.prove(prover).verdict == Verdict::Proved)
+/// `None` for an application.
+pub fn compare(bitstream: &Bitstream, verilog: &System, architecture: &Architecture, prover: &Prover) -> Option<Check> {
+    let later = bitstream.interface.arrays.is_empty().then(|| circuit(&bitstream.interface, verilog))??;
+    Some(Comparison::new(bitstream.circuit(architecture).ok()?, later).ok()?.prove(prover))
 }
 
 /// `None` if it writes to a memory.

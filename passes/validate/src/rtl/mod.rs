@@ -8,6 +8,7 @@ mod array;
 mod cache;
 mod compose;
 mod correspondence;
+mod explanation;
 mod floats;
 mod hardware;
 mod hazards;
@@ -39,6 +40,7 @@ pub struct Rtl<'a> {
     files: Vec<(String, Text)>,
     architecture: &'a Architecture,
     prover: &'a Prover,
+    explaining: &'a cgra_tv_core::explain::Options,
     cache: Cache,
     /// Read when the cache first fails to answer.
     hardware: Option<Hardware>,
@@ -53,7 +55,8 @@ struct Doubt {
 }
 
 impl<'a> Rtl<'a> {
-    pub fn open(folder: &Path, architecture: &'a Architecture, prover: &'a Prover) -> Result<Self> {
+    pub fn open(folder: &Path, validator: crate::Validator<'a>) -> Result<Self> {
+        let crate::Validator { architecture, prover, explaining, .. } = validator;
         let entries: Vec<_> =
             std::fs::read_dir(folder).and_then(Iterator::collect).map_err(|error| Error::in_file(folder, error))?;
         let is_verilog = |name: &String| {
@@ -74,6 +77,7 @@ impl<'a> Rtl<'a> {
             files,
             architecture,
             prover,
+            explaining,
             hardware: None,
         })
     }
@@ -88,7 +92,7 @@ impl<'a> Rtl<'a> {
         };
         (check.name, check.stage, check.seconds) =
             (bitstream.interface.name.clone(), "rtl".into(), started.elapsed().as_secs_f64());
-        Ok(check)
+        Ok(check.explained(self.explaining))
     }
 
     /// Each kind of tile in BTOR2, as it was read and as the model has it, with a name for its file.
@@ -174,8 +178,23 @@ impl<'a> Rtl<'a> {
         let sides =
             witness::Sides { interface: &bitstream.interface, systems: [&reference, &actual], prover: self.prover };
         if let Some(failure) = sides.failure() {
-            return Ok(self.refutation(hardware, waveform::record(&sides, &failure, &doubts), &doubts));
-        } else if kernel::is_proved(bitstream, &actual, self.architecture, self.prover) {
+            let mut check = self.refutation(hardware, waveform::record(&sides, &failure, &doubts), &doubts);
+            let (by_cycle, is_telling) = explanation::by_cycle(&sides, &failure, self.explaining);
+            if !is_telling || matches!(failure.stimulus, witness::Stimulus::Chosen(_)) {
+                let (quick, name) = (
+                    Prover::new(self.prover.engine(), self.prover.timeout() / 60),
+                    check.incident.iter().map(|own| &own.pixel).join(""),
+                );
+                let of_all_samples =
+                    kernel::compare(bitstream, &actual, self.architecture, &quick).and_then(|check| check.problem);
+                check.problem = of_all_samples
+                    .or_else(|| explanation::problem(&sides, &failure, &name, self.explaining).map(Box::new));
+            }
+            check.explanation = Some(by_cycle);
+            return Ok(check);
+        } else if kernel::compare(bitstream, &actual, self.architecture, self.prover)
+            .is_some_and(|check| check.verdict == Verdict::Proved)
+        {
             return Ok(Check::proved());
         }
         Err(Error::unmodelled(

@@ -10,12 +10,12 @@ use cgra_tv_core::fabric::rtl::pad;
 use cgra_tv_core::fabric::{Interface, IoMode, IoPort};
 use cgra_tv_core::prover::{Claim, Outcome, Prover};
 use cgra_tv_core::system::{Runner, System, Unrolling};
-use cgra_tv_core::term::{Terms, mask};
+use cgra_tv_core::term::{Term, Terms, mask};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// How many samples of a kernel are run.
-const SAMPLES: Int = 2048;
+pub const SAMPLES: Int = 2048;
 /// How long the runs are that come before a whole frame.
 const SHORT_RUN: Int = 1 << 16;
 /// The prover sees this many outputs of each port, as far as they come in so many cycles.
@@ -106,7 +106,18 @@ impl Sides<'_> {
         &self,
         stimulus: &Stimulus,
         cycles: Int,
+        observe: impl FnMut(Int, &[Runner; 2]) -> bool,
+    ) -> Option<Failure> {
+        self.run_while(stimulus, cycles, observe, |_, _| false)
+    }
+
+    /// The same, but past each wrong output for whose port and cycle `goes_on` holds.
+    pub fn run_while(
+        &self,
+        stimulus: &Stimulus,
+        cycles: Int,
         mut observe: impl FnMut(Int, &[Runner; 2]) -> bool,
+        mut goes_on: impl FnMut(usize, Int) -> bool,
     ) -> Option<Failure> {
         let noise = if let Stimulus::Random { noise, .. } = stimulus { *noise } else { 0 };
         let mut runners = [Runner::new(self.systems[0], 0)?, Runner::new(self.systems[1], noise)?];
@@ -124,7 +135,7 @@ impl Sides<'_> {
                 let values = [0, 1].map(|side| {
                     runners[side].get(self.systems[side].outputs[number]) & mask(self.port_type(port).width())
                 });
-                if values[0] != values[1] {
+                if values[0] != values[1] && !goes_on(number, cycle) {
                     return Some(Failure { stimulus: stimulus.clone(), cycle, port: number, values });
                 }
             }
@@ -134,17 +145,35 @@ impl Sides<'_> {
     }
 
     fn solved(&self) -> Option<Stimulus> {
-        let (t, mut elements, mut claims) = (&Terms::default(), FxHashMap::default(), Vec::new());
+        let (t, mut left) = (&Terms::default(), vec![SYMBOLIC_OUTPUTS; self.interface.outputs.len()]);
+        let wanted = |port: usize, _| left[port].checked_sub(1).map(|fewer| left[port] = fewer).is_some();
+        let (claims, elements) = self.unrolled(t, 0, SYMBOLIC_OUTPUTS * self.interface.outputs.len(), wanted);
+        let Outcome::Refuted { assignment, .. } = self.prover.prove(t, &claims) else { return None };
+        let chosen =
+            elements.into_iter().filter_map(|(element, term)| Some((element, assignment.get(&term)?.bits().low_u64())));
+        Some(Stimulus::Chosen(chosen.collect()))
+    }
+
+    /// A claim for each of the first `count` outputs whose port and cycle are wanted, and a variable for each element.
+    pub fn unrolled(
+        &self,
+        t: &Terms,
+        noise: u64,
+        count: usize,
+        mut is_wanted: impl FnMut(usize, Int) -> bool,
+    ) -> (Vec<Claim>, FxHashMap<Element, Term>) {
+        let (mut elements, mut claims) = (FxHashMap::default(), Vec::new());
         let mut sides = self.systems.map(|system| Unrolling::new(system, t));
-        for (side, system) in sides.iter_mut().zip(self.systems) {
+        for ((side, system), noise) in sides.iter_mut().zip(self.systems).zip([0, noise]) {
             let unknown = system.states.iter().filter(|state| state.initial.is_none());
-            unknown.for_each(|state| side.set(state.variable, t.number(system.terms.width(state.variable), 0)));
+            unknown.for_each(|state| side.set(state.variable, t.number(system.terms.width(state.variable), noise)));
             side.initialise();
         }
-        let mut left = vec![SYMBOLIC_OUTPUTS; self.interface.outputs.len()];
         for cycle in 0..MAX_SYMBOLIC_CYCLES {
-            for (side, system) in sides.iter_mut().zip(self.systems) {
-                system.inputs.values().for_each(|&input| side.set(input, t.number(system.terms.width(input), 0)));
+            for ((side, system), noise) in sides.iter_mut().zip(self.systems).zip([0, noise]) {
+                for (name, &input) in &system.inputs {
+                    side.set(input, t.number(system.terms.width(input), if name.starts_with('$') { noise } else { 0 }));
+                }
                 for (name, port_type, element) in self.inputs(cycle) {
                     let Some((&input, element)) = system.inputs.get(&name).zip(element) else { continue };
                     side.set(
@@ -153,25 +182,18 @@ impl Sides<'_> {
                     );
                 }
             }
-            for (number, port) in self.outputs(cycle).filter(|&(number, _)| left[number] > 0).collect_vec() {
+            for (number, port) in self.outputs(cycle).filter(|&(number, _)| is_wanted(number, cycle)) {
                 let [before, after] = [0, 1].map(|side| {
                     let word = sides[side].value(self.systems[side].outputs[number]);
                     t.slice(t.zext(word, t.width(word).max(16)), 0, self.port_type(port).width())
                 });
                 claims.push(Claim::always(t, before, after));
-                left[number] -= 1;
             }
-            if left.iter().all(|&left| left == 0) {
+            if claims.len() >= count {
                 break;
             }
             sides.iter_mut().for_each(Unrolling::advance);
         }
-        let Outcome::Refuted { assignment, .. } = self.prover.prove(t, &claims) else { return None };
-        Some(Stimulus::Chosen(
-            elements
-                .into_iter()
-                .filter_map(|(element, term)| Some((element, assignment.get(&term)?.bits().low_u64())))
-                .collect(),
-        ))
+        (claims, elements)
     }
 }

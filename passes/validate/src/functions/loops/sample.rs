@@ -59,6 +59,8 @@ impl Models<'_> {
         if !self.sides[1].is_defined {
             let mut question = Question::new(pair, t, interface, t.truth(true), self.finishes.each_ref());
             question.require_defined(t.truth(true), vec![(t.truth(true), self.finishes[1].place.clone())]);
+            question.part = Some("the behaviour".into());
+            question.waive(&sampler.first);
             return Some(question.ask(pair.prover, &sampler.first));
         }
         let outputs = self.sides[0].outputs.iter().zip(&self.sides[1].outputs).enumerate();
@@ -89,6 +91,8 @@ impl Models<'_> {
             };
             let mut question = Question::new(pair, t, interface, t.truth(true), self.finishes.each_ref());
             question.compare(subject, [old, new]);
+            question.part = Some("one element".into());
+            question.waive(&sampler.first);
             match question.ask(
                 &cgra_tv_core::prover::Prover::new(pair.prover.engine(), pair.prover.timeout() / 16),
                 &sampler.first,

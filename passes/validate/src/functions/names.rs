@@ -1,0 +1,123 @@
+//! The terms of two runs under the user's names, for waivers and explanations.
+
+use cgra_tv_core::circuit::{Label, PortType};
+use cgra_tv_core::explain::{Column, Kind, Origin, Signal, Word};
+use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_dialects::ir::Op;
+use cgra_tv_dialects::semantics::{Buffer, Interface, Scalar, Sort, Value};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::memory::{Address, FirstContents};
+
+/// A row of cases has no more values than this.
+const MAX_COLUMNS: u64 = 1 << 16;
+
+pub struct Names<'a> {
+    pub t: &'a Terms,
+    pub interface: &'a Interface,
+    pub first: &'a FirstContents,
+    /// For each side: the function, and each word of each of its values, by the value's number.
+    pub runs: [(&'a Op, &'a [(usize, Term)]); 2],
+}
+
+fn kind(element: Scalar) -> Kind {
+    element.format().map_or(Kind::Signed, |format| format.infinity().map_or(Kind::Unsigned, Kind::Float))
+}
+
+/// `None` unless the address says which element it is.
+pub fn element_name(t: &Terms, buffer: &Buffer, address: Term) -> Option<String> {
+    let mut rest = t.as_number(address).filter(|_| buffer.is_dense)?;
+    let inner: Vec<u64> =
+        buffer.sizes.iter().skip(1).map(|&size| t.as_number(size).filter(|&size| size > 0)).collect::<Option<_>>()?;
+    let mut subscripts = inner.iter().rev().map(|size| (rest % size, rest /= size).0).collect_vec();
+    subscripts.extend(buffer.sizes.first().map(|_| rest));
+    subscripts.reverse();
+    Some(if subscripts.is_empty() { buffer.name.clone() } else { format!("{}{subscripts:?}", buffer.name) })
+}
+
+impl Names<'_> {
+    /// What the caller chooses, each with its type.
+    pub fn choices(interface: &Interface) -> impl Iterator<Item = (&str, Term, Scalar)> {
+        let data = interface.arguments.iter().filter(|argument| matches!(argument.value, Value::Data(_)));
+        let mut elements = data.flat_map(|argument| std::iter::repeat_n(argument.sort.element, argument.sort.lanes()));
+        interface.choices.iter().map(move |choice| {
+            (
+                &*choice.name,
+                choice.value,
+                if choice.is_layout { Scalar::Index } else { elements.next().unwrap_or(Scalar::Index) },
+            )
+        })
+    }
+
+    pub fn inputs(&self) -> Vec<Signal> {
+        let input = |name: String, term, element| Signal::new(name, Word { term, kind: kind(element) }, Origin::Input);
+        let mut signals =
+            Self::choices(self.interface).map(|(name, term, element)| input(name.into(), term, element)).collect_vec();
+        for buffer in self.interface.memrefs().map(|(_, view)| &view.buffer).unique_by(|buffer| buffer.number) {
+            for (number, (address, &word)) in self.first.words.get(&buffer.number).into_iter().flatten().enumerate() {
+                let name = element_name(self.t, buffer, address.term(self.t));
+                signals.push(input(
+                    name.unwrap_or_else(|| format!("{}.read{number}", buffer.name)),
+                    word,
+                    buffer.element,
+                ));
+            }
+        }
+        signals
+    }
+
+    /// A value that has several words, in lanes or in iterations, has them numbered in the order of the run.
+    pub fn values(&self, side: usize, is_wanted: impl Fn(Term) -> bool) -> Vec<Signal> {
+        let ((function, words), (origin, prefix)) =
+            (self.runs[side], [(Origin::Earlier, ""), (Origin::Later, "after.")][side]);
+        let results = function.walk().flat_map(|op| op.results.iter().map(move |result| (result.number, (op, result))));
+        let ops: FxHashMap<usize, _> = results.collect();
+        let named = words.iter().filter_map(|(number, word)| Some((ops.get(number)?, *word)));
+        let (counts, mut numbers) =
+            (named.clone().counts_by(|((op, _), _)| &op.result_name), FxHashMap::<&str, usize>::default());
+        let signal = |(&(op, result), term): (&(&Op, &cgra_tv_dialects::ir::Value), Term)| {
+            let number = numbers.entry(counts.get_key_value(&op.result_name)?.0).or_default();
+            *number += 1;
+            is_wanted(term).then(|| {
+                let suffix = if counts[&op.result_name] > 1 { format!("[{}]", *number - 1) } else { String::new() };
+                let kind = Sort::of(&result.value_type, op.place()).map_or(Kind::Signed, |sort| kind(sort.element));
+                let label = Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
+                Signal { name: format!("{prefix}{}{suffix}", op.result_name), word: Word { term, kind }, origin, label }
+            })
+        };
+        named.filter_map(signal).collect()
+    }
+
+    /// Each lane of each argument, and each element of a memref in row-major order. Shapes must be static.
+    pub fn columns(&self) -> Option<Vec<Column>> {
+        let (t, mut columns) = (self.t, Vec::new());
+        for argument in &self.interface.arguments {
+            let port_type = match argument.sort.element {
+                element if element.to_string() == "bf16" => PortType::Bfloat,
+                element => PortType::Integer(Some(element.width()).filter(|&width| width <= 64)?),
+            };
+            let words: Vec<Option<Term>> = match &argument.value {
+                Value::View(view) => {
+                    let count = view.sizes.iter().try_fold(1u64, |count, &size| count.checked_mul(t.as_number(size)?));
+                    let known = self.first.words.get(&view.buffer.number);
+                    let is_plain =
+                        view.buffer.is_dense && known.into_iter().flatten().all(|(address, _)| address.base.is_none());
+                    let offsets = 0..count.filter(|&count| count <= MAX_COLUMNS && is_plain)?;
+                    offsets.map(|offset| known?.get(&Address { base: None, offset }).copied()).collect()
+                }
+                data => data
+                    .lanes()
+                    .iter()
+                    .map(|lane| t.is_variable(lane.value).then_some(Some(lane.value)))
+                    .collect::<Option<_>>()?,
+            };
+            columns.extend(words.into_iter().map(|word| Column {
+                name: argument.name.clone(),
+                port_type,
+                variables: word.into_iter().collect(),
+            }));
+        }
+        Some(columns)
+    }
+}

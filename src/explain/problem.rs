@@ -1,0 +1,258 @@
+//! A refuted check as terms with names, and its explanation.
+
+use std::cell::Cell;
+
+use itertools::Itertools;
+
+use super::causes::{self, Causes};
+use super::formula::Formula;
+use super::learn::{Found, Judge, Learner, Learnt};
+use super::meaning::Word;
+use super::predicates::{Named, Vocabulary};
+use super::samples::{Point, Space};
+use super::{Effort, Explanation, Options};
+use crate::circuit::Label;
+use crate::prover::{self, Claim, Engine, Outcome, Prover, any_violation};
+use crate::term::{Assignment, Evaluator, Op, Term, Terms};
+
+/// How many terms are evaluated for one generation of samples, and how large a failure may be to be explained at all.
+const EVALUATIONS: usize = 1 << 20;
+const MAX_TERMS: usize = 1 << 18;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// A signal of the implementation that says more than the inputs do, such as a processor's hazard.
+    Inside,
+    Input,
+    /// Initial contents, and what else is left open.
+    State,
+    Earlier,
+    Later,
+}
+
+#[derive(Clone)]
+pub struct Signal {
+    /// In formulas.
+    pub name: String,
+    pub word: Word,
+    pub origin: Origin,
+    /// The operation that gives it.
+    pub label: Label,
+}
+
+impl Signal {
+    pub fn new(name: String, word: Word, origin: Origin) -> Self {
+        Self { name, word, origin, label: Label::default() }
+    }
+}
+
+/// What is claimed of one output.
+#[derive(Clone)]
+pub struct Goal {
+    pub name: String,
+    pub claims: Vec<Claim>,
+}
+
+/// One value of a row of cases.
+#[derive(Clone)]
+pub struct Column {
+    pub name: String,
+    pub port_type: crate::circuit::PortType,
+    /// An input keeps its value in all the samples that matter.
+    pub variables: Vec<Term>,
+}
+
+#[derive(Clone, Default)]
+pub struct Problem {
+    pub terms: Terms,
+    pub goals: Vec<Goal>,
+    pub signals: Vec<Signal>,
+    /// The bit that is 1 for the inputs that can occur, if not all can.
+    pub domain: Option<Term>,
+    /// A counterexample.
+    pub seed: Assignment,
+    /// Which part of the check the goals are, unless they are all of it. Whatever breaks them fails the check.
+    pub part: Option<String>,
+    /// Empty where a row of numbers cannot give an input.
+    pub columns: Vec<Column>,
+}
+
+impl std::fmt::Debug for Problem {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Problem").finish_non_exhaustive()
+    }
+}
+
+/// Judges by simulation and by the prover.
+pub(super) struct Failures<'a> {
+    pub problem: &'a Problem,
+    /// One of these is broken exactly where an input fails.
+    pub claims: Vec<Claim>,
+    pub effort: Effort,
+    /// Set once a question was too hard, since the next is seldom easier.
+    pub has_timed_out: [Cell<bool>; 2],
+}
+
+impl Judge for Failures<'_> {
+    fn labels(&self, space: &Space, points: &[Point]) -> Vec<Option<bool>> {
+        let columns = space.evaluate(&[self.problem.domain(), any_violation(space.t, &self.claims)], points);
+        columns[0].iter().zip(&columns[1]).map(|(&counts, &fails)| (counts == 1).then_some(fails == 1)).collect()
+    }
+
+    fn find(&self, space: &Space, fails: bool, _: &Formula, term: Term) -> Found {
+        let (t, has_timed_out) = (space.t, &self.has_timed_out[usize::from(fails)]);
+        let when = t.and(term, self.problem.domain());
+        let claims = match fails {
+            true => self.claims.iter().map(|claim| Claim { when: t.and(claim.when, when), ..*claim }).collect(),
+            false => vec![Claim { before: any_violation(t, &self.claims), after: t.truth(true), when }],
+        };
+        let limit = self.effort.left() / if has_timed_out.get() { 8 } else { 2 };
+        match Prover::new(Engine::Auto, limit).prove_cases(t, &claims) {
+            Outcome::Proved => Found::Nothing,
+            Outcome::Refuted { assignment, .. } => Found::Point(space.point(&assignment)),
+            Outcome::Unknown(_) => {
+                has_timed_out.set(true);
+                Found::Unknown
+            }
+        }
+    }
+}
+
+impl<'a> Failures<'a> {
+    pub fn new(problem: &'a Problem, claims: Vec<Claim>, effort: Effort) -> Self {
+        Self { problem, claims, effort, has_timed_out: Default::default() }
+    }
+
+    pub fn learner(&self, mut signals: Vec<Named>) -> Learner<'_> {
+        let t = &self.problem.terms;
+        signals.truncate(self.effort.signals);
+        let fails = any_violation(t, &self.claims);
+        let roots = signals.iter().map(|signal| signal.word.term).chain([fails, self.problem.domain()]).collect_vec();
+        let population = (EVALUATIONS / t.cone(roots.iter().copied()).len()).clamp(32, 384);
+        Learner::new(Space::new(t, &roots, None), Vocabulary::new(t, signals, fails), self, self.effort, population)
+    }
+}
+
+impl Problem {
+    pub(super) fn domain(&self) -> Term {
+        self.domain.unwrap_or(self.terms.truth(true))
+    }
+
+    pub(super) fn claims(&self) -> Vec<Claim> {
+        self.goals.iter().flat_map(|goal| &goal.claims).copied().collect()
+    }
+
+    pub(super) fn inputs(&self) -> Vec<(&str, Term)> {
+        let inputs = self.signals.iter().filter(|signal| self.terms.is_variable(signal.word.term));
+        inputs.sorted_by_key(|signal| signal.origin).map(|signal| (&*signal.name, signal.word.term)).collect()
+    }
+
+    /// The same problem, in which a configured PE is the operation that it performs, and each reason for poison is a
+    /// claim of its own.
+    pub(super) fn prepared(mut self) -> Self {
+        let (t, domain) = (&self.terms, self.domain());
+        let mut simple =
+            prover::rewrite_apart(t, self.signals.iter().map(|signal| signal.word.term).collect_vec().into_iter());
+        let named: rustc_hash::FxHashSet<Term> = self.signals.iter().map(|signal| signal.word.term).collect();
+        self.signals.iter_mut().for_each(|Signal { word, .. }| word.term = simple(word.term));
+        for goal in &mut self.goals {
+            let mut pending = goal
+                .claims
+                .drain(..)
+                .rev()
+                .map(|claim| Claim { when: t.and(claim.when, domain), ..claim })
+                .collect_vec();
+            while let Some(claim @ Claim { before, after, when }) = pending.pop() {
+                let is_divisible =
+                    before == t.truth(false) && !named.contains(&after) && goal.claims.len() + pending.len() < 256;
+                match (t.op(after), t.node(after).operands()) {
+                    (Op::Or, parts) if is_divisible => {
+                        pending.extend(parts.iter().map(|&after| Claim { after, ..claim }))
+                    }
+                    (Op::Ite, &[condition, then, otherwise]) if is_divisible => {
+                        pending.extend([(condition, then), (t.not(condition), otherwise)].map(|(arm, after)| Claim {
+                            before,
+                            after,
+                            when: t.and(when, arm),
+                        }))
+                    }
+                    _ if before == after => {}
+                    _ => goal.claims.push(Claim { before: simple(before), after: simple(after), when: simple(when) }),
+                }
+            }
+        }
+        drop(simple);
+        self
+    }
+
+    fn broken_goal(&self, failure: &Assignment) -> Option<&Goal> {
+        let violations = self.goals.iter().map(|goal| any_violation(&self.terms, &goal.claims)).collect_vec();
+        let values = Evaluator::once(&self.terms, violations.iter().copied(), failure);
+        self.goals.iter().zip(violations).find(|&(_, violation)| values.words(violation) == [1]).map(|own| own.0)
+    }
+
+    /// `None` if the failure is too large, or its counterexample cannot be had again.
+    pub fn explain(&self, options: &Options) -> Option<Explanation> {
+        let effort = options.effort();
+        let size = self.terms.cone([any_violation(&self.terms, &self.claims())]).len();
+        if size <= MAX_TERMS / 16 {
+            return self.clone().prepared().explain_prepared(effort);
+        }
+        let goal = self.broken_goal(&self.seed)?;
+        let part = Some(goal.name.clone());
+        let is_small = self.terms.cone([any_violation(&self.terms, &goal.claims)]).len() <= MAX_TERMS;
+        is_small
+            .then(|| Self { goals: vec![goal.clone()], part, ..self.clone() }.prepared().explain_prepared(effort))?
+    }
+
+    fn explain_prepared(&self, effort: Effort) -> Option<Explanation> {
+        let (t, namesakes, all) = (&self.terms, causes::namesakes(self), self.claims());
+        let rest = |known: Term| {
+            let claims = all.iter().map(|claim| Claim { when: t.and(claim.when, t.not(known)), ..*claim });
+            Prover::new(Engine::Auto, effort.left()).prove(t, &claims.collect_vec())
+        };
+        let mut seed = match self.broken_goal(&self.seed).map_or_else(|| Err(rest(t.truth(false))), Ok) {
+            Ok(_) => self.seed.clone(),
+            Err(Outcome::Refuted { assignment, .. }) => assignment,
+            Err(_) => return None,
+        };
+        // Output by output, for as long as each is explained exactly.
+        let (mut first, mut formulas, mut signals, mut known) = (None, Vec::new(), Vec::new(), t.truth(false));
+        for _ in 0..effort.conjunctions {
+            let goal = self.broken_goal(&seed)?;
+            let causes = Causes::new(self, &goal.claims, &namesakes, effort.deadline - effort.left() / 2);
+            let judge = Failures::new(self, goal.claims.clone(), effort);
+            let mut learner =
+                judge.learner(causes.vocabulary(causes.of(&seed, |_| true), any_violation(t, &goal.claims)));
+            let learnt = learner.explain(&learner.space.point(&seed));
+            let first = first.get_or_insert_with(|| Explanation {
+                exact_for: learnt
+                    .is_exact()
+                    .then(|| self.part.clone().filter(|_| self.goals.len() == 1).unwrap_or(goal.name.clone())),
+                ..learner.explanation(&Learnt { is_necessary: false, ..learnt.clone() }, &self.inputs())
+            });
+            if !learnt.is_exact() {
+                break;
+            }
+            known = t.or(known, learner.term(&learnt.formula));
+            formulas.push(learnt.formula);
+            signals.append(&mut learner.vocabulary.signals);
+            match if self.goals.len() == 1 { Outcome::Proved } else { rest(known) } {
+                Outcome::Refuted { assignment, .. } => seed = assignment,
+                Outcome::Unknown(_) => break,
+                Outcome::Proved => {
+                    learner.vocabulary.signals = signals;
+                    let whole = Learnt {
+                        formula: Formula::any(formulas),
+                        is_sufficient: true,
+                        is_necessary: self.part.is_none(),
+                    };
+                    *first =
+                        Explanation { exact_for: self.part.clone(), ..learner.explanation(&whole, &self.inputs()) };
+                    break;
+                }
+            }
+        }
+        first
+    }
+}

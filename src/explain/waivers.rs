@@ -1,0 +1,107 @@
+//! Formulas for behaviour that a specification leaves open.
+
+use std::sync::Mutex;
+
+use itertools::Itertools;
+
+use super::formula::Formula;
+use super::meaning::{Scope, Word};
+use super::parse::Parser;
+use crate::error::{Error, Place, Result};
+use crate::prover::{Claim, Outcome, Prover};
+use crate::term::{Term, Terms};
+use crate::text::Text;
+
+const MAX_WAIVERS: usize = 10_000;
+
+struct Waiver {
+    /// Without one, it is for every kernel that has its names.
+    kernel: Option<String>,
+    formula: Formula,
+    place: Place,
+    /// `Ok` once it has had a meaning, and until then the last reason why it had none.
+    usage: Mutex<std::result::Result<(), String>>,
+}
+
+#[derive(Default)]
+pub struct Waivers(Vec<Waiver>);
+
+/// The waivers of one question.
+pub struct Waived {
+    /// The bit that is 1 where nothing is asked.
+    pub when: Term,
+    pub formulas: Vec<String>,
+    place: Place,
+}
+
+impl Waivers {
+    pub fn parse(text: &Text) -> Result<Self> {
+        let waiver = |line: &str| {
+            let (mut parser, mut prefix) = (Parser::new(text, line), Parser::new(text, line));
+            let place = text.place_of(parser.rest);
+            let kernel = prefix.name().ok().filter(|_| prefix.takes(":"));
+            let formula = if kernel.is_some() { prefix.formula() } else { parser.formula() }?;
+            let reason =
+                kernel.as_ref().map_or("no check compares values here".into(), |name| format!("{name} is not checked"));
+            let kernel = kernel.map(|name| name.strip_prefix('@').unwrap_or(&name).into());
+            Ok(Waiver { kernel, formula, place, usage: Mutex::new(Err(reason)) })
+        };
+        let lines = text.contents().split(['\n', '\r']).filter(|line| !Parser::new(text, line).is_at_end());
+        match lines.clone().nth(MAX_WAIVERS) {
+            Some(line) => Err(Error::bad_input(&text.place_of(line), format!("the limit is {MAX_WAIVERS} waivers"))),
+            None => lines.map(waiver).try_collect().map(Self),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Those that have a meaning among the signals of `kernel`. A name may have a `%` too many or too few.
+    pub fn of(&self, kernel: &str, t: &Terms, signal: &dyn Fn(&str) -> Option<Word>) -> Waived {
+        let look_up = |name: &str| {
+            signal(name).or_else(|| signal(&name.strip_prefix('%').map_or(format!("%{name}"), String::from)))
+        };
+        let mut waived = Waived { when: t.truth(false), formulas: Vec::new(), place: Place::default() };
+        for waiver in self.0.iter().filter(|waiver| waiver.kernel.as_ref().is_none_or(|own| own == kernel)) {
+            let mut usage = waiver.usage.lock().expect("no holder panics");
+            match (Scope { t, look_up: &look_up }).bit(&waiver.formula) {
+                Ok(bit) => {
+                    (*usage, waived.when, waived.place) = (Ok(()), t.or(waived.when, bit), waiver.place.clone());
+                    waived.formulas.push(waiver.formula.to_string());
+                }
+                Err(reason) if usage.is_err() => *usage = Err(format!("in @{kernel}, {reason}")),
+                Err(_) => {}
+            }
+        }
+        waived
+    }
+
+    /// For each waiver that no check has had a meaning for.
+    pub fn unused(&self) -> impl Iterator<Item = Error> {
+        self.0.iter().filter_map(|waiver| {
+            let reason = waiver.usage.lock().expect("no holder panics").clone().err()?;
+            Some(Error::bad_input(&waiver.place, format!("this waiver applies to nothing: {reason}")))
+        })
+    }
+}
+
+impl Waived {
+    /// Fails unless something is shown to be left of the inputs for which the bit `matters` is 1.
+    pub fn require_rest(&self, kernel: &str, t: &Terms, matters: Term, prover: &Prover) -> Result<()> {
+        if self.formulas.is_empty() {
+            return Ok(());
+        }
+        let subject = if self.formulas.len() == 1 { "this waiver covers" } else { "with this one, the waivers cover" };
+        match prover.prove(t, &[Claim { before: self.when, after: t.truth(true), when: matters }]) {
+            Outcome::Refuted { .. } => Ok(()),
+            Outcome::Proved => Err(Error::bad_input(
+                &self.place,
+                format!("{subject} every input for which @{kernel} is defined, so nothing would be checked"),
+            )),
+            Outcome::Unknown(reason) => {
+                Err(Error::unmodelled(&self.place, format!("no input outside the waivers is found: {reason}")))
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The options of explanations and waivers, as the commands and the passes take them.
+
+use std::path::PathBuf;
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::explain::{Options, Waivers};
+use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_core::text::Text;
+
+#[derive(clap::Args, Default)]
+pub struct Explaining {
+    /// Spend up to 20 s on explaining each failure, and not a fraction of a second
+    #[arg(long)]
+    pub explain: bool,
+    /// What a formula loses for each benign sample that it covers, where a failing one gains 1 [default: 8]
+    #[arg(long, short = 'w', value_name = "W")]
+    pub benign_weight: Option<f64>,
+    /// What it loses for each predicate [default: 4]
+    #[arg(long, short = 'p', value_name = "P")]
+    pub predicate_cost: Option<f64>,
+    /// Ask nothing of the inputs that a formula in this file covers
+    #[arg(long, value_name = "FILE")]
+    pub waivers: Option<PathBuf>,
+}
+
+impl Explaining {
+    pub fn options(&self) -> Result<Options> {
+        let usual = Options::default();
+        let weight = |given: Option<f64>, usual: f64, name: &str| {
+            Some(given.unwrap_or(usual))
+                .filter(|weight| (0.0..=1e9).contains(weight))
+                .ok_or_else(|| Error::usage(format!("{name} must be from 0 to 1e9")))
+        };
+        Ok(Options {
+            benign_weight: weight(self.benign_weight, usual.benign_weight, "benign-weight")?,
+            predicate_cost: weight(self.predicate_cost, usual.predicate_cost, "predicate-cost")?,
+            is_thorough: self.explain,
+            waivers: self
+                .waivers
+                .as_deref()
+                .map(|path| Waivers::parse(&Text::read(path)?))
+                .transpose()?
+                .unwrap_or_default(),
+            ..usual
+        })
+    }
+}
+
+/// A waiver that applies to nothing may be why a check failed. Where all are proved, it is only worth a warning.
+pub fn require_used<'a>(options: &Options, mut checks: impl Iterator<Item = &'a Check>) -> Result<()> {
+    let is_proved = checks.all(|check| check.verdict == Verdict::Proved);
+    options.waivers.unused().try_for_each(|unused| is_proved.then(|| eprintln!("warning: {unused}")).ok_or(unused))
+}
