@@ -19,6 +19,7 @@ from . import (
     peers,
     reductions,
     rtl,
+    triage,
     unrolling,
     verdicts,
 )
@@ -31,13 +32,14 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "configure": rtl.run_configure,
     "loops": loops.run,
     "lanes": lanes.run,
+    "triage": triage.run,
     "peers": peers.run,
     "reductions": reductions.run,
     "compile": compilation.run,
     "verdicts": verdicts.run,
     "mutants": mutants.run,
 }
-SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "loops", "lanes", "reductions"}
+SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "loops", "lanes", "reductions", "triage"}
 
 
 def positive(text: str) -> int:

@@ -240,6 +240,16 @@ impl Check {
         if let Some(problem) = self.problem.as_ref().filter(|_| self.verdict == Verdict::Refuted) {
             self.explanation = problem.explain(options).or(self.explanation);
         }
+        // Where the sides part is only guessed until the operations are paired.
+        let start = self.explanation.as_mut().and_then(|explanation| explanation.start.take());
+        if let (Some(start), Some(shown)) = (start, &mut self.counterexample)
+            && shown.cycle == 0
+            && shown.parting.as_ref().is_none_or(|guess| guess.before.is_none())
+        {
+            let places = start.before.iter().chain([&start.after]).map(|signal| &signal.place);
+            self.place = places.rev().find(|place| place.line > 0).cloned().or(self.place);
+            shown.parting = Some(start);
+        }
         self.problem.take_if(|_| !options.keeps_problem);
         self
     }

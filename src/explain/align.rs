@@ -78,8 +78,12 @@ impl<'a> Alignment<'a> {
     /// `root`, with some terms replaced. What both sides have is right, and stays whole unless it is replaced itself.
     fn replaced(&self, root: Term, replacements: impl IntoIterator<Item = (Term, Term)>) -> Term {
         let mut copies: FxHashMap<Term, Term> = replacements.into_iter().collect();
-        let Some(&lowest) = copies.keys().min() else { return root };
-        self.copy(root, lowest, &mut copies)
+        match copies.keys().min() {
+            Some(&lowest) if !copies.contains_key(&root) && self.t.op(root).arity() > 0 => {
+                self.t.rebuild_with(self.t, root, |operand| self.copy(operand, lowest, &mut copies))
+            }
+            _ => copies.get(&root).copied().unwrap_or(root),
+        }
     }
 
     fn copy(&self, term: Term, lowest: Term, copies: &mut FxHashMap<Term, Term>) -> Term {
@@ -119,8 +123,10 @@ impl Aligner<'_> {
             return Some(known);
         }
         // A term that the earlier side has too is right in itself, and only in the wrong place.
-        let is_last = self.result.is_shared(sides[1]) || Instant::now() > self.deadline;
-        let mut below = if is_last || self.result.is_shared(sides[0]) { Vec::new() } else { self.by_structure(sides) };
+        let is_late = Instant::now() > self.deadline;
+        let is_last = is_late || self.result.is_shared(sides[1]);
+        let is_built_alike = self.are_twins(sides) || !is_last && !self.result.is_shared(sides[0]);
+        let mut below = if is_built_alike && !is_late { self.by_structure(sides) } else { Vec::new() };
         let mut children = below.iter().filter_map(|&child| recurse(|| self.pair(child))).collect_vec();
         if !is_last {
             below = self.by_behaviour(sides, &below);
@@ -134,14 +140,20 @@ impl Aligner<'_> {
         Some(self.result.pairs.len() - 1)
     }
 
+    fn are_twins(&self, sides: Sides) -> bool {
+        self.namesakes.contains(&sides) && self.result.t.op(sides[0]) == self.result.t.op(sides[1])
+    }
+
     fn by_structure(&mut self, sides: Sides) -> Vec<Sides> {
         let (t, (_, mut children)) = (self.result.t, self.best_step(sides, HORIZON));
         children.retain(|child| child[0] != child[1]);
         let is_only_difference = children.len() == 1 && t.op(sides[0]) == t.op(sides[1]);
         children.retain(|&child| {
             let (fixed, broken) = self.effect_of_mending(sides, child);
-            let is_alike = is_only_difference || self.share(child) >= 0.4 || self.agreement(child) > 0.5;
-            !child.iter().all(|&term| t.op(term).arity() == 0) && broken <= fixed + LANES / 32 && is_alike
+            let is_named = self.namesakes.contains(&child);
+            let is_alike = is_only_difference || is_named || self.share(child) >= 0.4 || self.agreement(child) > 0.5;
+            let is_harmless = broken <= fixed + LANES / 32 || is_named && self.are_twins(sides);
+            !child.iter().all(|&term| t.op(term).arity() == 0) && is_harmless && is_alike
         });
         children.into_iter().unique_by(|child| child[1]).collect()
     }
@@ -281,12 +293,14 @@ impl Aligner<'_> {
             let total = own - disorder + children.iter().map(|&child| self.likeness(child, below)).sum::<f64>();
             best = if total > best.0 { (total, children) } else { best };
         }
+        // Between equal operations, a skip must not win only by seeing one level further.
+        let beyond = Horizon { depth: horizon.depth - u8::from(nodes[0].op == nodes[1].op), ..horizon };
         for side in (0..2).filter(|_| horizon.skips > 0) {
             for &operand in nodes[side].operands().iter().skip(usize::from(nodes[side].op == Op::Ite)) {
                 let mut child = sides;
                 child[side] = operand;
                 let total = if fits(&child) {
-                    self.likeness(child, Horizon { skips: horizon.skips - 1, ..horizon }) - 1.5
+                    self.likeness(child, Horizon { skips: horizon.skips - 1, ..beyond }) - 1.5
                 } else {
                     0.0
                 };

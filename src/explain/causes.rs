@@ -11,6 +11,7 @@ use super::predicates::Named;
 use super::problem::{Origin, Problem, Signal};
 use crate::circuit::Label;
 use crate::prover::{Claim, any_violation};
+use crate::report::{Observation, Parting};
 use crate::term::{Assignment, Evaluator, Op, Term};
 
 /// One operation of the later side. In a loop or a vector it has many pairs.
@@ -145,6 +146,25 @@ impl<'a> Causes<'a> {
     pub fn fails_alone(&self, cause: usize) -> Term {
         let t = &self.problem.terms;
         t.and(self.differs(cause), any_violation(t, &self.claims_with(|other| other == cause)))
+    }
+
+    /// What the operation should give in this failure, and what it gives.
+    pub fn parting(&self, cause: usize, failure: &Assignment) -> Option<Parting> {
+        let (t, Cause { labels, pairs }) = (&self.problem.terms, &self.all[cause]);
+        let is_result = |term: Term, label: &Label| {
+            self.problem.signals.iter().any(|signal| signal.word.term == term && signal.label.text == label.text)
+        };
+        let labels = [labels[0]?, labels[1]?];
+        pairs.iter().find_map(|&pair| {
+            let sides = self.alignment.pairs[pair].sides;
+            let is_named = (0..2).all(|side| t.node(sides[side]).is_narrow() && is_result(sides[side], labels[side]));
+            let values = is_named.then(|| Evaluator::once(t, sides, failure))?;
+            let [before, after] = [0, 1].map(|side| {
+                let (Label { text, place, tile }, value) = (labels[side].clone(), values.get(sides[side], 0));
+                Observation { signal: text, value: value.bits().to_string(), cycle: 0, tile, place }
+            });
+            (before.value != after.value).then_some(Parting { before: Some(before), after })
+        })
     }
 
     /// The first operation that is enough for this failure, or else the first that goes wrong in it.

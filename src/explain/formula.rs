@@ -135,7 +135,14 @@ impl Formula {
         match self {
             Self::Truth(holds) => holds.to_string(),
             Self::Name(name) if super::parse::is_bare(name) => name.clone(),
-            Self::Name(name) => format!("`{}`", name.escape_debug().to_string().replace('`', "\\`")),
+            Self::Name(name) => {
+                let escape = |letter: char| match letter {
+                    '`' => "\\`".into(),
+                    '\\' | '\n' | '\r' | '\t' => letter.escape_debug().to_string(),
+                    _ => letter.to_string(),
+                };
+                format!("`{}`", name.chars().map(escape).join(""))
+            }
             Self::Number(value) => value.to_string(),
             Self::Pattern(bits) => format!("{bits:#x}"),
             Self::Not(inner) => format!("!{}", inner.spelt(TIGHTEST)),

@@ -250,6 +250,7 @@ impl<'a> Learner<'a> {
             necessary: learnt.is_necessary,
             failure: None,
             exact_for: None,
+            start: None,
         }
     }
 }

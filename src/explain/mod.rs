@@ -110,6 +110,9 @@ pub struct Explanation {
     /// The part of the check for which a sufficient formula is also necessary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exact_for: Option<String>,
+    /// The operation that goes wrong in the counterexample although its operands are right.
+    #[serde(skip)]
+    pub start: Option<crate::report::Parting>,
 }
 
 impl fmt::Display for Explanation {

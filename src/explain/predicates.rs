@@ -61,7 +61,7 @@ impl Vocabulary {
                 && (later < RELATED || is_compared(a, b))
         });
         let related = pairs.flat_map(|[(_, a), (_, b)]| {
-            of_two(t, a, b).into_iter().map(|(formula, extra)| (formula, a.cost.max(b.cost) + extra))
+            of_two(t, a, b).into_iter().map(|(formula, extra)| (formula, a.cost.max(b.cost) + 0.04 + extra))
         });
         alone.chain(related).collect()
     }

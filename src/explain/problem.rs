@@ -138,6 +138,10 @@ impl Problem {
         self.domain.unwrap_or(self.terms.truth(true))
     }
 
+    pub(super) fn holds(&self, bit: Term, point: &Assignment) -> bool {
+        Evaluator::once(&self.terms, [bit], point).words(bit) == [1]
+    }
+
     pub(super) fn claims(&self) -> Vec<Claim> {
         self.goals.iter().flat_map(|goal| &goal.claims).copied().collect()
     }
@@ -211,24 +215,35 @@ impl Problem {
             let claims = all.iter().map(|claim| Claim { when: t.and(claim.when, t.not(known)), ..*claim });
             Prover::new(Engine::Auto, effort.left()).prove(t, &claims.collect_vec())
         };
-        let mut seed = match self.broken_goal(&self.seed).map_or_else(|| Err(rest(t.truth(false))), Ok) {
-            Ok(_) => self.seed.clone(),
-            Err(Outcome::Refuted { assignment, .. }) => assignment,
-            Err(_) => return None,
+        let is_seed_given = self.broken_goal(&self.seed).is_some();
+        let mut seed = match (!is_seed_given).then(|| rest(t.truth(false))) {
+            None => self.seed.clone(),
+            Some(Outcome::Refuted { assignment, .. }) => assignment,
+            Some(_) => return None,
         };
         // Output by output, for as long as each is explained exactly.
         let (mut first, mut formulas, mut signals, mut known) = (None, Vec::new(), Vec::new(), t.truth(false));
         for _ in 0..effort.conjunctions {
             let goal = self.broken_goal(&seed)?;
             let causes = Causes::new(self, &goal.claims, &namesakes, effort.deadline - effort.left() / 2);
-            let judge = Failures::new(self, goal.claims.clone(), effort);
-            let mut learner =
-                judge.learner(causes.vocabulary(causes.of(&seed, |_| true), any_violation(t, &goal.claims)));
-            let learnt = learner.explain(&learner.space.point(&seed));
+            let (cause, fails) = (causes.of(&seed, |_| true), any_violation(t, &goal.claims));
+            let most = Effort { deadline: effort.deadline - effort.left() / 3, ..effort };
+            let judge = Failures::new(self, goal.claims.clone(), most);
+            let mut learner = judge.learner(causes.vocabulary(cause, fails));
+            let mut learnt = learner.explain(&learner.space.point(&seed));
+            // Several bugs together have no short formula, but the one in the counterexample may.
+            let alone = cause.map(|cause| t.and(fails, causes.fails_alone(cause)));
+            if let Some(alone) = alone.filter(|&alone| !learnt.is_sufficient && self.holds(alone, &seed)) {
+                let judge = Failures::new(self, vec![Claim::always(t, t.truth(false), alone)], effort);
+                let mut narrow = judge.learner(learner.vocabulary.signals.clone());
+                let part = narrow.explain(&narrow.space.point(&seed));
+                learnt = if part.is_sufficient { Learnt { is_necessary: false, ..part } } else { learnt };
+            }
             let first = first.get_or_insert_with(|| Explanation {
                 exact_for: learnt
                     .is_exact()
                     .then(|| self.part.clone().filter(|_| self.goals.len() == 1).unwrap_or(goal.name.clone())),
+                start: cause.filter(|_| is_seed_given).and_then(|cause| causes.parting(cause, &seed)),
                 ..learner.explanation(&Learnt { is_necessary: false, ..learnt.clone() }, &self.inputs())
             });
             if !learnt.is_exact() {
@@ -247,8 +262,8 @@ impl Problem {
                         is_sufficient: true,
                         is_necessary: self.part.is_none(),
                     };
-                    *first =
-                        Explanation { exact_for: self.part.clone(), ..learner.explanation(&whole, &self.inputs()) };
+                    let (exact_for, start) = (self.part.clone(), first.start.take());
+                    *first = Explanation { exact_for, start, ..learner.explanation(&whole, &self.inputs()) };
                     break;
                 }
             }

@@ -141,10 +141,6 @@ impl Run<'_> {
         }
     }
 
-    fn holds(&self, bit: Term, point: &Assignment) -> bool {
-        Evaluator::once(&self.problem.terms, [bit], point).words(bit) == [1]
-    }
-
     /// Until the design is proved with all of them mended.
     fn discover(&mut self) -> (Vec<Bug>, Option<String>) {
         let (t, mut bugs) = (&self.problem.terms, Vec::<Bug>::new());
@@ -155,7 +151,7 @@ impl Run<'_> {
             let rest = self.causes.claims_with(is_open);
             // Two slips may make up for each other, and are then no bugs.
             let answer = self.ask(&rest, t.truth(true)).and_then(|found| match found {
-                Some(found) if !self.holds(fails, &found) => self.ask(&rest, fails),
+                Some(found) if !self.problem.holds(fails, &found) => self.ask(&rest, fails),
                 found => Ok(found),
             });
             match answer.map(|found| found.and_then(|found| Some((self.causes.of(&found, is_open)?, found)))) {
@@ -169,7 +165,7 @@ impl Run<'_> {
     fn explain(&self, cause: usize, example: Assignment, is_broad: bool) -> Bug {
         let (t, options) = (&self.problem.terms, self.triage.options);
         let (differs, alone) = (self.causes.differs(cause), self.causes.fails_alone(cause));
-        let is_broad = is_broad || !self.holds(alone, &example);
+        let is_broad = is_broad || !self.problem.holds(alone, &example);
         let fails = if is_broad { differs } else { alone };
         let usual = options.effort();
         let share = usual.left().max(Duration::from_secs_f64(SECONDS_PER_CLASS)).min(self.triage.left() / 4);

@@ -50,7 +50,8 @@ pub fn triage(options: &Options) -> Result<u8> {
             let triage = Triage { options: validator.explaining, prover: validator.prover, deadline, cases: &rows };
             if let Some(problem) = check.problem.take_if(|_| options.block_inputs) {
                 let [bugs, inputs] = triage.count_by_blocking_inputs(*problem);
-                lines.push(format!("{bugs} bugs met by blocking {inputs} inputs"));
+                let counts = json!({ "bugs_met": bugs, "inputs_blocked": inputs });
+                return Ok(counts.as_object().cloned().unwrap_or_default());
             }
             let found = of_check(&triage, check);
             for class in &found.classes {
