@@ -19,6 +19,7 @@ from . import (
     peers,
     reductions,
     rtl,
+    scale,
     triage,
     unrolling,
     verdicts,
@@ -33,13 +34,14 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "loops": loops.run,
     "lanes": lanes.run,
     "triage": triage.run,
+    "scale": scale.run,
     "peers": peers.run,
     "reductions": reductions.run,
     "compile": compilation.run,
     "verdicts": verdicts.run,
     "mutants": mutants.run,
 }
-SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "loops", "lanes", "reductions", "triage"}
+SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "loops", "lanes", "reductions", "triage", "scale"}
 
 
 def positive(text: str) -> int:

@@ -71,7 +71,13 @@ impl Text {
         self.contents[*self.line_starts.get(index)?..].lines().next()
     }
 
+    /// For formats in which nothing would mean the defaults. An empty file is more often the remains of a failed command.
+    pub fn refuse_if_empty(&self) -> Result<()> {
+        if self.contents.trim().is_empty() { Err(Error::bad_input(&self.whole(), "is empty")) } else { Ok(()) }
+    }
+
     pub fn toml<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        self.refuse_if_empty()?;
         toml::from_str(&self.contents).map_err(|error| {
             Error::bad_input(&error.span().map_or(self.whole(), |span| self.place_at(span.start)), error.message())
         })

@@ -15,6 +15,8 @@ pub struct Latencies<'a> {
 
 impl<'a> Latencies<'a> {
     pub fn parse(text: &'a Text) -> Result<Self> {
+        // Entries are read when their kernel is, but a broken file is refused in any case.
+        text.json::<serde_json::Value>(text.contents())?;
         Ok(Self { text, kernels: text.json(text.contents())? })
     }
 

@@ -109,6 +109,14 @@ impl Formula {
         parts.into_iter().reduce(|left, right| Operator::Or.of(left, right)).unwrap_or(Self::Truth(false))
     }
 
+    pub fn conjuncts(&self) -> Vec<Self> {
+        match self {
+            Self::Binary(Operator::And, sides) => sides.iter().flat_map(Self::conjuncts).collect(),
+            Self::Truth(true) => Vec::new(),
+            only => vec![only.clone()],
+        }
+    }
+
     pub fn negated(self) -> Self {
         match self {
             Self::Truth(holds) => Self::Truth(!holds),

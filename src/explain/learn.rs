@@ -12,6 +12,8 @@ use super::{Certainty, Effort, Explanation};
 use crate::term::{Term, smtlib};
 
 const GENERATIONS: usize = 4;
+/// In separation. A predicate that is not proved, and gains less than this, only fits the samples.
+const LEAST_GAIN: f64 = 0.05;
 
 pub enum Found {
     /// It is proved that there is none.
@@ -189,23 +191,49 @@ impl<'a> Learner<'a> {
                 break;
             }
         }
-        let formula = likely.expect("there is a round");
+        let formula = self.without_noise(&likely.expect("there is a round"));
         sufficient.unwrap_or((Learnt { formula, is_sufficient: false, is_necessary: false }, None))
+    }
+
+    fn without_noise(&self, formula: &Formula) -> Formula {
+        let mut kept = formula.conjuncts();
+        for position in (0..kept.len()).rev() {
+            let (with, predicate) = (self.separation(&Formula::all(kept.clone())), kept.remove(position));
+            if with - self.separation(&Formula::all(kept.clone())) >= LEAST_GAIN {
+                kept.insert(position, predicate);
+            }
+        }
+        Formula::all(kept)
+    }
+
+    /// `conjunctions` cover every failure, and a later one may have made an earlier one needless.
+    fn without_redundancy(&self, mut conjunctions: Vec<Formula>) -> Formula {
+        for position in (0..conjunctions.len() - 1).rev() {
+            let conjunction = conjunctions.remove(position);
+            if !self.is_necessary(&Formula::any(conjunctions.clone())) {
+                conjunctions.insert(position, conjunction);
+            }
+        }
+        Formula::any(conjunctions)
+    }
+
+    fn is_necessary(&self, formula: &Formula) -> bool {
+        matches!(self.find(true, &formula.clone().negated()), Found::Nothing)
     }
 
     /// Sufficient conjunctions until they are exact. If they never are, the first says most for its length.
     pub fn explain(&mut self, seed: &Point) -> Learnt {
         self.explore(seed);
         let (first, mut missed) = self.conjunction(seed, &Formula::Truth(false));
-        let mut known = first.formula.clone();
+        let mut known = vec![first.formula.clone()];
         for _ in 1..self.effort.conjunctions {
             let Some(seed) = missed.filter(|_| !self.effort.is_spent()) else { break };
             self.explore(&seed);
             let next;
-            (next, missed) = self.conjunction(&seed, &known);
-            known = Formula::any([known, next.formula.clone()]);
+            (next, missed) = self.conjunction(&seed, &Formula::any(known.clone()));
+            known.push(next.formula.clone());
             if next.is_exact() {
-                return Learnt { formula: known, ..next };
+                return Learnt { formula: self.without_redundancy(known), ..next };
             }
         }
         first
@@ -220,7 +248,11 @@ impl<'a> Learner<'a> {
                 break;
             }
             match self.find(true, &formula.clone().negated()) {
-                Found::Unknown => break,
+                Found::Unknown => {
+                    let easy = formula.conjuncts().into_iter().filter(|predicate| self.is_necessary(predicate));
+                    let part = || Learnt { formula: Formula::all(easy), is_sufficient: false, is_necessary: true };
+                    return proved.or_else(|| Some(part()));
+                }
                 Found::Point(missed) => self.feed_back(missed, true, round),
                 Found::Nothing => {
                     let answer = self.find(false, &formula);

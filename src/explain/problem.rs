@@ -1,6 +1,7 @@
 //! A refuted check as terms with names, and its explanation.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use itertools::Itertools;
 
@@ -18,6 +19,8 @@ use crate::term::{Assignment, Evaluator, Op, Term, Terms};
 /// How many terms are evaluated for one generation of samples, and how large a failure may be to be explained at all.
 const EVALUATIONS: usize = 1 << 20;
 const MAX_TERMS: usize = 1 << 18;
+/// An easy question is still answered after hard ones have taken all the time.
+const LEAST_TIME: Duration = Duration::from_millis(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
@@ -106,7 +109,7 @@ impl Judge for Failures<'_> {
             true => self.claims.iter().map(|claim| Claim { when: t.and(claim.when, when), ..*claim }).collect(),
             false => vec![Claim { before: any_violation(t, &self.claims), after: t.truth(true), when }],
         };
-        let limit = self.effort.left() / if has_timed_out.get() { 8 } else { 2 };
+        let limit = (self.effort.left() / if has_timed_out.get() { 8 } else { 2 }).max(LEAST_TIME);
         match Prover::new(Engine::Auto, limit).prove_cases(t, &claims) {
             Outcome::Proved => Found::Nothing,
             Outcome::Refuted { assignment, .. } => Found::Point(space.point(&assignment)),

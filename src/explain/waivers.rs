@@ -36,6 +36,7 @@ pub struct Waived {
 
 impl Waivers {
     pub fn parse(text: &Text) -> Result<Self> {
+        text.refuse_if_empty()?;
         let waiver = |line: &str| {
             let (mut parser, mut prefix) = (Parser::new(text, line), Parser::new(text, line));
             let place = text.place_of(parser.rest);

@@ -30,8 +30,9 @@ pub fn main() -> ExitCode {
         } else {
             Text::read(driver.input.as_ref())?
         };
+        input.refuse_if_empty()?;
         let (_, input) = SESSION.command.get_or_init(|| (defaults, input));
-        let (succeeded, printed) = driver.run(input, driver.validate_each.then_some(each));
+        let (succeeded, printed) = driver.run(input, driver.validate_each.then_some(each))?;
         if driver.output == "-" {
             std::io::stdout().write_all(&printed).map_err(|error| Error::in_file("<stdout>", error))?;
         } else if succeeded {

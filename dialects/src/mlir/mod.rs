@@ -3,6 +3,7 @@
 
 mod affine;
 pub mod isl;
+mod limits;
 pub mod opt;
 mod snapshot;
 
@@ -77,6 +78,7 @@ unsafe fn add_dialects(registry: MlirDialectRegistry) {
 
 /// Parses and verifies. MLIR's first error becomes ours.
 fn parse_in<'c>(context: &'c Context, text: &Text, is_part: bool) -> Result<Module<'c>> {
+    limits::enforce(text)?;
     let first_error = Rc::new(RefCell::new(None));
     let recorded = first_error.clone();
     let handler = context.attach_diagnostic_handler(move |diagnostic| {

@@ -250,11 +250,12 @@ impl Driver {
     }
 
     /// Runs the pipeline, inside the pass `each` if there is one. Gives success, and what was printed.
-    pub fn run(&self, text: &Text, each: Option<&'static Registered>) -> (bool, Vec<u8>) {
+    pub fn run(&self, text: &Text, each: Option<&'static Registered>) -> Result<(bool, Vec<u8>)> {
+        super::limits::enforce(text)?;
         let each = each.map_or(std::ptr::null(), |registered| std::ptr::from_ref(registered).cast());
         let (name, contents, mut printed) = (borrowed(text.name()), borrowed(text.contents()), Vec::new());
         // SAFETY: everything outlives the call.
         let done = unsafe { cgra_tv_run_opt(self.registry.to_raw(), name, contents, each, append, &mut printed) };
-        (done, printed)
+        Ok((done, printed))
     }
 }

@@ -31,6 +31,7 @@ pub use interface::{Argument, Choice, Interface, SIZE_BITS};
 pub use library::Library;
 pub use memref::is_table;
 pub use sort::{Layout, Scalar, Sort, positions};
+pub(crate) use sort::{MAX_LANES, MAX_WIDTH};
 pub use value::{Buffer, Cell, Contents, Guard, Value, View, defined, either};
 
 pub trait Machine {

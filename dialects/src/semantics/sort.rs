@@ -8,8 +8,8 @@ use cgra_tv_core::term::Bits;
 
 use crate::ir::Type;
 
-const MAX_WIDTH: u32 = 1 << 16;
-const MAX_LANES: usize = 1 << 16;
+pub(crate) const MAX_WIDTH: u32 = 1 << 16;
+pub(crate) const MAX_LANES: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {

@@ -1,0 +1,1 @@
+"""Gives every command damaged files of every format that it reads."""
