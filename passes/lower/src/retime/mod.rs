@@ -1,6 +1,7 @@
 //! Switches track registers on to shorten the clock period. Each node gets a lag, in cycles, such that every
 //! branch stays balanced; ports and controllers move by theirs, and delay lines take up what is left.
 
+mod lags;
 mod timing;
 
 use cgra_tv_core::affine::Int;
@@ -12,16 +13,7 @@ use itertools::Itertools;
 
 pub use timing::clock_period;
 
-/// Lags that still rise after this many rounds are taken never to settle.
-const MAX_ROUNDS: usize = 150;
-
-/// The lag `later` is at least the lag `earlier` plus `by`.
-#[derive(Clone, Copy)]
-struct Bound {
-    later: usize,
-    earlier: usize,
-    by: i32,
-}
+use lags::{Bound, solve};
 
 /// Each node has two lags: that of its result, and that at which it takes its operands.
 fn result(node: usize) -> usize {
@@ -96,26 +88,6 @@ fn cuts(design: &Design, architecture: &Architecture, budget: u64) -> Option<Vec
         }
     }
     Some(bounds)
-}
-
-/// The least lags that are not negative.
-fn solve(bounds: &[Bound], count: usize) -> Option<Vec<i32>> {
-    let forwards = bounds
-        .iter()
-        .sorted_by_key(|bound| (bound.earlier > bound.later, bound.later / 2, bound.later % 2 == 0))
-        .collect_vec();
-    let mut lags = vec![0; count];
-    for _ in 0..MAX_ROUNDS {
-        let mut has_risen = false;
-        for &&Bound { later, earlier, by } in forwards.iter().chain(forwards.iter().rev()) {
-            has_risen |= lags[later] < lags[earlier] + by;
-            lags[later] = lags[later].max(lags[earlier] + by);
-        }
-        if !has_risen {
-            return Some(lags);
-        }
-    }
-    None
 }
 
 /// `None` if a port or a controller would move past the last cycle.
