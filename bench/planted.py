@@ -157,6 +157,7 @@ def write_cases(path: Path, cases: Sequence[tuple[list[int], str]]) -> None:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
     for kernel in (PIXEL, ALU):
         kernel.write(folder)
     write_cases(folder / "cases.npy", failing_cases(int(sys.argv[2]), 1))

@@ -7,7 +7,7 @@ use melior::ir::attribute::AttributeLike;
 use melior::ir::operation::OperationLike;
 use melior::ir::{BlockLike, BlockRef, Location, OperationRef, RegionLike, TypeLike, ValueLike};
 use mlir_sys as sys;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::owned;
 use crate::ir::{Attribute, Block, Op, Origin, Type, Value};
@@ -131,14 +131,17 @@ impl Snapshot<'_> {
 
     fn block(&mut self, region: usize, block: BlockRef) -> Block {
         let outer = std::mem::take(&mut self.printed);
-        let mut arguments = Vec::new();
+        let (mut arguments, mut taken) = (Vec::new(), FxHashSet::default());
         for argument in (0..block.argument_count()).filter_map(|position| block.argument(position).ok()) {
             // SAFETY: the value is live.
-            let place = origin(unsafe { Location::from_raw(sys::mlirValueGetLocation(argument.to_raw())) }).place;
+            let Origin { name, place } =
+                origin(unsafe { Location::from_raw(sys::mlirValueGetLocation(argument.to_raw())) });
             let written =
                 self.around(&place).filter(|(_, rest)| rest.starts_with('%')).map(|(_, rest)| value_name(rest));
-            let name = written.unwrap_or_else(|| format!("%arg{}", arguments.len()));
-            arguments.push((self.value(argument.into()), Origin { name: Some(name[1..].into()), place }));
+            let is_new = |name: &String| !name.is_empty() && taken.insert(name.clone());
+            let name = written.map(|name| name[1..].into()).into_iter().chain(name).find(is_new);
+            let name = name.unwrap_or_else(|| format!("arg{}", arguments.len()));
+            arguments.push((self.value(argument.into()), Origin { name: Some(name), place }));
         }
         let operations = std::iter::successors(block.first_operation(), |operation| operation.next_in_block());
         let ops = operations.map(|operation| self.operation(operation)).collect();

@@ -6,12 +6,13 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, RwLock};
 use std::{fs, io};
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::text::Text;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 pub const PREVIOUS: &str = "previous";
@@ -20,6 +21,9 @@ const REPORT: &str = "report.json";
 const BITSTREAM_FILES: [&str; 2] = ["design.bs", "design.io.json"];
 const STAGE_FILES: [&str; 7] =
     ["dataflow.mlir", "mapped.mlir", "pipelined.mlir", "scheduled.mlir", "memory.mlir", "routed.mlir", "retimed.mlir"];
+
+/// Held while files are written or moved. A signal waits for it, and then nothing more is written.
+static BUSY: RwLock<()> = RwLock::new(());
 
 pub struct Staging {
     /// As the user spelt it.
@@ -65,6 +69,22 @@ fn with_parent(file: PathBuf) -> io::Result<PathBuf> {
     file.parent().map_or(Ok(()), fs::create_dir_all).map(|()| file)
 }
 
+/// Where a file is until it is published. A process that is killed leaves no `design.bs` that it has not proved.
+fn unfinished(file: &Path) -> PathBuf {
+    file.with_added_extension("unfinished")
+}
+
+fn remove_when_interrupted(folder: PathBuf) -> io::Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    std::thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        let _busy = BUSY.write();
+        let _ = fs::remove_dir_all(folder);
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    });
+    Ok(())
+}
+
 impl Staging {
     pub fn new(given: &Path, source: &Path) -> Result<Self> {
         let staging = Self::prepare(given).map_err(|error| Error::in_file(given, error))?;
@@ -92,13 +112,14 @@ impl Staging {
             // A mount point, or a folder whose parent is not ours to write to.
             _ => (builder.tempdir_in(&target)?, true),
         };
+        remove_when_interrupted(folder.path().into())?;
         Ok(Self { given: given.into(), target, folder, old, written: Mutex::default(), is_shared })
     }
 
     /// Writes a file, and reads it back under the name that it will have.
     pub fn write(&self, file: &Path, contents: &str) -> Result<Text> {
-        let name = self.given.join(file);
-        let written = with_parent(self.folder.path().join(file))
+        let (name, _busy) = (self.given.join(file), BUSY.read());
+        let written = with_parent(self.folder.path().join(unfinished(file)))
             .and_then(|path| fs::write(&path, contents).and_then(|()| fs::File::open(path)));
         self.written.lock().expect("no holder panics").insert(file.into());
         Text::read_from(&name.to_string_lossy(), written.map_err(|error| Error::in_file(&name, error))?)
@@ -108,15 +129,21 @@ impl Staging {
     pub fn publish(self, mut report: serde_json::Value, has_passed: bool) -> Result<()> {
         let failure = |error| Error::in_file(&self.given, error);
         let mut files = std::mem::take(&mut *self.written.lock().expect("no holder panics"));
+        let (path, own) =
+            (|file: &Path| self.folder.path().join(file), |file: &Path| self.folder.path().join(unfinished(file)));
+        files
+            .extract_if(.., |file| !has_passed && is_among(file, &BITSTREAM_FILES))
+            .try_for_each(|file| fs::remove_file(own(&file)))
+            .map_err(failure)?;
+        let new = files.clone();
         if !has_passed {
-            files
-                .extract_if(.., |file| is_among(file, &BITSTREAM_FILES))
-                .try_for_each(|file| fs::remove_file(self.folder.path().join(file)))
-                .map_err(failure)?;
             files.extend(self.keep_previous().map_err(failure)?);
         }
         report["files"] = serde_json::json!(files);
         self.write(Path::new(REPORT), &format!("{report:#}\n"))?;
+        let _busy = BUSY.read();
+        let finish = |file: &Path| fs::rename(own(file), path(file));
+        new.iter().map(PathBuf::as_path).chain([Path::new(REPORT)]).try_for_each(finish).map_err(failure)?;
         let exchange = || Ok(renameat_with(CWD, self.folder.path(), CWD, &self.target, RenameFlags::EXCHANGE)?);
         let published = match self.target.exists() {
             false => with_parent(self.target.clone()).and_then(|target| fs::rename(self.folder.path(), target)),
