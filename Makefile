@@ -3,7 +3,7 @@ PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-
 	libclang-common-22-dev libzstd-dev libz3-dev pkg-config yosys
 VENV := target/venv
 
-.PHONY: demo setup build test lint unit lit bench faults fuzz
+.PHONY: demo setup build test lint unit lit bench faults fuzz manual
 
 demo: build
 	target/release/cgra-tv compile examples/harris.mlir -o out/harris
@@ -39,6 +39,10 @@ bench: build $(VENV)/bench
 faults: build
 	@sh scripts/setup.sh iverilog
 	python3 -B -m bench.faults $(FAULTS)
+
+manual: build
+	@sh scripts/setup.sh iverilog
+	python3 -B -m bench.manual
 
 fuzz: build
 	python3 -B -m bench.formats $(FUZZ)

@@ -204,11 +204,9 @@ impl Run<'_> {
         loop {
             self.rounds += 1;
             let outside = t.not(t.any(bugs.iter().map(|bug| bug.covers)));
-            let failure = match self
-                .is_blocked_stepwise(bugs, outside)
-                .then_some(Ok(None))
-                .unwrap_or_else(|| self.ask(self.claims, outside))
-            {
+            let answer =
+                if self.is_blocked_stepwise(bugs, outside) { Ok(None) } else { self.ask(self.claims, outside) };
+            let failure = match answer {
                 Ok(Some(failure)) => failure,
                 ending => return ending.err(),
             };
