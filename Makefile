@@ -25,11 +25,12 @@ lint: setup $(VENV)/lint
 	$(VENV)/bin/mypy
 
 unit: setup
+	@sh scripts/setup.sh cvc5 berkeley-abc
 	cargo test --profile quick --locked
 
 lit: setup
 	cargo build --profile quick --locked --lib --bins --examples
-	@sh scripts/setup.sh iverilog verilator
+	@sh scripts/setup.sh iverilog verilator cvc5 berkeley-abc
 	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar --param tools=$(CURDIR)/target/quick test-mlir
 
 bench: build $(VENV)/bench

@@ -81,6 +81,23 @@ pub struct Check {
     /// What the verdict relies on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Whether one back end proves what another refutes. The verdict is then unknown.
+    #[serde(skip_serializing_if = "std::ops::Not::not", rename = "disagreement")]
+    pub is_disputed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backends: Vec<BackendResult>,
+}
+
+/// What one back end made of a check by itself.
+#[derive(Clone, Debug, Serialize)]
+pub struct BackendResult {
+    pub name: String,
+    pub verdict: Verdict,
+    pub seconds: f64,
+    /// With none, the sides were the same as they were built, and the back end had no part in the verdict.
+    pub questions: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -174,6 +191,8 @@ impl Check {
         let (stage, name, seconds, place, evidence, counterexample, incident, waveform, inferred_latencies, notes) =
             Default::default();
         Self {
+            is_disputed: false,
+            backends: Vec::new(),
             explanation: None,
             problem: None,
             waivers: Vec::new(),
@@ -332,8 +351,11 @@ pub fn overall(checks: &[Check]) -> Verdict {
     checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Unknown)
 }
 
-/// That of the worst verdict that the user does not accept.
+/// That of the worst verdict that the user does not accept, or of an error if back ends disagree.
 pub fn exit_status(checks: &[Check]) -> u8 {
+    if checks.iter().any(|check| check.is_disputed) {
+        return 2;
+    }
     let verdicts = checks.iter().map(|check| if check.accepted { Verdict::Proved } else { check.verdict });
     verdicts.max().unwrap_or(Verdict::Unknown).exit_status()
 }

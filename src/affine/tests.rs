@@ -74,6 +74,24 @@ fn the_least_point_is_found_by_both_engines() {
 }
 
 #[test]
+fn a_system_as_words_has_the_same_points() {
+    use crate::term::{Bits, Evaluator, Value};
+    for seed in 0..400 {
+        let random = &mut Pcg64::seed_from_u64(seed);
+        let (spans, points) = random_nest(random);
+        let system = System { spans, constraints: vec![random_expr(random, &points, 4).0] };
+        let words = crate::prover::index_words::Words::new(&system);
+        let (t, offsets) = (&words.terms, words.terms.variables([words.formula]));
+        for _ in 0..40 {
+            let any = |&word| (word, Value::Bits(Bits::new(t.width(word), random.random())));
+            let model = offsets.iter().map(any).collect();
+            let holds = Evaluator::once(t, [words.formula], &model).words(words.formula) == [1];
+            assert_eq!(holds, system.contains(&words.point(&model)), "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn an_inverse_finds_exactly_the_values_that_are_reached() {
     let (wanted, outer) = (Expr::indices(1), [Span { low: -150, high: 150 }]);
     let mut inverted = 0;

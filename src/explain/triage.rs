@@ -132,9 +132,7 @@ impl Run<'_> {
         } else if self.triage.left().is_zero() {
             return Err("the budget ran out".into());
         }
-        match Prover::new(self.triage.prover.engine(), self.triage.prover.timeout().min(self.triage.left()))
-            .prove(t, &claims)
-        {
+        match self.triage.prover.within(self.triage.prover.timeout().min(self.triage.left())).prove(t, &claims) {
             Outcome::Proved => Ok(None),
             Outcome::Refuted { assignment, .. } => Ok(Some(assignment)),
             Outcome::Unknown(reason) => Err(reason),

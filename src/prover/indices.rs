@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
-use super::{Engine, Prover, solver};
+use super::backend::{Failure, Kind, Solver};
+use super::solver::{self, Answer};
+use super::{Backend, Prover, cross, index_words, witness};
 use crate::affine::search::{GaveUp, search};
 use crate::affine::{Atom, Expr, Int, Region, System};
 use crate::error::{Error, Place, Result};
@@ -17,16 +19,38 @@ impl Prover {
 
     fn point_near(&self, system: &System, objective: &Expr) -> Result<Option<Vec<Int>>> {
         let unknown = |reason: &str| Error::unmodelled(&Place::default(), reason);
-        let searched = if self.engine == Engine::Auto { search(system, objective) } else { Err(GaveUp) };
-        let ask = |GaveUp| solver::solve_integers(&script(system), system.spans.len(), Instant::now() + self.timeout);
-        match searched.or_else(ask).map_err(|reason| unknown(&reason))? {
-            Some(point) if !system.contains(&point) => Err(unknown("the solver's example did not replay")),
-            Some(point) => Ok(Some(point)),
-            None => {
-                self.record(|| format!("(set-logic ALL)\n{}(check-sat)\n", script(system)));
-                Ok(None)
-            }
+        let answers = self.backends.iter().map(|backend| self.point_with(backend, system, objective));
+        let mut answers: Vec<_> = answers.try_collect().map_err(|reason: String| unknown(&reason))?;
+        if !answers.iter().map(Option::is_some).all_equal() {
+            return Err(unknown(cross::DISAGREE));
+        } else if answers[0].is_none() {
+            self.record(|| format!("(set-logic ALL)\n{}(check-sat)\n", script(system)));
         }
+        Ok(answers.swap_remove(0))
+    }
+
+    fn point_with(
+        &self,
+        backend: &Backend,
+        system: &System,
+        objective: &Expr,
+    ) -> std::result::Result<Option<Vec<Int>>, String> {
+        self.ledger.entries().questions += 1;
+        let deadline = || Instant::now() + self.timeout;
+        let ask_z3 = || solver::solve_integers(&script(system), system.spans.len(), deadline());
+        let point = match &backend.kind {
+            Kind::Auto => search(system, objective).or_else(|GaveUp| ask_z3())?,
+            Kind::Z3 => ask_z3()?,
+            Kind::Outside(solver) => ask(solver, system, deadline()).map_err(|failure| self.ledger.failed(failure))?,
+        };
+        if point.is_none() && !backend.is_built_in() && matches!(search(system, objective), Ok(Some(_))) {
+            return Err(self.ledger.false_proof());
+        } else if point.as_ref().is_none_or(|point| system.contains(point)) {
+            return Ok(point);
+        } else if !backend.is_built_in() {
+            self.ledger.false_example();
+        }
+        Err(witness::NO_REPLAY.into())
     }
 
     /// A point of `system` at which `objective` is least.
@@ -76,6 +100,20 @@ impl Prover {
         let rest =
             parts.into_iter().try_fold(Region(vec![Vec::new()]), |rest, part| self.subtract(domain, rest, part))?;
         rest.parts(domain).iter().map(|part| self.point(part)).flatten_ok().next().transpose()
+    }
+}
+
+/// As integers, or as words if the solver refuses those.
+fn ask(solver: &Solver, system: &System, deadline: Instant) -> std::result::Result<Option<Vec<Int>>, Failure> {
+    match solver.solve_integers(&script(system), system.spans.len(), deadline) {
+        Err(Failure::Fault(_)) => {}
+        answered => return answered,
+    }
+    let words = index_words::Words::new(system);
+    match solver.solve(&words.terms, words.formula, deadline)? {
+        Answer::Never => Ok(None),
+        Answer::Model(model) => Ok(Some(words.point(&model))),
+        Answer::Unknown(reason) => Err(Failure::GaveUp(reason)),
     }
 }
 

@@ -4,9 +4,12 @@
 //! question at least as general as the claim. Simulation merely proposes. Every counterexample is
 //! replayed on the claim as it was given.
 
+mod backend;
+mod cross;
 mod cut;
 mod division;
 mod hunt;
+pub(crate) mod index_words;
 mod indices;
 mod normal;
 mod question;
@@ -18,18 +21,21 @@ mod sweep;
 mod tests;
 mod witness;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::error::{Error, Result};
 use crate::term::{Assignment, Copier, Shape, Term, Terms};
+use backend::Kind;
 use normal::Normaliser;
 use solver::{Answer, Limit};
 use sweep::Sweep;
 
+pub use backend::Backend;
 pub(crate) use rewrite::rewrite_apart;
 pub use simulate::Simulation;
 
@@ -93,13 +99,18 @@ impl Outcome {
     }
 }
 
+/// A clone shares what was learnt and recorded.
+#[derive(Clone)]
 pub struct Prover {
     engine: Engine,
     timeout: Duration,
+    /// At least one.
+    backends: Arc<[Backend]>,
+    ledger: cross::Ledger,
     /// The small questions that were asked, by their shape.
-    answers: Mutex<FxHashMap<(Shape, Claim), question::Decision>>,
+    answers: Arc<Mutex<FxHashMap<(Shape, Claim), question::Decision>>>,
     /// The questions that were asked, as SMT-LIB, if they are wanted.
-    transcript: Option<Mutex<Vec<String>>>,
+    transcript: Option<Arc<Mutex<Vec<String>>>>,
 }
 
 impl Default for Prover {
@@ -113,7 +124,27 @@ impl Prover {
 
     /// `timeout` is for each call of [`Self::prove`].
     pub fn new(engine: Engine, timeout: Duration) -> Self {
-        Self { engine, timeout, answers: Mutex::default(), transcript: None }
+        let (ledger, answers, transcript) = Default::default();
+        Self { engine, timeout, backends: Arc::new([Backend::built_in(engine)]), ledger, answers, transcript }
+    }
+
+    /// With none, the engine's own stays. Each has the whole time limit.
+    pub fn with_backends(self, backends: Vec<Backend>) -> Result<Self> {
+        if let Some(name) = itertools::Itertools::duplicates(backends.iter().map(Backend::name)).next() {
+            return Err(Error::usage(format!("the back end {name:?} is given twice, which would be no cross-check")));
+        } else if self.engine == Engine::Smt && backends.iter().any(|backend| matches!(backend.kind, Kind::Auto)) {
+            return Err(Error::usage("--prover smt switches off what the back end auto does"));
+        }
+        Ok(if backends.is_empty() { self } else { Self { backends: backends.into(), ..self } })
+    }
+
+    /// This prover, with another time limit. Whatever a verdict rests on must use this, and not a new one.
+    pub fn within(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
+    }
+
+    pub fn backends(&self) -> &[Backend] {
+        &self.backends
     }
 
     pub fn engine(&self) -> Engine {
@@ -126,12 +157,12 @@ impl Prover {
 
     /// A prover like this one, which keeps the questions that it answers with "none".
     pub fn recording(&self) -> Self {
-        Self { transcript: Some(Mutex::default()), ..Self::new(self.engine, self.timeout) }
+        Self { transcript: Some(Arc::default()), ..self.clone() }
     }
 
     /// A script in which every `check-sat` should be `unsat`.
     pub fn into_transcript(self) -> String {
-        let scripts = self.transcript.map(|scripts| scripts.into_inner().expect("no holder panics"));
+        let scripts = self.transcript.map(|scripts| std::mem::take(&mut *scripts.lock().expect("no holder panics")));
         itertools::Itertools::unique(scripts.into_iter().flatten()).collect::<Vec<_>>().join("(reset)\n")
     }
 
@@ -152,20 +183,37 @@ impl Prover {
 
     /// For claims that hold only under their conditions, where signals that are always equal are of little help.
     pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
-        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256) {
+        if !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
+            return self.prove(terms, claims);
+        } else if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256) {
             return witness::replay(terms, claims, assignment);
         }
-        match Self::new(self.engine, self.timeout / 2).prove_whole(terms, claims) {
-            Outcome::Unknown(_) => Self::new(self.engine, self.timeout / 2).prove(terms, claims),
+        match self.within(self.timeout / 2).prove_whole(terms, claims) {
+            Outcome::Unknown(_) => self.within(self.timeout / 2).prove(terms, claims),
             decided => decided,
         }
     }
 
     fn prove_by(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let outcomes = self.backends.iter().map(|backend| self.prove_with(backend, engine, terms, claims));
+        let outcomes: Vec<Outcome> = outcomes.collect();
+        let is_refuted = |outcome: &Outcome| matches!(outcome, Outcome::Refuted { .. });
+        if outcomes.iter().any(is_refuted) && outcomes.iter().any(Outcome::is_proved) {
+            return Outcome::Unknown(cross::DISAGREE.into());
+        }
+        let worst = outcomes.into_iter().min_by_key(|outcome| (outcome.is_proved(), !is_refuted(outcome)));
+        worst.expect("a back end")
+    }
+
+    fn prove_with(&self, backend: &Backend, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
         let deadline = Instant::now() + self.timeout;
-        let answer = match engine {
-            Engine::Smt => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
-            Engine::Auto => self.search(terms, claims, deadline),
+        let is_evident = claims.iter().all(|claim| claim.is_evident(terms));
+        self.ledger.entries().questions += usize::from(!is_evident);
+        let answer = match &backend.kind {
+            _ if is_evident => Answer::Never,
+            Kind::Auto if engine == Engine::Auto => self.search(terms, claims, deadline),
+            Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),
         };
         match answer {
             Answer::Never => {
@@ -173,16 +221,30 @@ impl Prover {
                 Outcome::Proved
             }
             Answer::Unknown(reason) => Outcome::Unknown(reason),
-            Answer::Model(assignment) => witness::replay(terms, claims, assignment),
+            Answer::Model(assignment) => {
+                let outcome = witness::replay(terms, claims, assignment);
+                if !backend.is_built_in() && matches!(&outcome, Outcome::Unknown(why) if why == witness::NO_REPLAY) {
+                    self.ledger.false_example();
+                }
+                outcome
+            }
+        }
+    }
+
+    /// Simulation never answers in the solver's place. It only exposes a false *unsat*.
+    fn ask_outside(&self, solver: &backend::Solver, terms: &Terms, violation: Term, deadline: Instant) -> Answer {
+        match solver.solve(terms, violation, deadline) {
+            Ok(Answer::Never) if simulate::find_violation(terms, violation, 256).is_some() => {
+                Answer::Unknown(self.ledger.false_proof())
+            }
+            Ok(answer) => answer,
+            Err(failure) => Answer::Unknown(self.ledger.failed(failure)),
         }
     }
 
     /// Looks for a violation of one of the claims, by the cheap methods first.
     fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
         let open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
-        if open.is_empty() {
-            return Answer::Never;
-        }
         if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64) {
             return Answer::Model(assignment);
         }

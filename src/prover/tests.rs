@@ -105,7 +105,7 @@ fn one_wrong_lane_among_equal_ones_is_refuted() {
 }
 
 /// Random terms over a few variables, each built on earlier ones.
-fn random_terms(terms: &Terms, width: u32, count: usize, random: &mut Pcg64) -> Vec<Term> {
+pub fn random_terms(terms: &Terms, width: u32, count: usize, random: &mut Pcg64) -> Vec<Term> {
     use Op::*;
     let mut words: Vec<Term> = (0..3).map(|_| terms.variable(width)).collect();
     words

@@ -6,6 +6,8 @@ use crate::term::{Assignment, Bits, Evaluator, Op, Term, Terms, Value, mask, to_
 /// Shrinking stops after evaluating about this many terms.
 const SHRINK_BUDGET: usize = 20_000_000;
 
+pub const NO_REPLAY: &str = "the solver's example did not replay";
+
 pub fn replay(terms: &Terms, claims: &[Claim], mut assignment: Assignment) -> Outcome {
     let violations: Vec<Term> = claims.iter().map(|claim| claim.violation(terms)).collect();
     let evaluator = Evaluator::once(terms, violations.iter().copied(), &assignment);
@@ -13,7 +15,7 @@ pub fn replay(terms: &Terms, claims: &[Claim], mut assignment: Assignment) -> Ou
         let has_black_box = terms.cone(violations).iter().any(|&term| matches!(terms.op(term), Op::Apply(_)));
         return Outcome::Unknown(String::from(match has_black_box {
             true => "the sides differ for some float unit, but real arithmetic does not confirm the solver's example",
-            false => "the solver's example did not replay",
+            false => NO_REPLAY,
         }));
     };
     let variables = terms.variables([violations[claim]]);

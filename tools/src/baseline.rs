@@ -29,7 +29,7 @@ struct Entry {
 }
 
 pub fn is_undecided(check: &Check) -> bool {
-    matches!(check.verdict, Verdict::Bounded | Verdict::Unknown)
+    matches!(check.verdict, Verdict::Bounded | Verdict::Unknown) && !check.is_disputed
 }
 
 impl Baseline {

@@ -39,8 +39,18 @@ pub struct Validator<'a> {
 impl<'a> Validator<'a> {
     /// Fails only on bad input. `inspect` sees the question before it is asked.
     pub fn check(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
-        let started = Instant::now();
-        let outcome = match (before.is_application(), after.is_application()) {
+        let (started, mut inspect) = (Instant::now(), Some(inspect));
+        let mut check = self.prover.cross_check(|prover| {
+            let inspect = |comparison: &Comparison| inspect.take().into_iter().for_each(|inspect| inspect(comparison));
+            Validator { prover, ..*self }.decide(before, after, inspect)
+        })?;
+        (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
+        check.seconds = started.elapsed().as_secs_f64();
+        Ok(check.explained(self.explaining))
+    }
+
+    fn decide(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
+        match (before.is_application(), after.is_application()) {
             _ if let (Body::Function(old), Body::Function(new), false) =
                 (&before.body, &after.body, self.approximate) =>
             {
@@ -54,11 +64,7 @@ impl<'a> Validator<'a> {
             _ => {
                 Err(Error::unmodelled(&Default::default(), "one side works on arrays, and the other is a bare kernel"))
             }
-        };
-        let mut check = outcome.or_else(Check::from_error)?;
-        (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
-        check.seconds = started.elapsed().as_secs_f64();
-        Ok(check.explained(self.explaining))
+        }
     }
 
     /// Two bare kernels are also circuits, whose counterexample shows where they part.

@@ -96,7 +96,7 @@ pub fn compile(options: &Options) -> Result<u8> {
     }
 
     let checks = kernels.iter().flat_map(|kernel| kernel.checks.clone()).collect_vec();
-    let status = if options.no_validate { 0 } else { report::overall(&checks).exit_status() };
+    let status = if options.no_validate { 0 } else { report::exit_status(&checks) };
     let mut json = report::to_json(&checks);
     json["validated"] = (!options.no_validate).into();
     json["architecture"] = architecture.hash().into();

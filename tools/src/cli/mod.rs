@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::prover::{Engine, Prover};
+use cgra_tv_core::prover::{Backend, Engine, Prover};
 use cgra_tv_core::text::Text;
 use clap::{Args, Parser, ValueEnum};
 
@@ -69,12 +69,21 @@ enum Method {
 }
 
 #[derive(Args)]
-struct Proving {
+struct Solving {
     #[arg(long, value_enum, default_value = "auto")]
     prover: Method,
+    /// Who decides: auto, z3, abc, cvc5, smt:COMMAND or abc:COMMAND. Repeat it to cross-check [default: auto]
+    #[arg(long = "backend", value_name = "NAME")]
+    backends: Vec<String>,
     /// Time limit for each proof
     #[arg(long, value_name = "SECONDS", default_value_t = Prover::DEFAULT_TIMEOUT.as_secs_f64())]
     timeout: f64,
+}
+
+#[derive(Args)]
+struct Proving {
+    #[command(flatten)]
+    solving: Solving,
     /// Also prove the Verilog in this folder, loaded with the bitstream
     #[arg(long, value_name = "DIR")]
     rtl: Option<PathBuf>,
@@ -82,7 +91,15 @@ struct Proving {
 
 impl Proving {
     fn prover(&self) -> Result<Prover> {
-        Ok(Prover::new([Engine::Auto, Engine::Smt][self.prover as usize], outcome::timeout(self.timeout)?))
+        self.solving.prover()
+    }
+}
+
+impl Solving {
+    fn prover(&self) -> Result<Prover> {
+        let backends = self.backends.iter().map(|name| Backend::parse(name)).collect::<Result<_>>()?;
+        Prover::new([Engine::Auto, Engine::Smt][self.prover as usize], outcome::timeout(self.timeout)?)
+            .with_backends(backends)
     }
 }
 

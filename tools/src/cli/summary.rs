@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use cgra_tv_core::error::Place;
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_core::report::{BackendResult, Check, Verdict};
 use cgra_tv_core::text::Text;
 use itertools::Itertools;
 
@@ -18,6 +18,9 @@ pub fn say(line: &str) {
 
 pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     for check in checks {
+        if check.backends.len() > 1 {
+            say(&format!("  {}: {}", check.stage, check.backends.iter().map(backend_result).join(", ")));
+        }
         check.waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
         if let Some(latencies) = check.inferred_latencies.as_ref().filter(|latencies| !latencies.is_empty()) {
             let listed = match latencies.values().all_equal_value() {
@@ -31,6 +34,15 @@ pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
             .iter()
             .for_each(|note| say(&format!("  {}{note}", if note.starts_with("warning: ") { "" } else { "note: " })));
     }
+}
+
+fn backend_result(BackendResult { name, verdict, seconds, questions, .. }: &BackendResult) -> String {
+    let asked = match questions {
+        0 => "no question".into(),
+        1 => "1 question".into(),
+        _ => format!("{questions} questions"),
+    };
+    format!("{} {verdict} ({asked}, {seconds:.3} s)", name.escape_debug())
 }
 
 pub fn print_failure(check: &Check, pass: &str) {

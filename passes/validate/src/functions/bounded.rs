@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::prover::{Claim, Outcome, Prover};
+use cgra_tv_core::prover::{Claim, Outcome};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::semantics::{self, Guard, Interface};
@@ -129,7 +129,7 @@ impl Pair<'_> {
                 question.compare(Subject::Cell(buffers[0].clone(), address.term(t)), signals);
             }
         }
-        let prover = Prover::new(self.prover.engine(), deadline.saturating_duration_since(Instant::now()));
+        let prover = self.prover.within(deadline.saturating_duration_since(Instant::now()));
         question.words = [&runs[0].words, &runs[1].words];
         question.part = (exceeds != t.truth(false)).then(|| format!("runs of at most {bound} iterations of each loop"));
         let waived = question.waive(&first);

@@ -28,10 +28,13 @@ impl Cache {
         let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let shared = || variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let mut hash = Sha256::new();
-        add(&mut hash, &format!("{program:?} {} {} {:?}", yosys::version()?, architecture.hash(), prover.engine()));
+        // A cross-check must be made anew, and a solver outside may have changed.
+        let may_keep = program.is_ok() && matches!(prover.backends(), [only] if only.is_built_in());
+        let method = (prover.engine(), prover.backends()[0].name());
+        add(&mut hash, &format!("{program:?} {} {} {method:?}", yosys::version()?, architecture.hash()));
         files.iter().flat_map(|(name, text)| [name, text.contents()]).for_each(|part| add(&mut hash, part));
         Ok(Self {
-            folder: variable("CGRA_TV_CACHE").or_else(|| Some(shared()?.join("cgra-tv"))).filter(|_| program.is_ok()),
+            folder: variable("CGRA_TV_CACHE").or_else(|| Some(shared()?.join("cgra-tv"))).filter(|_| may_keep),
             hash,
         })
     }

@@ -197,9 +197,8 @@ impl<'a> Hypothesis<'a> {
 
     /// Decoders and multiplexers are what Z3 is good at, and simulation bad at. Arithmetic is the other way round.
     fn decide(&self, prover: &Prover, limit: Duration, t: &Terms, claims: &[Claim]) -> Outcome {
-        let within = |limit: Duration| {
-            Prover::new(prover.engine(), limit.min(self.deadline.saturating_duration_since(Instant::now())))
-        };
+        let within =
+            |limit: Duration| prover.within(limit.min(self.deadline.saturating_duration_since(Instant::now())));
         match within(WIRE_TIMEOUT).prove_whole(t, claims) {
             Outcome::Unknown(_) if Instant::now() < self.deadline => within(limit).prove(t, claims),
             decided => decided,

@@ -39,11 +39,14 @@ pub struct Rtl<'a> {
     folder: PathBuf,
     files: Vec<(String, Text)>,
     architecture: &'a Architecture,
-    prover: &'a Prover,
+    /// During a check, with one back end.
+    prover: Prover,
     explaining: &'a cgra_tv_core::explain::Options,
     cache: Cache,
     /// Read when the cache first fails to answer.
     hardware: Option<Hardware>,
+    /// The same for each back end, between checks.
+    readings: std::collections::HashMap<String, Hardware>,
 }
 
 /// A difference that the design may exercise.
@@ -76,20 +79,30 @@ impl<'a> Rtl<'a> {
             folder: folder.into(),
             files,
             architecture,
-            prover,
+            prover: prover.clone(),
             explaining,
             hardware: None,
+            readings: Default::default(),
         })
     }
 
     /// The bitstream has kept the rules of its own stage. Fails only on bad input.
     pub fn check(&mut self, bitstream: &Bitstream) -> Result<Check> {
         let started = Instant::now();
-        let mut check = match self.cache.proof(None).or_else(|| self.cache.proof(Some(bitstream))) {
-            Some(notes) => Check::proved()
-                .with_notes(notes.into_iter().chain(["this Verilog was proved before, and is unchanged".into()])),
-            None => self.prove(bitstream).or_else(Check::from_error)?,
-        };
+        let all = self.prover.clone();
+        let check = all.cross_check(|prover| {
+            if let Some(notes) = self.cache.proof(None).or_else(|| self.cache.proof(Some(bitstream))) {
+                let notes = notes.into_iter().chain(["this Verilog was proved before, and is unchanged".into()]);
+                return Ok(Check::proved().with_notes(notes));
+            }
+            let name = prover.backends()[0].name();
+            (self.prover, self.hardware) = (prover.clone(), self.readings.remove(name));
+            let check = self.prove(bitstream);
+            self.readings.extend(self.hardware.take().map(|hardware| (name.into(), hardware)));
+            check
+        });
+        self.prover = all;
+        let mut check = check?;
         (check.name, check.stage, check.seconds) =
             (bitstream.interface.name.clone(), "rtl".into(), started.elapsed().as_secs_f64());
         Ok(check.explained(self.explaining))
@@ -97,13 +110,15 @@ impl<'a> Rtl<'a> {
 
     /// Each kind of tile in BTOR2, as it was read and as the model has it, with a name for its file.
     pub fn systems(&mut self) -> Result<Vec<(String, String)>> {
-        self.read()?;
-        Ok(self.hardware.iter().flat_map(Hardware::systems).collect())
+        if self.readings.is_empty() {
+            self.read()?;
+        }
+        Ok(self.hardware.iter().chain(self.readings.values()).take(1).flat_map(Hardware::systems).collect())
     }
 
     fn read(&mut self) -> Result<()> {
         if self.hardware.is_none() {
-            self.hardware = Some(Hardware::read(&self.folder, &self.files, self.architecture, self.prover)?);
+            self.hardware = Some(Hardware::read(&self.folder, &self.files, self.architecture, &self.prover)?);
         }
         Ok(())
     }
@@ -161,7 +176,7 @@ impl<'a> Rtl<'a> {
                 ));
             } else if !miswired.is_empty() || hardware.is_unproved(tile) {
                 let [old, new] = [wanted.tile(tile, &ports.outputs)?, given.tile(tile, &ports.outputs)?];
-                let difference = correspondence::prove_configured(&old, &new, self.prover, deadline);
+                let difference = correspondence::prove_configured(&old, &new, &self.prover, deadline);
                 doubts.extend(difference.map(|signal| {
                     doubt(
                         format!(
@@ -176,13 +191,13 @@ impl<'a> Rtl<'a> {
         let Some(first) = doubts.first() else { return Ok(Check::proved()) };
         let (actual, _) = given.whole(&pads)?;
         let sides =
-            witness::Sides { interface: &bitstream.interface, systems: [&reference, &actual], prover: self.prover };
+            witness::Sides { interface: &bitstream.interface, systems: [&reference, &actual], prover: &self.prover };
         if let Some(failure) = sides.failure() {
             let mut check = self.refutation(hardware, waveform::record(&sides, &failure, &doubts), &doubts);
             let (by_cycle, is_telling) = explanation::by_cycle(&sides, &failure, self.explaining);
             if !is_telling || matches!(failure.stimulus, witness::Stimulus::Chosen(_)) {
                 let (quick, name) = (
-                    Prover::new(self.prover.engine(), self.prover.timeout() / 60),
+                    self.prover.within(self.prover.timeout() / 60),
                     check.incident.iter().map(|own| &own.pixel).join(""),
                 );
                 let of_all_samples =
@@ -192,7 +207,7 @@ impl<'a> Rtl<'a> {
             }
             check.explanation = Some(by_cycle);
             return Ok(check);
-        } else if kernel::compare(bitstream, &actual, self.architecture, self.prover)
+        } else if kernel::compare(bitstream, &actual, self.architecture, &self.prover)
             .is_some_and(|check| check.verdict == Verdict::Proved)
         {
             return Ok(Check::proved());

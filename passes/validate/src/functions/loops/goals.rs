@@ -41,6 +41,7 @@ pub struct Search<'a> {
     pub has_poison: bool,
     deadline: Instant,
     patience: Duration,
+    prover: &'a Prover,
     goals: BTreeMap<[Source; 2], Goal>,
     /// For each hazard of the later program, the iterations in which it is shown to strike only with one of the earlier.
     covered: BTreeMap<usize, Set>,
@@ -68,6 +69,7 @@ impl Models<'_> {
                 has_poison: self.has_poison(),
                 deadline,
                 patience,
+                prover,
                 goals,
                 covered,
             };
@@ -93,10 +95,7 @@ impl Models<'_> {
 
 impl Search<'_> {
     pub fn prover(&self) -> Prover {
-        Prover::new(
-            cgra_tv_core::prover::Engine::Auto,
-            self.patience.min(self.deadline.saturating_duration_since(Instant::now())),
-        )
+        self.prover.within(self.patience.min(self.deadline.saturating_duration_since(Instant::now())))
     }
 
     /// A failure comes with the loads that asked for the goal, unless the outputs did.

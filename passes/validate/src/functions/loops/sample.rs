@@ -93,10 +93,7 @@ impl Models<'_> {
             question.compare(subject, [old, new]);
             question.part = Some("one element".into());
             question.waive(&sampler.first);
-            match question.ask(
-                &cgra_tv_core::prover::Prover::new(pair.prover.engine(), pair.prover.timeout() / 16),
-                &sampler.first,
-            ) {
+            match question.ask(&pair.prover.within(pair.prover.timeout() / 16), &sampler.first) {
                 check if check.verdict == Verdict::Refuted => return Some(check),
                 check => compared += usize::from(check.verdict == Verdict::Proved),
             }

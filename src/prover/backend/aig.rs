@@ -1,0 +1,120 @@
+//! And-inverter graphs, and their binary AIGER form.
+
+use std::ops::Not;
+
+use rustc_hash::FxHashMap;
+
+/// Twice a node's number, plus 1 if it is inverted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Literal(u32);
+
+pub const FALSE: Literal = Literal(0);
+pub const TRUE: Literal = Literal(1);
+
+impl Not for Literal {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+}
+
+impl Literal {
+    fn node(self) -> usize {
+        (self.0 >> 1) as usize
+    }
+
+    /// `nodes` come from [`Aig::evaluate`].
+    pub fn value(self, nodes: &[bool]) -> bool {
+        nodes[self.node()] != (self.0 & 1 == 1)
+    }
+}
+
+#[derive(Default)]
+pub struct Aig {
+    /// Node 0 is the constant, so these are numbered from 1. An input has no operands.
+    nodes: Vec<Option<[Literal; 2]>>,
+    gates: FxHashMap<[Literal; 2], Literal>,
+}
+
+impl Aig {
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn input_count(&self) -> usize {
+        self.nodes.len() - self.gates.len()
+    }
+
+    pub fn input(&mut self) -> Literal {
+        self.nodes.push(None);
+        Literal(2 * self.nodes.len() as u32)
+    }
+
+    pub fn and(&mut self, a: Literal, b: Literal) -> Literal {
+        let (low, high) = (a.min(b), a.max(b));
+        if low == FALSE || low == !high {
+            return FALSE;
+        } else if low == TRUE || low == high {
+            return high;
+        }
+        *self.gates.entry([low, high]).or_insert_with(|| {
+            self.nodes.push(Some([low, high]));
+            Literal(2 * self.nodes.len() as u32)
+        })
+    }
+
+    pub fn or(&mut self, a: Literal, b: Literal) -> Literal {
+        !self.and(!a, !b)
+    }
+
+    pub fn xor(&mut self, a: Literal, b: Literal) -> Literal {
+        let (both, neither) = (self.and(a, b), self.and(!a, !b));
+        self.and(!both, !neither)
+    }
+
+    pub fn ite(&mut self, condition: Literal, then: Literal, otherwise: Literal) -> Literal {
+        if then == otherwise {
+            return then;
+        }
+        let (then, otherwise) = (self.and(condition, then), self.and(!condition, otherwise));
+        self.or(then, otherwise)
+    }
+
+    /// The value of every node.
+    pub fn evaluate(&self, inputs: &[bool]) -> Vec<bool> {
+        let (mut values, mut inputs) = (vec![false], inputs.iter());
+        for node in &self.nodes {
+            values.push(match node {
+                Some([a, b]) => a.value(&values) && b.value(&values),
+                None => *inputs.next().expect("a value for each input"),
+            });
+        }
+        values
+    }
+
+    /// The format numbers all inputs before the first gate.
+    pub fn to_aiger(&self, output: Literal) -> Vec<u8> {
+        let (mut numbers, mut last) = (vec![0], [0, self.input_count() as u32]);
+        for node in &self.nodes {
+            let last = &mut last[usize::from(node.is_some())];
+            *last += 1;
+            numbers.push(2 * *last);
+        }
+        let number = |literal: Literal| numbers[literal.node()] | literal.0 & 1;
+        let header =
+            format!("aig {} {} 0 1 {}\n{}\n", self.size(), self.input_count(), self.gates.len(), number(output));
+        let mut bytes = header.into_bytes();
+        for (node, &own) in self.nodes.iter().zip(&numbers[1..]) {
+            let Some([a, b]) = node.map(|operands| operands.map(number)) else { continue };
+            for mut delta in [own - a.max(b), a.abs_diff(b)] {
+                while delta >= 0x80 {
+                    bytes.push(delta as u8 | 0x80);
+                    delta >>= 7;
+                }
+                bytes.push(delta as u8);
+            }
+        }
+        bytes
+    }
+}
