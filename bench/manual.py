@@ -41,7 +41,8 @@ def outline(line: str) -> str:
 
 def fault(command: Command, folder: Path) -> str | None:
     line = re.sub(r"^make ", f"make -C '{PROJECT}' --dry-run ", command.line)
-    done = subprocess.run(["bash", "-c", f"exec 2>&1; {line}"], cwd=folder, stdout=subprocess.PIPE, text=True)
+    shell = ["bash", "-c", f"exec 2>&1; {line}"]
+    done = subprocess.run(shell, cwd=folder, stdout=subprocess.PIPE, text=True, check=False)
     printed = map(outline, done.stdout.splitlines())
     missing = next((shown for shown in command.shown if shown.strip() != "..." and outline(shown) not in printed), None)
     may_fail = any(re.search(r"^(refuted|unknown|bounded|class)|error:", shown) for shown in command.shown)

@@ -57,7 +57,7 @@ class Job:
         array.write_text(self.array)
 
         def quickest(*arguments: str | Path, prepare: Callable[[], None] = lambda: None) -> process.Run:
-            runs = []
+            runs: list[process.Run] = []
             while len(runs) < REPEATS and sum(run.seconds for run in runs) < 20:
                 prepare()
                 runs.append(process.run(session.tool, *arguments, "--arch", array, cap=CAP_SECONDS))

@@ -95,9 +95,9 @@ pub fn circuit(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circu
         )?;
         let label = Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
         circuit.label_hazard(circuit.terms.or(own.poison, own.undefined_behaviour), label.clone());
-        for (result, &value) in op.results.iter().zip(&effect.values) {
+        for (position, (result, &value)) in op.results.iter().zip(&effect.values).enumerate() {
             signals.insert(result.number, Signal { value, poison: effect.poison });
-            circuit.label(value, label.clone());
+            circuit.label(value, Label { text: op.name_of_result(position), ..label.clone() });
         }
     }
     if circuit.outputs.is_empty() {

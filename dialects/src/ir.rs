@@ -166,8 +166,10 @@ pub struct Op {
     /// Of all its regions.
     pub blocks: Vec<Block>,
     pub origin: Origin,
-    /// What its results are called in the file that was parsed.
+    /// What its first result is called in the file that was parsed.
     pub result_name: String,
+    /// And the others, where each has a name of its own.
+    pub further_names: Vec<String>,
     /// Positions among the blocks of its region.
     pub successors: Vec<usize>,
     /// A function or a global as MLIR prints it.
@@ -184,6 +186,14 @@ pub struct Block {
 }
 
 impl Op {
+    pub fn name_of_result(&self, position: usize) -> String {
+        match position.checked_sub(1).map(|further| self.further_names.get(further)) {
+            Some(Some(name)) => name.clone(),
+            _ if self.results.len() > 1 + self.further_names.len() => format!("{}#{position}", self.result_name),
+            _ => self.result_name.clone(),
+        }
+    }
+
     pub fn place(&self) -> &Place {
         &self.origin.place
     }

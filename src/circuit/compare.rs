@@ -117,7 +117,7 @@ impl<'a> Comparison<'a> {
             let (points, t) = (miter.points([steady.unwrap_or(FEEDBACK_BOUND - 1)]), &miter.unknowns.terms);
             let values = points.iter().filter(|point| !t.is_constant(point.sides[0].value) || points.len() == 1);
             let is_defined = values.map(|point| t.not(point.sides[0].undefined)).reduce(|a, b| t.or(a, b));
-            miter.waived(&points, waivers, steady.is_none()).require_rest(
+            miter.waived(&points, waivers).require_rest(
                 &self.before.name,
                 t,
                 is_defined.unwrap_or(t.truth(true)),
@@ -325,9 +325,8 @@ impl Miter<'_> {
         };
         let mut points = samples.into_iter().cartesian_product(outputs.iter().enumerate()).map(point).collect_vec();
         if let Some(waivers) = waivers {
-            let has_feedback = self.comparison.steady_sample().is_none();
             for sample in points.chunk_by_mut(|a, b| a.sample == b.sample) {
-                let waived = self.waived(sample, waivers, has_feedback);
+                let waived = self.waived(sample, waivers);
                 sample.iter_mut().for_each(|point| point.waived = waived.when);
                 self.waivers = self.waivers.drain(..).chain(waived.formulas).unique().collect();
             }

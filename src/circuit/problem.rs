@@ -59,9 +59,10 @@ impl Miter<'_> {
         signals
     }
 
-    /// For the outputs of one sample. With feedback, a cone differs from sample to sample, so only inputs are named.
-    pub fn waived(&self, points: &[Point], waivers: &Waivers, has_feedback: bool) -> Waived {
-        let signals = if waivers.is_empty() { Vec::new() } else { self.signals(points, 0..usize::from(!has_feedback)) };
+    /// For the outputs of one sample. Among registers a name has a value in each cycle, so only inputs are named there.
+    pub fn waived(&self, points: &[Point], waivers: &Waivers) -> Waived {
+        let names_values = waivers.may_name_values && self.comparison.before.depth() == Some(0);
+        let signals = if waivers.is_empty() { Vec::new() } else { self.signals(points, 0..usize::from(names_values)) };
         let (t, before) = (&self.unknowns.terms, &self.comparison.before);
         let look_up = |name: &str| {
             let named = signals

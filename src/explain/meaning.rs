@@ -80,7 +80,11 @@ impl Scope<'_> {
                 t.bit(word, position.ok_or_else(|| format!("{} has no bit {}", arguments[0], arguments[1]))? as u32)
             }
             Function::Carry => {
-                let ([a, b], _) = self.alike(Operator::Plus, arguments)?;
+                let unsigned = |side: &Formula| match literal(side) {
+                    Some(_) => side.clone(),
+                    None => Function::Unsigned.of([side.clone()]),
+                };
+                let ([a, b], _) = self.alike(Operator::Plus, &[unsigned(&arguments[0]), unsigned(&arguments[1])])?;
                 t.ult(t.add(a, b), a)
             }
             Function::IsNan => {
@@ -95,7 +99,8 @@ impl Scope<'_> {
                 else {
                     return Err("overflows takes a sum, a difference or a product".into());
                 };
-                let ([a, b], is_signed) = self.alike(*operator, &sides[..])?;
+                // As in an order, it is the operands' values that count, and not only their bits.
+                let ([a, b], is_signed) = self.alike(Operator::Less, &sides[..])?;
                 let op = arithmetic(*operator);
                 let wide = |term| t.extend(is_signed, term, 2 * t.width(a));
                 t.ne(wide(t.binary(op, a, b)), t.binary(op, wide(a), wide(b)))
@@ -160,7 +165,9 @@ impl Scope<'_> {
         }
         let words = [word(&sides[0])?, word(&sides[1])?];
         let is_signed = words.iter().any(|&word| self.is_signed(word));
-        let needs = |word: Word| t.width(word.term) + u32::from(is_ordering && is_signed && !self.is_signed(word));
+        let is_float = words.iter().any(|word| matches!(word.kind, Kind::Float(_)));
+        let is_of_values = operator.binding() == COMPARISON && !is_float;
+        let needs = |word: Word| t.width(word.term) + u32::from(is_of_values && is_signed && !self.is_signed(word));
         let width = needs(words[0]).max(needs(words[1]));
         Ok((words.map(|word| t.extend(self.is_signed(word), word.term, width)), is_signed))
     }

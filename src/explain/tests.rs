@@ -45,7 +45,10 @@ fn tables(t: &Terms, inputs: &[Term], bits: &[Term]) -> Vec<Vec<u64>> {
 #[test]
 fn formulas_mean_what_integers_do() {
     type Model = fn(i8, i8) -> bool;
-    let models: [(&str, Model); 8] = [
+    let models: [(&str, Model); 11] = [
+        ("unsigned(a) == b", |a, b| a & 15 == b),
+        ("carry(a, sign(b))", |a, b| a == -1 && b < 0),
+        ("overflows(a + 7)", |a, _| a > 0),
         ("a < b", |a, b| a < b),
         ("unsigned(a) < b", |a, b| a & 15 < b),
         ("a == 15 || b <= -3", |a, b| a == -1 || b <= -3),
@@ -64,7 +67,9 @@ fn formulas_mean_what_integers_do() {
         let expected = values().cartesian_product(values()).map(|(a, b)| u64::from(model(a, b))).collect_vec();
         assert_eq!(tables(t, &inputs, &[bit])[0], expected, "{line}");
     }
-    assert!(Scope { t, look_up: &look_up }.bit(&parse("a < 8").unwrap()).unwrap_err().contains("does not fit"));
+    for line in ["a < 8", "overflows(a + 12)"] {
+        assert!(Scope { t, look_up: &look_up }.bit(&parse(line).unwrap()).unwrap_err().contains("does not fit"));
+    }
 }
 
 /// Two random programs that differ in a few operations, and their inputs.

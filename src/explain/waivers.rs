@@ -24,7 +24,11 @@ struct Waiver {
 }
 
 #[derive(Default)]
-pub struct Waivers(Vec<Waiver>);
+pub struct Waivers {
+    all: Vec<Waiver>,
+    /// Whether the earlier side is a file as the user wrote it. After a pass, an inner name may stand for another value.
+    pub may_name_values: bool,
+}
 
 /// The waivers of one question.
 pub struct Waived {
@@ -50,12 +54,12 @@ impl Waivers {
         let lines = text.contents().split(['\n', '\r']).filter(|line| !Parser::new(text, line).is_at_end());
         match lines.clone().nth(MAX_WAIVERS) {
             Some(line) => Err(Error::bad_input(&text.place_of(line), format!("the limit is {MAX_WAIVERS} waivers"))),
-            None => lines.map(waiver).try_collect().map(Self),
+            None => lines.map(waiver).try_collect().map(|all| Self { all, may_name_values: false }),
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 
     /// Those that have a meaning among the signals of `kernel`. A name may have a `%` too many or too few.
@@ -64,7 +68,7 @@ impl Waivers {
             signal(name).or_else(|| signal(&name.strip_prefix('%').map_or(format!("%{name}"), String::from)))
         };
         let mut waived = Waived { when: t.truth(false), formulas: Vec::new(), place: Place::default() };
-        for waiver in self.0.iter().filter(|waiver| waiver.kernel.as_ref().is_none_or(|own| own == kernel)) {
+        for waiver in self.all.iter().filter(|waiver| waiver.kernel.as_ref().is_none_or(|own| own == kernel)) {
             let mut usage = waiver.usage.lock().expect("no holder panics");
             match (Scope { t, look_up: &look_up }).bit(&waiver.formula) {
                 Ok(bit) => {
@@ -80,7 +84,7 @@ impl Waivers {
 
     /// For each waiver that no check has had a meaning for.
     pub fn unused(&self) -> impl Iterator<Item = Error> {
-        self.0.iter().filter_map(|waiver| {
+        self.all.iter().filter_map(|waiver| {
             let reason = waiver.usage.lock().expect("no holder panics").clone().err()?;
             Some(Error::bad_input(&waiver.place, format!("this waiver applies to nothing: {reason}")))
         })

@@ -76,8 +76,9 @@ impl Snapshot<'_> {
             origin.place = self.text.whole();
         }
         let assigned = self.around(&origin.place).and_then(|(before, _)| before.trim_end().strip_suffix('='));
-        let written = assigned.and_then(|before| Some(value_name(&before[before.rfind('%')?..])));
-        let result_name = written.unwrap_or_else(|| format!("%{}", self.printed));
+        let mut written =
+            assigned.map_or(Vec::new(), |before| result_names(before, operation.result_count())).into_iter();
+        let result_name = written.next().unwrap_or_else(|| format!("%{}", self.printed));
         self.printed += usize::from(operation.result_count() > 0);
         // SAFETY: identifiers live as long as their context.
         let spelling = |name: melior::ir::Identifier| unsafe { owned(name.as_string_ref().to_raw()) };
@@ -126,6 +127,7 @@ impl Snapshot<'_> {
                 .collect(),
             origin,
             result_name,
+            further_names: written.collect(),
         }
     }
 
@@ -209,6 +211,18 @@ impl Snapshot<'_> {
 }
 
 /// The name that `text` begins with, sigil and all.
+/// Of the list that ends `text`: one name for each of `count` results, or else only the first.
+fn result_names(text: &str, count: usize) -> Vec<String> {
+    let (mut names, mut rest) = (Vec::new(), Some(text));
+    while let Some((before, name)) = rest.and_then(|rest| Some(rest.split_at(rest.rfind('%')?))) {
+        names.push(value_name(name));
+        rest = before.trim_end().strip_suffix(',').filter(|_| names.len() < count);
+    }
+    names.reverse();
+    names.truncate(if names.len() == count { count } else { 1 });
+    names
+}
+
 fn value_name(text: &str) -> String {
     let is_part = |letter: char| letter.is_ascii_alphanumeric() || "%_$.-".contains(letter);
     text.chars().take_while(|&letter| is_part(letter)).collect()

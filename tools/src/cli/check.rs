@@ -98,8 +98,10 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
     let (architecture, prover) = (&super::architecture(common.arch.as_deref())?, &options.proving.prover()?);
     let functions = &step::function_options(semantics.as_deref(), options.may_alias, options.unroll)?;
     let baseline = Baseline::read(options.baseline.as_deref())?;
-    let explaining =
-        &cgra_tv_core::explain::Options { keeps_problem: sequel.is_some(), ..options.explaining.options()? };
+    let mut explaining = options.explaining.options()?;
+    explaining.keeps_problem = sequel.is_some();
+    explaining.waivers.may_name_values = after.as_ref().is_some_and(|after| !after.is_dir());
+    let explaining = &explaining;
     let validator = Validator {
         explaining,
         architecture,

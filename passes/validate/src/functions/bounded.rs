@@ -144,8 +144,7 @@ impl Pair<'_> {
             ));
         } else if never(t.and(exceeds, t.not(undefined))).is_proved() {
             if interface.choices.iter().all(|choice| !t.is_constant(choice.value)) {
-                let defined = finishes[0].words.iter().map(|word| t.not(word.signal.poison)).reduce(|a, b| t.or(a, b));
-                let defined = defined.filter(|_| interface.memrefs().next().is_none()).unwrap_or(t.truth(true));
+                let defined = question.is_some_result_defined();
                 waived.require_rest(self.name, t, t.and(t.not(undefined), defined), self.prover)?;
             }
             let notes = [

@@ -50,18 +50,29 @@ impl Names<'_> {
         })
     }
 
+    /// What a waiver may name. The later side must not choose what is waived, as it would by a read of its own.
+    pub fn of_earlier_side(&self, with_values: bool) -> Vec<Signal> {
+        if !with_values {
+            return self.inputs_with(|_| false);
+        }
+        let cone = self.t.cone(self.runs[0].1.iter().map(|&(_, word)| word));
+        [self.inputs_with(|word| cone.binary_search(&word).is_ok()), self.values(0, |_| true)].concat()
+    }
+
     pub fn inputs(&self) -> Vec<Signal> {
+        self.inputs_with(|_| true)
+    }
+
+    /// `is_wanted` chooses among the words that are read at a computed address.
+    fn inputs_with(&self, is_wanted: impl Fn(Term) -> bool) -> Vec<Signal> {
         let input = |name: String, term, element| Signal::new(name, Word { term, kind: kind(element) }, Origin::Input);
         let mut signals =
             Self::choices(self.interface).map(|(name, term, element)| input(name.into(), term, element)).collect_vec();
         for buffer in self.interface.memrefs().map(|(_, view)| &view.buffer).unique_by(|buffer| buffer.number) {
             for (number, (address, &word)) in self.first.words.get(&buffer.number).into_iter().flatten().enumerate() {
                 let name = element_name(self.t, buffer, address.term(self.t));
-                signals.push(input(
-                    name.unwrap_or_else(|| format!("{}.read{number}", buffer.name)),
-                    word,
-                    buffer.element,
-                ));
+                let name = name.or_else(|| is_wanted(word).then(|| format!("{}.read{number}", buffer.name)));
+                signals.extend(name.map(|name| input(name, word, buffer.element)));
             }
         }
         signals
@@ -71,22 +82,28 @@ impl Names<'_> {
     pub fn values(&self, side: usize, is_wanted: impl Fn(Term) -> bool) -> Vec<Signal> {
         let ((function, words), (origin, prefix)) =
             (self.runs[side], [(Origin::Earlier, ""), (Origin::Later, "after.")][side]);
-        let results = function.walk().flat_map(|op| op.results.iter().map(move |result| (result.number, (op, result))));
+        let results = function.walk().flat_map(|op| {
+            op.results.iter().enumerate().map(move |(at, result)| (result.number, (op, result, op.name_of_result(at))))
+        });
         let ops: FxHashMap<usize, _> = results.collect();
-        let named = words.iter().filter_map(|(number, word)| Some((ops.get(number)?, *word)));
-        let (counts, mut numbers) =
-            (named.clone().counts_by(|((op, _), _)| &op.result_name), FxHashMap::<&str, usize>::default());
-        let signal = |(&(op, result), term): (&(&Op, &cgra_tv_dialects::ir::Value), Term)| {
-            let number = numbers.entry(counts.get_key_value(&op.result_name)?.0).or_default();
-            *number += 1;
-            is_wanted(term).then(|| {
-                let suffix = if counts[&op.result_name] > 1 { format!("[{}]", *number - 1) } else { String::new() };
+        let named = words.iter().filter_map(|(number, word)| Some((ops.get(number)?, *word))).collect_vec();
+        let counts = named.iter().counts_by(|((.., name), _)| name);
+        let (mut numbers, mut signals) = (FxHashMap::<&str, usize>::default(), Vec::new());
+        for &((op, result, name), term) in &named {
+            let number = *numbers.entry(name).and_modify(|number| *number += 1).or_default();
+            if is_wanted(term) {
+                let suffix = if counts[name] > 1 { format!("[{number}]") } else { String::new() };
                 let kind = Sort::of(&result.value_type, op.place()).map_or(Kind::Signed, |sort| kind(sort.element));
-                let label = Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
-                Signal { name: format!("{prefix}{}{suffix}", op.result_name), word: Word { term, kind }, origin, label }
-            })
-        };
-        named.filter_map(signal).collect()
+                let label = Label { text: name.clone(), place: op.place().clone(), tile: None };
+                signals.push(Signal {
+                    name: format!("{prefix}{name}{suffix}"),
+                    word: Word { term, kind },
+                    origin,
+                    label,
+                });
+            }
+        }
+        signals
     }
 
     /// Each lane of each argument, and each element of a memref in row-major order. Shapes must be static.

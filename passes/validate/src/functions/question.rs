@@ -37,6 +37,8 @@ pub struct Question<'a> {
     claims: Vec<(Claim, Subject, [Signal; 2])>,
     hazards: Vec<(Term, Place)>,
     compared: usize,
+    /// For each result that is no constant, the bit that is 1 where it is not poison.
+    defined: Vec<Term>,
     /// Each word of each value of each side, by the value's number, where the runs were unrolled.
     pub words: [&'a [(usize, Term)]; 2],
     /// Which runs the claims are about, unless they are about all.
@@ -91,6 +93,7 @@ impl<'a> Question<'a> {
             claims: Vec::new(),
             hazards: Vec::new(),
             compared: 0,
+            defined: Vec::new(),
             words: [&[], &[]],
             part: None,
         }
@@ -98,6 +101,11 @@ impl<'a> Question<'a> {
 
     pub fn has_results(&self) -> bool {
         self.compared > 0
+    }
+
+    /// The bit that is 1 where the earlier function computes something.
+    pub fn is_some_result_defined(&self) -> Term {
+        self.defined.iter().copied().reduce(|a, b| self.t.or(a, b)).unwrap_or(self.t.truth(true))
     }
 
     pub fn require_defined(&mut self, when: Term, hazards: Vec<(Term, Place)>) {
@@ -128,6 +136,7 @@ impl<'a> Question<'a> {
                 .map(|claim| (claim, subject.clone(), signals)),
         );
         self.compared += 1;
+        self.defined.extend((!t.is_constant(old.value)).then(|| t.not(old.poison)));
     }
 
     fn names<'b>(&'b self, first: &'b FirstContents) -> Names<'b> {
@@ -142,8 +151,7 @@ impl<'a> Question<'a> {
     /// Asks nothing where a waiver holds.
     pub fn waive(&mut self, first: &FirstContents) -> Waived {
         let (t, waivers, names) = (self.t, self.pair.waivers, self.names(first));
-        let signals =
-            if waivers.is_empty() { Vec::new() } else { [names.inputs(), names.values(0, |_| true)].concat() };
+        let signals = if waivers.is_empty() { Vec::new() } else { names.of_earlier_side(waivers.may_name_values) };
         let signals = signals.iter().map(|signal| (&*signal.name, signal.word)).into_group_map();
         let waived = waivers.of(self.pair.name, t, &|name| signals.get(name)?.iter().copied().exactly_one().ok());
         self.claims.iter_mut().for_each(|(claim, ..)| claim.when = t.and(claim.when, t.not(waived.when)));
