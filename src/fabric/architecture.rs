@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{Error as _, IntoDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::FORMAT_VERSION;
-use super::pe::Pe;
+use super::pe::{Custom, MlirReader, Pe};
 use crate::error::{Error, Place, Result};
 use crate::text::Text;
 
@@ -59,6 +60,7 @@ pub struct Architecture {
     loop_levels: u32,
     counter_bits: u32,
     cycle_bits: u32,
+    #[serde(deserialize_with = "built_in_pe")]
     pe: Pe,
     /// In picoseconds, like those below.
     pe_delay: u32,
@@ -104,9 +106,23 @@ impl Default for Architecture {
     }
 }
 
+/// A table describes a user's PE, which is read once the other settings are known to be sound.
+fn built_in_pe<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Pe, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::Table(_) => Ok(Pe::Lassen84),
+        toml::Value::String(name) => Pe::deserialize(name.into_deserializer()),
+        _ => Err(D::Error::custom("pe must be the name of a revision of lassen, or a table")),
+    }
+}
+
 impl Architecture {
+    /// For a file whose PE is not written in MLIR.
     pub fn parse(text: &Text) -> Result<Self> {
-        let architecture: Self = text.toml()?;
+        Self::parse_with(text, &|mlir, _| Err(Error::bad_input(&mlir.whole(), "a PE in MLIR cannot be read here")))
+    }
+
+    pub fn parse_with(text: &Text, read_mlir: MlirReader) -> Result<Self> {
+        let mut architecture: Self = text.toml()?;
         let values: std::collections::BTreeMap<String, toml::Spanned<toml::Value>> = text.toml()?;
         let refuse = |key: &str, rule: String| {
             Err(Error::bad_input(&text.place_at(values[key].span().start), format!("{key} must be {rule}")))
@@ -134,6 +150,9 @@ impl Architecture {
             } else if key.ends_with("_depth") && !value.is_power_of_two() {
                 return refuse(key, "a power of two".into());
             }
+        }
+        if values.get("pe").is_some_and(|pe| pe.get_ref().is_table()) {
+            architecture.pe = Pe::Custom(Box::leak(Custom::read(text, read_mlir)?.into()));
         }
         Ok(architecture)
     }

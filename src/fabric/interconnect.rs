@@ -111,7 +111,7 @@ impl Architecture {
         match node {
             Node::Track { tile, side, track, .. } => track < self.tracks() && self.neighbour(tile, side).is_some(),
             Node::CoreInput { pin, .. } => usize::from(pin) < pins,
-            Node::CoreOutput { .. } => pins > 0,
+            Node::CoreOutput { .. } => pins > 0 || core == Core::Pe,
         }
     }
 

@@ -6,6 +6,7 @@
 mod bits;
 mod build;
 mod copy;
+mod digest;
 mod evaluate;
 mod op;
 mod operators;

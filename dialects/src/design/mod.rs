@@ -1,5 +1,6 @@
 //! The typed view of the stages from `dataflow` to `retimed`: a graph of nodes on words and bits.
 
+mod datapath;
 mod meaning;
 mod plan;
 mod primitive;
@@ -19,6 +20,7 @@ use cgra_tv_core::term::Bits;
 
 use crate::Stage;
 use crate::ir::Origin;
+pub use datapath::datapath;
 pub use primitive::Primitive;
 pub use print::print;
 pub(crate) use read::read;

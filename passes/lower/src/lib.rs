@@ -16,17 +16,18 @@ mod schedule;
 mod unfold;
 
 use cgra_tv_core::error::{Error, ErrorKind, Result};
-use cgra_tv_core::fabric::Architecture;
+use cgra_tv_core::fabric::{Architecture, Network};
 use cgra_tv_core::prover::Prover;
 use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::{Artefact, Body, Stage};
 
+pub use map::{Ability, Survey, survey};
 pub use retime::clock_period;
 
 pub struct Lowering<'a> {
     architecture: &'a Architecture,
     approximate: bool,
-    rules: map::Rules,
+    mapper: map::Mapper,
     /// For questions about loop indices.
     prover: Prover,
 }
@@ -34,7 +35,7 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     /// `approximate` allows tables for float divide, exp and sqrt.
     pub fn new(architecture: &'a Architecture, approximate: bool) -> Self {
-        Self { architecture, approximate, rules: map::Rules::new(architecture.pe()), prover: Prover::default() }
+        Self { architecture, approximate, mapper: map::Mapper::new(architecture.pe()), prover: Prover::default() }
     }
 
     /// Takes `artefact` one step, to `stage`. Whatever cannot be compiled is bad input.
@@ -45,7 +46,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn body(&self, artefact: &Artefact, stage: Stage) -> Result<Body> {
-        let Self { architecture, approximate, rules, prover } = self;
+        let Self { architecture, approximate, mapper, prover } = self;
         let (name, is_application) = (&artefact.name, artefact.is_application());
         let refusal = || {
             Error::usage(format!("{} cannot take @{name}, which is at the {} stage", stage.pass(), artefact.stage()))
@@ -53,7 +54,8 @@ impl<'a> Lowering<'a> {
         let design = match (&artefact.body, stage) {
             (Body::Design(design), _) => design,
             (Body::Function(function), Stage::Dataflow) if is_application => {
-                return nest::from_nests(function, *approximate, prover).map(Body::Design);
+                let has_bit_pins = architecture.pe().pins().any(|pin| pin.network() == Network::Bit);
+                return nest::from_nests(function, *approximate, has_bit_pins, prover).map(Body::Design);
             }
             (Body::Function(function), Stage::Dataflow) => {
                 return dataflow::from_function(function, *approximate).map(Body::Design);
@@ -64,7 +66,7 @@ impl<'a> Lowering<'a> {
             _ => return Err(refusal()),
         };
         let lowered = match (design.stage, stage, &design.plan) {
-            (Stage::Dataflow, Stage::Mapped, plan) => Design { plan: plan.clone(), ..map::map(design, rules)? },
+            (Stage::Dataflow, Stage::Mapped, plan) => Design { plan: plan.clone(), ..map::map(design, mapper)? },
             (Stage::Mapped, Stage::Pipelined, plan) => {
                 Design { plan: plan.clone(), ..pipeline::pipeline(design, architecture.pe())? }
             }

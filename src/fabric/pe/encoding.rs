@@ -136,20 +136,36 @@ pub(super) struct Controls {
 
 impl Pe {
     pub fn instruction_width(self) -> u32 {
-        [84, 67, 63][self as usize]
+        self.control_bits() + self.pins().map(|pin| 2 + pin.network().width()).sum::<u32>()
     }
 
+    /// The bits of the instruction below the pins' fields.
+    pub fn control_bits(self) -> u32 {
+        if let Self::Custom(custom) = self {
+            return custom.control_bits();
+        }
+        let Field { low, width } = self.controls().condition;
+        low + width
+    }
+
+    /// Of lassen.
     pub(super) fn controls(self) -> Controls {
-        let opcode = Field { low: 0, width: [7, 8, 5][self as usize] };
+        let (opcode, condition) = match self {
+            Self::Lassen84 => (7, 5),
+            Self::Lassen67 => (8, 5),
+            Self::Lassen63 => (5, 4),
+            Self::Custom(_) => unreachable!("only its datapath decodes a user's instruction"),
+        };
+        let opcode = Field { low: 0, width: opcode };
         let lut = opcode.then(1).then(8);
-        Controls { opcode, signed: opcode.then(1), lut, condition: lut.then([5, 5, 4][self as usize]) }
+        Controls { opcode, signed: opcode.then(1), lut, condition: lut.then(condition) }
     }
 
     /// The mode and the constant.
     pub(super) fn operand_fields(self, pin: Pin) -> [Field; 2] {
         let earlier = self.pins().take_while(|&earlier| earlier != pin);
-        let mode =
-            earlier.fold(self.controls().condition, |last, earlier| last.then(2 + earlier.network().width())).then(2);
+        let controls = Field { low: 0, width: self.control_bits() };
+        let mode = earlier.fold(controls, |last, earlier| last.then(2 + earlier.network().width())).then(2);
         [mode, mode.then(pin.network().width())]
     }
 
@@ -174,7 +190,7 @@ impl Pe {
         constant.set(&mode.set(instruction, values[0]), values[1])
     }
 
-    /// Every setting of the fields that the result on `network` depends on, with all operands the constant 0.
+    /// Every setting of lassen's fields that the result on `network` depends on, with all operands the constant 0.
     pub fn instructions(self, network: Network) -> Vec<Bits> {
         let Controls { opcode, signed, lut, condition } = self.controls();
         let zero = Bits::new(self.instruction_width(), 0);
@@ -244,6 +260,9 @@ impl Pe {
 
     /// What the result on `network` is, in a few words.
     pub fn describe(self, instruction: &Bits, network: Network) -> String {
+        if let Self::Custom(custom) = self {
+            return custom.describe(instruction, network);
+        }
         let Controls { opcode, signed, lut, condition } = self.controls();
         let name = match self.operation(opcode.get(instruction)) {
             Some(Operation::AddCarry) => "add".into(),

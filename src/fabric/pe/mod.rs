@@ -1,5 +1,6 @@
-//! The processing element: lassen, in three revisions. Nothing else decodes an instruction.
+//! The processing element: lassen, in three revisions, or a user's. Nothing else decodes an instruction.
 
+mod custom;
 mod datapath;
 mod encoding;
 mod float_helpers;
@@ -13,6 +14,7 @@ use super::Network;
 use crate::circuit::Circuit;
 use crate::term::{Bits, Term, Terms};
 
+pub use custom::{Custom, Datapath, MlirReader};
 pub use encoding::Operand;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,6 +23,9 @@ pub enum Pe {
     Lassen84,
     Lassen67,
     Lassen63,
+    /// It is read once, and lives as long as the program.
+    #[serde(skip_deserializing)]
+    Custom(&'static Custom),
 }
 
 /// One of the three word inputs or the three bit inputs.
@@ -82,7 +87,10 @@ impl Pe {
     }
 
     pub fn pins(self) -> impl Iterator<Item = Pin> {
-        Pin::ALL.into_iter().filter(move |&pin| self == Self::Lassen84 || pin != Pin(2))
+        Pin::ALL.into_iter().filter(move |&pin| match self {
+            Self::Custom(custom) => custom.pins.iter().any(|&(own, _)| own == pin),
+            _ => self == Self::Lassen84 || pin != Pin(2),
+        })
     }
 
     /// Adds a PE, with its registers, to `circuit`.
@@ -102,15 +110,26 @@ impl Pe {
             registers[pin.index()] = register;
             circuit.set_next(state, unless_reset(terms.ite(terms.and(is_delayed, wiring.clock_enable), port, state)));
         }
+        if let Self::Custom(custom) = self {
+            let open = |(number, width)| circuit.open(&format!("undefined value {number} of {name}"), width);
+            let arbitrary: Vec<Term> = custom.arbitrary_widths().into_iter().enumerate().map(open).collect();
+            return Instance {
+                results: custom.datapath(&circuit.terms, wiring.instruction, operands, &arbitrary),
+                registers,
+            };
+        }
         let arbitrary =
             circuit.open(&format!("the result of an unassigned opcode in {name}"), datapath::ARBITRARY_BITS);
         Instance { results: self.datapath(&circuit.terms, wiring.instruction, operands, arbitrary), registers }
     }
 
     /// The word and bit results of `instruction`, whatever its operand modes, for these operands.
-    /// What the instruction leaves unassigned depends on a new variable.
+    /// What the instruction leaves unassigned depends on new variables.
     pub fn compute(self, terms: &Terms, instruction: Term, operands: [Term; 6]) -> [Term; 2] {
-        self.datapath(terms, instruction, operands, terms.variable(datapath::ARBITRARY_BITS))
+        match self {
+            Self::Custom(custom) => custom.datapath(terms, instruction, operands, &[]),
+            _ => self.datapath(terms, instruction, operands, terms.variable(datapath::ARBITRARY_BITS)),
+        }
     }
 }
 

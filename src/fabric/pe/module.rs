@@ -4,6 +4,7 @@ use super::datapath::ARBITRARY_BITS;
 use super::encoding::{DELAYED, Operation, in_words};
 use super::{Pe, Pin, chosen_operand};
 use crate::fabric::rtl::Module;
+use crate::term::Term;
 
 impl Pe {
     /// What an instruction leaves unassigned is 0 here.
@@ -23,6 +24,17 @@ impl Pe {
             operands[pin.index()] = m
                 .wire(["a", "b", "c", "d", "e", "f"][pin.index()], chosen_operand(t, mode, [constant, port, register]));
         }
+        let [word, bit] = match self {
+            Self::Custom(custom) => custom.add_to(&mut m, instruction, operands),
+            _ => self.add_lassen_to(&mut m, instruction, operands),
+        };
+        m.output("word_out", word);
+        m.output("bit_out", bit);
+        m
+    }
+
+    fn add_lassen_to(self, m: &mut Module, instruction: Term, operands: [Term; 6]) -> [Term; 2] {
+        let t = &*m.terms.clone();
         m.section("The fields of the instruction");
         let (controls, nothing) = (self.controls(), t.number(ARBITRARY_BITS, 0));
         let [opcode, is_signed, ..] = [
@@ -55,9 +67,6 @@ impl Pe {
             .zip(self.selected_outcome(t, instruction, operands, nothing))
             .for_each(|(name, term)| _ = m.wire(name, term));
         let [word, bit] = self.datapath(t, instruction, operands, nothing);
-        let flag = m.wire("flag", bit);
-        m.output("word_out", word);
-        m.output("bit_out", flag);
-        m
+        [word, m.wire("flag", bit)]
     }
 }

@@ -6,6 +6,7 @@ mod compile;
 mod configure;
 mod dumps;
 mod file;
+mod pe;
 mod publish;
 mod rtl;
 mod run;
@@ -43,6 +44,8 @@ enum Command {
     Run(run::Options),
     /// Write the array as Verilog, with a testbench
     Rtl(rtl::Options),
+    /// List what the PE can do, and which operations it lacks
+    Pe(pe::Options),
     /// Find and prove a memory tile's configuration for the streams that it should give
     Configure(configure::Options),
 }
@@ -111,12 +114,15 @@ pub fn main() -> ExitCode {
         Command::Triage(options) => triage::triage(options),
         Command::Run(options) => run::run(options),
         Command::Rtl(options) => rtl::write(options),
+        Command::Pe(options) => pe::list(options),
         Command::Configure(options) => configure::configure(options),
     })
 }
 
 pub fn architecture(path: Option<&Path>) -> Result<Architecture> {
-    path.map_or(Ok(Architecture::default()), |path| Architecture::parse(&Text::read(path)?))
+    path.map_or(Ok(Architecture::default()), |path| {
+        Architecture::parse_with(&Text::read(path)?, &cgra_tv_dialects::design::datapath)
+    })
 }
 
 /// A file that is written in full, and not yet in its place.

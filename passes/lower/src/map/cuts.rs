@@ -1,5 +1,7 @@
 //! The ways in which one PE can compute a node, from nodes a little way below it.
 
+use std::cmp::Reverse;
+
 use cgra_tv_core::fabric::Network;
 use cgra_tv_core::fabric::pe::{Operand, Pin};
 use cgra_tv_core::term::{Bits, Term, Terms};
@@ -11,12 +13,22 @@ use super::rules::{Functions, Rules, Source};
 /// The most operations that one PE is tried for, and the most cuts kept for a node.
 const MAX_OPERATIONS: usize = 4;
 const MAX_CUTS: usize = 24;
+/// As many as two lanes take to unpack, combine and pack.
+const MAX_DEEP_OPERATIONS: usize = 16;
+const MAX_DEEP_CUTS: usize = 4;
 const PINS_PER_NETWORK: usize = 3;
 
-pub struct Match {
+/// A way to a node from `operands`.
+pub struct Match<W> {
+    pub operands: Vec<Value>,
+    pub pes: usize,
+    pub way: W,
+}
+
+/// One PE, with the pin of each operand.
+pub struct Configured {
     pub instruction: Bits,
     pub pins: Vec<Pin>,
-    pub operands: Vec<Value>,
 }
 
 #[derive(Clone)]
@@ -26,11 +38,19 @@ struct Cut {
     operations: usize,
 }
 
-/// `design` has operands before their users.
-pub fn all_matches(design: &Design, rules: &Rules) -> Vec<Vec<Match>> {
+pub fn all_matches(design: &Design, rules: &Rules) -> Vec<Vec<Match<Configured>>> {
     let terms = Terms::default();
     let mut matcher = Matcher { design, rules, functions: Functions::new(&terms) };
-    let (mut cuts, mut matches) = (Vec::<Vec<Cut>>::new(), Vec::new());
+    let of_node = |(position, cuts): (usize, Vec<Vec<Value>>)| {
+        let root = Value { node: position, network: design.nodes[position].network };
+        cuts.iter().filter_map(|leaves| matcher.matching(root, leaves)).collect()
+    };
+    all_cuts(design).into_iter().enumerate().map(of_node).collect()
+}
+
+/// For each node, the leaves of each cut, the smallest first. `design` has operands before their users.
+pub fn all_cuts(design: &Design) -> Vec<Vec<Vec<Value>>> {
+    let (mut cuts, mut leaves) = (Vec::<Vec<Cut>>::new(), Vec::new());
     for (position, node) in design.nodes.iter().enumerate() {
         let root = Value { node: position, network: node.network };
         let mut own = vec![Cut { leaves: vec![root], operations: 0 }];
@@ -42,15 +62,34 @@ pub fn all_matches(design: &Design, rules: &Rules) -> Vec<Vec<Match>> {
                 });
             let fitting = merged.filter(|cut| {
                 cut.operations <= MAX_OPERATIONS
-                    && fits(cut.leaves.iter().filter(|&&leaf| matcher.constant(leaf).is_none()))
+                    && fits(cut.leaves.iter().filter(|leaf| !matches!(design.nodes[leaf.node].kind, Kind::Constant(_))))
             });
             own.extend(fitting.sorted_by_key(|cut| cut.operations).unique_by(|cut| cut.leaves.clone()).take(MAX_CUTS));
         }
         let tried = if let Kind::Constant(_) = node.kind { &own[..] } else { &own[1..] };
-        matches.push(tried.iter().filter_map(|cut| matcher.matching(root, &cut.leaves)).collect());
+        leaves.push(tried.iter().map(|cut| cut.leaves.clone()).collect());
         cuts.push(own);
     }
-    matches
+    leaves
+}
+
+/// Some cuts that are too large for [`all_cuts`], found by growing towards where paths meet again.
+pub fn deep_cuts(design: &Design, root: Value) -> Vec<Vec<Value>> {
+    let (mut leaves, mut seen, mut cuts) = (vec![root], vec![root], Vec::new());
+    for operations in 1..=MAX_DEEP_OPERATIONS {
+        let unseen = |leaf: &Value| {
+            let is_new = |own: &Value| !seen.contains(own) && !matches!(design.nodes[own.node].kind, Kind::Constant(_));
+            design.nodes[leaf.node].operands.iter().copied().filter(is_new).unique().collect_vec()
+        };
+        let computed = leaves.iter().copied().filter(|leaf| matches!(design.nodes[leaf.node].kind, Kind::Primitive(_)));
+        let Some(grown) = computed.min_by_key(|leaf| (unseen(leaf).len(), Reverse(leaf.node))) else { break };
+        let added = unseen(&grown);
+        leaves.retain(|&leaf| leaf != grown);
+        leaves.extend(&added);
+        seen.extend(added);
+        cuts.extend((operations > MAX_OPERATIONS && fits(leaves.iter())).then(|| leaves.clone()));
+    }
+    cuts.into_iter().sorted_by_key(Vec::len).take(MAX_DEEP_CUTS).collect()
 }
 
 fn fits<'a>(leaves: impl Iterator<Item = &'a Value> + Clone) -> bool {
@@ -74,7 +113,7 @@ impl Matcher<'_> {
     }
 
     /// A constant is an argument like any other. The plainest may also be part of the function, as in `a + b + 1`.
-    fn matching(&mut self, root: Value, leaves: &[Value]) -> Option<Match> {
+    fn matching(&mut self, root: Value, leaves: &[Value]) -> Option<Match<Configured>> {
         let plain =
             leaves.iter().copied().filter(|&leaf| matches!(self.constant(leaf), Some(0 | 1 | 0xffff))).collect_vec();
         plain.into_iter().powerset().find_map(|built_in| {
@@ -83,7 +122,7 @@ impl Matcher<'_> {
         })
     }
 
-    fn with_arguments(&mut self, root: Value, arguments: &[Value]) -> Option<Match> {
+    fn with_arguments(&mut self, root: Value, arguments: &[Value]) -> Option<Match<Configured>> {
         let mut by_pin = [None; 6];
         for network in Network::ALL {
             for (number, &argument) in arguments.iter().filter(|argument| argument.network == network).enumerate() {
@@ -91,7 +130,7 @@ impl Matcher<'_> {
             }
         }
         let (pe, rule) = (self.rules.pe, self.functions.rule_for(self.function(root, &by_pin), self.rules)?);
-        let mut found = Match { instruction: rule.instruction, pins: Vec::new(), operands: Vec::new() };
+        let (mut found, mut operands) = (Configured { instruction: rule.instruction, pins: Vec::new() }, Vec::new());
         for pin in pe.pins() {
             let operand = match rule.sources[pin.index()] {
                 Source::Constant(number) => Operand::Constant(number),
@@ -101,7 +140,7 @@ impl Matcher<'_> {
                         Ok(number) => Operand::Constant(number),
                         Err(value) => {
                             found.pins.push(pin);
-                            found.operands.push(value);
+                            operands.push(value);
                             Operand::Port
                         }
                     }
@@ -109,7 +148,7 @@ impl Matcher<'_> {
             };
             found.instruction = pe.with_operand(&found.instruction, pin, operand);
         }
-        Some(found)
+        Some(Match { operands, pes: 1, way: found })
     }
 
     fn function(&self, value: Value, by_pin: &[Option<Value>; 6]) -> Term {

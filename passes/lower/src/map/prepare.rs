@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{Dataflow, live_order};
 
-pub fn prepare(design: &Design) -> Result<Design> {
+pub fn prepare(design: &Design, has_multiplier: bool) -> Result<Design> {
     let mut graph = Dataflow::new(&design.place);
     let mut moved = FxHashMap::<usize, Value>::default();
     for old in live_order(design)? {
@@ -17,6 +17,7 @@ pub fn prepare(design: &Design) -> Result<Design> {
         let operands: Vec<Value> = node.operands.iter().map(|operand| moved[&operand.node]).collect();
         graph.origin = node.origin.clone();
         let value = match node.kind {
+            Kind::Primitive(primitive @ (Shl | Sub)) if !has_multiplier => graph.apply(primitive, &operands),
             Kind::Primitive(primitive) => {
                 graph.respelt(primitive, &operands).unwrap_or_else(|| graph.apply(primitive, &operands))
             }

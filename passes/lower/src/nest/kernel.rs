@@ -170,11 +170,11 @@ impl<'a, 'b> Kernel<'a, 'b> {
 
     fn test(&mut self, bound: &Expr) -> Result<Value> {
         let (span, (spelling, is_opposite)) = (bound.span(&self.spans), bound.as_test());
+        let fits_word = span.is_inside(-0x8000, 0x7fff);
         if span.low >= 0 || span.high < 0 {
             return Ok(self.builder.graph.constant(Network::Bit, (span.low >= 0).into()));
-        } else if unfold(&self.extents, &spelling).is_none() {
-            let word = self
-                .word(Some(bound).filter(|_| span.is_inside(-0x8000, 0x7fff)).ok_or_else(|| self.too_irregular())?)?;
+        } else if fits_word && !self.builder.has_bit_pins || unfold(&self.extents, &spelling).is_none() {
+            let word = self.word(Some(bound).filter(|_| fits_word).ok_or_else(|| self.too_irregular())?)?;
             let is_negative = self.builder.graph.with(Slt, word, 0);
             return Ok(self.builder.graph.not(is_negative));
         }

@@ -32,6 +32,8 @@ type Cases = BTreeMap<usize, Vec<Case>>;
 struct Builder<'a> {
     nests: &'a Nests<'a>,
     approximate: bool,
+    /// Without them, a PE must test an index itself.
+    has_bit_pins: bool,
     cases: &'a Cases,
     feeds: Feeds,
     /// By store.
@@ -41,7 +43,7 @@ struct Builder<'a> {
     names: FxHashSet<String>,
 }
 
-pub fn from_nests(function: &Op, approximate: bool, prover: &Prover) -> Result<Design> {
+pub fn from_nests(function: &Op, approximate: bool, has_bit_pins: bool, prover: &Prover) -> Result<Design> {
     let (nests, loop_factors) = factors::walk_with_chosen(function)?;
     if nests.arrays.is_empty() {
         return Err(Error::bad_input(function.place(), "an application needs an argument or a result"));
@@ -51,6 +53,7 @@ pub fn from_nests(function: &Op, approximate: bool, prover: &Prover) -> Result<D
     let mut builder = Builder {
         nests: &nests,
         approximate,
+        has_bit_pins,
         cases: &cases,
         feeds: Feeds::default(),
         buffers: FxHashMap::default(),

@@ -107,6 +107,9 @@ impl<'a> Kernel<'a> {
             ]);
         }
         let mut outcome = prover.prove(t, &claims);
+        if !outcome.is_proved() {
+            self.relate_signs()?;
+        }
         if !outcome.is_proved() && !self.facts.is_empty() {
             claims.iter_mut().for_each(|claim| claim.when = t.and(claim.when, t.all(self.facts.iter().copied())));
             outcome = prover.prove(t, &claims);
@@ -124,6 +127,19 @@ impl<'a> Kernel<'a> {
                     .into())
             }
         }
+    }
+
+    /// A kernel may test an index by the sign of its word.
+    fn relate_signs(&mut self) -> Result<()> {
+        let (Flow { plan, kernels, .. }, t, statement) = (self.pairing.flow, self.terms, self.statement);
+        for counter in plan.counters.iter().filter(|counter| counter.statement == statement) {
+            let span = counter.value.span(&self.domain.spans);
+            if kernels.inputs[&counter.port].width == 16 && span.low < 0 && span.is_inside(-0x8000, 0x7fff) {
+                let (word, holds) = (self.shared_word(&counter.value)?, self.test(&counter.value)?);
+                self.facts.push(t.eq(t.slt(word, t.number(16, 0)), t.not(holds)));
+            }
+        }
+        Ok(())
     }
 
     fn source_leaf(&mut self, variable: Term) -> Result<Term> {

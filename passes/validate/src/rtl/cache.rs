@@ -22,21 +22,14 @@ fn add(hash: &mut Sha256, part: &str) {
 
 impl Cache {
     pub fn new(files: &[(String, Text)], architecture: &Architecture, prover: &Prover) -> Result<Self> {
-        let program = std::env::current_exe()
-            .and_then(|path| path.metadata())
-            .and_then(|file| Ok((file.len(), file.modified()?)));
-        let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let shared = || variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let (folder, build) = cgra_tv_core::cache::folder_and_build().unzip();
         let mut hash = Sha256::new();
         // A cross-check must be made anew, and a solver outside may have changed.
-        let may_keep = program.is_ok() && matches!(prover.backends(), [only] if only.is_built_in());
+        let may_keep = matches!(prover.backends(), [only] if only.is_built_in());
         let method = (prover.engine(), prover.backends()[0].name());
-        add(&mut hash, &format!("{program:?} {} {} {method:?}", yosys::version()?, architecture.hash()));
+        add(&mut hash, &format!("{build:?} {} {} {method:?}", yosys::version()?, architecture.hash()));
         files.iter().flat_map(|(name, text)| [name, text.contents()]).for_each(|part| add(&mut hash, part));
-        Ok(Self {
-            folder: variable("CGRA_TV_CACHE").or_else(|| Some(shared()?.join("cgra-tv"))).filter(|_| may_keep),
-            hash,
-        })
+        Ok(Self { folder: folder.filter(|_| may_keep), hash })
     }
 
     /// `None` is for every bitstream.

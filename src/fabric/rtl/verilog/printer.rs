@@ -232,7 +232,8 @@ impl Printer<'_> {
             || node.op == Op::Eq && self.terms.is_constant(node.operands()[1]);
         let is_named =
             self.declared.contains_key(&term) || self.given_names.contains_key(&term) && !self.terms.is_constant(term);
-        let stands_alone = matches!(node.op, Op::Ashr | Op::Apply(_)) || self.cases(term).is_some();
+        let stands_alone =
+            matches!(node.op, Op::Ashr | Op::Sdiv | Op::Srem | Op::Apply(_)) || self.cases(term).is_some();
         if is_named || stands_alone || !is_short && self.uses.get(&term).is_some_and(|&uses| uses > 1) {
             return (self.whole(term), false);
         }
@@ -309,6 +310,10 @@ impl Printer<'_> {
             Op::Lshr => ">>",
             Op::Eq => "==",
             Op::Ult => "<",
+            Op::Udiv => "/",
+            Op::Urem => "%",
+            Op::Sdiv => return (format!("$signed({}) / $signed({})", self.value(a), self.value(b)), true),
+            Op::Srem => return (format!("$signed({}) % $signed({})", self.value(a), self.value(b)), true),
             op => unreachable!("the fabric has no {op:?}"),
         };
         (format!("{} {symbol} {}", self.operand(a), self.operand(b)), true)

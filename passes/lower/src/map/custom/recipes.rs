@@ -1,0 +1,249 @@
+//! The spellings of one operation by others. Those that depend on the value of a constant are made here.
+
+use cgra_tv_core::term::Terms;
+use itertools::Itertools;
+
+use super::operations::{Formula, ON_WORDS, Operation};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Operand(usize),
+    Constant(u64),
+    Step(usize),
+}
+
+impl Slot {
+    pub fn constant(self) -> Option<u64> {
+        if let Self::Constant(number) = self { Some(number) } else { None }
+    }
+
+    /// The operands of an operation, of which some are constants.
+    pub fn all(constants: &[Option<u64>]) -> Vec<Self> {
+        constants.iter().enumerate().map(|(at, constant)| constant.map_or(Self::Operand(at), Self::Constant)).collect()
+    }
+}
+
+/// Straight-line code. Equal steps are shared, and constants folded.
+#[derive(Default)]
+pub struct Steps(pub Vec<(&'static Operation, Vec<Slot>)>);
+
+pub struct Recipe {
+    pub steps: Steps,
+    pub result: Slot,
+}
+
+impl Recipe {
+    pub fn new(build: impl FnOnce(&mut Steps) -> Slot) -> Self {
+        let mut steps = Steps::default();
+        Self { result: build(&mut steps), steps }
+    }
+}
+
+impl Steps {
+    pub fn apply(&mut self, name: &str, operands: &[Slot]) -> Slot {
+        use Slot::Constant;
+        let operation = Operation::named(name);
+        if let Some(constants) = operands.iter().map(|slot| slot.constant()).collect::<Option<Vec<_>>>() {
+            let t = Terms::default();
+            let numbers =
+                operation.parameters.iter().zip(constants).map(|(own, number)| t.number(own.0.width(), number));
+            return Constant(t.as_number(operation.term(&t, &numbers.collect_vec())).expect("constants fold"));
+        }
+        match (name, operands) {
+            ("add" | "mul" | "and" | "or" | "xor" | "umul_high" | "smul_high", &[first @ Constant(_), second]) => {
+                self.apply(name, &[second, first])
+            }
+            ("add" | "sub" | "or" | "xor" | "shl" | "lshr" | "ashr", &[value, Constant(0)])
+            | ("mul", &[value, Constant(1)])
+            | ("and", &[value, Constant(0xffff)])
+            | ("w_select", &[value, Constant(1), Constant(0)]) => value,
+            _ => {
+                let known = self.0.iter().position(|(own, slots)| own.name == name && slots == operands);
+                Slot::Step(known.unwrap_or_else(|| {
+                    self.0.push((operation, operands.into()));
+                    self.0.len() - 1
+                }))
+            }
+        }
+    }
+
+    fn with(&mut self, name: &str, value: Slot, number: u64) -> Slot {
+        self.apply(name, &[value, Slot::Constant(number & 0xffff)])
+    }
+
+    fn formula(&mut self, formula: &Formula, parameters: &[Slot]) -> Slot {
+        match formula {
+            Formula::Parameter(position) => parameters[*position],
+            Formula::Number(number) => Slot::Constant(*number),
+            Formula::Apply(name, operands) => {
+                let operands = operands.iter().map(|operand| self.formula(operand, parameters)).collect_vec();
+                self.apply(name, &operands)
+            }
+        }
+    }
+}
+
+pub fn is_shift(name: &str) -> bool {
+    matches!(name, "shl" | "lshr" | "ashr")
+}
+
+pub fn recipes(operation: &Operation, constants: &[Option<u64>]) -> Vec<Recipe> {
+    let (name, operands) = (operation.name.as_str(), Slot::all(constants));
+    let written = operation.recipes.iter().map(|formula| Recipe::new(|steps| steps.formula(formula, &operands)));
+    match (name, &operands[..]) {
+        (_, &[value, Slot::Constant(distance)]) if is_shift(name) => shifts(name, value, distance),
+        ("mul", &[value, Slot::Constant(factor)]) => products(value, factor),
+        ("umul_high", &[value, Slot::Constant(factor)]) => {
+            vec![Recipe::new(|steps| high_product(steps, value, factor))]
+        }
+        ("smul_high", &[value, Slot::Constant(factor)]) => {
+            vec![Recipe::new(|steps| signed_product(steps, value, factor))]
+        }
+        (_, &[value, distance]) if let Some(shift) = name.strip_suffix("_short") => {
+            let barrels =
+                ["", ON_WORDS].map(|prefix| Recipe::new(|steps| barrel(steps, shift, prefix, value, distance)));
+            written.chain(barrels).collect()
+        }
+        _ => written.collect(),
+    }
+}
+
+fn shifts(name: &str, value: Slot, distance: u64) -> Vec<Recipe> {
+    if distance >= 16 {
+        return vec![Recipe::new(|steps| if name == "ashr" { steps.with(name, value, 15) } else { Slot::Constant(0) })];
+    }
+    let in_parts =
+        |parts: Vec<u64>| Recipe::new(|steps| parts.iter().fold(value, |own, &part| steps.with(name, own, part)));
+    let strides = [1, 2, 3, 4, 7, 8].into_iter().filter(|&stride| stride < distance);
+    let strided = strides.map(|stride| [vec![stride; (distance / stride) as usize], vec![distance % stride]].concat());
+    let mut recipes = strided.chain([[8, 4, 2, 1].map(|bit| distance & bit).into()]).map(in_parts).collect_vec();
+    let mut add = |build: &dyn Fn(&mut Steps) -> Slot| recipes.push(Recipe::new(build));
+    let (sign, reciprocal) = (0x8000 >> distance, 0x10000 >> distance);
+    match name {
+        "shl" => {
+            add(&|steps| steps.with("mul", value, 1 << distance));
+            add(&|steps| (0..distance).fold(value, |own, _| steps.apply("add", &[own, own])));
+        }
+        "lshr" => {
+            add(&|steps| steps.with("umul_high", value, reciprocal));
+            add(&|steps| {
+                let shifted = steps.with("ashr", value, distance);
+                steps.with("and", shifted, reciprocal - 1)
+            });
+        }
+        _ => {
+            if distance > 1 {
+                add(&|steps| steps.with("smul_high", value, reciprocal));
+            }
+            add(&|steps| {
+                let shifted = steps.with("lshr", value, distance);
+                let biased = steps.with("xor", shifted, sign);
+                steps.with("sub", biased, sign)
+            });
+        }
+    }
+    recipes
+}
+
+fn barrel(steps: &mut Steps, shift: &str, prefix: &str, value: Slot, distance: Slot) -> Slot {
+    [1, 2, 4, 8].into_iter().fold(value, |own, part| {
+        let (bit, shifted) = (steps.with("and", distance, part), steps.with(shift, own, part));
+        let stays = steps.apply(&format!("{prefix}zero"), &[bit]);
+        steps.apply(&format!("{prefix}select"), &[stays, own, shifted])
+    })
+}
+
+/// Sums of shifted copies, in binary and with the fewest signed digits. They are shifted each by itself, or in turn.
+fn products(value: Slot, factor: u64) -> Vec<Recipe> {
+    let binary = (0..16).rev().filter(|position| factor >> position & 1 == 1).map(|position| (position, "add"));
+    let signed = (0..16).rev().filter_map(|position| match [3 * factor, factor].map(|own| own >> (position + 1) & 1) {
+        [1, 0] => Some((position, "add")),
+        [0, 1] => Some((position, "sub")),
+        _ => None,
+    });
+    let join = |steps: &mut Steps, name: &str, sum: Slot, addend: Slot| steps.apply(name, &[sum, addend]);
+    let both = |digits: Vec<(u64, &str)>| {
+        let apart = Recipe::new(|steps| {
+            digits.iter().sorted_by_key(|digit| digit.1).fold(Slot::Constant(0), |sum, &(position, name)| {
+                let addend = steps.with("shl", value, position);
+                join(steps, name, sum, addend)
+            })
+        });
+        let in_turn = Recipe::new(|steps| {
+            let (sum, rest) = digits.iter().fold((Slot::Constant(0), 16), |(sum, above), &(position, name)| {
+                let raised = steps.with("shl", sum, above - position);
+                (join(steps, name, raised, value), position)
+            });
+            steps.with("shl", sum, rest)
+        });
+        [apart, in_turn]
+    };
+    [binary.collect(), signed.collect()].into_iter().flat_map(both).collect()
+}
+
+/// The sum is halved after each digit. Halving the difference in its place keeps the 17th bit out.
+fn high_product(steps: &mut Steps, value: Slot, factor: u64) -> Slot {
+    let digits = (0..16).filter(|position| factor >> position & 1 == 1);
+    let (sum, done) = digits.fold((Slot::Constant(0), 0), |(sum, done), position| {
+        let sum = steps.with("lshr", sum, position - done);
+        let gap = steps.apply("sub", &[value, sum]);
+        let half_gap = steps.with("lshr", gap, 1);
+        (steps.apply("add", &[half_gap, sum]), position + 1)
+    });
+    steps.with("lshr", sum, 16 - done)
+}
+
+fn signed_product(steps: &mut Steps, value: Slot, factor: u64) -> Slot {
+    let (unsigned, sign) = (steps.with("umul_high", value, factor), steps.with("ashr", value, 15));
+    let excess = steps.with("and", sign, factor);
+    let corrected = steps.apply("sub", &[unsigned, excess]);
+    if factor >> 15 == 1 { steps.apply("sub", &[corrected, value]) } else { corrected }
+}
+
+#[cfg(test)]
+mod tests {
+    use cgra_tv_core::prover::{Claim, Prover};
+    use cgra_tv_core::term::Term;
+
+    use super::*;
+
+    fn is_right(operation: &Operation, constants: &[Option<u64>], recipe: &Recipe) -> bool {
+        let (goal, mut results) = (operation.goal(constants), Vec::new());
+        let t = &goal.terms;
+        let term = |slot: Slot, width: u32, results: &[Term]| match slot {
+            Slot::Operand(position) => goal.operands[position],
+            Slot::Constant(number) => t.number(width, number),
+            Slot::Step(position) => results[position],
+        };
+        let mut claims = Vec::new();
+        for (step, slots) in &recipe.steps.0 {
+            let operands = slots.iter().zip(&step.parameters).map(|(&slot, own)| term(slot, own.0.width(), &results));
+            let operands = operands.collect_vec();
+            for (&operand, &(network, bits)) in operands.iter().zip(&step.parameters) {
+                claims.push(Claim::always(t, operand, t.zext(t.slice(operand, 0, bits), network.width())));
+            }
+            results.push(step.term(t, &operands));
+        }
+        claims.push(Claim::always(t, goal.result, term(recipe.result, t.width(goal.result), &results)));
+        Prover::default().prove(t, &claims).is_proved()
+    }
+
+    #[test]
+    fn every_recipe_computes_its_operation() {
+        let general = Operation::all().map(|operation| (operation, vec![None; operation.parameters.len()]));
+        let shifts = itertools::iproduct!(["shl", "lshr", "ashr"], [1, 2, 11, 15, 16]);
+        let products = itertools::iproduct!(["mul", "umul_high", "smul_high"], [0, 7, 0x8000, 0xf00b]);
+        let specific = shifts.chain(products).map(|(name, number)| (Operation::named(name), vec![None, Some(number)]));
+        for (operation, constants) in general.chain(specific) {
+            for (number, recipe) in recipes(operation, &constants).iter().enumerate() {
+                assert!(is_right(operation, &constants, recipe), "recipe {number} of {} {constants:?}", operation.name);
+            }
+        }
+    }
+
+    #[test]
+    fn the_recipe_of_another_operation_is_refuted() {
+        let recipe = recipes(Operation::named("umin"), &[None; 2]).remove(0);
+        assert!(!is_right(Operation::named("smin"), &[None; 2], &recipe));
+    }
+}
