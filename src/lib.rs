@@ -12,6 +12,7 @@ pub mod explain;
 pub mod fabric;
 pub mod float;
 pub mod frame;
+pub mod graph;
 pub mod prover;
 pub mod report;
 pub mod system;

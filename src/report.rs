@@ -1,6 +1,7 @@
 //! Verdicts, and how they read as text and as JSON.
 
 use std::fmt;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -9,6 +10,7 @@ use serde::Serialize;
 use crate::error::{Error, ErrorKind, Place, Result};
 use crate::explain::{self, Explanation, Problem};
 use crate::fabric::Tile;
+use crate::graph::Graphs;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -42,6 +44,9 @@ pub struct Check {
     pub name: String,
     pub verdict: Verdict,
     pub seconds: f64,
+    /// The bridge that an instruction was checked on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bridge: Option<String>,
     /// The pass that made the later side, where a whole pipeline is checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pass: Option<String>,
@@ -73,6 +78,11 @@ pub struct Check {
     /// The formulas of the inputs that the verdict is not about.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waivers: Vec<String>,
+    #[serde(skip)]
+    pub graphs: Option<Arc<Graphs>>,
+    /// The path of the waveform, once it is written.
+    #[serde(skip)]
+    pub vcd: Option<String>,
     /// The VCD of a failure in the Verilog, until it is written.
     #[serde(skip)]
     pub waveform: Option<String>,
@@ -134,13 +144,11 @@ pub struct Incident {
     pub expected: String,
     /// The elements and unknown values that show it. Any others may be 0.
     pub inputs: IndexMap<String, String>,
-    /// In the Verilog: where it first parts from the model, and the path of a waveform.
+    /// In the Verilog: where it first parts from the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vcd: Option<String>,
 }
 
 impl Incident {
@@ -156,7 +164,6 @@ impl Incident {
             ("unit", self.unit.clone()),
             ("input", (!inputs.is_empty()).then(|| inputs.join(", "))),
             ("arrived", Some(format!("{}, in place of {}", self.arrived, self.expected))),
-            ("vcd", self.vcd.clone()),
         ];
         lines.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
     }
@@ -191,6 +198,9 @@ impl Check {
         let (stage, name, seconds, place, evidence, counterexample, incident, waveform, inferred_latencies, notes) =
             Default::default();
         Self {
+            bridge: None,
+            graphs: None,
+            vcd: None,
             is_disputed: false,
             backends: Vec::new(),
             explanation: None,
@@ -255,7 +265,19 @@ impl Check {
         Self { problem: Some(problem.into()), ..self }
     }
 
+    pub fn with_graphs(self, graphs: Option<Graphs>) -> Self {
+        let completed = |graphs: Graphs| match &self.counterexample {
+            Some(example) => graphs.with_results(&example.output, [&example.before, &example.after]),
+            None => graphs,
+        };
+        Self { graphs: graphs.map(completed).map(Arc::new), ..self }
+    }
+
     pub fn explained(mut self, options: &explain::Options) -> Self {
+        if let (Some(problem), Some(example), None) = (&self.problem, &self.counterexample, &self.graphs) {
+            let graphs = Graphs::of_problem(problem, Some(&example.output));
+            self = self.with_graphs(graphs);
+        }
         if let Some(problem) = self.problem.as_ref().filter(|_| self.verdict == Verdict::Refuted) {
             self.explanation = problem.explain(options).or(self.explanation);
         }
@@ -287,20 +309,27 @@ impl Check {
         Ok(Self::new(verdict, Some(error.message)).at(error.place))
     }
 
-    /// The lines under the headline of a failure.
-    pub fn details(&self) -> Vec<String> {
+    /// What is known of a failure, each under a heading.
+    pub fn facts(&self) -> Vec<(&str, String)> {
         let heading = if self.verdict == Verdict::Refuted { "rule" } else { "reason" };
-        let mut lines: Vec<(&str, String)> = self.reason.iter().map(|reason| (heading, reason.clone())).collect();
-        if let Some(example) = &self.counterexample {
-            lines.extend(example.lines());
-        }
-        lines.extend(self.incident.iter().flat_map(Incident::lines));
+        let reason = self.reason.iter().map(|reason| (heading, reason.clone()));
+        let example = self.counterexample.iter().flat_map(Counterexample::lines);
+        let vcd = self.vcd.iter().map(|path| ("vcd", path.clone()));
+        reason.chain(example).chain(self.incident.iter().flat_map(Incident::lines)).chain(vcd).collect()
+    }
+
+    /// The commands that show a failure again.
+    pub fn commands(&self) -> impl Iterator<Item = (&str, String)> {
         let replay =
             self.counterexample.iter().flat_map(|example| example.replay.clone()).map(|command| ("replay", command));
-        let commands = replay.chain(self.reproducer_folder.iter().map(|folder| ("runner", format!("{folder}/run.sh"))));
+        replay.chain(self.reproducer_folder.iter().map(|folder| ("runner", format!("{folder}/run.sh"))))
+    }
+
+    /// The lines under the headline of a failure.
+    pub fn details(&self) -> Vec<String> {
         let headed = |(heading, text)| format!("{heading:8}{text}");
         let explanation = self.explanation.iter().map(Explanation::to_string);
-        lines.into_iter().map(headed).chain(explanation).chain(commands.map(headed)).collect()
+        self.facts().into_iter().map(headed).chain(explanation).chain(self.commands().map(headed)).collect()
     }
 }
 
@@ -364,8 +393,11 @@ pub fn to_json(checks: &[Check]) -> serde_json::Value {
     let with_evidence = |check: &Check| {
         let rule = || (check.verdict == Verdict::Refuted).then(|| serde_json::json!({ "rule": check.reason }));
         let incident = || check.incident.as_ref().map(|incident| serde_json::json!(incident));
-        let evidence =
+        let mut evidence =
             check.counterexample.as_ref().map(|example| serde_json::json!(example)).or_else(incident).or_else(rule);
+        if let Some((evidence, path)) = evidence.as_mut().zip(check.vcd.clone()) {
+            evidence["vcd"] = path.into();
+        }
         Check { evidence, ..check.clone() }
     };
     serde_json::json!({ "version": 1, "verdict": overall(checks), "checks": checks.iter().map(with_evidence).collect_vec() })

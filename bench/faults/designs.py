@@ -74,7 +74,8 @@ def build(design: Design, source: str) -> bool:
     statuses = (checker.PROVED, checker.BAD_INPUT) if design.has_verilog else (checker.PROVED,)
     if tool.run(folder, *design.command("compile"), SOURCE, "-o", "out", statuses=statuses).status != checker.PROVED:
         return False
-    (folder / "out/report.json").unlink()
+    for report in ("report.json", "report.html"):
+        (folder / "out" / report).unlink()
     for path in (folder / "out").iterdir():
         path.rename(folder / path.name)
     (folder / "out").rmdir()

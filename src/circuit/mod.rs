@@ -8,6 +8,7 @@ mod builder;
 mod compare;
 mod latency;
 mod latitude;
+mod outline;
 mod problem;
 mod run;
 #[cfg(test)]

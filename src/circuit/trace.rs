@@ -74,6 +74,7 @@ pub fn refutation(miter: &Miter, point: Point, assignment: &Assignment) -> Check
         later_inputs: comparison.streams.clone(),
     })
     .at(place)
+    .with_graphs(super::outline::graphs(miter, point, assignment))
 }
 
 fn show(value: &Bits, port_type: PortType) -> String {

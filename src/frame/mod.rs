@@ -4,6 +4,7 @@ mod flow;
 mod function;
 mod kernels;
 mod machine;
+mod outline;
 mod plan;
 mod program;
 mod simulate;

@@ -32,7 +32,7 @@ pub struct Symbols<'a> {
     /// The values of the source on the way, each with its iteration, if they are wanted.
     pub signals: Option<Vec<(Term, Vec<Int>, crate::circuit::Label)>>,
     /// By part of the side that is being traced, and iteration or cycle. `None` while it is being followed.
-    known: FxHashMap<(usize, Int), Option<Traced>>,
+    pub(super) known: FxHashMap<(usize, Int), Option<Traced>>,
 }
 
 impl<'a> Symbols<'a> {

@@ -1,7 +1,7 @@
 //! What a cell of a machine shows in one cycle, from the closed forms of its controllers.
 
 use super::machine::carrying;
-use super::{Link, Machine, Role, Symbols, Traced};
+use super::{Cell, Link, Machine, Role, Symbols, Traced};
 use crate::affine::{Int, System};
 use crate::error::Result;
 use crate::fabric::Storage;
@@ -27,17 +27,26 @@ pub fn last_write(
 }
 
 impl Machine {
+    /// The output that last carries an element, and the cycle.
+    fn port_of(&self, array: usize, position: Int) -> Option<(&Cell, Int)> {
+        self.outputs().rev().find_map(|(cell, port)| {
+            let transfer = port.timed();
+            let iteration = carrying(&transfer.sequence, position).flatten().filter(|_| transfer.array == array)?;
+            Some((&self.cells[cell], transfer.sequence.cycle.at(&iteration)))
+        })
+    }
+
+    /// The cell that gives an element to its output, and the cycle.
+    pub(super) fn carrier(&self, array: usize, position: Int) -> Option<(usize, Int)> {
+        self.port_of(array, position)
+            .map(|(port, cycle)| (port.only_link().cell, cycle - Int::from(port.only_link().delay)))
+    }
+
     pub(super) fn element(&self, symbols: &mut Symbols, array: usize, position: Int) -> Result<Traced> {
-        for (cell, port) in self.outputs().rev() {
-            let (transfer, cell) = (port.timed(), &self.cells[cell]);
-            if let Some(iteration) =
-                carrying(&transfer.sequence, position).flatten().filter(|_| transfer.array == array)
-            {
-                let cycle = transfer.sequence.cycle.at(&iteration);
-                let word = self.through(symbols, cell.only_link(), cycle)?;
-                let value = symbols.terms.slice(word, 0, self.arrays[array].element.width());
-                return Ok(Traced { cycle: Some(cycle), tile: cell.label.tile, ..symbols.plain(value) });
-            }
+        if let Some((cell, cycle)) = self.port_of(array, position) {
+            let word = self.through(symbols, cell.only_link(), cycle)?;
+            let value = symbols.terms.slice(word, 0, self.arrays[array].element.width());
+            return Ok(Traced { cycle: Some(cycle), tile: cell.label.tile, ..symbols.plain(value) });
         }
         let kept = symbols.first_contents(&self.arrays, array, position);
         Ok(symbols.plain(kept))

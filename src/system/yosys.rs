@@ -85,7 +85,9 @@ pub fn version() -> Result<String> {
 }
 
 fn not_started(error: std::io::Error) -> Error {
-    Error::usage(format!("reading Verilog needs yosys on the PATH, which `make setup` installs: {error}"))
+    Error::usage(format!(
+        "reading Verilog needs yosys on the PATH; on Debian and Ubuntu, `apt install yosys` gets it ({error})"
+    ))
 }
 
 /// A name that can stand in a script as one word.

@@ -7,12 +7,14 @@ mod checker;
 mod cli;
 mod data;
 mod explaining;
+mod html;
 mod opt;
 mod outcome;
 mod passes;
 mod pipeline;
 mod progress;
 mod step;
+mod waveform;
 
 pub use checker::{Checker, Error, Report, Snapshot};
 #[doc(hidden)]

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::report::{Check, Verdict};
+use itertools::Itertools;
 
 pub const BAD_INPUT: u8 = 2;
 
@@ -38,11 +39,28 @@ pub fn failure(check: &Check, pass: &str, pointer: Option<String>) -> String {
     [headline(check, pass)].into_iter().chain(pointer).chain(check.details()).collect::<Vec<_>>().join("\n  ")
 }
 
-fn headline(check: &Check, pass: &str) -> String {
+pub fn headline(check: &Check, pass: &str) -> String {
     match check.verdict {
         _ if check.is_disputed => format!("the back ends disagree on @{}, so one of them is faulty", check.name),
         Verdict::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
         Verdict::Refuted => format!("{pass} miscompiled @{}", check.name),
         verdict => format!("{pass} is not proved on @{} ({verdict})", check.name),
     }
+}
+
+pub fn questions(count: usize) -> String {
+    match count {
+        0 => "no question".into(),
+        1 => "1 question".into(),
+        _ => format!("{count} questions"),
+    }
+}
+
+/// Those that were inferred.
+pub fn latencies(check: &Check) -> Option<String> {
+    let latencies = check.inferred_latencies.as_ref().filter(|latencies| !latencies.is_empty())?;
+    Some(match latencies.values().all_equal_value() {
+        Ok(latency) => format!("{latency} for every input"),
+        Err(_) => latencies.iter().map(|(port, latency)| format!("{port} = {latency}")).join(", "),
+    })
 }

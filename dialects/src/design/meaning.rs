@@ -42,7 +42,7 @@ impl Design {
         builder.finish(&mut graph)
     }
 
-    pub(super) fn label(&self, value: Value, pe: Pe) -> Label {
+    pub fn label(&self, value: Value, pe: Pe) -> Label {
         let node = &self.nodes[value.node];
         let text = match &node.kind {
             Kind::Pe { instruction, .. } => format!("PE {} ({})", node.name, pe.describe(instruction, value.network)),

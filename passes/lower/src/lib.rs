@@ -22,7 +22,7 @@ use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::{Artefact, Body, Stage};
 
 pub use map::{Ability, Survey, survey};
-pub use retime::clock_period;
+pub use retime::{clock_period, critical_path};
 
 pub struct Lowering<'a> {
     architecture: &'a Architecture,

@@ -7,9 +7,11 @@ use std::path::Path;
 use cgra_tv_core::error::Result;
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::text::Text;
-use cgra_tv_dialects::{Artefact, Stage, mlir};
+use cgra_tv_dialects::{Artefact, Body, Stage, mlir};
 use cgra_tv_lower::Lowering;
 use cgra_tv_validate::Validator;
+
+use crate::html::Placed;
 
 pub struct Link {
     pub check: Check,
@@ -61,6 +63,22 @@ pub fn prove(
         present = next;
     }
     Ok(links)
+}
+
+/// What to draw for a check: the later side if it has tiles, or else the stage that a bitstream was made from.
+pub fn placed(sides: [(&Artefact, &Path); 2], validator: Validator) -> Option<Placed> {
+    let own = |(artefact, file): (&Artefact, &Path)| match &artefact.body {
+        Body::Design(design) if design.stage.is_placed() => {
+            Some(Placed { design: design.clone(), file: file.display().to_string() })
+        }
+        _ => None,
+    };
+    let [before, after @ (later, file)] = sides;
+    own(after).or_else(|| own(before)).or_else(|| {
+        let beside =
+            (later.stage() == Stage::Bitstream).then(|| left_beside(file, &later.name, Stage::Retimed, validator))?;
+        own((&beside.ok()??, &file.with_file_name("retimed.mlir")))
+    })
 }
 
 fn left_beside(file: &Path, name: &str, stage: Stage, validator: Validator) -> Result<Option<Artefact>> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use cgra_tv_core::circuit::Obligation;
 use cgra_tv_core::coreir::Latencies;
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::report::{self, Check};
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::{Artefact, Body, Stage};
@@ -13,9 +14,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::file::File;
+use super::usage::Usage;
 use super::{Common, Proving, chain, summary};
 use crate::baseline::Baseline;
-use crate::step;
+use crate::html::{self, Placed, Step, Subject};
+use crate::{step, waveform};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,8 +41,11 @@ pub struct Options {
     /// Write the report here
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// Write the waveform of a failure in the Verilog here [default: a temporary file]
-    #[arg(long, value_name = "FILE", requires = "rtl")]
+    /// Write the report as a page here
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write the waveform of a failure over time here [default: beside the page, or for --rtl a temporary file]
+    #[arg(long, value_name = "FILE")]
     vcd: Option<PathBuf>,
     /// MLIR file with a function for each op of your own
     #[arg(long, value_name = "FILE")]
@@ -61,7 +67,18 @@ pub struct Options {
     write_baseline: Option<PathBuf>,
 }
 
+/// What the page says of a kernel, apart from its checks.
+#[derive(Default)]
+struct Setting {
+    start: Option<Stage>,
+    is_application: bool,
+    unchecked: Vec<String>,
+    placed: Option<Placed>,
+}
+
 struct Finding {
+    /// Only a kernel's first finding has it.
+    setting: Setting,
     check: Check,
     /// Who made the later side.
     pass: String,
@@ -93,6 +110,7 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
         .json
         .iter()
         .chain(&options.vcd)
+        .chain(&options.html)
         .try_for_each(|path| super::refuse_overwriting(path, read_files().chain(options.baseline.as_deref())))?;
     options.write_baseline.iter().try_for_each(|path| super::refuse_overwriting(path, read_files()))?;
     let (architecture, prover) = (&super::architecture(common.arch.as_deref())?, &options.proving.prover()?);
@@ -120,7 +138,7 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
     let added = sequel
         .map(|sequel| sequel(validator, findings.iter_mut().map(|finding| &mut finding.check).collect()))
         .transpose()?;
-    conclude(options, findings, &baseline, added.unwrap_or_default())
+    conclude(options, architecture, findings, &baseline, added.unwrap_or_default())
 }
 
 fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
@@ -132,6 +150,7 @@ fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
     let (mut checks, notes) = super::dumps::check(validator, source, folder, options.common.kernel.as_deref())?;
     checks[0].notes.extend(notes);
     let found = |check: Check| Finding {
+        setting: Setting::default(),
         pass: check.pass.clone().unwrap_or_default(),
         check,
         obligation: None,
@@ -174,9 +193,14 @@ fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Resul
     {
         progress.set_message("rtl");
         for bitstream in &loaded {
-            let mut check = rtl.check(bitstream)?;
-            super::rtl::keep_waveform(&mut check, |text| super::rtl::write_waveform(options.vcd.as_deref(), text))?;
-            findings.push(Finding { check, pass: super::rtl::CULPRIT.into(), obligation: None, suffix: String::new() });
+            let (check, pass) = (rtl.check(bitstream)?, super::rtl::CULPRIT.into());
+            findings.push(Finding {
+                check,
+                pass,
+                setting: Setting::default(),
+                obligation: None,
+                suffix: String::new(),
+            });
         }
         systems = options.emit.as_ref().map_or(Ok(Vec::new()), |_| rtl.systems())?;
     }
@@ -186,6 +210,7 @@ fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Resul
 
 fn conclude(
     options: &Options,
+    architecture: &Architecture,
     mut findings: Vec<Finding>,
     baseline: &Baseline,
     added: serde_json::Map<String, serde_json::Value>,
@@ -194,6 +219,11 @@ fn conclude(
         check.accepted = baseline.accepts(check);
         step::keep_reproducer(check, options.reproducer.as_deref())?;
     }
+    keep_waveforms(options, &mut findings)?;
+    options
+        .html
+        .iter()
+        .try_for_each(|path| super::write_whole(path, page(options, architecture, &findings).as_bytes()))?;
     let checks = findings.iter().map(|finding| finding.check.clone()).collect_vec();
     let mut json = report::to_json(&checks);
     added.into_iter().for_each(|(key, value)| json[key] = value);
@@ -215,6 +245,35 @@ fn conclude(
         summary::print_failure(check, pass);
     }
     Ok(report::exit_status(&checks))
+}
+
+fn keep_waveforms(options: &Options, findings: &mut [Finding]) -> Result<()> {
+    let first = options.vcd.clone().or(options.html.as_deref().map(waveform::beside));
+    let mut earlier = 0;
+    for Finding { check, .. } in findings.iter_mut().filter(|own| first.is_some() || own.check.stage == "rtl") {
+        waveform::keep(check, |text| waveform::write(first.as_deref(), earlier, text))?;
+        earlier += usize::from(check.vcd.is_some());
+    }
+    Ok(())
+}
+
+fn page(options: &Options, architecture: &Architecture, findings: &[Finding]) -> String {
+    let groups = findings.iter().into_group_map_by(|finding| &finding.check.name);
+    let subjects = findings.iter().unique_by(|first| &first.check.name).map(|Finding { check, setting, .. }| Subject {
+        name: &check.name,
+        is_application: setting.is_application,
+        start: setting.start.filter(|_| check.stage != "source").map_or("before".into(), |stage| stage.to_string()),
+        steps: groups[&check.name].iter().map(|Finding { check, pass, .. }| Step { check, pass }).collect(),
+        unchecked: setting.unchecked.clone(),
+        figures: setting
+            .placed
+            .iter()
+            .flat_map(|own| Usage::default().after(&own.design, architecture).figures())
+            .collect(),
+        placed: setting.placed.as_ref(),
+    });
+    let files = [&options.before].into_iter().chain(&options.after).map(|path| path.display()).join(" ");
+    html::report(&format!("check {files}"), &subjects.collect_vec(), architecture)
 }
 
 /// Each kernel of `before`, with its counterpart if it has one.
@@ -250,12 +309,21 @@ fn examine(
     let after_file = Path::new(after.text.name());
     let stage = if after.is_coreir() { Stage::Mapped } else { Stage::Source };
     let mut finding = Finding {
+        setting: Setting::default(),
         check: Check::absent(name, stage),
         pass: format!("the compiler of {}", after.text.name()),
         obligation: None,
         suffix: String::new(),
     };
     let (earlier, later) = (before.kernel(name), counterpart.map(|name| after.kernel(name)).transpose());
+    if let (Ok(earlier), Ok(Some(later)), Some(_)) = (&earlier, &later, &options.html) {
+        finding.setting = Setting {
+            start: Some(earlier.stage()),
+            is_application: earlier.is_application(),
+            unchecked: Vec::new(),
+            placed: chain::placed([(earlier, &options.before), (later, after_file)], validator),
+        };
+    }
     match (earlier, later) {
         (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(Vec::new()),
         (Ok(earlier), Ok(Some(later)))
@@ -266,6 +334,7 @@ fn examine(
         (Ok(_), Ok(None)) => {}
         (Ok(earlier), Ok(Some(later))) if earlier.is_application() && later.is_application() => {
             let found = |chain::Link { check, stages, transcript }| Finding {
+                setting: Setting::default(),
                 suffix: format!(".{}", check.stage),
                 check,
                 pass: culprit(&earlier, stages).unwrap_or(finding.pass.clone()),
@@ -273,10 +342,12 @@ fn examine(
                     .filter(|script| !script.is_empty())
                     .map(|smtlib| Obligation { smtlib, btor2: None }),
             };
-            return Ok(chain::prove(validator, &earlier, &later, after_file, options.emit.is_some())?
-                .into_iter()
-                .map(found)
-                .collect());
+            let links = chain::prove(validator, &earlier, &later, after_file, options.emit.is_some())?;
+            let is_left = |stage: &Stage| *stage <= later.stage() && links.iter().all(|link| link.stages[1] < *stage);
+            let unchecked = earlier.later_stages().into_iter().filter(is_left).map(|stage| stage.to_string()).collect();
+            let mut findings = links.into_iter().map(found).collect_vec();
+            findings[0].setting = Setting { unchecked, ..finding.setting };
+            return Ok(findings);
         }
         (Ok(earlier), Ok(Some(later))) => {
             finding.check = validator.check(&earlier, &later, |comparison| {

@@ -17,7 +17,8 @@ use serde::Serialize;
 use super::file::File;
 use super::publish::Staging;
 use super::usage::Usage;
-use super::{Common, Proving, summary};
+use super::{Common, Proving, publish, summary};
+use crate::html::{self, Placed, Step, Subject};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -52,6 +53,9 @@ struct Compiled {
     stages: Vec<Stage>,
     #[serde(skip)]
     bitstream: Option<Bitstream>,
+    /// The last stage that has tiles.
+    #[serde(skip)]
+    placed: Option<Placed>,
 }
 
 struct Compiler<'a> {
@@ -90,10 +94,15 @@ pub fn compile(options: &Options) -> Result<u8> {
     for kernel in &mut kernels {
         let Some((rtl, bitstream)) = rtl.as_mut().zip(kernel.bitstream.as_ref()) else { continue };
         let _progress = crate::progress::bar(1).with_message(format!("{}: proving rtl", kernel.name));
-        let (mut check, file) = (rtl.check(bitstream)?, folder(&kernel.name).join(super::publish::WAVEFORM));
-        super::rtl::keep_waveform(&mut check, |text| staging.write(&file, text).map(|_| options.output.join(&file)))?;
-        kernel.checks.push(check);
+        kernel.checks.push(rtl.check(bitstream)?);
     }
+    for Compiled { name, checks, .. } in &mut kernels {
+        let Some(check) = checks.last_mut() else { continue };
+        let file = folder(name).join(if check.stage == "rtl" { publish::RTL_WAVEFORM } else { publish::WAVEFORM });
+        crate::waveform::keep(check, |text| staging.put(&file, text).map(|()| options.output.join(&file)))?;
+    }
+    let (context, subjects) = (format!("compile {}", text.name()), kernels.iter().map(Compiled::subject).collect_vec());
+    staging.put(Path::new(publish::PAGE), &html::report(&context, &subjects, architecture))?;
 
     let checks = kernels.iter().flat_map(|kernel| kernel.checks.clone()).collect_vec();
     let status = if options.no_validate { 0 } else { report::exit_status(&checks) };
@@ -122,6 +131,8 @@ impl Compiler<'_> {
             }
             if let Body::Design(design) = &emitted.body {
                 compiled.usage = compiled.usage.after(design, self.validator.architecture);
+                compiled.placed =
+                    stage.is_placed().then(|| Placed { design: design.clone(), file: file.display().to_string() });
             }
             if !self.options.no_validate {
                 self.progress.set_message(format!("{}: proving {stage}", artefact.name));
@@ -165,8 +176,25 @@ impl Compiler<'_> {
 }
 
 impl Compiled {
+    fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        let culprits = self.stages.iter().map(|stage| stage.pass()).chain([super::rtl::CULPRIT]);
+        self.checks.iter().zip(culprits).map(|(check, pass)| Step { check, pass })
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject {
+            name: &self.name,
+            is_application: self.stages.contains(&Stage::Memory),
+            start: Stage::Source.to_string(),
+            steps: self.steps().collect(),
+            unchecked: self.stages.iter().skip(self.checks.len()).map(Stage::to_string).collect(),
+            figures: if self.placed.is_some() { self.usage.figures() } else { Vec::new() },
+            placed: self.placed.as_ref(),
+        }
+    }
+
     fn print(&self) {
-        let Self { name, usage: resources, checks, stages, .. } = self;
+        let Self { name, usage: resources, checks, .. } = self;
         let seconds: f64 = checks.iter().map(|check| check.seconds).sum();
         summary::say(&match (checks.last(), report::overall(checks)) {
             (None, _) => format!("not validated: {name} ({resources})"),
@@ -178,7 +206,6 @@ impl Compiled {
             .iter()
             .filter(|_| checks.is_empty())
             .for_each(|note| summary::say(&format!("  note: {note}")));
-        let culprits = stages.iter().map(|stage| stage.pass()).chain([super::rtl::CULPRIT]);
-        checks.iter().zip(culprits).for_each(|(check, culprit)| summary::print_failure(check, culprit));
+        self.steps().for_each(|Step { check, pass }| summary::print_failure(check, pass));
     }
 }

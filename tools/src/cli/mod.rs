@@ -28,6 +28,7 @@ use cgra_tv_core::text::Text;
 use clap::{Args, Parser, ValueEnum};
 
 use crate::outcome;
+pub use summary::pointer;
 
 /// A CGRA compiler that proves each of its own steps.
 #[derive(Parser)]
@@ -48,6 +49,8 @@ enum Command {
     Pe(pe::Options),
     /// Find and prove a memory tile's configuration for the streams that it should give
     Configure(configure::Options),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -116,7 +119,15 @@ pub fn main() -> ExitCode {
         Command::Rtl(options) => rtl::write(options),
         Command::Pe(options) => pe::list(options),
         Command::Configure(options) => configure::configure(options),
+        Command::Completions { shell } => Ok(completions(*shell)),
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> u8 {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut <Command as clap::CommandFactory>::command(), "cgra-tv", &mut script);
+    summary::say(String::from_utf8_lossy(&script).trim_end());
+    0
 }
 
 pub fn architecture(path: Option<&Path>) -> Result<Architecture> {

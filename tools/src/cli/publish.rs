@@ -16,7 +16,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 pub const PREVIOUS: &str = "previous";
-pub const WAVEFORM: &str = "rtl.vcd";
+pub const RTL_WAVEFORM: &str = "rtl.vcd";
+pub const WAVEFORM: &str = "failure.vcd";
+pub const PAGE: &str = "report.html";
 const REPORT: &str = "report.json";
 const BITSTREAM_FILES: [&str; 2] = ["design.bs", "design.io.json"];
 const STAGE_FILES: [&str; 7] =
@@ -42,7 +44,7 @@ fn is_among(file: &Path, names: &[&str]) -> bool {
 
 /// Our files at the top, and those that the report there lists.
 fn earlier_files(target: &Path) -> BTreeSet<PathBuf> {
-    let ours = [&BITSTREAM_FILES[..], &STAGE_FILES, &[REPORT, WAVEFORM]].concat();
+    let ours = [&BITSTREAM_FILES[..], &STAGE_FILES, &[REPORT, PAGE, WAVEFORM, RTL_WAVEFORM]].concat();
     let report: Option<serde_json::Value> =
         fs::read(target.join(REPORT)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let listed =
@@ -116,12 +118,17 @@ impl Staging {
         Ok(Self { given: given.into(), target, folder, old, written: Mutex::default(), is_shared })
     }
 
+    pub fn put(&self, file: &Path, contents: &str) -> Result<()> {
+        let _busy = BUSY.read();
+        self.written.lock().expect("no holder panics").insert(file.into());
+        let written = with_parent(self.folder.path().join(unfinished(file))).and_then(|path| fs::write(path, contents));
+        written.map_err(|error| Error::in_file(self.given.join(file), error))
+    }
+
     /// Writes a file, and reads it back under the name that it will have.
     pub fn write(&self, file: &Path, contents: &str) -> Result<Text> {
-        let (name, _busy) = (self.given.join(file), BUSY.read());
-        let written = with_parent(self.folder.path().join(unfinished(file)))
-            .and_then(|path| fs::write(&path, contents).and_then(|()| fs::File::open(path)));
-        self.written.lock().expect("no holder panics").insert(file.into());
+        self.put(file, contents)?;
+        let (name, written) = (self.given.join(file), fs::File::open(self.folder.path().join(unfinished(file))));
         Text::read_from(&name.to_string_lossy(), written.map_err(|error| Error::in_file(&name, error))?)
     }
 
@@ -140,7 +147,7 @@ impl Staging {
             files.extend(self.keep_previous().map_err(failure)?);
         }
         report["files"] = serde_json::json!(files);
-        self.write(Path::new(REPORT), &format!("{report:#}\n"))?;
+        self.put(Path::new(REPORT), &format!("{report:#}\n"))?;
         let _busy = BUSY.read();
         let finish = |file: &Path| fs::rename(own(file), path(file));
         new.iter().map(PathBuf::as_path).chain([Path::new(REPORT)]).try_for_each(finish).map_err(failure)?;

@@ -1,10 +1,9 @@
 //! `cgra-tv rtl`, and the option `--rtl` of the other commands.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::rtl;
-use cgra_tv_core::report::Check;
 use itertools::Itertools;
 
 use super::{Pending, summary};
@@ -51,22 +50,4 @@ pub fn write(options: &Options) -> Result<u8> {
     pending.into_iter().try_for_each(Pending::publish)?;
     summary::say(&format!("wrote {} files to {}; the top module is {}", files.len(), folder.display(), rtl::TOP));
     Ok(0)
-}
-
-/// Hands the VCD of a failure to `write`, which gives its path.
-pub fn keep_waveform(check: &mut Check, write: impl FnOnce(&str) -> Result<PathBuf>) -> Result<()> {
-    if let Some((incident, text)) = check.incident.as_mut().zip(check.waveform.take()) {
-        incident.vcd = Some(write(&text)?.display().to_string());
-    }
-    Ok(())
-}
-
-/// To `path`, or else to a new temporary file that stays.
-pub fn write_waveform(path: Option<&Path>, text: &str) -> Result<PathBuf> {
-    let temporary = || {
-        let file = tempfile::Builder::new().prefix("cgra-tv-").suffix(".vcd").disable_cleanup(true).tempfile();
-        file.map(|file| file.path().into()).map_err(|error| Error::in_file(std::env::temp_dir(), error))
-    };
-    let path: PathBuf = path.map_or_else(temporary, |path| Ok(path.into()))?;
-    super::write_whole(&path, text.as_bytes()).map(|()| path)
 }

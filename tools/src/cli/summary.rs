@@ -22,13 +22,7 @@ pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
             say(&format!("  {}: {}", check.stage, check.backends.iter().map(backend_result).join(", ")));
         }
         check.waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
-        if let Some(latencies) = check.inferred_latencies.as_ref().filter(|latencies| !latencies.is_empty()) {
-            let listed = match latencies.values().all_equal_value() {
-                Ok(latency) => format!("{latency} for every input"),
-                Err(_) => latencies.iter().map(|(port, latency)| format!("{port} = {latency}")).join(", "),
-            };
-            say(&format!("  inferred latency: {listed}"));
-        }
+        outcome::latencies(check).iter().for_each(|listed| say(&format!("  inferred latency: {listed}")));
         check
             .notes
             .iter()
@@ -37,12 +31,7 @@ pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
 }
 
 fn backend_result(BackendResult { name, verdict, seconds, questions, .. }: &BackendResult) -> String {
-    let asked = match questions {
-        0 => "no question".into(),
-        1 => "1 question".into(),
-        _ => format!("{questions} questions"),
-    };
-    format!("{} {verdict} ({asked}, {seconds:.3} s)", name.escape_debug())
+    format!("{} {verdict} ({}, {seconds:.3} s)", name.escape_debug(), outcome::questions(*questions))
 }
 
 pub fn print_failure(check: &Check, pass: &str) {

@@ -57,6 +57,24 @@ impl Usage {
         }
         usage
     }
+
+    /// Each a value and what it is. What a design does not have is left out.
+    pub fn figures(&self) -> Vec<(String, &'static str)> {
+        let counts = [
+            (self.pes, "PEs"),
+            (self.memories, "memories"),
+            (self.register_files, "register files"),
+            (self.global_buffer_banks, "global buffer banks"),
+            (self.generators, "generators"),
+            (self.tracks, "tracks"),
+            (self.track_registers, "track registers"),
+        ];
+        let times = [(self.latency, "cycles of latency"), (self.cycles.unwrap_or(0), "cycles a frame")];
+        let clocks = [(self.routed_clock_ps, "clock as routed"), (self.retimed_clock_ps, "clock at the end")];
+        let counts = counts.map(|(count, what)| (count as i128, what)).into_iter().chain(times);
+        let clocks = clocks.into_iter().filter(|own| own.0 > 0).map(|(period, what)| (format!("{period} ps"), what));
+        counts.filter(|own| own.0 > 0).map(|(count, what)| (count.to_string(), what)).chain(clocks).collect()
+    }
 }
 
 impl fmt::Display for Usage {

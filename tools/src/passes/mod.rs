@@ -15,7 +15,7 @@ use cgra_tv_dialects::{Artefact, Stage, design};
 use cgra_tv_lower::Lowering;
 use rayon::prelude::*;
 
-use crate::{baseline, outcome, pipeline, step};
+use crate::{baseline, outcome, pipeline, step, waveform};
 pub use options::Defaults;
 use options::{OF_LOWERINGS, OF_VALIDATORS, PIPELINE, Settings};
 
@@ -196,11 +196,28 @@ fn conclude(target: &Target, settings: &Settings, checks: Vec<(Check, Stage)>, p
         .unused()
         .filter(|_| !passed)
         .for_each(|unused| eprintln!("warning: {unused}"));
+    write_reports(settings, all)?;
+    Ok(passed)
+}
+
+/// Each file holds all the checks that were sent to it so far.
+fn write_reports(settings: &Settings, checks: Vec<Check>) -> Result<()> {
+    let mut reports = held(&SESSION.reports);
     if let Some(path) = &settings.report {
-        let mut reports = held(&SESSION.reports);
         let so_far = reports.entry(path.clone()).or_default();
-        so_far.extend(all);
+        so_far.extend(checks.iter().cloned());
         crate::cli::write_whole(path, format!("{:#}\n", report::to_json(so_far)).as_bytes())?;
     }
-    Ok(passed)
+    if let Some(path) = &settings.html {
+        let so_far = reports.entry(path.clone()).or_default();
+        for mut check in checks {
+            waveform::keep(&mut check, |text| {
+                let earlier = so_far.iter().filter(|check| check.vcd.is_some()).count();
+                waveform::write(Some(&waveform::beside(path)), earlier, text)
+            })?;
+            so_far.push(check);
+        }
+        crate::cli::write_whole(path, crate::html::of_pipeline(so_far, &settings.architecture).as_bytes())?;
+    }
+    Ok(())
 }

@@ -23,11 +23,12 @@ const fn flag(name: &'static str, help: &'static str) -> PassOption {
 pub static PIPELINE: PassOption = text("pipeline", "The passes to run and validate");
 pub static OF_LOWERINGS: [PassOption; 2] =
     [text("arch", "Architecture file"), flag("approximate", "Use tables for float divide, exp and sqrt")];
-pub static OF_VALIDATORS: [PassOption; 10] = [
+pub static OF_VALIDATORS: [PassOption; 11] = [
     flag("explain", "Spend longer on explaining each failure"),
     text("waivers", "File of formulas for the inputs of which nothing is asked"),
     text("timeout", "Seconds for each proof"),
     text("report", "Write the JSON report here"),
+    text("html", "Write the report as a page here"),
     flag("allow-unknown", "Only warn of what is unknown or bounded"),
     text("baseline", "File of the unknowns that are accepted"),
     text("semantics", "MLIR file with a function for each op of your own"),
@@ -53,6 +54,7 @@ pub struct Settings {
     pub baseline: Baseline,
     pub allows_unknown: bool,
     pub report: Option<PathBuf>,
+    pub html: Option<PathBuf>,
     pub reproducer: Option<PathBuf>,
 }
 
@@ -83,6 +85,7 @@ impl Settings {
             baseline: Baseline::read(path("baseline"))?,
             allows_unknown: path("allow-unknown").is_some(),
             report: path("report").map(PathBuf::from),
+            html: path("html").map(PathBuf::from),
             reproducer: path("reproducer").map(PathBuf::from),
         })
     }

@@ -11,7 +11,7 @@ use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind};
 use itertools::Itertools;
 
-pub use timing::clock_period;
+pub use timing::{clock_period, critical_path};
 
 use lags::{Bound, solve};
 

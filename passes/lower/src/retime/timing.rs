@@ -23,6 +23,16 @@ pub fn clock_period(design: &Design, architecture: &Architecture) -> u64 {
     longest.unwrap_or(0) + u64::from(architecture.delays().register)
 }
 
+/// The nodes of that path in the order of the signal, each with its delay.
+pub fn critical_path(design: &Design, architecture: &Architecture) -> Vec<(usize, u32)> {
+    let mut arrivals = vec![None; design.nodes.len()];
+    let last = (0..design.nodes.len()).max_by_key(|&node| arrival(design, node, architecture, &mut arrivals));
+    let before = |&node: &usize| direct_operands(&design.nodes[node], architecture).max_by_key(|&own| arrivals[own]);
+    // A combinational loop has no start.
+    let nodes: Vec<usize> = std::iter::successors(last, before).take(design.nodes.len()).collect();
+    nodes.into_iter().rev().map(|node| (node, delay(&design.nodes[node], architecture))).collect()
+}
+
 fn arrival(design: &Design, position: usize, architecture: &Architecture, arrivals: &mut [Option<u64>]) -> u64 {
     if let Some(known) = arrivals[position] {
         return known;
@@ -30,13 +40,18 @@ fn arrival(design: &Design, position: usize, architecture: &Architecture, arriva
     // A combinational loop is for the validator to report.
     arrivals[position] = Some(0);
     let node = &design.nodes[position];
-    let is_direct = |operand: usize| match &node.kind {
+    let latest = direct_operands(node, architecture)
+        .map(|operand| recurse(|| arrival(design, operand, architecture, arrivals)))
+        .max();
+    *arrivals[position].insert(latest.unwrap_or(0) + u64::from(delay(node, architecture)))
+}
+
+/// The nodes that reach `node`'s result with no register in between.
+fn direct_operands(node: &Node, architecture: &Architecture) -> impl Iterator<Item = usize> {
+    let is_direct = move |&operand: &usize| match &node.kind {
         Kind::Track { registered, .. } => !registered,
         Kind::Pe { instruction, pins } => architecture.pe().operand(instruction, pins[operand]) == Operand::Port,
         _ => false,
     };
-    let direct = (0..node.operands.len()).filter(|&operand| is_direct(operand));
-    let latest =
-        direct.map(|operand| recurse(|| arrival(design, node.operands[operand].node, architecture, arrivals))).max();
-    *arrivals[position].insert(latest.unwrap_or(0) + u64::from(delay(node, architecture)))
+    (0..node.operands.len()).filter(is_direct).map(|operand| node.operands[operand].node)
 }

@@ -6,6 +6,7 @@ use cgra_tv_core::affine::{self, Int};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::explain::{self, Explanation, Goal, Iterations, Origin, Problem, Signal, Word};
 use cgra_tv_core::frame::{Array, Meaning, Symbols};
+use cgra_tv_core::graph::Graphs;
 use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
 use cgra_tv_core::report::{Check, Incident};
 use cgra_tv_core::term::{Evaluator, Term, Terms};
@@ -20,6 +21,13 @@ const SPREAD: Int = 64;
 const SMALL: Int = 1024;
 /// How far from a suspect iteration a stencil may show it.
 const REACH: Int = 6;
+
+/// The problem and the graphs are only there if they were wanted.
+struct Difference {
+    incident: Incident,
+    problem: Option<Problem>,
+    graphs: Option<Graphs>,
+}
 
 pub fn resolve(
     doubt: Doubt,
@@ -37,16 +45,16 @@ pub fn resolve(
     let Doubt { reason, at, is_rule, .. } = doubt;
     let replay = Replay { earlier, later, prover, quick };
     match samples.find_map(|(_, array, position)| Some((array, position, replay.difference(array, position, false)?))) {
-        Some((array, position, (incident, _))) => {
+        Some((array, position, first)) => {
+            let Difference { incident, problem, graphs } = replay.difference(array, position, true).unwrap_or(first);
             let incident = Incident {
                 tile: at.tile.or(incident.tile),
                 unit: Some(at.text).filter(|text| !text.is_empty()),
                 ..incident
             };
-            let mut check = Check::with_incident(reason, incident).at(at.place);
+            let mut check = Check::with_incident(reason, incident).at(at.place).with_graphs(graphs);
             check.explanation = replay.by_position(array, position, explaining);
-            let problem = check.explanation.is_none().then(|| replay.difference(array, position, true)).flatten();
-            check.problem = problem.and_then(|(_, problem)| problem).map(Box::new);
+            check.problem = problem.filter(|_| check.explanation.is_none()).map(Box::new);
             Ok(check)
         }
         None if is_rule => Err(Error::broken_rule(&at.place, reason)),
@@ -99,7 +107,7 @@ impl Replay<'_> {
     }
 
     /// `None` also where a side cannot be followed, or the earlier one leaves the element open.
-    fn difference(&self, array: usize, position: Int, wants_problem: bool) -> Option<(Incident, Option<Problem>)> {
+    fn difference(&self, array: usize, position: Int, wants_problem: bool) -> Option<Difference> {
         let Self { earlier, later, prover, quick } = self;
         let (terms, arrays) = (&Terms::default(), earlier.arrays());
         let mut symbols = Symbols::new(terms, prover);
@@ -109,7 +117,9 @@ impl Replay<'_> {
         if symbols.unknowns.values().any(|unknown| wanted.contains(unknown)) {
             return None;
         }
+        let old = wants_problem.then(|| earlier.outline(&symbols, array, position, before));
         let after = later.element(&mut symbols, array, position).ok()?;
+        let outlines = old.map(|old| [old, later.outline(&symbols, array, position, after)]);
         let claim = Claim { before: before.value, after: after.value, when: terms.not(before.poison) };
         let Outcome::Refuted { assignment, .. } = quick.prove(terms, &[claim]) else { return None };
         let evaluator = Evaluator::once(terms, [before.value, after.value], &assignment);
@@ -168,6 +178,10 @@ impl Replay<'_> {
             inputs: leaves.iter().filter_map(input).collect(),
             ..Incident::default()
         };
-        Some((incident, problem))
+        Some(Difference {
+            incident,
+            problem,
+            graphs: outlines.and_then(|outlines| Graphs::new(terms, outlines, &assignment)),
+        })
     }
 }

@@ -12,10 +12,18 @@ const MAX_BYTES: u64 = 1 << 30;
 
 /// `None` if the input is too large.
 pub fn files(functions: [&Op; 2], witness: &Witness) -> Option<Vec<(&'static str, String)>> {
-    let script = format!(include_str!("run.sh.in"), llvm = env!("MLIR_SYS_220_PREFIX"), entry = ENTRY);
+    let script = format!(include_str!("run.sh.in"), llvm = shlex::try_quote(&llvm()).ok()?, entry = ENTRY);
     let [before, after] =
         functions.map(|function| Main { witness, globals: String::new(), lines: Vec::new() }.around(function));
     Some(vec![("before.mlir", before?), ("after.mlir", after?), ("run.sh", script)])
+}
+
+/// The tarball's own, which is two or three folders up from its programs, or else the one that we were built with.
+fn llvm() -> String {
+    let program = std::env::current_exe().unwrap_or_default();
+    let mut prefixes = program.ancestors().skip(2).take(2).map(|folder| folder.join("llvm"));
+    let bundled = prefixes.find(|prefix| prefix.join("../lib/cgra-tv").is_dir() && prefix.join("bin").is_dir());
+    bundled.map_or(env!("MLIR_SYS_220_PREFIX").into(), |prefix| prefix.display().to_string())
 }
 
 struct Main<'a> {

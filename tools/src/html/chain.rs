@@ -1,0 +1,139 @@
+//! The report of `compile` and `check`: for each kernel or function, its chain of stages.
+
+use cgra_tv_core::fabric::Architecture;
+use cgra_tv_core::report::{Check, Verdict};
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::{Placed, array, backends, badge, claims, class, duration, failure, notes, sign, tally, worst};
+
+/// A kernel, an application or a function.
+#[derive(Default)]
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub is_application: bool,
+    /// The stage that the first step starts from.
+    pub start: String,
+    pub steps: Vec<Step<'a>>,
+    /// The stages after the last step.
+    pub unchecked: Vec<String>,
+    /// Each a value and what it is.
+    pub figures: Vec<(String, &'static str)>,
+    pub placed: Option<&'a Placed>,
+}
+
+pub struct Step<'a> {
+    pub check: &'a Check,
+    /// Who made the later side.
+    pub pass: &'a str,
+}
+
+impl Subject<'_> {
+    fn checks(&self) -> Vec<&Check> {
+        self.steps.iter().map(|step| step.check).collect()
+    }
+
+    fn failures(&self) -> impl Iterator<Item = &Step<'_>> {
+        self.steps.iter().filter(|step| step.check.verdict != Verdict::Proved)
+    }
+}
+
+/// `context` says what was asked.
+pub fn report(context: &str, subjects: &[Subject], architecture: &Architecture) -> String {
+    /// More are folded, apart from those that fail.
+    const FEW: usize = 3;
+    let checks = subjects.iter().flat_map(Subject::checks).collect_vec();
+    let title = match subjects {
+        [only] => only.name.into(),
+        few if few.len() <= FEW => few.iter().map(|subject| subject.name).join(", "),
+        [first, ..] => format!("{} and {} more", first.name, subjects.len() - 1),
+        [] => String::new(),
+    };
+    let worst_first = subjects.iter().sorted_by_key(|own| std::cmp::Reverse(worst(&own.checks()).map(|it| it.verdict)));
+    let body = html! {
+        @for subject in worst_first {
+            @if subjects.len() == 1 {
+                (sections(subject, architecture))
+            } @else {
+                details.subject open[subjects.len() <= FEW || subject.failures().next().is_some()] {
+                    summary {
+                        (badge(worst(&subject.checks()))) " " b { (subject.name) } " "
+                        @if let Some((time, _)) = tally(&subject.checks()).last() { span.faint { (time) } }
+                    }
+                    (sections(subject, architecture))
+                }
+            }
+        }
+        @if !checks.is_empty() { footer { (claims::IN_GENERAL) } }
+    };
+    super::page(&title, context, &checks, &tally(&checks), body)
+}
+
+/// Of checks that come with no files, as those of a pass do.
+pub fn of_pipeline(checks: &[Check], architecture: &Architecture) -> String {
+    let groups = checks.iter().into_group_map_by(|check| &check.name);
+    let subjects = checks.iter().map(|check| &check.name).unique().map(|name| {
+        let steps = groups[name].iter().map(|check| Step { check, pass: check.pass.as_deref().unwrap_or("a pass") });
+        Subject { name, start: "before".into(), steps: steps.collect(), ..Subject::default() }
+    });
+    report("a pipeline of passes", &subjects.collect_vec(), architecture)
+}
+
+fn sections(subject: &Subject, architecture: &Architecture) -> Markup {
+    let marked = subject.failures().filter_map(|step| failure::tile(step.check)).collect_vec();
+    let has_array = subject.placed.is_some() || !marked.is_empty();
+    let picture = html! {
+        @if has_array || !subject.figures.is_empty() {
+            section {
+                h2 { "The array" }
+                (super::figures(&subject.figures))
+                @if has_array { (array::picture(subject.placed, &marked, architecture)) }
+            }
+        }
+    };
+    let table = html! { @if !subject.steps.is_empty() { section { h2 { "What each proof says" } (table(subject)) } } };
+    html! {
+        (chain(subject))
+        @for Step { check, pass } in subject.failures() { (failure::card(check, &crate::outcome::headline(check, pass))) }
+        (picture)
+        (table)
+    }
+}
+
+fn title(check: &Check) -> &str {
+    check.pass.as_deref().unwrap_or(if check.stage == "source" { "after" } else { &check.stage })
+}
+
+fn chain(subject: &Subject) -> Markup {
+    html! {
+        ol.chain {
+            li.start { b { (subject.start) } span { "given" } }
+            @for check in subject.checks() {
+                li.(class(check)) { b { (title(check)) } span { (sign(check.verdict)) " " (duration(check.seconds)) } }
+            }
+            @for stage in &subject.unchecked { li.unchecked { b { (stage) } span { "not checked" } } }
+        }
+    }
+}
+
+fn table(subject: &Subject) -> Markup {
+    html! {
+        div.scroll { table.stages {
+            thead { tr { th { "Stage" } th { "Verdict" } th { "Claim" } th { "Assumes" } th { "Back ends" } } }
+            tbody {
+                @for check in subject.checks() {
+                    tr {
+                        th { (title(check)) }
+                        td { (badge(Some(check))) }
+                        td { (claims::claim(&check.stage, subject.is_application)) }
+                        td { ul {
+                            @for assumed in claims::assumptions(&check.stage, subject.is_application) { li { (assumed) } }
+                            @for note in notes(check) { li.note { (note) } }
+                        } }
+                        td { (backends(check)) }
+                    }
+                }
+            }
+        } }
+    }
+}
