@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import (
+    aha,
     applications,
     compilation,
     corpus,
@@ -39,6 +40,7 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "reductions": reductions.run,
     "compile": compilation.run,
     "verdicts": verdicts.run,
+    "aha": aha.run,
     "mutants": mutants.run,
 }
 SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "loops", "lanes", "reductions", "triage", "scale"}

@@ -66,16 +66,26 @@ def absurd(syntax: str) -> dict[str, str | bytes]:
             return {"wide": png(HUGE)}
         case "pgm":
             return {"wide": f"P5\n{HUGE} {HUGE}\n255\n"}
+        case "packed":
+            return {"nested": "Netlists:\ne1: " + nested("(", "p0, out", ")")}
+        case "place":
+            return {"wide": f"sum {HUGE} {HUGE} #p0"}
+        case "route":
+            return {"wide": f"Net ID: e1 Segment Size: {HUGE}\nSegment: 0 Size: {HUGE}\n"}
+        case "graph":
+            return {"nested": nested("BEGIN\n", "", "END\n")}
+        case "raw":
+            return {"odd": bytes(641)}
     raise ValueError(syntax)
 
 
 def is_text(syntax: str) -> bool:
-    return syntax not in ("npy", "png", "pgm")
+    return syntax not in ("npy", "png", "pgm", "raw")
 
 
 def truncated(good: bytes, syntax: str) -> bytes:
     """Cut inside a bracket, a string or a line, since a file of lines is still whole between them."""
-    openings = [match.end() for match in re.finditer(rb'= "|[({\[]|^[0-9A-Fa-f]{4}', good, re.MULTILINE)]
+    openings = [match.end() for match in re.finditer(rb'= "|[({\[]|^[0-9A-Fa-f]{4}|\t(?=#)', good, re.MULTILINE)]
     return good[: openings[-1] if is_text(syntax) else len(good) // 2]
 
 

@@ -49,6 +49,7 @@ KERNEL_DATA = "--in 1 2 3"
 FRAME_DATA = "--in frame.npy --out out.npy"
 OPT = "cgra-opt FILE --cgra-dataflow --cgra-map --validate-each"
 ALU = "alu.mlir alu-bugs.mlir"
+ROUTE = ["cgra-tv check FOLDER/design.packed FOLDER/design.route", "cgra-tv check FOLDER"]
 FORMATS = [
     Format("kernel", "alu.mlir", [*source("alu.mlir", KERNEL_DATA), OPT]),
     Format("application", "mirror.mlir", [*source("mirror.mlir", FRAME_DATA), OPT]),
@@ -59,6 +60,12 @@ FORMATS = [
     *(bitstream("mirror", file, FRAME_DATA) for file in ("design.bs", "design.io.json")),
     Format("coreir", "source.json", source("source.json", "--in 1 2")),
     Format("mapped-coreir", "mapped.json", ["cgra-tv check source.json FILE", "cgra-tv run FILE --in 1 2"]),
+    Format(
+        "whole-design",
+        "aha/design_top.json",
+        ["cgra-tv check aha/source.mlir FILE", "cgra-tv check FILE aha/design_top.json", "cgra-tv check FOLDER"],
+    ),
+    *(Format(file, f"aha/{file}", ROUTE) for file in ("design.packed", "design.place", "design.route", "1.graph")),
     Format("latencies", "latencies.json", ["cgra-tv check source.json mapped.json --latencies FILE"]),
     Format(
         "architecture",
@@ -78,6 +85,7 @@ FORMATS = [
     Format("cases", "cases.npy", [f"cgra-tv triage {ALU} --cases FILE"]),
     Format("npy", "frame.npy", ["cgra-tv run mirror.mlir --in FILE --out out.npy"]),
     Format("png", "frame.png", ["cgra-tv run mirror.mlir --in FILE --out out.npy"]),
+    Format("raw", "frame.raw", ["cgra-tv run mirror.mlir --in FILE --out out.npy"]),
     Format("pgm", "frame.pgm", ["cgra-tv run mirror.mlir --in FILE --out out.npy"]),
 ]
 
@@ -96,6 +104,8 @@ def write(folder: Path) -> None:
     copied = [INPUTS / "mirror.mlir", EXAMPLES / "polybench/atax.mlir", EXAMPLES / "configure/delay_line.toml"]
     for path in [*copied, *(EXAMPLES / "dialect").iterdir(), *(PROJECT / "test-mlir/tools/check/Inputs").iterdir()]:
         shutil.copy(path, folder)
+    shutil.copytree(INPUTS / "aha", folder / "aha")
+    shutil.copy(PROJECT / "test-mlir/validate/aha/Inputs/1.graph", folder / "aha")
     for name, text in TEXTS.items():
         (folder / name).write_text(text)
     planted.ALU.write(folder)
@@ -106,5 +116,6 @@ def write(folder: Path) -> None:
         "compile mirror.mlir -o mirror --no-validate",
         "run mirror.mlir --in frame.pgm --out frame.npy",
         "run mirror.mlir --in frame.pgm --out frame.png",
+        "run mirror.mlir --in frame.pgm --out frame.raw",
     ):
         subprocess.run(["cgra-tv", *command.split()], cwd=folder, check=True, stdout=subprocess.DEVNULL)

@@ -73,4 +73,6 @@ pub struct Instance<'a> {
     pub genargs: Object<'a, &'a RawValue>,
     #[serde(borrow, default)]
     pub modargs: Object<'a, &'a RawValue>,
+    #[serde(borrow)]
+    pub metadata: Option<&'a RawValue>,
 }

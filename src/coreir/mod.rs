@@ -6,6 +6,7 @@ mod meaning;
 mod module;
 mod primitive;
 mod semantics;
+mod tile;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub use latencies::Latencies;
 pub use meaning::Reading;
 pub use module::{Cell, Instance, Leaf, Module, Owner, Piece, Role};
 pub use primitive::Primitive;
+pub use tile::{Tile, TileKind};
 
 /// Modules may nest this deep, and hold this many instances when flattened.
 const MAX_NESTING: usize = 64;
@@ -30,6 +32,9 @@ pub struct Library<'a> {
     text: &'a Text,
     /// By `namespace.name`.
     modules: IndexMap<String, json::Module<'a>>,
+    top: Option<String>,
+    /// Whether memory and IO tiles are linked, as they are in a whole design.
+    has_tiles: bool,
     linked: std::sync::Mutex<rustc_hash::FxHashMap<String, Arc<Module>>>,
 }
 
@@ -39,6 +44,7 @@ impl<'a> Library<'a> {
         struct Root<'a> {
             #[serde(borrow)]
             namespaces: Object<'a, Namespace<'a>>,
+            top: Option<String>,
         }
         #[derive(Deserialize)]
         struct Namespace<'a> {
@@ -49,7 +55,7 @@ impl<'a> Library<'a> {
         let qualified = root.namespaces.0.into_iter().flat_map(|(space, namespace)| {
             namespace.modules.0.into_iter().map(move |(name, module)| (format!("{space}.{name}"), module))
         });
-        Ok(Self { text, modules: qualified.collect(), linked: Default::default() })
+        Ok(Self { text, modules: qualified.collect(), top: root.top, has_tiles: false, linked: Default::default() })
     }
 
     /// The `hcompute_*` modules, and any other that is defined but not used, unless it is a PE.
@@ -73,6 +79,19 @@ impl<'a> Library<'a> {
             true => Ok(module),
             false => Err(Error::unmodelled(&module.place, format!("{name} is declared, but not defined"))),
         }
+    }
+
+    /// Whether it has a top module, and tiles that no kernel has.
+    pub fn is_whole_design(&self) -> bool {
+        let instances = self.modules.values().flat_map(|module| module.instances.iter().flat_map(|all| all.0.values()));
+        let mut references = instances.flat_map(|instance| instance.genref.iter().chain(&instance.modref));
+        self.top.is_some() && references.any(|name| TileKind::of(name).is_some())
+    }
+
+    /// The top module of a whole design, with its tiles.
+    pub fn into_top(self) -> Result<Arc<Module>> {
+        let library = Library { has_tiles: true, linked: Default::default(), ..self };
+        library.link(library.top.as_deref().unwrap_or_default(), &library.text.whole(), 0)
     }
 
     fn place(&self, value: &RawValue) -> Place {

@@ -44,6 +44,8 @@ pub struct Primitive {
     pub contents: Option<Arc<[u64]>>,
     /// Where a slice begins.
     pub low: u32,
+    /// Only in a whole design.
+    pub tile: Option<Arc<super::Tile>>,
 }
 
 fn is_among(names: &str, name: &str) -> bool {

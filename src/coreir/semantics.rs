@@ -152,28 +152,56 @@ impl Elaboration<'_> {
     }
 }
 
+/// Where a primitive's result is not specified.
+struct Latitude {
+    condition: Term,
+    what: &'static str,
+    /// What it may then be besides the usual result, or `None` for anything.
+    other: Option<Term>,
+    note: &'static str,
+}
+
+fn latitude(t: &Terms, primitive: &Primitive, inputs: &[Term], usual: Term) -> Option<Latitude> {
+    let (&[a, b], float) = (inputs.first_chunk()?, Float(t));
+    match primitive.operator.as_str() {
+        "udiv" | "urem" | "sdiv" | "srem" => Some(Latitude {
+            condition: t.equals(b, 0),
+            what: "a division by zero",
+            other: None,
+            note: "a division by zero may give any word",
+        }),
+        "fmin" | "fmax" => Some(Latitude {
+            condition: t.or(float.unordered(a, b), float.both_zero(a, b)),
+            what: "an extremum of floats without an order",
+            other: Some(t.ite(t.eq(usual, a), b, a)),
+            note: "float.min and float.max may give either operand for a NaN, and for -0 against +0",
+        }),
+        _ => None,
+    }
+}
+
 fn combinational(circuit: &mut Circuit, primitive: &Primitive, inputs: &[Term], width: u32) -> Term {
     let t = &circuit.terms;
-    let (operator, float) = (primitive.operator.as_str(), Float(t));
     if let Some(value) = &primitive.value {
         return t.constant(value);
     }
-    let (a, b) = (inputs[0], *inputs.get(1).unwrap_or(&inputs[0]));
     let usual = total(t, primitive, inputs, width);
-    let (condition, what, other, note) = match operator {
-        "udiv" | "urem" | "sdiv" | "srem" => {
-            (t.equals(b, 0), "a division by zero", None, "a division by zero may give any word")
-        }
-        "fmin" | "fmax" => (
-            t.or(float.unordered(a, b), float.both_zero(a, b)),
-            "an extremum of floats without an order",
-            Some(t.ite(t.eq(usual, a), b, a)),
-            "float.min and float.max may give either operand for a NaN, and for -0 against +0",
-        ),
-        _ => return usual,
-    };
+    let Some(Latitude { condition, what, other, note }) = latitude(t, primitive, inputs, usual) else { return usual };
     circuit.note(note);
     circuit.unspecified_if(condition, what, usual, other)
+}
+
+impl Primitive {
+    /// The result of one without state, with new variables that choose what is not specified. Where they are 0, it is
+    /// the usual one.
+    pub fn result(&self, t: &Terms, inputs: &[Term], width: u32) -> Term {
+        if let Some(value) = &self.value {
+            return t.constant(value);
+        }
+        let usual = total(t, self, inputs, width);
+        let Some(Latitude { condition, other, .. }) = latitude(t, self, inputs, usual) else { return usual };
+        t.ite(t.and(condition, t.variable(1)), other.unwrap_or_else(|| t.variable(width)), usual)
+    }
 }
 
 fn total(t: &Terms, primitive: &Primitive, inputs: &[Term], width: u32) -> Term {

@@ -149,7 +149,7 @@ impl Architecture {
     }
 
     /// The track on side `to` that a switch box joins with `track` on side `from`.
-    fn joined_track(&self, from: Side, track: u8, to: Side) -> u8 {
+    pub fn joined_track(&self, from: Side, track: u8, to: Side) -> u8 {
         use Side::*;
         let t = i32::from(track);
         let joined = match (self.topology, from, to) {

@@ -13,6 +13,8 @@ use cgra_tv_validate::{Rtl, Validator};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::aha::{self, Checker, RouteFiles};
+use super::build_folder::{BuildFolder, Unchecked};
 use super::file::File;
 use super::usage::Usage;
 use super::{Common, Proving, chain, summary};
@@ -22,9 +24,10 @@ use crate::{step, waveform};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// MLIR, CoreIR JSON or a bitstream; or alone, a folder of --mlir-print-ir-tree-dir
+    /// MLIR, CoreIR JSON, a bitstream or a design.packed; or alone, a whole design or a build folder of AHA's, or a
+    /// folder of --mlir-print-ir-tree-dir
     before: PathBuf,
-    /// The same kernels, at the same stage or a later one; or such a folder
+    /// The same kernels, at the same stage or a later one; a design.route; or such a folder
     after: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
@@ -69,22 +72,22 @@ pub struct Options {
 
 /// What the page says of a kernel, apart from its checks.
 #[derive(Default)]
-struct Setting {
+pub struct Setting {
     start: Option<Stage>,
     is_application: bool,
     unchecked: Vec<String>,
     placed: Option<Placed>,
 }
 
-struct Finding {
+pub struct Finding {
     /// Only a kernel's first finding has it.
-    setting: Setting,
-    check: Check,
+    pub setting: Setting,
+    pub check: Check,
     /// Who made the later side.
-    pass: String,
-    obligation: Option<Obligation>,
+    pub pass: String,
+    pub obligation: Option<Obligation>,
     /// What its files under `--emit` have after the name.
-    suffix: String,
+    pub suffix: String,
 }
 
 /// A second look at the checks, before anything is written. It gives what it adds to the report.
@@ -98,6 +101,7 @@ pub fn check(options: &Options) -> Result<u8> {
 /// `sequel` reads the file `more`.
 pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>) -> Result<u8> {
     let Options { before, after, latencies, common, semantics, .. } = options;
+    let build = BuildFolder::find(after.as_ref().unwrap_or(before))?;
     let read_files = || {
         [after, latencies, &common.arch, semantics, &options.explaining.waivers]
             .into_iter()
@@ -105,6 +109,7 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
             .chain([before])
             .map(PathBuf::as_path)
             .chain(more)
+            .chain(build.iter().flat_map(BuildFolder::files))
     };
     options
         .json
@@ -129,16 +134,59 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
         is_one_step: false,
         functions,
     };
-    let mut findings = match after {
-        Some(after) if !after.is_dir() => of_files(options, after, validator)?,
-        None if !before.is_dir() => return Err(Error::usage("check needs BEFORE and AFTER, or a folder of dumps")),
-        _ => of_dumps(options, validator)?,
+    let (mut findings, unchecked) = match (after, &build) {
+        (_, Some(folder)) => of_build(options, folder, validator)?,
+        (Some(after), _) if !after.is_dir() => (of_files(options, [before, after], validator)?, Vec::new()),
+        (None, _) if !before.is_dir() => (of_design(options, validator)?, Vec::new()),
+        _ => (of_dumps(options, validator)?, Vec::new()),
     };
     crate::explaining::require_used(explaining, findings.iter().map(|finding| &finding.check))?;
     let added = sequel
         .map(|sequel| sequel(validator, findings.iter_mut().map(|finding| &mut finding.check).collect()))
         .transpose()?;
-    conclude(options, architecture, findings, &baseline, added.unwrap_or_default())
+    let mut added = added.unwrap_or_default();
+    added.extend(build.is_some().then(|| ("unchecked".into(), serde_json::json!(unchecked))));
+    let status = conclude(options, architecture, findings, &baseline, added)?;
+    unchecked.iter().for_each(|Unchecked { stage, reason }| summary::say(&format!("skipped {stage}: {reason}")));
+    Ok(status)
+}
+
+/// Runs a check of AHA's designs or routes.
+fn of_aha(
+    options: &Options,
+    validator: Validator,
+    check: impl FnOnce(&Checker) -> Result<Vec<Finding>>,
+) -> Result<Vec<Finding>> {
+    if options.latencies.is_some() || options.proving.rtl.is_some() {
+        return Err(Error::usage("--latencies and --rtl are not for whole designs, routes or build folders"));
+    }
+    let kernel = options.common.kernel.as_deref();
+    let findings = check(&Checker { validator, kernel, keeps_obligations: options.emit.is_some() })?;
+    options.emit.iter().try_for_each(|folder| emit(folder, &findings, &[])).map(|()| findings)
+}
+
+fn of_design(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
+    let text = Text::read(&options.before)?;
+    if aha::is_netlist(&text) || aha::is_route(&text) || !File::parse(&text, validator.architecture)?.is_whole_design()
+    {
+        return Err(Error::usage(
+            "check needs BEFORE and AFTER, or a folder of dumps, a build folder or a whole design",
+        ));
+    }
+    of_aha(options, validator, |checker| Ok(vec![checker.design(None, &text, None)?]))
+}
+
+fn of_build(options: &Options, folder: &BuildFolder, validator: Validator) -> Result<(Vec<Finding>, Vec<Unchecked>)> {
+    let text = options.after.as_ref().map(|_| Text::read(&options.before)).transpose()?;
+    let source = text.as_ref().map(|text| File::parse(text, validator.architecture)).transpose()?;
+    let mut unchecked = Vec::new();
+    let findings = of_aha(options, validator, |checker| {
+        let kernels = |before: &Path, after: &Path| of_files(options, [before, after], validator);
+        let (findings, skipped) = folder.check(checker, source.as_ref(), &kernels)?;
+        unchecked = skipped;
+        Ok(findings)
+    });
+    Ok((findings?, unchecked))
 }
 
 fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
@@ -159,11 +207,21 @@ fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
     Ok(checks.into_iter().map(found).collect())
 }
 
-fn of_files(options: &Options, after_file: &Path, validator: Validator) -> Result<Vec<Finding>> {
+fn of_files(options: &Options, [before_file, after_file]: [&Path; 2], validator: Validator) -> Result<Vec<Finding>> {
     let architecture = validator.architecture;
-    let texts = [Text::read(&options.before)?, Text::read(after_file)?];
+    let texts = [Text::read(before_file)?, Text::read(after_file)?];
+    if texts.iter().any(|text| aha::is_netlist(text) || aha::is_route(text)) {
+        let [packed, route] = texts;
+        let files = RouteFiles::find(packed, route)?;
+        return of_aha(options, validator, |checker| Ok(vec![checker.route(&files, |_| Ok(()))?]));
+    }
     let (before, after) = rayon::join(|| File::parse(&texts[0], architecture), || File::parse(&texts[1], architecture));
     let (before, after) = (before?, after?);
+    // A whole design also holds its kernels, for a file of kernels or for `--kernel`.
+    let wants_kernels = before.is_coreir() && (!before.is_whole_design() || options.common.kernel.is_some());
+    if after.is_whole_design() && !wants_kernels {
+        return of_aha(options, validator, |checker| Ok(vec![checker.design(Some(&before), after.text, None)?]));
+    }
     let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
     let latencies = latency_text.as_ref().map(Latencies::parse).transpose()?;
     if latencies.is_some() && !after.is_coreir() {

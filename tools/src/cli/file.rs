@@ -46,6 +46,11 @@ impl<'a> File<'a> {
         matches!(self.contents, Contents::CoreIr(_))
     }
 
+    /// Whether it is an application that AHA's toolchain has given memories. It may hold kernels too.
+    pub fn is_whole_design(&self) -> bool {
+        matches!(&self.contents, Contents::CoreIr(library) if library.is_whole_design())
+    }
+
     /// Whether it is one stage of one kernel, as `compile` leaves them.
     pub fn is_one_design(&self) -> bool {
         matches!(&self.contents, Contents::Artefacts(all) if matches!(all[..], [Artefact { body: Body::Design(_) | Body::Bitstream(_), .. }]))

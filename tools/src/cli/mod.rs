@@ -1,5 +1,7 @@
 //! `cgra-tv`: its command line, and what its subcommands share.
 
+mod aha;
+mod build_folder;
 mod chain;
 mod check;
 mod compile;

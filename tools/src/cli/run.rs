@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use cgra_tv_aha::{Design, Top};
 use cgra_tv_core::circuit::{Port, PortType};
 use cgra_tv_core::coreir::Latencies;
 use cgra_tv_core::error::{Error, Result};
@@ -10,18 +11,20 @@ use cgra_tv_core::text::Text;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
+use super::build_folder::BuildFolder;
 use super::file::File;
+use super::run_frames::{self, Application};
 use super::{Common, summary};
 use crate::data::{self, Array, Flavour};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A source, a stage or a design.bs
+    /// A source, a stage or a design.bs; or a whole design or a build folder of AHA's
     file: PathBuf,
-    /// One for each input: .npy, .png, .pgm, or numbers such as 3,-1,0x10
+    /// One for each input: .npy, .png, .pgm, .raw, or numbers such as 3,-1,0x10
     #[arg(long = "in", value_name = "DATA", num_args = 1.., allow_negative_numbers = true)]
     inputs: Vec<String>,
-    /// One for each output: .npy, .png or .pgm [default: the values are printed]
+    /// One for each output: .npy, .png, .pgm or .raw [default: the values are printed]
     #[arg(long = "out", value_name = "DATA", num_args = 1..)]
     outputs: Vec<PathBuf>,
     /// MetaMapper's latency file, for a mapped CoreIR kernel [default: latencies are inferred]
@@ -38,8 +41,24 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<u8> {
-    let (architecture, text) = (&super::architecture(options.common.arch.as_deref())?, Text::read(&options.file)?);
+    let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
+    options
+        .outputs
+        .iter()
+        .chain(&options.vectors)
+        .try_for_each(|output| super::refuse_overwriting(output, read_files()))?;
+    if let Some(output) = options.outputs.iter().chain(&options.vectors).duplicates().next() {
+        return Err(Error::in_file(output, "is given for two outputs"));
+    }
+    let architecture = &super::architecture(options.common.arch.as_deref())?;
+    if let Some(folder) = BuildFolder::find(&options.file)? {
+        return run_design(options, &folder.routed_design(architecture)?);
+    }
+    let text = Text::read(&options.file)?;
     let file = File::parse(&text, architecture)?;
+    if file.is_whole_design() && options.common.kernel.is_none() {
+        return run_design(options, &Top::parse(&text)?.design(None)?);
+    }
     let names = file.select(options.common.kernel.as_deref())?;
     let [name] = names[..] else {
         return Err(Error::in_file(&options.file, format!("choose with --kernel among {}", names.join(", "))));
@@ -55,15 +74,6 @@ pub fn run(options: &Options) -> Result<u8> {
         functions: &Default::default(),
         explaining: &Default::default(),
     };
-    let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
-    options
-        .outputs
-        .iter()
-        .chain(&options.vectors)
-        .try_for_each(|output| super::refuse_overwriting(output, read_files()))?;
-    if let Some(output) = options.outputs.iter().chain(&options.vectors).duplicates().next() {
-        return Err(Error::in_file(output, "is given for two outputs"));
-    }
     let artefact = file.kernel(name)?;
     let vectors = match (&options.vectors, &artefact.body) {
         (None, _) => None,
@@ -74,7 +84,12 @@ pub fn run(options: &Options) -> Result<u8> {
         options
             .samples
             .map_or(Ok(()), |_| Err(Error::usage("--samples is for kernels; an application runs one frame")))?;
-        return super::run_frames::run(&validator.application(&artefact)?, &options.inputs, &options.outputs, vectors);
+        return run_frames::run(
+            Application::Ours(&validator.application(&artefact)?),
+            &options.inputs,
+            &options.outputs,
+            vectors,
+        );
     }
     let circuit = validator.meaning(&artefact)?;
     if let Some(port) = circuit.inputs.iter().chain(&circuit.outputs).find(|port| port.port_type.width() > 64) {
@@ -147,6 +162,13 @@ pub fn run(options: &Options) -> Result<u8> {
     let mut encoded: Vec<Vec<u8>> = options.outputs.iter().zip(output_groups).map(encode).try_collect()?;
     encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &streams, &results).into()));
     super::write_all(options.outputs.iter().chain(&options.vectors), &encoded).map(|()| 0)
+}
+
+fn run_design(options: &Options, design: &Design) -> Result<u8> {
+    if options.latencies.is_some() || options.samples.is_some() || options.vectors.is_some() {
+        return Err(Error::usage("--latencies, --samples and --vectors are not for whole designs"));
+    }
+    run_frames::run(Application::Aha(design), &options.inputs, &options.outputs, None)
 }
 
 /// The ports for each of `count` files: one word each, or else one CoreIR array of words each.

@@ -12,14 +12,24 @@ use crate::data::{self, Array, Flavour};
 
 const PROGRESS_STEPS: usize = 100;
 
+#[derive(Clone, Copy)]
+pub enum Application<'a> {
+    Ours(&'a Meaning),
+    /// Its files do not give the arrays' shapes, so any data of the right length fits.
+    Aha(&'a cgra_tv_aha::Design),
+}
+
 /// Further `inputs` are the first contents of the outputs, which are otherwise 0.
 pub fn run(
-    meaning: &Meaning,
+    application: Application,
     inputs: &[String],
     outputs: &[PathBuf],
     vectors: Option<(&PathBuf, &Interface)>,
 ) -> Result<u8> {
-    let arrays = meaning.arrays();
+    let arrays = match application {
+        Application::Ours(meaning) => meaning.arrays(),
+        Application::Aha(design) => design.arrays(),
+    };
     let (written, read): (Vec<usize>, Vec<usize>) = (0..arrays.len()).partition(|&array| arrays[array].is_output);
     let miscounted = |flag: &str, wanted: &[usize], given: usize| {
         let names = wanted.iter().map(|&array| &arrays[array].name).join(", ");
@@ -34,12 +44,19 @@ pub fn run(
     let (mut contents, mut flavour) =
         (arrays.iter().map(|array| vec![0; array.len() as usize]).collect_vec(), Flavour::default());
     for (given, &array) in inputs.iter().zip(read.iter().chain(&written)) {
-        let data = data::read(given)?;
+        let mut data = data::read(given)?;
+        if matches!(application, Application::Aha(_)) && data.values.len() as i128 == arrays[array].len() {
+            data.shape = vec![data.values.len()];
+        }
         (contents[array], flavour) = (words(given, &data, &arrays[array])?, flavour.join(data.flavour));
     }
     let progress = crate::progress::bar(PROGRESS_STEPS);
     let first_contents = vectors.map(|_| contents.clone()).unwrap_or_default();
-    let results = meaning.run(contents, &|share| progress.set_position((share * PROGRESS_STEPS as f64) as u64))?;
+    let report = |share: f64| progress.set_position((share * PROGRESS_STEPS as f64) as u64);
+    let results = match application {
+        Application::Ours(meaning) => meaning.run(contents, &report)?,
+        Application::Aha(design) => design.run(contents, &report)?,
+    };
     drop(progress);
     for &array in written.iter().filter(|_| outputs.is_empty()) {
         let frame::Array { name, element, .. } = &arrays[array];

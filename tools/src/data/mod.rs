@@ -2,6 +2,7 @@
 
 mod images;
 mod npy;
+mod raw;
 
 use std::path::Path;
 
@@ -77,7 +78,8 @@ pub fn read(given: &str) -> Result<Array<Number>> {
     let array = match extension(path).as_str() {
         "png" | "pgm" => images::read(path),
         "npy" => npy::read(path),
-        _ => return Err(Error::in_file(path, "data is .npy, .png, .pgm, or numbers with commas between them")),
+        "raw" => raw::read(path),
+        _ => return Err(Error::in_file(path, "data is .npy, .png, .pgm, .raw, or numbers with commas between them")),
     };
     array.map_err(|error| Error::in_file(path, error))
 }
@@ -91,7 +93,8 @@ pub fn encode(path: &Path, array: &Array<u64>, port_type: PortType) -> Result<Ve
     let bytes = match extension(path).as_str() {
         format @ ("png" | "pgm") => images::encode(array, port_type.width(), format == "png"),
         "npy" => npy::encode(array, port_type),
-        _ => return Err(Error::in_file(path, "an output is .npy, .png or .pgm")),
+        "raw" => raw::encode(array, port_type.width()),
+        _ => return Err(Error::in_file(path, "an output is .npy, .png, .pgm or .raw")),
     };
     bytes.map_err(|error| Error::in_file(path, error))
 }

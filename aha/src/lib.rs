@@ -1,0 +1,22 @@
+//! What Stanford's AHA toolchain makes of a whole application: the design with its memories, and its routes.
+//!
+//! This crate serves the tools of the workspace. It is not a stable interface.
+
+mod design;
+mod import;
+mod lake;
+mod memory;
+pub mod pnr;
+mod proof;
+mod reduced;
+mod schedule;
+mod simulate;
+mod timing;
+
+pub use design::Design;
+use design::{Cell, Fault, Link, Port, Role};
+pub use import::{Routing, Top};
+use memory::{Bank, Memory, Read, Source, Write};
+pub use proof::{Reference, check_design};
+use schedule::firings;
+pub use timing::{check_routed, check_timing};

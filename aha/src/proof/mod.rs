@@ -1,0 +1,185 @@
+//! Proves that a whole design writes what a source or another design does, or that it has no fault of its own.
+//!
+//! Each output is divided into [pieces](piece). For a piece, both sides are followed back to the inputs with the
+//! position left symbolic, and the prover compares the two terms. Elements of an input are one variable only if their
+//! positions are the same all over the piece, and whatever is not shown to be determined is a variable of its own. So a
+//! proof holds for each element of the piece. A failure counts only once it is repeated on a single element.
+
+mod compare;
+mod cone;
+mod hardware;
+mod piece;
+mod source;
+mod storage;
+
+use cgra_tv_core::affine::Int;
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::frame::{Array, Program};
+use cgra_tv_core::prover::Prover;
+use cgra_tv_core::report::{Check, Incident, Verdict};
+use itertools::Itertools;
+
+use crate::import::View;
+use crate::{Design, Routing, Top};
+use compare::{Comparison, Earlier};
+use hardware::Hardware;
+
+const UNROUTED: &str = "no route is applied; a design that was scheduled again after routing needs its build folder";
+const SKEWED: &str =
+    "warning: the flush is taken to reach all rows at once, since no metadata makes up for a register on it";
+
+/// What a design is held to.
+#[derive(Clone, Copy)]
+pub enum Reference<'a> {
+    Source(&'a Program),
+    Design(&'a Top),
+    /// No output may depend on a fault.
+    Nothing,
+}
+
+/// The design must be right in each way that its file can be read.
+pub fn check_design(reference: Reference, top: &Top, routing: Option<&Routing>, prover: &Prover) -> Result<Check> {
+    let mut view = View { routing: routing.cloned(), ..View::default() };
+    let earlier = match reference {
+        Reference::Design(earlier) => Some(earlier.design(None)?),
+        _ => None,
+    };
+    if let Reference::Source(program) = reference {
+        view.splits_lanes = top.read(&view)?.arrays.len() < program.arrays.len();
+    }
+    let (mut views, mut worst) = (vec![view.clone()], None::<Check>);
+    views.extend(top.has_other_metadata(routing).then_some(View { takes_metadata: true, ..view }));
+    views.reverse();
+    while let Some(view) = views.pop() {
+        let design = top.read(&view)?;
+        let mut check = check_reading(reference, earlier.as_ref(), &design, prover)?;
+        if check.verdict != Verdict::Proved {
+            let readings = [
+                (view.takes_metadata, "this is by the configurations in the metadata, which differ from the arguments"),
+                (view.derives_copies, "this is on an area-reduced tile, whose agg2sram follows its mode and delay"),
+            ];
+            check.notes.extend(readings.iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_string()));
+        }
+        if check.verdict == Verdict::Refuted {
+            return Ok(check.with_notes((routing.is_none() && top.has_lassen_pes()).then(|| UNROUTED.into())));
+        }
+        worst = worst.filter(|worst| worst.verdict >= check.verdict).or(Some(check));
+        views
+            .extend((design.has_moved_copies && !view.derives_copies).then_some(View { derives_copies: true, ..view }));
+    }
+    let is_skewed = routing.is_some_and(|routing| top.ignores_flush_delay(routing));
+    Ok(worst.expect("there is a view").with_notes(is_skewed.then(|| SKEWED.into())))
+}
+
+pub(crate) fn check_reading(
+    reference: Reference,
+    earlier: Option<&Design>,
+    design: &Design,
+    prover: &Prover,
+) -> Result<Check> {
+    let (earlier, mut arrays, mut notes) = match (reference, earlier) {
+        (Reference::Source(program), _) => (Earlier::Source(program), program.arrays.clone(), program.notes.clone()),
+        (_, Some(earlier)) => {
+            let hardware = Hardware::new(earlier, (0..earlier.arrays.len()).collect(), prover, false)?;
+            (Earlier::Design(hardware), earlier.arrays.clone(), earlier.notes.clone())
+        }
+        _ => (Earlier::Nothing, design.arrays.clone(), Vec::new()),
+    };
+    let counterparts = counterparts(&arrays, design, &mut notes)?;
+    let later = Hardware::new(design, counterparts, prover, matches!(earlier, Earlier::Nothing))?;
+    let mut check = match (Comparison { earlier: &earlier, later: &later, arrays: &arrays, prover }.failure()) {
+        Ok(Some(failure)) => failure,
+        Ok(None) => Check::proved(),
+        Err(error) => Check::from_error(error)?,
+    };
+    let faults = design.faults.iter().map(|fault| fault.rule.clone());
+    if check.verdict == Verdict::Refuted {
+        return Ok(check.with_notes(faults));
+    } else if let Some(failure) = broken_rule(&later, &mut arrays) {
+        return Ok(failure);
+    }
+    let doubts = match &earlier {
+        Earlier::Design(Hardware { design: earlier, .. }) => {
+            let fault = earlier.faults.first().map(|fault| Error::unmodelled(&fault.at.place, &fault.rule));
+            [design.doubt.clone(), fault, earlier.doubt.clone()]
+        }
+        _ => [design.doubt.clone(), None, None],
+    };
+    if let Some(doubt) = doubts.into_iter().flatten().next().filter(|_| check.verdict == Verdict::Proved) {
+        return Check::from_error(doubt);
+    }
+    if check.verdict == Verdict::Proved {
+        let conflicts = later.memories.iter().flat_map(|memory| memory.conflicts());
+        notes.extend(conflicts.map(|conflict| format!("warning: no output depends on {conflict}")));
+        check.notes = notes.into_iter().chain(design.notes.iter().cloned()).unique().collect();
+    }
+    Ok(check)
+}
+
+/// What is wrong with a design even if each element that it should write is right.
+fn broken_rule(later: &Hardware, arrays: &mut [Array]) -> Option<Check> {
+    let incident = |pixel, cycle, arrived: &str, expected: &str| Incident {
+        pixel,
+        cycle,
+        arrived: arrived.into(),
+        expected: expected.into(),
+        ..Incident::default()
+    };
+    for (port, _) in &later.design.outputs {
+        let (array, last) = (&mut arrays[later.arrays[port.array]], port.sequence.values().high);
+        if last >= array.len() {
+            let rule = format!("{} writes past the end of {}, which is {array}", port.label.text, array.name);
+            array.shape.iter_mut().take(1).for_each(|rows| *rows = last + 1);
+            return Some(
+                Check::with_incident(rule, incident(array.show(last), None, "a word", "nothing"))
+                    .at(port.label.place.clone()),
+            );
+        }
+    }
+    let fault = later.design.faults.first()?;
+    let check = match fault.element {
+        Some((array, position, cycle)) => {
+            let pixel = arrays[later.arrays[array]].show(position);
+            Check::with_incident(
+                fault.rule.clone(),
+                incident(pixel, Some(cycle), "the word of another cycle, or none", "its own"),
+            )
+        }
+        None => Check::from_error(Error::broken_rule(&fault.at.place, &fault.rule)).ok()?,
+    };
+    Some(check.at(fault.at.place.clone()))
+}
+
+/// For each array of the design, which of `arrays` it is: by name if all have one, and otherwise in order.
+fn counterparts(arrays: &[Array], design: &Design, notes: &mut Vec<String>) -> Result<Vec<usize>> {
+    let stem = |array: &Array| array.name.trim_start_matches('%').trim_end_matches("_stencil").to_string();
+    let mut counterparts = Vec::new();
+    for (is_output, kind) in [(false, "inputs"), (true, "outputs")] {
+        let wanted = arrays.iter().positions(|array| array.is_output == is_output).collect_vec();
+        let own = design.arrays.iter().filter(|array| array.is_output == is_output).collect_vec();
+        if own.len() != wanted.len() {
+            let (own, wanted) =
+                (own.iter().map(|array| &array.name).join(", "), wanted.iter().map(|&at| &arrays[at].name).join(", "));
+            return Err(Error::broken_rule(&design.place, format!("the {kind} changed from ({wanted}) to ({own})")));
+        }
+        let named = own.iter().map(|array| wanted.iter().copied().find(|&at| stem(&arrays[at]) == stem(array)));
+        let named = named.collect::<Option<Vec<usize>>>().filter(|named| named.iter().all_unique());
+        if named.is_none() && own.len() > 1 {
+            let pairs = wanted.iter().zip(&own).map(|(&at, array)| format!("{} with {}", arrays[at].name, array.name));
+            notes.push(format!("the {kind} are paired in order: {}", pairs.format(", ")));
+        }
+        counterparts.extend(named.unwrap_or(wanted));
+    }
+    for (own, array) in design.arrays.iter().zip(counterparts.iter().map(|&at| &arrays[at])) {
+        let [ours, theirs]: [Int; 2] = [own.len(), array.len()];
+        notes.extend(
+            (ours > theirs && !own.is_output)
+                .then(|| format!("warning: {ours} words of {} are read, but it has {theirs}", array.name)),
+        );
+        notes.extend((array.element.width() < 16).then(|| match array.is_output {
+            true => format!("only the low {} bits of {} are compared", array.element.width(), array.name),
+            false => format!("{} is zero-extended to 16 bits", array.name),
+        }));
+    }
+    Ok(counterparts)
+}
