@@ -13,6 +13,7 @@ pub(crate) mod index_words;
 mod indices;
 mod normal;
 mod question;
+mod reciprocal;
 mod rewrite;
 mod simulate;
 mod solver;
@@ -279,6 +280,9 @@ impl Prover {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
         }
         let mut sweep = Sweep::new(self, terms, deadline);
+        if let Some(divided) = reciprocal::recognise(self, terms, &open, deadline) {
+            open = divided.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+        }
         open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
         if let Some(unfolded) = division::unfold(terms, &open, false) {
             open = unfolded.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
