@@ -3,28 +3,30 @@ PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-
 	libclang-common-22-dev libzstd-dev libz3-dev pkg-config yosys
 VENV := target/venv
 
-.PHONY: demo setup build test lint unit lit bench faults fuzz manual
+.PHONY: demo packages setup build test lint unit lit bench faults fuzz manual
 
 demo: build
 	target/release/cgra-tv compile examples/harris.mlir -o out/harris
 	target/release/cgra-tv run out/harris/design.bs --in examples/shapes.png --out out/harris-corners.png
 
-setup:
+packages:
 	@sh scripts/setup.sh $(PACKAGES)
 
-build: setup
+setup: packages
+
+build: packages
 	cargo build --release --locked
 
 test: lint unit lit
 
-lint: setup $(VENV)/lint
+lint: packages $(VENV)/lint
 	cargo fmt --all --check
 	cargo clippy --profile quick --locked --all-targets -- -D warnings
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
-unit: setup
+unit: packages
 	@sh scripts/setup.sh cvc5 berkeley-abc
 	cargo test --profile quick --locked
 
@@ -47,6 +49,8 @@ manual: build
 
 fuzz: build
 	python3 -B -m bench.formats $(FUZZ)
+
+setup bench manual: $(VENV)/halide
 
 $(VENV)/bin/pip:
 	@sh scripts/setup.sh python3-venv

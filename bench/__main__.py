@@ -12,6 +12,7 @@ from . import (
     applications,
     compilation,
     corpus,
+    halide,
     lanes,
     loops,
     machine,
@@ -29,6 +30,7 @@ from .session import BenchError, Session
 
 SECTIONS: dict[str, Callable[[Session], None]] = {
     "applications": applications.run,
+    "halide": halide.run,
     "unrolling": unrolling.run,
     "rtl": rtl.run,
     "configure": rtl.run_configure,
@@ -43,7 +45,18 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "aha": aha.run,
     "mutants": mutants.run,
 }
-SELF_CONTAINED = {"applications", "unrolling", "rtl", "configure", "loops", "lanes", "reductions", "triage", "scale"}
+SELF_CONTAINED = {
+    "applications",
+    "halide",
+    "unrolling",
+    "rtl",
+    "configure",
+    "loops",
+    "lanes",
+    "reductions",
+    "triage",
+    "scale",
+}
 
 
 def positive(text: str) -> int:

@@ -57,6 +57,13 @@ def absurd(syntax: str) -> dict[str, str | bytes]:
             }
         case "waivers":
             return {"nested": nested("(", "a == 1", ")"), "negated": "!" * DEPTH + "a", "wide": "a == " + "9" * DEPTH}
+        case "stmt":
+            return {
+                "nested blocks": nested("produce f {\n", "", "}\n"),
+                "nested brackets": "let a = " + nested("(", "1", ")"),
+                "long sum": "let a = 1" + " + 1" * DEPTH,
+                "long number": "let a = " + "9" * 10**6,
+            }
         case "bs":
             return {"wide": "0" * 8 + " " + "f" * 10**6}
         case "npy":

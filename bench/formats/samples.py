@@ -53,6 +53,7 @@ ROUTE = ["cgra-tv check FOLDER/design.packed FOLDER/design.route", "cgra-tv chec
 FORMATS = [
     Format("kernel", "alu.mlir", [*source("alu.mlir", KERNEL_DATA), OPT]),
     Format("application", "mirror.mlir", [*source("mirror.mlir", FRAME_DATA), OPT]),
+    Format("halide", "window.stmt", source("window.stmt", FRAME_DATA)),
     Format("loops", "atax.mlir", ["cgra-tv check atax.mlir FILE", "cgra-tv check FILE atax.mlir"]),
     *(stage("alu", file, KERNEL_DATA) for file in ("dataflow", "mapped", "pipelined", "routed")),
     *(stage("mirror", file, FRAME_DATA) for file in ("dataflow", "scheduled", "memory", "retimed")),
@@ -102,6 +103,7 @@ def write(folder: Path) -> None:
     """`cgra-tv` is taken from PATH."""
     folder.mkdir(parents=True)
     copied = [INPUTS / "mirror.mlir", EXAMPLES / "polybench/atax.mlir", EXAMPLES / "configure/delay_line.toml"]
+    copied.append(INPUTS / "window.stmt")
     for path in [*copied, *(EXAMPLES / "dialect").iterdir(), *(PROJECT / "test-mlir/tools/check/Inputs").iterdir()]:
         shutil.copy(path, folder)
     shutil.copytree(INPUTS / "aha", folder / "aha")

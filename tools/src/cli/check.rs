@@ -24,8 +24,8 @@ use crate::{step, waveform};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// MLIR, CoreIR JSON, a bitstream or a design.packed; or alone, a whole design or a build folder of AHA's, or a
-    /// folder of --mlir-print-ir-tree-dir
+    /// MLIR, CoreIR JSON, a Halide .stmt, a bitstream or a design.packed; or alone, a whole design or a build folder of
+    /// AHA's, or a folder of --mlir-print-ir-tree-dir
     before: PathBuf,
     /// The same kernels, at the same stage or a later one; a design.route; or such a folder
     after: Option<PathBuf>,

@@ -22,7 +22,7 @@ use crate::html::{self, Placed, Step, Subject};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// MLIR functions over arith, affine and memref, or CoreIR JSON kernels
+    /// MLIR functions over arith, affine and memref, CoreIR JSON kernels, or a Halide .stmt
     source: PathBuf,
     /// The folder for the stages, the bitstream and the report
     #[arg(short, long, value_name = "DIR")]

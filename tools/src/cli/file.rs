@@ -36,6 +36,8 @@ impl<'a> File<'a> {
             || start.starts_with('{') && !start.starts_with("{-#")
         {
             Contents::CoreIr(Library::parse(text)?)
+        } else if cgra_tv_halide::is_statement(text) {
+            Contents::Artefacts(Artefact::all_in(&cgra_tv_halide::parse(text)?, architecture)?)
         } else {
             Contents::Artefacts(Artefact::all_in(&mlir::parse(text)?, architecture)?)
         };

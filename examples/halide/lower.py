@@ -1,0 +1,20 @@
+"""Writes a Halide pipeline as the statement that `cgra-tv` reads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+import halide as hl
+
+
+def lower(outputs: hl.Func | list[hl.Func], inputs: Sequence[hl.ImageParam | hl.Param], path: Path) -> None:
+    """The function is named after the file."""
+    module = hl.Pipeline(outputs).compile_to_module(inputs, path.stem)
+    module.compile({hl.OutputFileType.stmt: str(path)})
+    # Halide leaves out the contents of constant buffers.
+    text = path.read_text()
+    for table in module.buffers():
+        entries = ", ".join(str(int(entry)) for entry in np.asarray(table).ravel(order="K"))
+        text = text.replace(f"buffer {table.name()} = {{...}}", f"buffer {table.name()} = {{{entries}}}")
+    path.write_text(text)
