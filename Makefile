@@ -3,7 +3,7 @@ PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-
 	libclang-common-22-dev libzstd-dev libz3-dev pkg-config yosys
 VENV := target/venv
 
-.PHONY: demo packages setup build test lint unit lit bench faults fuzz manual
+.PHONY: demo packages setup build test lint unit lit bench faults fuzz manual deb tarball
 
 demo: build
 	target/release/cgra-tv compile examples/harris.mlir -o out/harris
@@ -51,6 +51,9 @@ fuzz: build
 	python3 -B -m bench.formats $(FUZZ)
 
 setup bench manual: $(VENV)/halide
+deb tarball: build
+	@sh scripts/setup.sh binutils patchelf
+	@bash scripts/package.sh $@ target/release $(LLVM) target/dist
 
 $(VENV)/bin/pip:
 	@sh scripts/setup.sh python3-venv

@@ -5,7 +5,13 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let prefix = PathBuf::from(env::var("MLIR_SYS_220_PREFIX")?);
+    // `cargo install --git` does not read .cargo/config.toml.
+    let (Ok(prefix), Ok("1")) = (env::var("MLIR_SYS_220_PREFIX"), env::var("MLIR_SYS_LINK_SHARED").as_deref()) else {
+        return Err("set MLIR_SYS_LINK_SHARED=1, and MLIR_SYS_220_PREFIX and TABLEGEN_220_PREFIX to the prefix of \
+                    LLVM 22, such as /usr/lib/llvm-22; see docs/install.md"
+            .into());
+    };
+    let prefix = PathBuf::from(prefix);
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut archives = Vec::new();
     for entry in fs::read_dir(prefix.join("lib"))? {

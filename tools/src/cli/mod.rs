@@ -128,7 +128,8 @@ pub fn main() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> u8 {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut <Command as clap::CommandFactory>::command(), "cgra-tv", &mut script);
-    summary::say(String::from_utf8_lossy(&script).trim_end());
+    // For bash, the crate spells the hyphen of our name in two ways, and then finds no subcommand's options.
+    summary::say(String::from_utf8_lossy(&script).replace("cgra__subcmd__tv", "cgra__tv").trim_end());
     0
 }
 
