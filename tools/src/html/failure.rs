@@ -12,7 +12,7 @@ fn parting(check: &Check) -> Option<&Parting> {
 
 /// The tile of the first signal that differs.
 pub fn tile(check: &Check) -> Option<Tile> {
-    let of_parting = parting(check).and_then(|parting| parting.after.tile.or(parting.before.as_ref()?.tile));
+    let of_parting = parting(check).and_then(|parting| parting.after.tile.or_else(|| parting.before.as_ref()?.tile));
     of_parting.or(check.incident.as_ref().and_then(|incident| incident.tile))
 }
 

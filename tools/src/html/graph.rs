@@ -47,7 +47,7 @@ pub fn picture(vertices: &[Vertex], first: Option<usize>) -> Markup {
                     transform={ "translate(" (x) " " (y) ")" } {
                     title { (tooltip(vertex)) }
                     rect width=(BOX[0]) height=(BOX[1]) rx=(if vertex.operands.is_empty() { 18 } else { 6 }) {}
-                    text x=(BOX[0] / 2) y="16" { (clipped(name, LETTERS[0])) }
+                    text x=(BOX[0] / 2) y="16" { (hollowed(name, LETTERS[0])) }
                     text.value x=(BOX[0] / 2) y=(if detail.is_empty() { 38 } else { 32 }) { (clipped(&vertex.value, LETTERS[0])) }
                     text.detail x=(BOX[0] / 2) y="47" { (clipped(&detail, LETTERS[1])) }
                     @if direct(at).len() < vertex.operands.len() { text.detail.more x="14" y="-3" { "⋯" } }
@@ -56,6 +56,17 @@ pub fn picture(vertices: &[Vertex], first: Option<usize>) -> Markup {
         }
         @if shown.len() < vertices.len() {
             p.faint { (shown.len()) " of " (vertices.len()) " signals are shown. ⋯ and dashed lines stand for the others." }
+        }
+    }
+}
+
+/// Without its middle if it is too long, since generated names often differ only at the end.
+fn hollowed(name: &str, length: usize) -> String {
+    let letters = name.chars().collect_vec();
+    match letters.len() <= length {
+        true => name.into(),
+        false => {
+            letters[..length / 2].iter().chain(&['…']).chain(&letters[letters.len() - (length - 1) / 2..]).collect()
         }
     }
 }
