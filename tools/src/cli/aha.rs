@@ -16,7 +16,7 @@ use cgra_tv_dialects::Body;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
-use super::check::Finding;
+use super::check::{Finding, Setting};
 use super::file::File;
 
 pub struct Checker<'a> {
@@ -89,7 +89,7 @@ impl RouteFiles {
 fn finding(stage: &str, name: &str, maker: String, start: Instant, result: Result<Check>) -> Result<Finding> {
     let mut check = result.or_else(Check::from_error)?;
     (check.stage, check.name, check.seconds) = (stage.into(), name.into(), start.elapsed().as_secs_f64());
-    Ok(Finding { setting: Default::default(), check, pass: maker, obligation: None, suffix: format!(".{stage}") })
+    Ok(Finding { setting: Setting::of_aha(), check, pass: maker, obligation: None, suffix: format!(".{stage}") })
 }
 
 impl Checker<'_> {

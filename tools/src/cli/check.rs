@@ -19,7 +19,7 @@ use super::file::File;
 use super::usage::Usage;
 use super::{Common, Proving, chain, summary};
 use crate::baseline::Baseline;
-use crate::html::{self, Placed, Step, Subject};
+use crate::html::{self, Family, Placed, Remarks, Step, Subject};
 use crate::{step, waveform};
 
 #[derive(clap::Args)]
@@ -74,9 +74,15 @@ pub struct Options {
 #[derive(Default)]
 pub struct Setting {
     start: Option<Stage>,
-    is_application: bool,
+    family: Family,
     unchecked: Vec<String>,
     placed: Option<Placed>,
+}
+
+impl Setting {
+    pub fn of_aha() -> Self {
+        Self { family: Family::Aha, ..Self::default() }
+    }
 }
 
 pub struct Finding {
@@ -90,9 +96,9 @@ pub struct Finding {
     pub suffix: String,
 }
 
-/// A second look at the checks, before anything is written. It gives what it adds to the report.
+/// A second look at the checks, before anything is written. It gives what it adds to the report, and its classes as lines.
 pub type Sequel<'a> =
-    &'a mut dyn FnMut(Validator, Vec<&mut Check>) -> Result<serde_json::Map<String, serde_json::Value>>;
+    &'a mut dyn FnMut(Validator, Vec<&mut Check>) -> Result<(serde_json::Map<String, serde_json::Value>, Vec<String>)>;
 
 pub fn check(options: &Options) -> Result<u8> {
     check_and(options, None, None)
@@ -144,10 +150,15 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
     let added = sequel
         .map(|sequel| sequel(validator, findings.iter_mut().map(|finding| &mut finding.check).collect()))
         .transpose()?;
-    let mut added = added.unwrap_or_default();
+    let (mut added, classes) = added.unwrap_or_default();
     added.extend(build.is_some().then(|| ("unchecked".into(), serde_json::json!(unchecked))));
-    let status = conclude(options, architecture, findings, &baseline, added)?;
-    unchecked.iter().for_each(|Unchecked { stage, reason }| summary::say(&format!("skipped {stage}: {reason}")));
+    let skipped = unchecked.iter().map(|Unchecked { stage, reason }| format!("skipped {stage}: {reason}")).collect();
+    let remarks = [
+        Remarks { heading: "Not checked", lines: skipped },
+        Remarks { heading: "Classes of failures", lines: classes },
+    ];
+    let status = conclude(options, architecture, findings, &baseline, added, &remarks)?;
+    remarks.iter().flat_map(|own| &own.lines).for_each(|line| summary::say(line));
     Ok(status)
 }
 
@@ -272,6 +283,7 @@ fn conclude(
     mut findings: Vec<Finding>,
     baseline: &Baseline,
     added: serde_json::Map<String, serde_json::Value>,
+    remarks: &[Remarks],
 ) -> Result<u8> {
     for Finding { check, .. } in &mut findings {
         check.accepted = baseline.accepts(check);
@@ -281,7 +293,7 @@ fn conclude(
     options
         .html
         .iter()
-        .try_for_each(|path| super::write_whole(path, page(options, architecture, &findings).as_bytes()))?;
+        .try_for_each(|path| super::write_whole(path, page(options, architecture, &findings, remarks).as_bytes()))?;
     let checks = findings.iter().map(|finding| finding.check.clone()).collect_vec();
     let mut json = report::to_json(&checks);
     added.into_iter().for_each(|(key, value)| json[key] = value);
@@ -315,11 +327,11 @@ fn keep_waveforms(options: &Options, findings: &mut [Finding]) -> Result<()> {
     Ok(())
 }
 
-fn page(options: &Options, architecture: &Architecture, findings: &[Finding]) -> String {
+fn page(options: &Options, architecture: &Architecture, findings: &[Finding], remarks: &[Remarks]) -> String {
     let groups = findings.iter().into_group_map_by(|finding| &finding.check.name);
     let subjects = findings.iter().unique_by(|first| &first.check.name).map(|Finding { check, setting, .. }| Subject {
         name: &check.name,
-        is_application: setting.is_application,
+        family: setting.family,
         start: setting.start.filter(|_| check.stage != "source").map_or("before".into(), |stage| stage.to_string()),
         steps: groups[&check.name].iter().map(|Finding { check, pass, .. }| Step { check, pass }).collect(),
         unchecked: setting.unchecked.clone(),
@@ -331,7 +343,7 @@ fn page(options: &Options, architecture: &Architecture, findings: &[Finding]) ->
         placed: setting.placed.as_ref(),
     });
     let files = [&options.before].into_iter().chain(&options.after).map(|path| path.display()).join(" ");
-    html::report(&format!("check {files}"), &subjects.collect_vec(), architecture)
+    html::report(&format!("check {files}"), remarks, &subjects.collect_vec(), architecture)
 }
 
 /// Each kernel of `before`, with its counterpart if it has one.
@@ -377,7 +389,7 @@ fn examine(
     if let (Ok(earlier), Ok(Some(later)), Some(_)) = (&earlier, &later, &options.html) {
         finding.setting = Setting {
             start: Some(earlier.stage()),
-            is_application: earlier.is_application(),
+            family: Family::of(earlier.is_application()),
             unchecked: Vec::new(),
             placed: chain::placed([(earlier, &options.before), (later, after_file)], validator),
         };

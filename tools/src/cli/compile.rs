@@ -102,7 +102,7 @@ pub fn compile(options: &Options) -> Result<u8> {
         crate::waveform::keep(check, |text| staging.put(&file, text).map(|()| options.output.join(&file)))?;
     }
     let (context, subjects) = (format!("compile {}", text.name()), kernels.iter().map(Compiled::subject).collect_vec());
-    staging.put(Path::new(publish::PAGE), &html::report(&context, &subjects, architecture))?;
+    staging.put(Path::new(publish::PAGE), &html::report(&context, &[], &subjects, architecture))?;
 
     let checks = kernels.iter().flat_map(|kernel| kernel.checks.clone()).collect_vec();
     let status = if options.no_validate { 0 } else { report::exit_status(&checks) };
@@ -184,7 +184,7 @@ impl Compiled {
     fn subject(&self) -> Subject<'_> {
         Subject {
             name: &self.name,
-            is_application: self.stages.contains(&Stage::Memory),
+            family: html::Family::of(self.stages.contains(&Stage::Memory)),
             start: Stage::Source.to_string(),
             steps: self.steps().collect(),
             unchecked: self.stages.iter().skip(self.checks.len()).map(Stage::to_string).collect(),

@@ -33,7 +33,6 @@ pub fn triage(options: &Options) -> Result<u8> {
     let budget =
         crate::outcome::timeout(options.budget).map_err(|_| Error::usage("--budget must be 0 seconds or more"))?;
     let cases = options.cases.as_deref().map(|path| data::read_npy(path).map(|array| (path, array))).transpose()?;
-    let mut lines = Vec::new();
     let mut sequel = |validator: Validator, checks: Vec<&mut Check>| {
         let (deadline, names) =
             (Instant::now() + budget, checks.iter().map(|check| &check.name).unique().collect_vec());
@@ -43,7 +42,7 @@ pub fn triage(options: &Options) -> Result<u8> {
                 format!("cases are for one kernel; choose with --kernel among {}", names.iter().format(", ")),
             ));
         }
-        let (mut classes, mut all) = (Vec::new(), Triaged::default());
+        let (mut classes, mut lines, mut all) = (Vec::new(), Vec::new(), Triaged::default());
         for check in checks.into_iter().filter(|check| check.verdict != Verdict::Proved) {
             let columns = check.problem.as_ref().map_or(&[][..], |problem| &problem.columns);
             let rows = cases.as_ref().map(|(path, array)| rows(path, array, columns)).transpose()?.unwrap_or_default();
@@ -51,7 +50,7 @@ pub fn triage(options: &Options) -> Result<u8> {
             if let Some(problem) = check.problem.take_if(|_| options.block_inputs) {
                 let [bugs, inputs] = triage.count_by_blocking_inputs(*problem);
                 let counts = json!({ "bugs_met": bugs, "inputs_blocked": inputs });
-                return Ok(counts.as_object().cloned().unwrap_or_default());
+                return Ok((counts.as_object().cloned().unwrap_or_default(), lines));
             }
             let found = of_check(&triage, check);
             for class in &found.classes {
@@ -92,11 +91,9 @@ pub fn triage(options: &Options) -> Result<u8> {
             counted(all.rounds, "round", "s")
         ));
         report["classes"] = classes.into();
-        Ok(report.as_object().cloned().unwrap_or_default())
+        Ok((report.as_object().cloned().unwrap_or_default(), lines))
     };
-    let status = check::check_and(&options.check, options.cases.as_deref(), Some(&mut sequel))?;
-    lines.iter().for_each(|line| summary::say(line));
-    Ok(status)
+    check::check_and(&options.check, options.cases.as_deref(), Some(&mut sequel))
 }
 
 fn counted(count: usize, noun: &str, plural: &str) -> String {

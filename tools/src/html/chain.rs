@@ -11,7 +11,7 @@ use super::{Placed, array, backends, badge, claims, class, duration, failure, no
 #[derive(Default)]
 pub struct Subject<'a> {
     pub name: &'a str,
-    pub is_application: bool,
+    pub family: claims::Family,
     /// The stage that the first step starts from.
     pub start: String,
     pub steps: Vec<Step<'a>>,
@@ -28,6 +28,12 @@ pub struct Step<'a> {
     pub pass: &'a str,
 }
 
+/// What a command says of all its checks together.
+pub struct Remarks {
+    pub heading: &'static str,
+    pub lines: Vec<String>,
+}
+
 impl Subject<'_> {
     fn checks(&self) -> Vec<&Check> {
         self.steps.iter().map(|step| step.check).collect()
@@ -39,7 +45,7 @@ impl Subject<'_> {
 }
 
 /// `context` says what was asked.
-pub fn report(context: &str, subjects: &[Subject], architecture: &Architecture) -> String {
+pub fn report(context: &str, remarks: &[Remarks], subjects: &[Subject], architecture: &Architecture) -> String {
     /// More are folded, apart from those that fail.
     const FEW: usize = 3;
     let checks = subjects.iter().flat_map(Subject::checks).collect_vec();
@@ -51,6 +57,9 @@ pub fn report(context: &str, subjects: &[Subject], architecture: &Architecture) 
     };
     let worst_first = subjects.iter().sorted_by_key(|own| std::cmp::Reverse(worst(&own.checks()).map(|it| it.verdict)));
     let body = html! {
+        @for Remarks { heading, lines } in remarks.iter().filter(|own| !own.lines.is_empty()) {
+            section.remarks { h2 { (heading) } pre { (lines.join("\n")) } }
+        }
         @for subject in worst_first {
             @if subjects.len() == 1 {
                 (sections(subject, architecture))
@@ -76,7 +85,7 @@ pub fn of_pipeline(checks: &[Check], architecture: &Architecture) -> String {
         let steps = groups[name].iter().map(|check| Step { check, pass: check.pass.as_deref().unwrap_or("a pass") });
         Subject { name, start: "before".into(), steps: steps.collect(), ..Subject::default() }
     });
-    report("a pipeline of passes", &subjects.collect_vec(), architecture)
+    report("a pipeline of passes", &[], &subjects.collect_vec(), architecture)
 }
 
 fn sections(subject: &Subject, architecture: &Architecture) -> Markup {
@@ -125,9 +134,9 @@ fn table(subject: &Subject) -> Markup {
                     tr {
                         th { (title(check)) }
                         td { (badge(Some(check))) }
-                        td { (claims::claim(&check.stage, subject.is_application)) }
+                        td { (claims::claim(&check.stage, subject.family)) }
                         td { ul {
-                            @for assumed in claims::assumptions(&check.stage, subject.is_application) { li { (assumed) } }
+                            @for assumed in claims::assumptions(&check.stage, subject.family) { li { (assumed) } }
                             @for note in notes(check) { li.note { (note) } }
                         } }
                         td { (backends(check)) }

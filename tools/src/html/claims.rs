@@ -1,14 +1,37 @@
-//! What the proof of each stage claims and assumes, in words. docs/proofs.md has them in full.
+//! What the proof of each stage claims and assumes, in words. The manual has them in full.
 
-pub fn claim(stage: &str, is_application: bool) -> &'static str {
-    match (stage, is_application) {
+/// What is checked, since the stages of several have the same names.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Family {
+    Kernel,
+    Application,
+    /// One of those two. It is given the weaker claim, and the assumptions of both.
+    #[default]
+    Either,
+    /// A whole design or a route of AHA's.
+    Aha,
+}
+
+impl Family {
+    pub fn of(is_application: bool) -> Self {
+        if is_application { Self::Application } else { Self::Kernel }
+    }
+}
+
+pub fn claim(stage: &str, family: Family) -> &'static str {
+    match (stage, family) {
+        ("design", Family::Aha) => "The design writes every output element as the earlier side does.",
+        ("memory", Family::Aha) => "No output depends on a memory's fault. What the design computes is not checked.",
+        ("routed", Family::Aha) => "Each sink leads back to its driver, over hops that exist and are used once.",
+        ("netlist", Family::Aha) => "The routed wires are the design's connections, with at least their registers.",
+        ("timing", Family::Aha) => "With the route's registers, the design still lines up.",
         ("source", _) => {
             "The later function gives the earlier one's results and memory, and adds no poison or undefined behaviour."
         }
-        ("dataflow", true) => {
+        ("dataflow", Family::Application) => {
             "Each read names the last store to its element, and each kernel computes what its store writes."
         }
-        ("dataflow", false) => "The graph of primitive operations gives the same outputs.",
+        ("dataflow", _) => "The graph of primitive operations gives the same outputs.",
         ("mapped", _) => "The configured PEs compute the same function.",
         ("pipelined", _) => "With their registers on, the PEs give the same streams, later by the stated latency.",
         ("scheduled", _) => "Iterations keep their order, and no word is read before it is written.",
@@ -23,11 +46,16 @@ pub fn claim(stage: &str, is_application: bool) -> &'static str {
     }
 }
 
-pub fn assumptions(stage: &str, is_application: bool) -> Vec<&'static str> {
-    let is_timed = is_application && matches!(stage, "memory" | "routed" | "retimed" | "bitstream" | "rtl");
+pub fn assumptions(stage: &str, family: Family) -> Vec<&'static str> {
+    let has_loops = matches!(family, Family::Application | Family::Either);
+    let is_timed = has_loops && matches!(stage, "memory" | "routed" | "retimed" | "bitstream" | "rtl");
     let own: &[&str] = match stage {
+        "design" | "memory" | "timing" if family == Family::Aha => {
+            &["Lake's memories and the PEs behave as our models do"]
+        }
+        _ if family == Family::Aha => &[],
         "source" => &["arguments and first contents are not poison", "allocation succeeds"],
-        "dataflow" if is_application => &["arguments do not alias, and are not poison"],
+        "dataflow" if has_loops => &["arguments do not alias, and are not poison"],
         "dataflow" => &["arguments are not poison"],
         "mapped" | "pipelined" => &["a PE behaves as its model does"],
         "memory" => &["memories and controllers behave as their models do"],

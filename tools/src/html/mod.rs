@@ -13,7 +13,8 @@ use cgra_tv_core::report::{Check, Verdict};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use array::Placed;
-pub use chain::{Step, Subject, of_pipeline, report};
+pub use chain::{Remarks, Step, Subject, of_pipeline, report};
+pub use claims::Family;
 #[expect(unused_imports, reason = "no command shows it yet")]
 pub use dashboard::dashboard;
 

@@ -12,6 +12,7 @@
     "summary": (own) => `${own.parentElement.open ? "open" : "folded"} ${text(own)}`,
     ".chain": (own) => `chain ${all("li", own).map(text).join(" > ")}`,
     ".failure h2": (own) => `failure ${text(own)}`,
+    ".remarks": (own) => `remarks ${text(own)}`,
     ".explanation": (own) => `explanation ${text(own)}`,
     ".facts dt": (own) => `fact ${text(own)}: ${text(own.nextElementSibling)}`,
     ".sides": ({ children: [left, right] }) => (box(left).right <= box(right).left ? "side by side" : "stacked"),
