@@ -3,7 +3,7 @@ PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-
 	libclang-common-22-dev libzstd-dev libz3-dev pkg-config yosys
 VENV := target/venv
 
-.PHONY: demo packages setup build test lint unit lit bench faults fuzz manual deb tarball
+.PHONY: demo packages setup cores build test lint unit lit bench faults fuzz manual deb tarball
 
 demo: build
 	target/release/cgra-tv compile examples/harris.mlir -o out/harris
@@ -12,7 +12,16 @@ demo: build
 packages:
 	@sh scripts/setup.sh $(PACKAGES)
 
-setup: packages
+setup: packages cores
+
+cores: target/cores/installed target/slang/bin/yosys
+
+target/cores/installed: scripts/cores-requirements.txt | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile --upgrade --target target/cores -r $<
+	@touch $@
+
+target/slang/bin/yosys: | $(VENV)/bin/pip
+	@sh scripts/slang.sh target/slang
 
 build: packages
 	cargo build --release --locked
@@ -35,7 +44,7 @@ lit: setup
 	@sh scripts/setup.sh iverilog verilator cvc5 berkeley-abc chromium-headless-shell fonts-dejavu-core
 	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar --param tools=$(CURDIR)/target/quick test-mlir
 
-bench: build $(VENV)/bench
+bench: build cores $(VENV)/bench
 	@sh scripts/setup.sh cvc5 berkeley-abc yosys time
 	$(VENV)/bin/python -m bench $(BENCH)
 
@@ -43,7 +52,7 @@ faults: build
 	@sh scripts/setup.sh iverilog
 	python3 -B -m bench.faults $(FAULTS)
 
-manual: build
+manual: build cores
 	@sh scripts/setup.sh iverilog
 	python3 -B -m bench.manual
 

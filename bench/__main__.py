@@ -10,6 +10,7 @@ from pathlib import Path
 from . import (
     aha,
     applications,
+    bridges,
     compilation,
     corpus,
     halide,
@@ -37,6 +38,7 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "loops": loops.run,
     "lanes": lanes.run,
     "triage": triage.run,
+    "bridges": bridges.run,
     "scale": scale.run,
     "peers": peers.run,
     "reductions": reductions.run,
@@ -90,7 +92,7 @@ def arguments() -> argparse.Namespace:
 def run_section(name: str, options: argparse.Namespace) -> bool:
     """Whether every verdict was right. If not, the work files stay as the reproducer."""
     output.paragraph(f"## {name}")
-    if name not in SELF_CONTAINED and not corpus.DATA.is_dir():
+    if name not in SELF_CONTAINED | {"bridges"} and not corpus.DATA.is_dir():
         output.paragraph("Skipped: `../shared/aha` is absent.")
         return True
     work = Path(tempfile.mkdtemp(prefix=f"cgra-tv-bench-{name}-"))

@@ -44,7 +44,7 @@ def attempt(trial: Trial, originals: Path, folder: Path) -> tuple[int, str]:
     (own / original.name).write_bytes(trial.contents)
     words = [word.replace("FILE", f"FOLDER/{original.name}") for word in trial.command.split()]
     words = [word.replace("FOLDER", ODD_FOLDER) for word in words]
-    words += ["--timeout=2"] if words[1] in ("check", "compile", "triage", "configure") else []
+    words += ["--timeout=2"] if words[1] in ("check", "compile", "triage", "configure", "bridge") else []
     limits = ["prlimit", f"--cpu={trial.cpu_seconds}", f"--data={MEMORY_BYTES}", "--core=0"]
     environment = {**os.environ, "TMPDIR": str(folder), "RAYON_NUM_THREADS": "2"}
     done = subprocess.run([*limits, *words], cwd=folder, env=environment, capture_output=True, check=False)

@@ -64,6 +64,8 @@ def absurd(syntax: str) -> dict[str, str | bytes]:
                 "long sum": "let a = 1" + " + 1" * DEPTH,
                 "long number": "let a = " + "9" * 10**6,
             }
+        case "isla":
+            return {"nested": nested("(", "trace", ")"), "wide": f"(trace (declare-const v1 (_ BitVec {HUGE})))"}
         case "bs":
             return {"wide": "0" * 8 + " " + "f" * 10**6}
         case "npy":

@@ -83,6 +83,9 @@ FORMATS = [
     Format("baseline", "baseline.toml", [f"cgra-tv check {ALU} --baseline FILE"]),
     Format("semantics", "semantics.mlir", ["cgra-tv check before.mlir after.mlir --semantics FILE"]),
     Format("problem", "delay_line.toml", ["cgra-tv configure FILE"]),
+    Format("bridge", "bridge/bridge.toml", ["cgra-tv bridge FILE -o out", "cgra-tv triage FILE"]),
+    Format("trace-bridge", "bridge/traced.toml", ["cgra-tv bridge FILE -o out"]),
+    Format("trace", "bridge/sub.isla", ["cgra-tv bridge FOLDER/traced.toml -o out"]),
     Format("cases", "cases.npy", [f"cgra-tv triage {ALU} --cases FILE"]),
     Format("npy", "frame.npy", ["cgra-tv run mirror.mlir --in FILE --out out.npy"]),
     Format("png", "frame.png", ["cgra-tv run mirror.mlir --in FILE --out out.npy"]),
@@ -95,6 +98,12 @@ TEXTS = {
     'memory_depth = 512\nloop_levels = 4\ncounter_bits = 16\ncycle_bits = 16\npe = "lassen67"\npe_delay = 700\n',
     "latencies.json": '{"k": {"in_0": {"latency": 2, "pe_port": []}, "in_1": {"latency": 1, "pe_port": []}}}\n',
     "alu.waivers": "# Open\n@alu: op == 0 && (sign(a) != bit(b, 3) || unsigned(`a`) mod 3 < 0x2)\n(!overflows(a * b))",
+    "bridge/traced.toml": 'version = 1\nimplementation.mlir = "oracle.mlir"\noracle.isla = "."\n'
+    'drive = { a = "x2", b = "x3[15:0]" }\nresults.x1 = "result"\n[instructions]\nsub = {}\n'
+    'one = { oracle = { sequence = ["sub x1, x2, x3"] }, implementation.function = "sub" }\n',
+    "bridge/sub.isla": "(trace\n (declare-const v1 (_ BitVec 16))\n (read-reg |x2| nil v1)\n"
+    " (declare-const v2 (_ BitVec 16))\n (read-reg |x3| nil v2)\n (assert (bvule v2 #xffff))\n"
+    " (define-const v3 ((_ sign_extend 112) v1))\n (write-reg |x1| nil (bvsub ((_ extract 15 0) v3) v2)))\n",
     "baseline.toml": 'version = 1\n[[accept]]\nfunction = "alu"\npass = "cse"\nreason = "slow"\n',
 }
 
@@ -108,6 +117,7 @@ def write(folder: Path) -> None:
         shutil.copy(path, folder)
     shutil.copytree(INPUTS / "aha", folder / "aha")
     shutil.copy(PROJECT / "test-mlir/validate/aha/Inputs/1.graph", folder / "aha")
+    shutil.copytree(EXAMPLES / "bridges/alu", folder / "bridge")
     for name, text in TEXTS.items():
         (folder / name).write_text(text)
     planted.ALU.write(folder)

@@ -42,6 +42,7 @@ pub fn failure(check: &Check, pass: &str, pointer: Option<String>) -> String {
 pub fn headline(check: &Check, pass: &str) -> String {
     match check.verdict {
         _ if check.is_disputed => format!("the back ends disagree on @{}, so one of them is faulty", check.name),
+        Verdict::Refuted if check.stage == cgra_tv_bridges::STAGE => format!("{pass} fails on {}", check.name),
         Verdict::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
         Verdict::Refuted => format!("{pass} miscompiled @{}", check.name),
         verdict => format!("{pass} is not proved on @{} ({verdict})", check.name),

@@ -25,7 +25,7 @@ use crate::{step, waveform};
 #[derive(clap::Args)]
 pub struct Options {
     /// MLIR, CoreIR JSON, a Halide .stmt, a bitstream or a design.packed; or alone, a whole design or a build folder of
-    /// AHA's, or a folder of --mlir-print-ir-tree-dir
+    /// AHA's, a bridge.toml, or a folder of --mlir-print-ir-tree-dir
     before: PathBuf,
     /// The same kernels, at the same stage or a later one; a design.route; or such a folder
     after: Option<PathBuf>,
@@ -141,6 +141,7 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
         functions,
     };
     let (mut findings, unchecked) = match (after, &build) {
+        _ if super::bridge::is_bridge(before) => (of_bridge(options, validator)?, Vec::new()),
         (_, Some(folder)) => of_build(options, folder, validator)?,
         (Some(after), _) if !after.is_dir() => (of_files(options, [before, after], validator)?, Vec::new()),
         (None, _) if !before.is_dir() => (of_design(options, validator)?, Vec::new()),
@@ -198,6 +199,26 @@ fn of_build(options: &Options, folder: &BuildFolder, validator: Validator) -> Re
         Ok(findings)
     });
     Ok((findings?, unchecked))
+}
+
+fn of_bridge(options: &Options, Validator { prover, explaining, .. }: Validator) -> Result<Vec<Finding>> {
+    let Options { emit, latencies, semantics, proving, common, .. } = options;
+    if [emit, latencies, semantics, &proving.rtl, &common.arch].iter().any(|path| path.is_some()) {
+        return Err(Error::usage("--emit, --latencies, --semantics, --rtl and --arch are not for a bridge"));
+    }
+    let checker = cgra_tv_bridges::Checker { prover, explaining, is_whole: false, only: common.kernel.as_slice() };
+    let checks = match &options.after {
+        Some(after) => checker.check(&[after], Some(&options.before))?,
+        None => checker.check(&[&options.before], None)?,
+    };
+    let found = |check| Finding {
+        pass: super::bridge::name(&check).into(),
+        check,
+        obligation: None,
+        suffix: String::new(),
+        setting: Setting::default(),
+    };
+    Ok(checks.into_iter().map(found).collect())
 }
 
 fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
@@ -303,8 +324,10 @@ fn conclude(
         .iter()
         .try_for_each(|path| super::write_whole(path, Baseline::text_for(&checks).as_bytes()))?;
     for Finding { check, pass, .. } in &findings {
-        let (step, accepted) =
-            (check.pass.as_ref().unwrap_or(&check.stage), if check.accepted { "; in the baseline" } else { "" });
+        let (step, accepted) = (
+            check.pass.as_ref().or(check.bridge.as_ref()).unwrap_or(&check.stage),
+            if check.accepted { "; in the baseline" } else { "" },
+        );
         summary::say(&format!(
             "{:8}{} ({step}, {:.3} s{accepted})",
             check.verdict.to_string(),
@@ -328,6 +351,9 @@ fn keep_waveforms(options: &Options, findings: &mut [Finding]) -> Result<()> {
 }
 
 fn page(options: &Options, architecture: &Architecture, findings: &[Finding], remarks: &[Remarks]) -> String {
+    if super::bridge::is_bridge(&options.before) {
+        return html::dashboard(&findings.iter().map(|finding| finding.check.clone()).collect_vec());
+    }
     let groups = findings.iter().into_group_map_by(|finding| &finding.check.name);
     let subjects = findings.iter().unique_by(|first| &first.check.name).map(|Finding { check, setting, .. }| Subject {
         name: &check.name,

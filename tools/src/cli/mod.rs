@@ -1,6 +1,7 @@
 //! `cgra-tv`: its command line, and what its subcommands share.
 
 mod aha;
+mod bridge;
 mod build_folder;
 mod chain;
 mod check;
@@ -43,6 +44,8 @@ enum Command {
     Check(check::Options),
     /// Sort all the failures of a check into bugs, and prove that there is no other
     Triage(triage::Options),
+    /// Prove RTL or MLIR against an oracle, instruction by instruction
+    Bridge(bridge::Options),
     /// Execute a source, a stage or a bitstream
     Run(run::Options),
     /// Write the array as Verilog, with a testbench
@@ -117,6 +120,7 @@ pub fn main() -> ExitCode {
         Command::Compile(options) => compile::compile(options),
         Command::Check(options) => check::check(options),
         Command::Triage(options) => triage::triage(options),
+        Command::Bridge(options) => bridge::bridge(options),
         Command::Run(options) => run::run(options),
         Command::Rtl(options) => rtl::write(options),
         Command::Pe(options) => pe::list(options),

@@ -120,6 +120,8 @@ fn of_check(triage: &Triage, check: &mut Check) -> Triaged {
         return Triaged { classes: classes.into_iter().collect(), rounds: 1, doubt: Some(doubt), failing: Vec::new() };
     };
     let mut found = triage.run(*problem);
+    let subject = check.explanation.as_ref().and_then(|explanation| explanation.failure.as_ref());
+    found.classes.iter_mut().for_each(|class| class.explanation.failure = subject.cloned());
     match found.classes.first().filter(|_| check.verdict != Verdict::Refuted) {
         Some(class) => {
             let input = class.example.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");

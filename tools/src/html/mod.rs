@@ -3,7 +3,6 @@
 mod array;
 mod chain;
 mod claims;
-#[expect(dead_code, reason = "no command shows it yet")]
 mod dashboard;
 mod failure;
 mod graph;
@@ -15,7 +14,6 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub use array::Placed;
 pub use chain::{Remarks, Step, Subject, of_pipeline, report};
 pub use claims::Family;
-#[expect(unused_imports, reason = "no command shows it yet")]
 pub use dashboard::dashboard;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";

@@ -1,0 +1,96 @@
+//! `cgra-tv bridge`.
+
+use std::path::{Path, PathBuf};
+
+use cgra_tv_bridges::Checker;
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::report::{self, Check, Verdict};
+use itertools::Itertools;
+
+use super::{Solving, publish, summary};
+use crate::html;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Each names an implementation, an oracle, and how they correspond
+    #[arg(required = true, value_name = "BRIDGE.toml")]
+    bridges: Vec<PathBuf>,
+    /// Write report.json and the dashboard, report.html, in this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Compare with the implementation of this bridge, and not with the oracle
+    #[arg(long, value_name = "BRIDGE.toml")]
+    against: Option<PathBuf>,
+    /// Take only this instruction; may be repeated
+    #[arg(long = "instruction", value_name = "NAME")]
+    instructions: Vec<String>,
+    /// Ask about all the lanes of a vector in one query
+    #[arg(long)]
+    whole: bool,
+    #[command(flatten)]
+    solving: Solving,
+    #[command(flatten)]
+    explaining: crate::explaining::Explaining,
+}
+
+pub fn is_bridge(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+pub fn name(check: &Check) -> &str {
+    check.bridge.as_deref().unwrap_or_default()
+}
+
+pub fn bridge(options: &Options) -> Result<u8> {
+    let (folder, paths) = (&options.output, options.bridges.iter().map(PathBuf::as_path).collect_vec());
+    if folder.exists() && !folder.is_dir() {
+        return Err(Error::in_file(folder, "is no folder"));
+    }
+    let (prover, explaining) = (&options.solving.prover()?, &options.explaining.options()?);
+    let checker = Checker { prover, explaining, is_whole: options.whole, only: &options.instructions };
+    let progress = crate::progress::bar(1).with_message("proving");
+    let checks = checker.check(&paths, options.against.as_deref())?;
+    drop(progress);
+    crate::explaining::require_used(explaining, checks.iter())?;
+
+    std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
+    let contents = [format!("{:#}\n", report::to_json(&checks)), html::dashboard(&checks)].map(String::into_bytes);
+    super::write_all(["report.json", publish::PAGE].map(|name| folder.join(name)).iter(), &contents)?;
+    checks.chunk_by(|a, b| name(a) == name(b)).for_each(print);
+    if prover.backends().len() > 1 {
+        print_backends(&checks);
+    }
+    summary::say(&tally(checks.iter().map(|check| check.verdict)));
+    Ok(report::exit_status(&checks))
+}
+
+/// The checks of one bridge. A note is given once, with the instructions that it is for.
+fn print(checks: &[Check]) {
+    for check in checks {
+        let bridge = name(check);
+        summary::say(&format!("{:8}{} ({bridge}, {:.3} s)", check.verdict.to_string(), check.name, check.seconds));
+        check.waivers.iter().for_each(|formula| summary::say(&format!("  outside the waiver: {formula}")));
+        summary::print_failure(check, bridge);
+    }
+    for note in checks.iter().flat_map(|check| &check.notes).unique() {
+        let names = checks.iter().filter(|check| check.notes.contains(note)).map(|check| &check.name).collect_vec();
+        let subject =
+            if names.len() == checks.len() { String::new() } else { format!(" on {}", names.iter().format(", ")) };
+        summary::say(&format!("  note{subject}: {note}"));
+    }
+}
+
+fn print_backends(checks: &[Check]) {
+    let results = || checks.iter().flat_map(|check| &check.backends);
+    for name in results().map(|result| &result.name).unique() {
+        let own = results().filter(|result| result.name == *name).collect_vec();
+        let seconds: f64 = own.iter().map(|result| result.seconds).sum();
+        let (verdicts, idle) =
+            (tally(own.iter().map(|result| result.verdict)), own.iter().filter(|result| result.questions == 0).count());
+        summary::say(&format!("{}: {verdicts} ({idle} with no question, {seconds:.3} s)", name.escape_debug()));
+    }
+}
+
+fn tally(verdicts: impl Iterator<Item = Verdict>) -> String {
+    verdicts.sorted().dedup_with_count().map(|(count, verdict)| format!("{count} {verdict}")).join(", ")
+}
