@@ -7,6 +7,8 @@ use cgra_tv_core::explain::{Options, Waivers};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::text::Text;
 
+use crate::terminal;
+
 #[derive(clap::Args, Default)]
 pub struct Explaining {
     /// Spend up to 20 s on explaining each failure, and not a fraction of a second
@@ -49,5 +51,8 @@ impl Explaining {
 /// A waiver that applies to nothing may be why a check failed. Where all are proved, it is only worth a warning.
 pub fn require_used<'a>(options: &Options, mut checks: impl Iterator<Item = &'a Check>) -> Result<()> {
     let is_proved = checks.all(|check| check.verdict == Verdict::Proved);
-    options.waivers.unused().try_for_each(|unused| is_proved.then(|| eprintln!("warning: {unused}")).ok_or(unused))
+    options
+        .waivers
+        .unused()
+        .try_for_each(|unused| is_proved.then(|| terminal::complain(&format!("warning: {unused}"))).ok_or(unused))
 }

@@ -14,6 +14,7 @@ mod passes;
 mod pipeline;
 mod progress;
 mod step;
+mod terminal;
 mod waveform;
 
 pub use checker::{Checker, Error, Report, Snapshot};

@@ -7,6 +7,8 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::report::{Check, Verdict};
 use itertools::Itertools;
 
+use crate::terminal;
+
 pub const BAD_INPUT: u8 = 2;
 
 /// MLIR's parser recurses on the nesting of its input.
@@ -16,11 +18,12 @@ const STACK_BYTES: usize = 256 << 20;
 pub fn conclude(command: impl FnOnce() -> Result<u8> + Send) -> ExitCode {
     env_logger::init_from_env("CGRA_TV_LOG");
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    match pool.map_err(Error::usage).and_then(|pool| pool.install(command)) {
+    let status = pool.map_err(Error::usage).and_then(|pool| pool.install(command));
+    match status.and_then(|status| terminal::require_delivered().map(|()| status)) {
         Ok(status) => status.into(),
         Err(Error { message, place, .. }) => {
             let place = if place.is_known() { format!("{place}: ") } else { String::new() };
-            eprintln!("{place}error: {message}");
+            terminal::complain(&format!("{place}error: {message}"));
             BAD_INPUT.into()
         }
     }
@@ -36,7 +39,8 @@ pub fn timeout(seconds: f64) -> Result<Duration> {
 
 /// A failure in full. `pass` made the later side, and `pointer` is a line that shows the place.
 pub fn failure(check: &Check, pass: &str, pointer: Option<String>) -> String {
-    [headline(check, pass)].into_iter().chain(pointer).chain(check.details()).collect::<Vec<_>>().join("\n  ")
+    let lines = [headline(check, pass)].into_iter().chain(pointer).chain(check.details());
+    lines.map(|line| terminal::one_line(&line)).join("\n  ")
 }
 
 pub fn headline(check: &Check, pass: &str) -> String {

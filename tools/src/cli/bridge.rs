@@ -8,7 +8,7 @@ use cgra_tv_core::report::{self, Check, Verdict};
 use itertools::Itertools;
 
 use super::{Solving, publish, summary};
-use crate::html;
+use crate::{html, terminal};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -60,7 +60,7 @@ pub fn bridge(options: &Options) -> Result<u8> {
     if prover.backends().len() > 1 {
         print_backends(&checks);
     }
-    summary::say(&tally(checks.iter().map(|check| check.verdict)));
+    terminal::say(&tally(checks.iter().map(|check| check.verdict)));
     Ok(report::exit_status(&checks))
 }
 
@@ -68,15 +68,15 @@ pub fn bridge(options: &Options) -> Result<u8> {
 fn print(checks: &[Check]) {
     for check in checks {
         let bridge = name(check);
-        summary::say(&format!("{:8}{} ({bridge}, {:.3} s)", check.verdict.to_string(), check.name, check.seconds));
-        check.waivers.iter().for_each(|formula| summary::say(&format!("  outside the waiver: {formula}")));
+        terminal::say(&format!("{:8}{} ({bridge}, {:.3} s)", check.verdict.to_string(), check.name, check.seconds));
+        check.waivers.iter().for_each(|formula| terminal::say(&format!("  outside the waiver: {formula}")));
         summary::print_failure(check, bridge);
     }
     for note in checks.iter().flat_map(|check| &check.notes).unique() {
         let names = checks.iter().filter(|check| check.notes.contains(note)).map(|check| &check.name).collect_vec();
         let subject =
             if names.len() == checks.len() { String::new() } else { format!(" on {}", names.iter().format(", ")) };
-        summary::say(&format!("  note{subject}: {note}"));
+        terminal::say(&format!("  note{subject}: {note}"));
     }
 }
 
@@ -87,7 +87,7 @@ fn print_backends(checks: &[Check]) {
         let seconds: f64 = own.iter().map(|result| result.seconds).sum();
         let (verdicts, idle) =
             (tally(own.iter().map(|result| result.verdict)), own.iter().filter(|result| result.questions == 0).count());
-        summary::say(&format!("{}: {verdicts} ({idle} with no question, {seconds:.3} s)", name.escape_debug()));
+        terminal::say(&format!("{name}: {verdicts} ({idle} with no question, {seconds:.3} s)"));
     }
 }
 

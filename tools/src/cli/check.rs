@@ -20,7 +20,7 @@ use super::usage::Usage;
 use super::{Common, Proving, chain, summary};
 use crate::baseline::Baseline;
 use crate::html::{self, Family, Placed, Remarks, Step, Subject};
-use crate::{step, waveform};
+use crate::{step, terminal, waveform};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -159,7 +159,7 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
         Remarks { heading: "Classes of failures", lines: classes },
     ];
     let status = conclude(options, architecture, findings, &baseline, added, &remarks)?;
-    remarks.iter().flat_map(|own| &own.lines).for_each(|line| summary::say(line));
+    remarks.iter().flat_map(|own| &own.lines).for_each(|line| terminal::say(line));
     Ok(status)
 }
 
@@ -328,7 +328,7 @@ fn conclude(
             check.pass.as_ref().or(check.bridge.as_ref()).unwrap_or(&check.stage),
             if check.accepted { "; in the baseline" } else { "" },
         );
-        summary::say(&format!(
+        terminal::say(&format!(
             "{:8}{} ({step}, {:.3} s{accepted})",
             check.verdict.to_string(),
             check.name,

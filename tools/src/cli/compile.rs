@@ -19,6 +19,7 @@ use super::publish::Staging;
 use super::usage::Usage;
 use super::{Common, Proving, publish, summary};
 use crate::html::{self, Placed, Step, Subject};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -196,7 +197,7 @@ impl Compiled {
     fn print(&self) {
         let Self { name, usage: resources, checks, .. } = self;
         let seconds: f64 = checks.iter().map(|check| check.seconds).sum();
-        summary::say(&match (checks.last(), report::overall(checks)) {
+        terminal::say(&match (checks.last(), report::overall(checks)) {
             (None, _) => format!("not validated: {name} ({resources})"),
             (_, Verdict::Proved) => format!("proved  {name} ({} stages, {seconds:.3} s; {resources})", checks.len()),
             (Some(last), verdict) => format!("{:8}{name} (at the {} stage)", verdict.to_string(), last.stage),
@@ -205,7 +206,7 @@ impl Compiled {
         self.approximations
             .iter()
             .filter(|_| checks.is_empty())
-            .for_each(|note| summary::say(&format!("  note: {note}")));
+            .for_each(|note| terminal::say(&format!("  note: {note}")));
         self.steps().for_each(|Step { check, pass }| summary::print_failure(check, pass));
     }
 }

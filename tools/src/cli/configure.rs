@@ -8,7 +8,7 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::report::{self, Check};
 use cgra_tv_core::text::Text;
 
-use super::summary;
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -45,7 +45,7 @@ pub fn configure(options: &Options) -> Result<u8> {
     let mut json = report::to_json(std::slice::from_ref(&check));
     json["configuration"] = values.as_ref().map(|_| numbers.collect::<serde_json::Map<_, _>>()).into();
     options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()))?;
-    summary::say(&format!(
+    terminal::say(&format!(
         "{:8}{} ({} words, {:.3} s)",
         check.verdict.to_string(),
         check.name,
@@ -54,10 +54,12 @@ pub fn configure(options: &Options) -> Result<u8> {
     ));
     match (&values, &check.reason) {
         (Some(values), _) => {
-            values.iter().for_each(|(name, value)| summary::say(&format!("  {name} = {}", value.low_u64())));
-            summary::say("  any other setting is 0");
+            values.iter().for_each(|(name, value)| terminal::say(&format!("  {name} = {}", value.low_u64())));
+            terminal::say("  any other setting is 0");
         }
-        (_, reason) => eprintln!("{}: error: {}", text.name(), reason.as_deref().unwrap_or_default()),
+        (_, reason) => {
+            terminal::complain(&format!("{}: error: {}", text.name(), reason.as_deref().unwrap_or_default()))
+        }
     }
     Ok(check.verdict.exit_status())
 }

@@ -30,7 +30,7 @@ use cgra_tv_core::prover::{Backend, Engine, Prover};
 use cgra_tv_core::text::Text;
 use clap::{Args, Parser, ValueEnum};
 
-use crate::outcome;
+use crate::{outcome, terminal};
 pub use summary::pointer;
 
 /// A CGRA compiler that proves each of its own steps.
@@ -133,7 +133,7 @@ fn completions(shell: clap_complete::Shell) -> u8 {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut <Command as clap::CommandFactory>::command(), "cgra-tv", &mut script);
     // For bash, the crate spells the hyphen of our name in two ways, and then finds no subcommand's options.
-    summary::say(String::from_utf8_lossy(&script).replace("cgra__subcmd__tv", "cgra__tv").trim_end());
+    String::from_utf8_lossy(&script).replace("cgra__subcmd__tv", "cgra__tv").lines().for_each(terminal::say);
     0
 }
 

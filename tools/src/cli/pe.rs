@@ -8,7 +8,7 @@ use cgra_tv_core::fabric::pe::{Custom, Pe};
 use cgra_tv_lower::{Ability, Survey};
 use itertools::Itertools;
 
-use super::summary::say;
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Options {

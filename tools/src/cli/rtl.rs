@@ -6,7 +6,8 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::rtl;
 use itertools::Itertools;
 
-use super::{Pending, summary};
+use super::Pending;
+use crate::terminal;
 
 /// Who is blamed when the Verilog fails.
 pub const CULPRIT: &str = "the Verilog";
@@ -41,13 +42,13 @@ pub fn write(options: &Options) -> Result<u8> {
         std::fs::create_dir(&kept)
             .and_then(|()| changed.iter().try_for_each(copy))
             .map_err(|error| Error::in_file(&kept, error))?;
-        summary::say(&format!(
+        terminal::say(&format!(
             "kept the earlier {} in {}",
             changed.iter().map(|(name, _)| name).format(", "),
             kept.display()
         ));
     }
     pending.into_iter().try_for_each(Pending::publish)?;
-    summary::say(&format!("wrote {} files to {}; the top module is {}", files.len(), folder.display(), rtl::TOP));
+    terminal::say(&format!("wrote {} files to {}; the top module is {}", files.len(), folder.display(), rtl::TOP));
     Ok(0)
 }

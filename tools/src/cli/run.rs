@@ -11,11 +11,12 @@ use cgra_tv_core::text::Text;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
+use super::Common;
 use super::build_folder::BuildFolder;
 use super::file::File;
 use super::run_frames::{self, Application};
-use super::{Common, summary};
 use crate::data::{self, Array, Flavour};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -140,7 +141,7 @@ pub fn run(options: &Options) -> Result<u8> {
     drop(progress);
     if options.outputs.is_empty() {
         for (port, samples) in circuit.outputs.iter().zip(&results) {
-            summary::say(&format!(
+            terminal::say(&format!(
                 "{} = {}",
                 port.name,
                 samples.iter().map(|&bits| port.port_type.show(bits)).join(", ")

@@ -7,8 +7,8 @@ use cgra_tv_core::fabric::Interface;
 use cgra_tv_core::frame::{self, Meaning};
 use itertools::Itertools;
 
-use super::summary;
 use crate::data::{self, Array, Flavour};
+use crate::terminal;
 
 const PROGRESS_STEPS: usize = 100;
 
@@ -60,7 +60,7 @@ pub fn run(
     drop(progress);
     for &array in written.iter().filter(|_| outputs.is_empty()) {
         let frame::Array { name, element, .. } = &arrays[array];
-        summary::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word.into())).join(", ")));
+        terminal::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word.into())).join(", ")));
     }
     let encode = |(path, &array): (&PathBuf, &usize)| {
         let (shape, values) = (

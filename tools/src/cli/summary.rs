@@ -1,6 +1,5 @@
 //! Checks as text: verdicts on standard output, failures in full on standard error.
 
-use std::io::Write;
 use std::path::Path;
 
 use cgra_tv_core::error::Place;
@@ -10,11 +9,7 @@ use itertools::Itertools;
 
 use super::Common;
 use crate::outcome;
-
-/// A reader that has gone away is no reason to change the exit status.
-pub fn say(line: &str) {
-    let _ = writeln!(std::io::stdout(), "{line}");
-}
+use crate::terminal::{self, say};
 
 pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     for check in checks {
@@ -31,7 +26,7 @@ pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
 }
 
 fn backend_result(BackendResult { name, verdict, seconds, questions, .. }: &BackendResult) -> String {
-    format!("{} {verdict} ({}, {seconds:.3} s)", name.escape_debug(), outcome::questions(*questions))
+    format!("{name} {verdict} ({}, {seconds:.3} s)", outcome::questions(*questions))
 }
 
 pub fn print_failure(check: &Check, pass: &str) {
@@ -39,7 +34,7 @@ pub fn print_failure(check: &Check, pass: &str) {
         return;
     }
 
-    eprintln!("error: {}", outcome::failure(check, pass, check.place.as_ref().map(pointer)));
+    terminal::complain(&format!("error: {}", outcome::failure(check, pass, check.place.as_ref().map(pointer))));
 }
 
 pub fn pointer(place: &Place) -> String {

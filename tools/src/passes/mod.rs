@@ -15,7 +15,7 @@ use cgra_tv_dialects::{Artefact, Stage, design};
 use cgra_tv_lower::Lowering;
 use rayon::prelude::*;
 
-use crate::{baseline, outcome, pipeline, step, waveform};
+use crate::{baseline, outcome, pipeline, step, terminal, waveform};
 pub use options::Defaults;
 use options::{OF_LOWERINGS, OF_VALIDATORS, PIPELINE, Settings};
 
@@ -169,18 +169,17 @@ fn conclude(target: &Target, settings: &Settings, checks: Vec<(Check, Stage)>, p
         step::keep_reproducer(&mut check, settings.reproducer.as_deref())?;
         let message = outcome::failure(&check, pass.unwrap_or(stage.pass()), None);
         if check.verdict == Verdict::Proved {
-            check
-                .waivers
-                .iter()
-                .for_each(|formula| eprintln!("note: @{} is proved outside the waiver {formula}", check.name));
+            check.waivers.iter().for_each(|formula| {
+                terminal::complain(&format!("note: @{} is proved outside the waiver {formula}", check.name))
+            });
             // What an approximation costs must be seen. The other notes are for the report.
             check
                 .notes
                 .iter()
                 .filter(|_| settings.approximate)
-                .for_each(|note| eprintln!("note: @{}: {note}", check.name));
+                .for_each(|note| terminal::complain(&format!("note: @{}: {note}", check.name)));
         } else if check.accepted {
-            eprintln!("warning: {message}");
+            terminal::complain(&format!("warning: {message}"));
         } else {
             target.emit_error(&check.place.clone().unwrap_or_default(), &message);
             let worst = &mut held(&SESSION.failures).0;
@@ -195,7 +194,7 @@ fn conclude(target: &Target, settings: &Settings, checks: Vec<(Check, Stage)>, p
         .waivers
         .unused()
         .filter(|_| !passed)
-        .for_each(|unused| eprintln!("warning: {unused}"));
+        .for_each(|unused| terminal::complain(&format!("warning: {unused}")));
     write_reports(settings, all)?;
     Ok(passed)
 }
