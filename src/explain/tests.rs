@@ -128,7 +128,7 @@ fn an_exhausted_triage_has_a_class_for_every_failing_input() {
     let (random, mut counts) = (&mut Pcg64::seed_from_u64(2), Vec::new());
     let cases = (0..3).map(|_| 0..1 << WIDTH).multi_cartesian_product().collect_vec();
     let (options, prover) = (&Options::default(), &Prover::new(Engine::Auto, Duration::from_secs(60)));
-    for _ in 0..6 {
+    for _ in 0..24 {
         let (problem, inputs) = random_problem(random);
         let fails = tables(&problem.terms, &inputs, &[any_violation(&problem.terms, &problem.claims())]).remove(0);
         let deadline = Instant::now() + Duration::from_secs(600);

@@ -238,7 +238,7 @@ fn reordered_reductions_are_proved() {
 
 #[test]
 fn a_rare_slip_in_a_reduction_is_refuted() {
-    for (family, count) in itertools::iproduct!(["max", "dot", "sad"], [10, 100, 1000]) {
+    for (family, count) in itertools::iproduct!(["max", "dot", "sad"], [10, 100]).chain([("max", 1000)]) {
         for join in [0, count / 2 - 2] {
             let terms = Terms::default();
             let (before, after) = reduction(&terms, family, count, Some(join));

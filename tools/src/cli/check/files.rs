@@ -1,0 +1,179 @@
+//! The check of two files: their kernels are paired, and each pair is proved.
+
+use std::path::Path;
+
+use cgra_tv_core::circuit::Obligation;
+use cgra_tv_core::coreir::Latencies;
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::report::{self, Check};
+use cgra_tv_core::text::Text;
+use cgra_tv_dialects::{Artefact, Body, Stage};
+use cgra_tv_validate::{Rtl, Validator};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::results::emit;
+use super::{Finding, Options, Setting, of_aha};
+use crate::cli::aha::{self, RouteFiles};
+use crate::cli::file::File;
+use crate::cli::{chain, rtl, summary};
+use crate::html::Family;
+
+pub fn of_files(
+    options: &Options,
+    [before_file, after_file]: [&Path; 2],
+    validator: Validator,
+) -> Result<Vec<Finding>> {
+    let architecture = validator.architecture;
+    let texts = [Text::read(before_file)?, Text::read(after_file)?];
+    if texts.iter().any(|text| aha::is_netlist(text) || aha::is_route(text)) {
+        let [packed, route] = texts;
+        let files = RouteFiles::find(packed, route)?;
+        return of_aha(options, validator, |checker| Ok(vec![checker.route(&files, |_| Ok(()))?]));
+    }
+    let (before, after) = rayon::join(|| File::parse(&texts[0], architecture), || File::parse(&texts[1], architecture));
+    let (before, after) = (before?, after?);
+    // A whole design also holds its kernels, for a file of kernels or for `--kernel`.
+    let wants_kernels = before.is_coreir() && (!before.is_whole_design() || options.common.kernel.is_some());
+    if after.is_whole_design() && !wants_kernels {
+        return of_aha(options, validator, |checker| Ok(vec![checker.design(Some(&before), after.text, None)?]));
+    }
+    let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
+    let latencies = latency_text.as_ref().map(Latencies::parse).transpose()?;
+    if latencies.is_some() && !after.is_coreir() {
+        return Err(Error::usage("--latencies is for CoreIR; our own stages state their timing"));
+    }
+    let validator = Validator { latencies: latencies.as_ref(), ..validator };
+    let pairs = pairs(&before, &after, options.common.kernel.as_deref())?;
+    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, validator)).transpose()?;
+    let bitstream = |name: &str| match after.kernel(name)?.body {
+        Body::Bitstream(bitstream) => Ok(bitstream),
+        _ => Err(Error::in_file(after_file, "--rtl needs a bitstream here")),
+    };
+    let loaded: Vec<_> =
+        pairs.iter().filter_map(|pair| pair.1).filter(|_| rtl.is_some()).map(bitstream).try_collect()?;
+    let progress = crate::progress::bar(pairs.len());
+    let examine = |&(name, counterpart): &(&str, Option<&str>)| {
+        progress.set_message(name.to_string());
+        let finding = examine(options, validator, (&before, name), (&after, counterpart));
+        progress.inc(1);
+        finding
+    };
+    let findings: Vec<Result<Vec<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
+    let mut findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
+    let mut systems = Vec::new();
+    if let Some(rtl) =
+        rtl.as_mut().filter(|_| findings.iter().all(|finding| finding.check.verdict != report::Verdict::Refuted))
+    {
+        progress.set_message("rtl");
+        for bitstream in &loaded {
+            findings.push(Finding::new(rtl.check(bitstream)?, rtl::CULPRIT.into()));
+        }
+        systems = options.emit.as_ref().map_or(Ok(Vec::new()), |_| rtl.systems())?;
+    }
+    options.emit.iter().try_for_each(|folder| emit(folder, &findings, &systems))?;
+    Ok(findings)
+}
+
+/// Each kernel of `before`, with its counterpart if it has one.
+fn pairs<'a>(before: &'a File, after: &'a File, chosen: Option<&str>) -> Result<Vec<(&'a str, Option<&'a str>)>> {
+    let later = after.select(None)?;
+    // Where a file holds both, the plain name is still unmapped.
+    let counterpart = |name: &str| {
+        let mapped = later.iter().find(|other| after.is_coreir() && other.strip_suffix("_mapped") == Some(name));
+        mapped.or_else(|| later.iter().find(|&&other| other == name)).copied()
+    };
+    let mut pairs = before.select(chosen)?.into_iter().map(|name| (name, counterpart(name))).collect_vec();
+    if pairs.iter().all(|(_, counterpart)| counterpart.is_none()) {
+        let [ours, theirs] = [pairs.iter().map(|pair| pair.0).collect(), later]
+            .map(|names: Vec<&str>| names.iter().map(|name| name.escape_debug()).join(", "));
+        let message = format!(
+            "no function or kernel in common: {} has {ours}, and {} has {theirs}",
+            before.text.name(),
+            after.text.name()
+        );
+        return Err(Error::usage(message));
+    }
+    pairs.retain(|(_, counterpart)| counterpart.is_some() || !after.is_one_design());
+    Ok(pairs)
+}
+
+/// One for each link of an application, and none for a private function that is gone.
+fn examine(
+    options: &Options,
+    validator: Validator,
+    (before, name): (&File, &str),
+    (after, counterpart): (&File, Option<&str>),
+) -> Result<Vec<Finding>> {
+    let after_file = Path::new(after.text.name());
+    let stage = if after.is_coreir() { Stage::Mapped } else { Stage::Source };
+    let mut finding = Finding::new(Check::absent(name, stage), format!("the compiler of {}", after.text.name()));
+    let (earlier, later) = (before.kernel(name), counterpart.map(|name| after.kernel(name)).transpose());
+    if let (Ok(earlier), Ok(Some(later)), Some(_)) = (&earlier, &later, &options.html) {
+        finding.setting = Setting {
+            start: Some(earlier.stage()),
+            family: Family::of(earlier.is_application()),
+            unchecked: Vec::new(),
+            placed: chain::placed([(earlier, &options.before), (later, after_file)], validator),
+        };
+    }
+    match (earlier, later) {
+        (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(Vec::new()),
+        (Ok(earlier), Ok(Some(later)))
+            if later.stage() == Stage::Source && earlier.is_part_of_callers(|_| options.common.kernel.is_none()) =>
+        {
+            return Ok(Vec::new());
+        }
+        (Ok(_), Ok(None)) => {}
+        (Ok(earlier), Ok(Some(later))) if earlier.is_application() && later.is_application() => {
+            let found = |chain::Link { check, stages, transcript }| Finding {
+                setting: Setting::default(),
+                suffix: format!(".{}", check.stage),
+                check,
+                pass: culprit(&earlier, stages).unwrap_or(finding.pass.clone()),
+                obligation: transcript
+                    .filter(|script| !script.is_empty())
+                    .map(|smtlib| Obligation { smtlib, btor2: None }),
+            };
+            let links = chain::prove(validator, &earlier, &later, after_file, options.emit.is_some())?;
+            let is_left = |stage: &Stage| *stage <= later.stage() && links.iter().all(|link| link.stages[1] < *stage);
+            let unchecked = earlier.later_stages().into_iter().filter(is_left).map(|stage| stage.to_string()).collect();
+            let mut findings = links.into_iter().map(found).collect_vec();
+            findings[0].setting = Setting { unchecked, ..finding.setting };
+            return Ok(findings);
+        }
+        (Ok(earlier), Ok(Some(later))) => {
+            finding.check = validator.check(&earlier, &later, |comparison| {
+                finding.obligation = options.emit.as_ref().map(|_| comparison.obligation())
+            })?;
+            summary::add_replay(
+                &mut finding.check,
+                after_file,
+                counterpart.filter(|_| after.names().len() > 1),
+                options.latencies.as_deref(),
+                &options.common,
+            );
+            finding.pass = culprit(&earlier, [earlier.stage(), later.stage()])
+                .filter(|_| !after.is_coreir())
+                .unwrap_or(finding.pass);
+        }
+        (earlier, later) => {
+            let verdicts: Vec<Check> =
+                [earlier.err(), later.err()].into_iter().flatten().map(Check::from_error).try_collect()?;
+            finding.check = verdicts[0].clone();
+            (finding.check.name, finding.check.stage) = (name.into(), stage.to_string());
+        }
+    }
+    Ok(vec![finding])
+}
+
+/// The passes of ours that take `design` from one stage to another.
+fn culprit(design: &Artefact, [from, to]: [Stage; 2]) -> Option<String> {
+    match design.later_stages().into_iter().filter(|&stage| from < stage && stage <= to).map(Stage::pass).collect_vec()
+        [..]
+    {
+        [] => None,
+        [only] => Some(only.into()),
+        [first, .., last] => Some(format!("a pass from {first} to {last}")),
+    }
+}
