@@ -12,6 +12,8 @@ use cgra_tv_core::fabric::{Linear, Sequence};
 /// Lake counts cycles modulo this, so a controller cannot wait longer.
 const CYCLE_PERIOD: Int = 1 << 16;
 const LAKE_LEVELS: usize = 6;
+/// The further settings of a controller, which its memory reads.
+const OF_MEMORY: [&str; 4] = ["mode", "agg_read_padding", "delay", "tb_share"];
 
 /// Loops are listed from the innermost.
 #[derive(Deserialize)]
@@ -24,6 +26,8 @@ struct Described {
     read_data_stride: Option<Vec<i32>>,
     write_data_starting_addr: Option<[i32; 1]>,
     write_data_stride: Option<Vec<i32>>,
+    #[serde(flatten)]
+    others: serde_json::Map<String, Value>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +49,9 @@ fn described(name: &str, settings: &Value, address: Address, at: &Label) -> Resu
     let malformed =
         |problem: &dyn std::fmt::Display| Error::bad_input(&at.place, format!("{name} of {}: {problem}", at.text));
     let given = Described::deserialize(settings).map_err(|error| malformed(&error))?;
+    if let Some(key) = given.others.keys().find(|key| !OF_MEMORY.contains(&key.as_str())) {
+        return Err(Error::unmodelled(&at.place, format!("{key} in {name} of {} is not modelled", at.text)));
+    }
     let levels = given.dimensionality;
     let outermost_first = |numbers: Vec<Int>| match numbers.get(..levels) {
         Some(used) => Ok(used.iter().rev().copied().collect::<Vec<_>>()),

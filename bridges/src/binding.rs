@@ -65,8 +65,16 @@ pub fn bind(library: &Library, operands: &Operands) -> Result<Bound> {
         .results
         .iter()
         .map(|(key, tie)| binding.pieces(&oracle, tie, instruction.when.get(key), latency, &mut narrower));
-    let pieces: Vec<Piece> = pieces.flatten_ok().try_collect()?;
-    let assumptions = instruction.assume.iter().map(|assumed| Ok((scope.word(assumed, 0, 1)?, assumed.clone())));
+    let mut pieces: Vec<Piece> = pieces.flatten_ok().try_collect()?;
+    // A condition that reads poison excuses nothing.
+    let poison = operands.t.any(instruction.assume.iter().map(|assumed| binding.poison(assumed)));
+    for piece in &mut pieces {
+        piece.poison = operands.t.or(piece.poison, poison);
+    }
+    let assumptions = instruction
+        .assume
+        .iter()
+        .map(|assumed| Ok((operands.t.or(scope.word(assumed, 0, 1)?, poison), assumed.clone())));
     let assumptions = assumptions.collect::<Result<_>>()?;
 
     let mut notes = oracle.notes.clone();
@@ -104,6 +112,11 @@ impl Binding<'_> {
             .collect()
     }
 
+    /// The bit that is 1 where `expression` names a result that has no value.
+    fn poison(&self, expression: &Expression) -> Term {
+        self.t.any(self.signals_in(expression).iter().map(|name| self.implementation.poison(self.t, name, 0..u32::MAX)))
+    }
+
     fn pieces(
         &self,
         oracle: &Oracle,
@@ -122,8 +135,12 @@ impl Binding<'_> {
                 "nothing that the implementation computes is named; write {IMPLEMENTATION}NAME where the oracle has NAME too"
             )));
         }
-        let poison = t.any(signals.iter().map(|name| self.implementation.poison(t, name)));
-        let when = when.map_or(Ok(t.truth(true)), |when| scope.word(when, cycle, 1))?;
+        let (in_value, in_condition) = (self.poison(&tie.value), when.map_or(t.truth(false), |when| self.poison(when)));
+        let poison = |bits| match &signals[..] {
+            [only] if self.inner(tie.value.text.trim()) == Some(only) => self.implementation.poison(t, only, bits),
+            _ => in_value,
+        };
+        let when = t.or(in_condition, when.map_or(Ok(t.truth(true)), |when| scope.word(when, cycle, 1))?);
         let lanes = &oracle.results[&result].lanes;
         let (size, is_vector) = (t.width(lanes[0].value), lanes.len() > 1);
         let piece = |number: u32| {
@@ -134,14 +151,18 @@ impl Binding<'_> {
                 true => result.clone(),
                 false => format!("{result}[{}:{first}]", end - 1),
             };
+            let part = |word: Term| t.slice(word, first - number * size, end - first);
+            let given = if is_vector { narrower.part(given, first - low, end - first) } else { given };
+            let [wanted, given] =
+                [part(lane.value), given].map(|word| lane.compared.map_or(word, |mask| t.and(word, part(mask))));
             Piece {
                 result: result.clone(),
                 lane: is_vector.then_some(number as usize),
                 low: first,
-                wanted: t.slice(lane.value, first - number * size, end - first),
-                given: if is_vector { narrower.part(given, first - low, end - first) } else { given },
+                wanted,
+                given,
                 when: t.and(when, lane.is_specified),
-                poison,
+                poison: t.or(poison(first - low..end - first), in_condition),
                 name,
                 expression: tie.value.clone(),
             }

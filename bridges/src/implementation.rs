@@ -1,5 +1,7 @@
 //! What is checked: a netlist or an MLIR function, with its inputs tied.
 
+use std::ops::Range;
+
 use cgra_tv_core::circuit::Label;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::term::{Term, Terms};
@@ -102,11 +104,13 @@ impl<'a> Implementation<'a> {
         }
     }
 
-    /// The bit that is 1 where `name` has no value.
-    pub fn poison(&self, t: &Terms, name: &str) -> Term {
+    /// The bit that is 1 where one of these bits of `name` has no value.
+    pub fn poison(&self, t: &Terms, name: &str, bits: Range<u32>) -> Term {
         match self {
             Self::Function(function) if let Some(port) = function.results.get(name) => {
-                t.any(port.lanes.iter().map(|lane| lane.poison))
+                let size = t.width(port.lanes[0].value);
+                let lanes = port.lanes.iter().take(bits.end.div_ceil(size) as usize).skip((bits.start / size) as usize);
+                t.any(lanes.map(|lane| lane.poison))
             }
             _ => t.truth(false),
         }
@@ -119,10 +123,11 @@ impl<'a> Implementation<'a> {
         }
     }
 
-    pub fn notes(&self) -> Option<String> {
-        let Self::Rtl(Unrolling { cuts, .. }) = self else { return None };
-        (!cuts.is_empty())
-            .then(|| format!("the logic that drives {} is cut off, and not checked", cuts.iter().format(", ")))
+    pub fn notes(&self) -> Vec<String> {
+        let Self::Rtl(Unrolling { cuts, netlist, .. }) = self else { return Vec::new() };
+        let cut = (!cuts.is_empty())
+            .then(|| format!("the logic that drives {} is cut off, and not checked", cuts.iter().format(", ")));
+        cut.into_iter().chain(netlist.warnings.iter().cloned()).collect()
     }
 
     /// The inner values that the results were built from.

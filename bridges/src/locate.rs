@@ -25,7 +25,12 @@ impl Spelt {
     /// Beside the bridge file that names it.
     pub fn beside(&self) -> PathBuf {
         let folder = Path::new(&*self.place.file).parent().unwrap_or(Path::new(""));
-        folder.join(self.text.strip_prefix("./").filter(|rest| !rest.starts_with('/')).unwrap_or(&self.text))
+        folder.join(
+            self.text
+                .strip_prefix("./")
+                .filter(|rest| !rest.is_empty() && !rest.starts_with('/'))
+                .unwrap_or(&self.text),
+        )
     }
 
     /// Beside the bridge file, under a folder of `CGRA_TV_PATH`, among the installed cores, or in `../shared`.

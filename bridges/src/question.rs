@@ -113,8 +113,9 @@ impl Question {
                 &format!("`{}` never holds with the ties and the assumptions before it", expression.text),
             )?;
         }
-        for (name, own) in &pieces.iter().chunk_by(|piece| &piece.result) {
+        for (_, own) in &pieces.iter().chunk_by(|piece| (&piece.result, &piece.expression.place)) {
             let own = own.collect_vec();
+            let name = if let [only] = own[..] { &only.name } else { &own[0].result };
             let ever = t.any(own.iter().map(|piece| piece.when).unique());
             guard.require(t.and(assumed, ever), &own[0].expression.place, &format!("{name} is never compared"))?;
         }

@@ -1,6 +1,7 @@
 //! Reads the lowered statement that Halide prints as a function of `affine.for` nests. This reading is trusted.
 
 mod graph;
+mod layout;
 mod print;
 mod program;
 mod quotients;
@@ -18,14 +19,16 @@ use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir;
 use itertools::Itertools;
 
+pub use layout::Layout;
+
 /// By the file's name, or by the header that Halide writes.
 pub fn is_statement(text: &Text) -> bool {
     Path::new(text.name()).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("stmt"))
         || text.contents().trim_start().starts_with("module name=")
 }
 
-/// A module of one function, whose places are those in `text`.
-pub fn parse(text: &Text) -> Result<Op> {
+/// A module of one function, whose places are those in `text`, and the layouts of its arguments.
+pub fn parse(text: &Text) -> Result<(Op, Vec<Layout>)> {
     let module = syntax::parse(text)?;
     let mut program = translate::program(text, &module)?;
     unfold::storage(&mut program);
@@ -40,7 +43,7 @@ pub fn parse(text: &Text) -> Result<Op> {
     let mut module = mlir::parse(&Text::new(text.name(), source))
         .map_err(|error| Error { place: original(&error.place), ..error })?;
     relocate(&mut module, &original);
-    Ok(module)
+    Ok((module, program.layouts))
 }
 
 fn relocate(op: &mut Op, original: &impl Fn(&Place) -> Place) {

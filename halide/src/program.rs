@@ -4,6 +4,7 @@ use cgra_tv_core::affine::{Expr, Int, Span};
 use cgra_tv_core::text::Text;
 
 use crate::graph::{Graph, Id};
+use crate::layout::Layout;
 use crate::syntax::Type;
 
 /// The fabric's words. Of a wider element that is not an argument's, only so many low bits are kept.
@@ -16,6 +17,8 @@ pub struct Program<'a> {
     pub graph: Graph<'a>,
     pub memories: Vec<Memory<'a>>,
     pub arguments: Vec<usize>,
+    /// Of each argument.
+    pub layouts: Vec<Layout>,
     pub body: Vec<Item<'a>>,
 }
 

@@ -151,7 +151,14 @@ impl<'p> Ranges<'p> {
         let Memory { role: Role::Allocation { depth }, element, .. } = self.program.memories[store.memory] else {
             return None;
         };
-        let (graph, mut pending, mut terms) = (&self.program.graph, vec![(store.value, Operator::Add)], Vec::new());
+        let (graph, mut terms) = (&self.program.graph, Vec::new());
+        let is_loaded = |id: Id| matches!(&graph[id].kind, Kind::Load { memory, position } if (*memory, position) == (store.memory, store.position));
+        // A store under a condition adds that or nothing.
+        let sum = match graph[store.value].kind {
+            Kind::Select(_, sum, otherwise) if is_loaded(otherwise) => sum,
+            _ => store.value,
+        };
+        let mut pending = vec![(sum, Operator::Add)];
         while let Some((id, sign)) = pending.pop() {
             let opposite = if sign == Operator::Add { Operator::Sub } else { Operator::Add };
             match graph[id].kind {
@@ -163,11 +170,7 @@ impl<'p> Ranges<'p> {
                 _ => terms.push((id, sign)),
             }
         }
-        let is_element = |&(id, sign): &(Id, Operator)| {
-            matches!(&graph[id].kind, Kind::Load { memory, position } if (*memory, position) == (store.memory, store.position))
-                && sign == Operator::Add
-        };
-        terms.remove(terms.iter().position(is_element)?);
+        terms.remove(terms.iter().position(|&(id, sign)| is_loaded(id) && sign == Operator::Add)?);
         let added = |loops: &[Span]| {
             let known = &mut FxHashMap::default();
             hull(

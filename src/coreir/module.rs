@@ -259,9 +259,9 @@ impl Library<'_> {
             return Err(Error::bad_input(&place, format!("{name} needs either genref or modref")));
         };
         let cell = match self.modules.get(reference).filter(|_| instance.modref.is_some()) {
-            _ if let Some(kind) = super::TileKind::of(reference).filter(|_| self.has_tiles) => {
-                self.tile(kind, reference, instance).map(|(primitive, leaves)| Cell::Primitive(primitive, leaves))?
-            }
+            _ if let Some(kind) = super::TileKind::of(reference).filter(|_| self.has_tiles) => self
+                .tile(kind, reference, instance, &place)
+                .map(|(primitive, leaves)| Cell::Primitive(primitive, leaves))?,
             Some(inner) if inner.is_defined() => Cell::Module(self.link(reference, &place, nesting + 1)?),
             Some(_) if !reference.starts_with("corebit.") => {
                 let declaration = self.link(reference, &place, nesting + 1)?;

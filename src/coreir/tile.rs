@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Leaf, Library, Primitive, Role, json};
-use crate::error::Result;
+use crate::error::{Error, Place, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TileKind {
@@ -73,13 +73,30 @@ impl TileKind {
 }
 
 impl Library<'_> {
-    pub(super) fn tile(&self, kind: TileKind, name: &str, instance: &json::Instance) -> Result<(Primitive, Vec<Leaf>)> {
+    pub(super) fn tile(
+        &self,
+        kind: TileKind,
+        name: &str,
+        instance: &json::Instance,
+        place: &Place,
+    ) -> Result<(Primitive, Vec<Leaf>)> {
         let argument = |key: &str| match instance.modargs.0.get(key) {
             Some(raw) => self.text.json::<(Value, Value)>(raw.get()).map(|(_, value)| value),
             None => Ok(Value::Null),
         };
         let mut metadata: Value = instance.metadata.map_or(Ok(Value::Null), |raw| self.text.json(raw.get()))?;
-        let mode = argument("mode")?.as_str().or(metadata["mode"].as_str()).unwrap_or_default().to_string();
+        let width =
+            instance.genargs.0.get("width").map(|raw| self.text.json::<(Value, Value)>(raw.get())).transpose()?;
+        if width.is_some_and(|(_, width)| width != 16)
+            && kind != TileKind::NamedPe
+            && kind != (TileKind::Io { width: 1 })
+        {
+            return Err(Error::unmodelled(place, format!("only a {name} of 16 bits is modelled")));
+        }
+        let mode = match (argument("mode")?.as_str(), metadata["mode"].as_str()) {
+            (Some(own), Some(other)) if own != other && (own, other) != ("rom", "sram") => format!("{own} or {other}"),
+            (own, other) => own.or(other).unwrap_or_default().into(),
+        };
         let (declared, initial) = (argument("config")?, [argument("init")?, metadata["init"].clone()]);
         let applied = match kind {
             TileKind::Io { .. } => metadata,

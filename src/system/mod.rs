@@ -1,6 +1,7 @@
 //! Hardware as it comes from Verilog or BTOR2: a transition system whose signals have names.
 
 pub(crate) mod btor2;
+pub mod hazards;
 mod run;
 #[cfg(test)]
 mod tests;

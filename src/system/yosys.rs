@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::System;
+use super::{System, hazards};
 use crate::error::{Error, Place, Result};
 use crate::term::{BlackBox, Term, Terms};
 use crate::text::Text;
@@ -20,6 +20,9 @@ const MODELLED: &str = "$not $pos $neg $and $or $xor $xnor $reduce_and $reduce_o
 
 /// To Yosys an `assign` only joins two wires. With a buffer for each, `check` sees which side is driven, and how often.
 const DIRECTIONS: &str = "design -push-copy; insbuf; check -assert; design -pop;";
+
+/// Of the arms of a parallel case that overlap, BTOR2 would take the last. Verilog takes the first.
+const FIRST_MATCH: &str = "attrmap -remove parallel_case;";
 
 /// A module as Yosys writes it in JSON.
 #[derive(Deserialize)]
@@ -115,7 +118,7 @@ impl Verilog {
         let top = as_word(top)?;
         let split = if splits_top { format!("json -o ../top.json {top}; delete {top};") } else { String::new() };
         let script = format!(
-            "hierarchy -check -top {top}; proc -norom -noopt; chformal -remove; {DIRECTIONS} {split} write_rtlil ../design.il; tee -q -o ../modules.txt ls"
+            "hierarchy -check -top {top}; {FIRST_MATCH} proc -norom -noopt; chformal -remove; {DIRECTIONS} {split} write_rtlil ../design.il; tee -q -o ../modules.txt ls"
         );
         let options = ["-E", "../read.d", "-f", "verilog -sv -noautowire -noblackbox"].map(String::from);
         verilog.run(&script, options.into_iter().chain(sources.map(|name| format!("./{name}"))))?;
@@ -182,6 +185,14 @@ impl Verilog {
     pub fn has_body(&self, module: &str) -> bool {
         std::fs::read_to_string(self.work.path().join("modules.txt"))
             .is_ok_and(|names| names.lines().any(|name| name.trim() == module))
+    }
+
+    /// A warning for the first in each file.
+    pub fn wrapped_indices(&self) -> Result<Vec<String>> {
+        let design = Text::read(&self.work.path().join("design.il"))?;
+        let found = design.contents().split_whitespace().filter_map(hazards::wrapped_index).sorted();
+        let first = found.unique_by(|&(file, _)| file);
+        Ok(first.map(|(file, line)| hazards::warning(file, line, hazards::WRAPPED_INDEX)).collect())
     }
 
     pub fn top(&self) -> Result<Netlist> {

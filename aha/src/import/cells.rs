@@ -200,7 +200,7 @@ impl<'a> Importer<'a> {
             let link = pin.filter(|_| is_live).map(|pin| self.follow(pin)).transpose()?;
             links.push(link.map(|link| Link { delay: link.delay + delay, ..link }));
         }
-        let value = |pin: usize| links[pin].filter(|link: &Link| link.delay == 0).and_then(|link| self.constant(link));
+        let value = |pin: usize| links[pin].and_then(|link| self.constant(link));
         let folded = Function::new(function.pins.iter().map(|&pin| function.terms.width(pin)), |t, pins| {
             let Ok(result) = function.apply::<std::convert::Infallible>(t, |pin, width| {
                 let operand = |pin: usize| value(pin).map_or(pins[pin], |value| t.constant(&value));
@@ -221,9 +221,10 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
+    /// Behind a register there is none, since that starts with anything.
     pub fn constant(&self, link: Link) -> Option<Bits> {
         let crate::Role::Logic(function, _) = &self.design.cells[link.cell].role else { return None };
-        function.terms.as_constant(function.result)
+        function.terms.as_constant(function.result).filter(|_| link.delay == 0)
     }
 
     /// Refuses an instance that is not clocked, enabled and out of reset in every cycle. An open pin lets it run.

@@ -46,6 +46,7 @@ pub(crate) struct Connection<'a> {
     pub from: (&'a str, &'a str),
     pub to: (&'a str, &'a str),
     pub registers: Int,
+    pub is_bit: bool,
     pub place: &'a Place,
 }
 
@@ -134,7 +135,7 @@ impl Top {
             && scheduled.clone().all(|(_, tile)| tile.configs[0] == tile.configs[1])
     }
 
-    /// What the interconnect must carry. Constants and the array's own edge are not routed.
+    /// What the interconnect must carry. Constant settings and the array's own edge are not routed.
     pub(crate) fn connections(&self) -> Result<Vec<Connection<'_>>> {
         let module = &*self.0;
         let primitive = |at: usize| match &module.instances[at].cell {
@@ -162,15 +163,23 @@ impl Top {
                 module.leaves(Owner::Instance(at)).iter().enumerate().filter(|(_, leaf)| leaf.role == Role::Input);
             for (leaf, port) in inputs {
                 let (mut pieces, mut registers) = (module.drivers(Owner::Instance(at), leaf), 0);
-                while let [piece, ..] = pieces
+                while let [piece, others @ ..] = pieces
                     && let Owner::Instance(from) = piece.owner
-                    && operator(from) != Some("const")
                 {
-                    if piece.width != port.width || registers > module.instances.len() as Int {
+                    let (is_data, is_bit) = (port.width == 16 || port.name.starts_with("bit"), port.width == 1);
+                    if operator(from) == Some("const") && is_data {
+                        let problem = format!("no route can carry the constant on {}.{}", instance.name, port.name);
+                        return Err(Error::unmodelled(&instance.place, problem));
+                    } else if piece.width != port.width
+                        || !others.is_empty()
+                        || registers > module.instances.len() as Int
+                    {
                         return Err(refuse());
+                    } else if operator(from) == Some("const") {
+                        break;
                     } else if operator(from) != Some("reg") {
                         let (from, to) = (pin(from, piece.leaf), pin(at, leaf));
-                        connections.push(Connection { from, to, registers, place: &instance.place });
+                        connections.push(Connection { from, to, registers, is_bit, place: &instance.place });
                         break;
                     }
                     (pieces, registers) = (module.drivers(piece.owner, 0), registers + 1);

@@ -4,6 +4,7 @@
 //! carries the next element whenever that is 1.
 
 use itertools::{EitherOrBoth, Itertools};
+use serde_json::Value;
 
 use super::cells::Importer;
 use super::cells::Wire;
@@ -157,6 +158,15 @@ impl<'a> Importer<'a> {
         let label = if edge.tile.is_some() { self.owner(edge.wire) } else { self.label(edge.wire) };
         let pulses = strobe.map(|strobe| self.pulses(strobe.wire)).transpose()?;
         let (key, address) = if edge.is_output { ("in2glb_0", Address::Write) } else { ("glb2out_0", Address::Read) };
+        if let Some(Tile { configs: [declared, applied], .. }) = edge.tile {
+            let is_other = |(name, settings): (&String, &Value)| name != key && settings.get("extent").is_some();
+            if declared != applied || applied.as_object().into_iter().flatten().any(is_other) {
+                return Err(self.unmodelled(edge.wire, &format!("has a schedule other than the {key} of its metadata")));
+            } else if edge.is_output && pulses.is_none() {
+                self.design
+                    .note(format!("warning: {} has no valid signal, so only its schedule is checked", label.text));
+            }
+        }
         let mut sequence = match (edge.tile.and_then(|tile| tile.configs[1].get(key)), &pulses) {
             (Some(settings), _) => self.design.schedule(key, settings, address, &label)?,
             (None, Some(pulses)) => counted(pulses),
@@ -179,7 +189,8 @@ impl<'a> Importer<'a> {
             return Err(Error::broken_rule(&label.place, format!("{key} of {} has a negative address", label.text)));
         }
         if let Some(pulses) = pulses {
-            if self.view.routing.is_some() {
+            if self.view.routing.is_some() && pulses.cycle.first != sequence.cycle.first {
+                self.design.note("an output is taken when its valid signal says, not when its schedule begins");
                 sequence = sequence.delayed(pulses.cycle.first - sequence.cycle.first);
             }
             if counted(&pulses).normalised() != counted(&sequence).normalised() {

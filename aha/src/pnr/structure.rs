@@ -20,7 +20,7 @@ pub struct Wire<'a> {
     pub sink: Pin<'a>,
     pub registers: Int,
     /// The file that is written after pipelining has no widths.
-    width: Option<u8>,
+    pub width: Option<u8>,
     pub place: &'a Place,
 }
 
@@ -72,22 +72,62 @@ fn wires<'a>(packed: &'a Packed) -> Result<Vec<Wire<'a>>> {
     }
 }
 
-fn check_placement(packed: &Packed, placement: &Placement, topology: &Topology) -> Result<()> {
+fn core_of(block: &str) -> Option<Core> {
+    match block.chars().next() {
+        Some('p' | 'M') => Some(Core::Pe),
+        Some('m') => Some(Core::Memory),
+        Some('I' | 'i') => Some(Core::Io),
+        _ => None,
+    }
+}
+
+impl Pin<'_> {
+    /// By the letter of its block.
+    pub(crate) fn core(&self) -> Option<Core> {
+        core_of(self.block)
+    }
+
+    /// Newer names of pins tell their core and their width.
+    fn require_fit(&self, width: u8, place: &Place) -> Result<()> {
+        let units =
+            [("PE_", Core::Pe), ("Pond", Core::Pe), ("MEM_", Core::Memory), ("f2io", Core::Io), ("io2f", Core::Io)];
+        let core = units.iter().find(|(prefix, _)| self.port.starts_with(prefix)).map(|unit| unit.1);
+        let after = ["width_", "f2io_", "io2f_"].iter().find_map(|mark| self.port.split_once(mark));
+        let named = after.and_then(|(_, rest)| rest.split('_').next()?.parse::<u8>().ok());
+        if core.is_some() && core != self.core() {
+            Err(Error::broken_rule(place, format!("{self} is the pin of another kind of block")))
+        } else if named.is_some_and(|named| named != width) {
+            Err(Error::broken_rule(place, format!("{self} is on a net of width {width}")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Without its graph, a network is the one for bits or the one for words, which may have a 17th bit.
+fn check_networks(route: &Route, topology: &Topology) -> Result<()> {
+    let mut words = topology.graphs.iter().map(|graph| graph.width).find(|&width| width > 1);
+    for (node, place) in route.nets.iter().flat_map(|net| net.segments.iter().flatten()) {
+        let is_known = node.width == 1 || topology.graph(node.width).is_some();
+        if !is_known && (![16, 17].contains(&node.width) || *words.get_or_insert(node.width) != node.width) {
+            return Err(Error::broken_rule(place, format!("{node} is on a network that the array does not have")));
+        }
+    }
+    Ok(())
+}
+
+/// `has_graphs` if they cover the route, and so tell where each pin is.
+fn check_placement(packed: &Packed, placement: &Placement, topology: &Topology, has_graphs: bool) -> Result<()> {
     let mut taken = FxHashMap::default();
     for (&block, placed) in placement.blocks.iter().filter(|(block, _)| !block.starts_with('r')) {
         let broken = |problem: String| Err(Error::broken_rule(&placed.place, format!("{block} {problem}")));
         let (letter, tile) = (block.chars().next(), placed.tile);
-        let wanted = match letter {
-            Some('p' | 'M') => Some(Core::Pe),
-            Some('m') => Some(Core::Memory),
-            Some('I' | 'i') => Some(Core::Io),
-            _ => None,
-        };
+        let wanted = core_of(block);
         if let Some(name) = packed.names.get(block).filter(|name| **name != placed.name) {
             return broken(format!("is {} here, but {name} in the netlist", placed.name));
         } else if let Some(other) = taken.insert((letter, tile), block) {
             return broken(format!("and {other} are both on tile {tile}"));
-        } else if topology.graphs.is_empty() && wanted.is_some() && topology.architecture.core(tile) != wanted {
+        } else if !has_graphs && wanted.is_some() && topology.architecture.core(tile) != wanted {
             return broken(format!("is on tile {tile}, where the array has no core of its kind"));
         }
     }
@@ -144,7 +184,8 @@ pub fn check_route<'a>(
     let nodes = || route.nets.iter().flat_map(|net| net.segments.iter().flatten().map(|(node, _)| *node));
     let has_io_boxes = nodes().any(|node| node.tile.y == 0 && node.track().is_some());
     let (topology, mut wires) = (Topology { architecture, graphs, has_io_boxes }, wires(packed)?);
-    check_placement(packed, placement, &topology)?;
+    check_networks(route, &topology)?;
+    check_placement(packed, placement, &topology, nodes().all(|node| topology.graph(node.width).is_some()))?;
     let drivers = drivers(route, &topology)?;
     let (roots, mut sinks, mut sources, mut added) =
         (roots(&drivers)?, FxHashSet::default(), FxHashSet::default(), Vec::new());
@@ -170,6 +211,7 @@ pub fn check_route<'a>(
         let (Some(&(root, routed)), Some(&(_, net, end))) = (roots.get(&to), drivers.get(&to)) else {
             return Err(Error::broken_rule(place, format!("no route reaches {sink}, which is {to}")));
         };
+        driver.require_fit(from.width, place).and(sink.require_fit(to.width, place))?;
         if root != from {
             return Err(Error::broken_rule(
                 end,

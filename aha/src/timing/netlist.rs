@@ -3,6 +3,7 @@
 use cgra_tv_core::affine::Int;
 use cgra_tv_core::coreir::TileKind;
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Core;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,12 +36,12 @@ fn is_pin(port: &str, pin: &str, is_ready_valid: bool) -> Option<bool> {
         ("PE_output", _) => numbered("O", usize::from(!is_word)),
         ("PondTop_input", true) => numbered("data_in_pond_", number),
         ("PondTop_output", true) => numbered("data_out_pond_", number),
-        ("input", true) if pin == "addr_in_0" => true,
+        ("input", true) if pin == "addr_in_0" => [0, 2].contains(&number).then_some(true)?,
         ("input", true) if is_ready_valid => numbered("data_in_", number),
         ("input", true) => numbered(["chain_data_in_", "data_in_"].get(number / 2)?, number % 2),
         ("output", true) => numbered("data_out_", number),
-        ("input", false) => ["ren_in_0", "wen_in_0"].contains(&pin),
-        ("output", false) => pin == "stencil_valid",
+        ("input", false) if number == 0 => pin == "ren_in_0",
+        ("output", false) if number == 2 => pin == "stencil_valid",
         _ => return None,
     })
 }
@@ -56,6 +57,18 @@ impl Top {
             names.iter().filter(|(block, _)| !block.starts_with('r')).map(|(_, name)| name).duplicates().next()
         {
             return Err(Error::broken_rule(&routed.packed.place, format!("two blocks are called {name}")));
+        }
+        for pin in pins().filter(|pin| !is_pond(pin.port)) {
+            let Some(&name) = names.get(pin.block) else { continue };
+            let core = match kinds.get(name) {
+                Some(TileKind::Memory { .. }) => Core::Memory,
+                Some(TileKind::Io { .. }) => Core::Io,
+                _ => Core::Pe,
+            };
+            if pin.core() != Some(core) {
+                let rule = format!("{name} is the block {}, which is of another kind", pin.block);
+                return Err(Error::broken_rule(&routed.packed.place, rule));
+            }
         }
         // A Pond that shares a PE's block is not named by the nets. It is one that feeds that PE, or is fed by it.
         let (mut ponds, mut housed) = (FxHashMap::default(), FxHashSet::default());
@@ -97,9 +110,14 @@ impl Top {
                 )
             };
             let fitting = candidates.iter().map(fits).collect::<Option<Vec<bool>>>().ok_or_else(unknown)?;
-            let Connection { to, registers, .. } =
+            let Connection { to, registers, is_bit, .. } =
                 candidates.remove(fitting.iter().position(|&fits| fits).ok_or_else(stray)?);
-            if wire.registers < *registers {
+            if wire.width.is_some_and(|width| (width == 1) != *is_bit) {
+                return Err(Error::broken_rule(
+                    wire.place,
+                    format!("{}.{} is routed on the wrong network", to.0, to.1),
+                ));
+            } else if wire.registers < *registers {
                 let rule = format!(
                     "a register is lost: before {}.{} the design has {registers}, and the route {}",
                     to.0, to.1, wire.registers

@@ -7,7 +7,7 @@ mod trace;
 mod vector;
 
 use cgra_tv_core::circuit::Label;
-use cgra_tv_core::error::Result;
+use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::explain::Kind as Reading;
 use cgra_tv_core::fabric::pe::Pin;
 use cgra_tv_core::term::{Copier, Term, Terms};
@@ -26,6 +26,8 @@ pub struct Lane {
     pub value: Term,
     /// The bit that is 0 where any value will do.
     pub is_specified: Term,
+    /// A mask, where single bits may be left open.
+    pub compared: Option<Term>,
 }
 
 pub struct Outcome {
@@ -51,7 +53,10 @@ pub struct Oracle {
 impl Outcome {
     fn of(t: &Terms, values: impl IntoIterator<Item = Term>, is_required: bool) -> Self {
         Self {
-            lanes: values.into_iter().map(|value| Lane { value, is_specified: t.truth(true) }).collect(),
+            lanes: values
+                .into_iter()
+                .map(|value| Lane { value, is_specified: t.truth(true), compared: None })
+                .collect(),
             is_required,
         }
     }
@@ -104,6 +109,10 @@ impl Oracle {
     fn of_function(operands: &Operands, function: Function) -> Result<Self> {
         let (t, mut given) = (operands.t, Vec::new());
         for (name, port) in &function.arguments {
+            if ["cycle", "any"].contains(&name.as_str()) {
+                let problem = format!("the oracle's argument %{name} needs another name, since {name} is built in");
+                return Err(Error::bad_input(&operands.instruction.place, problem));
+            }
             let width = t.width(port.lanes[0].value);
             match port.is_vector {
                 true => given.extend(operands.vector(name, port.lanes.len() as u32, width, Reading::Signed)?),
@@ -113,7 +122,11 @@ impl Oracle {
         let Function { results, values, .. } = function.apply(t, &given);
         let mut oracle = Self { values, ..Self::default() };
         for (name, port) in results {
-            let lanes = port.lanes.iter().map(|lane| Lane { value: lane.value, is_specified: t.not(lane.poison) });
+            let lanes = port.lanes.iter().map(|lane| Lane {
+                value: lane.value,
+                is_specified: t.not(lane.poison),
+                compared: None,
+            });
             oracle.results.insert(name, Outcome { lanes: lanes.collect(), is_required: true });
         }
         Ok(oracle)
@@ -140,7 +153,10 @@ impl Oracle {
                 }
                 copier.copy(result)
             });
-            Outcome { lanes: vec![Lane { value, is_specified: t.eq(value, other) }], is_required: true }
+            let mask = t.not(t.xor(value, other));
+            let lane =
+                Lane { value, is_specified: t.not(t.equals(mask, 0)), compared: (value != other).then_some(mask) };
+            Outcome { lanes: vec![lane], is_required: true }
         };
         let results = ["word_out", "bit_out"].map(String::from).into_iter().zip(results.map(outcome));
         Ok(Self { results: results.collect(), ..Self::default() })

@@ -83,11 +83,15 @@ pub fn oracle(operands: &Operands, folder: &Spelt, lines: &[Spelt]) -> Result<Or
             registers.read(right, width, line)?
         };
         let value = operation.apply([left, right], &mut oracle.coverage);
-        last = registers.number(target, line)?;
-        registers.known[&last].1 = Some(value);
+        let written = registers.number(target, line)?;
+        registers.known[&written].1 = Some(value);
+        last = if written == 0 { last } else { written };
         oracle
             .values
             .push((Label { text: format!("{target}.{position}"), place: line.place.clone(), tile: None }, value));
+    }
+    if last == 0 {
+        return Err(lines[0].error("the sequence writes no register, so nothing would be checked"));
     }
     for (number, (name, value)) in registers.known.into_iter().filter(|&(number, _)| number != 0) {
         oracle.results.extend(value.map(|value| (name.into(), Outcome::of(t, [value], number == last))));

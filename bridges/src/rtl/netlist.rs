@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use cgra_tv_core::error::{Place, Result};
+use cgra_tv_core::system::hazards;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -48,6 +49,8 @@ pub struct Netlist {
     pub sources: Vec<Source>,
     pub signals: IndexMap<String, Signal>,
     pub ports: Vec<String>,
+    pub outputs: Vec<String>,
+    pub warnings: Vec<String>,
     pub top: Spelt,
     paths: Vec<PathBuf>,
 }
@@ -232,9 +235,14 @@ impl Netlist {
         };
         let signals = named.map(signal).collect();
         cells.into_iter().for_each(|(source, cell)| tracer.connect(source, cell));
+        let wrapped = module.netnames.keys().filter_map(|name| hazards::wrapped_index(name)).min();
+        let wrapped = wrapped.and_then(|(file, line)| Sources::place(&paths, &format!("{file}:{line}")));
+        let outputs = module.ports.iter().filter(|(_, port)| port.direction == "output");
         Ok(Self {
             sources: tracer.sources,
             signals,
+            outputs: outputs.map(|(name, _)| name.clone()).collect(),
+            warnings: Vec::from_iter(wrapped.map(|at| hazards::warning(at.file, at.line, hazards::WRAPPED_INDEX))),
             ports: module.ports.into_keys().collect(),
             top: top.clone(),
             paths,
@@ -263,6 +271,10 @@ impl Netlist {
 impl Cell {
     pub fn port(&self, name: &str) -> &[Bit] {
         self.inputs.iter().find(|(own, _)| own == name).map_or(&[], |(_, bits)| bits)
+    }
+
+    pub fn input_bits(&self) -> impl Iterator<Item = Bit> {
+        self.inputs.iter().flat_map(|(_, bits)| bits.iter().copied())
     }
 
     pub fn has(&self, flag: &str) -> bool {

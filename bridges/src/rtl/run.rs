@@ -72,7 +72,8 @@ impl<'a> Unrolling<'a> {
             match &netlist.sources[source] {
                 Source::Cell(cell) if is_start && cell.is_register() => {}
                 _ if is_start => return refuse("is no register, so it has no value to start from"),
-                Source::Input(..) => {}
+                Source::Input(port, _)
+                    if target.name.split(['.', '[']).next() == Some(port) || target.name == *port => {}
                 _ if self.cuts.contains(&target.name) => {}
                 _ => self.cuts.push(target.name.clone()),
             }
@@ -89,15 +90,36 @@ impl<'a> Unrolling<'a> {
         Ok(())
     }
 
-    /// Whether it is a signal, and has a bit that is neither driven nor an input.
+    /// Whether it is a signal that shows more than what the bridge put there, in the cycles that were built so far.
     pub fn computes(&self, name: &str) -> bool {
+        let has_run = || self.parts.borrow().keys().any(|&(.., cycle)| cycle > 0);
+        // Wires alone can make a unit, such as one that swaps bytes.
+        let is_passed_on = self.netlist.outputs.iter().any(|output| output == name)
+            && self.targets.iter().all(|target| target.name != name);
         let is_computed = |bit: &Bit| match *bit {
-            Bit::Of { source, .. } => {
-                !self.driven.contains_key(bit) && !matches!(self.netlist.sources[source], Source::Input(..))
-            }
+            Bit::Of { source, .. } if matches!(self.netlist.sources[source], Source::Input(..)) => is_passed_on,
+            Bit::Of { .. } => !self.driven.contains_key(bit) && (!self.started.contains_key(bit) || has_run()),
             Bit::Fixed(_) => true,
         };
         self.netlist.signals.get(name).is_some_and(|signal| signal.bits.iter().any(is_computed))
+    }
+
+    /// Whether `bits` can change because a register does, and so pulse within a cycle.
+    fn follows_register(&self, bits: &[Bit]) -> bool {
+        let (mut pending, mut seen) = (bits.to_vec(), FxHashSet::default());
+        while let Some(bit) = pending.pop() {
+            if let Bit::Of { source, .. } = bit
+                && let Source::Cell(cell) = &self.netlist.sources[source]
+                && !self.driven.contains_key(&bit)
+                && seen.insert(source)
+            {
+                if cell.is_register() {
+                    return true;
+                }
+                pending.extend(cell.input_bits());
+            }
+        }
+        false
     }
 }
 
@@ -218,6 +240,12 @@ impl<'a> Run<'a> {
         otherwise: impl FnOnce() -> Result<Term>,
     ) -> Result<Term> {
         let [control, value] = if cell.kind.starts_with("$aldff") { ["ALOAD", "AD"] } else { ["ARST", "ARST_VALUE"] };
+        if self.state.follows_register(cell.port(control)) {
+            return Err(Error::unmodelled(
+                &self.state.netlist.place_of(cell),
+                "an asynchronous reset that comes from a register has no model; tie that signal",
+            ));
+        }
         let reset = || self.word(&cell.port(value)[low as usize..][..width as usize], cycle);
         either(self.state.t, self.is_active(cell, control, cycle, false)?, reset, otherwise)
     }
@@ -225,6 +253,9 @@ impl<'a> Run<'a> {
     fn held(&self, number: usize, cell: &Cell, low: u32, width: u32, cycle: u32) -> Result<Term> {
         let Some(earlier) = cycle.checked_sub(1) else {
             let own = (low..low + width).map(|offset| Bit::Of { source: number, offset });
+            if own.clone().any(|bit| self.state.started.contains_key(&bit)) {
+                self.require_one_clock(cell)?;
+            }
             return self.joined(own.map(|bit| *self.state.started.get(&bit).unwrap_or(&bit)), &|source, low, width| {
                 match source == number {
                     true => Ok(part(self.state.t, self.first_value(number, cell), low, width)),

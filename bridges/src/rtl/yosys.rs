@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::system::hazards;
 use itertools::Itertools;
 
 use super::{Netlist, Sources};
@@ -11,6 +12,11 @@ use super::{Netlist, Sources};
 /// A module that is bound into the top one, and whose port shows what only the front end can name.
 pub const PROBE: &str = "cgra_tv_probe";
 const NETLIST: &str = "netlist.json";
+/// A module that sets the parameters of the top one, or shows that they were set.
+const PARAMETERS: &str = "cgra_tv_parameters";
+
+/// `memory_memx` makes an access outside the array give `x`, or do nothing. Reading it as registers would cut the index.
+const MEMORIES: &str = "memory_memx; memory_collect; memory_map";
 
 /// To Yosys an `assign` only joins two wires. A buffer for each keeps which side is driven, and how often.
 const FLATTEN: &str = "setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy; flatten; insbuf";
@@ -46,22 +52,52 @@ impl Sources {
                 "read_slang -j 1 --single-unit --ignore-assertions --no-implicit-memories --top {top} {macros} {parameters} {files} {PROBE}.sv"
             )
         } else {
-            let parameters = self.parameters.iter().map(|(name, value)| format!("-chparam {name} {value}")).join(" ");
+            // `-chparam` would make each value unsigned.
+            let elaborate = match self.parameters.is_empty() {
+                true => format!("hierarchy -check -top {top}"),
+                false => format!(
+                    "hierarchy -check -top {PARAMETERS}; delete {PARAMETERS}; hierarchy -auto-top; rename -top {top}"
+                ),
+            };
             format!(
-                "read_verilog -sv -defer -mem2reg -noblackbox {macros} {files}; hierarchy -check -top {top} {parameters}; proc -norom -noopt"
+                "read_verilog -sv -defer -noblackbox {macros} {files} {PROBE}.sv; {elaborate}; proc -norom -noopt; {MEMORIES}"
             )
         };
         format!("{read}; {FLATTEN}; hierarchy -top {top}; write_json {NETLIST}")
     }
 
-    fn netlist(&self, probes: &[String]) -> Result<Netlist> {
-        let (program, script, top) = (program(self.is_system_verilog()), self.script(), &self.top.text);
-        let binds = probes
+    /// The modules of our own that are read after the user's.
+    fn helpers(&self, probes: &[String]) -> String {
+        let (top, parameters) = (&self.top.text, self.parameters.iter());
+        if !self.is_system_verilog() {
+            let given = parameters.map(|(name, value)| format!(".{name}({value})")).join(", ");
+            return if given.is_empty() {
+                given
+            } else {
+                format!("module {PARAMETERS}; {top} #({given}) top(); endmodule")
+            };
+        }
+        let shown = probes
             .iter()
             .enumerate()
-            .map(|(number, name)| format!("bind {top} {PROBE} #($bits({name})) {PROBE}{number} ({name});\n"));
-        let bound =
-            format!("module {PROBE} #(parameter int W = 1) (input wire [W-1:0] v); endmodule\n{}", binds.format(""));
+            .map(|(number, name)| format!("bind {top} {PROBE} #($bits({name})) {PROBE}{number} ({name});"));
+        // The front end passes over a parameter that the module does not have.
+        let checked = parameters.map(|(name, value)| {
+            let is_set = format!("{name} == $bits({name})'({value})");
+            format!("bind {top} {PARAMETERS} #({is_set}, \"{name}\") {PARAMETERS}_{name} ();")
+        });
+        let modules = [
+            format!("module {PROBE} #(parameter int W = 1) (input wire [W-1:0] v); endmodule"),
+            format!(
+                "module {PARAMETERS} #(parameter bit IS_SET = 1, parameter NAME = \"\"); \
+                 if (!IS_SET) $error(\"%s cannot be set\", NAME); endmodule"
+            ),
+        ];
+        modules.into_iter().chain(shown).chain(checked).join("\n")
+    }
+
+    fn netlist(&self, probes: &[String]) -> Result<Netlist> {
+        let (program, script, bound) = (program(self.is_system_verilog()), self.script(), self.helpers(probes));
         let copies = self.files.iter().enumerate().map(|(position, (_, text))| (Self::copy_name(position), text));
         let copies = copies.chain([(format!("{PROBE}.sv"), &bound)]).collect_vec();
         let failure = |error| {
@@ -76,7 +112,16 @@ impl Sources {
             return Err(self.refusal(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat())));
         }
         let json = std::fs::read(work.path().join(NETLIST)).map_err(failure)?;
-        Netlist::parse(&json, self.paths().map(Path::to_path_buf).collect(), probes, &self.top)
+        let mut netlist = Netlist::parse(&json, self.paths().map(Path::to_path_buf).collect(), probes, &self.top)?;
+        netlist.warnings.extend(self.hazards());
+        Ok(netlist)
+    }
+
+    /// The first of each kind. Arms of a case that overlap give `x` here, so no promise is relied on.
+    fn hazards(&self) -> impl Iterator<Item = String> {
+        let found = self.files.iter().flat_map(|(path, text)| hazards::in_text(text).map(move |found| (path, found)));
+        let first = found.filter(|(_, (kind, _))| *kind != hazards::CASE_PROMISE).unique_by(|(_, (kind, _))| *kind);
+        first.map(|(path, (kind, line))| hazards::warning(path.display(), line, kind))
     }
 
     fn refusal(&self, printed: &str) -> Error {

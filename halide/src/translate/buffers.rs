@@ -8,6 +8,7 @@ use cgra_tv_core::fabric::is_nest;
 use itertools::Itertools;
 
 use super::{Binding, Translator};
+use crate::layout::Layout;
 use crate::program::{Memory, Role};
 use crate::syntax::{Expression, Form, Statement, Type};
 
@@ -50,6 +51,20 @@ impl Buffer<'_> {
         let (key, value) = open.find_map(|(name, axis)| Some(((name, axis), natural(name, axis)?)))?;
         self.fields.insert(key, value);
         Some(())
+    }
+}
+
+impl Buffers<'_> {
+    /// Empty for a scalar.
+    pub fn layout(&self, name: &str) -> Layout {
+        let Some(buffer) = self.0.get(name) else { return Layout::default() };
+        let (axes, field) = (0..buffer.dimensions.unwrap_or(0), |name, axis| buffer.fields.get(&(name, axis)).copied());
+        let long = axes.clone().filter(|&axis| field("extent", axis) > Some(1));
+        Layout {
+            name: name.into(),
+            first: axes.map(|axis| field("min", axis).unwrap_or(0)).collect(),
+            order: long.sorted_by_key(|&axis| field("stride", axis)).collect(),
+        }
     }
 }
 

@@ -23,6 +23,8 @@ use crate::syntax::{Module, Type};
 /// How many expressions and statements may be run, and how many values made.
 const MAX_STEPS: usize = 3_000_000;
 
+const UNUSED: Type = Type { is_signed: false, bits: 8 };
+
 #[derive(Clone)]
 struct Value {
     of: Type,
@@ -100,7 +102,13 @@ pub fn program<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<Program<'a>
         Stop::Split { .. } => unreachable!("a loop takes its own splits"),
     })?;
 
-    let Translator { graph, memories, items: body, .. } = translator;
+    let Translator { graph, mut memories, items: body, buffers, .. } = translator;
+    // The statement tells no type of an argument that it does not use. Without it, the others would move up.
+    for &name in &module.main.parameters {
+        if memories.iter().all(|memory| memory.name != name) {
+            memories.push(Memory { name, element: UNUSED, axes: Vec::new(), role: Role::Scalar });
+        }
+    }
     let rank = |memory: &Memory| {
         let listed = module.main.parameters.iter().position(|&name| name == memory.name);
         [Role::Input, Role::Scalar, Role::Output]
@@ -112,7 +120,8 @@ pub fn program<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<Program<'a>
     arguments.sort_by_key(|&memory| (rank(&memories[memory]), memories[memory].name));
     let file = Path::new(text.name()).file_stem().unwrap_or_default().to_string_lossy();
     let name = module.main.name.unwrap_or(file.trim_end_matches(".conceptual")).into();
-    Ok(Program { text, name, token, graph, memories, arguments, body })
+    let layouts = arguments.iter().map(|&memory| buffers.layout(memories[memory].name)).collect();
+    Ok(Program { text, name, token, graph, memories, arguments, layouts, body })
 }
 
 impl<'a> Translator<'a> {

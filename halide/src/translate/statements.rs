@@ -21,19 +21,24 @@ fn has_effect(expression: &Expression) -> bool {
         || expression.operands.iter().any(|operand| recurse(|| has_effect(operand)))
 }
 
+/// Unrolling can produce a Func several times into one allocation.
+fn productions(statements: &[Statement], func: &str) -> usize {
+    let count = |statement: &Statement| match statement {
+        Statement::Produce(name, _) if *name == func => 1,
+        Statement::Produce(_, body) | Statement::Block(body) | Statement::For { body, .. } => productions(body, func),
+        Statement::If { branches, .. } => branches.iter().map(|body| productions(body, func)).sum(),
+        _ => 0,
+    };
+    recurse(|| statements.iter().map(count).sum())
+}
+
 impl<'a> Translator<'a> {
     pub(super) fn block(&mut self, statements: &'a [Statement<'a>]) -> Flow<()> {
-        self.scoped(|this| {
-            statements
-                .iter()
-                .enumerate()
-                .try_for_each(|(position, statement)| this.statement(statement, &statements[..position]))
-        })
+        self.scoped(|this| (0..statements.len()).try_for_each(|position| this.statement(statements, position)))
     }
 
-    /// `earlier` are those of its block.
-    fn statement(&mut self, statement: &'a Statement<'a>, earlier: &[Statement]) -> Flow<()> {
-        match statement {
+    fn statement(&mut self, block: &'a [Statement<'a>], position: usize) -> Flow<()> {
+        match &block[position] {
             Statement::Let(_, call) | Statement::Evaluate(call) if call.token == "halide_do_par_for" => {
                 self.parallel(call)?
             }
@@ -46,7 +51,8 @@ impl<'a> Translator<'a> {
             Statement::Evaluate(value) => _ = self.value(value)?,
             Statement::Assert { condition, error } => self.assertion(condition, error)?,
             Statement::Allocate { name, element, extents } => self.allocate(name, element, extents)?,
-            Statement::Produce(name, body) if self.tabulate(name, body, earlier) => {}
+            Statement::Produce(name, body)
+                if productions(block, name) == 1 && self.tabulate(name, body, &block[..position]) => {}
             Statement::Produce(_, body) | Statement::Block(body) => self.block(body)?,
             Statement::For { name, min, extent, body } => self.repeat(name, min, extent, body)?,
             Statement::If { condition, branches } => {

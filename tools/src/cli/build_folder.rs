@@ -171,6 +171,9 @@ impl Survey<'_> {
                 return Ok(());
             }
         };
+        for application in folder.stems("_garnet.json").filter(|_| !text.name().ends_with("_garnet.json")) {
+            self.skip("garnet", format!("design_top.json takes the place of {application}_garnet.json"));
+        }
         let is_ready_valid = folder.is_ready_valid(&top)?;
         let (is_routed, routing) =
             (folder.route("design.packed")?.is_ok(), self.route(Some((&top, &text, is_ready_valid)))?);
@@ -189,6 +192,9 @@ impl Survey<'_> {
         }
         let unmapped = folder.read(&format!("{}.json", top.name()))?;
         let unmapped = unmapped.as_ref().map(|text| File::parse(text, checker.validator.architecture)).transpose()?;
+        if source.is_some() && unmapped.is_some() {
+            self.skip("unmapped", format!("the source takes the place of {}.json", top.name()));
+        }
         let before = source.or(unmapped.as_ref().filter(|file| file.is_whole_design()));
         let design = before.map(|before| checker.design(Some(before), &text, routing.as_ref().ok())).transpose()?;
         let is_right = design.as_ref().is_some_and(|design| design.check.verdict == Verdict::Proved);

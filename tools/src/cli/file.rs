@@ -7,11 +7,14 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::{Architecture, Bitstream};
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::{Artefact, Body, mlir};
+use cgra_tv_halide::Layout;
 use itertools::Itertools;
 
 pub struct File<'a> {
     pub text: &'a Text,
     contents: Contents<'a>,
+    /// Of the arguments of a Halide statement.
+    pub layouts: Vec<Layout>,
 }
 
 enum Contents<'a> {
@@ -26,6 +29,7 @@ impl<'a> File<'a> {
         let start = text.contents().trim_start();
         let starts_with_write = start.bytes().take_while(u8::is_ascii_hexdigit).count() == 8;
         let extension = path.extension().map(|extension| extension.to_ascii_lowercase());
+        let mut layouts = Vec::new();
         let contents = if extension.as_ref().is_some_and(|extension| extension == "bs") || starts_with_write {
             let bitstream = Bitstream::parse(text, &Text::read(&Bitstream::interface_path(path))?, architecture)?;
             Contents::Artefacts(vec![Artefact {
@@ -37,11 +41,13 @@ impl<'a> File<'a> {
         {
             Contents::CoreIr(Library::parse(text)?)
         } else if cgra_tv_halide::is_statement(text) {
-            Contents::Artefacts(Artefact::all_in(&cgra_tv_halide::parse(text)?, architecture)?)
+            let module;
+            (module, layouts) = cgra_tv_halide::parse(text)?;
+            Contents::Artefacts(Artefact::all_in(&module, architecture)?)
         } else {
             Contents::Artefacts(Artefact::all_in(&mlir::parse(text)?, architecture)?)
         };
-        Ok(Self { text, contents })
+        Ok(Self { text, contents, layouts })
     }
 
     pub fn is_coreir(&self) -> bool {

@@ -32,8 +32,8 @@ pub struct Hardware {
     /// By core: the module that declares each signal.
     modules: [FxHashMap<String, String>; 3],
     pub float_faults: Vec<(BlackBox, String)>,
-    /// A warning for each float unit that has no body.
-    pub untested: Vec<String>,
+    /// Warnings of what the proofs cannot see, such as a float unit that has no body.
+    pub doubts: Vec<String>,
 }
 
 impl Hardware {
@@ -78,7 +78,7 @@ impl Hardware {
             .filter(is_hidden)
             .map(|unit| format!("warning: {} has no body, and is taken to be right", unit.name()));
         Ok(Self {
-            untested: untested.collect(),
+            doubts: untested.chain(verilog.wrapped_indices()?).collect(),
             model: Array::of_model(architecture, &models),
             verilog: Array::of_netlist(&top, &cells, |cell| systems[&*cell.module].clone()),
             kinds: tiles.values().unique().map(|kind| (kind.clone(), prove(kind))).collect(),

@@ -11,7 +11,6 @@ mod correspondence;
 mod explanation;
 mod floats;
 mod hardware;
-mod hazards;
 mod kernel;
 mod loading;
 mod waveform;
@@ -25,6 +24,7 @@ use cgra_tv_core::fabric::rtl::{self as model, TESTBENCH};
 use cgra_tv_core::fabric::{Architecture, Bitstream, IoMode, Tile};
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_core::system::hazards;
 use cgra_tv_core::term::Op;
 use cgra_tv_core::text::Text;
 use itertools::Itertools;
@@ -135,7 +135,10 @@ impl<'a> Rtl<'a> {
         let check = check.with_notes(
             warnings.iter().map(|warning| format!("warning: {warning}, but this design does not exercise that")),
         );
-        let check = check.with_notes(hardware.untested.iter().cloned().chain(hazards::warnings(&self.files)));
+        let spellings = self.files.iter().flat_map(|(name, text)| {
+            hazards::in_text(text.contents()).map(move |(kind, line)| hazards::warning(name, line, kind))
+        });
+        let check = check.with_notes(hardware.doubts.iter().cloned().chain(spellings));
         self.cache.keep(scope, &check.notes);
         Ok(check)
     }

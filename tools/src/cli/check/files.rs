@@ -8,6 +8,7 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::report::{self, Check};
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::{Artefact, Body, Stage};
+use cgra_tv_halide::Layout;
 use cgra_tv_validate::{Rtl, Validator};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -61,6 +62,9 @@ pub fn of_files(
     };
     let findings: Vec<Result<Vec<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
     let mut findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
+    if let Some(Finding { check, .. }) = findings.first_mut().filter(|_| after.layouts.is_empty()) {
+        check.notes.extend(before.layouts.iter().filter_map(Layout::note));
+    }
     let mut systems = Vec::new();
     if let Some(rtl) =
         rtl.as_mut().filter(|_| findings.iter().all(|finding| finding.check.verdict != report::Verdict::Refuted))
@@ -117,6 +121,8 @@ fn examine(
             placed: chain::placed([(earlier, &options.before), (later, after_file)], validator),
         };
     }
+    let moved = before.layouts.iter().zip(&after.layouts).find_map(|(earlier, later)| earlier.difference(later));
+    let later = moved.map_or(later, |rule| Err(Error::broken_rule(&after.text.whole(), rule)));
     match (earlier, later) {
         (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(Vec::new()),
         (Ok(earlier), Ok(Some(later)))
