@@ -17,6 +17,7 @@ mod oracle;
 mod parting;
 mod question;
 mod rtl;
+mod steps;
 mod verdict;
 mod words;
 

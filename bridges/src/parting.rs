@@ -8,14 +8,14 @@ use std::time::Duration;
 use cgra_tv_core::explain::{Goal, Kind, Origin, Problem, Signal, Word};
 use cgra_tv_core::prover::{Claim, Prover, Simulation, any_violation};
 use cgra_tv_core::report::{Observation, Parting};
-use cgra_tv_core::term::{Copier, Evaluator, Term, Terms};
+use cgra_tv_core::term::{Evaluator, Term, Terms};
 use itertools::Itertools;
 
+use crate::steps::{self, mended};
 use crate::{asking, choices};
 
 /// What the formulas of such a problem are about.
 pub const FAILURE: &str = "a value first goes wrong";
-const SAMPLES: usize = 1024;
 const TIME_FOR_EACH_VALUE: Duration = Duration::from_secs(5);
 
 /// A value of the oracle, and the signal that should hold it.
@@ -26,31 +26,17 @@ struct Pair {
     matters: bool,
 }
 
-/// Each value of the oracle in turn, with the signal that most often holds it.
 fn pairs(problem: &Problem, domain: Term, fails: Term) -> Vec<Pair> {
-    let (t, of) = (&problem.terms, |origin| problem.signals.iter().filter(move |signal| signal.origin == origin));
-    let mut simulation = Simulation::new(t, &[fails], SAMPLES);
-    let counted = simulation.words(domain).iter().positions(|&bit| bit == 1).collect_vec();
-    let pair = |wanted: &Signal| {
-        let values = simulation.words(wanted.word.term).to_vec();
-        let alike = of(Origin::Later).filter(|given| t.width(given.word.term) == t.width(wanted.word.term));
-        let ranked = alike.map(|given| {
-            let own = simulation.words(given.word.term);
-            (counted.iter().filter(|&&sample| own[sample] != values[sample]).count(), given)
-        });
-        let (_, given) = ranked.min_by_key(|own| own.0).filter(|own| 2 * own.0 < counted.len())?;
+    let t = &problem.terms;
+    let mut simulation = Simulation::new(t, &[fails], steps::SAMPLES);
+    let holders = steps::holders(t, &problem.signals, domain, &mut simulation);
+    let pair = |[wanted, given]: [&Signal; 2]| {
         let is_ended = t.and(fails, t.not(mended(t, &[[given.word.term, wanted.word.term]], fails)));
         let matters = simulation.words(is_ended).contains(&1)
             || Evaluator::once(t, [is_ended], &problem.seed).words(is_ended) == [1];
-        Some(Pair { wanted: wanted.clone(), given: given.clone(), matters })
+        Pair { wanted: wanted.clone(), given: given.clone(), matters }
     };
-    of(Origin::Earlier).filter(|wanted| t.node(wanted.word.term).is_narrow()).filter_map(pair).collect()
-}
-
-fn mended(t: &Terms, replacements: &[[Term; 2]], term: Term) -> Term {
-    let mut copier = Copier::new(t, t);
-    replacements.iter().for_each(|&[given, wanted]| copier.bind(given, wanted));
-    copier.copy(term)
+    holders.into_iter().map(pair).collect()
 }
 
 /// A goal that is one bit, named after `subject`, so that triage blames that signal and no part of its logic.

@@ -15,7 +15,7 @@ use crate::binding::Piece;
 use crate::lanes::{self, Lane};
 use crate::parting;
 use crate::question::Question;
-use crate::{Checker, asking};
+use crate::{Checker, asking, steps};
 
 /// With more open values than this, a counterexample lists none that is 0.
 const MAX_STATE: usize = 12;
@@ -61,6 +61,11 @@ impl Question {
 
     fn compare(&self, prover: &Prover, is_whole: bool) -> Check {
         let t = &self.terms;
+        if self.is_program
+            && let Some(check) = self.in_steps(&prover.within(prover.timeout() / 4))
+        {
+            return check;
+        }
         let (mut in_lanes, others): (Vec<_>, Vec<_>) =
             self.pieces.iter().partition(|piece| piece.lane.is_some() && !is_whole);
         let poisons = in_lanes.iter().map(|&piece| (piece, self.claims(piece)[0])).unique_by(|own| own.1);
@@ -77,6 +82,17 @@ impl Question {
         let claims = in_lanes.into_iter().map(|piece| (piece, self.claims(piece)[1])).collect_vec();
         let failure = self.failure(prover, &claims[..1]).or_else(|| self.failure(prover, &claims[1..]));
         failure.map_or(Check::proved(), |failure| failure.with_notes(self.leak(prover, &lanes[first])))
+    }
+
+    fn in_steps(&self, prover: &Prover) -> Option<Check> {
+        let (t, pieces) = (&self.terms, self.pieces.iter());
+        let claims = pieces.flat_map(|piece| self.claims(piece).map(|claim| (piece, claim))).collect_vec();
+        let Err(suspect) = steps::prove(prover, t, &self.signals, &claims.iter().map(|own| own.1).collect_vec()) else {
+            return Some(Check::proved());
+        };
+        let suspect = suspect?;
+        let near = claims.iter().map(|&(piece, claim)| (piece, Claim { when: t.and(claim.when, suspect), ..claim }));
+        self.failure(prover, &near.collect_vec()).filter(|check| check.counterexample.is_some())
     }
 
     fn leak(&self, prover: &Prover, lane: &Lane) -> Option<String> {

@@ -13,6 +13,8 @@ use crate::file::Tie;
 use crate::words::{self, part};
 
 const MAX_PARTS: usize = 1 << 23;
+/// The multiplexers of further ports stay apart, which is only slower.
+const WRITE_PORTS: u32 = 8;
 
 pub trait Driver {
     fn value(&self, tie: &Tie, cycle: u32, width: u32) -> Result<Term>;
@@ -265,11 +267,38 @@ impl<'a> Run<'a> {
         };
         self.require_one_clock(cell)?;
         self.unless_reset(cell, low, width, earlier, || {
-            let loaded = || self.word(&cell.port("D")[low as usize..][..width as usize], earlier);
+            let loaded = || self.written(&cell.port("D")[low as usize..][..width as usize], earlier, WRITE_PORTS);
             either(self.state.t, self.is_active(cell, "EN", earlier, true)?, loaded, || {
                 self.part(number, low, width, earlier)
             })
         })
+    }
+
+    /// The same as `word`. Yosys gives each bit of a memory a multiplexer for each write port, and this joins them again.
+    fn written(&self, bits: &[Bit], cycle: u32, ports: u32) -> Result<Term> {
+        let multiplexer = |bit: &Bit| match *bit {
+            Bit::Of { source, .. } if let Source::Cell(cell) = &self.state.netlist.sources[source] => {
+                (&*cell.kind == "$mux" && cell.width == 1 && !self.state.driven.contains_key(bit)).then_some(cell)
+            }
+            _ => None,
+        };
+        let Some(cells) =
+            bits.iter().map(multiplexer).collect::<Option<Vec<_>>>().filter(|_| ports > 0 && bits.len() > 1)
+        else {
+            return self.word(bits, cycle);
+        };
+        let cells: Vec<_> =
+            cells.into_iter().map(|cell| Ok((self.word(cell.port("S"), cycle)?, cell))).collect::<Result<_>>()?;
+        let parts = cells.chunk_by(|one, next| one.0 == next.0).map(|run| {
+            let side = |port: &str| run.iter().map(|(_, cell)| cell.port(port)[0]).collect_vec();
+            either(
+                self.state.t,
+                run[0].0,
+                || self.word(&side("B"), cycle),
+                || self.written(&side("A"), cycle, ports - 1),
+            )
+        });
+        Ok(words::join(self.state.t, &parts.collect::<Result<Vec<_>>>()?))
     }
 
     /// Whatever an `initial` block says.

@@ -107,6 +107,21 @@ def disc(name: str) -> None:
     check(name, framed(hl.minimum(image[x + 1 + window.x, y + 1 + window.y])), [image], [PADDED, FRAME])
 
 
+def cross(name: str) -> None:
+    image, window = picture(), hl.RDom([(-1, 3), (-1, 3)])
+    window.where(window.x * window.y == 0)
+    total = hl.sum(hl.i32(image[x + 1 + window.x, y + 1 + window.y]))
+    check(name, framed(hl.u8(total / 5)), [image], [PADDED, FRAME])
+
+
+def produced_twice(name: str) -> None:
+    image, ramp = picture(), hl.Func("ramp")
+    ramp[x] = hl.u8(x * x)
+    out = framed(image[x, y] + ramp[x])
+    ramp.store_root().compute_at(out.split(x, xo, xi, WIDTH // 2).reorder(xi, y, xo).unroll(xo), xo)
+    check(name, out, [image], [FRAME, FRAME])
+
+
 def brightest(name: str) -> None:
     image, window = picture(), hl.RDom([(0, 3), (0, 3)])
     place = hl.argmax(image[x + window.x, y + window.y])
@@ -159,6 +174,7 @@ CASES: dict[str, Callable[[str], None]] = {
     "constant_exterior": partial(extended, lambda image: hl.BoundaryConditions.constant_exterior(image, 7)),
     **{case.__name__: case for case in [inputs, outputs, channels, downsample, upsample, tables]},
     **{case.__name__: case for case in [convolution, product, scan, disc, brightest, mean, specialised, padded]},
+    **{case.__name__: case for case in [cross, produced_twice]},
 }
 
 if __name__ == "__main__":
