@@ -23,6 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     archives.sort();
     fs::write(out.join("libMLIR-C.so"), format!("GROUP({})\n", archives.join(" ")))?;
     println!("cargo::rustc-link-search={}", out.display());
+    println!("cargo::rustc-link-arg=-Wl,-rpath,{}", prefix.join("lib").display());
     println!("cargo::rerun-if-changed=src/mlir/shim.cpp");
     cc::Build::new()
         .cpp(true)
