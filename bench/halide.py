@@ -30,5 +30,5 @@ def run(session: Session) -> None:
     output.paragraph(f"The operators agree with the JIT on all {forms} scalar and vector types.")
     generated = printed_by(session, "generated.py", str(session.seed), str(session.limit or RANDOM_PIPELINES))
     outcomes = Counter(re.findall(r"outcome of seed \d+: (.*)", generated))
-    output.paragraph("Random pipelines with random schedules, of which none differs from the JIT:")
+    output.paragraph("Random pipelines with random schedules. None differs from the JIT where that agrees with itself:")
     output.table(["Outcome", "Pipelines"], outcomes.most_common())

@@ -4,7 +4,8 @@ import random
 import subprocess
 import sys
 
-from jit import TrivialOutput, compare
+import numpy as np
+from jit import TrivialOutput, compare, noise
 
 import halide as hl
 
@@ -70,7 +71,7 @@ def schedule(chance: random.Random, stages: list[hl.Func], out: hl.Func) -> None
         places[place](func)
 
 
-def trial(seed: int) -> str:
+def pipeline(seed: int, *, is_scheduled: bool) -> tuple[hl.Func, hl.ImageParam, list[tuple[int, ...]]]:
     chance = random.Random(seed)
     image, funcs = hl.ImageParam(chance.choice(TYPES), 2, "image"), [hl.Func("source")]
     funcs[0][x, y] = image[x, y]
@@ -79,14 +80,36 @@ def trial(seed: int) -> str:
     out, side = hl.Func("out"), 2 * len(funcs)
     last = expression(chance, funcs, hl.Int(16), 1)
     out[x, y] = last + hl.i16(funcs[-1][x, y] / 3) + hl.i16(funcs[-1][x + 1, y + 2])
-    schedule(chance, funcs[1:], out.bound(x, 0, WIDTH).bound(y, 0, HEIGHT))
+    out.bound(x, 0, WIDTH).bound(y, 0, HEIGHT)
+    if is_scheduled:
+        schedule(chance, funcs[1:], out)
     image.dim(0).set_bounds(0, WIDTH + side)
     image.dim(1).set_bounds(0, HEIGHT + side)
+    return out, image, [(HEIGHT + side, WIDTH + side), (HEIGHT, WIDTH)]
+
+
+def is_miscompiled(seed: int) -> bool:
+    """Whether the schedule changes what Halide's own JIT gives."""
+    results = []
+    for is_scheduled in (True, False):
+        out, image, shapes = pipeline(seed, is_scheduled=is_scheduled)
+        data = noise(image.type(), shapes[0], np.random.default_rng(1))
+        image.set(hl.Buffer(data))
+        results.append(np.array(out.realize([WIDTH, HEIGHT])))
+    return not np.array_equal(*results)
+
+
+def trial(seed: int) -> str:
+    out, image, shapes = pipeline(seed, is_scheduled=True)
     for compiles, refusal in [(False, "refused"), (True, "only run")]:
         try:
-            compare(f"seed{seed}", out, [image], [(HEIGHT + side, WIDTH + side), (HEIGHT, WIDTH)], compiles=compiles)
+            compare(f"seed{seed}", out, [image], shapes, compiles=compiles)
         except (TrivialOutput, hl.HalideError):
             return "discarded"
+        except AssertionError:
+            if not is_miscompiled(seed):
+                raise
+            return "miscompiled by Halide"
         except subprocess.CalledProcessError as error:
             if error.returncode != 2:
                 raise
