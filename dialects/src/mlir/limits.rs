@@ -10,6 +10,8 @@ const MAX_NESTING: usize = 1000;
 const MAX_OPERATORS: usize = 10_000;
 /// The widest integer, in decimal.
 const MAX_DIGITS: usize = 20_000;
+/// The parser makes room for all the results up to the one that is named.
+const MAX_RESULT: u64 = 1 << 16;
 
 fn is_in_word(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || "_$.%@#!^".contains(letter)
@@ -44,6 +46,8 @@ fn fault_of_word(word: &str, is_of_vector: bool) -> Option<String> {
     let lanes = || word.split('x').filter_map(number).fold(1, u64::saturating_mul);
     if word.len() > MAX_DIGITS && word.starts_with(|first: char| first.is_ascii_digit()) {
         Some(format!("a number may have at most {MAX_DIGITS} digits"))
+    } else if word.split('#').skip(1).filter_map(number).any(|result| result > MAX_RESULT) {
+        Some(format!("a result's number may be at most {MAX_RESULT}"))
     } else if element.strip_prefix('i').and_then(number).is_some_and(|width| width > MAX_WIDTH.into())
         && (element.len() + 1 >= word.len() || word.starts_with(|first: char| first.is_ascii_digit()))
     {
@@ -95,6 +99,14 @@ mod tests {
         assert_eq!(fault(&format!("// {brackets}\n\"\\\"{brackets}\" %i99999 @xi99999 memref<99999xi65536>")), "");
         assert_eq!(fault(&"affine_set<(d0) : (d0 >= 0, d0 <= 3)> (i1) -> i1 {a < b}".repeat(2 * MAX_NESTING)), "");
         assert_eq!(fault(&format!("\"\\\\\"\n{brackets}")), "f:2:1001: brackets may nest at most 1000 deep");
+    }
+
+    #[test]
+    fn results_have_a_largest_number() {
+        assert_eq!(fault("%99999#65536 #loc99999"), "");
+        for text in ["%a#2147483647", "%a #65537"] {
+            assert!(fault(text).ends_with("a result's number may be at most 65536"));
+        }
     }
 
     #[test]
