@@ -1,6 +1,6 @@
 LLVM := /usr/lib/llvm-22
 PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-22-dev libclang-22-dev \
-	libclang-common-22-dev libzstd-dev libz3-dev pkg-config yosys
+	libclang-common-22-dev libzstd-dev zlib1g-dev libz3-dev pkg-config yosys
 VENV := target/venv
 
 .PHONY: demo packages setup cores build test lint unit lit bench faults fuzz manual deb tarball
