@@ -67,7 +67,7 @@ pub fn bind(library: &Library, operands: &Operands) -> Result<Bound> {
         .map(|(key, tie)| binding.pieces(&oracle, tie, instruction.when.get(key), latency, &mut narrower));
     let mut pieces: Vec<Piece> = pieces.flatten_ok().try_collect()?;
     // A condition that reads poison excuses nothing.
-    let poison = operands.t.any(instruction.assume.iter().map(|assumed| binding.poison(assumed)));
+    let poison = operands.t.any(instruction.assume.iter().map(|assumed| binding.poison(&binding.signals_in(assumed))));
     for piece in &mut pieces {
         piece.poison = operands.t.or(piece.poison, poison);
     }
@@ -112,9 +112,9 @@ impl Binding<'_> {
             .collect()
     }
 
-    /// The bit that is 1 where `expression` names a result that has no value.
-    fn poison(&self, expression: &Expression) -> Term {
-        self.t.any(self.signals_in(expression).iter().map(|name| self.implementation.poison(self.t, name, 0..u32::MAX)))
+    /// The bit that is 1 where one of `signals` has no value.
+    fn poison(&self, signals: &[String]) -> Term {
+        self.t.any(signals.iter().map(|name| self.implementation.poison(self.t, name, 0..u32::MAX)))
     }
 
     fn pieces(
@@ -135,7 +135,8 @@ impl Binding<'_> {
                 "nothing that the implementation computes is named; write {IMPLEMENTATION}NAME where the oracle has NAME too"
             )));
         }
-        let (in_value, in_condition) = (self.poison(&tie.value), when.map_or(t.truth(false), |when| self.poison(when)));
+        let in_value = self.poison(&signals);
+        let in_condition = when.map_or(t.truth(false), |when| self.poison(&self.signals_in(when)));
         let poison = |bits| match &signals[..] {
             [only] if self.inner(tie.value.text.trim()) == Some(only) => self.implementation.poison(t, only, bits),
             _ => in_value,

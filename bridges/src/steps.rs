@@ -1,7 +1,7 @@
 //! Follows a program value by value, so that its proof does not depend on how a core spells its multiplexers.
 
 use cgra_tv_core::explain::{Origin, Signal};
-use cgra_tv_core::prover::{Claim, Outcome, Prover, Simulation};
+use cgra_tv_core::prover::{Claim, Outcome, Prover, Simulation, any_violation};
 use cgra_tv_core::term::{Assignment, Copier, Evaluator, Term, Terms};
 use itertools::Itertools;
 
@@ -58,8 +58,9 @@ pub fn prove(prover: &Prover, t: &Terms, signals: &[Signal], claims: &[Claim]) -
         let after = choices::differ(prover, t, claim, &known);
         asking::prove(prover, t, &[Claim { before: t.truth(false), after, ..claim }])
     };
-    let mut simulation = Simulation::new(t, &claims.iter().map(|claim| claim.violation(t)).collect_vec(), SAMPLES);
-    if claims.iter().any(|claim| simulation.words(claim.violation(t)).contains(&1)) {
+    let fails = any_violation(t, claims);
+    let mut simulation = Simulation::new(t, &[fails], SAMPLES);
+    if simulation.words(fails).contains(&1) {
         return Err(None);
     }
     let (mut replacements, mut suspect) = (Vec::new(), None);

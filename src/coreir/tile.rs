@@ -80,17 +80,11 @@ impl Library<'_> {
         instance: &json::Instance,
         place: &Place,
     ) -> Result<(Primitive, Vec<Leaf>)> {
-        let argument = |key: &str| match instance.modargs.0.get(key) {
-            Some(raw) => self.text.json::<(Value, Value)>(raw.get()).map(|(_, value)| value),
-            None => Ok(Value::Null),
-        };
+        let untyped = |raw: &str| self.text.json::<(Value, Value)>(raw).map(|(_, value)| value);
+        let argument = |key: &str| instance.modargs.0.get(key).map_or(Ok(Value::Null), |raw| untyped(raw.get()));
         let mut metadata: Value = instance.metadata.map_or(Ok(Value::Null), |raw| self.text.json(raw.get()))?;
-        let width =
-            instance.genargs.0.get("width").map(|raw| self.text.json::<(Value, Value)>(raw.get())).transpose()?;
-        if width.is_some_and(|(_, width)| width != 16)
-            && kind != TileKind::NamedPe
-            && kind != (TileKind::Io { width: 1 })
-        {
+        let width = instance.genargs.0.get("width").map(|raw| untyped(raw.get())).transpose()?;
+        if width.is_some_and(|width| width != 16) && kind != TileKind::NamedPe && kind != (TileKind::Io { width: 1 }) {
             return Err(Error::unmodelled(place, format!("only a {name} of 16 bits is modelled")));
         }
         let mode = match (argument("mode")?.as_str(), metadata["mode"].as_str()) {

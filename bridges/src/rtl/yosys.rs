@@ -40,7 +40,9 @@ impl Sources {
             let mut wholes = name.match_indices('.').map(|(end, _)| name[..end].split('[').next().unwrap_or_default());
             netlist.width(name).is_none() && wholes.any(|whole| netlist.width(whole).is_some())
         }));
-        if probes.len() == constants { Ok(netlist) } else { self.netlist(&probes) }
+        let mut netlist = if probes.len() == constants { netlist } else { self.netlist(&probes)? };
+        netlist.warnings.extend(self.hazards());
+        Ok(netlist)
     }
 
     fn script(&self) -> String {
@@ -112,9 +114,7 @@ impl Sources {
             return Err(self.refusal(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat())));
         }
         let json = std::fs::read(work.path().join(NETLIST)).map_err(failure)?;
-        let mut netlist = Netlist::parse(&json, self.paths().map(Path::to_path_buf).collect(), probes, &self.top)?;
-        netlist.warnings.extend(self.hazards());
-        Ok(netlist)
+        Netlist::parse(&json, self.paths().map(Path::to_path_buf).collect(), probes, &self.top)
     }
 
     /// The first of each kind. Arms of a case that overlap give `x` here, so no promise is relied on.
