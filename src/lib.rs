@@ -3,6 +3,7 @@
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
 pub mod affine;
+pub mod assume;
 pub mod cache;
 pub mod circuit;
 pub mod configure;

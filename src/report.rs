@@ -88,7 +88,10 @@ pub struct Check {
     pub waveform: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inferred_latencies: Option<IndexMap<String, u32>>,
-    /// What the verdict relies on.
+    /// What the user granted with `--assume`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<String>,
+    /// Remarks on the verdict, which never narrow it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// Whether one back end proves what another refutes. The verdict is then unknown.
@@ -206,6 +209,7 @@ impl Check {
             explanation: None,
             problem: None,
             waivers: Vec::new(),
+            assumptions: Vec::new(),
             pass: None,
             accepted: false,
             reproducer: Vec::new(),

@@ -23,6 +23,7 @@ mod words;
 
 use std::path::Path;
 
+use cgra_tv_core::assume::Assumptions;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::explain;
 use cgra_tv_core::prover::Prover;
@@ -38,6 +39,7 @@ pub const STAGE: &str = "bridge";
 
 pub struct Checker<'a> {
     pub prover: &'a Prover,
+    pub assumptions: &'a Assumptions,
     pub explaining: &'a explain::Options,
     /// Whether all lanes are one query.
     pub is_whole: bool,
@@ -74,6 +76,7 @@ impl Checker<'_> {
         let check = |(question, task): (Result<Question>, Task)| {
             let mut check = question.and_then(|question| question.decide(self)).or_else(Check::from_error)?;
             (check.stage, check.name, check.bridge) = (STAGE.into(), task.instruction.name.clone(), Some(task.bridge));
+            check.assumptions = self.assumptions.list();
             Ok(check.with_notes(task.notes))
         };
         let checks: Vec<Result<Check>> = questions.into_par_iter().zip(tasks).with_max_len(1).map(check).collect();

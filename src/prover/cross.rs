@@ -84,7 +84,7 @@ impl Prover {
 
     fn opinion(&self, backend: &Backend, check: impl FnOnce(&Prover) -> Result<Check>) -> Result<Opinion> {
         let alone = Self { ledger: Ledger::default(), backends: Arc::new([backend.clone()]), ..self.clone() };
-        let started = Instant::now();
+        let (alone, started) = (alone.started(), Instant::now());
         let mut check = check(&alone).or_else(Check::from_error)?;
         let seconds = started.elapsed().as_secs_f64();
         let Entries { questions, mut fault, lie } = std::mem::take(&mut *alone.ledger.entries());

@@ -105,6 +105,8 @@ impl Outcome {
 pub struct Prover {
     engine: Engine,
     timeout: Duration,
+    /// When all the work on one function or design must end, once its clock runs.
+    deadline: Option<Instant>,
     /// At least one.
     backends: Arc<[Backend]>,
     ledger: cross::Ledger,
@@ -123,10 +125,23 @@ impl Default for Prover {
 impl Prover {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-    /// `timeout` is for each call of [`Self::prove`].
+    /// `timeout` is for each call of [`Self::prove`], and after [`Self::started`] for all of them together.
     pub fn new(engine: Engine, timeout: Duration) -> Self {
         let (ledger, answers, transcript) = Default::default();
-        Self { engine, timeout, backends: Arc::new([Backend::built_in(engine)]), ledger, answers, transcript }
+        let backends = Arc::new([Backend::built_in(engine)]);
+        Self { engine, timeout, deadline: None, backends, ledger, answers, transcript }
+    }
+
+    /// This prover with its clock running: whatever is done with it from now on shares one time limit. A clock that
+    /// already runs is kept, so the outermost caller decides what one piece of work is. Each back end has that limit.
+    pub fn started(&self) -> Self {
+        let own = Instant::now() + self.timeout * self.backends.len() as u32;
+        Self { deadline: Some(self.deadline.map_or(own, |outer| outer.min(own))), ..self.clone() }
+    }
+
+    /// When work that begins now must end.
+    pub fn deadline(&self) -> Instant {
+        Instant::now() + self.timeout()
     }
 
     /// With none, the engine's own stays. Each has the whole time limit.
@@ -152,8 +167,10 @@ impl Prover {
         self.engine
     }
 
+    /// The time that is left.
     pub fn timeout(&self) -> Duration {
-        self.timeout
+        let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now()).min(self.timeout);
+        self.deadline.map_or(self.timeout, left)
     }
 
     /// A prover like this one, which keeps the questions that it answers with "none".
@@ -189,7 +206,7 @@ impl Prover {
         } else if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256) {
             return witness::replay(terms, claims, assignment);
         }
-        match self.within(self.timeout / 2).prove_whole(terms, claims) {
+        match self.within(self.timeout() / 2).prove_whole(terms, claims) {
             Outcome::Unknown(_) => self.within(self.timeout / 2).prove(terms, claims),
             decided => decided,
         }
@@ -207,7 +224,7 @@ impl Prover {
     }
 
     fn prove_with(&self, backend: &Backend, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
-        let deadline = Instant::now() + self.timeout;
+        let deadline = self.deadline();
         let is_evident = claims.iter().all(|claim| claim.is_evident(terms));
         self.ledger.entries().questions += usize::from(!is_evident);
         let answer = match &backend.kind {

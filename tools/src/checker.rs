@@ -65,6 +65,8 @@ impl Checker {
         let validator = Validator {
             architecture,
             prover,
+            assumptions: &Default::default(),
+            skips: &Default::default(),
             approximate: false,
             latencies: None,
             is_one_step: true,

@@ -56,9 +56,7 @@ impl Interface {
         let (arguments, mut globals) = (entry.arguments.iter().map(argument).try_collect()?, IndexMap::new());
         let used =
             functions.into_iter().filter_map(|function| Some(super::reached(function, function.scope.as_ref()?)));
-        for (name, global) in
-            used.flatten().filter(|(_, op)| op.name == "memref.global" && !super::memref::is_table(op))
-        {
+        for (name, global) in used.flatten().filter(|(_, op)| op.name == "memref.global" && !super::is_table(op)) {
             let Some(Attribute::Type(memref)) = global.attribute("type") else {
                 return Err(global.malformed("type", "a type"));
             };

@@ -27,7 +27,7 @@ impl Library {
     pub fn new(module: Op) -> Result<Self> {
         if let Some(op) = module.walk().find(|op| {
             op.name == "memref.get_global"
-                && !module.symbol(op.string("name").unwrap_or_default()).is_some_and(super::memref::is_table)
+                && !module.symbol(op.string("name").unwrap_or_default()).is_some_and(super::is_table)
         }) {
             return Err(Error::bad_input(op.place(), "the meaning of an op may use only constant globals"));
         } else if !module.children().any(|function| op_of(function).contains('.')) {

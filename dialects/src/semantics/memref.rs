@@ -1,19 +1,14 @@
 //! The ops of `memref`. An access outside a view, or at a poison subscript, is undefined behaviour.
 
-use std::rc::Rc;
-
 use cgra_tv_core::error::Result;
 use cgra_tv_core::term::{Op as Word, Term, Terms, mask};
 use itertools::Itertools;
 
-use super::value::{defined, dense_strides, scalars, times};
+use super::globals::looked_up;
+use super::value::{defined, scalars};
 use super::{Buffer, Cell, Contents, Executor, Sort, Value, View};
 use crate::arith::{Signal, unsupported};
-use crate::ir::{Attribute, Op};
-
-pub fn is_table(global: &Op) -> bool {
-    global.attribute("constant").is_some() && matches!(global.attribute("initial_value"), Some(Attribute::List(_)))
-}
+use crate::ir::Op;
 
 /// The numbers of an attribute, each dynamic one taken off `operands`.
 pub fn mixed(t: &Terms, op: &Op, name: &str, operands: &mut &[Value]) -> Result<Vec<Signal>> {
@@ -24,7 +19,7 @@ pub fn mixed(t: &Terms, op: &Op, name: &str, operands: &mut &[Value]) -> Result<
     op.integers(name)?.into_iter().map(number).collect()
 }
 
-fn words(signals: &[Signal]) -> Vec<Term> {
+pub fn words(signals: &[Signal]) -> Vec<Term> {
     signals.iter().map(|signal| signal.value).collect()
 }
 
@@ -37,12 +32,6 @@ fn greatest(t: &Terms, index: Term) -> u64 {
         (Word::And | Word::Umin, Some(limit)) => limit,
         _ => u64::MAX,
     }
-}
-
-fn groups(op: &Op) -> Option<Vec<Vec<usize>>> {
-    let items = |list: &Attribute| if let Attribute::List(items) = list { Some(items.clone()) } else { None };
-    let group = |list: &Attribute| items(list)?.iter().map(|axis| Some(axis.bits()? as usize)).collect();
-    items(op.attribute("reassociation")?)?.iter().map(group).collect()
 }
 
 impl Executor<'_> {
@@ -139,7 +128,7 @@ impl Executor<'_> {
         })
     }
 
-    fn fresh(&mut self, name: String, sort: &Sort, sizes: Vec<Term>, contents: Contents) -> View {
+    pub(super) fn fresh(&mut self, name: String, sort: &Sort, sizes: Vec<Term>, contents: Contents) -> View {
         self.buffers += 1;
         let (number, element) = (self.buffers - 1, sort.element);
         View::dense(self.t, Buffer { number, name, element, sizes, contents, length: None, is_dense: true })
@@ -164,143 +153,5 @@ impl Executor<'_> {
         self.machine.allocate(&view.buffer);
         self.stack.extend((op.name == "memref.alloca").then_some(view.buffer.number));
         Ok(view)
-    }
-
-    fn global(&mut self, op: &Op) -> Result<Rc<View>> {
-        let (t, name, sort) = (self.t, op.string("name")?, self.result_sort(op)?);
-        let fits = |global: &&Op| global.attribute("type") == Some(&Attribute::Type(op.results[0].value_type.clone()));
-        let global = self.scope.and_then(|module| module.symbol(name)).filter(fits).ok_or_else(|| unsupported(op))?;
-        if let Some(known) = self.tables.get(&std::ptr::from_ref(global)) {
-            return Ok(known.clone());
-        } else if let Some(Value::View(view)) =
-            self.interface.globals.get(name).map(|shared| &shared.value).filter(|_| !is_table(global))
-        {
-            return Ok(view.clone());
-        }
-        let entries = global
-            .attribute("initial_value")
-            .and_then(|value| super::scalar::constants(t, value, sort.element.width()));
-        let layout = sort.layout.as_ref().filter(|layout| layout.strided.is_none());
-        let (entries, layout) = entries.zip(layout).ok_or_else(|| unsupported(op))?;
-        let sizes = layout.sizes.iter().flatten().map(|&size| t.number(64, size as u64)).collect();
-        let view = Rc::new(self.fresh(format!("@{name}"), &sort, sizes, Contents::Table(entries.into())));
-        self.tables.insert(global, view.clone());
-        Ok(view)
-    }
-
-    /// A view whose type promises another size or layout than it has is poison.
-    fn as_declared(&self, mut view: View, sort: &Sort, op: &Op) -> Result<View> {
-        let (t, layout) = (
-            self.t,
-            sort.layout
-                .as_ref()
-                .filter(|layout| layout.sizes.len() == view.sizes.len())
-                .ok_or_else(|| unsupported(op))?,
-        );
-        let known = |extents: &[Option<i64>]| {
-            extents.iter().map(|extent| extent.map(|extent| t.number(64, extent as u64))).collect_vec()
-        };
-        let (strides, offset) = match &layout.strided {
-            Some((strides, offset)) => (known(strides), known(&[*offset])[0]),
-            None => (dense_strides(t, &view.sizes).0.into_iter().map(Some).collect(), Some(t.number(64, 0))),
-        };
-        let differs =
-            |actual: Term, promised: Option<Term>| promised.map_or(t.truth(false), |promised| t.ne(actual, promised));
-        let sizes = view.sizes.iter().zip(known(&layout.sizes)).map(|(&size, promised)| differs(size, promised));
-        let steps = itertools::izip!(&view.sizes, &view.strides, strides)
-            .map(|(&size, &stride, promised)| t.and(differs(stride, promised), t.not(t.equals(size, 1))));
-        // Where arguments may alias, an offset counts from the start of all of them.
-        let start = differs(view.offset, offset.filter(|_| view.buffer.length.is_some()));
-        view.poison = t.any(sizes.chain(steps).chain([start, view.poison]));
-        Ok(view)
-    }
-
-    fn reshaped(&mut self, name: &str, op: &Op, source: &View, mut rest: &[Value], sort: &Sort) -> Result<View> {
-        let (t, mut view) = (self.t, View { is_whole: false, ..source.clone() });
-        view.poison = t.or(view.poison, t.any(scalars(rest).iter().map(|operand| operand.poison)));
-        let mut list = |name: &str| mixed(t, op, name, &mut rest).map(|signals| words(&signals));
-        match name {
-            "cast" | "memory_space_cast" | "assume_alignment" => return Ok(source.clone()),
-            "reinterpret_cast" if source.buffer.length.is_some() || source.is_whole => {
-                (view.offset, view.sizes, view.strides) =
-                    (list("static_offsets")?[0], list("static_sizes")?, list("static_strides")?);
-            }
-            "subview" => {
-                let (offsets, sizes, steps) = (list("static_offsets")?, list("static_sizes")?, list("static_strides")?);
-                let strides =
-                    steps.iter().zip(&source.strides).map(|(&step, &stride)| times(t, step, stride)).collect_vec();
-                let kept =
-                    kept_axes(t, &op.integers("static_sizes")?, &strides, sort).ok_or_else(|| unsupported(op))?;
-                view.offset = source.address(t, &offsets);
-                (view.sizes, view.strides) = kept.into_iter().map(|axis| (sizes[axis], strides[axis])).unzip();
-            }
-            "transpose" => {
-                let axis = |formula: &crate::ir::Formula| {
-                    if let crate::ir::Formula::Input(axis) = formula { Some(*axis) } else { None }
-                };
-                let axes = op.written("permutation")?.formulas.iter().filter_map(axis);
-                (view.sizes, view.strides) = axes.map(|axis| (source.sizes[axis], source.strides[axis])).unzip();
-            }
-            "expand_shape" => {
-                view.sizes = list("static_output_shape")?;
-                view.strides = vec![t.number(64, 1); view.sizes.len()];
-                for (group, (&stride, &size)) in
-                    groups(op).ok_or_else(|| unsupported(op))?.iter().zip(source.strides.iter().zip(&source.sizes))
-                {
-                    let (inner, whole) = dense_strides(t, &group.iter().map(|&axis| view.sizes[axis]).collect_vec());
-                    group.iter().zip(inner).for_each(|(&axis, step)| view.strides[axis] = times(t, step, stride));
-                    view.poison = t.or(view.poison, t.ne(whole, size));
-                }
-            }
-            "collapse_shape" => {
-                (view.sizes, view.strides) = Default::default();
-                for group in groups(op).ok_or_else(|| unsupported(op))? {
-                    let (inner, size) = dense_strides(t, &group.iter().map(|&axis| source.sizes[axis]).collect_vec());
-                    let is_unit = |axis: usize| t.equals(source.sizes[axis], 1);
-                    let stride = group.iter().fold(source.strides[group[0]], |outer, &axis| {
-                        if t.as_number(is_unit(axis)) == Some(1) { outer } else { source.strides[axis] }
-                    });
-                    let gaps = group.iter().zip(inner).map(|(&axis, step)| {
-                        t.and(t.not(is_unit(axis)), t.ne(source.strides[axis], times(t, step, stride)))
-                    });
-                    view.poison = t.or(view.poison, t.any(gaps));
-                    view.sizes.push(size);
-                    view.strides.push(stride);
-                }
-            }
-            _ => return Err(unsupported(op)),
-        }
-        view.is_whole = source.is_whole
-            && (source.offset, &source.sizes, &source.strides) == (view.offset, &view.sizes, &view.strides);
-        Ok(view)
-    }
-}
-
-/// The axes of a subview that its type still has. Among those of size 1, the strides tell which were dropped.
-fn kept_axes(t: &Terms, sizes: &[i128], strides: &[Term], sort: &Sort) -> Option<Vec<usize>> {
-    let layout = sort.layout.as_ref()?;
-    let fits = |kept: &Vec<usize>, is_strict: bool| {
-        let is_alike = |(position, &axis): (usize, &usize)| {
-            let stride = layout.strided.as_ref().and_then(|(strides, _)| strides[position]).filter(|_| is_strict);
-            sizes[axis] == layout.sizes[position].unwrap_or(i64::MIN).into()
-                && stride.is_none_or(|stride| t.as_number(strides[axis]) == Some(stride as u64))
-        };
-        kept.iter().enumerate().all(is_alike) && (0..sizes.len()).all(|axis| kept.contains(&axis) || sizes[axis] == 1)
-    };
-    [true, false]
-        .into_iter()
-        .find_map(|is_strict| (0..sizes.len()).combinations(layout.sizes.len()).find(|kept| fits(kept, is_strict)))
-}
-
-/// Any entry for an address that is outside.
-fn looked_up(t: &Terms, entries: &[Term], address: Term) -> Term {
-    let bits = entries.len().next_power_of_two().ilog2().max(1);
-    let (index, entry) = (t.slice(address, 0, bits), |at: usize| entries[at.min(entries.len() - 1)]);
-    if let Some(at) = t.as_number(index) {
-        return entry(at as usize);
-    }
-    match (0..1 << bits).map(|at| t.as_number(entry(at))).collect() {
-        Some(table) => t.lookup(table, t.width(entries[0]), index),
-        None => (0..).zip(entries).fold(entries[0], |other, (at, &entry)| t.ite(t.equals(index, at), entry, other)),
     }
 }

@@ -7,19 +7,21 @@ mod affine;
 mod blocks;
 mod control;
 mod floats;
+mod globals;
 mod interface;
 mod library;
 mod memref;
 mod scalar;
 mod sort;
+mod symbols;
 mod value;
 mod vector;
+mod views;
 
 use std::rc::Rc;
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::term::{Term, Terms, recurse};
-use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -27,11 +29,12 @@ use crate::arith::{Signal, unsupported};
 use crate::ir::{self, Attribute, Block, Op};
 
 pub use floats::canonical_nan;
+pub use globals::is_table;
 pub use interface::{Argument, Choice, Interface, SIZE_BITS};
 pub use library::Library;
-pub use memref::is_table;
 pub use sort::{Layout, Scalar, Sort, positions};
 pub(crate) use sort::{MAX_LANES, MAX_WIDTH};
+pub use symbols::{is_private, reached};
 pub use value::{Buffer, Cell, Contents, Guard, Value, View, defined, either};
 
 pub trait Machine {
@@ -86,24 +89,6 @@ struct Executor<'a> {
     /// The buffers of `memref.alloca`.
     stack: Vec<usize>,
     latitude: Term,
-}
-
-pub fn is_private(symbol: &Op) -> bool {
-    let is_internal = matches!(symbol.attribute("linkage"), Some(Attribute::Other(text)) if text.contains("internal") || text.contains("private"));
-    is_internal || symbol.string("sym_visibility") == Ok("private")
-}
-
-/// The functions and globals of `module` that `function` uses, directly or not.
-pub fn reached<'a>(function: &'a Op, module: &'a Op) -> IndexMap<&'a str, &'a Op> {
-    let (mut found, mut pending) = (IndexMap::new(), vec![function]);
-    while let Some(user) = pending.pop() {
-        let names = user.walk().flat_map(|op| ["callee", "name"].map(|key| op.attribute(key)));
-        for name in names.filter_map(|name| if let Some(Attribute::String(name)) = name { Some(&**name) } else { None })
-        {
-            pending.extend(module.symbol(name).filter(|&symbol| found.insert(name, symbol).is_none()));
-        }
-    }
-    found
 }
 
 pub fn run(

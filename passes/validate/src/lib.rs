@@ -9,6 +9,7 @@ mod rtl;
 
 use std::time::Instant;
 
+use cgra_tv_core::assume::{Assumptions, Skips};
 use cgra_tv_core::circuit::{Circuit, Comparison};
 use cgra_tv_core::coreir::{Latencies, Reading};
 use cgra_tv_core::error::{Error, ErrorKind, Result};
@@ -25,6 +26,8 @@ pub use rtl::Rtl;
 pub struct Validator<'a> {
     pub architecture: &'a Architecture,
     pub prover: &'a Prover,
+    pub assumptions: &'a Assumptions,
+    pub skips: &'a Skips,
     /// Whether a source's float divide, exp and sqrt mean their table approximations.
     pub approximate: bool,
     /// For a later artefact in CoreIR.
@@ -45,6 +48,7 @@ impl<'a> Validator<'a> {
             Validator { prover, ..*self }.decide(before, after, inspect)
         })?;
         (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
+        check.assumptions = self.assumptions.list();
         check.seconds = started.elapsed().as_secs_f64();
         Ok(check.explained(self.explaining))
     }

@@ -76,8 +76,18 @@ pub fn compile(options: &Options) -> Result<u8> {
         &Default::default(),
         &crate::explaining::Explaining { explain: options.explain, ..Default::default() }.options()?,
     );
-    let validator =
-        Validator { architecture, prover, approximate, latencies: None, is_one_step: true, functions, explaining };
+    let assumptions = &options.proving.solving.granting.assumptions()?;
+    let validator = Validator {
+        architecture,
+        prover,
+        assumptions,
+        skips: &options.proving.solving.granting.skips(),
+        approximate,
+        latencies: None,
+        is_one_step: true,
+        functions,
+        explaining,
+    };
     let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, validator)).transpose()?;
     let staging = Staging::new(&options.output, &options.source)?;
     let compiler = Compiler {

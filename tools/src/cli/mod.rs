@@ -24,6 +24,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use cgra_tv_core::assume::{Assumptions, Skips};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::{Backend, Engine, Prover};
@@ -80,7 +81,29 @@ enum Method {
 }
 
 #[derive(Args)]
+struct Granting {
+    /// Grant noalias, reassociation, small-indices, synthesis, or a formula over the arguments; may be repeated
+    #[arg(long, value_name = "WHAT", allow_hyphen_values = true)]
+    assume: Vec<String>,
+    /// Let this stage, pass or file go unchecked; may be repeated
+    #[arg(long, value_name = "STAGE")]
+    skip: Vec<String>,
+}
+
+impl Granting {
+    fn assumptions(&self) -> Result<Assumptions> {
+        Assumptions::parse(self.assume.iter().map(String::as_str))
+    }
+
+    fn skips(&self) -> Skips {
+        Skips::parse(self.skip.iter().map(String::as_str))
+    }
+}
+
+#[derive(Args)]
 struct Solving {
+    #[command(flatten)]
+    granting: Granting,
     #[arg(long, value_enum, default_value = "auto")]
     prover: Method,
     /// Who decides: auto, z3, abc, cvc5, smt:COMMAND or abc:COMMAND. Repeat it to cross-check [default: auto]

@@ -67,6 +67,8 @@ pub fn run(options: &Options) -> Result<u8> {
     let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
     let latencies = latency_text.as_ref().map(Latencies::parse).transpose()?;
     let validator = Validator {
+        assumptions: &Default::default(),
+        skips: &Default::default(),
         architecture,
         prover: &Prover::default(),
         approximate: options.common.approximate,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use cgra_tv_core::assume::{Assumptions, Skips};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::{Engine, Prover};
@@ -23,7 +24,12 @@ const fn flag(name: &'static str, help: &'static str) -> PassOption {
 pub static PIPELINE: PassOption = text("pipeline", "The passes to run and validate");
 pub static OF_LOWERINGS: [PassOption; 2] =
     [text("arch", "Architecture file"), flag("approximate", "Use tables for float divide, exp and sqrt")];
-pub static OF_VALIDATORS: [PassOption; 11] = [
+pub static OF_VALIDATORS: [PassOption; 13] = [
+    text("skip", "The passes that go unchecked, with commas between"),
+    text(
+        "assume",
+        "What is granted: noalias, reassociation, small-indices, synthesis or formulas, with commas between",
+    ),
     flag("explain", "Spend longer on explaining each failure"),
     text("waivers", "File of formulas for the inputs of which nothing is asked"),
     text("timeout", "Seconds for each proof"),
@@ -49,6 +55,8 @@ pub struct Settings {
     pub architecture: Architecture,
     pub approximate: bool,
     prover: Prover,
+    assumptions: Assumptions,
+    skips: Skips,
     functions: FunctionOptions,
     explaining: cgra_tv_core::explain::Options,
     pub baseline: Baseline,
@@ -75,6 +83,8 @@ impl Settings {
                 .map_or(Ok(defaults.architecture.clone()), |path| crate::cli::architecture(Some(path)))?,
             approximate: defaults.approximate || path("approximate").is_some(),
             prover: Prover::new(Engine::Auto, timeout),
+            assumptions: Assumptions::parse(target.option("assume"))?,
+            skips: Skips::parse(target.option("skip")),
             functions: step::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
             explaining: Explaining {
                 explain: path("explain").is_some(),
@@ -91,10 +101,12 @@ impl Settings {
     }
 
     pub fn validator(&self) -> Validator<'_> {
-        let Self { architecture, prover, functions, explaining, .. } = self;
+        let Self { architecture, prover, assumptions, skips, functions, explaining, .. } = self;
         Validator {
             architecture,
             prover,
+            assumptions,
+            skips,
             approximate: self.approximate,
             latencies: None,
             is_one_step: true,

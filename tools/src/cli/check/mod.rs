@@ -138,6 +138,8 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
     explaining.waivers.may_name_values = after.as_ref().is_some_and(|after| !after.is_dir());
     let explaining = &explaining;
     let validator = Validator {
+        assumptions: &options.proving.solving.granting.assumptions()?,
+        skips: &options.proving.solving.granting.skips(),
         explaining,
         architecture,
         prover,
@@ -207,12 +209,13 @@ fn of_build(options: &Options, folder: &BuildFolder, validator: Validator) -> Re
     Ok((findings?, unchecked))
 }
 
-fn of_bridge(options: &Options, Validator { prover, explaining, .. }: Validator) -> Result<Vec<Finding>> {
+fn of_bridge(options: &Options, Validator { prover, assumptions, explaining, .. }: Validator) -> Result<Vec<Finding>> {
     let Options { emit, latencies, semantics, proving, common, .. } = options;
     if [emit, latencies, semantics, &proving.rtl, &common.arch].iter().any(|path| path.is_some()) {
         return Err(Error::usage("--emit, --latencies, --semantics, --rtl and --arch are not for a bridge"));
     }
-    let checker = cgra_tv_bridges::Checker { prover, explaining, is_whole: false, only: common.kernel.as_slice() };
+    let checker =
+        cgra_tv_bridges::Checker { prover, assumptions, explaining, is_whole: false, only: common.kernel.as_slice() };
     let checks = match &options.after {
         Some(after) => checker.check(&[after], Some(&options.before))?,
         None => checker.check(&[&options.before], None)?,
