@@ -51,6 +51,20 @@ pub struct Bitstream {
     pub place: Place,
 }
 
+impl Interface {
+    /// Without ports and arrays.
+    pub fn new(name: &str, architecture: &Architecture) -> Self {
+        Self {
+            version: super::FORMAT_VERSION,
+            architecture: architecture.hash(),
+            name: name.into(),
+            arrays: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+}
+
 impl IoPort {
     /// The sample or the element that passes in `cycle`. A transfer is known to take each cycle at most once.
     pub fn position_in(&self, cycle: crate::affine::Int) -> Option<crate::affine::Int> {

@@ -15,6 +15,18 @@ struct Fabric<'a> {
     core_outputs: FxHashMap<Node, Term>,
 }
 
+/// What the wire of the input `name` has when the port carries `value`: on a word, anything at all above it.
+pub fn carried(circuit: &mut Circuit, name: &str, value: Term) -> Term {
+    let width = circuit.terms.width(value);
+    match Network::carrying(width).width() - width {
+        0 => value,
+        rest => {
+            let upper_bits = circuit.open(&format!("the upper bits of {name}"), rest);
+            circuit.terms.concat(upper_bits, value)
+        }
+    }
+}
+
 impl Bitstream {
     pub fn circuit(&self, architecture: &Architecture) -> Result<Circuit> {
         let mut fabric = Fabric { loaded: Loaded::new(self, architecture)?, core_outputs: FxHashMap::default() };

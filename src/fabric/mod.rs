@@ -15,6 +15,7 @@ mod wired;
 pub use address::{Field, IoMode, MUX_REGISTER_BIT, MemoryPort, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode};
 pub use architecture::{Architecture, Core, Delays, Tile};
 pub use bitstream::{Bitstream, Interface, IoPort, Write};
+pub use configured::carried;
 pub use controller::{Bank, Controller, Running, Storage, Sum, VALUE_BITS, prove_stepping};
 pub use interconnect::{Network, Node, Side};
 pub use sequence::{Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};

@@ -69,6 +69,8 @@ pub struct Program {
     /// By variable: the load that it belongs to.
     pub loads: FxHashMap<Term, usize>,
     pub digits: FxHashMap<Term, (Expr, Digits)>,
+    /// For each operation, the bit that is 1 where its behaviour is undefined.
+    pub undefined: Vec<Term>,
     /// The operations' results.
     pub signals: Vec<(Term, crate::circuit::Label)>,
     pub place: Place,

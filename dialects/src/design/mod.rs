@@ -1,6 +1,7 @@
 //! The typed view of the stages from `dataflow` to `retimed`: a graph of nodes on words and bits.
 
 mod datapath;
+mod header;
 mod meaning;
 mod plan;
 mod primitive;
