@@ -16,6 +16,7 @@ pub mod frame;
 pub mod graph;
 pub mod prover;
 pub mod report;
+pub mod scratch;
 pub mod system;
 pub mod term;
 pub mod text;

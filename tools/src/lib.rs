@@ -6,6 +6,7 @@ mod baseline;
 mod checker;
 mod cli;
 mod data;
+mod digest;
 mod explaining;
 mod html;
 mod opt;

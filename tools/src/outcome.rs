@@ -18,7 +18,8 @@ const STACK_BYTES: usize = 256 << 20;
 pub fn conclude(command: impl FnOnce() -> Result<u8> + Send) -> ExitCode {
     env_logger::init_from_env("CGRA_TV_LOG");
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    let status = pool.map_err(Error::usage).and_then(|pool| pool.install(command));
+    let handler = cgra_tv_core::scratch::clear_on_signals().map_err(Error::usage);
+    let status = handler.and(pool.map_err(Error::usage)).and_then(|pool| pool.install(command));
     match status.and_then(|status| terminal::require_delivered().map(|()| status)) {
         Ok(status) => status.into(),
         Err(Error { message, place, .. }) => {

@@ -2,20 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Read, Seek};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
-
-use rustix::process::{Pid, Signal, kill_process_group};
-use tempfile::TempDir;
+use std::process::{Command, ExitStatus};
+use std::time::Instant;
 
 use super::Failure;
 use crate::prover::solver::OUT_OF_TIME;
-
-const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+use crate::scratch::{RunError, Workplace};
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -66,69 +60,18 @@ fn missing(program: &str) -> String {
     }
 }
 
-/// A folder for a solver's files, and a process group for it and whatever it starts. Both end with this value.
-///
-/// The group's leader is a shell that waits on a pipe from us. However we die, the pipe closes, and it clears up.
-pub struct Workplace {
-    folder: TempDir,
-    keeper: Child,
-    solvers: Vec<Child>,
+pub fn workplace() -> std::io::Result<Workplace> {
+    Workplace::new("cgra-tv-solver-")
 }
 
-impl Workplace {
-    pub fn new() -> std::io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("cgra-tv-solver-").tempdir()?;
-        let mut keeper = Command::new("/bin/sh");
-        keeper.args(["-c", r#"read -r _; rm -rf -- "$0"; kill -s KILL 0"#]).arg(folder.path()).process_group(0);
-        let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        Ok(Self { folder, keeper, solvers: Vec::new() })
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
-    }
-
-    fn start(&mut self, command: &mut Command) -> std::io::Result<&mut Child> {
-        Ok(self.solvers.push_mut(command.process_group(self.keeper.id() as i32).spawn()?))
-    }
-}
-
-impl Drop for Workplace {
-    fn drop(&mut self) {
-        let _ = kill_process_group(Pid::from_child(&self.keeper), Signal::KILL);
-        for child in self.solvers.iter_mut().chain([&mut self.keeper]) {
-            // It may have left the group.
-            let _ = child.kill().and_then(|()| child.wait());
-        }
-    }
-}
-
-/// Files take its output, so that a pipe that a grandchild holds open cannot keep us waiting.
-pub fn run(place: &mut Workplace, mut command: Command, deadline: Instant) -> Result<Output, Failure> {
-    let out_of_time = || Failure::GaveUp(OUT_OF_TIME.into());
-    let started = Instant::now();
-    if started >= deadline {
-        return Err(out_of_time());
-    }
-    let files = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let solver = place.start(command.stdout(files[0].try_clone()?).stderr(files[1].try_clone()?))?;
-    let status = loop {
-        let status = solver.try_wait()?;
-        if files[0].metadata()?.len() + files[1].metadata()?.len() > MAX_OUTPUT_BYTES {
-            return Err(Failure::Fault("the solver printed without end".into()));
-        } else if let Some(status) = status {
-            break status;
-        } else if Instant::now() >= deadline {
-            return Err(out_of_time());
-        }
-        std::thread::sleep((started.elapsed() / 16).clamp(Duration::from_micros(200), Duration::from_millis(20)));
-    };
-    let [printed, complaints] = files.map(|mut file| {
-        let mut bytes = Vec::new();
-        file.rewind().and_then(|()| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes))?;
-        std::io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
-    });
-    Ok(Output { status, printed: printed?, complaints: complaints? })
+pub fn run(place: &Workplace, mut command: Command, deadline: Instant) -> Result<Output, Failure> {
+    let output = place.run(&mut command, deadline).map_err(|error| match error {
+        RunError::OutOfTime => Failure::GaveUp(OUT_OF_TIME.into()),
+        RunError::EndlessOutput => Failure::Fault("the solver printed without end".into()),
+        RunError::Io(error) => error.into(),
+    })?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ok(Output { status: output.status, printed: text(&output.stdout), complaints: text(&output.stderr) })
 }
 
 impl Output {

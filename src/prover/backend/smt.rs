@@ -10,7 +10,7 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::Failure;
-use super::process::{self, Output, Program, Workplace};
+use super::process::{self, Output, Program};
 use crate::affine::Int;
 use crate::prover::solver::Answer;
 use crate::term::smtlib::{self, symbol};
@@ -75,10 +75,10 @@ fn ask(program: &Program, script: &str, wanted: &[String], deadline: Instant) ->
 }
 
 fn run(program: &Program, parts: &[&str], deadline: Instant) -> Result<Output, Failure> {
-    let mut place = Workplace::new()?;
-    let question = place.folder().join("question.smt2");
+    let place = process::workplace()?;
+    let question = place.path().join("question.smt2");
     std::fs::write(&question, parts.concat() + "(exit)\n")?;
-    process::run(&mut place, program.command(&question)?, deadline)
+    process::run(&place, program.command(&question)?, deadline)
 }
 
 /// The second item of each pair in `((term value) ...)`, with one space between its tokens.

@@ -89,7 +89,7 @@ pub fn compile(options: &Options) -> Result<u8> {
         explaining,
     };
     let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, validator)).transpose()?;
-    let staging = Staging::new(&options.output, &options.source)?;
+    let staging = Staging::new(&options.output, "compile", &[&options.source])?;
     let compiler = Compiler {
         options,
         lowering: Lowering::new(architecture, approximate),

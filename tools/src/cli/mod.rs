@@ -19,8 +19,6 @@ mod triage;
 mod usage;
 mod vectors;
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -28,6 +26,7 @@ use cgra_tv_core::assume::{Assumptions, Skips};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::{Backend, Engine, Prover};
+use cgra_tv_core::scratch;
 use cgra_tv_core::text::Text;
 use clap::{Args, Parser, ValueEnum};
 
@@ -170,7 +169,7 @@ pub fn architecture(path: Option<&Path>) -> Result<Architecture> {
 pub struct Pending<'a> {
     path: &'a Path,
     /// `None` for a device or a pipe, which is written directly.
-    file: Option<tempfile::NamedTempFile>,
+    file: Option<scratch::File>,
     bytes: &'a [u8],
 }
 
@@ -185,16 +184,13 @@ impl<'a> Pending<'a> {
         if !folder.is_dir() {
             return Err(Error::in_file(path, "its folder does not exist"));
         }
-        let file = tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(folder);
-        let file = file
-            .and_then(|mut file| file.write_all(bytes).map(|()| file))
-            .map_err(|error| Error::in_file(path, error))?;
+        let file = scratch::File::write_in(folder, bytes).map_err(|error| Error::in_file(path, error))?;
         Ok(Self { path, file: Some(file), bytes })
     }
 
     pub fn publish(self) -> Result<()> {
         let done = match self.file {
-            Some(file) => file.persist(self.path).map(drop).map_err(|failure| failure.error),
+            Some(file) => file.persist(self.path),
             None => std::fs::write(self.path, self.bytes),
         };
         done.map_err(|error| Error::in_file(self.path, error))
