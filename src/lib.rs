@@ -20,3 +20,5 @@ pub mod scratch;
 pub mod system;
 pub mod term;
 pub mod text;
+
+pub use cgra_tv_mismatch as mismatch;

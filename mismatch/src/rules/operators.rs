@@ -1,0 +1,51 @@
+//! Operators and system functions that tell a simulator from hardware.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::Graph;
+use crate::finding::Result;
+use crate::model::{Process, Step, all_steps};
+use crate::syntax::tree::Binary;
+use crate::term::{Node, Term};
+
+pub fn check(graph: &Graph) -> Result<()> {
+    let mut identities = Vec::new();
+    for process in &graph.model.processes {
+        for term in all_steps(&process.steps).flat_map(Step::terms).flat_map(Term::subterms) {
+            let span = term.span;
+            match &*term.node {
+                Node::Loaded(_) if !process.is_initial() => {
+                    return Err(span.unlisted("$readmem outside an initial block"));
+                }
+                Node::Simulated(name) => return Err(span.finding(format!("{name} has a value only in a simulator"))),
+                Node::Binary(Binary::Identical, ..) if term.has_x_or_z() => {
+                    return Err(span.finding("a simulator compares with x or z here, and hardware has only 0 and 1"));
+                }
+                Node::Binary(Binary::Identical, ..) => identities.push(term),
+                _ => {}
+            }
+        }
+    }
+    if identities.is_empty() { Ok(()) } else { require_no_register(graph, &identities) }
+}
+
+/// A register is x in a simulator until it is written, and `===` tells that from both 0 and 1.
+fn require_no_register(graph: &Graph, identities: &[&Term]) -> Result<()> {
+    let clocked = graph.model.processes.iter().positions(Process::is_clocked);
+    let mut stateful: FxHashSet<_> = clocked.clone().collect();
+    for write in clocked.flat_map(|process| &graph.accesses[process].writes) {
+        graph.reached(write.signal, &write.bits, &mut stateful)?;
+    }
+    for identity in identities {
+        for (signal, bits) in identity.subterms().filter_map(Term::as_read) {
+            if graph.writers_of(signal, &bits).any(|(writer, _)| stateful.contains(&writer)) {
+                let name = graph.name(signal);
+                let cause =
+                    format!("=== or !== sees {name}, which is x in a simulator until its registers are written");
+                return Err(identity.span.finding(cause));
+            }
+        }
+    }
+    Ok(())
+}
