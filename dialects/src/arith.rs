@@ -46,6 +46,11 @@ pub(crate) fn flags<'a>(op: &'a Op, attribute: &str) -> impl Iterator<Item = &'a
     text.split([',', ' ', '>']).filter(|flag| !["", "none"].contains(flag))
 }
 
+/// Whether a unit or a boolean attribute is set.
+pub(crate) fn is_set(op: &Op, attribute: &str) -> bool {
+    op.attribute(attribute).is_some_and(|value| *value != Attribute::Integer(0))
+}
+
 /// Whether some op has fast-math flags. They are given no meaning, which is safe only in the earlier program.
 pub fn fast_math_op(function: &Op) -> Option<&Op> {
     function.walk().find(|op| flags(op, "fastmath").chain(flags(op, "fastmathFlags")).next().is_some())
@@ -137,7 +142,7 @@ impl<'a> Operation<'a> {
             _ => flags(op, "overflowFlags").map(|flag| flag == "nsw").collect(),
         };
         let predicate = op.attribute("predicate").and_then(Attribute::bits).map(|code| code as i64);
-        Self { name, predicate, never_wraps, is_exact: op.attribute("isExact").is_some() }
+        Self { name, predicate, never_wraps, is_exact: is_set(op, "isExact") }
     }
 }
 

@@ -1,4 +1,5 @@
 //! The ops of `affine`. An expression is exact, and poison where an intermediate value does not fit 64 bits.
+//! A divisor that is not positive is undefined behaviour.
 
 use cgra_tv_core::error::Result;
 use cgra_tv_core::term::{Op as Word, Term, Terms, recurse};
@@ -6,30 +7,32 @@ use itertools::Itertools;
 
 use super::control::Range;
 use super::value::defined;
-use super::{Executor, Value};
+use super::{Executor, OpenPoint, Value};
 use crate::arith::{Signal, unsupported};
 use crate::ir::{Attribute, Formula, Op, Operator};
 
-fn operate(t: &Terms, operator: Operator, left: Signal, right: Signal) -> Signal {
-    let (a, b, zero, one) = (left.value, right.value, t.number(64, 0), t.number(64, 1));
-    let (quotient, is_not_positive) = (|dividend| t.binary(Word::Sdiv, dividend, b), || t.slt(b, one));
-    let (value, poison) = match operator {
-        Operator::Add => (t.add(a, b), t.xor(t.slt(t.add(a, b), a), t.slt(b, zero))),
-        Operator::Mul => (t.mul(a, b), product_overflows(t, a, b)),
-        Operator::Mod => {
-            let remainder = t.binary(Word::Srem, a, b);
-            (t.ite(t.slt(remainder, zero), t.add(remainder, b), remainder), is_not_positive())
-        }
-        Operator::FloorDiv => {
-            (t.ite(t.slt(a, zero), t.sub(quotient(t.add(a, one)), one), quotient(a)), is_not_positive())
-        }
-        Operator::CeilDiv => {
-            (t.ite(t.slt(zero, a), t.add(quotient(t.sub(a, one)), one), quotient(a)), is_not_positive())
-        }
-        Operator::Equal => (t.eq(a, b), t.truth(false)),
-        Operator::AtLeast => (t.at_most(true, b, a), t.truth(false)),
-    };
-    Signal { value, poison: t.any([left.poison, right.poison, poison]) }
+/// `b` is positive. A constant gives the form with the fewest cases. Any other gives that of upstream's lowering, since no
+/// solver relates two forms of a division by a variable.
+fn floor_quotient(t: &Terms, a: Term, b: Term) -> Term {
+    let (is_negative, one) = (t.slt(a, t.number(64, 0)), t.number(64, 1));
+    if t.is_constant(b) {
+        return t.ite(is_negative, t.sub(t.binary(Word::Sdiv, t.add(a, one), b), one), t.binary(Word::Sdiv, a, b));
+    }
+    let mirrored = |value: Term| t.ite(is_negative, t.sub(t.ones(64), value), value);
+    mirrored(t.binary(Word::Sdiv, mirrored(a), b))
+}
+
+/// `b` is positive.
+fn ceiling_quotient(t: &Terms, a: Term, b: Term) -> Term {
+    let (zero, one) = (t.number(64, 0), t.number(64, 1));
+    let quotient = |dividend: Term| t.binary(Word::Sdiv, dividend, b);
+    t.ite(t.slt(zero, a), t.add(quotient(t.sub(a, one)), one), quotient(a))
+}
+
+/// `b` is positive.
+fn modulo(t: &Terms, a: Term, b: Term) -> Term {
+    let remainder = t.binary(Word::Srem, a, b);
+    t.ite(t.slt(remainder, t.number(64, 0)), t.add(remainder, b), remainder)
 }
 
 fn product_overflows(t: &Terms, a: Term, b: Term) -> Term {
@@ -44,24 +47,6 @@ fn product_overflows(t: &Terms, a: Term, b: Term) -> Term {
     }
 }
 
-fn evaluate(t: &Terms, formula: &Formula, inputs: &[Value]) -> Signal {
-    match formula {
-        Formula::Input(position) => inputs[*position].lanes()[0],
-        Formula::Constant(value) => defined(t, t.number(64, *value as u64)),
-        Formula::Binary(operator, sides) => {
-            let [left, right] = sides.each_ref().map(|side| recurse(|| evaluate(t, side, inputs)));
-            operate(t, *operator, left, right)
-        }
-    }
-}
-
-/// The results of the map `name`, whose inputs are taken off `operands`.
-fn results(t: &Terms, op: &Op, name: &str, operands: &mut &[Value]) -> Result<Vec<Signal>> {
-    let written = op.written(name)?;
-    let inputs = operands.split_off(..written.inputs).ok_or_else(|| unsupported(op))?;
-    Ok(written.formulas.iter().map(|formula| evaluate(t, formula, inputs)).collect())
-}
-
 fn combined(t: &Terms, op: &Op, word: Word, signals: &[Signal]) -> Result<Signal> {
     let both =
         |a: Signal, b: Signal| Signal { value: t.binary(word, a.value, b.value), poison: t.or(a.poison, b.poison) };
@@ -69,17 +54,79 @@ fn combined(t: &Terms, op: &Op, word: Word, signals: &[Signal]) -> Result<Signal
 }
 
 impl Executor<'_> {
+    pub(super) fn operate(&mut self, op: &Op, operator: Operator, left: Signal, right: Signal) -> Signal {
+        let (t, a, b) = (self.t, left.value, right.value);
+        let value = match operator {
+            Operator::Add => t.add(a, b),
+            Operator::Mul => t.mul(a, b),
+            Operator::Mod => modulo(t, a, b),
+            Operator::FloorDiv => floor_quotient(t, a, b),
+            Operator::CeilDiv => ceiling_quotient(t, a, b),
+            Operator::Equal => t.eq(a, b),
+            Operator::AtLeast => t.at_most(true, b, a),
+        };
+        let mut poison = match operator {
+            Operator::Add => self.overflow(op, t.xor(t.slt(value, a), t.slt(b, t.number(64, 0)))),
+            Operator::Mul => self.overflow(op, product_overflows(t, a, b)),
+            Operator::Mod | Operator::FloorDiv | Operator::CeilDiv => self.require_positive(op, right, value),
+            Operator::Equal | Operator::AtLeast => t.truth(false),
+        };
+        if operator == Operator::CeilDiv {
+            let is_least = t.eq(a, t.signed_min(64));
+            if self.takes_alternative(OpenPoint::LeastDividend, is_least, op) {
+                poison = t.or(poison, is_least);
+            }
+        }
+        Signal { value, poison: t.any([left.poison, right.poison, poison]) }
+    }
+
+    /// The poison of a sum or a product.
+    fn overflow(&self, op: &Op, overflows: Term) -> Term {
+        if self.takes_alternative(OpenPoint::AffineOverflow, overflows, op) { self.t.truth(false) } else { overflows }
+    }
+
+    /// Gives the poison of a division. One by zero traps once it is lowered, whether its result is used or not.
+    fn require_positive(&mut self, op: &Op, divisor: Signal, result: Term) -> Term {
+        let t = self.t;
+        self.undefined(t.or(divisor.poison, t.equals(divisor.value, 0)), result, op);
+        self.undefined_though_pure(t.slt(divisor.value, t.number(64, 0)), result, op)
+    }
+
+    fn evaluate(&mut self, op: &Op, formula: &Formula, inputs: &[Value]) -> Signal {
+        match formula {
+            Formula::Input(position) => inputs[*position].lanes()[0],
+            Formula::Constant(value) => defined(self.t, self.t.number(64, *value as u64)),
+            Formula::Binary(operator, sides) => {
+                let [left, right] = sides.each_ref().map(|side| recurse(|| self.evaluate(op, side, inputs)));
+                self.operate(op, *operator, left, right)
+            }
+        }
+    }
+
+    /// The results of the map `name`, whose inputs are taken off `operands`.
+    fn mapped(&mut self, op: &Op, name: &str, operands: &mut &[Value]) -> Result<Vec<Signal>> {
+        let written = op.written(name)?;
+        let inputs = operands.split_off(..written.inputs).ok_or_else(|| unsupported(op))?;
+        Ok(written.formulas.iter().map(|formula| self.evaluate(op, formula, inputs)).collect())
+    }
+
+    /// The greatest or the least result of the map `name`, as the bound of a loop.
+    fn bound(&mut self, op: &Op, name: &str, word: Word, operands: &mut &[Value]) -> Result<Term> {
+        let bound = combined(self.t, op, word, &self.mapped(op, name, operands)?)?;
+        Ok(self.steering(bound, op))
+    }
+
     pub(super) fn affine(&mut self, name: &str, op: &Op, mut operands: &[Value]) -> Result<Vec<Value>> {
         let (t, rest) = (self.t, &mut operands);
         match name {
             "apply" | "min" | "max" => {
                 let word = if name == "min" { Word::Smin } else { Word::Smax };
-                Ok(vec![combined(t, op, word, &results(t, op, "map", rest)?)?.into()])
+                Ok(vec![combined(t, op, word, &self.mapped(op, "map", rest)?)?.into()])
             }
             "load" | "store" | "vector_load" | "vector_store" => {
                 let front =
                     rest.split_off(..1 + usize::from(name.ends_with("store"))).ok_or_else(|| unsupported(op))?;
-                let subscripts = results(t, op, "map", rest)?.into_iter().map(Value::from);
+                let subscripts = self.mapped(op, "map", rest)?.into_iter().map(Value::from);
                 let operands = front.iter().cloned().chain(subscripts).collect_vec();
                 match name.strip_prefix("vector_") {
                     Some(name) => self.vector(name, op, &operands, None),
@@ -88,13 +135,13 @@ impl Executor<'_> {
             }
             "prefetch" => Ok(Vec::new()),
             "if" => {
-                let constraints = [vec![defined(t, t.truth(true))], results(t, op, "condition", rest)?].concat();
+                let constraints = [vec![defined(t, t.truth(true))], self.mapped(op, "condition", rest)?].concat();
                 let holds = self.steering(combined(t, op, Word::And, &constraints)?, op);
                 self.choose(op, &[holds, t.not(holds)])
             }
             "for" => {
-                let low = self.steering(combined(t, op, Word::Smax, &results(t, op, "lowerBoundMap", rest)?)?, op);
-                let high = self.steering(combined(t, op, Word::Smin, &results(t, op, "upperBoundMap", rest)?)?, op);
+                let low = self.bound(op, "lowerBoundMap", Word::Smax, rest)?;
+                let high = self.bound(op, "upperBoundMap", Word::Smin, rest)?;
                 let range = Range {
                     low,
                     high,
@@ -113,13 +160,14 @@ impl Executor<'_> {
                 let ranges = itertools::izip!(lows, highs, steps).map(<[Term; 3]>::from).collect_vec();
                 self.nest(op, &ranges, &[], &mut |executor, indices| executor.region(op, 0, indices))
             }
-            "delinearize_index" | "linearize_index" => self.mixed_radix(op, name == "linearize_index", rest),
+            "linearize_index" => self.linearize(op, rest),
+            "delinearize_index" => self.delinearize(op, rest),
             _ => Err(unsupported(op)),
         }
     }
 
     fn grouped(&mut self, op: &Op, end: &str, word: Word, operands: &mut &[Value]) -> Result<Vec<Term>> {
-        let (t, bounds) = (self.t, results(self.t, op, &format!("{end}BoundsMap"), operands)?);
+        let (t, bounds) = (self.t, self.mapped(op, &format!("{end}BoundsMap"), operands)?);
         let Some(Attribute::List(groups)) = op.attribute(&format!("{end}BoundsGroups")) else {
             return Err(unsupported(op));
         };
@@ -130,40 +178,5 @@ impl Executor<'_> {
             Ok(self.steering(combined(t, op, word, group)?, op))
         };
         groups.iter().map(bound).collect()
-    }
-
-    /// An index that is outside a basis which it is promised to be inside gives poison.
-    fn mixed_radix(&mut self, op: &Op, joins: bool, operands: &[Value]) -> Result<Vec<Value>> {
-        let (t, dynamic) =
-            (self.t, op.integers("static_basis")?.iter().filter(|&&size| size == i64::MIN.into()).count());
-        let (indices, mut given) = operands.split_at(operands.len() - dynamic);
-        let (basis, count) =
-            (super::memref::mixed(t, op, "static_basis", &mut given)?, indices.len().max(op.results.len()));
-        let (outer, inner) = basis.split_at(basis.len() + 1 - count);
-        let is_outside = |index: Signal, size: &Signal| t.or(size.poison, t.not(t.ult(index.value, size.value)));
-        if joins {
-            let digits = indices.iter().map(|index| index.lanes()[0]).collect_vec();
-            let sum = digits[1..].iter().zip(inner).fold(digits[0], |sum, (&digit, &size)| {
-                operate(t, Operator::Add, operate(t, Operator::Mul, sum, size), digit)
-            });
-            let promised = digits
-                .iter()
-                .rev()
-                .zip(basis.iter().rev())
-                .filter(|_| op.attribute("disjoint").is_some_and(|flag| *flag != Attribute::Integer(0)));
-            let poison = t.or(sum.poison, t.any(promised.map(|(&digit, size)| is_outside(digit, size))));
-            return Ok(vec![Signal { poison, ..sum }.into()]);
-        }
-        let (mut rest, mut digits) = (indices[0].lanes()[0], Vec::new());
-        for &size in inner.iter().rev() {
-            digits.insert(0, operate(t, Operator::Mod, rest, size));
-            rest = operate(t, Operator::FloorDiv, rest, size);
-        }
-        let is_beyond = t.any(outer.iter().map(|size| is_outside(rest, size)));
-        Ok([rest]
-            .into_iter()
-            .chain(digits)
-            .map(|digit| Signal { poison: t.or(digit.poison, is_beyond), ..digit }.into())
-            .collect())
     }
 }

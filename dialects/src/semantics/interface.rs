@@ -36,6 +36,7 @@ pub struct Interface {
     /// Those that can be written.
     pub globals: IndexMap<String, Argument>,
     pub choices: Vec<Choice>,
+    pub reading: Rc<super::Reading>,
 }
 
 struct Builder<'a> {
@@ -69,7 +70,7 @@ impl Interface {
                 return Err(Error::unmodelled(global.place(), format!("the type of @{name} changed")));
             }
         }
-        Ok(Self { arguments, globals, choices: builder.choices })
+        Ok(Self { arguments, globals, choices: builder.choices, reading: Rc::default() })
     }
 
     pub fn memrefs(&self) -> impl Iterator<Item = (&Argument, &Rc<View>)> {

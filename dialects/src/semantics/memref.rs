@@ -35,8 +35,8 @@ fn greatest(t: &Terms, index: Term) -> u64 {
 }
 
 impl Executor<'_> {
-    /// Loads, or else stores `stored`.
-    pub(super) fn access(
+    /// Loads, or else stores `stored`, wherever the subscripts lead.
+    pub(super) fn access_unchecked(
         &mut self,
         op: &Op,
         view: &View,
@@ -49,7 +49,7 @@ impl Executor<'_> {
             address: view.address(t, &indices),
             subscripts: view.is_whole.then_some(&indices),
         };
-        let signal = match (stored, &view.buffer.contents) {
+        Ok(match (stored, &view.buffer.contents) {
             (Some(signal), Contents::Table(_)) => {
                 self.undefined(t.truth(true), signal.value, op);
                 signal
@@ -57,12 +57,25 @@ impl Executor<'_> {
             (Some(signal), _) => self.machine.store(&self.guard, &cell, signal, op).map(|()| signal)?,
             (None, Contents::Table(entries)) => defined(t, looked_up(t, entries, cell.address)),
             (None, _) => self.machine.load(&self.guard, &cell, op)?,
-        };
+        })
+    }
+
+    /// Loads, or else stores `stored`.
+    pub(super) fn access(
+        &mut self,
+        op: &Op,
+        view: &View,
+        subscripts: &[Signal],
+        stored: Option<Signal>,
+    ) -> Result<Signal> {
+        let (t, indices) = (self.t, words(subscripts));
+        let signal = self.access_unchecked(op, view, subscripts, stored)?;
         let may_exceed =
             |&(&index, &size): &(&Term, &Term)| t.as_number(size).is_none_or(|size| greatest(t, index) >= size);
         let outside =
             indices.iter().zip(&view.sizes).filter(may_exceed).map(|(&index, &size)| t.not(t.ult(index, size)));
-        let beyond = view.buffer.length.filter(|_| !view.is_whole).map(|length| t.not(t.ult(cell.address, length)));
+        let beyond = view.buffer.length.filter(|_| !view.is_inside);
+        let beyond = beyond.map(|length| t.not(t.ult(view.address(t, &indices), length)));
         for condition in subscripts.iter().map(|index| index.poison).chain([view.poison]).chain(outside).chain(beyond) {
             self.undefined(condition, signal.value, op);
         }
@@ -114,6 +127,7 @@ impl Executor<'_> {
                     sizes: Vec::new(),
                     strides: Vec::new(),
                     is_whole: false,
+                    is_inside: false,
                     ..(**view).clone()
                 };
                 let described = [view.offset].into_iter().chain(view.sizes.iter().chain(&view.strides).copied());

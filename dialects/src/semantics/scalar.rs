@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::value::defined;
 use super::{Executor, Scalar, Value};
-use crate::arith::{self, Operation, Signal, unsupported};
+use crate::arith::{self, Operation, Signal, is_set, unsupported};
 use crate::ir::{Attribute, Op};
 
 /// What the ops of `index` and `llvm` are called in `arith` and `math`, where that is another name.
@@ -30,6 +30,21 @@ fn common_name(op: &Op) -> Option<&str> {
     }
 }
 
+/// The lowering of another rounding mode assumes that the machine is set to it, and does not set it.
+fn rounds_to_nearest_even(op: &Op) -> bool {
+    op.attribute("roundingmode").is_none_or(|mode| *mode == Attribute::Integer(0))
+}
+
+/// The operation of `op`, which `arith` or `math` calls `name`.
+fn operation<'a>(op: &Op, name: &'a str) -> Operation<'a> {
+    let mut operation = Operation::of(op, name);
+    if let Some(Attribute::Other(text)) = op.attribute("pred") {
+        let word = text.trim_end_matches('>').rsplit(' ').next();
+        operation.predicate = INDEX_PREDICATES.iter().position(|&known| Some(known) == word).map(|code| code as i64);
+    }
+    operation
+}
+
 /// The elements of a number or of dense elements.
 pub(super) fn constants(t: &Terms, attribute: &Attribute, width: u32) -> Option<Vec<Term>> {
     let one = |number: &Attribute| match number {
@@ -42,9 +57,10 @@ pub(super) fn constants(t: &Terms, attribute: &Attribute, width: u32) -> Option<
 
 impl Executor<'_> {
     pub(super) fn elementwise(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
-        let name = common_name(op).filter(|_| op.blocks.is_empty() && op.attribute("roundingmode").is_none());
+        let name = common_name(op).filter(|_| op.blocks.is_empty() && rounds_to_nearest_even(op));
         let (t, name, sort) = (self.t, name.ok_or_else(|| unsupported(op))?, self.result_sort(op)?);
         let (width, lanes) = (sort.element.width(), sort.lanes());
+        self.charge(op, lanes)?;
         let filled = |value: u64, is_poison| {
             Value::Data(vec![Signal { value: t.number(width, value), poison: t.truth(is_poison) }; lanes].into())
         };
@@ -72,28 +88,21 @@ impl Executor<'_> {
             ("freeze", [value]) => {
                 value.lanes().iter().all(|lane| lane.poison == t.truth(false)).then(|| value.clone())
             }
+            ("bitcast", [value]) => {
+                let source = self.sort(&op.operands[0], op)?;
+                Some(Value::Data(self.bitcast(op, value.lanes(), &source, &sort)?.into()))
+            }
             (_, []) => None,
-            _ => return self.lane_by_lane(op, name, operands, sort.element, lanes),
+            _ => return self.lane_by_lane(op, &operation(op, name), operands),
         };
         only.map(|value| vec![value]).ok_or_else(|| unsupported(op))
     }
 
-    fn lane_by_lane(
-        &mut self,
-        op: &Op,
-        name: &str,
-        operands: &[Value],
-        result: Scalar,
-        lanes: usize,
-    ) -> Result<Vec<Value>> {
-        let (mut operation, source) = (Operation::of(op, name), self.sort(&op.operands[0], op)?.element);
-        if let Some(Attribute::Other(text)) = op.attribute("pred") {
-            let word = text.trim_end_matches('>').rsplit(' ').next();
-            operation.predicate =
-                INDEX_PREDICATES.iter().position(|&known| Some(known) == word).map(|code| code as i64);
-        }
+    pub(super) fn lane_by_lane(&mut self, op: &Op, operation: &Operation, operands: &[Value]) -> Result<Vec<Value>> {
+        let (source, sort) = (self.sort(&op.operands[0], op)?.element, self.result_sort(op)?);
+        let (result, lanes) = (sort.element, sort.lanes());
         let fits = |(position, operand): (usize, &Value)| {
-            operand.lanes().len() == lanes || (name, position, operand.lanes().len()) == ("select", 0, 1)
+            operand.lanes().len() == lanes || (operation.name, position, operand.lanes().len()) == ("select", 0, 1)
         };
         if !operands.iter().enumerate().all(fits) {
             return Err(unsupported(op));
@@ -103,7 +112,7 @@ impl Executor<'_> {
             let signals = operands.iter().map(|operand| operand.lanes()[lane % operand.lanes().len()]).collect_vec();
             results
                 .iter_mut()
-                .zip(self.scalar(op, &operation, &signals, [source, result])?)
+                .zip(self.scalar(op, operation, &signals, [source, result])?)
                 .for_each(|(all, signal)| all.push(signal));
         }
         Ok(results.into_iter().map(|lanes| Value::Data(lanes.into())).collect())
@@ -118,23 +127,24 @@ impl Executor<'_> {
         elements: [Scalar; 2],
     ) -> Result<Vec<Signal>> {
         let (t, width, name) = (self.t, elements[1].width(), operation.name);
+        // A wide word is as much work as a vector of its 64-bit parts, and counting bits as one of its bits.
+        self.charge(op, if name.starts_with("ct") { width } else { width.max(elements[0].width()) / 64 } as usize)?;
         let poison = t.any(operands.iter().map(|operand| operand.poison));
         let words = operands.iter().map(|operand| operand.value).collect_vec();
-        if !["select", "bitcast"].contains(&name) && elements.iter().any(|element| element.format().is_some()) {
+        if name != "select" && elements.iter().any(|element| element.format().is_some()) {
             let signal = self.float(operation, &words, elements).ok_or_else(|| unsupported(op))?;
-            let is_negative = op.attribute("nonNeg").map(|_| t.sign(words[0]));
+            let is_negative = is_set(op, "nonNeg").then(|| t.sign(words[0]));
             return Ok(vec![Signal {
                 poison: t.any([poison, signal.poison].into_iter().chain(is_negative)),
                 ..signal
             }]);
         }
-        let is_set = |flag: &str| op.attribute(flag).is_some_and(|value| *value != Attribute::Integer(0));
         let (a, b) = (words[0], words[words.len() - 1]);
         let promises = [
-            is_set("nonNeg").then(|| t.sign(a)),
-            is_set("isDisjoint").then(|| t.not(t.equals(t.and(a, b), 0))),
-            is_set("is_zero_poison").then(|| t.equals(a, 0)),
-            is_set("is_int_min_poison").then(|| t.eq(a, t.signed_min(width))),
+            is_set(op, "nonNeg").then(|| t.sign(a)),
+            is_set(op, "isDisjoint").then(|| t.not(t.equals(t.and(a, b), 0))),
+            is_set(op, "is_zero_poison").then(|| t.equals(a, 0)),
+            is_set(op, "is_int_min_poison").then(|| t.eq(a, t.signed_min(width))),
         ];
         let broken = t.any(promises.into_iter().flatten());
         if let Some(value) = counted(t, name, a, width) {
@@ -156,12 +166,15 @@ impl Executor<'_> {
 
 /// The integer ops of `math`.
 fn counted(t: &Terms, name: &str, a: Term, width: u32) -> Option<Term> {
-    let zeros = |count: u32| t.number(width, count.into());
-    Some(match name {
-        "absi" => t.abs(a),
-        "ctpop" => (0..width).fold(zeros(0), |count, bit| t.add(count, t.zext(t.bit(a, bit), width))),
-        "ctlz" => (0..width).fold(zeros(width), |count, bit| t.ite(t.bit(a, bit), zeros(width - 1 - bit), count)),
-        "cttz" => (0..width).rev().fold(zeros(width), |count, bit| t.ite(t.bit(a, bit), zeros(bit), count)),
+    // A wider count would cost memory in the square of the width.
+    let narrow = width.min(64);
+    let number = |count: u32| t.number(narrow, count.into());
+    let count = match name {
+        "absi" => return Some(t.abs(a)),
+        "ctpop" => (0..width).fold(number(0), |count, bit| t.add(count, t.zext(t.bit(a, bit), narrow))),
+        "ctlz" => (0..width).fold(number(width), |count, bit| t.ite(t.bit(a, bit), number(width - 1 - bit), count)),
+        "cttz" => (0..width).rev().fold(number(width), |count, bit| t.ite(t.bit(a, bit), number(bit), count)),
         _ => return None,
-    })
+    };
+    Some(t.zext(count, width))
 }

@@ -34,6 +34,21 @@ pub struct Layout {
     pub strided: Option<(Vec<Option<i64>>, Option<i64>)>,
 }
 
+impl Layout {
+    /// The strides that the type shows. `None` is dynamic, as upstream takes those outside an empty axis to be.
+    pub fn strides(&self) -> Vec<Option<i64>> {
+        if let Some((strides, _)) = &self.strided {
+            return strides.clone();
+        }
+        let mut strides = vec![Some(1_i64); self.sizes.len()];
+        for axis in (1..strides.len()).rev() {
+            let inner = strides[axis].zip(self.sizes[axis].filter(|&size| size > 0));
+            strides[axis - 1] = inner.and_then(|(stride, size)| stride.checked_mul(size));
+        }
+        strides
+    }
+}
+
 impl Scalar {
     fn parse(text: &str) -> Option<Self> {
         match text.strip_prefix('i').and_then(|digits| digits.parse().ok()) {
@@ -126,6 +141,11 @@ impl Sort {
         self.shape.iter().product()
     }
 
+    /// How many numbers the positions of all its lanes have, which is the work of visiting them.
+    pub(super) fn coordinates(&self) -> usize {
+        self.lanes() * self.shape.len().max(1)
+    }
+
     /// An `index` is an `i64`.
     pub fn holds_the_same(&self, other: &Self) -> bool {
         let element = |sort: &Self| (sort.element.width(), sort.element.format());
@@ -135,8 +155,12 @@ impl Sort {
 
 /// The position of each lane, in row-major order.
 pub fn positions(shape: &[usize]) -> impl Iterator<Item = Vec<usize>> + '_ {
-    (0..shape.iter().product()).map(move |lane: usize| {
-        (0..shape.len()).map(|axis| lane / shape[axis + 1..].iter().product::<usize>() % shape[axis]).collect()
+    (0..shape.iter().product()).map(move |mut lane: usize| {
+        let mut position = vec![0; shape.len()];
+        for (index, extent) in position.iter_mut().zip(shape).rev() {
+            (lane, *index) = (lane / extent, lane % extent);
+        }
+        position
     })
 }
 

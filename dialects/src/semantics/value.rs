@@ -47,6 +47,8 @@ pub struct View {
     pub poison: Term,
     /// Whether its subscripts are the buffer's.
     pub is_whole: bool,
+    /// Whether all its elements are known to lie in the buffer.
+    pub is_inside: bool,
 }
 
 pub struct Cell<'a> {
@@ -66,6 +68,7 @@ impl View {
             strides,
             poison: t.truth(false),
             is_whole: true,
+            is_inside: true,
             buffer: buffer.into(),
         }
     }
@@ -146,6 +149,7 @@ impl Value {
                 strides: words(&a.strides, &b.strides),
                 poison: t.ite(condition, a.poison, b.poison),
                 is_whole: a == b && a.is_whole,
+                is_inside: a.is_inside && b.is_inside,
             })),
             _ => return None,
         })

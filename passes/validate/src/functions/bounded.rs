@@ -85,7 +85,10 @@ impl Pair<'_> {
 
     fn attempt(&self, max_steps: usize, Attempt { bound, given, time }: Attempt) -> Result<Ending> {
         let (t, deadline) = (&Terms::default(), Instant::now() + time);
-        let interface = &Interface::new(t, self.functions, self.options.may_alias, given)?;
+        let interface = &Interface {
+            reading: self.reading.clone(),
+            ..Interface::new(t, self.functions, self.options.may_alias, given)?
+        };
         let (mut runs, mut finishes, mut first) = (Vec::new(), Vec::new(), FirstContents::default());
         for function in self.functions {
             let mut run = Unroller::new(t, first, bound, max_steps, deadline);

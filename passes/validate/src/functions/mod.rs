@@ -8,9 +8,11 @@ mod loops;
 mod memory;
 mod names;
 mod question;
+mod readings;
 mod reproducer;
 mod unroll;
 
+use std::rc::Rc;
 use std::time::Instant;
 
 use cgra_tv_core::error::{Error, Result};
@@ -21,7 +23,7 @@ use cgra_tv_core::term::Terms;
 use cgra_tv_dialects::arith;
 use cgra_tv_dialects::ir::{Op, Type};
 use cgra_tv_dialects::mlir::isl;
-use cgra_tv_dialects::semantics::{self, Interface, Library, Sort};
+use cgra_tv_dialects::semantics::{self, Interface, Library, Reading, Sort};
 use itertools::Itertools;
 
 const ALWAYS_UNDEFINED: &str = "its behaviour is always undefined, so anything refines it";
@@ -50,6 +52,7 @@ struct Pair<'a> {
     functions: [&'a Op; 2],
     options: &'a Options,
     prover: &'a Prover,
+    reading: Rc<Reading>,
 }
 
 fn result_types(function: &Op) -> Vec<&Type> {
@@ -66,11 +69,16 @@ fn with_symbols(function: &Op) -> Vec<&Op> {
 }
 
 pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> Result<Check> {
+    readings::under_each(functions, |reading| check_under(reading, name, functions, validator))
+}
+
+fn check_under(reading: Rc<Reading>, name: &str, functions: [&Op; 2], validator: &crate::Validator) -> Result<Check> {
     let (options, prover, waivers) = (validator.functions, validator.prover, &validator.explaining.waivers);
-    let pair = Pair { name, waivers, functions, options, prover };
+    let pair = Pair { name, waivers, functions, options, prover, reading };
     pair.require_one_signature()?;
     let t = &Terms::default();
-    let interface = Interface::new(t, functions, options.may_alias, &|_| None)?;
+    let interface =
+        Interface { reading: pair.reading.clone(), ..Interface::new(t, functions, options.may_alias, &|_| None)? };
     // The loops may be matched without a look at the waivers.
     let names = names::Names {
         t,

@@ -1,0 +1,88 @@
+//! The points at which MLIR's definitions allow more than one meaning, and which of them a run takes.
+//!
+//! Each point has a usual meaning and one alternative. A run records the points that it meets, so that the checker can ask
+//! again under the alternatives that matter.
+
+use std::cell::RefCell;
+
+use cgra_tv_core::error::Place;
+use cgra_tv_core::term::Term;
+
+use super::Executor;
+use crate::ir::Op;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OpenPoint {
+    /// A lane of `vector.load` outside its memref is undefined behaviour, or else reads what lies at its address.
+    LoadOutOfBounds,
+    /// A lane of `vector.store` outside its memref is undefined behaviour, or else writes to its address.
+    StoreOutOfBounds,
+    /// A float sum without an accumulator starts from +0.0, as the lowering to LLVM does, or else from its first lane.
+    StartOfSum,
+    /// An op that upstream hoists as `Pure` is undefined behaviour where its definition says so, or else gives poison.
+    Speculation,
+    /// An affine expression that overflows gives poison, or else wraps.
+    AffineOverflow,
+    /// `ceildiv` of the least index is exact, or else poison, since its lowering negates the dividend.
+    LeastDividend,
+    /// The first index of a `disjoint` linearization may be negative, or else its bound makes that poison.
+    NegativeOuterIndex,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Earlier,
+    Later,
+}
+
+/// The first op of one side at which a point may matter.
+#[derive(Clone)]
+pub struct Occurrence {
+    pub side: Side,
+    pub point: OpenPoint,
+    pub place: Place,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    /// Only compared, to tell the sides apart.
+    later: Option<*const Op>,
+    alternatives: Vec<(Side, OpenPoint)>,
+    occurrences: RefCell<Vec<Occurrence>>,
+}
+
+impl Reading {
+    /// The usual meanings, but for `alternatives`.
+    pub fn new(later: &Op, alternatives: Vec<(Side, OpenPoint)>) -> Self {
+        Self { later: Some(later), alternatives, occurrences: RefCell::default() }
+    }
+
+    pub fn occurrences(&self) -> Vec<Occurrence> {
+        self.occurrences.borrow().clone()
+    }
+}
+
+impl Executor<'_> {
+    /// Whether this run takes the alternative at `point`. The two meanings are the same unless `matters` holds.
+    pub(super) fn takes_alternative(&self, point: OpenPoint, matters: Term, op: &Op) -> bool {
+        if self.t.as_number(matters) == Some(0) {
+            return false;
+        }
+        let reading = &self.interface.reading;
+        let side = if self.callers.first().copied() == reading.later { Side::Later } else { Side::Earlier };
+        let mut occurrences = reading.occurrences.borrow_mut();
+        if !occurrences.iter().any(|known| (known.side, known.point) == (side, point)) {
+            occurrences.push(Occurrence { side, point, place: op.place().clone() });
+        }
+        reading.alternatives.contains(&(side, point))
+    }
+
+    /// The undefined behaviour of a `Pure` op. Gives the poison that stands in for it, if any does.
+    pub(super) fn undefined_though_pure(&mut self, condition: Term, subject: Term, op: &Op) -> Term {
+        if self.takes_alternative(OpenPoint::Speculation, condition, op) {
+            return condition;
+        }
+        self.undefined(condition, subject, op);
+        self.t.truth(false)
+    }
+}

@@ -1,0 +1,83 @@
+//! `vector.reduction` and `vector.multi_reduction`: from the accumulator, and then in the order of the lanes.
+
+use cgra_tv_core::error::Result;
+use cgra_tv_core::term::{Term, Terms};
+use itertools::Itertools;
+
+use super::sort::lane_at;
+use super::value::defined;
+use super::vector::{numbers, selected};
+use super::{Executor, OpenPoint, Scalar, Sort, Value, positions};
+use crate::arith::{Operation, Signal, flags, unsupported};
+use crate::ir::Op;
+
+/// The op of `arith` that a combining kind stands for, if it applies to `element`.
+fn combiner(kind: &str, element: Scalar) -> Option<&str> {
+    Some(match (kind, element.format().is_some()) {
+        ("add", true) => "addf",
+        ("mul", true) => "mulf",
+        ("maximumf" | "minimumf" | "maxnumf" | "minnumf", true) => kind,
+        ("add", false) => "addi",
+        ("mul", false) => "muli",
+        ("and", false) => "andi",
+        ("or", false) => "ori",
+        ("xor", false) => "xori",
+        ("maxsi" | "minsi" | "maxui" | "minui", false) => kind,
+        _ => return None,
+    })
+}
+
+fn neutral(t: &Terms, combiner: &str, element: Scalar) -> Option<Term> {
+    let width = element.width();
+    let float = |value: f64| Some(t.number(width, element.format()?.encode(value)?));
+    match combiner {
+        "addf" => float(-0.0),
+        "mulf" => float(1.0),
+        "maximumf" => float(f64::NEG_INFINITY),
+        "minimumf" => float(f64::INFINITY),
+        "maxnumf" | "minnumf" => float(f64::NAN),
+        "andi" | "minui" => Some(t.ones(width)),
+        "maxsi" => Some(t.signed_min(width)),
+        "minsi" => Some(t.not(t.signed_min(width))),
+        _ => Some(t.number(width, (combiner == "muli").into())),
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn reduced(
+        &mut self,
+        op: &Op,
+        operands: &[Value],
+        source: &Sort,
+        mask: Option<&[Signal]>,
+    ) -> Result<Vec<Signal>> {
+        let (t, element) = (self.t, source.element);
+        let name = flags(op, "kind").next().and_then(|kind| combiner(kind, element)).ok_or_else(|| unsupported(op))?;
+        let operation = Operation { name, ..Operation::default() };
+        let reduced_axes = if op.name == "vector.reduction" { vec![0] } else { numbers(op, "reduction_dims")? };
+        let kept_axes = (0..source.shape.len()).filter(|axis| !reduced_axes.contains(axis)).collect_vec();
+        let kept_shape = kept_axes.iter().map(|&axis| source.shape[axis]).collect_vec();
+        let mut totals = match operands.get(1) {
+            Some(accumulator) => accumulator.lanes().iter().copied().map(Some).collect(),
+            None => vec![self.implicit_start(op, name, element, mask.is_some())?],
+        };
+        self.charge(op, source.coordinates())?;
+        for (lane, (at, &signal)) in positions(&source.shape).zip(operands[0].lanes()).enumerate() {
+            let total = &mut totals[lane_at(&kept_shape, kept_axes.iter().map(|&axis| at[axis]))];
+            let Some(before) = total.replace(signal) else { continue };
+            let after = self.scalar(op, &operation, &[before, signal], [element; 2])?[0];
+            *total = Some(mask.map_or(after, |mask| selected(t, mask[lane], after, before)));
+        }
+        Ok(totals.into_iter().flatten().collect())
+    }
+
+    /// What a reduction without an accumulator starts from, unless that is its first lane.
+    fn implicit_start(&self, op: &Op, combiner: &str, element: Scalar, is_masked: bool) -> Result<Option<Signal>> {
+        let t = self.t;
+        if combiner == "addf" && !self.takes_alternative(OpenPoint::StartOfSum, t.truth(true), op) {
+            return Ok(Some(defined(t, t.number(element.width(), 0))));
+        }
+        let start = || neutral(t, combiner, element).map(|start| defined(t, start)).ok_or_else(|| unsupported(op));
+        is_masked.then(start).transpose()
+    }
+}
