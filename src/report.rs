@@ -278,6 +278,7 @@ impl Check {
     }
 
     pub fn explained(mut self, options: &explain::Options) -> Self {
+        self.waivers.retain(|formula| !options.waivers.is_assumed(formula));
         if let (Some(problem), Some(example), None) = (&self.problem, &self.counterexample, &self.graphs) {
             let graphs = Graphs::of_problem(problem, Some(&example.output));
             self = self.with_graphs(graphs);

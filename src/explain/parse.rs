@@ -9,6 +9,8 @@ use crate::text::Text;
 
 /// It also bounds how deep a formula nests.
 const MAX_OPERANDS: usize = 500;
+/// The names of what a caller chooses about a memref, apart from its contents.
+const LAYOUT_NAMES: [&str; 3] = ["dim", "stride", "offset"];
 const OTHER_SPELLINGS: [(Operator, &str); 3] = [(Operator::And, "and"), (Operator::Or, "or"), (Operator::Equal, "=")];
 
 fn is_in_name(letter: char) -> bool {
@@ -110,6 +112,8 @@ impl<'a> Parser<'a> {
         let (start, name) = (self.rest, self.name()?);
         if !self.takes("(") {
             return Ok(Formula::Name(name));
+        } else if LAYOUT_NAMES.contains(&&*name) {
+            return self.layout(&name).map(Formula::Name);
         }
         let Some(&(function, _, count)) = FUNCTIONS.iter().find(|(_, spelling, _)| *spelling == name) else {
             self.rest = start;
@@ -123,6 +127,14 @@ impl<'a> Parser<'a> {
             self.expect(if position + 1 == count { ")" } else { "," }).map(|()| argument)
         };
         Ok(Formula::Call(function, (0..count).map(argument).try_collect()?))
+    }
+
+    /// The rest of a name such as `dim(%a, 0)`, after its bracket.
+    fn layout(&mut self, kind: &str) -> Result<String> {
+        let memref = self.name()?;
+        let axis = if self.takes(",") { format!(", {}", self.number()?) } else { String::new() };
+        let sigil = if memref.starts_with(['%', '@']) { "" } else { "%" };
+        self.expect(")").map(|()| format!("{kind}({sigil}{memref}{axis})"))
     }
 
     fn number(&mut self) -> Result<Int> {

@@ -48,7 +48,7 @@ pub fn term(t: &Terms, function: BlackBox, operands: &[Term]) -> Term {
             let of_low = table(8, low_code, &|low| (decoded(low >> 3 << 7 | low & 7) - decoded(low >> 3 << 7)).exp());
             keeping_nan(times(of_high, of_low))
         }
-        BlackBox::Add | BlackBox::Mul | BlackBox::Any(_) => t.apply(function, operands),
+        BlackBox::Add | BlackBox::Mul | BlackBox::Any(_) | BlackBox::Uninterpreted(_) => t.apply(function, operands),
     }
 }
 

@@ -1,8 +1,10 @@
 //! Floats of any type. Arithmetic is a black box in proofs, and real where the host can compute it.
 
 use std::hash::BuildHasher;
+use std::sync::LazyLock;
 
 use half::{bf16, f16};
+use rustc_hash::FxHashMap;
 
 use crate::term::{BlackBox, Op, Term, Terms, mask, to_signed};
 
@@ -29,10 +31,11 @@ const FORMATS: [(&str, u32); 18] = [
 ];
 const MANTISSAS: [u32; 4] = [7, 10, 23, 52];
 
-/// The host computes those up to `erf`. `fits` asks whether a float converts to an integer of a given width.
+/// The host computes those up to `erf`, and those from `exp` on with its library. `fits` asks whether a float converts to an integer of a given width.
 const FUNCTIONS: &str = "add sub mul div rem fma sqrt convert sitofp uitofp fptosi fptoui fitssi fitsui floor ceil trunc \
-    round roundeven exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh cbrt rsqrt pow atan2 \
-    erf erfc asinh acosh atanh fpowi neg abs copysign less equal isnan maximum minimum maxnum minnum";
+    round roundeven exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh cbrt pow atan2 \
+    erf rsqrt erfc asinh acosh atanh fpowi neg abs copysign less equal isnan maximum minimum maxnum minnum";
+static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| FUNCTIONS.split_whitespace().collect());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Format(u8);
@@ -100,21 +103,35 @@ impl Format {
     }
 }
 
+fn position(name: &str) -> Option<usize> {
+    static POSITIONS: LazyLock<FxHashMap<&str, usize>> =
+        LazyLock::new(|| NAMES.iter().enumerate().map(|(position, &name)| (name, position)).collect());
+    POSITIONS.get(name).copied()
+}
+
 impl Terms {
     /// `None` for a name that is no function of floats.
     pub fn float_function(&self, name: &str, formats: [Format; 2], width: u32, operands: &[Term]) -> Option<Term> {
-        let position = |name: &str| FUNCTIONS.split_whitespace().position(|known| known == name);
-        let is_narrow = width <= 64 && operands.iter().all(|&operand| self.width(operand) <= 64);
-        let is_computed =
-            is_narrow && position(name) < position("erf") && formats.iter().all(|format| format.mantissa().is_some());
-        let function = Function { number: position(name)? as u8, arity: operands.len() as u8, formats, is_computed };
+        let function = Function::named(self, name, formats, width, operands)?;
         Some(self.make(Op::Apply(BlackBox::Any(function)), width, operands))
     }
 }
 
 impl Function {
+    pub fn named(t: &Terms, name: &str, formats: [Format; 2], width: u32, operands: &[Term]) -> Option<Self> {
+        let is_narrow = width <= 64 && operands.iter().all(|&operand| t.width(operand) <= 64);
+        let is_computed =
+            is_narrow && position(name) < position("erf") && formats.iter().all(|format| format.mantissa().is_some());
+        Some(Self { number: position(name)? as u8, arity: operands.len() as u8, formats, is_computed })
+    }
+
     pub fn name(self) -> &'static str {
-        FUNCTIONS.split_whitespace().nth(self.number.into()).expect("a listed function")
+        NAMES[usize::from(self.number)]
+    }
+
+    /// Whether its last bits depend on the library that computes it.
+    pub fn is_from_library(self) -> bool {
+        self.is_computed && Some(self.number.into()) >= position("exp")
     }
 
     pub fn formats(self) -> [Format; 2] {
@@ -170,7 +187,6 @@ impl Function {
             "fma" if to.width() == 16 => a.mul_add(b, c),
             "fma" => of_host!(mul_add, b, c),
             "sqrt" => a.sqrt(),
-            "rsqrt" => 1.0 / a.sqrt(),
             "convert" => a,
             "floor" => a.floor(),
             "ceil" => a.ceil(),

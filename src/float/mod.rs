@@ -34,7 +34,7 @@ pub fn evaluate(function: BlackBox, left: u16, right: u16) -> u16 {
         BlackBox::Div => a / b,
         BlackBox::Exp => f64::from(a).exp() as f32,
         BlackBox::Sqrt => a.sqrt(),
-        BlackBox::Any(_) => unreachable!("it has its own format"),
+        BlackBox::Any(_) | BlackBox::Uninterpreted(_) => unreachable!("it is no unit of the fabric"),
     })
 }
 

@@ -14,7 +14,9 @@ mod indices;
 mod normal;
 mod question;
 mod reciprocal;
+mod regroup;
 mod rewrite;
+mod rounding;
 mod simulate;
 mod solver;
 mod sweep;
@@ -37,7 +39,9 @@ use solver::{Answer, Limit};
 use sweep::Sweep;
 
 pub use backend::Backend;
+pub use regroup::Regrouping;
 pub(crate) use rewrite::rewrite_apart;
+pub use rounding::{beyond_rounding, is_library_result};
 pub use simulate::Simulation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,6 +111,7 @@ pub struct Prover {
     timeout: Duration,
     /// When all the work on one function or design must end, once its clock runs.
     deadline: Option<Instant>,
+    regrouping: Regrouping,
     /// At least one.
     backends: Arc<[Backend]>,
     ledger: cross::Ledger,
@@ -127,9 +132,9 @@ impl Prover {
 
     /// `timeout` is for each call of [`Self::prove`], and after [`Self::started`] for all of them together.
     pub fn new(engine: Engine, timeout: Duration) -> Self {
-        let (ledger, answers, transcript) = Default::default();
+        let (regrouping, ledger, answers, transcript) = Default::default();
         let backends = Arc::new([Backend::built_in(engine)]);
-        Self { engine, timeout, deadline: None, backends, ledger, answers, transcript }
+        Self { engine, timeout, deadline: None, regrouping, backends, ledger, answers, transcript }
     }
 
     /// This prover with its clock running: whatever is done with it from now on shares one time limit. A clock that
@@ -157,6 +162,11 @@ impl Prover {
     /// This prover, with another time limit. Whatever a verdict rests on must use this, and not a new one.
     pub fn within(&self, timeout: Duration) -> Self {
         Self { timeout, ..self.clone() }
+    }
+
+    /// This prover, for which the grouping of these float operations does not matter.
+    pub fn regrouping(&self, regrouping: Regrouping) -> Self {
+        Self { regrouping, ..self.clone() }
     }
 
     pub fn backends(&self) -> &[Backend] {
@@ -201,7 +211,8 @@ impl Prover {
 
     /// For claims that hold only under their conditions, where signals that are always equal are of little help.
     pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
-        if !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
+        let is_plain = self.regrouping == Regrouping::default();
+        if !is_plain || !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
             return self.prove(terms, claims);
         } else if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256) {
             return witness::replay(terms, claims, assignment);
@@ -213,6 +224,29 @@ impl Prover {
     }
 
     fn prove_by(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let Some(flattened) = self.regrouping.flatten(terms, claims) else {
+            return self.ask_backends(engine, terms, claims);
+        };
+        if self.within(self.timeout() / 2).ask_backends(engine, terms, &flattened).is_proved() {
+            return Outcome::Proved;
+        }
+        let failure = match self.ask_backends(engine, terms, claims) {
+            refuted @ Outcome::Refuted { .. } => refuted,
+            outcome => return outcome,
+        };
+        let is_regrouped = |op| self.regrouping.covers(op);
+        let Some(narrowed) = beyond_rounding(terms, claims, |term| is_regrouped(terms.op(term))) else {
+            return failure;
+        };
+        let in_range = rounding::stays_in_range(terms, claims, is_regrouped);
+        let narrowed = narrowed.into_iter().map(|claim| Claim { when: terms.and(claim.when, in_range), ..claim });
+        match self.ask_backends(engine, terms, &narrowed.collect::<Vec<_>>()) {
+            refuted @ Outcome::Refuted { .. } => refuted,
+            _ => Outcome::Unknown("the sides differ, but by no more than regrouping their floats may explain".into()),
+        }
+    }
+
+    fn ask_backends(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
         let outcomes = self.backends.iter().map(|backend| self.prove_with(backend, engine, terms, claims));
         let outcomes: Vec<Outcome> = outcomes.collect();
         let is_refuted = |outcome: &Outcome| matches!(outcome, Outcome::Refuted { .. });

@@ -32,6 +32,11 @@ impl Terms {
         }
     }
 
+    /// `function` of `operands`, which is not folded even if they are constants. Any copy of it is.
+    pub fn unfolded(&self, function: crate::float::Function, width: u32, operands: &[Term]) -> Term {
+        self.intern(Op::Apply(BlackBox::Any(function)), width, 0, operands)
+    }
+
     /// Commuting operands are ordered with a constant last.
     fn operand_rank(&self, term: Term) -> (bool, Term) {
         (self.is_constant(term), term)
@@ -47,7 +52,7 @@ impl Terms {
                 Op::Concat => of(0) + of(1) == width,
                 Op::Extract { low } => width > 0 && low + width <= of(0),
                 Op::Zext | Op::Sext => width >= of(0),
-                Op::Lookup(_) | Op::Apply(BlackBox::Any(_)) => true,
+                Op::Lookup(_) | Op::Apply(BlackBox::Any(_) | BlackBox::Uninterpreted(_)) => true,
                 Op::Read | Op::Write => of(0) == width && of(1) == u32::from(self.node(operands[0]).index_width),
                 _ => operands.iter().all(|&operand| self.width(operand) == width),
             };

@@ -13,6 +13,7 @@ mod operators;
 pub(crate) mod pattern;
 pub(crate) mod smtlib;
 mod tape;
+mod uninterpreted;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use evaluate::{Assignment, Evaluator};
 pub use op::{BlackBox, Op};
 pub(crate) use operators::apply_narrow;
 pub use tape::Tape;
+pub use uninterpreted::Uninterpreted;
 
 /// A handle into one [`Terms`]. Operands always have smaller handles than their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -11,6 +11,8 @@ pub enum BlackBox {
     Sqrt,
     /// Of any float type. The others are the fabric's, in bfloat16.
     Any(crate::float::Function),
+    /// Without a real meaning.
+    Uninterpreted(super::Uninterpreted),
 }
 
 impl BlackBox {
@@ -22,6 +24,7 @@ impl BlackBox {
             Self::Exp => "bf16_exp",
             Self::Sqrt => "bf16_sqrt",
             Self::Any(function) => function.name(),
+            Self::Uninterpreted(function) => function.name(),
         }
     }
 
@@ -30,6 +33,7 @@ impl BlackBox {
             Self::Add | Self::Mul | Self::Div => 2,
             Self::Exp | Self::Sqrt => 1,
             Self::Any(function) => function.arity(),
+            Self::Uninterpreted(function) => function.arity(),
         }
     }
 }
@@ -96,7 +100,11 @@ impl Op {
 
     /// Whether evaluation gives it its real meaning.
     pub fn is_computed(self) -> bool {
-        !matches!(self, Self::Apply(BlackBox::Any(function)) if !function.is_computed())
+        match self {
+            Self::Apply(BlackBox::Any(function)) => function.is_computed(),
+            Self::Apply(BlackBox::Uninterpreted(_)) => false,
+            _ => true,
+        }
     }
 
     /// Associative, commutative and idempotent: only the set of operands matters.

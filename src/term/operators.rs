@@ -46,6 +46,7 @@ pub(crate) fn apply_narrow(op: Op, width: u32, first_width: u32, [a, b, c]: [u64
         Op::Zext => a,
         Op::Sext => signed(a) as u64,
         Op::Apply(super::BlackBox::Any(function)) => function.evaluate(width, first_width, [a, b, c]),
+        Op::Apply(super::BlackBox::Uninterpreted(function)) => function.evaluate([a, b, c]),
         Op::Apply(function) => float::evaluate(function, a as u16, b as u16).into(),
         Op::Const(_) | Op::WideConst(_) | Op::Var(_) | Op::Lookup(_) | Op::Read | Op::Write => {
             unreachable!("{op:?} is not a function of host words")
@@ -56,6 +57,7 @@ pub(crate) fn apply_narrow(op: Op, width: u32, first_width: u32, [a, b, c]: [u64
 
 pub(super) fn apply_general(op: Op, width: u32, operands: &[Value]) -> Value {
     let bits = |position: usize| operands[position].bits();
+    let low_words = || std::array::from_fn(|at| operands.get(at).map_or(0, |operand| operand.bits().low_u64()));
     Value::Bits(match op {
         Op::Ite => return operands[if bits(0).is_zero() { 2 } else { 1 }].clone(),
         Op::Write => {
@@ -65,9 +67,9 @@ pub(super) fn apply_general(op: Op, width: u32, operands: &[Value]) -> Value {
         }
         Op::Read => operands[0].cells().get(&bits(1).low_u64()).cloned().unwrap_or(Bits::new(width, 0)),
         Op::Apply(super::BlackBox::Any(function)) => {
-            let low_words = std::array::from_fn(|at| operands.get(at).map_or(0, |operand| operand.bits().low_u64()));
-            Bits::new(width, function.evaluate(width, bits(0).width(), low_words))
+            Bits::new(width, function.evaluate(width, bits(0).width(), low_words()))
         }
+        Op::Apply(super::BlackBox::Uninterpreted(function)) => Bits::new(width, function.evaluate(low_words())),
         Op::Extract { low } if width <= 64 => Bits::new(width, bits(0).field(low, width)),
         _ => Bits::from_big(width, apply_wide(op, width, bits(0), bits(operands.len() - 1))),
     })

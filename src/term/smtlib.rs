@@ -76,11 +76,13 @@ pub fn symbol(term: Term) -> String {
 
 /// The name of the black box that `node` applies. One name has one signature.
 pub fn function_symbol(terms: &Terms, node: Node) -> Option<String> {
+    let widths = || node.operands().iter().map(|&operand| terms.width(operand)).chain([node.width]).join("_");
     match node.op {
         Op::Apply(super::BlackBox::Any(function)) => {
-            let widths = node.operands().iter().map(|&operand| terms.width(operand)).chain([node.width]).join("_");
-            Some(format!("{}_{}_{widths}", function.name(), function.formats().map(|format| format.name()).join("_")))
+            let formats = function.formats().map(|format| format.name()).join("_");
+            Some(format!("{}_{formats}_{}", function.name(), widths()))
         }
+        Op::Apply(super::BlackBox::Uninterpreted(function)) => Some(format!("{}_{}", function.name(), widths())),
         Op::Apply(function) => Some(function.name().into()),
         _ => None,
     }

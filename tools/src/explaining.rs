@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cgra_tv_core::assume::Assumptions;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::explain::{Options, Waivers};
 use cgra_tv_core::report::{Check, Verdict};
@@ -26,23 +27,21 @@ pub struct Explaining {
 }
 
 impl Explaining {
-    pub fn options(&self) -> Result<Options> {
+    pub fn options(&self, assumptions: &Assumptions) -> Result<Options> {
         let usual = Options::default();
         let weight = |given: Option<f64>, usual: f64, name: &str| {
             Some(given.unwrap_or(usual))
                 .filter(|weight| (0.0..=1e9).contains(weight))
                 .ok_or_else(|| Error::usage(format!("{name} must be from 0 to 1e9")))
         };
+        let read = |path| Waivers::parse(&Text::read(path)?);
+        let mut waivers = self.waivers.as_deref().map(read).transpose()?.unwrap_or_default();
+        waivers.assume(assumptions.formulas())?;
         Ok(Options {
             benign_weight: weight(self.benign_weight, usual.benign_weight, "benign-weight")?,
             predicate_cost: weight(self.predicate_cost, usual.predicate_cost, "predicate-cost")?,
             is_thorough: self.explain,
-            waivers: self
-                .waivers
-                .as_deref()
-                .map(|path| Waivers::parse(&Text::read(path)?))
-                .transpose()?
-                .unwrap_or_default(),
+            waivers,
             ..usual
         })
     }

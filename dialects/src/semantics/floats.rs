@@ -146,6 +146,10 @@ impl Executor<'_> {
                     t.float_function(&name.replace("fpto", "fits"), formats, 1, &[a, t.number(32, width.into())])?;
                 return Some(Signal { value: t.float_function(name, formats, width, &[a])?, poison: t.not(fits) });
             }
+            "rsqrt" if f.is_known() => {
+                let one = t.number(width, formats[0].encode(1.0)?);
+                t.float_function("div", formats, width, &[one, t.float_function("sqrt", formats, width, &[a])?])?
+            }
             _ => f.unchanged(name, a, b).or_else(|| t.float_function(name, formats, width, operands))?,
         };
         Some(defined(t, value))

@@ -9,12 +9,12 @@ mod rtl;
 
 use std::time::Instant;
 
-use cgra_tv_core::assume::{Assumptions, Skips};
+use cgra_tv_core::assume::{Assumption, Assumptions, Skips};
 use cgra_tv_core::circuit::{Circuit, Comparison};
 use cgra_tv_core::coreir::{Latencies, Reading};
 use cgra_tv_core::error::{Error, ErrorKind, Result};
 use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::prover::Prover;
+use cgra_tv_core::prover::{Prover, Regrouping};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_dialects::ir::{Attribute, Op};
 use cgra_tv_dialects::{Artefact, Body, Stage, arith};
@@ -45,6 +45,8 @@ impl<'a> Validator<'a> {
         let (started, mut inspect) = (Instant::now(), Some(inspect));
         let mut check = self.prover.cross_check(|prover| {
             let inspect = |comparison: &Comparison| inspect.take().into_iter().for_each(|inspect| inspect(comparison));
+            let regroups = self.assumptions.grants(Assumption::Reassociation);
+            let prover = &prover.regrouping(if regroups { Regrouping::ALL } else { Regrouping::default() });
             Validator { prover, ..*self }.decide(before, after, inspect)
         })?;
         (check.name, check.stage) = (before.name.clone(), after.stage().to_string());

@@ -46,8 +46,8 @@ pub fn bridge(options: &Options) -> Result<u8> {
     if folder.exists() && !folder.is_dir() {
         return Err(Error::in_file(folder, "is no folder"));
     }
-    let (prover, explaining) = (&options.solving.prover()?, &options.explaining.options()?);
     let assumptions = &options.solving.granting.assumptions()?;
+    let (prover, explaining) = (&options.solving.prover()?, &options.explaining.options(assumptions)?);
     let checker = Checker { prover, assumptions, explaining, is_whole: options.whole, only: &options.instructions };
     let progress = crate::progress::bar(1).with_message("proving");
     let checks = checker.check(&paths, options.against.as_deref())?;

@@ -72,11 +72,11 @@ pub fn compile(options: &Options) -> Result<u8> {
     let (text, approximate) = (Text::read(&options.source)?, options.common.approximate);
     let source = File::parse(&text, architecture)?;
     let names = source.select(options.common.kernel.as_deref())?;
+    let assumptions = &options.proving.solving.granting.assumptions()?;
     let (functions, explaining) = (
         &Default::default(),
-        &crate::explaining::Explaining { explain: options.explain, ..Default::default() }.options()?,
+        &crate::explaining::Explaining { explain: options.explain, ..Default::default() }.options(assumptions)?,
     );
-    let assumptions = &options.proving.solving.granting.assumptions()?;
     let validator = Validator {
         architecture,
         prover,

@@ -78,12 +78,12 @@ impl Settings {
             .map(|text| bound(text).ok_or_else(|| Error::usage(format!("unroll must be from 1 to {MAX_UNROLL}"))));
         let timeout =
             seconds.transpose()?.or(defaults.timeout).map_or(Ok(Prover::DEFAULT_TIMEOUT), crate::outcome::timeout)?;
+        let assumptions = Assumptions::parse(target.option("assume"))?;
         Ok(Self {
             architecture: path("arch")
                 .map_or(Ok(defaults.architecture.clone()), |path| crate::cli::architecture(Some(path)))?,
             approximate: defaults.approximate || path("approximate").is_some(),
             prover: Prover::new(Engine::Auto, timeout),
-            assumptions: Assumptions::parse(target.option("assume"))?,
             skips: Skips::parse(target.option("skip")),
             functions: step::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
             explaining: Explaining {
@@ -91,7 +91,8 @@ impl Settings {
                 waivers: path("waivers").map(PathBuf::from),
                 ..Explaining::default()
             }
-            .options()?,
+            .options(&assumptions)?,
+            assumptions,
             baseline: Baseline::read(path("baseline"))?,
             allows_unknown: path("allow-unknown").is_some(),
             report: path("report").map(PathBuf::from),

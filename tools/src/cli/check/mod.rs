@@ -133,12 +133,13 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
     let (architecture, prover) = (&super::architecture(common.arch.as_deref())?, &options.proving.prover()?);
     let functions = &step::function_options(semantics.as_deref(), options.may_alias, options.unroll)?;
     let baseline = Baseline::read(options.baseline.as_deref())?;
-    let mut explaining = options.explaining.options()?;
+    let assumptions = &options.proving.solving.granting.assumptions()?;
+    let mut explaining = options.explaining.options(assumptions)?;
     explaining.keeps_problem = sequel.is_some();
     explaining.waivers.may_name_values = after.as_ref().is_some_and(|after| !after.is_dir());
     let explaining = &explaining;
     let validator = Validator {
-        assumptions: &options.proving.solving.granting.assumptions()?,
+        assumptions,
         skips: &options.proving.solving.granting.skips(),
         explaining,
         architecture,

@@ -1,0 +1,89 @@
+//! Float sums and products whose grouping does not matter, as `--assume reassociation` or the `reassoc` flag grants.
+//!
+//! A tree of float additions becomes `total(summand(a) + summand(b) + ...)`, with integer additions between two
+//! uninterpreted functions. Two such terms are equal for all those functions only if they have the same leaves, each as
+//! often, and the normal form of integer sums finds that out. Products are treated in the same way.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Claim;
+use crate::term::{BlackBox, Copier, Op, Term, Terms, Uninterpreted};
+
+/// The integer sum counts modulo 2^64, so a tree with more leaves than this is kept as one leaf.
+const MAX_LEAVES: u64 = 1 << 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Regrouping {
+    pub sums: bool,
+    pub products: bool,
+}
+
+/// The operation that a tree is made of. Differences belong to sums.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Family {
+    is_product: bool,
+    /// `None` for the fabric's units.
+    format: Option<crate::float::Format>,
+}
+
+#[derive(Clone, Copy)]
+struct Tree {
+    family: Family,
+    sum: Term,
+    leaves: u64,
+}
+
+/// With whether it subtracts its second operand.
+fn family(op: Op) -> Option<(Family, bool)> {
+    let (name, format) = match op {
+        Op::Apply(BlackBox::Add) => ("add", None),
+        Op::Apply(BlackBox::Mul) => ("mul", None),
+        Op::Apply(BlackBox::Any(function)) if function.is_computed() => (function.name(), Some(function.formats()[0])),
+        _ => return None,
+    };
+    ["add", "sub", "mul"].contains(&name).then(|| (Family { is_product: name == "mul", format }, name == "sub"))
+}
+
+impl Regrouping {
+    pub const ALL: Self = Self { sums: true, products: true };
+
+    fn allows(self, family: Family) -> bool {
+        if family.is_product { self.products } else { self.sums }
+    }
+
+    /// Whether an application of `op` may be regrouped with its neighbours.
+    pub(super) fn covers(self, op: Op) -> bool {
+        family(op).is_some_and(|(family, _)| self.allows(family))
+    }
+
+    /// The claims with their trees flattened, or `None` if no tree has more than one operation.
+    pub(super) fn flatten(self, t: &Terms, claims: &[Claim]) -> Option<Vec<Claim>> {
+        if self == Self::default() {
+            return None;
+        }
+        let (mut copier, mut trees) = (Copier::new(t, t), FxHashMap::<Term, Tree>::default());
+        for term in t.cone(claims.iter().flat_map(|claim| claim.parts())) {
+            let node = t.node(term);
+            let Some((family, subtracts)) = family(node.op).filter(|&(family, _)| self.allows(family)) else {
+                continue;
+            };
+            let mut part = |operand: Term, is_negated: bool| match trees.get(&operand) {
+                Some(&tree) if tree.family == family && tree.leaves < MAX_LEAVES && !is_negated => tree,
+                _ => {
+                    let leaf = copier.copy(operand);
+                    let leaf = if is_negated { t.xor(leaf, t.signed_min(node.width)) } else { leaf };
+                    Tree { family, sum: t.uninterpreted(Uninterpreted::Summand, 64, &[leaf]), leaves: 1 }
+                }
+            };
+            let (left, right) = (part(node.operands()[0], false), part(node.operands()[1], subtracts));
+            let tree = Tree { family, sum: t.add(left.sum, right.sum), leaves: left.leaves + right.leaves };
+            let operation = t.number(64, FxBuildHasher.hash_one(family));
+            copier.bind(term, t.uninterpreted(Uninterpreted::Total, node.width, &[tree.sum, operation]));
+            trees.insert(term, tree);
+        }
+        let is_nested = trees.values().any(|tree| tree.leaves > 2);
+        is_nested.then(|| claims.iter().map(|claim| claim.map(|term| copier.copy(term))).collect())
+    }
+}

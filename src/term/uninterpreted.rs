@@ -1,0 +1,59 @@
+//! Uninterpreted functions: a proof knows only that equal operands give equal results.
+
+use std::hash::BuildHasher;
+
+use super::{BlackBox, Op, Term, Terms};
+
+/// One name stands for a separate function at each list of widths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Uninterpreted {
+    /// Which of two allowed results an implementation gives: of both, and of the usual one.
+    Choice,
+    /// The sign and the payload of a NaN that arithmetic gives.
+    Payload,
+    /// One word that stands for two.
+    Pair,
+    /// Of a state of the whole memory and a place in it: the word there.
+    Load,
+    LoadIsPoison,
+    /// Of a state of the whole memory, a place and a word: the next state.
+    Store,
+    /// A float, as a term of a sum of integers.
+    Summand,
+    /// Of such a sum and of a float operation: the result of that operation on all the terms.
+    Total,
+}
+
+impl Uninterpreted {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Choice => "choice",
+            Self::Payload => "payload",
+            Self::Pair => "pair",
+            Self::Load => "load",
+            Self::LoadIsPoison => "load_is_poison",
+            Self::Store => "stored",
+            Self::Summand => "summand",
+            Self::Total => "total",
+        }
+    }
+
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Payload | Self::Summand => 1,
+            Self::Pair | Self::Load | Self::LoadIsPoison | Self::Total => 2,
+            Self::Choice | Self::Store => 3,
+        }
+    }
+
+    /// Some function of the operands, for simulation. It confirms no counterexample.
+    pub(super) fn evaluate(self, operands: [u64; 3]) -> u64 {
+        std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one((self, &operands[..self.arity()]))
+    }
+}
+
+impl Terms {
+    pub fn uninterpreted(&self, function: Uninterpreted, width: u32, operands: &[Term]) -> Term {
+        self.make(Op::Apply(BlackBox::Uninterpreted(function)), width, operands)
+    }
+}
