@@ -24,14 +24,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(out.join("libMLIR-C.so"), format!("GROUP({})\n", archives.join(" ")))?;
     println!("cargo::rustc-link-search={}", out.display());
     println!("cargo::rustc-link-arg=-Wl,-rpath,{}", prefix.join("lib").display());
-    println!("cargo::rerun-if-changed=src/mlir/shim.cpp");
+    let sources = ["src/mlir/attributes.cpp", "src/mlir/shim.cpp"];
+    sources.iter().for_each(|source| println!("cargo::rerun-if-changed={source}"));
     cc::Build::new()
         .cpp(true)
         .std("c++17")
         .opt_level(1)
         .define("NDEBUG", None)
         .flag(format!("-isystem{}", prefix.join("include").display()))
-        .file("src/mlir/shim.cpp")
+        .files(sources)
         .compile("cgra_tv_shim");
     Ok(())
 }

@@ -89,7 +89,9 @@ impl Library {
     pub fn function(&self, file: &Spelt, side: &Side, instruction: &Instruction) -> Result<&Op> {
         let (name, all) = (instruction.name_unless(&side.function), &self.modules[&file.find()?]);
         match all.iter().find(|artefact| artefact.name == name.text.trim_start_matches('@')) {
-            Some(Artefact { body: Body::Function(function), .. }) => Ok(function),
+            Some(Artefact { body: Body::Function(function), .. }) => {
+                cgra_tv_dialects::semantics::require_modelled(function).map(|()| function)
+            }
             _ => Err(name.error(format!("{} has no function {}", file.text, name.text))),
         }
     }

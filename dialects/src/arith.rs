@@ -105,6 +105,7 @@ pub fn circuit(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circu
             circuit.label(value, Label { text: op.name_of_result(position), ..label.clone() });
         }
     }
+    crate::semantics::require_plain(function)?;
     if circuit.outputs.is_empty() {
         circuit.note("returns nothing, so there is nothing to compare");
     } else if undefined_behaviour != never || signals.values().any(|signal| signal.poison != never) {

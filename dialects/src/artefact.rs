@@ -9,9 +9,12 @@ use cgra_tv_core::coreir;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::{Architecture, Bitstream};
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::design::{self, Design};
+use crate::exports::{self, Loss};
 use crate::ir::Op;
+use crate::symbols;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -112,30 +115,58 @@ impl Artefact {
         Stage::LOWERED.into_iter().filter(is_ahead).collect()
     }
 
-    /// A private function may be removed by a pass.
+    fn function(&self) -> Option<&Op> {
+        if let Body::Function(function) = &self.body { Some(function) } else { None }
+    }
+
     pub fn is_private(&self) -> bool {
-        matches!(&self.body, Body::Function(function) if crate::semantics::is_private(function))
+        self.function().is_some_and(symbols::is_private)
     }
 
-    /// Whether both are one function, with the same text.
+    /// Whether a pass may delete it, since no other file can depend on it.
+    pub fn may_vanish(&self) -> bool {
+        self.function().is_some_and(symbols::may_vanish)
+    }
+
+    /// Whether both are one function with the same text, and all that it uses is the same too.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        matches!((&self.body, &other.body), (Body::Function(old), Body::Function(new)) if old.is_same_as(new))
+        self.function().zip(other.function()).is_some_and(|(old, new)| old.is_same_as(new))
     }
 
-    /// A private function may be fitted to its callers, so it is checked as a part of them.
-    /// `is_checked` tells the public functions that are.
-    pub fn is_part_of_callers(&self, is_checked: impl Fn(&str) -> bool) -> bool {
-        let Body::Function(Op { scope: Some(module), .. }) = &self.body else { return false };
-        let mut callers = module
-            .children()
-            .filter(|op| !crate::semantics::is_private(op) && op.string("sym_name").is_ok_and(&is_checked));
-        self.is_private() && callers.any(|caller| crate::semantics::reached(caller, module).contains_key(&*self.name))
+    /// The private functions among `all` that are only ever called, and that one of the others calls, directly or not.
+    pub fn only_called_by_others(all: &[Self]) -> impl Iterator<Item = &Self> {
+        let module_of = |function: &Op| function.scope.as_ref().map(Arc::as_ptr);
+        let callers = all.iter().filter_map(Self::function).filter(|function| !symbols::is_private(function));
+        let mut called = FxHashSet::default();
+        for (key, callers) in callers.into_group_map_by(|caller| module_of(caller)) {
+            let Some(module) = callers[0].scope.as_deref() else { continue };
+            let names = symbols::reached_from(callers, |name| module.symbol(name)).into_keys();
+            called.extend(names.filter(|name| !symbols::escapes(name, module)).map(|name| (key, name)));
+        }
+        all.iter().filter(move |artefact| {
+            let key = artefact.function().and_then(|function| Some((module_of(function), symbols::name_of(function)?)));
+            artefact.is_private() && key.is_some_and(|key| called.contains(&key))
+        })
     }
 
-    /// The functions that have a body, and the designs, in `module` and the modules inside it.
+    /// What the module of `earlier` exports besides functions, and that of `later` does not. A design is no module.
+    pub fn lost_exports(earlier: &[Self], later: &[Self]) -> Vec<Loss> {
+        let [before, after] = [earlier, later].map(|all| all.iter().find_map(Self::function).and_then(symbols::root));
+        before
+            .filter(|_| after.is_some() || later.is_empty())
+            .map_or(Vec::new(), |before| exports::losses(before, after))
+    }
+
+    /// The functions that have a body, and the designs, in `module` and the modules inside it. Functions of one name
+    /// are told apart by the names of their modules, as in `outer::f`.
     pub fn all_in(module: &Op, architecture: &Architecture) -> Result<Vec<Self>> {
         let mut found = Vec::new();
-        collect(module, &LazyCell::new(|| Arc::new(module.clone())), architecture, &mut found)?;
+        collect(module, &LazyCell::new(|| None), architecture, &mut found)?;
+        let mut counts = FxHashMap::<String, usize>::default();
+        found.iter().for_each(|(artefact, _)| *counts.entry(artefact.name.clone()).or_default() += 1);
+        for (artefact, _) in found.iter_mut().filter(|(artefact, _)| counts[&artefact.name] > 1) {
+            artefact.name = format!("{}{}", artefact.function().map_or("", symbols::path), artefact.name);
+        }
         match found.iter().duplicates_by(|(artefact, _)| &artefact.name).next() {
             Some((artefact, op)) => {
                 Err(Error::bad_input(op.place(), format!("there are two kernels called {}", artefact.name)))
@@ -145,16 +176,17 @@ impl Artefact {
     }
 }
 
+/// `parent` is copied only once a function needs it, and so never for designs.
 fn collect<'a>(
     op: &'a Op,
-    parent: &dyn Deref<Target = Arc<Op>>,
+    parent: &dyn Deref<Target = Option<Arc<Op>>>,
     architecture: &Architecture,
     found: &mut Vec<(Artefact, &'a Op)>,
 ) -> Result<()> {
     if op.name == "builtin.module" && op.attribute("cgra.stage").is_some() {
         found.push((design::read(op, architecture)?, op));
     } else if op.name == "builtin.module" {
-        let scope = LazyCell::new(|| Arc::new(op.clone()));
+        let scope = LazyCell::new(|| Some(symbols::indexed(op.clone(), parent.as_ref())));
         op.children()
             .try_for_each(|child| cgra_tv_core::term::recurse(|| collect(child, &scope, architecture, found)))?;
     } else if ["cgra.", "dataflow.", "stream.", "fabric.", "bitstream."]
@@ -166,20 +198,19 @@ fn collect<'a>(
         // Anything else with a body is kept too, so that it is reported as unmodelled and not passed over.
         let name = op.string("sym_name").unwrap_or(&op.name).into();
         let mut function = op.clone();
-        attach_globals(&mut function, parent);
-        function.scope = Some(Arc::clone(parent));
+        function.scope = (**parent).clone().or(function.scope);
+        attach_scope(&mut function, parent);
         found.push((Artefact { name, body: Body::Function(function) }, op));
     }
     Ok(())
 }
 
-/// Gives each `memref.get_global` the attributes of its global, so that a function stands alone.
-fn attach_globals(op: &mut Op, module: &Op) {
+/// Lets each `memref.get_global` find its global.
+fn attach_scope(op: &mut Op, module: &Option<Arc<Op>>) {
     if op.name == "memref.get_global" {
-        let global = module.children().find(|global| global.string("sym_name").ok() == op.string("name").ok());
-        op.attributes.extend(global.into_iter().flat_map(|global| global.attributes.clone()));
+        op.scope = module.clone();
     }
     for child in op.blocks.iter_mut().flat_map(|block| &mut block.ops) {
-        cgra_tv_core::term::recurse(|| attach_globals(child, module));
+        cgra_tv_core::term::recurse(|| attach_scope(child, module));
     }
 }

@@ -1,5 +1,6 @@
 //! MLIR as plain values.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,6 +8,10 @@ use cgra_tv_core::affine::{self, Expr, Int};
 use cgra_tv_core::circuit::PortType;
 use cgra_tv_core::error::{Error, Place, Result};
 use cgra_tv_core::term::Bits;
+
+pub use crate::elements::Elements;
+use crate::identity::Spelling;
+use crate::symbols::SymbolTable;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -82,8 +87,10 @@ pub enum Attribute {
     Integers(Vec<i64>),
     String(String),
     Type(Type),
-    /// Also dense elements, in row-major order.
     List(Vec<Attribute>),
+    Dictionary(Vec<(String, Attribute)>),
+    /// A dense, sparse or resource constant of numbers.
+    Elements(Arc<Elements>),
     Map(Affine),
     /// Holds where all results are at least 0.
     Set(Affine),
@@ -133,6 +140,21 @@ impl Affine {
 }
 
 impl Attribute {
+    /// Of a list, or of a constant that a vector can hold, in row-major order.
+    pub fn items(&self) -> Option<Cow<'_, [Self]>> {
+        match self {
+            Self::List(items) => Some(items.into()),
+            Self::Elements(elements) if elements.count() <= crate::semantics::MAX_LANES as u64 => {
+                Some((0..elements.count()).map(|position| elements.item(position)).collect())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_unit(&self) -> bool {
+        matches!(self, Self::Other(text) if text == "unit")
+    }
+
     /// Of a number of at most 64 bits.
     pub fn bits(&self) -> Option<u64> {
         match self {
@@ -157,12 +179,17 @@ pub struct Origin {
     pub place: Place,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Op {
     pub name: String,
     pub operands: Vec<Value>,
     pub results: Vec<Value>,
+    /// With its properties.
     pub attributes: Vec<(String, Attribute)>,
+    /// One for each attribute.
+    pub(crate) spellings: Vec<Arc<Spelling>>,
+    /// The empty ones too.
+    pub(crate) regions: usize,
     /// Of all its regions.
     pub blocks: Vec<Block>,
     pub origin: Origin,
@@ -174,8 +201,10 @@ pub struct Op {
     pub successors: Vec<usize>,
     /// A function or a global as MLIR prints it.
     pub printed: Option<Arc<str>>,
-    /// For a function, the module that holds it.
+    /// For a function, a `memref.get_global` or a nested module, the module that holds it.
     pub scope: Option<Arc<Op>>,
+    /// For a module that is a scope.
+    pub(crate) symbols: Option<Arc<SymbolTable>>,
 }
 
 #[derive(Clone, Debug)]
@@ -206,10 +235,6 @@ impl Op {
     pub fn walk(&self) -> impl Iterator<Item = &Op> {
         let mut pending = vec![self];
         std::iter::from_fn(move || pending.pop().inspect(|op| pending.extend(op.children())))
-    }
-
-    pub fn symbol(&self, name: &str) -> Option<&Op> {
-        self.children().find(|op| matches!(op.attribute("sym_name"), Some(Attribute::String(own)) if own == name))
     }
 
     pub fn written(&self, name: &str) -> Result<&Written> {
@@ -245,27 +270,16 @@ impl Op {
         }
     }
 
-    /// Whether the two differ only in locations and in the names of values.
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        let mut numbers = Default::default();
-        self.matches(other, &mut numbers)
+    /// The attributes of one argument or result of a function or a call. `list` is `arg_attrs` or `res_attrs`.
+    pub fn parameter_attributes(&self, list: &str, position: usize) -> &[(String, Attribute)] {
+        match self.attribute(list) {
+            Some(Attribute::List(all)) if let Some(Attribute::Dictionary(entries)) = all.get(position) => entries,
+            _ => &[],
+        }
     }
 
-    fn matches(&self, other: &Self, numbers: &mut rustc_hash::FxHashMap<usize, usize>) -> bool {
-        let values = |op: &Self| {
-            let arguments = op.blocks.iter().flat_map(|block| &block.arguments).map(|(value, _)| value);
-            op.operands.iter().chain(&op.results).chain(arguments).cloned().collect::<Vec<_>>()
-        };
-        let sizes = |op: &Self| {
-            op.blocks.iter().map(|block| (block.region, block.arguments.len(), block.ops.len())).collect::<Vec<_>>()
-        };
-        let outline = |op: &Self| (op.operands.len(), op.results.len(), op.successors.clone(), sizes(op));
-        let is_paired = |(a, b): (Value, Value)| {
-            a.value_type == b.value_type && *numbers.entry(a.number).or_insert(b.number) == b.number
-        };
-        (&self.name, &self.attributes, outline(self)) == (&other.name, &other.attributes, outline(other))
-            && values(self).into_iter().zip(values(other)).all(is_paired)
-            && self.children().zip(other.children()).all(|(a, b)| cgra_tv_core::term::recurse(|| a.matches(b, numbers)))
+    pub fn parameter_attribute(&self, list: &str, position: usize, name: &str) -> Option<&Attribute> {
+        self.parameter_attributes(list, position).iter().find(|(known, _)| known == name).map(|(_, value)| value)
     }
 
     pub fn integer(&self, name: &str, range: std::ops::RangeInclusive<i64>) -> Result<i64> {

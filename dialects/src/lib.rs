@@ -5,9 +5,16 @@
 pub mod arith;
 mod artefact;
 pub mod design;
+mod elements;
+mod exports;
+mod identity;
 pub mod ir;
 pub mod mlir;
 pub mod nest;
+mod patchwork;
 pub mod semantics;
+mod symbols;
 
 pub use artefact::{Artefact, Body, Stage};
+pub use exports::Loss;
+pub use patchwork::Patchwork;

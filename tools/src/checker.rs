@@ -53,6 +53,7 @@ impl Checker {
     /// The module must verify.
     pub fn snapshot(&self, module: &Module) -> Result<Snapshot, Error> {
         use melior::ir::operation::OperationLike;
+        mlir::require_moderate(module.as_operation()).map_err(Error)?;
         if !module.as_operation().verify() {
             return Err(Error(cgra_tv_core::error::Error::usage("the module does not verify")));
         }

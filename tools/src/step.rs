@@ -1,12 +1,16 @@
 //! One step of someone's pipeline: every function before it against the same function after it.
 
+use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::error::Result;
 use cgra_tv_core::report::Check;
+use cgra_tv_core::scratch::Folder;
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::semantics::Library;
-use cgra_tv_dialects::{Artefact, Stage, mlir};
+use cgra_tv_dialects::{Artefact, Loss, Stage, mlir};
 use cgra_tv_validate::{FunctionOptions, Validator};
 use rayon::prelude::*;
 
@@ -18,50 +22,85 @@ pub fn function_options(semantics: Option<&Path>, may_alias: bool, unroll: Optio
     Ok(FunctionOptions { library, may_alias, unroll })
 }
 
-/// Each check with the stage of its later side.
-pub fn compare(validator: Validator, earlier: &[Artefact], later: &[Artefact]) -> Result<Vec<(Check, Stage)>> {
-    let check = |before: &Artefact| match later
-        .iter()
-        .find(|after| after.name == before.name || (&*before.name, &*after.name) == ("before", "after"))
-    {
-        Some(after)
-            if after.stage() == Stage::Source
-                && before.is_part_of_callers(|name| earlier.iter().any(|caller| caller.name == name)) =>
-        {
-            Ok(None)
-        }
-        Some(after) => Ok(Some((validator.check(before, after, |_| ())?, after.stage()))),
-        None if before.is_private() => Ok(None),
-        None => Ok(Some((Check::absent(&before.name, before.stage()), before.stage()))),
-    };
-    let checks: Vec<Result<_>> = earlier.par_iter().with_max_len(1).map(check).collect();
-    checks.into_iter().filter_map(Result::transpose).collect()
+/// Which functions need no check of their own.
+pub struct Selection {
+    /// A pass may fit a private function to its callers, so it is checked as a part of them.
+    parts_of_callers: HashSet<String>,
 }
 
-/// To a new folder inside `parent`, or else inside the temporary folder.
+impl Selection {
+    /// `earlier` is all that is to be checked.
+    pub fn of(earlier: &[Artefact]) -> Self {
+        Self { parts_of_callers: Artefact::only_called_by_others(earlier).map(|callee| callee.name.clone()).collect() }
+    }
+
+    /// `after` is the counterpart of `before`, if it has one.
+    pub fn skips(&self, before: &Artefact, after: Option<&Artefact>) -> bool {
+        match after {
+            Some(after) => after.stage() == Stage::Source && self.parts_of_callers.contains(&before.name),
+            None => before.may_vanish(),
+        }
+    }
+}
+
+/// A failure for each public global, or the like, that the step did not keep.
+pub fn compare_exports(earlier: &[Artefact], later: &[Artefact]) -> Result<Vec<Check>> {
+    let failure = |Loss { name, error }| {
+        let mut check = Check::from_error(error)?;
+        (check.name, check.stage) = (name, Stage::Source.to_string());
+        Ok(check)
+    };
+    Artefact::lost_exports(earlier, later).into_iter().map(failure).collect()
+}
+
+/// Each check with the stage of its later side.
+pub fn compare(validator: Validator, earlier: &[Artefact], later: &[Artefact]) -> Result<Vec<(Check, Stage)>> {
+    let selection = Selection::of(earlier);
+    let by_name: HashMap<&str, &Artefact> = later.iter().map(|after| (after.name.as_str(), after)).collect();
+    let check = |before: &Artefact| {
+        let renamed = || by_name.get("after").filter(|_| before.name == "before");
+        match by_name.get(before.name.as_str()).or_else(renamed).copied() {
+            after if selection.skips(before, after) => Ok(None),
+            Some(after) => Ok(Some((validator.check(before, after, |_| ())?, after.stage()))),
+            None => Ok(Some((Check::absent(&before.name, before.stage()), before.stage()))),
+        }
+    };
+    let checks: Vec<Result<_>> = earlier.par_iter().with_max_len(1).map(check).collect();
+    let exports = compare_exports(earlier, later)?.into_iter().map(|check| Ok((check, Stage::Source)));
+    checks.into_iter().filter_map(Result::transpose).chain(exports).collect()
+}
+
+/// To a new folder inside `parent`, or else inside the temporary folder. If that fails, the check says so in a note.
 pub fn keep_reproducer(check: &mut Check, parent: Option<&Path>) -> Result<()> {
     let files = std::mem::take(&mut check.reproducer);
     if files.is_empty() {
         return Ok(());
     }
     let name: String = crate::cli::file_name(&check.name).chars().take(100).collect();
-    let create = || -> std::io::Result<PathBuf> {
-        let folder = match parent {
-            None => tempfile::Builder::new().prefix(&format!("cgra-tv-{name}-")).tempdir()?.keep(),
-            Some(parent) => {
-                let mut folders = std::iter::once(name.clone())
-                    .chain((2..).map(|number| format!("{name}-{number}")))
-                    .map(|name| parent.join(name));
-                let folder = folders.find(|folder| !folder.exists()).expect("names do not run out");
-                std::fs::create_dir_all(&folder).map(|()| folder)?
-            }
-        };
-        files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?;
-        std::fs::set_permissions(folder.join("run.sh"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
-            .map(|()| folder)
-    };
-    let folder =
-        create().map_err(|error| Error::in_file(parent.map_or_else(std::env::temp_dir, PathBuf::from), error))?;
-    check.reproducer_folder = Some(folder.display().to_string());
+    match write_reproducer(&name, &files, parent) {
+        Ok(folder) => check.reproducer_folder = Some(folder.display().to_string()),
+        Err(error) => {
+            let parent = parent.map_or_else(std::env::temp_dir, PathBuf::from);
+            check.notes.push(format!("the reproducer could not be saved in {}: {}", parent.display(), error.kind()));
+        }
+    }
     Ok(())
+}
+
+/// The folder stays, and gets its name, only once it is whole.
+fn write_reproducer(name: &str, files: &[(&str, String)], parent: Option<&Path>) -> io::Result<PathBuf> {
+    let prefix = format!("cgra-tv-{name}-");
+    let draft = match parent {
+        Some(parent) => fs::create_dir_all(parent).and_then(|()| Folder::new_in(parent, &prefix))?,
+        None => Folder::new(&prefix)?,
+    };
+    files.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
+    fs::set_permissions(draft.path().join("run.sh"), PermissionsExt::from_mode(0o755))?;
+    let Some(parent) = parent else { return Ok(draft.keep()) };
+    let names = std::iter::once(name.to_string()).chain((2..).map(|number| format!("{name}-{number}")));
+    let is_free = |folder: &PathBuf| folder.symlink_metadata().is_err();
+    let folder = names.map(|name| parent.join(name)).find(is_free).expect("names do not run out");
+    fs::rename(draft.path(), &folder)?;
+    draft.keep();
+    Ok(folder)
 }

@@ -27,6 +27,7 @@ pub fn datapath(text: &Text, name: Option<&str>) -> Result<Datapath> {
             if all.is_empty() { "holds no function".into() } else { format!("function must be one of {names}") };
         return Err(Error::bad_input(&text.whole(), problem));
     };
+    semantics::require_modelled(function)?;
     let terms = Terms::default();
     let (t, interface) = (&terms, Interface::new(&terms, [function; 2], false, &|_| None)?);
     if interface.memrefs().next().is_some() {

@@ -2,6 +2,7 @@
 
 mod datapath;
 mod header;
+mod keys;
 mod meaning;
 mod plan;
 mod primitive;

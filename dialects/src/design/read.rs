@@ -32,7 +32,9 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
         return Err(Error::bad_input(module.place(), format!("there are two arrays called {name}")));
     } else if stage.needs_loops() && arrays.is_empty() {
         return Err(Error::bad_input(module.place(), format!("the {stage} stage needs a cgra.array")));
-    } else if stage == Stage::Bitstream {
+    }
+    super::keys::require_known(module)?;
+    if stage == Stage::Bitstream {
         return Ok(Artefact { body: Body::Bitstream(bitstream(module, &name, arrays, architecture)?), name });
     }
     let ops = || module.children().filter(|op| op.name != "cgra.array" && !op.name.starts_with("stream."));

@@ -3,6 +3,7 @@
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::text::Text;
 
+use super::aliases::{self, Aliases};
 use crate::semantics::{MAX_LANES, MAX_WIDTH};
 
 const MAX_NESTING: usize = 1000;
@@ -14,7 +15,7 @@ const MAX_DIGITS: usize = 20_000;
 const MAX_RESULT: u64 = 1 << 16;
 
 fn is_in_word(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || "_$.%@#!^".contains(letter)
+    letter.is_ascii_alphanumeric() || "_$.".contains(letter)
 }
 
 /// The first token of `rest`, or a whole comment.
@@ -29,6 +30,8 @@ fn token(rest: &str) -> &str {
         [b'/', b'/', ..] => rest.find(['\n', '\r']),
         [b'"', ..] => rest[1..].find(|letter| closes(letter) || letter == '\n').map(|end| end + 2),
         [b'-', b'>', ..] | [b'>' | b'<', b'=', ..] => Some(2),
+        [b'#' | b'!', ..] => rest[1..].find(|letter| !is_in_word(letter) && letter != '-').map(|end| end + 1),
+        [b'%' | b'@' | b'^', ..] => rest[1..].find(|letter| !is_in_word(letter)).map(|end| end + 1),
         _ if rest.starts_with(is_in_word) => rest.find(|letter| !is_in_word(letter)),
         _ => rest.chars().next().map(char::len_utf8),
     };
@@ -59,8 +62,14 @@ fn fault_of_word(word: &str, is_of_vector: bool) -> Option<String> {
 
 pub fn enforce(text: &Text) -> Result<()> {
     let (mut rest, mut open, mut operators, mut previous) = (text.contents().trim_start(), Vec::new(), 0, [""; 2]);
+    let mut aliases = Aliases::new(text.contents().len());
     while !rest.is_empty() {
         let token = token(rest);
+        rest = rest[token.len()..].trim_start();
+        if token.starts_with("//") {
+            continue;
+        }
+        let depth = aliases.take(token, open.len());
         match token {
             "(" | "[" | "{" | "<" => open.push(token),
             ">" => drop(open.pop_if(|last| *last == "<")),
@@ -70,17 +79,22 @@ pub fn enforce(text: &Text) -> Result<()> {
             "," | "=" | ":" => operators = 0,
             _ => {}
         }
-        let fault = if open.len() > MAX_NESTING {
+        let fault = if open.len().max(depth) > MAX_NESTING {
             Some(format!("brackets may nest at most {MAX_NESTING} deep"))
+        } else if aliases.are_too_long() {
+            Some(aliases::rule())
         } else if operators > MAX_OPERATORS {
             Some(format!("an expression may have at most {MAX_OPERATORS} operators"))
         } else {
-            token.starts_with(is_in_word).then(|| fault_of_word(token, previous == ["vector", "<"])).flatten()
+            token
+                .starts_with(|first| is_in_word(first) || first == '#')
+                .then(|| fault_of_word(token, previous == ["vector", "<"]))
+                .flatten()
         };
         if let Some(fault) = fault {
             return Err(Error::bad_input(&text.place_of(token), fault));
         }
-        (previous, rest) = ([previous[1], token], rest[token.len()..].trim_start());
+        previous = [previous[1], token];
     }
     Ok(())
 }
@@ -107,6 +121,44 @@ mod tests {
         for text in ["%a#2147483647", "%a #65537"] {
             assert!(fault(text).ends_with("a result's number may be at most 65536"));
         }
+    }
+
+    /// Each alias uses the one before it twice.
+    fn doubling(levels: usize, sigil: char, [open, comma, close]: [&str; 3]) -> String {
+        let line = |level| {
+            let earlier = format!("{sigil}a-{}", level - 1);
+            format!("{sigil}a-{level} // comment\n = {open}{earlier}{comma}{earlier}{close}\n")
+        };
+        format!("{sigil}a-0 = i1\n{}", (1..=levels).map(line).collect::<String>())
+    }
+
+    #[test]
+    fn aliases_expand_within_a_limit() {
+        let forms = [
+            ('#', ["[", ",", "]"]),
+            ('#', ["{a = ", ", b = ", "}"]),
+            ('#', ["loc(callsite(", " at ", "))"]),
+            ('#', ["distinct[0]<[", ",", "]>"]),
+            ('!', ["(", ") -> ", ""]),
+            ('!', ["tuple<memref<4x", ">, memref<?x", ">>"]),
+        ];
+        for (sigil, form) in forms {
+            assert_eq!(fault(&doubling(10, sigil, form)), "");
+            assert!(fault(&doubling(40, sigil, form)).ends_with(&aliases::rule()), "{form:?}");
+        }
+    }
+
+    #[test]
+    fn uses_add_up_unless_they_are_locations() {
+        let file = |line: &str| format!("{}module {{ {} }}", doubling(15, '#', ["[", ",", "]"]), line.repeat(100));
+        assert_eq!(fault(&file("\"a.b\"() : () -> () loc(#a-15)\n")), "");
+        assert!(fault(&file("\"a.b\"() {c = loc(#a-15)} : () -> ()\n")).ends_with(&aliases::rule()));
+    }
+
+    #[test]
+    fn nesting_counts_through_aliases() {
+        let chain: String = (1..2000).map(|level| format!("#a{level} = [#a{}]\n", level - 1)).collect();
+        assert!(fault(&format!("#a0 = 1\n{chain}")).ends_with("brackets may nest at most 1000 deep"));
     }
 
     #[test]

@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 mod affine;
+mod aliases;
+mod attributes;
 pub mod isl;
 mod limits;
 pub mod opt;
@@ -9,14 +11,17 @@ mod snapshot;
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::text::Text;
 use melior::diagnostic::DiagnosticSeverity;
 use melior::dialect::DialectRegistry;
-use melior::ir::Module;
+use melior::ir::operation::OperationLike;
+use melior::ir::{Module, OperationRef};
 use melior::{Context, ContextRef, StringRef};
-use mlir_sys::{MlirContext, MlirDialectRegistry, MlirModule, MlirStringRef};
+use mlir_sys::{MlirContext, MlirDialectRegistry, MlirModule, MlirOperation, MlirStringRef};
 
 use crate::ir::Op;
 
@@ -29,6 +34,7 @@ const DIALECTS: [(&str, &str); 5] = [
 ];
 
 unsafe extern "C" {
+    fn cgra_tv_first_oversized(root: MlirOperation, least: u64, factor: u64) -> MlirOperation;
     fn cgra_tv_parse(context: MlirContext, name: MlirStringRef, text: MlirStringRef, is_part: bool) -> MlirModule;
     fn cgra_tv_register_dialect(
         registry: MlirDialectRegistry,
@@ -42,12 +48,18 @@ fn borrowed(text: &str) -> MlirStringRef {
 }
 
 /// # Safety
+/// `text` must point to bytes that outlive the result.
+unsafe fn bytes_of<'a>(text: MlirStringRef) -> &'a [u8] {
+    match text.length {
+        0 => &[],
+        length => unsafe { std::slice::from_raw_parts(text.data.cast(), length) },
+    }
+}
+
+/// # Safety
 /// `text` must point to live bytes.
 unsafe fn owned(text: MlirStringRef) -> String {
-    match text.length {
-        0 => String::new(),
-        length => String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(text.data.cast(), length) }).into_owned(),
-    }
+    crate::identity::decoded(unsafe { bytes_of(text) })
 }
 
 extern "C" fn load_dialect(context: MlirContext, name: MlirStringRef) {
@@ -126,10 +138,28 @@ fn parse_as(text: &Text, is_part: bool) -> Result<Op> {
     })
 }
 
+/// Refuses live IR whose attributes and types would be too long without aliases. Call it before [`copy`].
+pub fn require_moderate(operation: OperationRef) -> Result<()> {
+    // SAFETY: the operation is live, and so is any that comes back.
+    let oversized = unsafe {
+        OperationRef::from_option_raw(cgra_tv_first_oversized(operation.to_raw(), aliases::MIN_LIMIT, aliases::FACTOR))
+    };
+    oversized.map_or(Ok(()), |op| Err(Error::bad_input(&snapshot::origin(op.location()).place, aliases::rule())))
+}
+
 /// A copy of live IR. The names of its values come from the file that its location names, if that can be read.
-pub fn copy(operation: melior::ir::OperationRef) -> Op {
-    use melior::ir::operation::OperationLike;
+pub fn copy(operation: OperationRef) -> Op {
     let file = snapshot::origin(operation.location()).place.file;
-    let text = Some(std::path::Path::new(&*file)).filter(|path| path.is_file()).and_then(|path| Text::read(path).ok());
-    snapshot::take(operation, &text.unwrap_or_else(|| Text::new(&file, String::new())))
+    snapshot::take(operation, &source_of(&file).unwrap_or_else(|| Text::new(&file, String::new()).into()))
+}
+
+/// A pass on functions asks for one file again and again.
+fn source_of(file: &str) -> Option<Arc<Text>> {
+    static LAST: Mutex<Option<(SystemTime, Arc<Text>)>> = Mutex::new(None);
+    let modified = std::fs::metadata(file).ok().filter(std::fs::Metadata::is_file)?.modified().ok()?;
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    if last.as_ref().is_none_or(|(time, text)| (*time, text.name()) != (modified, file)) {
+        *last = Some((modified, Text::read(file.as_ref()).ok()?.into()));
+    }
+    last.as_ref().map(|(_, text)| text.clone())
 }

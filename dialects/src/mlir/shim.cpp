@@ -1,4 +1,4 @@
-// What MLIR's C API lacks: named passes with options, properties, wide numbers, and mlir-opt's main loop.
+// What MLIR's C API lacks: named passes with options, and mlir-opt's main loop.
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Pass.h"
@@ -129,13 +129,6 @@ struct RustPass : Pass {
   std::vector<std::unique_ptr<Option<bool>>> flags;
   std::vector<std::unique_ptr<Option<std::string>>> texts;
 };
-
-std::optional<APInt> numberIn(MlirAttribute attribute) {
-  if (auto number = dyn_cast<FloatAttr>(unwrap(attribute)))
-    return number.getValue().bitcastToAPInt();
-  auto number = dyn_cast<IntegerAttr>(unwrap(attribute));
-  return number ? std::optional(number.getValue()) : std::nullopt;
-}
 } // namespace
 
 extern "C" {
@@ -147,29 +140,6 @@ MlirModule cgra_tv_parse(MlirContext context, MlirStringRef name, MlirStringRef 
   if (module && isPart && llvm::any_of(*module->getBody(), [](Operation &op) { return failed(verify(&op)); }))
     return wrap(ModuleOp());
   return wrap(module.release());
-}
-
-// With the properties that are no attributes, such as those of an unregistered operation.
-MlirAttribute cgra_tv_attributes(MlirOperation operation) {
-  Operation *op = unwrap(operation);
-  NamedAttrList all(op->getAttrDictionary());
-  Attribute properties = op->getPropertiesStorageSize() ? op->getPropertiesAsAttribute() : Attribute();
-  if (auto named = dyn_cast_or_null<DictionaryAttr>(properties))
-    for (NamedAttribute property : named)
-      all.set(property.getName(), property.getValue());
-  else if (properties)
-    all.set("properties", properties);
-  return wrap(Attribute(all.getDictionary(op->getContext())));
-}
-
-// 0 for an attribute that is no number.
-uint32_t cgra_tv_number_width(MlirAttribute attribute) {
-  auto number = numberIn(attribute);
-  return number ? number->getBitWidth() : 0;
-}
-
-uint64_t cgra_tv_number_word(MlirAttribute attribute, uint32_t low) {
-  return numberIn(attribute)->lshr(low).zextOrTrunc(64).getZExtValue();
 }
 
 void cgra_tv_take_body(MlirOperation target, MlirModule source) {

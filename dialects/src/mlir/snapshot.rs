@@ -1,29 +1,24 @@
 //! Copies MLIR operations into plain values, which no later pass can change.
 
+use std::sync::Arc;
+
 use cgra_tv_core::error::Place;
-use cgra_tv_core::term::{Bits, recurse};
+use cgra_tv_core::term::recurse;
 use cgra_tv_core::text::Text;
-use melior::ir::attribute::AttributeLike;
-use melior::ir::operation::OperationLike;
-use melior::ir::{BlockLike, BlockRef, Location, OperationRef, RegionLike, TypeLike, ValueLike};
+use melior::ir::operation::{OperationLike, OperationPrintingFlags};
+use melior::ir::{BlockLike, BlockRef, Location, OperationRef, RegionLike, ValueLike};
 use mlir_sys as sys;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::attributes::Converter;
 use super::owned;
-use crate::ir::{Attribute, Block, Op, Origin, Type, Value};
-
-unsafe extern "C" {
-    fn cgra_tv_attributes(operation: sys::MlirOperation) -> sys::MlirAttribute;
-    fn cgra_tv_number_width(attribute: sys::MlirAttribute) -> u32;
-    fn cgra_tv_number_word(attribute: sys::MlirAttribute, low: u32) -> u64;
-}
-
-/// Dense elements become a list, up to this many.
-const MAX_ELEMENTS: i64 = 1 << 16;
+use crate::ir::{Attribute, Block, Op, Origin, Value};
 
 /// `text` is the file that was parsed. MLIR forgets the names of values, and it has them.
 pub fn take(operation: OperationRef, text: &Text) -> Op {
-    Snapshot { text, numbers: FxHashMap::default(), types: FxHashMap::default(), printed: 0 }.operation(operation)
+    let (numbers, blocks, converter) = Default::default();
+    let mut snapshot = Snapshot { text, numbers, blocks, converter, printed: 0 };
+    Op { scope: snapshot.surroundings(operation), ..snapshot.operation(operation) }
 }
 
 pub fn origin(location: Location) -> Origin {
@@ -47,21 +42,19 @@ pub fn origin(location: Location) -> Origin {
 struct Snapshot<'a> {
     text: &'a Text,
     numbers: FxHashMap<usize, usize>,
-    types: FxHashMap<usize, Type>,
+    /// The position of each block in its region.
+    blocks: FxHashMap<usize, usize>,
+    converter: Converter,
     /// The number that MLIR's printer would give the next result.
     printed: usize,
 }
 
 impl Snapshot<'_> {
-    fn type_of(&mut self, given: melior::ir::Type) -> Type {
-        self.types.entry(given.to_raw().ptr as usize).or_insert_with(|| Type::parse(&given.to_string())).clone()
-    }
-
     fn value(&mut self, value: melior::ir::Value) -> Value {
         let fresh = self.numbers.len();
         Value {
             number: *self.numbers.entry(value.to_raw().ptr as usize).or_insert(fresh),
-            value_type: self.type_of(value.r#type()),
+            value_type: self.converter.type_of(value.r#type()),
         }
     }
 
@@ -70,65 +63,58 @@ impl Snapshot<'_> {
         self.text.line_of(place)?.split_at_checked((place.column as usize).checked_sub(1)?)
     }
 
-    fn operation(&mut self, operation: OperationRef) -> Op {
+    /// Its name, its place and its attributes.
+    fn outline(&mut self, operation: OperationRef) -> Op {
         let mut origin = origin(operation.location());
         if !origin.place.is_known() {
             origin.place = self.text.whole();
         }
-        let assigned = self.around(&origin.place).and_then(|(before, _)| before.trim_end().strip_suffix('='));
+        let (attributes, spellings) = self.converter.attributes(operation);
+        Op {
+            // SAFETY: identifiers live as long as their context.
+            name: unsafe { owned(operation.name().as_string_ref().to_raw()) },
+            attributes,
+            spellings,
+            regions: operation.region_count(),
+            origin,
+            ..Op::default()
+        }
+    }
+
+    /// The ops around it, without their contents, which other threads may be changing.
+    fn surroundings(&mut self, operation: OperationRef) -> Option<Arc<Op>> {
+        // SAFETY: an operation's parent outlives it.
+        let parent =
+            unsafe { OperationRef::from_option_raw(sys::mlirOperationGetParentOperation(operation.to_raw())) }?;
+        Some(Arc::new(Op { scope: recurse(|| self.surroundings(parent)), ..self.outline(parent) }))
+    }
+
+    fn operation(&mut self, operation: OperationRef) -> Op {
+        let mut op = self.outline(operation);
+        let assigned = self.around(op.place()).and_then(|(before, _)| before.trim_end().strip_suffix('='));
         let mut written =
             assigned.map_or(Vec::new(), |before| result_names(before, operation.result_count())).into_iter();
-        let result_name = written.next().unwrap_or_else(|| format!("%{}", self.printed));
+        op.result_name = written.next().unwrap_or_else(|| format!("%{}", self.printed));
+        op.further_names = written.collect();
         self.printed += usize::from(operation.result_count() > 0);
-        // SAFETY: identifiers live as long as their context.
-        let spelling = |name: melior::ir::Identifier| unsafe { owned(name.as_string_ref().to_raw()) };
-        let blocks = |(number, region): (usize, melior::ir::RegionRef<'_, '_>)| {
-            let blocks = std::iter::successors(region.first_block(), |block| block.next_in_region());
-            blocks.map(|block| (number, block.to_raw())).collect::<Vec<_>>()
-        };
-        let blocks: Vec<_> = operation.regions().enumerate().flat_map(blocks).collect();
-        // SAFETY: the operation is live, and each index is below the count.
-        let (attributes, successors) = unsafe {
-            let all = cgra_tv_attributes(operation.to_raw());
-            let named =
-                (0..sys::mlirDictionaryAttrGetNumElements(all)).map(|at| sys::mlirDictionaryAttrGetElement(all, at));
-            let attribute = |named: sys::MlirNamedAttribute| {
-                (
-                    owned(sys::mlirIdentifierStr(named.name)),
-                    self.attribute(melior::ir::Attribute::from_raw(named.attribute)),
-                )
-            };
-            let position = |at| {
-                let target = sys::mlirOperationGetSuccessor(operation.to_raw(), at);
-                let first = sys::mlirRegionGetFirstBlock(sys::mlirBlockGetParentRegion(target));
-                let blocks = std::iter::successors(Some(first), |&block| {
-                    Some(sys::mlirBlockGetNextInRegion(block)).filter(|next| !next.ptr.is_null())
-                });
-                blocks.take_while(|block| block.ptr != target.ptr).count()
-            };
-            let successors = (0..sys::mlirOperationGetNumSuccessors(operation.to_raw())).map(position).collect();
-            (named.map(attribute).collect::<Vec<_>>(), successors)
-        };
-        let is_symbol = ["func.func", "llvm.func", "memref.global"].contains(&&*spelling(operation.name()));
-        let flags = || melior::ir::operation::OperationPrintingFlags::new().use_local_scope();
-        let printed = is_symbol.then(|| operation.to_string_with_flags(flags()).ok()).flatten().map(Into::into);
-        Op {
-            name: spelling(operation.name()),
-            operands: operation.operands().map(|value| self.value(value)).collect(),
-            results: operation.results().map(|value| self.value(value.into())).collect(),
-            attributes,
-            successors,
-            printed,
-            scope: None,
-            // SAFETY: the blocks belong to `operation`.
-            blocks: blocks
-                .into_iter()
-                .map(|(region, block)| recurse(|| self.block(region, unsafe { BlockRef::from_raw(block) })))
-                .collect(),
-            origin,
-            result_name,
-            further_names: written.collect(),
+        op.operands = operation.operands().map(|value| self.value(value)).collect();
+        op.results = operation.results().map(|value| self.value(value.into())).collect();
+        op.successors = operation.successors().map(|target| self.position_of(target)).collect();
+        for (number, region) in operation.regions().enumerate() {
+            let blocks: Vec<_> = std::iter::successors(region.first_block(), |block| block.next_in_region()).collect();
+            self.blocks.extend(blocks.iter().map(|block| block.to_raw().ptr as usize).zip(0..));
+            op.blocks.extend(blocks.into_iter().map(|block| recurse(|| self.block(number, block))));
         }
+        match op.name.as_str() {
+            "builtin.module" => op.scope = self.surroundings(operation),
+            "func.func" | "llvm.func" | "memref.global" => op.printed = printed(operation, &op),
+            _ => {}
+        }
+        op
+    }
+
+    fn position_of(&self, block: BlockRef) -> usize {
+        self.blocks.get(&(block.to_raw().ptr as usize)).copied().unwrap_or_default()
     }
 
     fn block(&mut self, region: usize, block: BlockRef) -> Block {
@@ -150,67 +136,19 @@ impl Snapshot<'_> {
         self.printed = outer;
         Block { arguments, ops, region }
     }
-
-    fn attribute(&mut self, attribute: melior::ir::Attribute) -> Attribute {
-        let raw = attribute.to_raw();
-        // SAFETY: each accessor follows the test for its kind, and each index is below the count.
-        unsafe {
-            let elements =
-                |element: &dyn Fn(isize) -> i64| (0..sys::mlirDenseArrayGetNumElements(raw)).map(element).collect();
-            if sys::mlirAttributeIsAInteger(raw) {
-                match self.type_of(attribute.r#type()) {
-                    Type::Integer(1) => return Attribute::Integer(sys::mlirBoolAttrGetValue(raw).into()),
-                    Type::Integer(2..=64) | Type::Index => {
-                        return Attribute::Integer(sys::mlirIntegerAttrGetValueInt(raw));
-                    }
-                    _ => {}
-                }
-            }
-            if let width @ 1.. = cgra_tv_number_width(raw) {
-                let word = |bits: Bits, low| bits.with_field(low, (width - low).min(64), cgra_tv_number_word(raw, low));
-                return Attribute::Bits(
-                    (0..width).step_by(64).fold(Bits::new(width, 0), word),
-                    self.type_of(attribute.r#type()),
-                );
-            } else if sys::mlirAttributeIsADenseBoolArray(raw) {
-                return Attribute::Integers(elements(&|at| sys::mlirDenseBoolArrayGetElement(raw, at).into()));
-            } else if sys::mlirAttributeIsAString(raw) {
-                return Attribute::String(owned(sys::mlirStringAttrGetValue(raw)));
-            } else if sys::mlirAttributeIsAFlatSymbolRef(raw) {
-                return Attribute::String(owned(sys::mlirFlatSymbolRefAttrGetValue(raw)));
-            } else if let Some(affine) = super::affine::attribute(raw) {
-                return affine;
-            } else if sys::mlirAttributeIsADenseElements(raw)
-                && (1..=MAX_ELEMENTS).contains(&sys::mlirElementsAttrGetNumElements(raw))
-            {
-                let shaped = sys::mlirAttributeGetType(raw);
-                let axes = (0..sys::mlirShapedTypeGetRank(shaped) as isize)
-                    .map(|axis| 0..sys::mlirShapedTypeGetDimSize(shaped, axis) as u64);
-                let element =
-                    |mut index: Vec<u64>| sys::mlirElementsAttrGetValue(raw, index.len() as isize, index.as_mut_ptr());
-                let items = itertools::Itertools::multi_cartesian_product(axes).map(element);
-                return Attribute::List(
-                    items.map(|item| self.attribute(melior::ir::Attribute::from_raw(item))).collect(),
-                );
-            } else if sys::mlirAttributeIsAType(raw) {
-                return Attribute::Type(self.type_of(melior::ir::Type::from_raw(sys::mlirTypeAttrGetValue(raw))));
-            } else if sys::mlirAttributeIsADenseI16Array(raw) {
-                return Attribute::Integers(elements(&|at| sys::mlirDenseI16ArrayGetElement(raw, at).into()));
-            } else if sys::mlirAttributeIsADenseI64Array(raw) {
-                return Attribute::Integers(elements(&|at| sys::mlirDenseI64ArrayGetElement(raw, at)));
-            } else if sys::mlirAttributeIsAArray(raw) {
-                let items = (0..sys::mlirArrayAttrGetNumElements(raw))
-                    .map(|at| melior::ir::Attribute::from_raw(sys::mlirArrayAttrGetElement(raw, at)));
-                return Attribute::List(items.map(|item| recurse(|| self.attribute(item))).collect());
-            } else if sys::mlirAttributeIsADenseI32Array(raw) {
-                return Attribute::Integers(elements(&|at| sys::mlirDenseI32ArrayGetElement(raw, at).into()));
-            }
-        }
-        Attribute::Other(attribute.to_string())
-    }
 }
 
-/// The name that `text` begins with, sigil and all.
+/// As text that stands alone, so a global's resource is written out.
+fn printed(operation: OperationRef, op: &Op) -> Option<Arc<str>> {
+    let flags = OperationPrintingFlags::new().use_local_scope().elide_large_elements_attributes(isize::MAX as usize);
+    let text = operation.to_string_with_flags(flags).ok()?;
+    let resource = text.split_once("= dense_resource<").and_then(|(head, rest)| Some((head, rest.split_once('>')?.1)));
+    Some(match (resource, op.attribute("initial_value")) {
+        (Some((head, tail)), Some(Attribute::Elements(data))) => format!("{head}= {}{tail}", data.literal()).into(),
+        _ => text.into(),
+    })
+}
+
 /// Of the list that ends `text`: one name for each of `count` results, or else only the first.
 fn result_names(text: &str, count: usize) -> Vec<String> {
     let (mut names, mut rest) = (Vec::new(), Some(text));
@@ -223,6 +161,7 @@ fn result_names(text: &str, count: usize) -> Vec<String> {
     names
 }
 
+/// The name that `text` begins with, sigil and all.
 fn value_name(text: &str) -> String {
     let is_part = |letter: char| letter.is_ascii_alphanumeric() || "%_$.-".contains(letter);
     text.chars().take_while(|&letter| is_part(letter)).collect()

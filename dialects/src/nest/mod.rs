@@ -5,6 +5,8 @@
 mod indices;
 mod memory;
 
+use std::sync::Arc;
+
 use cgra_tv_core::affine::{Expr, Int};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::is_nest;
@@ -14,7 +16,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::arith::{self, Signal};
-use crate::ir::{Attribute, Block, Op, Origin, Type, Value};
+use crate::ir::{Attribute, Block, Elements, Op, Origin, Type, Value};
+use crate::semantics;
 
 /// How many operations a function may have once its loops are unrolled.
 pub const MAX_OPERATIONS: usize = 200_000;
@@ -48,13 +51,15 @@ pub fn loops(op: &Op) -> Vec<&Op> {
 /// The bits of the constant table that a `memref.get_global` gives, in row-major order.
 pub fn table(op: &Op) -> Result<Vec<u64>> {
     let (shape, element) = op.results[0].value_type.array(op.place())?;
-    let entries = match (op.attribute("constant"), op.attribute("initial_value")) {
-        (Some(_), Some(Attribute::List(entries))) if entries.len() as Int == shape.iter().product() => {
-            entries.iter().map(|entry| Some(entry.bits()? & cgra_tv_core::term::mask(element.width()))).collect()
-        }
-        _ => None,
+    let global = op.scope.as_ref().and_then(|module| module.symbol(op.string("name").ok()?));
+    let fits = |elements: &&Arc<Elements>| {
+        elements.count() <= 1 << 16
+            && (Int::from(elements.count()), elements.width()) == (shape.iter().product(), element.width())
     };
-    entries.ok_or_else(|| Error::unmodelled(op.place(), "a global must be constant, with up to 65536 dense elements"))
+    let elements = global.and_then(semantics::table_of).filter(fits);
+    let elements = elements
+        .ok_or_else(|| Error::unmodelled(op.place(), "a global must be constant, with up to 65536 known elements"))?;
+    Ok((0..elements.count()).map(|position| elements.word(position, 0)).collect())
 }
 
 #[derive(Clone)]
@@ -97,6 +102,7 @@ pub fn program(function: &Op, factors: &[Int]) -> Result<Program> {
     }
     let (ending, results) = walker.block(body)?;
     walker.results(ending, results)?;
+    semantics::require_plain(function)?;
     Ok(walker.program)
 }
 

@@ -168,7 +168,7 @@ impl Executor<'_> {
 
     fn grouped(&mut self, op: &Op, end: &str, word: Word, operands: &mut &[Value]) -> Result<Vec<Term>> {
         let (t, bounds) = (self.t, self.mapped(op, &format!("{end}BoundsMap"), operands)?);
-        let Some(Attribute::List(groups)) = op.attribute(&format!("{end}BoundsGroups")) else {
+        let Some(groups) = op.attribute(&format!("{end}BoundsGroups")).and_then(Attribute::items) else {
             return Err(unsupported(op));
         };
         let mut rest = &bounds[..];

@@ -1,16 +1,62 @@
-//! `memref.global`: a constant one is a table, and any other is the caller's.
+//! `memref.global`: a constant one with known contents is a table, and any other is the caller's.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use cgra_tv_core::error::Result;
+use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::term::{Term, Terms};
 
-use super::{Contents, Executor, Value, View};
+use super::{Buffer, Contents, Executor, Value, View};
 use crate::arith::unsupported;
-use crate::ir::{Attribute, Op};
+use crate::ir::{Attribute, Elements, Op};
+
+/// A sparse table up to this size is looked up like a dense one, so that the two forms give one term.
+const FEW_ELEMENTS: u64 = 1 << 16;
+/// Addresses in a larger one might wrap.
+const MAX_ELEMENTS: u64 = 1 << 47;
+
+pub fn table_of(global: &Op) -> Option<&Arc<Elements>> {
+    match global.attribute("initial_value") {
+        Some(Attribute::Elements(elements)) if global.attribute("constant").is_some() => Some(elements),
+        _ => None,
+    }
+}
 
 pub fn is_table(global: &Op) -> bool {
-    global.attribute("constant").is_some() && matches!(global.attribute("initial_value"), Some(Attribute::List(_)))
+    table_of(global).is_some()
+}
+
+pub struct Table {
+    elements: Arc<Elements>,
+    /// Each 64 bits of all elements, the lowest first. Only a subscript that is not constant needs them.
+    columns: OnceCell<Vec<Arc<[u64]>>>,
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.elements, &other.elements)
+    }
+}
+
+impl Table {
+    /// Any entry for an address that is outside.
+    pub(super) fn looked_up(&self, t: &Terms, address: Term) -> Term {
+        let (elements, entry) = (&self.elements, |position| t.constant(&self.elements.get(position)));
+        let bits = elements.count().next_power_of_two().ilog2().max(1);
+        let index = t.slice(address, 0, bits);
+        if let Some(position) = t.as_number(index).or(elements.is_splat().then_some(0)) {
+            return entry(position);
+        } else if let Some(positions) = elements.sparse_positions().filter(|_| elements.count() > FEW_ELEMENTS) {
+            let zero = t.number(elements.width(), 0);
+            return positions.fold(zero, |other, position| t.ite(t.equals(index, position), entry(position), other));
+        }
+        let last = elements.count().saturating_sub(1);
+        let column = |word| (0..1 << bits).map(|position: u64| elements.word(position.min(last), word)).collect();
+        let columns = self.columns.get_or_init(|| (0..elements.width().div_ceil(64)).map(column).collect());
+        let word = |at: usize| t.lookup(columns[at].clone(), (elements.width() - 64 * at as u32).min(64), index);
+        (1..columns.len()).fold(word(0), |low, at| t.concat(word(at), low))
+    }
 }
 
 impl Executor<'_> {
@@ -20,32 +66,32 @@ impl Executor<'_> {
         let global = self.scope.and_then(|module| module.symbol(name)).filter(fits).ok_or_else(|| unsupported(op))?;
         if let Some(known) = self.tables.get(&std::ptr::from_ref(global)) {
             return Ok(known.clone());
-        } else if let Some(Value::View(view)) =
-            self.interface.globals.get(name).map(|shared| &shared.value).filter(|_| !is_table(global))
-        {
-            return Ok(view.clone());
         }
-        let entries = global
-            .attribute("initial_value")
-            .and_then(|value| super::scalar::constants(t, value, sort.element.width()));
-        let layout = sort.layout.as_ref().filter(|layout| layout.strided.is_none());
-        let (entries, layout) = entries.zip(layout).ok_or_else(|| unsupported(op))?;
-        let sizes = layout.sizes.iter().flatten().map(|&size| t.number(64, size as u64)).collect();
-        let view = Rc::new(self.fresh(format!("@{name}"), &sort, sizes, Contents::Table(entries.into())));
+        let Some(elements) = table_of(global).cloned() else {
+            let is_unread =
+                matches!(global.attribute("initial_value"), Some(value @ Attribute::Other(_)) if !value.is_unit());
+            return match self.interface.globals.get(name).map(|shared| &shared.value) {
+                Some(Value::View(view)) if !is_unread => Ok(view.clone()),
+                _ => Err(Error::unmodelled(global.place(), format!("the contents of @{name} cannot be read"))),
+            };
+        };
+        let is_plain = elements.count() <= MAX_ELEMENTS && elements.width() == sort.element.width();
+        let layout = sort.layout.as_ref().filter(|layout| is_plain && layout.strided.is_none());
+        let sizes = &layout.ok_or_else(|| unsupported(op))?.sizes;
+        let sizes = sizes.iter().flatten().map(|&size| t.number(64, size as u64)).collect();
+        let contents = Contents::Table(Table { elements, columns: OnceCell::new() }.into());
+        let view = Rc::new(self.fresh(format!("@{name}"), &sort, sizes, contents));
         self.tables.insert(global, view.clone());
         Ok(view)
     }
-}
 
-/// Any entry for an address that is outside.
-pub(super) fn looked_up(t: &Terms, entries: &[Term], address: Term) -> Term {
-    let bits = entries.len().next_power_of_two().ilog2().max(1);
-    let (index, entry) = (t.slice(address, 0, bits), |at: usize| entries[at.min(entries.len() - 1)]);
-    if let Some(at) = t.as_number(index) {
-        return entry(at as usize);
-    }
-    match (0..1 << bits).map(|at| t.as_number(entry(at))).collect() {
-        Some(table) => t.lookup(table, t.width(entries[0]), index),
-        None => (0..).zip(entries).fold(entries[0], |other, (at, &entry)| t.ite(t.equals(index, at), entry, other)),
+    /// Whether a store to it is undefined. A constant that another file defines is no table, and yet is one of these.
+    pub(super) fn is_constant(&self, buffer: &Buffer) -> bool {
+        let global = || {
+            let name = buffer.name.strip_prefix('@')?;
+            let Value::View(view) = &self.interface.globals.get(name)?.value else { return None };
+            self.scope?.symbol(name).filter(|_| view.buffer.number == buffer.number)
+        };
+        matches!(buffer.contents, Contents::Table(_)) || global().is_some_and(|op| op.attribute("constant").is_some())
     }
 }

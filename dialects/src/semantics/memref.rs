@@ -4,7 +4,6 @@ use cgra_tv_core::error::Result;
 use cgra_tv_core::term::{Op as Word, Term, Terms, mask};
 use itertools::Itertools;
 
-use super::globals::looked_up;
 use super::value::{defined, scalars};
 use super::{Buffer, Cell, Contents, Executor, Sort, Value, View};
 use crate::arith::{Signal, unsupported};
@@ -50,12 +49,12 @@ impl Executor<'_> {
             subscripts: view.is_whole.then_some(&indices),
         };
         Ok(match (stored, &view.buffer.contents) {
-            (Some(signal), Contents::Table(_)) => {
+            (Some(signal), _) if self.is_constant(&view.buffer) => {
                 self.undefined(t.truth(true), signal.value, op);
                 signal
             }
             (Some(signal), _) => self.machine.store(&self.guard, &cell, signal, op).map(|()| signal)?,
-            (None, Contents::Table(entries)) => defined(t, looked_up(t, entries, cell.address)),
+            (None, Contents::Table(table)) => defined(t, table.looked_up(t, cell.address)),
             (None, _) => self.machine.load(&self.guard, &cell, op)?,
         })
     }

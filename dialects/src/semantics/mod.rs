@@ -4,6 +4,7 @@
 //! unroll a loop or note one iteration that stands for all.
 
 mod affine;
+pub(crate) mod attributes;
 mod blocks;
 mod control;
 mod floats;
@@ -16,7 +17,6 @@ mod reading;
 mod reduction;
 mod scalar;
 mod sort;
-mod symbols;
 mod transfer;
 mod value;
 mod vector;
@@ -30,16 +30,17 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::arith::{Signal, unsupported};
-use crate::ir::{self, Attribute, Block, Op};
+use crate::ir::{self, Block, Op};
 
+pub use crate::symbols::{is_private, reached};
+pub use attributes::{Caveats, require_modelled, require_plain};
 pub use floats::canonical_nan;
-pub use globals::is_table;
+pub use globals::{is_table, table_of};
 pub use interface::{Argument, Choice, Interface, SIZE_BITS};
 pub use library::Library;
 pub use reading::{Occurrence, OpenPoint, Reading, Side};
 pub use sort::{Layout, Scalar, Sort, positions};
 pub(crate) use sort::{MAX_LANES, MAX_WIDTH};
-pub use symbols::{is_private, reached};
 pub use value::{Buffer, Cell, Contents, Guard, Value, View, defined, either};
 
 pub trait Machine {
@@ -260,27 +261,22 @@ impl Executor<'_> {
         if turns > 0 && !self.machine.may_repeat(&self.guard, turns, op)? {
             return Ok(Vec::new());
         }
-        self.enter(callee, operands.into())
+        let arguments = self.promised(op, "arg_attrs", operands.into())?;
+        let results = self.enter(callee, arguments)?;
+        self.promised(op, "res_attrs", results)
     }
 
     fn enter(&mut self, function: &Op, arguments: Vec<Value>) -> Result<Vec<Value>> {
         if !["func.func", "llvm.func"].contains(&&*function.name) {
             return Err(unsupported(function));
         }
-        // Such an attribute is a promise, and breaking it is undefined behaviour that is not modelled.
-        let is_promise = |list: &Attribute| format!("{list:?}").contains("llvm.");
-        if ["arg_attrs", "res_attrs"].iter().any(|name| function.attribute(name).is_some_and(is_promise)) {
-            return Err(Error::unmodelled(
-                function.place(),
-                "LLVM's attributes on arguments and results are not supported",
-            ));
-        }
+        let arguments = self.promised(function, "arg_attrs", arguments)?;
         let outer = std::mem::take(&mut self.values);
         self.callers.push(function);
         let results = recurse(|| self.in_frame(function, arguments));
         self.callers.pop();
         self.values = outer;
-        results
+        self.promised(function, "res_attrs", results?)
     }
 
     /// Runs a region at whose end its stack is freed.

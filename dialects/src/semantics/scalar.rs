@@ -52,7 +52,7 @@ pub(super) fn constants(t: &Terms, attribute: &Attribute, width: u32) -> Option<
         Attribute::Bits(bits, _) => (bits.width() == width).then(|| t.constant(bits)),
         _ => None,
     };
-    if let Attribute::List(items) = attribute { items.iter().map(one).collect() } else { Some(vec![one(attribute)?]) }
+    if let Some(items) = attribute.items() { items.iter().map(one).collect() } else { Some(vec![one(attribute)?]) }
 }
 
 impl Executor<'_> {

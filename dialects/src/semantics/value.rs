@@ -23,7 +23,7 @@ pub enum Contents {
     Shared,
     /// Poison at first.
     Local,
-    Table(Rc<[Term]>),
+    Table(Rc<super::globals::Table>),
 }
 
 #[derive(Clone, PartialEq)]

@@ -17,6 +17,7 @@ use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::{Prover, Regrouping};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_dialects::ir::{Attribute, Op};
+use cgra_tv_dialects::semantics::Caveats;
 use cgra_tv_dialects::{Artefact, Body, Stage, arith};
 
 pub use functions::Options as FunctionOptions;
@@ -56,6 +57,16 @@ impl<'a> Validator<'a> {
     }
 
     fn decide(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
+        match (&before.body, &after.body) {
+            (Body::Function(old), Body::Function(new)) if !old.is_same_as(new) => {
+                let caveats = Caveats::of([old, new], &self.functions.library)?;
+                Ok(caveats.applied_to(self.compare(before, after, inspect)?))
+            }
+            _ => self.compare(before, after, inspect),
+        }
+    }
+
+    fn compare(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
         match (before.is_application(), after.is_application()) {
             _ if let (Body::Function(old), Body::Function(new), false) =
                 (&before.body, &after.body, self.approximate) =>

@@ -50,6 +50,11 @@ impl<'a> File<'a> {
         Ok(Self { text, contents, layouts })
     }
 
+    /// None for CoreIR.
+    pub fn artefacts(&self) -> &[Artefact] {
+        if let Contents::Artefacts(all) = &self.contents { all } else { &[] }
+    }
+
     pub fn is_coreir(&self) -> bool {
         matches!(self.contents, Contents::CoreIr(_))
     }

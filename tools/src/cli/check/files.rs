@@ -19,6 +19,7 @@ use crate::cli::aha::{self, RouteFiles};
 use crate::cli::file::File;
 use crate::cli::{chain, rtl, summary};
 use crate::html::Family;
+use crate::step::{self, Selection};
 
 pub fn of_files(
     options: &Options,
@@ -53,15 +54,21 @@ pub fn of_files(
     };
     let loaded: Vec<_> =
         pairs.iter().filter_map(|pair| pair.1).filter(|_| rtl.is_some()).map(bitstream).try_collect()?;
+    // With `--kernel`, no caller is checked, and the rest of the module is not looked at.
+    let checked = if options.common.kernel.is_none() { before.artefacts() } else { &[] };
+    let selection = Selection::of(checked);
     let progress = crate::progress::bar(pairs.len());
     let examine = |&(name, counterpart): &(&str, Option<&str>)| {
         progress.set_message(name.to_string());
-        let finding = examine(options, validator, (&before, name), (&after, counterpart));
+        let finding = examine(options, validator, &selection, (&before, name), (&after, counterpart));
         progress.inc(1);
         finding
     };
     let findings: Vec<Result<Vec<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
     let mut findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
+    let lost = if after.is_coreir() { Vec::new() } else { step::compare_exports(checked, after.artefacts())? };
+    findings
+        .extend(lost.into_iter().map(|check| Finding::new(check, format!("the compiler of {}", after.text.name()))));
     if let Some(Finding { check, .. }) = findings.first_mut().filter(|_| after.layouts.is_empty()) {
         check.notes.extend(before.layouts.iter().filter_map(Layout::note));
     }
@@ -106,6 +113,7 @@ fn pairs<'a>(before: &'a File, after: &'a File, chosen: Option<&str>) -> Result<
 fn examine(
     options: &Options,
     validator: Validator,
+    selection: &Selection,
     (before, name): (&File, &str),
     (after, counterpart): (&File, Option<&str>),
 ) -> Result<Vec<Finding>> {
@@ -124,12 +132,7 @@ fn examine(
     let moved = before.layouts.iter().zip(&after.layouts).find_map(|(earlier, later)| earlier.difference(later));
     let later = moved.map_or(later, |rule| Err(Error::broken_rule(&after.text.whole(), rule)));
     match (earlier, later) {
-        (Ok(earlier), Ok(None)) if earlier.is_private() => return Ok(Vec::new()),
-        (Ok(earlier), Ok(Some(later)))
-            if later.stage() == Stage::Source && earlier.is_part_of_callers(|_| options.common.kernel.is_none()) =>
-        {
-            return Ok(Vec::new());
-        }
+        (Ok(earlier), Ok(later)) if selection.skips(&earlier, later.as_ref()) => return Ok(Vec::new()),
         (Ok(_), Ok(None)) => {}
         (Ok(earlier), Ok(Some(later))) if earlier.is_application() && later.is_application() => {
             let found = |chain::Link { check, stages, transcript }| Finding {

@@ -1,0 +1,159 @@
+//! What the attributes of two functions leave of a verdict that was reached without them.
+
+use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::report::{Check, Verdict};
+use itertools::Itertools;
+
+use super::modules::memory_space;
+use super::survey::{Site, Survey, conventions, is_same};
+use super::table::Promise;
+use super::written_globals;
+use crate::ir::{Attribute, Op};
+use crate::semantics::{Library, is_table};
+use crate::{exports, symbols};
+
+/// A promise only takes behaviours away from its side. So ignoring one of the earlier side keeps a proof true, but a
+/// counterexample may break it. With one of the later side it is the other way round.
+pub struct Caveats {
+    against_proof: Option<Error>,
+    against_refutation: Option<Error>,
+}
+
+impl Caveats {
+    /// Fails if some attribute leaves the meaning of either function open.
+    pub fn of(functions: [&Op; 2], library: &Library) -> Result<Self> {
+        let [old, new] = functions.map(|function| Survey::of(function, function.scope.as_deref(), library));
+        let (old, new) = (old?, new?);
+        let unlisted = old.unlisted.clone().or(new.unlisted.clone());
+        let against_proof = (unlisted.clone())
+            .or_else(|| lost_visibility(functions))
+            .or_else(|| changed_convention(functions))
+            .or_else(|| later_promise(&old, &new))
+            .or_else(|| added_noundef(&old, &new))
+            .or_else(|| changed_variable(&old, &new));
+        let against_refutation = unlisted.or_else(|| earlier_promise(&old)).or_else(|| unreal_contents(&old, &new));
+        Ok(Self { against_proof, against_refutation })
+    }
+
+    /// `check`, or the *unknown* that is left of it.
+    pub fn applied_to(self, check: Check) -> Check {
+        let caveat = match check.verdict {
+            Verdict::Proved | Verdict::Bounded => self.against_proof,
+            Verdict::Refuted => self.against_refutation,
+            Verdict::Unknown => None,
+        };
+        caveat.map_or(check, |error| Check::unknown(error.message).at(error.place))
+    }
+}
+
+/// Other files must find a public function where it was.
+fn lost_visibility([before, after]: [&Op; 2]) -> Option<Error> {
+    let exposure = |function: &Op| function.attribute("visibility_").and_then(Attribute::bits).unwrap_or(0);
+    let has_wrapper = |function: &Op| function.attribute("llvm.emit_c_interface").is_some();
+    let (old, new) = (symbols::linkage(before), symbols::linkage(after));
+    let problem = match () {
+        () if symbols::is_hidden(before) => return None,
+        () if symbols::is_hidden(after) => "it is no longer public".into(),
+        () if symbols::path(before) != symbols::path(after) => "it moved to another module".into(),
+        () if old != new => format!("its linkage changed from {old} to {new}"),
+        () if exposure(before) != exposure(after) => "its visibility to the linker changed".into(),
+        () if has_wrapper(before) && !has_wrapper(after) => "it lost llvm.emit_c_interface".into(),
+        () => return None,
+    };
+    Some(Error::unmodelled(after.place(), problem))
+}
+
+fn changed_convention(functions: [&Op; 2]) -> Option<Error> {
+    let [old, new] = functions.map(conventions);
+    let is_in = |site: &Site, all: &[Site]| all.iter().any(|other| is_same(site, other));
+    let changed = old.iter().chain(&new).find(|site| !is_in(site, &old) || !is_in(site, &new));
+    let [old_spaces, new_spaces] = functions.map(|function| {
+        let arguments = function.blocks.iter().take(1).flat_map(|entry| &entry.arguments).map(|(value, _)| value);
+        let end = function.children().find(|op| op.name.ends_with(".return"));
+        let all = arguments.chain(end.into_iter().flat_map(|end| &end.operands));
+        all.map(|value| memory_space(&value.value_type)).collect_vec()
+    });
+    let what = match changed {
+        Some(site) => format!("the attribute {}", site.described()),
+        None if old_spaces.iter().zip(&new_spaces).any(|(old, new)| old != new) => "a memory space".into(),
+        None => return None,
+    };
+    Some(Error::unmodelled(functions[1].place(), format!("{what} changed, and with it how the function is called")))
+}
+
+fn later_promise(old: &Survey, new: &Survey) -> Option<Error> {
+    // A proof shows that the later function ends wherever the earlier one does.
+    let ends = std::cell::LazyCell::new(|| !new.may_run_for_ever(false) || !old.may_run_for_ever(true));
+    let was_made =
+        |site: &Site| old.promises.iter().any(|(_, other)| old.is_on_own_argument(other) && is_same(site, other));
+    let is_implied = |(promise, site): &&(Promise, Site)| match promise {
+        Promise::Termination => *ends,
+        // Whether these are broken depends only on the arguments and the results, which the two sides share.
+        Promise::OfCaller | Promise::Other => new.is_on_own_argument(site) && was_made(site),
+        _ => false,
+    };
+    let (promise, site) = new.promises.iter().find(|promise| !is_implied(promise))?;
+    let what = match promise {
+        Promise::Alignment => "a promise of alignment".into(),
+        _ => format!("the promise {}", site.described()),
+    };
+    Some(Error::unmodelled(site.op.place(), format!("{what} in the later program is not modelled")))
+}
+
+/// A counterexample is a run that ends, so it breaks no promise to end.
+fn earlier_promise(old: &Survey) -> Option<Error> {
+    let (_, site) = old.promises.iter().find(|(promise, _)| *promise != Promise::Termination)?;
+    let reason = format!("the sides differ, but perhaps only where the promise {} is broken", site.described());
+    Some(Error::unmodelled(site.op.place(), reason))
+}
+
+/// The checker takes no argument to be poison, and so misses what a new `llvm.noundef` does to one that is.
+fn added_noundef(old: &Survey, new: &Survey) -> Option<Error> {
+    let [before, after] =
+        [old, new].map(|side| side.modelled_promises.iter().filter(|site| site.name == "llvm.noundef"));
+    let stated = before.clone().filter(|site| old.is_on_own_argument(site)).count();
+    let is_stated = old.function.blocks.first().is_some_and(|entry| entry.arguments.len() == stated);
+    let known: rustc_hash::FxHashSet<_> = before.map(|site| (site.symbol(), site.parameter)).collect();
+    let added = after.filter(|_| !is_stated).find(|site| !known.contains(&(site.symbol(), site.parameter)))?;
+    Some(Error::unmodelled(added.op.place(), format!("only the later program has the promise {}", added.described())))
+}
+
+/// The globals of a side whose contents the caller chooses, each with its namesake on the other side.
+fn variables<'a>(side: &Survey<'a>, other: &Survey<'a>) -> Vec<(&'a Op, Option<&'a Op>)> {
+    let own = side.symbols.iter().filter(|symbol| symbol.name == "memref.global" && !is_table(symbol));
+    own.map(|&global| (global, other.module.and_then(|module| module.symbol(symbols::name_of(global)?)))).collect()
+}
+
+/// A proof is for any first contents, the same on both sides, which they would not be on the first call.
+fn changed_variable(old: &Survey, new: &Survey) -> Option<Error> {
+    let is_changed = |(after, before): &(&Op, Option<&Op>)| {
+        before.is_some_and(|before| exports::change_of_global(before, after).is_some())
+    };
+    let (global, _) = variables(new, old).into_iter().find(is_changed)?;
+    Some(Error::unmodelled(global.place(), "this global changed"))
+}
+
+/// A global to which a counterexample may give contents that it never has.
+fn unreal_contents(old: &Survey, new: &Survey) -> Option<Error> {
+    let written = new.symbols.iter().flat_map(|symbol| written_globals(symbol)).collect_vec();
+    let is_constant = |global: &Op| global.attribute("constant").is_some();
+    let is_written = |global: &Op| symbols::name_of(global).is_some_and(|name| written.contains(&name));
+    let keeps_initial_value = |global: &Op| {
+        let has_writer = || {
+            symbols::name_of(global).zip(old.module).is_none_or(|(name, module)| symbols::may_be_written(name, module))
+        };
+        global.attribute("initial_value").is_some()
+            && (is_constant(global) || symbols::is_private(global) && !has_writer())
+    };
+    let earlier = variables(old, new)
+        .into_iter()
+        .find(|&(global, later)| !is_written(global) && (keeps_initial_value(global) || later.is_some_and(is_table)));
+    let later = variables(new, old).into_iter().find(|&(global, earlier)| {
+        earlier.map_or(symbols::is_private(global), is_table) && !(is_constant(global) && is_written(global))
+    });
+    let (global, _) = earlier.or(later)?;
+    Some(Error::unmodelled(
+        global.place(),
+        "the sides differ, but perhaps only for contents that this global never has",
+    ))
+}

@@ -1,0 +1,310 @@
+//! Goes through every attribute of a function and of all that it uses.
+
+use std::cell::LazyCell;
+
+use cgra_tv_core::error::{Error, Result};
+use itertools::Itertools;
+use petgraph::graphmap::DiGraphMap;
+
+use super::accesses::Users;
+use super::modules::{memory_space, require_agreement};
+use super::table::{self, Promise, Role};
+use super::{is_call, unmodelled};
+use crate::ir::{Attribute, Op, Type, Value};
+use crate::semantics::{Library, Scalar, Sort};
+use crate::symbols;
+
+/// The kinds of value that a function and its callees hold.
+#[derive(Default)]
+pub struct Contents {
+    pub has_indices: bool,
+    pub has_floats: bool,
+    pub has_vectors: bool,
+    pub has_memrefs: bool,
+}
+
+/// One attribute, where it stands.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub op: &'a Op,
+    /// `arg_attrs` or `res_attrs`, and a position in it.
+    pub parameter: Option<(&'static str, usize)>,
+    pub name: &'a str,
+    pub value: &'a Attribute,
+}
+
+impl Site<'_> {
+    pub fn described(&self) -> String {
+        match self.parameter {
+            Some(("arg_attrs", position)) => format!("{} on argument {position} of {}", self.name, self.op.name),
+            Some((_, position)) => format!("{} on result {position} of {}", self.name, self.op.name),
+            None => format!("{} of {}", self.name, self.op.name),
+        }
+    }
+
+    fn unmodelled(&self) -> Error {
+        unmodelled(self.op, format!("the attribute {}", self.described()))
+    }
+
+    /// The function that it stands on, or on a call of.
+    pub fn symbol(&self) -> Option<&str> {
+        self.op.string(if is_call(self.op) { "callee" } else { "sym_name" }).ok()
+    }
+}
+
+pub struct Survey<'a> {
+    pub function: &'a Op,
+    pub module: Option<&'a Op>,
+    /// The function, and all that it uses.
+    pub symbols: Vec<&'a Op>,
+    library: &'a Library,
+    contents: Contents,
+    /// Those that the text does not show to be kept.
+    pub promises: Vec<(Promise, Site<'a>)>,
+    /// `llvm.range` and `llvm.noundef`.
+    pub modelled_promises: Vec<Site<'a>>,
+    /// An attribute of an op that is in no list. Most likely the op has no meaning either, which is the better reason.
+    pub unlisted: Option<Error>,
+}
+
+impl<'a> Survey<'a> {
+    /// Fails on an attribute that may change what the function means.
+    pub fn of(function: &'a Op, module: Option<&'a Op>, library: &'a Library) -> Result<Self> {
+        let used = module.into_iter().flat_map(|module| symbols::reached(function, module).into_values());
+        let is_declaration = |op: &Op| op.name.ends_with(".func") && op.blocks.is_empty();
+        let symbols = [function].into_iter().chain(used.filter(|op| !is_declaration(op))).collect_vec();
+        let ops = symbols.iter().flat_map(|symbol| symbol.walk()).collect_vec();
+        let contents = Contents::of(&ops)?;
+        for module in symbols::enclosing(module) {
+            require_agreement(module, &contents, |name| library.ignores(name))?;
+        }
+        let (promises, modelled_promises) = Default::default();
+        let mut survey =
+            Self { function, module, symbols, library, contents, promises, modelled_promises, unlisted: None };
+        // The library refuses an attribute that the meaning of its op does not take.
+        ops.into_iter().filter(|op| !library.knows(op)).try_for_each(|op| survey.op(op))?;
+        Ok(survey)
+    }
+
+    fn op(&mut self, op: &'a Op) -> Result<()> {
+        let library = self.library;
+        for (name, value) in &op.attributes {
+            let site = Site { op, parameter: None, name, value };
+            match table::of_op(&op.name, name) {
+                None if library.ignores(name) => {}
+                None if !table::is_listed(&op.name) => drop(self.unlisted.get_or_insert_with(|| site.unmodelled())),
+                role => self.attribute(site, role)?,
+            }
+        }
+        match op.name.as_str() {
+            _ if is_call(op) => self.call(op),
+            "llvm.func" if matches!(op.attribute("function_type"), Some(Attribute::Type(given)) if given.to_string().contains("...")) => {
+                Err(unmodelled(op, "a variadic function"))
+            }
+            "ub.poison" if op.attribute("value").is_some_and(|kind| *kind != Attribute::Other("#ub.poison".into())) => {
+                Err(unmodelled(op, "this kind of poison"))
+            }
+            "builtin.unrealized_conversion_cast"
+                if !op.values().map(|value| memory_space(&value.value_type)).all_equal() =>
+            {
+                Err(unmodelled(op, "an unrealized cast to another memory space"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn attribute(&mut self, site: Site<'a>, role: Option<Role>) -> Result<()> {
+        match (role, site.value) {
+            (Some(Role::Modelled), _) if site.parameter.is_some() => self.modelled_promises.push(site),
+            (Some(Role::Modelled | Role::Meaningless | Role::Convention), _) => {}
+            (Some(Role::Empty), Attribute::List(items)) if items.is_empty() => {}
+            (Some(Role::Empty), Attribute::Integers(items)) if items.is_empty() => {}
+            (Some(Role::FloatMode(usual)), Attribute::String(modes))
+                if !self.contents.has_floats || modes.split(',').all(|mode| mode == usual) => {}
+            (Some(Role::LoopAnnotation), Attribute::Other(text)) if text.starts_with("#llvm.loop_annotation<") => {
+                let is_parallel = text.contains("parallelAccesses") && self.contents.has_memrefs;
+                self.promises.extend(is_parallel.then_some((Promise::Other, site)));
+                self.promises.extend(must_progress(site.op).then_some((Promise::Termination, site)));
+            }
+            (Some(Role::Parameters), Attribute::List(all)) => self.parameters(site, all.len())?,
+            (Some(Role::Passthrough), Attribute::List(all)) => {
+                for value in all {
+                    let site = Site { name: passthrough_name(value), value, ..site };
+                    let ignored = self.library.ignores(site.name).then_some(Role::Meaningless);
+                    self.attribute(site, table::of_passthrough(site.name).or(ignored))?;
+                }
+            }
+            (Some(Role::Promise(promise)), _) if self.is_kept(promise, &site) => {}
+            (Some(Role::Promise(promise)), _) => self.promises.push((promise, site)),
+            _ => return Err(site.unmodelled()),
+        }
+        Ok(())
+    }
+
+    fn parameters(&mut self, whole: Site<'a>, count: usize) -> Result<()> {
+        let (op, library) = (whole.op, self.library);
+        let list = if whole.name == "arg_attrs" { "arg_attrs" } else { "res_attrs" };
+        let users = LazyCell::new(|| Users::of(op));
+        for position in 0..count {
+            let arguments = op.blocks.first().filter(|_| list == "arg_attrs").map(|entry| &entry.arguments);
+            let argument = arguments.and_then(|all| all.get(position)).map(|(value, _)| value.number);
+            let accesses = LazyCell::new(|| argument.map(|number| users.accesses(number)));
+            for (name, value) in op.parameter_attributes(list, position) {
+                let role = table::of_parameter(name);
+                let is_kept = match role {
+                    Some(Role::Promise(Promise::NoRead)) => accesses.is_some_and(|found| !found.reads),
+                    Some(Role::Promise(Promise::NoWrite)) => accesses.is_some_and(|found| !found.writes),
+                    Some(Role::Promise(Promise::NoAccess)) => {
+                        accesses.is_some_and(|found| !found.reads && !found.writes)
+                    }
+                    Some(Role::Promise(Promise::NoEscape)) => accesses.is_some_and(|found| !found.escapes),
+                    None => library.ignores(name),
+                    _ => false,
+                };
+                if !is_kept {
+                    self.attribute(Site { op, parameter: Some((list, position)), name, value }, role)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_kept(&self, promise: Promise, site: &Site) -> bool {
+        match promise {
+            Promise::Alignment => site.op.name != "memref.assume_alignment" && is_natural_alignment(site),
+            Promise::MemoryEffects => !self.contents.has_memrefs,
+            Promise::FastMath => !self.contents.has_floats || *site.value == Attribute::Integer(0),
+            Promise::NoRecursion => !self.is_recursive(site.op),
+            Promise::NoAlias => self.is_on_own_argument(site) || !self.contents.has_memrefs,
+            _ => false,
+        }
+    }
+
+    fn is_recursive(&self, function: &Op) -> bool {
+        self.module.is_some_and(|module| symbols::is_recursive(function, module))
+    }
+
+    /// If the function calls itself, the module's copy of it is surveyed too, as a callee.
+    pub fn is_on_own_argument(&self, site: &Site) -> bool {
+        std::ptr::eq(site.op, self.function) && matches!(site.parameter, Some(("arg_attrs", _)))
+    }
+
+    fn call(&self, call: &Op) -> Result<()> {
+        let found = self.module.and_then(|module| Some((module, module.symbol(call.string("callee").ok()?)?)));
+        let Some((module, callee)) = found.filter(|(_, callee)| !callee.blocks.is_empty()) else { return Ok(()) };
+        let (name, linkage) = (callee.string("sym_name")?, symbols::linkage(callee));
+        let declared = conventions(callee);
+        // LLVM takes what a call leaves out from its callee, but for the calling convention.
+        let differs = conventions(call).iter().any(|own| !declared.iter().any(|other| is_same(own, other)))
+            || call.name == "llvm.call"
+                && callee.name == "llvm.func"
+                && call.attribute("CConv") != callee.attribute("CConv");
+        if symbols::is_replaceable(callee, module) {
+            Err(Error::unmodelled(call.place(), format!("the linker may replace @{name}, whose linkage is {linkage}")))
+        } else if differs {
+            Err(Error::unmodelled(call.place(), format!("this call has another calling convention than @{name}")))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether the text leaves it open that a run goes on for ever. With `trusts_promises`, a run does not count if it
+    /// is undefined by a promise to end.
+    pub fn may_run_for_ever(&self, trusts_promises: bool) -> bool {
+        let promises_to_end = |op: &Op| {
+            let stands_on_it =
+                |(promise, site): &(Promise, Site)| *promise == Promise::Termination && std::ptr::eq(site.op, op);
+            trusts_promises && self.promises.iter().any(stands_on_it)
+        };
+        let is_bounded = |op: &Op| trusts_promises && must_progress(op);
+        let has_open_loop = |op: &Op| op.name == "scf.while" && !is_bounded(op) || has_cycle(op, &is_bounded);
+        let is_open =
+            |symbol: &&Op| (self.is_recursive(symbol) || symbol.walk().any(has_open_loop)) && !promises_to_end(symbol);
+        !promises_to_end(self.function) && self.symbols.iter().any(is_open)
+    }
+}
+
+impl Contents {
+    /// Fails on a memory space that is more than a number or a name.
+    fn of(ops: &[&Op]) -> Result<Self> {
+        let mut contents = Self::default();
+        for op in ops {
+            contents.has_indices |= op.name.starts_with("affine.");
+            for Value { value_type, .. } in op.values() {
+                let text = match value_type {
+                    Type::Integer(_) => continue,
+                    other => other.to_string(),
+                };
+                let element = Sort::of(value_type, op.place()).map(|sort| sort.element);
+                contents.has_indices |= text.contains("index");
+                contents.has_floats |= matches!(element, Ok(Scalar::Float(_)));
+                contents.has_vectors |= text.starts_with("vector<");
+                contents.has_memrefs |= text.starts_with("memref<");
+                let is_plain = |space: &&str| space.starts_with(|first: char| first.is_ascii_digit() || first == '"');
+                if let Some(space) = memory_space(value_type).filter(|space| !is_plain(space)) {
+                    return Err(unmodelled(op, format!("the memory space {space}")));
+                }
+            }
+        }
+        Ok(contents)
+    }
+}
+
+/// An entry is a name, or a name and a value.
+fn passthrough_name(entry: &Attribute) -> &str {
+    match entry {
+        Attribute::String(name) => name,
+        Attribute::List(pair) if let [Attribute::String(name), _] = &pair[..] => name,
+        _ => "passthrough",
+    }
+}
+
+/// Every element of a buffer is aligned to its own size.
+fn is_natural_alignment(site: &Site) -> bool {
+    let sorts = site.op.operands.iter().filter_map(|operand| Sort::of(&operand.value_type, site.op.place()).ok());
+    let mut widths = sorts.filter(|sort| sort.layout.is_some()).map(|sort| sort.element.width());
+    let bytes = widths.next().filter(|width| [16, 32, 64].contains(width)).map_or(1, |width| width / 8);
+    site.value.bits().is_some_and(|alignment| alignment <= bytes.into())
+}
+
+fn must_progress(op: &Op) -> bool {
+    let mut annotations = ["loop_annotation", "llvm.loop_annotation"].into_iter().filter_map(|name| op.attribute(name));
+    annotations.any(|value| matches!(value, Attribute::Other(text) if text.contains("mustProgress = true")))
+}
+
+/// Among the blocks of `op`, without the branches for which `is_bounded` holds.
+fn has_cycle(op: &Op, is_bounded: &dyn Fn(&Op) -> bool) -> bool {
+    let mut graph = DiGraphMap::<(usize, usize), ()>::new();
+    for region in op.blocks.chunk_by(|a, b| a.region == b.region) {
+        for (from, block) in region.iter().enumerate() {
+            let branch = block.ops.last().filter(|branch| !is_bounded(branch));
+            for &to in branch.iter().flat_map(|branch| &branch.successors) {
+                graph.add_edge((block.region, from), (block.region, to), ());
+            }
+        }
+    }
+    petgraph::algo::toposort(&graph, None).is_err()
+}
+
+pub fn is_same(a: &Site, b: &Site) -> bool {
+    (a.parameter, a.name, a.value) == (b.parameter, b.name, b.value)
+}
+
+/// How a function or a call passes its values, where that is not as C does.
+pub fn conventions(op: &Op) -> Vec<Site<'_>> {
+    let is_usual = |value: &Attribute| matches!(value, Attribute::Other(text) if text == "#llvm.cconv<ccc>");
+    let own = op
+        .attributes
+        .iter()
+        .filter(|(name, value)| table::of_op(&op.name, name) == Some(Role::Convention) && !is_usual(value));
+    let mut sites = own.map(|(name, value)| Site { op, parameter: None, name, value }).collect_vec();
+    for list in ["arg_attrs", "res_attrs"] {
+        let count = op.attribute(list).and_then(Attribute::items).map_or(0, |all| all.len());
+        for position in 0..count {
+            let all = op.parameter_attributes(list, position).iter();
+            let own = all.filter(|(name, _)| table::of_parameter(name) == Some(Role::Convention));
+            sites.extend(own.map(|(name, value)| Site { op, parameter: Some((list, position)), name, value }));
+        }
+    }
+    sites
+}
