@@ -56,3 +56,31 @@ fn evaluation_rounds_as_ieee_754_does() {
     assert_eq!(solver.check(), SatResult::Unsat);
     assert_eq!(evaluate(BlackBox::Add, 0xffff, 0), NAN as u16);
 }
+
+/// Asks whether `exact(a, b)` can differ from Z3's operation of this name, or be any NaN but ours.
+fn can_round_otherwise(exact: fn(Float, Term, Term) -> Term, operation: &str) -> bool {
+    let terms = Terms::default();
+    let [a, b, result] = [(); 3].map(|()| terms.variable(16));
+    let script = smtlib::script(&terms, terms.eq(result, exact(Float(&terms), a, b)), &[]);
+    let [a, b, result] = [a, b, result].map(smtlib::symbol);
+    let float = |bits: &str| format!("((_ to_fp 8 8) {bits})");
+    let ieee = format!("(fp.{operation} RNE {} {})", float(&a), float(&b));
+    let is_right = format!("(ite (fp.isNaN {ieee}) (= {result} #x{NAN:04x}) (= {} {ieee}))", float(&result));
+    let solver = Solver::new();
+    solver.from_string(
+        script.replace("(set-logic QF_BV)", "").replace("(check-sat)", &format!("(assert (not {is_right}))")),
+    );
+    assert_eq!(solver.get_assertions().len(), 2);
+    solver.check() != SatResult::Unsat
+}
+
+#[test]
+fn the_exact_sum_is_that_of_ieee_754() {
+    assert!(!can_round_otherwise(|f, a, b| f.exact_sum(a, b), "add"));
+    assert!(can_round_otherwise(|f, a, b| f.exact_sum(a, b), "sub"));
+}
+
+#[test]
+fn the_exact_product_is_that_of_ieee_754() {
+    assert!(!can_round_otherwise(|f, a, b| f.exact_product(a, b), "mul"));
+}

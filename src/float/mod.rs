@@ -1,15 +1,19 @@
 //! bfloat16: real arithmetic for evaluation, and bit-exact terms for all that is not a black box.
 
 pub mod approximation;
+mod exhaustive;
 mod format;
 #[cfg(test)]
 mod lemmas;
+mod reference;
+mod unit;
 
 use half::bf16;
 
 use crate::term::{BlackBox, Term, Terms};
 
 pub use format::{Format, Function};
+pub use unit::{Finding, Unit};
 
 pub const SIGN: u64 = 0x8000;
 pub const INFINITY: u64 = 0x7f80;

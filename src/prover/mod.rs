@@ -40,6 +40,7 @@ use sweep::Sweep;
 
 pub use backend::Backend;
 pub use regroup::Regrouping;
+pub(crate) use backend::{aig, blast};
 pub(crate) use rewrite::rewrite_apart;
 pub use rounding::{beyond_rounding, is_library_result};
 pub use simulate::Simulation;

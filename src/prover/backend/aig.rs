@@ -20,8 +20,12 @@ impl Not for Literal {
 }
 
 impl Literal {
-    fn node(self) -> usize {
+    pub fn node(self) -> usize {
         (self.0 >> 1) as usize
+    }
+
+    pub fn is_inverted(self) -> bool {
+        self.0 & 1 == 1
     }
 
     /// `nodes` come from [`Aig::evaluate`].
@@ -40,6 +44,11 @@ pub struct Aig {
 impl Aig {
     pub fn size(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Node 1 comes first. An input has no operands.
+    pub fn nodes(&self) -> &[Option<[Literal; 2]>] {
+        &self.nodes
     }
 
     pub fn input_count(&self) -> usize {

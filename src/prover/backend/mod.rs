@@ -1,8 +1,8 @@
 //! Who answers a question. Every back end but `auto` gets it whole, as it was asked.
 
 mod abc;
-mod aig;
-mod blast;
+pub(crate) mod aig;
+pub(crate) mod blast;
 mod process;
 mod smt;
 #[cfg(test)]

@@ -1,10 +1,43 @@
-//! The float units are black boxes in the proofs. Their bodies are only tested, against real arithmetic.
+//! The float units are black boxes in the other proofs. Here a unit's body is proved to be what its box stands for.
 
-use cgra_tv_core::error::Result;
+use cgra_tv_core::error::{Error, Place, Result};
 use cgra_tv_core::fabric::rtl::FLOAT_UNITS;
-use cgra_tv_core::prover::Simulation;
+use cgra_tv_core::float::{Finding, Unit};
+use cgra_tv_core::prover::{Prover, Simulation};
+use cgra_tv_core::system::System;
 use cgra_tv_core::system::yosys::Verilog;
-use cgra_tv_core::term::BlackBox;
+use cgra_tv_core::term::{BlackBox, Term};
+
+/// `system` is the module of `unit`, flattened. A wrong result breaks a rule, and what is not decided is unmodelled.
+pub fn prove(system: &System, unit: BlackBox, prover: &Prover) -> Result<()> {
+    let (name, place) = (unit.name(), &Place::default());
+    let undecided =
+        |reason: &str| Err(Error::unmodelled(place, format!("the float unit {name} is not proved: {reason}")));
+    let word = |port: Option<&Term>| port.copied().filter(|&term| system.terms.width(term) == 16);
+    let (Some(a), Some(b), Some(result)) =
+        (word(system.inputs.get("a")), word(system.inputs.get("b")), word(system.outputs.get("y")))
+    else {
+        return undecided("it lacks the 16-bit inputs a and b, or the output y");
+    };
+    let read = system.terms.variables([result]);
+    if let Some(state) = system.states.iter().find(|state| read.contains(&state.variable)) {
+        return undecided(&format!("its result depends on the state {}", state.name));
+    }
+    let is_other_port = |(port, variable): &(&String, &Term)| {
+        !port.starts_with('$') && ![a, b].contains(variable) && read.contains(variable)
+    };
+    if let Some((port, _)) = system.inputs.iter().find(is_other_port) {
+        return undecided(&format!("its result depends on the input {port}"));
+    }
+    match (Unit { terms: &system.terms, operands: [a, b], result }).prove(unit, prover) {
+        Finding::Right => Ok(()),
+        Finding::Undecided(reason) => undecided(&reason),
+        Finding::Wrong { operands: [a, b], given, wanted } => Err(Error::broken_rule(
+            place,
+            format!("the float unit {name} gives {given:#06x} for {a:#06x} and {b:#06x}, in place of {wanted:#06x}"),
+        )),
+    }
+}
 
 const SAMPLES: usize = 1 << 14;
 
