@@ -8,7 +8,7 @@ irdl.dialect @cgra {
     %output = irdl.base "#builtin.integer"
     irdl.attributes {"name" = %name, "type" = %type, "output" = %output}
   }
-  // A `type` narrower than the result is zero-extended.
+  // Above a narrower `type` the result has any bits if the module has `cgra.ignores_upper_bits`, and else zeros.
   irdl.operation @input {
     %word = irdl.is i16
     %bit = irdl.is i1

@@ -47,7 +47,7 @@ irdl.dialect @stream {
     %value = irdl.base "#builtin.affine_map"
     irdl.attributes {"name" = %name, "statement" = %statement, "value" = %value}
   }
-  // The words of the iterations from `first` to `last` go to an array.
+  // The words of the iterations from `first` to `last` go to an array. Once scheduled, it may have a `delay`.
   irdl.operation @export {
     %name = irdl.base "#builtin.string"
     %buffer = irdl.base "#builtin.string"

@@ -19,10 +19,15 @@ pub struct Write {
 
 /// Where and when data enters and leaves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Interface {
     pub version: u32,
     pub architecture: String,
     pub name: String,
+    /// Whether the host may drive anything above a narrow element of an array. If not, it drives zeros.
+    /// A kernel's host always may.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_upper_bits: bool,
     /// A kernel has none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arrays: Vec<Array>,
@@ -31,6 +36,7 @@ pub struct Interface {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct IoPort {
     pub name: String,
     #[serde(rename = "type")]
@@ -58,6 +64,7 @@ impl Interface {
             version: super::FORMAT_VERSION,
             architecture: architecture.hash(),
             name: name.into(),
+            ignores_upper_bits: false,
             arrays: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),

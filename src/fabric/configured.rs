@@ -34,9 +34,8 @@ impl Bitstream {
         for port in &self.interface.inputs {
             let network = Network::carrying(port.port_type.width());
             let value = builder.circuit.add_input(&port.name, port.port_type, port.cycle, &self.place);
-            fabric
-                .core_outputs
-                .insert(Node::CoreOutput { tile: port.tile, network }, builder.terms().zext(value, network.width()));
+            let wire = carried(&mut builder.circuit, &port.name, value);
+            fabric.core_outputs.insert(Node::CoreOutput { tile: port.tile, network }, wire);
         }
         for port in &self.interface.outputs {
             let network = Network::carrying(port.port_type.width());

@@ -15,7 +15,8 @@ impl Bitstream {
             self.interface.inputs.iter().map(|port| Node::CoreOutput { tile: port.tile, network: network(port) });
         let outputs = (0..self.interface.outputs.len()).map(Wire::Output);
         let (loaded, ports) = (Loaded::new(self, architecture)?, inputs.map(Wire::Node).chain(outputs));
-        Machine::trace(&loaded, ports, (&self.interface.arrays, &self.place), architecture)
+        let machine = Machine::trace(&loaded, ports, (&self.interface.arrays, &self.place), architecture)?;
+        Ok(Machine { ignores_upper_bits: self.interface.ignores_upper_bits, ..machine })
     }
 }
 

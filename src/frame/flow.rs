@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Array, Kernels, Plan, Producer, Read, Symbols, Traced};
+use super::{Array, Export, Kernels, Plan, Producer, Read, Symbols, Traced};
 use crate::affine::{self, Expr, Int};
 use crate::error::{Error, Place, Result};
 use crate::term::{Tape, Term, mask, recurse};
@@ -29,6 +29,11 @@ impl Flow {
         let own = &self.plan.buffers[buffer];
         let latency = if let Producer::Port { .. } = own.producer { self.kernels.outputs[&own.name].cycle } else { 0 };
         Some(self.plan.producer(buffer).schedule.as_ref()? + latency)
+    }
+
+    /// When an iteration's word leaves by `export`, once that is scheduled.
+    pub fn exported(&self, export: &Export) -> Option<Expr> {
+        Some(self.written(export.buffer)? + export.delay)
     }
 
     /// When an iteration takes the input `port`, once that is scheduled.
@@ -65,7 +70,7 @@ impl Flow {
                 let iteration = affine::all_at(&iteration, &[]);
                 let word = self.word(symbols, export.buffer, &iteration)?;
                 let value = symbols.terms.slice(word, 0, self.arrays[array].element.width());
-                let cycle = self.written(export.buffer).map(|cycle| cycle.at(&iteration));
+                let cycle = self.exported(export).map(|cycle| cycle.at(&iteration));
                 return Ok(Traced { cycle, ..symbols.plain(value) });
             }
         }

@@ -92,6 +92,8 @@ pub struct Machine {
     pub arrays: Vec<Array>,
     pub place: Place,
     pub architecture: Architecture,
+    /// Whether the host may drive anything above a narrow element, and need not drive zeros.
+    pub ignores_upper_bits: bool,
     /// The ports come first, in order. Where two write one element, the later port's value stays.
     pub cells: Vec<Cell>,
 }
@@ -152,6 +154,7 @@ impl Machine {
             arrays: arrays.to_vec(),
             place: place.clone(),
             architecture: architecture.clone(),
+            ignores_upper_bits: false,
             cells: tracer.cells,
         })
     }
@@ -159,6 +162,15 @@ impl Machine {
     pub fn outputs(&self) -> impl DoubleEndedIterator<Item = (usize, &Stream)> {
         let cells = self.cells.iter().enumerate();
         cells.filter_map(|(at, cell)| if let Role::Output(stream) = &cell.role { Some((at, stream)) } else { None })
+    }
+
+    /// The inputs whose elements are narrower than a word, each with the elements' width.
+    pub fn narrow_inputs(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.cells.iter().enumerate().filter_map(|(at, cell)| {
+            let Role::Input(Stream { transfer: Some(transfer), .. }) = &cell.role else { return None };
+            let width = self.arrays.get(transfer.array)?.element.width();
+            (width < 16).then_some((at, width))
+        })
     }
 
     /// Every controller follows its closed form, and every port carries elements of an array, one at a time.

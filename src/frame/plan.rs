@@ -90,6 +90,8 @@ pub struct Export {
     pub iterations: Vec<Span>,
     /// Linear, and different for each iteration.
     pub element: Vec<Expr>,
+    /// How many cycles after it is written a word leaves.
+    pub delay: Int,
     pub place: Place,
 }
 

@@ -151,6 +151,10 @@ impl Program {
     fn stored(&self, symbols: &mut Symbols, store: usize, at: &[Int]) -> Result<Traced> {
         let (access, terms) = (&self.accesses[store], symbols.terms);
         symbols.remembered((store, affine::rank_of(&access.extents(), at)), |symbols| {
+            if symbols.known.len() > symbols.horizon {
+                let value = terms.variable(self.terms.width(access.value));
+                return Ok(Traced { poison: terms.variable(1), ..symbols.plain(value) });
+            }
             let wants_signals = symbols.signals.as_ref().is_some_and(|signals| signals.len() < MAX_SIGNALS);
             let mut leaf = |variable: Term| {
                 if let Some((expr, digits)) = self.digits.get(&variable) {

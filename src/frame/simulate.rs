@@ -1,4 +1,6 @@
-//! A machine, cycle by cycle, with its real counters.
+//! A machine, cycle by cycle, with its real counters, and a host that has one buffer for each array.
+//!
+//! Within a cycle the host feeds the inputs first, and then stores the outputs in the order of their ports.
 
 use std::convert::Infallible;
 
@@ -40,14 +42,8 @@ impl Host {
 enum Part {
     Logic,
     Input(Host),
-    /// With what it has received.
-    Output(Host, Vec<(u32, u16)>),
-    Storage {
-        write: Box<Running>,
-        read: Box<Running>,
-        words: Vec<u16>,
-        shown: u16,
-    },
+    Output(Host),
+    Storage { write: Box<Running>, read: Box<Running>, words: Vec<u16>, shown: u16 },
     Generator(Box<Running>, u32),
 }
 
@@ -79,8 +75,7 @@ impl Logic<'_> {
 impl Machine {
     pub(super) fn run(&self, mut arrays: Vec<Vec<u16>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u16>>> {
         let cycles = self.outputs().map(|(_, port)| port.timed().sequence.cycles().high + 1).max().unwrap_or(0);
-        let received = self.outputs().map(|(_, port)| port.timed().sequence.extents.iter().product::<Int>()).sum();
-        super::require_runnable(&self.place, received, cycles)?;
+        super::require_runnable(&self.place, 0, cycles)?;
         let (terms, count) = (&Terms::default(), self.cells.len());
         let mut logic = Logic { machine: self, terms, held: IndexMap::new(), values: vec![None; count] };
         let results = (0..count).map(|cell| logic.value(Link { cell, delay: 0 })).collect_vec();
@@ -95,7 +90,7 @@ impl Machine {
             let now = slot(Link { cell: 0, delay: 0 });
             for (part, value) in parts.iter_mut().zip(&mut history[now..]) {
                 *value = match part {
-                    Part::Logic | Part::Output(..) => 0,
+                    Part::Logic | Part::Output(_) => 0,
                     Part::Input(host) => host.tick(cycle).map_or(0, |position| arrays[host.transfer.array][position]),
                     Part::Storage { shown, .. } => *shown,
                     Part::Generator(running, 1) => (running.value() >> (VALUE_BITS - 1) == 0).into(),
@@ -109,7 +104,12 @@ impl Machine {
                 let incoming = || history[slot(cell.only_link())];
                 match part {
                     Part::Logic | Part::Input(_) => {}
-                    Part::Output(host, taken) => taken.extend(host.tick(cycle).map(|at| (at as u32, incoming()))),
+                    Part::Output(host) => {
+                        let array = host.transfer.array;
+                        if let Some(position) = host.tick(cycle) {
+                            arrays[array][position] = incoming() & mask(self.arrays[array].element.width()) as u16;
+                        }
+                    }
                     Part::Generator(running, _) => drop(running.tick(cycle)),
                     Part::Storage { write, read, words, shown } => {
                         let last = words.len() - 1;
@@ -122,11 +122,6 @@ impl Machine {
                 progress(cycle as f64 / cycles as f64);
             }
         }
-        for part in parts {
-            let Part::Output(Host { transfer: Transfer { array, .. }, .. }, taken) = part else { continue };
-            let kept = mask(self.arrays[array].element.width()) as u16;
-            taken.into_iter().for_each(|(position, word)| arrays[array][position as usize] = word & kept);
-        }
         Ok(arrays)
     }
 
@@ -135,7 +130,7 @@ impl Machine {
         match role {
             Role::Logic(_) => Part::Logic,
             Role::Input(stream) => Part::Input(Host::new(stream)),
-            Role::Output(stream) => Part::Output(Host::new(stream), Vec::new()),
+            Role::Output(stream) => Part::Output(Host::new(stream)),
             Role::Generator { controller, width } => Part::Generator(start(controller), *width),
             Role::Storage { storage, words } => {
                 let words = vec![0; *words as usize];

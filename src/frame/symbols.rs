@@ -31,6 +31,10 @@ pub struct Symbols<'a> {
     pub unknowns: IndexMap<String, Term>,
     /// The values of the source on the way, each with its iteration, if they are wanted.
     pub signals: Option<Vec<(Term, Vec<Int>, crate::circuit::Label)>>,
+    /// Whether the host drives unknown bits above a narrow element, where a machine lets it.
+    pub drives_upper_bits: bool,
+    /// Once a cone holds so many values, what a source stores further back is a new variable.
+    pub horizon: usize,
     /// By part of the side that is being traced, and iteration or cycle. `None` while it is being followed.
     pub(super) known: FxHashMap<(usize, Int), Option<Traced>>,
 }
@@ -43,6 +47,8 @@ impl<'a> Symbols<'a> {
             elements: IndexMap::new(),
             unknowns: IndexMap::new(),
             signals: None,
+            drives_upper_bits: false,
+            horizon: usize::MAX,
             known: FxHashMap::default(),
         }
     }
@@ -73,6 +79,7 @@ impl<'a> Symbols<'a> {
         match self.known.get(&key) {
             Some(&Some(known)) => return Ok(known),
             Some(None) => return give_up("a value depends on itself"),
+            None if self.prover.timeout().is_zero() => return give_up("the time limit was reached"),
             None if self.known.len() > MAX_CONE => return give_up("an element's cone is too large to replay"),
             None => self.known.insert(key, None),
         };

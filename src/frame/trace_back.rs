@@ -60,6 +60,17 @@ impl Machine {
         Ok(traced?.value)
     }
 
+    /// The word in which the host sends an element.
+    fn fed(&self, symbols: &mut Symbols, array: usize, position: Int) -> Term {
+        let (element, terms) = (symbols.first_contents(&self.arrays, array, position), symbols.terms);
+        let width = terms.width(element);
+        if width == 16 || !(self.ignores_upper_bits && symbols.drives_upper_bits) {
+            return terms.zext(element, 16);
+        }
+        let upper_bits = symbols.unknown(format!("the upper bits of {}", self.arrays[array].show(position)), 16);
+        terms.concat(terms.slice(upper_bits, width, 16 - width), element)
+    }
+
     fn shown(&self, symbols: &mut Symbols, cell: usize, cycle: Int) -> Result<Term> {
         let (cell, terms) = (&self.cells[cell], symbols.terms);
         let name = || cell.describe();
@@ -71,7 +82,7 @@ impl Machine {
             Role::Input(port) => {
                 let transfer = port.timed();
                 match transfer.sequence.in_cycle(cycle).map(|iteration| transfer.sequence.value.at(&iteration)) {
-                    Some(position) => terms.zext(symbols.first_contents(&self.arrays, transfer.array, position), 16),
+                    Some(position) => self.fed(symbols, transfer.array, position),
                     None => symbols.unknown(format!("{} in cycle {cycle}, when it is idle", name()), 16),
                 }
             }

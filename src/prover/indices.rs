@@ -36,7 +36,10 @@ impl Prover {
         objective: &Expr,
     ) -> std::result::Result<Option<Vec<Int>>, String> {
         self.ledger.entries().questions += 1;
-        let deadline = || Instant::now() + self.timeout;
+        if self.timeout().is_zero() {
+            return Err(solver::OUT_OF_TIME.into());
+        }
+        let deadline = || self.deadline();
         let ask_z3 = || solver::solve_integers(&script(system), system.spans.len(), deadline());
         let point = match &backend.kind {
             Kind::Auto => search(system, objective).or_else(|GaveUp| ask_z3())?,

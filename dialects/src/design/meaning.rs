@@ -2,8 +2,8 @@
 
 use cgra_tv_core::circuit::{Builder, Circuit, Label, Netlist};
 use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
 use cgra_tv_core::fabric::pe::{Pe, Pin, Wiring};
+use cgra_tv_core::fabric::{Network, carried};
 use cgra_tv_core::term::Term;
 use rustc_hash::FxHashMap;
 
@@ -30,10 +30,11 @@ impl Design {
         for (position, node) in self.nodes.iter().enumerate() {
             if let Kind::Input(port) = &node.kind {
                 let value = builder.circuit.add_input(&port.name, port.port_type, port.cycle, &node.origin.place);
-                graph.known.insert(
-                    Value { node: position, network: node.network },
-                    builder.terms().zext(value, node.network.width()),
-                );
+                let wire = match self.ignores_upper_bits {
+                    true => carried(&mut builder.circuit, &port.name, value),
+                    false => builder.terms().zext(value, node.network.width()),
+                };
+                graph.known.insert(Value { node: position, network: node.network }, wire);
             } else if let Kind::Output(port) = &node.kind {
                 let value = builder.wire(Wire::Result(node.operands[0]), node.network.width());
                 builder.circuit.add_output(&port.name, port.port_type, port.cycle, &node.origin.place, value);

@@ -94,11 +94,14 @@ pub struct Design {
     pub arrays: Vec<Array>,
     /// An application has one until its memories are mapped.
     pub plan: Option<Plan>,
+    /// Whether the host may drive anything above a narrow input. If not, it drives zeros.
+    pub ignores_upper_bits: bool,
 }
 
 impl Design {
     pub fn new(stage: Stage, place: &Place) -> Self {
-        Self { stage, place: place.clone(), nodes: Vec::new(), arrays: Vec::new(), plan: None }
+        let (nodes, arrays) = Default::default();
+        Self { stage, place: place.clone(), nodes, arrays, plan: None, ignores_upper_bits: false }
     }
 
     pub fn add(&mut self, kind: Kind, operands: Vec<Value>, network: Network, origin: &Origin) -> Value {
@@ -108,6 +111,12 @@ impl Design {
 }
 
 impl Node {
+    /// The width of a kernel's input that is on the word network, and narrower than a word.
+    pub fn narrow_input(&self) -> Option<u32> {
+        let Kind::Input(port) = &self.kind else { return None };
+        Some(port.port_type.width()).filter(|&width| width < self.network.width())
+    }
+
     /// The wire of the interconnect that a placed node's result on `network` is.
     pub fn wire(&self, network: Network) -> Option<cgra_tv_core::fabric::Node> {
         let tile = self.tile?;

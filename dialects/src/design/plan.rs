@@ -83,7 +83,7 @@ pub(super) fn read(module: &Op, stage: Stage, arrays: &[Array]) -> Result<Plan> 
                 let schedule = (stage == Stage::Scheduled).then(|| linear(op, "schedule", &extents)).transpose()?;
                 plan.statements.push(Statement { name, indices: indices(op), extents, schedule, place });
             }
-            "export" => plan.exports.push(export(op, &plan, arrays)?),
+            "export" => plan.exports.push(export(op, stage, &plan, arrays)?),
             _ => read_part_of_statement(op, kind, &mut plan, arrays)?,
         }
     }
@@ -130,7 +130,7 @@ fn read_part_of_statement(op: &Op, kind: &str, plan: &mut Plan, arrays: &[Array]
     Ok(())
 }
 
-fn export(op: &Op, plan: &Plan, arrays: &[Array]) -> Result<Export> {
+fn export(op: &Op, stage: Stage, plan: &Plan, arrays: &[Array]) -> Result<Export> {
     let buffer = named(op, "buffer", plan.buffers.iter().map(|buffer| &buffer.name))?;
     let (array, extents) = (array_number(op, arrays)?, &plan.producer(buffer).extents);
     let (first, last) = (op.integers("first")?, op.integers("last")?);
@@ -141,7 +141,13 @@ fn export(op: &Op, plan: &Plan, arrays: &[Array]) -> Result<Export> {
         return Err(op.malformed("first and last", "iterations of the buffer, in order"));
     }
     let element = expressions(op, "element", extents, Some(arrays[array].shape.len()))?;
-    Ok(Export { name: op.string("name")?.into(), buffer, array, iterations, element, place: op.place().clone() })
+    let delay = match op.attribute("delay") {
+        None => 0,
+        Some(_) if stage == Stage::Scheduled => op.integer("delay", 0..=u32::MAX.into())?.into(),
+        Some(_) => return Err(op.malformed("delay", "left out before the scheduled stage")),
+    };
+    let (name, place) = (op.string("name")?.into(), op.place().clone());
+    Ok(Export { name, buffer, array, iterations, element, delay, place })
 }
 
 pub(super) fn lines(plan: &Plan, place: &Place) -> Vec<String> {
@@ -198,12 +204,14 @@ pub(super) fn lines(plan: &Plan, place: &Place) -> Vec<String> {
         let value = over(*statement, std::slice::from_ref(value));
         line("index", format!("name = {}, {}, value = {value}", Quoted(port), owner(*statement)), place);
     }
-    for Export { name, buffer, array, iterations, element, place } in &plan.exports {
+    for Export { name, buffer, array, iterations, element, delay, place } in &plan.exports {
         let (buffer, (first, last)): (_, (Vec<_>, Vec<_>)) =
             (&plan.buffers[*buffer], iterations.iter().map(|span| (span.low, span.high)).unzip());
         let (first, last, element) = (integers(&first), integers(&last), over(buffer.statement, element));
         let from = format!("name = {}, buffer = {}", Quoted(name), Quoted(&buffer.name));
-        line("export", format!("{from}, first = {first}, last = {last}, array = {array}, element = {element}"), place);
+        let delay = if *delay == 0 { String::new() } else { format!(", delay = {delay}") };
+        let to = format!("array = {array}, element = {element}{delay}");
+        line("export", format!("{from}, first = {first}, last = {last}, {to}"), place);
     }
     lines
 }

@@ -7,6 +7,7 @@ use cgra_tv_core::error::Place;
 use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Network, Tile};
 use itertools::Itertools;
 
+use super::header::IGNORES_UPPER_BITS;
 use super::{Design, Kind, Node, Port, Value, plan, timed};
 use crate::{Artefact, Body};
 
@@ -22,10 +23,21 @@ pub fn print(artefact: &Artefact, architecture: &Architecture) -> String {
     };
     let arrays = arrays.iter().map(|array| plain_line("cgra.array", &timed::array_attributes(array), place));
     let lines = arrays.chain(plan.into_iter().flat_map(|plan| plan::lines(plan, place))).chain(nodes).collect_vec();
-    let attributes =
-        format!("cgra.architecture = \"{hash}\", cgra.stage = \"{stage}\", cgra.version = {FORMAT_VERSION}");
+    let upper_bits =
+        if ignores_upper_bits(artefact) { format!("{IGNORES_UPPER_BITS} = true, ") } else { String::new() };
+    let attributes = format!(
+        "cgra.architecture = \"{hash}\", {upper_bits}cgra.stage = \"{stage}\", cgra.version = {FORMAT_VERSION}"
+    );
     let body: String = lines.iter().flat_map(|line| ["  ", line, "\n"]).collect();
     format!("module @{name} attributes {{{attributes}}} {{\n{body}}} {}\n", location(None, place))
+}
+
+fn ignores_upper_bits(artefact: &Artefact) -> bool {
+    match &artefact.body {
+        Body::Design(design) => design.ignores_upper_bits,
+        Body::Bitstream(bitstream) => bitstream.interface.ignores_upper_bits,
+        Body::Function(_) | Body::CoreIr(_) => false,
+    }
 }
 
 /// A string literal, whatever the text holds.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cgra_tv_core::circuit::MAX_CYCLE;
 use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Interface, IoPort, Network, Side, Tile, Write};
+use cgra_tv_core::fabric::{Architecture, Bitstream, Interface, IoPort, Network, Side, Tile, Write};
 use cgra_tv_core::frame::Array;
 use cgra_tv_core::term::Bits;
 use itertools::Itertools;
@@ -56,7 +56,7 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
     };
     let nodes = ops().map(node).collect::<Result<_>>()?;
     let plan = has_plan.then(|| plan::read(module, stage, &arrays)).transpose()?;
-    Ok(Artefact { name, body: Body::Design(Design { stage, place: module.place().clone(), nodes, arrays, plan }) })
+    Ok(Artefact { name, body: Body::Design(Design { nodes, arrays, plan, ..super::header::design(module, stage)? }) })
 }
 
 fn belongs(name: &str, stage: Stage, is_application: bool) -> bool {
@@ -181,12 +181,10 @@ fn bitstream(module: &Op, name: &str, arrays: Vec<Array>, architecture: &Archite
         Ok(IoPort { name, port_type, cycle, transfer, tile: tile(op)? })
     };
     let interface = Interface {
-        version: FORMAT_VERSION,
-        architecture: architecture.hash(),
-        name: name.into(),
         inputs: all("bitstream.input").map(io_port).collect::<Result<_>>()?,
         outputs: all("bitstream.output").map(io_port).collect::<Result<_>>()?,
         arrays,
+        ..super::header::interface(module, name, architecture)?
     };
     Ok(Bitstream {
         writes: all("bitstream.write").map(write).collect::<Result<_>>()?,

@@ -28,7 +28,9 @@ impl Design {
             Kind::Output(_) => Some(Wire::Outside(position)),
             _ => None,
         });
-        Machine::trace(&Graph { design: self, architecture }, ports, (&self.arrays, &self.place), architecture)
+        let graph = Graph { design: self, architecture };
+        let machine = Machine::trace(&graph, ports, (&self.arrays, &self.place), architecture)?;
+        Ok(Machine { ignores_upper_bits: self.ignores_upper_bits, ..machine })
     }
 
     fn with_kinds(&self, change: impl Fn(Kind) -> Kind) -> Self {

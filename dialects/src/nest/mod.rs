@@ -148,6 +148,7 @@ impl Walker {
         let poison = terms.or(effect.poison, effect.undefined_behaviour);
         let label =
             cgra_tv_core::circuit::Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
+        self.program.undefined.push(effect.undefined_behaviour);
         self.program.signals.push((effect.values[0], label));
         Ok(effect.values.iter().map(|&value| Bound::Data(Signal { value, poison })).collect())
     }

@@ -2,20 +2,17 @@
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::{
-    Architecture, Bitstream, Controller, FORMAT_VERSION, Field, Interface, IoMode, IoPort, MUX_REGISTER_BIT,
-    MemoryPort, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode, Write,
+    Architecture, Bitstream, Controller, Field, Interface, IoMode, IoPort, MUX_REGISTER_BIT, MemoryPort,
+    ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode, Write,
 };
 use cgra_tv_dialects::design::{Design, Kind};
 use indexmap::IndexMap;
 
 pub fn encode(name: &str, design: &Design, architecture: &Architecture) -> Result<Bitstream> {
     let mut interface = Interface {
-        version: FORMAT_VERSION,
-        architecture: architecture.hash(),
-        name: name.into(),
+        ignores_upper_bits: design.ignores_upper_bits && !design.arrays.is_empty(),
         arrays: design.arrays.clone(),
-        inputs: Vec::new(),
-        outputs: Vec::new(),
+        ..Interface::new(name, architecture)
     };
     let mut writes = IndexMap::<Register, Write>::new();
     for node in &design.nodes {

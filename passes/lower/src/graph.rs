@@ -144,6 +144,7 @@ impl Dataflow {
     /// The design without dead nodes, and with operands before their users.
     pub fn finish(self) -> Result<Design> {
         let mut design = Design::new(Stage::Dataflow, &self.design.place);
+        design.ignores_upper_bits = self.design.ignores_upper_bits;
         let mut moved = FxHashMap::<usize, Value>::default();
         for old in live_order(&self.design)? {
             let node = &self.design.nodes[old];

@@ -7,8 +7,10 @@ mod channel;
 mod dataflow;
 mod graph;
 mod map;
+mod masks;
 mod memory;
 mod nest;
+mod order;
 mod pipeline;
 mod retime;
 mod route;
@@ -27,6 +29,8 @@ pub use retime::{clock_period, critical_path};
 pub struct Lowering<'a> {
     architecture: &'a Architecture,
     approximate: bool,
+    /// Whether an application clears the bits above narrow elements itself, or leaves that to the host.
+    masks_inputs: bool,
     mapper: map::Mapper,
     /// For questions about loop indices.
     prover: Prover,
@@ -35,7 +39,18 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     /// `approximate` allows tables for float divide, exp and sqrt.
     pub fn new(architecture: &'a Architecture, approximate: bool) -> Self {
-        Self { architecture, approximate, mapper: map::Mapper::new(architecture.pe()), prover: Prover::default() }
+        let mapper = map::Mapper::new(architecture.pe());
+        Self { architecture, approximate, masks_inputs: true, mapper, prover: Prover::default() }
+    }
+
+    /// For the stages on the way to `later`, which must ask of the host what it does.
+    pub fn toward(self, later: &Artefact) -> Self {
+        let masks_inputs = match &later.body {
+            Body::Design(design) if design.stage >= Stage::Memory => design.ignores_upper_bits,
+            Body::Bitstream(bitstream) => bitstream.interface.ignores_upper_bits,
+            _ => true,
+        };
+        Self { masks_inputs, ..self }
     }
 
     /// Takes `artefact` one step, to `stage`. Whatever cannot be compiled is bad input.
@@ -46,7 +61,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn body(&self, artefact: &Artefact, stage: Stage) -> Result<Body> {
-        let Self { architecture, approximate, mapper, prover } = self;
+        let Self { architecture, approximate, masks_inputs, mapper, prover } = self;
         let (name, is_application) = (&artefact.name, artefact.is_application());
         let refusal = || {
             Error::usage(format!("{} cannot take @{name}, which is at the {} stage", stage.pass(), artefact.stage()))
@@ -66,22 +81,34 @@ impl<'a> Lowering<'a> {
             _ => return Err(refusal()),
         };
         let lowered = match (design.stage, stage, &design.plan) {
-            (Stage::Dataflow, Stage::Mapped, plan) => Design { plan: plan.clone(), ..map::map(design, mapper)? },
+            (Stage::Dataflow, Stage::Mapped, plan) => {
+                let masked = masks::with_masked_inputs(design);
+                Design {
+                    plan: plan.clone(),
+                    ignores_upper_bits: masked.ignores_upper_bits,
+                    ..map::map(&masked, mapper)?
+                }
+            }
             (Stage::Mapped, Stage::Pipelined, plan) => {
                 Design { plan: plan.clone(), ..pipeline::pipeline(design, architecture.pe())? }
             }
             (Stage::Pipelined, Stage::Scheduled | Stage::Memory, None) => design.clone(),
-            (Stage::Pipelined, Stage::Scheduled, Some(plan)) => schedule::schedule(design, plan, prover)?,
-            (Stage::Scheduled, Stage::Memory, Some(plan)) => memory::map_memories(design, plan, architecture, prover)?,
+            (Stage::Pipelined, Stage::Scheduled, Some(plan)) => {
+                schedule::schedule(design, plan, *masks_inputs, prover)?
+            }
+            (Stage::Scheduled, Stage::Memory, Some(plan)) => {
+                memory::map_memories(design, plan, architecture, masks_inputs.then_some(mapper), prover)?
+            }
             (Stage::Pipelined | Stage::Memory, Stage::Routed, None) => {
                 route::place_and_route(name, design, architecture)?
             }
-            (Stage::Routed, Stage::Retimed, _) => retime::retime(design, architecture),
+            (Stage::Routed, Stage::Retimed, _) => retime::retime(design, architecture, prover)?,
             (Stage::Routed | Stage::Retimed, Stage::Bitstream, _) => {
                 return bitstream::encode(name, design, architecture).map(Body::Bitstream);
             }
             _ => return Err(refusal()),
         };
-        Ok(Body::Design(Design { arrays: design.arrays.clone(), ..lowered }))
+        let ignores_upper_bits = design.ignores_upper_bits || lowered.ignores_upper_bits;
+        Ok(Body::Design(Design { arrays: design.arrays.clone(), ignores_upper_bits, ..lowered }))
     }
 }

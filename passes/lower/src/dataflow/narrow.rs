@@ -43,7 +43,8 @@ impl Dataflow {
     pub fn input(&mut self, name: &str, port_type: PortType) -> Result<Narrow> {
         let width = port_type.width();
         let value = self.node(Kind::Input(self.port(name, port_type)?), Vec::new(), Network::carrying(width));
-        Ok(Narrow { value, width, is_extension: [true, width == 16] })
+        self.design.ignores_upper_bits |= width < value.network.width();
+        Ok(Narrow::new(value, width))
     }
 
     pub fn output(&mut self, name: &str, port_type: PortType, result: Narrow) -> Result<()> {

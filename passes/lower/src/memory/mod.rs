@@ -16,6 +16,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::channel::{Channel, MAX_REGISTERS, Ports, address};
+use crate::map;
+use crate::masks::Mask;
 use crate::unfold::unfold;
 use controllers::controller;
 
@@ -29,6 +31,8 @@ struct Mapper<'a> {
     ports: Ports<'a>,
     schedules: Vec<Expr>,
     architecture: &'a Architecture,
+    /// For the PEs that clear the bits above narrow elements. Without it, the host must.
+    masking: Option<&'a map::Mapper>,
     prover: &'a Prover,
     design: Design,
     known: FxHashMap<(Kind, Vec<Value>), Value>,
@@ -42,12 +46,19 @@ struct Line {
     registers: Int,
 }
 
-pub fn map_memories(design: &Design, plan: &Plan, architecture: &Architecture, prover: &Prover) -> Result<Design> {
+pub fn map_memories(
+    design: &Design,
+    plan: &Plan,
+    architecture: &Architecture,
+    masking: Option<&map::Mapper>,
+    prover: &Prover,
+) -> Result<Design> {
     let mut mapper = Mapper {
         plan,
         ports: Ports::of(design, plan)?,
         schedules: plan.statements.iter().filter_map(|statement| statement.schedule.clone()).collect(),
         architecture,
+        masking,
         prover,
         design: Design { stage: Stage::Memory, plan: None, ..design.clone() },
         known: FxHashMap::default(),
@@ -82,9 +93,12 @@ pub fn map_memories(design: &Design, plan: &Plan, architecture: &Architecture, p
             export.buffer,
             &export.iterations,
             (export.array, &export.element),
+            export.delay,
             &export.place,
         )?;
-        mapper.add(Kind::Output(port), vec![sources[export.buffer]], &export.place);
+        let mut line = Line { end: sources[export.buffer], age: 0, registers: 0 };
+        mapper.extend(&mut line, export.delay, export.buffer, &export.place)?;
+        mapper.add(Kind::Output(port), vec![line.end], &export.place);
     }
     Ok(mapper.design)
 }
@@ -110,17 +124,20 @@ impl Mapper<'_> {
         Some(Sequence::new(&extents, &self.written(buffer).of(&indices), &value).normalised())
     }
 
+    /// Each word passes it `delay` cycles after it is written.
     fn host_port(
         &self,
         name: &str,
         buffer: usize,
         iterations: &[Span],
         (array, element): (usize, &[Expr]),
+        delay: Int,
         place: &Place,
     ) -> Result<Port> {
         let sequence = self.writes(buffer, iterations, &Expr::rank(&self.design.arrays[array].shape, element));
         let sequence = sequence
-            .ok_or_else(|| Error::bad_input(place, format!("the elements of {name} are not linear in its loops")))?;
+            .ok_or_else(|| Error::bad_input(place, format!("the elements of {name} are not linear in its loops")))?
+            .delayed(delay);
         let (last, bits) = (sequence.cycles().high, self.architecture.cycle_bits());
         if last >> bits != 0 {
             return Err(Error::bad_input(
@@ -144,8 +161,16 @@ impl Mapper<'_> {
             return Ok(Value { node: node.expect("a buffer has its port"), network: Network::Word });
         };
         let all = affine::spans(&self.plan.producer(buffer).extents);
-        let port = self.host_port(&own.name, buffer, &all, (array, &own.element), &own.place)?;
-        Ok(self.add(Kind::Input(port), Vec::new(), &own.place))
+        let width = self.design.arrays[array].element.width();
+        let spare_cycles = self.written(buffer).span(&all).low.clamp(0, u32::MAX.into()) as u32;
+        let masking = self.masking.filter(|_| width < 16);
+        let mask = masking.map(|mapper| Mask::new(width, spare_cycles, mapper, self.architecture.pe(), &own.place));
+        let mask = mask.transpose()?;
+        let lead = mask.as_ref().map_or(0, |mask| Int::from(mask.latency));
+        let port = self.host_port(&own.name, buffer, &all, (array, &own.element), -lead, &own.place)?;
+        let word = self.add(Kind::Input(port), Vec::new(), &own.place);
+        self.design.ignores_upper_bits |= mask.is_some();
+        Ok(mask.map_or(word, |mask| mask.apply(&mut self.design, word)))
     }
 
     fn generator(&mut self, port: &str, network: Network) -> Result<Value> {
@@ -188,7 +213,7 @@ impl Mapper<'_> {
         }
         let name = &self.plan.buffers[channel.buffer].memref;
         match (age, &channel.addresses) {
-            (Some(age), _) => self.extend(line, age, channel).map(|()| line.end),
+            (Some(age), _) => self.extend(line, age, channel.buffer, place).map(|()| line.end),
             (None, None) => Err(Error::bad_input(
                 place,
                 format!("no address generator can read {name} like this: its subscripts divide too irregularly"),
@@ -215,9 +240,9 @@ impl Mapper<'_> {
         Ok(overwritten.flatten_ok().next().transpose()?.is_none())
     }
 
-    fn extend(&mut self, line: &mut Line, age: Int, channel: &Channel) -> Result<()> {
-        let (place, architecture) = (&channel.read.place, self.architecture);
-        let written = self.written(channel.buffer).span(&affine::spans(&self.plan.producer(channel.buffer).extents));
+    fn extend(&mut self, line: &mut Line, age: Int, buffer: usize, place: &Place) -> Result<()> {
+        let architecture = self.architecture;
+        let written = self.written(buffer).span(&affine::spans(&self.plan.producer(buffer).extents));
         let capacity = Int::from(architecture.columns())
             * architecture.words(Bank::GlobalBuffer).max(MAX_CHAINED_TILES * architecture.words(Bank::MemoryTile));
         if !(0..=capacity).contains(&age) {

@@ -61,6 +61,7 @@ fn final_iterations(nests: &Nests, store: usize, array: usize) -> Export {
         array,
         iterations,
         element: access.index.clone(),
+        delay: 0,
         place: access.origin.place.clone(),
     }
 }

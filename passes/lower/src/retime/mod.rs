@@ -4,15 +4,18 @@
 mod lags;
 mod timing;
 
-use cgra_tv_core::affine::Int;
+use cgra_tv_core::affine::{self, Int};
 use cgra_tv_core::circuit::MAX_CYCLE;
+use cgra_tv_core::error::Result;
 use cgra_tv_core::fabric::{Architecture, Storage};
+use cgra_tv_core::prover::Prover;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind};
 use itertools::Itertools;
 
 pub use timing::{clock_period, critical_path};
 
+use crate::order::{HostPort, precedences};
 use lags::{Bound, solve};
 
 /// Each node has two lags: that of its result, and that at which it takes its operands.
@@ -24,20 +27,45 @@ fn intake(node: usize) -> usize {
     2 * node + 1
 }
 
-pub fn retime(design: &Design, architecture: &Architecture) -> Design {
+pub fn retime(design: &Design, architecture: &Architecture, prover: &Prover) -> Result<Design> {
     let (delays, present) = (architecture.delays(), clock_period(design, architecture));
     let paths = [0, delays.memory, delays.pe]
         .into_iter()
         .cartesian_product(0..=u64::from(architecture.columns()) + u64::from(architecture.height()));
     let budgets = paths.map(|(core, tracks)| u64::from(core) + tracks * u64::from(delays.track));
     let budgets = budgets.filter(|budget| budget + u64::from(delays.register) < present).sorted().dedup().collect_vec();
-    let balance = balance(design, architecture);
+    let balance = [balance(design, architecture), host_order(design, prover)?].concat();
     let attempt = |&budget: &u64| {
         let lags = solve(&[&balance[..], &cuts(design, architecture, budget)?].concat(), 2 * design.nodes.len())?;
         shifted(design, &lags, architecture).filter(|retimed| clock_period(retimed, architecture) < present)
     };
     let best = budgets.get(budgets.partition_point(|budget| attempt(budget).is_none())).and_then(attempt);
-    Design { stage: Stage::Retimed, ..best.unwrap_or_else(|| design.clone()) }
+    Ok(Design { stage: Stage::Retimed, ..best.unwrap_or_else(|| design.clone()) })
+}
+
+/// The host's ports keep [their order](crate::order).
+fn host_order(design: &Design, prover: &Prover) -> Result<Vec<Bound>> {
+    let (mut nodes, mut ports) = (Vec::new(), Vec::new());
+    for (position, node) in design.nodes.iter().enumerate() {
+        let (Kind::Input(port) | Kind::Output(port)) = &node.kind else { continue };
+        let Some(transfer) = &port.transfer else { continue };
+        nodes.push(position);
+        ports.push(HostPort {
+            array: transfer.array,
+            is_output: matches!(node.kind, Kind::Output(_)),
+            iterations: affine::spans(&transfer.sequence.extents),
+            position: transfer.sequence.value.expr(),
+            cycle: transfer.sequence.cycle.expr() + Int::from(port.cycle),
+        });
+    }
+    // No port moves by more than this, so a wider gap binds nothing.
+    let reach = Int::from(MAX_CYCLE) + 1;
+    let bounds = precedences(&ports, prover)?.into_iter().map(|precedence| Bound {
+        later: result(nodes[precedence.later]),
+        earlier: result(nodes[precedence.earlier]),
+        by: precedence.gap.clamp(-reach, reach) as i32,
+    });
+    Ok(bounds.collect())
 }
 
 /// By how much the reads of a memory follow its writes, if that is all that they differ in.

@@ -1,24 +1,31 @@
 //! Gives each statement a linear schedule. Statements overlap, and each runs at the pace of those that it reads.
 
+mod host;
 mod rates;
+mod starts;
 
 use cgra_tv_core::affine::{self, Expr, Int, Span};
 use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::frame::Plan;
+use cgra_tv_core::frame::{Plan, Producer};
 use cgra_tv_core::prover::Prover;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::Design;
 use itertools::Itertools;
 
 use crate::channel::{Channel, MAX_REGISTERS, MEMORY_LATENCY, Ports};
+use crate::masks::MASK_LATENCY;
 use crate::unfold::unfold;
+use host::HostOrder;
 use rates::Rates;
+use starts::{Wait, starts};
 
 /// How often loops are slowed down for their recurrences before the search is given up.
 const MAX_ROUNDS: usize = 200;
 
-pub fn schedule(design: &Design, plan: &Plan, prover: &Prover) -> Result<Design> {
-    let channels = Channel::all(plan, &Ports::of(design, plan)?);
+/// `masks_inputs` leaves time to clear the upper bits of narrow feeds.
+pub fn schedule(design: &Design, plan: &Plan, masks_inputs: bool, prover: &Prover) -> Result<Design> {
+    let ports = Ports::of(design, plan)?;
+    let channels = Channel::all(plan, &ports);
     let reach = reach(plan, &channels);
     let mut rates = Rates::new(plan, &channels, &reach);
     let mut culprit = design.place.clone();
@@ -37,14 +44,23 @@ pub fn schedule(design: &Design, plan: &Plan, prover: &Prover) -> Result<Design>
                 |channel: &Channel| channel.read.statement == statement && !channel.read.when.is_everywhere();
             -schedules[statement].span(reach).low + if channels.iter().any(is_conditional) { MAX_REGISTERS } else { 0 }
         };
-        match starts(&edges, reach.iter().enumerate().map(earliest).collect()) {
+        let mut earliest = reach.iter().enumerate().map(earliest).collect_vec();
+        for statement in narrow_feeds(design, plan).filter(|_| masks_inputs) {
+            earliest[statement] += Int::from(MASK_LATENCY);
+        }
+        let waits = edges.iter().map(Edge::wait).collect_vec();
+        match starts(&waits, &earliest) {
             Ok(starts) => {
+                let order = HostOrder::new(plan, &design.arrays, &ports, &schedules, prover)?;
+                let starts = order.postponed(starts, waits, &earliest);
                 let mut plan = plan.clone();
+                plan.exports.iter_mut().zip(order.delays(&starts)).for_each(|(export, delay)| export.delay = delay);
                 itertools::izip!(&mut plan.statements, schedules, starts)
                     .for_each(|(own, cycle, start)| own.schedule = Some(cycle + start));
                 return Ok(Design { stage: Stage::Scheduled, plan: Some(plan), ..design.clone() });
             }
             Err(cycle) => {
+                let cycle = cycle.into_iter().map(|wait| &edges[wait]).collect_vec();
                 culprit = cycle[0].channel.read.place.clone();
                 if !slow_down(&cycle, &strides, &schedules, &mut rates, prover)? {
                     break;
@@ -53,6 +69,14 @@ pub fn schedule(design: &Design, plan: &Plan, prover: &Prover) -> Result<Design>
         }
     }
     Err(Error::bad_input(&culprit, "no linear schedule was found in which this is read after it is written"))
+}
+
+/// The statements by which the host feeds elements that are narrower than a word.
+fn narrow_feeds(design: &Design, plan: &Plan) -> impl Iterator<Item = usize> {
+    plan.buffers.iter().filter_map(|buffer| match buffer.producer {
+        Producer::Host { array } if design.arrays[array].element.width() < 16 => Some(buffer.statement),
+        _ => None,
+    })
 }
 
 /// How far the controllers of each statement run its indices.
@@ -80,30 +104,10 @@ struct Edge<'a> {
     gap: Int,
 }
 
-/// Each producer starts as late as its readers allow. Fails with a recurrence that is too tight.
-fn starts<'a>(edges: &'a [Edge<'a>], mut starts: Vec<Int>) -> std::result::Result<Vec<Int>, Vec<&'a Edge<'a>>> {
-    let mut causes: Vec<Option<&Edge>> = vec![None; starts.len()];
-    let mut moved = None;
-    for _ in 0..=starts.len() {
-        moved = None;
-        for edge in edges {
-            let (reader, needed) = (edge.channel.read.statement, starts[edge.channel.producer] + edge.gap);
-            if starts[reader] < needed {
-                (starts[reader], causes[reader], moved) = (needed, Some(edge), Some(reader));
-            }
-        }
+impl Edge<'_> {
+    fn wait(&self) -> Wait {
+        Wait { earlier: self.channel.producer, later: self.channel.read.statement, gap: self.gap, is_read: true }
     }
-    if let Some(statement) = moved {
-        let back = std::iter::successors(causes[statement], |edge| causes[edge.channel.producer]).skip(starts.len());
-        return Err(back.take(starts.len()).unique_by(|edge| edge.channel.read.statement).collect());
-    }
-    for statement in (0..starts.len()).rev() {
-        let readers =
-            edges.iter().filter(|edge| edge.channel.producer == statement && edge.channel.read.statement != statement);
-        starts[statement] =
-            readers.map(|edge| starts[edge.channel.read.statement] - edge.gap).min().unwrap_or(starts[statement]);
-    }
-    Ok(starts)
 }
 
 /// Gives the loop that carries the recurrence more cycles for each iteration. Fails if none does.

@@ -82,7 +82,7 @@ impl Network<'_> {
     }
 
     /// Where and in which iteration the proof fails that `tap` has in `cycle` the word from the cycle `written`.
-    fn stray<'c>(
+    pub fn stray<'c>(
         &'c self,
         tap: &'c Cell,
         part: &System,

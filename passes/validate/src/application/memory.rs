@@ -1,7 +1,8 @@
 //! What lies outside the kernels at the memory stage, against the scheduled plan: each tap gets its word or its
 //! index in its cycle, and the host's ports keep to the schedule.
 
-use cgra_tv_core::affine::{self, Expr, Span};
+use cgra_tv_core::affine::{self, Expr, Span, System};
+use cgra_tv_core::error::Result;
 use cgra_tv_core::explain;
 use cgra_tv_core::fabric::Sequence;
 use cgra_tv_core::frame::{Cell, Counter, Export, Flow, Machine, Producer, Role, Transfer};
@@ -41,10 +42,8 @@ pub fn prove(flow: &Flow, machine: &Machine, prover: &Prover, explaining: &expla
         return Err(Doubt::new(&machine.place, reason).rule().into());
     }
     for ((cell, port), export) in outputs.into_iter().zip(&flow.plan.exports) {
-        let (cell, Transfer { array, sequence }) = (&machine.cells[cell], port.timed());
-        let link = cell.only_link();
-        let sent = Transfer { array, sequence: sequence.delayed(-i128::from(link.delay)).normalised() };
-        if !network.is_source(&machine.cells[link.cell], export.buffer) || Some(sent) != network.exported(export) {
+        let cell = &machine.cells[cell];
+        if !network.carries(cell, &port.timed(), export)? {
             return Err(Doubt::about(cell, "does not carry its export, in the scheduled cycles").rule().into());
         }
     }
@@ -64,8 +63,21 @@ impl Network<'_> {
             .then(|| Transfer { array, sequence: Sequence::new(&extents, &cycle, &position).normalised() })
     }
 
-    fn exported(&self, export: &Export) -> Option<Transfer> {
-        self.transfer(export.buffer, &export.iterations, export.array, &export.element)
+    /// Whether the output `cell` gets the words of `export` as `sent` says, and none before its scheduled cycle.
+    fn carries(&self, cell: &Cell, sent: &Transfer, export: &Export) -> Result<bool> {
+        let Some(made) = self.transfer(export.buffer, &export.iterations, export.array, &export.element) else {
+            return Ok(false);
+        };
+        let delay = sent.sequence.cycle.first - made.sequence.cycle.first;
+        if delay < export.delay
+            || sent.array != made.array
+            || sent.sequence.normalised() != made.sequence.delayed(delay)
+        {
+            return Ok(false);
+        }
+        let written = self.flow.written(export.buffer).expect("scheduled");
+        let iterations = System { spans: export.iterations.clone(), constraints: Vec::new() };
+        Ok(self.stray(cell, &iterations, &written + delay, export.buffer, &written)?.is_none())
     }
 
     /// Whether `cell` shows each word of `buffer` in the cycle in which it is written.

@@ -2,7 +2,9 @@
 
 mod dataflow;
 mod delivery;
+mod emptiness;
 mod exports;
+mod host;
 mod iterations;
 mod loads;
 mod machines;
@@ -10,6 +12,7 @@ mod memory;
 mod plan;
 mod replay;
 mod schedule;
+mod upper_bits;
 
 use cgra_tv_core::affine::{Expr, Int, System};
 use cgra_tv_core::circuit::{Comparison, Label};
@@ -144,21 +147,33 @@ impl Validator<'_> {
         }
         let later = self.application(after)?;
         require_same_arrays(earlier.arrays(), later.arrays(), &place(after))?;
-        let mut check = match self.prove((before, &earlier), (after, &later)) {
-            Ok(()) => Check::proved(),
+        self.require_same_host(&earlier, &later)?;
+        match self.prove((before, &earlier), (after, &later)) {
+            Ok(()) => {}
             Err(Failure::Error(error)) => return Err(error),
             Err(Failure::Verdict(check)) => return Ok(*check),
             Err(Failure::Doubt(doubt)) => {
                 return replay::resolve(*doubt, &earlier, &later, self.prover, self.explaining);
             }
-        };
-        if let Meaning::Program(program) = earlier {
-            check.notes = program.notes;
         }
-        if !later.arrays().iter().any(|array| array.is_output) {
-            check.notes.push("writes no output, so there is nothing to compare".into());
+        if !before.is_same_as(after)
+            && let Some(reason) = emptiness::reason(&earlier, self.prover)?
+        {
+            return Err(Error::unmodelled(&place(before), reason));
         }
-        Ok(check)
+        Ok(Check::proved().with_notes(if let Meaning::Program(program) = earlier { program.notes } else { Vec::new() }))
+    }
+
+    /// No step may begin to ask the host for zeros above narrow elements.
+    fn require_same_host(&self, earlier: &Meaning, later: &Meaning) -> Result<()> {
+        let Meaning::Machine(new) = later else { return Ok(()) };
+        let was_free = if let Meaning::Machine(old) = earlier { old.ignores_upper_bits } else { self.is_one_step };
+        match new.narrow_inputs().next() {
+            Some((input, _)) if was_free && !new.ignores_upper_bits => {
+                Err(new.cells[input].broken("must ignore its upper bits, but the design does not state that"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn prove(&self, (before, earlier): (&Artefact, &Meaning), (after, later): (&Artefact, &Meaning)) -> Proof {
@@ -168,6 +183,17 @@ impl Validator<'_> {
             Meaning::Machine(_) => prove_stepping(self.architecture, prover)?,
             Meaning::Program(_) => {}
         }
+        host::check_order(later, prover)?;
+        self.prove_step((before, earlier), (after, later))?;
+        match later {
+            Meaning::Machine(machine) if machine.ignores_upper_bits => upper_bits::prove(machine, prover),
+            _ => Ok(()),
+        }
+    }
+
+    /// For a host that drives zeros above narrow elements.
+    fn prove_step(&self, (before, earlier): (&Artefact, &Meaning), (after, later): (&Artefact, &Meaning)) -> Proof {
+        let prover = self.prover;
         match (earlier, later, &before.body, &after.body) {
             (_, _, Body::Function(old), Body::Function(new)) if old.is_same_as(new) => Ok(()),
             (Meaning::Program(_), Meaning::Program(_), ..) => {
@@ -183,7 +209,8 @@ impl Validator<'_> {
             {
                 schedule::require_sound(flow, prover)?;
                 design.inside_taps().machine(self.architecture)?.kernels()?;
-                memory::prove(flow, &design.outside_taps().machine(self.architecture)?, prover, self.explaining)
+                let outside = design.outside_taps().machine(self.architecture)?;
+                memory::prove(flow, &upper_bits::with_masks_as_ports(outside, prover), prover, self.explaining)
             }
             (Meaning::Machine(old), Meaning::Machine(new), ..) => {
                 machines::prove(old, new, self.may_move_ports(before, after), prover)

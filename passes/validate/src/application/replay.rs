@@ -1,11 +1,11 @@
 //! Settles a doubt by following some output elements back on both sides, with concrete indices and symbolic data.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cgra_tv_core::affine::{self, Int};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::explain::{self, Explanation, Goal, Iterations, Origin, Problem, Signal, Word};
-use cgra_tv_core::frame::{Array, Meaning, Symbols};
+use cgra_tv_core::frame::{Meaning, Symbols};
 use cgra_tv_core::graph::Graphs;
 use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
 use cgra_tv_core::report::{Check, Incident};
@@ -14,6 +14,7 @@ use itertools::Itertools;
 
 use super::Doubt;
 
+/// How long the search may take, if the check has that much time left.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How many elements of an output are tried besides the corners and the suspects.
 const SPREAD: Int = 64;
@@ -36,16 +37,21 @@ pub fn resolve(
     prover: &Prover,
     explaining: &explain::Options,
 ) -> Result<Check> {
-    let (deadline, quick) = (Instant::now() + PATIENCE, Prover::new(Engine::Auto, PATIENCE / 10));
+    let patience = prover.timeout().min(PATIENCE);
+    let quick = Prover::new(Engine::Auto, patience).started().within(PATIENCE / 10);
     let outputs = earlier.arrays().iter().enumerate().filter(|(_, array)| array.is_output);
     let samples = outputs.map(|(number, array)| {
-        samples(array, &doubt.near).into_iter().enumerate().map(move |(turn, position)| (turn, number, position))
+        samples(&array.shape, &doubt.near).into_iter().enumerate().map(move |(turn, position)| (turn, number, position))
     });
-    let mut samples = samples.kmerge().take_while(|_| Instant::now() < deadline);
+    let searching = prover.within(patience).started();
+    let mut samples = samples.kmerge().take_while(|_| !searching.timeout().is_zero());
     let Doubt { reason, at, is_rule, .. } = doubt;
-    let replay = Replay { earlier, later, prover, quick };
+    let mut replay = Replay { earlier, later, prover: &searching, quick, drives_upper_bits: true };
     match samples.find_map(|(_, array, position)| Some((array, position, replay.difference(array, position, false)?))) {
         Some((array, position, first)) => {
+            // The upper bits are shown only if the element is right without them.
+            replay.drives_upper_bits = false;
+            replay.drives_upper_bits = replay.difference(array, position, false).is_none();
             let Difference { incident, problem, graphs } = replay.difference(array, position, true).unwrap_or(first);
             let incident = Incident {
                 tile: at.tile.or(incident.tile),
@@ -58,22 +64,26 @@ pub fn resolve(
             Ok(check)
         }
         None if is_rule => Err(Error::broken_rule(&at.place, reason)),
+        None if prover.timeout().is_zero() => {
+            Err(Error::unmodelled(&at.place, format!("the time limit was reached, with this step open: {reason}")))
+        }
         None => Err(Error::unmodelled(&at.place, format!("{reason}, though no wrong element was found"))),
     }
 }
 
-/// Positions in `array`: the first, those around the suspects, the corners, and some all over.
-fn samples(array: &Array, suspects: &[Vec<Int>]) -> Vec<Int> {
+/// Positions in a box: the first, those around the suspects, the corners, and some all over.
+pub fn samples(shape: &[Int], suspects: &[Vec<Int>]) -> Vec<Int> {
+    let count: Int = shape.iter().product();
     let around = suspects.iter().unique().take(8).cartesian_product(0..=REACH).map(|(point, back)| {
         let index = |(axis, extent): (usize, &Int)| (point.get(axis).unwrap_or(&0) - back).clamp(0, extent - 1);
-        array.shape.iter().enumerate().map(index).collect_vec()
+        shape.iter().enumerate().map(index).collect_vec()
     });
-    let corners = array.shape.iter().map(|&extent| [0, extent - 1]).multi_cartesian_product().take(16);
+    let corners = shape.iter().map(|&extent| [0, extent - 1]).multi_cartesian_product().take(16);
     // The golden ratio leaves no row, column or parity out for long.
-    let spread = (1..=SPREAD).map(|step| (step * 2_654_435_769 % (1 << 32) * array.len()) >> 32);
-    let spread = spread.chain(0..if array.len() <= SMALL { array.len() } else { 0 });
+    let spread = (1..=SPREAD).map(|step| (step * 2_654_435_769 % (1 << 32) * count) >> 32);
+    let spread = spread.chain(0..if count <= SMALL { count } else { 0 });
     [0].into_iter()
-        .chain(around.chain(corners).map(|point| affine::rank_of(&array.shape, &point)))
+        .chain(around.chain(corners).map(|point| affine::rank_of(shape, &point)))
         .chain(spread)
         .unique()
         .collect()
@@ -84,6 +94,8 @@ struct Replay<'a> {
     later: &'a Meaning,
     prover: &'a Prover,
     quick: Prover,
+    /// On the later side, if it says that it ignores them.
+    drives_upper_bits: bool,
 }
 
 impl Replay<'_> {
@@ -99,7 +111,9 @@ impl Replay<'_> {
             failure: format!("{}[{}] is wrong", own.name, signals.iter().map(|(name, _)| name).join(", ")),
             extents: &own.shape,
             signals,
-            fails: &|element| Some(is_wrong(affine::rank_of(&own.shape, element))),
+            fails: &|element| {
+                Some(is_wrong(affine::rank_of(&own.shape, element))).filter(|_| !self.quick.timeout().is_zero())
+            },
             search: None,
             population: if options.is_thorough { 96 } else { 16 },
         };
@@ -108,7 +122,7 @@ impl Replay<'_> {
 
     /// `None` also where a side cannot be followed, or the earlier one leaves the element open.
     fn difference(&self, array: usize, position: Int, wants_problem: bool) -> Option<Difference> {
-        let Self { earlier, later, prover, quick } = self;
+        let Self { earlier, later, prover, quick, drives_upper_bits } = self;
         let (terms, arrays) = (&Terms::default(), earlier.arrays());
         let mut symbols = Symbols::new(terms, prover);
         symbols.signals = wants_problem.then(Vec::new);
@@ -118,6 +132,7 @@ impl Replay<'_> {
             return None;
         }
         let old = wants_problem.then(|| earlier.outline(&symbols, array, position, before));
+        symbols.drives_upper_bits = *drives_upper_bits;
         let after = later.element(&mut symbols, array, position).ok()?;
         let outlines = old.map(|old| [old, later.outline(&symbols, array, position, after)]);
         let claim = Claim { before: before.value, after: after.value, when: terms.not(before.poison) };
