@@ -39,8 +39,8 @@ use solver::{Answer, Limit};
 use sweep::Sweep;
 
 pub use backend::Backend;
-pub use regroup::Regrouping;
 pub(crate) use backend::{aig, blast};
+pub use regroup::Regrouping;
 pub(crate) use rewrite::rewrite_apart;
 pub use rounding::{beyond_rounding, is_library_result};
 pub use simulate::Simulation;
