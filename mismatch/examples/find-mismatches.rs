@@ -35,6 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         top: &top.ok_or("expected a top module")?,
         parameters: &parameters,
         front_end,
+        has_register_arrays: true,
         deadline: None,
     };
     let mismatches = find(&design).map_err(|_| "out of time")?;

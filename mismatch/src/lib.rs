@@ -61,6 +61,8 @@ pub struct Design<'a> {
     pub top: &'a str,
     pub parameters: &'a [(String, String)],
     pub front_end: FrontEnd,
+    /// Whether `read_verilog` replaced an array by registers, whose index it cuts. Its netlist then has `$mem2reg_` wires.
+    pub has_register_arrays: bool,
     pub deadline: Option<Instant>,
 }
 
@@ -113,7 +115,7 @@ fn check(design: &Design, budget: &Budget) -> Result<(), Vec<Finding>> {
             compare::difference(&model, &simulated, &reading.forks).map_or(Ok(()), |finding| Err(vec![finding]))?;
         }
     }
-    let findings = rules::check(&model, design.front_end, budget).map_err(|finding| vec![finding])?;
+    let findings = rules::check(&model, design, budget).map_err(|finding| vec![finding])?;
     if findings.is_empty() { Ok(()) } else { Err(findings) }
 }
 

@@ -3,16 +3,16 @@
 
 use super::Graph;
 use super::ranges::{Facts, Interval, Ranges};
-use crate::FrontEnd;
 use crate::finding::Result;
 use crate::model::{Process, Step, all_steps, targets};
 use crate::syntax::tree::Binary;
 use crate::term::{Layout, Node, Select, Term};
+use crate::{Design, FrontEnd};
 
 struct Walk<'a> {
     graph: &'a Graph<'a>,
     ranges: &'a Ranges<'a>,
-    front_end: FrontEnd,
+    design: &'a Design<'a>,
     process: &'a Process,
 }
 
@@ -20,11 +20,11 @@ fn has_select(term: &Term) -> bool {
     term.subterms().any(|part| matches!(*part.node, Node::Select(_)))
 }
 
-pub fn check(graph: &Graph, front_end: FrontEnd) -> Result<()> {
+pub fn check(graph: &Graph, design: &Design) -> Result<()> {
     let ranges = &Ranges::new(graph);
     let selects = |process: &&Process| all_steps(&process.steps).flat_map(Step::terms).any(has_select);
     for process in graph.model.processes.iter().filter(selects) {
-        Walk { graph, ranges, front_end, process }.steps(&process.steps, &mut Facts::default())?;
+        Walk { graph, ranges, design, process }.steps(&process.steps, &mut Facts::default())?;
     }
     Ok(())
 }
@@ -103,55 +103,57 @@ impl Walk<'_> {
     }
 
     fn select(&self, term: &Term, select: &Select, facts: &Facts, is_written: bool) -> Result<()> {
-        let Select { index, bounds, extent, .. } = select;
-        let interval = self.ranges.of(index, facts);
-        let (lowest, highest) = (interval.low + i128::from(extent.start), interval.high + i128::from(extent.end) - 1);
-        let access = Access {
-            select,
-            is_written,
-            index: interval,
-            is_below: lowest < bounds.start.into(),
-            is_above: highest >= bounds.end.into(),
-            may_wrap: self.ranges.may_wrap(index, facts),
-        };
-        let Some(flaw) = access.flaw(self.front_end) else { return Ok(()) };
+        let Select { index, bounds, extent, layout, .. } = select;
         let signal = select.base.subterms().find_map(Term::as_read);
         let name = signal.map_or("a constant", |(signal, _)| self.graph.name(signal));
-        let (first, last, stray) = (bounds.start, bounds.end - 1, if access.is_below { lowest } else { highest });
-        Err(term.span.finding(match flaw {
-            Flaw::Outside => format!(
-                "this select of {name} may reach the index {stray}, outside {first} to {last}, where Yosys and a simulator differ"
-            ),
-            Flaw::Wraps => format!("this index of {name} may overflow its own width, and Yosys computes it in a wider one"),
-            Flaw::Negative => format!("this index of {name} may be negative, and Yosys takes it as unsigned"),
-        }))
+        let refuse = |cause| Err(term.span.finding(cause));
+        let is_read_verilog = self.design.front_end == FrontEnd::ReadVerilog;
+        if *layout != Layout::Vector && bounds.start < 0 {
+            return Err(term.span.unlisted(format_args!("a variable index of {name}, which has a negative bound,")));
+        } else if *layout == Layout::Word && is_written && is_read_verilog && (select.is_ascending || bounds.start != 0)
+        {
+            return refuse(format!(
+                "Yosys writes other bits of {name} than a simulator, as its words do not end at bit 0"
+            ));
+        } else if *layout != Layout::Vector && index.width < 32 && self.ranges.may_wrap(index, facts) {
+            return refuse(format!(
+                "this index of {name} may overflow, and tools differ on the width that they compute it in"
+            ));
+        }
+        let interval = self.ranges.of(index, facts);
+        let reach =
+            Interval { low: interval.low + i128::from(extent.start), high: interval.high + i128::from(extent.end) - 1 };
+        let agreed = agreed_indices(select, is_written, self.design);
+        let stray = match reach {
+            Interval { low, .. } if low < agreed.low => low,
+            Interval { high, .. } if high > agreed.high => high,
+            _ => return Ok(()),
+        };
+        let (first, last) = (bounds.start, bounds.end - 1);
+        refuse(format!(
+            "this select of {name} may reach the index {stray}, which Yosys does not place in {first} to {last} as a simulator does"
+        ))
     }
 }
 
-enum Flaw {
-    Outside,
-    Wraps,
-    Negative,
-}
-
-struct Access<'a> {
-    select: &'a Select,
-    is_written: bool,
-    index: Interval,
-    is_below: bool,
-    is_above: bool,
-    may_wrap: bool,
-}
-
-impl Access<'_> {
-    fn flaw(&self, front_end: FrontEnd) -> Option<Flaw> {
-        let _ = (front_end, self.select.layout == Layout::Memory, self.is_written);
-        if self.is_below || self.is_above {
-            Some(Flaw::Outside)
-        } else if self.index.low < 0 {
-            Some(Flaw::Negative)
-        } else {
-            self.may_wrap.then_some(Flaw::Wraps)
+/// The indices, in range or not, at which the two agree. This was measured on Yosys 0.23 and 0.69 against Icarus.
+fn agreed_indices(select: &Select, is_written: bool, design: &Design) -> Interval {
+    let Select { index, bounds, extent, layout, .. } = select;
+    let declared = Interval { low: bounds.start.into(), high: i128::from(bounds.end) - 1 };
+    // Tools hold an index in 32 bits. One element at a large unsigned index is missed whatever they take its sign for.
+    let is_single = extent.end - extent.start == 1 && bounds.start >= 0 && !index.is_signed;
+    let any = Interval { low: i32::MIN.into(), high: if is_single { u32::MAX.into() } else { i32::MAX.into() } };
+    match layout {
+        _ if index.value().is_some() && is_written => declared,
+        _ if design.front_end == FrontEnd::ReadSlang => any,
+        Layout::Vector | Layout::Word if is_written && !index.is_signed && extent.start < 0 => {
+            Interval { low: 0, ..any }
         }
+        Layout::Vector | Layout::Word => any,
+        Layout::Memory if design.has_register_arrays => {
+            Interval { low: 0, high: (bounds.end.unsigned_abs().next_power_of_two() - 1).into() }
+        }
+        Layout::Memory => Interval { low: 0, ..any },
+        Layout::Nested => declared,
     }
 }

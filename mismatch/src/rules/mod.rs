@@ -25,7 +25,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::FrontEnd;
+use crate::Design;
 use crate::bits::overlap;
 use crate::finding::{Budget, Finding, Name, Result};
 use crate::model::{Id, Model};
@@ -40,7 +40,7 @@ struct Graph<'a> {
     writers: FxHashMap<Id, Vec<(usize, &'a Access)>>,
 }
 
-pub fn check(model: &Model, front_end: FrontEnd, budget: &Budget) -> Result<Vec<Finding>> {
+pub fn check(model: &Model, design: &Design, budget: &Budget) -> Result<Vec<Finding>> {
     let accesses: Vec<_> =
         model.processes.iter().map(|process| Accesses::of(process, budget)).collect::<Result<_>>()?;
     let mut graph =
@@ -49,12 +49,8 @@ pub fn check(model: &Model, front_end: FrontEnd, budget: &Budget) -> Result<Vec<
         reads.iter().for_each(|read| graph.readers.entry(read.signal).or_default().push((process, read)));
         writes.iter().for_each(|write| graph.writers.entry(write.signal).or_default().push((process, write)));
     }
-    let mut outcomes = vec![
-        drivers::check(&graph),
-        clocked::check(&graph),
-        indices::check(&graph, front_end),
-        operators::check(&graph),
-    ];
+    let mut outcomes =
+        vec![drivers::check(&graph), clocked::check(&graph), indices::check(&graph, design), operators::check(&graph)];
     outcomes.extend((0..model.processes.len()).map(|process| combinational::check(&graph, process)));
     Ok(outcomes.into_iter().filter_map(Result::err).collect())
 }
