@@ -49,7 +49,7 @@ fn require_integers(sort: Sort, function: &Op) -> Result<Sort> {
 impl Function {
     /// Its arguments are new variables.
     pub fn new(t: &Terms, function: &Op) -> Result<Self> {
-        let (interface, mut arguments) = (Interface::new(t, [function; 2], false, &|_| None)?, IndexMap::new());
+        let (interface, mut arguments) = (Interface::of_function(t, function)?, IndexMap::new());
         for (position, argument) in interface.arguments.iter().enumerate() {
             let is_vector = !require_integers(argument.sort.clone(), function)?.shape.is_empty();
             let name = argument.name.trim_start_matches('%');

@@ -246,7 +246,7 @@ impl<'a> Comparison<'a> {
             },
         };
         if check.verdict == Verdict::Proved {
-            check.notes.extend(miter.emptiness(&points, prover));
+            check = miter.unless_vacuous(check, &points, prover);
         }
         check.waivers = miter.waivers;
         (check, miter.sides[1].met_reset_value)
@@ -365,21 +365,26 @@ impl Miter<'_> {
         own.collect_vec().into_iter().find(matters).map(|(unknown, _)| self.describe(unknown))
     }
 
-    /// Says so where a proof holds because there was nothing to compare.
-    fn emptiness(&self, points: &[Point], prover: &Prover) -> Vec<String> {
+    /// `proof`, unless it holds only because no output of the earlier circuit is ever defined.
+    fn unless_vacuous(&self, proof: Check, points: &[Point], prover: &Prover) -> Check {
         let (terms, outputs) = (&self.unknowns.terms, &self.comparison.before.outputs);
         if outputs.is_empty() {
-            return vec!["has no outputs, so there is nothing to compare".into()];
+            return proof.with_notes(["has no outputs, so there is nothing to compare".into()]);
         }
         let is_never_defined = |point: &&Point| {
             let undefined = point.sides[0].undefined;
             terms.as_number(undefined) != Some(0)
                 && prover.prove(terms, &[Claim::always(terms, undefined, terms.truth(true))]).is_proved()
         };
-        let empty = points[..outputs.len()].iter().filter(is_never_defined);
-        empty
-            .map(|point| format!("the output {} is always undefined, so any value passes", outputs[point.output].name))
-            .collect()
+        let empty = points[..outputs.len()].iter().filter(is_never_defined).collect_vec();
+        if empty.len() == outputs.len() {
+            let reason = "every output of the earlier design is always undefined, so a proof would say nothing";
+            return Check::unknown(reason.into()).at(outputs[0].place.clone());
+        }
+        let note = |point: &&Point| {
+            format!("the output {} is always undefined, so any value passes", outputs[point.output].name)
+        };
+        proof.with_notes(empty.iter().map(note))
     }
 
     pub fn describe(&self, unknown: Unknown) -> String {

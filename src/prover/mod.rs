@@ -170,6 +170,10 @@ impl Prover {
         Self { regrouping, ..self.clone() }
     }
 
+    pub fn regroups(&self) -> bool {
+        self.regrouping != Regrouping::default()
+    }
+
     pub fn backends(&self) -> &[Backend] {
         &self.backends
     }
@@ -212,8 +216,7 @@ impl Prover {
 
     /// For claims that hold only under their conditions, where signals that are always equal are of little help.
     pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
-        let is_plain = self.regrouping == Regrouping::default();
-        if !is_plain || !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
+        if self.regroups() || !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
             return self.prove(terms, claims);
         } else if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256) {
             return witness::replay(terms, claims, assignment);

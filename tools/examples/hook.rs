@@ -1,4 +1,6 @@
 //! A compiler that proves each of its passes: `cargo run --release --example hook -- FILE.mlir PASS...`
+//!
+//! `--assume=WHAT` and `--skip=PASS` among the passes apply to those that follow.
 
 use cgra_tv::Checker;
 use melior::dialect::DialectRegistry;
@@ -16,15 +18,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let context = Context::new_with_registry(&registry, false);
     let mut module = Module::parse(&context, &source).ok_or("the file is not MLIR")?;
 
-    let checker = Checker::default().with_timeout(std::time::Duration::from_secs(10));
+    let mut checker = Checker::default().with_timeout(std::time::Duration::from_secs(10));
     for pass in arguments {
+        if let Some(what) = pass.strip_prefix("--assume=") {
+            checker = checker.with_assumption(what)?;
+            continue;
+        } else if let Some(skipped) = pass.strip_prefix("--skip=") {
+            checker = checker.with_skip(skipped);
+            continue;
+        }
         let before = checker.snapshot(&module)?;
         let manager = PassManager::new(&context);
         utility::parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({pass})"))?;
         manager.run(&mut module)?;
 
         let report = checker.check(&before, &module, &pass)?;
-        if !report.is_proved() {
+        if report.is_skipped() {
+            println!("skipped {pass}");
+            continue;
+        } else if !report.is_proved() {
             eprint!("{report}");
             std::process::exit(if report.is_refuted() { 1 } else { 3 });
         }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+use cgra_tv_core::assume::{Assumptions, Skips};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::{Engine, Prover};
 use cgra_tv_core::report::{self, Check, Verdict};
@@ -11,6 +12,7 @@ use cgra_tv_dialects::{Artefact, mlir};
 use cgra_tv_validate::{FunctionOptions, Validator};
 use melior::ir::Module;
 
+use crate::explaining::Explaining;
 use crate::{outcome, step};
 
 /// Bad input, with its place.
@@ -21,7 +23,11 @@ pub struct Error(cgra_tv_core::error::Error);
 pub struct Snapshot(Vec<Artefact>);
 
 /// A verdict for each function. It displays as the failures, in full.
-pub struct Report(Vec<Check>);
+pub struct Report {
+    checks: Vec<Check>,
+    /// The pass, if it was not checked.
+    skipped: Option<String>,
+}
 
 /// Proves that a module refines a snapshot of it.
 #[derive(Default)]
@@ -29,16 +35,33 @@ pub struct Checker {
     architecture: Architecture,
     prover: Prover,
     functions: FunctionOptions,
+    assumptions: Assumptions,
+    skipped: Vec<String>,
 }
 
 impl Checker {
-    /// For each proof. The default is a minute.
+    /// For all the work on one function. The default is a minute.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { prover: Prover::new(Engine::Auto, timeout.min(Duration::from_secs(u32::MAX.into()))), ..self }
     }
 
-    /// Lifts the assumption that memref arguments do not overlap.
+    /// Grants `noalias`, `reassociation`, `small-indices`, or a formula over the arguments such as `n >= 1`.
+    pub fn with_assumption(self, what: &str) -> Result<Self, Error> {
+        let granted = self.assumptions.list();
+        let assumptions = Assumptions::parse(granted.iter().map(String::as_str).chain([what])).map_err(Error)?;
+        Explaining::default().options(&assumptions).map_err(Error)?;
+        Ok(Self { assumptions, ..self })
+    }
+
+    /// Lets this pass go unchecked. Its report is then neither proved nor refuted, and [`Report::is_skipped`] says so.
+    #[must_use]
+    pub fn with_skip(mut self, pass: &str) -> Self {
+        self.skipped.push(pass.into());
+        self
+    }
+
+    /// Looks for an overlap of memref arguments that refutes a step which is right without one.
     #[must_use]
     pub fn with_aliasing(self) -> Self {
         Self { functions: FunctionOptions { may_alias: true, ..self.functions }, ..self }
@@ -62,47 +85,61 @@ impl Checker {
 
     /// `pass` is who gets the blame. A failure leaves a reproducer in the temporary folder.
     pub fn check(&self, before: &Snapshot, after: &Module, pass: &str) -> Result<Report, Error> {
-        let Self { architecture, prover, functions } = self;
+        let Self { architecture, prover, functions, assumptions, skipped } = self;
+        let skips = &Skips::parse(skipped.iter().map(String::as_str));
+        if skips.names(pass) {
+            return Ok(Report { checks: Vec::new(), skipped: Some(pass.into()) });
+        }
         let validator = Validator {
             architecture,
             prover,
-            assumptions: &Default::default(),
-            skips: &Default::default(),
+            assumptions,
+            skips,
             approximate: false,
             latencies: None,
             is_one_step: true,
             functions,
-            explaining: &Default::default(),
+            explaining: &Explaining::default().options(assumptions).map_err(Error)?,
         };
         let named = |(mut check, _): (Check, _)| {
             check.pass = Some(pass.into());
             step::keep_reproducer(&mut check, None).map(|()| check)
         };
         let checks = step::compare(validator, &before.0, &self.snapshot(after)?.0);
-        checks.and_then(|checks| checks.into_iter().map(named).collect()).map(Report).map_err(Error)
+        let checks = checks.and_then(|checks| checks.into_iter().map(named).collect()).map_err(Error)?;
+        Ok(Report { checks, skipped: None })
     }
 }
 
 impl Report {
     /// Whether there are functions, and all are proved.
     pub fn is_proved(&self) -> bool {
-        report::overall(&self.0) == Verdict::Proved
+        report::overall(&self.checks) == Verdict::Proved
     }
 
     /// Whether some function has a counterexample. A report may be neither proved nor refuted.
     pub fn is_refuted(&self) -> bool {
-        report::overall(&self.0) == Verdict::Refuted
+        report::overall(&self.checks) == Verdict::Refuted
+    }
+
+    /// Whether [`Checker::with_skip`] names its pass.
+    pub fn is_skipped(&self) -> bool {
+        self.skipped.is_some()
     }
 
     /// As `cgra-tv check --json` writes it.
     pub fn to_json(&self) -> String {
-        format!("{:#}", report::to_json(&self.0))
+        let mut json = report::to_json(&self.checks);
+        if let Some(pass) = &self.skipped {
+            json["unchecked"] = serde_json::json!([{ "stage": pass, "reason": "it is skipped" }]);
+        }
+        format!("{json:#}")
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.0.iter().filter(|check| check.verdict != Verdict::Proved).try_for_each(|check| {
+        self.checks.iter().filter(|check| check.verdict != Verdict::Proved).try_for_each(|check| {
             writeln!(out, "{}", outcome::failure(check, check.pass.as_deref().unwrap_or_default(), None))
         })
     }

@@ -29,7 +29,7 @@ pub fn datapath(text: &Text, name: Option<&str>) -> Result<Datapath> {
     };
     semantics::require_modelled(function)?;
     let terms = Terms::default();
-    let (t, interface) = (&terms, Interface::new(&terms, [function; 2], false, &|_| None)?);
+    let (t, interface) = (&terms, Interface::of_function(&terms, function)?);
     if interface.memrefs().next().is_some() {
         return Err(no_memory(function));
     }

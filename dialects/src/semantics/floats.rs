@@ -1,11 +1,12 @@
 //! Ops on floats. Signs, comparisons and extrema are exact, and arithmetic is a black box with its neutral elements.
 
-use cgra_tv_core::float::Format;
+use cgra_tv_core::float::{Format, Function};
 use cgra_tv_core::term::{Term, Terms};
 
 use super::value::defined;
-use super::{Executor, Scalar};
-use crate::arith::{Operation, Signal};
+use super::{Choosing, Executor, Scalar};
+use crate::arith::{Operation, Signal, flags};
+use crate::ir::Op;
 
 #[derive(Clone, Copy)]
 struct Floats<'a> {
@@ -17,6 +18,14 @@ struct Floats<'a> {
 pub fn canonical_nan(t: &Terms, element: Scalar, value: Term) -> Term {
     let Some((format, nan)) = element.format().and_then(|format| Some((format, format.nan()?))) else { return value };
     t.ite(Floats { t, format }.is_nan(value), t.number_like(value, nan), value)
+}
+
+pub(super) fn is_nan(t: &Terms, format: Format, value: Term) -> Term {
+    Floats { t, format }.is_nan(value)
+}
+
+pub fn fast_math_flags(op: &Op) -> impl Iterator<Item = &str> {
+    flags(op, "fastmath").chain(flags(op, "fastmathFlags"))
 }
 
 impl Floats<'_> {
@@ -137,9 +146,10 @@ impl Executor<'_> {
             "copysign" if f.is_known() => t.concat(t.sign(b), f.magnitude(a)),
             "maximum" | "minimum" | "maxnum" | "minnum" if f.is_known() => {
                 let prefers_numbers = name.ends_with("num");
-                let may_be_either = t.all([t.truth(prefers_numbers), self.guard.holds, f.both_zero(a, b), t.ne(a, b)]);
-                self.latitude = t.or(self.latitude, may_be_either);
-                f.extremum(name.starts_with("max"), prefers_numbers, a, b)
+                let usual = f.extremum(name.starts_with("max"), prefers_numbers, a, b);
+                let are_opposite_zeros = t.all([t.truth(prefers_numbers), f.both_zero(a, b), t.ne(a, b)]);
+                let chosen = self.either_of(are_opposite_zeros, usual, [a, b]);
+                self.with_any_payload(formats[1], chosen)
             }
             "fptosi" | "fptoui" => {
                 let fits =
@@ -147,11 +157,41 @@ impl Executor<'_> {
                 return Some(Signal { value: t.float_function(name, formats, width, &[a])?, poison: t.not(fits) });
             }
             "rsqrt" if f.is_known() => {
-                let one = t.number(width, formats[0].encode(1.0)?);
-                t.float_function("div", formats, width, &[one, t.float_function("sqrt", formats, width, &[a])?])?
+                let operands =
+                    [t.number(width, formats[0].encode(1.0)?), self.applied("sqrt", formats, width, &[a], true)?];
+                self.applied("div", formats, width, &operands, true)?
             }
-            _ => f.unchanged(name, a, b).or_else(|| t.float_function(name, formats, width, operands))?,
+            _ => {
+                self.finish.regrouping.sums &= self.may_regroup || !["add", "sub"].contains(&name);
+                self.finish.regrouping.products &= self.may_regroup || name != "mul";
+                match f.unchanged(name, a, b) {
+                    Some(operand) => self.with_any_payload(formats[1], operand),
+                    None => self.applied(name, formats, width, operands, false)?,
+                }
+            }
         };
         Some(defined(t, value))
+    }
+
+    /// `is_inexact` says that its last bits are open, as those of a library's function always are.
+    fn applied(
+        &mut self,
+        name: &str,
+        formats: [Format; 2],
+        width: u32,
+        operands: &[Term],
+        is_inexact: bool,
+    ) -> Option<Term> {
+        let (t, function) = (self.t, Function::named(self.t, name, formats, width, operands)?);
+        let value = t.float_function(name, formats, width, operands)?;
+        let is_open = is_inexact || function.is_from_library();
+        // A counterexample must know that this constant is not exact.
+        if is_open && self.choosing == Choosing::Usual {
+            return Some(t.unfolded(function, width, operands));
+        } else if !t.is_constant(value) {
+            return Some(value);
+        }
+        self.finish.has_choices |= is_open;
+        Some(self.with_any_payload(formats[1], value))
     }
 }

@@ -1,5 +1,6 @@
 //! What the caller gives: the same arguments and globals for both programs.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use cgra_tv_core::error::{Error, Result};
@@ -7,12 +8,17 @@ use cgra_tv_core::term::{Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::value::defined;
-use super::{Buffer, Contents, Layout, Sort, Value, View, positions};
+use super::aliasing::{Distinct, SelfOverlap};
+use super::value::{defined, plus, times};
+use super::{Buffer, Contents, Layout, Reading, Scalar, Sort, Value, View, positions};
 use crate::ir::{Attribute, Op};
 
-/// A dynamic size, stride or offset is below 2 to this.
-pub const SIZE_BITS: u32 = 40;
+/// No address space has 2 to this many bytes for a program, so no size, stride or offset is as large.
+const ADDRESS_BITS: u32 = 56;
+/// What `--assume small-indices` grants, with the sign.
+const SMALL_BITS: u32 = 32;
+/// A counterexample has no buffer with more than 2 to this many elements.
+const REPLAYABLE_BITS: u32 = 40;
 
 pub struct Argument {
     pub name: String,
@@ -20,7 +26,7 @@ pub struct Argument {
     /// Its type, as MLIR spells it.
     pub spelling: String,
     pub value: Value,
-    /// Where its buffer begins, among those that it may alias.
+    /// Where its buffer begins in a pool.
     pub start: Term,
 }
 
@@ -28,127 +34,283 @@ pub struct Argument {
 pub struct Choice {
     pub name: String,
     pub value: Term,
+    /// A size, a stride, an offset or an address.
     pub is_layout: bool,
+    /// Its signed values, unless it can have all.
+    pub range: Option<Range<i64>>,
+}
+
+/// How the caller's buffers are laid out.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Placement {
+    /// Each has addresses of its own, whether or not it may overlap another.
+    #[default]
+    Apart,
+    /// Those that may overlap lie anywhere in a pool, of which there is one for each width of element.
+    Pooled,
+}
+
+/// What is granted or supposed of the caller.
+#[derive(Clone, Copy, Default)]
+pub struct Caller {
+    pub placement: Placement,
+    pub never_overlaps: bool,
+    pub has_small_indices: bool,
 }
 
 pub struct Interface {
     pub arguments: Vec<Argument>,
-    /// Those that can be written.
+    /// Those whose contents are not known.
     pub globals: IndexMap<String, Argument>,
     pub choices: Vec<Choice>,
-    pub reading: Rc<super::Reading>,
+    pub reading: Rc<Reading>,
+    pub caller: Caller,
+    /// The buffers that may overlap another or themselves, by the numbers that they have when apart.
+    pub overlapping: Vec<usize>,
+    /// Whether the placement can show every overlap of those.
+    pub shows_every_overlap: bool,
+    /// The bit that is 1 where a machine could hold the arguments, and they keep to what the placement supposes.
+    pub is_replayable: Term,
+    distinct: Distinct,
+    /// By the number of a buffer.
+    owners: Vec<Owner>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    /// With its position.
+    Argument(usize),
+    Global,
+    /// Nothing writes to it, so it does not matter what overlaps it.
+    Constant,
 }
 
 struct Builder<'a> {
     t: &'a Terms,
+    caller: Caller,
     given: &'a dyn Fn(usize) -> Option<u64>,
     choices: Vec<Choice>,
-    buffers: Vec<Rc<Buffer>>,
+    owners: Vec<Owner>,
+    /// What a counterexample must keep to.
+    limits: Vec<Term>,
 }
 
 impl Interface {
-    /// `given` may fix a choice, by its position. With `may_alias`, memrefs of one element type lie in one buffer.
-    pub fn new(t: &Terms, functions: [&Op; 2], may_alias: bool, given: &dyn Fn(usize) -> Option<u64>) -> Result<Self> {
-        let mut builder = Builder { t, given, choices: Vec::new(), buffers: Vec::new() };
+    /// For one function by itself.
+    pub fn of_function(t: &Terms, function: &Op) -> Result<Self> {
+        Self::new(t, [function; 2], Caller::default(), &|_| None)
+    }
+
+    /// `given` may fix a choice, by its position.
+    pub fn new(t: &Terms, functions: [&Op; 2], caller: Caller, given: &dyn Fn(usize) -> Option<u64>) -> Result<Self> {
+        let mut builder = Builder { t, caller, given, choices: Vec::new(), owners: Vec::new(), limits: Vec::new() };
         let entry = functions[0].blocks.first().ok_or_else(|| crate::arith::unsupported(functions[0]))?;
-        let argument = |(value, origin): &(crate::ir::Value, crate::ir::Origin)| {
-            builder.argument(origin.name.as_deref().unwrap_or_default(), &value.value_type, functions[0], may_alias)
-        };
-        let (arguments, mut globals) = (entry.arguments.iter().map(argument).try_collect()?, IndexMap::new());
-        let used =
-            functions.into_iter().filter_map(|function| Some(super::reached(function, function.scope.as_ref()?)));
-        for (name, global) in used.flatten().filter(|(_, op)| op.name == "memref.global" && !super::is_table(op)) {
-            let Some(Attribute::Type(memref)) = global.attribute("type") else {
-                return Err(global.malformed("type", "a type"));
-            };
-            if matches!(global.attribute("initial_value"), Some(Attribute::Other(text)) if text.starts_with("dense_resource"))
-            {
-                return Err(Error::unmodelled(global.place(), "the contents of a dense_resource are not read"));
-            }
-            let argument = builder.argument(&format!("@{name}"), memref, global, false)?;
-            if globals.entry(name.to_string()).or_insert(argument).spelling != memref.to_string() {
-                return Err(Error::unmodelled(global.place(), format!("the type of @{name} changed")));
-            }
+        let mut arguments = Vec::new();
+        for (position, (value, origin)) in entry.arguments.iter().enumerate() {
+            let name = origin.name.as_deref().unwrap_or_default();
+            arguments.push(builder.argument(name, &value.value_type, functions[0], Owner::Argument(position))?);
         }
-        Ok(Self { arguments, globals, choices: builder.choices, reading: Rc::default() })
+        let mut interface = Self {
+            arguments,
+            globals: builder.globals(functions)?,
+            choices: Vec::new(),
+            reading: Rc::default(),
+            caller,
+            overlapping: Vec::new(),
+            shows_every_overlap: false,
+            is_replayable: t.truth(true),
+            distinct: Distinct::stated_by(functions[0]),
+            owners: builder.owners.clone(),
+        };
+        let may_overlap_itself = |argument: &Argument| {
+            !caller.never_overlaps && argument.sort.layout.as_ref().map(SelfOverlap::of) == Some(SelfOverlap::Possible)
+        };
+        let overlapping = interface.memrefs().map(|(argument, view)| (argument, view.buffer.number));
+        interface.overlapping = overlapping
+            .filter(|&(argument, number)| may_overlap_itself(argument) || interface.may_overlap_another(number))
+            .map(|(_, number)| number)
+            .collect();
+        if caller.placement == Placement::Pooled {
+            interface.pool(&mut builder);
+        }
+        Ok(Self { choices: builder.choices, is_replayable: t.all(builder.limits), ..interface })
     }
 
     pub fn memrefs(&self) -> impl Iterator<Item = (&Argument, &Rc<View>)> {
         let all = self.arguments.iter().chain(self.globals.values());
         all.filter_map(|argument| if let Value::View(view) = &argument.value { Some((argument, view)) } else { None })
     }
+
+    /// For the numbers of two buffers that are apart.
+    pub fn may_overlap(&self, first: usize, second: usize) -> bool {
+        match (self.owners[first], self.owners[second]) {
+            _ if self.caller.never_overlaps || first == second => false,
+            (Owner::Argument(first), Owner::Argument(second)) => !self.distinct.keeps_apart(first, second),
+            (Owner::Argument(position), Owner::Global) | (Owner::Global, Owner::Argument(position)) => {
+                !self.distinct.is_alone(position)
+            }
+            _ => false,
+        }
+    }
+
+    pub fn may_overlap_another(&self, number: usize) -> bool {
+        (0..self.owners.len()).any(|other| self.may_overlap(number, other))
+    }
+
+    /// Whether the elements of some argument are told apart only by what is granted or supposed.
+    pub fn has_dynamic_strides(&self) -> bool {
+        let layouts = self.arguments.iter().filter_map(|argument| argument.sort.layout.as_ref());
+        layouts.map(SelfOverlap::of).contains(&SelfOverlap::Possible)
+    }
+
+    /// Moves the buffers that may overlap into pools.
+    fn pool(&mut self, builder: &mut Builder) {
+        let sharing = self.overlapping.iter().copied().filter(|&number| self.may_overlap_another(number)).collect_vec();
+        let members = self.arguments.iter_mut().chain(self.globals.values_mut());
+        let members =
+            members.filter(|own| matches!(&own.value, Value::View(view) if sharing.contains(&view.buffer.number)));
+        let mut pools = IndexMap::<u32, Vec<&mut Argument>>::new();
+        for member in members {
+            pools.entry(member.sort.element.width()).or_default().push(member);
+        }
+        self.shows_every_overlap = pools.len() <= 1;
+        for mut members in pools.into_values().filter(|members| members.len() > 1) {
+            builder.pool(&mut members);
+        }
+    }
 }
 
 impl Builder<'_> {
-    fn choice(&mut self, name: String, width: u32, is_layout: bool) -> Term {
+    /// A word of 64 bits that is chosen among fewer.
+    fn narrow_choice(&mut self, name: String, bits: u32, is_signed: bool, is_layout: bool) -> Term {
         let t = self.t;
-        let free = || if is_layout { t.zext(t.variable(SIZE_BITS), width) } else { t.variable(width) };
-        let value = (self.given)(self.choices.len()).map_or_else(free, |value| t.number(width, value));
-        self.choices.push(Choice { name, value, is_layout });
+        let free = || t.extend(is_signed, t.variable(bits - u32::from(!is_signed)), 64);
+        let value = (self.given)(self.choices.len()).map_or_else(free, |value| t.number(64, value));
+        let limit = 1 << (bits - 1);
+        self.choices.push(Choice { name, value, is_layout, range: Some(if is_signed { -limit } else { 0 }..limit) });
         value
     }
 
-    fn extents(&mut self, name: &str, extents: &[Option<i64>]) -> Vec<Term> {
+    fn lane(&mut self, name: String, element: Scalar) -> Term {
+        if element == Scalar::Index && self.caller.has_small_indices {
+            return self.narrow_choice(name, SMALL_BITS, true, false);
+        }
+        let (t, width) = (self.t, element.width());
+        let value = (self.given)(self.choices.len()).map_or_else(|| t.variable(width), |value| t.number(width, value));
+        self.choices.push(Choice { name, value, is_layout: false, range: None });
+        value
+    }
+
+    /// The `#` in `name` becomes the axis.
+    fn extents(&mut self, name: &str, extents: &[Option<i64>], is_signed: bool) -> Vec<Term> {
+        let (t, dynamic) = (self.t, extents.iter().filter(|extent| extent.is_none()).count() as u32);
+        let bits = if self.caller.has_small_indices { SMALL_BITS } else { ADDRESS_BITS + 1 };
         let extent = |(axis, extent): (usize, &Option<i64>)| match extent {
-            Some(known) => self.t.number(64, *known as u64),
-            None => self.choice(name.replace('#', &axis.to_string()), 64, true),
+            Some(known) => t.number(64, *known as u64),
+            None => {
+                let value = self.narrow_choice(name.replace('#', &axis.to_string()), bits, is_signed, true);
+                self.limits.push(t.at_most(false, value, t.number(64, 1 << (REPLAYABLE_BITS / dynamic))));
+                value
+            }
         };
         extents.iter().enumerate().map(extent).collect()
     }
 
-    fn argument(&mut self, name: &str, given: &crate::ir::Type, owner: &Op, may_alias: bool) -> Result<Argument> {
-        let (t, sort) = (self.t, Sort::of(given, owner.place())?);
-        let mut start = t.number(64, 0);
-        let value = if let Some(layout) = &sort.layout {
-            let mut view = self.view(name, &sort, layout);
-            if may_alias {
-                let first = self.buffers.iter().find(|buffer| buffer.element.width() == sort.element.width());
-                // Floats and integers may share it, so not every NaN in it is as good as another.
-                let element = super::Scalar::Integer(sort.element.width());
-                let unbounded = || Rc::new(Buffer { element, length: None, is_dense: false, ..(*view.buffer).clone() });
-                view.buffer = first.cloned().unwrap_or_else(unbounded);
-                start = self.choice(format!("address of {name}"), 64, true);
-                (view.offset, view.is_whole) = (t.add(start, view.offset), false);
+    fn globals(&mut self, functions: [&Op; 2]) -> Result<IndexMap<String, Argument>> {
+        let mut globals = IndexMap::<String, Argument>::new();
+        let used =
+            functions.into_iter().filter_map(|function| Some(super::reached(function, function.scope.as_ref()?)));
+        for (name, global) in used.flatten().filter(|(_, op)| op.name == "memref.global" && !super::is_table(op)) {
+            let Some(Attribute::Type(memref)) = global.attribute("type") else {
+                return Err(global.malformed("type", "a type"));
+            };
+            if !globals.contains_key(name) {
+                let owner = if global.attribute("constant").is_some() { Owner::Constant } else { Owner::Global };
+                globals.insert(name.into(), self.argument(&format!("@{name}"), memref, global, owner)?);
+            } else if globals[name].spelling != memref.to_string() {
+                return Err(Error::unmodelled(global.place(), format!("the type of @{name} changed")));
             }
-            self.buffers.push(view.buffer.clone());
+        }
+        Ok(globals)
+    }
+
+    fn argument(&mut self, name: &str, given: &crate::ir::Type, op: &Op, owner: Owner) -> Result<Argument> {
+        let (t, sort) = (self.t, Sort::of(given, op.place())?);
+        let value = if let Some(layout) = &sort.layout {
+            let view = self.view(name, sort.element, layout);
+            self.owners.push(owner);
             Value::View(view.into())
         } else {
             let lane = |position: Vec<usize>| {
                 let name = if position.is_empty() { name.into() } else { format!("{name}{position:?}") };
-                defined(t, self.choice(name, sort.element.width(), false))
+                defined(t, self.lane(name, sort.element))
             };
             Value::Data(positions(&sort.shape).map(lane).collect())
         };
-        Ok(Argument { name: name.into(), spelling: given.to_string(), sort, value, start })
+        Ok(Argument { name: name.into(), spelling: given.to_string(), sort, value, start: t.number(64, 0) })
     }
 
-    fn view(&mut self, name: &str, sort: &Sort, Layout { sizes: extents, strided }: &Layout) -> View {
-        let sizes = self.extents(&format!("dim({name}, #)"), extents);
-        let (number, name, element) = (self.buffers.len(), name.to_string(), sort.element);
-        let buffer = Buffer {
-            number,
-            name: name.clone(),
-            element,
-            sizes,
-            contents: Contents::Shared,
-            length: None,
-            is_dense: true,
+    fn view(&mut self, name: &str, element: Scalar, layout: &Layout) -> View {
+        let (t, number) = (self.t, self.owners.len());
+        let sizes = self.extents(&format!("dim({name}, #)"), &layout.sizes, false);
+        let (contents, length) = (Contents::Shared, None);
+        let buffer = Buffer { number, name: name.into(), element, sizes, contents, length, is_dense: true };
+        let dense = View::dense(t, buffer.clone());
+        let Some((strides, offset)) = &layout.strided else { return dense };
+        let strides = self.extents(&format!("stride({name}, #)"), strides, true);
+        let offset = self.extents(&format!("offset({name})"), &[*offset], false)[0];
+        // The buffer reaches at least to the last element.
+        let reach = |(&size, &stride): (&Term, &Term)| {
+            t.ite(t.sign(stride), t.number(64, 0), times(t, t.sub(size, t.number(64, 1)), stride))
         };
-        let dense = View::dense(self.t, buffer.clone());
-        let Some((strides, offset)) = strided else { return dense };
-        // Static strides may show that two elements are one.
-        let known =
-            strides.iter().zip(extents).filter_map(|(stride, size)| Some((stride.as_ref()?.unsigned_abs(), *size)));
-        let is_whole = known.sorted().try_fold(Some(1), |reach: Option<u64>, (stride, size)| {
-            (reach.is_none_or(|reach| stride >= reach) && stride > 0)
-                .then(|| size.map(|size| stride.saturating_mul(size as u64)).or(stride.checked_add(1)))
-        });
-        View {
-            strides: self.extents(&format!("stride({name}, #)"), strides),
-            offset: self.extents(&format!("offset({name})"), &[*offset])[0],
-            buffer: Buffer { is_dense: false, ..buffer }.into(),
-            is_whole: is_whole.is_some(),
-            ..dense
+        let length = buffer.sizes.iter().zip(&strides).map(reach).fold(offset, |end, reach| plus(t, end, reach));
+        let overlap = SelfOverlap::of(layout);
+        let is_supposed_apart = self.caller.placement == Placement::Apart || self.caller.never_overlaps;
+        if overlap == SelfOverlap::Possible && is_supposed_apart {
+            let axes = buffer.sizes.iter().copied().zip(strides.iter().copied()).collect_vec();
+            self.limits.push(t.or(are_nested(t, axes.iter()), are_nested(t, axes.iter().rev())));
+        }
+        let buffer = Buffer { is_dense: false, length: Some(t.add(length, t.number(64, 1))), ..buffer }.into();
+        let is_whole = overlap == SelfOverlap::Never || overlap == SelfOverlap::Possible && is_supposed_apart;
+        View { strides, offset, buffer, is_whole, ..dense }
+    }
+
+    /// Gives each member a start in one buffer. Globals lie one after another, and arguments anywhere.
+    fn pool(&mut self, members: &mut [&mut Argument]) {
+        let t = self.t;
+        // Where floats and integers share it, not every NaN in it is as good as another.
+        let element = members.iter().map(|member| member.sort.element).all_equal_value();
+        let element = element.unwrap_or(Scalar::Integer(members[0].sort.element.width()));
+        let (mut pool, mut free) = (None::<Rc<Buffer>>, t.number(64, 0));
+        let (mut of_arguments, mut of_globals) = (Vec::new(), Vec::new());
+        for member in members {
+            let Value::View(view) = &member.value else { continue };
+            let length = view.buffer.length.expect("the caller's buffers have one");
+            if self.owners[view.buffer.number] == Owner::Global {
+                (member.start, free) = (free, t.add(free, length));
+                of_globals.push([member.start, free]);
+            } else {
+                member.start = self.extents(&format!("address of {}", member.name.replace('#', "")), &[None], false)[0];
+                of_arguments.push([member.start, t.add(member.start, length)]);
+            }
+            let shared = || Rc::new(Buffer { element, length: None, is_dense: false, ..(*view.buffer).clone() });
+            let (buffer, offset) = (pool.get_or_insert_with(shared).clone(), t.add(member.start, view.offset));
+            member.value = Value::View(View { buffer, offset, is_whole: false, ..(**view).clone() }.into());
+        }
+        // A real argument lies inside a global or outside it.
+        for (&[start, end], &[low, high]) in of_arguments.iter().cartesian_product(&of_globals) {
+            let is_inside = t.and(t.at_most(false, low, start), t.at_most(false, end, high));
+            self.limits.push(t.any([is_inside, t.at_most(false, end, low), t.at_most(false, high, start)]));
         }
     }
+}
+
+/// Whether each stride steps over all the axes before it. An axis is a size and a stride.
+fn are_nested<'a>(t: &Terms, axes: impl Iterator<Item = &'a (Term, Term)>) -> Term {
+    let (mut reach, mut holds) = (t.number(64, 1), t.truth(true));
+    for &(size, stride) in axes {
+        holds = t.and(holds, t.at_most(true, reach, stride));
+        reach = times(t, size, stride);
+    }
+    holds
 }

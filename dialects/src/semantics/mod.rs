@@ -4,9 +4,12 @@
 //! unroll a loop or note one iteration that stands for all.
 
 mod affine;
+mod aliasing;
 pub(crate) mod attributes;
 mod blocks;
+mod choices;
 mod control;
+mod finish;
 mod floats;
 mod globals;
 mod interface;
@@ -33,10 +36,13 @@ use crate::arith::{Signal, unsupported};
 use crate::ir::{self, Block, Op};
 
 pub use crate::symbols::{is_private, reached};
+pub use aliasing::Distinct;
 pub use attributes::{Caveats, require_modelled, require_plain};
-pub use floats::canonical_nan;
+pub use choices::Choosing;
+pub use finish::{Finish, Returned, Role};
+pub use floats::{canonical_nan, fast_math_flags};
 pub use globals::{is_table, table_of};
-pub use interface::{Argument, Choice, Interface, SIZE_BITS};
+pub use interface::{Argument, Caller, Choice, Interface, Placement};
 pub use library::Library;
 pub use reading::{Occurrence, OpenPoint, Reading, Side};
 pub use sort::{Layout, Scalar, Sort, positions};
@@ -62,23 +68,6 @@ pub trait Machine {
     fn leave(&mut self, continues: &Guard, next: &[Signal], leaving: &[Signal]) -> Vec<Signal>;
 }
 
-/// A word that the function returns, or one that describes a memref which it returns.
-pub struct Returned {
-    pub name: String,
-    pub element: Scalar,
-    pub signal: Signal,
-}
-
-pub struct Finish {
-    pub words: Vec<Returned>,
-    /// Its own buffers that it returns.
-    pub buffers: Vec<Rc<View>>,
-    /// Where the program may also do something else than the terms say.
-    pub latitude: Term,
-    /// The op that is furthest down.
-    pub place: cgra_tv_core::error::Place,
-}
-
 struct Executor<'a> {
     t: &'a Terms,
     machine: &'a mut dyn Machine,
@@ -94,9 +83,15 @@ struct Executor<'a> {
     buffers: usize,
     /// The buffers of `memref.alloca`.
     stack: Vec<usize>,
-    latitude: Term,
+    choosing: Choosing,
+    /// Whether some op of the program lets the bits of a NaN be seen.
+    can_see_payloads: bool,
+    /// Whether the op that is running has the `reassoc` flag.
+    may_regroup: bool,
+    finish: Finish,
 }
 
+/// With the usual choices.
 pub fn run(
     t: &Terms,
     machine: &mut dyn Machine,
@@ -104,65 +99,43 @@ pub fn run(
     interface: &Interface,
     library: &Library,
 ) -> Result<Finish> {
+    run_choosing(t, machine, function, interface, library, Choosing::Usual)
+}
+
+pub fn run_choosing(
+    t: &Terms,
+    machine: &mut dyn Machine,
+    function: &Op,
+    interface: &Interface,
+    library: &Library,
+    choosing: Choosing,
+) -> Result<Finish> {
     let (values, sorts, tables, callers) = Default::default();
-    let (scope, guard, latitude) = (function.scope.as_deref(), Guard::always(t), t.truth(false));
-    let buffers = interface.memrefs().map(|(_, view)| view.buffer.number + 1).max().unwrap_or(0);
+    let end = function.children().filter(|op| op.name.ends_with(".return")).last().unwrap_or(function);
+    let used = function.scope.iter().flat_map(|module| reached(function, module).into_values());
+    let mut ops = used.chain([function]).flat_map(Op::walk);
     let mut executor = Executor {
         t,
         machine,
         interface,
         library,
-        scope,
-        guard,
+        scope: function.scope.as_deref(),
+        guard: Guard::always(t),
         values,
         sorts,
         tables,
         callers,
-        buffers,
+        buffers: interface.memrefs().map(|(_, view)| view.buffer.number + 1).max().unwrap_or(0),
         stack: Vec::new(),
-        latitude,
+        choosing,
+        can_see_payloads: ops.any(|op| choices::shows_bits(op) || library.knows(op)),
+        may_regroup: false,
+        finish: Finish::new(t, end),
     };
-    let results =
-        executor.enter(function, interface.arguments.iter().map(|argument| argument.value.clone()).collect())?;
-    let end = function.children().filter(|op| op.name.ends_with(".return")).last().unwrap_or(function);
-    let mut finish =
-        Finish { words: Vec::new(), buffers: Vec::new(), latitude: executor.latitude, place: end.place().clone() };
-    for (position, (result, operand)) in results.iter().zip(&end.operands).enumerate() {
-        let (name, sort) =
-            (crate::arith::result_name(position, results.len()), Sort::of(&operand.value_type, end.place())?);
-        for (lane, &signal) in positions(&sort.shape).zip(result.lanes()) {
-            let name = if lane.is_empty() { name.clone() } else { format!("{name}{lane:?}") };
-            finish.words.push(Returned { name, element: sort.element, signal });
-        }
-        let Value::View(view) = result else { continue };
-        let identity = match view.buffer.contents {
-            Contents::Shared => view.buffer.number as u64,
-            Contents::Local if view.is_whole => {
-                finish.buffers.push(view.clone());
-                !(finish.buffers.iter().take_while(|other| other.buffer.number != view.buffer.number).count() as u64)
-            }
-            _ => {
-                return Err(Error::unmodelled(
-                    end.place(),
-                    "returning a constant or a part of a local buffer is not supported",
-                ));
-            }
-        };
-        let described = [
-            ("buffer", &[t.number(64, identity)][..]),
-            ("offset", &[view.offset]),
-            ("dim", &view.sizes),
-            ("stride", &view.strides),
-        ];
-        finish.words.extend(described.iter().flat_map(|(kind, words)| words.iter().map(move |word| (kind, word))).map(
-            |(kind, &value)| Returned {
-                name: format!("{kind}({name})"),
-                element: Scalar::Index,
-                signal: Signal { value, poison: view.poison },
-            },
-        ));
-    }
-    Ok(finish)
+    let arguments = interface.arguments.iter().map(|argument| argument.value.clone()).collect();
+    let results = executor.enter(function, arguments)?;
+    executor.finish.add_results(t, end, &results)?;
+    Ok(executor.finish)
 }
 
 impl Executor<'_> {
@@ -233,11 +206,20 @@ impl Executor<'_> {
 
     /// Too few results say that control does not get past it.
     fn op(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
+        self.may_regroup = fast_math_flags(op).any(|flag| ["reassoc", "fast"].contains(&flag));
+        if self.can_see_payloads
+            && choices::shows_bits(op)
+            && let Some((last, value)) = op.operands.last().zip(operands.last())
+            && let Some(format) = self.sort(last, op)?.element.format()
+        {
+            self.show_payloads(format, value.lanes());
+        }
         match op.name.split_once('.').unwrap_or_default() {
             _ if self.library.knows(op) => self.defined_by_user(op, operands),
             ("func" | "llvm", "call") => self.call(op, operands),
             ("scf", name) => recurse(|| self.structured(name, op, operands)),
             ("memref", "alloca_scope") => recurse(|| self.in_frame(op, Vec::new())),
+            ("memref", "distinct_objects") => Ok(self.distinct_objects(op, operands)),
             ("affine", name) => recurse(|| self.affine(name, op, operands)),
             ("memref", name) => self.memref(name, op, operands),
             ("vector", name) => self.vector(name, op, operands, None),

@@ -68,8 +68,8 @@ impl<'a> Validator<'a> {
 
     fn compare(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
         match (before.is_application(), after.is_application()) {
-            _ if let (Body::Function(old), Body::Function(new), false) =
-                (&before.body, &after.body, self.approximate) =>
+            _ if let (Body::Function(old), Body::Function(new)) = (&before.body, &after.body)
+                && (!self.approximate || old.is_same_as(new)) =>
             {
                 self.check_functions([before, after], [old, new], inspect)
             }
@@ -94,11 +94,16 @@ impl<'a> Validator<'a> {
         let are_kernels = !before.is_application() && !after.is_application();
         let comparison = are_kernels.then(|| self.comparison(before, after).ok()).flatten().inspect(inspect);
         let general = functions::check(&before.name, functions, self)?;
-        let of_circuits =
-            comparison.filter(|_| general.verdict == Verdict::Refuted).map(|comparison| comparison.prove(self.prover));
+        // A circuit does not know where an op may choose its result, so its counterexample might not be one.
+        let may_choose =
+            |op: &Op| op.name.starts_with("math.") || op.name.ends_with("numf") || op.name.ends_with("bitcast");
+        let is_exact = !functions.iter().any(|function| function.walk().any(may_choose));
+        let of_circuits = comparison
+            .filter(|_| general.verdict == Verdict::Refuted && is_exact)
+            .map(|comparison| comparison.prove(self.prover));
         let Some(mut check) = of_circuits.filter(|check| check.verdict == Verdict::Refuted) else { return Ok(general) };
         check.reproducer = general.reproducer;
-        Ok(check)
+        Ok(check.with_notes(general.notes))
     }
 
     fn comparison(&self, before: &Artefact, after: &Artefact) -> Result<Comparison<'a>> {
@@ -186,7 +191,7 @@ fn without_meaning(error: Error) -> Error {
 fn require_same_signature(before: &Op, after: &Op) -> Result<()> {
     match [before, after].map(|function| function.attribute("function_type")) {
         [Some(Attribute::Type(old)), Some(Attribute::Type(new))] if old != new => {
-            Err(Error::broken_rule(after.place(), format!("the type changed from {old} to {new}")))
+            Err(Error::unmodelled(after.place(), format!("the type changed from {old} to {new}")))
         }
         _ => Ok(()),
     }

@@ -3,16 +3,15 @@
 use std::time::{Duration, Instant};
 
 use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::prover::{Claim, Outcome};
+use cgra_tv_core::explain::Waived;
+use cgra_tv_core::prover::{Claim, Outcome, Prover};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::term::{Term, Terms};
-use cgra_tv_dialects::semantics::{self, Guard, Interface};
+use cgra_tv_dialects::semantics::Choice;
 use itertools::Itertools;
 
-use super::Pair;
-use super::memory::FirstContents;
-use super::question::{Question, Subject};
-use super::unroll::Unroller;
+use super::runs::{Effort, Runs};
+use super::{ALWAYS_POISON, ALWAYS_UNDEFINED, NO_EFFECT, Pair};
 
 const FIRST_BOUND: usize = 2;
 /// Sizes at which a wrong result is looked for, past the usual tiles and vectors.
@@ -55,7 +54,7 @@ impl Pair<'_> {
             };
         let deadline = Instant::now() + time / 4;
         let left = || deadline.saturating_duration_since(Instant::now());
-        for size in SIZES.into_iter().filter(|_| !steering.is_empty()) {
+        for size in SIZES.into_iter().filter(|_| !steering.is_empty() && self.can_refute()) {
             let given = |choice: usize| steering.contains(&choice).then_some(size);
             match self.attempt(max_steps, Attempt { bound: FIRST_BOUND, given: &given, time: left() / 4 })? {
                 Ending::Settled(check) if check.verdict == Verdict::Refuted => return Ok(Ok(*check)),
@@ -66,7 +65,9 @@ impl Pair<'_> {
         while bound < last {
             let wider = last.min(bound * 2);
             match self.attempt(max_steps, Attempt { bound: wider, given: &|_| None, time: left() })? {
-                Ending::Settled(check) if check.verdict != Verdict::Unknown => return Ok(Ok(*check)),
+                Ending::Settled(check) if check.verdict != Verdict::Unknown || !self.can_refute() => {
+                    return Ok(Ok(*check));
+                }
                 Ending::Holds { is_vacuous: is_empty, waivers: used, .. } => {
                     (bound, is_vacuous, waivers) = (wider, is_empty, used)
                 }
@@ -85,92 +86,79 @@ impl Pair<'_> {
 
     fn attempt(&self, max_steps: usize, Attempt { bound, given, time }: Attempt) -> Result<Ending> {
         let (t, deadline) = (&Terms::default(), Instant::now() + time);
-        let interface = &Interface {
-            reading: self.reading.clone(),
-            ..Interface::new(t, self.functions, self.options.may_alias, given)?
+        let interface = &self.interface(t, given)?;
+        let runs = match Runs::new(self, t, interface, Effort { bound, max_steps, deadline })? {
+            Ok(runs) => runs,
+            Err(error) => return Ok(Ending::Exhausted(error)),
         };
-        let (mut runs, mut finishes, mut first) = (Vec::new(), Vec::new(), FirstContents::default());
-        for function in self.functions {
-            let mut run = Unroller::new(t, first, bound, max_steps, deadline);
-            let finish = match semantics::run(t, &mut run, function, interface, &self.options.library) {
-                Err(error) if run.is_exhausted => return Ok(Ending::Exhausted(error)),
-                finish => finish?,
-            };
-            finish.buffers.iter().for_each(|view| run.touch(&Guard::always(t), &view.buffer, function));
-            first = std::mem::take(&mut run.first);
-            runs.push(run);
-            finishes.push(finish);
-        }
-        let undefined = t.any(runs[0].hazards.iter().map(|&(hazard, _)| hazard).unique());
-        let exceeds = t.or(runs[0].exceeds, runs[1].exceeds);
-        let mut question =
-            Question::new(self, t, interface, t.not(t.or(undefined, exceeds)), [&finishes[0], &finishes[1]]);
-        let (mut added, old) =
-            (std::mem::take(&mut runs[1].hazards), runs[0].hazards.iter().map(|&(hazard, _)| hazard));
-        let old: rustc_hash::FxHashSet<Term> = old.collect();
-        added.retain(|(hazard, _)| !old.contains(hazard));
-        question.require_defined(t.not(t.or(undefined, runs[0].exceeds)), added);
-        question.compare_results();
-        let shared = interface.memrefs().map(|(_, view)| [&view.buffer; 2]).unique_by(|[buffer, _]| buffer.number);
-        let returned =
-            finishes[0].buffers.iter().zip(&finishes[1].buffers).map(|(old, new)| [&old.buffer, &new.buffer]);
-        for buffers in shared.chain(returned) {
-            let written = |side: usize| {
-                runs[side]
-                    .stores
-                    .get(&buffers[side].number)
-                    .into_iter()
-                    .flat_map(|stores| stores.latest.keys().copied())
-            };
-            for address in written(0).chain(written(1)).unique().collect_vec() {
-                let signals = [0, 1].map(|side| {
-                    std::mem::swap(&mut runs[side].first, &mut first);
-                    let signal = runs[side].read(buffers[side], address);
-                    std::mem::swap(&mut runs[side].first, &mut first);
-                    signal
-                });
-                question.compare(Subject::Cell(buffers[0].clone(), address.term(t)), signals);
-            }
-        }
-        let prover = self.prover.within(deadline.saturating_duration_since(Instant::now()));
-        question.words = [&runs[0].words, &runs[1].words];
-        question.part = (exceeds != t.truth(false)).then(|| format!("runs of at most {bound} iterations of each loop"));
-        let waived = question.waive(&first);
-        let mut check = question.ask(&prover, &first);
+        let (mut question, Runs { undefined, exceeds, .. }) = (runs.question(self), &runs);
+        let prover = &self.prover.within(deadline.saturating_duration_since(Instant::now())).started();
+        question.part =
+            (*exceeds != t.truth(false)).then(|| format!("runs of at most {bound} iterations of each loop"));
+        let waived = question.waive(&runs.first);
+        let mut check = question.ask(prover, &runs.first);
         check.waivers = waived.formulas.clone();
-        let never = |bit: Term| prover.prove(t, &[Claim::always(t, bit, t.truth(false))]);
         if check.verdict != Verdict::Proved {
             return Ok(Ending::settled(check));
-        } else if let Some(place) = &runs[1].parallel {
-            return Ok(Ending::settled(
-                Check::unknown("the iterations of this loop are not shown to be independent".into()).at(place.clone()),
-            ));
-        } else if never(t.and(exceeds, t.not(undefined))).is_proved() {
-            if interface.choices.iter().all(|choice| !t.is_constant(choice.value)) {
+        } else if let Some(place) = &runs.sides[1].parallel {
+            let reason = "the iterations of this loop are not shown to be independent";
+            return Ok(Ending::settled(Check::unknown(reason.into()).at(place.clone())));
+        } else if let Some((result, [old, new])) = runs.moved_result() {
+            let reason = format!(
+                "{result} has the same elements, but it was a view of {old} and is now one of {new}; a caller can tell \
+                 by writing to it, or by freeing it"
+            );
+            return Ok(Ending::settled(Check::unknown(reason).at(runs.finishes[1].place.clone())));
+        } else if never(prover, t, t.all([*exceeds, t.not(*undefined), t.not(waived.when)])).is_proved() {
+            if interface.choices.iter().all(|choice| !t.is_constant(choice.value)) && !always(prover, t, *undefined) {
                 let defined = question.is_some_result_defined();
-                waived.require_rest(self.name, t, t.and(t.not(undefined), defined), self.prover)?;
+                waived.require_rest(self.name, t, t.and(t.not(*undefined), defined), &self.prover)?;
             }
-            let notes = [
-                (undefined != t.truth(false) && never(t.not(undefined)).is_proved()).then_some(super::ALWAYS_UNDEFINED),
-                (undefined != t.truth(false)
-                    || finishes[0].words.iter().any(|word| word.signal.poison != t.truth(false)))
-                .then_some("a result may be anything where the source has poison or undefined behaviour"),
-                finishes[0]
-                    .words
-                    .iter()
-                    .any(|word| word.signal.poison != t.truth(false) && never(t.not(word.signal.poison)).is_proved())
-                    .then_some("a result is always poison, so any value passes"),
-                (!question.has_results()).then_some(super::NO_EFFECT),
-            ];
-            return Ok(Ending::settled(check.with_notes(notes.into_iter().flatten().map(String::from))));
+            let check = check.with_notes((!question.has_results()).then(|| NO_EFFECT.into()));
+            return Ok(Ending::settled(unless_vacuous(check, prover, t, &runs, &waived)));
         }
-        let deciding = t.variables([exceeds]);
-        let steers = |choice: &semantics::Choice| choice.name.starts_with("dim(") || deciding.contains(&choice.value);
-        let is_vacuous = !matches!(never(t.not(t.or(exceeds, undefined))), Outcome::Refuted { .. });
+        let deciding = t.variables([*exceeds]);
+        let steers = |choice: &Choice| {
+            choice.name.starts_with("dim(") || t.variables([choice.value]).iter().any(|own| deciding.contains(own))
+        };
+        let is_vacuous = !matches!(never(prover, t, t.not(t.or(*exceeds, *undefined))), Outcome::Refuted { .. });
         Ok(Ending::Holds {
             steering: interface.choices.iter().positions(steers).collect(),
             is_vacuous,
             waivers: waived.formulas,
         })
     }
+}
+
+/// Tries to prove that the bit is never 1.
+fn never(prover: &Prover, t: &Terms, bit: Term) -> Outcome {
+    prover.prove(t, &[Claim::always(t, bit, t.truth(false))])
+}
+
+fn always(prover: &Prover, t: &Terms, bit: Term) -> bool {
+    bit != t.truth(false) && never(prover, t, t.not(bit)).is_proved()
+}
+
+/// `proof`, unless it holds only because the earlier function computes nothing.
+fn unless_vacuous(proof: Check, prover: &Prover, t: &Terms, runs: &Runs, waived: &Waived) -> Check {
+    let is_idle = t.or(runs.undefined, waived.when);
+    let all_poison = runs.poisons.iter().copied().reduce(|a, b| t.and(a, b)).unwrap_or(t.truth(false));
+    if always(prover, t, is_idle) {
+        let place = runs.sides[0].hazards.iter().find(|&&(hazard, _)| hazard == t.truth(true));
+        let place = place.or(runs.sides[0].hazards.first()).map_or(&runs.finishes[0].place, |(_, place)| place);
+        return Check::unknown(ALWAYS_UNDEFINED.into()).at(place.clone());
+    } else if all_poison != t.truth(false) && always(prover, t, t.or(is_idle, all_poison)) {
+        return Check::unknown(ALWAYS_POISON.into()).at(runs.finishes[0].place.clone());
+    }
+    let poisons = runs.finishes[0].words.iter().map(|word| word.signal.poison);
+    let poisons = poisons.filter(|&poison| poison != t.truth(false)).unique().collect_vec();
+    let notes = [
+        (runs.undefined != t.truth(false) || !poisons.is_empty())
+            .then_some("a result may be anything where the source has poison or undefined behaviour"),
+        poisons
+            .iter()
+            .any(|&poison| always(prover, t, poison))
+            .then_some("a result is always poison, so any value passes"),
+    ];
+    proof.with_notes(notes.into_iter().flatten().map(String::from))
 }

@@ -1,7 +1,7 @@
 //! The terms of two runs under the user's names, for waivers and explanations.
 
 use cgra_tv_core::circuit::{Label, PortType};
-use cgra_tv_core::explain::{Column, Kind, Origin, Signal, Word};
+use cgra_tv_core::explain::{Column, Kind, Origin, Signal, Waived, Waivers, Word};
 use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{Buffer, Interface, Scalar, Sort, Value};
@@ -50,8 +50,24 @@ impl Names<'_> {
         })
     }
 
+    /// The waivers and assumed formulas that have a meaning here. An argument is also `%arg0` and so on, since its name
+    /// does not outlast printing.
+    pub fn waived(&self, function: &str, waivers: &Waivers, with_values: bool) -> Waived {
+        let signals = if waivers.is_empty() { Vec::new() } else { self.of_earlier_side(with_values) };
+        let words = signals.iter().map(|signal| (&*signal.name, signal.word)).into_group_map();
+        let word = |name: &str| words.get(name)?.iter().copied().exactly_one().ok();
+        let by_position = |name: &str| {
+            let (front, rest) = name.split_once("%arg")?;
+            let (digits, back) =
+                rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()));
+            let own = &self.interface.arguments.get(digits.parse::<usize>().ok()?)?.name;
+            word(&format!("{front}{own}{back}"))
+        };
+        waivers.of(function, self.t, &|name| word(name).or_else(|| by_position(name)))
+    }
+
     /// What a waiver may name. The later side must not choose what is waived, as it would by a read of its own.
-    pub fn of_earlier_side(&self, with_values: bool) -> Vec<Signal> {
+    fn of_earlier_side(&self, with_values: bool) -> Vec<Signal> {
         if !with_values {
             return self.inputs_with(|_| false);
         }

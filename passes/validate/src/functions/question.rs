@@ -1,20 +1,20 @@
-//! The claims that make the later function a refinement, and the counterexample where one fails.
+//! The claims that make the later function a refinement, and which of their failures count.
 
 use std::rc::Rc;
 
 use cgra_tv_core::error::Place;
 use cgra_tv_core::explain::{self, Goal, Problem, Waived};
-use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
-use cgra_tv_core::report::{Check, Counterexample, InputTrace};
-use cgra_tv_core::term::{Assignment, Copier, Evaluator, Term, Terms};
+use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover, beyond_rounding, is_library_result};
+use cgra_tv_core::report::Check;
+use cgra_tv_core::term::{Assignment, Copier, Term, Terms};
 use cgra_tv_dialects::arith::Signal;
-use cgra_tv_dialects::semantics::{Buffer, Contents, Finish, Interface, SIZE_BITS, Scalar, canonical_nan};
+use cgra_tv_dialects::semantics::{Buffer, Finish, Interface, Role, Scalar, canonical_nan};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::Pair;
 use super::memory::FirstContents;
 use super::names::{self, Names};
-use super::{Pair, reproducer};
 
 /// Claims are compared by their shape for as long as that has copied no more terms.
 const MAX_COPIED: usize = 1 << 18;
@@ -28,14 +28,14 @@ pub enum Subject {
 }
 
 pub struct Question<'a> {
-    pair: &'a Pair<'a>,
-    t: &'a Terms,
-    interface: &'a Interface,
-    finishes: [&'a Finish; 2],
+    pub(super) pair: &'a Pair<'a>,
+    pub(super) t: &'a Terms,
+    pub(super) interface: &'a Interface,
+    pub(super) finishes: [&'a Finish; 2],
     /// The runs that count.
     when: Term,
-    claims: Vec<(Claim, Subject, [Signal; 2])>,
-    hazards: Vec<(Term, Place)>,
+    pub(super) claims: Vec<(Claim, Subject, [Signal; 2])>,
+    pub(super) hazards: Vec<(Term, Place)>,
     compared: usize,
     /// For each result that is no constant, the bit that is 1 where it is not poison.
     defined: Vec<Term>,
@@ -43,43 +43,6 @@ pub struct Question<'a> {
     pub words: [&'a [(usize, Term)]; 2],
     /// Which runs the claims are about, unless they are about all.
     pub part: Option<String>,
-}
-
-/// The input of a failure, in numbers.
-pub struct Witness<'a> {
-    pub interface: &'a Interface,
-    pub values: &'a Evaluator,
-    /// By buffer: the address and the first contents of the words that are not 0.
-    pub cells: Vec<(&'a Rc<Buffer>, u64, String)>,
-    pub subject: &'a Subject,
-}
-
-impl Witness<'_> {
-    pub fn number(&self, term: Term) -> u64 {
-        self.values.words(term)[0]
-    }
-
-    pub fn show(&self, element: Scalar, term: Term) -> String {
-        element.show(self.values.get(term, 0).bits())
-    }
-
-    pub fn subscripts(&self, buffer: &Buffer, mut address: u64) -> Vec<u64> {
-        let sizes = buffer.sizes.iter().rev().map(|&size| self.number(size).max(1));
-        let digits = sizes.map(|size| {
-            let rest = address / size;
-            std::mem::replace(&mut address, rest) % size
-        });
-        digits.collect_vec().into_iter().rev().collect()
-    }
-
-    fn cell_name(&self, buffer: &Buffer, address: u64) -> String {
-        let name = if buffer.contents == Contents::Local { "result" } else { &buffer.name };
-        if buffer.is_dense {
-            format!("{name}{:?}", self.subscripts(buffer, address))
-        } else {
-            format!("word {address} under {name}")
-        }
-    }
 }
 
 impl<'a> Question<'a> {
@@ -116,8 +79,10 @@ impl<'a> Question<'a> {
     }
 
     /// A function that returns nothing on the runs that count has undefined behaviour there.
-    pub fn compare_results(&mut self) {
-        for (old, new) in self.finishes[0].words.iter().zip(&self.finishes[1].words) {
+    pub fn compare_results(&mut self, is_compared: impl Fn(Role) -> bool) {
+        for (old, new) in
+            self.finishes[0].words.iter().zip(&self.finishes[1].words).filter(|(old, _)| is_compared(old.role))
+        {
             self.compare(Subject::Word(old.name.clone(), old.element), [old.signal, new.signal]);
         }
     }
@@ -150,10 +115,8 @@ impl<'a> Question<'a> {
 
     /// Asks nothing where a waiver holds.
     pub fn waive(&mut self, first: &FirstContents) -> Waived {
-        let (t, waivers, names) = (self.t, self.pair.waivers, self.names(first));
-        let signals = if waivers.is_empty() { Vec::new() } else { names.of_earlier_side(waivers.may_name_values) };
-        let signals = signals.iter().map(|signal| (&*signal.name, signal.word)).into_group_map();
-        let waived = waivers.of(self.pair.name, t, &|name| signals.get(name)?.iter().copied().exactly_one().ok());
+        let (t, waivers) = (self.t, self.pair.waivers);
+        let waived = self.names(first).waived(self.pair.name, waivers, waivers.may_name_values);
         self.claims.iter_mut().for_each(|(claim, ..)| claim.when = t.and(claim.when, t.not(waived.when)));
         waived
     }
@@ -174,38 +137,50 @@ impl<'a> Question<'a> {
     }
 
     pub fn ask(&self, prover: &Prover, first: &FirstContents) -> Check {
-        let (t, asked) =
-            (self.t, if prover.engine() == Engine::Auto { self.distinct() } else { (0..self.claims.len()).collect() });
-        let prove = |also: Term| {
-            let claims = asked.iter().map(|&position| self.claims[position].0);
-            prover.prove(t, &claims.map(|claim| Claim { when: t.and(claim.when, also), ..claim }).collect_vec())
-        };
-        let has_fast_math = cgra_tv_dialects::arith::fast_math_op(self.pair.functions[0]).is_some();
-        // An argument that no machine can hold is no counterexample.
-        let too_large = self.interface.memrefs().flat_map(|(_, view)| {
-            let dynamic = view.sizes.iter().filter(|&&size| !t.is_constant(size)).collect_vec();
-            let limit = t.number(64, 1 << (SIZE_BITS / dynamic.len().max(1) as u32));
-            dynamic.into_iter().map(move |&size| t.ult(limit, size))
-        });
-        let is_strict = t.not(t.any(too_large.chain([self.finishes[0].latitude, t.truth(has_fast_math)])));
-        match prove(t.truth(true)) {
-            Outcome::Proved => Check::proved(),
+        let t = self.t;
+        let asked = if prover.engine() == Engine::Auto { self.distinct() } else { (0..self.claims.len()).collect() };
+        let claims = asked.iter().map(|&position| self.claims[position].0).collect_vec();
+        // A counterexample has arguments that a machine can hold, and leaves the earlier function no choice.
+        let counts = t.all([
+            self.interface.is_replayable,
+            t.not(self.finishes[0].latitude),
+            t.truth(!self.pair.is_earlier_loose),
+        ]);
+        let failure = match prover.prove(t, &claims) {
+            Outcome::Proved => return Check::proved(),
+            Outcome::Unknown(reason) if prover.timeout().is_zero() => return Check::unknown(reason),
             Outcome::Unknown(reason) => {
-                Check::unknown(reason).with_problem(self.problem(is_strict, Assignment::default(), first))
+                return Check::unknown(reason).with_problem(self.problem(counts, Assignment::default(), first));
             }
-            failure => match if is_strict == t.truth(true) { failure } else { prove(is_strict) } {
-                Outcome::Refuted { claim, assignment } => match self.refutation(asked[claim], &assignment, first) {
-                    check if check.counterexample.is_some() => {
-                        check.with_problem(self.problem(is_strict, assignment, first))
-                    }
-                    check => check,
-                },
-                _ => Check::unknown(
-                    "the functions differ only where the earlier one may have several results, or on huge buffers"
-                        .into(),
-                ),
-            },
+            _ if !self.pair.can_refute() => return Check::unknown("the functions are not shown to agree".into()),
+            failure => failure,
+        };
+        let narrowed = beyond_rounding(t, &claims, |term| is_library_result(t, term));
+        let is_inexact = narrowed.is_some();
+        let failure = if is_inexact || counts != t.truth(true) {
+            let counting = |claim: Claim| Claim { when: t.and(claim.when, counts), ..claim };
+            prover.prove(t, &narrowed.unwrap_or(claims).into_iter().map(counting).collect_vec())
+        } else {
+            failure
+        };
+        let Outcome::Refuted { claim, assignment } = failure else { return Check::unknown(self.excuse(is_inexact)) };
+        match self.refutation(asked[claim], &assignment, first) {
+            check if check.counterexample.is_some() => check.with_problem(self.problem(counts, assignment, first)),
+            check => check,
         }
+    }
+
+    /// Why the differences that there are do not count.
+    fn excuse(&self, is_inexact: bool) -> String {
+        let never = self.t.truth(false);
+        let excuses = [
+            (self.pair.is_earlier_loose, "as the fast-math flags of the earlier one may allow"),
+            (self.finishes[0].latitude != never, "where the earlier one may have several results"),
+            (is_inexact, "in the last bits of a library's function"),
+            (self.t.not(self.interface.is_replayable) != never, "for sizes or strides that cannot be replayed"),
+        ];
+        let excuses = excuses.into_iter().filter(|&(applies, _)| applies).map(|(_, excuse)| excuse);
+        format!("the functions are seen to differ only {}", excuses.format(", or "))
     }
 
     fn problem(&self, is_strict: Term, mut seed: Assignment, first: &FirstContents) -> Problem {
@@ -250,103 +225,10 @@ impl<'a> Question<'a> {
             columns: names.columns().unwrap_or_default(),
         }
     }
-
-    fn refutation(&self, claim: usize, assignment: &Assignment, first: &FirstContents) -> Check {
-        let (t, interface, (claim, subject, signals)) = (self.t, self.interface, &self.claims[claim]);
-        let cone = t.cone([claim.violation(t)]);
-        if !cone.iter().all(|&term| t.op(term).is_computed()) {
-            return Check::unknown(
-                "the sides differ for some float unit, but real arithmetic cannot confirm it".into(),
-            );
-        }
-        let buffers = interface.memrefs().map(|(_, view)| &view.buffer).unique_by(|buffer| buffer.number);
-        let words = buffers.flat_map(|buffer| {
-            first
-                .words
-                .get(&buffer.number)
-                .into_iter()
-                .flatten()
-                .map(move |(address, &word)| (buffer, address.term(t), word))
-        });
-        let words = words.filter(|(.., word)| cone.binary_search(word).is_ok()).collect_vec();
-        let mut roots = interface
-            .choices
-            .iter()
-            .map(|choice| choice.value)
-            .chain(self.hazards.iter().map(|&(hazard, _)| hazard))
-            .collect_vec();
-        roots.extend(
-            words
-                .iter()
-                .flat_map(|&(_, address, word)| [address, word])
-                .chain(signals.iter().flat_map(|signal| [signal.value, signal.poison])),
-        );
-        for (argument, view) in interface.memrefs() {
-            roots.extend(view.sizes.iter().chain(&view.strides).chain([&view.offset, &argument.start]));
-        }
-        if let Subject::Cell(buffer, address) = subject {
-            roots.extend(buffer.sizes.iter().chain([address]));
-        }
-        let mut witness =
-            Witness { interface, values: &Evaluator::once(t, roots, assignment), cells: Vec::new(), subject };
-        let set = words.into_iter().filter(|&(.., word)| !witness.values.get(word, 0).bits().is_zero());
-        let cells =
-            set.map(|(buffer, address, word)| (buffer, witness.number(address), witness.show(buffer.element, word)));
-        witness.cells = cells.unique_by(|(buffer, address, _)| (buffer.number, *address)).collect();
-        let shown = |signal: Signal| {
-            if witness.number(signal.poison) == 1 {
-                "poison".into()
-            } else {
-                witness.show(subject.element(), signal.value)
-            }
-        };
-        let (output, [before, after]) = match subject {
-            Subject::Behaviour => ("behaviour".into(), ["defined", "undefined"].map(String::from)),
-            Subject::Word(name, _) => (name.clone(), signals.map(shown)),
-            Subject::Cell(buffer, address) => (witness.cell_name(buffer, witness.number(*address)), signals.map(shown)),
-        };
-        let (state, position, cycle, parting, replay, is_replayable, later_inputs) = Default::default();
-        let inputs = self.inputs(&witness, &cone);
-        let mut check = Check::refuted(Counterexample {
-            inputs,
-            state,
-            output,
-            position,
-            cycle,
-            before,
-            after,
-            parting,
-            replay,
-            is_replayable,
-            later_inputs,
-        });
-        check.reproducer = reproducer::files(self.pair.functions, &witness).unwrap_or_default();
-        let hazard = self.hazards.iter().find(|&&(hazard, _)| witness.number(hazard) == 1);
-        check.at(hazard.map_or(&self.finishes[1].place, |(_, place)| place).clone())
-    }
-
-    fn inputs(&self, witness: &Witness, cone: &[Term]) -> Vec<InputTrace> {
-        let choices = Names::choices(self.interface).map(|(name, value, element)| InputTrace {
-            name: name.into(),
-            values: vec![witness.show(element, value)],
-            matters: self.t.is_constant(value) || cone.binary_search(&value).is_ok(),
-        });
-        let cell = |(buffer, address, value): &(&Rc<Buffer>, u64, String)| InputTrace {
-            name: witness.cell_name(buffer, *address),
-            values: vec![value.clone()],
-            matters: true,
-        };
-        let rest = self.interface.memrefs().next().map(|_| InputTrace {
-            name: "every other element".into(),
-            values: vec!["0".into()],
-            matters: true,
-        });
-        choices.chain(witness.cells.iter().map(cell)).chain(rest).collect()
-    }
 }
 
 impl Subject {
-    fn element(&self) -> Scalar {
+    pub fn element(&self) -> Scalar {
         match self {
             Self::Behaviour => Scalar::Integer(1),
             Self::Word(_, element) => *element,

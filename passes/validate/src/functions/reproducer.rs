@@ -4,14 +4,19 @@ use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{self, Argument, Buffer, Contents, Scalar, Value, View};
 use itertools::Itertools;
 
-use super::question::{Subject, Witness};
+use super::counterexample::Witness;
+use super::question::Subject;
 
 const ENTRY: &str = "cgra_tv_main";
 /// A larger input is not written out.
 const MAX_BYTES: u64 = 1 << 30;
 
-/// `None` if the input is too large.
+/// `None` if the input is too large, or has a global among buffers that overlap.
 pub fn files(functions: [&Op; 2], witness: &Witness) -> Option<Vec<(&'static str, String)>> {
+    let is_pooled = |global: &Argument| matches!(&global.value, Value::View(view) if view.buffer.length.is_none());
+    if witness.interface.globals.values().any(is_pooled) {
+        return None;
+    }
     let script = format!(include_str!("run.sh.in"), llvm = shlex::try_quote(&llvm()).ok()?, entry = ENTRY);
     let [before, after] =
         functions.map(|function| Main { witness, globals: String::new(), lines: Vec::new() }.around(function));
@@ -142,7 +147,7 @@ impl Main<'_> {
         };
         let operands: Vec<String> =
             witness.interface.arguments.iter().zip(&given).map(argument).collect::<Option<_>>()?;
-        let returned = super::result_types(function).iter().map(ToString::to_string).collect_vec();
+        let returned = super::signature::result_types(function).iter().map(ToString::to_string).collect_vec();
         let results = if returned.is_empty() { String::new() } else { format!("%result:{} = ", returned.len()) };
         let (dialect, name) = (function.name.split('.').next()?, quoted(function.string("sym_name").ok()?));
         self.lines.push(format!(

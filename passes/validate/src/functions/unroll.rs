@@ -11,8 +11,11 @@ use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Machine, define
 use rustc_hash::FxHashMap;
 
 use super::memory::{Address, FirstContents, Stores};
+use super::runs::Effort;
 
 const MAX_DEPTH: usize = 2000;
+const STEPS_BETWEEN_LOOKS: usize = 64;
+pub const OUT_OF_TIME: &str = "the time limit was reached";
 
 pub struct Unroller<'a> {
     t: &'a Terms,
@@ -28,14 +31,14 @@ pub struct Unroller<'a> {
     pub is_exhausted: bool,
     /// Each word of each value, by the value's number.
     pub words: Vec<(usize, Term)>,
-    bound: usize,
+    effort: Effort,
     steps: usize,
-    max_steps: usize,
-    deadline: Instant,
+    /// The step at which the clock is next looked at.
+    next_look: usize,
 }
 
 impl<'a> Unroller<'a> {
-    pub fn new(t: &'a Terms, first: FirstContents, bound: usize, max_steps: usize, deadline: Instant) -> Self {
+    pub fn new(t: &'a Terms, first: FirstContents, effort: Effort) -> Self {
         let (stores, freed, hazards) = Default::default();
         let exceeds = t.truth(false);
         Self {
@@ -48,10 +51,9 @@ impl<'a> Unroller<'a> {
             parallel: None,
             is_exhausted: false,
             words: Vec::new(),
-            bound,
+            effort,
             steps: 0,
-            max_steps,
-            deadline,
+            next_look: 0,
         }
     }
 
@@ -64,6 +66,15 @@ impl<'a> Unroller<'a> {
         let (signal, effort) = self.stores.entry(buffer.number).or_default().read(t, address, first);
         self.steps += effort;
         signal
+    }
+
+    /// Fails once the time is up. It costs a system call only after every few steps.
+    pub fn look_at_clock(&mut self, op: &Op) -> Result<()> {
+        if self.steps >= self.next_look {
+            self.next_look = self.steps + STEPS_BETWEEN_LOOKS;
+            self.is_exhausted |= Instant::now() > self.effort.deadline;
+        }
+        if self.is_exhausted { Err(Error::unmodelled(op.place(), OUT_OF_TIME)) } else { Ok(()) }
     }
 
     /// Using a buffer that was freed is undefined behaviour.
@@ -110,16 +121,18 @@ impl Machine for Unroller<'_> {
 
     fn step(&mut self, op: &Op) -> Result<()> {
         self.steps += 1;
-        self.is_exhausted = self.steps + self.first.effort > self.max_steps
-            || self.steps.is_multiple_of(4096) && Instant::now() > self.deadline;
-        if self.is_exhausted { Err(Error::unmodelled(op.place(), "the loops are too long to unroll")) } else { Ok(()) }
+        if self.steps + self.first.effort > self.effort.max_steps {
+            self.is_exhausted = true;
+            return Err(Error::unmodelled(op.place(), "the loops are too long to unroll"));
+        }
+        self.look_at_clock(op)
     }
 
     fn may_repeat(&mut self, guard: &Guard, turns: usize, op: &Op) -> Result<bool> {
-        if turns > MAX_DEPTH.max(self.bound + 1) {
+        if turns > MAX_DEPTH.max(self.effort.bound + 1) {
             return Err(Error::unmodelled(op.place(), format!("calls go more than {MAX_DEPTH} deep")));
         }
-        let is_cut = turns > self.bound && !guard.literals.is_empty();
+        let is_cut = turns > self.effort.bound && !guard.literals.is_empty();
         self.exceeds = self.t.or(self.exceeds, self.t.and(self.t.truth(is_cut), guard.holds));
         Ok(!is_cut)
     }

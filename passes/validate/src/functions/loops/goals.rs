@@ -4,7 +4,7 @@
 //! grow by one iteration at a time, and is widened to its affine hull.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cgra_tv_core::error::Result;
 use cgra_tv_core::prover::Prover;
@@ -39,7 +39,6 @@ pub struct Search<'a> {
     pub refused: &'a [Loads],
     /// Whether a load of the earlier program may give poison.
     pub has_poison: bool,
-    deadline: Instant,
     patience: Duration,
     prover: &'a Prover,
     goals: BTreeMap<[Source; 2], Goal>,
@@ -49,17 +48,23 @@ pub struct Search<'a> {
 
 impl Models<'_> {
     /// An error says why the statements were not matched.
-    pub fn prove(&self, prover: &Prover, deadline: Instant) -> Result<Check> {
+    pub fn prove(&self, prover: &Prover) -> Result<Check> {
         if self.context.is_empty()? {
-            return Ok(Check::proved().with_notes([crate::functions::ALWAYS_UNDEFINED.into()]));
+            return Ok(self.vacuous(crate::functions::ALWAYS_UNDEFINED));
+        } else if let Some(reason) = self.vacuity(&prover.within(prover.timeout() / 8).started()) {
+            return Ok(self.vacuous(reason));
         } else if !self.sides[1].is_defined {
             return unmatched("an index of the later program may be out of range");
         }
-        let (patience, mut refused) = (prover.timeout() / 8, Vec::new());
+        let (patience, mut refused) = (prover.timeout() / 4, Vec::new());
         let notes = [
             self.sides[0].outputs.is_empty().then(|| crate::functions::NO_EFFECT.into()),
-            self.are_loops_limited
-                .then(|| format!("every loop is assumed to run fewer than 2^{} times", super::nests::ENDLESS_BITS)),
+            self.are_loops_limited.then(|| {
+                format!(
+                    "a run in which a loop repeats 2^{} times counts as one that never ends",
+                    super::nests::ENDLESS_BITS
+                )
+            }),
         ];
         loop {
             let (goals, covered) = Default::default();
@@ -67,7 +72,6 @@ impl Models<'_> {
                 models: self,
                 refused: &refused,
                 has_poison: self.has_poison(),
-                deadline,
                 patience,
                 prover,
                 goals,
@@ -83,6 +87,10 @@ impl Models<'_> {
         }
     }
 
+    fn vacuous(&self, reason: &str) -> Check {
+        Check::unknown(reason.into()).at(self.finishes[0].place.clone())
+    }
+
     fn has_poison(&self) -> bool {
         let (t, model) = (self.t, &self.sides[0]);
         let mut without = Copier::new(t, t);
@@ -95,7 +103,7 @@ impl Models<'_> {
 
 impl Search<'_> {
     pub fn prover(&self) -> Prover {
-        self.prover.within(self.patience.min(self.deadline.saturating_duration_since(Instant::now())))
+        self.prover.within(self.patience)
     }
 
     /// A failure comes with the loads that asked for the goal, unless the outputs did.

@@ -1,10 +1,11 @@
 //! Which terms are affine in the loops' counters and in parameters.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use cgra_tv_core::term::{Op, Term, Terms, recurse};
 use cgra_tv_dialects::mlir::isl::Set;
-use cgra_tv_dialects::semantics::{Interface, SIZE_BITS};
+use cgra_tv_dialects::semantics::Interface;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,7 +32,8 @@ pub enum Kind {
 pub struct Indices<'a> {
     pub t: &'a Terms,
     arguments: FxHashSet<Term>,
-    sizes: FxHashSet<Term>,
+    /// The arguments that do not have all values. Each is a parameter as it stands.
+    ranges: FxHashMap<Term, Range<i64>>,
     pub counters: FxHashMap<Term, Counter>,
     /// Invariants that are not affine in others. Two of them may be related, which only makes a proof more general.
     pub parameters: IndexSet<Term>,
@@ -42,9 +44,10 @@ pub struct Indices<'a> {
 impl<'a> Indices<'a> {
     pub fn new(t: &'a Terms, interface: &Interface) -> Self {
         let arguments = t.variables(interface.choices.iter().map(|choice| choice.value)).into_iter().collect();
-        let sizes = interface.choices.iter().filter(|choice| choice.is_layout).map(|choice| choice.value).collect();
+        let ranges =
+            interface.choices.iter().filter_map(|choice| Some((choice.value, choice.range.clone()?))).collect();
         let (counters, parameters, kinds, discovered) = Default::default();
-        Self { t, arguments, sizes, counters, parameters, kinds, discovered }
+        Self { t, arguments, ranges, counters, parameters, kinds, discovered }
     }
 
     /// Before any term over it is asked about.
@@ -67,7 +70,7 @@ impl<'a> Indices<'a> {
         let is_positive = || constant().is_some_and(|number| number > 0 && number >> (node.width - 1).min(63) == 0);
         let is_moderate = node.width <= 128 && node.operands().iter().all(|&operand| t.width(operand) <= 128);
         is_moderate
-            && !self.sizes.contains(&term)
+            && !self.ranges.contains_key(&term)
             && match node.op {
                 Op::Const(_)
                 | Op::WideConst(_)
@@ -133,9 +136,9 @@ impl<'a> Indices<'a> {
     }
 
     pub fn any_parameters(&self) -> Set {
-        let range = |(number, parameter): (usize, &Term)| match self.sizes.contains(parameter) {
-            true => format!("0 <= p{number} < 2^{SIZE_BITS}"),
-            false => format!("-(2^{0}) <= p{number} < 2^{0}", self.t.width(*parameter) - 1),
+        let range = |(number, parameter): (usize, &Term)| match self.ranges.get(parameter) {
+            Some(Range { start, end }) => format!("{start} <= p{number} < {end}"),
+            None => format!("-(2^{0}) <= p{number} < 2^{0}", self.t.width(*parameter) - 1),
         };
         Set::parse(&format!(
             "{} {{ : {} }}",

@@ -4,36 +4,43 @@
 //! From the outputs back, pairs of stores are shown to write the same if the loads that they are paired through read the
 //! same; that is an induction over the order of execution.
 
+mod attempts;
 mod goals;
 mod indices;
 mod model;
 mod nests;
+mod order;
 mod pairing;
 mod sample;
 mod scopes;
 mod state;
 mod trace;
+mod vacuity;
 
 use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::term::Terms;
+use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::mlir::isl::{Map, Set};
 use cgra_tv_dialects::semantics::{Finish, Interface};
 use itertools::Itertools;
 
+pub use attempts::Matching;
 use indices::Indices;
 use model::Model;
 use nests::Nests;
-pub use trace::{Trace, record};
+use scopes::Scope;
+use trace::Trace;
 
 pub struct Models<'a> {
     t: &'a Terms,
     /// The parameters for which no index of the earlier program makes its behaviour undefined.
     context: Set,
+    /// The bit over the arguments that is 1 where nothing is asked.
+    waived: Term,
     has_parameters: bool,
     /// Whether the context also leaves out loops that are as good as endless.
     are_loops_limited: bool,
     /// The variables of the arguments, in order.
-    arguments: Vec<cgra_tv_core::term::Term>,
+    arguments: Vec<Term>,
     sides: [Model; 2],
     finishes: [Finish; 2],
 }
@@ -52,15 +59,24 @@ fn projection(count: usize, kept: std::ops::Range<usize>) -> Map {
 }
 
 impl<'a> Models<'a> {
-    pub fn new(t: &'a Terms, interface: &Interface, mut traces: [Trace; 2]) -> Result<Self> {
+    pub fn new(t: &'a Terms, interface: &Interface, mut traces: [Trace; 2], waived: Term) -> Result<Self> {
         let mut indices = Indices::new(t, interface);
-        let outputs = trace::read_outputs(t, interface, &mut traces)?;
+        let outputs = trace::read_outputs(t, &mut traces)?;
         traces.iter_mut().try_for_each(|trace| trace.make_affine(t, &mut indices))?;
+        let steering = t.variables(indices.parameters.iter().copied());
+        let bounds_indices = t.variables([waived]).iter().any(|variable| steering.contains(variable));
+        if bounds_indices {
+            indices.discover(waived);
+        }
         let within = |side: usize, context: &Set| {
             let mut nests = Nests::new(&traces[side], &indices, context);
             nests.undefined().map(|undefined| (nests, undefined))
         };
         let mut context = indices.any_parameters();
+        if bounds_indices {
+            let excluded = Scope::new(&indices, 0, Set::parse("{ [] }").with_parameters(&context)).bit(waived)?;
+            context = context.without(&excluded.parameters()).simplified();
+        }
         let (mut earlier, undefined) = within(0, &context)?;
         if !undefined.is_empty()? {
             context = context.without(&undefined).simplified();
@@ -68,7 +84,7 @@ impl<'a> Models<'a> {
         }
         let (mut later, mut undefined) = within(1, &context)?;
         // Tiling rounds a bound up, which overflows next to 2^63.
-        let feasible = context.without(&earlier.endless()?).simplified();
+        let feasible = context.without(&earlier.endless(interface.caller.has_small_indices)?).simplified();
         let are_loops_limited =
             (later.overflows || !undefined.is_empty()?) && !feasible.is_empty()? && !context.is_inside(&feasible)?;
         if are_loops_limited {
@@ -83,6 +99,7 @@ impl<'a> Models<'a> {
         Ok(Self {
             t,
             context,
+            waived,
             has_parameters: indices.has_parameters(),
             are_loops_limited,
             arguments,
@@ -91,7 +108,7 @@ impl<'a> Models<'a> {
         })
     }
 
-    fn is_argument(&self, variable: cgra_tv_core::term::Term) -> bool {
+    fn is_argument(&self, variable: Term) -> bool {
         self.arguments.binary_search(&variable).is_ok()
     }
 }

@@ -72,6 +72,12 @@ pub struct Model {
     pub hazards: BTreeMap<usize, (usize, Set)>,
     /// Whether no index makes its behaviour undefined.
     pub is_defined: bool,
+    /// The loads whose sources are what the program writes or returns.
+    pub results: Vec<usize>,
+    /// The undefined behaviour that depends on data, and that every run gets to.
+    pub unavoidable: Vec<Term>,
+    /// The poison of the loads from new buffers that nothing writes.
+    pub uninitialised: Vec<Term>,
 }
 
 impl Memory {
@@ -105,16 +111,42 @@ impl Model {
                 + memory.buffer.as_ref().map_or(0, |buffer| buffer.sizes.len()),
         };
         let (loads, stores, recurrent, mut hazards): (_, _, _, BTreeMap<_, _>) = Default::default();
+        let (t, mut unavoidable) = (nests.indices.t, Vec::new());
         for (number, hazard) in program.hazards.iter().enumerate() {
             let exposed = if nests.depends_on_data(hazard) { nests.exposed(hazard)? } else { continue };
-            hazards
-                .extend((!exposed.is_empty()?).then(|| (number, (program.loops[hazard.within].path.len(), exposed))));
+            if exposed.is_empty()? {
+                continue;
+            } else if nests.context.is_inside(&exposed.parameters())? {
+                let parts = hazard.guard.iter().chain([&hazard.condition]).copied();
+                unavoidable.push(t.all(parts.filter(|&part| !nests.indices.is_affine(part))));
+            }
+            hazards.insert(number, (program.loops[hazard.within].path.len(), exposed));
         }
+        let written: FxHashSet<usize> =
+            program.accesses.iter().filter(|access| access.is_store).map(|access| access.memory).collect();
+        let is_new =
+            |memory: usize| program.memories[memory].buffer.as_ref().is_some_and(|own| own.contents == Contents::Local);
+        let unwritten = program.accesses.iter().filter(|load| is_new(load.memory) && !written.contains(&load.memory));
+        let uninitialised = unwritten.map(|load| load.signal.poison).collect();
         let (memories, outputs) =
             (program.memories.iter().map(memory).collect(), outputs.iter().map(|output| loaded[output]).collect_vec());
-        let model = Self { memories, loads, stores, outputs: outputs.clone(), recurrent, hazards, is_defined: true };
+        let model = Self {
+            memories,
+            loads,
+            stores,
+            outputs: outputs.clone(),
+            recurrent,
+            hazards,
+            is_defined: true,
+            results: Vec::new(),
+            unavoidable,
+            uninitialised,
+        };
         let mut builder = Builder { nests, model, loaded, cells: FxHashMap::default() };
         outputs.into_iter().try_for_each(|load| builder.add_load(load))?;
+        let last_loads: FxHashMap<usize, usize> =
+            builder.model.loads.iter().map(|(&number, load)| (load.memory, number)).collect();
+        builder.model.results = program.visible.iter().filter_map(|memory| last_loads.get(memory).copied()).collect();
         Ok(builder.model.with_recurrences())
     }
 
@@ -162,7 +194,16 @@ impl<'a> Builder<'a> {
         if self.model.loads.contains_key(&position) {
             return Ok(());
         }
-        let writers = program.accesses.iter().positions(|other| other.is_store && other.memory == access.memory);
+        let is_writer = |other: &Access| other.is_store && other.memory == access.memory;
+        // A store that always comes before the load in one iteration, at its cell, hides all the others but those between.
+        let hides = |other: &Access| {
+            is_writer(other)
+                && (other.within, &other.coordinates) == (access.within, &access.coordinates)
+                && access.guard.starts_with(&other.guard)
+        };
+        let visible = program.accesses[..position].iter().rposition(hides);
+        let visible = visible.map_or(0..program.accesses.len(), |first| first..position);
+        let writers = visible.filter(|&other| is_writer(&program.accesses[other]));
         let (site, writers): (_, Vec<Site>) =
             (self.site(position)?, writers.map(|store| self.site(store)).try_collect()?);
         let (written, unwritten) = isl::last_stores(&site, &writers)?;

@@ -7,8 +7,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::indices::Indices;
+use super::order::STATE;
 use super::scopes::Scope;
-use super::trace::{Access, Hazard, Program, Trace};
+use super::trace::{Access, Hazard, Program, Start, Trace};
 use super::{dimensions, projection, unmatched};
 
 /// A loop with 2 to this many iterations would run for years.
@@ -106,17 +107,19 @@ impl<'a> Nests<'a> {
         Ok(undefined)
     }
 
-    /// The parameters for which some loop is as good as endless.
-    pub fn endless(&mut self) -> Result<Set> {
-        self.program.loops.iter().enumerate().skip(1).try_fold(
-            self.context.without(&self.context),
-            |found, (within, own)| {
+    /// The parameters for which the run is as good as endless. A loop that data may keep from starting does not make it
+    /// so, and counts only if `are_bounds_small` grants that it is never that long.
+    pub fn endless(&mut self, are_bounds_small: bool) -> Result<Set> {
+        let mut found = self.context.without(&self.context);
+        for (within, own) in self.program.loops.iter().enumerate().skip(1) {
+            if own.start == Start::Certain || own.start == Start::ByData && are_bounds_small {
                 let depth = own.path.len();
                 let late =
                     Set::parse(&format!("{{ [{}] : i{} >= 2^{ENDLESS_BITS} }}", dimensions(0..depth), depth - 1));
-                Ok(found.or(&self.scope(within, &own.entry)?.domain.and(&late).parameters()).simplified())
-            },
-        )
+                found = found.or(&self.scope(within, &own.entry)?.domain.and(&late).parameters()).simplified();
+            }
+        }
+        Ok(found)
     }
 
     /// From the instances of an access. A cell begins with the iteration in which its buffer was made.
@@ -136,7 +139,9 @@ impl<'a> Nests<'a> {
         let program = self.program;
         for (number, own) in program.loops.iter().enumerate().filter(|(_, own)| own.is_parallel) {
             let is_inside = |access: &&Access| {
-                program.loops[access.within].path.contains(&number) && program.memories[access.memory].buffer.is_some()
+                let buffer = program.memories[access.memory].buffer.as_ref();
+                program.loops[access.within].path.contains(&number)
+                    && buffer.is_some_and(|buffer| buffer.number != STATE)
             };
             let (inside, level) = (program.accesses.iter().filter(is_inside), own.path.len() - 1);
             let front = dimensions(0..level) + if level > 0 { ", " } else { "" };

@@ -109,6 +109,7 @@ impl Search<'_> {
             when = t.and(when, t.at_most(false, above, t.number_like(above, (high - low) as u64)));
             copier.bind(index.stand_in, t.add(t.zext(above, width), t.number(width, low as u64)));
         }
+        when = t.and(when, t.not(self.models.waived));
         let [[before, poison, hazard], [after, later_poison, later_hazard]] = state
             .effects
             .map(|effect| [effect.signal.value, effect.signal.poison, effect.hazard].map(|term| copier.copy(term)));
@@ -129,9 +130,10 @@ impl Search<'_> {
         }));
         claims.retain(|claim| claim.before != claim.after);
         let violation = any_violation(t, &claims);
-        claims.is_empty()
-            || !Simulation::new(t, &[violation], 32).words(violation).contains(&1)
-                && self.prover().prove(t, &claims).is_proved()
+        // Simulation is the quicker no, but it does not regroup.
+        let prover = self.prover();
+        let is_violated = || Simulation::new(t, &[violation], 32).words(violation).contains(&1);
+        claims.is_empty() || (prover.regroups() || !is_violated()) && prover.prove(t, &claims).is_proved()
     }
 
     /// The leaf that the other side seems to have opened already: a mere copy, or one that is left over.

@@ -44,7 +44,7 @@ impl Models<'_> {
     /// `None` if not one element could be followed.
     pub fn sample(&self, pair: &Pair, interface: &Interface) -> Option<Check> {
         // With other undefined behaviour, a difference in one element would prove nothing.
-        if self.has_parameters || !self.sides[0].hazards.is_empty() {
+        if !pair.can_refute() || self.has_parameters || !self.sides[0].hazards.is_empty() {
             return None;
         }
         let (t, deadline) = (self.t, Instant::now() + pair.prover.timeout() / 8);
@@ -61,7 +61,7 @@ impl Models<'_> {
             question.require_defined(t.truth(true), vec![(t.truth(true), self.finishes[1].place.clone())]);
             question.part = Some("the behaviour".into());
             question.waive(&sampler.first);
-            return Some(question.ask(pair.prover, &sampler.first));
+            return Some(question.ask(&pair.prover, &sampler.first));
         }
         let outputs = self.sides[0].outputs.iter().zip(&self.sides[1].outputs).enumerate();
         let elements = outputs.map(|(number, (&old, &new))| {

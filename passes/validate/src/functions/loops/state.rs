@@ -7,6 +7,7 @@ use cgra_tv_dialects::mlir::isl::{Map, Set};
 use itertools::Itertools;
 
 use super::model::{Effect, Source};
+use super::order::STATE;
 use super::{Models, projection};
 
 /// A load at the instance that each pair leads to.
@@ -14,6 +15,8 @@ use super::{Models, projection};
 pub struct Leaf {
     pub side: usize,
     pub memory: usize,
+    /// Whether it reads the state of a chain, whose stores are paired one to one and never opened.
+    pub is_state: bool,
     /// `None` for the first contents that a goal begins with.
     pub load: Option<usize>,
     pub signal: Signal,
@@ -55,7 +58,7 @@ impl Leaf {
     }
 
     pub fn can_open(&self) -> bool {
-        self.open.is_empty() && !self.is_first()
+        self.open.is_empty() && !self.is_first() && !self.is_state
     }
 }
 
@@ -71,6 +74,7 @@ impl Models<'_> {
         Leaf {
             side,
             memory: load.memory,
+            is_state: self.sides[side].memories[load.memory].shared().is_some_and(|buffer| buffer.number == STATE),
             load: Some(number),
             signal: fresh_like(self.t, load.signal),
             open: load.open.clone(),
@@ -103,10 +107,11 @@ impl State {
             match sources[side] {
                 Source::Store(store) => state.open(models, side, signal, store, &at),
                 first @ Source::First(memory) => {
-                    let (load, open, subscripts, runs, age, class) = Default::default();
+                    let (is_state, load, open, subscripts, runs, age, class) = Default::default();
                     state.leaves.push(Leaf {
                         side,
                         memory,
+                        is_state,
                         load,
                         signal,
                         open,

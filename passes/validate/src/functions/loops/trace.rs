@@ -1,19 +1,22 @@
 //! A program with one iteration for each loop. What a loop carries goes through a memory of one word.
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_core::term::{Copier, Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{
-    self, Buffer, Cell, Contents, Finish, Guard, Interface, Library, Machine, defined, either,
+    Buffer, Cell, Contents, Finish, Guard, Interface, Machine, Role, View, defined, either,
 };
 use itertools::Itertools;
 
 use super::indices::{Counter, Indices};
+use super::order::{Chain, Mark, Order, STATE};
 use super::unmatched;
 use crate::functions::memory::Address;
+use crate::functions::unroll::OUT_OF_TIME;
 
 /// Calls are followed into their bodies, so a small program can be a large trace.
 const MAX_STEPS: usize = 200_000;
@@ -36,6 +39,17 @@ pub struct Loop {
     pub continues: Vec<Term>,
     pub carried: Vec<Carried>,
     pub is_parallel: bool,
+    pub start: Start,
+}
+
+/// Whether a loop runs wherever the affine literals of its entry hold.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Start {
+    Certain,
+    ByData,
+    /// It is no loop of the program, and stands for a subscript that is not affine.
+    #[default]
+    Never,
 }
 
 pub struct Memory {
@@ -71,6 +85,12 @@ pub struct Program {
     pub accesses: Vec<Access>,
     pub hazards: Vec<Hazard>,
     freed: Vec<usize>,
+    /// The memories whose last load is of a result.
+    pub visible: Vec<usize>,
+    /// What it stores to the buffers that a chain stands for.
+    pub stored: Vec<Signal>,
+    /// Whether [`Order::forwards`] made a difference.
+    pub looks_past_stores: bool,
 }
 
 pub struct Trace {
@@ -78,22 +98,16 @@ pub struct Trace {
     pub finish: Finish,
 }
 
-struct Recorder<'a> {
+pub struct Recorder<'a> {
     t: &'a Terms,
     program: Program,
+    chain: Option<Chain<'a>>,
     within: usize,
     steps: usize,
+    deadline: Instant,
 }
 
-pub fn record(t: &Terms, function: &Op, interface: &Interface, library: &Library) -> Result<Trace> {
-    let mut recorder =
-        Recorder { t, program: Program { loops: vec![Loop::default()], ..Program::default() }, within: 0, steps: 0 };
-    interface.memrefs().unique_by(|(_, view)| view.buffer.number).for_each(|(_, view)| recorder.allocate(&view.buffer));
-    let finish = semantics::run(t, &mut recorder, function, interface, library)?;
-    Ok(Trace { program: recorder.program, finish })
-}
-
-fn any_signal(t: &Terms, width: u32) -> Signal {
+pub fn any_signal(t: &Terms, width: u32) -> Signal {
     Signal { value: t.variable(width), poison: t.variable(1) }
 }
 
@@ -108,12 +122,12 @@ impl Program {
             .map_or_else(|| unmatched("a buffer may be used after it is freed"), Ok)
     }
 
-    fn word_memory(&mut self) -> usize {
+    pub fn word_memory(&mut self) -> usize {
         self.memories.push(Memory { buffer: None, within: 0 });
         self.memories.len() - 1
     }
 
-    fn pass(&mut self, within: usize, guard: &[Term], memory: usize, signal: Signal, is_store: bool) -> Signal {
+    pub fn pass(&mut self, within: usize, guard: &[Term], memory: usize, signal: Signal, is_store: bool) -> Signal {
         self.accesses.push(Access {
             within,
             guard: guard.into(),
@@ -166,7 +180,26 @@ impl Program {
     }
 }
 
-impl Recorder<'_> {
+impl<'a> Recorder<'a> {
+    pub fn new(t: &'a Terms, interface: &Interface, order: Option<&Order>, deadline: Instant) -> Self {
+        let memory = |(_, view): (_, &Rc<View>)| Memory { buffer: Some(view.buffer.clone()), within: 0 };
+        let memories = interface.memrefs().map(memory).collect();
+        let mut program = Program { loops: vec![Loop::default()], memories, ..Program::default() };
+        let chain = order.map(|order| Chain::new(t, order.clone(), &mut program));
+        Self { t, program, chain, within: 0, steps: 0, deadline }
+    }
+
+    pub fn into_program(self) -> Program {
+        self.program
+    }
+
+    /// At each boundary of a loop. `mark` is for a parallel one.
+    fn cross(&mut self, guard: &[Term], mark: Option<Mark>) {
+        let Some(chain) = &mut self.chain else { return };
+        chain.forget();
+        mark.into_iter().for_each(|mark| chain.mark(&mut self.program, self.within, guard, mark));
+    }
+
     fn access(&mut self, guard: &Guard, cell: &Cell, signal: Signal, is_store: bool) -> Result<Signal> {
         let (t, memory, sizes) = (self.t, self.program.memory_of(cell.buffer)?, &cell.buffer.sizes);
         let is_static =
@@ -205,11 +238,18 @@ impl Machine for Recorder<'_> {
     }
 
     fn load(&mut self, guard: &Guard, cell: &Cell, _: &Op) -> Result<Signal> {
-        self.access(guard, cell, any_signal(self.t, cell.buffer.element.width()), false)
+        match self.chain.as_mut().filter(|chain| chain.covers(cell.buffer)) {
+            Some(chain) => Ok(chain.load(&mut self.program, self.within, guard, cell)),
+            None => self.access(guard, cell, any_signal(self.t, cell.buffer.element.width()), false),
+        }
     }
 
     fn store(&mut self, guard: &Guard, cell: &Cell, signal: Signal, _: &Op) -> Result<()> {
-        self.access(guard, cell, signal, true).map(drop)
+        let Some(chain) = self.chain.as_mut().filter(|chain| chain.covers(cell.buffer)) else {
+            return self.access(guard, cell, signal, true).map(drop);
+        };
+        chain.store(&mut self.program, self.within, guard, cell, signal);
+        Ok(())
     }
 
     fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, _: &Op) {
@@ -228,6 +268,8 @@ impl Machine for Recorder<'_> {
         self.steps += 1;
         if self.steps > MAX_STEPS {
             Err(Error::unmodelled(op.place(), format!("there are more than {MAX_STEPS} ops")))
+        } else if Instant::now() > self.deadline {
+            Err(Error::unmodelled(op.place(), OUT_OF_TIME))
         } else {
             Ok(())
         }
@@ -238,6 +280,8 @@ impl Machine for Recorder<'_> {
     }
 
     fn enter(&mut self, guard: &Guard, first: &[Signal], op: &Op) -> Option<Vec<Signal>> {
+        let is_parallel = op.name.ends_with(".parallel");
+        self.cross(&guard.literals, is_parallel.then_some(Mark::Fork));
         let (program, outer) = (&mut self.program, self.within);
         self.within = program.inner_loop(outer, &guard.literals);
         let memories = first.iter().map(|_| program.word_memory()).collect_vec();
@@ -256,9 +300,11 @@ impl Machine for Recorder<'_> {
             Carried { first, present, next: present, memory }
         };
         let carried = first.iter().zip(memories).map(carried).collect_vec();
+        let present = carried.iter().map(|carried| carried.present).collect();
         let own = &mut program.loops[self.within];
-        (own.carried, own.is_parallel) = (carried, op.name.ends_with(".parallel"));
-        Some(own.carried.iter().map(|carried| carried.present).collect())
+        (own.carried, own.is_parallel, own.start) = (carried, is_parallel, Start::Certain);
+        self.cross(&guard.literals, is_parallel.then_some(Mark::Iteration));
+        Some(present)
     }
 
     fn leave(&mut self, continues: &Guard, next: &[Signal], leaving: &[Signal]) -> Vec<Signal> {
@@ -294,12 +340,14 @@ impl Machine for Recorder<'_> {
                 program.pass(self.within, &entry, memory, any_signal(t, t.width(signal.value)), false)
             })
         };
-        leaving.iter().zip(memories).map(seen).collect()
+        let seen = leaving.iter().zip(memories).map(seen).collect();
+        self.cross(&entry, self.program.loops[inner].is_parallel.then_some(Mark::Join));
+        seen
     }
 }
 
 /// Ends both programs with a load of each result and of all of each buffer that is written. Gives their variables.
-pub fn read_outputs(t: &Terms, interface: &Interface, traces: &mut [Trace; 2]) -> Result<Vec<[Term; 2]>> {
+pub fn read_outputs(t: &Terms, traces: &mut [Trace; 2]) -> Result<Vec<[Term; 2]>> {
     let sizes = |trace: &Trace| {
         (trace.finish.words.len(), trace.finish.buffers.iter().map(|view| view.sizes.clone()).collect_vec())
     };
@@ -312,7 +360,8 @@ pub fn read_outputs(t: &Terms, interface: &Interface, traces: &mut [Trace; 2]) -
             .flat_map(|trace| &trace.program.accesses)
             .any(|access| access.is_store && access.memory == *memory)
     };
-    let shared = (0..interface.memrefs().count()).filter(is_written).collect_vec();
+    let is_shared = |memory: &Memory| memory.buffer.as_ref().is_some_and(|buffer| buffer.contents == Contents::Shared);
+    let shared = traces[0].program.memories.iter().positions(is_shared).filter(is_written).collect_vec();
     let [old, new] = traces.each_mut().map(|Trace { program, finish }| {
         let mut memories: Vec<usize> = shared
             .iter()
@@ -323,8 +372,12 @@ pub fn read_outputs(t: &Terms, interface: &Interface, traces: &mut [Trace; 2]) -
             .iter()
             .filter_map(|&memory| Some(program.memories[memory].buffer.as_ref()?.element.width()))
             .collect_vec();
+        let is_state = |memory: usize| program.memories[memory].buffer.as_ref().is_some_and(|own| own.number == STATE);
+        let buffers = memories.iter().copied().filter(|&memory| !is_state(memory)).collect_vec();
+        program.visible.extend(buffers);
         for word in &finish.words {
             memories.push(program.word_memory());
+            program.visible.extend(memories.last().filter(|_| word.role == Role::Value));
             widths.push(word.element.width());
             program.pass(0, &[], memories[memories.len() - 1], word.signal, true);
         }
@@ -357,14 +410,17 @@ impl Trace {
         self.program.loops.len() > 1
     }
 
-    pub fn is_idle(&self) -> bool {
-        let is_shared = |access: &Access| {
-            self.program.memories[access.memory]
-                .buffer
-                .as_ref()
-                .is_some_and(|buffer| buffer.contents == Contents::Shared)
-        };
-        self.finish.words.is_empty() && !self.program.accesses.iter().any(|access| access.is_store && is_shared(access))
+    /// Whether it may store poison to a chain, though it loads none from the caller's buffers.
+    pub fn may_store_poison(&self, t: &Terms) -> bool {
+        let program = &self.program;
+        let is_local =
+            |memory: &Memory| memory.buffer.as_ref().is_some_and(|buffer| buffer.contents == Contents::Local);
+        let mut without = Copier::new(t, t);
+        let (stores, loads): (Vec<&Access>, Vec<&Access>) = program.accesses.iter().partition(|access| access.is_store);
+        loads.iter().for_each(|load| without.bind(load.signal.poison, t.truth(false)));
+        let returned = self.finish.words.iter().map(|word| &word.signal);
+        let mut written = stores.iter().map(|store| &store.signal).chain(&program.stored).chain(returned);
+        program.memories.iter().any(is_local) || written.any(|signal| without.copy(signal.poison) != t.truth(false))
     }
 
     /// Finds the counters, and leaves only affine guards and subscripts. A store that depends on data writes every cell
@@ -393,7 +449,9 @@ impl Trace {
                     [first.value, first.poison].into_iter().for_each(|term| indices.discover(term));
                 }
             }
-            own.entry.retain(|&literal| indices.is_affine(literal));
+            if own.entry.extract_if(.., |&mut literal| !indices.is_affine(literal)).count() > 0 {
+                own.start = Start::ByData;
+            }
             if !own.continues.iter().all(|&literal| indices.is_affine(literal))
                 || !own.carried.iter().any(|carried| indices.is_counter(carried.present.value))
             {

@@ -1,0 +1,96 @@
+//! The two ways to match a pair of functions: element by element, and by the order of their stores.
+
+use cgra_tv_core::error::Result;
+use cgra_tv_core::prover::Engine;
+use cgra_tv_core::report::Check;
+use cgra_tv_core::term::Terms;
+use cgra_tv_dialects::mlir::isl;
+use cgra_tv_dialects::semantics::Interface;
+
+use super::Models;
+use super::order::Order;
+use super::trace::{Recorder, Trace};
+use crate::functions::{Pair, all_ops};
+
+pub enum Matching<'a> {
+    Settled(Box<Check>),
+    /// Unrolling is as quick, and exact.
+    Needless,
+    Failed {
+        reason: String,
+        models: Option<Box<Models<'a>>>,
+    },
+}
+
+impl Pair<'_> {
+    fn record(&self, side: usize, t: &Terms, interface: &Interface, order: Option<&Order>) -> Result<Trace> {
+        let mut recorder = Recorder::new(t, interface, order, self.prover.deadline());
+        let finish = self.run(side, t, &mut recorder, interface)?;
+        Ok(Trace { program: recorder.into_program(), finish })
+    }
+
+    /// The state stands for the buffers that may overlap. If none may, it stands for all, whose subscripts then need not be
+    /// affine.
+    fn order(&self, interface: &Interface) -> Order {
+        let all = || interface.memrefs().map(|(_, view)| view.buffer.number).collect();
+        Order {
+            buffers: if interface.overlapping.is_empty() { all() } else { interface.overlapping.clone() },
+            marks_parallel_loops: all_ops(self.functions[1]).any(|op| op.name.ends_with(".parallel")),
+            ..Order::default()
+        }
+    }
+
+    /// One side, with its stores as a chain.
+    pub(in crate::functions) fn record_in_order(&self, side: usize, t: &Terms, interface: &Interface) -> Result<Trace> {
+        self.record(side, t, interface, Some(&self.order(interface)))
+    }
+
+    /// It may take half of the time that is left.
+    fn matched<'a>(&self, t: &'a Terms, interface: &Interface, traces: [Trace; 2]) -> Matching<'a> {
+        let prover = self.prover.within(self.prover.timeout() / 2).started();
+        let (waived, mut models) = (self.waived_arguments(t, interface), None);
+        let prove = || models.insert(Box::new(Models::new(t, interface, traces, waived.when)?)).prove(&prover);
+        match isl::until(prover.deadline(), prove) {
+            Ok(mut check) => {
+                check.waivers = waived.formulas;
+                Matching::Settled(check.into())
+            }
+            Err(error) => Matching::Failed { reason: error.message, models },
+        }
+    }
+
+    /// For buffers that do not overlap. The order of the stores does not matter.
+    pub(in crate::functions) fn by_elements<'a>(&self, t: &'a Terms, interface: &Interface) -> Matching<'a> {
+        match self.record(0, t, interface, None).and_then(|old| Ok([old, self.record(1, t, interface, None)?])) {
+            // Only subscripts tell the elements of a memref with dynamic strides apart.
+            Ok(traces) if traces.iter().any(Trace::has_loops) || interface.has_dynamic_strides() => {
+                self.matched(t, interface, traces)
+            }
+            Ok(_) => Matching::Needless,
+            Err(error) => Matching::Failed { reason: error.message, models: None },
+        }
+    }
+
+    /// For any overlap. `None` unless both sides are shown to make the same stores in the same order.
+    pub(in crate::functions) fn in_order(&self) -> Option<Check> {
+        let t = &Terms::default();
+        let interface = &self.interface(t, &|_| None).ok().filter(|_| self.prover.engine() == Engine::Auto)?;
+        let mut order = Some(self.order(interface)).filter(|order| !order.buffers.is_empty())?;
+        // If the earlier program stores no poison as long as it loads none, it never does.
+        order.may_hold_poison = self.record(0, t, interface, Some(&order)).ok()?.may_store_poison(t);
+        for forwards in [false, true] {
+            order.forwards = forwards;
+            let [old, new] = [0, 1].map(|side| self.record(side, t, interface, Some(&order)).ok());
+            let traces = [old?, new?];
+            if forwards && !traces.iter().any(|trace| trace.program.looks_past_stores) {
+                break;
+            }
+            match self.matched(t, interface, traces) {
+                Matching::Settled(check) => return Some(*check),
+                Matching::Failed { reason, .. } => log::debug!("the order of the stores is not matched: {reason}"),
+                Matching::Needless => {}
+            }
+        }
+        None
+    }
+}

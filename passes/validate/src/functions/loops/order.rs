@@ -1,0 +1,170 @@
+//! Buffers that may overlap, as one memory whose state passes from store to store.
+//!
+//! The state is one word. A store makes the next state an uninterpreted function of the state, the place and the word, and
+//! a load is another such function of the state and the place. Every real memory, however its buffers overlap, gives such
+//! functions, so what is proved for all of them holds for any overlap.
+//!
+//! The states of two programs can be equal only if both make the same stores in the same order. The loads between two
+//! stores may differ in number and order. The state is a recurrence like any other, so the matcher proves it equal by
+//! induction, at any size. Addresses are only compared, so they need not be affine.
+//!
+//! "Equal" here also stands for "refines": the later memory may hold a value where the earlier holds poison. Such a word
+//! passes through a memory of its own, where the matcher asks only that it be refined.
+
+use std::rc::Rc;
+
+use cgra_tv_core::term::{Term, Terms, Uninterpreted};
+use cgra_tv_dialects::arith::Signal;
+use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Scalar, defined};
+
+use super::trace::{Memory, Program, any_signal};
+use crate::functions::memory::Address;
+
+/// The number of the buffer that holds the state.
+pub const STATE: usize = usize::MAX;
+
+#[derive(Clone, Default)]
+pub struct Order {
+    /// Those that the state stands for.
+    pub buffers: Vec<usize>,
+    /// Whether a load or a store looks past the latest stores to its own buffer. Both sides must see the same for that to
+    /// help, and an unrolled loop sees more, so it is a second attempt.
+    pub forwards: bool,
+    pub may_hold_poison: bool,
+    /// Whether the state notes where parallel loops fork and join. Equal states then mean the same stores in each
+    /// iteration, so the later loop has no race that the earlier lacked.
+    pub marks_parallel_loops: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Fork,
+    Iteration,
+    Join,
+}
+
+/// A store since which nothing has happened but further stores to its buffer, under one guard.
+struct Recent {
+    address: Address,
+    signal: Signal,
+    state_before: Term,
+}
+
+pub struct Chain<'a> {
+    t: &'a Terms,
+    order: Order,
+    memory: usize,
+    /// The state as it was last loaded, with the guard of that load, while it is still current.
+    known: Option<(Vec<Term>, Term)>,
+    recent: Vec<Recent>,
+    /// The buffer and the guard of `recent`.
+    recent_scope: (usize, Vec<Term>),
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(t: &'a Terms, order: Order, program: &mut Program) -> Self {
+        let buffer = Buffer {
+            number: STATE,
+            name: "memory".into(),
+            element: Scalar::Integer(64),
+            sizes: Vec::new(),
+            contents: Contents::Shared,
+            length: None,
+            is_dense: true,
+        };
+        program.memories.push(Memory { buffer: Some(Rc::new(buffer)), within: 0 });
+        let (known, recent, recent_scope) = Default::default();
+        Self { t, order, memory: program.memories.len() - 1, known, recent, recent_scope }
+    }
+
+    pub fn covers(&self, buffer: &Buffer) -> bool {
+        buffer.contents == Contents::Shared && self.order.buffers.contains(&buffer.number)
+    }
+
+    /// At the start and the end of a loop's body, what is known of the state is of another iteration.
+    pub fn forget(&mut self) {
+        self.known = None;
+        self.recent.clear();
+    }
+
+    fn state(&mut self, program: &mut Program, within: usize, guard: &[Term]) -> Term {
+        match &self.known {
+            Some((outer, state)) if guard.starts_with(outer) => *state,
+            _ => {
+                let state = program.pass(within, guard, self.memory, any_signal(self.t, 64), false).value;
+                self.known = Some((guard.into(), state));
+                state
+            }
+        }
+    }
+
+    fn advance(&mut self, program: &mut Program, within: usize, guard: &[Term], operands: [Term; 3]) {
+        let next = self.t.uninterpreted(Uninterpreted::Store, 64, &operands);
+        program.pass(within, guard, self.memory, defined(self.t, next), true);
+        self.known = None;
+    }
+
+    fn place(&self, cell: &Cell) -> Term {
+        self.t.uninterpreted(Uninterpreted::Pair, 64, &[self.t.number(64, cell.buffer.number as u64), cell.address])
+    }
+
+    /// Those that may be looked past, the oldest first.
+    fn recent(&self, guard: &Guard, cell: &Cell) -> &[Recent] {
+        let (buffer, outer) = &self.recent_scope;
+        if *buffer == cell.buffer.number && guard.literals.starts_with(outer) { &self.recent } else { &[] }
+    }
+
+    pub fn load(&mut self, program: &mut Program, within: usize, guard: &Guard, cell: &Cell) -> Signal {
+        let (t, address, mut older) = (self.t, Address::of(self.t, cell.address), None);
+        for store in self.recent(guard, cell).iter().rev().take_while(|store| store.address.base == address.base) {
+            program.looks_past_stores = true;
+            if store.address == address {
+                return store.signal;
+            }
+            older = Some(store.state_before);
+        }
+        let state = older.unwrap_or_else(|| self.state(program, within, &guard.literals));
+        let operands = [state, self.place(cell)];
+        let value = t.uninterpreted(Uninterpreted::Load, cell.buffer.element.width(), &operands);
+        match self.order.may_hold_poison {
+            true => Signal { value, poison: t.uninterpreted(Uninterpreted::LoadIsPoison, 1, &operands) },
+            false => defined(t, value),
+        }
+    }
+
+    pub fn store(&mut self, program: &mut Program, within: usize, guard: &Guard, cell: &Cell, signal: Signal) {
+        let (t, address, literals) = (self.t, Address::of(self.t, cell.address), &guard.literals);
+        if self.recent_scope != (cell.buffer.number, literals.clone()) {
+            (self.recent, self.recent_scope) = (Vec::new(), (cell.buffer.number, literals.clone()));
+        }
+        let overwritten = self.recent.pop_if(|store| store.address == address).map(|store| store.state_before);
+        program.looks_past_stores |= overwritten.is_some();
+        let state = overwritten.unwrap_or_else(|| self.state(program, within, literals));
+        self.recent.extend(self.order.forwards.then_some(Recent { address, signal, state_before: state }));
+        program.stored.push(signal);
+        let word = if self.order.may_hold_poison {
+            let memory = program.word_memory();
+            program.visible.push(memory);
+            program.pass(within, literals, memory, signal, true);
+            program.pass(within, literals, memory, any_signal(t, t.width(signal.value)), false)
+        } else {
+            signal
+        };
+        let place = t.uninterpreted(Uninterpreted::Pair, 64, &[self.place(cell), word.poison]);
+        self.advance(
+            program,
+            within,
+            literals,
+            [state, place, t.ite(word.poison, t.number_like(word.value, 0), word.value)],
+        );
+    }
+
+    pub fn mark(&mut self, program: &mut Program, within: usize, guard: &[Term], mark: Mark) {
+        if self.order.marks_parallel_loops {
+            let (t, state) = (self.t, self.state(program, within, guard));
+            // No place has two bits, so this is another function than any store's.
+            self.advance(program, within, guard, [state, t.number(2, mark as u64), t.truth(false)]);
+            self.forget();
+        }
+    }
+}

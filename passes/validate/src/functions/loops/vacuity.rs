@@ -1,0 +1,56 @@
+//! Whether the earlier program computes nothing, so that any later one would pass.
+//!
+//! This can only turn a proof into *unknown*. It finds undefined behaviour that strikes whatever the data is, and results
+//! that are all poison.
+
+use cgra_tv_core::prover::{Claim, Prover};
+use cgra_tv_core::term::{Copier, Term};
+use rustc_hash::FxHashSet;
+
+use super::Models;
+use super::model::{Load, Source};
+use crate::functions::{ALWAYS_POISON, ALWAYS_UNDEFINED};
+
+impl Models<'_> {
+    /// The reason for *unknown*, if there is one.
+    pub(super) fn vacuity(&self, prover: &Prover) -> Option<&'static str> {
+        let (t, model) = (self.t, &self.sides[0]);
+        let always = |bit: Term| match t.as_number(bit) {
+            Some(value) => value == 1,
+            None => prover.prove(t, &[Claim::always(t, bit, t.truth(true))]).is_proved(),
+        };
+        // The greatest set of stores that write poison if they all do.
+        let mut poisoned: FxHashSet<usize> = model.stores.keys().copied().collect();
+        let is_poison = |source: Source, poisoned: &FxHashSet<usize>| match source {
+            Source::First(memory) => model.memories[memory].shared().is_none(),
+            Source::Store(store) => poisoned.contains(&store),
+        };
+        let reads_poison = |load: &Load, poisoned: &FxHashSet<usize>| {
+            load.sources.iter().all(|&(source, _)| is_poison(source, poisoned))
+        };
+        loop {
+            let count = poisoned.len();
+            for (number, store) in &model.stores {
+                let mut copier = Copier::new(t, t);
+                for load in store.loads.iter().map(|(load, _)| &model.loads[load]) {
+                    copier.bind(load.signal.poison, t.truth(reads_poison(load, &poisoned)));
+                }
+                if poisoned.contains(number) && !always(copier.copy(store.effect.signal.poison)) {
+                    poisoned.remove(number);
+                }
+            }
+            if poisoned.len() == count {
+                break;
+            }
+        }
+        let mut copier = Copier::new(t, t);
+        let certain = model.loads.values().filter(|load| reads_poison(load, &poisoned)).map(|load| load.signal.poison);
+        certain.chain(model.uninitialised.iter().copied()).for_each(|poison| copier.bind(poison, t.truth(true)));
+        if always(t.any(model.unavoidable.iter().map(|&hazard| copier.copy(hazard)))) {
+            return Some(ALWAYS_UNDEFINED);
+        }
+        let sources = model.results.iter().flat_map(|load| &model.loads[load].sources).map(|&(source, _)| source);
+        let mut written = sources.filter(|source| matches!(source, Source::Store(_))).peekable();
+        (written.peek().is_some() && written.all(|source| is_poison(source, &poisoned))).then_some(ALWAYS_POISON)
+    }
+}
