@@ -129,12 +129,12 @@ impl<'a> Parser<'a> {
         Ok(Formula::Call(function, (0..count).map(argument).try_collect()?))
     }
 
-    /// The rest of a name such as `dim(%a, 0)`, after its bracket.
+    /// The rest of a name such as `dim(a, 0)`, after its bracket.
     fn layout(&mut self, kind: &str) -> Result<String> {
         let memref = self.name()?;
         let axis = if self.takes(",") { format!(", {}", self.number()?) } else { String::new() };
-        let sigil = if memref.starts_with(['%', '@']) { "" } else { "%" };
-        self.expect(")").map(|()| format!("{kind}({sigil}{memref}{axis})"))
+        let memref = memref.strip_prefix('%').unwrap_or(&memref);
+        self.expect(")").map(|()| format!("{kind}({memref}{axis})"))
     }
 
     fn number(&mut self) -> Result<Int> {

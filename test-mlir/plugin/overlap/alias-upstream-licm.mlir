@@ -1,7 +1,7 @@
 // Upstream hoists a load over stores to another argument. That is right only if the two do not overlap.
 // RUN: %pair
 // RUN: %exits 3 %proves after.mlir | FileCheck %s
-// CHECK: reason it is right if the memrefs do not overlap, but %a and %b may
+// CHECK: reason it is right if the memrefs do not overlap, but a and b may
 // CHECK-SAME: --assume noalias grants
 // RUN: %proves after.mlir --assume noalias --json report.json && FileCheck %s --check-prefix=GRANTED < report.json
 // GRANTED: "assumptions": [

@@ -1,7 +1,7 @@
 // Returning a copy changes who owns the result, which passes do on purpose. Other elements are a miscompilation.
 // RUN: %pair
 // RUN: %exits 3 %proves after.mlir | FileCheck %s
-// CHECK: reason result has the same elements, but it was a view of %m and is now one of a new buffer
+// CHECK: reason result has the same elements, but it was in m and is now in a new buffer
 // RUN: %mutate after.mlir empty.mlir '/memref.copy/d'
 // RUN: %refutes empty.mlir | FileCheck %s --check-prefix=WRONG
 // WRONG: output result[0] = poison

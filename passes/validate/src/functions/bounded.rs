@@ -105,7 +105,7 @@ impl Pair<'_> {
             return Ok(Ending::settled(Check::unknown(reason.into()).at(place.clone())));
         } else if let Some((result, [old, new])) = runs.moved_result() {
             let reason = format!(
-                "{result} has the same elements, but it was a view of {old} and is now one of {new}; a caller can tell \
+                "{result} has the same elements, but it was in {old} and is now in {new}; a caller can tell \
                  by writing to it, or by freeing it"
             );
             return Ok(Ending::settled(Check::unknown(reason).at(runs.finishes[1].place.clone())));

@@ -50,14 +50,15 @@ impl Names<'_> {
         })
     }
 
-    /// The waivers and assumed formulas that have a meaning here. An argument is also `%arg0` and so on, since its name
+    /// The waivers and assumed formulas that have a meaning here. An argument is also `arg0` and so on, since its name
     /// does not outlast printing.
     pub fn waived(&self, function: &str, waivers: &Waivers, with_values: bool) -> Waived {
         let signals = if waivers.is_empty() { Vec::new() } else { self.of_earlier_side(with_values) };
         let words = signals.iter().map(|signal| (&*signal.name, signal.word)).into_group_map();
         let word = |name: &str| words.get(name)?.iter().copied().exactly_one().ok();
         let by_position = |name: &str| {
-            let (front, rest) = name.split_once("%arg")?;
+            let (front, rest) = name.split_once("arg")?;
+            let front = Some(front).filter(|front| front.is_empty() || front.ends_with('('))?;
             let (digits, back) =
                 rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()));
             let own = &self.interface.arguments.get(digits.parse::<usize>().ok()?)?.name;
