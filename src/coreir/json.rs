@@ -1,11 +1,12 @@
 //! The shape of the file. Raw values are kept where an error may need their place.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
 use indexmap::IndexMap;
-use serde::de::{self, MapAccess, Visitor};
+use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -15,6 +16,12 @@ pub struct Name<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// A JSON object without repeated keys: two tools would resolve those differently.
 pub struct Object<'a, T>(pub IndexMap<Cow<'a, str>, T, rustc_hash::FxBuildHasher>);
+
+impl<T> Object<'_, T> {
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(AsRef::as_ref)
+    }
+}
 
 impl<T> Default for Object<'_, T> {
     fn default() -> Self {
@@ -49,6 +56,84 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for Entries<'a, T> {
     }
 }
 
+/// Any JSON in which no object repeats a key.
+pub struct Unambiguous;
+
+impl<'de> Deserialize<'de> for Unambiguous {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self)
+    }
+}
+
+macro_rules! accept {
+    ($($method:ident($kind:ty)),*) => {
+        $(fn $method<E>(self, _: $kind) -> Result<Self, E> {
+            Ok(self)
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for Unambiguous {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("JSON")
+    }
+
+    accept!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Self, A::Error> {
+        Entries::<Self>(PhantomData).visit_map(entries).map(|_| self)
+    }
+}
+
+/// The keys of an object that its struct does not name.
+pub type OtherKeys = BTreeMap<String, IgnoredAny>;
+
+/// Each is `[type, value]`, or `[type, "Arg", parameter]`.
+pub type TypedValues<'a> = Object<'a, &'a RawValue>;
+
+#[derive(Deserialize)]
+pub struct Root<'a> {
+    #[serde(borrow)]
+    pub namespaces: Object<'a, Namespace<'a>>,
+    pub top: Option<String>,
+    #[serde(flatten)]
+    pub others: OtherKeys,
+}
+
+#[derive(Deserialize)]
+pub struct Namespace<'a> {
+    #[serde(borrow, default)]
+    pub modules: Object<'a, Module<'a>>,
+    #[serde(borrow, default)]
+    pub generators: Object<'a, Generator<'a>>,
+    #[serde(flatten)]
+    pub others: OtherKeys,
+}
+
+#[derive(Deserialize)]
+pub struct Generator<'a> {
+    /// What it made of each set of arguments.
+    #[serde(borrow, default)]
+    pub modules: Vec<(TypedValues<'a>, Module<'a>)>,
+    #[serde(borrow, default)]
+    pub defaultgenargs: TypedValues<'a>,
+    #[serde(borrow, default)]
+    pub metadata: Object<'a, &'a RawValue>,
+    #[serde(flatten)]
+    pub others: OtherKeys,
+}
+
 #[derive(Deserialize)]
 pub struct Module<'a> {
     #[serde(borrow, rename = "type")]
@@ -57,11 +142,23 @@ pub struct Module<'a> {
     pub instances: Option<Object<'a, Instance<'a>>>,
     #[serde(borrow)]
     pub connections: Option<Vec<&'a RawValue>>,
+    #[serde(borrow, default)]
+    pub modparams: Object<'a, IgnoredAny>,
+    #[serde(borrow, default)]
+    pub defaultmodargs: TypedValues<'a>,
+    #[serde(borrow, default)]
+    pub metadata: Object<'a, &'a RawValue>,
+    #[serde(flatten)]
+    pub others: OtherKeys,
 }
 
-impl Module<'_> {
+impl<'a> Module<'a> {
     pub fn is_defined(&self) -> bool {
         self.instances.is_some() || self.connections.is_some()
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = (&Cow<'a, str>, &Instance<'a>)> {
+        self.instances.iter().flat_map(|instances| &instances.0)
     }
 }
 
@@ -70,9 +167,11 @@ pub struct Instance<'a> {
     pub genref: Option<String>,
     pub modref: Option<String>,
     #[serde(borrow, default)]
-    pub genargs: Object<'a, &'a RawValue>,
+    pub genargs: TypedValues<'a>,
     #[serde(borrow, default)]
-    pub modargs: Object<'a, &'a RawValue>,
-    #[serde(borrow)]
-    pub metadata: Option<&'a RawValue>,
+    pub modargs: TypedValues<'a>,
+    #[serde(borrow, default)]
+    pub metadata: Object<'a, &'a RawValue>,
+    #[serde(flatten)]
+    pub others: OtherKeys,
 }

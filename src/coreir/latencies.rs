@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::json::Object;
+use super::json::{Object, OtherKeys, Unambiguous};
+use super::keys::require_known;
 use crate::circuit::{Circuit, MAX_CYCLE};
 use crate::error::{Error, Result};
 use crate::text::Text;
@@ -13,16 +14,28 @@ pub struct Latencies<'a> {
     kernels: Object<'a, &'a RawValue>,
 }
 
+/// Its other key, `pe_port`, names the PE that the word goes to.
+#[derive(Deserialize)]
+struct Word<'a> {
+    #[serde(borrow)]
+    latency: &'a RawValue,
+    #[serde(flatten)]
+    others: OtherKeys,
+}
+
 impl<'a> Latencies<'a> {
     pub fn parse(text: &'a Text) -> Result<Self> {
         // Entries are read when their kernel is, but a broken file is refused in any case.
-        text.json::<serde_json::Value>(text.contents())?;
+        text.json::<Unambiguous>(text.contents())?;
         Ok(Self { text, kernels: text.json(text.contents())? })
     }
 
-    /// Times the ports of `circuit` as the file says. For a kernel that it does not list, that is left to inference.
+    /// Times the ports of `circuit` as the file says. An empty file says nothing, and leaves that to inference.
     pub fn apply(&self, circuit: &mut Circuit, source_name: &str) -> Result<()> {
         let Some(&entry) = self.kernels.0.get(source_name).or(self.kernels.0.get(circuit.name.as_str())) else {
+            if !self.kernels.0.is_empty() {
+                return self.complete(circuit, &vec![None; circuit.inputs.len()]);
+            }
             circuit.note(&format!("{} does not list this kernel, so its latencies are inferred", self.text.name()));
             return Ok(());
         };
@@ -48,18 +61,28 @@ impl<'a> Latencies<'a> {
                     spellings.iter().find_map(|matches| circuit.inputs.iter().position(|port| matches(&port.name)));
                 let position =
                     position.ok_or_else(|| self.error(word, format!("{} has no input {name}", circuit.name)))?;
-                #[derive(Deserialize)]
-                struct Word<'a> {
-                    #[serde(borrow)]
-                    latency: &'a RawValue,
-                }
-                if stated[position].replace(self.cycles(self.text.json::<Word>(word.get())?.latency)?).is_some() {
+                let Word { latency, others } = self.text.json(word.get())?;
+                require_known(others.keys(), &[&["pe_port"]], "key", &name, &self.text.place_of(word.get()))?;
+                if stated[position].replace(self.cycles(latency)?).is_some() {
                     return Err(self.error(word, format!("{name} is given two latencies")));
                 }
             }
         }
-        circuit.complete_latencies(&stated);
-        Ok(())
+        self.complete(circuit, &stated)
+    }
+
+    /// MetaMapper leaves out a word that passes no PE. Whoever reads the file cannot know any other omitted latency.
+    fn complete(&self, circuit: &mut Circuit, stated: &[Option<u32>]) -> Result<()> {
+        circuit.complete_latencies(stated);
+        let result_cycle = circuit.outputs.first().map_or(0, |port| port.cycle);
+        match circuit.inputs.iter().zip(stated).find(|(port, stated)| stated.is_none() && port.cycle < result_cycle) {
+            Some((port, _)) => {
+                let (word, latency) = (&port.name, result_cycle - port.cycle);
+                let problem = format!("no latency is given for {word} of {}, which takes {latency}", circuit.name);
+                Err(Error::unmodelled(&self.text.whole(), problem))
+            }
+            None => Ok(()),
+        }
     }
 
     fn cycles(&self, number: &RawValue) -> Result<u32> {

@@ -53,7 +53,8 @@ impl Module {
             Cell::Primitive(primitive, _) => {
                 !["const", "reg", "rom2", "wire", "term"].contains(&primitive.operator.as_str())
             }
-            _ => true,
+            Cell::Module(inner) => inner.is_source(),
+            Cell::Pe(..) => false,
         };
         !self.is_mapped() && self.instances.iter().any(computes)
     }
@@ -61,6 +62,8 @@ impl Module {
     pub fn circuit(&self, name: &str, reading: Reading) -> Result<Circuit> {
         if self.ports.iter().filter(|port| port.role == Role::Clock).count() > 1 {
             return Err(Error::unmodelled(&self.place, "a second clock is not modelled"));
+        } else if let Some(place) = &self.prefilled {
+            return Err(Error::unmodelled(place, "the FIFOs that this instance's metadata fills are not modelled"));
         }
         let mut circuit = Circuit::new(name, &self.place);
         circuit.has_named_ports = true;
@@ -121,15 +124,21 @@ impl<'a> Elaboration<'a> {
         parts.into_iter().reduce(|low, high| builder.terms().concat(high, low)).expect("a leaf has bits")
     }
 
+    fn is_rom(&self, wire: Wire) -> bool {
+        let Owner::Instance(at) = wire.owner else { return false };
+        matches!(&self.module(wire).instances[at].cell, Cell::Primitive(primitive, _) if primitive.contents.is_some())
+    }
+
     fn unconnected(&self, builder: &mut Builder<Self>, wire: Wire, width: u32) -> Term {
         let leaf = &self.module(wire).leaves(wire.owner)[wire.leaf];
+        // The tile drives these pins of a PE or a ROM, so a netlist leaves them open. Elsewhere a name means nothing.
+        let is_pe = self.module(wire).leaves(wire.owner).iter().any(|leaf| leaf.name == "inst");
+        let is_control = leaf.width == 1 && (is_pe || self.is_rom(wire));
         let (value, note) = match (leaf.role, leaf.name.as_str()) {
             (Role::Clock, _) => return self.clock,
             (Role::Reset, _) => (false, "an open reset is taken as 0".into()),
-            (Role::Input, "config_en") if leaf.width == 1 => (false, OPEN_CONFIGURATION.into()),
-            (Role::Input, "clk_en" | "ren") if leaf.width == 1 => {
-                (true, format!("an open {} is taken as 1", leaf.name))
-            }
+            (Role::Input, "config_en") if is_control => (false, OPEN_CONFIGURATION.into()),
+            (Role::Input, "clk_en" | "ren") if is_control => (true, format!("an open {} is taken as 1", leaf.name)),
             _ => return builder.circuit.open(&format!("the open port {}.{}", self.path(wire), leaf.name), width),
         };
         builder.circuit.note(&note);

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
-
+use super::arguments::Arguments;
 use super::module::{Leaf, Role};
-use super::{Library, json};
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Result};
 use crate::term::{Bits, mask};
 
 pub(super) const MAX_WIDTH: u32 = 4096;
@@ -17,7 +15,7 @@ const COMPARISONS: &str = "eq neq ult ule ugt uge slt sle sgt sge";
 const FLOAT_COMPARISONS: &str = "eq neq lt le gt ge";
 
 /// Valid in CoreIR, but without a meaning here.
-const UNMODELLED: [(&str, &str); 8] = [
+const UNMODELLED: [(&str, &str); 9] = [
     ("coreir", "smod andr orr xorr mem tribuf ibuf pullresistor strip wrap"),
     ("corebit", "concat tribuf ibuf pullresistor"),
     (
@@ -27,7 +25,8 @@ const UNMODELLED: [(&str, &str); 8] = [
     ("mantle", "regCE regCE_arst counter add sub wire"),
     ("memory", "rom ram ram2 fifo rowbuffer rowbuffer_stencil_valid sync_read_mem"),
     ("float", "sqr flr ceil rem ln log power pow sin cos tan asin acos atan2 tanh rnd"),
-    ("cgralib", "PE Mem Mem_amber Pond Pond_amber IO BitIO"),
+    ("float_CW", "add mul"),
+    ("cgralib", "PE Mem Mem_jade Mem_amber Pond Pond_amber IO BitIO"),
     ("lakelib", "linebuffer unified_buffer new_unified_buffer LinebufferMem"),
 ];
 
@@ -44,6 +43,8 @@ pub struct Primitive {
     pub contents: Option<Arc<[u64]>>,
     /// Where a slice begins.
     pub low: u32,
+    /// Of a DesignWare float unit.
+    pub ieee_compliance: Option<bool>,
     /// Only in a whole design.
     pub tile: Option<Arc<super::Tile>>,
 }
@@ -52,60 +53,50 @@ fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|known| known == name)
 }
 
-struct Arguments<'a> {
-    library: &'a Library<'a>,
-    instance: &'a json::Instance<'a>,
-    place: &'a Place,
+/// The parameters of a primitive's generator, and those of the module that it makes.
+fn parameters(library: &str, operator: &str) -> [&'static [&'static str]; 2] {
+    let of_generator: &[&str] = match (library, operator) {
+        ("corebit", _) => &[],
+        ("float", _) => &["exp_bits", "frac_bits"],
+        ("float_DW", _) => &["exp_width", "sig_width", "ieee_compliance"],
+        ("coreir", "concat") => &["width0", "width1"],
+        ("coreir", "zext" | "sext") => &["width_in", "width_out"],
+        ("coreir", "slice") => &["width", "lo", "hi"],
+        ("commonlib", "opn") => &["width", "N", "operator"],
+        ("commonlib", "muxn") => &["width", "N"],
+        ("mantle", "reg") => &["width", "has_en", "has_clr", "has_rst"],
+        ("memory", "rom2") => &["width", "depth"],
+        _ => &["width"],
+    };
+    let of_module: &[&str] = match (library, operator) {
+        (_, "const") => &["value"],
+        ("mantle", "reg") | (_, "rom2") => &["init"],
+        (_, "reg") => &["init", "clk_posedge"],
+        (_, "reg_arst") => &["init", "clk_posedge", "arst_posedge"],
+        _ => &[],
+    };
+    [of_generator, of_module]
 }
 
 impl Arguments<'_> {
-    fn optional<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let Some(raw) = self.instance.genargs.0.get(key).or(self.instance.modargs.0.get(key)) else { return Ok(None) };
-        let parts: Vec<&serde_json::value::RawValue> = self.library.text.json(raw.get())?;
-        match parts[..] {
-            [_, value] => self.library.text.json(value.get()).map(Some),
-            [_, _, _] => Err(Error::unmodelled(self.place, format!("{key} is a parameter of the enclosing module"))),
-            _ => self.library.text.json::<(IgnoredAny, T)>(raw.get()).map(|(_, value)| Some(value)),
+    /// The initial value of a register, if it has one, and its inputs besides the data and the clock.
+    fn register(&mut self, width: u32) -> Result<(Option<Bits>, Vec<Leaf>)> {
+        let filled = |digit: &str| format!("{width}'h{}", digit.repeat(width.div_ceil(4) as usize));
+        match self.of {
+            "corebit.reg" | "corebit.reg_arst" => self.default_to("init", false)?,
+            "mantle.reg" => self.default_to("init", filled("0"))?,
+            "coreir.reg" => self.default_to("init", filled("x"))?,
+            _ => {}
         }
-    }
-
-    fn get<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
-        self.optional(key)?.ok_or_else(|| Error::bad_input(self.place, format!("the argument {key} is missing")))
-    }
-
-    fn count(&self, key: &str, limit: u32) -> Result<u32> {
-        let count = self.get(key)?;
-        match (1..=limit).contains(&count) {
-            true => Ok(count),
-            false => Err(Error::bad_input(self.place, format!("{key} must be from 1 to {limit}"))),
+        for edge in ["clk_posedge", "arst_posedge"] {
+            self.default_to(edge, true)?;
+            self.require(edge, true)?;
         }
-    }
-
-    /// `None` if it is absent or has `x` digits.
-    fn literal(&self, key: &str, width: u32) -> Result<Option<Bits>> {
-        let value = match self.optional::<serde_json::Value>(key)? {
-            None => return Ok(None),
-            Some(serde_json::Value::Bool(bit)) => (width == 1).then(|| Bits::new(1, bit.into())),
-            Some(serde_json::Value::String(text)) => {
-                match text.split_once("'h").filter(|(size, _)| size.parse() == Ok(width)) {
-                    Some((_, digits)) if digits.contains(['x', 'X']) => return Ok(None),
-                    Some((_, digits)) => Bits::parse(width, digits, 16),
-                    None => None,
-                }
-            }
-            Some(_) => None,
-        };
-        value.map(Some).ok_or_else(|| Error::bad_input(self.place, format!("{key} is not a literal of {width} bits")))
-    }
-
-    /// For settings of which only one is modelled.
-    fn require<T: DeserializeOwned + PartialEq + std::fmt::Display>(&self, key: &str, modelled: T) -> Result<()> {
-        match self.optional::<T>(key)? {
-            Some(value) if value != modelled => {
-                Err(Error::unmodelled(self.place, format!("{key} = {value} is not modelled")))
-            }
-            _ => Ok(()),
+        let mut controls = Vec::from_iter(self.of.ends_with("arst").then(|| Leaf::new("arst", 1, Role::Reset)));
+        for (name, role) in [("en", Role::Input), ("clr", Role::Input), ("rst", Role::Reset)] {
+            controls.extend((self.optional(&format!("has_{name}"))? == Some(true)).then(|| Leaf::new(name, 1, role)));
         }
+        Ok((self.literal("init", width)?, controls))
     }
 
     fn rom_contents(&self, width: u32) -> Result<Arc<[u64]>> {
@@ -125,35 +116,29 @@ impl Arguments<'_> {
         }
         Ok(words[..depth].iter().map(|&word| word as u64 & mask(width)).collect())
     }
-}
 
-impl Library<'_> {
-    /// The primitive called `name`, with its ports: the inputs in operand order, then the result.
-    pub(super) fn primitive(
-        &self,
-        name: &str,
-        instance: &json::Instance,
-        place: &Place,
-    ) -> Result<(Primitive, Vec<Leaf>)> {
-        let arguments = Arguments { library: self, instance, place };
+    /// The primitive that they are for, with its ports: the inputs in operand order, then the result.
+    pub fn primitive(mut self) -> Result<(Primitive, Vec<Leaf>)> {
+        let (name, place) = (self.of, self.place);
         let (library, operator) = name.split_once('.').unwrap_or(("", name));
         if UNMODELLED.iter().any(|&(known, names)| known == library && is_among(names, operator)) {
             return Err(Error::unmodelled(place, format!("{name} is not modelled")));
         }
         let undefined = || Error::bad_input(place, format!("{name} is not defined"));
+        let [of_generator, of_module] = parameters(library, operator);
         let width = match library {
             "corebit" => 1,
             "float" | "float_DW" => {
-                [("exp_bits", 8), ("frac_bits", 7), ("exp_width", 8), ("sig_width", 7)]
-                    .iter()
-                    .try_for_each(|&(key, bits)| arguments.require(key, bits))?;
+                self.require(of_generator[0], 8)?;
+                self.require(of_generator[1], 7)?;
                 16
             }
-            "coreir" if operator == "concat" => arguments.count("width0", MAX_WIDTH)?,
-            "coreir" if is_among("zext sext", operator) => arguments.count("width_in", MAX_WIDTH)?,
-            "coreir" | "commonlib" | "mantle" | "memory" => arguments.count("width", MAX_WIDTH)?,
+            "coreir" if operator == "concat" => self.count("width0", MAX_WIDTH)?,
+            "coreir" if is_among("zext sext", operator) => self.count("width_in", MAX_WIDTH)?,
+            "coreir" | "commonlib" | "mantle" | "memory" => self.count("width", MAX_WIDTH)?,
             _ => return Err(undefined()),
         };
+        self.require_only(of_generator, of_module)?;
         let prefix = if library.starts_with("float") && operator != "mux" { "f" } else { "" };
         let mut primitive = Primitive {
             name: name.into(),
@@ -187,19 +172,18 @@ impl Library<'_> {
             ("coreir" | "corebit", "term") => vec![input("in", width)],
             ("coreir" | "corebit", "undriven") => vec![result("out", width)],
             ("coreir" | "corebit", "const") => {
-                arguments.get::<IgnoredAny>("value")?;
-                let value = arguments.literal("value", width)?;
+                let value = self.literal("value", width)?;
                 primitive.value =
                     Some(value.ok_or_else(|| Error::unmodelled(place, "a constant with x digits is not modelled"))?);
                 vec![result("out", width)]
             }
-            ("coreir", "zext" | "sext") => match arguments.count("width_out", MAX_WIDTH)? {
+            ("coreir", "zext" | "sext") => match self.count("width_out", MAX_WIDTH)? {
                 wider if wider >= width => unary(wider),
                 _ => return Err(Error::bad_input(place, "width_out is less than width_in")),
             },
             ("coreir", "slice") => {
-                let high = arguments.count("hi", width)?;
-                primitive.low = arguments.get("lo")?;
+                let high = self.count("hi", width)?;
+                primitive.low = self.get("lo")?;
                 unary(
                     high.checked_sub(primitive.low)
                         .filter(|&bits| bits > 0)
@@ -207,24 +191,16 @@ impl Library<'_> {
                 )
             }
             ("coreir", "concat") => {
-                let upper = arguments.count("width1", MAX_WIDTH)?;
+                let upper = self.count("width1", MAX_WIDTH)?;
                 vec![input("in0", width), input("in1", upper), result("out", width + upper)]
             }
             ("coreir" | "corebit", "reg" | "reg_arst") | ("mantle", "reg") => {
-                ["clk_posedge", "arst_posedge"].iter().try_for_each(|key| arguments.require(key, true))?;
-                ["has_clr", "has_rst"].iter().try_for_each(|key| arguments.require(key, false))?;
-                primitive.value = arguments.literal("init", width)?;
-                let enable = (arguments.optional("has_en")? == Some(true)).then(|| input("en", 1));
-                let reset = (operator == "reg_arst").then(|| Leaf::new("arst", 1, Role::Reset));
-                [input("in", width), clock]
-                    .into_iter()
-                    .chain(enable)
-                    .chain(reset)
-                    .chain([result("out", width)])
-                    .collect()
+                let controls;
+                (primitive.value, controls) = self.register(width)?;
+                [vec![input("in", width), clock], controls, vec![result("out", width)]].concat()
             }
             ("commonlib", "opn") => {
-                let reduction: String = arguments.get("operator")?;
+                let reduction: String = self.get("operator")?;
                 match reduction.split_once('.') {
                     Some(
                         ("coreir", inner @ ("add" | "mul" | "and" | "or" | "xor"))
@@ -232,10 +208,10 @@ impl Library<'_> {
                     ) => primitive.operator = inner.into(),
                     _ => return Err(Error::unmodelled(place, format!("a reduction by {reduction} is not modelled"))),
                 }
-                [numbered("in", arguments.count("N", MAX_OPERANDS)?), vec![result("out", width)]].concat()
+                [numbered("in", self.count("N", MAX_OPERANDS)?), vec![result("out", width)]].concat()
             }
             ("commonlib", "muxn") => {
-                let count = arguments.count("N", MAX_OPERANDS)?;
+                let count = self.count("N", MAX_OPERANDS)?;
                 [
                     numbered("in.data", count),
                     vec![input("in.sel", count.next_power_of_two().ilog2().max(1)), result("out", width)],
@@ -243,10 +219,11 @@ impl Library<'_> {
                 .concat()
             }
             ("memory", "rom2") => {
-                primitive.contents = Some(arguments.rom_contents(width)?);
+                primitive.contents = Some(self.rom_contents(width)?);
                 vec![input("raddr", width), input("ren", 1), clock, result("rdata", width)]
             }
             ("float_DW", "fp_add" | "fp_mul") => {
+                primitive.ieee_compliance = Some(self.get("ieee_compliance")?);
                 vec![input("a", 16), input("b", 16), input("rnd", 3), result("status", 8), result("z", 16)]
             }
             _ => return Err(undefined()),

@@ -107,12 +107,15 @@ impl Elaboration<'_> {
 
     fn register(&mut self, builder: &mut Builder<Self>, wire: Wire, primitive: &Primitive, input: Term) -> Term {
         let state = builder.circuit.register(&self.path(wire), primitive.width, primitive.value.clone());
-        let (enable, reset) = (self.port(builder, wire, "en"), self.port(builder, wire, "arst"));
+        let [enable, clear, arst, rst] = ["en", "clr", "arst", "rst"].map(|name| self.port(builder, wire, name));
+        let reset = arst.or(rst);
         let initial = match &primitive.value {
             Some(value) => builder.terms().constant(value),
             None => builder.circuit.open(&format!("the reset value of {}", self.path(wire)), primitive.width),
         };
         let terms = builder.terms();
+        // The clear lies behind the enable, and gives 0 whatever the initial value is.
+        let input = clear.map_or(input, |clear| terms.ite(clear, terms.number_like(input, 0), input));
         let unless_reset = |value| reset.map_or(value, |reset| terms.ite(reset, initial, value));
         let (next, output) =
             (unless_reset(enable.map_or(input, |enable| terms.ite(enable, input, state))), unless_reset(state));

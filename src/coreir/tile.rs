@@ -2,8 +2,44 @@
 
 use serde_json::Value;
 
-use super::{Leaf, Library, Primitive, Role, json};
-use crate::error::{Error, Place, Result};
+use super::arguments::Arguments;
+use super::keys::{DEBUG_DATA, REMARKS, require_known};
+use super::{Cell, Leaf, Library, Primitive, Role, json};
+use crate::error::{Error, Result};
+
+/// Apart from `width`, `ctrl_width` and `has_external_addrgen`, these only name the tile or give it pins.
+const MEMORY_GENARGS: &[&str] = &[
+    "width",
+    "ctrl_width",
+    "has_external_addrgen",
+    "ID",
+    "num_inputs",
+    "num_outputs",
+    "has_valid",
+    "has_chain_en",
+    "has_stencil_valid",
+    "has_flush",
+    "has_reset",
+    "has_read_valid",
+    "is_rom",
+    "use_prebuilt_mem",
+];
+const NAMED_PE_MODARGS: &[&str] = &[
+    "alu_op",
+    "signed",
+    "flag_sel",
+    "lut_value",
+    "data0_mode",
+    "data0_value",
+    "data1_mode",
+    "data1_value",
+    "bit0_mode",
+    "bit0_value",
+    "bit1_mode",
+    "bit1_value",
+    "bit2_mode",
+    "bit2_value",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TileKind {
@@ -26,6 +62,8 @@ pub struct Tile {
     pub configs: [Value; 2],
     /// A ROM's words.
     pub contents: Value,
+    /// Whether any words are given, even in copies that differ.
+    pub has_contents: bool,
 }
 
 impl TileKind {
@@ -38,6 +76,17 @@ impl TileKind {
             "cgralib.PE" => Self::NamedPe,
             _ => return None,
         })
+    }
+
+    /// The known generator arguments, module arguments and metadata.
+    fn keys(self) -> [&'static [&'static str]; 3] {
+        match self {
+            Self::Io { .. } => [&["width"], &["mode"], &["glb2out_0", "in2glb_0"]],
+            Self::NamedPe => [&["width", "numdataports", "numbitports", "op_kind"], NAMED_PE_MODARGS, &[]],
+            Self::Memory { .. } | Self::Pond => {
+                [MEMORY_GENARGS, &["mode", "config", "init"], &["mode", "config", "init", "is_rom", "depth", "width"]]
+            }
+        }
     }
 
     fn leaves(self) -> Vec<Leaf> {
@@ -78,26 +127,39 @@ impl Library<'_> {
         kind: TileKind,
         name: &str,
         instance: &json::Instance,
-        place: &Place,
-    ) -> Result<(Primitive, Vec<Leaf>)> {
-        let untyped = |raw: &str| self.text.json::<(Value, Value)>(raw).map(|(_, value)| value);
-        let argument = |key: &str| instance.modargs.0.get(key).map_or(Ok(Value::Null), |raw| untyped(raw.get()));
-        let mut metadata: Value = instance.metadata.map_or(Ok(Value::Null), |raw| self.text.json(raw.get()))?;
-        let width = instance.genargs.0.get("width").map(|raw| untyped(raw.get())).transpose()?;
-        if width.is_some_and(|width| width != 16) && kind != TileKind::NamedPe && kind != (TileKind::Io { width: 1 }) {
-            return Err(Error::unmodelled(place, format!("only a {name} of 16 bits is modelled")));
+        arguments: Arguments,
+    ) -> Result<Cell> {
+        let ([genargs, modargs, own_metadata], place) = (kind.keys(), arguments.place);
+        arguments.require_only(genargs, modargs)?;
+        require_known(instance.metadata.keys(), &[own_metadata, DEBUG_DATA, REMARKS], "metadata", name, place)?;
+        let mut metadata = Value::Null;
+        for (key, raw) in instance.metadata.0.iter().filter(|(key, _)| own_metadata.contains(&key.as_ref())) {
+            metadata[key.as_ref()] = self.text.json(raw.get())?;
         }
-        let mode = match (argument("mode")?.as_str(), metadata["mode"].as_str()) {
+        let widths = [arguments.genargs.get("width"), metadata.get("width")];
+        if widths.into_iter().flatten().any(|width| width != 16) && kind != (TileKind::Io { width: 1 }) {
+            return Err(Error::unmodelled(place, format!("only a {} of 16 bits is modelled", arguments.of)));
+        }
+        let fixed: [(&str, &[Value]); 4] = [
+            ("has_external_addrgen", &[false.into()]),
+            ("ctrl_width", &[16.into(), 32.into()]),
+            ("numdataports", &[2.into()]),
+            ("numbitports", &[3.into()]),
+        ];
+        for (key, modelled) in fixed {
+            if let Some(value) = arguments.genargs.get(key).filter(|value| !modelled.contains(value)) {
+                return Err(Error::unmodelled(place, format!("{key} = {value} of {name} is not modelled")));
+            }
+        }
+        let argument = |key: &str| arguments.modargs.get(key).cloned().unwrap_or_default();
+        let mode = match (argument("mode").as_str(), metadata["mode"].as_str()) {
             (Some(own), Some(other)) if own != other && (own, other) != ("rom", "sram") => format!("{own} or {other}"),
             (own, other) => own.or(other).unwrap_or_default().into(),
         };
-        let (declared, initial) = (argument("config")?, [argument("init")?, metadata["init"].clone()]);
+        let (declared, initial) = (argument("config"), [argument("init"), metadata["init"].clone()]);
         let applied = match kind {
             TileKind::Io { .. } => metadata,
-            TileKind::NamedPe => {
-                let settings = instance.modargs.0.keys().map(|key| Ok((key.to_string(), argument(key)?)));
-                Value::Object(settings.collect::<Result<_>>()?)
-            }
+            TileKind::NamedPe => Value::Object(arguments.modargs.clone().into_iter().collect()),
             _ => metadata.get_mut("config").map(Value::take).unwrap_or_default(),
         };
         let configs = match (declared, applied) {
@@ -106,9 +168,10 @@ impl Library<'_> {
         };
         let mut tables =
             initial.iter().chain(configs.iter().map(|config| &config["init"])).filter(|table| table.is_array());
+        let has_contents = tables.clone().next().is_some();
         // Copies that differ leave the contents unknown.
         let contents = itertools::Itertools::all_equal_value(&mut tables).ok().cloned().unwrap_or_default();
-        let tile = Some(std::sync::Arc::new(Tile { kind, mode, configs, contents }));
-        Ok((Primitive { name: name.into(), tile, ..Primitive::default() }, kind.leaves()))
+        let tile = Some(std::sync::Arc::new(Tile { kind, mode, configs, contents, has_contents }));
+        Ok(Cell::Primitive(Primitive { name: arguments.of.into(), tile, ..Primitive::default() }, kind.leaves()))
     }
 }

@@ -107,6 +107,9 @@ impl<'a> Validator<'a> {
     }
 
     fn comparison(&self, before: &Artefact, after: &Artefact) -> Result<Comparison<'a>> {
+        let modules =
+            [before, after].map(|side| if let Body::CoreIr(module) = &side.body { Some(&**module) } else { None });
+        cgra_tv_core::coreir::require_same_floats(&modules)?;
         let are_functions = matches!((&before.body, &after.body), (Body::Function(_), Body::Function(_)));
         if let Body::Function(function) = &after.body
             && let Some(op) = arith::fast_math_op(function)

@@ -27,6 +27,7 @@ struct Flattener<'a> {
 }
 
 pub fn from_coreir(kernel: &Module, approximate: bool) -> Result<Design> {
+    coreir::require_same_floats(&[Some(kernel), None])?;
     let mut flattener =
         Flattener { kernel, graph: Dataflow::new(&kernel.place), approximate, drivers: FxHashMap::default() };
     for role in [Role::Input, Role::Output] {
@@ -63,6 +64,10 @@ impl<'a> Flattener<'a> {
         }
     }
 
+    fn is_primitive(&self, path: &[usize], owner: Owner) -> bool {
+        matches!(owner, Owner::Instance(at) if matches!(self.module(path).instances[at].cell, Cell::Primitive(..)))
+    }
+
     fn refuse(&self, path: &[usize], owner: Owner, leaf: usize, problem: &str) -> Error {
         let Origin { name, place } = self.origin(path, owner);
         Error::bad_input(
@@ -76,7 +81,7 @@ impl<'a> Flattener<'a> {
         let (pieces, port) = (self.module(path).drivers(owner, leaf), &self.module(path).leaves(owner)[leaf]);
         if port.width > 16 {
             return Err(self.refuse(path, owner, leaf, "has more than the 16 bits of a word"));
-        } else if pieces.is_empty() && port.name == "ren" {
+        } else if pieces.is_empty() && port.name == "ren" && self.is_primitive(path, owner) {
             return Ok(self.graph.narrow_constant(1, 1));
         } else if pieces.iter().map(|piece| piece.width).sum::<u32>() < port.width {
             return Err(self.refuse(path, owner, leaf, "is not connected"));
