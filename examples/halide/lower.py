@@ -1,6 +1,7 @@
 """Writes a Halide pipeline as the statement that `cgra-tv` reads."""
 
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -17,4 +18,6 @@ def lower(outputs: hl.Func | list[hl.Func], inputs: Sequence[hl.ImageParam | hl.
     for table in module.buffers():
         entries = ", ".join(str(int(entry)) for entry in np.asarray(table).ravel(order="K"))
         text = text.replace(f"buffer {table.name()} = {{...}}", f"buffer {table.name()} = {{{entries}}}")
-    path.write_text(text)
+    # A statement does not name the version of Halide that printed it, and the form of its loops depends on that.
+    form = "extent" if int(version("halide").split(".")[0]) <= 21 else "max"
+    path.write_text(f"{text}// loops: min, {form}\n")

@@ -11,6 +11,7 @@ mod translate;
 mod unfold;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use cgra_tv_core::error::{Error, Place, Result};
 use cgra_tv_core::term::recurse;
@@ -19,7 +20,7 @@ use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir;
 use itertools::Itertools;
 
-pub use layout::Layout;
+pub use layout::{Layout, require_comparable};
 
 /// By the file's name, or by the header that Halide writes.
 pub fn is_statement(text: &Text) -> bool {
@@ -43,7 +44,9 @@ pub fn parse(text: &Text) -> Result<(Op, Vec<Layout>)> {
     let mut module = mlir::parse(&Text::new(text.name(), source))
         .map_err(|error| Error { place: original(&error.place), ..error })?;
     relocate(&mut module, &original);
-    Ok((module, program.layouts))
+    let reading =
+        Arc::new(layout::Reading { file: text.whole(), text: text.contents().into(), undefined: program.undefined });
+    Ok((module, program.layouts.into_iter().map(|layout| Layout { reading: reading.clone(), ..layout }).collect()))
 }
 
 fn relocate(op: &mut Op, original: &impl Fn(&Place) -> Place) {

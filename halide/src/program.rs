@@ -1,6 +1,7 @@
 //! A pipeline as loops of constant extent over loads and stores.
 
 use cgra_tv_core::affine::{Expr, Int, Span};
+use cgra_tv_core::error::Error;
 use cgra_tv_core::text::Text;
 
 use crate::graph::{Graph, Id};
@@ -19,6 +20,8 @@ pub struct Program<'a> {
     pub arguments: Vec<usize>,
     /// Of each argument.
     pub layouts: Vec<Layout>,
+    /// Where Halide may stop or define no result, and this program has one all the same.
+    pub undefined: Option<Error>,
     pub body: Vec<Item<'a>>,
 }
 

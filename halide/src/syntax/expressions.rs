@@ -7,8 +7,8 @@ use super::tokens::{Parser, is_word};
 use super::{Expression, Form, Type};
 
 /// From the loosest.
-const OPERATORS: [&[&str]; 6] =
-    [&["||"], &["&&"], &["==", "!="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
+const OPERATORS: [&[&str]; 9] =
+    [&["||"], &["&&"], &["|"], &["^"], &["&"], &["==", "!="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
 
 /// Whether `text`, which follows an opening bracket, is a type and its closing bracket.
 fn begins_with_type(text: &str) -> bool {
@@ -45,10 +45,18 @@ impl<'a> Parser<'a> {
     }
 
     pub fn integer(&mut self) -> Result<Int> {
+        self.literal().map(|(number, _)| number)
+    }
+
+    /// An integer, and its suffix if it has one.
+    fn literal(&mut self) -> Result<(Int, Option<&'a str>)> {
         let sign = if self.accept("-") { -1 } else { 1 };
-        let magnitude = self.peek().parse::<u64>().map_err(|_| self.expected("an integer of at most 64 bits"))?;
-        self.take();
-        Ok(sign * Int::from(magnitude))
+        let (digits, suffix) = self.peek().split_at(self.peek().find('_').unwrap_or(self.peek().len()));
+        let magnitude = digits.parse::<u64>().ok().filter(|_| suffix.is_empty() || Type::of_literal(suffix).is_some());
+        let magnitude = magnitude.ok_or_else(|| self.expected("an integer of at most 64 bits"))?;
+        let (token, suffix) = (self.take(), Some(suffix).filter(|suffix| !suffix.is_empty()));
+        self.suffixed_literal = self.suffixed_literal.or(suffix.map(|_| token));
+        Ok((sign * Int::from(magnitude), suffix))
     }
 
     fn operand(&mut self) -> Result<Expression<'a>> {
@@ -56,18 +64,29 @@ impl<'a> Parser<'a> {
         let unsigned = self.rest().strip_prefix('-').unwrap_or(self.rest());
         let (form, operands) = match token {
             "(" => return self.nested(Self::bracketed),
-            "!" => {
+            "!" | "~" => {
                 self.take();
                 (Form::Call, vec![self.nested(Self::operand)?])
             }
             "let" => return self.binding(),
+            "true" | "false" if !self.rest()[token.len()..].starts_with(['[', '(']) => {
+                stated_type = Some(self.take());
+                (Form::Integer((token == "true").into()), Vec::new())
+            }
+            // A hint that the load should bypass the cache.
+            "streaming" if self.is_streaming() => {
+                self.take();
+                return self.nested(Self::operand);
+            }
             _ if unsigned.trim_start_matches(|digit: char| digit.is_ascii_digit()).starts_with('.') => {
                 self.accept("-");
                 self.take();
                 (Form::Float, Vec::new())
             }
             _ if unsigned.starts_with(|digit: char| digit.is_ascii_digit()) => {
-                (Form::Integer(self.integer()?), Vec::new())
+                let number;
+                (number, stated_type) = self.literal()?;
+                (Form::Integer(number), Vec::new())
             }
             _ if token.len() > 1 && token.starts_with('"') => {
                 self.take();
@@ -83,6 +102,12 @@ impl<'a> Parser<'a> {
             _ => return Err(self.expected("an expression")),
         };
         Ok(Expression { token, stated_type, form, operands })
+    }
+
+    /// Whether the next word, `streaming`, comes before a load or a store, and so is no name.
+    fn is_streaming(&self) -> bool {
+        let after = self.line().strip_prefix("streaming ").unwrap_or_default();
+        after.starts_with('(') || is_word(after) && !after.starts_with("in ") && !after.starts_with("if ")
     }
 
     fn bracketed(&mut self) -> Result<Expression<'a>> {

@@ -20,6 +20,37 @@ pub struct Module<'a> {
     /// The tasks of parallel loops.
     pub tasks: Vec<Function<'a>>,
     pub main: Function<'a>,
+    /// If the text tells it.
+    pub loop_form: Option<LoopForm>,
+}
+
+/// What the last number of `for (x, 0, 3)` is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LoopForm {
+    /// Up to Halide 21.
+    Extent,
+    /// After it.
+    Max,
+}
+
+impl LoopForm {
+    /// The line with which a user states it.
+    pub fn comment(self) -> &'static str {
+        match self {
+            Self::Extent => "// loops: min, extent",
+            Self::Max => "// loops: min, max",
+        }
+    }
+}
+
+pub struct Loop<'a> {
+    pub name: &'a str,
+    pub min: Expression<'a>,
+    /// By the module's [`LoopForm`].
+    pub bound: Expression<'a>,
+    /// Whether its iterations may run at once.
+    pub is_parallel: bool,
+    pub body: Vec<Statement<'a>>,
 }
 
 pub struct Table<'a> {
@@ -41,7 +72,8 @@ pub enum Statement<'a> {
     Allocate { name: &'a str, element: &'a str, extents: Vec<Expression<'a>> },
     Produce(&'a str, Vec<Statement<'a>>),
     Block(Vec<Statement<'a>>),
-    For { name: &'a str, min: Expression<'a>, extent: Expression<'a>, body: Vec<Statement<'a>> },
+    Free(&'a str),
+    For(Loop<'a>),
     If { condition: Expression<'a>, branches: [Vec<Statement<'a>>; 2] },
     Store { name: &'a str, index: Expression<'a>, value: Expression<'a>, predicate: Option<Expression<'a>> },
     Evaluate(Expression<'a>),
@@ -80,6 +112,15 @@ impl Type {
         let (bits, lanes) = size.split_once('x').unwrap_or((size, "1"));
         lanes.parse::<u16>().ok()?;
         Self::new(is_signed, bits.parse().ok()?)
+    }
+
+    /// Of a literal as Halide prints it after version 21: the suffix of `255_u8`, or `true` or `false`.
+    pub fn of_literal(spelling: &str) -> Option<Self> {
+        match spelling.split_at_checked(2)? {
+            _ if ["true", "false"].contains(&spelling) => Some(Self::BOOL),
+            (sign @ ("_u" | "_i"), bits) => Self::new(sign == "_i", bits.parse().ok()?),
+            _ => None,
+        }
     }
 
     pub fn new(is_signed: bool, bits: u32) -> Option<Self> {

@@ -4,13 +4,13 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::text::Text;
 
 use super::tokens::{Parser, is_word};
-use super::{Expression, Form, Function, Module, Statement, Table};
+use super::{Expression, Form, Function, Loop, LoopForm, Module, Statement, Table};
 
 pub fn parse(text: &Text) -> Result<Module<'_>> {
     let (mut parser, mut tables, mut tasks, mut main) = (Parser::new(text), Vec::new(), Vec::new(), None);
     if !parser.rest().starts_with("module name=") {
         let main = Function { name: None, parameters: Vec::new(), body: parser.statements("")? };
-        return Ok(Module { tables, tasks, main });
+        return Ok(Module { tables, tasks, main, loop_form: parser.loop_form()? });
     }
     parser.skip_line();
     loop {
@@ -22,10 +22,28 @@ pub fn parse(text: &Text) -> Result<Module<'_>> {
             _ => return Err(parser.expected("a buffer, or the one function of a pipeline")),
         }
     }
-    Ok(Module { tables, tasks, main: main.ok_or_else(|| parser.expected("a function"))? })
+    Ok(Module {
+        tables,
+        tasks,
+        main: main.ok_or_else(|| parser.expected("a function"))?,
+        loop_form: parser.loop_form()?,
+    })
 }
 
 impl<'a> Parser<'a> {
+    /// What a comment states, or the literals that were read imply.
+    fn loop_form(&self) -> Result<Option<LoopForm>> {
+        let stated = |form: LoopForm| self.text.contents().lines().find(|line| line.trim() == form.comment());
+        match (stated(LoopForm::Extent), stated(LoopForm::Max).or(self.suffixed_literal)) {
+            (Some(_), Some(later)) => {
+                let problem =
+                    format!("this is of a Halide after 21, but the file says `{}`", LoopForm::Extent.comment());
+                Err(Error::bad_input(&self.text.place_of(later), problem))
+            }
+            (extent, max) => Ok(extent.map(|_| LoopForm::Extent).or(max.map(|_| LoopForm::Max))),
+        }
+    }
+
     fn table(&mut self) -> Result<Table<'a>> {
         self.expect("buffer")?;
         let name = self.word()?;
@@ -55,36 +73,35 @@ impl<'a> Parser<'a> {
     fn statements(&mut self, end: &str) -> Result<Vec<Statement<'a>>> {
         let mut statements = Vec::new();
         while !self.accept(end) {
-            statements.extend(self.statement()?);
+            statements.push(self.statement()?);
         }
         Ok(statements)
     }
 
-    fn statement(&mut self) -> Result<Option<Statement<'a>>> {
+    fn statement(&mut self) -> Result<Statement<'a>> {
         // A Func may be called `free` or `parallel`.
         let keyword = Some(self.peek()).filter(|word| !self.rest()[word.len()..].starts_with('[')).unwrap_or_default();
         let parse = match keyword {
             "let" => Self::binding_statement,
             "assert" => Self::assertion,
             "allocate" => Self::allocation,
-            "for" | "parallel" | "unrolled" | "vectorized" => Self::for_loop,
+            "for" | "unrolled" => |parser: &mut Self| parser.for_loop(false),
+            "parallel" | "vectorized" => |parser: &mut Self| parser.for_loop(true),
             "if" => Self::branches,
             "produce" => |parser: &mut Self| Ok(Statement::Produce(parser.word()?, parser.block()?)),
             "consume" => |parser: &mut Self| parser.word().and_then(|_| parser.block()).map(Statement::Block),
             "predicate" => |parser: &mut Self| parser.expression().and_then(|predicate| parser.store(Some(predicate))),
-            "free" => {
-                self.take();
-                return self.word().map(|_| None);
-            }
-            "fork" | "acquire" | "atomic" | "realize" | "gpu_block" | "gpu_thread" | "gpu_lane" | "custom_new" => {
+            "free" => |parser: &mut Self| parser.word().map(Statement::Free),
+            "fork" | "acquire" | "atomic" | "realize" | "extern" | "gpu_block" | "gpu_thread" | "gpu_lane"
+            | "custom_new" | "custom_delete" | "hoisted_storage" | "streaming_store" | "streaming_loads" => {
                 let message =
                     format!("`{keyword}` is not supported; lower the pipeline with a plain schedule for the host");
                 return Err(Error::unmodelled(&self.text.place_of(keyword), message));
             }
-            _ => return self.store(None).map(Some),
+            _ => return self.store(None),
         };
         self.take();
-        parse(self).map(Some)
+        parse(self)
     }
 
     fn binding_statement(&mut self) -> Result<Statement<'a>> {
@@ -110,12 +127,16 @@ impl<'a> Parser<'a> {
         self.pair().map(|[condition, error]| Statement::Assert { condition, error })
     }
 
-    fn for_loop(&mut self) -> Result<Statement<'a>> {
+    fn for_loop(&mut self, is_parallel: bool) -> Result<Statement<'a>> {
+        if self.peek() == "<" {
+            let message = "a loop on a device is not supported; lower the pipeline with a plain schedule for the host";
+            return Err(Error::unmodelled(&self.text.place_of(self.peek()), message));
+        }
         self.expect("(")?;
         let name = self.word()?;
         self.expect(",")?;
-        let [min, extent] = self.pair()?;
-        Ok(Statement::For { name, min, extent, body: self.block()? })
+        let [min, bound] = self.pair()?;
+        Ok(Statement::For(Loop { name, min, bound, is_parallel, body: self.block()? }))
     }
 
     fn allocation(&mut self) -> Result<Statement<'a>> {
@@ -126,9 +147,12 @@ impl<'a> Parser<'a> {
             extents.push(self.extent()?);
         }
         self.expect("]")?;
-        // Where it lives, and whether it is needed, change no value.
-        if !self.is_on_new_line && (self.peek() == "in" || self.peek() == "if") {
-            self.skip_line();
+        // Where it lives changes no value. Nor does its condition, which is false only where it is not used.
+        if !self.is_on_new_line && self.accept("in") {
+            self.word()?;
+        }
+        if !self.is_on_new_line && self.accept("if") {
+            self.expression()?;
         }
         Ok(Statement::Allocate { name, element, extents })
     }

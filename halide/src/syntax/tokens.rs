@@ -13,6 +13,8 @@ pub struct Parser<'a> {
     /// Whether a line ended between the last token and the next.
     pub is_on_new_line: bool,
     pub nesting: usize,
+    /// A literal such as `255_u8`. Halide began to print these after it had changed the form of its loops.
+    pub suffixed_literal: Option<&'a str>,
 }
 
 pub fn is_word(token: &str) -> bool {
@@ -38,7 +40,7 @@ fn first_token(text: &str) -> &str {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a Text) -> Self {
-        let mut parser = Self { text, rest: text.contents(), is_on_new_line: true, nesting: 0 };
+        let mut parser = Self { text, rest: text.contents(), is_on_new_line: true, nesting: 0, suffixed_literal: None };
         parser.skip(0);
         parser
     }

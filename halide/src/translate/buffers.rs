@@ -64,6 +64,7 @@ impl Buffers<'_> {
             name: name.into(),
             first: axes.map(|axis| field("min", axis).unwrap_or(0)).collect(),
             order: long.sorted_by_key(|&axis| field("stride", axis)).collect(),
+            ..Layout::default()
         }
     }
 }
@@ -113,7 +114,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn known(&mut self, expression: &'a Expression<'a>) -> Option<Int> {
+    pub(super) fn known(&mut self, expression: &'a Expression<'a>) -> Option<Int> {
         let value = self.scalar(expression).ok()?;
         self.graph.as_constant(value)
     }
@@ -194,6 +195,8 @@ impl<'a> Translator<'a> {
         let buffer = self.buffers.0.get(call.operands.first()?.token.strip_suffix(".buffer")?);
         let (of, number) = match query {
             "is_bounds_query" | "get_device_dirty" => (Type::BOOL, 0),
+            // This only tells a later pipeline on a device to copy the buffer.
+            "set_host_dirty" => (Type::INT32, 0),
             "get_host" => return buffer?.memory.map(Binding::Memory),
             _ => (Type::INT32, *buffer?.fields.get(&(query.strip_prefix("get_")?, axis?))?),
         };

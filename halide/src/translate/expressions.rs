@@ -65,7 +65,7 @@ impl<'a> Translator<'a> {
             Form::Variable if let Some(binding) = self.lookup(token) => return Ok(binding.clone()),
             Form::Variable => self.parameter(expression)?,
             Form::Let => {
-                let bound = self.binding(&operands[0])?;
+                let bound = self.effectless(&operands[0])?;
                 self.scoped(|this| {
                     this.bind(token, bound);
                     this.value(&operands[1])
@@ -90,7 +90,8 @@ impl<'a> Translator<'a> {
             self.memories.len() - 1
         });
         let of = self.memories[memory].element;
-        Ok(Value { of, lanes: vec![self.graph.add(Kind::Load { memory, position: Expr::default() }, of.span())] })
+        let values = self.supposed.filter(|(own, _)| *own == name).map_or(of.span(), |(_, values)| values);
+        Ok(Value { of, lanes: vec![self.graph.add(Kind::Load { memory, position: Expr::default() }, values)] })
     }
 
     pub(super) fn memory(&self, name: &'a str) -> Result<usize> {
@@ -106,16 +107,29 @@ impl<'a> Translator<'a> {
         let predicate = load.operands.get(1).map(|predicate| self.condition(predicate, lanes.len())).transpose()?;
         self.graph.token = load.token;
         for (position, lane) in lanes.iter_mut().enumerate() {
-            // A lane that is not loaded is not used either.
-            let is_skipped =
-                predicate.as_ref().map(|lanes| self.decide(lanes[position])).transpose()? == Some(Some(false));
-            *lane = if is_skipped { self.graph.constant(0) } else { self.load(memory, *lane)? };
+            let is_loaded = predicate.as_ref().map_or(Ok(Some(true)), |lanes| self.decide(lanes[position]))?;
+            *lane = match is_loaded {
+                Some(true) => self.load(memory, *lane)?,
+                // A lane that is not loaded is not used either.
+                Some(false) => self.graph.constant(0),
+                None => self.conditionally(|this| this.load(memory, *lane))?,
+            };
         }
         Ok(Value { of: self.memories[memory].element, lanes })
     }
 
     pub(super) fn load(&mut self, memory: usize, position: Id) -> Flow<Id> {
         let (token, positions) = (self.graph.token, self.graph[position].span);
+        // Halide pads its own allocations, so that a vector may be loaded past their ends.
+        if !matches!(self.memories[memory].role, Role::Allocation { .. })
+            && !self.holes.contains_key(&memory)
+            && let Some(index) = self.graph.as_index(position)
+        {
+            self.require_inside(memory, index)?;
+        }
+        if matches!(self.memories[memory].role, Role::Table(_)) && !self.is_filled(memory, positions) {
+            self.may_be_undefined(token, format!("this may read a word that the table {token} does not have"));
+        }
         if let Role::Table(entries) = &self.memories[memory].role {
             let is_inside = positions.is_inside(0, entries.len() as Int - 1);
             if !is_inside && self.graph.as_index(position).is_some_and(Expr::is_linear) && self.guard.is_none() {
@@ -135,6 +149,14 @@ impl<'a> Translator<'a> {
         Ok(load)
     }
 
+    /// Evaluates what takes effect only for some data.
+    fn conditionally<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        self.conditions += 1;
+        let result = evaluate(self);
+        self.conditions -= 1;
+        result
+    }
+
     fn call(&mut self, call: &'a Expression<'a>) -> Flow<Binding> {
         let name = call.token;
         let value = match (name, &call.operands[..]) {
@@ -144,7 +166,7 @@ impl<'a> Translator<'a> {
                 return Ok(answer.ok_or_else(|| self.unsupported(name, format!("{name} is not supported{hint}")))?);
             }
             ("make_struct", members) => {
-                return members.iter().map(|member| self.binding(member)).try_collect().map(Binding::Closure);
+                return members.iter().map(|member| self.effectless(member)).try_collect().map(Binding::Closure);
             }
             ("load_typed_struct_member", [closure, _, Expression { form: Form::Integer(position @ 0..), .. }])
                 if let Some(Binding::Closure(members)) = self.lookup(closure.token)
@@ -156,7 +178,7 @@ impl<'a> Translator<'a> {
                 self.lazily(call, condition, branches)?
             }
             ("likely" | "likely_if_innermost", [value]) => self.value(value)?,
-            ("halide_print" | "return_second" | "stringify" | "require" | "trace", _) => {
+            ("halide_print" | "return_second" | "stringify" | "require" | "trace" | "halide_trace_helper", _) => {
                 return Err(self.unsupported(name, "print(), require() and tracing are not supported").into());
             }
             (_, operands) => {
@@ -179,7 +201,8 @@ impl<'a> Translator<'a> {
         let taken = if let [only] = condition.lanes[..] { self.decide(only)? } else { None };
         let of = self.stated_type(call)?;
         let mut branch = |holds: bool| match branches.get(usize::from(!holds)) {
-            Some(branch) if taken != Some(!holds) => self.value(branch),
+            Some(branch) if taken == Some(holds) => self.value(branch),
+            Some(branch) if taken.is_none() => self.conditionally(|this| this.value(branch)),
             _ => Ok(self.constant(of, 0)),
         };
         let [if_set, if_clear] = [branch(true)?, branch(false)?];

@@ -16,6 +16,23 @@ impl Translator<'_> {
         Ok(self.affine(id)?.ok_or_else(|| self.unsupported(token, format!("an index of {token} {rule}")))?)
     }
 
+    /// Ends a trial at an access that is sure to happen, and to leave its memory.
+    pub(super) fn require_inside(&self, memory: usize, position: &Expr) -> Flow<()> {
+        if !self.is_trial || self.guard.is_some() || self.conditions > 0 {
+            return Ok(());
+        }
+        let loops = &self.graph.loops;
+        // The bounds of a quotient need not be reached, but its first and last values are.
+        let [first, last] =
+            [vec![0; loops.len()], loops.iter().map(|own| own.high).collect()].map(|at| position.at(&at));
+        let reached = if position.is_linear() {
+            position.span(loops)
+        } else {
+            Span { low: first.min(last), high: first.max(last) }
+        };
+        if reached.is_inside(0, self.memories[memory].size() - 1) { Ok(()) } else { Err(Stop::OutOfBounds) }
+    }
+
     /// Whether a condition holds in all iterations of the loops, or in none.
     pub(super) fn decide(&mut self, condition: Id) -> Flow<Option<bool>> {
         Ok(self.affine(condition)?.and_then(|truth| truth.as_constant()).map(|truth| truth != 0))

@@ -1,9 +1,12 @@
 //! Runs a statement with its loop indices and its data unknown, and records the loads and stores.
 
+mod assertions;
 mod buffers;
 mod expressions;
 mod indices;
+mod loops;
 mod operators;
+mod races;
 mod statements;
 mod tables;
 mod vectors;
@@ -11,14 +14,15 @@ mod vectors;
 use std::path::Path;
 use std::rc::Rc;
 
-use cgra_tv_core::affine::Int;
+use cgra_tv_core::affine::{Int, Span};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::text::Text;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Id};
+use crate::layout::Layout;
 use crate::program::{Item, Memory, Program, Role};
-use crate::syntax::{Module, Type};
+use crate::syntax::{LoopForm, Module, Type};
 
 /// How many expressions and statements may be run, and how many values made.
 const MAX_STEPS: usize = 3_000_000;
@@ -48,6 +52,8 @@ enum Stop {
         level: usize,
         at: Int,
     },
+    /// While a form of loops is tried: an access is sure to leave its buffer, as none of Halide's does.
+    OutOfBounds,
 }
 
 type Flow<T> = std::result::Result<T, Stop>;
@@ -76,33 +82,59 @@ struct Translator<'a> {
     constants: Option<FxHashMap<(usize, Int), Int>>,
     running_tasks: Vec<&'a str>,
     steps: usize,
+    loop_form: LoopForm,
+    /// Whether that form is only being tried.
+    is_trial: bool,
+    has_met_loop: bool,
+    /// How many conditions on data lie around the expression that is being evaluated.
+    conditions: usize,
+    /// By table, the positions that its Func did not write.
+    holes: FxHashMap<usize, Vec<Int>>,
+    /// By scalar parameter, the values that the assertions let pass.
+    accepted: FxHashMap<&'a str, Span>,
+    /// While an assertion is examined: a scalar parameter, and the values that it is taken to have.
+    supposed: Option<(&'a str, Span)>,
+    /// The first place where Halide may stop, or define no result, and where we have chosen one.
+    undefined: Option<Error>,
+}
+
+/// Halide 21 prints a loop's extent where later versions print its last value, and a module does not name its version.
+///
+/// Unless the text tells, the form is that which is left when the other is ruled out. Nearly always, taking an extent
+/// for a last value makes some access leave its buffer.
+fn loop_form<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<LoopForm> {
+    let trial = |form| {
+        let mut translator = Translator::new(text, module, form, true);
+        translator.run().map(|()| translator.has_met_loop)
+    };
+    if let Some(stated) = module.loop_form {
+        return Ok(stated);
+    } else if let Ok(false) | Err(Stop::OutOfBounds) = trial(LoopForm::Max) {
+        return Ok(LoopForm::Extent);
+    }
+    match trial(LoopForm::Extent) {
+        Err(Stop::OutOfBounds) => Ok(LoopForm::Max),
+        Err(Stop::Failed(error)) => Err(error),
+        _ => {
+            let [extent, max] = [LoopForm::Extent, LoopForm::Max].map(LoopForm::comment);
+            let problem = format!(
+                "nothing tells whether the loops end in an extent, as Halide 21 prints them, or in their last value, \
+                 as later versions do; add the line `{extent}` or `{max}`"
+            );
+            Err(Error::bad_input(&text.whole(), problem))
+        }
+    }
 }
 
 pub fn program<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<Program<'a>> {
-    let token = module.main.name.unwrap_or(text.contents());
-    let graph = Graph { nodes: Vec::new(), loops: Vec::new(), token };
-    let (memories, buffers, bindings, bound, items, guard, constants, running_tasks, steps) = Default::default();
-    let mut translator = Translator {
-        text,
-        module,
-        graph,
-        memories,
-        buffers,
-        bindings,
-        bound,
-        items,
-        guard,
-        constants,
-        running_tasks,
-        steps,
-    };
-    translator.declare_buffers()?;
-    translator.block(&module.main.body).map_err(|stop| match stop {
+    let mut translator = Translator::new(text, module, loop_form(text, module)?, false);
+    let token = translator.graph.token;
+    translator.run().map_err(|stop| match stop {
         Stop::Failed(error) => error,
-        Stop::Split { .. } => unreachable!("a loop takes its own splits"),
+        Stop::Split { .. } | Stop::OutOfBounds => unreachable!("a loop takes its own splits, and this is no trial"),
     })?;
 
-    let Translator { graph, mut memories, items: body, buffers, .. } = translator;
+    let Translator { graph, mut memories, items: body, buffers, accepted, undefined, .. } = translator;
     // The statement tells no type of an argument that it does not use. Without it, the others would move up.
     for &name in &module.main.parameters {
         if memories.iter().all(|memory| memory.name != name) {
@@ -120,11 +152,52 @@ pub fn program<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<Program<'a>
     arguments.sort_by_key(|&memory| (rank(&memories[memory]), memories[memory].name));
     let file = Path::new(text.name()).file_stem().unwrap_or_default().to_string_lossy();
     let name = module.main.name.unwrap_or(file.trim_end_matches(".conceptual")).into();
-    let layouts = arguments.iter().map(|&memory| buffers.layout(memories[memory].name)).collect();
-    Ok(Program { text, name, token, graph, memories, arguments, layouts, body })
+    let layout = |&memory: &usize| {
+        let name = memories[memory].name;
+        Layout { name: name.into(), accepted: accepted.get(name).copied(), ..buffers.layout(name) }
+    };
+    let layouts = arguments.iter().map(layout).collect();
+    Ok(Program { text, name, token, graph, memories, arguments, layouts, undefined, body })
 }
 
 impl<'a> Translator<'a> {
+    fn new(text: &'a Text, module: &'a Module<'a>, loop_form: LoopForm, is_trial: bool) -> Self {
+        Self {
+            text,
+            module,
+            graph: Graph { nodes: Vec::new(), loops: Vec::new(), token: module.main.name.unwrap_or(text.contents()) },
+            memories: Vec::new(),
+            buffers: buffers::Buffers::default(),
+            bindings: FxHashMap::default(),
+            bound: Vec::new(),
+            items: Vec::new(),
+            guard: None,
+            constants: None,
+            running_tasks: Vec::new(),
+            steps: 0,
+            loop_form,
+            is_trial,
+            has_met_loop: false,
+            conditions: 0,
+            holes: FxHashMap::default(),
+            accepted: FxHashMap::default(),
+            supposed: None,
+            undefined: None,
+        }
+    }
+
+    fn run(&mut self) -> Flow<()> {
+        self.declare_buffers()?;
+        self.block(&self.module.main.body)
+    }
+
+    /// The result that we choose is one that a specification allows. An implementation need not give it.
+    fn may_be_undefined(&mut self, token: &str, cause: impl std::fmt::Display) {
+        if self.undefined.is_none() {
+            self.undefined = Some(self.unsupported(token, cause));
+        }
+    }
+
     fn invalid(&self, token: &str, message: impl std::fmt::Display) -> Error {
         Error::bad_input(&self.text.place_of(token), message)
     }
@@ -167,6 +240,6 @@ impl<'a> Translator<'a> {
             }
             _ => format!("the type {name} is not supported, only integers are"),
         };
-        Type::named(name).ok_or_else(|| self.unsupported(name, refusal()))
+        Type::named(name).or(Type::of_literal(name)).ok_or_else(|| self.unsupported(name, refusal()))
     }
 }

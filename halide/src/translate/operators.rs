@@ -18,7 +18,8 @@ impl<'a> Translator<'a> {
     pub(super) fn result_type(&self, call: &Expression<'a>, operands: &[Type]) -> Result<Type> {
         let name = call.token;
         let of = match (name, operands) {
-            ("+" | "-" | "*" | "/" | "%" | "min" | "max", &[a, b]) => (a == b).then_some(a),
+            ("+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "min" | "max", &[a, b]) => (a == b).then_some(a),
+            ("~", &[a]) => Some(a),
             ("<" | "<=" | ">" | ">=" | "==" | "!=", &[a, b]) => (a == b).then_some(Type::BOOL),
             ("&&" | "||" | "!", _) => operands.iter().all(|&own| own == Type::BOOL).then_some(Type::BOOL),
             ("select" | "if_then_else", &[condition, a, b]) => (condition == Type::BOOL && a == b).then_some(a),
@@ -32,6 +33,27 @@ impl<'a> Translator<'a> {
 }
 
 impl Graph<'_> {
+    /// Why Halide may define no result for an operation of the type `of`, whose exact result is `exact`.
+    pub(super) fn hazard(&self, name: &str, of: Type, operands: &[Id], exact: Id) -> Option<&'static str> {
+        let (last, overflows) = (self[*operands.last()?].span, !of.holds(self[exact].span));
+        let reach = Int::from(of.bits) - 1;
+        match name {
+            "+" | "-" | "*" | "/" if of.is_signed && of.bits >= 32 && overflows => Some("this may overflow"),
+            "div_round_to_zero" | "mod_round_to_zero" => {
+                let may_be = |number: Int| (last.low..=last.high).contains(&number);
+                (may_be(0) || may_be(-1) && self[operands[0]].span.low == of.span().low)
+                    .then_some("this may divide by 0, or overflow")
+            }
+            _ if name.ends_with("mul_shift_right") => {
+                (!last.is_inside(0, 2 * reach + 1)).then_some("this may shift by the width of its product or more")
+            }
+            _ if name.contains("shift_") => {
+                (!last.is_inside(-reach, reach)).then_some("this may shift by the width of its type or more")
+            }
+            _ => None,
+        }
+    }
+
     /// The result before it is wrapped to its type `of`.
     pub(super) fn operation(&mut self, name: &str, of: Type, types: &[Type], operands: &[Id]) -> Option<Id> {
         Some(match (name, operands) {
@@ -84,7 +106,7 @@ impl Graph<'_> {
                 graph.with(Equal, low_bits, 0)
             }),
             "!" => self.not(a),
-            "bitwise_not" => self.with(Xor, a, of.wrapped(-1)),
+            "~" | "bitwise_not" => self.with(Xor, a, of.wrapped(-1)),
             "abs" => self.abs(a),
             "saturating_cast" => self.clamp(a, of.span()),
             "reinterpret" if from.bits == of.bits => a,
@@ -110,9 +132,9 @@ impl Graph<'_> {
             }
             "min" => self.binary(Min, a, b),
             "max" => self.binary(Max, a, b),
-            "&&" | "bitwise_and" => self.binary(And, a, b),
-            "||" | "bitwise_or" => self.binary(Or, a, b),
-            "bitwise_xor" => self.binary(Xor, a, b),
+            "&&" | "&" | "bitwise_and" => self.binary(And, a, b),
+            "||" | "|" | "bitwise_or" => self.binary(Or, a, b),
+            "^" | "bitwise_xor" => self.binary(Xor, a, b),
             "==" => self.binary(Equal, a, b),
             "<" => self.binary(Less, a, b),
             ">" => self.binary(Less, b, a),

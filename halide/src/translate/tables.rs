@@ -1,6 +1,6 @@
 //! A Func that reads no input is computed here, and becomes a table, which data may index.
 
-use cgra_tv_core::affine::Int;
+use cgra_tv_core::affine::{Int, Span};
 use cgra_tv_core::error::Result;
 use cgra_tv_core::term::recurse;
 use itertools::Itertools;
@@ -9,7 +9,7 @@ use super::Translator;
 use super::buffers::MAX_TABLE;
 use crate::graph::Id;
 use crate::program::{Memory, Role};
-use crate::syntax::{Expression, Form, Statement};
+use crate::syntax::{Expression, Form, Loop, Statement};
 
 /// A larger image, such as a gradient, is better computed by the fabric than kept in it.
 const MAX_IMAGE: Int = 1024;
@@ -32,16 +32,20 @@ impl<'a> Translator<'a> {
             return false;
         }
         let (nodes, memories, items) = (self.graph.nodes.len(), self.memories.len(), self.items.len());
-        let guard = self.guard.take();
+        let (guard, undefined) = (self.guard.take(), self.undefined.clone());
         self.constants = Some(Default::default());
         let is_constant = self.block(body).is_ok();
         let constants = self.constants.take().unwrap_or_default();
         self.guard = guard;
+        if !is_constant {
+            self.undefined = undefined;
+        }
         self.graph.nodes.truncate(nodes);
         self.memories.truncate(memories);
         self.items.truncate(items);
         for &memory in own.iter().filter(|_| is_constant) {
-            // Halide reads no element that it has not written.
+            let unwritten = (0..self.memories[memory].size()).filter(|&at| !constants.contains_key(&(memory, at)));
+            self.holes.insert(memory, unwritten.collect());
             let entry = |position| constants.get(&(memory, position)).copied().unwrap_or(0);
             self.memories[memory].role = Role::Table((0..self.memories[memory].size()).map(entry).collect());
         }
@@ -62,11 +66,11 @@ impl<'a> Translator<'a> {
         statements.iter().any(|statement| match statement {
             Statement::Store { name, value, .. } => self.is_other(name, own) || self.reads_other(value, own),
             Statement::Let(_, value) | Statement::Evaluate(value) => self.reads_other(value, own),
-            Statement::Produce(_, body) | Statement::Block(body) | Statement::For { body, .. } => {
+            Statement::Produce(_, body) | Statement::Block(body) | Statement::For(Loop { body, .. }) => {
                 recurse(|| self.touches_other(body, own))
             }
             Statement::If { branches, .. } => branches.iter().any(|body| recurse(|| self.touches_other(body, own))),
-            Statement::Assert { .. } | Statement::Allocate { .. } => false,
+            Statement::Assert { .. } | Statement::Allocate { .. } | Statement::Free(_) => false,
         })
     }
 
@@ -74,6 +78,13 @@ impl<'a> Translator<'a> {
     fn reads_other(&self, expression: &Expression, own: &[usize]) -> bool {
         matches!(expression.form, Form::Load | Form::Variable) && self.is_other(expression.token, own)
             || expression.operands.iter().any(|operand| recurse(|| self.reads_other(operand, own)))
+    }
+
+    /// Whether a table has a word at each of `positions`.
+    pub(super) fn is_filled(&self, table: usize, positions: Span) -> bool {
+        let holes = self.holes.get(&table).map_or(&[][..], Vec::as_slice);
+        let next_hole = holes.get(holes.partition_point(|&hole| hole < positions.low));
+        positions.is_inside(0, self.memories[table].size() - 1) && next_hole.is_none_or(|&hole| hole > positions.high)
     }
 
     pub(super) fn store_constant(&mut self, memory: usize, position: Id, value: Id) -> Result<()> {

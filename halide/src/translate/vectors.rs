@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Translator, Value};
 use crate::graph::{Id, Operator};
-use crate::syntax::Expression;
+use crate::syntax::{Expression, Type};
 
 const MAX_LANES: usize = 1024;
 
@@ -18,6 +18,9 @@ impl<'a> Translator<'a> {
         {
             return Ok(Value { of: operands[0].of, lanes });
         }
+        if let (Some(kind), [vector]) = (call.token.strip_prefix("vector_reduce_"), operands) {
+            return self.reduced(call, kind, vector);
+        }
         let count = operands.iter().map(|operand| operand.lanes.len()).max().unwrap_or(1);
         if operands.iter().any(|operand| ![1, count].contains(&operand.lanes.len())) {
             return Err(self.invalid(call.token, "the operands differ in their lanes"));
@@ -26,10 +29,45 @@ impl<'a> Translator<'a> {
         let (of, mut lanes) = (self.result_type(call, &types)?, Vec::new());
         for lane in 0..count {
             let values = operands.iter().map(|operand| operand.lanes[lane % operand.lanes.len()]).collect_vec();
-            let exact = self.graph.operation(call.token, of, &types, &values).ok_or_else(|| {
-                self.unsupported(call.token, format!("{}({}) is not supported", call.token, types.iter().format(", ")))
-            })?;
-            lanes.push(self.graph.wrap(exact, of));
+            lanes.push(self.operate(call.token, call.token, of, &types, &values)?);
+        }
+        Ok(Value { of, lanes })
+    }
+
+    /// One lane of the operation `name`, which is written at `token`.
+    fn operate(&mut self, name: &str, token: &str, of: Type, types: &[Type], operands: &[Id]) -> Result<Id> {
+        let exact = self.graph.operation(name, of, types, operands);
+        let exact = exact.ok_or_else(|| {
+            self.unsupported(token, format!("{name}({}) is not supported", types.iter().format(", ")))
+        })?;
+        if let Some(cause) = self.graph.hazard(name, of, operands, exact) {
+            self.may_be_undefined(token, format!("{cause}, for which Halide defines no result"));
+        }
+        Ok(self.graph.wrap(exact, of))
+    }
+
+    /// Combines each run of neighbouring lanes. Only the stated type tells how many are left.
+    fn reduced(&mut self, call: &Expression<'a>, kind: &str, vector: &Value) -> Result<Value> {
+        let stated_lanes = call.stated_type.and_then(|name| name.split_once('x'));
+        let count = stated_lanes.and_then(|(_, lanes)| lanes.parse().ok()).unwrap_or(1);
+        let operator = match kind {
+            _ if !vector.lanes.len().is_multiple_of(count) => {
+                return Err(self.invalid(call.token, "the lanes do not divide"));
+            }
+            "add" => "+",
+            "mul" => "*",
+            "and" => "&&",
+            "or" => "||",
+            "min" | "max" => kind,
+            _ => return Err(self.unsupported(call.token, format!("{} is not supported", call.token))),
+        };
+        let (of, mut lanes) = (vector.of, Vec::new());
+        for run in vector.lanes.chunks(vector.lanes.len() / count) {
+            let mut total = run[0];
+            for &lane in &run[1..] {
+                total = self.operate(operator, call.token, of, &[of, of], &[total, lane])?;
+            }
+            lanes.push(total);
         }
         Ok(Value { of, lanes })
     }
@@ -59,6 +97,11 @@ impl<'a> Translator<'a> {
             ("interleave_vectors", vectors) if vectors.iter().map(|vector| vector.lanes.len()).all_equal() => {
                 let (each, all) = (vectors.first()?.lanes.len() as Int, vectors.len() as Int);
                 chosen(vectors, (0..each * all).map(|lane| lane % all * each + lane / all).collect())
+            }
+            ("transpose_vector", [vector, columns]) => {
+                let (all, columns) = (vector.lanes.len(), count(columns)?);
+                let rows = all.checked_div(columns).filter(|rows| rows * columns == all)?;
+                Some((0..all).map(|lane| vector.lanes[lane % rows * columns + lane / rows]).collect())
             }
             ("extract_element", [vectors @ .., position]) => chosen(vectors, vec![number(position)?]),
             ("slice_vectors", [vectors @ .., first, stride, lanes]) => {

@@ -32,6 +32,8 @@ def compare(name: str, outputs: Outputs, inputs: list[Input], shapes: list[tuple
     """`shapes` are NumPy's, for each input and then each output. Without `compiles`, the statement itself is run."""
     design, random, command = Path(f"{name}.stmt"), np.random.default_rng(1), []
     lower(outputs, inputs, design)
+    # Halide's own text has no such line, and most users will not add it.
+    design.write_text(design.read_text().replace("// loops: min, extent\n", ""))
     if compiles:
         subprocess.run(["cgra-tv", "compile", design, "-o", name], check=True)
         design = Path(name, "design.bs")
