@@ -2,7 +2,7 @@
 
 use cgra_tv_core::affine::Int;
 use cgra_tv_core::circuit::Label;
-use cgra_tv_core::error::Place;
+use cgra_tv_core::error::{Error, Place};
 use cgra_tv_core::fabric::Sequence;
 use cgra_tv_core::frame::{Array, Function};
 
@@ -66,15 +66,22 @@ pub struct Design {
     pub(crate) faults: Vec<Fault>,
     /// Whether an area-reduced memory tile would copy to its SRAM in other cycles than the loops say.
     pub(crate) has_moved_copies: bool,
-    /// Why it is not known to mean this on every revision of the hardware.
-    pub(crate) doubt: Option<cgra_tv_core::error::Error>,
-    /// What its meaning relies on.
+    /// Why it is not known to mean this on every revision of the hardware. It can then be refuted, but not proved.
+    pub(crate) doubt: Option<Error>,
+    /// How its ports were read.
     pub(crate) notes: Vec<String>,
 }
 
 impl Design {
     pub fn arrays(&self) -> &[Array] {
         &self.arrays
+    }
+
+    /// `problem` continues a sentence that begins with the part `name` of the tile `at`.
+    pub(crate) fn withhold_proof(&mut self, name: &str, at: &Label, problem: Option<impl std::fmt::Display>) {
+        if let Some(problem) = problem {
+            self.doubt.get_or_insert_with(|| Error::unmodelled(&at.place, format!("{name} of {} {problem}", at.text)));
+        }
     }
 
     pub(crate) fn note(&mut self, text: impl Into<String>) {

@@ -19,4 +19,4 @@ pub use import::{Routing, Top};
 use memory::{Bank, Memory, Read, Source, Write};
 pub use proof::{Reference, check_design};
 use schedule::firings;
-pub use timing::{check_routed, check_timing};
+pub use timing::{PortNames, check_routed, check_timing};

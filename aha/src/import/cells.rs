@@ -227,16 +227,22 @@ impl<'a> Importer<'a> {
         function.terms.as_constant(function.result).filter(|_| link.delay == 0)
     }
 
-    /// Refuses an instance that is not clocked, enabled and out of reset in every cycle. An open pin lets it run.
+    /// Refuses an instance that is not clocked, enabled and out of reset in every cycle. A tile drives its own open pins.
     pub fn require_running(&mut self, wire: Wire) -> Result<()> {
         for leaf in self.module(wire).leaves(wire.owner) {
             let wanted = match (leaf.role, leaf.name.as_str()) {
                 (Role::Clock, _) => None,
-                (Role::Reset, _) | (Role::Input, "config_en" | "wen_in_0") => Some(0),
+                (Role::Reset, _) | (Role::Input, "config_en" | "wen_in_0" | "clr") => Some(0),
                 (Role::Input, "clk_en" | "en" | "ren" | "ren_in_0" | "rst_n") => Some(1),
                 _ => continue,
             };
-            let Some(pin) = self.pin(wire, &leaf.name) else { continue };
+            let pin = match self.pin(wire, &leaf.name) {
+                Some(pin) => pin,
+                None if ["en", "clr"].contains(&leaf.name.as_str()) => {
+                    return Err(self.unmodelled(wire, &format!("has a pin {} that nothing drives", leaf.name)));
+                }
+                None => continue,
+            };
             let link = self.follow(pin)?;
             let is_tied = wanted.is_some() && self.constant(link).map(|value| value.low_u64()) == wanted;
             let is_open_clock = wanted.is_none()

@@ -5,18 +5,31 @@ use serde_json::Value;
 use super::cells::Importer;
 use super::cells::Wire;
 use crate::schedule::{Address, Start};
-use crate::{Source, lake};
+use crate::{Source, lake, reduced};
 use cgra_tv_core::coreir::Role;
 use cgra_tv_core::coreir::{Tile, TileKind};
 use cgra_tv_core::error::Result;
+use cgra_tv_core::fabric::Sequence;
 
 /// Whether its memory follows access maps and handshakes, whatever its cycles say.
 pub fn is_ready_valid(tile: &Tile) -> bool {
     tile.configs.iter().any(|config| config.get("access_map").is_some())
 }
 
+/// Its mode, which may stand again in its configuration. Clockwork gives that of a ROM only there.
+fn mode(tile: &Tile, config: &Value) -> String {
+    let outer = tile.mode.to_lowercase();
+    let Some(inner) = config.get("mode") else { return outer };
+    match (outer.as_str(), inner.as_str().map(str::to_lowercase).unwrap_or_default().as_str()) {
+        ("" | "lake" | "rom", "sram") => "sram".into(),
+        (_, own) if own == outer || outer.is_empty() && !own.is_empty() => own.into(),
+        _ => format!("{outer} or {inner}"),
+    }
+}
+
 pub fn is_rom(tile: &Tile) -> bool {
-    ["rom", "sram"].contains(&tile.mode.to_lowercase().as_str()) || tile.configs[0]["init"].is_array()
+    tile.kind != TileKind::Pond
+        && tile.configs.iter().all(|config| ["rom", "sram"].contains(&mode(tile, config).as_str()))
 }
 
 impl Importer<'_> {
@@ -29,30 +42,24 @@ impl Importer<'_> {
         } else if is_ready_valid(tile) {
             return Err(self.unmodelled(wire, "belongs to a ready-valid memory, whose timing is not modelled"));
         } else if is_rom(tile) && name == "data_out_0" {
-            let word = |word: &Value| {
-                word.as_i64().filter(|word| (-0x8000..=0xffff).contains(word)).map(|word| Some(word as u64 & 0xffff))
-            };
-            let words = tile.contents.as_array().filter(|words| words.len() <= lake::SRAM_WORDS);
-            let words: Option<Vec<_>> = words.and_then(|words| words.iter().map(word).collect());
-            let mut words =
-                words.ok_or_else(|| self.unmodelled(wire, "is a ROM without one table of at most 2048 words"))?;
-            words.resize(lake::SRAM_WORDS, None);
-            return self.rom(wire, "addr_in_0", &words);
-        } else if is_rom(tile)
-            || name == "valid_out_pond"
-            || !["lake", "pond", "ub", ""].contains(&tile.mode.to_lowercase().as_str())
-        {
-            return Err(self.unmodelled(wire, &format!("is not modelled in the mode {}", tile.mode)));
+            return self.rom_tile(wire, tile);
+        }
+        let mode = mode(tile, config);
+        let modes = if tile.kind == TileKind::Pond { ["pond", "lake", ""] } else { ["lake", "ub", ""] };
+        if name == "valid_out_pond" || !modes.contains(&mode.as_str()) {
+            return Err(self.unmodelled(wire, &format!("is not modelled in the mode {mode}")));
+        } else if tile.has_contents {
+            return Err(self.unmodelled(wire, "belongs to a buffer with initial contents, which are not modelled"));
         }
         let own = self.cell(wire, 0).cell;
         self.require_running(wire)?;
         let start = self.start(wire)?;
         self.design.cells[own].role = if name == "stencil_valid" {
-            let Some(settings) = config.get(name) else { return Err(self.unmodelled(wire, "has no schedule")) };
-            crate::Role::Pulse(self.design.controller(name, settings, Address::None, &start, &self.owner(wire))?)
+            crate::Role::Pulse(self.stencil_valid(wire, tile.kind, config, &start)?)
         } else {
             let (memory, number) = (self.memory(wire, tile.kind, config, &start)?, &name[name.len() - 1..]);
-            let is_chained = lake::number(&config["chain_en"]).is_some_and(|enabled| enabled != 0);
+            // Lake asks only whether the key is there.
+            let is_chained = config.get("chain_en").is_some();
             let chained = self.pin(wire, &format!("chain_data_in_{number}")).filter(|_| is_chained);
             let chained = chained.map(|pin| self.follow(pin)).transpose()?;
             match self.design.memories[memory].reads.iter().position(|read| read.name.ends_with(number)) {
@@ -64,6 +71,38 @@ impl Importer<'_> {
             }
         };
         Ok(())
+    }
+
+    fn rom_tile(&mut self, wire: Wire, tile: &Tile) -> Result<()> {
+        for config in tile.configs.iter().filter(|config| !config.is_null()) {
+            lake::require_known(config, &[], &["ID", "mode", "init"], &self.owner(wire))?;
+        }
+        let word = |word: &Value| {
+            word.as_i64().filter(|word| (-0x8000..=0xffff).contains(word)).map(|word| Some(word as u64 & 0xffff))
+        };
+        let words = tile.contents.as_array().filter(|words| words.len() <= lake::SRAM_WORDS);
+        let words: Option<Vec<_>> = words.and_then(|words| words.iter().map(word).collect());
+        let mut words =
+            words.ok_or_else(|| self.unmodelled(wire, "is a ROM without one table of at most 2048 words"))?;
+        words.resize(lake::SRAM_WORDS, None);
+        if self.pin(wire, "ren_in_0").is_none() {
+            return Err(self.unmodelled(wire, "is a ROM whose ren_in_0 nothing drives"));
+        }
+        self.rom(wire, "addr_in_0", &words)
+    }
+
+    fn stencil_valid(&mut self, wire: Wire, kind: TileKind, config: &Value, start: &Start) -> Result<Sequence> {
+        let (name, label) = ("stencil_valid", &self.owner(wire));
+        let Some(settings) = config.get(name) else { return Err(self.unmodelled(wire, "has no schedule")) };
+        lake::require_settings(kind, config, label)?;
+        let pulses = self.design.controller(name, settings, Address::None, label)?;
+        let problem = match kind {
+            TileKind::Pond => Some("is a controller that Garnet's Pond does not have".into()),
+            _ if lake::may_be_reduced(kind, config) => reduced::REGISTERS.excess(&pulses),
+            _ => None,
+        };
+        self.design.withhold_proof(name, label, problem);
+        start.applied(&pulses, name, label)
     }
 
     fn start(&mut self, wire: Wire) -> Result<Start> {
@@ -84,13 +123,17 @@ impl Importer<'_> {
             return Ok(known);
         }
         let (label, number) = (self.owner(wire), self.design.memories.len());
+        self.view.deadline.map_or(Ok(()), crate::proof::require_time)?;
+        lake::require_settings(kind, config, &label)?;
+        let is_reduced = lake::may_be_reduced(kind, config);
         let (mut memory, prefix) = match kind {
-            TileKind::Memory { is_amber } => (self.design.lake(config, is_amber, start, &label)?, "data_in"),
-            _ => (self.design.pond(config, start, &label)?, "data_in_pond"),
+            TileKind::Memory { .. } => (self.design.lake(config, is_reduced, &label)?, "data_in"),
+            _ => (self.design.pond(config, &label)?, "data_in_pond"),
         };
-        if kind == (TileKind::Memory { is_amber: false }) {
-            self.design.reduce(&mut memory, config, self.view.derives_copies);
+        if is_reduced {
+            self.design.reduce(&mut memory, config, self.view.derives_copies)?;
         }
+        memory.start(start)?;
         let writes = memory.banks.iter().flat_map(|bank| &bank.writes);
         let pins =
             writes.filter_map(|write| if let Source::Pin(pin) = write.source { Some(pin + 1) } else { None }).max();

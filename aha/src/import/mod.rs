@@ -39,6 +39,7 @@ pub(crate) struct View {
     pub splits_lanes: bool,
     /// With this, outputs are taken when their valid signals say, and not when their schedules do.
     pub routing: Option<Routing>,
+    pub deadline: Option<std::time::Instant>,
 }
 
 /// A wire between two tiles, each as an instance and a pin.
@@ -98,7 +99,11 @@ impl Top {
     }
 
     pub fn is_ready_valid(&self) -> bool {
-        self.tiles().iter().any(|(_, tile)| memories::is_ready_valid(tile))
+        self.0.prefilled.is_some() || self.tiles().iter().any(|(_, tile)| memories::is_ready_valid(tile))
+    }
+
+    pub(crate) fn module(&self) -> &Module {
+        &self.0
     }
 
     /// The design by its arguments, with the registers of a route if there is one.
@@ -107,6 +112,10 @@ impl Top {
     }
 
     pub(crate) fn read(&self, view: &View) -> Result<Design> {
+        if let Some(place) = &self.0.prefilled {
+            let problem = "this metadata fills a FIFO of a ready-valid design, whose timing is not modelled";
+            return Err(Error::unmodelled(place, problem));
+        }
         let mut importer = cells::Importer::new(&self.0, view);
         importer.ports()?;
         importer.design.order()?;

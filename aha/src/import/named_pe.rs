@@ -31,7 +31,6 @@ fn operator(settings: &Value, is_word: bool) -> Option<String> {
 
 impl Importer<'_> {
     pub fn named_pe(&mut self, wire: Wire, settings: &Value) -> Result<()> {
-        self.design.note("a cgralib.PE is taken to compute the primitive that Clockwork maps to its settings");
         let width = self.leaf(wire).width;
         let table =
             settings["lut_value"].as_str().and_then(|text| u8::from_str_radix(text.strip_prefix("8'h")?, 16).ok());
@@ -39,10 +38,10 @@ impl Importer<'_> {
             match (table.filter(|_| width == 1 && settings["flag_sel"] == "lut"), operator(settings, width > 1)) {
                 (Some(table), _) => {
                     // Clockwork makes constants of tables whose inputs it leaves open.
-                    let is_driven = BITS.map(|(pin, _)| self.pin(wire, pin).is_some());
+                    let is_constant = BITS.iter().all(|(pin, _)| self.pin(wire, pin).is_none());
                     let function = Function::new([1; 3], |t, pins| {
                         let [low, middle, high] =
-                            [0, 1, 2].map(|at| if is_driven[at] { pins[at] } else { t.truth(false) });
+                            [0, 1, 2].map(|at| if is_constant { t.truth(false) } else { pins[at] });
                         let entries = (0..8).map(|entry| u64::from(table >> entry & 1)).collect();
                         t.lookup(entries, 1, t.concat(high, t.concat(middle, low)))
                     });

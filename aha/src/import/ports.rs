@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::cells::Importer;
 use super::cells::Wire;
-use crate::schedule::Address;
+use crate::schedule::{Address, Registers, long_wait};
 use crate::{Fault, Port, firings};
 use cgra_tv_core::affine::{self, Int};
 use cgra_tv_core::circuit::PortType;
@@ -20,6 +20,10 @@ use cgra_tv_core::frame::Array;
 
 /// How many firings of a valid signal are searched for the first that its schedule lacks.
 const MAX_COMPARED: usize = 1 << 22;
+
+/// Of the global buffer, which feeds the IO tiles and empties them.
+const LOAD_REGISTERS: Registers = Registers { of: "the global buffer's loads", levels: 8, range_bits: 32 };
+const STORE_REGISTERS: Registers = Registers { of: "the global buffer's stores", levels: 7, range_bits: 32 };
 
 /// A word or a bit at the edge of the design.
 #[derive(Clone, Copy)]
@@ -162,13 +166,21 @@ impl<'a> Importer<'a> {
             let is_other = |(name, settings): (&String, &Value)| name != key && settings.get("extent").is_some();
             if declared != applied || applied.as_object().into_iter().flatten().any(is_other) {
                 return Err(self.unmodelled(edge.wire, &format!("has a schedule other than the {key} of its metadata")));
-            } else if edge.is_output && pulses.is_none() {
-                self.design
-                    .note(format!("warning: {} has no valid signal, so only its schedule is checked", label.text));
             }
         }
         let mut sequence = match (edge.tile.and_then(|tile| tile.configs[1].get(key)), &pulses) {
-            (Some(settings), _) => self.design.schedule(key, settings, address, &label)?,
+            (Some(settings), _) => {
+                let sequence = self.design.schedule(key, settings, address, &label)?;
+                let problem = match edge.is_output {
+                    true if pulses.is_none() => {
+                        Some("has no valid signal, so nothing tells the host to take a word".into())
+                    }
+                    true => STORE_REGISTERS.excess(&sequence),
+                    false => LOAD_REGISTERS.excess(&sequence).or_else(|| long_wait(&sequence)),
+                };
+                self.design.withhold_proof(key, &label, problem);
+                sequence
+            }
             (None, Some(pulses)) => counted(pulses),
             (None, None) => return Err(self.unmodelled(edge.wire, "has neither a schedule nor a valid signal")),
         };
@@ -188,7 +200,8 @@ impl<'a> Importer<'a> {
         if sequence.values().low < 0 {
             return Err(Error::broken_rule(&label.place, format!("{key} of {} has a negative address", label.text)));
         }
-        if let Some(pulses) = pulses {
+        // The global buffer feeds a routed design by its schedule alone.
+        if let Some(pulses) = pulses.filter(|_| edge.is_output || self.view.routing.is_none()) {
             if self.view.routing.is_some() && pulses.cycle.first != sequence.cycle.first {
                 self.design.note("an output is taken when its valid signal says, not when its schedule begins");
                 sequence = sequence.delayed(pulses.cycle.first - sequence.cycle.first);

@@ -246,7 +246,7 @@ pub fn check_route<'a>(
     }));
     let passed: FxHashSet<Node> = drivers.values().map(|(driver, ..)| *driver).collect();
     let stubs = drivers.iter().filter(|(node, _)| node.track().is_some() && !passed.contains(node));
-    notes.extend(stubs.map(|(node, (_, net, _))| format!("warning: net {net} has a branch that ends at {node}")));
+    notes.extend(stubs.map(|(node, (_, net, _))| format!("net {net} has an idle branch that ends at {node}")));
     notes.extend(added.into_iter().map(|added| format!("added registers: {added}")));
     Ok(Routed { packed, placement, wires, notes })
 }

@@ -55,7 +55,7 @@ fn redrawn(terms: &Terms, term: Term, unknowns: &FxHashSet<Term>) -> Term {
 impl Comparison<'_> {
     /// `None` if every element is proved.
     pub fn failure(&self) -> Result<Option<Check>> {
-        let (deadline, mut proved) = (Instant::now() + self.prover.timeout(), FxHashSet::default());
+        let (deadline, mut proved) = (self.prover.deadline(), FxHashSet::default());
         for (array, own) in self.arrays.iter().enumerate().filter(|(_, array)| array.is_output) {
             let (mut pending, mut count) = (vec![Piece::whole(&own.shape)], 0);
             while let Some(piece) = pending.pop() {

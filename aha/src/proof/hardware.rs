@@ -17,6 +17,8 @@ pub struct Hardware<'a> {
     /// For each of its arrays, the one that it is in the proof.
     pub arrays: Vec<usize>,
     pub memories: Vec<Storage<'a>>,
+    /// Whether a port carries zeros above a narrow element, or else anything.
+    pub zero_extends: bool,
 }
 
 /// The iteration in `cycle`. Without `is_exact`, `None` only says that there is none at the first element.
@@ -36,7 +38,7 @@ pub fn firing(cone: &Cone, sequence: &Sequence, cycle: &Expr, is_exact: bool) ->
 impl<'a> Hardware<'a> {
     pub fn new(design: &'a Design, arrays: Vec<usize>, prover: &Prover, seeks_losses: bool) -> Result<Self> {
         let memories = design.memories.iter().map(|memory| Storage::new(memory, prover, seeks_losses)).try_collect()?;
-        Ok(Self { design, arrays, memories })
+        Ok(Self { design, arrays, memories, zero_extends: true })
     }
 
     /// What the output holds at the end, or `None` where no port writes it.
@@ -94,7 +96,13 @@ impl<'a> Hardware<'a> {
             Role::Open => idle(cone),
             Role::Pulse(sequence) => t.truth(firing(cone, sequence, cycle, true)?.is_some()),
             Role::Input(port) => match firing(cone, &port.sequence, cycle, false)? {
-                Some(at) => t.zext(cone.first_contents(self.arrays[port.array], port.sequence.value.of(&at)), *width),
+                Some(at) => {
+                    let element = cone.first_contents(self.arrays[port.array], port.sequence.value.of(&at));
+                    match *width - t.width(element) {
+                        above @ 1.. if !self.zero_extends => t.concat(cone.latitude(above, label), element),
+                        _ => t.zext(element, *width),
+                    }
+                }
                 None => idle(cone),
             },
             Role::Logic(function, links) => function.apply(t, |pin, width| match pin.and_then(|pin| links[pin]) {

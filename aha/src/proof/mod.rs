@@ -12,7 +12,7 @@ mod piece;
 mod source;
 mod storage;
 
-use cgra_tv_core::affine::Int;
+use cgra_tv_core::coreir::require_same_floats;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::frame::{Array, Program};
 use cgra_tv_core::prover::Prover;
@@ -22,11 +22,12 @@ use itertools::Itertools;
 use crate::import::View;
 use crate::{Design, Routing, Top};
 use compare::{Comparison, Earlier};
+pub(crate) use cone::require_time;
 use hardware::Hardware;
 
 const UNROUTED: &str = "no route is applied; a design that was scheduled again after routing needs its build folder";
-const SKEWED: &str =
-    "warning: the flush is taken to reach all rows at once, since no metadata makes up for a register on it";
+const SKEWED: &str = "its memories lie on both sides of the register that Garnet puts on the flush by default; \
+                      no metadata makes up for that, and the verdict depends on it";
 
 /// What a design is held to.
 #[derive(Clone, Copy)]
@@ -39,20 +40,43 @@ pub enum Reference<'a> {
 
 /// The design must be right in each way that its file can be read.
 pub fn check_design(reference: Reference, top: &Top, routing: Option<&Routing>, prover: &Prover) -> Result<Check> {
-    let mut view = View { routing: routing.cloned(), ..View::default() };
-    let earlier = match reference {
-        Reference::Design(earlier) => Some(earlier.design(None)?),
-        _ => None,
-    };
-    if let Reference::Source(program) = reference {
-        view.splits_lanes = top.read(&view)?.arrays.len() < program.arrays.len();
+    let prover = &prover.started();
+    let mut view = View { routing: routing.cloned(), deadline: Some(prover.deadline()), ..View::default() };
+    let mut earlier = None;
+    match reference {
+        Reference::Design(other) => {
+            require_same_floats(&[Some(other.module()), Some(top.module())])?;
+            earlier = Some(other.read(&View { routing: None, ..view.clone() })?);
+        }
+        Reference::Source(program) => {
+            require_same_floats(&[None, Some(top.module())])?;
+            view.splits_lanes = top.read(&view)?.arrays.len() < program.arrays.len();
+        }
+        Reference::Nothing => {}
     }
-    let (mut views, mut worst) = (vec![view.clone()], None::<Check>);
-    views.extend(top.has_other_metadata(routing).then_some(View { takes_metadata: true, ..view }));
+    // Only this view has the rows that the flush reaches late.
+    let by_metadata = View { takes_metadata: true, ..view.clone() };
+    let check = |views| check_views(reference, earlier.as_ref(), top, views, prover);
+    if routing.is_some_and(|routing| top.ignores_flush_delay(routing)) {
+        let [even, skewed] = [check(vec![view])?, check(vec![by_metadata])?];
+        return Ok(if even.verdict == skewed.verdict { even } else { Check::unknown(SKEWED.into()) });
+    }
+    check([view].into_iter().chain(top.has_other_metadata(routing).then_some(by_metadata)).collect())
+}
+
+/// The worst verdict of any view.
+fn check_views(
+    reference: Reference,
+    earlier: Option<&Design>,
+    top: &Top,
+    mut views: Vec<View>,
+    prover: &Prover,
+) -> Result<Check> {
+    let mut worst = None::<Check>;
     views.reverse();
     while let Some(view) = views.pop() {
         let design = top.read(&view)?;
-        let mut check = check_reading(reference, earlier.as_ref(), &design, prover)?;
+        let mut check = check_reading(reference, earlier, &design, prover)?;
         if check.verdict != Verdict::Proved {
             let readings = [
                 (view.takes_metadata, "this is by the configurations in the metadata, which differ from the arguments"),
@@ -61,14 +85,13 @@ pub fn check_design(reference: Reference, top: &Top, routing: Option<&Routing>, 
             check.notes.extend(readings.iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_string()));
         }
         if check.verdict == Verdict::Refuted {
-            return Ok(check.with_notes((routing.is_none() && top.has_lassen_pes()).then(|| UNROUTED.into())));
+            return Ok(check.with_notes((view.routing.is_none() && top.has_lassen_pes()).then(|| UNROUTED.into())));
         }
         worst = worst.filter(|worst| worst.verdict >= check.verdict).or(Some(check));
         views
             .extend((design.has_moved_copies && !view.derives_copies).then_some(View { derives_copies: true, ..view }));
     }
-    let is_skewed = routing.is_some_and(|routing| top.ignores_flush_delay(routing));
-    Ok(worst.expect("there is a view").with_notes(is_skewed.then(|| SKEWED.into())))
+    Ok(worst.expect("there is a view"))
 }
 
 pub(crate) fn check_reading(
@@ -86,12 +109,25 @@ pub(crate) fn check_reading(
         _ => (Earlier::Nothing, design.arrays.clone(), Vec::new()),
     };
     let counterparts = counterparts(&arrays, design, &mut notes)?;
-    let later = Hardware::new(design, counterparts, prover, matches!(earlier, Earlier::Nothing))?;
-    let mut check = match (Comparison { earlier: &earlier, later: &later, arrays: &arrays, prover }.failure()) {
-        Ok(Some(failure)) => failure,
-        Ok(None) => Check::proved(),
-        Err(error) => Check::from_error(error)?,
+    let excess_input = excess_input(&arrays, design, &counterparts);
+    let mut later = Hardware::new(design, counterparts, prover, matches!(earlier, Earlier::Nothing))?;
+    let compare = |later: &Hardware| match (Comparison { earlier: &earlier, later, arrays: &arrays, prover }.failure())
+    {
+        Ok(failure) => Ok(failure.unwrap_or_else(Check::proved)),
+        Err(error) => Check::from_error(error),
     };
+    let mut check = compare(&later)?;
+    let narrow = arrays.iter().find(|array| !array.is_output && array.element.width() < 16);
+    if let Some(array) = narrow.filter(|_| check.verdict == Verdict::Proved) {
+        later.zero_extends = false;
+        check = compare(&later)?;
+        if check.verdict == Verdict::Refuted {
+            let (name, bits) = (&array.name, array.element.width());
+            check = Check::unknown(format!(
+                "the design reads all 16 bits of a port, but the source does not say what lies above the {bits} of {name}"
+            ));
+        }
+    }
     let faults = design.faults.iter().map(|fault| fault.rule.clone());
     if check.verdict == Verdict::Refuted {
         return Ok(check.with_notes(faults));
@@ -101,16 +137,16 @@ pub(crate) fn check_reading(
     let doubts = match &earlier {
         Earlier::Design(Hardware { design: earlier, .. }) => {
             let fault = earlier.faults.first().map(|fault| Error::unmodelled(&fault.at.place, &fault.rule));
-            [design.doubt.clone(), fault, earlier.doubt.clone()]
+            [design.doubt.clone(), excess_input, fault, earlier.doubt.clone()]
         }
-        _ => [design.doubt.clone(), None, None],
+        _ => [design.doubt.clone(), excess_input, None, None],
     };
     if let Some(doubt) = doubts.into_iter().flatten().next().filter(|_| check.verdict == Verdict::Proved) {
         return Check::from_error(doubt);
     }
     if check.verdict == Verdict::Proved {
         let conflicts = later.memories.iter().flat_map(|memory| memory.conflicts());
-        notes.extend(conflicts.map(|conflict| format!("warning: no output depends on {conflict}")));
+        notes.extend(conflicts.map(|conflict| format!("no output depends on {conflict}")));
         check.notes = notes.into_iter().chain(design.notes.iter().cloned()).unique().collect();
     }
     Ok(check)
@@ -170,16 +206,13 @@ fn counterparts(arrays: &[Array], design: &Design, notes: &mut Vec<String>) -> R
         }
         counterparts.extend(named.unwrap_or(wanted));
     }
-    for (own, array) in design.arrays.iter().zip(counterparts.iter().map(|&at| &arrays[at])) {
-        let [ours, theirs]: [Int; 2] = [own.len(), array.len()];
-        notes.extend(
-            (ours > theirs && !own.is_output)
-                .then(|| format!("warning: {ours} words of {} are read, but it has {theirs}", array.name)),
-        );
-        notes.extend((array.element.width() < 16).then(|| match array.is_output {
-            true => format!("only the low {} bits of {} are compared", array.element.width(), array.name),
-            false => format!("{} is zero-extended to 16 bits", array.name),
-        }));
-    }
     Ok(counterparts)
+}
+
+/// An input port that reads past the end of its array, where the host has put nothing.
+fn excess_input(arrays: &[Array], design: &Design, counterparts: &[usize]) -> Option<Error> {
+    let mut pairs = design.arrays.iter().zip(counterparts.iter().map(|&at| &arrays[at]));
+    let (own, array) = pairs.find(|(own, array)| !own.is_output && own.len() > array.len())?;
+    let problem = format!("{} words of {} are read, but it has {}", own.len(), array.name, array.len());
+    Some(Error::unmodelled(&design.place, problem))
 }

@@ -9,11 +9,12 @@ use cgra_tv_core::error::Result;
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::{Check, Verdict};
 
+pub use netlist::PortNames;
+
 use crate::{Reference, Routing, Top, check_design};
 
-const ONE_START: &str = "the inputs are taken to start with the memories that the flush reaches last";
-
 pub fn check_timing(top: &Top, routing: &Routing, prover: &Prover) -> Result<Check> {
+    let prover = &prover.started();
     check_routed(routing, |routing| {
         let routed = check_design(Reference::Nothing, top, Some(routing), prover)?;
         if routed.verdict != Verdict::Proved || routing.added.is_empty() {
@@ -44,5 +45,5 @@ pub fn check_routed(routing: &Routing, check: impl Fn(&Routing) -> Result<Check>
             "it lines up only if IO tiles delay the inputs by a cycle, which no file says".into(),
         ));
     }
-    Ok(verdict.with_notes([ONE_START.into()]))
+    Ok(verdict)
 }

@@ -4,8 +4,10 @@ use cgra_tv_core::affine::Int;
 use cgra_tv_core::coreir::TileKind;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Core;
+use cgra_tv_core::text::Text;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
 
 use crate::import::Connection;
 use crate::pnr::{Pin, Routed, is_pond};
@@ -44,6 +46,42 @@ fn is_pin(port: &str, pin: &str, is_ready_valid: bool) -> Option<bool> {
         ("output", false) if number == 2 => pin == "stencil_valid",
         _ => return None,
     })
+}
+
+/// `design.port_remap`, in which the generated array tells which of its ports is which pin of a core.
+pub struct PortNames<'a> {
+    text: &'a Text,
+    cores: Value,
+}
+
+impl<'a> PortNames<'a> {
+    pub fn parse(text: &'a Text) -> Result<Self> {
+        Ok(Self { text, cores: text.json(text.contents())? })
+    }
+
+    /// Whether the array has the memory tile that follows handshakes.
+    pub fn is_ready_valid(&self) -> bool {
+        self.cores["mem"].get("lakespec").is_some()
+    }
+
+    /// Fails if a port is another pin than [`Top::routing`] takes it for.
+    pub fn require_known(&self, is_ready_valid: bool) -> Result<()> {
+        let (cores, memory) = (&self.cores, &self.cores["mem"]);
+        let groups = [&cores["pe"], &cores["pond"], &memory["UB"], &memory["stencil_valid"]];
+        for (name, port) in groups.into_iter().filter_map(Value::as_object).flatten() {
+            let pin = match name.as_str() {
+                "res" => "O0",
+                "res_p" => "O1",
+                _ if ["data", "bit", "chain", "stencil"].iter().any(|start| name.starts_with(start)) => name,
+                _ => continue,
+            };
+            if port.as_str().is_none_or(|port| is_pin(port, pin, is_ready_valid) == Some(false)) {
+                let problem = format!("an array in which {name} is the port {port} is not modelled");
+                return Err(Error::unmodelled(&self.text.whole(), problem));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Top {
