@@ -37,7 +37,7 @@ fn shared_processes(own: &Model, other: &Model) -> Vec<Process> {
     }
     let pruned = own.processes.iter().map(|process| {
         let steps = assignments_to(if process.is_initial() { &constants } else { &shared }, &process.steps);
-        Process { steps, kind: process.kind.clone(), ..*process }
+        Process { steps, kind: process.kind.clone(), folded_away: Vec::new(), ..*process }
     });
     pruned.filter(|process| !process.steps.is_empty()).collect()
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::bits::overlap;
 use crate::finding::{Name, Span};
 use crate::syntax::tree::Trigger;
 use crate::term::{Node, Term};
@@ -53,6 +54,8 @@ pub struct Process {
     pub span: Span,
     pub end: Span,
     pub kind: ProcessKind,
+    /// The signals in operands such as `0 && signal`. They change nothing, but do wake an `always @*`.
+    pub folded_away: Vec<Id>,
     pub steps: Vec<Step>,
 }
 
@@ -107,6 +110,15 @@ pub struct Target<'a> {
     pub span: Span,
     /// With any of these, only some of `bits` are written.
     pub indices: Vec<&'a Term>,
+}
+
+impl Target<'_> {
+    /// Whether writing this can change what `other` holds, or where it lies.
+    pub fn interferes_with(&self, other: &Self) -> bool {
+        let indexed_by = other.indices.iter().flat_map(|index| index.subterms()).filter_map(Term::as_read);
+        let mut used = indexed_by.chain([(other.signal, other.bits.clone())]);
+        used.any(|(signal, bits)| signal == self.signal && overlap(&bits, &self.bits))
+    }
 }
 
 /// `None` if `term` cannot be assigned.

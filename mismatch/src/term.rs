@@ -53,6 +53,7 @@ pub struct Select {
     pub index: Term,
     /// The declared indices.
     pub bounds: Range<i64>,
+    /// No rule reads it, but two selects differ if it does.
     pub is_ascending: bool,
     /// The indices that are selected, less `index`.
     pub extent: Range<i64>,

@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Elaborator;
@@ -54,6 +55,7 @@ struct Frame {
 #[derive(Default)]
 pub struct Body {
     pub steps: Vec<Step>,
+    pub folded_away: Vec<Id>,
     known: Known,
     frames: Vec<Frame>,
     /// The subroutines that are being inlined, by their places, each with its result's variable.
@@ -109,7 +111,12 @@ impl Elaborator<'_> {
 
     /// `value` has the width of `target`.
     pub(super) fn assign(&mut self, target: Term, value: Term, is_blocking: bool) -> Result<()> {
-        targets(&target).ok_or_else(|| target.span.unlisted("an assignment to this"))?;
+        let parts = targets(&target).ok_or_else(|| target.span.unlisted("an assignment to this"))?;
+        if parts.iter().array_combinations().any(|[a, b]| a.interferes_with(b) || b.interferes_with(a)) {
+            return Err(target.span.finding(
+                "the parts of this concatenation overlap or index each other, and tools differ on their order",
+            ));
+        }
         if is_blocking {
             self.remember(&target, value.value());
         }

@@ -92,8 +92,9 @@ impl<'a> Elaborator<'a> {
             let (scope, value) =
                 given.map(|value| (caller, value)).or(default).ok_or_else(|| span.unlisted("this call"))?;
             if formal.head.direction != Some(Direction::Output) {
-                let value = self.assigned(scope, value, &local.data_type)?;
-                self.assign(local.term.clone(), value, true)?;
+                let passed = self.assigned(scope, value, &local.data_type)?;
+                self.check_passed(scope, value, &passed)?;
+                self.assign(local.term.clone(), passed, true)?;
             }
             if formal.head.direction != Some(Direction::Input) {
                 if result.is_some() {

@@ -93,12 +93,26 @@ impl Elaborator<'_> {
         wildcards: Wildcards,
     ) -> Result<Conditions> {
         let subject = self.term(scope, subject)?;
-        let labels: Vec<_> =
-            arms.iter().flat_map(|arm| &arm.labels).map(|label| self.term(scope, label)).try_collect()?;
+        let is_constant = subject.settled().value().is_some();
+        let labels: Vec<_> = arms
+            .iter()
+            .flat_map(|arm| &arm.labels)
+            .map(|label| self.beside(scope, label, !is_constant))
+            .try_collect()?;
         let width = labels.iter().map(|label| label.width).fold(subject.width, u64::max);
         let is_signed = subject.is_signed && labels.iter().all(|label| label.is_signed);
+        if subject.is_signed && !is_signed && subject.width < width && labels.iter().any(|label| label.is_signed) {
+            return Err(subject
+                .span
+                .finding("tools differ on how they extend a signed subject for labels of both signs"));
+        }
         let subject = subject.in_context(width, is_signed);
         let labels = labels.iter().map(|label| label.in_context(width, is_signed)).collect_vec();
+        self.avoid(
+            is_constant && labels.iter().any(Term::has_x_or_z),
+            subject.span,
+            "wildcards for a constant subject",
+        )?;
         let mut tests = labels.iter().map(|label| matches(&subject, label, wildcards));
         let of_arm = |arm: &Arm<Body>| Ok(any(subject.span, tests.by_ref().take(arm.labels.len()).try_collect()?));
         let of_arms = arms.iter().map(of_arm).collect::<Result<_>>()?;

@@ -9,13 +9,15 @@ use super::types::{Shape, Type};
 use crate::finding::{Finding, Result, Span};
 use crate::syntax::tree::{Binary, Expr, Form, Key, Wildcards};
 use crate::term::{Node, Term};
-use crate::value::{MAX_WIDTH, Value};
+use crate::value::{Bit, MAX_WIDTH, Value};
 
 /// System functions that only a simulator or a model checker can answer, and that change nothing.
 const QUERIES: &str = "$time $stime $realtime $isunknown $test$plusargs $past $rose $fell $stable $changed $sampled \
     $initstate $anyconst $anyseq";
 /// With an argument, these change it.
 const GENERATORS: [&str; 2] = ["$random", "$urandom"];
+
+pub const SIZE_QUERIES: [&str; 6] = ["$bits", "$size", "$left", "$right", "$low", "$high"];
 
 pub fn not_constant(span: Span) -> Finding {
     span.unlisted("this expression, which should be a constant without x or z,")
@@ -53,22 +55,31 @@ impl Elaborator<'_> {
         let span = expr.span;
         Ok(match &*expr.form {
             Form::Number { value, is_signed } => Term::of(span, value.clone(), *is_signed),
-            &Form::Fill { bit, width } => Term::new(span, width, false, Node::Fill(bit)),
+            &Form::Fill { bit, width } => {
+                self.avoid(bit == Bit::One, span, "'1, unless it is assigned to a signal or is an operand beside one")?;
+                Term::new(span, width, false, Node::Fill(bit))
+            }
             Form::String(text) if !text.contains('\\') => {
                 let number = BigUint::from_bytes_be(text.as_bytes());
                 Term::of(span, Value::of(number, 8 * text.len().max(1) as u64), false)
             }
-            Form::Unary(operator, operand) => Term::unary(span, *operator, self.term(scope, operand)?),
+            Form::Unary(operator, syntax) => {
+                let operand = self.term(scope, syntax)?;
+                self.check_unary(*operator, syntax, &operand)?;
+                Term::unary(span, *operator, operand)
+            }
             Form::Binary(operator, left, right) => self.binary(scope, *operator, left, right)?,
             Form::Conditional(condition, then, otherwise) => {
                 let condition = self.term(scope, condition)?.settled();
-                let then = self.operand(scope, then, condition.truth() == Some(false))?;
-                let otherwise = self.operand(scope, otherwise, condition.truth() == Some(true))?;
+                let [then, otherwise] = match condition.truth() {
+                    Some(holds) => [self.operand(scope, then, !holds)?, self.operand(scope, otherwise, holds)?],
+                    None => [self.beside(scope, then, true)?, self.beside(scope, otherwise, true)?],
+                };
                 let (width, is_signed) = (then.width.max(otherwise.width), then.is_signed && otherwise.is_signed);
                 Term::new(span, width, is_signed, Node::Conditional(condition, then, otherwise))
             }
             Form::Concatenation(parts) => {
-                let parts = parts.iter().map(|part| Ok(self.term(scope, part)?.settled())).collect::<Result<_>>()?;
+                let parts = parts.iter().map(|part| self.self_determined(scope, part)).collect::<Result<_>>()?;
                 Term::concatenation(span, parts)
             }
             Form::Replication(count, parts) => match self.count(scope, count)? {
@@ -111,10 +122,35 @@ impl Elaborator<'_> {
         term
     }
 
-    fn binary(&mut self, scope: ScopeId, operator: Binary, left: &Expr, right: &Expr) -> Result<Term> {
-        let left = self.term(scope, left)?;
-        let is_decided = operator.is_logical() && left.settled().truth() == Some(operator == Binary::LogicalOr);
-        Ok(Term::binary(operator, left, self.operand(scope, right, is_decided)?))
+    fn self_determined(&mut self, scope: ScopeId, expr: &Expr) -> Result<Term> {
+        let term = self.term(scope, expr)?.settled();
+        self.avoid_counter(expr, term.width)?;
+        Ok(term)
+    }
+
+    fn binary(&mut self, scope: ScopeId, operator: Binary, first: &Expr, second: &Expr) -> Result<Term> {
+        let is_signal = |term: &Term| term.subterms().any(|part| part.as_read().is_some());
+        let (left, right) = if matches!(*first.form, Form::Fill { .. }) {
+            let right = self.term(scope, second)?;
+            (self.beside(scope, first, is_signal(&right))?, right)
+        } else {
+            let left = self.term(scope, first)?;
+            let right = match *second.form {
+                Form::Fill { .. } => self.beside(scope, second, is_signal(&left) && !operator.is_shift())?,
+                _ => {
+                    let deciding = Some(operator == Binary::LogicalOr);
+                    self.operand(scope, second, operator.is_logical() && left.settled().truth() == deciding)?
+                }
+            };
+            (left, right)
+        };
+        self.check_binary(operator, [first, second], [&left, &right])?;
+        let result = Term::binary(operator, left.clone(), right.clone());
+        if result.value().is_some() && self.body.calls.is_empty() {
+            let reads = left.subterms().chain(right.subterms()).filter_map(Term::as_read);
+            self.body.folded_away.extend(reads.map(|(signal, _)| signal));
+        }
+        Ok(result)
     }
 
     fn system_function(&mut self, scope: ScopeId, span: Span, name: &str, arguments: &[Expr]) -> Result<Term> {
@@ -124,7 +160,7 @@ impl Elaborator<'_> {
             return Ok(Term::new(span, 32, false, Node::Simulated(name.into())));
         }
         let [argument] = arguments else { return Err(unlisted()) };
-        if ["$bits", "$size", "$left", "$right", "$low", "$high"].contains(&name) {
+        if SIZE_QUERIES.contains(&name) {
             let of = match self.as_type(scope, argument)? {
                 Some(named) => named,
                 None => self.isolated(|this| this.object(scope, argument))?.0.data_type,
@@ -139,7 +175,7 @@ impl Elaborator<'_> {
                 _ => integer(span, array.bounds().end - 1),
             });
         }
-        let operand = self.term(scope, argument)?.settled();
+        let operand = self.self_determined(scope, argument)?;
         match name {
             "$signed" | "$unsigned" => Ok(operand.resized(operand.width, name == "$signed")),
             "$clog2" => {
@@ -232,7 +268,7 @@ impl Elaborator<'_> {
     }
 }
 
-fn needs_type(expr: &Expr) -> bool {
+pub fn needs_type(expr: &Expr) -> bool {
     match &*expr.form {
         Form::Conditional(_, then, otherwise) => needs_type(then) || needs_type(otherwise),
         form => matches!(form, Form::Pattern(_) | Form::RepeatedPattern(..)),

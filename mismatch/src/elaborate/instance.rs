@@ -124,7 +124,7 @@ impl<'a> Elaborator<'a> {
             if let Some(share) = share {
                 outer = share.of(outer.settled(), inner.width)?;
             }
-            this.require_same_extension(port, &outer)?;
+            this.require_same_extension(port, expr, &outer)?;
             let (target, value) = if port.is_input { (inner, outer) } else { (outer, inner) };
             let value = value.assigned(target.width, target.is_signed);
             this.assign(target, value, true)
@@ -132,7 +132,7 @@ impl<'a> Elaborator<'a> {
     }
 
     /// To a simulator a connection is an assignment. `read_verilog` evaluates it by itself, and pads it later.
-    fn require_same_extension(&self, port: &Port, outer: &Term) -> Result<()> {
+    fn require_same_extension(&self, port: &Port, syntax: &Expr, outer: &Term) -> Result<()> {
         let (inner, settled) = (&port.object.term, outer.settled());
         let is_safe = match port.is_input {
             _ if self.front_end == FrontEnd::ReadSlang => true,
@@ -141,10 +141,16 @@ impl<'a> Elaborator<'a> {
                 settled.resized(inner.width, false) == outer.assigned(inner.width, false)
                     && settled.number().is_some_and(|it| it >= 0.into())
             }
-            true => {
-                !outer.is_signed && matches!(*outer.node, Node::Read { .. } | Node::Select(_) | Node::Concatenation(_))
-            }
-            false => outer.width <= inner.width,
+            // A select of all the bits of a signed wire is still signed to Yosys.
+            true => match (&*syntax.form, &*outer.node) {
+                (Form::Name(_), _) => true,
+                _ if outer.is_signed => false,
+                (_, Node::Read { signal, .. }) => outer.width < self.model.signals[signal].width,
+                (_, Node::Concatenation(parts)) => parts.len() > 1,
+                (_, Node::Binary(operator, ..)) => operator.is_comparison() || operator.is_logical(),
+                (_, node) => matches!(node, Node::Select(_)),
+            },
+            false => outer.width <= inner.width || !inner.is_signed && !outer.is_signed,
         };
         if is_safe {
             return Ok(());

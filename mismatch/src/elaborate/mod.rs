@@ -6,6 +6,7 @@ mod body;
 mod call;
 mod case;
 mod expression;
+mod faults;
 mod instance;
 mod reference;
 mod scope;
@@ -38,6 +39,8 @@ struct Elaborator<'a> {
     /// The ports of each module that is done.
     modules: FxHashMap<Id, Rc<[Port]>>,
     body: Body,
+    /// By name alone, which may only report too much.
+    mistyped: FxHashMap<Name, faults::Mistyped>,
     depth: usize,
     model: Model,
     findings: Vec<Finding>,
@@ -58,9 +61,21 @@ pub fn elaborate<'a>(
     ids: &'a mut Ids,
     budget: &'a Budget,
 ) -> std::result::Result<Model, Vec<Finding>> {
-    let (scopes, packages, modules, body, model, findings) = Default::default();
-    let mut elaborator =
-        Elaborator { unit, front_end, budget, ids, scopes, packages, modules, body, depth: 0, model, findings };
+    let (scopes, packages, modules, body, mistyped, model, findings) = Default::default();
+    let mut elaborator = Elaborator {
+        unit,
+        front_end,
+        budget,
+        ids,
+        scopes,
+        packages,
+        modules,
+        body,
+        mistyped,
+        depth: 0,
+        model,
+        findings,
+    };
     let id = elaborator.ids.get(None, &"$unit".into(), 0);
     let scope = elaborator.open(None, id);
     elaborator.declare(scope, &unit.items);
@@ -240,8 +255,9 @@ impl<'a> Elaborator<'a> {
         kind: ProcessKind,
         fill: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let ((), steps) = self.isolated(fill)?;
-        self.model.processes.push(Process { span, end, kind, steps });
+        let (folded_away, steps) =
+            self.isolated(|this| fill(this).map(|()| std::mem::take(&mut this.body.folded_away)))?;
+        self.model.processes.push(Process { span, end, kind, folded_away, steps });
         Ok(())
     }
 }

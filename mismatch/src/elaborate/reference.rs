@@ -18,7 +18,7 @@ pub struct Object {
     pub term: Term,
     pub data_type: Rc<Type>,
     /// How the next select lies, if it is in the innermost dimension.
-    layout: Layout,
+    pub layout: Layout,
 }
 
 impl Object {
@@ -106,6 +106,7 @@ impl<'a> Elaborator<'a> {
                 let Shape::Struct(members) = &whole.data_type.shape else { return Err(span.unlisted("this method")) };
                 let member = members.iter().find(|member| member.name == *name);
                 let member = member.ok_or_else(|| span.unlisted(format_args!("the member {name}")))?;
+                self.avoid(member.data_type.is_signed, span, "a signed member of a struct")?;
                 let term = whole.term.slice(member.offset..member.offset + member.data_type.width);
                 Ok(Object { layout: Layout::Nested, ..Object::new(term, member.data_type.clone()) })
             }
@@ -144,6 +145,7 @@ impl<'a> Elaborator<'a> {
         {
             return Err(base.span.unlisted("a select of a select"));
         }
+        self.check_select(&whole, &whole.data_type.as_array())?;
         Ok(whole)
     }
 

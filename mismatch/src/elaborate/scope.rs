@@ -5,12 +5,13 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Elaborator;
+use super::faults::Mistyped;
 use super::types::Type;
 use crate::finding::{Finding, Name, Result, Span};
 use crate::model::{Id, Signal, SignalKind};
 use crate::syntax::tree::{Base, DataType, Declaration, Direction, EnumMember, Expr, Item, Role, Subroutine};
 use crate::term::Term;
-use crate::value::Value;
+use crate::value::{Bit, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ScopeId(usize);
@@ -236,8 +237,23 @@ impl<'a> Elaborator<'a> {
             Entry::Imported(package) => {
                 self.package(span, &package).and_then(|package| self.member(package, span, name))
             }
-            Entry::Member(base, members) => self.enum_member(scope, base, members),
-            Entry::Overridden(declaration, value, outer) => self.parameter(scope, declaration, value, outer),
+            Entry::Member(base, members) => {
+                let symbol = self.enum_member(scope, base, members)?;
+                if let Symbol::Constant(of, value) = &symbol
+                    && of.is_signed
+                {
+                    self.avoid(value.top() == Bit::One, span, "a negative member of an enumeration")?;
+                    self.mistyped.insert(name.clone(), Mistyped::Sign);
+                }
+                Ok(symbol)
+            }
+            Entry::Overridden(declaration, value, outer) => {
+                let symbol = self.parameter(scope, declaration, value, outer)?;
+                if let Symbol::Constant(of, passed) = &symbol {
+                    self.check_passed(outer, value, &Term::of(span, passed.clone(), of.is_signed))?;
+                }
+                Ok(symbol)
+            }
             Entry::DeclaredTwice { port, data } => {
                 let (port_type, data_type) = (self.declared_type(scope, port)?, self.declared_type(scope, data)?);
                 if port_type != data_type {
@@ -283,6 +299,11 @@ impl<'a> Elaborator<'a> {
             return Ok(Symbol::Type(named.ok_or_else(|| value.span.unlisted("this type"))?));
         } else if matches!(data_type.base, Base::Implicit) && data_type.packed.is_empty() && of.unpacked.is_empty() {
             let term = self.term(outer, value)?.settled();
+            let changes_sign = data_type.is_signed.is_some_and(|is_signed| is_signed != term.is_signed);
+            self.avoid(changes_sign, of.span, "the sign of a parameter without a range")?;
+            if term.is_signed && self.mistyped(value).is_some() {
+                self.mistyped.insert(of.name.clone(), Mistyped::Sign);
+            }
             return constant(Type::vector(term.width, data_type.is_signed.unwrap_or(term.is_signed)), &term);
         }
         let declared = self.declared_type(scope, of)?;

@@ -2,6 +2,7 @@
 
 use super::Elaborator;
 use super::expression::not_constant;
+use super::faults::Mistyped;
 use super::scope::{ScopeId, ScopeKind, Symbol};
 use super::types::Type;
 use crate::FrontEnd;
@@ -15,9 +16,9 @@ const MAX_ITERATIONS: usize = 1 << 20;
 
 impl<'a> Elaborator<'a> {
     pub(super) fn assignment(&mut self, scope: ScopeId, target: &Expr, value: &Expr, is_blocking: bool) -> Result<()> {
-        let target = self.target(scope, target)?;
-        let value = self.assigned(scope, value, &target.data_type)?;
-        self.assign(target.term, value, is_blocking)
+        let object = self.target(scope, target)?;
+        let value = self.right_side(scope, target, &object, value)?;
+        self.assign(object.term, value, is_blocking)
     }
 
     pub(super) fn statement(&mut self, scope: ScopeId, statement: &'a Statement) -> Result<()> {
@@ -47,10 +48,14 @@ impl<'a> Elaborator<'a> {
                 self.case(scope, subject, arms, *wildcards, *is_inside)
             }
             Statement::Loop { condition, body, step } => {
-                self.leavable(BlockKind::Loop, |this| this.conditional_loop(scope, condition, body, step))
+                let outer = self.mistyped.clone();
+                let result = self.leavable(BlockKind::Loop, |this| this.conditional_loop(scope, condition, body, step));
+                self.mistyped.retain(|name, kind| *kind == Mistyped::Sign || outer.get(name) == Some(kind));
+                result
             }
             Statement::Repeat { count, body } => {
-                let count = self.integer(scope, count)?;
+                let (span, count) = (count.span, self.integer(scope, count)?);
+                self.avoid(count < 0, span, "a negative count of repeat")?;
                 self.leavable(BlockKind::Loop, |this| (0..count).try_for_each(|_| this.iteration(scope, body)))
             }
             Statement::Foreach { array, variables, body } => {
@@ -123,13 +128,26 @@ impl<'a> Elaborator<'a> {
         body: &'a Statement,
         step: &'a [Statement],
     ) -> Result<()> {
+        let counter = match step {
+            [Statement::Assign { target, .. }] => Some((target, self.target(scope, target)?.term)),
+            _ => None,
+        };
+        if let Some((name, term)) = counter.as_ref().and_then(|(syntax, term)| Some((syntax.name()?, term)))
+            && (term.width, term.is_signed) != (32, true)
+        {
+            self.mistyped.insert(name.clone(), Mistyped::WidthAndSign);
+        }
+        let count = |this: &Self| counter.as_ref().map(|(_, term)| this.body.propagated(term.clone()));
         for _ in 0..MAX_ITERATIONS {
             if !self.body.is_reachable() {
                 return Ok(());
             } else if !self.term(scope, condition)?.settled().truth().ok_or_else(|| not_constant(condition.span))? {
                 return Ok(());
             }
+            let before = count(self);
             self.iteration(scope, body)?;
+            let is_changed = self.body.is_reachable() && count(self) != before;
+            self.avoid(is_changed, condition.span, "a loop whose body assigns its counter")?;
             step.iter().try_for_each(|statement| self.statement(scope, statement))?;
         }
         Err(condition.span.unlisted(format_args!("a loop of more than {MAX_ITERATIONS} iterations")))

@@ -104,7 +104,8 @@ fn require_start(graph: &Graph, process: &Process, accesses: &Accesses, sensitiv
         graph.model.signals[signal].kind == SignalKind::Input { is_of_top: true }
             || writers.any(|&(writer, _)| is_other(&graph.model.processes[writer]))
     };
-    if accesses.writes.is_empty() || sensitivity.0.keys().any(changes) {
+    let folded_away = process.folded_away.iter().filter(|_| process.trigger() == Some(&Trigger::Implicit));
+    if accesses.writes.is_empty() || sensitivity.0.keys().chain(folded_away).any(changes) {
         return Ok(());
     }
     Err(process.span.finding("nothing that this block waits for can change, so a simulator never runs it"))

@@ -107,14 +107,8 @@ impl Walk<'_> {
         let signal = select.base.subterms().find_map(Term::as_read);
         let name = signal.map_or("a constant", |(signal, _)| self.graph.name(signal));
         let refuse = |cause| Err(term.span.finding(cause));
-        let is_read_verilog = self.design.front_end == FrontEnd::ReadVerilog;
         if *layout != Layout::Vector && bounds.start < 0 {
             return Err(term.span.unlisted(format_args!("a variable index of {name}, which has a negative bound,")));
-        } else if *layout == Layout::Word && is_written && is_read_verilog && (select.is_ascending || bounds.start != 0)
-        {
-            return refuse(format!(
-                "Yosys writes other bits of {name} than a simulator, as its words do not end at bit 0"
-            ));
         } else if *layout != Layout::Vector && index.width < 32 && self.ranges.may_wrap(index, facts) {
             return refuse(format!(
                 "this index of {name} may overflow, and tools differ on the width that they compute it in"

@@ -243,10 +243,14 @@ impl Parser<'_> {
         let mut arms = Vec::new();
         while !self.eat("endcase") {
             let labels = if self.eat("default") { Vec::new() } else { self.list(Self::set_member)? };
-            if !self.eat(":") && !labels.is_empty() {
+            let (span, has_colon) = (self.span(), self.eat(":"));
+            if !has_colon && !labels.is_empty() {
                 return Err(self.unexpected());
             }
             arms.push(Arm { labels, body: body(self)? });
+            if !has_colon && !self.at("endcase") {
+                self.notes.push(span.finding("Yosys's read_verilog drops the arms after a default that has no colon"));
+            }
         }
         Ok(arms)
     }
