@@ -40,6 +40,8 @@ pub enum ErrorKind {
     Unmodelled,
     /// Well formed, but not a circuit that the fabric can be: *refuted* to a check.
     BrokenRule,
+    /// As `Unmodelled`, of an input that a whole command rests on: exit status 3.
+    Undecided,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +68,12 @@ impl Error {
 
     pub fn broken_rule(place: &Place, message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::BrokenRule, place, message)
+    }
+
+    /// For an input that no check can do without. Bad input stays so.
+    #[must_use]
+    pub fn for_whole_command(self) -> Self {
+        if self.kind == ErrorKind::Unmodelled { Self { kind: ErrorKind::Undecided, ..self } } else { self }
     }
 
     pub fn usage(message: impl fmt::Display) -> Self {

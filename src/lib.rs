@@ -20,5 +20,6 @@ pub mod scratch;
 pub mod system;
 pub mod term;
 pub mod text;
+pub mod verilog;
 
 pub use cgra_tv_mismatch as mismatch;

@@ -308,7 +308,7 @@ impl Check {
     pub fn from_error(error: Error) -> Result<Self> {
         let verdict = match error.kind {
             ErrorKind::BadInput => return Err(error),
-            ErrorKind::Unmodelled => Verdict::Unknown,
+            ErrorKind::Unmodelled | ErrorKind::Undecided => Verdict::Unknown,
             ErrorKind::BrokenRule => Verdict::Refuted,
         };
         Ok(Self::new(verdict, Some(error.message)).at(error.place))

@@ -3,6 +3,7 @@
 use cgra_tv_core::circuit::Label;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_core::verilog::Undefined;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
@@ -12,7 +13,7 @@ use crate::implementation::Implementation;
 use crate::library::Library;
 use crate::operands::{Operands, some_of};
 use crate::oracle::Oracle;
-use crate::rtl::Driver;
+use crate::run::Driver;
 use crate::words::{MAX_CYCLE, Narrower};
 
 /// Before a name that the oracle has too.
@@ -43,6 +44,7 @@ pub struct Bound {
     pub values: Vec<(Label, Term)>,
     pub latency: u32,
     pub notes: Vec<String>,
+    pub undefined: Undefined,
 }
 
 struct Binding<'a> {
@@ -79,11 +81,12 @@ pub fn bind(library: &Library, operands: &Operands) -> Result<Bound> {
 
     let mut notes = oracle.notes.clone();
     notes.extend(binding.left_out(&oracle, &pieces)?);
-    notes.extend(binding.implementation.notes());
+    notes.extend(binding.implementation.note());
     notes.extend(instruction.fix.iter().map(|(name, value)| format!("{name} is fixed as {}", value.text)));
     notes.extend(instruction.assume.iter().map(|assumed| format!("assumes {}", assumed.text)));
     notes.extend(instruction.when.iter().map(|(name, when)| format!("{name} is compared only when {}", when.text)));
-    Ok(Bound { values: binding.implementation.values(&binding), oracle, pieces, assumptions, latency, notes })
+    let values = binding.implementation.values(&binding);
+    Ok(Bound { values, oracle, pieces, assumptions, latency, notes, undefined: binding.implementation.undefined() })
 }
 
 impl Binding<'_> {

@@ -26,6 +26,7 @@ struct Section {
     extends: Option<Word>,
     implementation: SideSection,
     oracle: SideSection,
+    clock: Option<Word>,
     latency: Option<Spanned<Value>>,
     define: Table,
     fix: Table,
@@ -104,6 +105,7 @@ pub struct Instruction {
     pub place: Place,
     pub implementation: Side,
     pub oracle: Side,
+    pub clock: Option<Spelt>,
     pub latency: Option<Expression>,
     pub define: Definitions,
     pub fix: Definitions,
@@ -263,6 +265,7 @@ impl Layer<'_> {
         for value in &from.assume {
             to.assume.push(self.expression(value)?);
         }
+        to.clock = from.clock.as_ref().map(|clock| self.spelt(clock)).or(to.clock.take());
         to.ignore.extend(from.ignore.iter().map(|name| name.get_ref().clone()));
         from.latency.iter().try_for_each(|latency| self.expression(latency).map(|latency| to.latency = Some(latency)))
     }

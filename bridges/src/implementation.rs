@@ -5,6 +5,7 @@ use std::ops::Range;
 use cgra_tv_core::circuit::Label;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_core::verilog::{Netlist, Undefined};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -13,11 +14,11 @@ use crate::file::{Kind, Tie};
 use crate::function::{Function, Port};
 use crate::library::Library;
 use crate::operands::{Operands, some_of, timed};
-use crate::rtl::{Driver, Netlist, Run, Target, Unrolling};
+use crate::run::{Driver, Run, Target, Unrolling};
 use crate::words;
 
 pub enum Implementation<'a> {
-    Rtl(Unrolling<'a>),
+    Rtl(Box<Unrolling<'a>>),
     Function(Function),
 }
 
@@ -28,7 +29,7 @@ fn joined(t: &Terms, port: &Port) -> Term {
 fn targets<'a>(operands: &Operands, netlist: &Netlist, ties: &'a IndexMap<String, Tie>) -> Result<Vec<Target<'a>>> {
     let declared = |name: &str| Some(Declared { width: netlist.width(name)?, lowest: netlist.signals[name].lowest });
     let missing = |name: &str| {
-        format!("{} has no signal {name}; its ports are {}", netlist.top.text, some_of(netlist.ports.iter()))
+        format!("{} has no signal {name}; its ports are {}", netlist.top.name, some_of(netlist.ports.iter()))
     };
     let target = |tie: &'a Tie| {
         let (name, low, width) = operands.scope().target(&tie.target, &declared, &missing)?;
@@ -42,6 +43,9 @@ fn applied(operands: &Operands, function: Function) -> Result<Function> {
     let (t, instruction) = (operands.t, operands.instruction);
     if let Some(value) = instruction.start.values().map(|tie| &tie.value).chain(&instruction.latency).next() {
         return Err(Error::bad_input(&value.place, "a function has no registers and no latency"));
+    }
+    if let Some(clock) = &instruction.clock {
+        return Err(clock.error("a function has no clock"));
     }
     let (mut given, arguments) = (IndexMap::new(), &function.arguments);
     for tie in instruction.drive.values() {
@@ -71,9 +75,9 @@ impl<'a> Implementation<'a> {
             return applied(operands, Function::new(t, library.function(file, side, instruction)?)?)
                 .map(Self::Function);
         }
-        let netlist = library.netlist(side);
+        let netlist = library.netlist(side)?;
         let [drives, starts] = [&instruction.drive, &instruction.start].map(|ties| targets(operands, netlist, ties));
-        Unrolling::new(t, netlist, drives?, starts?).map(Self::Rtl)
+        Unrolling::new(operands, netlist, drives?, starts?).map(|state| Self::Rtl(state.into()))
     }
 
     pub fn require_values(&self, driver: &dyn Driver) -> Result<()> {
@@ -123,11 +127,15 @@ impl<'a> Implementation<'a> {
         }
     }
 
-    pub fn notes(&self) -> Vec<String> {
-        let Self::Rtl(Unrolling { cuts, netlist, .. }) = self else { return Vec::new() };
-        let cut = (!cuts.is_empty())
-            .then(|| format!("the logic that drives {} is cut off, and not checked", cuts.iter().format(", ")));
-        cut.into_iter().chain(netlist.warnings.iter().cloned()).collect()
+    pub fn note(&self) -> Option<String> {
+        let Self::Rtl(state) = self else { return None };
+        let cuts = state.cuts.iter().format(", ");
+        (!state.cuts.is_empty()).then(|| format!("the logic that drives {cuts} is cut off, and not checked"))
+    }
+
+    /// Each `x` that was met so far.
+    pub fn undefined(&self) -> Undefined {
+        if let Self::Rtl(state) = self { state.undefined.borrow().clone() } else { Undefined::default() }
     }
 
     /// The inner values that the results were built from.

@@ -16,15 +16,15 @@ mod operands;
 mod oracle;
 mod parting;
 mod question;
-mod rtl;
+mod run;
 mod steps;
 mod verdict;
 mod words;
 
 use std::path::Path;
 
-use cgra_tv_core::assume::Assumptions;
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::assume::{Assumptions, Skips};
+use cgra_tv_core::error::{Error, Place, Result};
 use cgra_tv_core::explain;
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::Check;
@@ -40,6 +40,8 @@ pub const STAGE: &str = "bridge";
 pub struct Checker<'a> {
     pub prover: &'a Prover,
     pub assumptions: &'a Assumptions,
+    /// The instructions and results that only one of two bridges has, and that may go unchecked.
+    pub skips: &'a Skips,
     pub explaining: &'a explain::Options,
     /// Whether all lanes are one query.
     pub is_whole: bool,
@@ -52,7 +54,14 @@ struct Task<'a> {
     bridge: String,
     instruction: &'a Instruction,
     rival: Option<&'a Instruction>,
-    notes: Vec<String>,
+}
+
+/// An instruction that only one of two bridges has.
+struct Unmatched {
+    bridge: String,
+    name: String,
+    owner: String,
+    place: Place,
 }
 
 impl Checker<'_> {
@@ -64,45 +73,87 @@ impl Checker<'_> {
             return Err(Error::in_file(path, format!("another bridge is also called {}; set `name`", file.name)));
         }
         let rival = rival.map(File::read).transpose()?;
-        let tasks: Vec<Task> = files.iter().map(|file| self.tasks(file, rival.as_ref())).flatten_ok().try_collect()?;
-        if let Some(name) = self.only.iter().find(|&name| tasks.iter().all(|task| task.instruction.name != *name)) {
+        let (mut tasks, mut unmatched) = (Vec::new(), Vec::new());
+        for file in &files {
+            tasks.extend(self.tasks(file, rival.as_ref())?);
+            unmatched.extend(rival.iter().flat_map(|rival| self.unmatched(file, rival)));
+        }
+        let names = tasks.iter().map(|task| &task.instruction.name).chain(unmatched.iter().map(|own| &own.name));
+        if let Some(name) = self.only.iter().find(|&name| !names.clone().contains(name)) {
             return Err(Error::usage(format!("there is no instruction {name} to check")));
         }
-        let library = Library::load(tasks.iter().flat_map(|task| [task.instruction].into_iter().chain(task.rival)))?;
+        let instructions = tasks.iter().flat_map(|task| [task.instruction].into_iter().chain(task.rival));
+        let library = Library::load(instructions, self)?;
         let questions: Vec<_> =
             tasks.par_iter().map(|task| Question::new(&library, task.instruction, task.rival, self)).collect();
         let mut errors = questions.iter().filter_map(|question| question.as_ref().err());
         errors.try_for_each(|error| Check::from_error(error.clone()).map(drop))?;
         let check = |(question, task): (Result<Question>, Task)| {
-            let mut check = question.and_then(|question| question.decide(self)).or_else(Check::from_error)?;
-            (check.stage, check.name, check.bridge) = (STAGE.into(), task.instruction.name.clone(), Some(task.bridge));
-            check.assumptions = self.assumptions.list();
-            Ok(check.with_notes(task.notes))
+            let check = question.and_then(|question| question.decide(self)).or_else(Check::from_error)?;
+            Ok(self.labelled(check, &task.instruction.name, task.bridge))
         };
         let checks: Vec<Result<Check>> = questions.into_par_iter().zip(tasks).with_max_len(1).map(check).collect();
-        checks.into_iter().collect()
+        let mut checks: Vec<Check> = checks.into_iter().try_collect()?;
+        unmatched.into_iter().for_each(|instruction| self.report_unmatched(instruction, &mut checks));
+        Ok(checks)
+    }
+
+    fn labelled(&self, mut check: Check, instruction: &str, bridge: String) -> Check {
+        (check.stage, check.name, check.bridge) = (STAGE.into(), instruction.into(), Some(bridge));
+        check.assumptions = self.assumptions.list();
+        check
+    }
+
+    fn chosen<'a>(&self, file: &'a File) -> impl Iterator<Item = &'a Instruction> {
+        file.instructions.iter().filter(|instruction| self.only.is_empty() || self.only.contains(&instruction.name))
     }
 
     fn tasks<'a>(&self, file: &'a File, rival: Option<&'a File>) -> Result<Vec<Task<'a>>> {
-        let chosen = |file: &'a File| {
-            file.instructions.iter().filter(|instruction| self.only.is_empty() || self.only.contains(&instruction.name))
-        };
         let Some(rival) = rival else {
-            let task = |instruction| Task { bridge: file.name.clone(), instruction, rival: None, notes: Vec::new() };
-            return Ok(chosen(file).map(task).collect());
+            let task = |instruction| Task { bridge: file.name.clone(), instruction, rival: None };
+            return Ok(self.chosen(file).map(task).collect());
         };
-        let namesake = |file: &'a File, name: &str| file.instructions.iter().find(|other| other.name == name);
-        if file.instructions.iter().all(|own| namesake(rival, &own.name).is_none()) {
+        if file.instructions.iter().all(|own| namesake(rival, own).is_none()) {
             return Err(Error::usage(format!("{} and {} have no instruction in common", file.name, rival.name)));
         }
-        let alone = [(file, rival), (rival, file)].map(|(one, other)| {
-            let names = chosen(one).map(|own| &own.name).filter(|name| namesake(other, name).is_none()).join(", ");
-            (!names.is_empty()).then(|| format!("only {} has {names}", one.name))
-        });
-        let task = |instruction: &'a Instruction| {
-            let (bridge, notes) = (format!("{} against {}", file.name, rival.name), alone.iter().flatten().cloned());
-            Some(Task { bridge, instruction, rival: Some(namesake(rival, &instruction.name)?), notes: notes.collect() })
+        let task = |instruction| {
+            Some(Task { bridge: pair_name(file, rival), instruction, rival: Some(namesake(rival, instruction)?) })
         };
-        Ok(chosen(file).filter_map(task).collect())
+        Ok(self.chosen(file).filter_map(task).collect())
     }
+
+    fn unmatched(&self, file: &File, rival: &File) -> Vec<Unmatched> {
+        let mut found = Vec::new();
+        for (one, other) in [(file, rival), (rival, file)] {
+            found.extend(self.chosen(one).filter(|own| namesake(other, own).is_none()).map(|own| Unmatched {
+                bridge: pair_name(file, rival),
+                name: own.name.clone(),
+                owner: one.name.clone(),
+                place: own.place.clone(),
+            }));
+        }
+        found
+    }
+
+    /// It is *unknown*, after the other checks of its bridge. If it is skipped, they get a note.
+    fn report_unmatched(&self, Unmatched { bridge, name, owner, place }: Unmatched, checks: &mut Vec<Check>) {
+        let is_own = |check: &Check| check.bridge.as_ref() == Some(&bridge);
+        match self.skips.unless_named(&name, format!("only {owner} has {name}")) {
+            Some(unknown) => {
+                let position = checks.iter().rposition(is_own).map_or(checks.len(), |last| last + 1);
+                checks.insert(position, self.labelled(unknown.at(place), &name, bridge));
+            }
+            None => checks.iter_mut().filter(|check| is_own(check)).for_each(|check| {
+                check.notes.push(format!("skipped {name}, which only {owner} has"));
+            }),
+        }
+    }
+}
+
+fn namesake<'a>(file: &'a File, instruction: &Instruction) -> Option<&'a Instruction> {
+    file.instructions.iter().find(|other| other.name == instruction.name)
+}
+
+fn pair_name(file: &File, rival: &File) -> String {
+    format!("{} against {}", file.name, rival.name)
 }

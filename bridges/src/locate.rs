@@ -11,12 +11,6 @@ pub struct Spelt {
     pub place: Place,
 }
 
-/// The Cargo target folders that `make setup` may have installed into.
-pub fn targets() -> impl Iterator<Item = PathBuf> {
-    let of_program = std::env::current_exe().ok().and_then(|program| Some(program.parent()?.parent()?.to_path_buf()));
-    of_program.into_iter().chain(Path::new(env!("CARGO_MANIFEST_DIR")).parent().map(|checkout| checkout.join("target")))
-}
-
 impl Spelt {
     pub fn error(&self, problem: impl std::fmt::Display) -> Error {
         Error::bad_input(&self.place, problem)
@@ -36,7 +30,7 @@ impl Spelt {
     /// Beside the bridge file, under a folder of `CGRA_TV_PATH`, among the installed cores, or in `../shared`.
     pub fn find(&self) -> Result<PathBuf> {
         let listed = std::env::var_os("CGRA_TV_PATH").unwrap_or_default();
-        let installed = targets().flat_map(|target| {
+        let installed = cgra_tv_core::verilog::installations().flat_map(|target| {
             [Some(target.join("cores")), target.ancestors().nth(2).map(|above| above.join("shared"))]
         });
         let folders =

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::time::Instant;
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::explain::{Kind, Origin, Signal, Word};
@@ -27,6 +28,8 @@ pub struct Operands<'a> {
     pub instruction: &'a Instruction,
     pub unknowns: &'a Unknowns,
     pub memo: Memo,
+    /// When the work on this instruction must end.
+    pub deadline: Instant,
     /// Those of this bridge's oracle.
     own: RefCell<IndexMap<String, Term>>,
 }
@@ -39,8 +42,8 @@ pub fn some_of<'a>(names: impl Iterator<Item = &'a String>) -> String {
 }
 
 impl<'a> Operands<'a> {
-    pub fn new(t: &'a Terms, instruction: &'a Instruction, unknowns: &'a Unknowns) -> Self {
-        Self { t, instruction, unknowns, memo: Memo::default(), own: RefCell::default() }
+    pub fn new(t: &'a Terms, instruction: &'a Instruction, unknowns: &'a Unknowns, deadline: Instant) -> Self {
+        Self { t, instruction, unknowns, deadline, memo: Memo::default(), own: RefCell::default() }
     }
 
     pub fn scope(&self) -> Scope<'_> {

@@ -1,12 +1,15 @@
 //! All that is claimed of one instruction, and the guards that keep the claims from being empty.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use cgra_tv_core::assume::Assumption;
 use cgra_tv_core::circuit::Label;
 use cgra_tv_core::error::{Error, Place, Result};
 use cgra_tv_core::explain::{Kind, Origin, Signal, Word};
 use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
+use cgra_tv_core::report::Check;
 use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_core::verilog::Undefined;
 use itertools::Itertools;
 
 use crate::binding::{Bound, Piece, bind};
@@ -32,6 +35,12 @@ pub struct Question {
     pub waivers: Vec<String>,
     /// What it took to build.
     pub seconds: f64,
+    /// What is left of the time limit, after reading and building.
+    pub time_left: Duration,
+    /// The variables for an `x`. Under `--assume synthesis` they are like any others, and are not listed.
+    pub undefined: Undefined,
+    /// What stands in place of a proof, since only one of two bridges maps some result in full.
+    pub unchecked: Option<Check>,
 }
 
 /// Where both bridges map a result, the rival's value stands for the oracle's.
@@ -78,7 +87,11 @@ impl Question {
         checker: &Checker,
     ) -> Result<Self> {
         let (started, terms, unknowns) = (Instant::now(), Terms::default(), Unknowns::default());
-        let (t, bound) = (&terms, |instruction| bind(library, &Operands::new(&terms, instruction, &unknowns)));
+        let reading = [instruction].into_iter().chain(rival).map(|own| library.reading_time(&own.implementation)).max();
+        let limit = checker.prover.timeout().saturating_sub(reading.unwrap_or_default());
+        let guard = Guard { t: &terms, prover: Prover::new(Engine::Auto, limit).started() };
+        let (t, deadline) = (&terms, guard.prover.deadline());
+        let bound = |instruction| bind(library, &Operands::new(t, instruction, &unknowns, deadline));
         let (own, rival) = (bound(instruction)?, rival.map(bound).transpose()?);
         let sides = || [&own].into_iter().chain(&rival);
         let mut notes = sides().flat_map(|side| side.notes.clone()).unique().collect_vec();
@@ -92,17 +105,22 @@ impl Question {
         };
         let mapped = sides()
             .flat_map(|side| side.pieces.iter().map(move |piece| (side, &piece.result)).dedup_by(|a, b| a.1 == b.1));
-        let alone = mapped
-            .filter(|(side, name)| bits(&pieces, name) < bits(&side.pieces, name))
-            .map(|own| own.1)
-            .unique()
-            .join(", ");
-        notes.extend(
-            (!alone.is_empty()).then(|| format!("not compared in full, since one bridge maps less of it: {alone}")),
-        );
+        let alone =
+            mapped.filter(|(side, name)| bits(&pieces, name) < bits(&side.pieces, name)).map(|own| own.1).unique();
+        let mut unchecked = None;
+        for result in alone {
+            let cause = format!("{result} is not compared in full, since one bridge maps less of it");
+            match checker.skips.unless_named(result, &cause) {
+                Some(unknown) => _ = unchecked.get_or_insert(unknown.at(instruction.place.clone())),
+                None => notes.push(format!("skipped: {cause}")),
+            }
+        }
+        let mut undefined = Undefined::default();
+        if !checker.assumptions.grants(Assumption::Synthesis) {
+            sides().for_each(|side| undefined.merge(&side.undefined));
+        }
 
         let mut signals = unknowns.signals.take();
-        let guard = Guard { t, prover: Prover::new(Engine::Auto, checker.prover.timeout()) };
         let mut assumed = t.all(sides().flat_map(|side| side.oracle.domain.clone()).chain(unknowns.conditions.take()));
         guard.require(assumed, &instruction.place, "no operands are as `fix` says")?;
         for (holds, expression) in sides().flat_map(|side| &side.assumptions) {
@@ -139,6 +157,7 @@ impl Question {
         pieces.iter_mut().for_each(|piece| piece.when = t.and(piece.when, assumed));
         let is_covered = t.all(own.oracle.coverage.iter().copied().filter(|_| rival.is_none()).unique());
         let (place, waivers, seconds) = (instruction.place.clone(), waived.formulas, started.elapsed().as_secs_f64());
+        let time_left = guard.prover.timeout();
         Ok(Self {
             terms,
             pieces,
@@ -151,6 +170,9 @@ impl Question {
             notes,
             waivers,
             seconds,
+            time_left,
+            undefined,
+            unchecked,
         })
     }
 }

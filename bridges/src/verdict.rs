@@ -7,8 +7,9 @@ use cgra_tv_core::error::Result;
 use cgra_tv_core::explain::{Column, Goal, Kind, Origin, Problem, Signal};
 use cgra_tv_core::graph::Graphs;
 use cgra_tv_core::prover::{Claim, Outcome, Prover};
-use cgra_tv_core::report::{Check, Counterexample, InputTrace};
+use cgra_tv_core::report::{Check, Counterexample, InputTrace, Verdict};
 use cgra_tv_core::term::{Assignment, Bits, Evaluator, Term, Value};
+use cgra_tv_core::verilog::Use;
 use itertools::Itertools;
 
 use crate::binding::Piece;
@@ -23,7 +24,8 @@ const MAX_STATE: usize = 12;
 impl Question {
     pub fn decide(self, checker: &Checker) -> Result<Check> {
         let started = Instant::now();
-        let mut check = checker.prover.cross_check(|prover| Ok(self.ask(prover, checker.is_whole)))?;
+        let mut check =
+            checker.prover.within(self.time_left).cross_check(|prover| self.answer(prover, checker.is_whole))?;
         check.seconds = self.seconds + started.elapsed().as_secs_f64();
         let failure = check.problem.as_deref().zip(check.counterexample.as_ref());
         let graphs = failure.and_then(|(problem, example)| Graphs::of_problem(problem, Some(&example.output)));
@@ -37,6 +39,22 @@ impl Question {
         }
         check.waivers = self.waivers;
         Ok(check.with_notes(self.notes))
+    }
+
+    /// A proof for all values of each `x` holds in a simulator too, if none of them reaches what is compared.
+    fn answer(&self, prover: &Prover, is_whole: bool) -> Result<Check> {
+        let (t, check) = (&self.terms, self.ask(prover, is_whole));
+        if check.verdict != Verdict::Proved {
+            return Ok(check);
+        }
+        let conditions =
+            self.pieces.iter().map(|piece| piece.when).unique().map(|value| Use { value, when: t.truth(true) });
+        let results = self
+            .pieces
+            .iter()
+            .flat_map(|piece| [piece.wanted, piece.given].map(|value| Use { value, when: piece.when }));
+        self.undefined.require_no_x(t, &conditions.chain(results).collect_vec(), prover)?;
+        Ok(self.unchecked.clone().unwrap_or(check))
     }
 
     fn claims(&self, piece: &Piece) -> [Claim; 2] {
@@ -110,6 +128,11 @@ impl Question {
             Outcome::Unknown(reason) => Some(Check::unknown(reason).at(self.place.clone())),
             Outcome::Refuted { claim, assignment } => {
                 let (piece, claim) = claims[claim];
+                if let Err(error) =
+                    self.undefined.require_no_decision(&self.terms, claim.violation(&self.terms), &assignment)
+                {
+                    return Some(Check::unknown(error.message).at(error.place));
+                }
                 let check = Check::refuted(self.counterexample(piece, claim, &assignment));
                 Some(check.at(piece.expression.place.clone()).with_problem(self.problem(assignment)))
             }

@@ -1,9 +1,9 @@
 //! Parts of words, without the wiring that only joins and splits them.
 
 use cgra_tv_core::term::{Op, Term, Terms, recurse};
+pub use cgra_tv_core::verilog::{MAX_WIDTH, several};
 use rustc_hash::FxHashMap;
 
-pub const MAX_WIDTH: u32 = 1 << 16;
 pub const MAX_CYCLE: u32 = 1024;
 
 /// There is at least one part.
@@ -41,12 +41,6 @@ pub fn extend(t: &Terms, is_signed: bool, word: Term, width: u32) -> Term {
         (Op::Sext, &[inner]) if is_signed => t.sext(inner, width),
         _ => t.extend(is_signed, word, width),
     }
-}
-
-/// The bit that is 1 where more than one of `bits` is.
-pub fn several(t: &Terms, bits: &[Term]) -> Term {
-    let none = (t.truth(false), t.truth(false));
-    bits.iter().fold(none, |(some, several), &bit| (t.or(some, bit), t.or(several, t.and(some, bit)))).1
 }
 
 pub fn part(t: &Terms, whole: Term, low: u32, width: u32) -> Term {

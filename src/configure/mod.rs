@@ -4,16 +4,18 @@
 //! and all first contents, or else more words or the failing run are added. If no values give those, none exist.
 
 mod problem;
-
-use std::time::{Duration, Instant};
+mod tile;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::prover::{Claim, Engine, Outcome, Prover};
+use crate::assume::{Assumption, Assumptions};
+use crate::error::Error;
+use crate::prover::{Claim, Outcome, Prover};
 use crate::system::Unrolling;
 use crate::term::{Assignment, Bits, Evaluator, Term, Terms, Value, mask};
+use crate::verilog::{Undefined, Use};
 
 pub use problem::Problem;
 
@@ -56,9 +58,41 @@ struct Proposal {
 }
 
 impl Problem {
-    pub fn solve(&self, timeout: Duration) -> Answer {
-        let deadline = Instant::now() + timeout;
-        let prover = |share: u32| Prover::new(Engine::Auto, deadline.saturating_duration_since(Instant::now()) / share);
+    /// Fails as *unknown* where the answer rests on the value of an `x`, unless `--assume synthesis` is granted.
+    pub fn solve(&self, assumptions: &Assumptions, prover: &Prover) -> Result<Answer, Error> {
+        let prover = &prover.started();
+        let answer = self.search(prover);
+        match &answer {
+            _ if assumptions.grants(Assumption::Synthesis) => {}
+            Answer::Found(values) => self.require_no_x(values, prover)?,
+            Answer::Impossible => self.system.require_definite(assumptions, prover)?,
+            Answer::Unknown(_) => {}
+        }
+        Ok(answer)
+    }
+
+    /// In the wanted words, with these settings.
+    fn require_no_x(&self, values: &IndexMap<String, Bits>, prover: &Prover) -> Result<(), Error> {
+        let (t, from, mut undefined) = (&Terms::default(), &self.system, Undefined::default());
+        if from.undefined.variables().next().is_none() {
+            return Ok(());
+        }
+        let value = |setting: &problem::Setting| match values.get(&setting.name) {
+            Some(value) => t.constant(value),
+            None => t.number(from.terms.width(setting.variable), 0),
+        };
+        let settings = self.settings.iter().map(value).collect_vec();
+        let pairs = self.pairs(t, &settings, self.wants.len(), |unrolling, _, variable| {
+            let copy = t.variable_like(from.terms.node(variable));
+            unrolling.set(variable, copy);
+            undefined.add_copy(copy, &from.undefined, variable);
+        });
+        let uses = pairs.into_iter().map(|[output, _]| Use { value: output, when: t.truth(true) });
+        undefined.require_no_x(t, &uses.collect_vec(), prover)
+    }
+
+    fn search(&self, whole: &Prover) -> Answer {
+        let prover = |share: u32| whole.within(whole.timeout() / share);
         let (mut examples, mut last) = (Examples { runs: vec![self.numbered_run()], words: 2 }, None);
         loop {
             examples.words = examples.words.min(self.wants.len());

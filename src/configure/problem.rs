@@ -1,18 +1,16 @@
 //! The file that says which tile is to be configured, and which streams it should give.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
 use itertools::Itertools;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::tile::{Tile, read_system};
 use crate::affine::{self, Int};
+use crate::assume::Assumptions;
 use crate::error::{Error, Result};
 use crate::fabric::rtl::TileModel;
 use crate::fabric::{Architecture, Core, FORMAT_VERSION};
-use crate::prover::{Claim, Prover};
-use crate::system::yosys::Verilog;
+use crate::prover::{Claim, Outcome, Prover};
 use crate::system::{Property, System};
 use crate::term::{Bits, Term};
 use crate::text::Text;
@@ -21,8 +19,7 @@ use crate::text::Text;
 const MAX_CYCLE: Int = 4095;
 const MAX_WANTS: Int = 1 << 16;
 
-type Name = Spanned<String>;
-type Values = BTreeMap<Name, u64>;
+pub(super) type Name = Spanned<String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,23 +28,6 @@ struct File {
     /// Without one, it is the architecture's memory tile.
     tile: Option<Spanned<Tile>>,
     stream: Vec<Spanned<Stream>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Tile {
-    #[serde(default)]
-    verilog: Vec<PathBuf>,
-    top: Option<String>,
-    btor2: Option<PathBuf>,
-    /// Inputs or registers.
-    configuration: Vec<Name>,
-    /// The inputs of each cycle before cycle 0.
-    #[serde(default)]
-    setup: Vec<Values>,
-    /// Those from cycle 0 on.
-    #[serde(default)]
-    hold: Values,
 }
 
 /// In every iteration, `output` has in its cycle what `input` had in its own.
@@ -92,19 +72,25 @@ pub struct Problem {
 
 impl Problem {
     /// The files that `text` names lie beside it.
-    pub fn parse(text: &Text, architecture: &Architecture) -> Result<Self> {
+    pub fn parse(text: &Text, architecture: &Architecture, assumptions: &Assumptions, prover: &Prover) -> Result<Self> {
         let file: File = text.toml()?;
         architecture.accept(file.version.unwrap_or(FORMAT_VERSION.into()), None, &text.whole())?;
-        let mut problem = file
-            .tile
-            .as_ref()
-            .map_or_else(|| Ok(Self::of_memory_tile(architecture)), |tile| Self::of_user(tile, text))?;
+        let mut problem = match &file.tile {
+            None => Self::of_memory_tile(architecture),
+            Some(tile) => {
+                let streamed = file.stream.iter().map(|stream| &stream.get_ref().input.port).collect_vec();
+                Self::of_user(tile, read_system(tile, &streamed, text, assumptions, prover)?, text, prover)?
+            }
+        };
         file.stream.iter().try_for_each(|stream| problem.want(stream, text))?;
         if problem.wants.is_empty() {
             return Err(Error::bad_input(&text.whole(), "no stream is wanted"));
         }
         problem.wants.sort_by_key(|want| want.output.0);
         problem.drop_what_no_output_needs();
+        let System { terms, states, undefined, .. } = &problem.system;
+        let outputs = problem.wants.iter().map(|want| want.output.1).unique();
+        undefined.require_modelled(terms, states.iter().filter_map(|state| state.next).chain(outputs))?;
         if file.tile.is_none() {
             problem.guess_plain_ports();
         }
@@ -151,20 +137,9 @@ impl Problem {
         }
     }
 
-    fn of_user(spanned: &Spanned<Tile>, text: &Text) -> Result<Self> {
-        let (tile, folder) = (spanned.get_ref(), Path::new(text.name()).parent().unwrap_or(Path::new("")));
+    fn of_user(spanned: &Spanned<Tile>, system: System, text: &Text, prover: &Prover) -> Result<Self> {
+        let tile = spanned.get_ref();
         let refuse = |problem: &str| Err(Error::bad_input(&text.place_at(spanned.span().start), problem));
-        let system = match (&tile.verilog[..], &tile.top, &tile.btor2) {
-            ([], None, Some(path)) => System::from_btor2(&Text::read(&folder.join(path))?)?,
-            ([first, ..], Some(top), None) => {
-                let read = |path: &PathBuf| {
-                    Ok((path.file_name().unwrap_or_default().to_string_lossy().into(), Text::read(&folder.join(path))?))
-                };
-                let files: Vec<(String, Text)> = tile.verilog.iter().map(read).collect::<Result<_>>()?;
-                Verilog::read(folder.join(first).parent().unwrap_or(folder), &files, top, false)?.system(top, &[])?.0
-            }
-            _ => return refuse("a tile needs either verilog and top, or btor2"),
-        };
         if system.properties.iter().any(|(kind, _)| *kind == Property::Constraint) {
             return refuse("a tile with constraints is not supported");
         }
@@ -172,6 +147,9 @@ impl Problem {
             Error::bad_input(&text.place_at(name.span().start), format!("{:?} {problem}", name.get_ref()))
         };
         let setting = |name: &Name| {
+            if !system.inputs.contains_key(name.get_ref()) {
+                system.undefined.require_modelled(&system.terms, system.signals.get(name.get_ref()).copied())?;
+            }
             let variable =
                 system.inputs.get(name.get_ref()).copied().or_else(|| Some(system.state(name.get_ref())?.variable));
             let variable = variable.filter(|&variable| system.terms.node(variable).is_narrow());
@@ -202,8 +180,12 @@ impl Problem {
         inputs.last().into_iter().flatten().for_each(|(input, value)| running.bind(*input, t.constant(value)));
         for (name, state) in tile.configuration.iter().filter_map(|name| Some((name, system.state(name.get_ref())?))) {
             let stays = state.next.map(|next| Claim::always(t, state.variable, running.copy(next)));
-            if !stays.is_some_and(|stays| Prover::default().prove(t, &[stays]).is_proved()) {
-                return Err(at(name, "may change while the tile runs; hold the inputs that write it"));
+            match stays.map(|stays| prover.prove(t, &[stays])) {
+                Some(Outcome::Proved) => {}
+                Some(Outcome::Unknown(reason)) => {
+                    return Err(Error::unmodelled(&text.place_at(name.span().start), reason));
+                }
+                _ => return Err(at(name, "may change while the tile runs; hold the inputs that write it")),
             }
         }
         Ok(Self {

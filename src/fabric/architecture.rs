@@ -118,10 +118,13 @@ fn built_in_pe<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Resul
 impl Architecture {
     /// For a file whose PE is not written in MLIR.
     pub fn parse(text: &Text) -> Result<Self> {
-        Self::parse_with(text, &|mlir, _| Err(Error::bad_input(&mlir.whole(), "a PE in MLIR cannot be read here")))
+        let refuse =
+            |mlir: &Text, _: Option<&str>| Err(Error::bad_input(&mlir.whole(), "a PE in MLIR cannot be read here"));
+        Self::parse_with(text, &refuse, crate::prover::Prover::DEFAULT_TIMEOUT)
     }
 
-    pub fn parse_with(text: &Text, read_mlir: MlirReader) -> Result<Self> {
+    /// `timeout` bounds the reading of a PE in Verilog.
+    pub fn parse_with(text: &Text, read_mlir: MlirReader, timeout: std::time::Duration) -> Result<Self> {
         let mut architecture: Self = text.toml()?;
         let values: std::collections::BTreeMap<String, toml::Spanned<toml::Value>> = text.toml()?;
         let refuse = |key: &str, rule: String| {
@@ -152,7 +155,7 @@ impl Architecture {
             }
         }
         if values.get("pe").is_some_and(|pe| pe.get_ref().is_table()) {
-            architecture.pe = Pe::Custom(Box::leak(Custom::read(text, read_mlir)?.into()));
+            architecture.pe = Pe::Custom(Box::leak(Custom::read(text, read_mlir, timeout)?.into()));
         }
         Ok(architecture)
     }

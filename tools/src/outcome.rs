@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::error::{Error, ErrorKind, Result};
 use cgra_tv_core::report::{Check, Verdict};
 use itertools::Itertools;
 
@@ -22,10 +22,10 @@ pub fn conclude(command: impl FnOnce() -> Result<u8> + Send) -> ExitCode {
     let status = handler.and(pool.map_err(Error::usage)).and_then(|pool| pool.install(command));
     match status.and_then(|status| terminal::require_delivered().map(|()| status)) {
         Ok(status) => status.into(),
-        Err(Error { message, place, .. }) => {
+        Err(Error { message, place, kind }) => {
             let place = if place.is_known() { format!("{place}: ") } else { String::new() };
             terminal::complain(&format!("{place}error: {message}"));
-            BAD_INPUT.into()
+            if kind == ErrorKind::Undecided { Verdict::Unknown.exit_status() } else { BAD_INPUT }.into()
         }
     }
 }

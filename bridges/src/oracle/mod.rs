@@ -9,6 +9,7 @@ mod vector;
 use cgra_tv_core::circuit::Label;
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::explain::Kind as Reading;
+use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::fabric::pe::Pin;
 use cgra_tv_core::term::{Copier, Term, Terms};
 use indexmap::IndexMap;
@@ -16,8 +17,7 @@ use itertools::Itertools;
 
 use crate::file::Kind;
 use crate::function::Function;
-use crate::library::{self, Library};
-use crate::locate::Spelt;
+use crate::library::Library;
 use crate::operands::Operands;
 use trace::Trace;
 
@@ -78,7 +78,7 @@ impl Oracle {
             Kind::Mlir(file) => {
                 Self::of_function(operands, Function::new(operands.t, library.function(file, side, instruction)?)?)
             }
-            Kind::Pe(name) => Self::of_pe(operands, name),
+            Kind::Pe(name) => Self::of_pe(operands, library.architecture(name)?),
             Kind::Rtl(_) => unreachable!("the library refuses it"),
         }?;
         operands.require_fixes_used().map(|()| oracle)
@@ -133,8 +133,8 @@ impl Oracle {
     }
 
     /// The datapath, on operands that are already chosen.
-    fn of_pe(operands: &Operands, name: &Spelt) -> Result<Self> {
-        let (t, pe) = (operands.t, library::architecture(name)?.pe());
+    fn of_pe(operands: &Operands, architecture: &Architecture) -> Result<Self> {
+        let (t, pe) = (operands.t, architecture.pe());
         let instruction = operands.word("instruction", pe.instruction_width(), Reading::Unsigned)?;
         let mut pins = Pin::ALL.map(|pin| t.number(pin.network().width(), 0));
         for pin in pe.pins() {

@@ -57,6 +57,11 @@ impl<'a> Validator<'a> {
     }
 
     fn decide(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
+        let rests_on_pe =
+            |artefact: &Artefact| artefact.stage() >= Stage::Mapped && !matches!(artefact.body, Body::CoreIr(_));
+        if rests_on_pe(before) || rests_on_pe(after) {
+            self.architecture.require_agreed(self.assumptions)?;
+        }
         match (&before.body, &after.body) {
             (Body::Function(old), Body::Function(new)) if !old.is_same_as(new) => {
                 let caveats = Caveats::of([old, new], &self.functions.library)?;

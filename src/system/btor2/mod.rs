@@ -6,3 +6,4 @@ mod read;
 mod write;
 
 pub use lines::{Id, Writer};
+pub use operators::{any_bit, concat};

@@ -17,7 +17,7 @@ pub fn unary(t: &Terms, name: &str, a: Term) -> Option<Term> {
 }
 
 /// Part by part, so that one part that is known to be set settles it.
-fn any_bit(t: &Terms, a: Term) -> Term {
+pub fn any_bit(t: &Terms, a: Term) -> Term {
     match t.op(a) {
         Op::Concat => t.any(t.node(a).operands().iter().map(|&part| crate::term::recurse(|| any_bit(t, part)))),
         _ if t.width(a) == 1 => a,

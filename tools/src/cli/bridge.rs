@@ -48,21 +48,29 @@ pub fn bridge(options: &Options) -> Result<u8> {
     }
     let assumptions = &options.solving.granting.assumptions()?;
     let (prover, explaining) = (&options.solving.prover()?, &options.explaining.options(assumptions)?);
-    let checker = Checker { prover, assumptions, explaining, is_whole: options.whole, only: &options.instructions };
+    let skips = &options.solving.granting.skips();
+    let checker =
+        Checker { prover, assumptions, skips, explaining, is_whole: options.whole, only: &options.instructions };
     let progress = crate::progress::bar(1).with_message("proving");
     let checks = checker.check(&paths, options.against.as_deref())?;
     drop(progress);
     crate::explaining::require_used(explaining, checks.iter())?;
 
-    std::fs::create_dir_all(folder).map_err(|error| Error::in_file(folder, error))?;
-    let contents = [format!("{:#}\n", report::to_json(&checks)), html::dashboard(&checks)].map(String::into_bytes);
-    super::write_all(["report.json", publish::PAGE].map(|name| folder.join(name)).iter(), &contents)?;
     checks.chunk_by(|a, b| name(a) == name(b)).for_each(print);
     if prover.backends().len() > 1 {
         print_backends(&checks);
     }
     terminal::say(&tally(checks.iter().map(|check| check.verdict)));
-    Ok(report::exit_status(&checks))
+    super::pe::print_grants(assumptions);
+    let saved = publish::reports(folder, "bridge", report::to_json(&checks), &html::dashboard(&checks));
+    // A refutation stands even where its report cannot be saved.
+    match (report::exit_status(&checks), saved) {
+        (status, Err(error)) if status == Verdict::Refuted.exit_status() => {
+            terminal::complain(&format!("error: {error}"));
+            Ok(status)
+        }
+        (status, saved) => saved.map(|()| status),
+    }
 }
 
 /// The checks of one bridge. A note is given once, with the instructions that it is for.

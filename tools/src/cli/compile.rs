@@ -68,7 +68,8 @@ struct Compiler<'a> {
 }
 
 pub fn compile(options: &Options) -> Result<u8> {
-    let (architecture, prover) = (&super::architecture(options.common.arch.as_deref())?, &options.proving.prover()?);
+    let prover = &options.proving.prover()?;
+    let architecture = &super::architecture_within(options.common.arch.as_deref(), prover.timeout())?;
     let (text, approximate) = (Text::read(&options.source)?, options.common.approximate);
     let source = File::parse(&text, architecture)?;
     let names = source.select(options.common.kernel.as_deref())?;

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use cgra_tv_core::configure::{Answer, Problem};
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::prover::{Engine, Prover};
 use cgra_tv_core::report::{self, Check};
 use cgra_tv_core::text::Text;
 
@@ -17,27 +18,41 @@ pub struct Options {
     /// Architecture file, whose memory tile is taken unless the problem names another [default: the 32 x 16 array]
     #[arg(long, value_name = "FILE")]
     arch: Option<PathBuf>,
-    /// Time limit for the whole search
+    /// Time limit for reading the tile and for the whole search
     #[arg(long, value_name = "SECONDS", default_value_t = 300.0)]
     timeout: f64,
     /// Write the report here
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    #[command(flatten)]
+    granting: super::Granting,
 }
 
 pub fn configure(options: &Options) -> Result<u8> {
     let read_files = || [&options.problem].into_iter().chain(&options.arch).map(PathBuf::as_path);
     options.json.iter().try_for_each(|json| super::refuse_overwriting(json, read_files()))?;
     let (text, timeout) = (Text::read(&options.problem)?, crate::outcome::timeout(options.timeout)?);
-    let problem = Problem::parse(&text, &super::architecture(options.arch.as_deref())?)?;
-    let (started, progress) = (Instant::now(), crate::progress::bar(1).with_message("searching"));
-    let (mut check, values) = match problem.solve(timeout) {
-        Answer::Found(values) => (Check::proved(), Some(values)),
-        Answer::Impossible => {
-            (Check::from_error(Error::broken_rule(&text.whole(), "no configuration gives these streams"))?, None)
-        }
-        Answer::Unknown(reason) => (Check::from_error(Error::unmodelled(&text.whole(), reason))?, None),
+    let assumptions = options.granting.assumptions()?;
+    if let Some(formula) = assumptions.formulas().first() {
+        return Err(Error::usage(format!(
+            "a tile has no arguments for {formula:?} to be about; `hold` fixes its inputs"
+        )));
+    }
+    let (started, prover) = (Instant::now(), Prover::new(Engine::Auto, timeout).started());
+    let architecture = super::architecture_within(options.arch.as_deref(), timeout)?;
+    let problem = Problem::parse(&text, &architecture, &assumptions, &prover);
+    let (words, progress) =
+        (problem.as_ref().map_or(0, Problem::words), crate::progress::bar(1).with_message("searching"));
+    let found = problem.and_then(|problem| match problem.solve(&assumptions, &prover)? {
+        Answer::Found(values) => Ok(values),
+        Answer::Impossible => Err(Error::broken_rule(&text.whole(), "no configuration gives these streams")),
+        Answer::Unknown(reason) => Err(Error::unmodelled(&text.whole(), reason)),
+    });
+    let (mut check, values) = match found {
+        Ok(values) => (Check::proved(), Some(values)),
+        Err(error) => (Check::from_error(error)?, None),
     };
+    check.assumptions = assumptions.list();
     drop(progress);
     check.name = options.problem.file_stem().unwrap_or_default().to_string_lossy().into();
     (check.stage, check.seconds) = ("configuration".into(), started.elapsed().as_secs_f64());
@@ -45,21 +60,17 @@ pub fn configure(options: &Options) -> Result<u8> {
     let mut json = report::to_json(std::slice::from_ref(&check));
     json["configuration"] = values.as_ref().map(|_| numbers.collect::<serde_json::Map<_, _>>()).into();
     options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()))?;
-    terminal::say(&format!(
-        "{:8}{} ({} words, {:.3} s)",
-        check.verdict.to_string(),
-        check.name,
-        problem.words(),
-        check.seconds
-    ));
+    terminal::say(&format!("{:8}{} ({} words, {:.3} s)", check.verdict.to_string(), check.name, words, check.seconds));
     match (&values, &check.reason) {
         (Some(values), _) => {
             values.iter().for_each(|(name, value)| terminal::say(&format!("  {name} = {}", value.low_u64())));
             terminal::say("  any other setting is 0");
         }
         (_, reason) => {
-            terminal::complain(&format!("{}: error: {}", text.name(), reason.as_deref().unwrap_or_default()))
+            let place = check.place.clone().unwrap_or(text.whole());
+            terminal::complain(&format!("{place}: error: {}", reason.as_deref().unwrap_or_default()));
         }
     }
+    super::pe::print_grants(&assumptions);
     Ok(check.verdict.exit_status())
 }

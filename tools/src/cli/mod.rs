@@ -160,8 +160,13 @@ fn completions(shell: clap_complete::Shell) -> u8 {
 }
 
 pub fn architecture(path: Option<&Path>) -> Result<Architecture> {
+    architecture_within(path, Prover::DEFAULT_TIMEOUT)
+}
+
+/// `timeout` bounds the reading of a PE in Verilog.
+pub fn architecture_within(path: Option<&Path>, timeout: std::time::Duration) -> Result<Architecture> {
     path.map_or(Ok(Architecture::default()), |path| {
-        Architecture::parse_with(&Text::read(path)?, &cgra_tv_dialects::design::datapath)
+        Architecture::parse_with(&Text::read(path)?, &cgra_tv_dialects::design::datapath, timeout)
     })
 }
 

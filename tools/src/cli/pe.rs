@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use cgra_tv_core::error::Result;
+use cgra_tv_core::assume::Assumptions;
+use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Network;
 use cgra_tv_core::fabric::pe::{Custom, Pe};
 use cgra_tv_lower::{Ability, Survey};
@@ -18,17 +19,22 @@ pub struct Options {
     /// Write the list here
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    #[command(flatten)]
+    granting: super::Granting,
 }
 
 pub fn list(options: &Options) -> Result<u8> {
     options.json.iter().try_for_each(|json| super::refuse_overwriting(json, options.arch.as_deref()))?;
     let architecture = super::architecture(options.arch.as_deref())?;
+    let assumptions = options.granting.assumptions()?;
+    architecture.require_agreed(&assumptions).map_err(Error::for_whole_command)?;
     let (pe, progress) = (architecture.pe(), crate::progress::bar(1).with_message("synthesizing rules"));
     let survey = cgra_tv_lower::survey(pe);
     drop(progress);
     let name = if let Pe::Custom(custom) = pe { custom.name.clone() } else { format!("{pe:?}").to_lowercase() };
     let mut json = serde_json::json!(survey);
     (json["version"], json["pe"], json["architecture"]) = (1.into(), name.clone().into(), architecture.hash().into());
+    json["assumptions"] = assumptions.list().into();
     options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()))?;
 
     say(&format!("{name}: {} bits of configuration, architecture {}", pe.instruction_width(), architecture.hash()));
@@ -36,7 +42,15 @@ pub fn list(options: &Options) -> Result<u8> {
         print_ports(custom);
     }
     print_survey(&survey);
+    print_grants(&assumptions);
     Ok(0)
+}
+
+/// For a command that has no checks to list them with.
+pub fn print_grants(assumptions: &Assumptions) {
+    if !assumptions.list().is_empty() {
+        say(&format!("assuming {}", assumptions.list().join(", ")));
+    }
 }
 
 fn print_ports(custom: &Custom) {

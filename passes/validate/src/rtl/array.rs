@@ -5,11 +5,10 @@ use std::rc::Rc;
 use cgra_tv_core::fabric::rtl::{self as model, Driver};
 use cgra_tv_core::fabric::{Architecture, IoMode, Tile};
 use cgra_tv_core::system::System;
-use cgra_tv_core::system::yosys::{Bit, Cell, Netlist};
 use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_core::verilog::{self, Bit, Netlist};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Source {
@@ -21,7 +20,7 @@ pub enum Source {
         name: Rc<str>,
         bit: u32,
     },
-    /// A cell that is no tile, or several drivers at once.
+    /// Something that is no tile.
     Other,
 }
 
@@ -69,57 +68,44 @@ impl Array {
         }
     }
 
-    /// `kind` gives the system of a tile's cell, and the name of its clock.
+    /// `kind` gives the system of a tile's module, and the name of its clock.
     pub fn of_netlist(
         top: &Netlist,
-        cells: &IndexMap<Tile, &Cell>,
-        kind: impl Fn(&Cell) -> (Rc<System>, Option<String>),
+        instances: &IndexMap<Tile, &verilog::Instance>,
+        kind: impl Fn(&str) -> (Rc<System>, Option<String>),
     ) -> Self {
-        let tiles: FxHashMap<String, Tile> = cells.keys().map(|&tile| (model::instance_name(tile), tile)).collect();
-        let mut drivers = FxHashMap::<Bit, Source>::default();
-        let mut drive = |bits: &[Bit], sources: &mut dyn Iterator<Item = Source>| {
-            bits.iter().zip(sources).for_each(|(&bit, source)| {
-                _ = drivers.entry(bit).and_modify(|known| *known = Source::Other).or_insert(source)
-            });
-        };
-        top.ports.iter().filter(|(_, port)| port.direction != "output").for_each(|(name, port)| {
+        let tiles: IndexMap<&str, Tile> = instances.iter().map(|(&tile, instance)| (&*instance.name, tile)).collect();
+        let bits_of = |source: &verilog::Source| match source {
             // Nothing is known of the bits that a port has beyond a word, or beyond its part of the bus.
-            let known = model::BUS.iter().find(|(own, _)| own == name).map_or(16, |&(_, width)| width as usize);
-            drive(&port.bits, &mut port_bits(None, name).take(known).chain(std::iter::repeat(Source::Floating)));
-        });
-        for (name, cell) in &top.cells {
-            for (port, bits) in cell
-                .connections
-                .iter()
-                .filter(|(port, _)| cell.port_directions.get(*port).is_none_or(|way| way != "input"))
-            {
-                match tiles.get(name) {
-                    Some(&tile) => drive(bits, &mut port_bits(Some(tile), port)),
-                    None => drive(bits, &mut std::iter::repeat(Source::Other)),
-                }
+            verilog::Source::Input { name, width } => {
+                let known = model::BUS.iter().find(|(own, _)| own == name).map_or(16, |&(_, width)| width as usize);
+                port_bits(None, name).take(known).pad_using(*width as usize, |_| Source::Floating).collect()
             }
-        }
-        let source = |bit: &Bit| match bit {
-            Bit::Fixed(digit @ ('0' | '1')) => Source::Fixed(*digit == '1'),
-            Bit::Fixed(_) => Source::Floating,
-            Bit::Net(_) => drivers.get(bit).cloned().unwrap_or(Source::Floating),
+            verilog::Source::Undefined { width, .. } => vec![Source::Floating; *width as usize],
+            verilog::Source::Instance(instance) if let Some(&tile) = tiles.get(&*instance.name) => {
+                let ports = instance.outputs.iter();
+                ports.flat_map(|(name, &width)| port_bits(Some(tile), name).take(width as usize)).collect()
+            }
+            _ => Vec::new(),
         };
-        let instance = |cell: &Cell| {
-            let (system, clock) = kind(cell);
-            let sources = |name: &str, width: u32| {
-                let bits = cell.connections.get(name).into_iter().flatten().map(source);
-                bits.chain(std::iter::repeat(Source::Floating)).take(width as usize).collect_vec()
-            };
-            let ports = system.inputs.iter().filter(|(name, _)| !name.starts_with('$'));
+        let drivers: Vec<Vec<Source>> = top.sources.iter().map(bits_of).collect();
+        let source = |&bit: &Bit| match bit {
+            Bit::Fixed(value) => Source::Fixed(value),
+            Bit::Of { source, offset } => drivers[source].get(offset as usize).cloned().unwrap_or(Source::Other),
+        };
+        let sources = |bits: &Vec<Bit>| bits.iter().map(source).collect_vec();
+        let instance = |instance: &verilog::Instance| {
+            let (system, clock) = kind(&instance.module);
             let mut inputs: IndexMap<_, _> =
-                ports.map(|(name, &term)| (name.clone(), sources(name, system.terms.width(term)))).collect();
-            inputs.extend(clock.map(|clock| ("clk".to_string(), sources(&clock, 1))));
+                instance.inputs.iter().map(|(name, bits)| (name.clone(), sources(bits))).collect();
+            if let Some(clock) = clock {
+                inputs.insert("clk".into(), inputs.get(&clock).cloned().unwrap_or(vec![Source::Other]));
+            }
             Instance { system, inputs }
         };
-        let outputs = top.ports.iter().filter(|(_, port)| port.direction == "output");
         Self {
-            tiles: cells.iter().map(|(&tile, cell)| (tile, instance(cell))).collect(),
-            outputs: outputs.map(|(name, port)| (name.clone(), port.bits.iter().map(source).collect())).collect(),
+            tiles: instances.iter().map(|(&tile, own)| (tile, instance(own))).collect(),
+            outputs: top.outputs.iter().map(|name| (name.clone(), sources(&top.signals[name].bits))).collect(),
         }
     }
 }

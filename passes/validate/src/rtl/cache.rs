@@ -2,17 +2,34 @@
 
 use std::path::PathBuf;
 
+use cgra_tv_core::assume::{Assumption, Assumptions};
 use cgra_tv_core::error::Result;
 use cgra_tv_core::fabric::{Architecture, Bitstream};
 use cgra_tv_core::prover::Prover;
-use cgra_tv_core::system::yosys;
-use cgra_tv_core::text::Text;
+use cgra_tv_core::scratch;
+use cgra_tv_core::system::System;
+use cgra_tv_core::term::BlackBox;
+use cgra_tv_core::verilog::{self, Sources};
+use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 pub struct Cache {
     /// The user's own, and never the Verilog's, which may come from someone else.
     folder: Option<PathBuf>,
-    hash: Sha256,
+    /// Of the program and its method.
+    method: Sha256,
+    /// Also of Yosys, what is granted, the architecture and all the text.
+    design: Sha256,
+}
+
+/// What a proof about one Verilog is of.
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    /// The tiles and their wiring, for every bitstream, given that the float units are right.
+    Tiles,
+    Unit(BlackBox),
+    /// All of it, with this bitstream.
+    Loaded(&'a Bitstream),
 }
 
 fn add(hash: &mut Sha256, part: &str) {
@@ -21,35 +38,74 @@ fn add(hash: &mut Sha256, part: &str) {
 }
 
 impl Cache {
-    pub fn new(files: &[(String, Text)], architecture: &Architecture, prover: &Prover) -> Result<Self> {
+    pub fn new(
+        sources: &Sources,
+        architecture: &Architecture,
+        assumptions: &Assumptions,
+        prover: &Prover,
+    ) -> Result<Self> {
         let (folder, build) = cgra_tv_core::cache::folder_and_build().unzip();
-        let mut hash = Sha256::new();
         // A cross-check must be made anew, and a solver outside may have changed.
         let may_keep = matches!(prover.backends(), [only] if only.is_built_in());
-        let method = (prover.engine(), prover.backends()[0].name());
-        add(&mut hash, &format!("{build:?} {} {} {method:?}", yosys::version()?, architecture.hash()));
-        files.iter().flat_map(|(name, text)| [name, text.contents()]).for_each(|part| add(&mut hash, part));
-        Ok(Self { folder: folder.filter(|_| may_keep), hash })
+        let mut method = Sha256::new();
+        add(&mut method, &format!("{build:?} {:?} {}", prover.engine(), prover.backends()[0].name()));
+        let (mut design, is_synthesis) = (method.clone(), assumptions.grants(Assumption::Synthesis));
+        add(&mut design, &format!("{} {is_synthesis} {}", verilog::version()?, architecture.hash()));
+        add(&mut design, &sources.description());
+        Ok(Self { folder: folder.filter(|_| may_keep), method, design })
     }
 
-    /// `None` is for every bitstream.
-    fn path(&self, scope: Option<&Bitstream>) -> Option<PathBuf> {
-        let mut hash = self.hash.clone();
-        add(&mut hash, &scope.map_or(String::new(), |bitstream| bitstream.words_text() + &bitstream.interface_text()));
+    fn path(&self, common: &Sha256, own: &str) -> Option<PathBuf> {
+        let mut hash = common.clone();
+        add(&mut hash, own);
         let digits: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         Some(self.folder.as_ref()?.join(format!("rtl-{digits}.json")))
     }
 
-    /// The notes of the proof.
-    pub fn proof(&self, scope: Option<&Bitstream>) -> Option<Vec<String>> {
-        serde_json::from_slice(&std::fs::read(self.path(scope)?).ok()?).ok()
+    fn design_path(&self, scope: Scope) -> Option<PathBuf> {
+        let name = match scope {
+            Scope::Tiles => String::new(),
+            Scope::Unit(function) => function.name().into(),
+            Scope::Loaded(bitstream) => bitstream.words_text() + &bitstream.interface_text(),
+        };
+        self.path(&self.design, &name)
     }
 
-    /// A cache that cannot be written only costs time, and an entry that is cut short does not parse.
-    pub fn keep(&self, scope: Option<&Bitstream>, notes: &[String]) {
-        if let Some((folder, path)) = self.folder.as_ref().zip(self.path(scope)) {
-            let _ = std::fs::create_dir_all(folder)
-                .and_then(|()| std::fs::write(path, serde_json::json!(notes).to_string()));
-        }
+    /// A unit is known by its terms, so its proof outlasts edits to other modules.
+    fn body_path(&self, function: BlackBox, system: &System) -> Option<PathBuf> {
+        let [inputs, outputs] = [&system.inputs, &system.outputs].map(|ports| ports.values().copied().collect_vec());
+        let digest = system.states.is_empty().then(|| system.terms.digest(&inputs, &outputs))?;
+        let names = system.inputs.keys().chain(system.outputs.keys()).collect_vec();
+        self.path(&self.method, &format!("{function:?} {names:?} {digest}"))
+    }
+
+    /// The notes of the proof.
+    pub fn proof(&self, scope: Scope) -> Option<Vec<String>> {
+        read(self.design_path(scope))
+    }
+
+    pub fn keep(&self, scope: Scope, notes: &[String]) {
+        write(self.design_path(scope), notes);
+    }
+
+    pub fn has_body(&self, function: BlackBox, system: &System) -> bool {
+        read(self.body_path(function, system)).is_some()
+    }
+
+    pub fn keep_body(&self, function: BlackBox, system: &System) {
+        write(self.body_path(function, system), &[]);
+    }
+}
+
+fn read(path: Option<PathBuf>) -> Option<Vec<String>> {
+    serde_json::from_slice(&std::fs::read(path?).ok()?).ok()
+}
+
+/// A cache that cannot be written only costs time.
+fn write(path: Option<PathBuf>, notes: &[String]) {
+    if let Some((path, folder)) = path.as_deref().and_then(|path| Some((path, path.parent()?))) {
+        let entry = serde_json::json!(notes).to_string();
+        let _ = std::fs::create_dir_all(folder)
+            .and_then(|()| scratch::File::write_in(folder, entry.as_bytes())?.persist(path));
     }
 }

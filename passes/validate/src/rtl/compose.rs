@@ -6,7 +6,7 @@ use cgra_tv_core::error::{Error, Place, Result};
 use cgra_tv_core::fabric::rtl::{TOP, instance_name};
 use cgra_tv_core::fabric::{Tile, Write};
 use cgra_tv_core::system::{State, System};
-use cgra_tv_core::term::{Op, Term, Terms, recurse};
+use cgra_tv_core::term::{BlackBox, Op, Term, Terms, recurse};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -28,6 +28,8 @@ pub struct Configured<'a> {
 pub struct Used {
     pub inputs: BTreeSet<String>,
     pub outputs: BTreeSet<String>,
+    /// The float units too, even where constant operands fold them away.
+    pub units: BTreeSet<BlackBox>,
 }
 
 impl<'a> Configured<'a> {
@@ -126,7 +128,7 @@ impl<'a, 'b> Composer<'a, 'b> {
             }
             Source::Other => Err(Error::unmodelled(
                 &Place::default(),
-                format!("the design uses a wire of {TOP} that has several drivers, or one that is no tile"),
+                format!("the design uses a wire of {TOP} whose driver is no tile"),
             )),
             Source::Fixed(_) | Source::Floating => Ok(self.open(1)),
         })
@@ -143,6 +145,9 @@ impl<'a, 'b> Composer<'a, 'b> {
             true => self.variable(tile, term),
             false => t.rebuild(from, term, |operand| self.value(tile, operand)),
         })?;
+        if let Op::Apply(unit) = from.op(term) {
+            self.used.entry(tile).or_default().units.insert(unit);
+        }
         let value = match (from.op(term), from.node(term).operands()) {
             (Op::Read, &[memory, _]) => self.looked_up(tile, memory, value),
             _ => value,
@@ -187,7 +192,9 @@ impl<'a, 'b> Composer<'a, 'b> {
         }
         let port = instance.system.inputs.iter().find(|(_, input)| **input == variable);
         let Some((name, sources)) = port.and_then(|(name, _)| instance.inputs.get_key_value(name)) else {
-            return Ok(self.open(node.width));
+            let copy = self.open(node.width);
+            self.system.undefined.add_copy(copy, &instance.system.undefined, variable);
+            return Ok(copy);
         };
         if let Some(value) = controlled(t, sources, &bus(t, RUNNING)) {
             return Ok(value);

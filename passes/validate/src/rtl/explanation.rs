@@ -66,10 +66,11 @@ pub fn problem(sides: &Sides, failure: &Failure, name: &str, options: &Options) 
     let mut problem =
         Problem { goals: vec![Goal { name: name.into(), claims }], part: Some(name.into()), ..Problem::default() };
     for (element @ (stream, position), term) in elements.into_iter().sorted() {
-        let (name, port_type) = match interface.arrays.get(stream) {
-            Some(array) => (array.show(position), array.element),
-            None => (format!("{}[{position}]", interface.inputs[stream].name), interface.inputs[stream].port_type),
+        let name = match interface.arrays.get(stream) {
+            Some(array) => array.show(position),
+            None => format!("{}[{position}]", interface.inputs[stream].name),
         };
+        let port_type = sides.driven_type(stream);
         problem
             .seed
             .insert(term, Value::Bits(Bits::new(port_type.width(), failure.stimulus.value(element, port_type))));

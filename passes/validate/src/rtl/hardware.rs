@@ -1,24 +1,22 @@
 //! What holds of the Verilog whatever is loaded into it.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::rtl::{self as model, FLOAT_UNITS, TOP, TileModel};
-use cgra_tv_core::fabric::{Architecture, Core, Tile};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::system::yosys::{Cell, Verilog};
-use cgra_tv_core::term::BlackBox;
-use cgra_tv_core::text::Text;
+use cgra_tv_core::fabric::rtl::{self as model, TOP, TileModel};
+use cgra_tv_core::fabric::{Core, Tile};
+use cgra_tv_core::system::System;
+use cgra_tv_core::verilog::{Bit, Clock, Instance, Netlist, Source};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::array::{Array, all_tiles};
-use super::{correspondence, floats};
+use super::units::Units;
+use super::{Rtl, correspondence};
 
-/// Each takes a run of Yosys.
+/// Each takes a proof.
 const MAX_KINDS: usize = 32;
 /// How many wrong wires are named.
 const MAX_LISTED: usize = 4;
@@ -31,61 +29,93 @@ pub struct Hardware {
     tiles: IndexMap<Tile, (String, Core)>,
     /// By core: the module that declares each signal.
     modules: [FxHashMap<String, String>; 3],
-    pub float_faults: Vec<(BlackBox, String)>,
-    /// Warnings of what the proofs cannot see, such as a float unit that has no body.
-    pub doubts: Vec<String>,
+    pub units: Units,
+    /// By the Verilog's module: why, in some configuration, its outputs rest on an `x` or on something without a model.
+    indefinite: IndexMap<String, Error>,
+}
+
+/// One of the Verilog's modules for a tile.
+struct Kind {
+    system: System,
+    /// The port that clocks its registers.
+    clock: Option<String>,
+}
+
+impl Kind {
+    /// Its clock is `clk` if that clocks anything. The top level shows whether any other name is wired to `clk`.
+    fn new(netlist: &Netlist, units: &Units) -> Result<Self> {
+        let clocking = netlist.clocking_bits();
+        let bit_of = |name: &String| netlist.signals[name].bits.iter().exactly_one().ok().copied();
+        let clocks = |name: &&String| {
+            let is_input =
+                |bit: &Bit| matches!(netlist.source_of(*bit), Some(Source::Input { name: own, .. }) if own == *name);
+            bit_of(name).is_some_and(|bit| clocking.contains(&bit) && is_input(&bit))
+        };
+        let name = netlist.ports.iter().filter(clocks).min_by_key(|name| *name != "clk");
+        let clock = name.and_then(bit_of).map(|bit| Clock { bit, is_rising: true });
+        let clock = clock.ok_or_else(|| Error::unmodelled(&netlist.top.place, "a cycle is the rising edge of clk"));
+        Ok(Self { system: netlist.system(&clock, &|instance| units.function_of(instance))?, clock: name.cloned() })
+    }
 }
 
 impl Hardware {
-    pub fn read(folder: &Path, files: &[(String, Text)], architecture: &Architecture, prover: &Prover) -> Result<Self> {
-        let verilog = Verilog::read(folder, files, TOP, true)?;
-        let top = verilog.top()?;
-        // Yosys puts a space after a string that could be read as bits.
-        let attribute = |name: &str| top.attributes.get(name).map(|value| value.trim());
-        let version = attribute("cgra_version").map_or(1, |digits| digits.parse().unwrap_or(0));
-        architecture.accept(version, attribute("cgra_architecture"), &Place::in_file(folder))?;
-        let cells: IndexMap<Tile, &Cell> = all_tiles(architecture)
-            .filter_map(|tile| Some((tile, top.cells.get(&model::instance_name(tile))?)))
+    pub fn read(rtl: &Rtl) -> Result<Self> {
+        let Rtl { folder, architecture, assumptions, prover, .. } = rtl;
+        let design = rtl.sources.clone().elaborate(prover.deadline())?;
+        let version = design.attribute("cgra_version").map_or(1, |digits| digits.parse().unwrap_or(0));
+        architecture.accept(version, design.attribute("cgra_architecture"), &Place::in_file(folder))?;
+        let top = design.netlist(design.top(), &|_| true)?;
+        let instances = top.sources.iter().filter_map(|source| match source {
+            Source::Instance(instance) => Some((&*instance.name, instance)),
+            _ => None,
+        });
+        let instances: FxHashMap<&str, &Instance> = instances.collect();
+        let cells: IndexMap<Tile, &Instance> = all_tiles(architecture)
+            .filter_map(|tile| Some((tile, *instances.get(&*model::instance_name(tile))?)))
             .collect();
         let names = cells.values().map(|cell| cell.module.as_str()).unique().collect_vec();
         if names.len() > MAX_KINDS {
             return Err(Error::in_file(folder, format!("has {} kinds of tile; the limit is {MAX_KINDS}", names.len())));
         }
-        let read = || {
-            names.par_iter().map(|&name| Ok((name, verilog.system(name, &FLOAT_UNITS)?))).collect::<Vec<Result<_>>>()
-        };
-        let (systems, float_faults) = rayon::join(read, || floats::faults(&verilog));
-        let systems: FxHashMap<&str, _> =
-            systems.into_iter().map_ok(|(name, (system, clock))| (name, (Rc::new(system), clock))).try_collect()?;
+        let flattened = |name: &&str| design.netlist(name, &|module| Units::is_unit(&design, module));
+        let netlists: Vec<Netlist> = names.par_iter().map(flattened).collect::<Vec<_>>().into_iter().try_collect()?;
+        design.require_agreed(assumptions, prover.deadline())?;
+
+        let units = Units::read(&design)?;
+        let (mut systems, mut indefinite) = (FxHashMap::default(), IndexMap::new());
+        for (&name, netlist) in names.iter().zip(&netlists) {
+            let Kind { system, clock } = Kind::new(netlist, &units)?;
+            indefinite
+                .extend(system.require_definite(assumptions, prover).err().map(|error| (name.to_string(), error)));
+            systems.insert(name, (Rc::new(system), clock));
+        }
         let mut modules: [FxHashMap<String, String>; 3] = Default::default();
         let models = [Core::Io, Core::Pe, Core::Memory].map(|core| {
             let model = TileModel::new(architecture, core);
             modules[core as usize] = model.modules;
             Rc::new(model.system)
         });
-        let kind = |(&tile, cell): (&Tile, &&Cell)| {
+        let kind = |(&tile, cell): (&Tile, &&Instance)| {
             (tile, (cell.module.clone(), architecture.core(tile).expect("a tile of the array")))
         };
         let tiles: IndexMap<Tile, (String, Core)> = cells.iter().map(kind).collect();
         let prove = |(name, core): &(String, Core)| {
             correspondence::prove_general(&models[*core as usize], &systems[&**name].0, prover)
         };
-        let is_hidden = |unit: &&BlackBox| {
-            !verilog.has_body(unit.name()) && files.iter().any(|(_, text)| text.contents().contains(unit.name()))
-        };
-        let untested = FLOAT_UNITS
-            .iter()
-            .filter(is_hidden)
-            .map(|unit| format!("warning: {} has no body, and is taken to be right", unit.name()));
         Ok(Self {
-            doubts: untested.chain(verilog.wrapped_indices()?).collect(),
             model: Array::of_model(architecture, &models),
-            verilog: Array::of_netlist(&top, &cells, |cell| systems[&*cell.module].clone()),
+            verilog: Array::of_netlist(&top, &cells, |module| systems[module].clone()),
             kinds: tiles.values().unique().map(|kind| (kind.clone(), prove(kind))).collect(),
             tiles,
             modules,
-            float_faults: float_faults?,
+            units,
+            indefinite,
         })
+    }
+
+    /// Why the module of one of `tiles` may give values that mean nothing.
+    pub fn indefinite_among<'a>(&self, mut tiles: impl Iterator<Item = &'a Tile>) -> Option<&Error> {
+        tiles.find_map(|tile| self.indefinite.get(&self.tiles.get(tile)?.0))
     }
 
     pub fn is_unproved(&self, tile: Tile) -> bool {
@@ -130,7 +160,10 @@ impl Hardware {
         let wiring = (!wires.is_empty()).then(|| {
             format!("in module {TOP}, the wiring differs at {}{more}", wires.iter().take(MAX_LISTED).format(", "))
         });
-        kinds.chain(wiring).chain(self.float_faults.iter().map(|(_, fault)| fault.clone())).collect()
+        let indefinite = self.indefinite.iter().map(|(name, Error { place, .. })| {
+            format!("in module {name}, what stands at {place} has no definite value")
+        });
+        indefinite.chain(kinds).chain(wiring).collect()
     }
 
     pub fn systems(&self) -> Vec<(String, String)> {

@@ -3,7 +3,7 @@
 use cgra_tv_core::circuit::{Circuit, Comparison};
 use cgra_tv_core::error::Place;
 use cgra_tv_core::fabric::rtl::pad;
-use cgra_tv_core::fabric::{Architecture, Bitstream, Interface, IoMode};
+use cgra_tv_core::fabric::{Architecture, Bitstream, Interface, IoMode, carried};
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::Check;
 use cgra_tv_core::system::System;
@@ -25,12 +25,10 @@ fn circuit(interface: &Interface, system: &System) -> Option<Circuit> {
     }
     for port in &interface.inputs {
         let value = circuit.add_input(&port.name, port.port_type, port.cycle, place);
-        variables.extend(
-            system
-                .inputs
-                .get(&pad(port.tile, port.network(), IoMode::Input))
-                .map(|&input| (input, circuit.terms.zext(value, 16))),
-        );
+        if let Some(&input) = system.inputs.get(&pad(port.tile, port.network(), IoMode::Input)) {
+            let wire = carried(&mut circuit, &port.name, value);
+            variables.push((input, circuit.terms.zext(wire, 16)));
+        }
     }
     let mut registers = Vec::new();
     for state in &system.states {

@@ -13,31 +13,35 @@ mod floats;
 mod hardware;
 mod kernel;
 mod loading;
+mod units;
 mod waveform;
 mod witness;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use cgra_tv_core::assume::Assumptions;
 use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::rtl::{self as model, TESTBENCH};
-use cgra_tv_core::fabric::{Architecture, Bitstream, IoMode, Tile};
+use cgra_tv_core::fabric::rtl::{self as model, FLOAT_UNITS, TESTBENCH, TileModel};
+use cgra_tv_core::fabric::{Architecture, Bitstream, Core, IoMode, Tile};
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::system::hazards;
-use cgra_tv_core::term::Op;
+use cgra_tv_core::system::System;
+use cgra_tv_core::term::BlackBox;
 use cgra_tv_core::text::Text;
+use cgra_tv_core::verilog::{Sources, Top};
 use itertools::Itertools;
 
-use cache::Cache;
-use compose::Configured;
+use array::Array;
+use cache::{Cache, Scope};
+use compose::{Configured, Used};
 use hardware::Hardware;
-
-const EXTENSIONS: [&str; 6] = ["v", "sv", "vh", "svh", "hex", "mem"];
 
 pub struct Rtl<'a> {
     folder: PathBuf,
-    files: Vec<(String, Text)>,
+    sources: Sources,
+    assumptions: &'a Assumptions,
     architecture: &'a Architecture,
     /// During a check, with one back end.
     prover: Prover,
@@ -59,7 +63,7 @@ struct Doubt {
 
 impl<'a> Rtl<'a> {
     pub fn open(folder: &Path, validator: crate::Validator<'a>) -> Result<Self> {
-        let crate::Validator { architecture, prover, explaining, .. } = validator;
+        let crate::Validator { architecture, prover, assumptions, explaining, .. } = validator;
         let entries: Vec<_> =
             std::fs::read_dir(folder).and_then(Iterator::collect).map_err(|error| Error::in_file(folder, error))?;
         let is_verilog = |name: &String| {
@@ -67,17 +71,19 @@ impl<'a> Rtl<'a> {
                 && !name.starts_with("tb_")
                 && !name.contains("_tb.")
                 && !name.starts_with('.')
-                && name.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end))
+                && Sources::is_source(Path::new(name))
         };
         let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok()).filter(is_verilog).sorted();
-        let files: Vec<_> = names.map(|name| Text::read(&folder.join(&name)).map(|text| (name, text))).try_collect()?;
-        if files.is_empty() {
+        let paths = names.map(|name| folder.join(name)).collect_vec();
+        if paths.is_empty() {
             return Err(Error::in_file(folder, "holds no Verilog; `cgra-tv rtl -o DIR` writes it"));
         }
+        let sources = Sources::listed(&paths, Top { name: model::TOP.into(), place: Place::in_file(folder) })?;
         Ok(Self {
-            cache: Cache::new(&files, architecture, prover)?,
+            cache: Cache::new(&sources, architecture, assumptions, prover)?,
             folder: folder.into(),
-            files,
+            sources,
+            assumptions,
             architecture,
             prover: prover.clone(),
             explaining,
@@ -91,7 +97,8 @@ impl<'a> Rtl<'a> {
         let started = Instant::now();
         let all = self.prover.clone();
         let check = all.cross_check(|prover| {
-            if let Some(notes) = self.cache.proof(None).or_else(|| self.cache.proof(Some(bitstream))) {
+            self.architecture.require_agreed(self.assumptions)?;
+            if let Some(notes) = self.cached(bitstream)? {
                 let notes = notes.into_iter().chain(["this Verilog was proved before, and is unchanged".into()]);
                 return Ok(Check::proved().with_notes(notes));
             }
@@ -105,60 +112,79 @@ impl<'a> Rtl<'a> {
         let mut check = check?;
         (check.name, check.stage, check.seconds) =
             (bitstream.interface.name.clone(), "rtl".into(), started.elapsed().as_secs_f64());
+        check.assumptions = self.assumptions.list();
         Ok(check.explained(self.explaining))
     }
 
     /// Each kind of tile in BTOR2, as it was read and as the model has it, with a name for its file.
     pub fn systems(&mut self) -> Result<Vec<(String, String)>> {
         if self.readings.is_empty() {
-            self.read()?;
+            // What has no model is already the verdict of the check.
+            self.read().or_else(|error| Check::from_error(error).map(drop))?;
         }
         Ok(self.hardware.iter().chain(self.readings.values()).take(1).flat_map(Hardware::systems).collect())
     }
 
     fn read(&mut self) -> Result<()> {
         if self.hardware.is_none() {
-            self.hardware = Some(Hardware::read(&self.folder, &self.files, self.architecture, &self.prover)?);
+            self.hardware = Some(Hardware::read(self)?);
         }
         Ok(())
+    }
+
+    /// The notes of an earlier proof.
+    fn cached(&self, bitstream: &Bitstream) -> Result<Option<Vec<String>>> {
+        let Some(notes) = self.cache.proof(Scope::Tiles) else { return Ok(self.cache.proof(Scope::Loaded(bitstream))) };
+        let is_proved = |unit: BlackBox| self.cache.proof(Scope::Unit(unit)).is_some();
+        if FLOAT_UNITS.into_iter().all(is_proved) {
+            return Ok(Some(notes));
+        }
+        let kinds =
+            [Core::Io, Core::Pe, Core::Memory].map(|core| TileModel::new(self.architecture, core).system.into());
+        let model = Array::of_model(self.architecture, &kinds);
+        let (_, used) = Configured::new(&model, &bitstream.writes).whole(&output_pads(bitstream))?;
+        Ok(units_in(&used).into_iter().all(is_proved).then_some(notes))
     }
 
     fn prove(&mut self, bitstream: &Bitstream) -> Result<Check> {
         self.read()?;
         let hardware = self.hardware.as_ref().expect("just read");
         let warnings = hardware.differences();
-        let check = if warnings.is_empty() { Check::proved() } else { self.prove_configured(hardware, bitstream)? };
+        let absent = FLOAT_UNITS.into_iter().filter(|&unit| !hardware.units.has(unit)).collect_vec();
+        if warnings.is_empty() {
+            self.cache.keep(Scope::Tiles, &[]);
+            absent.iter().for_each(|&unit| self.cache.keep(Scope::Unit(unit), &[]));
+            if absent.len() < FLOAT_UNITS.len() {
+                let (_, used) = Configured::new(&hardware.model, &bitstream.writes).whole(&output_pads(bitstream))?;
+                self.prove_units(hardware, &used)?;
+            }
+            return Ok(Check::proved());
+        }
+        let check = self.prove_configured(hardware, bitstream)?;
         if check.verdict != Verdict::Proved {
             return Ok(check);
         }
-        let scope = (!warnings.is_empty()).then_some(bitstream);
         let check = check.with_notes(
             warnings.iter().map(|warning| format!("warning: {warning}, but this design does not exercise that")),
         );
-        let spellings = self.files.iter().flat_map(|(name, text)| {
-            hazards::in_text(text.contents()).map(move |(kind, line)| hazards::warning(name, line, kind))
-        });
-        let check = check.with_notes(hardware.doubts.iter().cloned().chain(spellings));
-        self.cache.keep(scope, &check.notes);
+        self.cache.keep(Scope::Loaded(bitstream), &check.notes);
         Ok(check)
     }
 
+    fn prove_units(&self, hardware: &Hardware, used: &BTreeMap<Tile, Used>) -> Result<()> {
+        for unit in units_in(used) {
+            hardware.units.prove(unit, self.assumptions, &self.prover, &self.cache)?;
+            self.cache.keep(Scope::Unit(unit), &[]);
+        }
+        Ok(())
+    }
+
     fn prove_configured(&self, hardware: &Hardware, bitstream: &Bitstream) -> Result<Check> {
-        let pads = bitstream
-            .interface
-            .outputs
-            .iter()
-            .map(|port| model::pad(port.tile, port.network(), IoMode::Output))
-            .collect_vec();
+        let pads = output_pads(bitstream);
         let [mut wanted, mut given] =
             [&hardware.model, &hardware.verilog].map(|array| Configured::new(array, &bitstream.writes));
         let (reference, used) = wanted.whole(&pads)?;
-        let roots = reference.states.iter().filter_map(|state| state.next).chain(reference.outputs.values().copied());
-        let applied = reference.terms.cone(roots).into_iter().map(|term| reference.terms.op(term)).collect_vec();
-        if let Some((unit, fault)) = hardware.float_faults.iter().find(|(unit, _)| applied.contains(&Op::Apply(*unit)))
-        {
-            return Err(Error::broken_rule(&self.place_of(unit.name(), "y"), fault));
-        }
+        self.prove_units(hardware, &used)?;
         let (mut doubts, deadline) = (Vec::new(), Instant::now() + self.prover.timeout());
         for (port, pad) in
             bitstream.interface.outputs.iter().zip(&pads).filter(|(_, pad)| hardware.is_pad_miswired(pad))
@@ -191,11 +217,20 @@ impl<'a> Rtl<'a> {
                 }));
             }
         }
+        let (actual, really_used) = given.whole(&pads)?;
+        actual.require_definite(self.assumptions, &self.prover)?;
+        // A unit that only the Verilog uses may be wrong where that does not show.
+        self.prove_units(hardware, &really_used).map_err(|error| Error::unmodelled(&error.place, error.message))?;
         let Some(first) = doubts.first() else { return Ok(Check::proved()) };
-        let (actual, _) = given.whole(&pads)?;
         let sides =
             witness::Sides { interface: &bitstream.interface, systems: [&reference, &actual], prover: &self.prover };
         if let Some(failure) = sides.failure() {
+            // While the tile was loaded, such a value may have kept a setting from being known.
+            if let Some(error) =
+                hardware.indefinite_among(really_used.keys()).filter(|_| has_unset_state(&actual, &reference))
+            {
+                return Err(error.clone());
+            }
             let mut check = self.refutation(hardware, waveform::record(&sides, &failure, &doubts), &doubts);
             let (by_cycle, is_telling) = explanation::by_cycle(&sides, &failure, self.explaining);
             if !is_telling || matches!(failure.stimulus, witness::Stimulus::Chosen(_)) {
@@ -256,7 +291,7 @@ impl<'a> Rtl<'a> {
 
     /// The first line of the module's file that gives `name` a value, or else the first that mentions it.
     fn place_of(&self, module: &str, name: &str) -> Place {
-        let Some((_, text)) = self.files.iter().find(|(file, _)| *file == format!("{module}.v")) else {
+        let Ok(text) = Text::read(&self.folder.join(format!("{module}.v"))) else {
             return Place::in_file(&self.folder);
         };
         let is_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
@@ -270,4 +305,18 @@ impl<'a> Rtl<'a> {
         };
         mentions.iter().find(is_assigned).or(mentions.first()).map_or(text.whole(), |word| text.place_of(word))
     }
+}
+
+fn output_pads(bitstream: &Bitstream) -> Vec<String> {
+    bitstream.interface.outputs.iter().map(|port| model::pad(port.tile, port.network(), IoMode::Output)).collect()
+}
+
+fn units_in(used: &BTreeMap<Tile, Used>) -> BTreeSet<BlackBox> {
+    used.values().flat_map(|tile| tile.units.iter().copied()).collect()
+}
+
+/// Whether the loaded Verilog leaves a register open that the model does not.
+fn has_unset_state(verilog: &System, model: &System) -> bool {
+    let is_open_in_model = |name: &str| model.state(name).is_some_and(|state| state.initial.is_none());
+    verilog.states.iter().any(|state| state.initial.is_none() && !is_open_in_model(&state.name))
 }

@@ -103,7 +103,8 @@ fn incident(sides: &Sides, Failure { stimulus, cycle, port, values }: &Failure) 
         cycle: Some(*cycle),
         inputs: samples
             .map(|(number, input)| {
-                (input.name.clone(), input.port_type.show(stimulus.value((number, position), input.port_type)))
+                let driven = sides.driven_type(number);
+                (input.name.clone(), driven.show(stimulus.value((number, position), driven)))
             })
             .collect(),
         arrived,

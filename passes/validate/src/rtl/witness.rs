@@ -65,13 +65,23 @@ impl Sides<'_> {
         port.transfer.as_ref().map_or(port.port_type, |transfer| self.interface.arrays[transfer.array].element)
     }
 
+    /// That of what the host drives for an element of an array, or of a kernel's input: all of a word, if it may put
+    /// anything above a narrow value.
+    pub fn driven_type(&self, stream: usize) -> PortType {
+        let (port_type, is_whole) = match self.interface.arrays.get(stream) {
+            Some(array) => (array.element, self.interface.ignores_upper_bits),
+            None => (self.interface.inputs[stream].port_type, true),
+        };
+        if is_whole && (2..16).contains(&port_type.width()) { PortType::Integer(16) } else { port_type }
+    }
+
     /// For each input: its port of the top level, its type, and what it carries in `cycle`.
     fn inputs(&self, cycle: Int) -> impl Iterator<Item = (String, PortType, Option<Element>)> {
         self.interface.inputs.iter().enumerate().map(move |(number, port)| {
             let stream = port.transfer.as_ref().map_or(number, |transfer| transfer.array);
             (
                 pad(port.tile, port.network(), IoMode::Input),
-                self.port_type(port),
+                self.driven_type(stream),
                 port.position_in(cycle).map(|position| (stream, position)),
             )
         })
@@ -120,7 +130,8 @@ impl Sides<'_> {
         mut goes_on: impl FnMut(usize, Int) -> bool,
     ) -> Option<Failure> {
         let noise = if let Stimulus::Random { noise, .. } = stimulus { *noise } else { 0 };
-        let mut runners = [Runner::new(self.systems[0], 0)?, Runner::new(self.systems[1], noise)?];
+        // The design holds whatever the model starts with. Starting alike, the sides part only where they differ.
+        let mut runners = [Runner::new(self.systems[0], noise)?, Runner::new(self.systems[1], noise)?];
         for (_, &open) in self.systems[1].inputs.iter().filter(|(name, _)| name.starts_with('$')) {
             runners[1].set(open, noise & mask(self.systems[1].terms.width(open)));
         }

@@ -5,6 +5,7 @@
 
 mod description;
 mod module;
+mod verilog;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -13,9 +14,10 @@ use std::sync::{Mutex, MutexGuard};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::Pin;
+use super::{Pe, Pin};
+use crate::assume::{Assumption, Assumptions};
 use crate::error::{Error, Place, Result};
-use crate::fabric::Network;
+use crate::fabric::{Architecture, Network};
 use crate::term::{Bits, Copier, Op, Term, Terms};
 
 pub use description::MlirReader;
@@ -43,6 +45,8 @@ pub struct Custom {
     /// By network: the outputs, or their parts, among which the instruction chooses.
     pub results: [Vec<String>; 2],
     digest: String,
+    /// Why a simulator may read its Verilog otherwise.
+    mismatch: Option<Error>,
     meaning: Mutex<Meaning>,
 }
 
@@ -109,6 +113,7 @@ impl Custom {
         let meaning = t.digest(&[&variables[..], &arbitrary].concat(), &results);
         Ok(Self {
             name: name.clone(),
+            mismatch: None,
             digest: format!("{control_bits} {} {meaning}", pins.iter().map(|(pin, _)| pin.name()).format(" ")),
             settings: settings.iter().map(|&port| (port.clone(), t.width(inputs[port]))).collect(),
             pins: pins.iter().map(|&(pin, port)| (pin, port.clone())).collect(),
@@ -177,6 +182,19 @@ impl Custom {
             parts.extend((own == network).then(|| format!("from {chosen}")));
         }
         parts.join(", ")
+    }
+}
+
+impl Architecture {
+    /// Fails as *unknown* if a simulator may read the PE's Verilog otherwise than Yosys did, unless that is granted
+    /// away. Each check that rests on the PE's logic calls this first.
+    pub fn require_agreed(&self, assumptions: &Assumptions) -> Result<()> {
+        match self.pe() {
+            Pe::Custom(Custom { mismatch: Some(error), .. }) if !assumptions.grants(Assumption::Synthesis) => {
+                Err(error.clone())
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -130,7 +130,8 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
         .chain(&options.html)
         .try_for_each(|path| super::refuse_overwriting(path, read_files().chain(options.baseline.as_deref())))?;
     options.write_baseline.iter().try_for_each(|path| super::refuse_overwriting(path, read_files()))?;
-    let (architecture, prover) = (&super::architecture(common.arch.as_deref())?, &options.proving.prover()?);
+    let prover = &options.proving.prover()?;
+    let architecture = &super::architecture_within(common.arch.as_deref(), prover.timeout())?;
     let functions = &step::function_options(semantics.as_deref(), options.may_alias, options.unroll)?;
     let baseline = Baseline::read(options.baseline.as_deref())?;
     let assumptions = &options.proving.solving.granting.assumptions()?;
@@ -210,13 +211,22 @@ fn of_build(options: &Options, folder: &BuildFolder, validator: Validator) -> Re
     Ok((findings?, unchecked))
 }
 
-fn of_bridge(options: &Options, Validator { prover, assumptions, explaining, .. }: Validator) -> Result<Vec<Finding>> {
+fn of_bridge(
+    options: &Options,
+    Validator { prover, assumptions, skips, explaining, .. }: Validator,
+) -> Result<Vec<Finding>> {
     let Options { emit, latencies, semantics, proving, common, .. } = options;
     if [emit, latencies, semantics, &proving.rtl, &common.arch].iter().any(|path| path.is_some()) {
         return Err(Error::usage("--emit, --latencies, --semantics, --rtl and --arch are not for a bridge"));
     }
-    let checker =
-        cgra_tv_bridges::Checker { prover, assumptions, explaining, is_whole: false, only: common.kernel.as_slice() };
+    let checker = cgra_tv_bridges::Checker {
+        prover,
+        assumptions,
+        skips,
+        explaining,
+        is_whole: false,
+        only: common.kernel.as_slice(),
+    };
     let checks = match &options.after {
         Some(after) => checker.check(&[after], Some(&options.before))?,
         None => checker.check(&[&options.before], None)?,
