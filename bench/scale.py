@@ -2,6 +2,8 @@
 
 import random
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,7 @@ MAX_EXCESS = 2
 CAP_SECONDS = 600
 LARGE_ARRAY = "columns = 100\nrows = 52\n"
 ARRAY_FOR_ALL_OPERATIONS = "columns = {0}\nrows = {0}\nmemory_every = 0\n"
+LARGE_MODULES = Path(__file__).parent.parent / "test-mlir/plugin/modules/Inputs/large.py"
 
 
 def kernel(operations: int, seed: int) -> str:
@@ -69,15 +72,39 @@ class Job:
         }
 
 
+@dataclass(frozen=True)
+class Module:
+    """Many functions, checked against a copy in which `old` is replaced."""
+
+    kind: str
+    count: int
+    old: str = ""
+    new: str = ""
+
+    def measure(self, session: Session) -> dict[str, process.Run]:
+        text = subprocess.check_output([sys.executable, LARGE_MODULES, self.kind, str(self.count)], text=True)
+        before, after = session.work / "before.mlir", session.work / "after.mlir"
+        before.write_text(text)
+        after.write_text(text.replace(self.old, self.new))
+        runs = (process.run(session.tool, "check", before, after, cap=CAP_SECONDS) for _ in range(REPEATS))
+        return {"check": min((run.expect(checker.PROVED) for run in runs), key=lambda run: run.seconds)}
+
+
 def run(session: Session) -> None:
     harris, usual = examples.text("harris"), "columns = 32\nrows = 16\n"
-    pairs = {
+    counts = (1000, 10000)
+    pairs: dict[str, list[Job | Module]] = {
         "Kernel, 500 and 5,000 operations": [
             Job(kernel(count, session.seed), ARRAY_FOR_ALL_OPERATIONS.format(side))
             for count, side in ((500, 32), (5000, 100))
         ],
         "Pipeline, 3 and 30 stages": [Job(pipeline(3), usual), Job(pipeline(30), LARGE_ARRAY)],
         "Harris, on 32 x 16 and 100 x 52": [Job(harris, usual), Job(harris, LARGE_ARRAY)],
+        "1,000 and 10,000 private functions": [
+            Module("helpers", count, "  return %a", "  %b = arith.ori %a, %a : i32\n  return %b") for count in counts
+        ],
+        "A chain of 1,000 and 10,000 calls, unchanged": [Module("chain", count) for count in counts],
+        "1,000 and 10,000 constant tables": [Module("tables", count, "[1, 1]", "[2, 3]") for count in counts],
     }
     rows, worst = [], 0.0
     for name, jobs in pairs.items():

@@ -100,8 +100,12 @@ pub(crate) fn visibility(symbol: &Op) -> &str {
 
 /// LLVM's linkage, which a `func.func` may also state.
 pub(crate) fn linkage(symbol: &Op) -> &str {
-    let mut given = crate::arith::flags(symbol, "linkage").chain(crate::arith::flags(symbol, "llvm.linkage"));
-    given.next().map_or("external", |linkage| linkage.trim_matches('"'))
+    let key = match symbol.name.split_once('.') {
+        Some(("llvm", _)) => "linkage",
+        Some(("func", _)) => "llvm.linkage",
+        _ => return "external",
+    };
+    crate::arith::flags(symbol, key).next().map_or("external", |linkage| linkage.trim_matches('"'))
 }
 
 /// Whether only its own module can use it.

@@ -81,7 +81,7 @@ pub fn keep_reproducer(check: &mut Check, parent: Option<&Path>) -> Result<()> {
         Ok(folder) => check.reproducer_folder = Some(folder.display().to_string()),
         Err(error) => {
             let parent = parent.map_or_else(std::env::temp_dir, PathBuf::from);
-            check.notes.push(format!("the reproducer could not be saved in {}: {}", parent.display(), error.kind()));
+            check.notes.push(format!("the reproducer could not be saved in {}: {error}", parent.display()));
         }
     }
     Ok(())

@@ -42,12 +42,14 @@ unsafe extern "C" {
     );
 }
 
-/// All keys are addresses in MLIR's context.
+/// A key that is a number is an address in MLIR's context.
 #[derive(Default)]
 pub struct Converter {
     types: FxHashMap<usize, Type>,
     spellings: FxHashMap<usize, Arc<Spelling>>,
     constants: FxHashMap<usize, Arc<Elements>>,
+    /// By their text up to the closing bracket, such as `dense_resource<weights`.
+    resources: FxHashMap<String, Arc<Elements>>,
     /// `distinct` attributes are numbered in the order in which they are met.
     distinct: FxHashMap<usize, usize>,
 }
@@ -117,6 +119,19 @@ impl Converter {
         }
     }
 
+    /// Printed IR, with the data of each resource in place of its key, so that it stands alone.
+    pub fn with_resources(&self, mut text: &str) -> String {
+        let mut whole = String::new();
+        while let Some((head, rest)) = text.find("dense_resource<").map(|start| text.split_at(start))
+            && let Some((key, tail)) = rest.split_once('>')
+        {
+            whole += head;
+            whole += &self.resources.get(key).map_or_else(|| format!("{key}>"), |data| data.literal());
+            text = tail;
+        }
+        whole + text
+    }
+
     /// # Safety
     /// Here and below, `raw` must be live.
     unsafe fn spell(&mut self, raw: sys::MlirAttribute) -> Speller<'_> {
@@ -154,6 +169,10 @@ impl Converter {
             let element = self.type_of(melior::ir::Type::from_raw(sys::mlirShapedTypeGetElementType(shaped)));
             Arc::new(Elements::new(element, width, count, form, collector.bytes))
         };
+        if unsafe { sys::mlirAttributeIsADenseResourceElements(raw) } {
+            let text = unsafe { melior::ir::Attribute::from_raw(raw) }.to_string();
+            self.resources.insert(text.split('>').next().unwrap_or_default().into(), elements.clone());
+        }
         self.constants.insert(raw.ptr as usize, elements.clone());
         Some(elements)
     }

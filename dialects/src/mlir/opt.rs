@@ -87,7 +87,13 @@ impl Target<'_, '_> {
     /// Whether the passes succeeded. If not, MLIR has said why.
     pub fn run_passes(&self, pipeline: &str) -> bool {
         // SAFETY: the pass is running.
-        unsafe { cgra_tv_run_inner(self.pass, borrowed(pipeline)) }
+        let succeeded = unsafe { cgra_tv_run_inner(self.pass, borrowed(pipeline)) };
+        succeeded && self.is_moderate()
+    }
+
+    /// Whether it is within the limit on expansion, so that it may be copied. If not, it says so.
+    fn is_moderate(&self) -> bool {
+        super::require_moderate(self.module).inspect_err(|error| self.emit_error(&error.place, &error.message)).is_ok()
     }
 
     pub fn replace_with(&self, text: &Text) -> Result<()> {
@@ -148,7 +154,8 @@ extern "C" fn run(
     // SAFETY: the shim gives a live operation, and a live string for each option.
     let option = |(at, option): (usize, &&PassOption)| (option.name, unsafe { owned(*values.add(at)) });
     let options = registered.recipe.options.iter().enumerate().map(option).collect();
-    (registered.recipe.run)(&Target { module: unsafe { OperationRef::from_raw(operation) }, pass, options })
+    let target = Target { module: unsafe { OperationRef::from_raw(operation) }, pass, options };
+    target.is_moderate() && (registered.recipe.run)(&target)
 }
 
 extern "C" fn append(text: MlirStringRef, printed: *mut Vec<u8>) {

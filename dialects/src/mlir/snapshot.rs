@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::Converter;
 use super::owned;
-use crate::ir::{Attribute, Block, Op, Origin, Value};
+use crate::ir::{Block, Op, Origin, Value};
 
 /// `text` is the file that was parsed. MLIR forgets the names of values, and it has them.
 pub fn take(operation: OperationRef, text: &Text) -> Op {
@@ -107,10 +107,16 @@ impl Snapshot<'_> {
         }
         match op.name.as_str() {
             "builtin.module" => op.scope = self.surroundings(operation),
-            "func.func" | "llvm.func" | "memref.global" => op.printed = printed(operation, &op),
+            "func.func" | "llvm.func" | "memref.global" => op.printed = self.printed(operation),
             _ => {}
         }
         op
+    }
+
+    fn printed(&self, operation: OperationRef) -> Option<Arc<str>> {
+        let flags =
+            OperationPrintingFlags::new().use_local_scope().elide_large_elements_attributes(isize::MAX as usize);
+        Some(self.converter.with_resources(&operation.to_string_with_flags(flags).ok()?).into())
     }
 
     fn position_of(&self, block: BlockRef) -> usize {
@@ -136,17 +142,6 @@ impl Snapshot<'_> {
         self.printed = outer;
         Block { arguments, ops, region }
     }
-}
-
-/// As text that stands alone, so a global's resource is written out.
-fn printed(operation: OperationRef, op: &Op) -> Option<Arc<str>> {
-    let flags = OperationPrintingFlags::new().use_local_scope().elide_large_elements_attributes(isize::MAX as usize);
-    let text = operation.to_string_with_flags(flags).ok()?;
-    let resource = text.split_once("= dense_resource<").and_then(|(head, rest)| Some((head, rest.split_once('>')?.1)));
-    Some(match (resource, op.attribute("initial_value")) {
-        (Some((head, tail)), Some(Attribute::Elements(data))) => format!("{head}= {}{tail}", data.literal()).into(),
-        _ => text.into(),
-    })
 }
 
 /// Of the list that ends `text`: one name for each of `count` results, or else only the first.

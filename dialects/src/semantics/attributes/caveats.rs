@@ -100,9 +100,10 @@ fn later_promise(old: &Survey, new: &Survey) -> Option<Error> {
     Some(Error::unmodelled(site.op.place(), format!("{what} in the later program is not modelled")))
 }
 
-/// A counterexample is a run that ends, so it breaks no promise to end.
+/// A counterexample is a run that ends, on buffers that exist, so it breaks no promise of either.
 fn earlier_promise(old: &Survey) -> Option<Error> {
-    let (_, site) = old.promises.iter().find(|(promise, _)| *promise != Promise::Termination)?;
+    let (_, site) =
+        old.promises.iter().find(|(promise, site)| *promise != Promise::Termination && site.name != "llvm.nonnull")?;
     let reason = format!("the sides differ, but perhaps only where the promise {} is broken", site.described());
     Some(Error::unmodelled(site.op.place(), reason))
 }
