@@ -9,6 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Elaborator;
+use super::reference::Object;
 use crate::bits::Bits;
 use crate::finding::{Result, Span};
 use crate::model::{Arm, BlockKind, Id, Step, targets};
@@ -52,19 +53,30 @@ struct Frame {
     left_with: Known,
 }
 
+/// A subroutine that is being inlined.
+pub struct Call {
+    pub declared_at: Span,
+    pub result: Option<Object>,
+    /// All its arguments are constants, so `read_verilog` runs it in an interpreter of its own.
+    pub is_constant: bool,
+}
+
 #[derive(Default)]
 pub struct Body {
     pub steps: Vec<Step>,
     pub folded_away: Vec<Id>,
     known: Known,
     frames: Vec<Frame>,
-    /// The subroutines that are being inlined, by their places, each with its result's variable.
-    pub calls: Vec<(Span, Option<super::reference::Object>)>,
+    pub calls: Vec<Call>,
     /// In the arm of a `?:` that is not chosen, only widths matter.
     pub is_dead: bool,
 }
 
 impl Body {
+    pub fn is_in_constant_call(&self) -> bool {
+        self.calls.iter().any(|call| call.is_constant)
+    }
+
     pub fn is_reachable(&self) -> bool {
         self.known.0.is_some()
     }

@@ -1,6 +1,7 @@
 //! Calls of functions and tasks. Each is inlined, with variables of its own.
 
 use super::Elaborator;
+use super::body::Call;
 use super::reference::Object;
 use super::scope::{ScopeId, ScopeKind, Symbol};
 use crate::finding::{Finding, Name, Result, Span};
@@ -84,7 +85,7 @@ impl<'a> Elaborator<'a> {
         arguments: &[Argument],
         result: Option<Object>,
     ) -> Result<()> {
-        let mut outputs = Vec::new();
+        let (mut outputs, mut is_constant) = (Vec::new(), result.is_some());
         for (position, formal) in formals(frame.definition).enumerate() {
             let local = self.local(frame, formal)?;
             let given = actual(arguments, position, &formal.name).and_then(|argument| argument.value.as_ref());
@@ -94,6 +95,7 @@ impl<'a> Elaborator<'a> {
             if formal.head.direction != Some(Direction::Output) {
                 let passed = self.assigned(scope, value, &local.data_type)?;
                 self.check_passed(scope, value, &passed)?;
+                is_constant &= passed.value().is_some();
                 self.assign(local.term.clone(), passed, true)?;
             }
             if formal.head.direction != Some(Direction::Input) {
@@ -103,7 +105,7 @@ impl<'a> Elaborator<'a> {
                 outputs.push((self.target(scope, value)?.term, local.term));
             }
         }
-        self.run(span, frame, result)?;
+        self.run(span, frame, result, is_constant)?;
         for (target, local) in outputs {
             let value = self.body.propagated(local).assigned(target.width, target.is_signed);
             self.assign(target, value, true)?;
@@ -118,14 +120,14 @@ impl<'a> Elaborator<'a> {
         Ok(())
     }
 
-    fn run(&mut self, span: Span, frame: Frame<'a>, result: Option<Object>) -> Result<()> {
+    fn run(&mut self, span: Span, frame: Frame<'a>, result: Option<Object>, is_constant: bool) -> Result<()> {
         let Subroutine { span: place, name, is_task, is_automatic, .. } = frame.subroutine;
-        if !is_automatic && self.body.calls.iter().any(|(outer, _)| outer.position() == place.position()) {
+        if !is_automatic && self.body.calls.iter().any(|outer| outer.declared_at.position() == place.position()) {
             return Err(
                 span.finding(format!("{name} is not automatic, so in a simulator its recursive calls share variables"))
             );
         }
-        self.body.calls.push((*place, result));
+        self.body.calls.push(Call { declared_at: *place, result, is_constant });
         let kind = if *is_task { BlockKind::Task } else { BlockKind::Function };
         let outcome = self.leavable(kind, |this| {
             frame.definition.result.iter().try_for_each(|result| this.variable(frame.scope, result))?;
@@ -158,7 +160,7 @@ impl<'a> Elaborator<'a> {
             return Err(span.unlisted(format_args!("{name}, which has an output, in an assertion or a message")));
         }
         let result = frame.definition.result.as_ref().map(|result| self.local(frame, result)).transpose()?;
-        let ((), steps) = self.isolated(|this| this.run(span, frame, result))?;
+        let ((), steps) = self.isolated(|this| this.run(span, frame, result, false))?;
         self.require_no_effect(&steps, frame)
     }
 }

@@ -107,7 +107,9 @@ impl Elaborator<'_> {
             | Form::Part { .. }
             | Form::Call(..) => {
                 let term = self.object(scope, expr)?.term;
-                self.body.propagated(term)
+                let term = self.body.propagated(term);
+                self.check_selected(scope, expr, &term)?;
+                term
             }
             Form::Mismatch(finding) => return Err(finding.clone()),
             _ => return Err(span.unlisted("this expression")),

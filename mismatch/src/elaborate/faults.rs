@@ -6,11 +6,10 @@ use num_bigint::BigInt;
 
 use super::Elaborator;
 use super::reference::Object;
-use super::scope::ScopeId;
+use super::scope::{ScopeId, Symbol};
 use super::types::{Array, Shape};
 use crate::FrontEnd;
 use crate::finding::{Result, Span};
-use crate::model::SignalKind;
 use crate::syntax::tree::{Binary, Expr, Form, Unary};
 use crate::term::{Layout, Node, Term};
 use crate::value::Bit;
@@ -86,7 +85,7 @@ impl Elaborator<'_> {
             let is_negative = |term: &Term| is_constant(term) && !is_natural(term) && !term.has_x_or_z();
             let is_faulty = match operator {
                 Binary::Power => is_negative(left) && !is_constant(right),
-                _ => !self.body.calls.is_empty() && is_negative(right),
+                _ => self.body.is_in_constant_call() && is_negative(right),
             };
             self.avoid(is_faulty, span, "a negative base of a power, or a negative distance of a shift")?;
         }
@@ -125,16 +124,26 @@ impl Elaborator<'_> {
 
     /// Bits are counted from 0 inside a memory's word, a struct's member or a constant function's variable.
     pub(super) fn check_select(&self, whole: &Object, array: &Array) -> Result<()> {
-        let is_local =
-            whole.term.as_read().is_some_and(|(signal, _)| self.model.signals[&signal].kind == SignalKind::Local);
+        let is_local = whole.term.value().is_none() && self.body.is_in_constant_call();
         let is_of_bits = array.is_packed && array.element.shape == Shape::Bit;
         let is_faulty =
             is_of_bits && (whole.layout != Layout::Vector || is_local) && (array.right != 0 || array.left < 0);
         self.avoid(
             is_faulty,
             whole.term.span,
-            "a select in a word, member or function's variable whose range does not end at 0",
+            "a select in a word, a member or a constant function's variable whose range does not end at 0",
         )
+    }
+
+    /// In a constant function, the bits that are selected from a signed variable are signed too.
+    pub(super) fn check_selected(&mut self, scope: ScopeId, expr: &Expr, bits: &Term) -> Result<()> {
+        let (Form::Index(base, _) | Form::Range { base, .. } | Form::Part { base, .. }) = &*expr.form else {
+            return Ok(());
+        };
+        let is_faulty = self.body.is_in_constant_call()
+            && bits.value().is_some_and(|value| value.top() == Bit::One)
+            && matches!(self.symbol(scope, base)?, Some(Symbol::Signal(of, _)) if of.is_signed);
+        self.avoid(is_faulty, expr.span, "a select of a signed variable in a constant function")
     }
 
     /// The right side of an assignment to `target`.
@@ -147,7 +156,7 @@ impl Elaborator<'_> {
         if self.front_end == FrontEnd::ReadSlang || to.is_unpacked() || super::expression::needs_type(value) {
             return self.assigned(scope, value, to);
         }
-        let term = self.beside(scope, value, !is_masked && self.body.calls.is_empty())?;
+        let term = self.beside(scope, value, !is_masked && !self.body.is_in_constant_call())?;
         let is_faulty = is_masked && term.is_signed && term.width < to.width && !is_natural(&term);
         self.avoid(
             is_faulty,

@@ -68,7 +68,9 @@ impl<'a> Elaborator<'a> {
                 _ => self.call(scope, call, &[]).map(drop),
             },
             Statement::Return(span, value) => {
-                if let (Some(value), Some((_, Some(result)))) = (value, self.body.calls.last().cloned()) {
+                if let (Some(value), Some(result)) =
+                    (value, self.body.calls.last().and_then(|call| call.result.clone()))
+                {
                     let value = self.assigned(scope, value, &result.data_type)?;
                     self.assign(result.term, value, true)?;
                 }
