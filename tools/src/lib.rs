@@ -8,6 +8,7 @@ mod cli;
 mod data;
 mod digest;
 mod explaining;
+mod fingerprint;
 mod html;
 mod opt;
 mod outcome;
@@ -16,6 +17,7 @@ mod pipeline;
 mod progress;
 mod step;
 mod terminal;
+mod unchecked;
 mod waveform;
 
 pub use checker::{Checker, Error, Report, Snapshot};

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use cgra_tv_core::assume::{Assumption, Assumptions};
 use cgra_tv_core::error::{Error, ErrorKind, Result};
 use cgra_tv_core::report::{Check, Verdict};
 use itertools::Itertools;
@@ -20,13 +21,34 @@ pub fn conclude(command: impl FnOnce() -> Result<u8> + Send) -> ExitCode {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     let handler = cgra_tv_core::scratch::clear_on_signals().map_err(Error::usage);
     let status = handler.and(pool.map_err(Error::usage)).and_then(|pool| pool.install(command));
-    match status.and_then(|status| terminal::require_delivered().map(|()| status)) {
+    match status.and_then(|status| despite(status, terminal::require_delivered())) {
         Ok(status) => status.into(),
-        Err(Error { message, place, kind }) => {
-            let place = if place.is_known() { format!("{place}: ") } else { String::new() };
-            terminal::complain(&format!("{place}error: {message}"));
-            if kind == ErrorKind::Undecided { Verdict::Unknown.exit_status() } else { BAD_INPUT }.into()
+        Err(error) => {
+            complain_of(&error);
+            if error.kind == ErrorKind::Undecided { Verdict::Unknown.exit_status() } else { BAD_INPUT }.into()
         }
+    }
+}
+
+pub fn complain_of(Error { message, place, .. }: &Error) {
+    let place = if place.is_known() { format!("{place}: ") } else { String::new() };
+    terminal::complain(&format!("{place}error: {message}"));
+}
+
+/// The end of a command whose verdicts have `status`. A refutation outranks a file that could not be `saved`.
+pub fn despite(status: u8, saved: Result<()>) -> Result<u8> {
+    match saved {
+        Err(error) if status == Verdict::Refuted.exit_status() => complain_of(&error),
+        saved => saved?,
+    }
+    Ok(status)
+}
+
+/// `--may-alias` asks for the overlap that `--assume noalias` rules out.
+pub fn refuse_contradiction(assumptions: &Assumptions, may_alias: bool) -> Result<()> {
+    match may_alias && assumptions.grants(Assumption::NoAlias) {
+        true => Err(Error::usage("--may-alias contradicts --assume noalias")),
+        false => Ok(()),
     }
 }
 
@@ -47,6 +69,7 @@ pub fn failure(check: &Check, pass: &str, pointer: Option<String>) -> String {
 pub fn headline(check: &Check, pass: &str) -> String {
     match check.verdict {
         _ if check.is_disputed => format!("the back ends disagree on @{}, so one of them is faulty", check.name),
+        _ if check.stage == crate::unchecked::STAGE => format!("not checked: {}", check.name),
         Verdict::Refuted if check.stage == cgra_tv_bridges::STAGE => format!("{pass} fails on {}", check.name),
         Verdict::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
         Verdict::Refuted => format!("{pass} miscompiled @{}", check.name),

@@ -8,6 +8,8 @@ use cgra_tv_core::graph::{Graphs, Vertex};
 use cgra_tv_core::report::Check;
 use itertools::Itertools;
 
+use crate::cli;
+
 /// Hands the VCD of a failure to `write`, which gives its path.
 pub fn keep(check: &mut Check, write: impl FnOnce(&str) -> Result<PathBuf>) -> Result<()> {
     if let Some(text) = of(check) {
@@ -16,22 +18,38 @@ pub fn keep(check: &mut Check, write: impl FnOnce(&str) -> Result<PathBuf>) -> R
     Ok(())
 }
 
-/// Where the first waveform goes if only a page is asked for.
-pub fn beside(page: &Path) -> PathBuf {
-    page.with_added_extension("vcd")
+/// Where the waveforms of a run go.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    /// The user has named the file for the first.
+    File(&'a Path),
+    BesidePage(&'a Path),
+    /// A new temporary file, which stays.
+    Temporary,
 }
 
-/// To `first`, with a number if there are `earlier` ones; or else to a new temporary file that stays.
-pub fn write(first: Option<&Path>, earlier: usize, text: &str) -> Result<PathBuf> {
-    let path = match (first, earlier) {
-        (Some(first), 0) => first.into(),
-        (Some(first), _) => first.with_extension(format!("{}.vcd", earlier + 1)),
-        (None, _) => {
-            let file = tempfile::Builder::new().prefix("cgra-tv-").suffix(".vcd").disable_cleanup(true).tempfile();
-            file.map(|file| file.path().to_owned()).map_err(|error| Error::in_file(std::env::temp_dir(), error))?
+/// The name has a number if there are `earlier` ones.
+pub fn write(destination: Destination, earlier: usize, text: &str) -> Result<PathBuf> {
+    let first = match destination {
+        Destination::File(path) if earlier == 0 => {
+            return cli::write_whole(path, text.as_bytes()).map(|()| path.into());
+        }
+        Destination::File(path) => path.into(),
+        Destination::BesidePage(page) => page.with_added_extension("vcd"),
+        Destination::Temporary => {
+            return write_temporary(text).map_err(|error| Error::in_file(std::env::temp_dir(), error));
         }
     };
-    crate::cli::write_whole(&path, text.as_bytes()).map(|()| path)
+    let path = if earlier == 0 { first } else { first.with_extension(format!("{}.vcd", earlier + 1)) };
+    cli::write_sealed(&path, text, cli::Comment::Vcd).map(|()| path)
+}
+
+fn write_temporary(text: &str) -> std::io::Result<PathBuf> {
+    cgra_tv_core::scratch::uninterrupted(|| {
+        let file = tempfile::Builder::new().prefix("cgra-tv-").suffix(".vcd").tempfile()?;
+        std::fs::write(&file, text)?;
+        Ok(file.keep()?.1)
+    })
 }
 
 /// That of the validator, or else one of the counterexample's graphs, if they span cycles.

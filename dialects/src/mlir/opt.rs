@@ -18,7 +18,7 @@ type Print = extern "C" fn(MlirStringRef, *mut Vec<u8>);
 struct RawOption {
     name: MlirStringRef,
     help: MlirStringRef,
-    is_flag: bool,
+    kind: OptionKind,
 }
 
 /// The shim knows all but the last field.
@@ -29,14 +29,15 @@ pub struct Registered {
     options: *const RawOption,
     option_count: usize,
     add_dialects: extern "C" fn(&Registered, MlirDialectRegistry),
-    reset: extern "C" fn(&Registered),
+    initialize: extern "C" fn(&Registered),
+    finish: extern "C" fn(&Registered),
     run: extern "C" fn(&Registered, *mut c_void, MlirOperation, *const MlirStringRef) -> bool,
     recipe: &'static Recipe,
 }
 
 #[repr(C)]
 struct RawArguments {
-    strings: [MlirStringRef; 3],
+    strings: [MlirStringRef; 7],
     timeout: f64,
     flags: [bool; 3],
 }
@@ -116,10 +117,19 @@ impl Target<'_, '_> {
     }
 }
 
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum OptionKind {
+    Text,
+    Flag,
+    /// It may be given several times. Its value has commas between the items.
+    List,
+}
+
 pub struct PassOption {
     pub name: &'static str,
     pub help: &'static str,
-    pub is_flag: bool,
+    pub kind: OptionKind,
 }
 
 pub struct Recipe {
@@ -128,8 +138,10 @@ pub struct Recipe {
     /// The dialects that the passes of an option called `pipeline` need are loaded.
     pub options: Vec<&'static PassOption>,
     pub makes_our_ops: bool,
-    /// Called before each pipeline starts.
-    pub reset: Box<dyn Fn() + Send + Sync>,
+    /// Called for each time that the pass stands in a pipeline, in their order, before that pipeline starts.
+    pub initialize: Box<dyn Fn() + Send + Sync>,
+    /// Called on one recipe, when no pass of any recipe is left.
+    pub finish: fn(),
     /// Whether the pass succeeded.
     pub run: Box<dyn Fn(&Target) -> bool + Send + Sync>,
 }
@@ -141,8 +153,12 @@ extern "C" fn dialects_of(registered: &Registered, registry: MlirDialectRegistry
     }
 }
 
-extern "C" fn reset(registered: &Registered) {
-    (registered.recipe.reset)();
+extern "C" fn initialize(registered: &Registered) {
+    (registered.recipe.initialize)();
+}
+
+extern "C" fn finish(registered: &Registered) {
+    (registered.recipe.finish)();
 }
 
 extern "C" fn run(
@@ -168,7 +184,7 @@ pub fn register(recipe: Recipe) -> &'static Registered {
     let raw = |option: &&PassOption| RawOption {
         name: borrowed(option.name),
         help: borrowed(option.help),
-        is_flag: option.is_flag,
+        kind: option.kind,
     };
     let registered: &'static Registered = Box::leak(Box::new(Registered {
         argument: borrowed(&recipe.argument),
@@ -176,7 +192,8 @@ pub fn register(recipe: Recipe) -> &'static Registered {
         options: recipe.options.iter().map(raw).collect::<Vec<_>>().leak().as_ptr(),
         option_count: recipe.options.len(),
         add_dialects: dialects_of,
-        reset,
+        initialize,
+        finish,
         run,
         recipe,
     }));
@@ -215,12 +232,17 @@ pub fn dialect_plugin() -> PluginInfo<AddDialects> {
     PluginInfo::new(add)
 }
 
-/// The command line. `-` is a standard stream.
+/// The command line. `-` is a standard stream, and what is not given is empty.
 pub struct Driver {
     registry: DialectRegistry,
     pub input: String,
     pub output: String,
     pub architecture: String,
+    /// The items of `--assume` and of `--skip`, with commas between them.
+    pub assume: String,
+    pub skip: String,
+    pub baseline: String,
+    pub write_baseline: String,
     pub timeout: f64,
     pub approximate: bool,
     pub validate_each: bool,
@@ -238,17 +260,22 @@ impl Driver {
             CString::new(word.into_encoded_bytes()).expect("no argument holds a zero").into_raw().cast_const()
         };
         let words: Vec<*const c_char> = arguments.map(leaked).collect();
-        let mut raw = RawArguments { strings: [borrowed(""); 3], timeout: default_timeout, flags: [false; 3] };
+        let mut raw = RawArguments { strings: [borrowed(""); 7], timeout: default_timeout, flags: [false; 3] };
         // SAFETY: the strings that come back belong to static options.
         let parsed =
             unsafe { cgra_tv_parse_arguments(words.len() as c_int, words.as_ptr(), registry.to_raw(), &mut raw) };
-        let ([input, output, architecture], [approximate, validate_each, expects_diagnostics]) =
-            (raw.strings.map(|text| unsafe { owned(text) }), raw.flags);
+        let [input, output, architecture, assume, skip, baseline, write_baseline] =
+            raw.strings.map(|text| unsafe { owned(text) });
+        let [approximate, validate_each, expects_diagnostics] = raw.flags;
         parsed.then_some(Self {
             registry,
             input,
             output,
             architecture,
+            assume,
+            skip,
+            baseline,
+            write_baseline,
             timeout: raw.timeout,
             approximate,
             validate_each,

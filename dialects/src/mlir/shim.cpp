@@ -12,23 +12,28 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/Timing.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include <atomic>
 #include <mutex>
 
 using namespace mlir;
 namespace cl = llvm::cl;
 
 struct OptArguments {
-  MlirStringRef input, output, architecture;
+  // The items of `assume` and of `skip` have commas between them.
+  MlirStringRef input, output, architecture, assume, skip, baseline, writeBaseline;
   double timeout;
   bool approximate, validateEach, expectsDiagnostics;
 };
 
+enum class OptionKind : uint8_t { Text, Flag, List };
+
 struct OptionName {
   MlirStringRef name, help;
-  bool isFlag;
+  OptionKind kind;
 };
 
 // A pass that is written in Rust. It lives for ever, and its address is its identity.
@@ -37,7 +42,8 @@ struct Recipe {
   const OptionName *options;
   size_t optionCount;
   void (*addDialects)(const Recipe *, MlirDialectRegistry);
-  void (*reset)(const Recipe *);
+  void (*initialize)(const Recipe *);
+  void (*finish)(const Recipe *);
   bool (*run)(const Recipe *, void *pass, MlirOperation, const MlirStringRef *values);
 };
 
@@ -68,9 +74,17 @@ struct RustPass : Pass {
     for (const OptionName &option : ArrayRef(recipe->options, recipe->optionCount)) {
       StringRef name = unwrap(option.name);
       cl::desc help(unwrap(option.help));
-      flags.emplace_back(option.isFlag ? new Option<bool>(*this, name, help) : nullptr);
-      texts.emplace_back(option.isFlag ? nullptr : new Option<std::string>(*this, name, help));
+      flags.emplace_back(option.kind == OptionKind::Flag ? new Option<bool>(*this, name, help) : nullptr);
+      texts.emplace_back(option.kind == OptionKind::Text ? new Option<std::string>(*this, name, help) : nullptr);
+      lists.emplace_back(option.kind == OptionKind::List ? new ListOption<std::string>(*this, name, help) : nullptr);
     }
+    ++instances;
+  }
+
+  // MLIR tells a pass nothing else of the end of its pipeline.
+  ~RustPass() override {
+    if (--instances == 0)
+      recipe->finish(recipe);
   }
 
   StringRef getName() const override { return getArgument(); }
@@ -99,14 +113,15 @@ struct RustPass : Pass {
   }
 
   LogicalResult initialize(MLIRContext *) override {
-    recipe->reset(recipe);
+    recipe->initialize(recipe);
     return success();
   }
 
   void runOnOperation() override {
-    std::vector<MlirStringRef> values;
-    for (auto [flag, text] : llvm::zip(flags, texts))
-      values.push_back(wrap(text ? StringRef(text->getValue()) : StringRef(*flag ? "true" : "")));
+    std::vector<std::string> spellings;
+    for (auto [flag, text, list] : llvm::zip(flags, texts, lists))
+      spellings.push_back(text ? text->getValue() : list ? llvm::join(**list, ",") : *flag ? "true" : "");
+    auto values = llvm::map_to_vector(spellings, [](StringRef spelling) { return wrap(spelling); });
     if (!recipe->run(recipe, this, wrap(getOperation()), values.data()))
       signalPassFailure();
   }
@@ -128,6 +143,8 @@ struct RustPass : Pass {
   const Recipe *recipe;
   std::vector<std::unique_ptr<Option<bool>>> flags;
   std::vector<std::unique_ptr<Option<std::string>>> texts;
+  std::vector<std::unique_ptr<ListOption<std::string>>> lists;
+  static inline std::atomic<size_t> instances;
 };
 } // namespace
 
@@ -173,9 +190,17 @@ bool cgra_tv_parse_arguments(int count, const char **words, MlirDialectRegistry 
   static cl::opt<std::string> input(cl::Positional, cl::desc("<input file>"), cl::init("-"));
   static cl::opt<std::string> output("o", cl::desc("Output file"), cl::value_desc("file"), cl::init("-"));
   static cl::opt<std::string> architecture("arch", cl::desc("Architecture file"), cl::value_desc("file"), cl::cat(ours));
-  static cl::opt<double> timeout("timeout", cl::desc("Seconds for each proof"), cl::init(result->timeout), cl::cat(ours));
+  static cl::opt<double> timeout("timeout", cl::desc("Seconds for each function at each step"), cl::init(result->timeout), cl::cat(ours));
   static cl::opt<bool> approximate("approximate", cl::desc("Use tables for float divide, exp and sqrt"), cl::cat(ours));
   static cl::opt<bool> validateEach("validate-each", cl::desc("Validate after each pass"), cl::cat(ours));
+  static cl::list<std::string> assume("assume", cl::desc("Grant noalias, reassociation, small-indices or a formula"),
+                                      cl::value_desc("what"), cl::cat(ours));
+  static cl::list<std::string> skip("skip", cl::desc("Let this pass or stage go unchecked"), cl::value_desc("pass"),
+                                    cl::cat(ours));
+  static cl::opt<std::string> baseline("baseline", cl::desc("Accept the unknown and bounded checks that it lists"),
+                                       cl::value_desc("file"), cl::cat(ours));
+  static cl::opt<std::string> writeBaseline("write-baseline", cl::desc("Write such a file for this run"),
+                                            cl::value_desc("file"), cl::cat(ours));
   MlirOptMainConfig::registerCLOptions(*unwrap(registry));
   registerAsmPrinterCLOptions();
   registerMLIRContextCLOptions();
@@ -185,7 +210,9 @@ bool cgra_tv_parse_arguments(int count, const char **words, MlirDialectRegistry 
   if (!cl::ParseCommandLineOptions(count, words, "mlir-opt with cgra-tv's lowerings and validators\n", &llvm::errs()))
     return false;
   bool expectsDiagnostics = MlirOptMainConfig::createFromCLOptions().shouldVerifyDiagnostics();
+  static const std::string assumed = llvm::join(assume, ","), skipped = llvm::join(skip, ",");
   *result = {wrap(StringRef(input)), wrap(StringRef(output)), wrap(StringRef(architecture)),
+             wrap(StringRef(assumed)), wrap(StringRef(skipped)), wrap(StringRef(baseline)), wrap(StringRef(writeBaseline)),
              timeout, approximate, validateEach, expectsDiagnostics};
   return true;
 }

@@ -89,7 +89,7 @@ impl RouteFiles {
 fn finding(stage: &str, name: &str, maker: String, start: Instant, result: Result<Check>) -> Result<Finding> {
     let mut check = result.or_else(Check::from_error)?;
     (check.stage, check.name, check.seconds) = (stage.into(), name.into(), start.elapsed().as_secs_f64());
-    Ok(Finding { setting: Setting::of_aha(), check, pass: maker, obligation: None, suffix: format!(".{stage}") })
+    Ok(Finding { setting: Setting::of_aha(), suffix: format!(".{stage}"), ..Finding::new(check, maker) })
 }
 
 impl Checker<'_> {

@@ -31,7 +31,7 @@ pub struct BuildFolder {
 }
 
 /// Checks the kernels of one file against those of another.
-type KernelCheck<'a> = &'a dyn Fn(&Path, &Path) -> Result<Vec<Finding>>;
+type KernelCheck<'a> = &'a dyn Fn(&Path, &Path, Option<&Path>) -> Result<Vec<Finding>>;
 
 fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
@@ -120,7 +120,7 @@ impl BuildFolder {
             path("_compute.json").zip(path("_compute_mapped.json"))
         });
         for (before, after) in pairs {
-            survey.findings.extend(kernels(before, after)?);
+            survey.findings.extend(kernels(before, after, None)?);
         }
         if survey.findings.is_empty() {
             survey.skip("mapped", "there is no <app>_compute.json with its <app>_compute_mapped.json");

@@ -1,9 +1,11 @@
 //! `cgra-tv compile`. Each stage is written, read back, and only then validated and lowered further.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Bitstream;
+use cgra_tv_core::prover::Prover;
 use cgra_tv_core::report::{self, Check, Verdict};
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::{Artefact, Body, Stage, design, mlir};
@@ -19,7 +21,8 @@ use super::publish::Staging;
 use super::usage::Usage;
 use super::{Common, Proving, publish, summary};
 use crate::html::{self, Placed, Step, Subject};
-use crate::terminal;
+use crate::unchecked::{self, Unchecked};
+use crate::{outcome, terminal};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -52,6 +55,8 @@ struct Compiled {
     checks: Vec<Check>,
     #[serde(skip)]
     stages: Vec<Stage>,
+    #[serde(skip)]
+    skipped: Vec<Unchecked>,
     #[serde(skip)]
     bitstream: Option<Bitstream>,
     /// The last stage that has tiles.
@@ -89,8 +94,10 @@ pub fn compile(options: &Options) -> Result<u8> {
         functions,
         explaining,
     };
-    let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, validator)).transpose()?;
-    let staging = Staging::new(&options.output, "compile", &[&options.source])?;
+    // A folder that holds no Verilog is refused before the work begins.
+    options.proving.rtl.iter().try_for_each(|folder| Rtl::open(folder, validator).map(drop))?;
+    let inputs = [&options.source].into_iter().chain(&options.common.arch).map(PathBuf::as_path).collect_vec();
+    let staging = Staging::new(&options.output, "compile", &inputs)?;
     let compiler = Compiler {
         options,
         lowering: Lowering::new(architecture, approximate),
@@ -104,27 +111,37 @@ pub fn compile(options: &Options) -> Result<u8> {
     drop(compiler);
     let mut kernels: Vec<Compiled> = kernels.into_iter().try_collect()?;
     for kernel in &mut kernels {
-        let Some((rtl, bitstream)) = rtl.as_mut().zip(kernel.bitstream.as_ref()) else { continue };
-        let _progress = crate::progress::bar(1).with_message(format!("{}: proving rtl", kernel.name));
-        kernel.checks.push(rtl.check(bitstream)?);
+        options.proving.rtl.iter().try_for_each(|folder| kernel.prove_verilog(folder, validator))?;
+        if kernel.checks.is_empty() && !options.no_validate {
+            kernel.checks.push(unchecked::nothing_checked(&kernel.name));
+        }
+        kernel.checks.iter_mut().for_each(|check| unchecked::list_grants(check, assumptions));
     }
+    let mut saved: Vec<Result<()>> = Vec::new();
     for Compiled { name, checks, .. } in &mut kernels {
         let Some(check) = checks.last_mut() else { continue };
         let file = folder(name).join(if check.stage == "rtl" { publish::RTL_WAVEFORM } else { publish::WAVEFORM });
-        crate::waveform::keep(check, |text| staging.put(&file, text).map(|()| options.output.join(&file)))?;
+        saved.push(crate::waveform::keep(check, |text| staging.put(&file, text).map(|()| options.output.join(&file))));
     }
+    let skipped = kernels.iter().flat_map(|kernel| kernel.skipped.clone()).unique().collect_vec();
     let (context, subjects) = (format!("compile {}", text.name()), kernels.iter().map(Compiled::subject).collect_vec());
-    staging.put(Path::new(publish::PAGE), &html::report(&context, &[], &subjects, architecture))?;
+    let page = html::report(&context, &[unchecked::remarks(&skipped)], &subjects, architecture);
+    saved.push(staging.put(Path::new(publish::PAGE), &page));
 
     let checks = kernels.iter().flat_map(|kernel| kernel.checks.clone()).collect_vec();
     let status = if options.no_validate { 0 } else { report::exit_status(&checks) };
     let mut json = report::to_json(&checks);
     json["validated"] = (!options.no_validate).into();
+    unchecked::add_scope(&mut json, &assumptions.list(), &skipped);
     json["architecture"] = architecture.hash().into();
     json["kernels"] = serde_json::json!(kernels);
-    staging.publish(json, status == 0)?;
-    kernels.iter().for_each(Compiled::print);
-    Ok(status)
+    let published = saved.into_iter().collect::<Result<()>>().and_then(|()| staging.publish(json, status == 0));
+    // A failure is shown whatever became of the files.
+    if published.is_ok() || status != 0 {
+        kernels.iter().for_each(Compiled::print);
+    }
+    options.proving.solving.granting.warn_of_unused(&skipped);
+    outcome::despite(status, published)
 }
 
 impl Compiler<'_> {
@@ -146,9 +163,12 @@ impl Compiler<'_> {
                 compiled.placed =
                     stage.is_placed().then(|| Placed { design: design.clone(), file: file.display().to_string() });
             }
-            if !self.options.no_validate {
+            if let Some(skipped) = Unchecked::link(self.validator.skips, stage).filter(|_| !self.options.no_validate) {
+                compiled.skipped.push(skipped);
+            } else if !self.options.no_validate {
                 self.progress.set_message(format!("{}: proving {stage}", artefact.name));
-                let mut check = self.validator.check(&artefact, &emitted, |_| ())?;
+                let prover = &compiled.with_time_left(self.validator.prover);
+                let mut check = Validator { prover, ..self.validator }.check(&artefact, &emitted, |_| ())?;
                 if stage != Stage::Bitstream {
                     summary::add_replay(&mut check, &self.options.output.join(file), None, None, &self.options.common);
                 }
@@ -188,9 +208,39 @@ impl Compiler<'_> {
 }
 
 impl Compiled {
+    fn seconds(&self) -> f64 {
+        self.checks.iter().map(|check| check.seconds).sum()
+    }
+
+    /// All the proofs of a design share one time limit. The time that the lowerings take does not count.
+    fn with_time_left(&self, prover: &Prover) -> Prover {
+        let spent = Duration::from_secs_f64(self.seconds() / prover.backends().len() as f64);
+        prover.within(prover.timeout().saturating_sub(spent))
+    }
+
+    fn prove_verilog(&mut self, folder: &Path, validator: Validator) -> Result<()> {
+        match &self.bitstream {
+            _ if validator.skips.names("rtl") => self.skipped.push(Unchecked::on_request("rtl")),
+            None => self.skipped.push(Unchecked { stage: "rtl".into(), reason: "there is no proved bitstream".into() }),
+            Some(bitstream) => {
+                let _progress = crate::progress::bar(1).with_message(format!("{}: proving rtl", self.name));
+                let prover = &self.with_time_left(validator.prover).started();
+                self.checks.push(Rtl::open(folder, Validator { prover, ..validator })?.check(bitstream)?);
+            }
+        }
+        Ok(())
+    }
+
     fn steps(&self) -> impl Iterator<Item = Step<'_>> {
-        let culprits = self.stages.iter().map(|stage| stage.pass()).chain([super::rtl::CULPRIT]);
-        self.checks.iter().zip(culprits).map(|(check, pass)| Step { check, pass })
+        self.checks.iter().map(|check| {
+            let stage = self.stages.iter().find(|stage| stage.to_string() == check.stage);
+            Step { check, pass: stage.map_or(super::rtl::CULPRIT, |stage| stage.pass()) }
+        })
+    }
+
+    fn unchecked_stages(&self) -> Vec<String> {
+        let is_checked = |stage: &String| self.checks.iter().any(|check| check.stage == *stage);
+        self.stages.iter().map(Stage::to_string).filter(|stage| !is_checked(stage)).collect()
     }
 
     fn subject(&self) -> Subject<'_> {
@@ -199,7 +249,7 @@ impl Compiled {
             family: html::Family::of(self.stages.contains(&Stage::Memory)),
             start: Stage::Source.to_string(),
             steps: self.steps().collect(),
-            unchecked: self.stages.iter().skip(self.checks.len()).map(Stage::to_string).collect(),
+            unchecked: self.unchecked_stages(),
             figures: if self.placed.is_some() { self.usage.figures() } else { Vec::new() },
             placed: self.placed.as_ref(),
         }
@@ -207,13 +257,22 @@ impl Compiled {
 
     fn print(&self) {
         let Self { name, usage: resources, checks, .. } = self;
-        let seconds: f64 = checks.iter().map(|check| check.seconds).sum();
+        let seconds = self.seconds();
+        let exception = match &self.skipped[..] {
+            [] => String::new(),
+            skipped => format!(", but for the skipped {}", skipped.iter().map(|own| &own.stage).format(", ")),
+        };
         terminal::say(&match (checks.last(), report::overall(checks)) {
             (None, _) => format!("not validated: {name} ({resources})"),
-            (_, Verdict::Proved) => format!("proved  {name} ({} stages, {seconds:.3} s; {resources})", checks.len()),
+            (_, Verdict::Proved) => {
+                format!("proved  {name}{exception} ({} stages, {seconds:.3} s; {resources})", checks.len())
+            }
+            (Some(last), verdict) if last.stage == unchecked::STAGE => format!("{:8}{name}", verdict.to_string()),
             (Some(last), verdict) => format!("{:8}{name} (at the {} stage)", verdict.to_string(), last.stage),
         });
+        summary::print_grants(checks);
         summary::print_notes(checks);
+        self.skipped.iter().for_each(|skipped| terminal::say(&skipped.to_string()));
         self.approximations
             .iter()
             .filter(|_| checks.is_empty())

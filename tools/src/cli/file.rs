@@ -1,5 +1,6 @@
 //! The kernels in a user's file, whatever its format.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use cgra_tv_core::coreir::Library;
@@ -18,9 +19,17 @@ pub struct File<'a> {
 }
 
 enum Contents<'a> {
-    Artefacts(Vec<Artefact>),
+    /// With the position of each name.
+    Artefacts(Vec<Artefact>, HashMap<String, usize>),
     /// A kernel is linked only when it is asked for.
     CoreIr(Library<'a>),
+}
+
+impl Contents<'_> {
+    fn of(artefacts: Vec<Artefact>) -> Self {
+        let positions = artefacts.iter().map(|artefact| artefact.name.clone()).zip(0..).collect();
+        Self::Artefacts(artefacts, positions)
+    }
 }
 
 impl<'a> File<'a> {
@@ -32,10 +41,7 @@ impl<'a> File<'a> {
         let mut layouts = Vec::new();
         let contents = if extension.as_ref().is_some_and(|extension| extension == "bs") || starts_with_write {
             let bitstream = Bitstream::parse(text, &Text::read(&Bitstream::interface_path(path))?, architecture)?;
-            Contents::Artefacts(vec![Artefact {
-                name: bitstream.interface.name.clone(),
-                body: Body::Bitstream(bitstream),
-            }])
+            Contents::of(vec![Artefact { name: bitstream.interface.name.clone(), body: Body::Bitstream(bitstream) }])
         } else if extension.is_some_and(|extension| extension == "json")
             || start.starts_with('{') && !start.starts_with("{-#")
         {
@@ -43,16 +49,16 @@ impl<'a> File<'a> {
         } else if cgra_tv_halide::is_statement(text) {
             let module;
             (module, layouts) = cgra_tv_halide::parse(text)?;
-            Contents::Artefacts(Artefact::all_in(&module, architecture)?)
+            Contents::of(Artefact::all_in(&module, architecture)?)
         } else {
-            Contents::Artefacts(Artefact::all_in(&mlir::parse(text)?, architecture)?)
+            Contents::of(Artefact::all_in(&mlir::parse(text)?, architecture)?)
         };
         Ok(Self { text, contents, layouts })
     }
 
     /// None for CoreIR.
     pub fn artefacts(&self) -> &[Artefact] {
-        if let Contents::Artefacts(all) = &self.contents { all } else { &[] }
+        if let Contents::Artefacts(all, _) = &self.contents { all } else { &[] }
     }
 
     pub fn is_coreir(&self) -> bool {
@@ -66,12 +72,20 @@ impl<'a> File<'a> {
 
     /// Whether it is one stage of one kernel, as `compile` leaves them.
     pub fn is_one_design(&self) -> bool {
-        matches!(&self.contents, Contents::Artefacts(all) if matches!(all[..], [Artefact { body: Body::Design(_) | Body::Bitstream(_), .. }]))
+        let is_design = |artefact: &Artefact| matches!(artefact.body, Body::Design(_) | Body::Bitstream(_));
+        matches!(&self.contents, Contents::Artefacts(all, _) if all.len() == 1 && is_design(&all[0]))
+    }
+
+    pub fn has_several(&self) -> bool {
+        match &self.contents {
+            Contents::Artefacts(all, _) => all.len() > 1,
+            Contents::CoreIr(library) => library.kernels().len() > 1,
+        }
     }
 
     pub fn names(&self) -> Vec<&str> {
         match &self.contents {
-            Contents::Artefacts(all) => all.iter().map(|artefact| artefact.name.as_str()).collect(),
+            Contents::Artefacts(all, _) => all.iter().map(|artefact| artefact.name.as_str()).collect(),
             Contents::CoreIr(library) => library.kernels(),
         }
     }
@@ -93,9 +107,7 @@ impl<'a> File<'a> {
     /// `name` is among [`Self::names`].
     pub fn kernel(&self, name: &str) -> Result<Artefact> {
         Ok(match &self.contents {
-            Contents::Artefacts(all) => {
-                all.iter().find(|artefact| artefact.name == name).expect("a listed name").clone()
-            }
+            Contents::Artefacts(all, positions) => all[positions[name]].clone(),
             Contents::CoreIr(library) => Artefact { name: name.into(), body: Body::CoreIr(library.kernel(name)?) },
         })
     }

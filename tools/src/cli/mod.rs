@@ -9,6 +9,7 @@ mod compile;
 mod configure;
 mod dumps;
 mod file;
+mod output;
 mod pe;
 mod publish;
 mod rtl;
@@ -26,11 +27,13 @@ use cgra_tv_core::assume::{Assumptions, Skips};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::{Backend, Engine, Prover};
-use cgra_tv_core::scratch;
 use cgra_tv_core::text::Text;
 use clap::{Args, Parser, ValueEnum};
 
+use crate::unchecked::{self, Unchecked};
 use crate::{outcome, terminal};
+pub use output::{Comment, refuse_overwriting, refuse_sharing, write_sealed, write_whole};
+use output::{Pending, is_same_file, write_all};
 pub use summary::pointer;
 
 /// A CGRA compiler that proves each of its own steps.
@@ -97,6 +100,11 @@ impl Granting {
     fn skips(&self) -> Skips {
         Skips::parse(self.skip.iter().map(String::as_str))
     }
+
+    /// `skipped` is all that the run has left out.
+    fn warn_of_unused(&self, skipped: &[Unchecked]) {
+        unchecked::warn_of_unused(&self.skip, skipped.iter().map(|skipped| &*skipped.stage));
+    }
 }
 
 #[derive(Args)]
@@ -108,7 +116,7 @@ struct Solving {
     /// Who decides: auto, z3, abc, cvc5, smt:COMMAND or abc:COMMAND. Repeat it to cross-check [default: auto]
     #[arg(long = "backend", value_name = "NAME")]
     backends: Vec<String>,
-    /// Time limit for each proof
+    /// Time limit for all the work on one function or design
     #[arg(long, value_name = "SECONDS", default_value_t = Prover::DEFAULT_TIMEOUT.as_secs_f64())]
     timeout: f64,
 }
@@ -168,59 +176,6 @@ pub fn architecture_within(path: Option<&Path>, timeout: std::time::Duration) ->
     path.map_or(Ok(Architecture::default()), |path| {
         Architecture::parse_with(&Text::read(path)?, &cgra_tv_dialects::design::datapath, timeout)
     })
-}
-
-/// A file that is written in full, and not yet in its place.
-pub struct Pending<'a> {
-    path: &'a Path,
-    /// `None` for a device or a pipe, which is written directly.
-    file: Option<scratch::File>,
-    bytes: &'a [u8],
-}
-
-impl<'a> Pending<'a> {
-    pub fn write(path: &'a Path, bytes: &'a [u8]) -> Result<Self> {
-        if path.is_dir() {
-            return Err(Error::in_file(path, "is a folder"));
-        } else if path.symlink_metadata().is_ok_and(|present| !present.is_file()) {
-            return Ok(Self { path, file: None, bytes });
-        }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        if !folder.is_dir() {
-            return Err(Error::in_file(path, "its folder does not exist"));
-        }
-        let file = scratch::File::write_in(folder, bytes).map_err(|error| Error::in_file(path, error))?;
-        Ok(Self { path, file: Some(file), bytes })
-    }
-
-    pub fn publish(self) -> Result<()> {
-        let done = match self.file {
-            Some(file) => file.persist(self.path),
-            None => std::fs::write(self.path, self.bytes),
-        };
-        done.map_err(|error| Error::in_file(self.path, error))
-    }
-}
-
-/// Writes all of `bytes` or nothing.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    Pending::write(path, bytes)?.publish()
-}
-
-/// Writes every file, or none.
-fn write_all<'a>(paths: impl Iterator<Item = &'a PathBuf>, contents: &'a [Vec<u8>]) -> Result<()> {
-    let pending: Vec<Pending> =
-        paths.zip(contents).map(|(path, bytes)| Pending::write(path, bytes)).collect::<Result<_>>()?;
-    pending.into_iter().try_for_each(Pending::publish)
-}
-
-/// Refuses to write over a file that the command reads.
-fn refuse_overwriting<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let Ok(target) = output.canonicalize() else { return Ok(()) };
-    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
-        true => Err(Error::in_file(output, "is an input, and would be overwritten")),
-        false => Ok(()),
-    }
 }
 
 /// A kernel's name as one part of a path, distinct from those of other kernels and from our own files.

@@ -6,15 +6,16 @@ use cgra_tv_aha::{Design, Top};
 use cgra_tv_core::circuit::{Port, PortType};
 use cgra_tv_core::coreir::Latencies;
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Bitstream;
 use cgra_tv_core::prover::Prover;
 use cgra_tv_core::text::Text;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
-use super::Common;
 use super::build_folder::BuildFolder;
 use super::file::File;
 use super::run_frames::{self, Application};
+use super::{Common, Granting};
 use crate::data::{self, Array, Flavour};
 use crate::terminal;
 
@@ -22,7 +23,7 @@ use crate::terminal;
 pub struct Options {
     /// A source, a stage or a design.bs; or a whole design or a build folder of AHA's
     file: PathBuf,
-    /// One for each input: .npy, .png, .pgm, .raw, or numbers such as 3,-1,0x10
+    /// One for each input: .npy, .png, .pgm, .raw, or numbers such as 3,-1,2.5; hexadecimal is a bit pattern
     #[arg(long = "in", value_name = "DATA", num_args = 1.., allow_negative_numbers = true)]
     inputs: Vec<String>,
     /// One for each output: .npy, .png, .pgm or .raw [default: the values are printed]
@@ -39,20 +40,32 @@ pub struct Options {
     vectors: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    granting: Granting,
+}
+
+impl Options {
+    fn refuse_overwriting(&self, build: Option<&BuildFolder>) -> Result<()> {
+        let interface = Bitstream::interface_path(&self.file);
+        let named = [&self.file, &interface].into_iter().chain(&self.latencies).chain(&self.common.arch);
+        let mut read = named.map(PathBuf::as_path).chain(self.inputs.iter().map(Path::new)).collect_vec();
+        // A folder may also hold the results of an earlier run.
+        read.extend(build.iter().flat_map(|folder| folder.files()).filter(|file| !data::is_data_file(file)));
+        let outputs = self.outputs.iter().chain(&self.vectors).map(PathBuf::as_path).collect_vec();
+        outputs.iter().try_for_each(|output| super::refuse_overwriting(output, read.iter().copied()))?;
+        super::refuse_sharing(&outputs)
+    }
 }
 
 pub fn run(options: &Options) -> Result<u8> {
-    let read_files = || options.inputs.iter().map(Path::new).chain([options.file.as_path()]);
-    options
-        .outputs
-        .iter()
-        .chain(&options.vectors)
-        .try_for_each(|output| super::refuse_overwriting(output, read_files()))?;
-    if let Some(output) = options.outputs.iter().chain(&options.vectors).duplicates().next() {
-        return Err(Error::in_file(output, "is given for two outputs"));
+    let (build, assumptions) = (BuildFolder::find(&options.file)?, &options.granting.assumptions()?);
+    options.refuse_overwriting(build.as_ref())?;
+    options.granting.warn_of_unused(&[]);
+    for formula in assumptions.formulas() {
+        terminal::complain(&format!("warning: --assume {formula:?} is for proofs, and does not change a run"));
     }
     let architecture = &super::architecture(options.common.arch.as_deref())?;
-    if let Some(folder) = BuildFolder::find(&options.file)? {
+    if let Some(folder) = build {
         return run_design(options, &folder.routed_design(architecture)?);
     }
     let text = Text::read(&options.file)?;
@@ -64,10 +77,13 @@ pub fn run(options: &Options) -> Result<u8> {
     let [name] = names[..] else {
         return Err(Error::in_file(&options.file, format!("choose with --kernel among {}", names.join(", "))));
     };
+    if options.latencies.is_some() && !file.is_coreir() {
+        return Err(Error::usage("--latencies is for CoreIR; our own stages state their timing"));
+    }
     let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
     let latencies = latency_text.as_ref().map(Latencies::parse).transpose()?;
     let validator = Validator {
-        assumptions: &Default::default(),
+        assumptions,
         skips: &Default::default(),
         architecture,
         prover: &Prover::default(),
@@ -123,6 +139,13 @@ pub fn run(options: &Options) -> Result<u8> {
                     format!("has {count} samples, but {} has {}", options.inputs[0], first.len()),
                 ));
             }
+            Some(_) if !are_alike(&shape, &array.shape) => {
+                let [own, first] = [&array.shape, &shape].map(|shape| shape.iter().join("x"));
+                return Err(Error::in_file(
+                    given,
+                    format!("has the shape {own}, but {} has {first}", options.inputs[0]),
+                ));
+            }
             Some(_) => {}
             None => shape.clone_from(&array.shape),
         }
@@ -138,6 +161,9 @@ pub fn run(options: &Options) -> Result<u8> {
     }
 
     let count = shape.iter().product();
+    if options.samples.is_some_and(|samples| samples as usize != count) {
+        return Err(Error::usage(format!("--samples is for a kernel without inputs, and these inputs have {count}")));
+    }
     let progress = crate::progress::bar(count);
     let results = circuit.run(&streams, count, |cycle| progress.set_position(cycle as u64));
     drop(progress);
@@ -165,6 +191,12 @@ pub fn run(options: &Options) -> Result<u8> {
     let mut encoded: Vec<Vec<u8>> = options.outputs.iter().zip(output_groups).map(encode).try_collect()?;
     encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &streams, &results).into()));
     super::write_all(options.outputs.iter().chain(&options.vectors), &encoded).map(|()| 0)
+}
+
+/// Whether arrays with as many elements pair them in one way only. A flat list goes with any shape.
+fn are_alike(first: &[usize], second: &[usize]) -> bool {
+    let [first, second] = [first, second].map(|shape| shape.iter().filter(|&&extent| extent != 1).collect_vec());
+    first == second || first.len() <= 1 || second.len() <= 1
 }
 
 fn run_design(options: &Options, design: &Design) -> Result<u8> {

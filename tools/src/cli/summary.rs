@@ -11,6 +11,15 @@ use super::Common;
 use crate::outcome;
 use crate::terminal::{self, say};
 
+/// What the proofs among `checks` rest on, once.
+pub fn print_grants<'a>(checks: impl IntoIterator<Item = &'a Check>) {
+    let proofs = checks.into_iter().filter(|check| check.verdict <= Verdict::Bounded);
+    let granted = proofs.flat_map(|check| &check.assumptions).unique().join(", ");
+    if !granted.is_empty() {
+        say(&format!("  assuming: {granted}"));
+    }
+}
+
 pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     for check in checks {
         if check.backends.len() > 1 {

@@ -156,7 +156,9 @@ fn rows(path: &Path, array: &Array<Number>, columns: &[Column]) -> Result<Vec<Ve
     }
     let row = |(number, values): (usize, &[Number])| {
         let bits = |(value, column): (&Number, &Column)| {
+            // A row holds integers and floats side by side.
             value
+                .as_pattern()
                 .bits(column.port_type)
                 .map_err(|problem| Error::in_file(path, format!("row {number}, {}: {problem}", column.name)))
         };

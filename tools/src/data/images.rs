@@ -1,56 +1,58 @@
 //! Grey images as PNG and PGM. Samples keep their values, whatever the bit depth.
 
-use std::fs::File;
-use std::io::{BufReader, Cursor};
+use std::io::Read;
 use std::path::Path;
 
-use image::codecs::pnm::PnmDecoder;
-use image::{DynamicImage, ImageBuffer, ImageFormat, ImageReader, Luma};
+use cgra_tv_core::circuit::PortType;
+use cgra_tv_core::float;
 
-use super::{Array, Fallible, Flavour, Number};
+use super::{Array, Fallible, Flavour, MAX_ELEMENTS, Number, pgm, png};
 
+/// A pixel in plain PPM takes up to 18 bytes.
+const MAX_BYTES: u64 = 20 * MAX_ELEMENTS;
+
+pub const NOT_GREY: &str = "has colour or transparency, and a port takes one value for each pixel";
+
+pub struct Image {
+    pub columns: u32,
+    pub rows: u32,
+    /// Row by row.
+    pub samples: Vec<u16>,
+}
+
+/// The format is told from the contents.
 pub fn read(path: &Path) -> Fallible<Array<Number>> {
-    let open = || ImageReader::open(path)?.with_guessed_format();
-    let (columns, rows) = open()?.into_dimensions()?;
-    super::refuse_if_huge(&[columns.into(), rows.into()])?;
-    let image = open()?.decode()?;
-    let is_deep = image.color().bits_per_pixel() > 8 * u16::from(image.color().channel_count());
-    let full: u64 = if is_deep { 0xffff } else { 0xff };
-    // The decoder stretches a PGM's samples to the full range.
-    let greatest = match open()?.format() {
-        Some(ImageFormat::Pnm) => PnmDecoder::new(BufReader::new(File::open(path)?))?.header().maximal_sample().into(),
-        _ => full,
-    };
-    let grey = |&image::Rgba([red, green, blue, alpha]): &image::Rgba<u16>| match red == green
-        && green == blue
-        && alpha == 0xffff
-    {
-        true => Ok(Number::Integer(((u64::from(red) * greatest + 0x7fff) / 0xffff).into())),
-        false => Err("has colour or transparency, and a port takes one value for each pixel"),
-    };
-    let values = image.to_rgba16().pixels().map(grey).collect::<Result<_, _>>()?;
+    let mut bytes = Vec::new();
+    if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(format!("is larger than any image within the limit of {MAX_ELEMENTS} elements").into());
+    }
+    let Image { columns, rows, samples } =
+        if bytes.starts_with(b"\x89PNG") { png::decode(&bytes)? } else { pgm::decode(&bytes)? };
+    let values = samples.into_iter().map(|sample| Number::Integer(sample.into())).collect();
     Ok(Array { shape: vec![rows as usize, columns as usize], values, flavour: Flavour::default() })
 }
 
-pub fn encode(array: &Array<u64>, width: u32, is_png: bool) -> Fallible<Vec<u8>> {
-    let (&[rows @ (1..), columns @ (1..)], ..=16) = (&array.shape[..], width) else {
+pub fn encode(array: &Array<u64>, port_type: PortType, is_png: bool) -> Fallible<Vec<u8>> {
+    let (&[rows @ (1..), columns @ (1..)], ..=16) = (&array.shape[..], port_type.width()) else {
         return Err("an image needs two axes, and values of at most 16 bits; write .npy".into());
     };
-    let samples = array.values.iter().map(|&bits| bits as u16);
-    if !is_png {
-        // The crate's encoder has no 16-bit PGM.
-        let header = format!("P5\n{columns} {rows}\n{}\n", if width > 8 { 0xffff } else { 0xff });
-        return Ok(header
-            .bytes()
-            .chain(samples.flat_map(|sample| sample.to_be_bytes().into_iter().skip(usize::from(width <= 8))))
-            .collect());
+    let samples = array.values.iter().map(|&bits| sample(bits as u16, port_type)).collect::<Fallible<Vec<u16>>>()?;
+    // Both formats store the high byte first.
+    let depth = if port_type.width() > 8 { 16 } else { 8 };
+    let raster: Vec<u8> =
+        samples.iter().flat_map(|sample| sample.to_be_bytes().into_iter().skip(usize::from(depth == 8))).collect();
+    let size = [columns.try_into()?, rows.try_into()?];
+    if is_png { png::encode(size, depth, &raster) } else { Ok(pgm::encode(size, depth, &raster)) }
+}
+
+/// A float is saved as its value, which is how it would be read back.
+fn sample(bits: u16, port_type: PortType) -> Fallible<u16> {
+    let value = float::to_f64(bits);
+    match port_type {
+        PortType::Integer(_) => Ok(bits),
+        PortType::Bfloat if f64::from(value as u16) == value => Ok(value as u16),
+        PortType::Bfloat => {
+            Err(format!("an image holds whole numbers from 0 to 65535, and not {value:?}; write .npy").into())
+        }
     }
-    let (columns, rows, mut bytes) = (columns as u32, rows as u32, Cursor::new(Vec::new()));
-    let image = match width {
-        ..=8 => ImageBuffer::<Luma<u8>, _>::from_vec(columns, rows, samples.map(|sample| sample as u8).collect())
-            .map(DynamicImage::from),
-        _ => ImageBuffer::<Luma<u16>, _>::from_vec(columns, rows, samples.collect()).map(DynamicImage::from),
-    };
-    image.expect("a value for each pixel").write_to(&mut bytes, ImageFormat::Png)?;
-    Ok(bytes.into_inner())
 }

@@ -5,7 +5,6 @@ use std::io::BufReader;
 use std::path::Path;
 
 use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::float;
 use cgra_tv_core::term::to_signed;
 use npyz::{AutoSerialize, DType, NpyFile, TypeChar, WriterBuilder};
 
@@ -47,16 +46,15 @@ pub fn read(path: &Path) -> Fallible<Array<Number>> {
             .1
     };
     let values = (0..stored.len()).map(|position| stored[offset(position)]).collect();
-    let flavour =
-        Flavour { is_signed: element.type_char() == TypeChar::Int, is_float: element.type_char() == TypeChar::Float };
+    let flavour = Flavour { is_signed: element.type_char() == TypeChar::Int };
     Ok(Array { shape, values, flavour })
 }
 
 pub fn encode(array: &Array<u64>, port_type: PortType) -> Fallible<Vec<u8>> {
-    let (width, Flavour { is_signed, is_float }) = (port_type.width(), array.flavour);
+    let (width, Flavour { is_signed }) = (port_type.width(), array.flavour);
     let signed = |bits| to_signed(bits, width);
-    match (width, is_signed && width > 1 && port_type != PortType::Bfloat) {
-        _ if is_float && port_type == PortType::Bfloat => write(array, |bits| float::to_f64(bits as u16) as f32),
+    match (width, is_signed && width > 1) {
+        _ if port_type == PortType::Bfloat => write(array, |bits| half::bf16::from_bits(bits as u16).to_f32()),
         (..=8, false) => write(array, |bits| bits as u8),
         (..=8, true) => write(array, |bits| signed(bits) as i8),
         (..=16, false) => write(array, |bits| bits as u16),

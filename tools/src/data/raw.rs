@@ -8,7 +8,7 @@ pub fn read(path: &Path) -> Fallible<Array<Number>> {
     refuse_if_huge(&[path.metadata()?.len() / 2])?;
     let bytes = std::fs::read(path)?;
     let (words, []) = bytes.as_chunks() else { return Err("has an odd number of bytes, but a word has two".into()) };
-    let values = words.iter().map(|&word| Number::Integer(u16::from_be_bytes(word).into())).collect();
+    let values = words.iter().map(|&word| Number::Pattern(u16::from_be_bytes(word).into())).collect();
     Ok(Array { shape: vec![words.len()], values, flavour: Flavour::default() })
 }
 

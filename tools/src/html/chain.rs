@@ -15,7 +15,7 @@ pub struct Subject<'a> {
     /// The stage that the first step starts from.
     pub start: String,
     pub steps: Vec<Step<'a>>,
-    /// The stages after the last step.
+    /// The stages that are skipped, or come after the last step.
     pub unchecked: Vec<String>,
     /// Each a value and what it is.
     pub figures: Vec<(String, &'static str)>,
@@ -79,13 +79,13 @@ pub fn report(context: &str, remarks: &[Remarks], subjects: &[Subject], architec
 }
 
 /// Of checks that come with no files, as those of a pass do.
-pub fn of_pipeline(checks: &[Check], architecture: &Architecture) -> String {
+pub fn of_pipeline(checks: &[Check], remarks: &[Remarks], architecture: &Architecture) -> String {
     let groups = checks.iter().into_group_map_by(|check| &check.name);
     let subjects = checks.iter().map(|check| &check.name).unique().map(|name| {
         let steps = groups[name].iter().map(|check| Step { check, pass: check.pass.as_deref().unwrap_or("a pass") });
         Subject { name, start: "before".into(), steps: steps.collect(), ..Subject::default() }
     });
-    report("a pipeline of passes", &[], &subjects.collect_vec(), architecture)
+    report("a pipeline of passes", remarks, &subjects.collect_vec(), architecture)
 }
 
 fn sections(subject: &Subject, architecture: &Architecture) -> Markup {

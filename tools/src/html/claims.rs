@@ -42,6 +42,7 @@ pub fn claim(stage: &str, family: Family) -> &'static str {
             "The fabric that these words configure gives the same outputs, in the cycles of design.io.json."
         }
         ("rtl", _) => "The Verilog, loaded with these words through its bus, behaves as the model does.",
+        (crate::unchecked::STAGE, _) => "All that was given is checked.",
         _ => "The later side gives the same outputs.",
     }
 }

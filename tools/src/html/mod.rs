@@ -114,7 +114,8 @@ fn notes(check: &Check) -> impl Iterator<Item = String> {
     let waivers = check.waivers.iter().map(|formula| format!("nothing is asked where {formula}"));
     let latencies = crate::outcome::latencies(check).map(|listed| format!("inferred latency: {listed}"));
     let accepted = check.accepted.then(|| "the baseline accepts that this is not decided".into());
-    waivers.chain(latencies).chain(accepted).chain(check.notes.iter().cloned())
+    let granted = check.assumptions.iter().map(|assumption| format!("granted by --assume: {assumption}"));
+    granted.chain(waivers).chain(latencies).chain(accepted).chain(check.notes.iter().cloned())
 }
 
 /// At most `length` characters of `text`, for where a picture has room for no more.

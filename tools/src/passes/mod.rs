@@ -1,13 +1,12 @@
 //! Our lowerings and validators as named passes, for `cgra-opt`, the plugin and other compilers.
 
 mod options;
+mod session;
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
+use std::path::Path;
 
 use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::{self, Check, Verdict};
+use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir::opt::{self, PassOption, Recipe, Registered, Target};
@@ -15,29 +14,38 @@ use cgra_tv_dialects::{Artefact, Stage, design};
 use cgra_tv_lower::Lowering;
 use rayon::prelude::*;
 
-use crate::{baseline, outcome, pipeline, step, terminal, waveform};
+use crate::unchecked::{self, Unchecked};
+use crate::{fingerprint, pipeline, step};
 pub use options::Defaults;
 use options::{OF_LOWERINGS, OF_VALIDATORS, PIPELINE, Settings};
+use session::Checked;
+pub use session::{SESSION, held};
 
-/// What the passes of one process share. They are registered before any command line is read.
-#[derive(Default)]
-pub struct Session {
-    /// In `cgra-opt`, with the file that it parsed.
-    pub command: OnceLock<(Defaults, Text)>,
-    /// By the operation that they are copies of.
-    snapshots: Mutex<HashMap<usize, Op>>,
-    reports: Mutex<HashMap<PathBuf, Vec<Check>>>,
-    /// The worst verdict that failed a pass, and whether some input was bad.
-    pub failures: Mutex<(Option<Verdict>, bool)>,
+const SNAPSHOT: &str = "tv-snapshot";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Lowering,
+    Snapshot,
+    /// It compares the IR with the snapshot.
+    Validator,
+    /// `tv-each`, which keeps its own copies.
+    Pipeline,
 }
 
-pub static SESSION: LazyLock<Session> = LazyLock::new(Session::default);
-
-pub fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+fn initialize(role: Role) {
+    held(&SESSION.snapshots).clear();
+    let mut pipeline = held(&SESSION.pipeline);
+    match role {
+        Role::Snapshot => pipeline.open_snapshots += 1,
+        Role::Validator => pipeline.open_snapshots = pipeline.open_snapshots.saturating_sub(1),
+        Role::Lowering | Role::Pipeline => {}
+    }
+    pipeline.validators += usize::from(matches!(role, Role::Validator | Role::Pipeline));
 }
 
 fn add(
+    role: Role,
     argument: &str,
     description: String,
     options: Vec<&'static PassOption>,
@@ -54,9 +62,15 @@ fn add(
             false
         })
     };
-    let makes_our_ops = Stage::LOWERED.iter().any(|stage| stage.pass() == argument);
-    let reset = Box::new(|| held(&SESSION.snapshots).clear());
-    opt::register(Recipe { argument: argument.into(), description, options, makes_our_ops, reset, run: Box::new(run) })
+    opt::register(Recipe {
+        argument: argument.into(),
+        description,
+        options,
+        makes_our_ops: role == Role::Lowering,
+        initialize: Box::new(move || initialize(role)),
+        finish: || SESSION.end_pipeline(),
+        run: Box::new(run),
+    })
 }
 
 /// Call once. Gives `tv-each`.
@@ -64,26 +78,26 @@ pub fn register() -> &'static Registered {
     let of_validators = || OF_LOWERINGS.iter().chain(&OF_VALIDATORS).collect::<Vec<_>>();
     for stage in Stage::LOWERED {
         let lower = move |target: &Target, settings: &Settings| lower(target, settings, stage);
-        add(stage.pass(), format!("Lower to the {stage} stage"), OF_LOWERINGS.iter().collect(), lower);
+        add(Role::Lowering, stage.pass(), format!("Lower to the {stage} stage"), OF_LOWERINGS.iter().collect(), lower);
         let validate = move |target: &Target, settings: &Settings| validate(target, settings, Some(stage));
         add(
+            Role::Validator,
             &format!("cgra-validate-{stage}"),
             format!("Prove that the {stage} stage refines the snapshot"),
             of_validators(),
             validate,
         );
     }
-    add("tv-snapshot", "Keep a copy of the IR for the next validator".into(), Vec::new(), |target, _| {
-        held(&SESSION.snapshots).insert(target.identity(), copy(target));
-        Ok(true)
-    });
+    add(Role::Snapshot, SNAPSHOT, "Keep a copy of the IR for the next validator".into(), Vec::new(), snapshot);
     add(
+        Role::Validator,
         "tv-check",
         "Prove that the IR, at any stage, refines the snapshot".into(),
         of_validators(),
         |target, settings| validate(target, settings, None),
     );
     add(
+        Role::Pipeline,
         "tv-each",
         "Run a pipeline, and prove each of its passes".into(),
         [vec![&PIPELINE], of_validators()].concat(),
@@ -113,9 +127,35 @@ fn lower(target: &Target, settings: &Settings, stage: Stage) -> Result<bool> {
     Ok(true)
 }
 
+fn snapshot(target: &Target, settings: &Settings) -> Result<bool> {
+    if held(&SESSION.pipeline).open_snapshots > 0 {
+        let mut check =
+            Check::unknown("no tv-check or cgra-validate pass follows it, so its copy is never compared".into());
+        (check.name, check.stage) = (SNAPSHOT.into(), unchecked::STAGE.into());
+        return fail_with(target, settings, check);
+    }
+    held(&SESSION.snapshots).insert(target.identity(), copy(target));
+    Ok(true)
+}
+
+/// For a check that stands for something that is left out.
+fn fail_with(target: &Target, settings: &Settings, check: Check) -> Result<bool> {
+    SESSION
+        .conclude(target, settings, vec![Checked { check, culprit: String::new(), fingerprint: None }])
+        .map(|_| false)
+}
+
+/// What a validator does first. Gives a copy of the IR.
+fn begin(target: &Target, settings: &Settings) -> Result<Op> {
+    let module = copy(target);
+    let source = SESSION.command.get().map_or(&*module.place().file, |(_, input)| input.name());
+    settings.refuse_overwriting(Path::new(source))?;
+    SESSION.admit(settings).map(|()| module)
+}
+
 /// Compares with the snapshot, which is then taken anew. Without one, modules `@before` and `@after` are compared.
 fn validate(target: &Target, settings: &Settings, stage: Option<Stage>) -> Result<bool> {
-    let present = copy(target);
+    let present = begin(target, settings)?;
     let snapshot = held(&SESSION.snapshots).insert(target.identity(), present.clone());
     let child = |name: &str| present.symbol(name).filter(|op| op.name == "builtin.module");
     let (earlier, later) = match (&snapshot, child("before").zip(child("after"))) {
@@ -137,86 +177,80 @@ fn validate(target: &Target, settings: &Settings, stage: Option<Stage>) -> Resul
             kernel.stage()
         )));
     }
-    conclude(target, settings, step::compare(settings.validator(), &earlier, &later)?, None)
+    if let Some(skipped) = stage.and_then(|stage| Unchecked::link(settings.validator().skips, stage)) {
+        SESSION.skip(settings, &skipped)?;
+        return pass_over(target, settings, &skipped.stage);
+    }
+    let verdict = compare(target, settings, &earlier, &later, None)?;
+    if verdict != Verdict::Refuted {
+        SESSION.write_baseline(settings)?;
+    }
+    Ok(verdict == Verdict::Proved)
+}
+
+/// The end of a validator that has checked nothing. It fails if no other one will check anything.
+fn pass_over(target: &Target, settings: &Settings, name: &str) -> Result<bool> {
+    let mut pipeline = held(&SESSION.pipeline);
+    pipeline.validators = pipeline.validators.saturating_sub(1);
+    let is_last = pipeline.validators == 0;
+    drop(pipeline);
+    if is_last { fail_with(target, settings, unchecked::nothing_checked(name)) } else { Ok(true) }
 }
 
 fn validate_each(target: &Target, settings: &Settings) -> Result<bool> {
-    let text = target
-        .option("pipeline")
-        .ok_or_else(|| Error::usage("tv-each needs a pipeline, as in tv-each{pipeline=\"canonicalize,cse\"}"))?;
-    let module = copy(target);
+    let module = begin(target, settings)?;
+    let text = target.option("pipeline").unwrap_or_default();
     let anchored = text.trim().strip_prefix(&format!("{}(", module.name)).and_then(|inner| inner.strip_suffix(')'));
-    let mut earlier = kernels(&module, settings)?;
-    for step in pipeline::steps(anchored.unwrap_or(text)) {
+    let steps = pipeline::steps(anchored.unwrap_or(text));
+    if steps.is_empty() {
+        return Err(Error::usage("tv-each needs a pipeline, as in tv-each{pipeline=\"canonicalize,cse\"}"));
+    }
+    let (mut earlier, mut worst) = (kernels(&module, settings)?, None);
+    for step in steps {
         if !target.run_passes(&step.pipeline) {
             return Ok(false);
         }
         let later = Artefact::all_in(&copy(target), &settings.architecture)?;
-        if !conclude(target, settings, step::compare(settings.validator(), &earlier, &later)?, Some(&step.name))? {
+        match skipped_pass(settings, &step.name) {
+            Some(skipped) => SESSION.skip(settings, &skipped)?,
+            None => worst = worst.max(Some(compare(target, settings, &earlier, &later, Some(&step.name))?)),
+        }
+        // A baseline needs all the undecided checks, and not only the first.
+        let goes_on = if settings.write_baseline.is_some() { Verdict::Unknown } else { Verdict::Proved };
+        if worst > Some(goes_on) {
             return Ok(false);
         }
         earlier = later;
     }
-    Ok(true)
+    SESSION.write_baseline(settings)?;
+    match worst {
+        Some(verdict) => Ok(verdict == Verdict::Proved),
+        None => fail_with(target, settings, unchecked::nothing_checked("tv-each")),
+    }
 }
 
-/// Reports the checks, and gives whether they pass.
-fn conclude(target: &Target, settings: &Settings, checks: Vec<(Check, Stage)>, pass: Option<&str>) -> Result<bool> {
-    let (mut passed, mut all) = (true, Vec::new());
-    for (mut check, stage) in checks {
+/// One of our lowerings may also be named by its stage.
+fn skipped_pass(settings: &Settings, pass: &str) -> Option<Unchecked> {
+    let skips = settings.validator().skips;
+    match Stage::LOWERED.into_iter().find(|stage| stage.pass() == pass) {
+        Some(stage) => Unchecked::link(skips, stage),
+        None => skips.names(pass).then(|| Unchecked::on_request(pass)),
+    }
+}
+
+/// Checks and reports one step. Gives the worst verdict that is not accepted.
+fn compare(
+    target: &Target,
+    settings: &Settings,
+    earlier: &[Artefact],
+    later: &[Artefact],
+    pass: Option<&str>,
+) -> Result<Verdict> {
+    let sides = fingerprint::Sides::new(earlier, later, &settings.architecture);
+    let with_context = |(mut check, stage): (Check, Stage)| {
         check.pass = pass.map(String::from);
-        check.accepted = settings.allows_unknown && baseline::is_undecided(&check) || settings.baseline.accepts(&check);
-        step::keep_reproducer(&mut check, settings.reproducer.as_deref())?;
-        let message = outcome::failure(&check, pass.unwrap_or(stage.pass()), None);
-        if check.verdict == Verdict::Proved {
-            check.waivers.iter().for_each(|formula| {
-                terminal::complain(&format!("note: @{} is proved outside the waiver {formula}", check.name))
-            });
-            // What an approximation costs must be seen. The other notes are for the report.
-            check
-                .notes
-                .iter()
-                .filter(|_| settings.approximate)
-                .for_each(|note| terminal::complain(&format!("note: @{}: {note}", check.name)));
-        } else if check.accepted {
-            terminal::complain(&format!("warning: {message}"));
-        } else {
-            target.emit_error(&check.place.clone().unwrap_or_default(), &message);
-            let worst = &mut held(&SESSION.failures).0;
-            (*worst, passed) = ((*worst).max(Some(check.verdict)), false);
-        }
-        all.push(check);
-    }
-    // Another function, or a later pass, may yet use it.
-    settings
-        .validator()
-        .explaining
-        .waivers
-        .unused()
-        .filter(|_| !passed)
-        .for_each(|unused| terminal::complain(&format!("warning: {unused}")));
-    write_reports(settings, all)?;
-    Ok(passed)
-}
-
-/// Each file holds all the checks that were sent to it so far.
-fn write_reports(settings: &Settings, checks: Vec<Check>) -> Result<()> {
-    let mut reports = held(&SESSION.reports);
-    if let Some(path) = &settings.report {
-        let so_far = reports.entry(path.clone()).or_default();
-        so_far.extend(checks.iter().cloned());
-        crate::cli::write_whole(path, format!("{:#}\n", report::to_json(so_far)).as_bytes())?;
-    }
-    if let Some(path) = &settings.html {
-        let so_far = reports.entry(path.clone()).or_default();
-        for mut check in checks {
-            waveform::keep(&mut check, |text| {
-                let earlier = so_far.iter().filter(|check| check.vcd.is_some()).count();
-                waveform::write(Some(&waveform::beside(path)), earlier, text)
-            })?;
-            so_far.push(check);
-        }
-        crate::cli::write_whole(path, crate::html::of_pipeline(so_far, &settings.architecture).as_bytes())?;
-    }
-    Ok(())
+        Checked { fingerprint: sides.of(&check), check, culprit: pass.unwrap_or(stage.pass()).into() }
+    };
+    let checks = step::compare(settings.validator(), earlier, later)?;
+    SESSION.conclude(target, settings, checks.into_iter().map(with_context).collect())
 }

@@ -6,39 +6,41 @@ use cgra_tv_core::assume::{Assumptions, Skips};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::fabric::Architecture;
 use cgra_tv_core::prover::{Engine, Prover};
-use cgra_tv_dialects::mlir::opt::{PassOption, Target};
+use cgra_tv_dialects::mlir::opt::{OptionKind, PassOption, Target};
 use cgra_tv_validate::{FunctionOptions, Validator};
 
-use crate::baseline::Baseline;
+use crate::cli;
 use crate::explaining::Explaining;
 use crate::step::{self, MAX_UNROLL};
 
 const fn text(name: &'static str, help: &'static str) -> PassOption {
-    PassOption { name, help, is_flag: false }
+    PassOption { name, help, kind: OptionKind::Text }
 }
 
 const fn flag(name: &'static str, help: &'static str) -> PassOption {
-    PassOption { name, help, is_flag: true }
+    PassOption { name, help, kind: OptionKind::Flag }
+}
+
+const fn list(name: &'static str, help: &'static str) -> PassOption {
+    PassOption { name, help, kind: OptionKind::List }
 }
 
 pub static PIPELINE: PassOption = text("pipeline", "The passes to run and validate");
 pub static OF_LOWERINGS: [PassOption; 2] =
     [text("arch", "Architecture file"), flag("approximate", "Use tables for float divide, exp and sqrt")];
-pub static OF_VALIDATORS: [PassOption; 13] = [
-    text("skip", "The passes that go unchecked, with commas between"),
-    text(
-        "assume",
-        "What is granted: noalias, reassociation, small-indices, synthesis or formulas, with commas between",
-    ),
+pub static OF_VALIDATORS: [PassOption; 14] = [
+    list("assume", "What is granted: noalias, reassociation, small-indices, synthesis or formulas"),
+    list("skip", "The passes or stages that go unchecked"),
     flag("explain", "Spend longer on explaining each failure"),
     text("waivers", "File of formulas for the inputs of which nothing is asked"),
-    text("timeout", "Seconds for each proof"),
+    text("timeout", "Seconds for each function at each step"),
     text("report", "Write the JSON report here"),
     text("html", "Write the report as a page here"),
     flag("allow-unknown", "Only warn of what is unknown or bounded"),
     text("baseline", "File of the unknowns that are accepted"),
+    text("write-baseline", "Write such a file for this run"),
     text("semantics", "MLIR file with a function for each op of your own"),
-    flag("may-alias", "Memref arguments may overlap"),
+    flag("may-alias", "Look for an overlap of memref arguments that refutes a step"),
     text("unroll", "Iterations to follow of a loop that is not matched"),
     text("reproducer", "Folder for the reproducers of failures"),
 ];
@@ -49,6 +51,11 @@ pub struct Defaults {
     pub architecture: Architecture,
     pub timeout: Option<f64>,
     pub approximate: bool,
+    /// These two add to a pass's own.
+    pub assume: Option<String>,
+    pub skip: Option<String>,
+    pub baseline: Option<PathBuf>,
+    pub write_baseline: Option<PathBuf>,
 }
 
 pub struct Settings {
@@ -57,9 +64,13 @@ pub struct Settings {
     prover: Prover,
     assumptions: Assumptions,
     skips: Skips,
+    pub skip_items: Vec<String>,
     functions: FunctionOptions,
     explaining: cgra_tv_core::explain::Options,
-    pub baseline: Baseline,
+    pub baseline: Option<PathBuf>,
+    pub write_baseline: Option<PathBuf>,
+    /// The other files that the options name for reading.
+    inputs: Vec<PathBuf>,
     pub allows_unknown: bool,
     pub report: Option<PathBuf>,
     pub html: Option<PathBuf>,
@@ -78,13 +89,17 @@ impl Settings {
             .map(|text| bound(text).ok_or_else(|| Error::usage(format!("unroll must be from 1 to {MAX_UNROLL}"))));
         let timeout =
             seconds.transpose()?.or(defaults.timeout).map_or(Ok(Prover::DEFAULT_TIMEOUT), crate::outcome::timeout)?;
-        let assumptions = Assumptions::parse(target.option("assume"))?;
+        let assumptions = Assumptions::parse(defaults.assume.as_deref().into_iter().chain(target.option("assume")))?;
+        crate::outcome::refuse_contradiction(&assumptions, path("may-alias").is_some())?;
+        let skip_items: Vec<String> =
+            defaults.skip.iter().cloned().chain(target.option("skip").map(String::from)).collect();
         Ok(Self {
             architecture: path("arch")
                 .map_or(Ok(defaults.architecture.clone()), |path| crate::cli::architecture(Some(path)))?,
             approximate: defaults.approximate || path("approximate").is_some(),
             prover: Prover::new(Engine::Auto, timeout),
-            skips: Skips::parse(target.option("skip")),
+            skips: Skips::parse(skip_items.iter().map(String::as_str)),
+            skip_items,
             functions: step::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
             explaining: Explaining {
                 explain: path("explain").is_some(),
@@ -93,12 +108,26 @@ impl Settings {
             }
             .options(&assumptions)?,
             assumptions,
-            baseline: Baseline::read(path("baseline"))?,
+            baseline: path("baseline").map(PathBuf::from).or(defaults.baseline.clone()),
+            write_baseline: path("write-baseline").map(PathBuf::from).or(defaults.write_baseline.clone()),
+            inputs: ["arch", "semantics", "waivers"].into_iter().filter_map(path).map(PathBuf::from).collect(),
             allows_unknown: path("allow-unknown").is_some(),
             report: path("report").map(PathBuf::from),
             html: path("html").map(PathBuf::from),
             reproducer: path("reproducer").map(PathBuf::from),
         })
+    }
+
+    /// `source` is the file that the IR came from.
+    pub fn refuse_overwriting(&self, source: &Path) -> Result<()> {
+        let outputs: Vec<&Path> =
+            [&self.report, &self.html, &self.write_baseline].into_iter().flatten().map(PathBuf::as_path).collect();
+        for &output in &outputs {
+            // A baseline may be written anew in its place.
+            let baseline = self.baseline.as_deref().filter(|_| Some(output) != self.write_baseline.as_deref());
+            cli::refuse_overwriting(output, self.inputs.iter().map(PathBuf::as_path).chain([source]).chain(baseline))?;
+        }
+        cli::refuse_sharing(&outputs)
     }
 
     pub fn validator(&self) -> Validator<'_> {

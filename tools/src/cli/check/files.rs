@@ -1,5 +1,6 @@
 //! The check of two files: their kernels are paired, and each pair is proved.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use cgra_tv_core::circuit::Obligation;
@@ -13,20 +14,22 @@ use cgra_tv_validate::{Rtl, Validator};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::results::emit;
-use super::{Finding, Options, Setting, of_aha};
+use super::{Finding, Findings, Options, Setting, of_aha};
 use crate::cli::aha::{self, RouteFiles};
 use crate::cli::file::File;
 use crate::cli::{chain, rtl, summary};
 use crate::html::Family;
 use crate::step::{self, Selection};
+use crate::unchecked::Unchecked;
+use crate::{baseline, fingerprint};
 
 pub fn of_files(
     options: &Options,
     [before_file, after_file]: [&Path; 2],
+    latency_file: Option<&Path>,
     validator: Validator,
-) -> Result<Vec<Finding>> {
-    let architecture = validator.architecture;
+) -> Result<Findings> {
+    let (architecture, started) = (validator.architecture, validator.prover.started());
     let texts = [Text::read(before_file)?, Text::read(after_file)?];
     if texts.iter().any(|text| aha::is_netlist(text) || aha::is_route(text)) {
         let [packed, route] = texts;
@@ -40,12 +43,14 @@ pub fn of_files(
     if after.is_whole_design() && !wants_kernels {
         return of_aha(options, validator, |checker| Ok(vec![checker.design(Some(&before), after.text, None)?]));
     }
-    let latency_text = options.latencies.as_deref().map(Text::read).transpose()?;
+    let latency_text = latency_file.map(Text::read).transpose()?;
     let latencies = latency_text.as_ref().map(Latencies::parse).transpose()?;
     if latencies.is_some() && !after.is_coreir() {
         return Err(Error::usage("--latencies is for CoreIR; our own stages state their timing"));
     }
-    let validator = Validator { latencies: latencies.as_ref(), ..validator };
+    // One design has had its clock running while it was read, and `--rtl` shares it. Of several, each has its own.
+    let prover = if after.is_one_design() { &started } else { validator.prover };
+    let validator = Validator { latencies: latencies.as_ref(), prover, ..validator };
     let pairs = pairs(&before, &after, options.common.kernel.as_deref())?;
     let mut rtl = options.proving.rtl.as_deref().map(|folder| Rtl::open(folder, validator)).transpose()?;
     let bitstream = |name: &str| match after.kernel(name)?.body {
@@ -60,39 +65,47 @@ pub fn of_files(
     let progress = crate::progress::bar(pairs.len());
     let examine = |&(name, counterpart): &(&str, Option<&str>)| {
         progress.set_message(name.to_string());
-        let finding = examine(options, validator, &selection, (&before, name), (&after, counterpart));
+        let finding = examine(options, validator, &selection, (&before, name), (&after, counterpart), latency_file);
         progress.inc(1);
         finding
     };
-    let findings: Vec<Result<Vec<Finding>>> = pairs.par_iter().with_max_len(1).map(examine).collect();
-    let mut findings: Vec<Finding> = findings.into_iter().flatten_ok().try_collect()?;
+    let examined: Vec<Result<Findings>> = pairs.par_iter().with_max_len(1).map(examine).collect();
+    let mut found = Findings::default();
+    for own in examined {
+        let Findings { findings, unchecked, .. } = own?;
+        found.findings.extend(findings);
+        found.unchecked.extend(unchecked);
+    }
     let lost = if after.is_coreir() { Vec::new() } else { step::compare_exports(checked, after.artefacts())? };
-    findings
+    found
+        .findings
         .extend(lost.into_iter().map(|check| Finding::new(check, format!("the compiler of {}", after.text.name()))));
-    if let Some(Finding { check, .. }) = findings.first_mut().filter(|_| after.layouts.is_empty()) {
+    if let Some(Finding { check, .. }) = found.findings.first_mut().filter(|_| after.layouts.is_empty()) {
         check.notes.extend(before.layouts.iter().filter_map(Layout::note));
     }
-    let mut systems = Vec::new();
-    if let Some(rtl) =
-        rtl.as_mut().filter(|_| findings.iter().all(|finding| finding.check.verdict != report::Verdict::Refuted))
-    {
+    let Some(rtl) = &mut rtl else { return Ok(found) };
+    if validator.skips.names("rtl") {
+        found.unchecked.push(Unchecked::on_request("rtl"));
+    } else if found.findings.iter().any(|finding| finding.check.verdict == report::Verdict::Refuted) {
+        found.unchecked.push(Unchecked { stage: "rtl".into(), reason: "the bitstream is refuted".into() });
+    } else {
         progress.set_message("rtl");
         for bitstream in &loaded {
-            findings.push(Finding::new(rtl.check(bitstream)?, rtl::CULPRIT.into()));
+            found.findings.push(Finding::new(rtl.check(bitstream)?, rtl::CULPRIT.into()));
         }
-        systems = options.emit.as_ref().map_or(Ok(Vec::new()), |_| rtl.systems())?;
+        found.systems = options.emit.as_ref().map(|_| rtl.systems());
     }
-    options.emit.iter().try_for_each(|folder| emit(folder, &findings, &systems))?;
-    Ok(findings)
+    Ok(found)
 }
 
 /// Each kernel of `before`, with its counterpart if it has one.
 fn pairs<'a>(before: &'a File, after: &'a File, chosen: Option<&str>) -> Result<Vec<(&'a str, Option<&'a str>)>> {
     let later = after.select(None)?;
+    let later_names: HashSet<&str> = later.iter().copied().collect();
     // Where a file holds both, the plain name is still unmapped.
     let counterpart = |name: &str| {
-        let mapped = later.iter().find(|other| after.is_coreir() && other.strip_suffix("_mapped") == Some(name));
-        mapped.or_else(|| later.iter().find(|&&other| other == name)).copied()
+        let mapped = later_names.get(&*format!("{name}_mapped")).filter(|_| after.is_coreir());
+        mapped.or_else(|| later_names.get(name)).copied()
     };
     let mut pairs = before.select(chosen)?.into_iter().map(|name| (name, counterpart(name))).collect_vec();
     if pairs.iter().all(|(_, counterpart)| counterpart.is_none()) {
@@ -116,7 +129,9 @@ fn examine(
     selection: &Selection,
     (before, name): (&File, &str),
     (after, counterpart): (&File, Option<&str>),
-) -> Result<Vec<Finding>> {
+    latency_file: Option<&Path>,
+) -> Result<Findings> {
+    let validator = Validator { prover: &validator.prover.started(), ..validator };
     let after_file = Path::new(after.text.name());
     let stage = if after.is_coreir() { Stage::Mapped } else { Stage::Source };
     let mut finding = Finding::new(Check::absent(name, stage), format!("the compiler of {}", after.text.name()));
@@ -132,10 +147,11 @@ fn examine(
     let moved = before.layouts.iter().zip(&after.layouts).find_map(|(earlier, later)| earlier.difference(later));
     let later = moved.map_or(later, |rule| Err(Error::broken_rule(&after.text.whole(), rule)));
     match (earlier, later) {
-        (Ok(earlier), Ok(later)) if selection.skips(&earlier, later.as_ref()) => return Ok(Vec::new()),
-        (Ok(_), Ok(None)) => {}
+        (Ok(earlier), Ok(later)) if selection.skips(&earlier, later.as_ref()) => return Ok(Findings::default()),
+        (Ok(earlier), Ok(None)) => finding.fingerprint = fingerprint::of_sides([&earlier], validator.architecture),
         (Ok(earlier), Ok(Some(later))) if earlier.is_application() && later.is_application() => {
-            let found = |chain::Link { check, stages, transcript }| Finding {
+            let found = |chain::Link { check, stages, transcript, fingerprint }| Finding {
+                fingerprint,
                 setting: Setting::default(),
                 suffix: format!(".{}", check.stage),
                 check,
@@ -144,12 +160,20 @@ fn examine(
                     .filter(|script| !script.is_empty())
                     .map(|smtlib| Obligation { smtlib, btor2: None }),
             };
-            let links = chain::prove(validator, &earlier, &later, after_file, options.emit.is_some())?;
-            let is_left = |stage: &Stage| *stage <= later.stage() && links.iter().all(|link| link.stages[1] < *stage);
+            let chain::Chain { links, skipped, .. } =
+                chain::prove(validator, &earlier, &later, after_file, options.emit.is_some())?;
+            let is_left = |stage: &Stage| {
+                *stage <= later.stage() && links.iter().all(|link| link.stages[1] < *stage || *stage <= link.stages[0])
+            };
             let unchecked = earlier.later_stages().into_iter().filter(is_left).map(|stage| stage.to_string()).collect();
             let mut findings = links.into_iter().map(found).collect_vec();
-            findings[0].setting = Setting { unchecked, ..finding.setting };
-            return Ok(findings);
+            if let Some(first) = findings.first_mut() {
+                first.setting = Setting { unchecked, ..finding.setting };
+            }
+            return Ok(Findings { unchecked: skipped, ..findings.into() });
+        }
+        (Ok(_), Ok(Some(later))) if let Some(skipped) = Unchecked::link(validator.skips, later.stage()) => {
+            return Ok(Findings { unchecked: vec![skipped], ..Findings::default() });
         }
         (Ok(earlier), Ok(Some(later))) => {
             finding.check = validator.check(&earlier, &later, |comparison| {
@@ -158,10 +182,13 @@ fn examine(
             summary::add_replay(
                 &mut finding.check,
                 after_file,
-                counterpart.filter(|_| after.names().len() > 1),
-                options.latencies.as_deref(),
+                counterpart.filter(|_| after.has_several()),
+                latency_file,
                 &options.common,
             );
+            if baseline::is_undecided(&finding.check) {
+                finding.fingerprint = fingerprint::of_sides([&earlier, &later], validator.architecture);
+            }
             finding.pass = culprit(&earlier, [earlier.stage(), later.stage()])
                 .filter(|_| !after.is_coreir())
                 .unwrap_or(finding.pass);
@@ -173,7 +200,7 @@ fn examine(
             (finding.check.name, finding.check.stage) = (name.into(), stage.to_string());
         }
     }
-    Ok(vec![finding])
+    Ok(vec![finding].into())
 }
 
 /// The passes of ours that take `design` from one stage to another.

@@ -3,24 +3,28 @@
 mod files;
 mod results;
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use cgra_tv_core::circuit::Obligation;
 use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::fabric::Bitstream;
 use cgra_tv_core::report::Check;
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::Stage;
 use cgra_tv_validate::Validator;
+use itertools::Itertools;
 
 use self::files::of_files;
-use self::results::{conclude, emit};
+use self::results::{Additions, conclude};
 use super::aha::{self, Checker};
-use super::build_folder::{BuildFolder, Unchecked};
+use super::build_folder::BuildFolder;
 use super::file::File;
-use super::{Common, Proving};
+use super::{Common, Proving, dumps};
 use crate::baseline::Baseline;
-use crate::html::{Family, Placed, Remarks};
-use crate::{step, terminal};
+use crate::html::{Family, Placed};
+use crate::unchecked::{self, Unchecked};
+use crate::{fingerprint, outcome, step};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -53,7 +57,7 @@ pub struct Options {
     /// MLIR file with a function for each op of your own
     #[arg(long, value_name = "FILE")]
     semantics: Option<PathBuf>,
-    /// Memref arguments may overlap
+    /// Look for an overlap of memref arguments that refutes a step
     #[arg(long)]
     may_alias: bool,
     /// Iterations to follow of a loop that is not matched [default: 32]
@@ -62,7 +66,7 @@ pub struct Options {
     /// Write the reproducers of failures here [default: a temporary folder]
     #[arg(long, value_name = "DIR")]
     reproducer: Option<PathBuf>,
-    /// Accept the unknown and bounded functions that this file lists
+    /// Accept the unknown and bounded checks that this file lists, each for one reason at one step
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Write such a file for this run
@@ -94,11 +98,28 @@ pub struct Finding {
     pub obligation: Option<Obligation>,
     /// What its files under `--emit` have after the name.
     pub suffix: String,
+    /// Of its two sides, for a baseline. Without one, that of the files is taken.
+    pub fingerprint: Option<String>,
 }
 
 impl Finding {
-    fn new(check: Check, pass: String) -> Self {
-        Self { setting: Setting::default(), check, pass, obligation: None, suffix: String::new() }
+    pub fn new(check: Check, pass: String) -> Self {
+        Self { setting: Setting::default(), check, pass, obligation: None, suffix: String::new(), fingerprint: None }
+    }
+}
+
+/// All that one kind of check has to report.
+#[derive(Default)]
+pub struct Findings {
+    pub findings: Vec<Finding>,
+    pub unchecked: Vec<Unchecked>,
+    /// For `--emit`: the Verilog's kinds of tile in BTOR2, by name.
+    systems: Option<Result<Vec<(String, String)>>>,
+}
+
+impl From<Vec<Finding>> for Findings {
+    fn from(findings: Vec<Finding>) -> Self {
+        Self { findings, ..Self::default() }
     }
 }
 
@@ -110,38 +131,79 @@ pub fn check(options: &Options) -> Result<u8> {
     check_and(options, None, None)
 }
 
+impl Options {
+    fn outputs(&self) -> impl Iterator<Item = &Path> {
+        [&self.json, &self.vcd, &self.html, &self.write_baseline].into_iter().flatten().map(PathBuf::as_path)
+    }
+
+    /// The files that are compared, with those in the folders that are.
+    fn compared_files(&self, build: Option<&BuildFolder>) -> Vec<PathBuf> {
+        let mut files: Vec<PathBuf> = build.iter().flat_map(|folder| folder.files()).map(PathBuf::from).collect();
+        for side in [&self.before].into_iter().chain(&self.after).filter(|side| !side.is_dir()) {
+            files.push(side.clone());
+            files.extend(
+                side.extension().filter(|&extension| extension == "bs").map(|_| Bitstream::interface_path(side)),
+            );
+        }
+        let verilog = self.proving.rtl.iter().flat_map(|folder| aha::files_in(folder).unwrap_or_default());
+        files.extend(verilog.chain(self.latencies.clone()));
+        // A report of an earlier run may lie in such a folder.
+        let is_ours =
+            |file: &Path| self.outputs().chain(self.baseline.as_deref()).any(|own| super::is_same_file(own, file));
+        files.retain(|file| !is_ours(file));
+        files
+    }
+
+    /// The other files that the command line names for reading.
+    fn settings(&self) -> impl Iterator<Item = &Path> {
+        let files = [&self.latencies, &self.common.arch, &self.semantics, &self.explaining.waivers];
+        files.into_iter().flatten().map(PathBuf::as_path)
+    }
+
+    fn refuse_overwriting(&self, build: Option<&BuildFolder>, more: Option<&Path>) -> Result<()> {
+        let mut read: Vec<PathBuf> = self.settings().chain(more).map(PathBuf::from).collect();
+        read.extend(build.iter().flat_map(|folder| folder.files()).map(PathBuf::from));
+        for side in [&self.before].into_iter().chain(&self.after) {
+            read.extend([side.clone(), Bitstream::interface_path(side)]);
+            read.extend(Stage::LOWERED.map(|stage| side.with_file_name(format!("{stage}.mlir"))));
+        }
+        for folder in
+            [&self.before].into_iter().chain(&self.after).chain(&self.proving.rtl).filter(|side| side.is_dir())
+        {
+            let files = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+            let is_report = |file: &PathBuf| {
+                ["json", "html", "vcd", "toml"].iter().any(|end| file.extension() == Some(end.as_ref()))
+            };
+            read.extend(files.filter(|file| !is_report(file)));
+        }
+        for output in self.outputs() {
+            // A baseline may be written anew in its place.
+            let baseline = self.baseline.as_deref().filter(|_| Some(output) != self.write_baseline.as_deref());
+            super::refuse_overwriting(output, read.iter().map(PathBuf::as_path).chain(baseline))?;
+        }
+        super::refuse_sharing(&self.outputs().collect_vec())
+    }
+}
+
 /// `sequel` reads the file `more`.
 pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>) -> Result<u8> {
-    let Options { before, after, latencies, common, semantics, .. } = options;
+    let Options { before, after, common, semantics, .. } = options;
     let build = BuildFolder::find(after.as_ref().unwrap_or(before))?;
-    let read_files = || {
-        [after, latencies, &common.arch, semantics, &options.explaining.waivers]
-            .into_iter()
-            .flatten()
-            .chain([before])
-            .map(PathBuf::as_path)
-            .chain(more)
-            .chain(build.iter().flat_map(BuildFolder::files))
-    };
-    options
-        .json
-        .iter()
-        .chain(&options.vcd)
-        .chain(&options.html)
-        .try_for_each(|path| super::refuse_overwriting(path, read_files().chain(options.baseline.as_deref())))?;
-    options.write_baseline.iter().try_for_each(|path| super::refuse_overwriting(path, read_files()))?;
+    options.refuse_overwriting(build.as_ref(), more)?;
+    let granting = &options.proving.solving.granting;
+    let assumptions = &granting.assumptions()?;
+    outcome::refuse_contradiction(assumptions, options.may_alias)?;
     let prover = &options.proving.prover()?;
     let architecture = &super::architecture_within(common.arch.as_deref(), prover.timeout())?;
     let functions = &step::function_options(semantics.as_deref(), options.may_alias, options.unroll)?;
     let baseline = Baseline::read(options.baseline.as_deref())?;
-    let assumptions = &options.proving.solving.granting.assumptions()?;
     let mut explaining = options.explaining.options(assumptions)?;
     explaining.keeps_problem = sequel.is_some();
     explaining.waivers.may_name_values = after.as_ref().is_some_and(|after| !after.is_dir());
     let explaining = &explaining;
     let validator = Validator {
         assumptions,
-        skips: &options.proving.solving.granting.skips(),
+        skips: &granting.skips(),
         explaining,
         architecture,
         prover,
@@ -150,27 +212,39 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
         is_one_step: false,
         functions,
     };
-    let (mut findings, unchecked) = match (after, &build) {
-        _ if super::bridge::is_bridge(before) => (of_bridge(options, validator)?, Vec::new()),
+    let is_bridge = super::bridge::is_bridge(before);
+    let mut found = match (after, &build) {
+        _ if is_bridge => of_bridge(options, validator)?.into(),
         (_, Some(folder)) => of_build(options, folder, validator)?,
-        (Some(after), _) if !after.is_dir() => (of_files(options, [before, after], validator)?, Vec::new()),
-        (None, _) if !before.is_dir() => (of_design(options, validator)?, Vec::new()),
-        _ => (of_dumps(options, validator)?, Vec::new()),
+        (Some(after), _) if !after.is_dir() => {
+            of_files(options, [before, after], options.latencies.as_deref(), validator)?
+        }
+        (None, _) if !before.is_dir() => of_design(options, validator)?,
+        _ => of_dumps(options, more, validator)?,
     };
-    crate::explaining::require_used(explaining, findings.iter().map(|finding| &finding.check))?;
-    let added = sequel
-        .map(|sequel| sequel(validator, findings.iter_mut().map(|finding| &mut finding.check).collect()))
-        .transpose()?;
-    let (mut added, classes) = added.unwrap_or_default();
-    added.extend(build.is_some().then(|| ("unchecked".into(), serde_json::json!(unchecked))));
-    let skipped = unchecked.iter().map(|Unchecked { stage, reason }| format!("skipped {stage}: {reason}")).collect();
-    let remarks = [
-        Remarks { heading: "Not checked", lines: skipped },
-        Remarks { heading: "Classes of failures", lines: classes },
-    ];
-    let status = conclude(options, architecture, findings, &baseline, added, &remarks)?;
-    remarks.iter().flat_map(|own| &own.lines).for_each(|line| terminal::say(line));
-    Ok(status)
+    found.unchecked = found.unchecked.into_iter().unique().collect();
+    if found.findings.is_empty() {
+        let name = after.as_ref().unwrap_or(before).display().to_string();
+        found.findings.push(Finding::new(unchecked::nothing_checked(&name), name));
+    }
+    found.findings.iter_mut().for_each(|finding| unchecked::list_grants(&mut finding.check, assumptions));
+    crate::explaining::require_used(explaining, found.findings.iter().map(|finding| &finding.check))?;
+    let checks = found.findings.iter_mut().map(|finding| &mut finding.check).collect();
+    let (mut report, classes) = sequel.map(|sequel| sequel(validator, checks)).transpose()?.unwrap_or_default();
+    report.extend(build.is_some().then(|| ("unchecked".into(), serde_json::json!([]))));
+
+    // A bridge's own file does not hold its implementation.
+    let lacks_fingerprint = |finding: &&mut Finding| {
+        !is_bridge && finding.fingerprint.is_none() && crate::baseline::is_undecided(&finding.check)
+    };
+    let of_all_files =
+        LazyCell::new(|| fingerprint::of_files(options.compared_files(build.as_ref()).iter().map(PathBuf::as_path)));
+    found
+        .findings
+        .iter_mut()
+        .filter(lacks_fingerprint)
+        .for_each(|finding| finding.fingerprint = Some(String::clone(&of_all_files)));
+    conclude(options, validator, found, baseline, Additions { report, classes })
 }
 
 /// Runs a check of AHA's designs or routes.
@@ -178,16 +252,18 @@ fn of_aha(
     options: &Options,
     validator: Validator,
     check: impl FnOnce(&Checker) -> Result<Vec<Finding>>,
-) -> Result<Vec<Finding>> {
-    if options.latencies.is_some() || options.proving.rtl.is_some() {
-        return Err(Error::usage("--latencies and --rtl are not for whole designs, routes or build folders"));
+) -> Result<Findings> {
+    let is_folder = options.after.as_ref().unwrap_or(&options.before).is_dir();
+    if options.proving.rtl.is_some() || options.latencies.is_some() && !is_folder {
+        return Err(Error::usage(
+            "--latencies and --rtl are not for whole designs or routes, nor --rtl for build folders",
+        ));
     }
     let kernel = options.common.kernel.as_deref();
-    let findings = check(&Checker { validator, kernel, keeps_obligations: options.emit.is_some() })?;
-    options.emit.iter().try_for_each(|folder| emit(folder, &findings, &[])).map(|()| findings)
+    check(&Checker { validator, kernel, keeps_obligations: options.emit.is_some() }).map(Findings::from)
 }
 
-fn of_design(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
+fn of_design(options: &Options, validator: Validator) -> Result<Findings> {
     let text = Text::read(&options.before)?;
     if aha::is_netlist(&text) || aha::is_route(&text) || !File::parse(&text, validator.architecture)?.is_whole_design()
     {
@@ -198,17 +274,22 @@ fn of_design(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
     of_aha(options, validator, |checker| Ok(vec![checker.design(None, &text, None)?]))
 }
 
-fn of_build(options: &Options, folder: &BuildFolder, validator: Validator) -> Result<(Vec<Finding>, Vec<Unchecked>)> {
+fn of_build(options: &Options, folder: &BuildFolder, validator: Validator) -> Result<Findings> {
     let text = options.after.as_ref().map(|_| Text::read(&options.before)).transpose()?;
     let source = text.as_ref().map(|text| File::parse(text, validator.architecture)).transpose()?;
     let mut unchecked = Vec::new();
     let findings = of_aha(options, validator, |checker| {
-        let kernels = |before: &Path, after: &Path| of_files(options, [before, after], validator);
+        // Whether its kernels are skipped is the folder's to say.
+        let validator = Validator { skips: &Default::default(), ..validator };
+        let kernels = |before: &Path, after: &Path, latencies: Option<&Path>| {
+            of_files(options, [before, after], options.latencies.as_deref().or(latencies), validator)
+                .map(|found| found.findings)
+        };
         let (findings, skipped) = folder.check(checker, source.as_ref(), &kernels)?;
-        unchecked = skipped;
+        unchecked.extend(skipped.into_iter().map(|own| Unchecked { stage: own.stage.to_string(), reason: own.reason }));
         Ok(findings)
-    });
-    Ok((findings?, unchecked))
+    })?;
+    Ok(Findings { unchecked, ..findings })
 }
 
 fn of_bridge(
@@ -218,6 +299,8 @@ fn of_bridge(
     let Options { emit, latencies, semantics, proving, common, .. } = options;
     if [emit, latencies, semantics, &proving.rtl, &common.arch].iter().any(|path| path.is_some()) {
         return Err(Error::usage("--emit, --latencies, --semantics, --rtl and --arch are not for a bridge"));
+    } else if options.may_alias || options.unroll.is_some() || common.approximate {
+        return Err(Error::usage("--may-alias, --unroll and --approximate are not for a bridge"));
     }
     let checker = cgra_tv_bridges::Checker {
         prover,
@@ -238,17 +321,18 @@ fn of_bridge(
     Ok(checks.into_iter().map(found).collect())
 }
 
-fn of_dumps(options: &Options, validator: Validator) -> Result<Vec<Finding>> {
+fn of_dumps(options: &Options, more: Option<&Path>, validator: Validator) -> Result<Findings> {
     if options.emit.is_some() || options.latencies.is_some() || options.proving.rtl.is_some() {
         return Err(Error::usage("--emit, --latencies and --rtl are for two files"));
     }
     let (source, folder) =
         options.after.as_ref().map_or((None, &options.before), |folder| (Some(&*options.before), folder));
-    let (mut checks, notes) = super::dumps::check(validator, source, folder, options.common.kernel.as_deref())?;
-    checks[0].notes.extend(notes);
-    let found = |check: Check| {
-        let pass = check.pass.clone().unwrap_or_default();
-        Finding::new(check, pass)
-    };
-    Ok(checks.into_iter().map(found).collect())
+    let named_files = options
+        .settings()
+        .chain(options.outputs())
+        .chain(options.baseline.as_deref())
+        .chain(source)
+        .chain(more)
+        .collect();
+    dumps::check(validator, &dumps::Request { folder, source, chosen: options.common.kernel.as_deref(), named_files })
 }

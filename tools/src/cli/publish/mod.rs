@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 
 use self::manifest::Manifest;
 use self::moves::Moves;
+pub use self::moves::first_free;
 use crate::terminal;
 
 pub const PREVIOUS: &str = "previous";
