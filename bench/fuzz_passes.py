@@ -1,6 +1,7 @@
 """Runs open random programs through upstream's passes and checks the results."""
 
 import argparse
+import re
 import shutil
 import time
 from collections import Counter
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+from .fuzz_ops import VARIANTS
 from .fuzz_tools import Outcome, ToolError, check, tool
 from .programs import Program, generate
 
@@ -44,6 +46,30 @@ PIPELINES = {
     "affine-scalrep": ("affine", "mixed"),
     "affine-simplify-structures": ("affine",),
     "affine-parallelize": ("affine",),
+}
+# Each lowering, with a pattern for the ops whose variants it is given, one op to a function.
+LOWERINGS = {
+    "canonicalize": ".",
+    "arith-expand": r"arith\.(ceil|floor|max|min)",
+    "arith-expand{include-bf16}": r"arith\.(extf|truncf)",
+    "convert-arith-to-llvm": "arith",
+    "convert-index-to-llvm": "index",
+    "convert-math-to-llvm": "math",
+    "math-expand-ops": "math",
+    "lower-affine": "affine",
+    "affine-expand-index-ops": "linearize",
+    "affine-expand-index-ops-as-affine": "linearize",
+    "convert-scf-to-cf": "scf",
+    "expand-strided-metadata": "memref",
+    "expand-strided-metadata,canonicalize": "memref",
+    "fold-memref-alias-ops": r"memref|vector\.(transfer|masked|load|store)",
+    "flatten-memref": r"memref|vector\.(transfer|masked|load|store)",
+    "lower-vector-mask": r"vector\.(transfer|mask)",
+    "lower-vector-multi-reduction": "multi_reduction",
+    "lower-vector-multi-reduction{lowering-strategy=inner-reduction}": "multi_reduction",
+    "lower-vector-to-from-elements-to-shuffle-tree": "from_elements",
+    "convert-vector-to-scf{full-unroll}": r"vector\.transfer",
+    "convert-vector-to-scf{full-unroll target-rank=0}": r"vector\.transfer",
 }
 MARK = "// -----\n"
 
@@ -84,6 +110,15 @@ def judge(programs: list[Program], pipeline: str, folder: Path, timeout: float) 
                 yield name, outcome
 
 
+def variants_of(pattern: str, first: int, count: int) -> list[Program]:
+    variants = [variant for variant in VARIANTS if re.search(pattern, variant.op)]
+    return [variants[seed % len(variants)].case(seed).open() for seed in range(first, first + count)]
+
+
+def programs_of(theme: str, first: int, count: int) -> list[Program]:
+    return [generate(seed, theme, is_closed=False) for seed in range(first, first + count)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the batches that are not all proved are kept")
@@ -92,8 +127,10 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=20, help="programs for each run of a pipeline")
     parser.add_argument("--timeout", type=float, default=1, help="seconds for each proof")
     parser.add_argument("--only", default="", help="take the pipelines that contain this text")
+    parser.add_argument("--ops", action="store_true", help="lower single ops, in place of transforming programs")
     options, counts = parser.parse_args(), Counter[str]()
-    jobs = [(pipeline, theme) for pipeline, themes in PIPELINES.items() if options.only in pipeline for theme in themes]
+    themed = [(pipeline, theme) for pipeline, themes in PIPELINES.items() for theme in themes]
+    jobs = [job for job in (LOWERINGS.items() if options.ops else themed) if options.only in job[0]]
     if not jobs:
         parser.error(f"no pipeline contains {options.only}")
     deadline = time.monotonic() + options.seconds
@@ -101,7 +138,7 @@ def main() -> None:
         if time.monotonic() > deadline:
             break
         first, (pipeline, theme) = options.seed + turn * options.batch, jobs[turn % len(jobs)]
-        programs = [generate(seed, theme, is_closed=False) for seed in range(first, first + options.batch)]
+        programs = (variants_of if options.ops else programs_of)(theme, first, options.batch)
         folder = options.folder / str(first)
         try:
             outcomes = list(judge(programs, pipeline, folder, options.timeout))
@@ -110,7 +147,7 @@ def main() -> None:
         counts.update(outcome.kind() for _, outcome in outcomes)
         notable = [(name, outcome) for name, outcome in outcomes if outcome.verdict not in ("proved", "unchanged")]
         for name, outcome in notable:
-            print(f"{folder}: {pipeline}: @{name}: {outcome.kind()}", flush=True)
+            print(f"{folder}: {pipeline}: @{name}: {outcome.kind()} {outcome.after}", flush=True)
         if not notable and folder.exists():
             shutil.rmtree(folder)
     for kind, number in counts.most_common():

@@ -15,6 +15,8 @@ class ToolError(Exception):
 class Outcome:
     verdict: str
     reason: str
+    after: str = ""
+    """What the later side gives in a counterexample."""
 
     def kind(self) -> str:
         """The same for outcomes that differ only in names and numbers."""
@@ -44,4 +46,7 @@ def check(before: str, after: str, folder: Path, timeout: float) -> dict[str, Ou
     if not report.exists():
         raise ToolError(f"cgra-tv wrote no report in {folder}")
     checks = json.loads(report.read_text())["checks"]
-    return {each["name"]: Outcome(each["verdict"], each.get("reason", "")) for each in checks}
+    return {
+        each["name"]: Outcome(each["verdict"], each.get("reason", ""), each.get("counterexample", {}).get("after", ""))
+        for each in checks
+    }

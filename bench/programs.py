@@ -47,10 +47,23 @@ class Program:
     results: list[Type]
     function: str
     callees: str
+    fault: str = ""
+    """`poison` or `undefined`, if by its ops' definitions that is what it gives."""
+    has_room: bool = False
+    """Whether the definitions allow other results than mlir-runner's, or ours are not computed."""
+    stand_ins: tuple[tuple[str, str], ...] = ()
+    """Each op that upstream cannot lower, with one of the same definition that it can."""
 
     @property
     def text(self) -> str:
         return self.callees + self.function
+
+    @property
+    def runnable(self) -> str:
+        text = self.text
+        for op, stand_in in self.stand_ins:
+            text = text.replace(op, stand_in)
+        return text
 
 
 def finish(b: Builder, head: str, arguments: list[str], results: list[Value]) -> str:

@@ -1,12 +1,13 @@
 """Types, constants and scopes for the text of a random MLIR function."""
 
+import math
 import random
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-FLOAT_WIDTHS = {"bf16": 16, "f32": 32, "f64": 64}
+FLOAT_WIDTHS = {"bf16": 16, "f16": 16, "f32": 32, "f64": 64}
 INTEGERS = ("i1", "i3", "i8", "i8", "i16", "i32", "i32", "i37", "i64", "index")
 NOTABLE_FLOATS = (0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 2.5, -3.5, 1e-40, 3e38, float("inf"), -float("inf"), float("nan"))
 
@@ -16,9 +17,19 @@ class Type:
     element: str
     lanes: int = 0
     """A scalar has none."""
+    axes: tuple[int, ...] | None = None
+    """Of a vector that has not just one."""
+
+    @staticmethod
+    def shaped(element: str, shape: Sequence[int]) -> "Type":
+        return Type(element, math.prod(shape), None if len(shape) == 1 else tuple(shape))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.lanes,) if self.axes is None else self.axes
 
     def __str__(self) -> str:
-        return f"vector<{self.lanes}x{self.element}>" if self.lanes else self.element
+        return f"vector<{'x'.join(map(str, [*self.shape, self.element]))}>" if self.lanes else self.element
 
     @property
     def is_float(self) -> bool:
@@ -38,10 +49,14 @@ class Type:
         words = [f"0x{number % size:X}" if self.is_float else str(number) for number in signed]
         if not self.lanes:
             return f"{words[0]} : {self}"
-        return f"dense<{words[0] if len(words) == 1 else '[' + ', '.join(words) + ']'}> : {self}"
+        for extent in reversed(self.shape if len(words) > 1 else ()):
+            words = [f"[{listed(words[start : start + extent])}]" for start in range(0, len(words), extent)]
+        return f"dense<{words[0]}> : {self}"
 
     def encode(self, number: float) -> int:
         """The bits of a float. A bf16 is rounded towards zero."""
+        if self.element == "f16":
+            return int.from_bytes(struct.pack(">e", math.copysign(math.inf, number) if abs(number) > 65504 else number))
         packed = struct.pack(">d" if self.width == 64 else ">f", number)
         return int.from_bytes(packed[: self.width // 8])
 

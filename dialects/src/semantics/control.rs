@@ -118,10 +118,15 @@ impl Executor<'_> {
         Ok(exits)
     }
 
-    /// `body` takes the index and what is carried. An index that overflows is undefined behaviour.
+    /// `body` takes the index and what is carried. A step that is not positive is undefined behaviour, and so is an
+    /// index that overflows.
     pub(super) fn counted(&mut self, op: &Op, range: Range, first: &[Value], body: Body<Self>) -> Result<Vec<Value>> {
         let (t, Range { low, high, step, is_signed }) = (self.t, range);
-        self.undefined(t.at_most(is_signed, step, t.number_like(step, 0)), step, op);
+        let is_not_positive = t.at_most(is_signed, step, t.number_like(step, 0));
+        self.undefined(is_not_positive, step, op);
+        if t.as_number(is_not_positive) == Some(1) {
+            return Ok(first.into());
+        }
         let mut turn = |executor: &mut Self, mut values: Vec<Value>| {
             let index = values[0].lanes()[0].value;
             let (continues, next) = (t.less(is_signed, index, high), t.add(index, step));
