@@ -24,13 +24,25 @@ def listed_ops(manual: str) -> set[str]:
     return {f"{dialect}.{name}" for dialect, row in rows for name in re.findall(r"`(\w+)`", row) if name not in others}
 
 
-def report_coverage(manual: Path) -> int:
+def modelled_attributes(table: str) -> set[str]:
+    """Each as `op:attribute`, from the rows of the checker's own table that name their ops."""
+    rows = re.findall(r'\("([\w. ]+)", Modelled, "([\w ]+)"\)', table)
+    # How a function is linked does not show in a run of one module.
+    return {f"{op}:{name}" for ops, names in rows for op in ops.split() for name in names.split() if "func" not in op}
+
+
+def report_coverage(root: Path) -> int:
     text = "".join(variant.case(seed).closed().text for seed, variant in enumerate(VARIANTS))
-    generated = set(re.findall(r'"(\w+\.[\w.]+)"\(', tool("mlir-opt", "--mlir-print-op-generic", text=text)))
-    listed = listed_ops(manual.read_text())
-    print(f"{len(VARIANTS)} variants of {len(generated)} ops; of the manual's {len(listed)},", end=" ")
-    print(f"{len(listed - generated)} are missing", *sorted(listed - generated))
-    return int(not listed <= generated)
+    printed = tool("mlir-opt", "--mlir-print-op-generic", text=text)
+    generated = set(ops := re.findall(r'"(\w+\.[\w.]+)"\(', printed))
+    for op, properties in re.findall(r'"(\w+\.[\w.]+)"\(.*?<\{(.*)\}>', printed):
+        generated.update(f"{op}:{name}" for name in re.findall(r"\w+", properties))
+    wanted = listed_ops((root / "docs/semantics.md").read_text())
+    wanted |= modelled_attributes((root / "dialects/src/semantics/attributes/table.rs").read_text())
+    missing = sorted(wanted - generated)
+    print(f"{len(VARIANTS)} variants of {len(set(ops))} ops; {len(wanted)} ops and attributes are listed")
+    print(f"{len(missing)} are not tested", *missing)
+    return int(bool(missing))
 
 
 def main() -> int:
@@ -40,10 +52,10 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=20, help="how many programs for each variant")
     parser.add_argument("--only", default="", help="take the ops that contain this text")
     parser.add_argument("--timeout", type=float, default=10, help="seconds for each proof")
-    parser.add_argument("--covers", type=Path, metavar="MANUAL", help="only check that each op listed there is tested")
+    parser.add_argument("--covers", action="store_true", help="only check that each listed op and attribute is tested")
     options = parser.parse_args()
     if options.covers:
-        return report_coverage(options.covers)
+        return report_coverage(Path(__file__).parent.parent)
     chosen = [(number, variant) for number, variant in enumerate(VARIANTS) if options.only in variant.op]
     if not options.folder or not chosen:
         parser.error(f"no op contains {options.only}" if options.folder else "a folder is needed")

@@ -39,6 +39,7 @@ BINARY = {
 UNBOUNDED = {"addi": operator.add, "subi": operator.sub, "muli": operator.mul, "shli": operator.lshift}
 INTEGER_PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge"
 FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
+FAST_MATH = "nnan ninf nsz arcp contract afn reassoc fast"
 # By the number of operands. Every machine gives the same bits for these.
 EXACT_FLOATS = {
     1: "arith.negf llvm.fneg math.absf math.ceil math.floor math.round math.roundeven math.trunc math.sqrt "
@@ -209,6 +210,14 @@ def real(op: str, count: int, is_exact: bool, c: Case) -> None:
     c.give(c.emit(type, applied(op, operands(c, type, count, is_open, is_broken=False))))
 
 
+def fast_math(op: str, flag: str, c: Case) -> None:
+    """On operands that keep every promise."""
+    type, c.has_room = Type("f32"), True
+    a, b = (c.argument(type, type.encode(c.rng.uniform(1, 99))) for _ in range(2))
+    clause = f"fastmath<{flag}>" if op.startswith("arith.") else f"{{fastmathFlags = #llvm.fastmath<{flag}>}}"
+    c.give(c.emit(type, f"{op} {a}, {b} {clause} : {type}"))
+
+
 def classification(op: str, c: Case) -> None:
     type = type_for(c, op, FLOATS)
     value, result = c.argument(type), type.of("i1")
@@ -277,6 +286,8 @@ def scalar_variants() -> Iterator[Variant]:
             yield from (Variant(op, "", partial(real, op, count, table is EXACT_FLOATS)) for op in ops.split())
     yield from (Variant(op, "", partial(classification, op)) for op in ("math.isnan", "math.isinf", "math.isfinite"))
     yield from (Variant(op, "", partial(selection, op)) for op in ("arith.select", "llvm.select"))
+    for flag in FAST_MATH.split():
+        yield from (Variant(op, flag, partial(fast_math, op, flag)) for op in ("arith.mulf", "llvm.fadd"))
     yield Variant("arith.constant", "", constants)
     for op in ("ub.poison", "llvm.mlir.poison"):
         yield from kept_and_broken(op, "", True, partial(poison, op))

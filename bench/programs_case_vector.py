@@ -95,7 +95,10 @@ def shuffle(is_broken: bool, c: Case) -> None:
     element, shape = first.type.element, first.type.shape
     second = c.argument(Type.shaped(element, [c.rng.randint(1, 4), *shape[1:]] if shape else []))
     rows = shape[0] + second.type.shape[0] if shape else 2
-    order, c.fault = [c.rng.randrange(rows) for _ in range(c.rng.randint(1, 5))] + [-1] * is_broken, "poison" * is_broken
+    order, c.fault = (
+        [c.rng.randrange(rows) for _ in range(c.rng.randint(1, 5))] + [-1] * is_broken,
+        "poison" * is_broken,
+    )
     result = Type.shaped(element, [len(order), *shape[1:]])
     c.give(c.emit(result, f"vector.shuffle {first}, {second} {order} : {first.type}, {second.type}"))
 
@@ -224,7 +227,9 @@ def transfer(op: str, layout: str, masking: str, c: Case) -> None:
     view = sliced(c, view) if layout == "strided" else view
     rank = len(view.sizes)
     count = 0 if layout == "0-d" else c.rng.randint(1, rank)
-    axes: list[int | None] = [*(c.rng.sample(range(rank), count) if layout == "permuted" else range(rank - count, rank))]
+    axes: list[int | None] = [
+        *(c.rng.sample(range(rank), count) if layout == "permuted" else range(rank - count, rank))
+    ]
     if layout == "broadcast":
         axes.insert(c.rng.randint(0, count), None)
     start, shape, in_bounds = starts(c, view, []), list[int](), list[str]()

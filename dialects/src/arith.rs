@@ -200,8 +200,10 @@ pub(crate) fn apply(t: &Terms, operation: &Operation, operands: &[Signal], width
         let wraps =
             |operator| t.ne(doubled(signed, result), t.binary(operator, doubled(signed, a), doubled(signed, b)));
         let overflows = match name {
+            "addi" if signed && width == 64 => sum_overflows(t, a, b),
             "addi" => wraps(Operator::Add),
             "subi" => wraps(Operator::Sub),
+            "muli" if signed && width == 64 => product_overflows(t, a, b),
             "muli" => wraps(Operator::Mul),
             "shli" => t.ne(a, if signed { t.ashr(result, b) } else { t.lshr(result, b) }),
             "trunci" => t.ne(a, t.extend(signed, result, t.width(a))),
@@ -214,6 +216,26 @@ pub(crate) fn apply(t: &Terms, operation: &Operation, operands: &[Signal], width
         effect.poison = t.or(effect.poison, t.ne(undone, a));
     }
     Some(effect)
+}
+
+/// Whether the sum of two signed words does not fit.
+pub(crate) fn sum_overflows(t: &Terms, a: Term, b: Term) -> Term {
+    t.xor(t.slt(t.add(a, b), a), t.slt(b, t.number_like(b, 0)))
+}
+
+/// Whether the product of two signed words of 64 bits does not fit. With a constant factor, that is a range of the other.
+pub(crate) fn product_overflows(t: &Terms, a: Term, b: Term) -> Term {
+    let (a, b) = if t.is_constant(a) { (b, a) } else { (a, b) };
+    match t.as_number(b).map(|factor| i128::from(factor as i64)) {
+        Some(0 | 1) => t.truth(false),
+        Some(factor) => {
+            let ends =
+                [i64::MIN, i64::MAX].map(|end| (i128::from(end) / factor).clamp(i64::MIN.into(), i64::MAX.into()));
+            let [low, high] = [ends[0].min(ends[1]), ends[0].max(ends[1])].map(|end| t.number(64, end as u64));
+            t.or(t.slt(a, low), t.slt(high, a))
+        }
+        None => t.ne(t.sext(t.mul(a, b), 128), t.mul(t.sext(a, 128), t.sext(b, 128))),
+    }
 }
 
 fn integer(t: &Terms, &Operation { name, predicate, .. }: &Operation, a: Term, b: Term, width: u32) -> Option<Term> {

@@ -8,43 +8,34 @@ use itertools::Itertools;
 use super::control::Range;
 use super::value::defined;
 use super::{Executor, OpenPoint, Value};
-use crate::arith::{Signal, unsupported};
+use crate::arith::{Signal, product_overflows, sum_overflows, unsupported};
 use crate::ir::{Attribute, Formula, Op, Operator};
 
-/// `b` is positive. A constant gives the form with the fewest cases. Any other gives that of upstream's lowering, since no
-/// solver relates two forms of a division by a variable.
+/// `b` is positive. This is the form of upstream's lowering, since a solver hardly relates two forms of a division.
 fn floor_quotient(t: &Terms, a: Term, b: Term) -> Term {
-    let (is_negative, one) = (t.slt(a, t.number(64, 0)), t.number(64, 1));
-    if t.is_constant(b) {
-        return t.ite(is_negative, t.sub(t.binary(Word::Sdiv, t.add(a, one), b), one), t.binary(Word::Sdiv, a, b));
-    }
+    let is_negative = t.slt(a, t.number(64, 0));
     let mirrored = |value: Term| t.ite(is_negative, t.sub(t.ones(64), value), value);
     mirrored(t.binary(Word::Sdiv, mirrored(a), b))
 }
 
-/// `b` is positive.
+/// `b` is positive. A constant gives the form with the fewest cases, and any other that of upstream's lowering.
 fn ceiling_quotient(t: &Terms, a: Term, b: Term) -> Term {
     let (zero, one) = (t.number(64, 0), t.number(64, 1));
     let quotient = |dividend: Term| t.binary(Word::Sdiv, dividend, b);
-    t.ite(t.slt(zero, a), t.add(quotient(t.sub(a, one)), one), quotient(a))
+    if t.is_constant(b) {
+        return t.ite(t.slt(zero, a), t.add(quotient(t.sub(a, one)), one), quotient(a));
+    }
+    let is_not_positive = t.at_most(true, a, zero);
+    let magnitude = quotient(t.ite(is_not_positive, t.sub(zero, a), t.sub(a, one)));
+    let lowered = t.ite(is_not_positive, t.sub(zero, magnitude), t.add(magnitude, one));
+    // The least index is its own negation, so its quotient has its sign already.
+    t.ite(t.eq(a, t.signed_min(64)), magnitude, lowered)
 }
 
 /// `b` is positive.
 fn modulo(t: &Terms, a: Term, b: Term) -> Term {
     let remainder = t.binary(Word::Srem, a, b);
     t.ite(t.slt(remainder, t.number(64, 0)), t.add(remainder, b), remainder)
-}
-
-fn product_overflows(t: &Terms, a: Term, b: Term) -> Term {
-    match t.as_number(b).map(|factor| i128::from(factor as i64)) {
-        Some(factor) if factor != 0 => {
-            let ends =
-                [i64::MIN, i64::MAX].map(|end| (i128::from(end) / factor).clamp(i64::MIN.into(), i64::MAX.into()));
-            let [low, high] = [ends[0].min(ends[1]), ends[0].max(ends[1])].map(|end| t.number(64, end as u64));
-            t.or(t.slt(a, low), t.slt(high, a))
-        }
-        _ => t.ne(t.sext(t.mul(a, b), 128), t.mul(t.sext(a, 128), t.sext(b, 128))),
-    }
 }
 
 fn combined(t: &Terms, op: &Op, word: Word, signals: &[Signal]) -> Result<Signal> {
@@ -66,7 +57,7 @@ impl Executor<'_> {
             Operator::AtLeast => t.at_most(true, b, a),
         };
         let mut poison = match operator {
-            Operator::Add => self.overflow(op, t.xor(t.slt(value, a), t.slt(b, t.number(64, 0)))),
+            Operator::Add => self.overflow(op, sum_overflows(t, a, b)),
             Operator::Mul => self.overflow(op, product_overflows(t, a, b)),
             Operator::Mod | Operator::FloorDiv | Operator::CeilDiv => self.require_positive(op, right, value),
             Operator::Equal | Operator::AtLeast => t.truth(false),

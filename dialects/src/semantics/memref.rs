@@ -5,7 +5,7 @@ use cgra_tv_core::term::{Op as Word, Term, Terms, mask};
 use itertools::Itertools;
 
 use super::value::{defined, scalars};
-use super::{Buffer, Cell, Contents, Executor, Sort, Value, View};
+use super::{Buffer, Cell, Contents, Executor, OpenPoint, Sort, Value, View};
 use crate::arith::{Signal, unsupported};
 use crate::ir::Op;
 
@@ -75,6 +75,9 @@ impl Executor<'_> {
             indices.iter().zip(&view.sizes).filter(may_exceed).map(|(&index, &size)| t.not(t.ult(index, size)));
         let beyond = view.buffer.length.filter(|_| !view.is_inside);
         let beyond = beyond.map(|length| t.not(t.ult(view.address(t, &indices), length)));
+        let is_argument = view.buffer.contents == Contents::Shared && !view.buffer.name.starts_with('@');
+        let beyond =
+            beyond.filter(|&beyond| !(is_argument && self.takes_alternative(OpenPoint::BeyondArgument, beyond, op)));
         for condition in subscripts.iter().map(|index| index.poison).chain([view.poison]).chain(outside).chain(beyond) {
             self.undefined(condition, signal.value, op);
         }

@@ -1,11 +1,14 @@
 //! `affine.linearize_index` and `affine.delinearize_index`: numbers in a mixed radix.
+//!
+//! The terms have the form of upstream's expansion, since a solver hardly relates two forms of a division.
 
 use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Op as Word, Terms};
+use cgra_tv_core::term::Terms;
 use itertools::Itertools;
 
 use super::memref::mixed;
 use super::value::scalars;
+use super::vector::selected;
 use super::{Executor, OpenPoint, Scalar, Value};
 use crate::arith::{Operation, Signal, is_set, unsupported};
 use crate::ir::{Op, Operator};
@@ -26,11 +29,14 @@ impl Basis {
 }
 
 impl Executor<'_> {
-    /// What one unit of each digit but the last is worth.
+    /// What one unit of each digit but the last is worth. The constants are multiplied first.
     fn weights(&mut self, op: &Op, basis: &Basis) -> Vec<Signal> {
-        let mut weights: Vec<Signal> = Vec::new();
+        let (mut constant, mut dynamic, mut weights) = (None, None, Vec::new());
         for &size in basis.inner.iter().rev() {
-            weights.push(weights.last().map_or(size, |&inner| self.operate(op, Operator::Mul, inner, size)));
+            let factor = if self.t.is_constant(size.value) { &mut constant } else { &mut dynamic };
+            *factor = Some(factor.map_or(size, |inner| self.operate(op, Operator::Mul, inner, size)));
+            let factors = dynamic.into_iter().chain(constant);
+            weights.extend(factors.reduce(|dynamic, constant| self.operate(op, Operator::Mul, dynamic, constant)));
         }
         weights.reverse();
         weights
@@ -71,24 +77,31 @@ impl Executor<'_> {
         let is_invalid = t.any(basis.outer.iter().chain(&basis.inner).map(is_not_positive));
         let mut poison = self.undefined_though_pure(is_invalid, index.value, op);
         let mut digits = match weights.first() {
+            Some(&weight) => vec![self.arithmetic(op, "floordivsi", [index, weight])?],
             None => vec![index],
-            Some(&weight) if t.is_constant(weight.value) => vec![self.operate(op, Operator::FloorDiv, index, weight)],
-            // In the form of upstream's expansion, since no solver relates two forms of a division by a variable.
-            Some(&weight) => {
-                let division = Operation { name: "floordivsi", ..Operation::default() };
-                self.scalar(op, &division, &[index, weight], [Scalar::Index; 2])?
-            }
         };
         for (position, &weight) in weights.iter().enumerate() {
-            let rest = self.operate(op, Operator::Mod, index, weight);
-            digits.push(weights.get(position + 1).map_or(rest, |inner| Signal {
-                value: t.binary(Word::Sdiv, rest.value, inner.value),
-                poison: t.or(rest.poison, inner.poison),
-            }));
+            let rest = self.positive_remainder(op, index, weight)?;
+            digits.push(match weights.get(position + 1) {
+                Some(&inner) => self.arithmetic(op, "divsi", [rest, inner])?,
+                None => rest,
+            });
         }
         if let Some(outer) = basis.outer {
             poison = t.or(poison, t.not(t.ult(digits[0].value, outer.value)));
         }
         Ok(digits.into_iter().map(|digit| Signal { poison: t.or(digit.poison, poison), ..digit }.into()).collect())
+    }
+
+    fn arithmetic(&mut self, op: &Op, name: &str, operands: [Signal; 2]) -> Result<Signal> {
+        Ok(self.scalar(op, &Operation { name, ..Operation::default() }, &operands, [Scalar::Index; 2])?[0])
+    }
+
+    fn positive_remainder(&mut self, op: &Op, dividend: Signal, divisor: Signal) -> Result<Signal> {
+        let (t, remainder) = (self.t, self.arithmetic(op, "remsi", [dividend, divisor])?);
+        let is_negative = Signal { value: t.slt(remainder.value, t.number(64, 0)), ..remainder };
+        let sum = Operation { name: "addi", never_wraps: vec![true], ..Operation::default() };
+        let raised = self.scalar(op, &sum, &[remainder, divisor], [Scalar::Index; 2])?[0];
+        Ok(selected(t, is_negative, raised, remainder))
     }
 }

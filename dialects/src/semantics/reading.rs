@@ -17,6 +17,8 @@ pub enum OpenPoint {
     LoadOutOfBounds,
     /// A lane of `vector.store` outside its memref is undefined behaviour, or else writes to its address.
     StoreOutOfBounds,
+    /// A reinterpreted view that leaves an argument is undefined behaviour to access, or else reaches the caller's buffer.
+    BeyondArgument,
     /// A float sum without an accumulator starts from +0.0, as the lowering to LLVM does, or else from its first lane.
     StartOfSum,
     /// An op that upstream hoists as `Pure` is undefined behaviour where its definition says so, or else gives poison.

@@ -28,7 +28,7 @@ pub(super) fn numbers(op: &Op, name: &str) -> Result<Vec<usize>> {
 /// `then` where the mask is set. A lane of the mask that is poison gives poison.
 pub(super) fn selected(t: &Terms, mask: Signal, then: Signal, otherwise: Signal) -> Signal {
     let chosen = either(t, mask.value, then, otherwise);
-    Signal { poison: t.or(chosen.poison, mask.poison), ..chosen }
+    Signal { poison: t.or(mask.poison, chosen.poison), ..chosen }
 }
 
 /// The position of `extract` or `insert`.

@@ -9,7 +9,8 @@ use cgra_tv_core::error::Result;
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::OpenPoint::{
-    AffineOverflow, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation, StartOfSum, StoreOutOfBounds,
+    AffineOverflow, BeyondArgument, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation, StartOfSum,
+    StoreOutOfBounds,
 };
 use cgra_tv_dialects::semantics::{Occurrence, OpenPoint, Reading, Side};
 use itertools::Itertools;
@@ -25,6 +26,7 @@ pub fn under_each([_, later]: [&Op; 2], check: impl Fn(Rc<Reading>) -> Result<Ch
     let readings = Readings { later, check: &check };
     match first.verdict {
         Verdict::Proved => readings.on_other_targets(first, &usual.occurrences()),
+        _ if is_vacuous(&first) => readings.on_other_targets(first, &usual.occurrences()),
         Verdict::Refuted => readings.beyond_doubt(first, &usual.occurrences()),
         Verdict::Bounded | Verdict::Unknown => Ok(first),
     }
@@ -35,10 +37,11 @@ impl Readings<'_> {
         (self.check)(Rc::new(Reading::new(self.later, alternatives)))
     }
 
-    /// Where only the later side may leave its memref, the usual reading has shown that it does not.
-    fn on_other_targets(&self, proof: Check, occurrences: &[Occurrence]) -> Result<Check> {
+    /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function
+    /// that is always undefined on one target may still be proved, by what it does on another.
+    fn on_other_targets(&self, mut proof: Check, occurrences: &[Occurrence]) -> Result<Check> {
         let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
-            LoadOutOfBounds | StoreOutOfBounds => occurrence.side == Side::Earlier,
+            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument => occurrence.side == Side::Earlier,
             point => point == StartOfSum,
         });
         for occurrence in telling.unique_by(|occurrence| occurrence.point as u8) {
@@ -48,7 +51,9 @@ impl Readings<'_> {
             }
             let other = self.under(alternatives)?;
             match other.verdict {
+                Verdict::Proved if is_vacuous(&proof) => proof = other,
                 Verdict::Proved => {}
+                _ if is_vacuous(&other) => {}
                 Verdict::Refuted => return Ok(undecided(occurrence)),
                 Verdict::Bounded | Verdict::Unknown => return Ok(qualified(other, occurrence)),
             }
@@ -63,7 +68,7 @@ impl Readings<'_> {
             LoadOutOfBounds | Speculation | AffineOverflow => occurrence.side == Side::Later && is_less_defined,
             LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
             StartOfSum => true,
-            StoreOutOfBounds => false,
+            StoreOutOfBounds | BeyondArgument => false,
         };
         let doubts = occurrences.iter().filter(is_doubt).collect_vec();
         // The op at which the refutation points is the likeliest cause.
@@ -75,6 +80,10 @@ impl Readings<'_> {
         let lenient = self.under(alternatives)?;
         Ok(if lenient.verdict == Verdict::Refuted { lenient } else { undecided(cause) })
     }
+}
+
+fn is_vacuous(check: &Check) -> bool {
+    check.reason.as_deref() == Some(super::ALWAYS_UNDEFINED)
 }
 
 fn on_both_sides(point: OpenPoint) -> Vec<(Side, OpenPoint)> {
@@ -99,6 +108,9 @@ fn describe(point: OpenPoint) -> &'static str {
         }
         StoreOutOfBounds => {
             "what a vector store out of bounds does, which is up to the target; mask it, or give the bounds with --assume"
+        }
+        BeyondArgument => {
+            "what lies beyond a memref argument, which a reinterpret_cast may reach; give the bounds with --assume"
         }
         StartOfSum => "whether a float sum starts from +0.0 or from its first lane; give the reduction an accumulator",
         Speculation => {
