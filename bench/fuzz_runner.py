@@ -94,7 +94,7 @@ def questions(programs: list[Program]) -> Iterator[Question]:
 
 
 def about_fault(program: Program) -> Question:
-    """Anything refines a fault, so it is the later side. Each result is compared with itself, which leaves its poison."""
+    """Anything refines a fault, so it is the later side. A result compared with itself leaves only poison."""
     b, name = scratch(), f"@{program.name}"
     results = b.emit_many(program.results, f"func.call {name}_faulty() : () -> ({listed(program.results)})")
     bits = [b.compare("true" if value.type.is_float else "eq", value, value) for value in results]
@@ -105,7 +105,7 @@ def about_fault(program: Program) -> Question:
 
 
 def compare(programs: list[Program], folder: Path, timeout: float) -> Iterator[tuple[Program, str, str]]:
-    """Each program with how it fared, and why. A batch on which a tool fails is halved, to find the program at fault."""
+    """Each program with how it fared, and why. A batch on which a tool fails is halved, to find the cause."""
     try:
         asked, faults = list(questions(programs)), {program.name: list[str]() for program in programs}
         for name in ("forward", "reverse", "changed"):

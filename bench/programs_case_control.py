@@ -170,8 +170,8 @@ def branches(dialect: str, is_broken: bool, c: Case) -> None:
 
 
 def factorial(dialect: str, c: Case) -> None:
-    call = f"{dialect}.call @{c.symbol}_factorial"
-    c.declarations += f"""{dialect}.func {"private" if dialect == "func" else "internal"} @{c.symbol}_factorial(%n: i64) -> i64 {{
+    call, visibility = f"{dialect}.call @{c.symbol}_factorial", "private" if dialect == "func" else "internal"
+    c.declarations += f"""{dialect}.func {visibility} @{c.symbol}_factorial(%n: i64) -> i64 {{
   %one = llvm.mlir.constant(1 : i64) : i64
   %ends = llvm.icmp "sle" %n, %one : i64
   llvm.cond_br %ends, ^end, ^more

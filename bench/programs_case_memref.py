@@ -239,7 +239,7 @@ def copy(c: Case) -> None:
 
 
 def table(c: Case) -> None:
-    contents = Type.shaped(c.rng.choice(STORED + ("i16", "bf16")), c.shape())
+    contents = Type.shaped(c.rng.choice((*STORED, "bf16")), c.shape())
     view = Memref(c.name(), contents.element, [Number(size) for size in contents.shape])
     literal = contents.literal([c.pattern(contents) for _ in range(c.rng.choice([1, contents.lanes]))]).split(" : ")[0]
     c.declarations += f'memref.global "private" constant @{c.symbol}_table : {view.type} = {literal}\n'
