@@ -227,9 +227,10 @@ def transfer(op: str, layout: str, masking: str, c: Case) -> None:
     view = sliced(c, view) if layout == "strided" else view
     rank = len(view.sizes)
     count = 0 if layout == "0-d" else c.rng.randint(1, rank)
-    axes: list[int | None] = [
-        *(c.rng.sample(range(rank), count) if layout == "permuted" else range(rank - count, rank))
-    ]
+    axes: list[int | None] = [*range(rank - count, rank)]
+    if layout == "permuted":
+        # convert-vector-to-scf indexes a mask by the vector's axes, unless they are a permutation of the innermost.
+        axes = c.rng.sample(axes if masking else [*range(rank)], count)
     if layout == "broadcast":
         axes.insert(c.rng.randint(0, count), None)
     start, shape, in_bounds = starts(c, view, []), list[int](), list[str]()
