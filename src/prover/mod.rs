@@ -218,7 +218,7 @@ impl Prover {
     pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
         if self.regroups() || !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
             return self.prove(terms, claims);
-        } else if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256) {
+        } else if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256, self.deadline()) {
             return witness::replay(terms, claims, assignment);
         }
         match self.within(self.timeout() / 2).prove_whole(terms, claims) {
@@ -290,7 +290,7 @@ impl Prover {
     /// Simulation never answers in the solver's place. It only exposes a false *unsat*.
     fn ask_outside(&self, solver: &backend::Solver, terms: &Terms, violation: Term, deadline: Instant) -> Answer {
         match solver.solve(terms, violation, deadline) {
-            Ok(Answer::Never) if simulate::find_violation(terms, violation, 256).is_some() => {
+            Ok(Answer::Never) if simulate::find_violation(terms, violation, 256, Instant::now() + self.timeout).is_some() => {
                 Answer::Unknown(self.ledger.false_proof())
             }
             Ok(answer) => answer,
@@ -301,11 +301,14 @@ impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
     fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
         let open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
-        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64) {
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64, deadline) {
             return Answer::Model(assignment);
         }
         let mut normaliser = Normaliser::until(terms, deadline);
         let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
+        if !open.is_empty() && Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
         let lanes = independent_lanes(terms, &open);
         let answers: Vec<_> = lanes.into_par_iter().map(|lane| self.search_lane(lane, deadline)).collect();
         let worst = answers.into_iter().min_by_key(|answer| match answer {
@@ -328,7 +331,7 @@ impl Prover {
 
     /// For claims that normal forms alone do not settle.
     fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
-        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 1024) {
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 1024, deadline) {
             return Answer::Model(assignment);
         }
         if Instant::now() > deadline {
@@ -345,6 +348,9 @@ impl Prover {
         open = sweep.merge(&open);
         if let Some(unfolded) = division::unfold(terms, &open, true) {
             open = sweep.merge(&unfolded);
+        }
+        if !open.is_empty() && Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
         }
         // Normal forms lose the signals that a reordering moved, but expose others.
         let normal: Vec<Claim> = open.iter().map(|&claim| sweep.settle(claim)).collect();

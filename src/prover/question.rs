@@ -29,7 +29,7 @@ impl Prover {
         }
         let violation = claim.violation(terms);
         let ask = || solver::solve(terms, violation, Limit { deadline, effort: EFFORT });
-        let decision = match simulate::find_violation(terms, violation, 256) {
+        let decision = match simulate::find_violation(terms, violation, 256, deadline) {
             Some(_) => Decision::Fails,
             None if matches!(enumerate(terms, violation).unwrap_or_else(ask), Answer::Never) => Decision::Holds,
             None => Decision::FailsRarely,

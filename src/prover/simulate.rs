@@ -1,6 +1,7 @@
 //! Evaluation on seeded inputs that favour the places where circuits go wrong.
 
 use std::hash::BuildHasher;
+use std::time::Instant;
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -28,6 +29,8 @@ enum Style {
 }
 
 const CORNER_COUNT: usize = 8;
+/// The host words that a simulation with a deadline may hold.
+const MAX_WORDS: usize = 1 << 26;
 
 pub(super) fn corner(number: usize, width: u32) -> u64 {
     let top = 1u64 << (width - 1);
@@ -46,10 +49,23 @@ pub struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     pub fn new(terms: &'a Terms, roots: &[Term], lanes: usize) -> Self {
-        let constants = terms.cone(roots.iter().copied()).into_iter().filter_map(|term| terms.as_number(term));
+        Self::with(terms, roots, &terms.cone(roots.iter().copied()), Evaluator::new(lanes))
+    }
+
+    /// With as many of `lanes` as fit in memory. After the deadline its values mean nothing, so they may only propose.
+    pub(super) fn until(terms: &'a Terms, roots: &[Term], lanes: usize, deadline: Instant) -> Self {
+        let cone = terms.cone(roots.iter().copied());
+        let words: usize = cone.iter().map(|&term| terms.width(term).div_ceil(64) as usize).sum();
+        let mut evaluator = Evaluator::new((MAX_WORDS / words.max(1)).clamp(1, lanes));
+        evaluator.deadline = Some(deadline);
+        Self::with(terms, roots, &cone, evaluator)
+    }
+
+    fn with(terms: &'a Terms, roots: &[Term], cone: &[Term], evaluator: Evaluator) -> Self {
+        let constants = cone.iter().filter_map(|&term| terms.as_number(term));
         let mut simulation = Self {
             terms,
-            evaluator: Evaluator::new(lanes),
+            evaluator,
             variables: Vec::new(),
             dictionary: constants.chain([0]).collect(),
             styles: Vec::new(),
@@ -145,14 +161,16 @@ impl<'a> Simulation<'a> {
 }
 
 /// Tries `attempts` inputs for one that sets the bit `violation`.
-pub(super) fn find_violation(terms: &Terms, violation: Term, attempts: usize) -> Option<Assignment> {
+pub(super) fn find_violation(terms: &Terms, violation: Term, attempts: usize, deadline: Instant) -> Option<Assignment> {
     const LANES: usize = 64;
-    let mut simulation = Simulation::new(terms, &[violation], LANES);
+    let mut simulation = Simulation::until(terms, &[violation], LANES, deadline);
     for round in 0..attempts.div_ceil(LANES) {
         if round > 0 {
             simulation.draw_again();
         }
-        if let Some(lane) = simulation.words(violation).iter().position(|&bit| bit == 1) {
+        if Instant::now() > deadline {
+            break;
+        } else if let Some(lane) = simulation.words(violation).iter().position(|&bit| bit == 1) {
             return Some(simulation.assignment(lane));
         }
     }

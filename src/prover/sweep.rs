@@ -49,7 +49,7 @@ impl<'a> Sweep<'a> {
         let terms = self.terms;
         let claims: Vec<Claim> = claims.iter().map(|&claim| self.rewrite(claim)).collect();
         let roots: Vec<Term> = claims.iter().flat_map(|claim| claim.parts()).collect();
-        let mut simulation = Simulation::new(terms, &roots, LANES);
+        let mut simulation = Simulation::until(terms, &roots, LANES, self.deadline);
         let cone = terms.cone(roots.iter().copied());
         let visible = visible_signals(terms, &cone, &roots);
         let mut classes = FxHashMap::<u64, Vec<Term>>::default();

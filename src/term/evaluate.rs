@@ -1,6 +1,7 @@
 //! Evaluation of terms on many inputs at once, one input to a lane.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
@@ -9,6 +10,10 @@ use super::{Bits, Node, Op, Term, Terms, Value};
 
 /// Values for variables. A variable that is left out is 0.
 pub type Assignment = FxHashMap<Term, Value>;
+
+/// The clock is looked at after so many steps, and before each that is wider than this.
+const STEPS_BETWEEN_LOOKS: usize = 1024;
+const SLOW_WIDTH: u32 = 1024;
 
 /// Where a term's lanes begin: in `words` if it is narrow, else in `values`.
 #[derive(Clone, Copy)]
@@ -32,11 +37,13 @@ pub struct Evaluator {
     done: usize,
     words: Vec<u64>,
     values: Vec<Value>,
+    /// After it, terms keep stale values. Only a search that replays what it finds may set one.
+    pub deadline: Option<Instant>,
 }
 
 impl Evaluator {
     pub fn new(lanes: usize) -> Self {
-        Self { lanes, slots: FxHashMap::default(), steps: Vec::new(), done: 0, words: Vec::new(), values: Vec::new() }
+        Self { lanes, slots: FxHashMap::default(), steps: Vec::new(), done: 0, words: Vec::new(), values: Vec::new(), deadline: None }
     }
 
     /// Evaluates `roots` on one assignment, in lane 0.
@@ -144,8 +151,11 @@ impl Evaluator {
     /// Computes only the terms included since the last run.
     pub fn run_new(&mut self) {
         let steps = std::mem::take(&mut self.steps);
-        for step in &steps[self.done..] {
-            if step.all_narrow {
+        for (count, step) in (1_usize..).zip(&steps[self.done..]) {
+            let is_slow = count.is_multiple_of(STEPS_BETWEEN_LOOKS) || step.result.node.width > SLOW_WIDTH;
+            if is_slow && self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                break;
+            } else if step.all_narrow {
                 run_narrow(step, &mut self.words, self.lanes);
                 continue;
             }

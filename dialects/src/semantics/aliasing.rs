@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Contents, Executor, Layout, Value};
+use super::{Executor, Layout, Value};
 use crate::ir::Op;
 
 /// What a function states about its arguments, by their positions.
@@ -89,10 +89,8 @@ impl Executor<'_> {
             Value::View(view) => Some(&view.buffer),
             _ => None,
         });
-        let may_meet = buffers.collect_vec().into_iter().array_combinations().any(|[first, second]| {
-            let are_shared = first.contents == Contents::Shared && second.contents == Contents::Shared;
-            first.number == second.number || are_shared && self.interface.may_overlap(first.number, second.number)
-        });
+        let mut pairs = buffers.collect_vec().into_iter().array_combinations();
+        let may_meet = pairs.any(|[first, second]| self.interface.may_share(first, second));
         if may_meet {
             self.finish.latitude = self.t.or(self.finish.latitude, self.guard.holds);
             self.finish.doubtful_promise.get_or_insert_with(|| op.place().clone());

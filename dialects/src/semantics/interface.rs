@@ -141,8 +141,13 @@ impl Interface {
         all.filter_map(|argument| if let Value::View(view) = &argument.value { Some((argument, view)) } else { None })
     }
 
-    /// For the numbers of two buffers that are apart.
-    pub fn may_overlap(&self, first: usize, second: usize) -> bool {
+    /// Whether two buffers that are apart may really have an element in common.
+    pub(super) fn may_share(&self, first: &Buffer, second: &Buffer) -> bool {
+        let are_shared = first.contents == Contents::Shared && second.contents == Contents::Shared;
+        first.number == second.number || are_shared && self.may_overlap(first.number, second.number)
+    }
+
+    fn may_overlap(&self, first: usize, second: usize) -> bool {
         match (self.owners[first], self.owners[second]) {
             _ if self.caller.never_overlaps || first == second => false,
             (Owner::Argument(first), Owner::Argument(second)) => !self.distinct.keeps_apart(first, second),

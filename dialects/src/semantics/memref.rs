@@ -107,6 +107,9 @@ impl Executor<'_> {
             ("copy", [Value::View(from), Value::View(to)]) if from == to => Vec::new(),
             ("copy", [Value::View(from), Value::View(to)]) if from.buffer.number != to.buffer.number => {
                 from.sizes.iter().zip(&to.sizes).for_each(|(&a, &b)| self.undefined(t.ne(a, b), a, op));
+                if self.interface.may_share(&from.buffer, &to.buffer) {
+                    self.machine.copy_may_overlap(&self.guard);
+                }
                 let ranges = from.sizes.iter().map(|&size| [t.number(64, 0), size, t.number(64, 1)]).collect_vec();
                 self.nest(op, &ranges, &[], &mut |executor, indices| {
                     executor.machine.step(op)?;

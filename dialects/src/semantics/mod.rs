@@ -58,6 +58,8 @@ pub trait Machine {
     fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, op: &Op);
     /// A word that the value of this number has, in the function itself.
     fn name(&mut self, _number: usize, _word: Term) {}
+    /// Before a copy between buffers that may overlap. What it then does is not defined by the order of its accesses.
+    fn copy_may_overlap(&mut self, _guard: &Guard) {}
     /// Before each op. It may give up.
     fn step(&mut self, op: &Op) -> Result<()>;
     /// Whether to follow a loop or a recursion that has `turns` behind it whose running is not certain.

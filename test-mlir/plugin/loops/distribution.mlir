@@ -1,5 +1,5 @@
 // One loop becomes two. The second must read the same element as it did.
-// RUN: %pair && %proves after.mlir
+// RUN: %pair && %proves after.mlir --assume noalias
 // RUN: %mutate after.mlir wrong.mlir 's/%i - 1/%i + 1/' && %refutes wrong.mlir | FileCheck %s
 // CHECK: output b[
 

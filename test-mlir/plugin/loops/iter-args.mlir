@@ -1,5 +1,5 @@
 // A sum that the loop carries, against one in memory.
-// RUN: %pair && %proves after.mlir
+// RUN: %pair && %proves after.mlir --assume noalias
 // RUN: %mutate after.mlir wrong.mlir 's/%j = 0 to 64/%j = 1 to 64/' && %refutes wrong.mlir | FileCheck %s
 // CHECK: output sums[
 

@@ -1,5 +1,5 @@
 // A read whose subscript is data, in a loop that is split and run backwards.
-// RUN: %pair && %proves after.mlir
+// RUN: %pair && %proves after.mlir --assume noalias
 // RUN: %mutate after.mlir wrong.mlir 's/constant 255/constant 127/' && not %proves wrong.mlir --timeout 0.5 --reproducer failures
 // RUN: sed -i 's/1000000/16/g; s/1000/4/; s/999/3/' before.mlir wrong.mlir && %refutes wrong.mlir | FileCheck %s
 // CHECK: output out[

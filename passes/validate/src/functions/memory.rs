@@ -60,13 +60,16 @@ pub struct FirstContents {
 
 impl FirstContents {
     pub fn at(&mut self, t: &Terms, buffer: &Buffer, address: Address) -> Term {
-        let (words, bases) =
-            (self.words.entry(buffer.number).or_default(), self.bases.entry(buffer.number).or_default());
+        self.of_number(t, buffer.number, buffer.element.width(), address)
+    }
+
+    pub fn of_number(&mut self, t: &Terms, number: usize, width: u32, address: Address) -> Term {
+        let (words, bases) = (self.words.entry(number).or_default(), self.bases.entry(number).or_default());
         if let Some(&known) = words.get(&address) {
             return known;
         }
         bases.insert(address.base);
-        let mut word = t.variable(buffer.element.width());
+        let mut word = t.variable(width);
         for (other, &known) in
             words.iter().take_while(|_| bases.len() > 1).filter(|(other, _)| other.base != address.base)
         {

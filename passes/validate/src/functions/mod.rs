@@ -23,6 +23,7 @@ mod question;
 mod readings;
 mod reproducer;
 mod runs;
+mod sequence;
 mod signature;
 mod unroll;
 
@@ -75,10 +76,18 @@ struct Pair<'a> {
     choosing: [Choosing; 2],
     /// Whether a run has met an op that may choose its result.
     has_choices: Rc<Cell<bool>>,
+    /// Whether unrolled runs are compared store by store, and not by what they leave in memory.
+    compares_order: bool,
     /// Without it, only a proof is of interest.
     looks_for_counterexample: bool,
     /// Whether the earlier function has fast-math flags that may excuse any difference.
     is_earlier_loose: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Matching,
+    Unrolling,
 }
 
 /// The function, and all that it uses.
@@ -105,6 +114,7 @@ pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> R
         caller: Caller::default(),
         choosing: [Choosing::Open; 2],
         has_choices: Rc::default(),
+        compares_order: false,
         looks_for_counterexample: true,
         is_earlier_loose: false,
     };
@@ -173,13 +183,13 @@ impl Pair<'_> {
     }
 
     /// The verdict for a caller whose buffers do not overlap.
-    fn apart(&self) -> Result<Check> {
+    fn apart(&self) -> Result<(Check, Method)> {
         let t = &Terms::default();
         let interface = &self.interface(t, &|_| None)?;
         let matching =
             if self.prover.engine() == Engine::Auto { self.by_elements(t, interface) } else { Matching::Needless };
         let (mismatch, models) = match matching {
-            Matching::Settled(check) => return Ok(*check),
+            Matching::Settled(check) => return Ok((*check, Method::Matching)),
             Matching::Needless => (None, None),
             Matching::Failed { reason, models } => (Some(reason), models),
         };
@@ -189,7 +199,7 @@ impl Pair<'_> {
             && interface.overlapping.is_empty()
             && let Some(check) = self.in_order()
         {
-            return Ok(check);
+            return Ok((check, Method::Matching));
         }
         let mut check = match self.unrolled(if models.is_some() { FEW_STEPS } else { MAX_STEPS })? {
             Ok(check) => check,
@@ -205,7 +215,7 @@ impl Pair<'_> {
         if let Some((reason, mismatch)) = check.reason.as_mut().zip(mismatch).filter(|_| is_open) {
             *reason = format!("{reason}; the statements were not matched, since {mismatch}");
         }
-        Ok(check)
+        Ok((check, Method::Unrolling))
     }
 }
 

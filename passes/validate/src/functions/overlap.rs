@@ -2,8 +2,8 @@
 //!
 //! A step that keeps the order of its accesses is right however they overlap, and `loops::order` proves that at any size.
 //! Any other step is first checked with the buffers apart, where a counterexample is the plainest. If it is right there,
-//! it is unrolled with the buffers anywhere in one pool, which is exact but only for short runs. What is left needs
-//! `--assume noalias`.
+//! it is unrolled: to compare its stores in order after all, and then with the buffers anywhere in one pool, which is exact
+//! but only for short runs. What is left needs `--assume noalias`.
 
 use cgra_tv_core::assume::Assumption;
 use cgra_tv_core::error::Result;
@@ -14,7 +14,7 @@ use cgra_tv_dialects::semantics::{self, Caller, Distinct, Interface, Placement};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{FEW_STEPS, MAX_STEPS, Pair};
+use super::{FEW_STEPS, MAX_STEPS, Method, Pair};
 
 pub const RIGHT_WITHOUT_OVERLAP: &str = "it is right if the memrefs do not overlap";
 
@@ -57,14 +57,16 @@ impl Pair<'_> {
         let interface = self.interface(t, &|_| None)?;
         self.require_no_new_promise(&interface)?;
         if interface.overlapping.is_empty() || !self.may_write(t, &interface) {
-            return self.apart();
+            return Ok(self.apart()?.0);
         } else if let Some(check) = self.in_order() {
             return Ok(check);
         }
-        let apart = self.apart()?;
+        let (apart, method) = self.apart()?;
         let searches = self.can_refute() && (self.options.may_alias || self.is_called_with_overlap(&interface));
         if apart.verdict == Verdict::Refuted || apart.verdict != Verdict::Proved && !searches {
             return Ok(only_without_overlap(apart));
+        } else if apart.verdict == Verdict::Proved && self.is_in_order_when_unrolled(method) {
+            return Ok(apart);
         }
         Ok(match self.pooled(searches) {
             Some(pooled) if pooled.verdict == Verdict::Refuted => pooled,
@@ -100,6 +102,14 @@ impl Pair<'_> {
         let mut callers = function.scope.iter().flat_map(|module| module.children());
         let name = function.string("sym_name").unwrap_or_default();
         callers.any(|caller| passes_one_buffer_twice(caller, name, &globals))
+    }
+
+    /// Runs that were short enough to unroll apart are so here too. Of others, only very short ones are tried.
+    fn is_in_order_when_unrolled(&self, apart: Method) -> bool {
+        let prover = self.prover.within(self.prover.timeout() / 2).started();
+        let pair = Self { prover, compares_order: true, ..self.only_to_prove() };
+        let check = pair.unrolled(if apart == Method::Unrolling { MAX_STEPS } else { FEW_STEPS });
+        matches!(check, Ok(Ok(check)) if check.verdict == Verdict::Proved)
     }
 
     /// `None` where that decides nothing.

@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 use super::Pair;
 use super::memory::{Address, FirstContents};
 use super::question::{Question, Subject};
+use super::sequence::Sequence;
 use super::unroll::Unroller;
 
 /// How far to unroll.
@@ -51,6 +52,9 @@ impl<'a> Runs<'a> {
         let (mut sides, mut finishes, mut first) = (Vec::new(), Vec::new(), FirstContents::default());
         for side in 0..2 {
             let mut run = Unroller::new(t, first, effort);
+            if pair.compares_order {
+                run.sequence = Sequence::of(&interface.overlapping);
+            }
             let finish = match pair.run(side, t, &mut run, interface) {
                 Err(error) if run.is_exhausted => return Ok(Err(error)),
                 finish => finish?,
@@ -139,6 +143,7 @@ impl<'a> Runs<'a> {
         let is_moved = self.moved_result().is_some();
         question.compare_results(|role| !is_moved || [Role::Value, Role::Size].contains(&role));
         self.cells.iter().for_each(|(subject, signals)| question.compare(subject.clone(), *signals));
+        earlier.sequence.compare(&later.sequence, t, &mut question);
         question.words = [&earlier.words, &later.words];
         question
     }

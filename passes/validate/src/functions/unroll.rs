@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::memory::{Address, FirstContents, Stores};
 use super::runs::Effort;
+use super::sequence::Sequence;
 
 const MAX_DEPTH: usize = 2000;
 const STEPS_BETWEEN_LOOKS: usize = 64;
@@ -21,6 +22,8 @@ pub struct Unroller<'a> {
     t: &'a Terms,
     pub first: FirstContents,
     pub stores: FxHashMap<usize, Stores>,
+    /// It takes the place of `stores` for the buffers that it covers.
+    pub sequence: Sequence,
     freed: FxHashMap<usize, Term>,
     /// Each place where behaviour may become undefined, in order.
     pub hazards: Vec<(Term, Place)>,
@@ -39,12 +42,13 @@ pub struct Unroller<'a> {
 
 impl<'a> Unroller<'a> {
     pub fn new(t: &'a Terms, first: FirstContents, effort: Effort) -> Self {
-        let (stores, freed, hazards) = Default::default();
+        let (stores, sequence, freed, hazards) = Default::default();
         let exceeds = t.truth(false);
         Self {
             t,
             first,
             stores,
+sequence,
             freed,
             hazards,
             exceeds,
@@ -96,11 +100,18 @@ impl Machine for Unroller<'_> {
     }
 
     fn load(&mut self, guard: &Guard, cell: &Cell, op: &Op) -> Result<Signal> {
+        if self.sequence.covers(cell.buffer) {
+            return Ok(self.sequence.load(self.t, &mut self.first, cell));
+        }
         self.touch(guard, cell.buffer, op);
         Ok(self.read(cell.buffer, Address::of(self.t, cell.address)))
     }
 
     fn store(&mut self, guard: &Guard, cell: &Cell, mut signal: Signal, op: &Op) -> Result<()> {
+        if self.sequence.covers(cell.buffer) {
+            self.sequence.store(self.t, guard, cell, signal);
+            return Ok(());
+        }
         let address = Address::of(self.t, cell.address);
         self.touch(guard, cell.buffer, op);
         if self.t.as_number(guard.holds) != Some(1) {
@@ -117,6 +128,10 @@ impl Machine for Unroller<'_> {
 
     fn name(&mut self, number: usize, word: Term) {
         self.words.push((number, word));
+    }
+
+    fn copy_may_overlap(&mut self, _: &Guard) {
+        self.sequence.copy();
     }
 
     fn step(&mut self, op: &Op) -> Result<()> {

@@ -78,6 +78,7 @@ impl Pair<'_> {
         let mut order = Some(self.order(interface)).filter(|order| !order.buffers.is_empty())?;
         // If the earlier program stores no poison as long as it loads none, it never does.
         order.may_hold_poison = self.record(0, t, interface, Some(&order)).ok()?.may_store_poison(t);
+        order.marks_copies = self.record(1, t, interface, Some(&order)).ok()?.program.has_overlapping_copy;
         for forwards in [false, true] {
             order.forwards = forwards;
             let [old, new] = [0, 1].map(|side| self.record(side, t, interface, Some(&order)).ok());

@@ -34,13 +34,17 @@ pub struct Order {
     /// Whether the state notes where parallel loops fork and join. Equal states then mean the same stores in each
     /// iteration, so the later loop has no race that the earlier lacked.
     pub marks_parallel_loops: bool,
+    /// Whether it notes each `memref.copy` between two of the buffers. That becomes `memcpy`, which is not a loop where
+    /// they overlap, so the later program may have one only where the earlier did.
+    pub marks_copies: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
     Fork,
     Iteration,
     Join,
+    Copy,
 }
 
 /// A store since which nothing has happened but further stores to its buffer, under one guard.
@@ -160,7 +164,7 @@ impl<'a> Chain<'a> {
     }
 
     pub fn mark(&mut self, program: &mut Program, within: usize, guard: &[Term], mark: Mark) {
-        if self.order.marks_parallel_loops {
+        if mark == Mark::Copy && self.order.marks_copies || mark != Mark::Copy && self.order.marks_parallel_loops {
             let (t, state) = (self.t, self.state(program, within, guard));
             // No place has two bits, so this is another function than any store's.
             self.advance(program, within, guard, [state, t.number(2, mark as u64), t.truth(false)]);

@@ -91,6 +91,7 @@ pub struct Program {
     pub stored: Vec<Signal>,
     /// Whether [`Order::forwards`] made a difference.
     pub looks_past_stores: bool,
+    pub has_overlapping_copy: bool,
 }
 
 pub struct Trace {
@@ -193,7 +194,7 @@ impl<'a> Recorder<'a> {
         self.program
     }
 
-    /// At each boundary of a loop. `mark` is for a parallel one.
+    /// At each boundary of a loop. `mark` is for one whose order is not defined.
     fn cross(&mut self, guard: &[Term], mark: Option<Mark>) {
         let Some(chain) = &mut self.chain else { return };
         chain.forget();
@@ -262,6 +263,11 @@ impl Machine for Recorder<'_> {
             .filter(|part| !is_or(part));
         let hazard = |condition| Hazard { within: self.within, guard: guard.literals.clone(), condition, subject };
         self.program.hazards.extend(parts.unique().map(hazard));
+    }
+
+    fn copy_may_overlap(&mut self, guard: &Guard) {
+        self.program.has_overlapping_copy = true;
+        self.cross(&guard.literals, Some(Mark::Copy));
     }
 
     fn step(&mut self, op: &Op) -> Result<()> {
