@@ -218,7 +218,9 @@ impl Prover {
     pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
         if self.regroups() || !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
             return self.prove(terms, claims);
-        } else if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, claims), 256, self.deadline()) {
+        } else if let Some(assignment) =
+            simulate::find_violation(terms, any_violation(terms, claims), 256, self.deadline())
+        {
             return witness::replay(terms, claims, assignment);
         }
         match self.within(self.timeout() / 2).prove_whole(terms, claims) {
@@ -290,7 +292,9 @@ impl Prover {
     /// Simulation never answers in the solver's place. It only exposes a false *unsat*.
     fn ask_outside(&self, solver: &backend::Solver, terms: &Terms, violation: Term, deadline: Instant) -> Answer {
         match solver.solve(terms, violation, deadline) {
-            Ok(Answer::Never) if simulate::find_violation(terms, violation, 256, Instant::now() + self.timeout).is_some() => {
+            Ok(Answer::Never)
+                if simulate::find_violation(terms, violation, 256, Instant::now() + self.timeout).is_some() =>
+            {
                 Answer::Unknown(self.ledger.false_proof())
             }
             Ok(answer) => answer,

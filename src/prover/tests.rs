@@ -146,7 +146,10 @@ fn normal_forms_keep_the_value_of_random_terms() {
             Claim::always(&terms, term, normaliser.settle(Claim::always(&terms, term, unrelated)).before)
         });
         let violation = any_violation(&terms, &claims.collect::<Vec<_>>());
-        assert!(simulate::find_violation(&terms, violation, 128, Prover::default().deadline()).is_none(), "round {round}");
+        assert!(
+            simulate::find_violation(&terms, violation, 128, Prover::default().deadline()).is_none(),
+            "round {round}"
+        );
     }
 }
 
@@ -157,7 +160,9 @@ fn the_evaluator_agrees_with_z3() {
         let terms = Terms::default();
         let originals = random_terms(&terms, [1, 5, 16, 64, 70][round % 5], 60, &mut random);
         let all = terms.any(originals.iter().map(|&term| terms.sign(term)));
-        let Some(assignment) = simulate::find_violation(&terms, all, 64, Prover::default().deadline()) else { continue };
+        let Some(assignment) = simulate::find_violation(&terms, all, 64, Prover::default().deadline()) else {
+            continue;
+        };
         let evaluator = Evaluator::once(&terms, originals.iter().copied(), &assignment);
         let has_value = |&term: &Term| terms.eq(term, terms.constant(evaluator.get(term, 0).bits()));
         let all_have_values = terms.all(originals.iter().map(has_value));

@@ -43,7 +43,15 @@ pub struct Evaluator {
 
 impl Evaluator {
     pub fn new(lanes: usize) -> Self {
-        Self { lanes, slots: FxHashMap::default(), steps: Vec::new(), done: 0, words: Vec::new(), values: Vec::new(), deadline: None }
+        Self {
+            lanes,
+            slots: FxHashMap::default(),
+            steps: Vec::new(),
+            done: 0,
+            words: Vec::new(),
+            values: Vec::new(),
+            deadline: None,
+        }
     }
 
     /// Evaluates `roots` on one assignment, in lane 0.

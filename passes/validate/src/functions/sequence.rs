@@ -44,7 +44,10 @@ impl Sequence {
         if !self.may_hold_poison {
             return defined(t, value);
         }
-        Signal { value, poison: t.uninterpreted(Uninterpreted::LoadIsPoison, 1, &[t.number(64, number as u64), cell.address]) }
+        Signal {
+            value,
+            poison: t.uninterpreted(Uninterpreted::LoadIsPoison, 1, &[t.number(64, number as u64), cell.address]),
+        }
     }
 
     pub fn store(&mut self, t: &Terms, guard: &Guard, cell: &Cell, signal: Signal) {

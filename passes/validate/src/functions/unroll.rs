@@ -48,7 +48,7 @@ impl<'a> Unroller<'a> {
             t,
             first,
             stores,
-sequence,
+            sequence,
             freed,
             hazards,
             exceeds,
