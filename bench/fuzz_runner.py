@@ -25,6 +25,7 @@ LOWERING = (
     "--convert-math-to-libm --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts"
 )
 BATCH = 35
+OPEN_CHOICE = "the later function may choose"
 
 
 def scratch() -> Builder:
@@ -76,6 +77,9 @@ class Question:
 
     def is_answered_by(self, outcome: Outcome) -> bool:
         if self.program.has_room and outcome.verdict == "unknown":
+            return True
+        # As the later side, a program must be right for any payload of a NaN, and arithmetic on that is not computed.
+        if self.name == "reverse" and self.program.has_open_floats and outcome.reason.startswith(OPEN_CHOICE):
             return True
         return outcome.verdict == self.verdict and self.program.fault in ("", outcome.after)
 

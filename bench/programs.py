@@ -53,6 +53,8 @@ class Program:
     """Whether the definitions allow other results than mlir-runner's, or ours are not computed."""
     stand_ins: tuple[tuple[str, str], ...] = ()
     """Each op that upstream cannot lower, with one of the same definition that it can."""
+    has_open_floats: bool = False
+    """Whether nothing keeps a NaN, or two zeros, from an op that may choose its result for them."""
 
     @property
     def text(self) -> str:
@@ -116,4 +118,4 @@ def generate(seed: int, theme_name: str, is_closed: bool) -> Program:
     outer, types = Builder(rng, (), elements, risk=0), [value.type for value in results]
     operands = listed([outer.random_constant(type) for type in inputs])
     results = outer.emit_many(types, f"func.call @{name}_body({operands}) : ({listed(inputs)}) -> ({listed(types)})")
-    return Program(name, types, finish(outer, f"@{name}", [], results), callees)
+    return Program(name, types, finish(outer, f"@{name}", [], results), callees, has_open_floats=theme.has_floats)
