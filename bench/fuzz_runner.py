@@ -25,7 +25,8 @@ LOWERING = (
     "--convert-math-to-libm --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts"
 )
 BATCH = 35
-OPEN_CHOICE = "the later function may choose"
+# A program that may choose the payload of a NaN does not refine one run's results, and another result is not refuted.
+OPEN_CHOICE = {"reverse": "the later function may choose", "changed": "the earlier one may have several results"}
 
 
 def scratch() -> Builder:
@@ -78,8 +79,7 @@ class Question:
     def is_answered_by(self, outcome: Outcome) -> bool:
         if self.program.has_room and outcome.verdict == "unknown":
             return True
-        # As the later side, a program must be right for any payload of a NaN, and arithmetic on that is not computed.
-        if self.name == "reverse" and self.program.has_open_floats and outcome.reason.startswith(OPEN_CHOICE):
+        if self.program.has_open_floats and self.name in OPEN_CHOICE and OPEN_CHOICE[self.name] in outcome.reason:
             return True
         return outcome.verdict == self.verdict and self.program.fault in ("", outcome.after)
 

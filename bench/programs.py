@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .programs_affine import AFFINE_STATEMENTS, SYMBOL_BOUND, loop
 from .programs_arith import FLOAT_STATEMENTS, INTEGER_STATEMENTS, comparison, selection, total
-from .programs_builder import FLOAT_WIDTHS, INDEX, INTEGERS, Builder, Statement, Type, Value, listed, types_of
+from .programs_builder import INDEX, INTEGERS, PROGRAM_FLOATS, Builder, Statement, Type, Value, listed, types_of
 from .programs_control import CONTROL_STATEMENTS
 from .programs_memref import MEMREF_STATEMENTS, allocate, checksum, random_buffer
 from .programs_vector import LANES, VECTOR_STATEMENTS, access
@@ -52,7 +52,7 @@ class Program:
     has_room: bool = False
     """Whether the definitions allow other results than mlir-runner's, or ours are not computed."""
     stand_ins: tuple[tuple[str, str], ...] = ()
-    """Each op that upstream cannot lower, with one of the same definition that it can."""
+    """Each op that upstream cannot lower rightly, with one of the same definition that it can."""
     has_open_floats: bool = False
     """Whether nothing keeps a NaN, or two zeros, from an op that may choose its result for them."""
 
@@ -93,7 +93,7 @@ def add_callee(caller: Builder, name: str) -> str:
 def generate(seed: int, theme_name: str, is_closed: bool) -> Program:
     """A closed program has no arguments and is free of poison and undefined behaviour. An open one need not be."""
     rng, theme, name = random.Random(f"{theme_name} {seed}"), THEMES[theme_name], f"{theme_name}_{seed}"
-    elements = rng.sample(INTEGERS, 2) + (rng.choices(list(FLOAT_WIDTHS), k=2) if theme.has_floats else [])
+    elements = rng.sample(INTEGERS, 2) + (rng.choices(PROGRAM_FLOATS, k=2) if theme.has_floats else [])
     b = Builder(rng, theme.statements, elements, risk=0 if is_closed else 0.8)
     b.lanes = [0, *LANES] if theme.has_vectors else [0]
     callees = add_callee(b, f"{name}_callee") if theme_name in ("control", "mixed") else ""

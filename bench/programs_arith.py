@@ -1,6 +1,6 @@
 """Random elementwise ops of `arith`, `math` and `index`. A guard changes an operand only where it has to."""
 
-from .programs_builder import BOOL, FLOAT_WIDTHS, INDEX, Builder, Type, Value
+from .programs_builder import BOOL, FLOAT_WIDTHS, INDEX, PROGRAM_FLOATS, Builder, Type, Value
 
 TOTAL = ("addi", "subi", "muli", "andi", "ori", "xori", "maxsi", "maxui", "minsi", "minui")
 DIVISIONS = ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
@@ -157,7 +157,7 @@ def float_cast(b: Builder) -> None:
     real, element, signed = b.random_type(floats=True), b.random_type(floats=False).element, b.chance(0.5)
     whole, kind = real.of("i64" if element == "index" else element), b.rng.randrange(4)
     if kind == 0:
-        other = b.rng.choice([other for other in FLOAT_WIDTHS if other != real.element])
+        other = b.rng.choice([other for other in PROGRAM_FLOATS if other != real.element])
         # LLVM reaches bf16 by way of f32, which rounds twice.
         if (real.element, other) != ("f64", "bf16"):
             b.offer(b.cast("arith.extf" if FLOAT_WIDTHS[other] > real.width else "arith.truncf", b.pick(real), other))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 FLOAT_WIDTHS = {"bf16": 16, "f16": 16, "f32": 32, "f64": 64}
+PROGRAM_FLOATS = ("bf16", "f32", "f64")
 INTEGERS = ("i1", "i3", "i8", "i8", "i16", "i32", "i32", "i37", "i64", "index")
 NOTABLE_FLOATS = (0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 2.5, -3.5, 1e-40, 3e38, float("inf"), -float("inf"), float("nan"))
 

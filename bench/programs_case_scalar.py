@@ -118,6 +118,9 @@ def binary(op: str, name: str, flags: str, is_broken: bool, c: Case) -> None:
     type = integer_type(c, op)
     values = operands(c, type, 2, partial(binary_fault, name, flags, type.width), is_broken)
     c.give(c.emit(type, applied(op, values, flags)))
+    if op == "index.ceildivs" and c.arguments[0][1] == [1 << 63]:
+        # LLVM 22.1.8 lowers it to a negation of the dividend, which is wrong for the least one.
+        c.stand_ins.append((applied(op, values), applied("arith.ceildivsi", values)))
 
 
 def extended(op: str, c: Case) -> None:
