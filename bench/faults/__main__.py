@@ -28,7 +28,7 @@ def parse() -> argparse.Namespace:
     add("--seed", type=int, default=0)
     add("--count", type=int, default=10_000, help="faults up to the bitstream, without those that are refused")
     add("--rtl", type=int, default=30, metavar="COUNT", help="further faults, in the Verilog")
-    add("--timeout", type=float, default=2, help="seconds for each call of the prover; ten times that for Verilog")
+    add("--timeout", type=float, default=2, help="seconds for each check; ten times that for Verilog")
     add("--design", nargs="+", default=[], metavar="NAME", help="only these designs")
     add("--kind", nargs="+", default=names, choices=names, metavar="NAME", help="only these kinds")
     return parser.parse_args()

@@ -51,5 +51,5 @@ def inputs(design: Design, seed: int, index: int) -> list[str]:
     items, samples = [], ICARUS_SAMPLES if design.has_verilog else SAMPLES
     for shape, type in re.findall(r": (?:memref<((?:\d+x)*))?(i\d+|bf16)", signature):
         count = math.prod(map(int, re.findall(r"\d+", shape))) if design.is_application else samples
-        items.append("--in=" + ",".join(str(SETS[index](type, random)) for _ in range(count)))
+        items.append("--in=" + ",".join(hex(SETS[index](type, random)) for _ in range(count)))
     return items

@@ -42,8 +42,7 @@ def summary(results: list[Result]) -> None:
         times = [result.cpu_seconds for result in refuted]
         by_rule = sum(result.outcome == Outcome.UNSEEN and not result.has_counterexample for result in refuted)
         output.paragraph(
-            f"{len(refuted)} are refuted at their own stage, {sum(result.is_chain for result in refuted)} of them in "
-            f"an application, where the checker finds the stage. The median refutation takes {median(times):.2f} s of "
+            f"{len(refuted)} are refuted at their own stage. The median refutation takes {median(times):.2f} s of "
             f"CPU as a whole process, and the slowest {max(times):.1f} s; the stage's own check takes a median of "
             f"{1000 * median(result.stage_seconds for result in refuted):.1f} ms. Of the {counts[Outcome.UNSEEN]} in "
             f"which simulation saw no change, {by_rule} break only a rule."

@@ -10,7 +10,7 @@ from typing import Any
 from .. import checker, corpus
 from ..fuzz_tools import ToolError
 from . import simulation, tool
-from .designs import BITSTREAM, SOURCE, file_of
+from .designs import SOURCE, file_of
 from .plan import Fault
 from .simulation import Effect
 
@@ -48,8 +48,6 @@ class Result:
     stage_seconds: float = 0
     """Of the stage's own check, from the report."""
     has_counterexample: bool = False
-    is_chain: bool = False
-    """Whether the checker had to find the stage."""
 
 
 def inject(fault: Fault, folder: Path) -> None:
@@ -63,20 +61,19 @@ def inject(fault: Fault, folder: Path) -> None:
 
 
 def check(fault: Fault, folder: Path, timeout: float) -> tool.Done:
-    """An application is checked up to its bitstream, wherever the fault is. A bare kernel has no chain of links."""
+    """From the source to the faulty file. One that only lay beside the later file would be passed over."""
     design, stage = fault.design, fault.kind.stage
-    after = BITSTREAM if design.is_application else file_of(stage)
     options = ["--json", "report.json", "--timeout", f"{timeout * (RTL_TIMEOUT_FACTOR if stage == 'rtl' else 1):g}"]
     if stage == "rtl":
         options += ["--rtl", "rtl", "--vcd", "rtl.vcd"]
     statuses = (checker.PROVED, checker.REFUTED, checker.BAD_INPUT, checker.UNDECIDED)
-    done = tool.run(folder, *design.command("check"), SOURCE, after, *options, statuses=statuses)
+    done = tool.run(folder, *design.command("check"), SOURCE, file_of(stage), *options, statuses=statuses)
     (folder / "check.txt").write_text(f"$ {done.command}\n{done.stdout}{done.stderr}")
     return done
 
 
 def deciding(done: tool.Done, folder: Path, stage: str) -> dict[str, Any]:
-    """The first link that fails, up to the fault's own. Later files were not made from the faulty one, so may fail."""
+    """The first link that fails, up to the fault's own."""
     if not (folder / "report.json").exists():
         raise ToolError(f"`{done.command}` wrote no report")
     report = corpus.load(folder / "report.json")
@@ -123,5 +120,5 @@ def attempt(fault: Fault, folder: Path, seed: int, timeout: float) -> Result:
         (folder / "crash.txt").write_text(f"{error}\n")
         return Result(*names, Outcome.CRASH, str(error)[-600:])
     detail = f"{link['verdict']} at {link['stage']}: {link.get('reason', '')}".removesuffix(": ")
-    figures = (done.cpu_seconds, link["seconds"], has_counterexample(link), design.is_application)
+    figures = (done.cpu_seconds, link["seconds"], has_counterexample(link))
     return Result(*names, classify(link, stage, effect), detail, effect, *figures)

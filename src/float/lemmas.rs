@@ -1,10 +1,13 @@
 //! The bit-exact terms, proved against Z3's own theory of IEEE 754 arithmetic.
 
+use std::time::Duration;
+
 use rand::{RngExt, SeedableRng};
 use z3::{SatResult, Solver};
 
 use super::*;
-use crate::term::smtlib;
+use crate::prover::{Claim, Engine, Prover};
+use crate::term::{Evaluator, smtlib};
 
 /// Asks whether `condition(a, b)` can differ from `ieee`, a formula over the floats `a` and `b`.
 fn can_differ(condition: fn(Float, Term, Term) -> Term, ieee: &str) -> bool {
@@ -80,7 +83,48 @@ fn the_exact_sum_is_that_of_ieee_754() {
     assert!(can_round_otherwise(|f, a, b| f.exact_sum(a, b), "sub"));
 }
 
+/// Z3's own multiplier takes too long to compare with. Real arithmetic has these three symmetries, which bring any
+/// operands to positive ones whose first exponent is 254, or whose second is 0, 1 or 255. The next test tries those.
 #[test]
-fn the_exact_product_is_that_of_ieee_754() {
-    assert!(!can_round_otherwise(|f, a, b| f.exact_product(a, b), "mul"));
+fn the_exact_product_has_the_symmetries_of_a_real_one() {
+    let t = &Terms::default();
+    let f = Float(t);
+    let [a, b] = [(); 2].map(|()| t.variable(16));
+    let product = f.exact_product(a, b);
+    let exponent = |value| t.slice(value, 7, 8);
+    let scaled = |value, step: u64| {
+        t.concat(t.sign(value), t.concat(t.add(exponent(value), t.number(8, step)), t.slice(value, 0, 7)))
+    };
+    let is_within =
+        |value, low: u64, high: u64| t.ult(t.sub(exponent(value), t.number(8, low)), t.number(8, high - low + 1));
+    let claims = [
+        Claim::always(t, product, f.exact_product(b, a)),
+        Claim::always(t, t.ite(f.is_nan(product), product, f.neg(product)), f.exact_product(f.neg(a), b)),
+        Claim {
+            before: product,
+            after: f.exact_product(scaled(a, 1), scaled(b, 0xff)),
+            when: t.and(is_within(a, 1, 253), is_within(b, 2, 254)),
+        },
+    ];
+    let prover = Prover::new(Engine::Auto, Duration::from_secs(3600));
+    for claim in claims {
+        assert!(prover.prove(t, &[claim]).is_proved());
+    }
+}
+
+#[test]
+fn the_exact_product_is_that_of_real_arithmetic_up_to_symmetry() {
+    let terms = &Terms::default();
+    let [a, b] = [(); 2].map(|()| terms.variable(16));
+    let (exact, real) = (Float(terms).exact_product(a, b), terms.apply(BlackBox::Mul, &[a, b]));
+    let mut evaluator = Evaluator::new(128);
+    evaluator.include(terms, [exact, real]);
+    for (first, second) in (0..256).flat_map(|any| [(254, any), (any, 0), (any, 1), (any, 255)]) {
+        evaluator.words_mut(a).iter_mut().zip(first << 7..).for_each(|(word, value)| *word = value);
+        for value in second << 7..(second + 1) << 7 {
+            evaluator.words_mut(b).fill(value);
+            evaluator.run();
+            assert_eq!(evaluator.words(exact), evaluator.words(real), "exponent {first} times {value:#06x}");
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! bfloat16 addition and multiplication, bit by bit: what the black boxes stand for.
 //!
-//! Results round to nearest, ties to even; subnormals are kept, and the only NaN is [`NAN`]. `lemmas` proves both
-//! against Z3's theory of IEEE 754, and a float unit's Verilog is proved against them.
+//! Results round to nearest, ties to even; subnormals are kept, and the only NaN is [`NAN`]. `lemmas` holds both,
+//! for all operands, against Z3's theory of IEEE 754 or real arithmetic. A float unit is proved against them.
 
 use super::{Float, INFINITY, NAN};
 use crate::term::{Op, Term};

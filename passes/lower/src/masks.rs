@@ -11,8 +11,8 @@ use crate::dataflow::Narrow;
 use crate::graph::Dataflow;
 use crate::{map, pipeline};
 
-/// The cycle that a schedule leaves between an application's narrow port and its feed.
-pub const MASK_LATENCY: u32 = 1;
+/// The cycles that a schedule leaves between an application's narrow port and its feed: a PE's, and a register's.
+pub const MASK_LATENCY: u32 = 2;
 
 /// The PEs behind a narrow port of an application: a design with one input and one output.
 pub struct Mask {
@@ -34,7 +34,7 @@ impl Mask {
             Kind::Input(port) | Kind::Output(port) => Some(port.cycle),
             _ => None,
         });
-        let latency = cycles.reduce(u32::abs_diff).unwrap_or(0);
+        let latency = cycles.reduce(u32::abs_diff).unwrap_or(0) + 1;
         Ok(if latency <= spare_cycles {
             Self { design: pipelined, latency }
         } else {
@@ -54,7 +54,10 @@ impl Mask {
                 _ => design.add(node.kind.clone(), operands, node.network, &node.origin),
             });
         }
-        *copies.last().expect("the output comes last")
+        let element = *copies.last().expect("the output comes last");
+        // The readers of a feed lie far apart, and the way to them would add to the PE's delay.
+        let origin = design.nodes[element.node].origin.clone();
+        if self.latency == 0 { element } else { design.add(Kind::Register, vec![element], Network::Word, &origin) }
     }
 }
 

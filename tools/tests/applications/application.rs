@@ -41,9 +41,7 @@ impl Application {
 
     /// The bits of each argument before the call, in row-major order.
     pub fn data(&self, random: &mut Pcg64) -> Vec<Vec<u16>> {
-        let fill = |argument: &Argument| {
-            (0..argument.count()).map(|_| if argument.is_output { 0 } else { argument.sample(random) }).collect()
-        };
+        let fill = |argument: &Argument| (0..argument.count()).map(|_| argument.sample(random)).collect();
         self.arguments.iter().map(fill).collect()
     }
 }
@@ -87,6 +85,9 @@ impl Argument {
             bytes
         }
         let bytes = match self.width() {
+            _ if self.element == "bf16" => {
+                encode(&self.shape, values.iter().map(|&bits| f32::from_bits(u32::from(bits) << 16)))
+            }
             ..=8 => encode(&self.shape, values.iter().map(|&bits| bits as u8)),
             _ => encode(&self.shape, values.iter().copied()),
         };
@@ -99,6 +100,9 @@ impl Argument {
             return Err(std::io::Error::other(format!("the shape is {:?}, not {:?}", file.shape(), self.shape)));
         }
         match self.width() {
+            _ if self.element == "bf16" => {
+                Ok(file.into_vec::<f32>()?.into_iter().map(|value| (value.to_bits() >> 16) as u16).collect())
+            }
             ..=8 => Ok(file.into_vec::<u8>()?.into_iter().map(u16::from).collect()),
             _ => file.into_vec(),
         }

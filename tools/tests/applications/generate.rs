@@ -405,9 +405,9 @@ impl Writer {
         });
     }
 
-    /// An image that a stage may change: `source` itself, or a copy if it is an input.
+    /// An image that a stage may change: `source` itself, or half of the time a copy if it is an input.
     fn writable(&mut self, source: Image) -> Image {
-        if source.id < self.inputs {
+        if source.id < self.inputs && self.chance(2) {
             return self.map(source.size, |w, nest, bits| w.load(source, &nest.here(), bits));
         }
         self.consumed[source.id] = false;
@@ -440,6 +440,48 @@ impl Writer {
                 let value = w.combine(&pixel, &change, image.bits);
                 let value = w.vary(value, image.bits);
                 w.store(&value, image, &here);
+            });
+        });
+    }
+
+    /// Overwrites an argument with a mirror image, so that the first results belong to the elements that enter last.
+    fn write_back(&mut self, source: Image) {
+        let target = self.images[0];
+        let size = [0, 1].map(|axis| source.size[axis].min(target.size[axis]));
+        let copy = self.map(size, |w, nest, bits| w.load(source, &nest.here(), bits));
+        self.consumed[copy.id] = true;
+        let scale = [0, 1].map(|_| if self.chance(2) { -1 } else { 1 });
+        let offset = [0, 1].map(|axis| if scale[axis] < 0 { target.size[axis] - 1 } else { 0 });
+        self.nest(size, |w, nest| {
+            let pixel = w.load(copy, &nest.here(), target.bits);
+            w.store(&pixel, target, &nest.strided(scale, offset));
+        });
+    }
+
+    /// Overwrites a box of an image, with a constant or with the corner of another image.
+    fn patch(&mut self, source: Image) {
+        let (image, other) = (self.writable(source), self.images[0]);
+        let size = [0, 1].map(|axis| self.number(1..=image.size[axis].min(other.size[axis])));
+        let corner = [0, 1].map(|axis| self.number(0..=image.size[axis] - size[axis]));
+        self.nest(size, |w, nest| {
+            let is_constant = other.id == image.id || w.chance(2);
+            let value =
+                if is_constant { w.constant(1..=127, image.bits) } else { w.load(other, &nest.here(), image.bits) };
+            w.store(&value, image, &nest.shifted(corner));
+        });
+    }
+
+    /// One nest stores each pixel, and beside it a function of it, which the next pixel mostly overwrites.
+    fn smear(&mut self, source: Image) {
+        let image = self.image([source.size[0], source.size[1] + 1]);
+        self.repeat("%y", 0, source.size[0], 1, |w| {
+            w.repeat("%x", 0, source.size[1], 1, |w| {
+                let nest = Nest([0, 0]);
+                let pixel = w.load(source, &nest.here(), image.bits);
+                let square = w.op(format!("arith.muli {pixel}, {pixel} : i{}", image.bits));
+                let beside = w.vary(square, image.bits);
+                w.store(&pixel, image, &nest.here());
+                w.store(&beside, image, &nest.shifted([0, 1]));
             });
         });
     }
@@ -489,7 +531,7 @@ impl Writer {
 type Stage = fn(&mut Writer, Image);
 
 /// Each kind of stage, with its name and its weight.
-const STAGES: [(Stage, &str, u32); 12] = [
+const STAGES: [(Stage, &str, u32); 15] = [
     (Writer::join, "join", 4),
     (Writer::stencil, "stencil", 4),
     (Writer::convolve, "convolve", 4),
@@ -502,6 +544,9 @@ const STAGES: [(Stage, &str, u32); 12] = [
     (Writer::update, "update", 2),
     (Writer::interleave, "interleave", 1),
     (Writer::pad, "pad", 2),
+    (Writer::write_back, "write back", 2),
+    (Writer::patch, "patch", 2),
+    (Writer::smear, "smear", 1),
 ];
 
 pub fn pipeline(seed: u64) -> String {

@@ -62,13 +62,15 @@ fn run(file: &str, application: &Application, data: &[Vec<u16>], expected: &[Vec
     let arrays = tempfile::tempdir_in(folder).unwrap();
     let (mut command, mut outputs) = (cgra_tv(folder), Vec::new());
     command.args(["run", file]);
-    for (at, (argument, values)) in application.arguments.iter().zip(data).enumerate() {
-        let path = arrays.path().join(format!("{at}.npy"));
-        command.arg(if argument.is_output { "--out" } else { "--in" }).arg(&path);
+    // The first contents of the outputs come after the inputs.
+    let arguments = application.arguments.iter().zip(data).enumerate();
+    for (at, (argument, values)) in arguments.sorted_by_key(|(_, (argument, _))| argument.is_output) {
+        let [first, last] = ["first", "last"].map(|when| arrays.path().join(format!("{at}.{when}.npy")));
+        argument.write(&first, values);
+        command.arg("--in").arg(first);
         if argument.is_output {
-            outputs.push((at, argument, path));
-        } else {
-            argument.write(&path, values);
+            command.arg("--out").arg(&last);
+            outputs.push((at, argument, last));
         }
     }
     succeed(&mut command)?;

@@ -90,7 +90,7 @@ fn a_bitstream_gives_what_mlir_runner_gives() {
     for seed in seeds(20) {
         let kernel = kernel(seed);
         let (folder, streams) = (compile(&kernel), streams(&kernel, SAMPLES, seed));
-        let inputs = streams.iter().map(|stream| format!("--in={}", stream.iter().join(",")));
+        let inputs = streams.iter().map(|stream| format!("--in={:#x}", stream.iter().format(",")));
         let printed = succeed(cgra_tv(folder.path()).args(["run", "out/design.bs"]).args(inputs), &kernel);
         let expected = reference_results(&kernel, &streams, folder.path());
         for (line, t, expected) in

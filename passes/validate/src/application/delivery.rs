@@ -54,7 +54,7 @@ impl Network<'_> {
             .origin(tap, taken.at(seed))
             .ok()?
             .ok()
-            .map(|(_, cycle)| cycle - written.at(seed))
+            .map(|(_, cycle)| cycle + self.lead(tap, buffer).unwrap_or(0) - written.at(seed))
             .filter(|&slip| slip != 0);
         let search = |fails: bool, system: &System| {
             let suspect = |part: &System| match if fails { Some(0) } else { slip } {
@@ -81,6 +81,11 @@ impl Network<'_> {
         std::iter::successors(Some(behind(tap)), next).take(self.machine.cells.len())
     }
 
+    /// That of the cell at which the way back from `tap` ends, if it is the source of `buffer`.
+    fn lead(&self, tap: &Cell, buffer: usize) -> Option<Int> {
+        self.source_lead(self.way_back(tap).last()?.0, buffer)
+    }
+
     /// Where and in which iteration the proof fails that `tap` has in `cycle` the word from the cycle `written`.
     pub fn stray<'c>(
         &'c self,
@@ -90,7 +95,8 @@ impl Network<'_> {
         buffer: usize,
         written: &Expr,
     ) -> Result<Option<(&'c Cell, Vec<Int>)>> {
-        let mut way = self.way_back(tap);
+        let (mut way, lead) = (self.way_back(tap), self.lead(tap, buffer));
+        let written = &(written - lead.unwrap_or(0));
         while let Some((cell, delay)) = way.next() {
             cycle = cycle - delay;
             let failure = match &cell.role {
@@ -106,9 +112,7 @@ impl Network<'_> {
                     }
                     failure
                 }
-                _ if self.is_source(cell, buffer) => {
-                    violation(self.prover, part, [&cycle - written, written - &cycle])?
-                }
+                _ if lead.is_some() => violation(self.prover, part, [&cycle - written, written - &cycle])?,
                 _ => self.prover.point(part)?,
             };
             let unit = if matches!(cell.role, Role::Storage { .. }) {

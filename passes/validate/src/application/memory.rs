@@ -1,7 +1,7 @@
 //! What lies outside the kernels at the memory stage, against the scheduled plan: each tap gets its word or its
 //! index in its cycle, and the host's ports keep to the schedule.
 
-use cgra_tv_core::affine::{self, Expr, Span, System};
+use cgra_tv_core::affine::{self, Expr, Int, Span, System};
 use cgra_tv_core::error::Result;
 use cgra_tv_core::explain;
 use cgra_tv_core::fabric::Sequence;
@@ -65,32 +65,27 @@ impl Network<'_> {
 
     /// Whether the output `cell` gets the words of `export` as `sent` says, and none before its scheduled cycle.
     fn carries(&self, cell: &Cell, sent: &Transfer, export: &Export) -> Result<bool> {
-        let Some(made) = self.transfer(export.buffer, &export.iterations, export.array, &export.element) else {
+        let made = self.transfer(export.buffer, &export.iterations, export.array, &export.element);
+        let Some(delay) = made.and_then(|made| delay_between(&made, sent)).filter(|&delay| delay >= export.delay)
+        else {
             return Ok(false);
         };
-        let delay = sent.sequence.cycle.first - made.sequence.cycle.first;
-        if delay < export.delay
-            || sent.array != made.array
-            || sent.sequence.normalised() != made.sequence.delayed(delay)
-        {
-            return Ok(false);
-        }
         let written = self.flow.written(export.buffer).expect("scheduled");
         let iterations = System { spans: export.iterations.clone(), constraints: Vec::new() };
         Ok(self.stray(cell, &iterations, &written + delay, export.buffer, &written)?.is_none())
     }
 
-    /// Whether `cell` shows each word of `buffer` in the cycle in which it is written.
-    pub fn is_source(&self, cell: &Cell, buffer: usize) -> bool {
-        let (own, Role::Input(port)) = (&self.flow.plan.buffers[buffer], &cell.role) else { return false };
+    /// How many cycles before it is written `cell` shows each word of `buffer`, if it does. Only the host may be early.
+    pub fn source_lead(&self, cell: &Cell, buffer: usize) -> Option<Int> {
+        let (own, Role::Input(port)) = (&self.flow.plan.buffers[buffer], &cell.role) else { return None };
         match (own.producer, &port.transfer) {
-            (Producer::Port { .. }, None) => port.name == own.name,
+            (Producer::Port { .. }, None) => (port.name == own.name).then_some(0),
             (Producer::Host { array }, Some(_)) => {
-                let (given, all) = (port.timed(), affine::spans(&self.flow.plan.producer(buffer).extents));
-                self.transfer(buffer, &all, array, &own.element)
-                    == Some(Transfer { sequence: given.sequence.normalised(), ..given })
+                let all = affine::spans(&self.flow.plan.producer(buffer).extents);
+                let scheduled = self.transfer(buffer, &all, array, &own.element)?;
+                delay_between(&port.timed(), &scheduled).filter(|&lead| lead >= 0)
             }
-            _ => false,
+            _ => None,
         }
     }
 
@@ -136,4 +131,11 @@ impl Network<'_> {
         check.explanation = wrong.explain("gets a wrong index", &point, self.explaining);
         Err(check.at(cell.label.place.clone()).into())
     }
+}
+
+/// By how many cycles `later` follows `earlier`, if that is all that they differ in.
+fn delay_between(earlier: &Transfer, later: &Transfer) -> Option<Int> {
+    let delay = later.sequence.cycle.first - earlier.sequence.cycle.first;
+    let is_same = earlier.sequence.delayed(delay).normalised() == later.sequence.normalised();
+    (is_same && earlier.array == later.array).then_some(delay)
 }
