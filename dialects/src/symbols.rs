@@ -32,6 +32,8 @@ struct Uses {
     /// Of each op with all that it uses, directly or not.
     digests: Vec<Digest>,
     is_recursive: Vec<bool>,
+    /// For each op, the positions of those that name it.
+    users: Vec<Vec<usize>>,
     /// The symbols that are used otherwise than as the callee of a call.
     escaping: FxHashSet<String>,
     /// The globals that some op may write.
@@ -155,8 +157,17 @@ pub(crate) fn reached_from<'a>(
 
 /// Whether `symbol` can reach itself.
 pub(crate) fn is_recursive(symbol: &Op, module: &Op) -> bool {
-    let position = || module.symbols.as_ref()?.positions.get(name_of(symbol)?);
-    module.uses().zip(position()).is_some_and(|(uses, &position)| uses.is_recursive[position])
+    module.uses().zip(position_of(symbol, module)).is_some_and(|(uses, position)| uses.is_recursive[position])
+}
+
+/// The ops of `module` that name `symbol`, themselves or in their bodies.
+pub fn users_of<'a>(symbol: &Op, module: &'a Op) -> Vec<&'a Op> {
+    let users = module.uses().zip(position_of(symbol, module)).map(|(uses, position)| &uses.users[position]);
+    users.into_iter().flatten().map(|&user| &module.blocks[0].ops[user]).collect()
+}
+
+fn position_of(symbol: &Op, module: &Op) -> Option<usize> {
+    module.symbols.as_ref()?.positions.get(name_of(symbol)?).copied()
 }
 
 /// Whether its address is taken, or something else than a call names it.
@@ -230,7 +241,10 @@ impl Uses {
                 (digests[member], is_recursive[member]) = (digest, has_cycle);
             }
         }
+        let users_of =
+            |node| graph.neighbors_directed(node, petgraph::Incoming).map(NodeIndex::index).dedup().collect();
+        let users = nodes.into_iter().map(users_of).collect();
         let written = ops.iter().flat_map(|function| attributes::written_globals(function)).map(String::from).collect();
-        Self { digests, is_recursive, escaping, written }
+        Self { digests, is_recursive, users, escaping, written }
     }
 }

@@ -6,7 +6,7 @@ use cgra_tv_core::error::Place;
 use cgra_tv_core::term::recurse;
 use cgra_tv_core::text::Text;
 use melior::ir::operation::{OperationLike, OperationPrintingFlags};
-use melior::ir::{BlockLike, BlockRef, Location, OperationRef, RegionLike, ValueLike};
+use melior::ir::{BlockLike, BlockRef, Location, Operation, OperationRef, RegionLike, ValueLike};
 use mlir_sys as sys;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -107,13 +107,15 @@ impl Snapshot<'_> {
         }
         match op.name.as_str() {
             "builtin.module" => op.scope = self.surroundings(operation),
-            "func.func" | "llvm.func" | "memref.global" => op.printed = self.printed(operation),
+            "func.func" | "llvm.func" => op.printed = self.printed(&operation),
+            // To print a global where it stands, MLIR would go through its whole module.
+            "memref.global" => op.printed = self.printed(&Operation::clone(&operation)),
             _ => {}
         }
         op
     }
 
-    fn printed(&self, operation: OperationRef) -> Option<Arc<str>> {
+    fn printed(&self, operation: &Operation) -> Option<Arc<str>> {
         let flags =
             OperationPrintingFlags::new().use_local_scope().elide_large_elements_attributes(isize::MAX as usize);
         Some(self.converter.with_resources(&operation.to_string_with_flags(flags).ok()?).into())

@@ -35,7 +35,7 @@ use rustc_hash::FxHashMap;
 use crate::arith::{Signal, unsupported};
 use crate::ir::{self, Block, Op};
 
-pub use crate::symbols::{is_private, reached};
+pub use crate::symbols::{is_private, reached, users_of};
 pub use aliasing::Distinct;
 pub use attributes::{Caveats, require_modelled, require_plain};
 pub use choices::Choosing;

@@ -99,7 +99,7 @@ impl Pair<'_> {
 
     fn is_called_with_overlap(&self, interface: &Interface) -> bool {
         let (function, globals) = (self.functions[0], interface.globals.keys().map(String::as_str).collect_vec());
-        let mut callers = function.scope.iter().flat_map(|module| module.children());
+        let mut callers = function.scope.iter().flat_map(|module| semantics::users_of(function, module));
         let name = function.string("sym_name").unwrap_or_default();
         callers.any(|caller| passes_one_buffer_twice(caller, name, &globals))
     }
