@@ -25,6 +25,8 @@ PIPELINES = {
     "Coalescing": "func.func(affine-loop-coalescing)",
     "Others": "func.func(affine-loop-invariant-code-motion,affine-scalrep,affine-loop-normalize)",
 }
+REORDERING = {"Tiling", "Fusion", "Others"}
+"""These move loads past stores, so they are granted `noalias`. The others are proved for any overlap."""
 MISCOMPILED = {("seidel", "Tiling")}
 """By LLVM 22.1.8."""
 FAILING = {("syrk", "Scalar"), ("trisolv", "Scalar"), ("syrk", "Coalescing")}
@@ -40,10 +42,11 @@ class Validated:
     """Of the proofs of all the passes."""
 
 
-def validate(session: Session, source: Path, pipeline: str) -> Validated:
+def validate(session: Session, source: Path, pipeline: str, reorders: bool) -> Validated:
     report, plugin = session.work / "report.json", session.tool.with_name("libcgra_tv_plugin.so")
     report.unlink(missing_ok=True)
     options = f'pipeline="{pipeline}" allow-unknown timeout={session.cap} report={report} reproducer={session.work}'
+    options += " assume=noalias" if reorders else ""
     passes = f"--pass-pipeline=builtin.module(tv-each{{{options}}})"
     run = process.run(MLIR_OPT, f"--load-pass-plugin={plugin}", passes, source)
     if not report.is_file():
@@ -54,19 +57,19 @@ def validate(session: Session, source: Path, pipeline: str) -> Validated:
     return Validated(run, verdict, sum(check["seconds"] for check in checks))
 
 
-def tiled_matmul(session: Session) -> None:
+def matmul(session: Session, title: str, pipeline: str, reorders: bool) -> None:
     sources = {side: examples.write(session, f"matmul-{side}", examples.shrunk("matmul", side)) for side in SIDES}
     runs: dict[int, list[Validated]] = {side: [] for side in SIDES}
     # The sizes take turns, so that a busy machine slows them alike.
     for _ in range(REPEATS):
         for side, source in sources.items():
             output.progress(f"loops: matmul, {side} x {side}")
-            runs[side].append(validate(session, source, f"func.func(affine-loop-tile{{tile-size={TILE}}})"))
+            runs[side].append(validate(session, source, pipeline, reorders))
             if runs[side][-1].verdict != "proved":
                 raise BenchError(f"not proved: {runs[side][-1].run.describe()}")
     proof = {side: statistics.median(done.seconds for done in runs[side]) for side in SIDES}
     whole = {side: statistics.median(done.run.seconds for done in runs[side]) for side in SIDES}
-    output.paragraph(f"`matmul` in tiles of {TILE}; medians of {REPEATS} runs.")
+    output.paragraph(f"`matmul` {title}; medians of {REPEATS} runs.")
     rows = [[f"{side} x {side}", f"{proof[side] * 1000:.0f}", f"{whole[side] * 1000:.0f}"] for side in SIDES]
     output.table(["Matrices", "Proof (ms)", "Process (ms)"], rows)
     ratio = proof[SIDES[-1]] / proof[SIDES[0]]
@@ -84,7 +87,7 @@ def kernels(session: Session) -> None:
             if (source.stem, name) in FAILING:
                 rows[-1].append("pass fails")
                 continue
-            done = validate(session, source, pipeline)
+            done = validate(session, source, pipeline, name in REORDERING)
             if done.verdict == ("proved" if (source.stem, name) in MISCOMPILED else "refuted"):
                 session.fail(f"{source.stem} is {done.verdict} under {pipeline}")
             output.progress(f"loops: {source.stem}, {name}: {done.verdict} in {done.seconds:.2f} s")
@@ -96,5 +99,6 @@ def kernels(session: Session) -> None:
 
 
 def run(session: Session) -> None:
-    tiled_matmul(session)
+    matmul(session, f"in tiles of {TILE}", f"func.func(affine-loop-tile{{tile-size={TILE}}})", reorders=True)
+    matmul(session, "unrolled and lowered", f"{PIPELINES['Unrolling']},{PIPELINES['Lowering']}", reorders=False)
     kernels(session)
