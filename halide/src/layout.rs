@@ -61,7 +61,7 @@ impl Layout {
     }
 
     /// Why the same element of the two arrays is not the same pixel.
-    pub fn difference(&self, later: &Self) -> Option<String> {
+    fn difference(&self, later: &Self) -> Option<String> {
         if self.first.len() != later.first.len() {
             // Their types differ too.
             None

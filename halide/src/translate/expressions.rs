@@ -5,6 +5,7 @@ use cgra_tv_core::error::Result;
 use cgra_tv_core::term::recurse;
 use itertools::Itertools;
 
+use super::hazards::Hazard;
 use super::{Binding, Flow, Stop, Translator, Value};
 use crate::graph::{Id, Kind};
 use crate::program::{Item, Memory, Role};
@@ -127,8 +128,9 @@ impl<'a> Translator<'a> {
         {
             self.require_inside(memory, index)?;
         }
-        if matches!(self.memories[memory].role, Role::Table(_)) && !self.is_filled(memory, positions) {
-            self.may_be_undefined(token, format!("this may read a word that the table {token} does not have"));
+        if matches!(self.memories[memory].role, Role::Table(_)) {
+            let (safe, cause) = (self.filled(memory, positions.low), "read a word that the table does not have");
+            self.meet(Hazard { value: position, safe, token, cause });
         }
         if let Role::Table(entries) = &self.memories[memory].role {
             let is_inside = positions.is_inside(0, entries.len() as Int - 1);

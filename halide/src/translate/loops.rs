@@ -59,7 +59,8 @@ impl<'a> Translator<'a> {
         let mut pieces = vec![(0, count)];
         while let Some((first, count)) = pieces.pop() {
             self.step(name)?;
-            let (earlier_items, undefined) = (self.items.len(), self.undefined.clone());
+            let (earlier_items, earlier_hazards, undefined) =
+                (self.items.len(), self.hazards.len(), self.undefined.clone());
             let iteration = if count > 1 { Expr::index(level) } else { Expr::default() } + first;
             let result = match count {
                 ..=0 => Ok(()),
@@ -69,6 +70,7 @@ impl<'a> Translator<'a> {
             match result {
                 Err(Stop::Split { level: own, at }) if own == level => {
                     self.undefined = undefined;
+                    self.hazards.truncate(earlier_hazards);
                     pieces.extend([(first + at, count - at), (first, at)]);
                 }
                 other => other?,

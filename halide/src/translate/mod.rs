@@ -3,6 +3,7 @@
 mod assertions;
 mod buffers;
 mod expressions;
+mod hazards;
 mod indices;
 mod loops;
 mod operators;
@@ -96,6 +97,7 @@ struct Translator<'a> {
     supposed: Option<(&'a str, Span)>,
     /// The first place where Halide may stop, or define no result, and where we have chosen one.
     undefined: Option<Error>,
+    hazards: Vec<hazards::Hazard<'a>>,
 }
 
 /// Halide 21 prints a loop's extent where later versions print its last value, and a module does not name its version.
@@ -134,7 +136,7 @@ pub fn program<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<Program<'a>
         Stop::Split { .. } | Stop::OutOfBounds => unreachable!("a loop takes its own splits, and this is no trial"),
     })?;
 
-    let Translator { graph, mut memories, items: body, buffers, accepted, undefined, .. } = translator;
+    let Translator { graph, mut memories, items: body, buffers, accepted, undefined, hazards, .. } = translator;
     // The statement tells no type of an argument that it does not use. Without it, the others would move up.
     for &name in &module.main.parameters {
         if memories.iter().all(|memory| memory.name != name) {
@@ -157,7 +159,9 @@ pub fn program<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<Program<'a>
         Layout { name: name.into(), accepted: accepted.get(name).copied(), ..buffers.layout(name) }
     };
     let layouts = arguments.iter().map(layout).collect();
-    Ok(Program { text, name, token, graph, memories, arguments, layouts, undefined, body })
+    let mut program = Program { text, name, token, graph, memories, arguments, layouts, undefined, body };
+    program.undefined = program.undefined.take().or_else(|| hazards::first_open(&program, &hazards));
+    Ok(program)
 }
 
 impl<'a> Translator<'a> {
@@ -183,11 +187,13 @@ impl<'a> Translator<'a> {
             accepted: FxHashMap::default(),
             supposed: None,
             undefined: None,
+            hazards: Vec::new(),
         }
     }
 
     fn run(&mut self) -> Flow<()> {
         self.declare_buffers()?;
+        self.hazards.clear();
         self.block(&self.module.main.body)
     }
 

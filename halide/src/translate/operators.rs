@@ -33,27 +33,6 @@ impl<'a> Translator<'a> {
 }
 
 impl Graph<'_> {
-    /// Why Halide may define no result for an operation of the type `of`, whose exact result is `exact`.
-    pub(super) fn hazard(&self, name: &str, of: Type, operands: &[Id], exact: Id) -> Option<&'static str> {
-        let (last, overflows) = (self[*operands.last()?].span, !of.holds(self[exact].span));
-        let reach = Int::from(of.bits) - 1;
-        match name {
-            "+" | "-" | "*" | "/" if of.is_signed && of.bits >= 32 && overflows => Some("this may overflow"),
-            "div_round_to_zero" | "mod_round_to_zero" => {
-                let may_be = |number: Int| (last.low..=last.high).contains(&number);
-                (may_be(0) || may_be(-1) && self[operands[0]].span.low == of.span().low)
-                    .then_some("this may divide by 0, or overflow")
-            }
-            _ if name.ends_with("mul_shift_right") => {
-                (!last.is_inside(0, 2 * reach + 1)).then_some("this may shift by the width of its product or more")
-            }
-            _ if name.contains("shift_") => {
-                (!last.is_inside(-reach, reach)).then_some("this may shift by the width of its type or more")
-            }
-            _ => None,
-        }
-    }
-
     /// The result before it is wrapped to its type `of`.
     pub(super) fn operation(&mut self, name: &str, of: Type, types: &[Type], operands: &[Id]) -> Option<Id> {
         Some(match (name, operands) {

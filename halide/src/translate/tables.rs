@@ -80,11 +80,11 @@ impl<'a> Translator<'a> {
             || expression.operands.iter().any(|operand| recurse(|| self.reads_other(operand, own)))
     }
 
-    /// Whether a table has a word at each of `positions`.
-    pub(super) fn is_filled(&self, table: usize, positions: Span) -> bool {
-        let holes = self.holes.get(&table).map_or(&[][..], Vec::as_slice);
-        let next_hole = holes.get(holes.partition_point(|&hole| hole < positions.low));
-        positions.is_inside(0, self.memories[table].size() - 1) && next_hole.is_none_or(|&hole| hole > positions.high)
+    /// The positions from `first` on at which a table has words, up to the next at which it has none.
+    pub(super) fn filled(&self, table: usize, first: Int) -> Span {
+        let (holes, low) = (self.holes.get(&table).map_or(&[][..], Vec::as_slice), first.max(0));
+        let end = holes.get(holes.partition_point(|&hole| hole < low)).copied();
+        Span { low, high: end.unwrap_or(self.memories[table].size()) - 1 }
     }
 
     pub(super) fn store_constant(&mut self, memory: usize, position: Id, value: Id) -> Result<()> {

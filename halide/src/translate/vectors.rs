@@ -40,8 +40,8 @@ impl<'a> Translator<'a> {
         let exact = exact.ok_or_else(|| {
             self.unsupported(token, format!("{name}({}) is not supported", types.iter().format(", ")))
         })?;
-        if let Some(cause) = self.graph.hazard(name, of, operands, exact) {
-            self.may_be_undefined(token, format!("{cause}, for which Halide defines no result"));
+        if let Some(hazard) = self.graph.hazard(name, of, operands, exact) {
+            self.meet(hazard);
         }
         Ok(self.graph.wrap(exact, of))
     }

@@ -144,8 +144,7 @@ fn examine(
             placed: chain::placed([(earlier, &options.before), (later, after_file)], validator),
         };
     }
-    let moved = before.layouts.iter().zip(&after.layouts).find_map(|(earlier, later)| earlier.difference(later));
-    let later = moved.map_or(later, |rule| Err(Error::broken_rule(&after.text.whole(), rule)));
+    let later = cgra_tv_halide::require_comparable(&before.layouts, &after.layouts).and(later);
     match (earlier, later) {
         (Ok(earlier), Ok(later)) if selection.skips(&earlier, later.as_ref()) => return Ok(Findings::default()),
         (Ok(earlier), Ok(None)) => finding.fingerprint = fingerprint::of_sides([&earlier], validator.architecture),
