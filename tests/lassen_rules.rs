@@ -119,10 +119,9 @@ fn configured(name: &str, rule: &Value) -> Circuit {
 }
 
 #[test]
+#[ignore = "needs ../shared/aha; `make unit` runs it where that is present"]
 fn every_integer_rule_is_proved_against_the_model() {
-    let Ok(files) = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/aha/rules").read_dir() else {
-        return eprintln!("unsupported: ../shared/aha/rules is absent");
-    };
+    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/aha/rules").read_dir().unwrap();
     let mut proved = 0;
     for path in files.map(|file| file.unwrap().path()) {
         let (name, rule) = (

@@ -16,11 +16,10 @@ fn checks(stem: &str, options: &[&str]) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs ../shared/aha; `make unit` runs it where that is present"]
 fn the_verdicts_follow_the_simulated_evidence() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/aha/mapped");
-    let Ok(table) = std::fs::read_to_string(format!("{folder}/RESULTS.tsv")) else {
-        return eprintln!("unsupported: ../shared/aha/mapped is absent");
-    };
+    let table = std::fs::read_to_string(format!("{folder}/RESULTS.tsv")).unwrap();
     let rows = table.lines().skip(1).map(|line| line.split('\t').collect_array::<5>().unwrap());
     for (pair, rows) in rows.into_group_map_by(|row| row[0]) {
         let stem = format!("{folder}/{pair}/{}_compute", pair.split_once('/').unwrap().1);
