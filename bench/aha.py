@@ -134,8 +134,8 @@ def run_resnet(session: Session) -> None:
     folder, out = DESIGNS / RESNET, session.work / "resnet.raw"
     inputs = [folder / f"{array}_host_stencil.raw" for array in ("input", "kernel")]
     runs = {
-        "Check the folder": proved(session, folder),
-        "Check it against a source": proved(session, SOURCES / f"{RESNET}.mlir", folder),
+        "Check the folder": proved(session, folder, "--skip=bitstream"),
+        "Check it against a source": proved(session, SOURCES / f"{RESNET}.mlir", folder, "--skip=bitstream"),
         "Run it, giving `hw_output.raw`": process.run(session.tool, "run", folder, "--in", *inputs, "--out", out),
     }
     if not out.is_file() or out.read_bytes() != (folder / "hw_output.raw").read_bytes():

@@ -74,6 +74,10 @@ impl RouteFiles {
         Ok(Self { packed, route, placement, graphs })
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        [&self.packed, &self.route].into_iter().chain(&self.placement).map(|text| text.name().into())
+    }
+
     /// `then` is given the route once it is proved.
     pub fn prove<T>(&self, architecture: &Architecture, then: impl FnOnce(&Routed) -> Result<T>) -> Result<T> {
         let (packed, route) = (Packed::parse(&self.packed)?, Route::parse(&self.route)?);
@@ -85,14 +89,29 @@ impl RouteFiles {
     }
 }
 
-/// The check that a result amounts to.
-fn finding(stage: &str, name: &str, maker: String, start: Instant, result: Result<Check>) -> Result<Finding> {
-    let mut check = result.or_else(Check::from_error)?;
-    (check.stage, check.name, check.seconds) = (stage.into(), name.into(), start.elapsed().as_secs_f64());
-    Ok(Finding { setting: Setting::of_aha(), suffix: format!(".{stage}"), ..Finding::new(check, maker) })
-}
-
 impl Checker<'_> {
+    /// The check that a result amounts to.
+    fn finding(
+        &self,
+        stage: &str,
+        name: &str,
+        maker: String,
+        start: Instant,
+        result: Result<Check>,
+    ) -> Result<Finding> {
+        let mut check = result.or_else(Check::from_error)?;
+        (check.stage, check.name, check.seconds) = (stage.into(), name.into(), start.elapsed().as_secs_f64());
+        check.assumptions = self.validator.assumptions.list();
+        Ok(Finding { setting: Setting::of_aha(), suffix: format!(".{stage}"), ..Finding::new(check, maker) })
+    }
+
+    /// The *unknown* for a stage of `file` that is not checked, unless the user skips it.
+    pub fn unless_skipped(&self, stage: &str, name: &str, file: &Path, reason: &str) -> Result<Option<Finding>> {
+        let maker = format!("the compiler of {}", file.display());
+        let unknown = self.validator.skips.unless_named(stage, reason);
+        unknown.map(|check| self.finding(stage, name, maker, Instant::now(), Ok(check))).transpose()
+    }
+
     pub fn timed(
         &self,
         stage: &str,
@@ -103,7 +122,7 @@ impl Checker<'_> {
         let (start, recording) = (Instant::now(), self.keeps_obligations.then(|| self.validator.prover.recording()));
         let result = check(recording.as_ref().unwrap_or(self.validator.prover));
         let script = recording.map(Prover::into_transcript).filter(|script| !script.is_empty());
-        let found = finding(stage, name, format!("the compiler of {}", file.name()), start, result)?;
+        let found = self.finding(stage, name, format!("the compiler of {}", file.name()), start, result)?;
         Ok(Finding { obligation: script.map(|smtlib| Obligation { smtlib, btor2: None }), ..found })
     }
 
@@ -111,7 +130,8 @@ impl Checker<'_> {
     pub fn route(&self, files: &RouteFiles, then: impl FnOnce(&Routed) -> Result<()>) -> Result<Finding> {
         let (start, name) =
             (Instant::now(), Path::new(files.packed.name()).file_stem().unwrap_or_default().to_string_lossy());
-        let found = |result| finding("routed", &name, format!("the router of {}", files.route.name()), start, result);
+        let found =
+            |result| self.finding("routed", &name, format!("the router of {}", files.route.name()), start, result);
         let proved = files.prove(self.validator.architecture, |routed| {
             let finding = found(Ok(Check::proved().with_notes(routed.notes.clone())));
             Ok(then(routed).and(finding))
@@ -121,9 +141,22 @@ impl Checker<'_> {
 
     /// Against `before`, or else for its own faults.
     pub fn design(&self, before: Option<&File>, after: &Text, routing: Option<&Routing>) -> Result<Finding> {
+        self.design_at(if before.is_some() { "design" } else { "memory" }, before, after, routing)
+    }
+
+    /// The same, as the stage `stage`. All the work on it shares one clock.
+    pub fn design_at(
+        &self,
+        stage: &str,
+        before: Option<&File>,
+        after: &Text,
+        routing: Option<&Routing>,
+    ) -> Result<Finding> {
+        let prover = &self.validator.prover.started();
+        let checker = Checker { validator: Validator { prover, ..self.validator }, ..*self };
         let top = Top::parse(after);
         let name = top.as_ref().map_or(after.name(), Top::name);
-        self.timed(if before.is_some() { "design" } else { "memory" }, name, after, |prover| {
+        checker.timed(stage, name, after, |prover| {
             let top = top.as_ref().map_err(Error::clone)?;
             let against = |reference: Reference| match routing {
                 Some(routing) => cgra_tv_aha::check_routed(routing, |routing| {
@@ -134,7 +167,7 @@ impl Checker<'_> {
             match before {
                 None => against(Reference::Nothing),
                 Some(before) if before.is_whole_design() => against(Reference::Design(&Top::parse(before.text)?)),
-                Some(before) => against(Reference::Source(&self.source(before, name)?)),
+                Some(before) => against(Reference::Source(&checker.source(before, name)?)),
             }
         })
     }
