@@ -3,7 +3,7 @@
 use super::json::{Module, Values};
 
 /// Their effect shows in the netlist, as a black box, a first value or an `x`.
-const MODELLED: &str = "blackbox init full_case parallel_case nosync nolatches";
+const MODELLED: &str = "blackbox init full_case cgra_tv_parallel nosync nolatches";
 
 /// What Yosys and its front ends note for themselves.
 const BOOKKEEPING: &str = "src hdlname scopename top cells_not_processed dynports module_not_derived wiretype \

@@ -132,6 +132,8 @@ pub struct Cell {
     is_b_signed: bool,
     /// Whether at most one of its selects is 1 at a time.
     pub(super) has_exclusive_arms: bool,
+    /// The selects of later arms of its case, which are promised to be 0 where one of its own is 1.
+    pub(super) rivals: Vec<Bit>,
     pub place: Place,
 }
 
@@ -147,6 +149,7 @@ impl Cell {
             is_a_signed,
             is_b_signed,
             has_exclusive_arms: false,
+            rivals: Vec::new(),
             place: place.clone(),
         }
     }
@@ -160,7 +163,7 @@ impl Cell {
     }
 
     pub(super) fn input_bits(&self) -> impl Iterator<Item = Bit> {
-        [&self.a, &self.b, &self.selects].into_iter().flatten().copied()
+        [&self.a, &self.b, &self.selects, &self.rivals].into_iter().flatten().copied()
     }
 
     /// Whether some of its bits can be had without the others.
@@ -250,11 +253,13 @@ impl Reading<'_> {
     /// A simulator takes the first arm that matches, and synthesis may take anything. So an `x` makes the choice.
     fn unless_arms_overlap(&self, chosen: Term) -> Result<Term> {
         let Self { cell, wires, t } = *self;
-        if cell.has_exclusive_arms || cell.selects.len() < 2 {
+        if cell.has_exclusive_arms && cell.rivals.is_empty() || cell.selects.len() + cell.rivals.len() < 2 {
             return Ok(chosen);
         }
-        let selects: Vec<Term> = cell.selects.iter().map(|&select| wires.word(&[select])).try_collect()?;
-        let overlaps = several(t, &selects);
+        let values = |bits: &[Bit]| bits.iter().map(|&bit| wires.word(&[bit])).collect::<Result<Vec<_>>>();
+        let selects = values(&cell.selects)?;
+        let among_own = if cell.has_exclusive_arms { t.truth(false) } else { several(t, &selects) };
+        let overlaps = t.or(among_own, t.and(t.any(selects), t.any(values(&cell.rivals)?)));
         if t.as_number(overlaps) == Some(0) {
             return Ok(chosen);
         }

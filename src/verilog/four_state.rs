@@ -11,6 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Origin;
+use super::cases::NO_ARM;
 use crate::assume::Assumption;
 use crate::error::{Error, Result};
 use crate::prover::{Claim, Outcome, Prover};
@@ -111,7 +112,8 @@ impl Undefined {
         let (mut pending, mut seen) = (vec![value], rustc_hash::FxHashSet::default());
         while let Some(term) = pending.pop() {
             let operands = masks.undefined_operands(term, &values);
-            if t.op(term) == Op::Ite && operands.first() == t.node(term).operands().first() {
+            let is_decision = t.op(term) == Op::Ite && operands.first() == t.node(term).operands().first();
+            if is_decision || matches!(self.0.get(&term), Some(Reason::X(origin)) if origin.what == NO_ARM) {
                 return Err(self.needed(t, masks.culprit(term, &values), "decides a result"));
             }
             pending.extend(operands.into_iter().filter(|&operand| seen.insert(operand)));

@@ -11,13 +11,13 @@
 //! ([`Design::require_agreed`]), and for `x` and `z` in the terms ([`Undefined`]).
 
 mod attributes;
+mod cases;
 mod cells;
 mod clock;
 mod design;
 mod flatten;
 mod four_state;
 mod json;
-mod labels;
 mod memory;
 mod netlist;
 mod primitives;

@@ -7,6 +7,7 @@ use super::netlist::LATCH;
 pub enum Primitive {
     Buffer,
     Operator(Operator),
+    Tristate,
     Register,
     Read,
     Write,
@@ -36,6 +37,7 @@ impl Primitive {
     pub fn of(cell: &Cell) -> Self {
         let (primitive, parameters) = match &*cell.kind {
             "$_BUF_" | "$buf" => (Self::Buffer, "WIDTH"),
+            "$tribuf" => (Self::Tristate, "WIDTH"),
             "$dff" | "$dffe" | "$adff" | "$adffe" | "$aldff" | "$aldffe" => (Self::Register, OF_REGISTERS),
             "$memrd" | "$memrd_v2" if !cell.has("CLK_ENABLE") => (Self::Read, OF_READS),
             "$memwr_v2" if cell.has("CLK_ENABLE") => (Self::Write, OF_WRITES),

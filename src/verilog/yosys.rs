@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
+use super::cases::PARALLEL;
 use super::sources::{PREFIX, Role};
 use super::{Design, Sources, json};
 use crate::error::{Error, Result};
@@ -73,22 +74,23 @@ impl Sources {
     }
 
     /// Nothing is optimised, since that would choose values for `x`. To Yosys an `assign` only joins two wires, so
-    /// `insbuf` gives each a buffer, which keeps which side is driven, and how often.
+    /// `insbuf` gives each a buffer, which keeps which side is driven, and how often. `proc` would rely on the
+    /// promise of a parallel case, and lose arms that a simulator takes, so it gets that under another name.
     fn script(&self) -> String {
         let top = &self.top.name;
         let files = self.files.iter().filter(|file| file.role == Role::Source).map(|file| &file.name).join(" ");
         let macros = self.macros.iter().map(|(name, value)| format!("-D{name}={value}")).join(" ");
         let read = if self.uses_slang {
             let parameters = self.parameters.iter().map(|(name, value)| format!("-G{name}={value}")).join(" ");
-            let options = "-j 1 --single-unit --ignore-assertions --no-implicit-memories";
+            let options = "-j 1 --single-unit --ignore-assertions --no-implicit-memories --no-proc";
             format!("read_slang {options} --top {top} {macros} {parameters} {files} {HELPERS}")
         } else {
             // `-chparam` would make each value unsigned.
             let outermost = if self.parameters.is_empty() { top } else { PARAMETERS };
             let read = format!("read_verilog -sv -defer -noblackbox -nowb {macros} {files} {HELPERS}");
-            format!("{read}; hierarchy -check -top {outermost}; proc -norom -noopt")
+            format!("{read}; hierarchy -check -top {outermost}")
         };
-        format!("{read}; insbuf; write_json {NETLIST}")
+        format!("{read}; attrmap -rename parallel_case {PARALLEL}; proc -norom -noopt; insbuf; write_json {NETLIST}")
     }
 
     /// The modules of our own that are read after the user's.

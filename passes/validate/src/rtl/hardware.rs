@@ -99,6 +99,8 @@ impl Hardware {
             (tile, (cell.module.clone(), architecture.core(tile).expect("a tile of the array")))
         };
         let tiles: IndexMap<Tile, (String, Core)> = cells.iter().map(kind).collect();
+        // Half of the time is kept for the tiles as they are configured.
+        let prover = &prover.within(prover.timeout() / 2).started();
         let prove = |(name, core): &(String, Core)| {
             correspondence::prove_general(&models[*core as usize], &systems[&**name].0, prover)
         };

@@ -1,15 +1,17 @@
 //! From Yosys's modules to one netlist: first what drives each net, and then what each cell reads.
 
+mod connect;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::clock::Control;
+use super::cases;
 use super::json::{self, Direction, Net};
-use super::memory::{InitialPort, WritePort};
+use super::memory::InitialPort;
 use super::primitives::Primitive;
 use super::yosys::PROBE;
-use super::{Bit, Cell, Clock, Design, Instance, MAX_WIDTH, Memory, Netlist, Origin, Register, Signal, Source, Top};
+use super::{Bit, Design, Instance, MAX_WIDTH, Memory, Netlist, Origin, Signal, Source, Top};
 use crate::error::{Error, Place, Result};
 use crate::term::recurse;
 
@@ -26,6 +28,7 @@ struct Scope<'a> {
     /// The outer net that each net of a port is.
     ports: FxHashMap<u32, Net>,
     first_memory: usize,
+    later_selects: FxHashMap<&'a str, Vec<Net>>,
 }
 
 /// A cell whose inputs are still to be traced.
@@ -104,7 +107,6 @@ impl Design {
             outputs: ports().filter(|(_, port)| port.direction == Direction::Output).map(|own| own.0.clone()).collect(),
             top,
         };
-        netlist.find_exclusive_arms();
         netlist.load_memories(flattener.initial_ports);
         Ok(netlist)
     }
@@ -156,7 +158,14 @@ impl<'a> Flattener<'a> {
         for (name, memory) in &module.memories {
             self.memories.push(Memory::new(format!("{prefix}{name}"), memory, self.design.place(&memory.attributes)));
         }
-        self.scopes.push(Scope { module, prefix, base, ports, first_memory });
+        self.scopes.push(Scope {
+            module,
+            prefix,
+            base,
+            ports,
+            first_memory,
+            later_selects: cases::later_selects(module),
+        });
         for (name, cell) in &module.cells {
             match self.design.modules.get(&cell.kind) {
                 Some(inner) => recurse(|| self.add_instance(scope, name, cell, inner, depth))?,
@@ -238,7 +247,8 @@ impl<'a> Flattener<'a> {
         }
         named.sort_by(|one, other| one.0.cmp(&other.0));
         if let Some(net) = self.contested {
-            let holder = named.iter().find(|(_, _, nets)| nets.contains(&net));
+            let holder =
+                named.iter().filter(|(_, _, nets)| nets.contains(&net)).min_by_key(|own| own.0.matches('.').count());
             let place =
                 holder.map_or(self.design.sources.top.place.clone(), |own| self.design.place(&own.1.attributes));
             let name = holder.map_or("a wire", |own| &own.0);
@@ -292,106 +302,6 @@ impl<'a> Flattener<'a> {
             bits.push(found);
         }
         bits
-    }
-
-    fn input(&mut self, pending: &Pending, port: &str, place: &Place) -> Vec<Bit> {
-        let nets = self.scopes[pending.scope].nets(pending.cell.port(port));
-        self.trace(&nets, None, place)
-    }
-
-    fn control(&mut self, pending: &Pending, port: &str, place: &Place) -> Option<Control> {
-        let is_high = pending.cell.has(&format!("{port}_POLARITY"));
-        self.input(pending, port, place).first().map(|&bit| Control { bit, is_high })
-    }
-
-    fn clock(&mut self, pending: &Pending, place: &Place) -> Clock {
-        let bit = self.input(pending, "CLK", place).first().copied().unwrap_or(Bit::Fixed(false));
-        Clock { bit, is_rising: pending.cell.has("CLK_POLARITY") }
-    }
-
-    fn register(&mut self, pending: &Pending, place: &Place) -> Register {
-        let reset_value = pending.cell.digits("ARST_VALUE").chars().rev().map(Net::Constant).collect_vec();
-        let reset = match self.control(pending, "ARST", place) {
-            Some(control) => Some((control, self.trace(&reset_value, None, place))),
-            None => self.control(pending, "ALOAD", place).map(|control| (control, self.input(pending, "AD", place))),
-        };
-        let first_value =
-            |net: Net| if let Net::Numbered(net) = net { self.first_values.get(&net).copied() } else { None };
-        Register {
-            initial: self.scopes[pending.scope].nets(pending.cell.port("Q")).into_iter().map(first_value).collect(),
-            clock: self.clock(pending, place),
-            data: self.input(pending, "D", place),
-            enable: self.control(pending, "EN", place),
-            reset,
-            place: place.clone(),
-        }
-    }
-
-    /// The memory that a port is of, if it takes one word at a time.
-    fn memory(&self, pending: &Pending, place: &Place) -> Result<usize> {
-        let (scope, name) = (&self.scopes[pending.scope], pending.cell.digits("MEMID"));
-        let found = scope.module.memories.get_full(name.strip_prefix('\\').unwrap_or(name));
-        match found.filter(|(_, _, memory)| u64::from(memory.width) == pending.cell.number("WIDTH")) {
-            Some((position, ..)) => Ok(scope.first_memory + position),
-            None => Err(Error::unmodelled(place, format!("the port {} of a memory has no model", pending.name))),
-        }
-    }
-
-    fn connect(&mut self, pending: Pending) -> Result<()> {
-        let (cell, place) = (pending.cell, &self.design.place(&pending.cell.attributes));
-        let width = if let Source::Unmodelled { width, .. } = self.sources[pending.source] { width } else { 0 };
-        match &pending.primitive {
-            None => self.connect_instance(&pending, place),
-            Some(Primitive::Operator(operator)) => {
-                let inputs = ["A", "B", "S"].map(|port| self.input(&pending, port, place));
-                let signs = ["A_SIGNED", "B_SIGNED"].map(|flag| cell.has(flag));
-                let mut operation = Cell::new(*operator, width, inputs, signs, place);
-                // Without this promise, `proc` puts only arms that exclude each other into one cell.
-                operation.has_exclusive_arms =
-                    !self.design.sources.uses_slang && !cell.attributes.contains_key("parallel_case");
-                self.sources[pending.source] = Source::Cell(operation);
-            }
-            Some(Primitive::Register) => {
-                self.sources[pending.source] = Source::Register(self.register(&pending, place))
-            }
-            Some(Primitive::Read) => {
-                let (memory, address) = (self.memory(&pending, place)?, self.input(&pending, "ADDR", place));
-                self.sources[pending.source] = Source::Cell(Cell::read(memory, width, address, place));
-            }
-            Some(Primitive::Write) => {
-                let (memory, clock) = (self.memory(&pending, place)?, self.clock(&pending, place));
-                let [address, data, enable] = ["ADDR", "DATA", "EN"].map(|port| self.input(&pending, port, place));
-                let overrides = cell.digits("PRIORITY_MASK").chars().rev().map(|digit| digit == '1').collect();
-                let number = cell.number("PORTID");
-                let port = WritePort { number, overrides, clock, address, data, enable, place: place.clone() };
-                self.memories[memory].add_write_port(port);
-            }
-            Some(Primitive::Initial) => {
-                let memory = self.memory(&pending, place)?;
-                let [address, data, enable] = ["ADDR", "DATA", "EN"].map(|port| self.input(&pending, port, place));
-                self.initial_ports.push(InitialPort {
-                    memory,
-                    priority: cell.number("PRIORITY"),
-                    address,
-                    data,
-                    enable,
-                });
-            }
-            Some(Primitive::Buffer | Primitive::Inert | Primitive::Unmodelled(_)) => {}
-        }
-        Ok(())
-    }
-
-    fn connect_instance(&mut self, pending: &Pending, place: &Place) {
-        let (design, mut inputs) = (self.design, IndexMap::new());
-        let ports = design.modules[&pending.cell.kind].ports.iter();
-        for (name, port) in ports.filter(|(_, port)| port.direction == Direction::Input) {
-            let nets = sized(self.scopes[pending.scope].nets(pending.cell.port(name)), port.bits.len());
-            inputs.insert(name.clone(), self.trace(&nets, None, place));
-        }
-        if let Source::Instance(instance) = &mut self.sources[pending.source] {
-            instance.inputs = inputs;
-        }
     }
 }
 
