@@ -10,7 +10,6 @@ from .corpus import Json
 from .session import BenchError, Session
 
 EXAMPLES = corpus.PROJECT / "examples/bridges"
-NEEDS_SYNTHESIS = {"picorv32"}
 TRACES = corpus.PROJECT.parent / "shared/isla"
 BACKENDS = ("auto", "abc")
 PROOFS = 141
@@ -38,8 +37,7 @@ def all_bridges(session: Session) -> None:
     rows = {}
     for file in session.subset([file for file in sorted(EXAMPLES.glob("*/bridge.toml")) if session.only in str(file)]):
         output.progress(f"bridges: {file.parent.name}")
-        grants = ["--assume", "synthesis"] if file.parent.name in NEEDS_SYNTHESIS else []
-        done, checks = bridge(session, file, BACKENDS, *grants)
+        done, checks = bridge(session, file, BACKENDS)
         done.expect(checker.PROVED)
         rows[f"`{file.parent.name}`"] = [*figures(checks), done.seconds]
     totals = rows["All"] = [sum(column) for column in zip(*rows.values(), strict=True)]
