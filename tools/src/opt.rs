@@ -24,15 +24,17 @@ pub fn main() -> ExitCode {
         let settings = [&driver.architecture, &driver.baseline].map(Path::new);
         crate::cli::refuse_overwriting(driver.output.as_ref(), settings)?;
         crate::cli::refuse_overwriting(driver.write_baseline.as_ref(), [Path::new(&driver.architecture)])?;
+        let timeout = outcome::timeout(driver.timeout)?;
         let defaults = Defaults {
             assume: given(&driver.assume),
             skip: given(&driver.skip),
             baseline: given(&driver.baseline).map(PathBuf::from),
             write_baseline: given(&driver.write_baseline).map(PathBuf::from),
-            architecture: crate::cli::architecture(
-                Some(Path::new(&driver.architecture)).filter(|_| !driver.architecture.is_empty()),
+            architecture: crate::cli::architecture_within(
+                given(&driver.architecture).as_deref().map(Path::new),
+                timeout,
             )?,
-            timeout: Some(outcome::timeout(driver.timeout)?.as_secs_f64()),
+            timeout: Some(timeout.as_secs_f64()),
             approximate: driver.approximate,
         };
         let input = if driver.input == "-" {

@@ -49,9 +49,13 @@ pub fn nothing_checked(name: &str) -> Check {
 }
 
 /// `given` are the items of `--skip`.
+pub fn names_in(given: &[String]) -> impl Iterator<Item = &str> {
+    given.iter().flat_map(|item| item.split(',')).map(str::trim).unique()
+}
+
 pub fn warn_of_unused<'a>(given: &[String], used: impl IntoIterator<Item = &'a str>) {
     let used = used.into_iter().collect_vec();
-    for name in given.iter().flat_map(|item| item.split(',')).map(str::trim).unique() {
+    for name in names_in(given) {
         if !used.contains(&name) {
             terminal::complain(&format!("warning: --skip {name} names nothing that this run would check"));
         }

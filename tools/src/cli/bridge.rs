@@ -7,8 +7,9 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::report::{self, Check, Verdict};
 use itertools::Itertools;
 
-use super::{Solving, publish, summary};
-use crate::{html, terminal};
+use super::{Granting, Solving, publish, summary};
+use crate::unchecked::{self, Unchecked};
+use crate::{html, outcome, terminal};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -62,15 +63,25 @@ pub fn bridge(options: &Options) -> Result<u8> {
     }
     terminal::say(&tally(checks.iter().map(|check| check.verdict)));
     super::pe::print_grants(assumptions);
-    let saved = publish::reports(folder, "bridge", report::to_json(&checks), &html::dashboard(&checks));
-    // A refutation stands even where its report cannot be saved.
-    match (report::exit_status(&checks), saved) {
-        (status, Err(error)) if status == Verdict::Refuted.exit_status() => {
-            terminal::complain(&format!("error: {error}"));
-            Ok(status)
-        }
-        (status, saved) => saved.map(|()| status),
-    }
+    let skipped = skipped(&checks, &options.solving.granting);
+    options.solving.granting.warn_of_unused(&skipped);
+    let mut json = report::to_json(&checks);
+    unchecked::add_scope(&mut json, &assumptions.list(), &skipped);
+    outcome::despite(report::exit_status(&checks), publish::reports(folder, "bridge", json, &html::dashboard(&checks)))
+}
+
+/// The instructions and results that `--skip` has let go unchecked. The checks have a note for each.
+pub fn skipped<'a>(checks: impl IntoIterator<Item = &'a Check>, granting: &Granting) -> Vec<Unchecked> {
+    let notes = checks.into_iter().flat_map(|check| &check.notes).unique().collect_vec();
+    let of_name = |name: &str| {
+        let starts = [format!("skipped {name},"), format!("skipped: {name} ")];
+        let note = notes.iter().find(|note| starts.iter().any(|start| note.starts_with(start)))?;
+        Some(Unchecked {
+            stage: name.into(),
+            reason: note.trim_start_matches("skipped").trim_start_matches([':', ' ']).into(),
+        })
+    };
+    unchecked::names_in(&granting.skip).filter_map(of_name).collect()
 }
 
 /// The checks of one bridge. A note is given once, with the instructions that it is for.

@@ -59,7 +59,8 @@ pub fn configure(options: &Options) -> Result<u8> {
     let numbers = values.iter().flatten().map(|(name, value)| (name.clone(), value.low_u64().into()));
     let mut json = report::to_json(std::slice::from_ref(&check));
     json["configuration"] = values.as_ref().map(|_| numbers.collect::<serde_json::Map<_, _>>()).into();
-    options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()))?;
+    crate::unchecked::add_scope(&mut json, &assumptions.list(), &[]);
+    let saved = options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()));
     terminal::say(&format!("{:8}{} ({} words, {:.3} s)", check.verdict.to_string(), check.name, words, check.seconds));
     match (&values, &check.reason) {
         (Some(values), _) => {
@@ -72,5 +73,6 @@ pub fn configure(options: &Options) -> Result<u8> {
         }
     }
     super::pe::print_grants(&assumptions);
-    Ok(check.verdict.exit_status())
+    options.granting.warn_of_unused(&[]);
+    crate::outcome::despite(check.verdict.exit_status(), saved)
 }

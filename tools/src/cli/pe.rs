@@ -43,6 +43,7 @@ pub fn list(options: &Options) -> Result<u8> {
     }
     print_survey(&survey);
     print_grants(&assumptions);
+    options.granting.warn_of_unused(&[]);
     Ok(0)
 }
 

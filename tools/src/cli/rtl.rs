@@ -44,6 +44,7 @@ pub fn write(options: &Options) -> Result<u8> {
     })?;
     terminal::say(&format!("wrote {} files to {}; the top module is {}", files.len(), folder.display(), rtl::TOP));
     super::pe::print_grants(&assumptions);
+    options.granting.warn_of_unused(&[]);
     Ok(0)
 }
 

@@ -5,7 +5,7 @@ mod session;
 
 use std::path::Path;
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_core::error::{Error, ErrorKind, Result};
 use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_core::text::Text;
 use cgra_tv_dialects::ir::Op;
@@ -58,7 +58,11 @@ fn add(
             let is_elsewhere = error.place.line == 0
                 && SESSION.command.get().is_none_or(|(_, input)| input.name() != &*error.place.file);
             target.emit_error(&error.place, &if is_elsewhere { error.to_string() } else { error.message.clone() });
-            held(&SESSION.failures).1 = true;
+            let (worst, has_bad_input) = &mut *held(&SESSION.failures);
+            match error.kind {
+                ErrorKind::Undecided => *worst = (*worst).max(Some(Verdict::Unknown)),
+                _ => *has_bad_input = true,
+            }
             false
         })
     };

@@ -95,7 +95,7 @@ impl Settings {
             defaults.skip.iter().cloned().chain(target.option("skip").map(String::from)).collect();
         Ok(Self {
             architecture: path("arch")
-                .map_or(Ok(defaults.architecture.clone()), |path| crate::cli::architecture(Some(path)))?,
+                .map_or(Ok(defaults.architecture.clone()), |path| cli::architecture_within(Some(path), timeout))?,
             approximate: defaults.approximate || path("approximate").is_some(),
             prover: Prover::new(Engine::Auto, timeout),
             skips: Skips::parse(skip_items.iter().map(String::as_str)),

@@ -214,7 +214,11 @@ pub fn check_and(options: &Options, more: Option<&Path>, sequel: Option<Sequel>)
     };
     let is_bridge = super::bridge::is_bridge(before);
     let mut found = match (after, &build) {
-        _ if is_bridge => of_bridge(options, validator)?.into(),
+        _ if is_bridge => {
+            let findings = of_bridge(options, validator)?;
+            let unchecked = super::bridge::skipped(findings.iter().map(|finding| &finding.check), granting);
+            Findings { unchecked, ..findings.into() }
+        }
         (_, Some(folder)) => of_build(options, folder, validator)?,
         (Some(after), _) if !after.is_dir() => {
             of_files(options, [before, after], options.latencies.as_deref(), validator)?
