@@ -151,7 +151,10 @@ impl Ends<'_> {
 
     fn extend(&self, chain: &mut Chain, before: &Artefact, after: &Artefact) -> Result<()> {
         let is_one_stage = before.later_stages().first().is_none_or(|&next| next >= after.stage());
-        match Unchecked::link(self.validator.skips, after.stage()).filter(|_| is_one_stage) {
+        // No pass led from a stage that we compiled to a stored one, so skipping a pass does not vouch for that link.
+        let is_given = |stage: Stage| stage == self.before.stage() || chain.stored.contains(&stage);
+        let is_one_pass = is_one_stage && (is_given(before.stage()) || !is_given(after.stage()));
+        match Unchecked::link(self.validator.skips, after.stage()).filter(|_| is_one_pass) {
             Some(skipped) => chain.skipped.push(skipped),
             None => chain.links.push(self.link(before, after)?),
         }
