@@ -18,6 +18,7 @@ from . import damage, samples
 from .samples import FORMATS, Format
 
 BAD_INPUT = 2
+UNDECIDED = 3
 MEMORY_BYTES = 2 << 30
 ODD_FOLDER = "é d'été"
 
@@ -44,7 +45,9 @@ def attempt(trial: Trial, originals: Path, folder: Path) -> tuple[int, str]:
     (own / original.name).write_bytes(trial.contents)
     words = [word.replace("FILE", f"FOLDER/{original.name}") for word in trial.command.split()]
     words = [word.replace("FOLDER", ODD_FOLDER) for word in words]
-    words += ["--timeout=2"] if words[1] in ("check", "compile", "triage", "configure", "bridge") else []
+    # The limit covers reading too, so it is short only where running out of time is an allowed outcome.
+    timeout = 2 if UNDECIDED in trial.statuses else 60
+    words += [f"--timeout={timeout}"] if words[1] in ("check", "compile", "triage", "configure", "bridge") else []
     limits = ["prlimit", f"--cpu={trial.cpu_seconds}", f"--data={MEMORY_BYTES}", "--core=0"]
     environment = {**os.environ, "TMPDIR": str(folder), "RAYON_NUM_THREADS": "2"}
     done = subprocess.run([*limits, *words], cwd=folder, env=environment, capture_output=True, check=False)

@@ -1,7 +1,6 @@
 //! What the synthesis found for a PE in earlier runs. It only saves time: a rule from here is proved again.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::PathBuf;
 
 use cgra_tv_core::fabric::Network;
@@ -96,9 +95,8 @@ impl Cache {
     fn write(&self) -> Option<()> {
         let ((path, owner), body) = (self.file.as_ref()?, serde_json::to_string(&self.contents).ok()?);
         std::fs::create_dir_all(path.parent()?).ok()?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent()?).ok()?;
-        file.write_all(format!("{}\n{body}", checksum(owner, &body)).as_bytes()).ok()?;
-        file.persist(path).ok().map(drop)
+        let text = format!("{}\n{body}", checksum(owner, &body));
+        cgra_tv_core::scratch::File::write_in(path.parent()?, text.as_bytes()).ok()?.persist(path).ok()
     }
 }
 
