@@ -2,8 +2,9 @@ LLVM := /usr/lib/llvm-22
 PACKAGES := g++ libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools libpolly-22-dev libclang-22-dev \
 	libclang-common-22-dev libzstd-dev zlib1g-dev libz3-dev pkg-config yosys
 VENV := target/venv
+CAMPAIGN := PATH="$(CURDIR)/target/release:$$PATH" python3 -B -m bench.mismatch
 
-.PHONY: demo packages setup cores build test lint unit lit bench faults fuzz manual deb tarball
+.PHONY: demo packages setup cores build test lint unit lit bench faults fuzz mismatch manual deb tarball
 
 demo: build
 	target/release/cgra-tv compile examples/harris.mlir -o out/harris
@@ -37,7 +38,7 @@ lint: packages $(VENV)/lint
 
 unit: packages
 	@sh scripts/setup.sh cvc5 berkeley-abc
-	cargo test --profile quick --locked
+	cargo test --profile quick --locked $(if $(wildcard ../shared/aha),-- --include-ignored)
 
 lit: setup
 	cargo build --profile quick --locked --lib --bins --examples
@@ -58,6 +59,13 @@ manual: build cores
 
 fuzz: build
 	python3 -B -m bench.formats $(FUZZ)
+
+mismatch: build target/slang/bin/yosys
+	@sh scripts/setup.sh iverilog
+	rm -rf target/mismatch
+	$(CAMPAIGN) target/mismatch/debian $(MISMATCH)
+	CGRA_TV_YOSYS=target/slang/bin/yosys $(CAMPAIGN) target/mismatch/current $(MISMATCH)
+	CGRA_TV_YOSYS=target/slang/bin/yosys $(CAMPAIGN) target/mismatch/slang --slang $(MISMATCH)
 
 setup bench manual: $(VENV)/halide
 deb tarball: build

@@ -95,8 +95,7 @@ pub fn find(design: &Design) -> Result<Vec<Mismatch>, OutOfTime> {
 }
 
 fn check(design: &Design, budget: &Budget) -> Result<(), Vec<Finding>> {
-    let files = design.files.iter().zip(0..).map(|(file, number)| lex::tokens(file.text, number)).collect_vec();
-    let read = |tool: &Tool| preprocess::read(design, &files, tool, budget).map_err(|finding| vec![finding]);
+    let read = |tool: &Tool| preprocess::read(design, tool, budget).map_err(|finding| vec![finding]);
     let (yosys, mut ids) = (read(&Tool::Yosys)?, Ids::default());
     let model = model_of(design, &yosys.tokens, &mut ids, budget)?;
     // A simulator that defines nothing comes first. Each macro that a reading tests gives one more to try.

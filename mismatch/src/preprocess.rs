@@ -50,7 +50,6 @@ struct Condition {
 
 struct Preprocessor<'a> {
     design: &'a Design<'a>,
-    files: &'a [Vec<Token>],
     tool: &'a Tool,
     budget: &'a Budget,
     macros: FxHashMap<Name, Rc<Macro>>,
@@ -73,7 +72,7 @@ fn yosys_macros(front_end: FrontEnd) -> &'static [&'static str] {
     }
 }
 
-pub fn read(design: &Design, files: &[Vec<Token>], tool: &Tool, budget: &Budget) -> Result<Reading> {
+pub fn read(design: &Design, tool: &Tool, budget: &Budget) -> Result<Reading> {
     let own = match tool {
         Tool::Yosys => yosys_macros(design.front_end).to_vec(),
         Tool::Simulator(names) => names.iter().map(|name| &**name).collect(),
@@ -83,7 +82,6 @@ pub fn read(design: &Design, files: &[Vec<Token>], tool: &Tool, budget: &Budget)
     let macros = own.into_iter().map(|name| (name, "1")).chain(given).map(|(name, value)| (name.into(), plain(value)));
     let mut preprocessor = Preprocessor {
         design,
-        files,
         tool,
         budget,
         macros: macros.collect(),
@@ -147,7 +145,8 @@ fn pasted(tokens: Vec<Token>) -> Vec<Token> {
 
 impl Preprocessor<'_> {
     fn file(&mut self, file: usize) -> Result<()> {
-        let mut input: Input = self.files[file].iter().rev().cloned().collect();
+        let mut input: Input = lex::tokens(self.design.files[file].text, file as u32);
+        input.reverse();
         let was_off = self.switched_off.is_some();
         while let Some(token) = input.pop() {
             self.budget.spend(token.span)?;
@@ -273,6 +272,9 @@ impl Preprocessor<'_> {
 
     fn expand(&mut self, call: &Token, input: &mut Input) -> Result<()> {
         let unlisted = || call.span.unlisted(format_args!("`{}", call.text));
+        if yosys_macros(self.design.front_end).contains(&&*call.text) {
+            self.reading.forks.push(call.span.finding(format!("the macro {}", call.text)));
+        }
         let definition = self.macros.get(&call.text).ok_or_else(unlisted)?;
         let mut bound = FxHashMap::default();
         if let Some(parameters) = &definition.parameters {

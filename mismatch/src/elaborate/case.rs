@@ -106,6 +106,7 @@ impl Elaborator<'_> {
                 .span
                 .finding("tools differ on how they extend a signed subject for labels of both signs"));
         }
+        labels.iter().chain([&subject]).try_for_each(|label| self.check_label(label, width, is_signed))?;
         let subject = subject.in_context(width, is_signed);
         let labels = labels.iter().map(|label| label.in_context(width, is_signed)).collect_vec();
         self.avoid(

@@ -72,6 +72,7 @@ impl Elaborator<'_> {
     }
 
     pub(super) fn check_unary(&self, operator: Unary, syntax: &Expr, operand: &Term) -> Result<()> {
+        self.avoid(matches!(*syntax.form, Form::Cast(..)), syntax.span, "a unary operator before a cast")?;
         let is_negated = matches!(operator, Unary::Minus | Unary::Not) && operand.is_signed;
         self.avoid(is_negated && self.mistyped(syntax).is_some(), syntax.span, SIGN)?;
         if operator == Unary::LogicalNot { Ok(()) } else { self.avoid_counter(syntax, operand.width) }
@@ -120,6 +121,15 @@ impl Elaborator<'_> {
             value.span,
             "a constant that overflows its own width on the way to a wider parameter or argument",
         )
+    }
+
+    /// So is a constant subject or label of a case.
+    pub(super) fn check_label(&self, label: &Term, width: u64, is_signed: bool) -> Result<()> {
+        let alone = label.settled();
+        let is_faulty = alone.value().is_some()
+            && !matches!(*label.node, Node::Fill(_))
+            && alone.in_context(width, is_signed) != label.in_context(width, is_signed);
+        self.avoid(is_faulty, label.span, "a constant that overflows its own width in a wider case")
     }
 
     /// Bits are counted from 0 inside a memory's word, a struct's member or a constant function's variable.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::Elaborator;
 use super::call::actual;
+use super::expression::needs_type;
 use super::reference::Object;
 use super::scope::{ScopeId, ScopeKind, Symbol, UNIT};
 use super::types::Type;
@@ -116,7 +117,7 @@ impl<'a> Elaborator<'a> {
         let inner = Term { span: expr.span, ..port.object.term.clone() };
         let kind = if port.is_input { ProcessKind::Input(instance) } else { ProcessKind::Output(instance) };
         self.process(expr.span, expr.span, kind, |this| {
-            if port.is_input && share.is_none() && this.front_end == FrontEnd::ReadSlang {
+            if port.is_input && needs_type(expr) {
                 let value = this.assigned(scope, expr, &port.object.data_type)?;
                 return this.assign(inner, value, true);
             }
@@ -131,11 +132,15 @@ impl<'a> Elaborator<'a> {
         })
     }
 
-    /// To a simulator a connection is an assignment. `read_verilog` evaluates it by itself, and pads it later.
+    /// To the standard and to slang a connection is an assignment. Icarus and `read_verilog` evaluate it by itself,
+    /// and each pads it later in its own way.
     fn require_same_extension(&self, port: &Port, syntax: &Expr, outer: &Term) -> Result<()> {
         let (inner, settled) = (&port.object.term, outer.settled());
+        let is_slang = self.front_end == FrontEnd::ReadSlang;
+        let is_computed = matches!(*outer.node, Node::Unary(..) | Node::Binary(..) | Node::Conditional(..));
         let is_safe = match port.is_input {
-            _ if self.front_end == FrontEnd::ReadSlang => true,
+            false if is_slang => true,
+            true if is_slang && !is_computed => true,
             true if outer.width >= inner.width => true,
             true if settled.value().is_some() => {
                 settled.resized(inner.width, false) == outer.assigned(inner.width, false)
@@ -156,7 +161,7 @@ impl<'a> Elaborator<'a> {
             return Ok(());
         }
         Err(outer.span.finding(format!(
-            "the port {} has {} bits and its connection {}, and Yosys may not extend it as a simulator does",
+            "the port {} has {} bits and its connection {}, and tools differ on how they extend it",
             port.name, inner.width, outer.width
         )))
     }
