@@ -74,10 +74,13 @@ impl Executor<'_> {
         let outside =
             indices.iter().zip(&view.sizes).filter(may_exceed).map(|(&index, &size)| t.not(t.ult(index, size)));
         let beyond = view.buffer.length.filter(|_| !view.is_inside);
-        let beyond = beyond.map(|length| t.not(t.ult(view.address(t, &indices), length)));
+        let mut beyond = beyond.map(|length| t.not(t.ult(view.address(t, &indices), length)));
         let is_argument = view.buffer.contents == Contents::Shared && !view.buffer.name.starts_with('@');
-        let beyond =
-            beyond.filter(|&beyond| !(is_argument && self.takes_alternative(OpenPoint::BeyondArgument, beyond, op)));
+        let allowed =
+            beyond.take_if(|beyond| is_argument && self.takes_alternative(OpenPoint::BeyondArgument, *beyond, op));
+        if let Some(allowed) = allowed.filter(|_| stored.is_some()) {
+            self.machine.stored_outside(&self.guard, &view.buffer, allowed);
+        }
         for condition in subscripts.iter().map(|index| index.poison).chain([view.poison]).chain(outside).chain(beyond) {
             self.undefined(condition, signal.value, op);
         }

@@ -56,6 +56,8 @@ pub trait Machine {
     fn store(&mut self, guard: &Guard, cell: &Cell, signal: Signal, op: &Op) -> Result<()>;
     /// Behaviour is undefined where the guard and `condition` hold. `subject` is the value that `op` handles.
     fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, op: &Op);
+    /// Where the guard and `condition` hold, the last store to `buffer` was to none of its elements, and yet is defined.
+    fn stored_outside(&mut self, _guard: &Guard, _buffer: &Buffer, _condition: Term) {}
     /// A word that the value of this number has, in the function itself.
     fn name(&mut self, _number: usize, _word: Term) {}
     /// Before a copy between buffers that may overlap. What it then does is not defined by the order of its accesses.

@@ -142,6 +142,9 @@ impl Executor<'_> {
                 continue;
             }
             let signal = self.access_unchecked(op, view, &subscripts, stored)?;
+            if transfer.is_store {
+                self.machine.stored_outside(&self.guard, &view.buffer, is_outside);
+            }
             let is_poison = t.any(subscripts.iter().map(|subscript| subscript.poison).chain([view.poison]));
             self.undefined(is_poison, signal.value, op);
             // An unspecified value is no poison: a program may mask it off with `andi`.

@@ -101,6 +101,7 @@ impl Model {
             return unmatched("the index of a loop may overflow");
         }
         nests.require_independence()?;
+        nests.require_stores_inside()?;
         let program = nests.program;
         let loads = program.accesses.iter().enumerate().filter(|(_, access)| !access.is_store);
         let loaded: FxHashMap<_, _> =

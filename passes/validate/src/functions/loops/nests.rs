@@ -92,6 +92,16 @@ impl<'a> Nests<'a> {
         if is_affine { scope.bit(hazard.condition) } else { Ok(scope.domain.clone()) }
     }
 
+    pub fn require_stores_inside(&mut self) -> Result<()> {
+        let program = self.program;
+        for store in &program.stores_outside {
+            if !self.exposed(store)?.is_empty()? {
+                return unmatched("a store may leave its memref");
+            }
+        }
+        Ok(())
+    }
+
     /// The parameters for which behaviour is undefined whatever the data is.
     pub fn undefined(&mut self) -> Result<Set> {
         let (program, mut undefined) = (self.program, self.context.without(&self.context));

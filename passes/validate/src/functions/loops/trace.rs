@@ -84,6 +84,8 @@ pub struct Program {
     pub memories: Vec<Memory>,
     pub accesses: Vec<Access>,
     pub hazards: Vec<Hazard>,
+    /// Where a store misses the elements of its memory, which are all that is compared.
+    pub stores_outside: Vec<Hazard>,
     freed: Vec<usize>,
     /// The memories whose last load is of a result.
     pub visible: Vec<usize>,
@@ -263,6 +265,14 @@ impl Machine for Recorder<'_> {
             .filter(|part| !is_or(part));
         let hazard = |condition| Hazard { within: self.within, guard: guard.literals.clone(), condition, subject };
         self.program.hazards.extend(parts.unique().map(hazard));
+    }
+
+    fn stored_outside(&mut self, guard: &Guard, buffer: &Buffer, condition: Term) {
+        // A chain compares addresses, wherever they lie.
+        if !self.chain.as_ref().is_some_and(|chain| chain.covers(buffer)) {
+            let (within, guard) = (self.within, guard.literals.clone());
+            self.program.stores_outside.push(Hazard { within, guard, condition, subject: condition });
+        }
     }
 
     fn copy_may_overlap(&mut self, guard: &Guard) {
@@ -482,7 +492,8 @@ impl Trace {
             return unmatched("the size of a buffer is not affine");
         }
         let of_accesses = program.accesses.iter().flat_map(|access| access.guard.iter().chain(&access.coordinates));
-        let of_hazards = program.hazards.iter().flat_map(|hazard| hazard.guard.iter().chain([&hazard.condition]));
+        let hazards = program.hazards.iter().chain(&program.stores_outside);
+        let of_hazards = hazards.flat_map(|hazard| hazard.guard.iter().chain([&hazard.condition]));
         of_loops.chain(of_accesses).chain(of_hazards).for_each(|&term| indices.discover(term));
         Ok(())
     }
