@@ -101,6 +101,9 @@ def type_for(c: Case, op: str, elements: tuple[str, ...]) -> Type:
 
 
 def integer_type(c: Case, op: str) -> Type:
+    if op == "arith.floordivsi":
+        # LLVM 22.1.8 expands a wider one with 2^64 - 1 in place of -1.
+        return type_for(c, op, (*WIDTHS[:-2], "index"))
     return type_for(c, op, (*WIDTHS, "index") if op.startswith("arith.") else WIDTHS)
 
 
@@ -207,6 +210,9 @@ def real(op: str, count: int, is_exact: bool, c: Case) -> None:
 
     def is_open(*bits: int) -> str:
         numbers = [decode(type, each) for each in bits]
+        if op in ("math.expm1", "math.log1p"):
+            # They are lowered to exp and log, which lose the digits of a small operand.
+            return "open" * (abs(numbers[0]) < 0.5)
         return "open" * (("num" in op and not any(numbers)) or ("copysign" in op and math.isnan(numbers[1])))
 
     c.has_room = not is_exact
