@@ -238,6 +238,15 @@ def copy(c: Case) -> None:
     c.line(f"memref.copy {pair[0].name}, {pair[1].name} : {pair[0].type} to {pair[1].type}")
 
 
+def distinct_objects(c: Case) -> None:
+    views = [any_view(c), any_view(c)]
+    distinct = [replace(view, name=c.name()) for view in views]
+    names, operands = (listed([view.name for view in each]) for each in (distinct, views))
+    c.line(f"{names} = memref.distinct_objects {operands} : {listed([view.type for view in views])}")
+    for view in distinct:
+        observe(c, view)
+
+
 def table(c: Case) -> None:
     contents = Type.shaped(c.rng.choice((*STORED, "bf16")), c.shape())
     view = Memref(c.name(), contents.element, [Number(size) for size in contents.shape])
@@ -259,7 +268,7 @@ def memref_variants() -> Iterator[Variant]:
     yield Variant("memref.subview", "rank-reducing", partial(subview, True))
     yield Variant("memref.subview", "reversed", reversed_subview)
     yield Variant("memref.subview", "broken", subview_outside)
-    for build in (cast, reinterpret_cast, transpose, expand_shape, collapse_shape, copy):
+    for build in (cast, reinterpret_cast, transpose, expand_shape, collapse_shape, copy, distinct_objects):
         yield Variant(f"memref.{build.__name__}", "", build)
     yield Variant("memref.collapse_shape", "strided", strided_reshapes)
     yield Variant("memref.assume_alignment", "", hints)
