@@ -89,8 +89,10 @@ impl Elaborator<'_> {
             Form::Cast(to, operand) => match self.as_type(scope, to)? {
                 Some(to) => self.assigned(scope, operand, &to)?,
                 None => {
-                    let (width, operand) = (self.count(scope, to)?, self.term(scope, operand)?);
-                    operand.assigned(width, operand.is_signed)
+                    let (width, term) = (self.count(scope, to)?, self.term(scope, operand)?);
+                    let cast = term.assigned(width, term.is_signed);
+                    self.check_passed(scope, operand, &cast)?;
+                    cast
                 }
             },
             Form::Inside(subject, set) => {
@@ -122,6 +124,11 @@ impl Elaborator<'_> {
         let term = self.term(scope, expr);
         self.body.is_dead = was_dead;
         term
+    }
+
+    /// Only the width and the sign of the result are right.
+    pub(super) fn type_only(&mut self, scope: ScopeId, expr: &Expr) -> Result<Term> {
+        self.operand(scope, expr, true)
     }
 
     fn self_determined(&mut self, scope: ScopeId, expr: &Expr) -> Result<Term> {

@@ -9,7 +9,7 @@ use super::reference::Object;
 use super::scope::{ScopeId, Symbol};
 use super::types::{Array, Shape};
 use crate::FrontEnd;
-use crate::finding::{Result, Span};
+use crate::finding::{Name, Result, Span};
 use crate::syntax::tree::{Binary, Expr, Form, Unary};
 use crate::term::{Layout, Node, Term};
 use crate::value::Bit;
@@ -65,6 +65,26 @@ impl Elaborator<'_> {
         }
     }
 
+    /// Runs a loop whose `counter` is of the type `declared`, and takes the type of each of `values` in Yosys.
+    pub(super) fn counting(
+        &mut self,
+        counter: &Name,
+        declared: &Term,
+        values: &[Term],
+        run: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let outer = self.mistyped.remove(counter);
+        if declared.width != 32 {
+            self.mistyped.insert(counter.clone(), Mistyped::WidthAndSign);
+        } else if !declared.is_signed || values.iter().any(|value| !value.is_signed) {
+            self.mistyped.insert(counter.clone(), Mistyped::Sign);
+        }
+        let result = run(self);
+        self.mistyped.remove(counter);
+        self.mistyped.extend(outer.map(|kind| (counter.clone(), kind)));
+        result
+    }
+
     /// For an operand whose own width decides the result, as in a concatenation.
     pub(super) fn avoid_counter(&self, operand: &Expr, width: u64) -> Result<()> {
         let is_faulty = self.mistyped(operand) == Some(Mistyped::WidthAndSign) && width != 32;
@@ -110,17 +130,13 @@ impl Elaborator<'_> {
         self.avoid(is_narrow && !operator.is_comparison(), span, WIDTH)
     }
 
-    /// A constant argument or parameter value is evaluated by itself, and only then extended.
+    /// A constant argument, parameter value or operand of a cast is evaluated by itself, and only then extended.
     pub(super) fn check_passed(&mut self, scope: ScopeId, value: &Expr, passed: &Term) -> Result<()> {
         if self.front_end == FrontEnd::ReadSlang || passed.value().is_none() {
             return Ok(());
         }
         let alone = self.term(scope, value)?.settled().resized(passed.width, passed.is_signed);
-        self.avoid(
-            alone != *passed,
-            value.span,
-            "a constant that overflows its own width on the way to a wider parameter or argument",
-        )
+        self.avoid(alone != *passed, value.span, "a constant that overflows its own width on the way to a wider type")
     }
 
     /// So is a constant subject or label of a case.
@@ -159,19 +175,23 @@ impl Elaborator<'_> {
     /// The right side of an assignment to `target`.
     pub(super) fn right_side(&mut self, scope: ScopeId, target: &Expr, object: &Object, value: &Expr) -> Result<Term> {
         let (to, is_variable) = (&*object.data_type, object.term.as_read().is_none());
-        let is_masked = match &*target.form {
-            Form::Part { base, .. } | Form::Range { base, .. } => is_variable || base.name().is_none(),
-            _ => false,
+        let (is_masked, is_in_word) = match &*target.form {
+            Form::Part { base, .. } | Form::Range { base, .. } => {
+                (is_variable || base.name().is_none(), base.name().is_none())
+            }
+            _ => (false, false),
         };
         if self.front_end == FrontEnd::ReadSlang || to.is_unpacked() || super::expression::needs_type(value) {
             return self.assigned(scope, value, to);
         }
         let term = self.beside(scope, value, !is_masked && !self.body.is_in_constant_call())?;
-        let is_faulty = is_masked && term.is_signed && term.width < to.width && !is_natural(&term);
+        let is_computed = matches!(*term.node, Node::Unary(..) | Node::Binary(..) | Node::Conditional(..));
+        let is_extended = term.is_signed && !is_natural(&term) || is_in_word && is_computed && !is_constant(&term);
+        let is_faulty = is_masked && term.width < to.width && is_extended;
         self.avoid(
             is_faulty,
             value.span,
-            "a signed value that is extended to a variable part-select, or to part of a word",
+            "a signed or computed value that is extended to a variable part-select, or to part of a word",
         )?;
         Ok(term.assigned(to.width, to.is_signed))
     }

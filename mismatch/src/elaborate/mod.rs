@@ -158,6 +158,8 @@ impl<'a> Elaborator<'a> {
     fn generate_loop(&mut self, scope: ScopeId, of: &'a GenerateLoop, expanded: &mut Expanded<'a>) -> Result<()> {
         let mut iterations = FxHashMap::default();
         let mut index = self.integer(scope, &of.first)?;
+        let first = self.term(scope, &of.first)?;
+        self.check_passed(scope, &of.first, &first.assigned(32, true))?;
         loop {
             let inner = self.child(scope, of.body.label.as_ref());
             self.define(inner, &of.variable, Symbol::integer(index));
@@ -167,6 +169,9 @@ impl<'a> Elaborator<'a> {
                 return Err(of.next.span.unlisted("a generate loop that does not end"));
             }
             index = self.integer(inner, &of.next)?;
+            if !first.is_signed || !self.type_only(inner, &of.next)?.is_signed {
+                self.mistyped.insert(of.variable.clone(), faults::Mistyped::Sign);
+            }
             self.declare(inner, &of.body.items);
             self.nested(of.first.span, |this| this.expand(inner, &of.body.items, expanded))?;
         }

@@ -2,13 +2,12 @@
 
 use super::Elaborator;
 use super::expression::not_constant;
-use super::faults::Mistyped;
 use super::scope::{ScopeId, ScopeKind, Symbol};
 use super::types::Type;
 use crate::FrontEnd;
 use crate::finding::{Name, Result, Span};
 use crate::model::BlockKind;
-use crate::syntax::tree::{Block, Declaration, Expr, Form, Item, Role, Statement};
+use crate::syntax::tree::{Block, Declaration, Expr, Form, Item, Loop, Role, Statement};
 use crate::term::{Node, Term};
 use crate::value::Bit;
 
@@ -47,12 +46,7 @@ impl<'a> Elaborator<'a> {
             Statement::Case { subject, wildcards, is_inside, arms } => {
                 self.case(scope, subject, arms, *wildcards, *is_inside)
             }
-            Statement::Loop { condition, body, step } => {
-                let outer = self.mistyped.clone();
-                let result = self.leavable(BlockKind::Loop, |this| this.conditional_loop(scope, condition, body, step));
-                self.mistyped.retain(|name, kind| *kind == Mistyped::Sign || outer.get(name) == Some(kind));
-                result
-            }
+            Statement::Loop(of) => self.leavable(BlockKind::Loop, |this| this.conditional_loop(scope, of)),
             Statement::Repeat { count, body } => {
                 let (span, count) = (count.span, self.integer(scope, count)?);
                 self.avoid(count < 0, span, "a negative count of repeat")?;
@@ -123,23 +117,18 @@ impl<'a> Elaborator<'a> {
         self.leavable(BlockKind::Iteration, |this| this.statement(scope, body))
     }
 
-    fn conditional_loop(
-        &mut self,
-        scope: ScopeId,
-        condition: &Expr,
-        body: &'a Statement,
-        step: &'a [Statement],
-    ) -> Result<()> {
-        let counter = match step {
-            [Statement::Assign { target, .. }] => Some((target, self.target(scope, target)?.term)),
-            _ => None,
-        };
-        if let Some((name, term)) = counter.as_ref().and_then(|(syntax, term)| Some((syntax.name()?, term)))
-            && (term.width, term.is_signed) != (32, true)
-        {
-            self.mistyped.insert(name.clone(), Mistyped::WidthAndSign);
-        }
-        let count = |this: &Self| counter.as_ref().map(|(_, term)| this.body.propagated(term.clone()));
+    fn conditional_loop(&mut self, scope: ScopeId, of: &'a Loop) -> Result<()> {
+        let [Statement::Assign { target, value: next, .. }] = &of.step[..] else { return self.unroll(scope, of, None) };
+        let Some(name) = target.name() else { return self.unroll(scope, of, None) };
+        let counter = self.target(scope, target)?.term;
+        let values =
+            of.first.iter().chain([next]).map(|value| self.type_only(scope, value)).collect::<Result<Vec<_>>>()?;
+        self.counting(name, &counter, &values, |this| this.unroll(scope, of, Some(&counter)))
+    }
+
+    fn unroll(&mut self, scope: ScopeId, of: &'a Loop, counter: Option<&Term>) -> Result<()> {
+        let Loop { condition, body, step, .. } = of;
+        let count = |this: &Self| counter.map(|term| this.body.propagated(term.clone()));
         for _ in 0..MAX_ITERATIONS {
             if !self.body.is_reachable() {
                 return Ok(());

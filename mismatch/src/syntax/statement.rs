@@ -4,7 +4,7 @@ use itertools::{Either, Itertools};
 
 use super::Parser;
 use super::expression::binary_operator;
-use super::tree::{Arm, Block, Edge, Expr, Form, Item, Procedure, Statement, Trigger, Wildcards};
+use super::tree::{Arm, Block, Edge, Expr, Form, Item, Loop, Procedure, Statement, Trigger, Wildcards};
 use crate::finding::{Name, Result};
 use crate::lex::{Kind, Token};
 use crate::value::Value;
@@ -149,7 +149,12 @@ impl Parser<'_> {
             "foreach" if !is_assigned => return self.foreach(),
             "while" => {
                 let condition = self.parenthesized(Self::expression)?;
-                return Ok(Statement::Loop { condition, body: self.boxed_statement()?, step: Vec::new() });
+                return Ok(Statement::Loop(Loop {
+                    first: None,
+                    condition,
+                    body: self.boxed_statement()?,
+                    step: Vec::new(),
+                }));
             }
             "repeat" => {
                 let count = self.parenthesized(Self::expression)?;
@@ -271,7 +276,12 @@ impl Parser<'_> {
         self.expect(";")?;
         let step = self.list(Self::simple_statement)?;
         self.expect(")")?;
-        block.statements.push(Statement::Loop { condition, body: self.boxed_statement()?, step });
+        let first = match (block.items.first(), block.statements.first()) {
+            (Some(Item::Declaration(counter)), _) => counter.value.clone(),
+            (_, Some(Statement::Assign { value, .. })) => Some(value.clone()),
+            _ => None,
+        };
+        block.statements.push(Statement::Loop(Loop { first, condition, body: self.boxed_statement()?, step }));
         Ok(Statement::Block(block))
     }
 

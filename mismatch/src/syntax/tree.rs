@@ -213,6 +213,15 @@ pub enum Wildcards {
     XAndZ,
 }
 
+/// `for` or `while`.
+pub struct Loop {
+    /// The value that a `for` has given its counter, in the statement before this one.
+    pub first: Option<Expr>,
+    pub condition: Expr,
+    pub body: Box<Statement>,
+    pub step: Vec<Statement>,
+}
+
 pub enum Statement {
     Block(Block),
     Assign {
@@ -231,12 +240,7 @@ pub enum Statement {
         is_inside: bool,
         arms: Vec<Arm<Statement>>,
     },
-    /// `for` and `while`.
-    Loop {
-        condition: Expr,
-        body: Box<Statement>,
-        step: Vec<Statement>,
-    },
+    Loop(Loop),
     Repeat {
         count: Expr,
         body: Box<Statement>,
