@@ -123,20 +123,26 @@ impl Question {
     }
 
     fn failure(&self, prover: &Prover, claims: &[(&Piece, Claim)]) -> Option<Check> {
-        match asking::prove(prover, &self.terms, &claims.iter().map(|own| own.1).collect_vec()) {
-            Outcome::Proved => None,
-            Outcome::Unknown(reason) => Some(Check::unknown(reason).at(self.place.clone())),
-            Outcome::Refuted { claim, assignment } => {
-                let (piece, claim) = claims[claim];
-                if let Err(error) =
-                    self.undefined.require_no_decision(&self.terms, claim.violation(&self.terms), &assignment)
-                {
-                    return Some(Check::unknown(error.message).at(error.place));
-                }
-                let check = Check::refuted(self.counterexample(piece, claim, &assignment));
-                Some(check.at(piece.expression.place.clone()).with_problem(self.problem(assignment)))
-            }
+        let (t, asked) = (&self.terms, claims.iter().map(|own| own.1).collect_vec());
+        let (mut position, mut assignment) = match asking::prove(prover, t, &asked) {
+            Outcome::Proved => return None,
+            Outcome::Unknown(reason) => return Some(Check::unknown(reason).at(self.place.clone())),
+            Outcome::Refuted { claim, assignment } => (claim, assignment),
+        };
+        if let Err(error) = self.undefined.require_no_x_under(t, asked[position].violation(t), &assignment) {
+            // There may be another failure, in which no x has a part.
+            let without_x = |&claim: &Claim| Claim {
+                when: t.and(claim.when, t.not(self.undefined.shows_x(t, claim.violation(t)))),
+                ..claim
+            };
+            (position, assignment) = match asking::prove(prover, t, &asked.iter().map(without_x).collect_vec()) {
+                Outcome::Refuted { claim, assignment } => (claim, assignment),
+                _ => return Some(Check::unknown(error.message).at(error.place)),
+            };
         }
+        let (piece, claim) = claims[position];
+        let check = Check::refuted(self.counterexample(piece, claim, &assignment));
+        Some(check.at(piece.expression.place.clone()).with_problem(self.problem(assignment)))
     }
 
     /// The signals of one origin that `roots` depend on, with their values.

@@ -51,7 +51,9 @@ pub fn read_system(
         _ => return Err(Error::bad_input(&place, "a tile needs either verilog, top and perhaps clock, or btor2")),
     };
     let paths = tile.verilog.iter().map(|path| folder.join(path)).collect_vec();
-    let design = Sources::listed(&paths, Top { name, place })?.elaborate(prover.deadline())?;
+    let mut sources = Sources::listed(&paths, Top { name, place })?;
+    sources.starts_at_power_on = true;
+    let design = sources.elaborate(prover.deadline())?;
     let netlist = design.netlist(design.top(), &|_| false)?;
 
     let given = tile.setup.iter().chain([&tile.hold]).flat_map(Values::keys);

@@ -2,8 +2,11 @@
 
 use super::json::{Module, Values};
 
+/// What an attribute `init` in the text is renamed to, since `proc` gives that name to an `initial` block's value.
+pub const STATED_INIT: &str = "cgra_tv_init";
+
 /// Their effect shows in the netlist, as a black box, a first value or an `x`.
-const MODELLED: &str = "blackbox init full_case cgra_tv_parallel nosync nolatches";
+const MODELLED: &str = "blackbox init cgra_tv_init full_case cgra_tv_parallel nosync nolatches";
 
 /// What Yosys and its front ends note for themselves.
 const BOOKKEEPING: &str = "src hdlname scopename top cells_not_processed dynports module_not_derived wiretype \

@@ -10,8 +10,7 @@ use super::json::{Cell, Module, Net};
 /// What the attribute `parallel_case`, which `unique` implies, is renamed to. `proc` copies it to its cells.
 pub const PARALLEL: &str = "cgra_tv_parallel";
 
-/// How an [`super::Origin`] calls what a case gives where no arm matches. Under `full_case` or `priority` that is `x`
-/// only to synthesis, and a simulator keeps the earlier value.
+/// How an [`super::Origin`] calls what a case gives where no arm matches.
 pub const NO_ARM: &str = "the x of a case with no arm for this value";
 
 /// Whether `proc` made it for a case or an `if`. It puts only arms that exclude each other into one cell.

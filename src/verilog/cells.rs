@@ -46,6 +46,7 @@ pub(super) enum Operator {
     Demux,
     Neg,
     Arithmetic(Op),
+    Pow,
     Div,
     Mod,
     ReduceAnd,
@@ -93,6 +94,7 @@ impl Operator {
             "$add" => Self::Arithmetic(Op::Add),
             "$sub" => Self::Arithmetic(Op::Sub),
             "$mul" => Self::Arithmetic(Op::Mul),
+            "$pow" => Self::Pow,
             "$div" => Self::Div,
             "$mod" => Self::Mod,
             "$reduce_and" => Self::ReduceAnd,
@@ -283,6 +285,7 @@ impl Reading<'_> {
         Ok(match cell.operator {
             Operator::Neg => t.neg(self.extended(&cell.a, is_signed, 0, widest)?),
             Operator::Arithmetic(op) => self.operands(0, widest).map(|(a, b)| t.binary(op, a, b))?,
+            Operator::Pow => self.power()?,
             Operator::Div => self.divided(if is_signed { Op::Sdiv } else { Op::Udiv }, widest)?,
             Operator::Mod => self.divided(if is_signed { Op::Srem } else { Op::Urem }, widest)?,
             Operator::ReduceAnd if cell.a.is_empty() => t.truth(true),
@@ -309,6 +312,23 @@ impl Reading<'_> {
             Operator::Read(memory) => wires.netlist().memories[memory].read(memory, wires, &cell.a, &cell.place)?,
             _ => self.shifted(widest)?,
         })
+    }
+
+    /// By squaring. A negative exponent has rules of its own, and no model.
+    fn power(&self) -> Result<Term> {
+        let Self { cell, wires, t } = *self;
+        if cell.is_b_signed && cell.b.last() != Some(&Bit::Fixed(false)) {
+            return Err(Origin { place: cell.place.clone(), what: "a power whose exponent may be negative".into() }
+                .unmodelled());
+        }
+        let mut square = self.extended(&cell.a, cell.is_a_signed, 0, cell.width)?;
+        let mut power = kept_apart(wires, square, t.number(cell.width, 1));
+        let needed = cell.b.iter().rposition(|&bit| bit != Bit::Fixed(false)).map_or(0, |top| top + 1);
+        for &bit in &cell.b[..needed] {
+            let product = if t.as_number(power) == Some(1) { square } else { t.mul(power, square) };
+            (power, square) = (t.ite(wires.word(&[bit])?, product, power), t.mul(square, square));
+        }
+        Ok(power)
     }
 
     fn divided(&self, op: Op, width: u32) -> Result<Term> {
@@ -359,7 +379,19 @@ fn chain(wires: &dyn Wires, selects: &[Bit], arm: &dyn Fn(usize) -> Result<Term>
 fn tree(wires: &dyn Wires, selects: &[Bit], first: usize, arm: &dyn Fn(usize) -> Result<Term>) -> Result<Term> {
     let Some((&top, lower)) = selects.split_last() else { return arm(first) };
     let upper_half = || tree(wires, lower, first + (1 << lower.len()), arm);
-    wires.either(&|| wires.word(&[top]), &upper_half, &|| tree(wires, lower, first, arm))
+    let select = wires.word(&[top])?;
+    Ok(kept_apart(wires, select, wires.either(&|| Ok(select), &upper_half, &|| tree(wires, lower, first, arm))?))
+}
+
+/// `value`, in a form that is `x` wherever `operand` is. The store drops an operand that makes no difference, such as
+/// an index that chooses between equal words, but a simulator does not.
+pub(super) fn kept_apart(wires: &dyn Wires, operand: Term, value: Term) -> Term {
+    let t = wires.terms();
+    let is_kept = t.op(value) == Op::Ite && t.node(value).operands()[0] == operand;
+    if is_kept || t.is_constant(operand) || !wires.may_be_x(operand) {
+        return value;
+    }
+    t.ite(t.equals(t.xor(operand, operand), 0), value, t.not(value))
 }
 
 /// The bit that is 1 where more than one of `bits` is.

@@ -87,13 +87,22 @@ impl Design {
     }
 
     fn unknown_attribute(&self) -> Option<Origin> {
+        let mut wires = self.modules.values().flat_map(|module| module.netnames.values());
+        if let Some(wire) =
+            wires.find(|wire| self.sources.starts_at_power_on && wire.attributes.contains_key(attributes::STATED_INIT))
+        {
+            return Some(Origin {
+                place: self.place(&wire.attributes),
+                what: "a simulator ignores the attribute init".into(),
+            });
+        }
         let (name, attributes) = self.modules.values().find_map(attributes::first_unknown)?;
         let what = format!("a simulator ignores the attribute {name}, and what Yosys makes of it is not known");
         Some(Origin { place: self.place(attributes), what })
     }
 
     fn mismatch_in_text(&self, deadline: Instant) -> Result<Option<Origin>> {
-        let Sources { files, top, parameters, macros, uses_slang } = &self.sources;
+        let Sources { files, top, parameters, macros, uses_slang, .. } = &self.sources;
         let copies = files.iter().map(|file| mismatch::File {
             name: &file.name,
             text: &file.text,

@@ -11,7 +11,6 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Origin;
-use super::cases::NO_ARM;
 use crate::assume::Assumption;
 use crate::error::{Error, Result};
 use crate::prover::{Claim, Outcome, Prover};
@@ -55,7 +54,7 @@ impl Undefined {
     }
 
     pub fn occurs_in(&self, t: &Terms, term: Term) -> bool {
-        t.variables([term]).iter().any(|variable| self.0.contains_key(variable))
+        !self.0.is_empty() && t.variables([term]).iter().any(|variable| self.0.contains_key(variable))
     }
 
     pub fn variables(&self) -> impl Iterator<Item = Term> {
@@ -103,22 +102,21 @@ impl Undefined {
         self.require_never(&mut masks, &uses, &hidden, prover)
     }
 
-    /// Fails in the same way if, under `assignment`, `value` rests on a decision that an `x` made. Otherwise a
-    /// simulator gives the value that the term has, or `x` in its place, so a wrong result really is wrong.
-    pub fn require_no_decision(&self, t: &Terms, value: Term, assignment: &Assignment) -> Result<()> {
+    /// The bit that is 1 where an `x` reaches `value`.
+    pub fn shows_x(&self, t: &Terms, value: Term) -> Term {
+        Masks::new(t, self).shows_x(value)
+    }
+
+    /// Fails in the same way if an `x` reaches `value` under `assignment`, which is then no counterexample. A simulator
+    /// may well be right there: it takes the `else`, keeps a value where no arm matches, and stores 0 in a `bit`.
+    pub fn require_no_x_under(&self, t: &Terms, value: Term, assignment: &Assignment) -> Result<()> {
         let mut masks = Masks::new(t, self);
         let shows_x = masks.shows_x(value);
         let values = masks.evaluated(&[value, shows_x], assignment);
-        let (mut pending, mut seen) = (vec![value], rustc_hash::FxHashSet::default());
-        while let Some(term) = pending.pop() {
-            let operands = masks.undefined_operands(term, &values);
-            let is_decision = t.op(term) == Op::Ite && operands.first() == t.node(term).operands().first();
-            if is_decision || matches!(self.0.get(&term), Some(Reason::X(origin)) if origin.what == NO_ARM) {
-                return Err(self.needed(t, masks.culprit(term, &values), "decides a result"));
-            }
-            pending.extend(operands.into_iter().filter(|&operand| seen.insert(operand)));
+        if values.words(shows_x) == [0] {
+            return Ok(());
         }
-        Ok(())
+        Err(self.needed(t, masks.culprit(value, &values), "can reach a result"))
     }
 
     /// `conditions` has a bit for each of `uses`.

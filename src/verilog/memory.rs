@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::cells::kept_apart;
 use super::system::Builder;
 use super::{Bit, Clock, Netlist, Origin, Signal, Source, Wires, json};
 use crate::error::{Place, Result};
@@ -130,6 +131,7 @@ impl Memory {
             let unset = undefined(format!("the x of a word of {} that is never given a value", self.name));
             self.looked_up(wires, index, unset, 0, self.index_width())
         };
+        let word = kept_apart(wires, index, word);
         Ok(match t.as_number(is_inside) {
             Some(1) => word,
             _ => t.ite(is_inside, word, undefined(format!("the x of a read outside {}", self.name))),

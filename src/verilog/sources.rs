@@ -27,6 +27,8 @@ pub struct Sources {
     pub(super) macros: Vec<(String, String)>,
     /// Whether the front end is `read_slang`, and not `read_verilog`.
     pub(super) uses_slang: bool,
+    /// Whether the proof starts from the initial values, and not from any state.
+    pub starts_at_power_on: bool,
 }
 
 #[derive(Clone)]
@@ -76,7 +78,14 @@ impl Top {
 impl Sources {
     fn new(files: Vec<File>, top: Top) -> Result<Self> {
         plain(&top.name, &top.place, "")?;
-        Ok(Self { files, top, parameters: Vec::new(), macros: Vec::new(), uses_slang: false })
+        Ok(Self {
+            files,
+            top,
+            parameters: Vec::new(),
+            macros: Vec::new(),
+            uses_slang: false,
+            starts_at_power_on: false,
+        })
     }
 
     /// For texts that name no file.
@@ -140,9 +149,9 @@ impl Sources {
 
     /// All that decides what Yosys reads, for a cache's key.
     pub fn description(&self) -> String {
-        let Self { files, top, parameters, macros, uses_slang } = self;
+        let Self { files, top, parameters, macros, uses_slang, starts_at_power_on } = self;
         let files = files.iter().map(|file| (&file.name, file.role == Role::Source, &file.text)).collect_vec();
-        format!("{:?}", (files, &top.name, parameters, macros, uses_slang))
+        format!("{:?}", (files, &top.name, parameters, macros, uses_slang, starts_at_power_on))
     }
 
     /// The name and the text of each copy.

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
+use super::attributes::STATED_INIT;
 use super::cases::PARALLEL;
 use super::sources::{PREFIX, Role};
 use super::{Design, Sources, json};
@@ -88,7 +89,7 @@ impl Sources {
             // `-chparam` would make each value unsigned.
             let outermost = if self.parameters.is_empty() { top } else { PARAMETERS };
             let read = format!("read_verilog -sv -defer -noblackbox -nowb {macros} {files} {HELPERS}");
-            format!("{read}; hierarchy -check -top {outermost}")
+            format!("{read}; hierarchy -check -top {outermost}; attrmap -rename init {STATED_INIT}")
         };
         format!("{read}; attrmap -rename parallel_case {PARALLEL}; proc -norom -noopt; insbuf; write_json {NETLIST}")
     }

@@ -2,10 +2,13 @@
 
 mod connect;
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::attributes::STATED_INIT;
 use super::cases;
 use super::json::{self, Direction, Net};
 use super::memory::InitialPort;
@@ -54,8 +57,10 @@ struct Flattener<'a> {
     pending: Vec<Pending<'a>>,
     net_count: u32,
     drivers: FxHashMap<u32, Driven>,
-    /// A net with two drivers.
-    contested: Option<Net>,
+    /// The nets with two drivers.
+    contested: BTreeSet<u32>,
+    /// An input or a constant that is driven from inside, which acts on whatever is outside.
+    shorted: Option<Net>,
     /// What an `initial` block gives a net.
     first_values: FxHashMap<u32, bool>,
     sources: Vec<Source>,
@@ -74,7 +79,7 @@ impl Design {
             return Err(Origin { place: self.place_of_module(module), what }.unmodelled());
         }
         let module = &self.modules[module];
-        let (scopes, pending, net_count, drivers, contested, first_values, sources, memories, initial_ports) =
+        let (scopes, pending, net_count, drivers, contested, shorted, first_values, sources, memories, initial_ports) =
             Default::default();
         let mut flattener = Flattener {
             design: self,
@@ -84,6 +89,7 @@ impl Design {
             net_count,
             drivers,
             contested,
+            shorted,
             first_values,
             sources,
             memories,
@@ -124,13 +130,24 @@ impl Scope<'_> {
 
 impl<'a> Flattener<'a> {
     fn drive(&mut self, net: Net, driven: Driven) {
-        let is_driven = match net {
-            Net::Numbered(number) => self.drivers.insert(number, driven).is_some(),
-            Net::Constant(digit) => digit == '0' || digit == '1',
-        };
-        if is_driven {
-            self.contested.get_or_insert(net);
+        match net {
+            Net::Numbered(number) => match self.drivers.insert(number, driven) {
+                None => {}
+                Some(Driven::By(Bit::Of { source, .. })) if matches!(self.sources[source], Source::Input { .. }) => {
+                    self.shorted = Some(net);
+                }
+                Some(_) => _ = self.contested.insert(number),
+            },
+            Net::Constant('0' | '1') => self.shorted = Some(net),
+            Net::Constant(_) => {}
         }
+    }
+
+    /// Such a net has no model. Often nothing reads it, as with a counter that two loops share.
+    fn leave_unmodelled(&mut self, nets: impl IntoIterator<Item = u32>, name: &str, place: &Place) {
+        let what = format!("{name}, a wire with two drivers");
+        let source = self.add(Source::Unmodelled { width: 1, origin: Origin { place: place.clone(), what } }, &[]);
+        self.drivers.extend(nets.into_iter().map(|net| (net, Driven::By(Bit::Of { source, offset: 0 }))));
     }
 
     fn add(&mut self, source: Source, nets: &[Net]) -> usize {
@@ -234,7 +251,8 @@ impl<'a> Flattener<'a> {
         let mut named = Vec::new();
         for scope in &self.scopes {
             for (name, wire) in &scope.module.netnames {
-                let first = wire.attributes.get("init").map_or("", String::as_str).chars().rev();
+                let first = wire.attributes.get("init").or(wire.attributes.get(STATED_INIT));
+                let first = first.map_or("", String::as_str).chars().rev();
                 let nets = scope.nets(&wire.bits);
                 self.first_values.extend(nets.iter().zip(first).filter_map(|pair| match pair {
                     (Net::Numbered(net), digit @ ('0' | '1')) => Some((*net, digit == '1')),
@@ -246,7 +264,7 @@ impl<'a> Flattener<'a> {
             }
         }
         named.sort_by(|one, other| one.0.cmp(&other.0));
-        if let Some(net) = self.contested {
+        if let Some(net) = self.shorted {
             let holder =
                 named.iter().filter(|(_, _, nets)| nets.contains(&net)).min_by_key(|own| own.0.matches('.').count());
             let place =
@@ -255,6 +273,16 @@ impl<'a> Flattener<'a> {
             return Err(Error::bad_input(&place, format!("{name} has a bit with two drivers")));
         }
         let (design, mut signals) = (self.design, IndexMap::new());
+        for (name, wire, nets) in named.iter().sorted_by_key(|own| own.0.matches('.').count()) {
+            let numbers =
+                nets.iter().filter_map(|net| if let Net::Numbered(number) = net { Some(*number) } else { None });
+            let contested = numbers.filter(|number| self.contested.remove(number)).collect_vec();
+            if !contested.is_empty() {
+                self.leave_unmodelled(contested, name, &design.place(&wire.attributes));
+            }
+        }
+        let nameless = std::mem::take(&mut self.contested);
+        self.leave_unmodelled(nameless, "a bit", &design.sources.top.place);
         for (name, wire, nets) in named {
             let place = design.place(&wire.attributes);
             if nets.len() > MAX_WIDTH as usize {
