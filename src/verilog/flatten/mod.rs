@@ -1,8 +1,9 @@
 //! From Yosys's modules to one netlist: first what drives each net, and then what each cell reads.
 
+mod conflicts;
 mod connect;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -57,10 +58,10 @@ struct Flattener<'a> {
     pending: Vec<Pending<'a>>,
     net_count: u32,
     drivers: FxHashMap<u32, Driven>,
-    /// The nets with two drivers.
-    contested: BTreeSet<u32>,
-    /// An input or a constant that is driven from inside, which acts on whatever is outside.
-    shorted: Option<Net>,
+    /// The nets with several drivers, with all but the last.
+    contested: BTreeMap<u32, Vec<Driven>>,
+    /// Whether a port that is tied to a constant is driven from inside.
+    drives_constant: bool,
     /// What an `initial` block gives a net.
     first_values: FxHashMap<u32, bool>,
     sources: Vec<Source>,
@@ -79,8 +80,18 @@ impl Design {
             return Err(Origin { place: self.place_of_module(module), what }.unmodelled());
         }
         let module = &self.modules[module];
-        let (scopes, pending, net_count, drivers, contested, shorted, first_values, sources, memories, initial_ports) =
-            Default::default();
+        let (
+            scopes,
+            pending,
+            net_count,
+            drivers,
+            contested,
+            drives_constant,
+            first_values,
+            sources,
+            memories,
+            initial_ports,
+        ) = Default::default();
         let mut flattener = Flattener {
             design: self,
             is_kept,
@@ -89,7 +100,7 @@ impl Design {
             net_count,
             drivers,
             contested,
-            shorted,
+            drives_constant,
             first_values,
             sources,
             memories,
@@ -102,6 +113,7 @@ impl Design {
             }
         }
         flattener.enter(module, String::new(), FxHashMap::default(), 0)?;
+        flattener.settle_conflicts()?;
         let signals = flattener.signals()?;
         std::mem::take(&mut flattener.pending).into_iter().try_for_each(|pending| flattener.connect(pending))?;
         let ports = || module.ports.iter().filter(|(_, port)| !port.bits.is_empty());
@@ -131,23 +143,13 @@ impl Scope<'_> {
 impl<'a> Flattener<'a> {
     fn drive(&mut self, net: Net, driven: Driven) {
         match net {
-            Net::Numbered(number) => match self.drivers.insert(number, driven) {
-                None => {}
-                Some(Driven::By(Bit::Of { source, .. })) if matches!(self.sources[source], Source::Input { .. }) => {
-                    self.shorted = Some(net);
+            Net::Numbered(number) => {
+                if let Some(earlier) = self.drivers.insert(number, driven) {
+                    self.contested.entry(number).or_default().push(earlier);
                 }
-                Some(_) => _ = self.contested.insert(number),
-            },
-            Net::Constant('0' | '1') => self.shorted = Some(net),
-            Net::Constant(_) => {}
+            }
+            Net::Constant(digit) => self.drives_constant |= digit == '0' || digit == '1',
         }
-    }
-
-    /// Such a net has no model. Often nothing reads it, as with a counter that two loops share.
-    fn leave_unmodelled(&mut self, nets: impl IntoIterator<Item = u32>, name: &str, place: &Place) {
-        let what = format!("{name}, a wire with two drivers");
-        let source = self.add(Source::Unmodelled { width: 1, origin: Origin { place: place.clone(), what } }, &[]);
-        self.drivers.extend(nets.into_iter().map(|net| (net, Driven::By(Bit::Of { source, offset: 0 }))));
     }
 
     fn add(&mut self, source: Source, nets: &[Net]) -> usize {
@@ -264,25 +266,7 @@ impl<'a> Flattener<'a> {
             }
         }
         named.sort_by(|one, other| one.0.cmp(&other.0));
-        if let Some(net) = self.shorted {
-            let holder =
-                named.iter().filter(|(_, _, nets)| nets.contains(&net)).min_by_key(|own| own.0.matches('.').count());
-            let place =
-                holder.map_or(self.design.sources.top.place.clone(), |own| self.design.place(&own.1.attributes));
-            let name = holder.map_or("a wire", |own| &own.0);
-            return Err(Error::bad_input(&place, format!("{name} has a bit with two drivers")));
-        }
         let (design, mut signals) = (self.design, IndexMap::new());
-        for (name, wire, nets) in named.iter().sorted_by_key(|own| own.0.matches('.').count()) {
-            let numbers =
-                nets.iter().filter_map(|net| if let Net::Numbered(number) = net { Some(*number) } else { None });
-            let contested = numbers.filter(|number| self.contested.remove(number)).collect_vec();
-            if !contested.is_empty() {
-                self.leave_unmodelled(contested, name, &design.place(&wire.attributes));
-            }
-        }
-        let nameless = std::mem::take(&mut self.contested);
-        self.leave_unmodelled(nameless, "a bit", &design.sources.top.place);
         for (name, wire, nets) in named {
             let place = design.place(&wire.attributes);
             if nets.len() > MAX_WIDTH as usize {
