@@ -4,14 +4,18 @@
 //! if those reached a signal that both have, its process would differ.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::bits::Bits;
 use crate::finding::{Finding, Span};
 use crate::model::{Arm, Id, Model, Process, Step, targets};
 
 /// `forks` are the places where the two texts may part.
-pub fn difference(yosys: &Model, simulator: &Model, forks: &[Finding]) -> Option<Finding> {
-    let (ours, theirs) = (shared_processes(yosys, simulator), shared_processes(simulator, yosys));
+pub fn difference(yosys: &Model, simulator: &Model, forks: &[Finding], starts_at_power_on: bool) -> Option<Finding> {
+    let (ours, theirs) = (
+        shared_processes(yosys, simulator, starts_at_power_on),
+        shared_processes(simulator, yosys, starts_at_power_on),
+    );
     let pair = ours.iter().zip_longest(&theirs).find(|pair| pair.as_ref().both().is_none_or(|(a, b)| a != b))?;
     let process = pair.reduce(|a, b| std::cmp::min_by_key(a, b, |process| process.span.position()));
     Some(blame(forks, process.span, process.end))
@@ -27,16 +31,22 @@ fn blame(forks: &[Finding], start: Span, end: Span) -> Finding {
     span.finding(format!("{what} gives a simulator another design than Yosys"))
 }
 
-fn shared_processes(own: &Model, other: &Model) -> Vec<Process> {
+/// The signals of which every bit is written after the start. A proof from any state ignores their first values.
+fn registers(model: &Model) -> FxHashSet<Id> {
+    let mut written = FxHashMap::<Id, Bits>::default();
+    for target in model.processes.iter().filter(|process| !process.is_initial()).flat_map(Process::targets) {
+        written.entry(target.signal).or_default().insert(target.bits);
+    }
+    let whole = written.into_iter().filter(|(signal, bits)| bits.covers(&(0..model.signals[signal].width)));
+    whole.map(|(signal, _)| signal).collect()
+}
+
+fn shared_processes(own: &Model, other: &Model, starts_at_power_on: bool) -> Vec<Process> {
     let shared: FxHashSet<Id> =
         own.signals.keys().copied().filter(|signal| other.signals.contains_key(signal)).collect();
-    // A proof holds for any first value of a register.
-    let mut constants = shared.clone();
-    for target in own.processes.iter().filter(|process| !process.is_initial()).flat_map(Process::targets) {
-        constants.remove(&target.signal);
-    }
+    let initialised = if starts_at_power_on { shared.clone() } else { &shared - &registers(own) };
     let pruned = own.processes.iter().map(|process| {
-        let steps = assignments_to(if process.is_initial() { &constants } else { &shared }, &process.steps);
+        let steps = assignments_to(if process.is_initial() { &initialised } else { &shared }, &process.steps);
         Process { steps, kind: process.kind.clone(), folded_away: Vec::new(), ..*process }
     });
     pruned.filter(|process| !process.steps.is_empty()).collect()

@@ -63,6 +63,8 @@ pub struct Design<'a> {
     pub front_end: FrontEnd,
     /// Whether `read_verilog` replaced an array by registers, whose index it cuts. Its netlist then has `$mem2reg_` wires.
     pub has_register_arrays: bool,
+    /// Whether the proof relies on the first values of registers.
+    pub starts_at_power_on: bool,
     pub deadline: Option<Instant>,
 }
 
@@ -111,11 +113,20 @@ fn check(design: &Design, budget: &Budget) -> Result<(), Vec<Finding>> {
         let spelling = |token: &Token| (token.kind, token.text.clone());
         if !reading.tokens.iter().map(spelling).eq(yosys.tokens.iter().map(spelling)) {
             let simulated = model_of(design, &reading.tokens, &mut ids, budget)?;
-            compare::difference(&model, &simulated, &reading.forks).map_or(Ok(()), |finding| Err(vec![finding]))?;
+            compare::difference(&model, &simulated, &reading.forks, design.starts_at_power_on)
+                .map_or(Ok(()), |finding| Err(vec![finding]))?;
         }
     }
-    let findings = rules::check(&model, design, budget).map_err(|finding| vec![finding])?;
+    let findings = rules::check(&model, design, yosys.tokens.iter().any(is_memory_style), budget)
+        .map_err(|finding| vec![finding])?;
     if findings.is_empty() { Ok(()) } else { Err(findings) }
+}
+
+/// `read_slang` makes a memory of an array with one of these attributes, and registers of any other.
+fn is_memory_style(token: &Token) -> bool {
+    const STYLES: [&str; 8] =
+        ["ram_block", "rom_block", "ram_style", "rom_style", "ramstyle", "romstyle", "syn_ramstyle", "syn_romstyle"];
+    STYLES.iter().any(|style| token.is(style))
 }
 
 fn model_of(design: &Design, tokens: &[Token], ids: &mut Ids, budget: &Budget) -> Result<Model, Vec<Finding>> {

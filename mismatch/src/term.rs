@@ -40,10 +40,18 @@ pub enum Node {
     Conditional(Term, Term, Term),
     Concatenation(Vec<Term>),
     Repeat(Term),
-    /// What `$readmemh` finds in a file.
-    Loaded(Name),
+    Loaded(Load),
     /// The result of a system function such as `$time`. It does no harm in text that Yosys does not see.
     Simulated(Name),
+}
+
+/// What `$readmemh` or `$readmemb` finds in a file, for a whole memory.
+#[derive(Debug, PartialEq)]
+pub struct Load {
+    pub path: String,
+    pub digit_width: u32,
+    pub word_width: u64,
+    pub addresses: Range<i64>,
 }
 
 /// Elements at an index that is not constant, or is out of range.

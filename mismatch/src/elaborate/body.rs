@@ -68,6 +68,9 @@ pub struct Body {
     known: Known,
     frames: Vec<Frame>,
     pub calls: Vec<Call>,
+    /// Of the loops that are being unrolled, each with the number of calls around it.
+    pub counters: Vec<(Id, usize)>,
+    pub is_initial: bool,
     /// In the arm of a `?:` that is not chosen, only widths matter.
     pub is_dead: bool,
 }

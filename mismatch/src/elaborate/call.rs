@@ -92,6 +92,7 @@ impl<'a> Elaborator<'a> {
             let default = formal.value.as_ref().map(|value| (frame.scope, value));
             let (scope, value) =
                 given.map(|value| (caller, value)).or(default).ok_or_else(|| span.unlisted("this call"))?;
+            self.avoid(formal.head.direction == Some(Direction::Inout), formal.span, "an inout argument")?;
             if formal.head.direction != Some(Direction::Output) {
                 let passed = self.assigned(scope, value, &local.data_type)?;
                 self.check_passed(scope, value, &passed)?;

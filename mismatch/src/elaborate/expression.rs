@@ -174,6 +174,7 @@ impl Elaborator<'_> {
                 Some(named) => named,
                 None => self.isolated(|this| this.object(scope, argument))?.0.data_type,
             };
+            self.check_size_query(scope, argument)?;
             let array = of.as_array();
             return Ok(match name {
                 "$bits" => integer(span, of.width),

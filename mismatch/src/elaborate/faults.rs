@@ -10,6 +10,7 @@ use super::scope::{ScopeId, Symbol};
 use super::types::{Array, Shape};
 use crate::FrontEnd;
 use crate::finding::{Name, Result, Span};
+use crate::model::Id;
 use crate::syntax::tree::{Binary, Expr, Form, Unary};
 use crate::term::{Layout, Node, Term};
 use crate::value::Bit;
@@ -83,6 +84,22 @@ impl Elaborator<'_> {
         self.mistyped.remove(counter);
         self.mistyped.extend(outer.map(|kind| (counter.clone(), kind)));
         result
+    }
+
+    /// Yosys unrolls a loop by replacing its counter's name in the loop's own text.
+    pub(super) fn check_counter(&self, signal: Id, expr: &Expr) -> Result<()> {
+        let innermost = self.body.counters.iter().rfind(|&&(counter, _)| counter == signal);
+        let is_missed = innermost.is_some_and(|&(_, calls)| calls != self.body.calls.len() || expr.name().is_none());
+        self.avoid(is_missed, expr.span, "a loop's counter that is used in a callee, or by a hierarchical name")
+    }
+
+    /// `$bits(v[3:2])` is the size of all of `v`.
+    pub(super) fn check_size_query(&mut self, scope: ScopeId, argument: &Expr) -> Result<()> {
+        let is_faulty = match &*argument.form {
+            Form::Index(base, _) => !self.isolated(|this| this.object(scope, base))?.0.data_type.is_unpacked(),
+            form => matches!(form, Form::Range { .. } | Form::Part { .. }),
+        };
+        self.avoid(is_faulty, argument.span, "the size of a select")
     }
 
     /// For an operand whose own width decides the result, as in a concatenation.

@@ -137,7 +137,8 @@ impl<'a> Elaborator<'a> {
     fn require_same_extension(&self, port: &Port, syntax: &Expr, outer: &Term) -> Result<()> {
         let (inner, settled) = (&port.object.term, outer.settled());
         let is_slang = self.front_end == FrontEnd::ReadSlang;
-        let is_computed = matches!(*outer.node, Node::Unary(..) | Node::Binary(..) | Node::Conditional(..));
+        let is_computed =
+            matches!(*outer.node, Node::Fill(_) | Node::Unary(..) | Node::Binary(..) | Node::Conditional(..));
         let is_safe = match port.is_input {
             false if is_slang => true,
             true if is_slang && !is_computed => true,

@@ -8,6 +8,7 @@ mod case;
 mod expression;
 mod faults;
 mod instance;
+mod load;
 mod reference;
 mod scope;
 mod statement;
@@ -245,7 +246,10 @@ impl<'a> Elaborator<'a> {
             }
         };
         let kind = ProcessKind::Procedure(trigger);
-        self.process(procedure.span, procedure.end, kind, |this| this.statement(scope, &procedure.body))
+        self.process(procedure.span, procedure.end, kind, |this| {
+            this.body.is_initial = matches!(procedure.trigger, Trigger::Start);
+            this.statement(scope, &procedure.body)
+        })
     }
 
     fn event(&mut self, scope: ScopeId, expr: &Expr) -> Result<Term> {

@@ -94,6 +94,7 @@ impl<'a> Elaborator<'a> {
         match self.symbol(scope, expr)? {
             Some(Symbol::Constant(of, value)) => return Ok(Object::new(Term::of(span, value, false), of)),
             Some(Symbol::Signal(of, signal)) => {
+                self.check_counter(signal, expr)?;
                 return Ok(Object::new(Term::new(span, of.width, false, Node::Read { signal, offset: 0 }), of));
             }
             Some(Symbol::Subroutine(..)) => return self.function(scope, expr, &[]),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Elaborator;
 use super::faults::Mistyped;
 use super::types::Type;
+use crate::FrontEnd;
 use crate::finding::{Finding, Name, Result, Span};
 use crate::model::{Id, Signal, SignalKind};
 use crate::syntax::tree::{Base, DataType, Declaration, Direction, EnumMember, Expr, Item, Role, Subroutine};
@@ -202,6 +203,7 @@ impl<'a> Elaborator<'a> {
 
     pub(super) fn lookup(&mut self, scope: ScopeId, span: Span, name: &Name) -> Result<Symbol<'a>> {
         let owner = self.owner(scope, name).unwrap_or(Ok(scope))?;
+        self.check_hiding(owner, span, name)?;
         self.member(owner, span, name)
     }
 
@@ -210,8 +212,23 @@ impl<'a> Elaborator<'a> {
         let owner = self.owner(scope, name).unwrap_or(Ok(scope))?;
         match (self.scope(owner).kind, self.scope(owner).parent) {
             (ScopeKind::Call { .. }, Some(parent)) => self.subroutine(parent, span, name),
-            _ => self.member(owner, span, name),
+            _ => self.check_hiding(owner, span, name).and_then(|()| self.member(owner, span, name)),
         }
+    }
+
+    /// `read_verilog` copies what is declared outside any module, or imported, into each module, over the module's own.
+    fn check_hiding(&mut self, owner: ScopeId, span: Span, name: &Name) -> Result<()> {
+        if self.front_end == FrontEnd::ReadSlang
+            || !matches!(self.scope(owner).kind, ScopeKind::Top | ScopeKind::Static)
+        {
+            return Ok(());
+        }
+        let mut is_hiding = self.owner(UNIT, name).is_some();
+        for package in self.scope(owner).imports.clone() {
+            let package = self.package(span, &package)?;
+            is_hiding |= self.scope(package).entries.contains_key(name);
+        }
+        self.avoid(is_hiding, span, "a name that is also imported, or declared outside the module")
     }
 
     /// A name of `scope` itself.
@@ -256,13 +273,16 @@ impl<'a> Elaborator<'a> {
             }
             Entry::DeclaredTwice { port, data } => {
                 let (port_type, data_type) = (self.declared_type(scope, port)?, self.declared_type(scope, data)?);
-                if port_type != data_type {
+                if port_type.shape != data_type.shape {
                     return Err(data.span.unlisted(format_args!("{name}, whose two declarations differ in type,")));
                 }
-                self.signal(scope, port)
+                let is_signed = port_type.is_signed || data_type.is_signed;
+                self.signal(scope, port, Rc::new(Type { is_signed, ..Type::clone(&data_type) }))
             }
             Entry::Declared(declaration) => match (declaration.head.role, &declaration.value) {
-                (Role::Net | Role::Variable, _) => self.signal(scope, declaration),
+                (Role::Net | Role::Variable, _) => {
+                    self.declared_type(scope, declaration).and_then(|of| self.signal(scope, declaration, of))
+                }
                 (Role::Typedef, _) => Ok(Symbol::Type(self.declared_type(scope, declaration)?)),
                 (Role::Parameter { .. }, Some(value)) => self.parameter(scope, declaration, value, scope),
                 _ => Err(span.unlisted(format_args!("{name}, which has no value here,"))),
@@ -270,7 +290,7 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn signal(&mut self, scope: ScopeId, declaration: &Declaration) -> Result<Symbol<'a>> {
+    fn signal(&mut self, scope: ScopeId, declaration: &Declaration, data_type: Rc<Type>) -> Result<Symbol<'a>> {
         let Declaration { span, name, head, .. } = declaration;
         let kind = match (self.scope(scope).kind, head.direction) {
             (ScopeKind::Shared, _) => return Err(span.unlisted("a variable outside a module")),
@@ -281,7 +301,6 @@ impl<'a> Elaborator<'a> {
             (_, Some(Direction::Output)) => SignalKind::Output,
             (_, None) => SignalKind::Other,
         };
-        let data_type = self.declared_type(scope, declaration)?;
         Ok(self.new_signal(scope, name, data_type, kind))
     }
 

@@ -28,6 +28,7 @@ impl<'a> Elaborator<'a> {
     }
 
     fn reachable_statement(&mut self, scope: ScopeId, statement: &'a Statement) -> Result<()> {
+        self.check_guard(scope, statement)?;
         match statement {
             Statement::Block(block) if block.items.is_empty() => self.block(scope, block),
             Statement::Block(block) => {
@@ -75,7 +76,7 @@ impl<'a> Elaborator<'a> {
             Statement::Observation(span, names) => {
                 names.iter().try_for_each(|name| self.require_pure(scope, *span, name))
             }
-            Statement::Mismatch(finding) => Err(finding.clone()),
+            Statement::Delay(finding) | Statement::Mismatch(finding) => Err(finding.clone()),
         }
     }
 
@@ -123,7 +124,11 @@ impl<'a> Elaborator<'a> {
         let counter = self.target(scope, target)?.term;
         let values =
             of.first.iter().chain([next]).map(|value| self.type_only(scope, value)).collect::<Result<Vec<_>>>()?;
-        self.counting(name, &counter, &values, |this| this.unroll(scope, of, Some(&counter)))
+        let depth = self.body.counters.len();
+        self.body.counters.extend(counter.as_read().map(|(signal, _)| (signal, self.body.calls.len())));
+        let result = self.counting(name, &counter, &values, |this| this.unroll(scope, of, Some(&counter)));
+        self.body.counters.truncate(depth);
+        result
     }
 
     fn unroll(&mut self, scope: ScopeId, of: &'a Loop, counter: Option<&Term>) -> Result<()> {
@@ -153,25 +158,5 @@ impl<'a> Elaborator<'a> {
             self.define(inner, variable, Symbol::integer(index));
             self.foreach(inner, &array.element, others, body)
         })
-    }
-
-    fn system_task(&mut self, scope: ScopeId, span: Span, name: &str, arguments: &[Expr]) -> Result<()> {
-        let ("$readmemh" | "$readmemb", [file, memory]) = (name, arguments) else {
-            return Err(span.unlisted(format_args!("this call of {name}")));
-        };
-        let file = self.term(scope, file)?.settled();
-        let path = file.value().ok_or_else(|| not_constant(file.span))?.ones.to_bytes_be();
-        let memory = self.object(scope, memory)?;
-        let array = memory.data_type.as_array();
-        // Verilog-2005 loads from the lowest address up, and SystemVerilog and older Verilog from the left bound on.
-        if array.is_packed
-            || array.element.is_unpacked()
-            || array.left > array.right && self.front_end == FrontEnd::ReadSlang
-        {
-            return Err(span.unlisted(format_args!("{name} into an array of this shape")));
-        }
-        let loaded = Node::Loaded(format!("{name} {}", String::from_utf8_lossy(&path)).into());
-        let contents = Term::new(span, memory.term.width, false, loaded);
-        self.assign(memory.term, contents, true)
     }
 }

@@ -14,7 +14,16 @@ use crate::term::{Node, Term};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Control {
     Clock,
-    Reset,
+    Reset { is_active_high: bool },
+}
+
+impl Control {
+    fn inverted(self) -> Self {
+        match self {
+            Self::Clock => Self::Clock,
+            Self::Reset { is_active_high } => Self::Reset { is_active_high: !is_active_high },
+        }
+    }
 }
 
 pub fn check(graph: &Graph) -> Result<()> {
@@ -22,8 +31,10 @@ pub fn check(graph: &Graph) -> Result<()> {
     for process in &graph.model.processes {
         if let Some(Trigger::Edges(edges)) = process.trigger() {
             let reset = reset_edge(process, edges)?;
-            let roles = (0..).map(|position| if Some(position) == reset { Control::Reset } else { Control::Clock });
-            controls.extend(edges.iter().map(|edge| edge.signal.clone()).zip(roles));
+            for (position, edge) in edges.iter().enumerate() {
+                let as_reset = Control::Reset { is_active_high: edge.is_rising };
+                controls.push((edge.signal.clone(), if Some(position) == reset { as_reset } else { Control::Clock }));
+            }
         }
     }
     let mut passed = FxHashSet::default();
@@ -93,7 +104,18 @@ fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<
         let (signal, bits) = match (&*term.node, term.as_read()) {
             _ if term.width != 1 => return Err(term.span.unlisted("an edge of several bits")),
             (_, Some(read)) => read,
+            (Node::Constant(_), _)
+                if term.truth().is_some_and(|level| control == Control::Reset { is_active_high: level }) =>
+            {
+                return Err(term
+                    .span
+                    .finding("this asynchronous reset is active from the start, so a simulator sees no edge of it"));
+            }
             (Node::Constant(_), _) => continue,
+            (Node::Unary(Unary::Not | Unary::LogicalNot, operand), _) if operand.width == 1 => {
+                pending.push((operand.clone(), control.inverted()));
+                continue;
+            }
             (Node::Unary(_, operand) | Node::Resize(operand), _) if operand.width == 1 => {
                 pending.push((operand.clone(), control));
                 continue;
@@ -111,13 +133,25 @@ fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<
             let process = &graph.model.processes[writer];
             match process.as_assignment().filter(|(target, _)| target.as_read().is_some()) {
                 Some((_, value)) => pending.push((bit_of(value, bits.start - write.bits.start), control)),
-                None if process.is_initial() => {}
-                None if control == Control::Reset && process.is_clocked() && !write.is_blocking => {}
+                None if process.is_initial() => {
+                    pending.extend(first_value(process, signal, bits.start).map(|bit| (bit, control)))
+                }
+                None if control != Control::Clock && process.is_clocked() && !write.is_blocking => {}
                 None => return Err(derived(write.span)),
             }
         }
     }
     Ok(inputs)
+}
+
+/// The last constant that an initial block gives to that bit.
+fn first_value(process: &Process, signal: Id, bit: u64) -> Option<Term> {
+    let values = all_steps(&process.steps).filter_map(|step| {
+        let Step::Assign { target, value, .. } = step else { return None };
+        let (_, bits) = target.as_read().filter(|(written, bits)| *written == signal && bits.contains(&bit))?;
+        value.value().map(|_| bit_of(value, bit - bits.start))
+    });
+    values.last()
 }
 
 fn bit_of(term: &Term, mut position: u64) -> Term {

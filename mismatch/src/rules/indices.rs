@@ -13,6 +13,7 @@ struct Walk<'a> {
     graph: &'a Graph<'a>,
     ranges: &'a Ranges<'a>,
     design: &'a Design<'a>,
+    has_memory_styles: bool,
     process: &'a Process,
 }
 
@@ -20,11 +21,11 @@ fn has_select(term: &Term) -> bool {
     term.subterms().any(|part| matches!(*part.node, Node::Select(_)))
 }
 
-pub fn check(graph: &Graph, design: &Design) -> Result<()> {
+pub fn check(graph: &Graph, design: &Design, has_memory_styles: bool) -> Result<()> {
     let ranges = &Ranges::new(graph);
     let selects = |process: &&Process| all_steps(&process.steps).flat_map(Step::terms).any(has_select);
     for process in graph.model.processes.iter().filter(selects) {
-        Walk { graph, ranges, design, process }.steps(&process.steps, &mut Facts::default())?;
+        Walk { graph, ranges, design, has_memory_styles, process }.steps(&process.steps, &mut Facts::default())?;
     }
     Ok(())
 }
@@ -117,7 +118,7 @@ impl Walk<'_> {
         let interval = self.ranges.of(index, facts);
         let reach =
             Interval { low: interval.low + i128::from(extent.start), high: interval.high + i128::from(extent.end) - 1 };
-        let agreed = agreed_indices(select, is_written, self.design);
+        let agreed = agreed_indices(select, is_written, self.design, self.has_memory_styles);
         let stray = match reach {
             Interval { low, .. } if low < agreed.low => low,
             Interval { high, .. } if high > agreed.high => high,
@@ -131,7 +132,7 @@ impl Walk<'_> {
 }
 
 /// The indices, in range or not, at which the two agree. This was measured on Yosys 0.23 and 0.69 against Icarus.
-fn agreed_indices(select: &Select, is_written: bool, design: &Design) -> Interval {
+fn agreed_indices(select: &Select, is_written: bool, design: &Design, has_memory_styles: bool) -> Interval {
     let Select { index, bounds, extent, layout, .. } = select;
     let declared = Interval { low: bounds.start.into(), high: i128::from(bounds.end) - 1 };
     // Tools hold an index in 32 bits. One element at a large unsigned index is missed whatever they take its sign for.
@@ -139,6 +140,11 @@ fn agreed_indices(select: &Select, is_written: bool, design: &Design) -> Interva
     let any = Interval { low: i32::MIN.into(), high: if is_single { u32::MAX.into() } else { i32::MAX.into() } };
     match layout {
         _ if index.value().is_some() && is_written => declared,
+        Layout::Memory | Layout::Word | Layout::Nested
+            if design.front_end == FrontEnd::ReadSlang && has_memory_styles =>
+        {
+            declared
+        }
         _ if design.front_end == FrontEnd::ReadSlang => any,
         Layout::Vector | Layout::Word if is_written && !index.is_signed && extent.start < 0 => {
             Interval { low: 0, ..any }

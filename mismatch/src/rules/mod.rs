@@ -8,6 +8,7 @@
 //! - at an edge, every clocked process sees the values from before it ([`clocked`]);
 //! - each bit has one driver ([`drivers`]);
 //! - no operator or function tells a simulator from hardware ([`operators`]);
+//! - both load the same words from a file ([`loading`]);
 //! - and both find the same element at each index ([`indices`]).
 //!
 //! What shows in the netlist is left to its reader: x and z, latches, loops, and which edge of which clock.
@@ -17,6 +18,7 @@ mod clocked;
 mod combinational;
 mod drivers;
 mod indices;
+mod loading;
 mod operators;
 mod ranges;
 
@@ -40,7 +42,7 @@ struct Graph<'a> {
     writers: FxHashMap<Id, Vec<(usize, &'a Access)>>,
 }
 
-pub fn check(model: &Model, design: &Design, budget: &Budget) -> Result<Vec<Finding>> {
+pub fn check(model: &Model, design: &Design, has_memory_styles: bool, budget: &Budget) -> Result<Vec<Finding>> {
     let accesses: Vec<_> =
         model.processes.iter().map(|process| Accesses::of(process, budget)).collect::<Result<_>>()?;
     let mut graph =
@@ -49,8 +51,13 @@ pub fn check(model: &Model, design: &Design, budget: &Budget) -> Result<Vec<Find
         reads.iter().for_each(|read| graph.readers.entry(read.signal).or_default().push((process, read)));
         writes.iter().for_each(|write| graph.writers.entry(write.signal).or_default().push((process, write)));
     }
-    let mut outcomes =
-        vec![drivers::check(&graph), clocked::check(&graph), indices::check(&graph, design), operators::check(&graph)];
+    let mut outcomes = vec![
+        drivers::check(&graph),
+        clocked::check(&graph),
+        indices::check(&graph, design, has_memory_styles),
+        operators::check(&graph),
+        loading::check(&graph, design),
+    ];
     outcomes.extend((0..model.processes.len()).map(|process| combinational::check(&graph, process)));
     Ok(outcomes.into_iter().filter_map(Result::err).collect())
 }

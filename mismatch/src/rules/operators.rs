@@ -15,9 +15,6 @@ pub fn check(graph: &Graph) -> Result<()> {
         for term in all_steps(&process.steps).flat_map(Step::terms).flat_map(Term::subterms) {
             let span = term.span;
             match &*term.node {
-                Node::Loaded(_) if !process.is_initial() => {
-                    return Err(span.unlisted("$readmem outside an initial block"));
-                }
                 Node::Simulated(name) => return Err(span.finding(format!("{name} has a value only in a simulator"))),
                 Node::Binary(Binary::Identical, ..) if term.has_x_or_z() => {
                     return Err(span.finding("a simulator compares with x or z here, and hardware has only 0 and 1"));

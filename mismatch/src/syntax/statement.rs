@@ -57,7 +57,13 @@ impl Parser<'_> {
                 Trigger::Start
             }
         };
-        let body = self.statement()?;
+        let mut body = self.statement()?;
+        // A delay does no harm where only messages wait for it.
+        if let Statement::Block(block) = &mut body
+            && block.statements.iter().all(|it| matches!(it, Statement::Observation(..) | Statement::Delay(_)))
+        {
+            block.statements.retain(|statement| !matches!(statement, Statement::Delay(_)));
+        }
         Ok(Procedure { span, end: self.tokens[self.position - 1].span, trigger, body })
     }
 
@@ -122,7 +128,11 @@ impl Parser<'_> {
             self.position += 2;
         }
         self.attributes()?;
+        let is_delayed = self.at("#");
         self.delay()?;
+        if is_delayed && self.eat(";") {
+            return Ok(self.notes.pop().map_or(sequence(Vec::new()), Statement::Delay));
+        }
         self.position += usize::from(self.at_any(&["unique", "unique0", "priority"]));
         let (token, start) = (self.next(), self.position - 1);
         let span = token.span;

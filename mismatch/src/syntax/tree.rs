@@ -256,6 +256,8 @@ pub enum Statement {
     Continue(Span),
     /// An assertion or a message. It changes no signal, unless a function among these names does.
     Observation(Span, Vec<Name>),
+    /// `#1;`
+    Delay(Finding),
     Mismatch(Finding),
 }
 
