@@ -102,7 +102,7 @@ impl Design {
     }
 
     fn mismatch_in_text(&self, deadline: Instant) -> Result<Option<Origin>> {
-        let Sources { files, top, parameters, macros, uses_slang, .. } = &self.sources;
+        let Sources { files, top, parameters, macros, uses_slang, starts_at_power_on } = &self.sources;
         let copies = files.iter().map(|file| mismatch::File {
             name: &file.name,
             text: &file.text,
@@ -120,6 +120,7 @@ impl Design {
                 .values()
                 .flat_map(|module| module.netnames.keys())
                 .any(|name| name.contains("$mem2reg_")),
+            starts_at_power_on: *starts_at_power_on,
             deadline: Some(deadline),
         };
         let found = mismatch::find(&design).map_err(|_| Error::unmodelled(&top.place, "reading ran out of time"))?;
