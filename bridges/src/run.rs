@@ -37,6 +37,9 @@ pub struct Target<'a> {
 /// A source's number, its lowest bit and width, and the cycle.
 type Key = (usize, u32, u32, u32);
 
+/// What the ports of one memory do in one cycle.
+type Writes = Rc<[Write]>;
+
 /// All that was built so far.
 pub struct Unrolling<'a> {
     t: &'a Terms,
@@ -50,7 +53,7 @@ pub struct Unrolling<'a> {
     parts: RefCell<FxHashMap<Key, Option<Term>>>,
     first_values: RefCell<FxHashMap<usize, Term>>,
     /// By memory and cycle.
-    writes: RefCell<FxHashMap<(usize, u32), Rc<[Write]>>>,
+    writes: RefCell<FxHashMap<(usize, u32), Writes>>,
     /// Or why it is not known, which matters only if a register does.
     clock: Result<Clock>,
     deadline: Instant,
