@@ -135,9 +135,9 @@ impl<'a> Elaborator<'a> {
         let Loop { condition, body, step, .. } = of;
         let count = |this: &Self| counter.map(|term| this.body.propagated(term.clone()));
         for _ in 0..MAX_ITERATIONS {
-            if !self.body.is_reachable() {
-                return Ok(());
-            } else if !self.term(scope, condition)?.settled().truth().ok_or_else(|| not_constant(condition.span))? {
+            if !self.body.is_reachable()
+                || !self.term(scope, condition)?.settled().truth().ok_or_else(|| not_constant(condition.span))?
+            {
                 return Ok(());
             }
             let before = count(self);

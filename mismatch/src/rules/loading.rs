@@ -13,8 +13,9 @@ pub fn check(graph: &Graph, design: &Design) -> Result<()> {
         let mut written = FxHashSet::default();
         for step in all_steps(&process.steps) {
             let Step::Assign { target, value, .. } = step else { continue };
-            let is_first =
-                targets(target).into_iter().flatten().fold(true, |all, part| written.insert(part.signal) && all);
+            let parts = targets(target).unwrap_or_default();
+            let is_first = parts.iter().all(|part| !written.contains(&part.signal));
+            written.extend(parts.iter().map(|part| part.signal));
             let Node::Loaded(load) = &*value.node else { continue };
             if !process.is_initial() {
                 return Err(value.span.unlisted("$readmem outside an initial block"));
