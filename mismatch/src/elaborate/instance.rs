@@ -14,6 +14,7 @@ use crate::finding::{Finding, Name, Result, Span};
 use crate::model::{Id, ProcessKind, SignalKind};
 use crate::syntax::tree::{Argument, Expr, Form, Instance, Item, Module, Role};
 use crate::term::{Node, Term};
+use crate::value::Bit;
 
 pub struct Port {
     name: Name,
@@ -105,12 +106,25 @@ impl<'a> Elaborator<'a> {
                 let by_name =
                     instance.connects_by_name.then(|| Expr::new(instance.span, Form::Name(port.name.clone())));
                 let connected = actual(&instance.ports, position, &port.name).map_or(by_name, |it| it.value.clone());
-                let Some(expr) = connected else { continue };
+                let Some(expr) = connected else {
+                    self.leave_open(instance.span, id, port)?;
+                    continue;
+                };
                 let share = instance.array.as_ref().map(|_| Share { number, count });
                 self.connect(scope, id, port, &expr, share)?;
             }
         }
         Ok(())
+    }
+
+    /// An input without a connection is z, though another instance of the module may have one.
+    fn leave_open(&mut self, span: Span, instance: Id, port: &Port) -> Result<()> {
+        if !port.is_input {
+            return Ok(());
+        }
+        let inner = Term { span, ..port.object.term.clone() };
+        let floating = Term::new(span, inner.width, false, Node::Fill(Bit::Z)).settled();
+        self.process(span, span, ProcessKind::Input(instance), |this| this.assign(inner, floating, true))
     }
 
     fn connect(&mut self, scope: ScopeId, instance: Id, port: &Port, expr: &Expr, share: Option<Share>) -> Result<()> {

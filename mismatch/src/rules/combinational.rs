@@ -98,7 +98,10 @@ fn require_seen<'a>(graph: &Graph, mut reads: impl Iterator<Item = &'a Access>, 
 
 /// A block that waits for a change never runs if there is none.
 fn require_start(graph: &Graph, process: &Process, accesses: &Accesses, sensitivity: &Signals) -> Result<()> {
-    let is_other = |writer: &Process| !writer.is_initial() && !std::ptr::eq(writer, process);
+    let is_open = |writer: &Process| {
+        writer.as_assignment().is_some_and(|(_, value)| value.value().is_some() && value.has_x_or_z())
+    };
+    let is_other = |writer: &Process| !writer.is_initial() && !is_open(writer) && !std::ptr::eq(writer, process);
     let changes = |signal: &Id| {
         let mut writers = graph.writers.get(signal).into_iter().flatten();
         graph.model.signals[signal].kind == SignalKind::Input { is_of_top: true }

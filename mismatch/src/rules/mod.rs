@@ -7,7 +7,7 @@
 //!   ([`combinational`]);
 //! - at an edge, every clocked process sees the values from before it ([`clocked`]);
 //! - each bit has one driver ([`drivers`]);
-//! - no operator or function tells a simulator from hardware ([`operators`]);
+//! - no operator or function tells a simulator from hardware ([`operators`]), and none hides an x ([`folding`]);
 //! - both load the same words from a file ([`loading`]);
 //! - and both find the same element at each index ([`indices`]).
 //!
@@ -17,6 +17,7 @@ mod accesses;
 mod clocked;
 mod combinational;
 mod drivers;
+mod folding;
 mod indices;
 mod loading;
 mod operators;
@@ -27,10 +28,10 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Design;
 use crate::bits::overlap;
 use crate::finding::{Budget, Finding, Name, Result};
 use crate::model::{Id, Model};
+use crate::{Design, FrontEnd};
 use accesses::{Access, Accesses};
 
 /// A model, with who reads and writes each signal. Processes are named by their positions.
@@ -58,6 +59,7 @@ pub fn check(model: &Model, design: &Design, has_memory_styles: bool, budget: &B
         operators::check(&graph),
         loading::check(&graph, design),
     ];
+    outcomes.extend((design.front_end == FrontEnd::ReadSlang).then(|| folding::check(&graph)));
     outcomes.extend((0..model.processes.len()).map(|process| combinational::check(&graph, process)));
     Ok(outcomes.into_iter().filter_map(Result::err).collect())
 }
