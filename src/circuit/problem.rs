@@ -79,7 +79,8 @@ impl Miter<'_> {
             };
             named.unique_by(|word| word.term).at_most_one().ok()?.or_else(unused)
         };
-        waivers.of(&before.name, t, &look_up)
+        let input = |name: &str| before.inputs.iter().any(|port| port.name == name).then(|| look_up(name)).flatten();
+        waivers.with_values(&before.name, t, &input, &look_up)
     }
 
     fn unused(&self, port: &super::Port) -> Term {

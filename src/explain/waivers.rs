@@ -87,14 +87,26 @@ impl Waivers {
         self.all.is_empty()
     }
 
-    /// Those that have a meaning among the signals of `kernel`. A name may have a `%` too many or too few.
-    pub fn of(&self, kernel: &str, t: &Terms, signal: &dyn Fn(&str) -> Option<Word>) -> Waived {
-        let look_up = |name: &str| {
-            signal(name).or_else(|| signal(&name.strip_prefix('%').map_or(format!("%{name}"), String::from)))
-        };
+    /// Those that have a meaning among the signals of `kernel`, all of which are its inputs.
+    pub fn of(&self, kernel: &str, t: &Terms, input: &dyn Fn(&str) -> Option<Word>) -> Waived {
+        self.with_values(kernel, t, input, input)
+    }
+
+    /// An assumption is about the inputs alone, and a waiver may name any `signal`. A name may have a `%` too many or too few.
+    pub fn with_values(
+        &self,
+        kernel: &str,
+        t: &Terms,
+        input: &dyn Fn(&str) -> Option<Word>,
+        signal: &dyn Fn(&str) -> Option<Word>,
+    ) -> Waived {
         let mut waived =
             Waived { when: t.truth(false), formulas: Vec::new(), place: Place::default(), is_assumed: false };
         for waiver in self.all.iter().filter(|waiver| waiver.kernel.as_ref().is_none_or(|own| own == kernel)) {
+            let named = if waiver.is_assumed { input } else { signal };
+            let look_up = |name: &str| {
+                named(name).or_else(|| named(&name.strip_prefix('%').map_or(format!("%{name}"), String::from)))
+            };
             let mut usage = waiver.usage.lock().expect("no holder panics");
             match (Scope { t, look_up: &look_up }).bit(&waiver.formula) {
                 Ok(bit) => {

@@ -233,7 +233,8 @@ impl Prover {
         let Some(flattened) = self.regrouping.flatten(terms, claims) else {
             return self.ask_backends(engine, terms, claims);
         };
-        if self.within(self.timeout() / 2).ask_backends(engine, terms, &flattened).is_proved() {
+        if !regroup::has_two_groupings(terms, &flattened)
+ && self.within(self.timeout() / 2).ask_backends(engine, terms, &flattened).is_proved() {
             return Outcome::Proved;
         }
         let failure = match self.ask_backends(engine, terms, claims) {

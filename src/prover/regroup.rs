@@ -2,13 +2,15 @@
 //!
 //! A tree of float additions becomes `total(summand(a) + summand(b) + ...)`, with integer additions between two
 //! uninterpreted functions. Two such terms are equal for all those functions only if they have the same leaves, each as
-//! often, and the normal form of integer sums finds that out. Products are treated in the same way.
+//! often, and the normal form of integer sums finds that out. Products are treated in the same way. The constants of a tree
+//! are folded into one, which is a regrouping too.
 
 use std::hash::BuildHasher;
 
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Claim;
+use super::{Claim, Simulation};
 use crate::term::{BlackBox, Copier, Op, Term, Terms, Uninterpreted};
 
 /// The integer sum counts modulo 2^64, so a tree with more leaves than this is kept as one leaf.
@@ -31,8 +33,50 @@ struct Family {
 #[derive(Clone, Copy)]
 struct Tree {
     family: Family,
+    /// Of the leaves that are not constant.
     sum: Term,
+    constant: Option<Term>,
     leaves: u64,
+}
+
+impl Family {
+    fn apply(self, t: &Terms, left: Term, right: Term) -> Term {
+        let (name, unit) = if self.is_product { ("mul", BlackBox::Mul) } else { ("add", BlackBox::Add) };
+        let of_format = |format| t.float_function(name, [format; 2], t.width(left), &[left, right]);
+        self.format.and_then(of_format).unwrap_or_else(|| t.apply(unit, &[left, right]))
+    }
+}
+
+fn summand(t: &Terms, leaf: Term) -> Term {
+    t.uninterpreted(Uninterpreted::Summand, 64, &[leaf])
+}
+
+impl Tree {
+    fn leaf(t: &Terms, family: Family, leaf: Term) -> Self {
+        match t.is_constant(leaf) {
+            true => Self { family, sum: t.number(64, 0), constant: Some(leaf), leaves: 1 },
+            false => Self { family, sum: summand(t, leaf), constant: None, leaves: 1 },
+        }
+    }
+
+    fn joined(self, t: &Terms, other: Self) -> Self {
+        let constant = self.constant.into_iter().chain(other.constant).reduce(|a, b| self.family.apply(t, a, b));
+        Self { sum: t.add(self.sum, other.sum), constant, leaves: self.leaves + other.leaves, ..self }
+    }
+
+    fn total(self, t: &Terms, width: u32) -> Term {
+        let sum = self.constant.map_or(self.sum, |constant| t.add(self.sum, summand(t, constant)));
+        t.uninterpreted(Uninterpreted::Total, width, &[sum, t.number(64, FxBuildHasher.hash_one(self.family))])
+    }
+}
+
+/// Whether the later side seems to group one sum in two ways. Those are two values, which the flattened claims would take
+/// for one, and which one sum of the earlier side does not allow.
+pub(super) fn has_two_groupings(t: &Terms, flattened: &[Claim]) -> bool {
+    let mut totals = t.cone(flattened.iter().map(|claim| claim.after));
+    totals.retain(|&term| t.op(term) == Op::Apply(BlackBox::Uninterpreted(Uninterpreted::Total)));
+    let mut simulation = Simulation::new(t, &totals, 16);
+    !totals.iter().map(|&total| simulation.signature(total)).all_unique()
 }
 
 /// With whether it subtracts its second operand.
@@ -74,13 +118,12 @@ impl Regrouping {
                 _ => {
                     let leaf = copier.copy(operand);
                     let leaf = if is_negated { t.xor(leaf, t.signed_min(node.width)) } else { leaf };
-                    Tree { family, sum: t.uninterpreted(Uninterpreted::Summand, 64, &[leaf]), leaves: 1 }
+                    Tree::leaf(t, family, leaf)
                 }
             };
             let (left, right) = (part(node.operands()[0], false), part(node.operands()[1], subtracts));
-            let tree = Tree { family, sum: t.add(left.sum, right.sum), leaves: left.leaves + right.leaves };
-            let operation = t.number(64, FxBuildHasher.hash_one(family));
-            copier.bind(term, t.uninterpreted(Uninterpreted::Total, node.width, &[tree.sum, operation]));
+            let tree = left.joined(t, right);
+            copier.bind(term, tree.total(t, node.width));
             trees.insert(term, tree);
         }
         let is_nested = trees.values().any(|tree| tree.leaves > 2);

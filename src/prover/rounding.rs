@@ -2,7 +2,7 @@
 //!
 //! Where a specification does not fix the last bits of a result, as for `exp` or a regrouped sum, a difference of that
 //! size is no counterexample. Each side is computed again with those results moved by a few units in the last place, in
-//! several directions. The sides really differ if the two ranges of values do not meet. This only narrows what is
+//! several directions. The sides really differ if the two ranges of values are further apart than they are wide. This only narrows what is
 //! called a counterexample, and has no part in a proof.
 
 use itertools::Itertools;
@@ -68,17 +68,22 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     /// `inexact` is in the order of the terms.
     fn new(t: &'a Terms, inexact: &[Term]) -> Self {
-        let variant = |direction| {
+        let variant = |direction: &dyn Fn(usize) -> Direction| {
             let mut copier = Copier::new(t, t);
-            for &term in inexact {
+            for (position, &term) in inexact.iter().enumerate() {
                 let Some(infinity) = infinity(t.op(term)) else { continue };
                 let computed = t.rebuild_with(t, term, |operand| copier.copy(operand));
-                copier.bind(term, moved(t, computed, infinity, direction));
+                copier.bind(term, moved(t, computed, infinity, direction(position)));
             }
             copier
         };
         let directions = [Direction::Up, Direction::Down, Direction::Outwards, Direction::Inwards];
-        Self { t, variants: directions.into_iter().map(variant).collect() }
+        let mut variants = directions.map(|direction| variant(&|_| direction)).into_iter().collect_vec();
+        // A difference or a quotient moves most when its operands move apart. Any two of eight neighbours do in some variant.
+        for (bit, flip) in (0..3).filter(|bit| inexact.len() > 1 << bit).cartesian_product(0..2) {
+            variants.push(variant(&|position| directions[2 + (position >> bit & 1 ^ flip)]));
+        }
+        Self { t, variants }
     }
 
     /// The least and the greatest bit pattern. Where they have one sign, that is also the order of floats.
@@ -103,7 +108,9 @@ pub fn beyond_rounding(t: &Terms, claims: &[Claim], is_inexact: impl Fn(Term) ->
     let narrowed = |claim: &Claim| {
         let (old, new) = (earlier.range(claim.before), later.range(claim.after));
         let have_one_sign = t.all([old, new].map(|[low, high]| t.eq(t.sign(low), t.sign(high))));
-        let are_apart = t.or(t.ult(old[1], new[0]), t.ult(new[1], old[0]));
+        let spread = t.binary(Op::Umax, t.sub(old[1], old[0]), t.sub(new[1], new[0]));
+        let is_below = |low: Term, high: Term| t.and(t.ult(low, high), t.ult(spread, t.sub(high, low)));
+        let are_apart = t.or(is_below(old[1], new[0]), is_below(new[1], old[0]));
         Claim { when: t.all([claim.when, have_one_sign, are_apart]), ..*claim }
     };
     Some(claims.iter().map(narrowed).collect())

@@ -38,8 +38,9 @@ pub struct Finish {
     pub latitude: Term,
     /// Whether another way of choosing would give other terms.
     pub has_choices: bool,
-    /// The kinds of float operation of which every one has the `reassoc` flag.
-    pub regrouping: Regrouping,
+    /// The kinds of float operation that have run with the `reassoc` flag, and without.
+    pub(super) flagged: Regrouping,
+    pub(super) unflagged: Regrouping,
     /// A `memref.distinct_objects` whose operands may overlap.
     pub doubtful_promise: Option<Place>,
     /// The op that is furthest down.
@@ -55,9 +56,18 @@ impl Finish {
             buffers: Vec::new(),
             latitude: t.truth(false),
             has_choices: false,
-            regrouping: Regrouping::ALL,
+            flagged: Regrouping::default(),
+unflagged: Regrouping::default(),
             doubtful_promise: None,
             place: end.place().clone(),
+        }
+    }
+
+    /// The kinds of float operation that the function has, and of which every one has the `reassoc` flag.
+    pub fn regrouping(&self) -> Regrouping {
+        Regrouping {
+            sums: self.flagged.sums && !self.unflagged.sums,
+            products: self.flagged.products && !self.unflagged.products,
         }
     }
 

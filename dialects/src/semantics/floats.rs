@@ -162,8 +162,9 @@ impl Executor<'_> {
                 self.applied("div", formats, width, &operands, true)?
             }
             _ => {
-                self.finish.regrouping.sums &= self.may_regroup || !["add", "sub"].contains(&name);
-                self.finish.regrouping.products &= self.may_regroup || name != "mul";
+                let kinds = if self.may_regroup { &mut self.finish.flagged } else { &mut self.finish.unflagged };
+                kinds.sums |= ["add", "sub"].contains(&name);
+                kinds.products |= name == "mul";
                 match f.unchanged(name, a, b) {
                     Some(operand) => self.with_any_payload(formats[1], operand),
                     None => self.applied(name, formats, width, operands, false)?,

@@ -19,6 +19,8 @@ const ADDRESS_BITS: u32 = 56;
 const SMALL_BITS: u32 = 32;
 /// A counterexample has no buffer with more than 2 to this many elements.
 const REPLAYABLE_BITS: u32 = 40;
+/// An element up to this wide is aligned to its size on every target, so two either coincide or do not meet.
+const ALIGNED_BITS: u32 = 32;
 
 pub struct Argument {
     pub name: String,
@@ -162,6 +164,18 @@ impl Interface {
         (0..self.owners.len()).any(|other| self.may_overlap(number, other))
     }
 
+    /// Whether a float that is stored may be loaded as something else.
+    pub(super) fn may_pun_floats(&self) -> bool {
+        let views = self.memrefs().filter(|(_, view)| self.overlapping.contains(&view.buffer.number));
+        let elements = views.map(|(argument, _)| argument.sort.element).collect_vec();
+        !elements.iter().all_equal() && elements.iter().any(|element| element.format().is_some())
+    }
+
+    /// Whether it is an argument's, which the caller may have in memory that cannot be written.
+    pub fn is_argument(&self, buffer: &Buffer) -> bool {
+        buffer.contents == Contents::Shared && matches!(self.owners.get(buffer.number), Some(Owner::Argument(_)))
+    }
+
     /// Whether the elements of some argument are told apart only by what is granted or supposed.
     pub fn has_dynamic_strides(&self) -> bool {
         let layouts = self.arguments.iter().filter_map(|argument| argument.sort.layout.as_ref());
@@ -178,7 +192,7 @@ impl Interface {
         for member in members {
             pools.entry(member.sort.element.width()).or_default().push(member);
         }
-        self.shows_every_overlap = pools.len() <= 1;
+        self.shows_every_overlap = pools.len() <= 1 && pools.keys().all(|&width| width <= ALIGNED_BITS);
         for mut members in pools.into_values().filter(|members| members.len() > 1) {
             builder.pool(&mut members);
         }
@@ -275,7 +289,9 @@ impl Builder<'_> {
             let axes = buffer.sizes.iter().copied().zip(strides.iter().copied()).collect_vec();
             self.limits.push(t.or(are_nested(t, axes.iter()), are_nested(t, axes.iter().rev())));
         }
-        let buffer = Buffer { is_dense: false, length: Some(t.add(length, t.number(64, 1))), ..buffer }.into();
+        let is_empty = t.any(buffer.sizes.iter().map(|&size| t.equals(size, 0)));
+        let length = t.ite(is_empty, t.number(64, 0), t.add(length, t.number(64, 1)));
+        let buffer = Buffer { is_dense: false, length: Some(length), ..buffer }.into();
         let is_whole = overlap == SelfOverlap::Never || overlap == SelfOverlap::Possible && is_supposed_apart;
         View { strides, offset, buffer, is_whole, ..dense }
     }

@@ -110,7 +110,8 @@ impl Executor<'_> {
             ("copy", [Value::View(from), Value::View(to)]) if from == to => Vec::new(),
             ("copy", [Value::View(from), Value::View(to)]) if from.buffer.number != to.buffer.number => {
                 from.sizes.iter().zip(&to.sizes).for_each(|(&a, &b)| self.undefined(t.ne(a, b), a, op));
-                if self.interface.may_share(&from.buffer, &to.buffer) {
+                let may_overlap = self.interface.may_share(&from.buffer, &to.buffer);
+                if may_overlap {
                     self.machine.copy_may_overlap(&self.guard);
                 }
                 let ranges = from.sizes.iter().map(|&size| [t.number(64, 0), size, t.number(64, 1)]).collect_vec();
@@ -118,7 +119,11 @@ impl Executor<'_> {
                     executor.machine.step(op)?;
                     let loaded = executor.access(op, from, &scalars(&indices), None)?;
                     executor.access(op, to, &scalars(&indices), Some(loaded)).map(|_| Some(Vec::new()))
-                })?
+                })?;
+                if may_overlap {
+                    self.machine.copy_may_overlap(&self.guard);
+                }
+                Vec::new()
             }
             ("rank", [Value::View(view)]) => vec![word(t.number(64, view.sizes.len() as u64), view)],
             ("dim", [Value::View(view), Value::Data(axis)]) => {

@@ -60,7 +60,7 @@ pub trait Machine {
     fn stored_outside(&mut self, _guard: &Guard, _buffer: &Buffer, _condition: Term) {}
     /// A word that the value of this number has, in the function itself.
     fn name(&mut self, _number: usize, _word: Term) {}
-    /// Before a copy between buffers that may overlap. What it then does is not defined by the order of its accesses.
+    /// Before and after a copy between buffers that may overlap. What it then does is not defined by the order of its accesses.
     fn copy_may_overlap(&mut self, _guard: &Guard) {}
     /// Before each op. It may give up.
     fn step(&mut self, op: &Op) -> Result<()>;
@@ -132,7 +132,7 @@ pub fn run_choosing(
         buffers: interface.memrefs().map(|(_, view)| view.buffer.number + 1).max().unwrap_or(0),
         stack: Vec::new(),
         choosing,
-        can_see_payloads: ops.any(|op| choices::shows_bits(op) || library.knows(op)),
+        can_see_payloads: interface.may_pun_floats() || ops.any(|op| choices::shows_bits(op) || library.knows(op)),
         may_regroup: false,
         finish: Finish::new(t, end),
     };

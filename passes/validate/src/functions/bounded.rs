@@ -11,7 +11,7 @@ use cgra_tv_dialects::semantics::Choice;
 use itertools::Itertools;
 
 use super::runs::{Effort, Runs};
-use super::{ALWAYS_POISON, ALWAYS_UNDEFINED, NO_EFFECT, Pair};
+use super::{ALWAYS_POISON, ALWAYS_UNDEFINED, NO_EFFECT, Pair, SOME_POISON, new_write};
 
 const FIRST_BOUND: usize = 2;
 /// Sizes at which a wrong result is looked for, past the usual tiles and vectors.
@@ -84,6 +84,14 @@ impl Pair<'_> {
         Ok(Ok(check))
     }
 
+    /// `None` unless the first bound covers every run.
+    pub(super) fn unrolled_once(&self, max_steps: usize) -> Option<Check> {
+        match self.attempt(max_steps, Attempt { bound: FIRST_BOUND, given: &|_| None, time: self.prover.timeout() }) {
+            Ok(Ending::Settled(check)) => Some(*check),
+            _ => None,
+        }
+    }
+
     fn attempt(&self, max_steps: usize, Attempt { bound, given, time }: Attempt) -> Result<Ending> {
         let (t, deadline) = (&Terms::default(), Instant::now() + time);
         let interface = &self.interface(t, given)?;
@@ -98,11 +106,16 @@ impl Pair<'_> {
         let waived = question.waive(&runs.first);
         let mut check = question.ask(prover, &runs.first);
         check.waivers = waived.formulas.clone();
+        let counts = t.not(t.any([*undefined, *exceeds, waived.when]));
         if check.verdict != Verdict::Proved {
             return Ok(Ending::settled(check));
         } else if let Some(place) = &runs.sides[1].parallel {
             let reason = "the iterations of this loop are not shown to be independent";
             return Ok(Ending::settled(Check::unknown(reason.into()).at(place.clone())));
+        } else if let Some((argument, _)) =
+            runs.new_writes().find(|&(_, is_new)| !never(prover, t, t.and(is_new, counts)).is_proved())
+        {
+            return Ok(Ending::settled(Check::unknown(new_write(argument)).at(runs.finishes[1].place.clone())));
         } else if let Some((result, [old, new])) = runs.moved_result() {
             let reason = format!(
                 "{result} has the same elements, but it was in {old} and is now in {new}; a caller can tell \
@@ -141,13 +154,14 @@ fn always(prover: &Prover, t: &Terms, bit: Term) -> bool {
 
 /// `proof`, unless it holds only because the earlier function computes nothing.
 fn unless_vacuous(proof: Check, prover: &Prover, t: &Terms, runs: &Runs, waived: &Waived) -> Check {
-    let is_idle = t.or(runs.undefined, waived.when);
+    let is_excused = t.or(runs.undefined, waived.when);
     let all_poison = runs.poisons.iter().copied().reduce(|a, b| t.and(a, b)).unwrap_or(t.truth(false));
-    if always(prover, t, is_idle) {
+    let is_left_idle = || runs.undefined != t.truth(false) && always(prover, t, t.or(is_excused, runs.is_idle()));
+    if always(prover, t, is_excused) || runs.is_idle() != t.truth(false) && is_left_idle() {
         let place = runs.sides[0].hazards.iter().find(|&&(hazard, _)| hazard == t.truth(true));
         let place = place.or(runs.sides[0].hazards.first()).map_or(&runs.finishes[0].place, |(_, place)| place);
         return Check::unknown(ALWAYS_UNDEFINED.into()).at(place.clone());
-    } else if all_poison != t.truth(false) && always(prover, t, t.or(is_idle, all_poison)) {
+    } else if all_poison != t.truth(false) && always(prover, t, t.or(is_excused, all_poison)) {
         return Check::unknown(ALWAYS_POISON.into()).at(runs.finishes[0].place.clone());
     }
     let poisons = runs.finishes[0].words.iter().map(|word| word.signal.poison);
@@ -158,7 +172,7 @@ fn unless_vacuous(proof: Check, prover: &Prover, t: &Terms, runs: &Runs, waived:
         poisons
             .iter()
             .any(|&poison| always(prover, t, poison))
-            .then_some("a result is always poison, so any value passes"),
+            .then_some(SOME_POISON),
     ];
     proof.with_notes(notes.into_iter().flatten().map(String::from))
 }

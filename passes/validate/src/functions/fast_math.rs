@@ -7,7 +7,7 @@ use cgra_tv_core::assume::{Assumption, Assumptions};
 use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::prover::Regrouping;
 use cgra_tv_core::term::Terms;
-use cgra_tv_dialects::ir::Op;
+use cgra_tv_dialects::ir::{Attribute, Op};
 use cgra_tv_dialects::semantics::fast_math_flags;
 
 use super::{Pair, all_ops};
@@ -25,7 +25,10 @@ fn is_covered(op: &Op, regrouping: Regrouping) -> bool {
     match op.name.rsplit('.').next().unwrap_or_default() {
         "addf" | "subf" | "fadd" | "fsub" => regrouping.sums,
         "mulf" | "fmul" => regrouping.products,
-        "reduction" | "multi_reduction" => regrouping == Regrouping::ALL,
+        "reduction" | "multi_reduction" => match op.attribute("kind") {
+            Some(Attribute::Other(kind)) if kind.ends_with("<add>") => regrouping.sums,
+            _ => regrouping.products,
+        },
         // These compute nothing that could be regrouped.
         "negf" | "fneg" | "cmpf" | "fcmp" | "select" | "extf" | "truncf" | "absf" | "fabs" => true,
         name => name.starts_with("max") || name.starts_with("min"),
@@ -37,7 +40,7 @@ impl Pair<'_> {
     fn stated_regrouping(&self) -> Regrouping {
         let t = &Terms::default();
         let trace = self.interface(t, &|_| None).and_then(|interface| self.record_in_order(0, t, &interface));
-        trace.map_or(Regrouping::default(), |trace| trace.finish.regrouping)
+        trace.map_or(Regrouping::default(), |trace| trace.finish.regrouping())
     }
 
     /// This pair, with a prover that regroups what it may.

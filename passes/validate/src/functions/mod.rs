@@ -41,13 +41,16 @@ use cgra_tv_dialects::semantics::{self, Caller, Choosing, Finish, Interface, Lib
 
 use self::loops::Matching;
 
-const ALWAYS_UNDEFINED: &str = "the earlier function's behaviour is always undefined, so a proof would say nothing";
+const ALWAYS_UNDEFINED: &str = "the earlier function's behaviour is always undefined where it computes anything, so a proof would say nothing";
 const ALWAYS_POISON: &str = "every result of the earlier function is always poison, so a proof would say nothing";
+const SOME_POISON: &str = "a result is always poison, so any value passes";
 const NO_EFFECT: &str = "writes nothing and returns nothing, so there is nothing to compare";
 
 /// How many ops are unrolled, and how many before the outputs are sampled.
 const MAX_STEPS: usize = 2_000_000;
 const FEW_STEPS: usize = 100_000;
+/// How many are unrolled only to see whether a proof is empty.
+const BRIEF_STEPS: usize = 2000;
 
 pub struct Options {
     pub library: Library,
@@ -88,6 +91,11 @@ struct Pair<'a> {
 enum Method {
     Matching,
     Unrolling,
+}
+
+/// The reason for *unknown* where the later function stores what an argument holds anyway.
+fn new_write(argument: &str) -> String {
+    format!("the later function may write to {argument} where the earlier one does not, and the caller may pass a constant")
 }
 
 /// The function, and all that it uses.
@@ -182,6 +190,21 @@ impl Pair<'_> {
         })
     }
 
+    /// The earlier function against itself.
+    fn earlier_alone(&self) -> Self {
+        Self { functions: [self.functions[0]; 2], ..self.only_to_prove() }
+    }
+
+    fn is_earlier_parallel(&self) -> bool {
+        all_ops(self.functions[0]).any(|op| op.name.ends_with(".parallel"))
+    }
+
+    /// Matching does not follow values through memory, so it misses some empty proofs that a short run shows.
+    fn unless_briefly_vacuous(&self, proof: Check) -> Check {
+        let alone = Self { prover: self.prover.within(self.prover.timeout() / 32).started(), ..self.earlier_alone() };
+        (proof.verdict == Verdict::Proved).then(|| alone.unrolled_once(BRIEF_STEPS)).flatten().filter(is_vacuous).unwrap_or(proof)
+    }
+
     /// The verdict for a caller whose buffers do not overlap.
     fn apart(&self) -> Result<(Check, Method)> {
         let t = &Terms::default();
@@ -189,7 +212,7 @@ impl Pair<'_> {
         let matching =
             if self.prover.engine() == Engine::Auto { self.by_elements(t, interface) } else { Matching::Needless };
         let (mismatch, models) = match matching {
-            Matching::Settled(check) => return Ok((*check, Method::Matching)),
+            Matching::Settled(check) => return Ok((self.unless_briefly_vacuous(*check), Method::Matching)),
             Matching::Needless => (None, None),
             Matching::Failed { reason, models } => (Some(reason), models),
         };
@@ -211,6 +234,10 @@ impl Pair<'_> {
                 }
             },
         };
+        if check.verdict == Verdict::Refuted && self.may_race(t, interface) {
+            let reason = "the functions differ, but perhaps only where a parallel loop of the earlier one has a race";
+            check = Check::unknown(reason.into()).at(check.place.unwrap_or_default());
+        }
         let is_open = check.verdict != Verdict::Refuted && !is_vacuous(&check);
         if let Some((reason, mismatch)) = check.reason.as_mut().zip(mismatch).filter(|_| is_open) {
             *reason = format!("{reason}; the statements were not matched, since {mismatch}");

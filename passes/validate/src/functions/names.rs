@@ -54,17 +54,20 @@ impl Names<'_> {
     /// does not outlast printing.
     pub fn waived(&self, function: &str, waivers: &Waivers, with_values: bool) -> Waived {
         let signals = if waivers.is_empty() { Vec::new() } else { self.of_earlier_side(with_values) };
-        let words = signals.iter().map(|signal| (&*signal.name, signal.word)).into_group_map();
-        let word = |name: &str| words.get(name)?.iter().copied().exactly_one().ok();
+        let signals = signals.iter().into_group_map_by(|signal| &*signal.name);
+        let word = |name: &str, only_inputs: bool| {
+            let named = signals.get(name)?.iter().filter(|signal| !only_inputs || signal.origin == Origin::Input);
+            Some(named.exactly_one().ok()?.word)
+        };
         let by_position = |name: &str| {
-            let (front, rest) = name.split_once("arg")?;
-            let front = Some(front).filter(|front| front.is_empty() || front.ends_with('('))?;
+            let (front, rest) = name.split_once("arg").filter(|(front, _)| front.is_empty() || front.ends_with('('))?;
             let (digits, back) =
                 rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()));
             let own = &self.interface.arguments.get(digits.parse::<usize>().ok()?)?.name;
-            word(&format!("{front}{own}{back}"))
+            word(&format!("{front}{own}{back}"), true)
         };
-        waivers.of(function, self.t, &|name| word(name).or_else(|| by_position(name)))
+        let input = |name: &str| word(name, true).or_else(|| by_position(name));
+        waivers.with_values(function, self.t, &input, &|name| word(name, false).or_else(|| by_position(name)))
     }
 
     /// What a waiver may name. The later side must not choose what is waived, as it would by a read of its own.

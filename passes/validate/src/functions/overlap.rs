@@ -14,7 +14,7 @@ use cgra_tv_dialects::semantics::{self, Caller, Distinct, Interface, Placement};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{FEW_STEPS, MAX_STEPS, Method, Pair};
+use super::{FEW_STEPS, MAX_STEPS, Method, Pair, SOME_POISON, is_vacuous};
 
 pub const RIGHT_WITHOUT_OVERLAP: &str = "it is right if the memrefs do not overlap";
 
@@ -59,10 +59,14 @@ impl Pair<'_> {
         if interface.overlapping.is_empty() || !self.may_write(t, &interface) {
             return Ok(self.apart()?.0);
         } else if let Some(check) = self.in_order() {
-            return Ok(check);
+            // Only a look at the elements tells whether poison overwrites all the rest.
+            let has_poison = check.notes.iter().any(|note| note == SOME_POISON);
+            let vacuous = has_poison.then(|| self.earlier_alone().apart().ok()).flatten().map(|(check, _)| check);
+            return Ok(vacuous.filter(is_vacuous).unwrap_or_else(|| self.unless_briefly_vacuous(check)));
         }
         let (apart, method) = self.apart()?;
-        let searches = self.can_refute() && (self.options.may_alias || self.is_called_with_overlap(&interface));
+        // An overlap may give a parallel loop a race, which is the fault of the earlier function.
+ let searches = self.can_refute() && !self.is_earlier_parallel() && (self.options.may_alias || self.is_called_with_overlap(&interface));
         if apart.verdict == Verdict::Refuted || apart.verdict != Verdict::Proved && !searches {
             return Ok(only_without_overlap(apart));
         } else if apart.verdict == Verdict::Proved && self.is_in_order_when_unrolled(method) {

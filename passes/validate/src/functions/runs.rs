@@ -69,7 +69,9 @@ impl<'a> Runs<'a> {
         let undefined = t.any(sides[0].hazards.iter().map(|&(hazard, _)| hazard).unique());
         let exceeds = t.or(sides[0].exceeds, sides[1].exceeds);
         let values = finishes[0].words.iter().filter(|word| word.role == Role::Value);
-        let poisons = values.map(|word| word.signal.poison).collect();
+        // What is not written of a new buffer is poison.
+        let unwritten = finishes[0].buffers.first().map(|_| t.truth(true));
+        let poisons = values.map(|word| word.signal.poison).chain(unwritten).collect();
         let mut runs = Self { t, interface, sides, finishes, first, undefined, exceeds, cells: Vec::new(), poisons };
         Ok(runs.read_memories(pair.functions[1]).map(|()| runs))
     }
@@ -92,6 +94,22 @@ impl<'a> Runs<'a> {
             _ => buffer.name.as_str(),
         });
         Some((&old.0, owners))
+    }
+
+    /// Each argument that the later function writes, with the bit that is 1 where the earlier one does not.
+    pub fn new_writes(&self) -> impl Iterator<Item = (&str, Term)> {
+        let (t, [earlier, later]) = (self.t, &self.sides);
+        let arguments = self.interface.memrefs().filter(|(_, view)| self.interface.is_argument(&view.buffer));
+        arguments.filter_map(move |(argument, view)| {
+            let (old, &new) = (earlier.writes.get(&view.buffer.number), later.writes.get(&view.buffer.number)?);
+            (old != Some(&new)).then(|| (&*argument.name, old.map_or(new, |&old| t.and(new, t.not(old)))))
+        })
+    }
+
+    /// The bit that is 1 where the earlier function gives its caller nothing, though on other runs it writes.
+    pub fn is_idle(&self) -> Term {
+        let (t, writes) = (self.t, &self.sides[0].writes);
+        t.and(t.truth(self.finishes[0].words.is_empty() && !writes.is_empty()), t.not(t.any(writes.values().copied())))
     }
 
     fn read_memories(&mut self, function: &cgra_tv_dialects::ir::Op) -> Result<()> {

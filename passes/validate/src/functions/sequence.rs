@@ -23,7 +23,7 @@ pub struct Sequence {
     /// With none, nothing is kept.
     buffers: Vec<usize>,
     stores: Vec<Store>,
-    /// How many stores came before each `memref.copy` between the buffers.
+    /// How many stores came before the start and the end of each `memref.copy` between the buffers.
     copies: Vec<usize>,
     may_hold_poison: bool,
 }

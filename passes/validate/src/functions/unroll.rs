@@ -8,6 +8,7 @@ use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Machine, defined, either};
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::memory::{Address, FirstContents, Stores};
@@ -24,6 +25,8 @@ pub struct Unroller<'a> {
     pub stores: FxHashMap<usize, Stores>,
     /// It takes the place of `stores` for the buffers that it covers.
     pub sequence: Sequence,
+    /// By the number of a shared buffer, where it is written.
+    pub writes: IndexMap<usize, Term>,
     freed: FxHashMap<usize, Term>,
     /// Each place where behaviour may become undefined, in order.
     pub hazards: Vec<(Term, Place)>,
@@ -42,13 +45,14 @@ pub struct Unroller<'a> {
 
 impl<'a> Unroller<'a> {
     pub fn new(t: &'a Terms, first: FirstContents, effort: Effort) -> Self {
-        let (stores, sequence, freed, hazards) = Default::default();
+        let (stores, sequence, writes, freed, hazards) = Default::default();
         let exceeds = t.truth(false);
         Self {
             t,
             first,
             stores,
             sequence,
+writes,
             freed,
             hazards,
             exceeds,
@@ -108,6 +112,10 @@ impl Machine for Unroller<'_> {
     }
 
     fn store(&mut self, guard: &Guard, cell: &Cell, mut signal: Signal, op: &Op) -> Result<()> {
+        if cell.buffer.contents == Contents::Shared {
+            let is_written = self.writes.entry(cell.buffer.number).or_insert(guard.holds);
+            *is_written = if *is_written == guard.holds { guard.holds } else { self.t.or(*is_written, guard.holds) };
+        }
         if self.sequence.covers(cell.buffer) {
             self.sequence.store(self.t, guard, cell, signal);
             return Ok(());

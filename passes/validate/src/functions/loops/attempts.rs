@@ -71,6 +71,15 @@ impl Pair<'_> {
         }
     }
 
+    /// Whether the earlier function has a parallel loop whose iterations are not shown to be independent.
+    pub(in crate::functions) fn may_race(&self, t: &Terms, interface: &Interface) -> bool {
+        let model = || {
+            let traces = [self.record(0, t, interface, None)?, self.record(0, t, interface, None)?];
+            Models::new(t, interface, traces, t.truth(false))
+        };
+        self.is_earlier_parallel() && isl::until(self.prover.deadline(), model).is_err()
+    }
+
     /// For any overlap. `None` unless both sides are shown to make the same stores in the same order.
     pub(in crate::functions) fn in_order(&self) -> Option<Check> {
         let t = &Terms::default();

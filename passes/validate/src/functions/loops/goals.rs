@@ -51,13 +51,19 @@ impl Models<'_> {
     pub fn prove(&self, prover: &Prover) -> Result<Check> {
         if self.context.is_empty()? {
             return Ok(self.vacuous(crate::functions::ALWAYS_UNDEFINED));
-        } else if let Some(reason) = self.vacuity(&prover.within(prover.timeout() / 8).started()) {
-            return Ok(self.vacuous(reason));
+        }
+        let has_poison = match self.vacuity(&prover.within(prover.timeout() / 8).started()) {
+            Ok(has_poison) => has_poison,
+            Err(reason) => return Ok(self.vacuous(reason)),
+        };
+        if let Some(argument) = &self.newly_written {
+            return unmatched(crate::functions::new_write(argument));
         } else if !self.sides[1].is_defined {
             return unmatched("an index of the later program may be out of range");
         }
         let (patience, mut refused) = (prover.timeout() / 4, Vec::new());
         let notes = [
+ has_poison.then(|| crate::functions::SOME_POISON.into()),
             self.sides[0].outputs.is_empty().then(|| crate::functions::NO_EFFECT.into()),
             self.are_loops_limited.then(|| {
                 format!(

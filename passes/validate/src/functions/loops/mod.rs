@@ -16,6 +16,7 @@ mod scopes;
 mod state;
 mod trace;
 mod vacuity;
+mod writes;
 
 use cgra_tv_core::error::{Error, Place, Result};
 use cgra_tv_core::term::{Term, Terms};
@@ -37,6 +38,10 @@ pub struct Models<'a> {
     /// The bit over the arguments that is 1 where nothing is asked.
     waived: Term,
     has_parameters: bool,
+    /// Whether the earlier program stores to the caller's buffers, and the context leaves out some runs as undefined.
+    has_undefined_writes: bool,
+    /// An argument that only the later program may write on some run.
+    newly_written: Option<String>,
     /// Whether the context also leaves out loops that are as good as endless.
     are_loops_limited: bool,
     /// The variables of the arguments, in order.
@@ -61,6 +66,7 @@ fn projection(count: usize, kept: std::ops::Range<usize>) -> Map {
 impl<'a> Models<'a> {
     pub fn new(t: &'a Terms, interface: &Interface, mut traces: [Trace; 2], waived: Term) -> Result<Self> {
         let mut indices = Indices::new(t, interface);
+        let watched = writes::watch(t, interface, &mut traces);
         let outputs = trace::read_outputs(t, &mut traces)?;
         traces.iter_mut().try_for_each(|trace| trace.make_affine(t, &mut indices))?;
         let steering = t.variables(indices.parameters.iter().copied());
@@ -78,6 +84,7 @@ impl<'a> Models<'a> {
             context = context.without(&excluded.parameters()).simplified();
         }
         let (mut earlier, undefined) = within(0, &context)?;
+        let has_undefined_writes = !undefined.is_empty()? && traces[0].writes_to_caller();
         if !undefined.is_empty()? {
             context = context.without(&undefined).simplified();
             earlier = within(0, &context)?.0;
@@ -91,6 +98,7 @@ impl<'a> Models<'a> {
             (earlier, (later, undefined)) = (within(0, &feasible)?.0, within(1, &feasible)?);
             context = feasible;
         }
+        let newly_written = writes::first_new(&watched, [&mut earlier, &mut later])?;
         let is_later_defined = undefined.is_empty()?;
         let [old, new] = [(earlier, 0), (later, 1)]
             .map(|(nests, side)| Model::new(nests, outputs.iter().map(|pair| pair[side]).collect()));
@@ -100,6 +108,8 @@ impl<'a> Models<'a> {
             t,
             context,
             waived,
+has_undefined_writes,
+newly_written,
             has_parameters: indices.has_parameters(),
             are_loops_limited,
             arguments,

@@ -34,7 +34,7 @@ pub struct Order {
     /// Whether the state notes where parallel loops fork and join. Equal states then mean the same stores in each
     /// iteration, so the later loop has no race that the earlier lacked.
     pub marks_parallel_loops: bool,
-    /// Whether it notes each `memref.copy` between two of the buffers. That becomes `memcpy`, which is not a loop where
+    /// Whether it notes the start and the end of each `memref.copy` between two of the buffers. That becomes `memcpy`, which is not a loop where
     /// they overlap, so the later program may have one only where the earlier did.
     pub marks_copies: bool,
 }

@@ -69,6 +69,8 @@ pub struct Access {
     pub open: Vec<(usize, Term)>,
     pub signal: Signal,
     pub is_store: bool,
+    /// For a store whose guard has lost the literals that depend on data.
+    pub is_conditional: bool,
 }
 
 pub struct Hazard {
@@ -139,6 +141,7 @@ impl Program {
             open: Vec::new(),
             signal,
             is_store,
+            is_conditional: false,
         });
         signal
     }
@@ -220,7 +223,7 @@ impl<'a> Recorder<'a> {
             None => return unmatched("a view of a buffer with a dynamic layout has no affine subscripts"),
         };
         let (within, guard) = (self.within, guard.literals.clone());
-        self.program.accesses.push(Access { within, guard, memory, coordinates, open: Vec::new(), signal, is_store });
+        self.program.accesses.push(Access { within, guard, memory, coordinates, open: Vec::new(), signal, is_store, is_conditional: false });
         Ok(signal)
     }
 }
@@ -413,6 +416,7 @@ pub fn read_outputs(t: &Terms, traces: &mut [Trace; 2]) -> Result<Vec<[Term; 2]>
                 open: Vec::new(),
                 signal,
                 is_store: false,
+                is_conditional: false,
             });
             signal.value
         };
@@ -424,6 +428,12 @@ pub fn read_outputs(t: &Terms, traces: &mut [Trace; 2]) -> Result<Vec<[Term; 2]>
 impl Trace {
     pub fn has_loops(&self) -> bool {
         self.program.loops.len() > 1
+    }
+
+    pub fn writes_to_caller(&self) -> bool {
+        let buffers = self.program.accesses.iter().filter(|access| access.is_store);
+        let mut buffers = buffers.filter_map(|store| self.program.memories[store.memory].buffer.as_ref());
+        buffers.any(|buffer| buffer.contents == Contents::Shared)
     }
 
     /// Whether it may store poison to a chain, though it loads none from the caller's buffers.
@@ -476,6 +486,7 @@ impl Trace {
         }
         for mut access in std::mem::take(&mut program.accesses) {
             let mut tests = access.guard.extract_if(.., |&mut literal| !indices.is_affine(literal)).collect_vec();
+            access.is_conditional = !tests.is_empty();
             let open = program.spread(t, indices, &mut access);
             tests.extend(open.iter().map(|&(axis, subscript)| t.eq(access.coordinates[axis], subscript)));
             if !access.is_store {

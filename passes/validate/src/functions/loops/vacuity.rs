@@ -12,12 +12,12 @@ use super::model::{Load, Source};
 use crate::functions::{ALWAYS_POISON, ALWAYS_UNDEFINED};
 
 impl Models<'_> {
-    /// The reason for *unknown*, if there is one.
-    pub(super) fn vacuity(&self, prover: &Prover) -> Option<&'static str> {
+    /// The reason for *unknown*, or else whether some result is always poison.
+    pub(super) fn vacuity(&self, prover: &Prover) -> Result<bool, &'static str> {
         let (t, model) = (self.t, &self.sides[0]);
         let always = |bit: Term| match t.as_number(bit) {
             Some(value) => value == 1,
-            None => prover.prove(t, &[Claim::always(t, bit, t.truth(true))]).is_proved(),
+            None => prover.prove(t, &[Claim { before: bit, after: t.truth(true), when: t.not(self.waived) }]).is_proved(),
         };
         // The greatest set of stores that write poison if they all do.
         let mut poisoned: FxHashSet<usize> = model.stores.keys().copied().collect();
@@ -46,11 +46,17 @@ impl Models<'_> {
         let mut copier = Copier::new(t, t);
         let certain = model.loads.values().filter(|load| reads_poison(load, &poisoned)).map(|load| load.signal.poison);
         certain.chain(model.uninitialised.iter().copied()).for_each(|poison| copier.bind(poison, t.truth(true)));
-        if always(t.any(model.unavoidable.iter().map(|&hazard| copier.copy(hazard)))) {
-            return Some(ALWAYS_UNDEFINED);
+        let written = |loads: &[usize]| {
+            let sources = loads.iter().flat_map(|load| &model.loads[load].sources).map(|&(source, _)| source);
+            sources.filter(|source| matches!(source, Source::Store(_))).collect::<Vec<_>>()
+        };
+        let is_left_idle = self.has_undefined_writes && written(&model.outputs).is_empty();
+        if is_left_idle || always(t.any(model.unavoidable.iter().map(|&hazard| copier.copy(hazard)))) {
+            return Err(ALWAYS_UNDEFINED);
         }
-        let sources = model.results.iter().flat_map(|load| &model.loads[load].sources).map(|&(source, _)| source);
-        let mut written = sources.filter(|source| matches!(source, Source::Store(_))).peekable();
-        (written.peek().is_some() && written.all(|source| is_poison(source, &poisoned))).then_some(ALWAYS_POISON)
+        let results = written(&model.results);
+        let poisons = results.iter().filter(|&&source| is_poison(source, &poisoned)).count();
+        let has_results = !results.is_empty() || !self.finishes[0].buffers.is_empty();
+        if has_results && poisons == results.len() { Err(ALWAYS_POISON) } else { Ok(poisons > 0) }
     }
 }
