@@ -5,6 +5,7 @@
 
 use cgra_tv_core::prover::{Claim, Prover};
 use cgra_tv_core::term::{Copier, Term};
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Models;
@@ -46,6 +47,15 @@ impl Models<'_> {
         let mut copier = Copier::new(t, t);
         let certain = model.loads.values().filter(|load| reads_poison(load, &poisoned)).map(|load| load.signal.poison);
         certain.chain(model.uninitialised.iter().copied()).for_each(|poison| copier.bind(poison, t.truth(true)));
+        for load in model.loads.values() {
+            let constant = |&(source, _): &(Source, _)| match source {
+                Source::Store(store) => Some(model.stores[&store].effect.signal.value).filter(|&word| t.is_constant(word)),
+                Source::First(_) => None,
+            };
+            if let Ok(Some(word)) = load.sources.iter().map(constant).all_equal_value() {
+                copier.bind(load.signal.value, word);
+            }
+        }
         let written = |loads: &[usize]| {
             let sources = loads.iter().flat_map(|load| &model.loads[load].sources).map(|&(source, _)| source);
             sources.filter(|source| matches!(source, Source::Store(_))).collect::<Vec<_>>()
