@@ -234,7 +234,8 @@ impl Prover {
             return self.ask_backends(engine, terms, claims);
         };
         if !regroup::has_two_groupings(terms, &flattened)
- && self.within(self.timeout() / 2).ask_backends(engine, terms, &flattened).is_proved() {
+            && self.within(self.timeout() / 2).ask_backends(engine, terms, &flattened).is_proved()
+        {
             return Outcome::Proved;
         }
         let failure = match self.ask_backends(engine, terms, claims) {

@@ -57,7 +57,7 @@ impl Finish {
             latitude: t.truth(false),
             has_choices: false,
             flagged: Regrouping::default(),
-unflagged: Regrouping::default(),
+            unflagged: Regrouping::default(),
             doubtful_promise: None,
             place: end.place().clone(),
         }

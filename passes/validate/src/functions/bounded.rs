@@ -169,10 +169,7 @@ fn unless_vacuous(proof: Check, prover: &Prover, t: &Terms, runs: &Runs, waived:
     let notes = [
         (runs.undefined != t.truth(false) || !poisons.is_empty())
             .then_some("a result may be anything where the source has poison or undefined behaviour"),
-        poisons
-            .iter()
-            .any(|&poison| always(prover, t, poison))
-            .then_some(SOME_POISON),
+        poisons.iter().any(|&poison| always(prover, t, poison)).then_some(SOME_POISON),
     ];
     proof.with_notes(notes.into_iter().flatten().map(String::from))
 }

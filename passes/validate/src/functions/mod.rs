@@ -41,7 +41,8 @@ use cgra_tv_dialects::semantics::{self, Caller, Choosing, Finish, Interface, Lib
 
 use self::loops::Matching;
 
-const ALWAYS_UNDEFINED: &str = "the earlier function's behaviour is always undefined where it computes anything, so a proof would say nothing";
+const ALWAYS_UNDEFINED: &str =
+    "the earlier function's behaviour is always undefined where it computes anything, so a proof would say nothing";
 const ALWAYS_POISON: &str = "every result of the earlier function is always poison, so a proof would say nothing";
 const SOME_POISON: &str = "a result is always poison, so any value passes";
 const NO_EFFECT: &str = "writes nothing and returns nothing, so there is nothing to compare";
@@ -95,7 +96,9 @@ enum Method {
 
 /// The reason for *unknown* where the later function stores what an argument holds anyway.
 fn new_write(argument: &str) -> String {
-    format!("the later function may write to {argument} where the earlier one does not, and the caller may pass a constant")
+    format!(
+        "the later function may write to {argument} where the earlier one does not, and the caller may pass a constant"
+    )
 }
 
 /// The function, and all that it uses.
@@ -202,7 +205,11 @@ impl Pair<'_> {
     /// Matching does not follow values through memory, so it misses some empty proofs that a short run shows.
     fn unless_briefly_vacuous(&self, proof: Check) -> Check {
         let alone = Self { prover: self.prover.within(self.prover.timeout() / 32).started(), ..self.earlier_alone() };
-        (proof.verdict == Verdict::Proved).then(|| alone.unrolled_once(BRIEF_STEPS)).flatten().filter(is_vacuous).unwrap_or(proof)
+        (proof.verdict == Verdict::Proved)
+            .then(|| alone.unrolled_once(BRIEF_STEPS))
+            .flatten()
+            .filter(is_vacuous)
+            .unwrap_or(proof)
     }
 
     /// The verdict for a caller whose buffers do not overlap.

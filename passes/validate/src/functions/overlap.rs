@@ -66,7 +66,9 @@ impl Pair<'_> {
         }
         let (apart, method) = self.apart()?;
         // An overlap may give a parallel loop a race, which is the fault of the earlier function.
- let searches = self.can_refute() && !self.is_earlier_parallel() && (self.options.may_alias || self.is_called_with_overlap(&interface));
+        let searches = self.can_refute()
+            && !self.is_earlier_parallel()
+            && (self.options.may_alias || self.is_called_with_overlap(&interface));
         if apart.verdict == Verdict::Refuted || apart.verdict != Verdict::Proved && !searches {
             return Ok(only_without_overlap(apart));
         } else if apart.verdict == Verdict::Proved && self.is_in_order_when_unrolled(method) {

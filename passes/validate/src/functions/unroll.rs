@@ -52,7 +52,7 @@ impl<'a> Unroller<'a> {
             first,
             stores,
             sequence,
-writes,
+            writes,
             freed,
             hazards,
             exceeds,

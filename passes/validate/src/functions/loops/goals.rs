@@ -63,7 +63,7 @@ impl Models<'_> {
         }
         let (patience, mut refused) = (prover.timeout() / 4, Vec::new());
         let notes = [
- has_poison.then(|| crate::functions::SOME_POISON.into()),
+            has_poison.then(|| crate::functions::SOME_POISON.into()),
             self.sides[0].outputs.is_empty().then(|| crate::functions::NO_EFFECT.into()),
             self.are_loops_limited.then(|| {
                 format!(

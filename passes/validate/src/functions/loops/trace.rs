@@ -223,7 +223,16 @@ impl<'a> Recorder<'a> {
             None => return unmatched("a view of a buffer with a dynamic layout has no affine subscripts"),
         };
         let (within, guard) = (self.within, guard.literals.clone());
-        self.program.accesses.push(Access { within, guard, memory, coordinates, open: Vec::new(), signal, is_store, is_conditional: false });
+        self.program.accesses.push(Access {
+            within,
+            guard,
+            memory,
+            coordinates,
+            open: Vec::new(),
+            signal,
+            is_store,
+            is_conditional: false,
+        });
         Ok(signal)
     }
 }

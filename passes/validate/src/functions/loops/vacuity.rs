@@ -18,7 +18,9 @@ impl Models<'_> {
         let (t, model) = (self.t, &self.sides[0]);
         let always = |bit: Term| match t.as_number(bit) {
             Some(value) => value == 1,
-            None => prover.prove(t, &[Claim { before: bit, after: t.truth(true), when: t.not(self.waived) }]).is_proved(),
+            None => {
+                prover.prove(t, &[Claim { before: bit, after: t.truth(true), when: t.not(self.waived) }]).is_proved()
+            }
         };
         // The greatest set of stores that write poison if they all do.
         let mut poisoned: FxHashSet<usize> = model.stores.keys().copied().collect();
@@ -49,7 +51,9 @@ impl Models<'_> {
         certain.chain(model.uninitialised.iter().copied()).for_each(|poison| copier.bind(poison, t.truth(true)));
         for load in model.loads.values() {
             let constant = |&(source, _): &(Source, _)| match source {
-                Source::Store(store) => Some(model.stores[&store].effect.signal.value).filter(|&word| t.is_constant(word)),
+                Source::Store(store) => {
+                    Some(model.stores[&store].effect.signal.value).filter(|&word| t.is_constant(word))
+                }
                 Source::First(_) => None,
             };
             if let Ok(Some(word)) = load.sources.iter().map(constant).all_equal_value() {

@@ -34,7 +34,9 @@ fn is_written_by_data(t: &Terms, program: &Program, memory: usize) -> bool {
 /// each store sets its element's bit, so that both must write the same elements.
 pub fn watch(t: &Terms, interface: &Interface, traces: &mut [Trace; 2]) -> Vec<usize> {
     let mut watched = Vec::new();
-    for (memory, (_, view)) in interface.memrefs().enumerate().filter(|(_, (_, view))| interface.is_argument(&view.buffer)) {
+    for (memory, (_, view)) in
+        interface.memrefs().enumerate().filter(|(_, (_, view))| interface.is_argument(&view.buffer))
+    {
         let accesses = traces[1].program.accesses.iter().filter(|access| access.memory == memory);
         if accesses.map(|access| access.is_store).all_equal() {
             continue;
