@@ -271,6 +271,7 @@ impl Prover {
         self.ledger.entries().questions += usize::from(!is_evident);
         let answer = match &backend.kind {
             _ if is_evident => Answer::Never,
+            _ if self.deadline.is_some() && self.timeout().is_zero() => Answer::Unknown(solver::OUT_OF_TIME.into()),
             Kind::Auto if engine == Engine::Auto => self.search(terms, claims, deadline),
             Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
             Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),

@@ -21,6 +21,8 @@ const SMALL_BITS: u32 = 32;
 const REPLAYABLE_BITS: u32 = 40;
 /// An element up to this wide is aligned to its size on every target, so two either coincide or do not meet.
 const ALIGNED_BITS: u32 = 32;
+/// Each has a name, and all are made anew for every attempt at a proof.
+const MAX_CHOICES: usize = 1 << 18;
 
 pub struct Argument {
     pub name: String,
@@ -259,6 +261,11 @@ impl Builder<'_> {
             let view = self.view(name, sort.element, layout);
             self.owners.push(owner);
             Value::View(view.into())
+        } else if self.choices.len() + sort.lanes() > MAX_CHOICES {
+            return Err(Error::unmodelled(
+                op.place(),
+                format!("the arguments have more than {MAX_CHOICES} lanes in all"),
+            ));
         } else {
             let lane = |position: Vec<usize>| {
                 let name = if position.is_empty() { name.into() } else { format!("{name}{position:?}") };

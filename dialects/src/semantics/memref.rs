@@ -9,6 +9,9 @@ use super::{Buffer, Cell, Contents, Executor, OpenPoint, Sort, Value, View};
 use crate::arith::{Signal, unsupported};
 use crate::ir::Op;
 
+/// No allocation of so many elements succeeds.
+const IMPOSSIBLE_SIZE: u64 = 1 << 60;
+
 /// The numbers of an attribute, each dynamic one taken off `operands`.
 pub fn mixed(t: &Terms, op: &Op, name: &str, operands: &mut &[Value]) -> Result<Vec<Signal>> {
     let number = |number: i128| match number == i64::MIN.into() {
@@ -167,7 +170,8 @@ impl Executor<'_> {
         let size = |size: &Option<i64>| {
             let size =
                 size.map(|size| t.number(64, size as u64)).or_else(|| Some(self.steering(dynamic.next()?, op)))?;
-            self.undefined(t.slt(size, t.number(64, 0)), size, op);
+            // A negative size is past this too.
+            self.undefined(t.not(t.ult(size, t.number(64, IMPOSSIBLE_SIZE))), size, op);
             Some(size)
         };
         let can_exist = |sizes: &Vec<Term>| {

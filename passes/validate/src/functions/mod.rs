@@ -114,6 +114,10 @@ fn all_ops(function: &Op) -> impl Iterator<Item = &Op> {
     with_symbols(function).into_iter().flat_map(Op::walk)
 }
 
+fn is_parallel(function: &Op) -> bool {
+    all_ops(function).any(|op| op.name.ends_with(".parallel"))
+}
+
 pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> Result<Check> {
     let pair = Pair {
         name,
@@ -198,10 +202,6 @@ impl Pair<'_> {
         Self { functions: [self.functions[0]; 2], ..self.only_to_prove() }
     }
 
-    fn is_earlier_parallel(&self) -> bool {
-        all_ops(self.functions[0]).any(|op| op.name.ends_with(".parallel"))
-    }
-
     /// Matching does not follow values through memory, so it misses some empty proofs that a short run shows.
     fn unless_briefly_vacuous(&self, proof: Check) -> Check {
         let alone = Self { prover: self.prover.within(self.prover.timeout() / 32).started(), ..self.earlier_alone() };
@@ -227,6 +227,7 @@ impl Pair<'_> {
         // Where buffers may overlap, that was tried before.
         if mismatch.is_some()
             && interface.overlapping.is_empty()
+            && !is_parallel(self.functions[1])
             && let Some(check) = self.in_order()
         {
             return Ok((check, Method::Matching));

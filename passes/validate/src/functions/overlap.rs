@@ -14,9 +14,12 @@ use cgra_tv_dialects::semantics::{self, Caller, Distinct, Interface, Placement};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{FEW_STEPS, MAX_STEPS, Method, Pair, SOME_POISON, is_vacuous};
+use super::{MAX_STEPS, Method, Pair, SOME_POISON, is_parallel, is_vacuous};
 
 pub const RIGHT_WITHOUT_OVERLAP: &str = "it is right if the memrefs do not overlap";
+
+/// How many ops are unrolled on the chance that a step is right for any overlap after all.
+const SHORT_STEPS: usize = 20_000;
 
 /// What a memref is a view of, within one function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,6 +62,10 @@ impl Pair<'_> {
         if interface.overlapping.is_empty() || !self.may_write(t, &interface) {
             return Ok(self.apart()?.0);
         } else if let Some(check) = self.in_order() {
+            // The order of the stores does not show a race with a load. With the buffers apart, the subscripts do.
+            if is_parallel(self.functions[1]) && check.verdict == Verdict::Proved {
+                return Ok(self.apart()?.0);
+            }
             // Only a look at the elements tells whether poison overwrites all the rest.
             let has_poison = check.notes.iter().any(|note| note == SOME_POISON);
             let vacuous = has_poison.then(|| self.earlier_alone().apart().ok()).flatten().map(|(check, _)| check);
@@ -67,7 +74,7 @@ impl Pair<'_> {
         let (apart, method) = self.apart()?;
         // An overlap may give a parallel loop a race, which is the fault of the earlier function.
         let searches = self.can_refute()
-            && !self.is_earlier_parallel()
+            && !is_parallel(self.functions[0])
             && (self.options.may_alias || self.is_called_with_overlap(&interface));
         if apart.verdict == Verdict::Refuted || apart.verdict != Verdict::Proved && !searches {
             return Ok(only_without_overlap(apart));
@@ -114,7 +121,7 @@ impl Pair<'_> {
     fn is_in_order_when_unrolled(&self, apart: Method) -> bool {
         let prover = self.prover.within(self.prover.timeout() / 2).started();
         let pair = Self { prover, compares_order: true, ..self.only_to_prove() };
-        let check = pair.unrolled(if apart == Method::Unrolling { MAX_STEPS } else { FEW_STEPS });
+        let check = pair.unrolled(if apart == Method::Unrolling { MAX_STEPS } else { SHORT_STEPS });
         matches!(check, Ok(Ok(check)) if check.verdict == Verdict::Proved)
     }
 
@@ -128,7 +135,7 @@ impl Pair<'_> {
         if !is_exact && !searches {
             return None;
         }
-        let check = pair.unrolled(if searches { MAX_STEPS } else { FEW_STEPS }).ok()?.ok()?;
+        let check = pair.unrolled(if searches { MAX_STEPS } else { SHORT_STEPS }).ok()?.ok()?;
         (is_exact || check.verdict == Verdict::Refuted).then_some(check)
     }
 

@@ -15,6 +15,7 @@ use rustc_hash::FxHashSet;
 use super::Pair;
 use super::memory::FirstContents;
 use super::names::{self, Names};
+use super::unroll::OUT_OF_TIME;
 
 /// Claims are compared by their shape for as long as that has copied no more terms.
 const MAX_COPIED: usize = 1 << 18;
@@ -138,6 +139,9 @@ impl<'a> Question<'a> {
 
     pub fn ask(&self, prover: &Prover, first: &FirstContents) -> Check {
         let t = self.t;
+        if prover.timeout().is_zero() && self.claims.iter().any(|(claim, ..)| claim.before != claim.after) {
+            return Check::unknown(OUT_OF_TIME.into());
+        }
         let asked = if prover.engine() == Engine::Auto { self.distinct() } else { (0..self.claims.len()).collect() };
         let claims = asked.iter().map(|&position| self.claims[position].0).collect_vec();
         // A counterexample has arguments that a machine can hold, and leaves the earlier function no choice.
@@ -163,7 +167,13 @@ impl<'a> Question<'a> {
         } else {
             failure
         };
-        let Outcome::Refuted { claim, assignment } = failure else { return Check::unknown(self.excuse(is_inexact)) };
+        let (claim, assignment) = match failure {
+            Outcome::Refuted { claim, assignment } => (claim, assignment),
+            Outcome::Unknown(reason) if reason == OUT_OF_TIME => {
+                return Check::unknown(format!("{}, and then {reason}", self.excuse(is_inexact)));
+            }
+            _ => return Check::unknown(self.excuse(is_inexact)),
+        };
         match self.refutation(asked[claim], &assignment, first) {
             check if check.counterexample.is_some() => check.with_problem(self.problem(counts, assignment, first)),
             check => check,

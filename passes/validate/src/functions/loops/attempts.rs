@@ -10,7 +10,7 @@ use cgra_tv_dialects::semantics::Interface;
 use super::Models;
 use super::order::Order;
 use super::trace::{Recorder, Trace};
-use crate::functions::{Pair, all_ops};
+use crate::functions::{Pair, is_parallel};
 
 pub enum Matching<'a> {
     Settled(Box<Check>),
@@ -35,7 +35,8 @@ impl Pair<'_> {
         let all = || interface.memrefs().map(|(_, view)| view.buffer.number).collect();
         Order {
             buffers: if interface.overlapping.is_empty() { all() } else { interface.overlapping.clone() },
-            marks_parallel_loops: all_ops(self.functions[1]).any(|op| op.name.ends_with(".parallel")),
+            layouts: interface.choices.iter().filter(|choice| choice.is_layout).map(|choice| choice.value).collect(),
+            marks_parallel_loops: is_parallel(self.functions[1]),
             ..Order::default()
         }
     }
@@ -77,7 +78,7 @@ impl Pair<'_> {
             let traces = [self.record(0, t, interface, None)?, self.record(0, t, interface, None)?];
             Models::new(t, interface, traces, t.truth(false))
         };
-        self.is_earlier_parallel() && isl::until(self.prover.deadline(), model).is_err()
+        is_parallel(self.functions[0]) && isl::until(self.prover.deadline(), model).is_err()
     }
 
     /// For any overlap. `None` unless both sides are shown to make the same stores in the same order.

@@ -11,9 +11,10 @@
 //! "Equal" here also stands for "refines": the later memory may hold a value where the earlier holds poison. Such a word
 //! passes through a memory of its own, where the matcher asks only that it be refined.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use cgra_tv_core::term::{Term, Terms, Uninterpreted};
+use cgra_tv_core::term::{Op, Term, Terms, Uninterpreted};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Scalar, defined};
 
@@ -22,11 +23,15 @@ use crate::functions::memory::Address;
 
 /// The number of the buffer that holds the state.
 pub const STATE: usize = usize::MAX;
+/// An address is taken apart into no more than this.
+const MAX_SUMMANDS: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct Order {
     /// Those that the state stands for.
     pub buffers: Vec<usize>,
+    /// The dynamic sizes, strides and offsets of the arguments.
+    pub layouts: Vec<Term>,
     /// Whether a load or a store looks past the latest stores to its own buffer. Both sides must see the same for that to
     /// help, and an unrolled loop sees more, so it is a second attempt.
     pub forwards: bool,
@@ -108,8 +113,41 @@ impl<'a> Chain<'a> {
         self.known = None;
     }
 
+    fn is_stride(&self, term: Term) -> bool {
+        let node = self.t.node(term);
+        let is_factor = |&operand: &Term| self.t.is_constant(operand) || self.is_stride(operand);
+        self.order.layouts.contains(&term) || node.op == Op::Mul && node.operands().iter().all(is_factor)
+    }
+
+    /// The address with one product for each dynamic stride. Its other factor is then a subscript of the whole buffer,
+    /// whichever views led to it, and the matcher can relate that to the other side's.
+    fn by_strides(&self, address: Term) -> Term {
+        let (t, mut pending, mut factors) = (self.t, vec![address], BTreeMap::<Option<Term>, Term>::new());
+        for _ in 0..MAX_SUMMANDS {
+            let Some(summand) = pending.pop() else { break };
+            let node = t.node(summand);
+            let (stride, factor) = match (node.op, node.operands()) {
+                (Op::Add, operands) => {
+                    pending.extend(operands);
+                    continue;
+                }
+                _ if self.is_stride(summand) => match (node.op, node.operands()) {
+                    (Op::Mul, &[stride, factor]) if t.is_constant(factor) => (Some(stride), factor),
+                    _ => (Some(summand), t.number(64, 1)),
+                },
+                (Op::Mul, &[stride, factor] | &[factor, stride]) if self.is_stride(stride) => (Some(stride), factor),
+                _ => (None, summand),
+            };
+            factors.entry(stride).and_modify(|sum| *sum = t.add(*sum, factor)).or_insert(factor);
+        }
+        let products =
+            factors.into_iter().map(|(stride, factor)| stride.map_or(factor, |stride| t.mul(factor, stride)));
+        products.chain(pending).reduce(|a, b| t.add(a, b)).unwrap_or(address)
+    }
+
     fn place(&self, cell: &Cell) -> Term {
-        self.t.uninterpreted(Uninterpreted::Pair, 64, &[self.t.number(64, cell.buffer.number as u64), cell.address])
+        let address = if self.order.layouts.is_empty() { cell.address } else { self.by_strides(cell.address) };
+        self.t.uninterpreted(Uninterpreted::Pair, 64, &[self.t.number(64, cell.buffer.number as u64), address])
     }
 
     /// Those that may be looked past, the oldest first.
