@@ -47,7 +47,7 @@ fn compare(before: &[&Op], after: &[&Op], path: &str, losses: &mut Vec<Loss>) {
     }
     let has_effect = |op: &&Op| op.blocks.is_empty() && op.results.is_empty();
     for pair in unnamed[0].clone().filter(has_effect).zip_longest(unnamed[1].clone().filter(has_effect)) {
-        let op = pair.clone().reduce(|_, later| later);
+        let op = pair.reduce(|_, later| later);
         let error = match pair.both() {
             Some((earlier, later)) if earlier.digest() == later.digest() => changed_use(earlier, [&old, &new]),
             _ => Some(Error::unmodelled(op.place(), "this op of the module was changed, added or removed")),

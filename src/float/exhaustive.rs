@@ -16,6 +16,9 @@ use crate::prover::aig::Literal;
 use crate::prover::blast::Blasted;
 use crate::term::{Term, Terms};
 
+/// The position of a table in each of two signals.
+type TablePair = [usize; 2];
+
 /// The pairs of exponents, and also the rows of a table: the pairs of a sign and a fraction.
 const CASES: usize = 1 << 16;
 const TABLE_WORDS: usize = CASES / 64;
@@ -133,7 +136,7 @@ impl Signal {
     }
 
     /// The pairs of tables that meet in some case, and for each case the position of its pair.
-    fn joint_cases(&self, other: &Self) -> Option<(Rc<[u16]>, Vec<[usize; 2]>)> {
+    fn joint_cases(&self, other: &Self) -> Option<(Rc<[u16]>, Vec<TablePair>)> {
         let (own_count, other_count) = (self.tables.len(), other.tables.len());
         if other_count == 1 {
             return Some((self.cases.clone(), (0..own_count).map(|own| [own, 0]).collect()));

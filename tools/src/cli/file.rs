@@ -22,7 +22,7 @@ enum Contents<'a> {
     /// With the position of each name.
     Artefacts(Vec<Artefact>, HashMap<String, usize>),
     /// A kernel is linked only when it is asked for.
-    CoreIr(Library<'a>),
+    CoreIr(Box<Library<'a>>),
 }
 
 impl Contents<'_> {
@@ -45,7 +45,7 @@ impl<'a> File<'a> {
         } else if extension.is_some_and(|extension| extension == "json")
             || start.starts_with('{') && !start.starts_with("{-#")
         {
-            Contents::CoreIr(Library::parse(text)?)
+            Contents::CoreIr(Library::parse(text)?.into())
         } else if cgra_tv_halide::is_statement(text) {
             let module;
             (module, layouts) = cgra_tv_halide::parse(text)?;
