@@ -36,6 +36,7 @@ pub struct Signal {
     pub name: Name,
     pub width: u64,
     pub kind: SignalKind,
+    pub is_two_valued: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

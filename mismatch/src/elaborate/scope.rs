@@ -306,7 +306,9 @@ impl<'a> Elaborator<'a> {
 
     pub(super) fn new_signal(&mut self, scope: ScopeId, name: &Name, of: Rc<Type>, kind: SignalKind) -> Symbol<'a> {
         let id = self.ids.get(Some(self.scopes[scope.0].id), name, 0);
-        self.model.signals.insert(id, Signal { name: name.clone(), width: of.width, kind });
+        self.model
+            .signals
+            .insert(id, Signal { name: name.clone(), width: of.width, kind, is_two_valued: of.is_two_valued });
         Symbol::Signal(of, id)
     }
 

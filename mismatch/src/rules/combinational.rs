@@ -104,14 +104,16 @@ fn require_start(graph: &Graph, process: &Process, accesses: &Accesses, sensitiv
     let is_other = |writer: &Process| !writer.is_initial() && !is_open(writer) && !std::ptr::eq(writer, process);
     let changes = |signal: &Id| {
         let mut writers = graph.writers.get(signal).into_iter().flatten();
-        graph.model.signals[signal].kind == SignalKind::Input { is_of_top: true }
-            || writers.any(|&(writer, _)| is_other(&graph.model.processes[writer]))
+        let own = &graph.model.signals[signal];
+        // One with two values starts at 0 and not at x, so its first value need not be a change.
+        own.kind == SignalKind::Input { is_of_top: true }
+            || !own.is_two_valued && writers.any(|&(writer, _)| is_other(&graph.model.processes[writer]))
     };
     let folded_away = process.folded_away.iter().filter(|_| process.trigger() == Some(&Trigger::Implicit));
     if accesses.writes.is_empty() || sensitivity.0.keys().chain(folded_away).any(changes) {
         return Ok(());
     }
-    Err(process.span.finding("nothing that this block waits for can change, so a simulator never runs it"))
+    Err(process.span.finding("nothing that this block waits for is sure to change, so a simulator may never run it"))
 }
 
 /// Where a change has got to, on its way through continuous assignments and ports.
