@@ -9,7 +9,8 @@ use cgra_tv_dialects::semantics::Interface;
 
 use super::Models;
 use super::order::Order;
-use super::trace::{Recorder, Trace};
+use super::recorder::Recorder;
+use super::trace::Trace;
 use crate::functions::{Pair, is_parallel};
 
 pub enum Matching<'a> {

@@ -11,6 +11,7 @@ mod model;
 mod nests;
 mod order;
 mod pairing;
+mod recorder;
 mod sample;
 mod scopes;
 mod state;
