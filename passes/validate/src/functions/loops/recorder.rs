@@ -7,7 +7,7 @@ use cgra_tv_core::error::{Error, Result};
 use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::ir::Op;
-use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Interface, Machine, View};
+use cgra_tv_dialects::semantics::{Buffer, Cell, Guard, Interface, Machine, View};
 use itertools::Itertools;
 
 use super::order::{Chain, Mark, Order};
