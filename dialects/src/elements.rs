@@ -75,9 +75,10 @@ impl Elements {
     }
 
     pub fn get(&self, position: u64) -> Bits {
-        (1..self.width.div_ceil(64)).fold(Bits::new(self.width, self.word(position, 0)), |bits, word| {
-            bits.with_field(64 * word, (self.width - 64 * word).min(64), self.word(position, word))
-        })
+        match self.width {
+            ..=64 => Bits::new(self.width, self.word(position, 0)),
+            _ => Bits::from_words(self.width, (0..self.width.div_ceil(64)).map(|word| self.word(position, word))),
+        }
     }
 
     /// An element, as the attribute that would hold it alone.

@@ -103,11 +103,9 @@ impl<'a> Simulation<'a> {
             return self.evaluator.words_mut(variable).copy_from_slice(&words);
         }
         for lane in (0..self.styles.len()).filter(|_| node.index_width == 0) {
-            let mut bits = Bits::new(node.width, 0);
-            for low in (0..node.width).step_by(64) {
-                let width = (node.width - low).min(64);
-                bits = bits.with_field(low, width, self.draw(self.styles[lane], width));
-            }
+            let style = self.styles[lane];
+            let words = (0..node.width).step_by(64).map(|low| self.draw(style, (node.width - low).min(64)));
+            let bits = Bits::from_words(node.width, words);
             self.evaluator.set(variable, lane, Value::Bits(bits));
         }
     }

@@ -96,6 +96,12 @@ impl Bits {
         ((digit(low / 64 + 1) << 64 | digit(low / 64)) >> (low % 64)) as u64 & mask(width)
     }
 
+    /// The lowest word first.
+    pub fn from_words(width: u32, words: impl IntoIterator<Item = u64>) -> Self {
+        let digits = words.into_iter().flat_map(|word| [word as u32, (word >> 32) as u32]);
+        Self::from_big(width, BigUint::new(digits.collect()))
+    }
+
     pub fn with_field(&self, low: u32, width: u32, value: u64) -> Self {
         let changed = BigUint::from((self.field(low, width) ^ value) & mask(width)) << low;
         Self::from_big(self.width, self.to_big() ^ changed)

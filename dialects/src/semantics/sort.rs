@@ -10,6 +10,7 @@ use crate::ir::Type;
 
 pub(crate) const MAX_WIDTH: u32 = 1 << 16;
 pub(crate) const MAX_LANES: usize = 1 << 16;
+const MAX_VECTOR_BITS: usize = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
@@ -117,7 +118,8 @@ impl Sort {
             let (extents, element) = shaped(vector)?;
             let shape: Vec<usize> = extents.into_iter().map(|extent| extent?.try_into().ok()).collect::<Option<_>>()?;
             let lanes = shape.iter().try_fold(1usize, |lanes, &extent| lanes.checked_mul(extent))?;
-            return (lanes <= MAX_LANES).then_some(Self { element, shape, layout: None });
+            let fits = lanes <= MAX_LANES && lanes * element.width() as usize <= MAX_VECTOR_BITS;
+            return fits.then_some(Self { element, shape, layout: None });
         }
         let Some(memref) = inside("memref<") else {
             return Some(Self { element: Scalar::parse(text)?, shape: Vec::new(), layout: None });

@@ -64,6 +64,11 @@ fn has_defined_element(meaning: &Meaning, program: &Program, prover: &Prover) ->
     Ok(false)
 }
 
+/// Whether some store always writes poison.
+pub fn stores_poison(program: &Program) -> bool {
+    program.accesses.iter().any(|access| access.is_store && program.terms.as_number(access.poison) == Some(1))
+}
+
 /// Whether a store may write poison though no load returns any, as far as constant folding tells.
 fn may_make_poison(program: &Program) -> bool {
     let t = &program.terms;

@@ -161,6 +161,13 @@ impl Validator<'_> {
         {
             return Err(Error::unmodelled(&place(before), reason));
         }
+        // The samples do not reach back to the start of a long sum.
+        if let (Meaning::Program(program), Body::Function(source)) = (&earlier, &before.body)
+            && emptiness::stores_poison(program)
+            && let Some(unknown) = crate::functions::vacuity(&before.name, source, self)
+        {
+            return Ok(unknown);
+        }
         Ok(Check::proved().with_notes(if let Meaning::Program(program) = earlier { program.notes } else { Vec::new() }))
     }
 

@@ -6,12 +6,16 @@ use cgra_tv_dialects::semantics::Choosing;
 
 use super::Pair;
 use super::grants::lacks_only_noalias;
+use super::unroll::OUT_OF_TIME;
 
 const ONLY_AS_USUAL: &str = "the later function may choose the sign of a zero or the payload of a NaN, and the earlier one \
     is not shown to allow each choice";
 
 impl Pair<'_> {
     fn choosing(&self, choosing: [Choosing; 2]) -> Result<Check> {
+        if self.prover.timeout().is_zero() {
+            return Ok(Check::unknown(OUT_OF_TIME.into()));
+        }
         Self { choosing, ..self.clone() }.for_any_overlap()
     }
 

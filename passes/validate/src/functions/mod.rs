@@ -119,20 +119,7 @@ fn is_parallel(function: &Op) -> bool {
 }
 
 pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> Result<Check> {
-    let pair = Pair {
-        name,
-        waivers: &validator.explaining.waivers,
-        functions,
-        options: validator.functions,
-        prover: validator.prover.clone(),
-        reading: Rc::default(),
-        caller: Caller::default(),
-        choosing: [Choosing::Open; 2],
-        has_choices: Rc::default(),
-        compares_order: false,
-        looks_for_counterexample: true,
-        is_earlier_loose: false,
-    };
+    let pair = Pair::new(name, functions, validator);
     pair.require_satisfiable_formulas()?;
     if functions[0].is_same_as(functions[1]) {
         return Ok(Check::proved());
@@ -141,7 +128,31 @@ pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> R
     grants::with_suggestion(&pair, validator.assumptions)
 }
 
-impl Pair<'_> {
+/// The *unknown* for an application's source, if all that it computes is poison or undefined.
+pub fn vacuity(name: &str, source: &Op, validator: &crate::Validator) -> Option<Check> {
+    let caller = Caller { never_overlaps: true, ..Caller::default() };
+    let pair = Pair { caller, ..Pair::new(name, [source; 2], validator).only_to_prove() };
+    pair.apart().ok().map(|(check, _)| check).filter(is_vacuous)
+}
+
+impl<'a> Pair<'a> {
+    fn new(name: &'a str, functions: [&'a Op; 2], validator: &crate::Validator<'a>) -> Self {
+        Self {
+            name,
+            waivers: &validator.explaining.waivers,
+            functions,
+            options: validator.functions,
+            prover: validator.prover.clone(),
+            reading: Rc::default(),
+            caller: Caller::default(),
+            choosing: [Choosing::Open; 2],
+            has_choices: Rc::default(),
+            compares_order: false,
+            looks_for_counterexample: true,
+            is_earlier_loose: false,
+        }
+    }
+
     /// The verdict under these assumptions.
     fn granted(&self, assumptions: &Assumptions) -> Result<Check> {
         let caller = Caller {

@@ -32,6 +32,9 @@ use nests::Nests;
 use scopes::Scope;
 use trace::Trace;
 
+/// isl cannot be interrupted within one step, whose cost is at least cubic in these.
+const MAX_PARAMETERS: usize = 128;
+
 pub struct Models<'a> {
     t: &'a Terms,
     /// The parameters for which no index of the earlier program makes its behaviour undefined.
@@ -74,6 +77,9 @@ impl<'a> Models<'a> {
         let bounds_indices = t.variables([waived]).iter().any(|variable| steering.contains(variable));
         if bounds_indices {
             indices.discover(waived);
+        }
+        if indices.parameters.len() > MAX_PARAMETERS {
+            return unmatched(format!("the indices depend on more than {MAX_PARAMETERS} arguments and sizes"));
         }
         let within = |side: usize, context: &Set| {
             let mut nests = Nests::new(&traces[side], &indices, context);
