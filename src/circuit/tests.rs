@@ -106,7 +106,9 @@ fn refinement_goes_one_way() {
     assert_eq!(check(partial(9), circuit(0, |_, x| x)).verdict, Verdict::Proved);
     assert_eq!(check(partial(9), partial(9)).notes, [""; 0]);
     assert_eq!(check(circuit(0, |_, x| x), partial(9)).counterexample.unwrap().after, "undefined");
-    assert_eq!(check(partial(0), plus_one()).notes, ["the output y is always undefined, so any value passes"]);
+    let empty = check(partial(0), plus_one());
+    assert_eq!(empty.verdict, Verdict::Unknown);
+    assert!(empty.reason.unwrap().starts_with("every output of the earlier design is always undefined"));
 }
 
 #[test]
