@@ -103,11 +103,11 @@ impl Checker {
         };
         let named = |(mut check, _): (Check, _)| {
             check.pass = Some(pass.into());
-            step::keep_reproducer(&mut check, None).map(|()| check)
+            step::keep_reproducer(&mut check, None);
+            check
         };
-        let checks = step::compare(validator, &before.0, &self.snapshot(after)?.0);
-        let checks = checks.and_then(|checks| checks.into_iter().map(named).collect()).map_err(Error)?;
-        Ok(Report { checks, skipped: None })
+        let checks = step::compare(validator, &before.0, &self.snapshot(after)?.0).map_err(Error)?;
+        Ok(Report { checks: checks.into_iter().map(named).collect(), skipped: None })
     }
 }
 

@@ -71,10 +71,10 @@ pub fn compare(validator: Validator, earlier: &[Artefact], later: &[Artefact]) -
 }
 
 /// To a new folder inside `parent`, or else inside the temporary folder. If that fails, the check says so in a note.
-pub fn keep_reproducer(check: &mut Check, parent: Option<&Path>) -> Result<()> {
+pub fn keep_reproducer(check: &mut Check, parent: Option<&Path>) {
     let files = std::mem::take(&mut check.reproducer);
     if files.is_empty() {
-        return Ok(());
+        return;
     }
     let name: String = crate::cli::file_name(&check.name).chars().take(100).collect();
     match write_reproducer(&name, &files, parent) {
@@ -84,7 +84,6 @@ pub fn keep_reproducer(check: &mut Check, parent: Option<&Path>) -> Result<()> {
             check.notes.push(format!("the reproducer could not be saved in {}: {error}", parent.display()));
         }
     }
-    Ok(())
 }
 
 /// The folder stays, and gets its name, only once it is whole.

@@ -74,9 +74,15 @@ impl<'a> Validator<'a> {
     fn compare(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
         match (before.is_application(), after.is_application()) {
             _ if let (Body::Function(old), Body::Function(new)) = (&before.body, &after.body)
-                && (!self.approximate || old.is_same_as(new)) =>
+                && (!self.approximate || old.is_same_as(new) || ![old, new].into_iter().any(has_table_op)) =>
             {
                 self.check_functions([before, after], [old, new], inspect)
+            }
+            _ if let (Body::Function(old), Body::Function(new)) = (&before.body, &after.body)
+                && let Some(op) = old.walk().chain(new.walk()).find(|op| may_choose(op)) =>
+            {
+                let reason = format!("with --approximate, the results that {} may choose are not modelled", op.name);
+                Err(Error::unmodelled(op.place(), reason))
             }
             (true, true) => self.check_applications(before, after),
             (false, false) => self.comparison(before, after).map(|comparison| {
@@ -100,9 +106,8 @@ impl<'a> Validator<'a> {
         let comparison = are_kernels.then(|| self.comparison(before, after).ok()).flatten().inspect(inspect);
         let general = functions::check(&before.name, functions, self)?;
         // A circuit does not know where an op may choose its result, so its counterexample might not be one.
-        let may_choose =
-            |op: &Op| op.name.starts_with("math.") || op.name.ends_with("numf") || op.name.ends_with("bitcast");
-        let is_exact = !functions.iter().any(|function| function.walk().any(may_choose));
+        let is_inexact = |op: &Op| may_choose(op) || op.name.starts_with("math.");
+        let is_exact = !functions.iter().any(|function| function.walk().any(is_inexact));
         let of_circuits = comparison
             .filter(|_| general.verdict == Verdict::Refuted && is_exact)
             .map(|comparison| comparison.prove(self.prover));
@@ -186,6 +191,16 @@ impl<'a> Validator<'a> {
         };
         Ok(if self.approximate && artefact.stage() == Stage::Source { circuit.approximated() } else { circuit })
     }
+}
+
+/// Whether `--approximate` changes its meaning.
+fn has_table_op(function: &Op) -> bool {
+    function.walk().any(|op| ["arith.divf", "math.exp", "math.sqrt"].contains(&&*op.name))
+}
+
+/// Whether `op` may choose the sign of a zero or the payload of a NaN, or shows one. A circuit knows only one choice.
+fn may_choose(op: &Op) -> bool {
+    ["numf", "mumf", "bitcast"].iter().any(|ending| op.name.ends_with(ending))
 }
 
 /// Without a meaning for the earlier artefact, nothing is known about the later.

@@ -102,7 +102,7 @@ impl Session {
                     .iter()
                     .for_each(|path| records.entries.entry(path.clone()).or_default().push(entry.clone()));
             }
-            saved.push(step::keep_reproducer(&mut check, settings.reproducer.as_deref()));
+            step::keep_reproducer(&mut check, settings.reproducer.as_deref());
             let notes = check.notes.iter().map(|note| format!("\n  note    {}", terminal::one_line(note)));
             let message = outcome::failure(&check, &culprit, None) + &notes.collect::<String>();
             if check.verdict == Verdict::Proved {

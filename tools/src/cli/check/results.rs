@@ -37,7 +37,7 @@ pub fn conclude(
     let entries = apply(&mut baseline, &mut findings);
     let mut saved: Vec<Result<()>> = Vec::new();
     for Finding { check, .. } in &mut findings {
-        saved.push(step::keep_reproducer(check, options.reproducer.as_deref()));
+        step::keep_reproducer(check, options.reproducer.as_deref());
     }
     saved.push(keep_waveforms(options, &mut findings));
     if let Some(folder) = &options.emit {
