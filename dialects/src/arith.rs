@@ -53,7 +53,7 @@ pub(crate) fn is_set(op: &Op, attribute: &str) -> bool {
 
 /// Whether some op has fast-math flags. They are given no meaning, which is safe only in the earlier program.
 pub fn fast_math_op(function: &Op) -> Option<&Op> {
-    function.walk().find(|op| flags(op, "fastmath").chain(flags(op, "fastmathFlags")).next().is_some())
+    function.walk().find(|op| crate::semantics::fast_math_flags(op).next().is_some())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -10,6 +10,7 @@ use cgra_tv_core::report::{Check, Verdict};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{Scalar, Sort};
 
+use super::signature::argument_types;
 use super::{Pair, all_ops, is_vacuous};
 
 /// A try gets as long as the check took, and at least this.
@@ -21,8 +22,7 @@ pub fn lacks_only_noalias(check: &Check) -> bool {
 }
 
 fn may_help(assumption: Assumption, function: &Op) -> bool {
-    let types = function.blocks.iter().take(1).flat_map(|entry| &entry.arguments).map(|(value, _)| &value.value_type);
-    let mut sorts = types.filter_map(|given| Sort::of(given, function.place()).ok());
+    let mut sorts = argument_types(function).into_iter().filter_map(|given| Sort::of(given, function.place()).ok());
     let is_float_arithmetic = |op: &Op| {
         let name = op.name.rsplit('.').next().unwrap_or_default();
         ["addf", "subf", "mulf", "fadd", "fsub", "fmul", "reduction", "multi_reduction"].contains(&name)

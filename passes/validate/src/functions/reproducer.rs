@@ -141,7 +141,7 @@ impl Main<'_> {
                 self.lines.push(format!("memref.store {value}, {flat}[{at}] : memref<?x{}>", buffer.element));
             }
         }
-        let given = function.blocks[0].arguments.iter().map(|(value, _)| &value.value_type).collect_vec();
+        let given = super::signature::argument_types(function);
         let argument = |(argument, given): (&Argument, &&cgra_tv_dialects::ir::Type)| {
             self.argument(argument, &given.to_string(), semantics::Sort::of(given, function.place()).ok()?.element)
         };

@@ -5,7 +5,7 @@ use cgra_tv_dialects::ir::{Op, Type};
 use cgra_tv_dialects::semantics::Sort;
 use itertools::Itertools;
 
-fn argument_types(function: &Op) -> Vec<&Type> {
+pub fn argument_types(function: &Op) -> Vec<&Type> {
     function.blocks.iter().take(1).flat_map(|entry| &entry.arguments).map(|(value, _)| &value.value_type).collect()
 }
 
