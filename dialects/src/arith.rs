@@ -1,9 +1,9 @@
 //! The meaning of a function over `arith`, poison and undefined behaviour included.
 
-use cgra_tv_core::circuit::{Circuit, Label, PortType};
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::float::{self, Float};
-use cgra_tv_core::term::{BlackBox, Op as Operator, Term, Terms};
+use cgra_tv_ir::circuit::{Circuit, Label, PortType};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::float::{self, Float};
+use cgra_tv_ir::term::{BlackBox, Op as Operator, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Attribute, Block, Op, Value};

@@ -1,6 +1,6 @@
 //! The numbers of a dense, sparse or resource constant, in no more memory than its text takes.
 
-use cgra_tv_core::term::Bits;
+use cgra_tv_ir::term::Bits;
 use itertools::Itertools;
 
 use crate::ir::{Attribute, Type};
@@ -71,7 +71,7 @@ impl Elements {
         let stride = self.width.div_ceil(8) as usize;
         let bytes = self.bytes[stored * stride..][..stride].iter().skip(8 * word as usize).take(8);
         let value = bytes.rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
-        value & cgra_tv_core::term::mask((self.width - 64 * word).min(64))
+        value & cgra_tv_ir::term::mask((self.width - 64 * word).min(64))
     }
 
     pub fn get(&self, position: u64) -> Bits {
@@ -86,7 +86,7 @@ impl Elements {
         match self.element {
             Type::Integer(1) => Attribute::Integer(self.word(position, 0) as i64),
             Type::Integer(..=64) | Type::Index => {
-                Attribute::Integer(cgra_tv_core::term::to_signed(self.word(position, 0), self.width))
+                Attribute::Integer(cgra_tv_ir::term::to_signed(self.word(position, 0), self.width))
             }
             _ => Attribute::Bits(self.get(position), self.element.clone()),
         }

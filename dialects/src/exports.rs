@@ -2,8 +2,8 @@
 //!
 //! Another file may use these, so a pass must keep them even if no function here does.
 
-use cgra_tv_core::error::{Error, Place};
-use cgra_tv_core::term::recurse;
+use cgra_tv_ir::error::{Error, Place};
+use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ pub struct Loss {
 type Symbols<'a> = FxHashMap<&'a str, &'a Op>;
 
 /// `after` is `None` if nothing is known to be left of the module.
-pub(crate) fn losses(before: &Op, after: Option<&Op>) -> Vec<Loss> {
+pub fn losses(before: &Op, after: Option<&Op>) -> Vec<Loss> {
     let mut losses = Vec::new();
     compare(&[before], after.as_slice(), "", &mut losses);
     losses
@@ -87,7 +87,7 @@ fn changed(place: &Place, what: &str) -> Error {
 }
 
 /// Of two `memref.global`. Another initial value breaks a rule, and any other change may have a purpose.
-pub(crate) fn change_of_global(before: &Op, after: &Op) -> Option<Error> {
+pub fn change_of_global(before: &Op, after: &Op) -> Option<Error> {
     let is_apart = |name: &str| ["initial_value", "alignment", "sym_visibility"].contains(&name);
     let [old, new] = [before, after].map(|global| {
         let rest = global.spelt().filter(|(name, _)| !is_apart(name));

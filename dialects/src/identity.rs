@@ -1,6 +1,6 @@
 //! Whether IR is unchanged: SHA-256 digests of all that an op holds, but for locations and the names of values.
 
-use cgra_tv_core::term::recurse;
+use cgra_tv_ir::term::recurse;
 use rustc_hash::FxHashMap;
 use sha2::{Digest as _, Sha256};
 

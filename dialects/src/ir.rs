@@ -4,14 +4,15 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use cgra_tv_core::affine::{self, Expr, Int};
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::term::Bits;
+use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::term::Bits;
 
-pub use crate::elements::Elements;
 use crate::identity::Spelling;
 use crate::symbols::SymbolTable;
+
+pub use crate::elements::Elements;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -46,7 +47,7 @@ impl Type {
             Self::MemRef(shape, element) => Some((shape.clone(), *element)),
             _ => self.scalar().map(|element| (Vec::new(), element)),
         };
-        contents.filter(|(shape, element)| cgra_tv_core::fabric::is_nest(shape) && element.width() <= 16).ok_or_else(|| {
+        contents.filter(|(shape, element)| cgra_tv_fabric::is_nest(shape) && element.width() <= 16).ok_or_else(|| {
   let rule = "what is stored or carried by a loop must be i1 to i16 or bf16, in a static shape of 1 to 2^32 elements without a layout";
   Error::unmodelled(place, format!("the type {self} is not supported: {rule}"))
  })

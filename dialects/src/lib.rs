@@ -3,18 +3,18 @@
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
 pub mod arith;
-mod artefact;
 pub mod design;
 mod elements;
-mod exports;
+pub mod exports;
 mod identity;
 pub mod ir;
 pub mod mlir;
 pub mod nest;
 mod patchwork;
 pub mod semantics;
-mod symbols;
+mod stage;
+pub mod symbols;
 
-pub use artefact::{Artefact, Body, Stage};
 pub use exports::Loss;
 pub use patchwork::Patchwork;
+pub use stage::Stage;

@@ -41,7 +41,7 @@ struct Uses {
 }
 
 /// `module` as the scope of its functions. `outer` is the scope of the module that holds it.
-pub(crate) fn indexed(mut module: Op, outer: Option<&Arc<Op>>) -> Arc<Op> {
+pub fn indexed(mut module: Op, outer: Option<&Arc<Op>>) -> Arc<Op> {
     let named = module.children().zip(0..).filter_map(|(op, position)| Some((name_of(op)?.into(), position)));
     let above = outer.and_then(|outer| outer.symbols.as_deref());
     let own_path = name_of(&module).map(|name| format!("{name}::")).unwrap_or_default();
@@ -60,7 +60,7 @@ pub(crate) fn indexed(mut module: Op, outer: Option<&Arc<Op>>) -> Arc<Op> {
     module.into()
 }
 
-pub(crate) fn name_of(op: &Op) -> Option<&str> {
+pub fn name_of(op: &Op) -> Option<&str> {
     if let Some(Attribute::String(name)) = op.attribute("sym_name") { Some(name) } else { None }
 }
 
@@ -78,17 +78,17 @@ impl Op {
 }
 
 /// `scope` and the ops around it, from the inside out.
-pub(crate) fn enclosing(scope: Option<&Op>) -> impl Iterator<Item = &Op> {
+pub fn enclosing(scope: Option<&Op>) -> impl Iterator<Item = &Op> {
     std::iter::successors(scope, |module| module.scope.as_deref())
 }
 
 /// The outermost module whose contents are known.
-pub(crate) fn root(function: &Op) -> Option<&Op> {
+pub fn root(function: &Op) -> Option<&Op> {
     enclosing(function.scope.as_deref()).take_while(|module| module.symbols.is_some()).last()
 }
 
 /// Such as `outer::inner::`, and empty in the outermost module.
-pub(crate) fn path(function: &Op) -> &str {
+pub fn path(function: &Op) -> &str {
     table_around(function).map_or("", |table| &table.path)
 }
 
@@ -96,12 +96,12 @@ fn table_around(function: &Op) -> Option<&SymbolTable> {
     function.scope.as_ref()?.symbols.as_deref()
 }
 
-pub(crate) fn visibility(symbol: &Op) -> &str {
+pub fn visibility(symbol: &Op) -> &str {
     if let Some(Attribute::String(given)) = symbol.attribute("sym_visibility") { given } else { "public" }
 }
 
 /// LLVM's linkage, which a `func.func` may also state.
-pub(crate) fn linkage(symbol: &Op) -> &str {
+pub fn linkage(symbol: &Op) -> &str {
     let key = match symbol.name.split_once('.') {
         Some(("llvm", _)) => "linkage",
         Some(("func", _)) => "llvm.linkage",
@@ -116,17 +116,17 @@ pub fn is_private(symbol: &Op) -> bool {
 }
 
 /// Whether all its users are in the file.
-pub(crate) fn is_hidden(symbol: &Op) -> bool {
+pub fn is_hidden(symbol: &Op) -> bool {
     is_private(symbol) || visibility(symbol) == "nested" || table_around(symbol).is_some_and(|table| table.is_hidden)
 }
 
 /// Whether a pass may delete it once it is unused. With these linkages, each file that uses it has a copy.
-pub(crate) fn may_vanish(symbol: &Op) -> bool {
+pub fn may_vanish(symbol: &Op) -> bool {
     is_hidden(symbol) || ["linkonce", "linkonce_odr", "available_externally"].contains(&linkage(symbol))
 }
 
 /// Whether a call may reach another body than this one, which the linker chooses.
-pub(crate) fn is_replaceable(function: &Op, module: &Op) -> bool {
+pub fn is_replaceable(function: &Op, module: &Op) -> bool {
     let may_interpose = module.symbols.as_ref().is_some_and(|table| table.has_interposition);
     match linkage(function) {
         "private" | "internal" | "linkonce_odr" | "weak_odr" => false,
@@ -140,7 +140,7 @@ pub fn reached<'a>(function: &'a Op, module: &'a Op) -> IndexMap<&'a str, &'a Op
     reached_from(vec![function], |name| module.symbol(name))
 }
 
-pub(crate) fn reached_from<'a>(
+pub fn reached_from<'a>(
     mut pending: Vec<&'a Op>,
     look_up: impl Fn(&str) -> Option<&'a Op>,
 ) -> IndexMap<&'a str, &'a Op> {
@@ -156,7 +156,7 @@ pub(crate) fn reached_from<'a>(
 }
 
 /// Whether `symbol` can reach itself.
-pub(crate) fn is_recursive(symbol: &Op, module: &Op) -> bool {
+pub fn is_recursive(symbol: &Op, module: &Op) -> bool {
     module.uses().zip(position_of(symbol, module)).is_some_and(|(uses, position)| uses.is_recursive[position])
 }
 
@@ -171,16 +171,16 @@ fn position_of(symbol: &Op, module: &Op) -> Option<usize> {
 }
 
 /// Whether its address is taken, or something else than a call names it.
-pub(crate) fn escapes(name: &str, module: &Op) -> bool {
+pub fn escapes(name: &str, module: &Op) -> bool {
     module.uses().is_none_or(|uses| uses.escaping.contains(name))
 }
 
-pub(crate) fn may_be_written(global: &str, module: &Op) -> bool {
+pub fn may_be_written(global: &str, module: &Op) -> bool {
     module.uses().is_none_or(|uses| uses.written.contains(global))
 }
 
 /// A digest of all outside `op` that bears on its meaning.
-pub(crate) fn context(op: &Op) -> Digest {
+pub fn context(op: &Op) -> Digest {
     let mut hasher = Hasher::default();
     hasher.part(path(op));
     hasher.number(is_hidden(op).into());

@@ -6,10 +6,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::text::Text;
+use cgra_tv_check::Status;
 use cgra_tv_dialects::Stage;
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +44,7 @@ pub struct Entry {
 }
 
 pub fn is_undecided(check: &Check) -> bool {
-    matches!(check.verdict, Verdict::Bounded | Verdict::Unknown) && !check.is_disputed
+    matches!(check.verdict.status(), Status::Bounded | Status::Unknown) && !check.verdict.is_disputed()
 }
 
 /// Counts the checks of a run, in their order, and so tells one occurrence of a pass from the next.
@@ -62,7 +63,7 @@ impl Steps {
             pass: check.pass.clone(),
             stage: check.pass.is_none().then(|| stage.clone()),
             occurrence: Some(*count),
-            reason: Some(without_places(check.reason.as_deref().unwrap_or_default())),
+            reason: Some(without_places(check.verdict.reason().unwrap_or_default())),
             fingerprint,
             note: None,
         })
@@ -158,7 +159,11 @@ impl Baseline {
             }
         }
         if let Some(objection) = nearest.filter(|_| !check.accepted) {
-            check.notes.push(format!("the baseline accepts @{} only {objection}; {RENEWAL}", found.function));
+            check
+                .verdict
+                .remarks_mut()
+                .notes
+                .push(format!("the baseline accepts @{} only {objection}; {RENEWAL}", found.function));
         }
     }
 

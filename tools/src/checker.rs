@@ -4,11 +4,13 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use cgra_tv_core::assume::{Assumptions, Skips};
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::prover::{Engine, Prover};
-use cgra_tv_core::report::{self, Check, Verdict};
-use cgra_tv_dialects::{Artefact, mlir};
+use cgra_tv_check::Status;
+use cgra_tv_dialects::mlir;
+use cgra_tv_explain::report::{self, Check};
+use cgra_tv_fabric::Architecture;
+use cgra_tv_import::Artefact;
+use cgra_tv_ir::assume::{Assumptions, Skips};
+use cgra_tv_solve::{Engine, Prover};
 use cgra_tv_validate::{FunctionOptions, Validator};
 use melior::ir::Module;
 
@@ -17,7 +19,7 @@ use crate::{outcome, step};
 
 /// Bad input, with its place.
 #[derive(Debug)]
-pub struct Error(cgra_tv_core::error::Error);
+pub struct Error(cgra_tv_ir::error::Error);
 
 /// A copy of a module's functions, which later passes do not change.
 pub struct Snapshot(Vec<Artefact>);
@@ -78,7 +80,7 @@ impl Checker {
         use melior::ir::operation::OperationLike;
         mlir::require_moderate(module.as_operation()).map_err(Error)?;
         if !module.as_operation().verify() {
-            return Err(Error(cgra_tv_core::error::Error::usage("the module does not verify")));
+            return Err(Error(cgra_tv_ir::error::Error::usage("the module does not verify")));
         }
         Artefact::all_in(&mlir::copy(module.as_operation()), &self.architecture).map(Snapshot).map_err(Error)
     }
@@ -114,12 +116,12 @@ impl Checker {
 impl Report {
     /// Whether there are functions, and all are proved.
     pub fn is_proved(&self) -> bool {
-        report::overall(&self.checks) == Verdict::Proved
+        report::overall(&self.checks) == Status::Proved
     }
 
     /// Whether some function has a counterexample. A report may be neither proved nor refuted.
     pub fn is_refuted(&self) -> bool {
-        report::overall(&self.checks) == Verdict::Refuted
+        report::overall(&self.checks) == Status::Refuted
     }
 
     /// Whether [`Checker::with_skip`] names its pass.
@@ -139,7 +141,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.checks.iter().filter(|check| check.verdict != Verdict::Proved).try_for_each(|check| {
+        self.checks.iter().filter(|check| !check.verdict.is_proved()).try_for_each(|check| {
             writeln!(out, "{}", outcome::failure(check, check.pass.as_deref().unwrap_or_default(), None))
         })
     }

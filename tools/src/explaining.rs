@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use cgra_tv_core::assume::Assumptions;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::explain::{Options, Waivers};
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::text::Text;
+use cgra_tv_check::waiver::Waivers;
+use cgra_tv_explain::condition::Options;
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::assume::Assumptions;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 
 use crate::terminal;
 
@@ -49,7 +50,7 @@ impl Explaining {
 
 /// A waiver that applies to nothing may be why a check failed. Where all are proved, it is only worth a warning.
 pub fn require_used<'a>(options: &Options, mut checks: impl Iterator<Item = &'a Check>) -> Result<()> {
-    let is_proved = checks.all(|check| check.verdict == Verdict::Proved);
+    let is_proved = checks.all(|check| check.verdict.is_proved());
     options
         .waivers
         .unused()

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::Path;
 
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::report::Check;
-use cgra_tv_core::text::Text;
 use cgra_tv_dialects::ir::{Op, Value};
-use cgra_tv_dialects::{Artefact, Body, design, mlir, semantics};
+use cgra_tv_dialects::{mlir, semantics};
+use cgra_tv_explain::report::Check;
+use cgra_tv_fabric::Architecture;
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 use crate::digest::sha256;
@@ -60,7 +61,7 @@ fn canonical_text(side: &Artefact, architecture: &Architecture) -> Option<String
             let used = used.sorted_by_key(|&(name, _)| name).map(|(_, symbol)| symbol);
             Some(std::iter::once(function).chain(used).map(outline).collect())
         }
-        Body::Design(_) => mlir::parse(&Text::new("", design::print(side, architecture))).ok().as_ref().map(outline),
+        Body::Design(_) => mlir::parse(&Text::new("", side.print(architecture))).ok().as_ref().map(outline),
         Body::Bitstream(bitstream) => Some(bitstream.words_text() + &bitstream.interface_text()),
         Body::CoreIr(_) => None,
     }

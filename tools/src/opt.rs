@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cgra_tv_core::assume::Assumptions;
-use cgra_tv_core::error::Error;
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::text::Text;
 use cgra_tv_dialects::mlir::opt::Driver;
+use cgra_tv_ir::assume::Assumptions;
+use cgra_tv_ir::error::Error;
+use cgra_tv_ir::text::Text;
+use cgra_tv_solve::Prover;
 
 use crate::outcome::{self, BAD_INPUT};
 use crate::passes::{self, Defaults, SESSION};

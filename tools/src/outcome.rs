@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use cgra_tv_core::assume::{Assumption, Assumptions};
-use cgra_tv_core::error::{Error, ErrorKind, Result};
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::Status;
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::assume::{Assumption, Assumptions};
+use cgra_tv_ir::error::{Error, ErrorKind, Result};
 use itertools::Itertools;
 
 use crate::terminal;
@@ -19,13 +20,13 @@ const STACK_BYTES: usize = 256 << 20;
 pub fn conclude(command: impl FnOnce() -> Result<u8> + Send) -> ExitCode {
     env_logger::init_from_env("CGRA_TV_LOG");
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    let handler = cgra_tv_core::scratch::clear_on_signals().map_err(Error::usage);
+    let handler = cgra_tv_solve::scratch::clear_on_signals().map_err(Error::usage);
     let status = handler.and(pool.map_err(Error::usage)).and_then(|pool| pool.install(command));
     match status.and_then(|status| despite(status, terminal::require_delivered())) {
         Ok(status) => status.into(),
         Err(error) => {
             complain_of(&error);
-            if error.kind == ErrorKind::Undecided { Verdict::Unknown.exit_status() } else { BAD_INPUT }.into()
+            if error.kind == ErrorKind::Undecided { Status::Unknown.exit_status() } else { BAD_INPUT }.into()
         }
     }
 }
@@ -38,7 +39,7 @@ pub fn complain_of(Error { message, place, .. }: &Error) {
 /// The end of a command whose verdicts have `status`. A refutation outranks a file that could not be `saved`.
 pub fn despite(status: u8, saved: Result<()>) -> Result<u8> {
     match saved {
-        Err(error) if status == Verdict::Refuted.exit_status() => complain_of(&error),
+        Err(error) if status == Status::Refuted.exit_status() => complain_of(&error),
         saved => saved?,
     }
     Ok(status)
@@ -67,12 +68,14 @@ pub fn failure(check: &Check, pass: &str, pointer: Option<String>) -> String {
 }
 
 pub fn headline(check: &Check, pass: &str) -> String {
-    match check.verdict {
-        _ if check.is_disputed => format!("the back ends disagree on @{}, so one of them is faulty", check.name),
+    match check.verdict.status() {
+        _ if check.verdict.is_disputed() => {
+            format!("the back ends disagree on @{}, so one of them is faulty", check.name)
+        }
         _ if check.stage == crate::unchecked::STAGE => format!("not checked: {}", check.name),
-        Verdict::Refuted if check.stage == cgra_tv_bridges::STAGE => format!("{pass} fails on {}", check.name),
-        Verdict::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
-        Verdict::Refuted => format!("{pass} miscompiled @{}", check.name),
+        Status::Refuted if check.stage == cgra_tv_validate::bridge::STAGE => format!("{pass} fails on {}", check.name),
+        Status::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
+        Status::Refuted => format!("{pass} miscompiled @{}", check.name),
         verdict => format!("{pass} is not proved on @{} ({verdict})", check.name),
     }
 }
@@ -87,7 +90,7 @@ pub fn questions(count: usize) -> String {
 
 /// Those that were inferred.
 pub fn latencies(check: &Check) -> Option<String> {
-    let latencies = check.inferred_latencies.as_ref().filter(|latencies| !latencies.is_empty())?;
+    let latencies = check.verdict.remarks().inferred_latencies.as_ref().filter(|latencies| !latencies.is_empty())?;
     Some(match latencies.values().all_equal_value() {
         Ok(latency) => format!("{latency} for every input"),
         Err(_) => latencies.iter().map(|(port, latency)| format!("{port} = {latency}")).join(", "),

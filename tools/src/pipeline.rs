@@ -26,7 +26,7 @@ pub fn steps(pipeline: &str) -> Vec<Step> {
         .zip(element.strip_suffix(')'))
     {
         Some(((anchor, _), open)) => {
-            let inner = cgra_tv_core::term::recurse(|| steps(&open[anchor.len() + 1..]));
+            let inner = cgra_tv_ir::term::recurse(|| steps(&open[anchor.len() + 1..]));
             inner.into_iter().map(|step| Step { pipeline: format!("{anchor}({})", step.pipeline), ..step }).collect()
         }
         None => {

@@ -5,12 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::report::Check;
-use cgra_tv_core::scratch::Folder;
-use cgra_tv_core::text::Text;
+use cgra_tv_check::Verdict;
 use cgra_tv_dialects::semantics::Library;
-use cgra_tv_dialects::{Artefact, Loss, Stage, mlir};
+use cgra_tv_dialects::{Loss, Stage, mlir};
+use cgra_tv_explain::report::Check;
+use cgra_tv_import::Artefact;
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::text::Text;
+use cgra_tv_solve::scratch::Folder;
 use cgra_tv_validate::{FunctionOptions, Validator};
 use rayon::prelude::*;
 
@@ -45,11 +47,7 @@ impl Selection {
 
 /// A failure for each public global, or the like, that the step did not keep.
 pub fn compare_exports(earlier: &[Artefact], later: &[Artefact]) -> Result<Vec<Check>> {
-    let failure = |Loss { name, error }| {
-        let mut check = Check::from_error(error)?;
-        (check.name, check.stage) = (name, Stage::Source.to_string());
-        Ok(check)
-    };
+    let failure = |Loss { name, error }| Ok(Check::new(&name, Stage::Source, Verdict::from_error(error)?));
     Artefact::lost_exports(earlier, later).into_iter().map(failure).collect()
 }
 
@@ -72,7 +70,7 @@ pub fn compare(validator: Validator, earlier: &[Artefact], later: &[Artefact]) -
 
 /// To a new folder inside `parent`, or else inside the temporary folder. If that fails, the check says so in a note.
 pub fn keep_reproducer(check: &mut Check, parent: Option<&Path>) {
-    let files = std::mem::take(&mut check.reproducer);
+    let files = check.verdict.refutation_mut().map_or(Vec::new(), |own| std::mem::take(&mut own.reproducer));
     if files.is_empty() {
         return;
     }
@@ -81,7 +79,11 @@ pub fn keep_reproducer(check: &mut Check, parent: Option<&Path>) {
         Ok(folder) => check.reproducer_folder = Some(folder.display().to_string()),
         Err(error) => {
             let parent = parent.map_or_else(std::env::temp_dir, PathBuf::from);
-            check.notes.push(format!("the reproducer could not be saved in {}: {error}", parent.display()));
+            check
+                .verdict
+                .remarks_mut()
+                .notes
+                .push(format!("the reproducer could not be saved in {}: {error}", parent.display()));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::sync::OnceLock;
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
 static LOST_OUTPUT: OnceLock<String> = OnceLock::new();

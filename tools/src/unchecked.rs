@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use cgra_tv_core::assume::{Assumptions, Skips};
-use cgra_tv_core::report::Check;
+use cgra_tv_check::Verdict;
 use cgra_tv_dialects::Stage;
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::assume::{Assumptions, Skips};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -43,9 +44,7 @@ impl fmt::Display for Unchecked {
 
 /// The verdict of a run that has no other.
 pub fn nothing_checked(name: &str) -> Check {
-    let mut check = Check::unknown("every step is skipped, so nothing is proved".into());
-    (check.name, check.stage) = (name.into(), STAGE.into());
-    check
+    Check::new(name, STAGE, Verdict::unknown("every step is skipped, so nothing is proved".into()))
 }
 
 /// `given` are the items of `--skip`.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::graph::{Graphs, Vertex};
-use cgra_tv_core::report::Check;
+use cgra_tv_check::graph::{Graphs, Vertex};
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
 use crate::cli;
@@ -45,7 +45,7 @@ pub fn write(destination: Destination, earlier: usize, text: &str) -> Result<Pat
 }
 
 fn write_temporary(text: &str) -> std::io::Result<PathBuf> {
-    cgra_tv_core::scratch::uninterrupted(|| {
+    cgra_tv_solve::scratch::uninterrupted(|| {
         let file = tempfile::Builder::new().prefix("cgra-tv-").suffix(".vcd").tempfile()?;
         std::fs::write(&file, text)?;
         Ok(file.keep()?.1)
@@ -55,8 +55,13 @@ fn write_temporary(text: &str) -> std::io::Result<PathBuf> {
 /// That of the validator, or else one of the counterexample's graphs, if they span cycles.
 fn of(check: &Check) -> Option<String> {
     let is_over_time = |graphs: &&Graphs| graphs.0.iter().any(|side| timed(side).any(|(cycle, _)| cycle > 0));
-    let of_graphs = || Some(dump(check.graphs.as_deref().filter(is_over_time)?).expect("a vector takes every write"));
-    check.waveform.clone().or_else(of_graphs)
+    let of_graphs = || {
+        Some(
+            dump(check.verdict.refutation()?.graphs.as_deref().filter(is_over_time)?)
+                .expect("a vector takes every write"),
+        )
+    };
+    check.verdict.refutation()?.waveform.clone().or_else(of_graphs)
 }
 
 fn timed(side: &[Vertex]) -> impl Iterator<Item = (u64, &Vertex)> {

@@ -1,7 +1,7 @@
 //! What the attributes of a design's module say.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::fabric::{Architecture, Interface};
+use cgra_tv_fabric::{Architecture, Interface};
+use cgra_tv_ir::error::Result;
 
 use super::Design;
 use crate::Stage;

@@ -1,6 +1,6 @@
 //! The attributes that a stage may have. IRDL lists only those that an op needs, and lets any other pass.
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Result};
 
 use crate::ir::Op;
 

@@ -1,10 +1,10 @@
 //! A design as a circuit.
 
-use cgra_tv_core::circuit::{Builder, Circuit, Label, Netlist};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::pe::{Pe, Pin, Wiring};
-use cgra_tv_core::fabric::{Network, carried};
-use cgra_tv_core::term::Term;
+use cgra_tv_fabric::pe::{Pe, Pin, Wiring};
+use cgra_tv_fabric::{Network, carried};
+use cgra_tv_ir::circuit::{Builder, Circuit, Label, Netlist};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::Term;
 use rustc_hash::FxHashMap;
 
 use super::{Design, Kind, Value};

@@ -1,6 +1,5 @@
 //! The typed view of the stages from `dataflow` to `retimed`: a graph of nodes on words and bits.
 
-mod datapath;
 mod header;
 mod keys;
 mod meaning;
@@ -13,19 +12,19 @@ mod wiring;
 
 use std::sync::Arc;
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::Place;
-use cgra_tv_core::fabric::pe::Pin;
-use cgra_tv_core::fabric::{Controller, Network, Side, Storage, Tile};
-use cgra_tv_core::frame::{Array, Plan, Transfer};
-use cgra_tv_core::term::Bits;
+use cgra_tv_fabric::frame::{Array, Plan, Transfer};
+use cgra_tv_fabric::pe::Pin;
+use cgra_tv_fabric::{Controller, Network, Side, Storage};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::term::Bits;
+use cgra_tv_ir::tile::Tile;
 
 use crate::Stage;
 use crate::ir::Origin;
-pub use datapath::datapath;
 pub use primitive::Primitive;
-pub use print::print;
-pub(crate) use read::read;
+pub use print::{print_bitstream, print_design};
+pub use read::{Lowered, read};
 
 /// A node's result on one network. Only a PE has both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -118,23 +117,23 @@ impl Node {
     }
 
     /// The wire of the interconnect that a placed node's result on `network` is.
-    pub fn wire(&self, network: Network) -> Option<cgra_tv_core::fabric::Node> {
+    pub fn wire(&self, network: Network) -> Option<cgra_tv_fabric::Node> {
         let tile = self.tile?;
         Some(match self.kind {
-            Kind::Track { side, track, .. } => cgra_tv_core::fabric::Node::Track { tile, network, side, track },
-            _ => cgra_tv_core::fabric::Node::CoreOutput { tile, network },
+            Kind::Track { side, track, .. } => cgra_tv_fabric::Node::Track { tile, network, side, track },
+            _ => cgra_tv_fabric::Node::CoreOutput { tile, network },
         })
     }
 
     /// The multiplexer that a placed node's operand at `position` arrives through.
-    pub fn entry(&self, position: usize) -> Option<cgra_tv_core::fabric::Node> {
+    pub fn entry(&self, position: usize) -> Option<cgra_tv_fabric::Node> {
         let network = self.operands[position].network;
         match &self.kind {
             Kind::Track { .. } => self.wire(network),
             Kind::Pe { pins, .. } => {
-                Some(cgra_tv_core::fabric::Node::CoreInput { tile: self.tile?, network, pin: pins[position].number() })
+                Some(cgra_tv_fabric::Node::CoreInput { tile: self.tile?, network, pin: pins[position].number() })
             }
-            _ => Some(cgra_tv_core::fabric::Node::CoreInput { tile: self.tile?, network, pin: 0 }),
+            _ => Some(cgra_tv_fabric::Node::CoreInput { tile: self.tile?, network, pin: 0 }),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The `stream` dialect, to and from a plan.
 
-use cgra_tv_core::affine::{self, Expr, Int, Region, Span};
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::is_nest;
-use cgra_tv_core::frame::{Array, Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
+use cgra_tv_fabric::frame::{Array, Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
+use cgra_tv_fabric::is_nest;
+use cgra_tv_ir::affine::{self, Expr, Int, Region, Span};
+use cgra_tv_ir::error::{Error, Place, Result};
 use itertools::Itertools;
 
 use super::print::{Quoted, dimensions, integers, map, plain_line};

@@ -1,8 +1,8 @@
 //! The operations of the `dataflow` dialect, and their meaning.
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::float::Float;
-use cgra_tv_core::term::{BlackBox, Op, Term, Terms};
+use cgra_tv_fabric::Network;
+use cgra_tv_ir::float::Float;
+use cgra_tv_ir::term::{BlackBox, Op, Term, Terms};
 
 macro_rules! primitives {
     ($($variant:ident $name:literal),*) => {

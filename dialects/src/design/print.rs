@@ -2,42 +2,49 @@
 
 use std::fmt::{self, Display, Write};
 
-use cgra_tv_core::affine::{Expr, Int};
-use cgra_tv_core::error::Place;
-use cgra_tv_core::fabric::{Architecture, Bitstream, FORMAT_VERSION, Network, Tile};
+use cgra_tv_fabric::frame::Array;
+use cgra_tv_fabric::{Architecture, Bitstream, FORMAT_VERSION, Network};
+use cgra_tv_ir::affine::{Expr, Int};
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 
 use super::header::IGNORES_UPPER_BITS;
 use super::{Design, Kind, Node, Port, Value, plan, timed};
-use crate::{Artefact, Body};
+use crate::Stage;
 
-/// `artefact` is past the source stage.
-pub fn print(artefact: &Artefact, architecture: &Architecture) -> String {
-    let (name, stage, hash) = (Quoted(&artefact.name), artefact.stage(), architecture.hash());
-    let (arrays, plan, nodes, place) = match &artefact.body {
-        Body::Design(design) => {
-            (&design.arrays, design.plan.as_ref(), design_lines(design, architecture), &design.place)
-        }
-        Body::Bitstream(bitstream) => (&bitstream.interface.arrays, None, bitstream_lines(bitstream), &bitstream.place),
-        Body::Function(_) | Body::CoreIr(_) => panic!("a source is not printed"),
-    };
+pub fn print_design(name: &str, design: &Design, architecture: &Architecture) -> String {
+    let Design { stage, arrays, plan, place, ignores_upper_bits, .. } = design;
+    let header = Header { name, stage: *stage, arrays, place, ignores_upper_bits: *ignores_upper_bits };
+    let plan = plan.iter().flat_map(|plan| plan::lines(plan, place));
+    module(&header, plan.chain(design_lines(design, architecture)), architecture)
+}
+
+pub fn print_bitstream(name: &str, bitstream: &Bitstream, architecture: &Architecture) -> String {
+    let (arrays, ignores_upper_bits) = (&bitstream.interface.arrays, bitstream.interface.ignores_upper_bits);
+    let header = Header { name, stage: Stage::Bitstream, arrays, place: &bitstream.place, ignores_upper_bits };
+    module(&header, bitstream_lines(bitstream), architecture)
+}
+
+struct Header<'a> {
+    name: &'a str,
+    stage: Stage,
+    arrays: &'a [Array],
+    place: &'a Place,
+    ignores_upper_bits: bool,
+}
+
+fn module(header: &Header, ops: impl IntoIterator<Item = String>, architecture: &Architecture) -> String {
+    let Header { name, stage, arrays, place, ignores_upper_bits } = *header;
+    let (name, hash) = (Quoted(name), architecture.hash());
     let arrays = arrays.iter().map(|array| plain_line("cgra.array", &timed::array_attributes(array), place));
-    let lines = arrays.chain(plan.into_iter().flat_map(|plan| plan::lines(plan, place))).chain(nodes).collect_vec();
-    let upper_bits =
-        if ignores_upper_bits(artefact) { format!("{IGNORES_UPPER_BITS} = true, ") } else { String::new() };
+    let lines = arrays.chain(ops).collect_vec();
+    let upper_bits = if ignores_upper_bits { format!("{IGNORES_UPPER_BITS} = true, ") } else { String::new() };
     let attributes = format!(
         "cgra.architecture = \"{hash}\", {upper_bits}cgra.stage = \"{stage}\", cgra.version = {FORMAT_VERSION}"
     );
     let body: String = lines.iter().flat_map(|line| ["  ", line, "\n"]).collect();
     format!("module @{name} attributes {{{attributes}}} {{\n{body}}} {}\n", location(None, place))
-}
-
-fn ignores_upper_bits(artefact: &Artefact) -> bool {
-    match &artefact.body {
-        Body::Design(design) => design.ignores_upper_bits,
-        Body::Bitstream(bitstream) => bitstream.interface.ignores_upper_bits,
-        Body::Function(_) | Body::CoreIr(_) => false,
-    }
 }
 
 /// A string literal, whatever the text holds.

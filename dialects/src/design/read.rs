@@ -2,23 +2,30 @@
 
 use std::sync::Arc;
 
-use cgra_tv_core::circuit::MAX_CYCLE;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::{Architecture, Bitstream, Interface, IoPort, Network, Side, Tile, Write};
-use cgra_tv_core::frame::Array;
-use cgra_tv_core::term::Bits;
+use cgra_tv_fabric::frame::Array;
+use cgra_tv_fabric::{Architecture, Bitstream, Interface, IoPort, Network, Side, Write};
+use cgra_tv_ir::circuit::MAX_CYCLE;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::Bits;
+use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Design, Kind, Node, Port, Primitive, Value, plan, timed};
+use crate::Stage;
 use crate::ir::{self, Attribute, Op, Type};
-use crate::{Artefact, Body, Stage};
 
-pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
+/// What a module with a `cgra.stage` holds.
+pub enum Lowered {
+    Design(Design),
+    Bitstream(Bitstream),
+}
+
+pub fn read(module: &Op, architecture: &Architecture) -> Result<Lowered> {
     let version = module.attribute("cgra.version").map(|_| module.integer("cgra.version", 0..=i64::MAX)).transpose()?;
     let hash = module.attribute("cgra.architecture").map(|_| module.string("cgra.architecture")).transpose()?;
     architecture.accept(version.unwrap_or(1) as u64, hash, module.place())?;
-    let name = module.string("sym_name")?.to_string();
+    let name = module.string("sym_name")?;
     let spelling = module.string("cgra.stage")?;
     let stage = Stage::LOWERED.into_iter().find(|stage| stage.to_string() == spelling);
     let stage = stage
@@ -35,7 +42,7 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
     }
     super::keys::require_known(module)?;
     if stage == Stage::Bitstream {
-        return Ok(Artefact { body: Body::Bitstream(bitstream(module, &name, arrays, architecture)?), name });
+        return Ok(Lowered::Bitstream(bitstream(module, name, arrays, architecture)?));
     }
     let ops = || module.children().filter(|op| op.name != "cgra.array" && !op.name.starts_with("stream."));
     let carried = if has_plan { &[] } else { &arrays[..] };
@@ -56,7 +63,7 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Artefact> {
     };
     let nodes = ops().map(node).collect::<Result<_>>()?;
     let plan = has_plan.then(|| plan::read(module, stage, &arrays)).transpose()?;
-    Ok(Artefact { name, body: Body::Design(Design { nodes, arrays, plan, ..super::header::design(module, stage)? }) })
+    Ok(Lowered::Design(Design { nodes, arrays, plan, ..super::header::design(module, stage)? }))
 }
 
 fn belongs(name: &str, stage: Stage, is_application: bool) -> bool {

@@ -1,9 +1,9 @@
 //! The attributes of arrays, transfers and controllers, read and printed.
 
-use cgra_tv_core::affine::{Int, MAX_MAGNITUDE};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::fabric::{Bank, Controller, Sequence, Storage, Sum};
-use cgra_tv_core::frame::{Array, Transfer};
+use cgra_tv_fabric::frame::{Array, Transfer};
+use cgra_tv_fabric::{Bank, Controller, Sequence, Storage, Sum};
+use cgra_tv_ir::affine::{Int, MAX_MAGNITUDE};
+use cgra_tv_ir::error::Result;
 
 use super::plan::{array_number, extents, linear};
 use super::print::{Quoted, integers, map};

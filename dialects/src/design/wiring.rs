@@ -1,10 +1,10 @@
 //! A design as a machine.
 
-use cgra_tv_core::circuit::Label;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::pe::Pin;
-use cgra_tv_core::fabric::{Architecture, Network};
-use cgra_tv_core::frame::{Element, Function, Machine, Role, Stream, Wiring};
+use cgra_tv_fabric::frame::{Element, Function, Machine, Role, Stream, Wiring};
+use cgra_tv_fabric::pe::Pin;
+use cgra_tv_fabric::{Architecture, Network};
+use cgra_tv_ir::circuit::Label;
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
 use super::{Design, Kind, Port, Value};

@@ -1,7 +1,7 @@
 //! MLIR's affine maps and integer sets as expressions. Symbols are numbered after the dimensions.
 
-use cgra_tv_core::affine::Expr;
-use cgra_tv_core::term::recurse;
+use cgra_tv_ir::affine::Expr;
+use cgra_tv_ir::term::recurse;
 use mlir_sys as sys;
 
 use crate::ir::{Affine, Attribute, Formula, Operator, Written};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgra_tv_core::term::{Bits, recurse};
+use cgra_tv_ir::term::{Bits, recurse};
 use melior::ir::TypeLike;
 use mlir_sys as sys;
 use rustc_hash::FxHashMap;

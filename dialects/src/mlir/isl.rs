@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ffi::{CString, c_char, c_int, c_uint, c_ulong, c_void};
 use std::time::Instant;
 
-use cgra_tv_core::error::{Error, Place, Result};
+use cgra_tv_ir::error::{Error, Place, Result};
 
 type Raw = *mut c_void;
 

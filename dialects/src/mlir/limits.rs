@@ -1,7 +1,7 @@
 //! Refuses text on which MLIR's parser would overflow its stack or take minutes, before that parser sees it.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::text::Text;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 
 use super::aliases::{self, Aliases};
 use crate::semantics::{MAX_LANES, MAX_WIDTH};

@@ -14,8 +14,8 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::text::Text;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use melior::diagnostic::DiagnosticSeverity;
 use melior::dialect::DialectRegistry;
 use melior::ir::operation::OperationLike;

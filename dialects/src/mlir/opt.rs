@@ -2,8 +2,8 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 
-use cgra_tv_core::error::{Place, Result};
-use cgra_tv_core::text::Text;
+use cgra_tv_ir::error::{Place, Result};
+use cgra_tv_ir::text::Text;
 use melior::dialect::DialectRegistry;
 use melior::ir::operation::OperationLike;
 use melior::ir::{Location, OperationRef};

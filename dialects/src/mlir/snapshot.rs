@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use cgra_tv_core::error::Place;
-use cgra_tv_core::term::recurse;
-use cgra_tv_core::text::Text;
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::term::recurse;
+use cgra_tv_ir::text::Text;
 use melior::ir::operation::{OperationLike, OperationPrintingFlags};
 use melior::ir::{BlockLike, BlockRef, Location, Operation, OperationRef, RegionLike, ValueLike};
 use mlir_sys as sys;

@@ -1,9 +1,9 @@
 //! Values of type `index`: exact expressions for as long as they are affine, and 64 bits once they meet data.
 
-use cgra_tv_core::affine::{self, Expr, Span};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::frame::Digits;
-use cgra_tv_core::term::Term;
+use cgra_tv_fabric::frame::Digits;
+use cgra_tv_ir::affine::{self, Expr, Span};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::Term;
 
 use super::{Bound, Walker};
 use crate::arith::{self, Signal};

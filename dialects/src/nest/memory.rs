@@ -1,8 +1,8 @@
 //! Loads, stores and tables, and the arrays that a function's arguments and results are.
 
-use cgra_tv_core::affine::{self, Expr, Int};
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::frame::{Access, Array, Memory};
+use cgra_tv_fabric::frame::{Access, Array, Memory};
+use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::error::{Error, Place, Result};
 
 use super::{Bound, Walker};
 use crate::arith::{self, Signal};

@@ -7,11 +7,11 @@ mod memory;
 
 use std::sync::Arc;
 
-use cgra_tv_core::affine::{Expr, Int};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::is_nest;
-use cgra_tv_core::frame::{Loop, Program};
-use cgra_tv_core::term::recurse;
+use cgra_tv_fabric::frame::{Loop, Program};
+use cgra_tv_fabric::is_nest;
+use cgra_tv_ir::affine::{Expr, Int};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -83,7 +83,7 @@ struct Walker {
     operations: usize,
 }
 
-/// `factors` is the hint of [`cgra_tv_core::frame::Plan::loop_factors`].
+/// `factors` is the hint of [`cgra_tv_fabric::frame::Plan::loop_factors`].
 pub fn program(function: &Op, factors: &[Int]) -> Result<Program> {
     let body = arith::body(function)?;
     let induction_variables = loops(function).into_iter().map(|op| op.blocks[0].arguments[0].0.number);
@@ -146,8 +146,7 @@ impl Walker {
         let terms = &self.program.terms;
         let effect = arith::evaluate(terms, op, &signals, arith::scalar(result, op.place())?.width())?;
         let poison = terms.or(effect.poison, effect.undefined_behaviour);
-        let label =
-            cgra_tv_core::circuit::Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
+        let label = cgra_tv_ir::circuit::Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
         self.program.undefined.push(effect.undefined_behaviour);
         self.program.signals.push((effect.values[0], label));
         Ok(effect.values.iter().map(|&value| Bound::Data(Signal { value, poison })).collect())

@@ -1,8 +1,8 @@
 //! The ops of `affine`. An expression is exact, and poison where an intermediate value does not fit 64 bits.
 //! A divisor that is not positive is undefined behaviour.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Op as Word, Term, Terms, recurse};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Op as Word, Term, Terms, recurse};
 use itertools::Itertools;
 
 use super::control::Range;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, recurse};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, recurse};
 use itertools::Itertools;
 use petgraph::algo::dominators;
 use petgraph::graphmap::DiGraphMap;

@@ -5,8 +5,8 @@
 //! and if that fails, with each fixed strategy. A counterexample needs real values: both then choose as usual, and it
 //! counts only outside the earlier one's latitude.
 
-use cgra_tv_core::float::Format;
-use cgra_tv_core::term::{Term, Uninterpreted};
+use cgra_tv_ir::float::Format;
+use cgra_tv_ir::term::{Term, Uninterpreted};
 
 use super::Executor;
 use super::floats::is_nan;

@@ -1,7 +1,7 @@
 //! Loops and branches, and the ops of `scf`.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::Term;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::Term;
 use indexmap::IndexMap;
 use itertools::Itertools;
 

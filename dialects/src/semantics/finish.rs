@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::prover::Regrouping;
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::Regrouping;
 
 use super::{Contents, Scalar, Sort, Value, View, positions};
 use crate::arith::{Signal, result_name};

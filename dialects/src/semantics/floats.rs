@@ -1,7 +1,7 @@
 //! Ops on floats. Signs, comparisons and extrema are exact, and arithmetic is a black box with its neutral elements.
 
-use cgra_tv_core::float::{Format, Function};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::float::{Format, Function};
+use cgra_tv_ir::term::{Term, Terms};
 
 use super::value::defined;
 use super::{Choosing, Executor, Scalar};

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms};
 
 use super::{Buffer, Contents, Executor, Value, View};
 use crate::arith::unsupported;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
 

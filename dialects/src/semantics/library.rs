@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

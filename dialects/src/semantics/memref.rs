@@ -1,7 +1,7 @@
 //! The ops of `memref`. An access outside a view, or at a poison subscript, is undefined behaviour.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Op as Word, Term, Terms, mask};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Op as Word, Term, Terms, mask};
 use itertools::Itertools;
 
 use super::value::{defined, scalars};

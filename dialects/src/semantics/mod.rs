@@ -27,8 +27,8 @@ mod views;
 
 use std::rc::Rc;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, Terms, recurse};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms, recurse};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

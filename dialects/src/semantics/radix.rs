@@ -2,8 +2,8 @@
 //!
 //! The terms have the form of upstream's expansion, since a solver hardly relates two forms of a division.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::Terms;
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::Terms;
 use itertools::Itertools;
 
 use super::memref::mixed;

@@ -5,8 +5,8 @@
 
 use std::cell::RefCell;
 
-use cgra_tv_core::error::Place;
-use cgra_tv_core::term::Term;
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::term::Term;
 
 use super::Executor;
 use crate::ir::Op;

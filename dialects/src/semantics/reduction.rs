@@ -1,7 +1,7 @@
 //! `vector.reduction` and `vector.multi_reduction`: from the accumulator, and then in the order of the lanes.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::sort::lane_at;

@@ -1,7 +1,7 @@
 //! Constants and elementwise ops of `arith`, `index`, `math` and `llvm`, lane by lane.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Copier, Op as Word, Term, Terms};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Copier, Op as Word, Term, Terms};
 use itertools::Itertools;
 
 use super::value::defined;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::float::Format;
-use cgra_tv_core::term::Bits;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::float::Format;
+use cgra_tv_ir::term::Bits;
 
 use crate::ir::Type;
 

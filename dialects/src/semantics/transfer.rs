@@ -1,7 +1,7 @@
 //! The ops that move a vector to or from a memref, as one access for each lane.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::sort::lane_at;

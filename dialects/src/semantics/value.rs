@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::Scalar;

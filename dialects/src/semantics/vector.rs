@@ -1,7 +1,7 @@
 //! The ops of `vector` that move lanes and make masks.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::{Itertools, izip};
 
 use super::memref::mixed;

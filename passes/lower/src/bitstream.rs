@@ -1,11 +1,11 @@
 //! A routed design as configuration writes.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::{
+use cgra_tv_dialects::design::{Design, Kind};
+use cgra_tv_fabric::{
     Architecture, Bitstream, Controller, Field, Interface, IoMode, IoPort, MUX_REGISTER_BIT, MemoryPort,
     ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode, Write,
 };
-use cgra_tv_dialects::design::{Design, Kind};
+use cgra_tv_ir::error::{Error, Result};
 use indexmap::IndexMap;
 
 pub fn encode(name: &str, design: &Design, architecture: &Architecture) -> Result<Bitstream> {

@@ -1,11 +1,11 @@
 //! What several lowerings need of a design: an order, and a builder that shares and folds.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::term::{Term, Terms, mask};
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Primitive, Value};
 use cgra_tv_dialects::ir::Origin;
+use cgra_tv_fabric::Network;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms, mask};
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
@@ -49,7 +49,7 @@ pub struct Dataflow {
 }
 
 impl Dataflow {
-    pub fn new(place: &cgra_tv_core::error::Place) -> Self {
+    pub fn new(place: &cgra_tv_ir::error::Place) -> Self {
         Self {
             design: Design::new(Stage::Dataflow, place),
             origin: Origin::default(),

@@ -4,6 +4,7 @@
 
 mod bitstream;
 mod channel;
+pub mod configure;
 mod dataflow;
 mod graph;
 mod map;
@@ -17,11 +18,12 @@ mod route;
 mod schedule;
 mod unfold;
 
-use cgra_tv_core::error::{Error, ErrorKind, Result};
-use cgra_tv_core::fabric::{Architecture, Network};
-use cgra_tv_core::prover::Prover;
+use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::Design;
-use cgra_tv_dialects::{Artefact, Body, Stage};
+use cgra_tv_fabric::{Architecture, Network};
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::error::{Error, ErrorKind, Result};
+use cgra_tv_solve::Prover;
 
 pub use map::{Ability, Survey, survey};
 pub use retime::{clock_period, critical_path};

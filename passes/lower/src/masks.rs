@@ -1,11 +1,11 @@
 //! Clears the bits above a narrow input, where a design counts on zeros there.
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::{Place, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::Pe;
-use cgra_tv_core::term::mask;
 use cgra_tv_dialects::design::{Design, Kind, Primitive, Value};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::Pe;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Place, Result};
+use cgra_tv_ir::term::mask;
 
 use crate::dataflow::Narrow;
 use crate::graph::Dataflow;

@@ -1,9 +1,9 @@
 //! The host has one buffer for each array. So an element must enter before it leaves, and where it leaves by several
 //! ports, it must do so in their order. The scheduler sets that up, and the retimer keeps it.
 
-use cgra_tv_core::affine::{Expr, Int, Span, System};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::prover::Prover;
+use cgra_tv_ir::affine::{Expr, Int, Span, System};
+use cgra_tv_ir::error::Result;
+use cgra_tv_solve::Prover;
 
 /// One of the host's ports.
 pub struct HostPort {

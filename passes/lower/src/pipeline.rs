@@ -2,11 +2,11 @@
 //!
 //! Each port gets the cycle that suits it, so only paths that meet again need registers.
 
-use cgra_tv_core::circuit::MAX_CYCLE;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::pe::{Operand, Pe};
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Node, Port, Value};
+use cgra_tv_fabric::pe::{Operand, Pe};
+use cgra_tv_ir::circuit::MAX_CYCLE;
+use cgra_tv_ir::error::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use crate::graph::live_order;

@@ -3,22 +3,26 @@
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
 mod application;
+pub mod bridge;
 mod functions;
 mod resources;
 mod rtl;
 
 use std::time::Instant;
 
-use cgra_tv_core::assume::{Assumption, Assumptions, Skips};
-use cgra_tv_core::circuit::{Circuit, Comparison};
-use cgra_tv_core::coreir::{Latencies, Reading};
-use cgra_tv_core::error::{Error, ErrorKind, Result};
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::prover::{Prover, Regrouping};
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::streams::Comparison;
 use cgra_tv_dialects::ir::{Attribute, Op};
 use cgra_tv_dialects::semantics::Caveats;
-use cgra_tv_dialects::{Artefact, Body, Stage, arith};
+use cgra_tv_dialects::{Stage, arith};
+use cgra_tv_explain::report::Check;
+use cgra_tv_fabric::Architecture;
+use cgra_tv_import::coreir::{Latencies, Reading};
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::assume::{Assumption, Assumptions, Skips};
+use cgra_tv_ir::circuit::Circuit;
+use cgra_tv_ir::error::{Error, ErrorKind, Result};
+use cgra_tv_solve::{Prover, Regrouping};
 
 pub use functions::Options as FunctionOptions;
 pub use rtl::Rtl;
@@ -37,26 +41,25 @@ pub struct Validator<'a> {
     pub is_one_step: bool,
     /// For two functions.
     pub functions: &'a FunctionOptions,
-    pub explaining: &'a cgra_tv_core::explain::Options,
+    pub explaining: &'a cgra_tv_explain::condition::Options,
 }
 
 impl<'a> Validator<'a> {
     /// Fails only on bad input. `inspect` sees the question before it is asked.
     pub fn check(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
         let (started, mut inspect) = (Instant::now(), Some(inspect));
-        let mut check = self.prover.cross_check(|prover| {
+        let verdict = cgra_tv_check::cross_check(self.prover, |prover| {
             let inspect = |comparison: &Comparison| inspect.take().into_iter().for_each(|inspect| inspect(comparison));
             let regroups = self.assumptions.grants(Assumption::Reassociation);
             let prover = &prover.regrouping(if regroups { Regrouping::ALL } else { Regrouping::default() });
             Validator { prover, ..*self }.decide(before, after, inspect)
         })?;
-        (check.name, check.stage) = (before.name.clone(), after.stage().to_string());
-        check.assumptions = self.assumptions.list();
-        check.seconds = started.elapsed().as_secs_f64();
-        Ok(check.explained(self.explaining))
+        let (seconds, assumptions) = (started.elapsed().as_secs_f64(), self.assumptions.list());
+        let verdict = cgra_tv_explain::condition::explained(verdict, self.explaining);
+        Ok(Check { seconds, assumptions, ..Check::new(&before.name, after.stage(), verdict) })
     }
 
-    fn decide(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
+    fn decide(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Verdict> {
         let rests_on_pe =
             |artefact: &Artefact| artefact.stage() >= Stage::Mapped && !matches!(artefact.body, Body::CoreIr(_));
         if rests_on_pe(before) || rests_on_pe(after) {
@@ -71,7 +74,7 @@ impl<'a> Validator<'a> {
         }
     }
 
-    fn compare(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Check> {
+    fn compare(&self, before: &Artefact, after: &Artefact, inspect: impl FnOnce(&Comparison)) -> Result<Verdict> {
         match (before.is_application(), after.is_application()) {
             _ if let (Body::Function(old), Body::Function(new)) = (&before.body, &after.body)
                 && (!self.approximate || old.is_same_as(new) || ![old, new].into_iter().any(has_table_op)) =>
@@ -101,25 +104,28 @@ impl<'a> Validator<'a> {
         [before, after]: [&Artefact; 2],
         functions: [&Op; 2],
         inspect: impl FnOnce(&Comparison),
-    ) -> Result<Check> {
+    ) -> Result<Verdict> {
         let are_kernels = !before.is_application() && !after.is_application();
         let comparison = are_kernels.then(|| self.comparison(before, after).ok()).flatten().inspect(inspect);
         let general = functions::check(&before.name, functions, self)?;
         // A circuit does not know where an op may choose its result, so its counterexample might not be one.
         let is_inexact = |op: &Op| may_choose(op) || op.name.starts_with("math.");
         let is_exact = !functions.iter().any(|function| function.walk().any(is_inexact));
-        let of_circuits = comparison
-            .filter(|_| general.verdict == Verdict::Refuted && is_exact)
-            .map(|comparison| comparison.prove(self.prover));
-        let Some(mut check) = of_circuits.filter(|check| check.verdict == Verdict::Refuted) else { return Ok(general) };
-        check.reproducer = general.reproducer;
-        Ok(check.with_notes(general.notes))
+        let of_circuits =
+            comparison.filter(|_| general.is_refuted() && is_exact).map(|comparison| comparison.prove(self.prover));
+        match (of_circuits, general) {
+            (Some(Verdict::Refuted(mut shown)), Verdict::Refuted(general)) => {
+                shown.reproducer = general.reproducer;
+                Ok(Verdict::Refuted(shown).with_notes(general.remarks.notes))
+            }
+            (_, general) => Ok(general),
+        }
     }
 
     fn comparison(&self, before: &Artefact, after: &Artefact) -> Result<Comparison<'a>> {
         let modules =
             [before, after].map(|side| if let Body::CoreIr(module) = &side.body { Some(&**module) } else { None });
-        cgra_tv_core::coreir::require_same_floats(&modules)?;
+        cgra_tv_import::coreir::require_same_floats(&modules)?;
         let are_functions = matches!((&before.body, &after.body), (Body::Function(_), Body::Function(_)));
         if let Body::Function(function) = &after.body
             && let Some(op) = arith::fast_math_op(function)
@@ -152,7 +158,7 @@ impl<'a> Validator<'a> {
     /// What a kernel does by itself, for running it.
     pub fn meaning(&self, artefact: &Artefact) -> Result<Circuit> {
         let mut circuit = self.later_circuit(artefact, artefact.name.trim_end_matches("_mapped"), false)?;
-        circuit.infer_timing();
+        cgra_tv_check::streams::latency::infer_timing(&mut circuit);
         Ok(circuit)
     }
 
@@ -161,7 +167,7 @@ impl<'a> Validator<'a> {
         if !source.is_application() {
             return Ok(self.meaning(source)?.approximations);
         }
-        Ok(if let cgra_tv_core::frame::Meaning::Program(program) = self.application(source)? {
+        Ok(if let cgra_tv_fabric::frame::Meaning::Program(program) = self.application(source)? {
             program.approximations
         } else {
             Vec::new()

@@ -1,11 +1,10 @@
 //! What a design must satisfy whether or not its outputs show it: no combinational loop and, once routed,
 //! only resources that exist, each used once and each connected as the fabric allows.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::pe::Operand;
-use cgra_tv_core::fabric::{Architecture, Core, Network};
-
 use cgra_tv_dialects::design::{Design, Kind, Node};
+use cgra_tv_fabric::pe::Operand;
+use cgra_tv_fabric::{Architecture, Core, Network};
+use cgra_tv_ir::error::{Error, Result};
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashSet;
 

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use cgra_tv_aha::pnr::{self, Graph, Packed, Placement, Route, Routed};
-use cgra_tv_aha::{Reference, Routing, Top};
-use cgra_tv_core::circuit::Obligation;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::frame::Meaning;
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::Check;
-use cgra_tv_core::text::Text;
-use cgra_tv_dialects::Body;
+use cgra_tv_check::Verdict;
+use cgra_tv_check::streams::Obligation;
+use cgra_tv_explain::report::Check;
+use cgra_tv_fabric::Architecture;
+use cgra_tv_fabric::frame::Meaning;
+use cgra_tv_import::Body;
+use cgra_tv_import::aha::pnr::{self, Graph, Packed, Placement, Route, Routed};
+use cgra_tv_import::aha::{Reference, Routing, Top};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
+use cgra_tv_solve::{Prover, Transcript};
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
@@ -97,11 +98,10 @@ impl Checker<'_> {
         name: &str,
         maker: String,
         start: Instant,
-        result: Result<Check>,
+        result: Result<Verdict>,
     ) -> Result<Finding> {
-        let mut check = result.or_else(Check::from_error)?;
-        (check.stage, check.name, check.seconds) = (stage.into(), name.into(), start.elapsed().as_secs_f64());
-        check.assumptions = self.validator.assumptions.list();
+        let (seconds, assumptions) = (start.elapsed().as_secs_f64(), self.validator.assumptions.list());
+        let check = Check { seconds, assumptions, ..Check::new(name, stage, result.or_else(Verdict::from_error)?) };
         Ok(Finding { setting: Setting::of_aha(), suffix: format!(".{stage}"), ..Finding::new(check, maker) })
     }
 
@@ -109,7 +109,7 @@ impl Checker<'_> {
     pub fn unless_skipped(&self, stage: &str, name: &str, file: &Path, reason: &str) -> Result<Option<Finding>> {
         let maker = format!("the compiler of {}", file.display());
         let unknown = self.validator.skips.unless_named(stage, reason);
-        unknown.map(|check| self.finding(stage, name, maker, Instant::now(), Ok(check))).transpose()
+        unknown.map(|check| self.finding(stage, name, maker, Instant::now(), Ok(Verdict::unknown(check)))).transpose()
     }
 
     pub fn timed(
@@ -117,11 +117,13 @@ impl Checker<'_> {
         stage: &str,
         name: &str,
         file: &Text,
-        check: impl FnOnce(&Prover) -> Result<Check>,
+        check: impl FnOnce(&Prover) -> Result<Verdict>,
     ) -> Result<Finding> {
-        let (start, recording) = (Instant::now(), self.keeps_obligations.then(|| self.validator.prover.recording()));
+        let transcript = Transcript::default();
+        let (start, recording) =
+            (Instant::now(), self.keeps_obligations.then(|| self.validator.prover.recording(&transcript)));
         let result = check(recording.as_ref().unwrap_or(self.validator.prover));
-        let script = recording.map(Prover::into_transcript).filter(|script| !script.is_empty());
+        let script = Some(super::chain::script(&transcript)).filter(|script| !script.is_empty());
         let found = self.finding(stage, name, format!("the compiler of {}", file.name()), start, result)?;
         Ok(Finding { obligation: script.map(|smtlib| Obligation { smtlib, btor2: None }), ..found })
     }
@@ -133,7 +135,7 @@ impl Checker<'_> {
         let found =
             |result| self.finding("routed", &name, format!("the router of {}", files.route.name()), start, result);
         let proved = files.prove(self.validator.architecture, |routed| {
-            let finding = found(Ok(Check::proved().with_notes(routed.notes.clone())));
+            let finding = found(Ok(Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes(routed.notes.clone())));
             Ok(then(routed).and(finding))
         });
         proved.unwrap_or_else(|error| found(Err(error)))
@@ -159,10 +161,10 @@ impl Checker<'_> {
         checker.timed(stage, name, after, |prover| {
             let top = top.as_ref().map_err(Error::clone)?;
             let against = |reference: Reference| match routing {
-                Some(routing) => cgra_tv_aha::check_routed(routing, |routing| {
-                    cgra_tv_aha::check_design(reference, top, Some(routing), prover)
+                Some(routing) => cgra_tv_import::aha::check_routed(routing, |routing| {
+                    cgra_tv_import::aha::check_design(reference, top, Some(routing), prover)
                 }),
-                None => cgra_tv_aha::check_design(reference, top, None, prover),
+                None => cgra_tv_import::aha::check_design(reference, top, None, prover),
             };
             match before {
                 None => against(Reference::Nothing),
@@ -172,7 +174,7 @@ impl Checker<'_> {
         })
     }
 
-    fn source(&self, file: &File, design: &str) -> Result<cgra_tv_core::frame::Program> {
+    fn source(&self, file: &File, design: &str) -> Result<cgra_tv_fabric::frame::Program> {
         let names = file.select(self.kernel)?;
         let Some(name) = names.iter().find(|name| names.len() == 1 || **name == design) else {
             return Err(Error::bad_input(

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use cgra_tv_bridges::Checker;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::{self, Check, Verdict};
+use cgra_tv_check::Status;
+use cgra_tv_explain::report::{self, Check};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_validate::bridge::Checker;
 use itertools::Itertools;
 
 use super::{Granting, Solving, publish, summary};
@@ -61,7 +62,7 @@ pub fn bridge(options: &Options) -> Result<u8> {
     if prover.backends().len() > 1 {
         print_backends(&checks);
     }
-    terminal::say(&tally(checks.iter().map(|check| check.verdict)));
+    terminal::say(&tally(checks.iter().map(|check| check.verdict.status())));
     super::pe::print_grants(assumptions);
     let skipped = skipped(&checks, &options.solving.granting);
     options.solving.granting.warn_of_unused(&skipped);
@@ -72,7 +73,7 @@ pub fn bridge(options: &Options) -> Result<u8> {
 
 /// The instructions and results that `--skip` has let go unchecked. The checks have a note for each.
 pub fn skipped<'a>(checks: impl IntoIterator<Item = &'a Check>, granting: &Granting) -> Vec<Unchecked> {
-    let notes = checks.into_iter().flat_map(|check| &check.notes).unique().collect_vec();
+    let notes = checks.into_iter().flat_map(|check| check.notes()).unique().collect_vec();
     let of_name = |name: &str| {
         let starts = [format!("skipped {name},"), format!("skipped: {name} ")];
         let note = notes.iter().find(|note| starts.iter().any(|start| note.starts_with(start)))?;
@@ -88,12 +89,22 @@ pub fn skipped<'a>(checks: impl IntoIterator<Item = &'a Check>, granting: &Grant
 fn print(checks: &[Check]) {
     for check in checks {
         let bridge = name(check);
-        terminal::say(&format!("{:8}{} ({bridge}, {:.3} s)", check.verdict.to_string(), check.name, check.seconds));
-        check.waivers.iter().for_each(|formula| terminal::say(&format!("  outside the waiver: {formula}")));
+        terminal::say(&format!(
+            "{:8}{} ({bridge}, {:.3} s)",
+            check.verdict.status().to_string(),
+            check.name,
+            check.seconds
+        ));
+        check
+            .verdict
+            .remarks()
+            .waivers
+            .iter()
+            .for_each(|formula| terminal::say(&format!("  outside the waiver: {formula}")));
         summary::print_failure(check, bridge);
     }
-    for note in checks.iter().flat_map(|check| &check.notes).unique() {
-        let names = checks.iter().filter(|check| check.notes.contains(note)).map(|check| &check.name).collect_vec();
+    for note in checks.iter().flat_map(|check| check.notes()).unique() {
+        let names = checks.iter().filter(|check| check.notes().contains(note)).map(|check| &check.name).collect_vec();
         let subject =
             if names.len() == checks.len() { String::new() } else { format!(" on {}", names.iter().format(", ")) };
         terminal::say(&format!("  note{subject}: {note}"));
@@ -101,7 +112,7 @@ fn print(checks: &[Check]) {
 }
 
 fn print_backends(checks: &[Check]) {
-    let results = || checks.iter().flat_map(|check| &check.backends);
+    let results = || checks.iter().flat_map(|check| &check.verdict.remarks().backends);
     for name in results().map(|result| &result.name).unique() {
         let own = results().filter(|result| result.name == *name).collect_vec();
         let seconds: f64 = own.iter().map(|result| result.seconds).sum();
@@ -111,6 +122,6 @@ fn print_backends(checks: &[Check]) {
     }
 }
 
-fn tally(verdicts: impl Iterator<Item = Verdict>) -> String {
+fn tally(verdicts: impl Iterator<Item = Status>) -> String {
     verdicts.sorted().dedup_with_count().map(|(count, verdict)| format!("{count} {verdict}")).join(", ")
 }

@@ -5,10 +5,10 @@ mod survey;
 
 use std::path::{Path, PathBuf};
 
-use cgra_tv_aha::{Design, PortNames, Top};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::text::Text;
+use cgra_tv_fabric::Architecture;
+use cgra_tv_import::aha::{Design, PortNames, Top};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;

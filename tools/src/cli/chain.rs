@@ -7,11 +7,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::text::Text;
-use cgra_tv_dialects::{Artefact, Body, Stage, mlir};
+use cgra_tv_check::{Status, Verdict};
+use cgra_tv_dialects::{Stage, mlir};
+use cgra_tv_explain::report::Check;
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::text::Text;
 use cgra_tv_lower::Lowering;
+use cgra_tv_solve::Transcript;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
@@ -38,12 +41,12 @@ pub struct Chain {
 
 impl Chain {
     fn failures(&self) -> impl Iterator<Item = &Link> {
-        self.links.iter().filter(|link| link.check.verdict != Verdict::Proved)
+        self.links.iter().filter(|link| !link.check.verdict.is_proved())
     }
 
     /// Its refuted link, if everything after that is proved and nothing before it is refuted.
     fn fault(&self) -> Option<&Link> {
-        let refuted = self.failures().filter(|link| link.check.verdict == Verdict::Refuted).exactly_one().ok()?;
+        let refuted = self.failures().filter(|link| link.check.verdict.is_refuted()).exactly_one().ok()?;
         self.failures().all(|link| link.stages[1] <= refuted.stages[1]).then_some(refuted)
     }
 
@@ -54,7 +57,7 @@ impl Chain {
 
     /// What follows a fault is proved only against that fault.
     fn up_to_fault(mut self) -> Self {
-        let fault = self.links.iter().position(|link| link.check.verdict == Verdict::Refuted);
+        let fault = self.links.iter().position(|link| link.check.verdict.is_refuted());
         self.links.truncate(fault.map_or(usize::MAX, |position| position + 1));
         self
     }
@@ -97,7 +100,7 @@ pub fn prove(
     if !passed_over.is_empty() {
         notes.push(format!("not used, since no proof leads through them: {}", passed_over.join(", ")));
     }
-    chain.links.iter_mut().take(1).for_each(|link| link.check.notes.append(&mut notes));
+    chain.links.iter_mut().take(1).for_each(|link| link.check.verdict.remarks_mut().notes.append(&mut notes));
     Ok(chain)
 }
 
@@ -163,11 +166,12 @@ impl Ends<'_> {
 
     fn link(&self, before: &Artefact, after: &Artefact) -> Result<Link> {
         let validator = self.validator;
-        let recording = self.records.then(|| validator.prover.recording());
+        let transcript = Transcript::default();
+        let recording = self.records.then(|| validator.prover.recording(&transcript));
         let prover = recording.as_ref().unwrap_or(validator.prover);
         let check = Validator { prover, ..validator }.check(before, after, |_| ())?;
-        let transcript = recording.filter(|_| check.verdict == Verdict::Proved).map(|prover| prover.into_transcript());
-        let is_open = check.verdict != Verdict::Proved;
+        let transcript = recording.filter(|_| check.verdict.is_proved()).map(|_| script(&transcript));
+        let is_open = !check.verdict.is_proved();
         let fingerprint = is_open.then(|| fingerprint::of_sides([before, after], validator.architecture)).flatten();
         Ok(Link { check, stages: [before.stage(), after.stage()], transcript, fingerprint })
     }
@@ -180,10 +184,10 @@ impl Ends<'_> {
             return Ok(attempts.swap_remove(refuting).up_to_fault());
         }
         let direct = self.link(self.before, self.after)?;
-        let shown = match direct.check.verdict {
-            Verdict::Proved => None,
+        let shown = match direct.check.verdict.status() {
+            Status::Proved => None,
             // A chain tells better where it goes wrong.
-            Verdict::Refuted => attempts.into_iter().find(|chain| chain.fault().is_some()).map(Chain::up_to_fault),
+            Status::Refuted => attempts.into_iter().find(|chain| chain.fault().is_some()).map(Chain::up_to_fault),
             _ => attempts.into_iter().min_by_key(|chain| chain.failures().count()).map(without_refutations),
         };
         Ok(shown.unwrap_or_else(|| Chain { links: vec![direct], ..Chain::default() }))
@@ -196,9 +200,11 @@ fn refutes_later_side(chain: &Chain, attempts: &[Chain]) -> bool {
         return false;
     };
     let is_guessed = |chain: &Chain| chain.stored.is_empty();
-    let is_the_same = |other: &Link| other.stages == fault.stages && other.check.reason == fault.check.reason;
+    let is_the_same =
+        |other: &Link| other.stages == fault.stages && other.check.verdict.reason() == fault.check.verdict.reason();
     // A wrong element counts, unless it is wrong only by a schedule that we guessed.
-    let has_wrong_element = fault.check.incident.is_some() && (!is_guessed(chain) || fault.stages[1] > Stage::Memory);
+    let has_wrong_element =
+        fault.check.verdict.element().is_some() && (!is_guessed(chain) || fault.stages[1] > Stage::Memory);
     let is_confirmed_anew = !is_guessed(chain)
         && attempts.iter().filter(|other| is_guessed(other)).filter_map(Chain::fault).any(is_the_same);
     has_wrong_element || is_confirmed_anew
@@ -206,14 +212,12 @@ fn refutes_later_side(chain: &Chain, attempts: &[Chain]) -> bool {
 
 /// Two stages that do not fit say nothing against the later side.
 fn without_refutations(mut chain: Chain) -> Chain {
-    for Link { check, stages, .. } in chain.links.iter_mut().filter(|link| link.check.verdict == Verdict::Refuted) {
+    for Link { check, stages, .. } in chain.links.iter_mut().filter(|link| link.check.verdict.is_refuted()) {
         let reason = format!(
             "this stage does not follow from the {} stage, which may be of another compile, and no wrong element was found",
             stages[0]
         );
-        let mut unknown = Check::unknown(reason).with_notes(check.reason.take());
-        (unknown.name, unknown.stage, unknown.seconds) = (check.name.clone(), check.stage.clone(), check.seconds);
-        *check = unknown;
+        check.verdict = Verdict::unknown(reason).with_notes(check.verdict.reason().map(String::from));
     }
     chain
 }
@@ -241,4 +245,9 @@ fn left_beside(file: &Path, name: &str, stage: Stage, validator: Validator) -> R
     }
     let found = Artefact::all_in(&mlir::parse(&Text::read(&path)?)?, validator.architecture)?;
     Ok(found.into_iter().find(|artefact| artefact.name == name && artefact.stage() == stage))
+}
+
+pub fn script(transcript: &Transcript) -> String {
+    let proved = transcript.take().into_iter().filter(|question| question.status == cgra_tv_solve::Status::Unsat);
+    itertools::join(proved.map(|question| question.script), "(reset)\n")
 }

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Bitstream;
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::{self, Check, Verdict};
-use cgra_tv_core::text::Text;
-use cgra_tv_dialects::{Artefact, Body, Stage, design, mlir};
+use cgra_tv_check::Status;
+use cgra_tv_dialects::{Stage, mlir};
+use cgra_tv_explain::report::{self, Check};
+use cgra_tv_fabric::Bitstream;
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use cgra_tv_lower::Lowering;
+use cgra_tv_solve::Prover;
 use cgra_tv_validate::{Rtl, Validator};
 use indicatif::ProgressBar;
 use itertools::Itertools;
@@ -17,9 +19,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::file::File;
-use super::publish::Staging;
+use super::publish::{self, Staging};
 use super::usage::Usage;
-use super::{Common, Proving, publish, summary};
+use super::{Common, Proving, summary};
 use crate::html::{self, Placed, Step, Subject};
 use crate::unchecked::{self, Unchecked};
 use crate::{outcome, terminal};
@@ -173,7 +175,7 @@ impl Compiler<'_> {
                     summary::add_replay(&mut check, &self.options.output.join(file), None, None, &self.options.common);
                 }
                 compiled.checks.push(check);
-                if report::overall(&compiled.checks) != Verdict::Proved {
+                if report::overall(&compiled.checks) != Status::Proved {
                     break;
                 }
             }
@@ -191,7 +193,7 @@ impl Compiler<'_> {
         let architecture = self.validator.architecture;
         let Body::Bitstream(bitstream) = &lowered.body else {
             let file = folder.join(format!("{}.mlir", lowered.stage()));
-            let text = self.staging.write(&file, &design::print(lowered, architecture))?;
+            let text = self.staging.write(&file, &lowered.print(architecture))?;
             return Ok((Artefact::all_in(&mlir::parse(&text)?, architecture)?.remove(0), file));
         };
         let file = folder.join("design.bs");
@@ -264,7 +266,7 @@ impl Compiled {
         };
         terminal::say(&match (checks.last(), report::overall(checks)) {
             (None, _) => format!("not validated: {name} ({resources})"),
-            (_, Verdict::Proved) => {
+            (_, Status::Proved) => {
                 format!("proved  {name}{exception} ({} stages, {seconds:.3} s; {resources})", checks.len())
             }
             (Some(last), verdict) if last.stage == unchecked::STAGE => format!("{:8}{name}", verdict.to_string()),

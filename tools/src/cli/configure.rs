@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use cgra_tv_core::configure::{Answer, Problem};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::prover::{Engine, Prover};
-use cgra_tv_core::report::{self, Check};
-use cgra_tv_core::text::Text;
+use cgra_tv_check::Verdict;
+use cgra_tv_explain::report::{self, Check};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
+use cgra_tv_lower::configure::{Answer, Problem};
+use cgra_tv_solve::{Engine, Prover};
 
 use crate::terminal;
 
@@ -48,31 +49,37 @@ pub fn configure(options: &Options) -> Result<u8> {
         Answer::Impossible => Err(Error::broken_rule(&text.whole(), "no configuration gives these streams")),
         Answer::Unknown(reason) => Err(Error::unmodelled(&text.whole(), reason)),
     });
-    let (mut check, values) = match found {
-        Ok(values) => (Check::proved(), Some(values)),
-        Err(error) => (Check::from_error(error)?, None),
+    let (verdict, values) = match found {
+        Ok(values) => (Verdict::from(cgra_tv_check::Proved::unchecked()), Some(values)),
+        Err(error) => (Verdict::from_error(error)?, None),
     };
-    check.assumptions = assumptions.list();
     drop(progress);
-    check.name = options.problem.file_stem().unwrap_or_default().to_string_lossy().into();
-    (check.stage, check.seconds) = ("configuration".into(), started.elapsed().as_secs_f64());
+    let (name, seconds) =
+        (options.problem.file_stem().unwrap_or_default().to_string_lossy(), started.elapsed().as_secs_f64());
+    let check = Check { seconds, assumptions: assumptions.list(), ..Check::new(&name, "configuration", verdict) };
     let numbers = values.iter().flatten().map(|(name, value)| (name.clone(), value.low_u64().into()));
     let mut json = report::to_json(std::slice::from_ref(&check));
     json["configuration"] = values.as_ref().map(|_| numbers.collect::<serde_json::Map<_, _>>()).into();
     crate::unchecked::add_scope(&mut json, &assumptions.list(), &[]);
     let saved = options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()));
-    terminal::say(&format!("{:8}{} ({} words, {:.3} s)", check.verdict.to_string(), check.name, words, check.seconds));
-    match (&values, &check.reason) {
+    terminal::say(&format!(
+        "{:8}{} ({} words, {:.3} s)",
+        check.verdict.status().to_string(),
+        check.name,
+        words,
+        check.seconds
+    ));
+    match (&values, &check.verdict.reason()) {
         (Some(values), _) => {
             values.iter().for_each(|(name, value)| terminal::say(&format!("  {name} = {}", value.low_u64())));
             terminal::say("  any other setting is 0");
         }
         (_, reason) => {
-            let place = check.place.clone().unwrap_or(text.whole());
+            let place = check.verdict.place().cloned().unwrap_or(text.whole());
             terminal::complain(&format!("{place}: error: {}", reason.as_deref().unwrap_or_default()));
         }
     }
     super::pe::print_grants(&assumptions);
     options.granting.warn_of_unused(&[]);
-    crate::outcome::despite(check.verdict.exit_status(), saved)
+    crate::outcome::despite(check.verdict.status().exit_status(), saved)
 }

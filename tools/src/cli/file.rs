@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use cgra_tv_core::coreir::Library;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::{Architecture, Bitstream};
-use cgra_tv_core::text::Text;
-use cgra_tv_dialects::{Artefact, Body, mlir};
-use cgra_tv_halide::Layout;
+use cgra_tv_dialects::mlir;
+use cgra_tv_fabric::{Architecture, Bitstream};
+use cgra_tv_import::coreir::Library;
+use cgra_tv_import::halide::Layout;
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 pub struct File<'a> {
@@ -46,9 +47,9 @@ impl<'a> File<'a> {
             || start.starts_with('{') && !start.starts_with("{-#")
         {
             Contents::CoreIr(Library::parse(text)?.into())
-        } else if cgra_tv_halide::is_statement(text) {
+        } else if cgra_tv_import::halide::is_statement(text) {
             let module;
-            (module, layouts) = cgra_tv_halide::parse(text)?;
+            (module, layouts) = cgra_tv_import::halide::parse(text)?;
             Contents::of(Artefact::all_in(&module, architecture)?)
         } else {
             Contents::of(Artefact::all_in(&mlir::parse(text)?, architecture)?)

@@ -23,17 +23,18 @@ mod vectors;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cgra_tv_core::assume::{Assumptions, Skips};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::prover::{Backend, Engine, Prover};
-use cgra_tv_core::text::Text;
+use cgra_tv_fabric::Architecture;
+use cgra_tv_ir::assume::{Assumptions, Skips};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
+use cgra_tv_solve::{Backend, Engine, Prover};
 use clap::{Args, Parser, ValueEnum};
 
 use crate::unchecked::{self, Unchecked};
 use crate::{outcome, terminal};
 pub use output::{Comment, refuse_overwriting, refuse_sharing, write_sealed, write_whole};
 use output::{Pending, is_same_file, write_all};
+
 pub use summary::pointer;
 
 /// A CGRA compiler that proves each of its own steps.
@@ -173,9 +174,7 @@ pub fn architecture(path: Option<&Path>) -> Result<Architecture> {
 
 /// `timeout` bounds the reading of a PE in Verilog.
 pub fn architecture_within(path: Option<&Path>, timeout: std::time::Duration) -> Result<Architecture> {
-    path.map_or(Ok(Architecture::default()), |path| {
-        Architecture::parse_with(&Text::read(path)?, &cgra_tv_dialects::design::datapath, timeout)
-    })
+    path.map_or(Ok(Architecture::default()), |path| cgra_tv_import::pe::architecture(&Text::read(path)?, timeout))
 }
 
 /// A kernel's name as one part of a path, distinct from those of other kernels and from our own files.

@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::scratch;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::scratch;
 use itertools::Itertools;
 
 use super::publish;

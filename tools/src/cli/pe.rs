@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use cgra_tv_core::assume::Assumptions;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::{Custom, Pe};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::{Custom, Pe};
+use cgra_tv_ir::assume::Assumptions;
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_lower::{Ability, Survey};
 use itertools::Itertools;
 

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::rtl;
-use cgra_tv_core::scratch;
+use cgra_tv_fabric::rtl;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::scratch;
 use itertools::Itertools;
 
 use super::Pending;

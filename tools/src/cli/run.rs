@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use cgra_tv_aha::{Design, Top};
-use cgra_tv_core::circuit::{Port, PortType};
-use cgra_tv_core::coreir::Latencies;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Bitstream;
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::text::Text;
+use cgra_tv_fabric::Bitstream;
+use cgra_tv_import::aha::{Design, Top};
+use cgra_tv_import::coreir::Latencies;
+use cgra_tv_ir::circuit::{Port, PortType};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
+use cgra_tv_solve::Prover;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
@@ -96,7 +96,7 @@ pub fn run(options: &Options) -> Result<u8> {
     let artefact = file.kernel(name)?;
     let vectors = match (&options.vectors, &artefact.body) {
         (None, _) => None,
-        (Some(path), cgra_tv_dialects::Body::Bitstream(bitstream)) => Some((path, &bitstream.interface)),
+        (Some(path), cgra_tv_import::Body::Bitstream(bitstream)) => Some((path, &bitstream.interface)),
         _ => return Err(Error::in_file(&options.file, "--vectors needs a bitstream here")),
     };
     if artefact.is_application() {

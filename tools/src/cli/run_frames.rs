@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Interface;
-use cgra_tv_core::frame::{self, Meaning};
+use cgra_tv_fabric::Interface;
+use cgra_tv_fabric::frame::{self, Meaning};
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
 use crate::data::{self, Array, Flavour};
@@ -16,7 +16,7 @@ const PROGRESS_STEPS: usize = 100;
 pub enum Application<'a> {
     Ours(&'a Meaning),
     /// Its files do not give the arrays' shapes, so any data of the right length fits.
-    Aha(&'a cgra_tv_aha::Design),
+    Aha(&'a cgra_tv_import::aha::Design),
 }
 
 /// Further `inputs` are the first contents of the outputs, which are otherwise 0.

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use cgra_tv_core::error::Place;
-use cgra_tv_core::report::{BackendResult, Check, Verdict};
-use cgra_tv_core::text::Text;
+use cgra_tv_check::{BackendResult, Status};
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 use super::Common;
@@ -13,7 +14,7 @@ use crate::terminal::{self, say};
 
 /// What the proofs among `checks` rest on, once.
 pub fn print_grants<'a>(checks: impl IntoIterator<Item = &'a Check>) {
-    let proofs = checks.into_iter().filter(|check| check.verdict <= Verdict::Bounded);
+    let proofs = checks.into_iter().filter(|check| check.verdict.status() <= Status::Bounded);
     let granted = proofs.flat_map(|check| &check.assumptions).unique().join(", ");
     if !granted.is_empty() {
         say(&format!("  assuming: {granted}"));
@@ -22,13 +23,17 @@ pub fn print_grants<'a>(checks: impl IntoIterator<Item = &'a Check>) {
 
 pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     for check in checks {
-        if check.backends.len() > 1 {
-            say(&format!("  {}: {}", check.stage, check.backends.iter().map(backend_result).join(", ")));
+        if check.verdict.remarks().backends.len() > 1 {
+            say(&format!(
+                "  {}: {}",
+                check.stage,
+                check.verdict.remarks().backends.iter().map(backend_result).join(", ")
+            ));
         }
-        check.waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
+        check.verdict.remarks().waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
         outcome::latencies(check).iter().for_each(|listed| say(&format!("  inferred latency: {listed}")));
         check
-            .notes
+            .notes()
             .iter()
             .for_each(|note| say(&format!("  {}{note}", if note.starts_with("warning: ") { "" } else { "note: " })));
     }
@@ -39,11 +44,11 @@ fn backend_result(BackendResult { name, verdict, seconds, questions, .. }: &Back
 }
 
 pub fn print_failure(check: &Check, pass: &str) {
-    if check.verdict == Verdict::Proved || check.accepted {
+    if check.verdict.is_proved() || check.accepted {
         return;
     }
 
-    terminal::complain(&format!("error: {}", outcome::failure(check, pass, check.place.as_ref().map(pointer))));
+    terminal::complain(&format!("error: {}", outcome::failure(check, pass, check.verdict.place().map(pointer))));
 }
 
 pub fn pointer(place: &Place) -> String {
@@ -63,7 +68,7 @@ fn excerpt(place: &Place) -> Option<String> {
 
 /// Adds the command that shows the wrong result, where the inputs alone decide it.
 pub fn add_replay(check: &mut Check, file: &Path, kernel: Option<&str>, latencies: Option<&Path>, common: &Common) {
-    let Some(example) = check.counterexample.as_mut().filter(|example| example.is_replayable) else { return };
+    let Some(example) = check.verdict.counterexample_mut().filter(|example| example.is_replayable) else { return };
     let mut words = vec!["cgra-tv".into(), "run".into(), file.display().to_string()];
     words.extend(kernel.iter().flat_map(|name| ["--kernel".into(), name.to_string()]));
     for (flag, path) in [("--arch", common.arch.as_deref()), ("--latencies", latencies)] {

@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::explain::{Class, Column, Triage, Triaged};
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::Refutation;
+use cgra_tv_check::evidence::Evidence;
+use cgra_tv_check::problem::Column;
+use cgra_tv_explain::condition::{Class, Triage, Triaged};
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 use serde_json::json;
@@ -43,12 +46,14 @@ pub fn triage(options: &Options) -> Result<u8> {
             ));
         }
         let (mut classes, mut lines, mut all) = (Vec::new(), Vec::new(), Triaged::default());
-        for check in checks.into_iter().filter(|check| check.verdict != Verdict::Proved) {
-            let columns = check.problem.as_ref().map_or(&[][..], |problem| &problem.columns);
+        for check in checks.into_iter().filter(|check| !check.verdict.is_proved()) {
+            let columns = check.verdict.problem_mut().map_or(&[][..], |problem| &problem.columns);
             let rows = cases.as_ref().map(|(path, array)| rows(path, array, columns)).transpose()?.unwrap_or_default();
             let triage = Triage { options: validator.explaining, prover: validator.prover, deadline, cases: &rows };
-            if let Some(problem) = check.problem.take_if(|_| options.block_inputs) {
-                let [bugs, inputs] = triage.count_by_blocking_inputs(*problem);
+            if options.block_inputs
+                && let Some(problem) = check.verdict.take_problem()
+            {
+                let [bugs, inputs] = triage.count_by_blocking_inputs(problem);
                 let counts = json!({ "bugs_met": bugs, "inputs_blocked": inputs });
                 return Ok((counts.as_object().cloned().unwrap_or_default(), lines));
             }
@@ -102,33 +107,36 @@ fn counted(count: usize, noun: &str, plural: &str) -> String {
 
 /// A failure that is not about values is one class, with the check's own explanation.
 fn of_check(triage: &Triage, check: &mut Check) -> Triaged {
-    let Some(problem) = check.problem.take() else {
-        let classes = check.explanation.clone().map(|explanation| Class {
+    let Some(problem) = check.verdict.take_problem() else {
+        let classes = check.explanation().cloned().map(|explanation| Class {
             before: None,
-            after: check.incident.as_ref().and_then(|incident| incident.unit.clone()),
-            place: check.place.clone(),
-            tile: check.incident.as_ref().and_then(|incident| incident.tile),
+            after: check.verdict.element().and_then(|incident| incident.unit.clone()),
+            place: check.verdict.place().cloned(),
+            tile: check.verdict.element().and_then(|incident| incident.tile),
             explanation,
             example: Default::default(),
             cases: Vec::new(),
         });
-        let doubt = if check.verdict == Verdict::Refuted {
+        let doubt = if check.verdict.is_refuted() {
             "the check ends at its first failure".into()
         } else {
-            format!("the check is {}", check.verdict)
+            format!("the check is {}", check.verdict.status())
         };
         return Triaged { classes: classes.into_iter().collect(), rounds: 1, doubt: Some(doubt), failing: Vec::new() };
     };
-    let mut found = triage.run(*problem);
-    let subject = check.explanation.as_ref().and_then(|explanation| explanation.failure.as_ref());
+    let mut found = triage.run(problem);
+    let subject = check.explanation().and_then(|explanation| explanation.failure.as_ref());
     found.classes.iter_mut().for_each(|class| class.explanation.failure = subject.cloned());
-    match found.classes.first().filter(|_| check.verdict != Verdict::Refuted) {
+    match found.classes.first().filter(|_| !check.verdict.is_refuted()) {
         Some(class) => {
             let input = class.example.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
-            (check.verdict, check.reason) =
-                (Verdict::Refuted, Some(format!("the sides must agree, and do not for {input}")));
+            let rule = Evidence::BrokenRule(format!("the sides must agree, and do not for {input}"));
+            let (place, remarks) = (check.verdict.place().cloned(), check.verdict.remarks().clone());
+            check.verdict = Refutation { place, remarks, ..Refutation::new(rule) }.into();
         }
-        None if found.classes.is_empty() => _ = found.doubt.get_or_insert(format!("the check is {}", check.verdict)),
+        None if found.classes.is_empty() => {
+            _ = found.doubt.get_or_insert(format!("the check is {}", check.verdict.status()))
+        }
         None => {}
     }
     found

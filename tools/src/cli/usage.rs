@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use cgra_tv_core::fabric::{Architecture, Bank};
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind};
+use cgra_tv_fabric::{Architecture, Bank};
 use serde::Serialize;
 
 #[derive(Default, Serialize)]

@@ -1,8 +1,8 @@
 //! A run of a bitstream as the testbench plays it: what each IO tile is given, and should give, in each cycle.
 
-use cgra_tv_core::affine;
-use cgra_tv_core::fabric::{Interface, IoPort};
-use cgra_tv_core::term::mask;
+use cgra_tv_fabric::{Interface, IoPort};
+use cgra_tv_ir::affine;
+use cgra_tv_ir::term::mask;
 use itertools::Itertools;
 
 /// The data is that of each port for a kernel, and that of each array, at the start and at the end, for an application.

@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::float;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::float;
 
 use super::{Array, Fallible, Flavour, MAX_ELEMENTS, Number, pgm, png};
 

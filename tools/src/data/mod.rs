@@ -9,8 +9,8 @@ mod raw;
 
 use std::path::Path;
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Result};
 
 pub use self::number::Number;
 

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::term::to_signed;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::term::to_signed;
 use npyz::{AutoSerialize, DType, NpyFile, TypeChar, WriterBuilder};
 
 use super::{Array, Fallible, Flavour, Number};

@@ -1,8 +1,8 @@
 //! One value of an input, and the bits that a port gets for it.
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::float;
-use cgra_tv_core::term::mask;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::float;
+use cgra_tv_ir::term::mask;
 
 #[derive(Clone, Copy)]
 pub enum Number {

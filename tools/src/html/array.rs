@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use cgra_tv_core::fabric::{Architecture, Bank, Core, Network, Side, Tile};
 use cgra_tv_dialects::design::{Design, Kind, Node, Value};
+use cgra_tv_fabric::{Architecture, Bank, Core, Network, Side};
+use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 use maud::{Markup, html};
 

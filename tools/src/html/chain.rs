@@ -1,7 +1,7 @@
 //! The report of `compile` and `check`: for each kernel or function, its chain of stages.
 
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_explain::report::Check;
+use cgra_tv_fabric::Architecture;
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -40,7 +40,7 @@ impl Subject<'_> {
     }
 
     fn failures(&self) -> impl Iterator<Item = &Step<'_>> {
-        self.steps.iter().filter(|step| step.check.verdict != Verdict::Proved)
+        self.steps.iter().filter(|step| !step.check.verdict.is_proved())
     }
 }
 
@@ -55,7 +55,8 @@ pub fn report(context: &str, remarks: &[Remarks], subjects: &[Subject], architec
         [first, ..] => format!("{} and {} more", first.name, subjects.len() - 1),
         [] => String::new(),
     };
-    let worst_first = subjects.iter().sorted_by_key(|own| std::cmp::Reverse(worst(&own.checks()).map(|it| it.verdict)));
+    let worst_first =
+        subjects.iter().sorted_by_key(|own| std::cmp::Reverse(worst(&own.checks()).map(|it| it.verdict.status())));
     let body = html! {
         @for Remarks { heading, lines } in remarks.iter().filter(|own| !own.lines.is_empty()) {
             section.remarks { h2 { (heading) } pre { (lines.join("\n")) } }
@@ -118,7 +119,7 @@ fn chain(subject: &Subject) -> Markup {
         ol.chain {
             li.start { b { (subject.start) } span { "given" } }
             @for check in subject.checks() {
-                li.(class(check)) { b { (title(check)) } span { (sign(check.verdict)) " " (duration(check.seconds)) } }
+                li.(class(check)) { b { (title(check)) } span { (sign(check.verdict.status())) " " (duration(check.seconds)) } }
             }
             @for stage in &subject.unchecked { li.unchecked { b { (stage) } span { "not checked" } } }
         }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use cgra_tv_core::report::{BackendResult, Check, Verdict};
+use cgra_tv_check::{BackendResult, Status};
+use cgra_tv_explain::report::Check;
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -35,7 +36,12 @@ pub fn dashboard(checks: &[Check]) -> String {
     let bridge =
         |name| Bridge { name, entries: checks.iter().enumerate().filter(|own| bridge_of(own.1) == name).collect() };
     let bridges = checks.iter().map(bridge_of).unique().map(bridge).collect_vec();
-    let backends = checks.iter().flat_map(|check| &check.backends).map(|own| own.name.as_str()).unique().collect_vec();
+    let backends = checks
+        .iter()
+        .flat_map(|check| &check.verdict.remarks().backends)
+        .map(|own| own.name.as_str())
+        .unique()
+        .collect_vec();
     let all = checks.iter().collect_vec();
     let mut figures = tally(&all);
     figures.push((
@@ -49,7 +55,7 @@ pub fn dashboard(checks: &[Check]) -> String {
             p.faint { "Each cell has a mark for each back end, in this order: " code { (backends.join(", ")) } ". A hollow mark had no question to answer: the two sides were one term as they were built." }
             div.matrices { @for family in families(&bridges) { (matrix(&family)) } }
         }
-        @for (at, check) in checks.iter().enumerate().filter(|own| own.1.verdict != Verdict::Proved) {
+        @for (at, check) in checks.iter().enumerate().filter(|own| !own.1.verdict.is_proved()) {
             div id={ "check-" (at) } { (failure::card(check, &format!("{} on {}", check.name, bridge_of(check)))) }
         }
     };
@@ -58,13 +64,18 @@ pub fn dashboard(checks: &[Check]) -> String {
 }
 
 fn is_cross_checked(check: &Check) -> bool {
-    let is_decided = matches!(check.verdict, Verdict::Proved | Verdict::Refuted);
-    is_decided && check.backends.iter().filter(|own| own.verdict == check.verdict).count() > 1
+    let is_decided = matches!(check.verdict.status(), Status::Proved | Status::Refuted);
+    is_decided
+        && check.verdict.remarks().backends.iter().filter(|own| own.verdict == check.verdict.status()).count() > 1
 }
 
 fn overview(bridges: &[Bridge], backends: &[&str]) -> Markup {
     let total = |bridge: &Bridge, backend: &str| {
-        let own = bridge.entries.iter().flat_map(|entry| &entry.1.backends).filter(|own| own.name == backend);
+        let own = bridge
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.1.verdict.remarks().backends)
+            .filter(|own| own.name == backend);
         duration(own.map(|own| own.seconds).sum())
     };
     html! {
@@ -80,7 +91,7 @@ fn overview(bridges: &[Bridge], backends: &[&str]) -> Markup {
                     tr {
                         th { (bridge.name) }
                         td { (badge(worst(&checks))) }
-                        td.number { (checks.iter().filter(|check| check.verdict == Verdict::Proved).count()) " of " (checks.len()) }
+                        td.number { (checks.iter().filter(|check| check.verdict.is_proved()).count()) " of " (checks.len()) }
                         @for backend in backends { td.number { (total(bridge, backend)) } }
                         td { (assumptions(&checks)) }
                     }
@@ -145,11 +156,11 @@ fn cell((at, check): Entry) -> Markup {
     let line = |own: &BackendResult| {
         format!("{}: {}, {}, {}", own.name, own.verdict, duration(own.seconds), outcome::questions(own.questions))
     };
-    let link = (check.verdict != Verdict::Proved).then(|| format!("#check-{at}"));
+    let link = (!check.verdict.is_proved()).then(|| format!("#check-{at}"));
     html! {
-        a.cell.(class(check)) href=[link] title=(check.backends.iter().map(line).join("\n")) {
-            @for own in &check.backends { span.mark.(name(own.verdict)).hollow[own.questions == 0] { (sign(own.verdict)) } }
-            @if check.backends.is_empty() { span.mark.hollow { (sign(check.verdict)) } }
+        a.cell.(class(check)) href=[link] title=(check.verdict.remarks().backends.iter().map(line).join("\n")) {
+            @for own in &check.verdict.remarks().backends { span.mark.(name(own.verdict)).hollow[own.questions == 0] { (sign(own.verdict)) } }
+            @if check.verdict.remarks().backends.is_empty() { span.mark.hollow { (sign(check.verdict.status())) } }
             span.time { (duration(check.seconds)) }
         }
     }

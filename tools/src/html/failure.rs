@@ -1,34 +1,35 @@
 //! A check that is not proved: why, on which input, and where the sides part.
 
-use cgra_tv_core::fabric::Tile;
-use cgra_tv_core::report::{Check, Observation, Parting};
+use cgra_tv_check::evidence::{Observation, Parting};
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::tile::Tile;
 use maud::{Markup, html};
 
 use super::{backends, badge, class, graph};
 
 fn parting(check: &Check) -> Option<&Parting> {
-    check.counterexample.as_ref()?.parting.as_ref()
+    check.verdict.counterexample()?.parting.as_ref()
 }
 
 /// The tile of the first signal that differs.
 pub fn tile(check: &Check) -> Option<Tile> {
     let of_parting = parting(check).and_then(|parting| parting.after.tile.or_else(|| parting.before.as_ref()?.tile));
-    of_parting.or(check.incident.as_ref().and_then(|incident| incident.tile))
+    of_parting.or(check.verdict.element().and_then(|incident| incident.tile))
 }
 
 pub fn card(check: &Check, headline: &str) -> Markup {
-    let signal = check.incident.as_ref().and_then(|incident| incident.module.as_ref().zip(incident.signal.as_ref()));
+    let signal = check.verdict.element().and_then(|incident| incident.module.as_ref().zip(incident.signal.as_ref()));
     html! {
         section.failure.(class(check)) {
             h2 { (badge(Some(check))) " " (headline) }
-            @if let Some(place) = &check.place { pre.place { (crate::cli::pointer(place)) } }
-            @if let Some(explanation) = &check.explanation { p.explanation { (explanation) } }
+            @if let Some(place) = check.verdict.place() { pre.place { (crate::cli::pointer(place)) } }
+            @if let Some(explanation) = check.explanation() { p.explanation { (explanation) } }
             dl.facts {
                 @for (heading, text) in check.facts().into_iter().chain(check.commands()) { dt { (heading) } dd { (text) } }
                 @if let Some((module, signal)) = signal { dt { "signal" } dd { (signal) " in module " (module) } }
-                @if check.backends.len() > 1 { dt { "back ends" } dd { (backends(check)) } }
+                @if check.verdict.remarks().backends.len() > 1 { dt { "back ends" } dd { (backends(check)) } }
             }
-            @if let Some(graphs) = &check.graphs {
+            @if let Some(graphs) = check.verdict.refutation().and_then(|refutation| refutation.graphs.as_ref()) {
                 div.sides {
                     @for (side, vertices) in graphs.0.iter().enumerate() {
                         figure {
@@ -48,7 +49,7 @@ pub fn card(check: &Check, headline: &str) -> Markup {
 }
 
 /// The vertex that the check names, or failing that the earliest one of the later side that is astray.
-fn first_difference(check: &Check, side: usize, vertices: &[cgra_tv_core::graph::Vertex]) -> Option<usize> {
+fn first_difference(check: &Check, side: usize, vertices: &[cgra_tv_check::graph::Vertex]) -> Option<usize> {
     let named = |signal: &str, cycle: Option<u32>| {
         let namesakes =
             vertices.iter().enumerate().filter(|(_, own)| own.probe.label.text == signal || own.probe.name == signal);
@@ -60,7 +61,7 @@ fn first_difference(check: &Check, side: usize, vertices: &[cgra_tv_core::graph:
         (None, 0) => None,
         (parting, _) => parting
             .and_then(|parting| observed(&parting.after))
-            .or_else(|| named(check.incident.as_ref()?.unit.as_ref()?, None))
+            .or_else(|| named(check.verdict.element()?.unit.as_ref()?, None))
             .or_else(|| vertices.iter().position(|vertex| vertex.is_stray)),
     }
 }

@@ -1,6 +1,6 @@
 //! One side of a counterexample as a picture.
 
-use cgra_tv_core::graph::Vertex;
+use cgra_tv_check::graph::Vertex;
 use itertools::Itertools;
 use maud::{Markup, html};
 

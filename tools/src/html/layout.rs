@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use cgra_tv_core::graph::Vertex;
+use cgra_tv_check::graph::Vertex;
 use itertools::Itertools;
 
 const MAX_SHOWN: usize = 30;

@@ -8,7 +8,8 @@ mod failure;
 mod graph;
 mod layout;
 
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::Status;
+use cgra_tv_explain::report::Check;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use array::Placed;
@@ -60,29 +61,29 @@ fn tally(checks: &[&Check]) -> Vec<(String, &'static str)> {
 }
 
 fn worst<'a>(checks: &[&'a Check]) -> Option<&'a Check> {
-    checks.iter().copied().max_by_key(|check| (check.is_disputed, check.verdict))
+    checks.iter().copied().max_by_key(|check| (check.verdict.is_disputed(), check.verdict.status()))
 }
 
 fn word(check: &Check) -> &'static str {
-    if check.is_disputed { "disputed" } else { name(check.verdict) }
+    if check.verdict.is_disputed() { "disputed" } else { name(check.verdict.status()) }
 }
 
 fn class(check: &Check) -> &'static str {
-    if check.is_disputed { "refuted" } else { name(check.verdict) }
+    if check.verdict.is_disputed() { "refuted" } else { name(check.verdict.status()) }
 }
 
-fn name(verdict: Verdict) -> &'static str {
+fn name(verdict: Status) -> &'static str {
     ["proved", "bounded", "unknown", "refuted"][verdict as usize]
 }
 
 /// So that no verdict is told by its colour alone.
-fn sign(verdict: Verdict) -> char {
+fn sign(verdict: Status) -> char {
     ['✓', '≤', '?', '✗'][verdict as usize]
 }
 
 fn badge(check: Option<&Check>) -> Markup {
     match check {
-        Some(check) => html! { span.badge.(class(check)) { (sign(check.verdict)) " " (word(check)) } },
+        Some(check) => html! { span.badge.(class(check)) { (sign(check.verdict.status())) " " (word(check)) } },
         None => html! { span.badge.unchecked { "not validated" } },
     }
 }
@@ -99,7 +100,7 @@ fn duration(seconds: f64) -> String {
 fn backends(check: &Check) -> Markup {
     html! {
         ul.backends {
-            @for own in &check.backends {
+            @for own in &check.verdict.remarks().backends {
                 li {
                     span.sign.(name(own.verdict)) { (sign(own.verdict)) } " " code { (own.name) } " "
                     span.faint { (duration(own.seconds)) ", " (crate::outcome::questions(own.questions)) }
@@ -111,11 +112,11 @@ fn backends(check: &Check) -> Markup {
 
 /// What a verdict relies on, beyond what all do.
 fn notes(check: &Check) -> impl Iterator<Item = String> {
-    let waivers = check.waivers.iter().map(|formula| format!("nothing is asked where {formula}"));
+    let waivers = check.verdict.remarks().waivers.iter().map(|formula| format!("nothing is asked where {formula}"));
     let latencies = crate::outcome::latencies(check).map(|listed| format!("inferred latency: {listed}"));
     let accepted = check.accepted.then(|| "the baseline accepts that this is not decided".into());
     let granted = check.assumptions.iter().map(|assumption| format!("granted by --assume: {assumption}"));
-    granted.chain(waivers).chain(latencies).chain(accepted).chain(check.notes.iter().cloned())
+    granted.chain(waivers).chain(latencies).chain(accepted).chain(check.notes().iter().cloned())
 }
 
 /// At most `length` characters of `text`, for where a picture has room for no more.

@@ -5,12 +5,14 @@ mod session;
 
 use std::path::Path;
 
-use cgra_tv_core::error::{Error, ErrorKind, Result};
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::text::Text;
+use cgra_tv_check::{Status, Verdict};
+use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir::opt::{self, PassOption, Recipe, Registered, Target};
-use cgra_tv_dialects::{Artefact, Stage, design};
+use cgra_tv_explain::report::Check;
+use cgra_tv_import::Artefact;
+use cgra_tv_ir::error::{Error, ErrorKind, Result};
+use cgra_tv_ir::text::Text;
 use cgra_tv_lower::Lowering;
 use rayon::prelude::*;
 
@@ -19,6 +21,7 @@ use crate::{fingerprint, pipeline, step};
 pub use options::Defaults;
 use options::{OF_LOWERINGS, OF_VALIDATORS, PIPELINE, Settings};
 use session::Checked;
+
 pub use session::{SESSION, held};
 
 const SNAPSHOT: &str = "tv-snapshot";
@@ -60,7 +63,7 @@ fn add(
             target.emit_error(&error.place, &if is_elsewhere { error.to_string() } else { error.message.clone() });
             let (worst, has_bad_input) = &mut *held(&SESSION.failures);
             match error.kind {
-                ErrorKind::Undecided => *worst = (*worst).max(Some(Verdict::Unknown)),
+                ErrorKind::Undecided => *worst = (*worst).max(Some(Status::Unknown)),
                 _ => *has_bad_input = true,
             }
             false
@@ -125,7 +128,7 @@ fn lower(target: &Target, settings: &Settings, stage: Stage) -> Result<bool> {
     if module.name != "builtin.module" {
         return Err(Error::bad_input(module.place(), format!("{} runs on a whole module", stage.pass())));
     }
-    let lower = |kernel: &Artefact| Ok(design::print(&lowering.lower(kernel, stage)?, &settings.architecture));
+    let lower = |kernel: &Artefact| Ok(lowering.lower(kernel, stage)?.print(&settings.architecture));
     let texts: Vec<Result<String>> = kernels(&module, settings)?.par_iter().map(lower).collect();
     target.replace_with(&Text::new(stage.pass(), texts.into_iter().collect::<Result<_>>()?))?;
     Ok(true)
@@ -133,9 +136,8 @@ fn lower(target: &Target, settings: &Settings, stage: Stage) -> Result<bool> {
 
 fn snapshot(target: &Target, settings: &Settings) -> Result<bool> {
     if held(&SESSION.pipeline).open_snapshots > 0 {
-        let mut check =
-            Check::unknown("no tv-check or cgra-validate pass follows it, so its copy is never compared".into());
-        (check.name, check.stage) = (SNAPSHOT.into(), unchecked::STAGE.into());
+        let reason = "no tv-check or cgra-validate pass follows it, so its copy is never compared";
+        let check = Check::new(SNAPSHOT, unchecked::STAGE, Verdict::unknown(reason.into()));
         return fail_with(target, settings, check);
     }
     held(&SESSION.snapshots).insert(target.identity(), copy(target));
@@ -186,10 +188,10 @@ fn validate(target: &Target, settings: &Settings, stage: Option<Stage>) -> Resul
         return pass_over(target, settings, &skipped.stage);
     }
     let verdict = compare(target, settings, &earlier, &later, None)?;
-    if verdict != Verdict::Refuted {
+    if verdict != Status::Refuted {
         SESSION.write_baseline(settings)?;
     }
-    Ok(verdict == Verdict::Proved)
+    Ok(verdict == Status::Proved)
 }
 
 /// The end of a validator that has checked nothing. It fails if no other one will check anything.
@@ -220,7 +222,7 @@ fn validate_each(target: &Target, settings: &Settings) -> Result<bool> {
             None => worst = worst.max(Some(compare(target, settings, &earlier, &later, Some(&step.name))?)),
         }
         // A baseline needs all the undecided checks, and not only the first.
-        let goes_on = if settings.write_baseline.is_some() { Verdict::Unknown } else { Verdict::Proved };
+        let goes_on = if settings.write_baseline.is_some() { Status::Unknown } else { Status::Proved };
         if worst > Some(goes_on) {
             return Ok(false);
         }
@@ -228,7 +230,7 @@ fn validate_each(target: &Target, settings: &Settings) -> Result<bool> {
     }
     SESSION.write_baseline(settings)?;
     match worst {
-        Some(verdict) => Ok(verdict == Verdict::Proved),
+        Some(verdict) => Ok(verdict == Status::Proved),
         None => fail_with(target, settings, unchecked::nothing_checked("tv-each")),
     }
 }
@@ -249,7 +251,7 @@ fn compare(
     earlier: &[Artefact],
     later: &[Artefact],
     pass: Option<&str>,
-) -> Result<Verdict> {
+) -> Result<Status> {
     let sides = fingerprint::Sides::new(earlier, later, &settings.architecture);
     let with_context = |(mut check, stage): (Check, Stage)| {
         check.pass = pass.map(String::from);

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::assume::{Assumptions, Skips};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::prover::{Engine, Prover};
 use cgra_tv_dialects::mlir::opt::{OptionKind, PassOption, Target};
+use cgra_tv_fabric::Architecture;
+use cgra_tv_ir::assume::{Assumptions, Skips};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::{Engine, Prover};
 use cgra_tv_validate::{FunctionOptions, Validator};
 
 use crate::cli;
@@ -66,7 +66,7 @@ pub struct Settings {
     skips: Skips,
     pub skip_items: Vec<String>,
     functions: FunctionOptions,
-    explaining: cgra_tv_core::explain::Options,
+    explaining: cgra_tv_explain::condition::Options,
     pub baseline: Option<PathBuf>,
     pub write_baseline: Option<PathBuf>,
     /// The other files that the options name for reading.

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::report::{self, Check, Verdict};
-use cgra_tv_core::text::Text;
+use cgra_tv_check::Status;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir::opt::Target;
+use cgra_tv_explain::report::{self, Check};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 use super::options::{Defaults, Settings};
@@ -27,7 +28,7 @@ pub struct Session {
     pub(super) pipeline: Mutex<Pipeline>,
     records: Mutex<Records>,
     /// The worst verdict that failed a pass, and whether some input was bad.
-    pub failures: Mutex<(Option<Verdict>, bool)>,
+    pub failures: Mutex<(Option<Status>, bool)>,
 }
 
 pub static SESSION: LazyLock<Session> = LazyLock::new(Session::default);
@@ -90,9 +91,9 @@ impl Session {
     }
 
     /// Reports the checks. Gives the worst verdict that is not accepted.
-    pub(super) fn conclude(&self, target: &Target, settings: &Settings, found: Vec<Checked>) -> Result<Verdict> {
+    pub(super) fn conclude(&self, target: &Target, settings: &Settings, found: Vec<Checked>) -> Result<Status> {
         let mut records = held(&self.records);
-        let (mut worst, mut checks, mut saved) = (Verdict::Proved, Vec::new(), Vec::new());
+        let (mut worst, mut checks, mut saved) = (Status::Proved, Vec::new(), Vec::new());
         for Checked { mut check, culprit, fingerprint } in found {
             if let Some(entry) = held(&self.pipeline).steps.entry(&check, fingerprint) {
                 check.accepted = settings.allows_unknown;
@@ -103,19 +104,19 @@ impl Session {
                     .for_each(|path| records.entries.entry(path.clone()).or_default().push(entry.clone()));
             }
             step::keep_reproducer(&mut check, settings.reproducer.as_deref());
-            let notes = check.notes.iter().map(|note| format!("\n  note    {}", terminal::one_line(note)));
+            let notes = check.notes().iter().map(|note| format!("\n  note    {}", terminal::one_line(note)));
             let message = outcome::failure(&check, &culprit, None) + &notes.collect::<String>();
-            if check.verdict == Verdict::Proved {
+            if check.verdict.is_proved() {
                 records.print_scope(&check, settings);
             } else if check.accepted {
                 terminal::complain(&format!("warning: {message}"));
             } else {
-                target.emit_error(&check.place.clone().unwrap_or_default(), &message);
-                worst = worst.max(check.verdict);
+                target.emit_error(&check.verdict.place().cloned().unwrap_or_default(), &message);
+                worst = worst.max(check.verdict.status());
             }
             checks.push(check);
         }
-        if worst != Verdict::Proved {
+        if worst != Status::Proved {
             let overall = &mut held(&self.failures).0;
             *overall = (*overall).max(Some(worst));
             // Another function, or a later pass, may yet use it.
@@ -173,11 +174,11 @@ impl Records {
         if !check.assumptions.is_empty() {
             self.note(format!("the proofs assume {}", check.assumptions.join(", ")));
         }
-        for formula in &check.waivers {
+        for formula in &check.verdict.remarks().waivers {
             self.note(format!("@{} is proved outside the waiver {formula}", check.name));
         }
         // What an approximation costs must be seen. The other notes are for the report.
-        for note in check.notes.iter().filter(|_| settings.approximate) {
+        for note in check.notes().iter().filter(|_| settings.approximate) {
             self.note(format!("@{}: {note}", check.name));
         }
     }

@@ -6,15 +6,16 @@ mod generate;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use cgra_tv_core::circuit::Comparison;
-use cgra_tv_core::fabric::{Architecture, Bitstream};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::Verdict;
-use cgra_tv_core::text::Text;
-use generate::{Kernel, kernel, sample, width};
+use cgra_tv_check::Status;
+use cgra_tv_check::streams::Comparison;
+use cgra_tv_fabric::{Architecture, Bitstream};
+use cgra_tv_ir::text::Text;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
+
+use generate::{Kernel, kernel, sample, width};
 
 const LLVM: &str = env!("MLIR_SYS_220_PREFIX");
 const SAMPLES: usize = 24;
@@ -142,10 +143,10 @@ fn a_flipped_bit_that_changes_a_result_is_never_proved() {
             *word ^= 1 << random.random_range(0..bits);
             let Ok(mutant) = mutant.circuit(&architecture) else { continue };
             let differs = mutant.run(&streams, 256, |_| ()) != expected;
-            let verdict = Comparison::new(circuit.clone(), mutant).unwrap().prove(&prover).verdict;
-            assert!(!differs || verdict == Verdict::Refuted, "{verdict} with seed {seed}");
+            let verdict = Comparison::new(circuit.clone(), mutant).unwrap().prove(&prover).status();
+            assert!(!differs || verdict == Status::Refuted, "{verdict} with seed {seed}");
             harmful += usize::from(differs);
-            proved += usize::from(verdict == Verdict::Proved);
+            proved += usize::from(verdict == Status::Proved);
         }
     }
     assert!(harmful > 200 && proved > 200, "{harmful} harmful flips, and {proved} proved harmless");

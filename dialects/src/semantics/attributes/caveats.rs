@@ -1,7 +1,7 @@
 //! What the attributes of two functions leave of a verdict that was reached without them.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::{Status, Verdict};
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
 use super::modules::memory_space;
@@ -36,13 +36,13 @@ impl Caveats {
     }
 
     /// `check`, or the *unknown* that is left of it.
-    pub fn applied_to(self, check: Check) -> Check {
-        let caveat = match check.verdict {
-            Verdict::Proved | Verdict::Bounded => self.against_proof,
-            Verdict::Refuted => self.against_refutation,
-            Verdict::Unknown => None,
+    pub fn applied_to(self, check: Verdict) -> Verdict {
+        let caveat = match check.status() {
+            Status::Proved | Status::Bounded => self.against_proof,
+            Status::Refuted => self.against_refutation,
+            Status::Unknown => None,
         };
-        caveat.map_or(check, |error| Check::unknown(error.message).at(error.place))
+        caveat.map_or(check, |error| Verdict::unknown(error.message).at(error.place))
     }
 }
 

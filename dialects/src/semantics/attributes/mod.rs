@@ -9,7 +9,7 @@ mod table;
 
 use std::fmt;
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Result};
 
 use super::Library;
 use crate::ir::Op;

@@ -3,7 +3,7 @@
 //! Our model has a 64-bit `index`, little-endian bytes, and no padding between elements. Another data layout leaves a
 //! function unknown only if it holds a value that the difference bears on.
 
-use cgra_tv_core::error::Result;
+use cgra_tv_ir::error::Result;
 
 use super::survey::Contents;
 use super::{table, unmodelled};

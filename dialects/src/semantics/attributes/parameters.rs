@@ -1,7 +1,7 @@
 //! `llvm.range` and `llvm.noundef`, on the arguments and results of functions and calls.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Bits, Term, Terms};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Bits, Term, Terms};
 
 use super::unmodelled;
 use crate::arith::Signal;

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use Promise as P;
+use Role::{Convention, Empty, FloatMode, LoopAnnotation, Meaningless, Modelled, Parameters, Passthrough};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,9 +49,6 @@ pub enum Promise {
     NoAlias,
     Other,
 }
-
-use Promise as P;
-use Role::{Convention, Empty, FloatMode, LoopAnnotation, Meaningless, Modelled, Parameters, Passthrough};
 
 const FUNCTIONS: &str = "func.func llvm.func";
 const CALLS: &str = "func.call llvm.call";

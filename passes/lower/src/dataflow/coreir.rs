@@ -1,14 +1,14 @@
 //! A CoreIR kernel, flattened from its outputs back.
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::coreir::{self, Cell, Module, Owner, Piece, Role};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::float;
-use cgra_tv_core::term::{BlackBox, recurse};
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Design, Kind};
 use cgra_tv_dialects::ir::Origin;
+use cgra_tv_fabric::Network;
+use cgra_tv_import::coreir::{self, Cell, Module, Owner, Piece, Role};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::float;
+use cgra_tv_ir::term::{BlackBox, recurse};
 use rustc_hash::FxHashMap;
 
 use super::floats::{EQUAL, GREATER, LESS, UNORDERED};

@@ -1,11 +1,11 @@
 //! bfloat16 operations that are no single primitive.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::float::{self, approximation};
-use cgra_tv_core::term::{BlackBox, Op, Term, Terms};
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Kind, Value};
+use cgra_tv_fabric::Network;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::float::{self, approximation};
+use cgra_tv_ir::term::{BlackBox, Op, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use crate::graph::Dataflow;

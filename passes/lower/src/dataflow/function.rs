@@ -1,12 +1,12 @@
 //! An MLIR function over `arith`, op by op.
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::float;
-use cgra_tv_core::term::BlackBox;
 use cgra_tv_dialects::arith;
 use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::ir::{Op, Origin};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::float;
+use cgra_tv_ir::term::BlackBox;
 use rustc_hash::FxHashMap;
 
 use super::floats::{EQUAL, GREATER, LESS, UNORDERED};

@@ -1,11 +1,11 @@
 //! Integers of at most 16 bits. One bit travels as a bit, and anything wider in the low bits of a word.
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::term::{mask, to_signed};
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Kind, Port, Value};
+use cgra_tv_fabric::Network;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{mask, to_signed};
 
 use crate::graph::Dataflow;
 

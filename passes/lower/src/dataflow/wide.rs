@@ -1,9 +1,9 @@
 //! Integers of more than 16 bits. The fabric has none, so only what fits a word is ever computed:
 //! low bits, and any 16 bits of a widening multiply.
 
-use cgra_tv_core::term::{mask, to_signed};
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::Value;
+use cgra_tv_ir::term::{mask, to_signed};
 
 use super::narrow::Narrow;
 use crate::graph::Dataflow;

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::{Operand, Pin};
-use cgra_tv_core::term::{Bits, Term, Terms};
 use cgra_tv_dialects::design::{Design, Kind, Value};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::{Operand, Pin};
+use cgra_tv_ir::term::{Bits, Term, Terms};
 use itertools::Itertools;
 
 use super::rules::{Functions, Rules, Source};

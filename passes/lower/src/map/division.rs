@@ -1,8 +1,8 @@
 //! Division from what a PE has: a multiply for a constant divisor, and long division for any other.
 
-use cgra_tv_core::term::to_signed;
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::Value;
+use cgra_tv_ir::term::to_signed;
 
 use crate::graph::Dataflow;
 

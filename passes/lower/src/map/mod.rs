@@ -8,16 +8,17 @@ mod rules;
 
 use std::sync::Mutex;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::Pe;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Value};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::Pe;
+use cgra_tv_ir::error::{Error, Result};
 use rustc_hash::FxHashMap;
 
-pub use custom::{Ability, Survey, survey};
 use cuts::{Configured, Match};
 use rules::Rules;
+
+pub use custom::{Ability, Survey, survey};
 
 /// Each round estimates sharing from the cover of the round before.
 const ROUNDS: usize = 4;

@@ -1,10 +1,10 @@
 //! Respells dataflow so that each operation has an instruction, and so that more of them fuse.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::float;
-use cgra_tv_core::term::to_signed;
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Design, Kind, Value};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::float;
+use cgra_tv_ir::term::to_signed;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Dataflow, live_order};

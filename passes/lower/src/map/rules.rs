@@ -4,10 +4,10 @@
 
 use std::sync::OnceLock;
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::{Pe, Pin};
-use cgra_tv_core::prover::{Claim, Prover, Simulation};
-use cgra_tv_core::term::{Bits, Copier, Term, Terms};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::{Pe, Pin};
+use cgra_tv_ir::term::{Bits, Copier, Term, Terms};
+use cgra_tv_solve::{Claim, Prover, Simulation};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

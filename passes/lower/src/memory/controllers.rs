@@ -1,8 +1,8 @@
 //! Sequences as the settings of a controller.
 
-use cgra_tv_core::affine::{Expr, Int, Span};
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::{Architecture, Controller, Linear, Sequence, Sum};
+use cgra_tv_fabric::{Architecture, Controller, Linear, Sequence, Sum};
+use cgra_tv_ir::affine::{Expr, Int, Span};
+use cgra_tv_ir::error::{Error, Place, Result};
 
 fn longest_loop(architecture: &Architecture) -> Int {
     1 << architecture.counter_bits()

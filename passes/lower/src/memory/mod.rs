@@ -3,15 +3,15 @@
 
 mod controllers;
 
-use cgra_tv_core::affine::{self, Expr, Int, Span};
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::{Architecture, Bank, Network, Sequence, Storage};
-use cgra_tv_core::frame::{Plan, Producer, Transfer};
-use cgra_tv_core::prover::Prover;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Port, Value};
 use cgra_tv_dialects::ir::Origin;
+use cgra_tv_fabric::frame::{Plan, Producer, Transfer};
+use cgra_tv_fabric::{Architecture, Bank, Network, Sequence, Storage};
+use cgra_tv_ir::affine::{self, Expr, Int, Span};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

@@ -1,9 +1,9 @@
 //! The stores whose values stay in the outputs.
 
-use cgra_tv_core::affine::{self, Expr, Span, System};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::frame::Export;
-use cgra_tv_core::prover::Prover;
+use cgra_tv_fabric::frame::Export;
+use cgra_tv_ir::affine::{self, Expr, Span, System};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use super::walk::Nests;

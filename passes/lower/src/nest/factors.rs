@@ -1,10 +1,10 @@
 //! Which loops are unrolled into their kernel, and which are split so that their stores become linear.
 
-use cgra_tv_core::affine::{Atom, Int};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::recurse;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::nest;
+use cgra_tv_ir::affine::{Atom, Int};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::recurse;
 use rustc_hash::FxHashSet;
 
 use super::walk::Nests;

@@ -1,14 +1,14 @@
 //! The kernel of one statement, with a port for each word and each index that it needs.
 
-use cgra_tv_core::affine::{self, Atom, Expr, Int, Region, Span};
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::frame::{Counter, Read, Source};
-use cgra_tv_core::term::recurse;
 use cgra_tv_dialects::design::Primitive::*;
 use cgra_tv_dialects::design::{Kind, Value};
 use cgra_tv_dialects::ir::{Op, Origin};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::frame::{Counter, Read, Source};
+use cgra_tv_ir::affine::{self, Atom, Expr, Int, Region, Span};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

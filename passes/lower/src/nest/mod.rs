@@ -10,12 +10,12 @@ mod writers;
 
 use std::collections::BTreeMap;
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::frame::{Buffer, Export, Plan, Producer, Statement};
-use cgra_tv_core::prover::Prover;
 use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::ir::{Op, Origin};
+use cgra_tv_fabric::frame::{Buffer, Export, Plan, Producer, Statement};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -1,9 +1,9 @@
 //! A generator can divide only one index. A read that divides a sum of them becomes one read for each residue of all
 //! but the last.
 
-use cgra_tv_core::affine::{self, Atom, Expr, Int, Region, System};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::prover::Prover;
+use cgra_tv_ir::affine::{self, Atom, Expr, Int, Region, System};
+use cgra_tv_ir::error::Result;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use super::writers::Case;

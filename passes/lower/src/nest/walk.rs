@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::affine::{self, Expr, Int};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::frame::{Array, Memory};
-use cgra_tv_core::term::recurse;
 use cgra_tv_dialects::ir::{Block, Op, Origin, Type, Value};
 use cgra_tv_dialects::{arith, nest};
+use cgra_tv_fabric::frame::{Array, Memory};
+use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -1,8 +1,8 @@
 //! Which store a load sees, in each of its iterations.
 
-use cgra_tv_core::affine::{self, Expr, Int, Region, System};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::prover::Prover;
+use cgra_tv_ir::affine::{self, Expr, Int, Region, System};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use super::walk::Nests;

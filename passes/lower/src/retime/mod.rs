@@ -4,19 +4,19 @@
 mod lags;
 mod timing;
 
-use cgra_tv_core::affine::{self, Int};
-use cgra_tv_core::circuit::MAX_CYCLE;
-use cgra_tv_core::error::Result;
-use cgra_tv_core::fabric::{Architecture, Storage};
-use cgra_tv_core::prover::Prover;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind};
+use cgra_tv_fabric::{Architecture, Storage};
+use cgra_tv_ir::affine::{self, Int};
+use cgra_tv_ir::circuit::MAX_CYCLE;
+use cgra_tv_ir::error::Result;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
-
-pub use timing::{clock_period, critical_path};
 
 use crate::order::{HostPort, precedences};
 use lags::{Bound, solve};
+
+pub use timing::{clock_period, critical_path};
 
 /// Each node has two lags: that of its result, and that at which it takes its operands.
 fn result(node: usize) -> usize {

@@ -1,9 +1,9 @@
 //! Static timing of a routed design, from the architecture's delays.
 
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::fabric::pe::Operand;
-use cgra_tv_core::term::recurse;
 use cgra_tv_dialects::design::{Design, Kind, Node};
+use cgra_tv_fabric::Architecture;
+use cgra_tv_fabric::pe::Operand;
+use cgra_tv_ir::term::recurse;
 
 /// From a node's register, or else from its operand, to its result.
 pub fn delay(node: &Node, architecture: &Architecture) -> u32 {

@@ -6,10 +6,11 @@
 mod place;
 mod router;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::{self, Architecture, Core, Network, Tile};
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Node, Value};
+use cgra_tv_fabric::{self, Architecture, Core, Network};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::tile::Tile;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -170,7 +171,9 @@ fn emit(design: &Design, mut cores: Vec<Node>, nets: &Nets, trees: &[Tree]) -> D
             let first_hop = routed.nodes.len();
             let value = |hop: Option<usize>| Value { node: hop.map_or(position, |hop| first_hop + hop), network };
             for hop in &trees[net].hops {
-                let fabric::Node::Track { tile, side, track, .. } = hop.wire else { unreachable!("a hop is a track") };
+                let cgra_tv_fabric::Node::Track { tile, side, track, .. } = hop.wire else {
+                    unreachable!("a hop is a track")
+                };
                 let added = routed.add(
                     Kind::Track { side, track, registered: hop.registered },
                     vec![value(hop.parent)],

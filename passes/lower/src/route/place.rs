@@ -1,6 +1,7 @@
 //! Simulated annealing on the half-perimeters of the nets.
 
-use cgra_tv_core::fabric::{Architecture, Tile};
+use cgra_tv_fabric::Architecture;
+use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};

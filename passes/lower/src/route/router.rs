@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use cgra_tv_core::fabric::{Architecture, Node, Side, Tile};
+use cgra_tv_fabric::{Architecture, Node, Side};
+use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

@@ -4,12 +4,12 @@ mod host;
 mod rates;
 mod starts;
 
-use cgra_tv_core::affine::{self, Expr, Int, Span};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::frame::{Plan, Producer};
-use cgra_tv_core::prover::Prover;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::Design;
+use cgra_tv_fabric::frame::{Plan, Producer};
+use cgra_tv_ir::affine::{self, Expr, Int, Span};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use crate::channel::{Channel, MAX_REGISTERS, MEMORY_LATENCY, Ports};

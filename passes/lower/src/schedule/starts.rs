@@ -1,6 +1,6 @@
 //! The cycle in which each statement starts, as longest paths.
 
-use cgra_tv_core::affine::Int;
+use cgra_tv_ir::affine::Int;
 use itertools::Itertools;
 
 /// The statement `later` starts at least `gap` cycles after `earlier`.

@@ -1,11 +1,11 @@
 //! A flow against its source, by induction over the order of the source's stores: if every word that a statement
 //! reads is what its load returns, then every word that it writes is what its store writes, zero-extended.
 
-use cgra_tv_core::affine::{Atom, Expr, Int, Region, System};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::frame::{Access, Buffer, Digits, Flow, Producer, Program, Read, Source};
-use cgra_tv_core::prover::{Claim, Outcome, Prover};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_fabric::frame::{Access, Buffer, Digits, Flow, Producer, Program, Read, Source};
+use cgra_tv_ir::affine::{Atom, Expr, Int, Region, System};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -261,7 +261,7 @@ impl<'a> Kernel<'a> {
                 Atom::Quotient(dividend, divisor)
                     if let Some((natural, least)) = dividend.as_word_dividend(*divisor, &self.domain.spans) =>
                 {
-                    t.add(t.binary(cgra_tv_core::term::Op::Udiv, self.word(&natural)?, number(*divisor)), number(least))
+                    t.add(t.binary(cgra_tv_ir::term::Op::Udiv, self.word(&natural)?, number(*divisor)), number(least))
                 }
                 _ => *self.atoms.entry(atom.clone()).or_insert_with(|| t.variable(16)),
             };

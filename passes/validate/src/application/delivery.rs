@@ -1,11 +1,11 @@
 //! Follows a read back from its tap through registers and memories, in all its iterations at once.
 
-use cgra_tv_core::affine::{self, Expr, Int, System};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::explain::Explanation;
-use cgra_tv_core::fabric::{Sequence, Storage};
-use cgra_tv_core::frame::{Cell, Read, Role, last_write};
-use cgra_tv_core::report::{Check, Incident};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::evidence::{Explanation, WrongElement};
+use cgra_tv_fabric::frame::{Cell, Read, Role, last_write};
+use cgra_tv_fabric::{Sequence, Storage};
+use cgra_tv_ir::affine::{self, Expr, Int, System};
+use cgra_tv_ir::error::Result;
 
 use super::iterations::WrongPort;
 use super::machines::DelayLine;
@@ -23,17 +23,17 @@ impl Network<'_> {
             for point in [first?, Some(point.clone()), last?].into_iter().flatten() {
                 let wanted = affine::all_at(&read.iteration, &point);
                 let Some(arrived) = self.intruder(tap, taken.at(&point), buffer, &wanted)? else { continue };
-                let incident = Incident {
+                let incident = WrongElement {
                     pixel: pixel(self.flow, read.statement, &point),
                     cycle: Some(taken.at(&point)),
                     unit: Some(format!("{}, on the way to the port {port}", cell.describe())),
                     arrived,
                     expected: pixel(self.flow, self.flow.plan.buffers[buffer].statement, &wanted),
-                    ..Incident::default()
+                    ..WrongElement::default()
                 };
                 let rule = "every port must deliver the right element in the right cycle";
-                let mut check = Check::with_incident(rule.into(), incident).at(read.place.clone());
-                check.explanation = self.explain(read, port, buffer, tap, &point);
+                let mut check = Verdict::wrong_element(rule.into(), incident).at(read.place.clone());
+                check = check.with_explanation(self.explain(read, port, buffer, tap, &point));
                 return Err(check.into());
             }
             return Err(Doubt::about(cell, &format!("is not shown to deliver the words of {port}"))
@@ -183,7 +183,7 @@ impl Network<'_> {
                 let transfer = port.timed();
                 let Some(iteration) = transfer.sequence.in_cycle(cycle) else { return Ok(Some(idle)) };
                 let arrived = flow.arrays[transfer.array].show(transfer.sequence.value.at(&iteration));
-                let is_same_array = own.producer == cgra_tv_core::frame::Producer::Host { array: transfer.array };
+                let is_same_array = own.producer == cgra_tv_fabric::frame::Producer::Host { array: transfer.array };
                 Some(arrived).filter(|arrived| !is_same_array || *arrived != own.show(wanted))
             }
             Role::Input(port) => {

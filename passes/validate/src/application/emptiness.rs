@@ -1,10 +1,10 @@
 //! Whether a proof held only because the earlier side asks nothing of the later.
 
-use cgra_tv_core::affine::{self, Int};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::frame::{Meaning, Program, Symbols};
-use cgra_tv_core::prover::{Claim, Outcome, Prover};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_fabric::frame::{Meaning, Program, Symbols};
+use cgra_tv_ir::affine::{self, Int};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 
 use super::replay::samples;
@@ -72,7 +72,7 @@ pub fn stores_poison(program: &Program) -> bool {
 /// Whether a store may write poison though no load returns any, as far as constant folding tells.
 fn may_make_poison(program: &Program) -> bool {
     let t = &program.terms;
-    let mut copier = cgra_tv_core::term::Copier::new(t, t);
+    let mut copier = cgra_tv_ir::term::Copier::new(t, t);
     let (stores, loads): (Vec<_>, Vec<_>) = program.accesses.iter().partition(|access| access.is_store);
     loads.iter().for_each(|load| copier.bind(load.poison, t.truth(false)));
     stores.iter().any(|store| t.as_number(copier.copy(store.poison)) != Some(0))
@@ -83,7 +83,7 @@ fn is_always_set(terms: &Terms, bit: Term, prover: &Prover) -> Result<bool> {
         return Ok(value == 1);
     }
     // A search for an example, which no verdict of the chosen back end should wait for or count.
-    let search = Prover::new(cgra_tv_core::prover::Engine::Auto, prover.timeout());
+    let search = Prover::new(cgra_tv_solve::Engine::Auto, prover.timeout());
     match search.prove(terms, &[Claim::always(terms, terms.truth(true), bit)]) {
         Outcome::Proved => Ok(true),
         Outcome::Refuted { .. } => Ok(false),

@@ -1,7 +1,7 @@
 //! Every output element that the source writes is exported from its last store, and no other is exported.
 
-use cgra_tv_core::affine::{self, Expr, System};
-use cgra_tv_core::frame::Export;
+use cgra_tv_fabric::frame::Export;
+use cgra_tv_ir::affine::{self, Expr, System};
 use itertools::Itertools;
 
 use super::dataflow::Pairing;

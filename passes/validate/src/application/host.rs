@@ -5,12 +5,13 @@
 //! if every element passes its ports in strictly rising cycles: the inputs first, and then the outputs as listed.
 //! That is one question about indices for each pair of ports, whatever the size of the frame.
 
-use cgra_tv_core::affine::{self, Expr, Int, Span, System};
-use cgra_tv_core::circuit::Label;
-use cgra_tv_core::error::{Place, Result};
-use cgra_tv_core::frame::{Array, Flow, Machine, Meaning, Producer, Role};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::{Check, Incident};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::evidence::WrongElement;
+use cgra_tv_fabric::frame::{Array, Flow, Machine, Meaning, Producer, Role};
+use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
+use cgra_tv_ir::circuit::Label;
+use cgra_tv_ir::error::{Place, Result};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use super::Proof;
@@ -67,10 +68,10 @@ pub fn check_order(meaning: &Meaning, prover: &Prover) -> Proof {
     Ok(())
 }
 
-fn refutation(rule: String, port: &Label, pixel: String, cycle: Int, [arrived, expected]: [String; 2]) -> Check {
+fn refutation(rule: String, port: &Label, pixel: String, cycle: Int, [arrived, expected]: [String; 2]) -> Verdict {
     let (cycle, tile, unit) = (Some(cycle), port.tile, Some(port.text.clone()));
-    let incident = Incident { pixel, cycle, tile, unit, arrived, expected, ..Incident::default() };
-    Check::with_incident(rule, incident).at(port.place.clone())
+    let incident = WrongElement { pixel, cycle, tile, unit, arrived, expected, ..WrongElement::default() };
+    Verdict::wrong_element(rule, incident).at(port.place.clone())
 }
 
 /// The one with the lowest position.

@@ -1,8 +1,9 @@
 //! In which iterations and cycles a port of a statement gets something wrong.
 
-use cgra_tv_core::affine::Int;
-use cgra_tv_core::explain::{Explanation, Iterations, Options, Search};
-use cgra_tv_core::frame::Flow;
+use cgra_tv_check::evidence::Explanation;
+use cgra_tv_explain::condition::{Iterations, Options, Search};
+use cgra_tv_fabric::frame::Flow;
+use cgra_tv_ir::affine::Int;
 
 pub struct WrongPort<'a> {
     pub flow: &'a Flow,

@@ -1,9 +1,9 @@
 //! Whether some reads are a load of the source: each names the last store to its element, and together they
 //! cover every iteration.
 
-use cgra_tv_core::affine::{self, Expr, Int, System};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::frame::{Producer, Read, Source};
+use cgra_tv_fabric::frame::{Producer, Read, Source};
+use cgra_tv_ir::affine::{self, Expr, Int, System};
+use cgra_tv_ir::error::Result;
 
 use super::dataflow::Pairing;
 use super::{equal, inside, violation};
@@ -69,7 +69,7 @@ impl Pairing<'_> {
         writer: Option<Instance>,
         reader: Instance,
     ) -> Result<Option<Vec<Int>>> {
-        let between = |(position, store): (usize, &cgra_tv_core::frame::Access)| {
+        let between = |(position, store): (usize, &cgra_tv_fabric::frame::Access)| {
             let (system, own) = part.with_nest(&store.extents());
             let system = system.and_equal(&affine::all_of(&store.index, &own), element);
             let after_writer = writer.map(|writer| self.program.precedes(writer, (position, &own)));

@@ -5,11 +5,11 @@
 
 use std::convert::Infallible;
 
-use cgra_tv_core::affine::{Int, Span};
-use cgra_tv_core::fabric::{Controller, Sequence};
-use cgra_tv_core::frame::{Cell, Function, Machine, Role, Stream};
-use cgra_tv_core::prover::{Claim, Prover};
-use cgra_tv_core::term::Terms;
+use cgra_tv_fabric::frame::{Cell, Function, Machine, Role, Stream};
+use cgra_tv_fabric::{Controller, Sequence};
+use cgra_tv_ir::affine::{Int, Span};
+use cgra_tv_ir::term::Terms;
+use cgra_tv_solve::{Claim, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

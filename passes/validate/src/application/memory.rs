@@ -1,13 +1,14 @@
 //! What lies outside the kernels at the memory stage, against the scheduled plan: each tap gets its word or its
 //! index in its cycle, and the host's ports keep to the schedule.
 
-use cgra_tv_core::affine::{self, Expr, Int, Span, System};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::explain;
-use cgra_tv_core::fabric::Sequence;
-use cgra_tv_core::frame::{Cell, Counter, Export, Flow, Machine, Producer, Role, Transfer};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::{Check, Incident};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::evidence::WrongElement;
+use cgra_tv_explain::condition;
+use cgra_tv_fabric::Sequence;
+use cgra_tv_fabric::frame::{Cell, Counter, Export, Flow, Machine, Producer, Role, Transfer};
+use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
+use cgra_tv_ir::error::Result;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use super::schedule::pixel;
@@ -18,10 +19,10 @@ pub struct Network<'a> {
     pub flow: &'a Flow,
     pub machine: &'a Machine,
     pub prover: &'a Prover,
-    pub explaining: &'a explain::Options,
+    pub explaining: &'a condition::Options,
 }
 
-pub fn prove(flow: &Flow, machine: &Machine, prover: &Prover, explaining: &explain::Options) -> Proof {
+pub fn prove(flow: &Flow, machine: &Machine, prover: &Prover, explaining: &condition::Options) -> Proof {
     let network = Network { flow, machine, prover, explaining };
     // The kernels are proved without a tap that is missing.
     let tap = |name: &str| {
@@ -110,13 +111,13 @@ impl Network<'_> {
                 .near([point])
                 .into());
         }
-        let incident = Incident {
+        let incident = WrongElement {
             pixel: pixel(self.flow, counter.statement, &point),
             cycle: Some(taken.at(&point)),
             unit: Some(format!("{}, for the port {}", cell.describe(), counter.port)),
             arrived: arrived.to_string(),
             expected: expected.to_string(),
-            ..Incident::default()
+            ..WrongElement::default()
         };
         let wrong = super::iterations::WrongPort {
             flow: self.flow,
@@ -127,8 +128,8 @@ impl Network<'_> {
                 if fails { violation(self.prover, system, bounds.clone()) } else { self.prover.point(system) }
             },
         };
-        let mut check = Check::with_incident("a generator must give its index in its cycle".into(), incident);
-        check.explanation = wrong.explain("gets a wrong index", &point, self.explaining);
+        let mut check = Verdict::wrong_element("a generator must give its index in its cycle".into(), incident);
+        check = check.with_explanation(wrong.explain("gets a wrong index", &point, self.explaining));
         Err(check.at(cell.label.place.clone()).into())
     }
 }

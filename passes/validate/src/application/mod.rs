@@ -14,22 +14,24 @@ mod replay;
 mod schedule;
 mod upper_bits;
 
-use cgra_tv_core::affine::{Expr, Int, System};
-use cgra_tv_core::circuit::{Comparison, Label};
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::prove_stepping;
-use cgra_tv_core::frame::{Array, Flow, Machine, Meaning};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::streams::Comparison;
 use cgra_tv_dialects::design::Design;
-use cgra_tv_dialects::{Artefact, Body, Stage, nest};
+use cgra_tv_dialects::{Stage, nest};
+use cgra_tv_fabric::frame::{Array, Flow, Machine, Meaning};
+use cgra_tv_fabric::prove_stepping;
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::affine::{Expr, Int, System};
+use cgra_tv_ir::circuit::Label;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_solve::Prover;
 
 use crate::{Validator, resources, without_meaning};
 
 /// Why a proof stopped.
 enum Failure {
     Error(Error),
-    Verdict(Box<Check>),
+    Verdict(Box<Verdict>),
     Doubt(Box<Doubt>),
 }
 
@@ -52,8 +54,8 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<Check> for Failure {
-    fn from(check: Check) -> Self {
+impl From<Verdict> for Failure {
+    fn from(check: Verdict) -> Self {
         Self::Verdict(check.into())
     }
 }
@@ -69,7 +71,7 @@ impl Doubt {
         Self { reason, at: Label { place: place.clone(), ..Label::default() }, ..Self::default() }
     }
 
-    fn about(cell: &cgra_tv_core::frame::Cell, problem: &str) -> Self {
+    fn about(cell: &cgra_tv_fabric::frame::Cell, problem: &str) -> Self {
         Self { reason: format!("{} {problem}", cell.describe()), at: cell.label.clone(), ..Self::default() }
     }
 
@@ -134,7 +136,7 @@ impl Validator<'_> {
         plan::check(&flow, self.prover).map(|()| Meaning::Flow(flow))
     }
 
-    pub(crate) fn check_applications(&self, before: &Artefact, after: &Artefact) -> Result<Check> {
+    pub(crate) fn check_applications(&self, before: &Artefact, after: &Artefact) -> Result<Verdict> {
         let plan = design(after).and_then(|design| design.plan.as_ref());
         let earlier =
             self.meaning_with(before, plan.map_or(&[], |plan| &plan.loop_factors)).map_err(without_meaning)?;
@@ -168,7 +170,11 @@ impl Validator<'_> {
         {
             return Ok(unknown);
         }
-        Ok(Check::proved().with_notes(if let Meaning::Program(program) = earlier { program.notes } else { Vec::new() }))
+        Ok(Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes(if let Meaning::Program(program) = earlier {
+            program.notes
+        } else {
+            Vec::new()
+        }))
     }
 
     /// No step may begin to ask the host for zeros above narrow elements.
@@ -231,7 +237,7 @@ impl Validator<'_> {
     }
 
     /// The verdict, unless the kernels of `new` are proved to compute what those of `old` do.
-    fn compare_kernels(&self, old: &Design, new: &Design) -> Result<Option<Check>> {
+    fn compare_kernels(&self, old: &Design, new: &Design) -> Result<Option<Verdict>> {
         resources::check(new, self.architecture)?;
         let circuit = |design: &Design| {
             let mut circuit = design.circuit("", self.architecture.pe())?;
@@ -245,10 +251,10 @@ impl Validator<'_> {
             comparison.require_same_timing()?;
         }
         let mut check = comparison.prove(self.prover);
-        check.problem.iter_mut().for_each(|problem| _ = problem.part.get_or_insert("the kernels".into()));
+        check.problem_mut().into_iter().for_each(|problem| _ = problem.part.get_or_insert("the kernels".into()));
         // `run` takes arrays, not the samples of a kernel.
-        check.counterexample.iter_mut().for_each(|example| example.is_replayable = false);
-        Ok((check.verdict != Verdict::Proved).then_some(check))
+        check.counterexample_mut().into_iter().for_each(|example| example.is_replayable = false);
+        Ok((!check.is_proved()).then_some(check))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Whether a plan fits its kernels, and whether two plans are the same.
 
-use cgra_tv_core::affine::Expr;
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::frame::{Buffer, Export, Flow, Plan, Producer};
-use cgra_tv_core::prover::Prover;
+use cgra_tv_fabric::frame::{Buffer, Export, Flow, Plan, Producer};
+use cgra_tv_ir::affine::Expr;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,7 @@ pub fn check(flow: &Flow, prover: &Prover) -> Result<()> {
     for (read, port, buffer) in plan.channels() {
         for part in read.when.parts(&plan.statements[read.statement].domain()) {
             if let Some(point) = violation(prover, &part, inside(&read.iteration, &plan.producer(buffer).extents))? {
-                let wanted = plan.buffers[buffer].show(&cgra_tv_core::affine::all_at(&read.iteration, &point));
+                let wanted = plan.buffers[buffer].show(&cgra_tv_ir::affine::all_at(&read.iteration, &point));
                 return Err(Error::broken_rule(
                     &read.place,
                     format!("in iteration {point:?}, {port} reads {wanted}, which nothing produces"),

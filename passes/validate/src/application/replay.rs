@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use cgra_tv_core::affine::{self, Int};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::explain::{self, Explanation, Goal, Iterations, Origin, Problem, Signal, Word};
-use cgra_tv_core::frame::{Meaning, Symbols};
-use cgra_tv_core::graph::Graphs;
-use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
-use cgra_tv_core::report::{Check, Incident};
-use cgra_tv_core::term::{Evaluator, Term, Terms};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::evidence::{Explanation, WrongElement};
+use cgra_tv_check::graph::Graphs;
+use cgra_tv_check::problem::{Goal, Origin, Problem, Signal};
+use cgra_tv_check::waiver::Word;
+use cgra_tv_explain::condition::{self, Iterations};
+use cgra_tv_fabric::frame::{Meaning, Symbols};
+use cgra_tv_ir::affine::{self, Int};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Evaluator, Term, Terms};
+use cgra_tv_solve::{Claim, Engine, Outcome, Prover};
 use itertools::Itertools;
 
 use super::Doubt;
@@ -25,7 +28,7 @@ const REACH: Int = 6;
 
 /// The problem and the graphs are only there if they were wanted.
 struct Difference {
-    incident: Incident,
+    incident: WrongElement,
     problem: Option<Problem>,
     graphs: Option<Graphs>,
 }
@@ -35,8 +38,8 @@ pub fn resolve(
     earlier: &Meaning,
     later: &Meaning,
     prover: &Prover,
-    explaining: &explain::Options,
-) -> Result<Check> {
+    explaining: &condition::Options,
+) -> Result<Verdict> {
     let patience = prover.timeout().min(PATIENCE);
     let quick = Prover::new(Engine::Auto, patience).started().within(PATIENCE / 10);
     let outputs = earlier.arrays().iter().enumerate().filter(|(_, array)| array.is_output);
@@ -53,15 +56,16 @@ pub fn resolve(
             replay.drives_upper_bits = false;
             replay.drives_upper_bits = replay.difference(array, position, false).is_none();
             let Difference { incident, problem, graphs } = replay.difference(array, position, true).unwrap_or(first);
-            let incident = Incident {
+            let incident = WrongElement {
                 tile: at.tile.or(incident.tile),
                 unit: Some(at.text).filter(|text| !text.is_empty()),
                 ..incident
             };
-            let mut check = Check::with_incident(reason, incident).at(at.place).with_graphs(graphs);
-            check.explanation = replay.by_position(array, position, explaining);
-            check.problem = problem.filter(|_| check.explanation.is_none()).map(Box::new);
-            Ok(check)
+            let check = Verdict::wrong_element(reason, incident).at(at.place).with_graphs(graphs);
+            Ok(match (replay.by_position(array, position, explaining), problem) {
+                (None, Some(problem)) => check.with_problem(problem),
+                (explanation, _) => check.with_explanation(explanation),
+            })
         }
         None if is_rule => Err(Error::broken_rule(&at.place, reason)),
         None if prover.timeout().is_zero() => {
@@ -100,7 +104,7 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     /// Which elements are wrong, if that depends on where they are.
-    fn by_position(&self, array: usize, position: Int, options: &explain::Options) -> Option<Explanation> {
+    fn by_position(&self, array: usize, position: Int, options: &condition::Options) -> Option<Explanation> {
         let own = &self.earlier.arrays()[array];
         let is_wrong = |position: Int| self.difference(array, position, false).is_some();
         if [0, own.len() - 1, own.len() * 5 / 13].into_iter().all(|other| other == position || is_wrong(other)) {
@@ -143,7 +147,7 @@ impl Replay<'_> {
             .iter()
             .sorted()
             .map(|(&(array, position), &term)| (arrays[array].show(position), arrays[array].element, term));
-        let word = cgra_tv_core::circuit::PortType::Integer(16);
+        let word = cgra_tv_ir::circuit::PortType::Integer(16);
         let leaves =
             elements.chain(symbols.unknowns.iter().map(|(name, &term)| (name.clone(), word, term))).collect_vec();
         let given = terms.variables([after.value]);
@@ -156,7 +160,7 @@ impl Replay<'_> {
             });
             arrays[array].element.show(evaluator.words(value)[0]) + &sources.unwrap_or_default()
         };
-        let input = |(name, port_type, leaf): &(String, cgra_tv_core::circuit::PortType, Term)| {
+        let input = |(name, port_type, leaf): &(String, cgra_tv_ir::circuit::PortType, Term)| {
             Some(assignment.get(leaf)?.bits().low_u64())
                 .filter(|&bits| bits != 0)
                 .map(|bits| (name.clone(), port_type.show(bits)))
@@ -167,7 +171,7 @@ impl Replay<'_> {
                 Signal::new(name.clone(), Word { term: *term, kind: (*port_type).into() }, Origin::Input)
             });
             let values = values.into_iter().map(|(term, iteration, label)| Signal {
-                name: cgra_tv_core::frame::show_element(&label.text, &iteration),
+                name: cgra_tv_fabric::frame::show_element(&label.text, &iteration),
                 word: Word { term, kind: if terms.width(term) == 16 { arrays[array].element } else { word }.into() },
                 origin: Origin::Earlier,
                 label,
@@ -183,7 +187,7 @@ impl Replay<'_> {
                 ..Problem::default()
             }
         });
-        let incident = Incident {
+        let incident = WrongElement {
             pixel: arrays[array].show(position),
             cycle: after.cycle,
             tile: after.tile,
@@ -191,7 +195,7 @@ impl Replay<'_> {
             arrived: describe(after.value, &given, &wanted),
             expected: describe(before.value, &wanted, &given),
             inputs: leaves.iter().filter_map(input).collect(),
-            ..Incident::default()
+            ..WrongElement::default()
         };
         Some(Difference {
             incident,

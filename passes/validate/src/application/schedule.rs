@@ -1,11 +1,12 @@
 //! A schedule gives each iteration a cycle of its own, and takes no word before it is written.
 
-use cgra_tv_core::affine::{self, Expr, Int};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Sequence;
-use cgra_tv_core::frame::Flow;
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::{Check, Incident};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::evidence::WrongElement;
+use cgra_tv_fabric::Sequence;
+use cgra_tv_fabric::frame::Flow;
+use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_solve::Prover;
 
 use super::{Failure, Proof};
 use crate::without_meaning;
@@ -20,7 +21,7 @@ pub fn pixel(flow: &Flow, statement: usize, iteration: &[Int]) -> String {
 }
 
 /// A flow that is not scheduled yet passes.
-pub fn check(flow: &Flow, prover: &Prover, explaining: Option<&cgra_tv_core::explain::Options>) -> Proof {
+pub fn check(flow: &Flow, prover: &Prover, explaining: Option<&cgra_tv_explain::condition::Options>) -> Proof {
     for statement in &flow.plan.statements {
         let Some(schedule) = &statement.schedule else { return Ok(()) };
         let broken =
@@ -46,7 +47,7 @@ pub fn check(flow: &Flow, prover: &Prover, explaining: Option<&cgra_tv_core::exp
                 &Expr::default(),
             );
             let show = |iteration: &[Int]| pixel(flow, flow.plan.buffers[buffer].statement, iteration);
-            let incident = Incident {
+            let incident = WrongElement {
                 pixel: pixel(flow, read.statement, &point),
                 cycle: Some(cycle),
                 unit: Some(format!("the port {port}")),
@@ -54,7 +55,7 @@ pub fn check(flow: &Flow, prover: &Prover, explaining: Option<&cgra_tv_core::exp
                     .latest(cycle)
                     .map_or("nothing yet".into(), |latest| format!("at best {}", show(&latest))),
                 expected: format!("{}, which is written in cycle {}", show(&wanted), cycle - age.at(&point)),
-                ..Incident::default()
+                ..WrongElement::default()
             };
             let wrong = super::iterations::WrongPort {
                 flow,
@@ -67,8 +68,9 @@ pub fn check(flow: &Flow, prover: &Prover, explaining: Option<&cgra_tv_core::exp
                 },
             };
             let mut check =
-                Check::with_incident("a read must come after its write".into(), incident).at(read.place.clone());
-            check.explanation = explaining.and_then(|options| wrong.explain("is read too early", &point, options));
+                Verdict::wrong_element("a read must come after its write".into(), incident).at(read.place.clone());
+            check = check
+                .with_explanation(explaining.and_then(|options| wrong.explain("is read too early", &point, options)));
             return Err(check.into());
         }
     }

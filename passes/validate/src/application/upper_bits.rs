@@ -6,9 +6,9 @@
 
 use std::convert::Infallible;
 
-use cgra_tv_core::frame::{Link, Machine, Role, Stream};
-use cgra_tv_core::prover::{Claim, Prover};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_fabric::frame::{Link, Machine, Role, Stream};
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::{Claim, Prover};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

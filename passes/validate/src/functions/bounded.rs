@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::explain::Waived;
-use cgra_tv_core::prover::{Claim, Outcome, Prover};
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_check::waiver::Waived;
+use cgra_tv_check::{Status, Verdict};
 use cgra_tv_dialects::semantics::Choice;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 
 use super::runs::{Effort, Runs};
@@ -18,7 +18,7 @@ const FIRST_BOUND: usize = 2;
 const SIZES: [u64; 4] = [3, 9, 37, 70];
 
 enum Ending {
-    Settled(Box<Check>),
+    Settled(Box<Verdict>),
     /// No run within the bound differs. These choices of the caller decide whether a run is within it.
     Holds {
         steering: Vec<usize>,
@@ -30,7 +30,7 @@ enum Ending {
 }
 
 impl Ending {
-    fn settled(check: Check) -> Self {
+    fn settled(check: Verdict) -> Self {
         Self::Settled(check.into())
     }
 }
@@ -43,7 +43,7 @@ struct Attempt<'a> {
 
 impl Pair<'_> {
     /// `Err` inside if not even the smallest bound can be unrolled.
-    pub(super) fn unrolled(&self, max_steps: usize) -> Result<std::result::Result<Check, Error>> {
+    pub(super) fn unrolled(&self, max_steps: usize) -> Result<std::result::Result<Verdict, Error>> {
         let (time, last) = (self.prover.timeout(), self.options.unroll);
         let mut bound = FIRST_BOUND.min(last);
         let (steering, mut is_vacuous, mut waivers) =
@@ -57,7 +57,7 @@ impl Pair<'_> {
         for size in SIZES.into_iter().filter(|_| !steering.is_empty() && self.can_refute()) {
             let given = |choice: usize| steering.contains(&choice).then_some(size);
             match self.attempt(max_steps, Attempt { bound: FIRST_BOUND, given: &given, time: left() / 4 })? {
-                Ending::Settled(check) if check.verdict == Verdict::Refuted => return Ok(Ok(*check)),
+                Ending::Settled(check) if check.is_refuted() => return Ok(Ok(*check)),
                 Ending::Exhausted(_) => break,
                 _ => {}
             }
@@ -65,7 +65,7 @@ impl Pair<'_> {
         while bound < last {
             let wider = last.min(bound * 2);
             match self.attempt(max_steps, Attempt { bound: wider, given: &|_| None, time: left() })? {
-                Ending::Settled(check) if check.verdict != Verdict::Unknown || !self.can_refute() => {
+                Ending::Settled(check) if check.status() != Status::Unknown || !self.can_refute() => {
                     return Ok(Ok(*check));
                 }
                 Ending::Holds { is_vacuous: is_empty, waivers: used, .. } => {
@@ -75,17 +75,17 @@ impl Pair<'_> {
             }
         }
         let mut check = match is_vacuous {
-            true => Check::unknown(format!("no run ends within {bound} iterations of each loop")),
-            false => Check::within_bound(format!(
+            true => Verdict::unknown(format!("no run ends within {bound} iterations of each loop")),
+            false => Verdict::bounded(format!(
                 "holds for runs in which no loop whose length depends on the input passes {bound} iterations"
             )),
         };
-        check.waivers = waivers;
+        check.remarks_mut().waivers = waivers;
         Ok(Ok(check))
     }
 
     /// `None` unless the first bound covers every run.
-    pub(super) fn unrolled_once(&self, max_steps: usize) -> Option<Check> {
+    pub(super) fn unrolled_once(&self, max_steps: usize) -> Option<Verdict> {
         match self.attempt(max_steps, Attempt { bound: FIRST_BOUND, given: &|_| None, time: self.prover.timeout() }) {
             Ok(Ending::Settled(check)) => Some(*check),
             _ => None,
@@ -105,23 +105,23 @@ impl Pair<'_> {
             (*exceeds != t.truth(false)).then(|| format!("runs of at most {bound} iterations of each loop"));
         let waived = question.waive(&runs.first);
         let mut check = question.ask(prover, &runs.first);
-        check.waivers = waived.formulas.clone();
+        check.remarks_mut().waivers = waived.formulas.clone();
         let counts = t.not(t.any([*undefined, *exceeds, waived.when]));
-        if check.verdict != Verdict::Proved {
+        if !check.is_proved() {
             return Ok(Ending::settled(check));
         } else if let Some(place) = &runs.sides[1].parallel {
             let reason = "the iterations of this loop are not shown to be independent";
-            return Ok(Ending::settled(Check::unknown(reason.into()).at(place.clone())));
+            return Ok(Ending::settled(Verdict::unknown(reason.into()).at(place.clone())));
         } else if let Some((argument, _)) =
             runs.new_writes().find(|&(_, is_new)| !never(prover, t, t.and(is_new, counts)).is_proved())
         {
-            return Ok(Ending::settled(Check::unknown(new_write(argument)).at(runs.finishes[1].place.clone())));
+            return Ok(Ending::settled(Verdict::unknown(new_write(argument)).at(runs.finishes[1].place.clone())));
         } else if let Some((result, [old, new])) = runs.moved_result() {
             let reason = format!(
                 "{result} has the same elements, but it was in {old} and is now in {new}; a caller can tell \
                  by writing to it, or by freeing it"
             );
-            return Ok(Ending::settled(Check::unknown(reason).at(runs.finishes[1].place.clone())));
+            return Ok(Ending::settled(Verdict::unknown(reason).at(runs.finishes[1].place.clone())));
         } else if never(prover, t, t.all([*exceeds, t.not(*undefined), t.not(waived.when)])).is_proved() {
             if interface.choices.iter().all(|choice| !t.is_constant(choice.value)) && !always(prover, t, *undefined) {
                 let defined = question.is_some_result_defined();
@@ -153,16 +153,16 @@ fn always(prover: &Prover, t: &Terms, bit: Term) -> bool {
 }
 
 /// `proof`, unless it holds only because the earlier function computes nothing.
-fn unless_vacuous(proof: Check, prover: &Prover, t: &Terms, runs: &Runs, waived: &Waived) -> Check {
+fn unless_vacuous(proof: Verdict, prover: &Prover, t: &Terms, runs: &Runs, waived: &Waived) -> Verdict {
     let is_excused = t.or(runs.undefined, waived.when);
     let all_poison = runs.poisons.iter().copied().reduce(|a, b| t.and(a, b)).unwrap_or(t.truth(false));
     let is_left_idle = || runs.undefined != t.truth(false) && always(prover, t, t.or(is_excused, runs.is_idle()));
     if always(prover, t, is_excused) || runs.is_idle() != t.truth(false) && is_left_idle() {
         let place = runs.sides[0].hazards.iter().find(|&&(hazard, _)| hazard == t.truth(true));
         let place = place.or(runs.sides[0].hazards.first()).map_or(&runs.finishes[0].place, |(_, place)| place);
-        return Check::unknown(ALWAYS_UNDEFINED.into()).at(place.clone());
+        return Verdict::unknown(ALWAYS_UNDEFINED.into()).at(place.clone());
     } else if all_poison != t.truth(false) && always(prover, t, t.or(is_excused, all_poison)) {
-        return Check::unknown(ALWAYS_POISON.into()).at(runs.finishes[0].place.clone());
+        return Verdict::unknown(ALWAYS_POISON.into()).at(runs.finishes[0].place.clone());
     }
     let poisons = runs.finishes[0].words.iter().map(|word| word.signal.poison);
     let poisons = poisons.filter(|&poison| poison != t.truth(false)).unique().collect_vec();

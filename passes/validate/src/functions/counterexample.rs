@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::report::{Check, Counterexample, InputTrace};
-use cgra_tv_core::term::{Assignment, Evaluator, Term};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::evidence::{Counterexample, InputTrace};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, Contents, Interface, Scalar};
+use cgra_tv_ir::term::{Assignment, Evaluator, Term};
 use itertools::Itertools;
 
 use super::memory::FirstContents;
@@ -51,11 +52,11 @@ impl Witness<'_> {
 }
 
 impl Question<'_> {
-    pub(super) fn refutation(&self, claim: usize, assignment: &Assignment, first: &FirstContents) -> Check {
+    pub(super) fn refutation(&self, claim: usize, assignment: &Assignment, first: &FirstContents) -> Verdict {
         let (t, interface, (claim, subject, signals)) = (self.t, self.interface, &self.claims[claim]);
         let cone = t.cone([claim.violation(t)]);
         if !cone.iter().all(|&term| t.op(term).is_computed()) {
-            return Check::unknown(
+            return Verdict::unknown(
                 "the sides differ for some float unit, but real arithmetic cannot confirm it".into(),
             );
         }
@@ -107,7 +108,7 @@ impl Question<'_> {
         };
         let (state, position, cycle, parting, replay, is_replayable, later_inputs) = Default::default();
         let inputs = self.inputs(&witness, &cone);
-        let mut check = Check::refuted(Counterexample {
+        let mut check = Verdict::refuted(Counterexample {
             inputs,
             state,
             output,
@@ -120,7 +121,9 @@ impl Question<'_> {
             is_replayable,
             later_inputs,
         });
-        check.reproducer = reproducer::files(self.pair.functions, &witness).unwrap_or_default();
+        if let Verdict::Refuted(refutation) = &mut check {
+            refutation.reproducer = reproducer::files(self.pair.functions, &witness).unwrap_or_default();
+        }
         let hazard = self.hazards.iter().find(|&&(hazard, _)| witness.number(hazard) == 1);
         check.at(hazard.map_or(&self.finishes[1].place, |(_, place)| place).clone())
     }

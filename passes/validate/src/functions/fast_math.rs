@@ -3,12 +3,12 @@
 //! A flag only adds to what an op may do. So one in the earlier function can be ignored in a proof, though not in a
 //! counterexample, and one in the later function must be covered by the earlier or by a grant.
 
-use cgra_tv_core::assume::{Assumption, Assumptions};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::prover::Regrouping;
-use cgra_tv_core::term::Terms;
 use cgra_tv_dialects::ir::{Attribute, Op};
 use cgra_tv_dialects::semantics::fast_math_flags;
+use cgra_tv_ir::assume::{Assumption, Assumptions};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::Terms;
+use cgra_tv_solve::Regrouping;
 
 use super::{Pair, all_ops};
 

@@ -4,11 +4,11 @@
 
 use std::time::{Duration, Instant};
 
-use cgra_tv_core::assume::{Assumption, Assumptions};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::{Status, Verdict};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{Scalar, Sort};
+use cgra_tv_ir::assume::{Assumption, Assumptions};
+use cgra_tv_ir::error::Result;
 
 use super::signature::argument_types;
 use super::{Pair, all_ops, is_vacuous};
@@ -17,8 +17,8 @@ use super::{Pair, all_ops, is_vacuous};
 const LEAST_TIME: Duration = Duration::from_secs(2);
 
 /// Whether the only thing that `check` lacks for a proof is `noalias`.
-pub fn lacks_only_noalias(check: &Check) -> bool {
-    check.reason.as_deref().is_some_and(|reason| reason.starts_with(super::overlap::RIGHT_WITHOUT_OVERLAP))
+pub fn lacks_only_noalias(check: &Verdict) -> bool {
+    check.reason().is_some_and(|reason| reason.starts_with(super::overlap::RIGHT_WITHOUT_OVERLAP))
 }
 
 fn may_help(assumption: Assumption, function: &Op) -> bool {
@@ -39,10 +39,10 @@ fn may_help(assumption: Assumption, function: &Op) -> bool {
 
 /// The verdict under `assumptions`. If one more would prove the pair, an undecided verdict names it in its reason, and a
 /// refutation, which really happens, in a note.
-pub fn with_suggestion(pair: &Pair, assumptions: &Assumptions) -> Result<Check> {
+pub fn with_suggestion(pair: &Pair, assumptions: &Assumptions) -> Result<Verdict> {
     let started = Instant::now();
     let check = pair.granted(assumptions)?;
-    if check.verdict == Verdict::Proved || lacks_only_noalias(&check) || is_vacuous(&check) {
+    if check.is_proved() || lacks_only_noalias(&check) || is_vacuous(&check) {
         return Ok(check);
     }
     let time = started.elapsed().max(LEAST_TIME);
@@ -52,17 +52,17 @@ pub fn with_suggestion(pair: &Pair, assumptions: &Assumptions) -> Result<Check> 
     for assumption in Assumption::ALL.into_iter().filter(is_worth_trying) {
         let brief = Pair { prover: pair.prover.within(time).started(), ..pair.only_to_prove() };
         let also = match brief.granted(&assumptions.clone().with(assumption)) {
-            Ok(other) if other.verdict == Verdict::Proved => "",
+            Ok(other) if other.is_proved() => "",
             Ok(other) if lacks_only_noalias(&other) => " and --assume noalias",
             _ => continue,
         };
         let suggestion = format!("it is proved with --assume {assumption}{also}");
-        return Ok(match (check.verdict, &check.reason) {
-            (Verdict::Refuted, _) | (_, None) => check.with_notes([suggestion]),
+        return Ok(match (check.status(), check.reason()) {
+            (Status::Refuted, _) | (_, None) => check.with_notes([suggestion]),
             (_, Some(reason)) => {
                 let (place, reason) =
-                    (check.place.clone().unwrap_or_default(), format!("{suggestion}; without, {reason}"));
-                Check::unknown(reason).at(place)
+                    (check.place().cloned().unwrap_or_default(), format!("{suggestion}; without, {reason}"));
+                Verdict::unknown(reason).at(place)
             }
         });
     }

@@ -1,8 +1,8 @@
 //! Memories as words at addresses, with no theory of arrays: an address that may equal another is tested against it.
 
-use cgra_tv_core::term::{Op, Term, Terms, mask, recurse};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, either};
+use cgra_tv_ir::term::{Op, Term, Terms, mask, recurse};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 

@@ -30,14 +30,14 @@ mod unroll;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use cgra_tv_core::assume::{Assumption, Assumptions};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::explain::{Waived, Waivers};
-use cgra_tv_core::prover::{Engine, Prover};
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::term::Terms;
+use cgra_tv_check::Verdict;
+use cgra_tv_check::waiver::{Waived, Waivers};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{self, Caller, Choosing, Finish, Interface, Library, Machine, Placement, Reading};
+use cgra_tv_ir::assume::{Assumption, Assumptions};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::Terms;
+use cgra_tv_solve::{Engine, Prover};
 
 use self::loops::Matching;
 
@@ -118,18 +118,18 @@ fn is_parallel(function: &Op) -> bool {
     all_ops(function).any(|op| op.name.ends_with(".parallel"))
 }
 
-pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> Result<Check> {
+pub fn check(name: &str, functions: [&Op; 2], validator: &crate::Validator) -> Result<Verdict> {
     let pair = Pair::new(name, functions, validator);
     pair.require_satisfiable_formulas()?;
     if functions[0].is_same_as(functions[1]) {
-        return Ok(Check::proved());
+        return Ok(Verdict::from(cgra_tv_check::Proved::unchecked()));
     }
     signature::require_same(functions)?;
     grants::with_suggestion(&pair, validator.assumptions)
 }
 
 /// The *unknown* for an application's source, if all that it computes is poison or undefined.
-pub fn vacuity(name: &str, source: &Op, validator: &crate::Validator) -> Option<Check> {
+pub fn vacuity(name: &str, source: &Op, validator: &crate::Validator) -> Option<Verdict> {
     let caller = Caller { never_overlaps: true, ..Caller::default() };
     let pair = Pair { caller, ..Pair::new(name, [source; 2], validator).only_to_prove() };
     pair.apart().ok().map(|(check, _)| check).filter(is_vacuous)
@@ -154,7 +154,7 @@ impl<'a> Pair<'a> {
     }
 
     /// The verdict under these assumptions.
-    fn granted(&self, assumptions: &Assumptions) -> Result<Check> {
+    fn granted(&self, assumptions: &Assumptions) -> Result<Verdict> {
         let caller = Caller {
             placement: Placement::Apart,
             never_overlaps: assumptions.grants(Assumption::NoAlias),
@@ -214,17 +214,13 @@ impl<'a> Pair<'a> {
     }
 
     /// Matching does not follow values through memory, so it misses some empty proofs that a short run shows.
-    fn unless_briefly_vacuous(&self, proof: Check) -> Check {
+    fn unless_briefly_vacuous(&self, proof: Verdict) -> Verdict {
         let alone = Self { prover: self.prover.within(self.prover.timeout() / 32).started(), ..self.earlier_alone() };
-        (proof.verdict == Verdict::Proved)
-            .then(|| alone.unrolled_once(BRIEF_STEPS))
-            .flatten()
-            .filter(is_vacuous)
-            .unwrap_or(proof)
+        (proof.is_proved()).then(|| alone.unrolled_once(BRIEF_STEPS)).flatten().filter(is_vacuous).unwrap_or(proof)
     }
 
     /// The verdict for a caller whose buffers do not overlap.
-    fn apart(&self) -> Result<(Check, Method)> {
+    fn apart(&self) -> Result<(Verdict, Method)> {
         let t = &Terms::default();
         let interface = &self.interface(t, &|_| None)?;
         let matching =
@@ -246,25 +242,27 @@ impl<'a> Pair<'a> {
         let mut check = match self.unrolled(if models.is_some() { FEW_STEPS } else { MAX_STEPS })? {
             Ok(check) => check,
             Err(error) => match models.map(|models| models.sample(self, interface)) {
-                None => Check::from_error(error)?,
-                Some(Some(refuted)) if refuted.verdict == Verdict::Refuted => refuted,
+                None => Verdict::from_error(error)?,
+                Some(Some(refuted)) if refuted.is_refuted() => refuted,
                 Some(sampled) => {
-                    self.unrolled(MAX_STEPS)?.or_else(|error| sampled.map_or_else(|| Check::from_error(error), Ok))?
+                    self.unrolled(MAX_STEPS)?.or_else(|error| sampled.map_or_else(|| Verdict::from_error(error), Ok))?
                 }
             },
         };
-        if check.verdict == Verdict::Refuted && self.may_race(t, interface) {
+        if check.is_refuted() && self.may_race(t, interface) {
             let reason = "the functions differ, but perhaps only where a parallel loop of the earlier one has a race";
-            check = Check::unknown(reason.into()).at(check.place.unwrap_or_default());
+            check = Verdict::unknown(reason.into()).at(check.place().cloned().unwrap_or_default());
         }
-        let is_open = check.verdict != Verdict::Refuted && !is_vacuous(&check);
-        if let Some((reason, mismatch)) = check.reason.as_mut().zip(mismatch).filter(|_| is_open) {
+        let is_open = !check.is_refuted() && !is_vacuous(&check);
+        if let Some((reason, mismatch)) =
+            check.undecided_mut().map(|own| &mut own.reason).zip(mismatch).filter(|_| is_open)
+        {
             *reason = format!("{reason}; the statements were not matched, since {mismatch}");
         }
         Ok((check, Method::Unrolling))
     }
 }
 
-fn is_vacuous(check: &Check) -> bool {
-    check.reason.as_deref().is_some_and(|reason| [ALWAYS_UNDEFINED, ALWAYS_POISON].contains(&reason))
+fn is_vacuous(check: &Verdict) -> bool {
+    check.reason().is_some_and(|reason| [ALWAYS_UNDEFINED, ALWAYS_POISON].contains(&reason))
 }

@@ -1,10 +1,11 @@
 //! The terms of two runs under the user's names, for waivers and explanations.
 
-use cgra_tv_core::circuit::{Label, PortType};
-use cgra_tv_core::explain::{Column, Kind, Origin, Signal, Waived, Waivers, Word};
-use cgra_tv_core::term::{Term, Terms};
+use cgra_tv_check::problem::{Column, Origin, Signal};
+use cgra_tv_check::waiver::{Kind, Waived, Waivers, Word};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{Buffer, Interface, Scalar, Sort, Value};
+use cgra_tv_ir::circuit::{Label, PortType};
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

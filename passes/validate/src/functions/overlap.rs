@@ -5,12 +5,12 @@
 //! it is unrolled: to compare its stores in order after all, and then with the buffers anywhere in one pool, which is exact
 //! but only for short runs. What is left needs `--assume noalias`.
 
-use cgra_tv_core::assume::Assumption;
-use cgra_tv_core::error::Result;
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::term::Terms;
+use cgra_tv_check::Verdict;
 use cgra_tv_dialects::ir::{Attribute, Op, Value};
 use cgra_tv_dialects::semantics::{self, Caller, Distinct, Interface, Placement};
+use cgra_tv_ir::assume::Assumption;
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::Terms;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -55,7 +55,7 @@ fn passes_one_buffer_twice(caller: &Op, callee: &str, globals: &[&str]) -> bool 
 }
 
 impl Pair<'_> {
-    pub(super) fn for_any_overlap(&self) -> Result<Check> {
+    pub(super) fn for_any_overlap(&self) -> Result<Verdict> {
         let t = &Terms::default();
         let interface = self.interface(t, &|_| None)?;
         self.require_no_new_promise(&interface)?;
@@ -63,11 +63,11 @@ impl Pair<'_> {
             return Ok(self.apart()?.0);
         } else if let Some(check) = self.in_order() {
             // The order of the stores does not show a race with a load. With the buffers apart, the subscripts do.
-            if is_parallel(self.functions[1]) && check.verdict == Verdict::Proved {
+            if is_parallel(self.functions[1]) && check.is_proved() {
                 return Ok(self.apart()?.0);
             }
             // Only a look at the elements tells whether poison overwrites all the rest.
-            let has_poison = check.notes.iter().any(|note| note == SOME_POISON);
+            let has_poison = check.remarks().notes.iter().any(|note| note == SOME_POISON);
             let vacuous = has_poison.then(|| self.earlier_alone().apart().ok()).flatten().map(|(check, _)| check);
             return Ok(vacuous.filter(is_vacuous).unwrap_or_else(|| self.unless_briefly_vacuous(check)));
         }
@@ -76,15 +76,15 @@ impl Pair<'_> {
         let searches = self.can_refute()
             && !is_parallel(self.functions[0])
             && (self.options.may_alias || self.is_called_with_overlap(&interface));
-        if apart.verdict == Verdict::Refuted || apart.verdict != Verdict::Proved && !searches {
+        if apart.is_refuted() || !apart.is_proved() && !searches {
             return Ok(only_without_overlap(apart));
-        } else if apart.verdict == Verdict::Proved && self.is_in_order_when_unrolled(method) {
+        } else if apart.is_proved() && self.is_in_order_when_unrolled(method) {
             return Ok(apart);
         }
         Ok(match self.pooled(searches) {
-            Some(pooled) if pooled.verdict == Verdict::Refuted => pooled,
-            Some(pooled) if pooled.verdict == Verdict::Proved && apart.verdict == Verdict::Proved => apart,
-            _ if apart.verdict == Verdict::Proved => self.lacking_noalias(&interface, searches)?,
+            Some(pooled) if pooled.is_refuted() => pooled,
+            Some(pooled) if pooled.is_proved() && apart.is_proved() => apart,
+            _ if apart.is_proved() => self.lacking_noalias(&interface, searches)?,
             _ => only_without_overlap(apart),
         })
     }
@@ -122,11 +122,11 @@ impl Pair<'_> {
         let prover = self.prover.within(self.prover.timeout() / 2).started();
         let pair = Self { prover, compares_order: true, ..self.only_to_prove() };
         let check = pair.unrolled(if apart == Method::Unrolling { MAX_STEPS } else { SHORT_STEPS });
-        matches!(check, Ok(Ok(check)) if check.verdict == Verdict::Proved)
+        matches!(check, Ok(Ok(check)) if check.is_proved())
     }
 
     /// `None` where that decides nothing.
-    fn pooled(&self, searches: bool) -> Option<Check> {
+    fn pooled(&self, searches: bool) -> Option<Verdict> {
         let caller = Caller { placement: Placement::Pooled, ..self.caller };
         let prover =
             if searches { self.prover.clone() } else { self.prover.within(self.prover.timeout() / 8).started() };
@@ -136,10 +136,10 @@ impl Pair<'_> {
             return None;
         }
         let check = pair.unrolled(if searches { MAX_STEPS } else { SHORT_STEPS }).ok()?.ok()?;
-        (is_exact || check.verdict == Verdict::Refuted).then_some(check)
+        (is_exact || check.is_refuted()).then_some(check)
     }
 
-    fn lacking_noalias(&self, interface: &Interface, has_searched: bool) -> Result<Check> {
+    fn lacking_noalias(&self, interface: &Interface, has_searched: bool) -> Result<Verdict> {
         let overlapping = interface.memrefs().filter(|(_, view)| interface.overlapping.contains(&view.buffer.number));
         let subject = match &overlapping.map(|(argument, _)| &argument.name).collect_vec()[..] {
             [only] => format!("the elements of {only} may, with its strides"),
@@ -148,14 +148,14 @@ impl Pair<'_> {
         };
         let search = if has_searched { "" } else { ", which --may-alias looks into" };
         let cause = format!("{RIGHT_WITHOUT_OVERLAP}, but {subject}{search}");
-        Check::from_error(Assumption::NoAlias.needed(self.functions[1].place(), cause))
+        Verdict::from_error(Assumption::NoAlias.needed(self.functions[1].place(), cause))
     }
 }
 
 /// A bound that was reached with the buffers apart must say so.
-fn only_without_overlap(mut check: Check) -> Check {
-    if let Some(reason) = check.reason.as_mut().filter(|_| check.verdict == Verdict::Bounded) {
-        reason.push_str("; memrefs that overlap were not tried");
+fn only_without_overlap(mut check: Verdict) -> Verdict {
+    if let Verdict::Bounded(bounded) = &mut check {
+        bounded.reason.push_str("; memrefs that overlap were not tried");
     }
     check
 }

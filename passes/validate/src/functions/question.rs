@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::error::Place;
-use cgra_tv_core::explain::{self, Goal, Problem, Waived};
-use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover, beyond_rounding, is_library_result};
-use cgra_tv_core::report::Check;
-use cgra_tv_core::term::{Assignment, Copier, Term, Terms};
+use cgra_tv_check::Verdict;
+use cgra_tv_check::problem::{Goal, Problem};
+use cgra_tv_check::waiver::Waived;
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, Finish, Interface, Role, Scalar, canonical_nan};
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::term::{Assignment, Copier, Term, Terms};
+use cgra_tv_solve::{Claim, Engine, Outcome, Prover, beyond_rounding, is_library_result};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -137,10 +138,10 @@ impl<'a> Question<'a> {
         self.claims.iter().positions(is_new).collect()
     }
 
-    pub fn ask(&self, prover: &Prover, first: &FirstContents) -> Check {
+    pub fn ask(&self, prover: &Prover, first: &FirstContents) -> Verdict {
         let t = self.t;
         if prover.timeout().is_zero() && self.claims.iter().any(|(claim, ..)| claim.before != claim.after) {
-            return Check::unknown(OUT_OF_TIME.into());
+            return Verdict::unknown(OUT_OF_TIME.into());
         }
         let asked = if prover.engine() == Engine::Auto { self.distinct() } else { (0..self.claims.len()).collect() };
         let claims = asked.iter().map(|&position| self.claims[position].0).collect_vec();
@@ -151,12 +152,12 @@ impl<'a> Question<'a> {
             t.truth(!self.pair.is_earlier_loose),
         ]);
         let failure = match prover.prove(t, &claims) {
-            Outcome::Proved => return Check::proved(),
-            Outcome::Unknown(reason) if prover.timeout().is_zero() => return Check::unknown(reason),
+            Outcome::Proved => return Verdict::from(cgra_tv_check::Proved::unchecked()),
+            Outcome::Unknown(reason) if prover.timeout().is_zero() => return Verdict::unknown(reason),
             Outcome::Unknown(reason) => {
-                return Check::unknown(reason).with_problem(self.problem(counts, Assignment::default(), first));
+                return Verdict::unknown(reason).with_problem(self.problem(counts, Assignment::default(), first));
             }
-            _ if !self.pair.can_refute() => return Check::unknown("the functions are not shown to agree".into()),
+            _ if !self.pair.can_refute() => return Verdict::unknown("the functions are not shown to agree".into()),
             failure => failure,
         };
         let narrowed = beyond_rounding(t, &claims, |term| is_library_result(t, term));
@@ -170,12 +171,12 @@ impl<'a> Question<'a> {
         let (claim, assignment) = match failure {
             Outcome::Refuted { claim, assignment } => (claim, assignment),
             Outcome::Unknown(reason) if reason == OUT_OF_TIME => {
-                return Check::unknown(format!("{}, and then {reason}", self.excuse(is_inexact)));
+                return Verdict::unknown(format!("{}, and then {reason}", self.excuse(is_inexact)));
             }
-            _ => return Check::unknown(self.excuse(is_inexact)),
+            _ => return Verdict::unknown(self.excuse(is_inexact)),
         };
         match self.refutation(asked[claim], &assignment, first) {
-            check if check.counterexample.is_some() => check.with_problem(self.problem(counts, assignment, first)),
+            check if check.counterexample().is_some() => check.with_problem(self.problem(counts, assignment, first)),
             check => check,
         }
     }
@@ -197,11 +198,11 @@ impl<'a> Question<'a> {
         let (t, names) = (self.t, self.names(first));
         let (mut signals, mut when) = (names.inputs(), is_strict);
         // A size that this attempt fixes belongs in the formula.
-        for explain::Word { term, .. } in signals.iter_mut().map(|signal| &mut signal.word) {
+        for cgra_tv_check::waiver::Word { term, .. } in signals.iter_mut().map(|signal| &mut signal.word) {
             if let Some(size) = t.as_constant(*term) {
                 let fixed = std::mem::replace(term, t.variable(size.width()));
                 when = t.and(when, t.eq(*term, fixed));
-                seed.insert(*term, cgra_tv_core::term::Value::Bits(size));
+                seed.insert(*term, cgra_tv_ir::term::Value::Bits(size));
             }
         }
         let goal = |claims: &[(Claim, Subject, [Signal; 2])]| Goal {

@@ -5,41 +5,41 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::report::{Check, Verdict};
+use cgra_tv_check::{Status, Verdict};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::OpenPoint::{
-    AffineOverflow, BeyondArgument, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation, StartOfSum,
+    self, AffineOverflow, BeyondArgument, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation, StartOfSum,
     StoreOutOfBounds,
 };
-use cgra_tv_dialects::semantics::{Occurrence, OpenPoint, Reading, Side};
+use cgra_tv_dialects::semantics::{Occurrence, Reading, Side};
+use cgra_tv_ir::error::Result;
 use itertools::Itertools;
 
 struct Readings<'a> {
     later: &'a Op,
-    check: &'a dyn Fn(Rc<Reading>) -> Result<Check>,
+    check: &'a dyn Fn(Rc<Reading>) -> Result<Verdict>,
 }
 
-pub fn under_each([_, later]: [&Op; 2], check: impl Fn(Rc<Reading>) -> Result<Check>) -> Result<Check> {
+pub fn under_each([_, later]: [&Op; 2], check: impl Fn(Rc<Reading>) -> Result<Verdict>) -> Result<Verdict> {
     let usual = Rc::new(Reading::new(later, Vec::new()));
     let first = check(usual.clone())?;
     let readings = Readings { later, check: &check };
-    match first.verdict {
-        Verdict::Proved => readings.on_other_targets(first, &usual.occurrences()),
+    match first.status() {
+        Status::Proved => readings.on_other_targets(first, &usual.occurrences()),
         _ if is_vacuous(&first) => readings.on_other_targets(first, &usual.occurrences()),
-        Verdict::Refuted => readings.beyond_doubt(first, &usual.occurrences()),
-        Verdict::Bounded | Verdict::Unknown => Ok(first),
+        Status::Refuted => readings.beyond_doubt(first, &usual.occurrences()),
+        Status::Bounded | Status::Unknown => Ok(first),
     }
 }
 
 impl Readings<'_> {
-    fn under(&self, alternatives: Vec<(Side, OpenPoint)>) -> Result<Check> {
+    fn under(&self, alternatives: Vec<(Side, OpenPoint)>) -> Result<Verdict> {
         (self.check)(Rc::new(Reading::new(self.later, alternatives)))
     }
 
     /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function
     /// that is always undefined on one target may still be proved, by what it does on another.
-    fn on_other_targets(&self, mut proof: Check, occurrences: &[Occurrence]) -> Result<Check> {
+    fn on_other_targets(&self, mut proof: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
         let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
             LoadOutOfBounds | StoreOutOfBounds | BeyondArgument => occurrence.side == Side::Earlier,
             point => point == StartOfSum,
@@ -50,19 +50,19 @@ impl Readings<'_> {
                 alternatives.extend(on_both_sides(LoadOutOfBounds));
             }
             let other = self.under(alternatives)?;
-            match other.verdict {
-                Verdict::Proved if is_vacuous(&proof) => proof = other,
-                Verdict::Proved => {}
+            match other.status() {
+                Status::Proved if is_vacuous(&proof) => proof = other,
+                Status::Proved => {}
                 _ if is_vacuous(&other) => {}
-                Verdict::Refuted => return Ok(undecided(occurrence)),
-                Verdict::Bounded | Verdict::Unknown => return Ok(qualified(other, occurrence)),
+                Status::Refuted => return Ok(undecided(occurrence)),
+                Status::Bounded | Status::Unknown => return Ok(qualified(other, occurrence)),
             }
         }
         Ok(proof)
     }
 
-    fn beyond_doubt(&self, refutation: Check, occurrences: &[Occurrence]) -> Result<Check> {
-        let Some(counterexample) = &refutation.counterexample else { return Ok(refutation) };
+    fn beyond_doubt(&self, refutation: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
+        let Some(counterexample) = refutation.counterexample() else { return Ok(refutation) };
         let is_less_defined = ["undefined", "poison"].contains(&&*counterexample.after);
         let is_doubt = |occurrence: &&Occurrence| match occurrence.point {
             LoadOutOfBounds | Speculation | AffineOverflow => occurrence.side == Side::Later && is_less_defined,
@@ -72,32 +72,34 @@ impl Readings<'_> {
         };
         let doubts = occurrences.iter().filter(is_doubt).collect_vec();
         // The op at which the refutation points is the likeliest cause.
-        let at_fault = doubts.iter().find(|doubt| Some(&doubt.place) == refutation.place.as_ref());
+        let at_fault = doubts.iter().find(|doubt| Some(&doubt.place) == refutation.place());
         let Some(cause) = at_fault.or(doubts.first()) else { return Ok(refutation) };
         let mut alternatives = on_both_sides(StartOfSum);
         alternatives.extend([LoadOutOfBounds, Speculation, AffineOverflow].map(|point| (Side::Later, point)));
         alternatives.extend([LeastDividend, NegativeOuterIndex].map(|point| (Side::Earlier, point)));
         let lenient = self.under(alternatives)?;
-        Ok(if lenient.verdict == Verdict::Refuted { lenient } else { undecided(cause) })
+        Ok(if lenient.is_refuted() { lenient } else { undecided(cause) })
     }
 }
 
-fn is_vacuous(check: &Check) -> bool {
-    check.reason.as_deref() == Some(super::ALWAYS_UNDEFINED)
+fn is_vacuous(check: &Verdict) -> bool {
+    check.reason() == Some(super::ALWAYS_UNDEFINED)
 }
 
 fn on_both_sides(point: OpenPoint) -> Vec<(Side, OpenPoint)> {
     vec![(Side::Earlier, point), (Side::Later, point)]
 }
 
-fn undecided(occurrence: &Occurrence) -> Check {
-    Check::unknown(format!("the verdict depends on {}", describe(occurrence.point))).at(occurrence.place.clone())
+fn undecided(occurrence: &Occurrence) -> Verdict {
+    Verdict::unknown(format!("the verdict depends on {}", describe(occurrence.point))).at(occurrence.place.clone())
 }
 
 /// `check` was made under the alternative at `occurrence`, and its reason should say so.
-fn qualified(mut check: Check, occurrence: &Occurrence) -> Check {
+fn qualified(mut check: Verdict, occurrence: &Occurrence) -> Verdict {
     let remark = format!("the verdict may depend on {}", describe(occurrence.point));
-    check.reason = Some(check.reason.take().into_iter().chain([remark]).join("; "));
+    if let Some(undecided) = check.undecided_mut() {
+        undecided.reason = format!("{}; {remark}", undecided.reason);
+    }
     check
 }
 

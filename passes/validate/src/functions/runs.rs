@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, Contents, Finish, Guard, Interface, Role, View};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 

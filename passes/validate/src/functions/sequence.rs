@@ -4,9 +4,9 @@
 //! unknown but the same for both sides if they made the same stores. So each store is compared with the one at its position,
 //! and by induction over the positions the later memory refines the earlier, however the buffers overlap.
 
-use cgra_tv_core::term::{Term, Terms, Uninterpreted};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Scalar, defined};
+use cgra_tv_ir::term::{Term, Terms, Uninterpreted};
 
 use super::memory::{Address, FirstContents};
 use super::question::{Question, Subject};

@@ -1,8 +1,8 @@
 //! Two functions can be compared only if their callers pass and receive the same.
 
-use cgra_tv_core::error::{Error, Result};
 use cgra_tv_dialects::ir::{Op, Type};
 use cgra_tv_dialects::semantics::Sort;
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
 pub fn argument_types(function: &Op) -> Vec<&Type> {

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Machine, defined, either};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 

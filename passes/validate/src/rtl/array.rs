@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::fabric::rtl::{self as model, Driver};
-use cgra_tv_core::fabric::{Architecture, IoMode, Tile};
-use cgra_tv_core::system::System;
-use cgra_tv_core::term::{Term, Terms};
-use cgra_tv_core::verilog::{self, Bit, Netlist};
+use cgra_tv_fabric::rtl::{self as model, Driver};
+use cgra_tv_fabric::{Architecture, IoMode};
+use cgra_tv_import::verilog::{self, Bit, Netlist};
+use cgra_tv_ir::system::TransitionSystem;
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::tile::Tile;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -25,7 +26,7 @@ pub enum Source {
 }
 
 pub struct Instance {
-    pub system: Rc<System>,
+    pub system: Rc<TransitionSystem>,
     /// The port that clocks it is called `clk` here, whatever its name.
     pub inputs: IndexMap<String, Vec<Source>>,
 }
@@ -46,7 +47,7 @@ fn port_bits(tile: Option<Tile>, name: &str) -> impl Iterator<Item = Source> + u
 
 impl Array {
     /// `kinds` has a system for each kind of core.
-    pub fn of_model(architecture: &Architecture, kinds: &[Rc<System>; 3]) -> Self {
+    pub fn of_model(architecture: &Architecture, kinds: &[Rc<TransitionSystem>; 3]) -> Self {
         let bits = |driver: Driver, width: u32| match driver {
             Driver::Constant(value) => (0..width).map(|bit| Source::Fixed(value >> bit & 1 == 1)).collect(),
             Driver::Port(name) => port_bits(None, &name).take(width as usize).collect(),
@@ -72,7 +73,7 @@ impl Array {
     pub fn of_netlist(
         top: &Netlist,
         instances: &IndexMap<Tile, &verilog::Instance>,
-        kind: impl Fn(&str) -> (Rc<System>, Option<String>),
+        kind: impl Fn(&str) -> (Rc<TransitionSystem>, Option<String>),
     ) -> Self {
         let tiles: IndexMap<&str, Tile> = instances.iter().map(|(&tile, instance)| (&*instance.name, tile)).collect();
         let bits_of = |source: &verilog::Source| match source {

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use cgra_tv_core::assume::{Assumption, Assumptions};
-use cgra_tv_core::error::Result;
-use cgra_tv_core::fabric::{Architecture, Bitstream};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::scratch;
-use cgra_tv_core::system::System;
-use cgra_tv_core::term::BlackBox;
-use cgra_tv_core::verilog::{self, Sources};
+use cgra_tv_fabric::{Architecture, Bitstream};
+use cgra_tv_import::verilog::{self, Sources};
+use cgra_tv_ir::assume::{Assumption, Assumptions};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::system::TransitionSystem;
+use cgra_tv_ir::term::BlackBox;
+use cgra_tv_solve::{Prover, scratch};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
@@ -44,7 +43,7 @@ impl Cache {
         assumptions: &Assumptions,
         prover: &Prover,
     ) -> Result<Self> {
-        let (folder, build) = cgra_tv_core::cache::folder_and_build().unzip();
+        let (folder, build) = cgra_tv_solve::cache::folder_and_build().unzip();
         // A cross-check must be made anew, and a solver outside may have changed.
         let may_keep = matches!(prover.backends(), [only] if only.is_built_in());
         let mut method = Sha256::new();
@@ -72,7 +71,7 @@ impl Cache {
     }
 
     /// A unit is known by its terms, so its proof outlasts edits to other modules.
-    fn body_path(&self, function: BlackBox, system: &System) -> Option<PathBuf> {
+    fn body_path(&self, function: BlackBox, system: &TransitionSystem) -> Option<PathBuf> {
         let [inputs, outputs] = [&system.inputs, &system.outputs].map(|ports| ports.values().copied().collect_vec());
         let digest = system.states.is_empty().then(|| system.terms.digest(&inputs, &outputs))?;
         let names = system.inputs.keys().chain(system.outputs.keys()).collect_vec();
@@ -88,11 +87,11 @@ impl Cache {
         write(self.design_path(scope), notes);
     }
 
-    pub fn has_body(&self, function: BlackBox, system: &System) -> bool {
+    pub fn has_body(&self, function: BlackBox, system: &TransitionSystem) -> bool {
         read(self.body_path(function, system)).is_some()
     }
 
-    pub fn keep_body(&self, function: BlackBox, system: &System) {
+    pub fn keep_body(&self, function: BlackBox, system: &TransitionSystem) {
         write(self.body_path(function, system), &[]);
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::rtl::{TOP, instance_name};
-use cgra_tv_core::fabric::{Tile, Write};
-use cgra_tv_core::system::{State, System};
-use cgra_tv_core::term::{BlackBox, Op, Term, Terms, recurse};
+use cgra_tv_fabric::Write;
+use cgra_tv_fabric::rtl::{TOP, instance_name};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::system::{State, TransitionSystem};
+use cgra_tv_ir::term::{BlackBox, Op, Term, Terms, recurse};
+use cgra_tv_ir::tile::Tile;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -38,7 +39,7 @@ impl<'a> Configured<'a> {
     }
 
     /// From the top level's inputs to these outputs. Signals are named after their tiles.
-    pub fn whole(&mut self, pads: &[String]) -> Result<(System, BTreeMap<Tile, Used>)> {
+    pub fn whole(&mut self, pads: &[String]) -> Result<(TransitionSystem, BTreeMap<Tile, Used>)> {
         let (terms, array) = (Terms::default(), self.array);
         let mut composer = Composer::new(self, &terms, true);
         for pad in pads {
@@ -47,11 +48,11 @@ impl<'a> Configured<'a> {
             composer.system.outputs.insert(pad.clone(), value);
         }
         let (system, used) = composer.finish()?;
-        Ok((System { terms, ..system }, used))
+        Ok((TransitionSystem { terms, ..system }, used))
     }
 
     /// One tile, from its own inputs to these outputs.
-    pub fn tile(&mut self, tile: Tile, outputs: &BTreeSet<String>) -> Result<System> {
+    pub fn tile(&mut self, tile: Tile, outputs: &BTreeSet<String>) -> Result<TransitionSystem> {
         let terms = Terms::default();
         let mut composer = Composer::new(self, &terms, false);
         for name in outputs {
@@ -59,7 +60,7 @@ impl<'a> Configured<'a> {
             composer.system.outputs.insert(name.clone(), value);
         }
         let (system, _) = composer.finish()?;
-        Ok(System { terms, ..system })
+        Ok(TransitionSystem { terms, ..system })
     }
 }
 
@@ -71,7 +72,7 @@ struct Composer<'a, 'b> {
     configured: &'b mut Configured<'a>,
     terms: &'b Terms,
     follows_wires: bool,
-    system: System,
+    system: TransitionSystem,
     /// `None` while a term is being followed.
     copies: IndexMap<Tile, FxHashMap<Term, Option<Term>>>,
     /// For each state of the system: its tile, and its next value there.
@@ -110,7 +111,7 @@ impl<'a, 'b> Composer<'a, 'b> {
         }
         let is_foreign =
             |(port, _): &&(&str, u32)| instance.inputs.get(*port).is_some_and(|bits| bits.contains(&Source::Other));
-        if let Some((port, _)) = cgra_tv_core::fabric::rtl::BUS.iter().find(is_foreign) {
+        if let Some((port, _)) = cgra_tv_fabric::rtl::BUS.iter().find(is_foreign) {
             return Err(unknown(&format!("gets {port} from logic in {TOP}, which has no model")));
         }
         contents.entry(tile).or_insert_with(|| Contents::load(instance, tile, writes));
@@ -123,7 +124,7 @@ impl<'a, 'b> Composer<'a, 'b> {
         joined(t, sources, |source| match source {
             Source::Port { tile: Some(tile), name, .. } => self.output(*tile, name),
             Source::Port { name, .. } => {
-                let port = cgra_tv_core::fabric::rtl::BUS.iter().position(|(port, _)| *port == &**name);
+                let port = cgra_tv_fabric::rtl::BUS.iter().position(|(port, _)| *port == &**name);
                 Ok(port.map_or_else(|| self.input(name.to_string(), 16), |port| bus(t, RUNNING)[port]))
             }
             Source::Other => Err(Error::unmodelled(
@@ -203,7 +204,7 @@ impl<'a, 'b> Composer<'a, 'b> {
         if self.follows_wires { self.wire(sources) } else { Ok(self.input(name.clone(), node.width)) }
     }
 
-    fn finish(mut self) -> Result<(System, BTreeMap<Tile, Used>)> {
+    fn finish(mut self) -> Result<(TransitionSystem, BTreeMap<Tile, Used>)> {
         let mut state = 0;
         while let Some(&(tile, next)) = self.reached.get(state) {
             self.system.states[state].next = next.map(|next| self.value(tile, next)).transpose()?;

@@ -4,10 +4,10 @@
 
 use std::time::{Duration, Instant};
 
-use cgra_tv_core::fabric::rtl::likely_invariants;
-use cgra_tv_core::prover::{Claim, Outcome, Prover, Simulation, any_violation};
-use cgra_tv_core::system::{State, System};
-use cgra_tv_core::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
+use cgra_tv_fabric::rtl::likely_invariants;
+use cgra_tv_ir::system::{State, TransitionSystem};
+use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
+use cgra_tv_solve::{Claim, Outcome, Prover, Simulation, any_violation};
 use itertools::Itertools;
 
 /// A wire that takes longer is left to the proof of the whole tile.
@@ -15,8 +15,8 @@ const WIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What is assumed of one cycle and shown of the next. Registers of two widths agree in their low bits.
 struct Hypothesis<'a> {
-    model: &'a System,
-    verilog: &'a System,
+    model: &'a TransitionSystem,
+    verilog: &'a TransitionSystem,
     pairs: Vec<(&'a State, &'a State)>,
     /// Over the model's registers.
     invariants: Vec<Term>,
@@ -30,12 +30,17 @@ enum Broken {
 }
 
 /// A signal that is not proved, if there is one.
-pub fn prove_general(model: &System, verilog: &System, prover: &Prover) -> Option<String> {
+pub fn prove_general(model: &TransitionSystem, verilog: &TransitionSystem, prover: &Prover) -> Option<String> {
     Hypothesis::new(model, verilog, Instant::now() + prover.timeout()).step(prover).map(|(_, signal)| signal)
 }
 
 /// The same, but what fails is dropped for as long as the outputs can do without it.
-pub fn prove_configured(model: &System, verilog: &System, prover: &Prover, deadline: Instant) -> Option<String> {
+pub fn prove_configured(
+    model: &TransitionSystem,
+    verilog: &TransitionSystem,
+    prover: &Prover,
+    deadline: Instant,
+) -> Option<String> {
     let (mut hypothesis, t) = (Hypothesis::new(model, verilog, deadline), &model.terms);
     if hypothesis.pairs.iter().any(|(old, new)| t.width(old.variable) != verilog.terms.width(new.variable)) {
         let mut initial = Copier::new(t, t);
@@ -56,10 +61,10 @@ pub fn prove_configured(model: &System, verilog: &System, prover: &Prover, deadl
 }
 
 impl<'a> Hypothesis<'a> {
-    fn new(model: &'a System, verilog: &'a System, deadline: Instant) -> Self {
+    fn new(model: &'a TransitionSystem, verilog: &'a TransitionSystem, deadline: Instant) -> Self {
         let starts_alike = |(old, new): &(&State, &State)| {
             let (shape, other) = (model.terms.node(old.variable), verilog.terms.node(new.variable));
-            let first = |system: &System, state: &State| {
+            let first = |system: &TransitionSystem, state: &State| {
                 state.initial.and_then(|initial| {
                     system.terms.as_constant(system.terms.slice(initial, 0, shape.width.min(other.width)))
                 })

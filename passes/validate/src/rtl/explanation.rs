@@ -2,10 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use cgra_tv_core::affine::{self, Expr, Int};
-use cgra_tv_core::explain::{Explanation, Goal, Iterations, Options, Origin, Problem, Signal, Word};
-use cgra_tv_core::fabric::Sequence;
-use cgra_tv_core::term::{Bits, Terms, Value};
+use cgra_tv_check::evidence::Explanation;
+use cgra_tv_check::problem::{Goal, Origin, Problem, Signal};
+use cgra_tv_check::waiver::Word;
+use cgra_tv_explain::condition::{Iterations, Options};
+use cgra_tv_fabric::Sequence;
+use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::term::{Bits, Terms, Value};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 

@@ -1,13 +1,13 @@
 //! The float units are black boxes in the other proofs. Here a unit's body is proved to be what its box stands for.
 
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::float::{Finding, Unit};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::system::System;
-use cgra_tv_core::term::{BlackBox, Term};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::system::TransitionSystem;
+use cgra_tv_ir::term::{BlackBox, Term};
+use cgra_tv_solve::Prover;
+use cgra_tv_solve::float::{Finding, Unit};
 
 /// `system` is the module of `unit`, flattened. A wrong result breaks a rule, and what is not decided is unmodelled.
-pub fn prove(system: &System, unit: BlackBox, prover: &Prover) -> Result<()> {
+pub fn prove(system: &TransitionSystem, unit: BlackBox, prover: &Prover) -> Result<()> {
     let (name, place) = (unit.name(), &Place::default());
     let undecided =
         |reason: &str| Err(Error::unmodelled(place, format!("the float unit {name} is not proved: {reason}")));

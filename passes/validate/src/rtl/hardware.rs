@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::rtl::{self as model, TOP, TileModel};
-use cgra_tv_core::fabric::{Core, Tile};
-use cgra_tv_core::system::System;
-use cgra_tv_core::verilog::{Bit, Clock, Instance, Netlist, Source};
+use cgra_tv_fabric::Core;
+use cgra_tv_fabric::rtl::{self as model, TOP, TileModel};
+use cgra_tv_import::verilog::{Bit, Clock, Instance, Netlist, Source};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::system::TransitionSystem;
+use cgra_tv_ir::tile::Tile;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -36,7 +37,7 @@ pub struct Hardware {
 
 /// One of the Verilog's modules for a tile.
 struct Kind {
-    system: System,
+    system: TransitionSystem,
     /// The port that clocks its registers.
     clock: Option<String>,
 }
@@ -85,8 +86,11 @@ impl Hardware {
         let (mut systems, mut indefinite) = (FxHashMap::default(), IndexMap::new());
         for (&name, netlist) in names.iter().zip(&netlists) {
             let Kind { system, clock } = Kind::new(netlist, &units)?;
-            indefinite
-                .extend(system.require_definite(assumptions, prover).err().map(|error| (name.to_string(), error)));
+            indefinite.extend(
+                cgra_tv_check::definedness::require_definite(&system, assumptions, prover)
+                    .err()
+                    .map(|error| (name.to_string(), error)),
+            );
             systems.insert(name, (Rc::new(system), clock));
         }
         let mut modules: [FxHashMap<String, String>; 3] = Default::default();

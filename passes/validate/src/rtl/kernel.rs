@@ -1,22 +1,28 @@
 //! A bare kernel needs no correspondence of registers: the loaded Verilog is compared with it as any circuit is.
 
-use cgra_tv_core::circuit::{Circuit, Comparison};
-use cgra_tv_core::error::Place;
-use cgra_tv_core::fabric::rtl::pad;
-use cgra_tv_core::fabric::{Architecture, Bitstream, Interface, IoMode, carried};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::Check;
-use cgra_tv_core::system::System;
-use cgra_tv_core::term::Copier;
+use cgra_tv_check::Verdict;
+use cgra_tv_check::streams::Comparison;
+use cgra_tv_fabric::rtl::pad;
+use cgra_tv_fabric::{Architecture, Bitstream, Interface, IoMode, carried};
+use cgra_tv_ir::circuit::Circuit;
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::system::TransitionSystem;
+use cgra_tv_ir::term::Copier;
+use cgra_tv_solve::Prover;
 
 /// `None` for an application.
-pub fn compare(bitstream: &Bitstream, verilog: &System, architecture: &Architecture, prover: &Prover) -> Option<Check> {
+pub fn compare(
+    bitstream: &Bitstream,
+    verilog: &TransitionSystem,
+    architecture: &Architecture,
+    prover: &Prover,
+) -> Option<Verdict> {
     let later = bitstream.interface.arrays.is_empty().then(|| circuit(&bitstream.interface, verilog))??;
     Some(Comparison::new(bitstream.circuit(architecture).ok()?, later).ok()?.prove(prover))
 }
 
 /// `None` if it writes to a memory.
-fn circuit(interface: &Interface, system: &System) -> Option<Circuit> {
+fn circuit(interface: &Interface, system: &TransitionSystem) -> Option<Circuit> {
     let (mut circuit, from, place) =
         (Circuit::new(&interface.name, &Place::default()), &system.terms, &Place::default());
     let mut variables = Vec::new();

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use cgra_tv_core::fabric::rtl::BUS;
-use cgra_tv_core::fabric::{Tile, Write};
-use cgra_tv_core::system::State;
-use cgra_tv_core::term::{Bits, Copier, Evaluator, Op, Term, Terms};
+use cgra_tv_fabric::Write;
+use cgra_tv_fabric::rtl::BUS;
+use cgra_tv_ir::system::State;
+use cgra_tv_ir::term::{Bits, Copier, Evaluator, Op, Term, Terms};
+use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -21,16 +21,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use cgra_tv_core::assume::Assumptions;
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::fabric::rtl::{self as model, FLOAT_UNITS, TESTBENCH, TileModel};
-use cgra_tv_core::fabric::{Architecture, Bitstream, Core, IoMode, Tile};
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::system::System;
-use cgra_tv_core::term::BlackBox;
-use cgra_tv_core::text::Text;
-use cgra_tv_core::verilog::{Sources, Top};
+use cgra_tv_check::Verdict;
+use cgra_tv_explain::report::Check;
+use cgra_tv_fabric::rtl::{self as model, FLOAT_UNITS, TESTBENCH, TileModel};
+use cgra_tv_fabric::{Architecture, Bitstream, Core, IoMode};
+use cgra_tv_import::verilog::{Sources, Top};
+use cgra_tv_ir::assume::Assumptions;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::system::TransitionSystem;
+use cgra_tv_ir::term::BlackBox;
+use cgra_tv_ir::text::Text;
+use cgra_tv_ir::tile::Tile;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use array::Array;
@@ -45,7 +47,7 @@ pub struct Rtl<'a> {
     architecture: &'a Architecture,
     /// During a check, with one back end.
     prover: Prover,
-    explaining: &'a cgra_tv_core::explain::Options,
+    explaining: &'a cgra_tv_explain::condition::Options,
     cache: Cache,
     /// Read when the cache first fails to answer.
     hardware: Option<Hardware>,
@@ -96,11 +98,11 @@ impl<'a> Rtl<'a> {
     pub fn check(&mut self, bitstream: &Bitstream) -> Result<Check> {
         let started = Instant::now();
         let all = self.prover.clone();
-        let check = all.cross_check(|prover| {
+        let check = cgra_tv_check::cross_check(&all, |prover| {
             self.architecture.require_agreed(self.assumptions)?;
             if let Some(notes) = self.cached(bitstream)? {
                 let notes = notes.into_iter().chain(["this Verilog was proved before, and is unchanged".into()]);
-                return Ok(Check::proved().with_notes(notes));
+                return Ok(Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes(notes));
             }
             let name = prover.backends()[0].name();
             (self.prover, self.hardware) = (prover.clone(), self.readings.remove(name));
@@ -109,18 +111,16 @@ impl<'a> Rtl<'a> {
             check
         });
         self.prover = all;
-        let mut check = check?;
-        (check.name, check.stage, check.seconds) =
-            (bitstream.interface.name.clone(), "rtl".into(), started.elapsed().as_secs_f64());
-        check.assumptions = self.assumptions.list();
-        Ok(check.explained(self.explaining))
+        let (seconds, assumptions) = (started.elapsed().as_secs_f64(), self.assumptions.list());
+        let verdict = cgra_tv_explain::condition::explained(check?, self.explaining);
+        Ok(Check { seconds, assumptions, ..Check::new(&bitstream.interface.name, "rtl", verdict) })
     }
 
     /// Each kind of tile in BTOR2, as it was read and as the model has it, with a name for its file.
     pub fn systems(&mut self) -> Result<Vec<(String, String)>> {
         if self.readings.is_empty() {
             // What has no model is already the verdict of the check.
-            self.read().or_else(|error| Check::from_error(error).map(drop))?;
+            self.read().or_else(|error| Verdict::from_error(error).map(drop))?;
         }
         Ok(self.hardware.iter().chain(self.readings.values()).take(1).flat_map(Hardware::systems).collect())
     }
@@ -146,7 +146,7 @@ impl<'a> Rtl<'a> {
         Ok(units_in(&used).into_iter().all(is_proved).then_some(notes))
     }
 
-    fn prove(&mut self, bitstream: &Bitstream) -> Result<Check> {
+    fn prove(&mut self, bitstream: &Bitstream) -> Result<Verdict> {
         self.read()?;
         let hardware = self.hardware.as_ref().expect("just read");
         let warnings = hardware.differences();
@@ -158,16 +158,16 @@ impl<'a> Rtl<'a> {
                 let (_, used) = Configured::new(&hardware.model, &bitstream.writes).whole(&output_pads(bitstream))?;
                 self.prove_units(hardware, &used)?;
             }
-            return Ok(Check::proved());
+            return Ok(Verdict::from(cgra_tv_check::Proved::unchecked()));
         }
         let check = self.prove_configured(hardware, bitstream)?;
-        if check.verdict != Verdict::Proved {
+        if !check.is_proved() {
             return Ok(check);
         }
         let check = check.with_notes(
             warnings.iter().map(|warning| format!("warning: {warning}, but this design does not exercise that")),
         );
-        self.cache.keep(Scope::Loaded(bitstream), &check.notes);
+        self.cache.keep(Scope::Loaded(bitstream), &check.remarks().notes);
         Ok(check)
     }
 
@@ -179,7 +179,7 @@ impl<'a> Rtl<'a> {
         Ok(())
     }
 
-    fn prove_configured(&self, hardware: &Hardware, bitstream: &Bitstream) -> Result<Check> {
+    fn prove_configured(&self, hardware: &Hardware, bitstream: &Bitstream) -> Result<Verdict> {
         let pads = output_pads(bitstream);
         let [mut wanted, mut given] =
             [&hardware.model, &hardware.verilog].map(|array| Configured::new(array, &bitstream.writes));
@@ -218,10 +218,10 @@ impl<'a> Rtl<'a> {
             }
         }
         let (actual, really_used) = given.whole(&pads)?;
-        actual.require_definite(self.assumptions, &self.prover)?;
+        cgra_tv_check::definedness::require_definite(&actual, self.assumptions, &self.prover)?;
         // A unit that only the Verilog uses may be wrong where that does not show.
         self.prove_units(hardware, &really_used).map_err(|error| Error::unmodelled(&error.place, error.message))?;
-        let Some(first) = doubts.first() else { return Ok(Check::proved()) };
+        let Some(first) = doubts.first() else { return Ok(Verdict::from(cgra_tv_check::Proved::unchecked())) };
         let sides =
             witness::Sides { interface: &bitstream.interface, systems: [&reference, &actual], prover: &self.prover };
         if let Some(failure) = sides.failure() {
@@ -236,19 +236,22 @@ impl<'a> Rtl<'a> {
             if !is_telling || matches!(failure.stimulus, witness::Stimulus::Chosen(_)) {
                 let (quick, name) = (
                     self.prover.within(self.prover.timeout() / 60),
-                    check.incident.iter().map(|own| &own.pixel).join(""),
+                    check.element().iter().map(|own| &own.pixel).join(""),
                 );
-                let of_all_samples =
-                    kernel::compare(bitstream, &actual, self.architecture, &quick).and_then(|check| check.problem);
-                check.problem = of_all_samples
-                    .or_else(|| explanation::problem(&sides, &failure, &name, self.explaining).map(Box::new));
+                let of_all_samples = kernel::compare(bitstream, &actual, self.architecture, &quick)
+                    .and_then(|mut check| check.take_problem());
+                if let Some(problem) =
+                    of_all_samples.or_else(|| explanation::problem(&sides, &failure, &name, self.explaining))
+                {
+                    check = check.with_problem(problem);
+                }
             }
-            check.explanation = Some(by_cycle);
+            check = check.with_explanation(Some(by_cycle));
             return Ok(check);
         } else if kernel::compare(bitstream, &actual, self.architecture, &self.prover)
-            .is_some_and(|check| check.verdict == Verdict::Proved)
+            .is_some_and(|check| check.is_proved())
         {
-            return Ok(Check::proved());
+            return Ok(Verdict::from(cgra_tv_check::Proved::unchecked()));
         }
         Err(Error::unmodelled(
             &Place::in_file(&self.folder),
@@ -256,7 +259,7 @@ impl<'a> Rtl<'a> {
         ))
     }
 
-    fn refutation(&self, hardware: &Hardware, recording: waveform::Recording, doubts: &[Doubt]) -> Check {
+    fn refutation(&self, hardware: &Hardware, recording: waveform::Recording, doubts: &[Doubt]) -> Verdict {
         let waveform::Recording { mut incident, parting, text } = recording;
         let (tile, path) =
             parting.as_ref().map_or((doubts[0].tile, doubts[0].wire.clone().unwrap_or_default()), |parting| {
@@ -284,8 +287,10 @@ impl<'a> Rtl<'a> {
         } else {
             miswired.unwrap_or("the loaded Verilog must give the design's outputs".into())
         };
-        let mut check = Check::with_incident(reason, incident).at(self.place_of(module, &local));
-        check.waveform = Some(text);
+        let mut check = Verdict::wrong_element(reason, incident).at(self.place_of(module, &local));
+        if let Verdict::Refuted(refutation) = &mut check {
+            refutation.waveform = Some(text);
+        }
         check
     }
 
@@ -316,7 +321,7 @@ fn units_in(used: &BTreeMap<Tile, Used>) -> BTreeSet<BlackBox> {
 }
 
 /// Whether the loaded Verilog leaves a register open that the model does not.
-fn has_unset_state(verilog: &System, model: &System) -> bool {
+fn has_unset_state(verilog: &TransitionSystem, model: &TransitionSystem) -> bool {
     let is_open_in_model = |name: &str| model.state(name).is_some_and(|state| state.initial.is_none());
     verilog.states.iter().any(|state| state.initial.is_none() && !is_open_in_model(&state.name))
 }

@@ -1,12 +1,12 @@
 //! The modules that stand as the uninterpreted float functions. A design may use one only once its body is proved.
 
-use cgra_tv_core::assume::Assumptions;
-use cgra_tv_core::error::{Error, ErrorKind, Place, Result};
-use cgra_tv_core::fabric::rtl::FLOAT_UNITS;
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::system::System;
-use cgra_tv_core::term::BlackBox;
-use cgra_tv_core::verilog::{Design, Instance};
+use cgra_tv_fabric::rtl::FLOAT_UNITS;
+use cgra_tv_import::verilog::{Design, Instance};
+use cgra_tv_ir::assume::Assumptions;
+use cgra_tv_ir::error::{Error, ErrorKind, Place, Result};
+use cgra_tv_ir::system::TransitionSystem;
+use cgra_tv_ir::term::BlackBox;
+use cgra_tv_solve::Prover;
 use indexmap::IndexMap;
 
 use super::cache::Cache;
@@ -18,14 +18,14 @@ pub struct Units(IndexMap<String, Unit>);
 struct Unit {
     function: BlackBox,
     /// A black box has none.
-    body: Result<System>,
+    body: Result<TransitionSystem>,
     place: Place,
 }
 
 impl Unit {
     fn prove(&self, assumptions: &Assumptions, prover: &Prover, cache: &Cache) -> Result<()> {
         let body = self.body.as_ref().map_err(Clone::clone)?;
-        body.require_definite(assumptions, prover)?;
+        cgra_tv_check::definedness::require_definite(&body, assumptions, prover)?;
         if !cache.has_body(self.function, body) {
             floats::prove(body, self.function, prover).map_err(|error| Error { place: self.place.clone(), ..error })?;
             cache.keep_body(self.function, body);

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use cgra_tv_core::affine::Int;
-use cgra_tv_core::fabric::Tile;
-use cgra_tv_core::fabric::rtl::instance_name;
-use cgra_tv_core::report::Incident;
-use cgra_tv_core::term::{Bits, Term};
+use cgra_tv_check::evidence::WrongElement;
+use cgra_tv_fabric::rtl::instance_name;
+use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::term::{Bits, Term};
+use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 
 use super::Doubt;
@@ -24,7 +24,7 @@ pub struct Parting {
 }
 
 pub struct Recording {
-    pub incident: Incident,
+    pub incident: WrongElement,
     pub parting: Option<Parting>,
     pub text: String,
 }
@@ -91,12 +91,12 @@ fn first_parting(sides: &Sides, failure: &Failure, doubts: &[Doubt]) -> Option<P
     parting
 }
 
-fn incident(sides: &Sides, Failure { stimulus, cycle, port, values }: &Failure) -> Incident {
+fn incident(sides: &Sides, Failure { stimulus, cycle, port, values }: &Failure) -> WrongElement {
     let (interface, port) = (sides.interface, &sides.interface.outputs[*port]);
     let position = port.position_in(*cycle).expect("the port carries something");
     let samples = interface.inputs.iter().enumerate().filter(|(_, input)| input.transfer.is_none());
     let [expected, arrived] = values.map(|value| sides.port_type(port).show(value));
-    Incident {
+    WrongElement {
         pixel: port.transfer.as_ref().map_or(format!("sample {position} of {}", port.name), |transfer| {
             interface.arrays[transfer.array].show(position)
         }),
@@ -109,7 +109,7 @@ fn incident(sides: &Sides, Failure { stimulus, cycle, port, values }: &Failure) 
             .collect(),
         arrived,
         expected,
-        ..Incident::default()
+        ..WrongElement::default()
     }
 }
 

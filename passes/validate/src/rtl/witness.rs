@@ -4,13 +4,13 @@
 use std::hash::BuildHasher;
 use std::time::Instant;
 
-use cgra_tv_core::affine::Int;
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::fabric::rtl::pad;
-use cgra_tv_core::fabric::{Interface, IoMode, IoPort};
-use cgra_tv_core::prover::{Claim, Outcome, Prover};
-use cgra_tv_core::system::{Runner, System, Unrolling};
-use cgra_tv_core::term::{Term, Terms, mask};
+use cgra_tv_fabric::rtl::pad;
+use cgra_tv_fabric::{Interface, IoMode, IoPort};
+use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::system::{Runner, TransitionSystem, Unrolling};
+use cgra_tv_ir::term::{Term, Terms, mask};
+use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -25,7 +25,7 @@ const MAX_SYMBOLIC_CYCLES: Int = 5000;
 /// The model, and then the Verilog.
 pub struct Sides<'a> {
     pub interface: &'a Interface,
-    pub systems: [&'a System; 2],
+    pub systems: [&'a TransitionSystem; 2],
     pub prover: &'a Prover,
 }
 

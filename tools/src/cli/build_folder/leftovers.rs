@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use cgra_tv_core::coreir::Library;
-use cgra_tv_core::text::Text;
+use cgra_tv_import::coreir::Library;
+use cgra_tv_ir::text::Text;
 
 use super::name_of;
 

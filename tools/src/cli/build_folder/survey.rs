@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use cgra_tv_aha::{Routing, Top};
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::text::Text;
+use cgra_tv_check::Verdict;
+use cgra_tv_import::aha::{Routing, Top};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
@@ -64,7 +64,7 @@ pub fn survey(
 }
 
 fn are_proved(findings: &[Finding]) -> bool {
-    findings.iter().all(|finding| finding.check.verdict == Verdict::Proved)
+    findings.iter().all(|finding| finding.check.verdict.is_proved())
 }
 
 impl Survey<'_> {
@@ -205,11 +205,13 @@ impl Survey<'_> {
         let design = before.filter(|_| self.wants("design")).map(|before| checker.design(Some(before), text, routing));
         let design = design.transpose()?;
         if self.wants(if routing.is_some() { "timing" } else { "memory" }) {
-            let is_right = design.as_ref().is_some_and(|design| design.check.verdict == Verdict::Proved);
+            let is_right = design.as_ref().is_some_and(|design| design.check.verdict.is_proved());
             let timed = |check: &dyn Fn(&_) -> _| checker.timed("timing", top.name(), text, check);
             self.findings.push(match routing {
-                Some(_) if is_right => timed(&|_| Ok(Check::proved().with_notes([IMPLIED.into()])))?,
-                Some(routing) => timed(&|prover| cgra_tv_aha::check_timing(top, routing, prover))?,
+                Some(_) if is_right => {
+                    timed(&|_| Ok(Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes([IMPLIED.into()])))?
+                }
+                Some(routing) => timed(&|prover| cgra_tv_import::aha::check_timing(top, routing, prover))?,
                 None => checker.design(None, text, None)?,
             });
         }
@@ -245,7 +247,7 @@ impl Survey<'_> {
             let pair = |_: &_| {
                 folder.with_port_names(|names| names.require_known(is_ready_valid))?;
                 route = Route::Applied(top.routing(routed, is_ready_valid)?);
-                Ok(Check::proved())
+                Ok(Verdict::from(cgra_tv_check::Proved::unchecked()))
             };
             checker.timed("netlist", top.name(), text, pair).map(|finding| netlist = Some(finding))
         })?);

@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use cgra_tv_core::circuit::Obligation;
-use cgra_tv_core::coreir::Latencies;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::{self, Check};
-use cgra_tv_core::text::Text;
-use cgra_tv_dialects::{Artefact, Body, Stage};
-use cgra_tv_halide::Layout;
+use cgra_tv_check::Verdict;
+use cgra_tv_check::streams::Obligation;
+use cgra_tv_dialects::Stage;
+use cgra_tv_explain::report::Check;
+use cgra_tv_import::coreir::Latencies;
+use cgra_tv_import::halide::Layout;
+use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use cgra_tv_validate::{Rtl, Validator};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -81,12 +83,12 @@ pub fn of_files(
         .findings
         .extend(lost.into_iter().map(|check| Finding::new(check, format!("the compiler of {}", after.text.name()))));
     if let Some(Finding { check, .. }) = found.findings.first_mut().filter(|_| after.layouts.is_empty()) {
-        check.notes.extend(before.layouts.iter().filter_map(Layout::note));
+        check.verdict.remarks_mut().notes.extend(before.layouts.iter().filter_map(Layout::note));
     }
     let Some(rtl) = &mut rtl else { return Ok(found) };
     if validator.skips.names("rtl") {
         found.unchecked.push(Unchecked::on_request("rtl"));
-    } else if found.findings.iter().any(|finding| finding.check.verdict == report::Verdict::Refuted) {
+    } else if found.findings.iter().any(|finding| finding.check.verdict.status() == cgra_tv_check::Status::Refuted) {
         found.unchecked.push(Unchecked { stage: "rtl".into(), reason: "the bitstream is refuted".into() });
     } else {
         progress.set_message("rtl");
@@ -144,7 +146,7 @@ fn examine(
             placed: chain::placed([(earlier, &options.before), (later, after_file)], validator),
         };
     }
-    let later = cgra_tv_halide::require_comparable(&before.layouts, &after.layouts).and(later);
+    let later = cgra_tv_import::halide::require_comparable(&before.layouts, &after.layouts).and(later);
     match (earlier, later) {
         (Ok(earlier), Ok(later)) if selection.skips(&earlier, later.as_ref()) => return Ok(Findings::default()),
         (Ok(earlier), Ok(None)) => finding.fingerprint = fingerprint::of_sides([&earlier], validator.architecture),
@@ -193,10 +195,9 @@ fn examine(
                 .unwrap_or(finding.pass);
         }
         (earlier, later) => {
-            let verdicts: Vec<Check> =
-                [earlier.err(), later.err()].into_iter().flatten().map(Check::from_error).try_collect()?;
-            finding.check = verdicts[0].clone();
-            (finding.check.name, finding.check.stage) = (name.into(), stage.to_string());
+            let verdicts: Vec<Verdict> =
+                [earlier.err(), later.err()].into_iter().flatten().map(Verdict::from_error).try_collect()?;
+            finding.check = Check::new(name, stage, verdicts[0].clone());
         }
     }
     Ok(vec![finding].into())

@@ -7,11 +7,11 @@ mod results;
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::circuit::Obligation;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::Check;
-use cgra_tv_core::text::Text;
+use cgra_tv_check::streams::Obligation;
 use cgra_tv_dialects::Stage;
+use cgra_tv_explain::report::Check;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
@@ -252,7 +252,7 @@ fn of_bridge(
     } else if options.may_alias || options.unroll.is_some() || common.approximate {
         return Err(Error::usage("--may-alias, --unroll and --approximate are not for a bridge"));
     }
-    let checker = cgra_tv_bridges::Checker {
+    let checker = cgra_tv_validate::bridge::Checker {
         prover,
         assumptions,
         skips,

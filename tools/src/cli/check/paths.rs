@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::fabric::Bitstream;
 use cgra_tv_dialects::Stage;
+use cgra_tv_fabric::Bitstream;
+use cgra_tv_ir::error::Result;
 use itertools::Itertools;
 
 use super::Options;

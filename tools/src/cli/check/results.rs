@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use cgra_tv_core::circuit::Obligation;
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Architecture;
-use cgra_tv_core::report;
+use cgra_tv_check::streams::Obligation;
+use cgra_tv_explain::report;
+use cgra_tv_fabric::Architecture;
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 use serde_json::{Map, Value};
@@ -84,7 +84,12 @@ fn apply(baseline: &mut Baseline, findings: &mut [Finding]) -> Vec<baseline::Ent
 fn print(Finding { check, pass, .. }: &Finding) {
     let step = check.pass.as_ref().or(check.bridge.as_ref()).unwrap_or(&check.stage);
     let accepted = if check.accepted { "; in the baseline" } else { "" };
-    terminal::say(&format!("{:8}{} ({step}, {:.3} s{accepted})", check.verdict.to_string(), check.name, check.seconds));
+    terminal::say(&format!(
+        "{:8}{} ({step}, {:.3} s{accepted})",
+        check.verdict.status().to_string(),
+        check.name,
+        check.seconds
+    ));
     summary::print_grants([check]);
     summary::print_notes([check]);
     summary::print_failure(check, pass);

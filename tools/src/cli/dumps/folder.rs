@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
 /// What file managers leave, apart from hidden files.

@@ -6,10 +6,9 @@ mod module;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::report::Verdict;
-use cgra_tv_core::text::Text;
 use cgra_tv_dialects::mlir;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
 use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
@@ -87,8 +86,12 @@ impl Pipeline<'_> {
         match self.validator.skips.unless_named(name, cause) {
             None => self.found.unchecked.push(Unchecked { stage: name.into(), reason: cause.into() }),
             Some(_) if self.found.findings.iter().any(is_recorded) => {}
-            Some(mut check) => {
-                (check.name, check.stage) = (name.into(), unchecked::STAGE.into());
+            Some(reason) => {
+                let check = cgra_tv_explain::report::Check::new(
+                    name,
+                    unchecked::STAGE,
+                    cgra_tv_check::Verdict::unknown(reason),
+                );
                 self.found.findings.push(Finding::new(check, name.into()));
             }
         }
@@ -128,7 +131,7 @@ impl Pipeline<'_> {
         let sides = fingerprint::Sides::new(&earlier, &later, self.validator.architecture);
         for (mut check, _) in step::compare(self.validator, &earlier, &later)? {
             // Between one pass and the next, nothing is expected to happen.
-            if passes.is_empty() && check.verdict == Verdict::Proved {
+            if passes.is_empty() && check.verdict.is_proved() {
                 continue;
             }
             let fingerprint = sides.of(&check);

@@ -2,10 +2,11 @@
 
 use std::ffi::OsStr;
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::fabric::Architecture;
+use cgra_tv_dialects::Patchwork;
 use cgra_tv_dialects::ir::Op;
-use cgra_tv_dialects::{Artefact, Patchwork};
+use cgra_tv_fabric::Architecture;
+use cgra_tv_import::Artefact;
+use cgra_tv_ir::error::Result;
 use itertools::Itertools;
 
 use super::folder::Dump;

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{fs, io};
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::scratch;
-use cgra_tv_core::text::Text;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::text::Text;
+use cgra_tv_solve::scratch;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

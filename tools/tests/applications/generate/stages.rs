@@ -1,9 +1,12 @@
 //! The kinds of stage that a random pipeline is made of.
 
+use super::Image;
+use super::LARGE;
+use super::Nest;
+use super::Writer;
+use super::oriented;
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
-
-use super::{Image, LARGE, Nest, Writer, oriented};
 
 impl Writer {
     /// Joins crops of two images, perhaps of the same one.

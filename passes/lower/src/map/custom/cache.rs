@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::Pe;
-use cgra_tv_core::term::Bits;
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::Pe;
+use cgra_tv_ir::term::Bits;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -41,7 +41,7 @@ fn checksum(owner: &str, body: &str) -> String {
 
 impl Cache {
     pub fn open(pe: Pe) -> Self {
-        let file = match (pe, cgra_tv_core::cache::folder_and_build()) {
+        let file = match (pe, cgra_tv_solve::cache::folder_and_build()) {
             (Pe::Custom(custom), Some((folder, build))) => {
                 let name = format!("rules-{}.txt", checksum(custom.digest(), ""));
                 Some((folder.join(name), format!("{} {build}", custom.digest())))
@@ -96,7 +96,7 @@ impl Cache {
         let ((path, owner), body) = (self.file.as_ref()?, serde_json::to_string(&self.contents).ok()?);
         std::fs::create_dir_all(path.parent()?).ok()?;
         let text = format!("{}\n{body}", checksum(owner, &body));
-        cgra_tv_core::scratch::File::write_in(path.parent()?, text.as_bytes()).ok()?.persist(path).ok()
+        cgra_tv_solve::scratch::File::write_in(path.parent()?, text.as_bytes()).ok()?.persist(path).ok()
     }
 }
 

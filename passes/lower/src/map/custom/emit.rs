@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::{Operand, Pe};
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Node, Value};
 use cgra_tv_dialects::ir::Origin;
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::{Operand, Pe};
+use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

@@ -1,9 +1,9 @@
 //! A function that one PE should compute, and a rule that says how.
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::{Pe, Pin};
-use cgra_tv_core::prover::{Claim, Prover, Simulation};
-use cgra_tv_core::term::{Bits, Term, Terms};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::{Pe, Pin};
+use cgra_tv_ir::term::{Bits, Term, Terms};
+use cgra_tv_solve::{Claim, Prover, Simulation};
 use itertools::Itertools;
 
 #[derive(Clone)]

@@ -13,10 +13,10 @@ mod synthesis;
 
 use std::sync::Arc;
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::design::{Design, Kind, Primitive, Value};
+use cgra_tv_fabric::Network;
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::cuts::{Match, all_cuts, deep_cuts};
@@ -25,6 +25,7 @@ use operations::{ON_WORDS, Operation};
 pub use planner::Planner;
 use planner::Way;
 use recipes::{Recipe, Slot};
+
 pub use survey::{Ability, Survey, survey};
 
 pub fn map(dataflow: &Design, planner: &mut Planner) -> Result<Design> {

@@ -1,9 +1,9 @@
 //! Proposes rules by running the instructions that are known on every wiring of the pins.
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::{Pe, Pin};
-use cgra_tv_core::prover::{Outcome, Prover};
-use cgra_tv_core::term::{Bits, Copier, Evaluator, Op, Tape, Term, Terms, mask};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::{Pe, Pin};
+use cgra_tv_ir::term::{Bits, Copier, Evaluator, Op, Tape, Term, Terms, mask};
+use cgra_tv_solve::{Outcome, Prover};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::design::Primitive;
+use cgra_tv_fabric::Network;
+use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
 

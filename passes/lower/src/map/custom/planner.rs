@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgra_tv_core::fabric::pe::Pe;
+use cgra_tv_fabric::pe::Pe;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,6 @@
 //! The spellings of one operation by others. Those that depend on the value of a constant are made here.
 
-use cgra_tv_core::term::Terms;
+use cgra_tv_ir::term::Terms;
 use itertools::Itertools;
 
 use super::operations::{Formula, ON_WORDS, Operation};
@@ -202,8 +202,8 @@ fn signed_product(steps: &mut Steps, value: Slot, factor: u64) -> Slot {
 
 #[cfg(test)]
 mod tests {
-    use cgra_tv_core::prover::{Claim, Prover};
-    use cgra_tv_core::term::Term;
+    use cgra_tv_ir::term::Term;
+    use cgra_tv_solve::{Claim, Prover};
 
     use super::*;
 

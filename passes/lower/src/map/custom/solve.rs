@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use cgra_tv_core::fabric::pe::{Pe, Pin};
-use cgra_tv_core::prover::{Claim, Engine, Outcome, Prover};
-use cgra_tv_core::term::{Assignment, Bits, Copier, Term, Terms, Value};
+use cgra_tv_fabric::pe::{Pe, Pin};
+use cgra_tv_ir::term::{Assignment, Bits, Copier, Term, Terms, Value};
+use cgra_tv_solve::{Claim, Engine, Outcome, Prover};
 use itertools::Itertools;
 
 use super::goal::{Goal, Rule, Source};

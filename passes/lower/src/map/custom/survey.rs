@@ -1,10 +1,10 @@
 //! What a PE can do, and which operations it lacks.
 
-use cgra_tv_core::circuit::PortType;
-use cgra_tv_core::error::Place;
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::{Pe, Pin};
 use cgra_tv_dialects::design::{Kind, Port, Primitive};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::{Pe, Pin};
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::Place;
 use itertools::Itertools;
 use serde::Serialize;
 

@@ -3,9 +3,9 @@
 //! Both proposers are guided by counterexamples. An answer depends only on the PE and the goal, so a run gives the same
 //! design with and without the cache.
 
-use cgra_tv_core::fabric::Network;
-use cgra_tv_core::fabric::pe::Pe;
-use cgra_tv_core::prover::{Engine, Prover};
+use cgra_tv_fabric::Network;
+use cgra_tv_fabric::pe::Pe;
+use cgra_tv_solve::{Engine, Prover};
 use rustc_hash::FxHashMap;
 
 use super::cache::Cache;

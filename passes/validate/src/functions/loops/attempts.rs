@@ -1,11 +1,11 @@
 //! The two ways to match a pair of functions: element by element, and by the order of their stores.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::prover::Engine;
-use cgra_tv_core::report::Check;
-use cgra_tv_core::term::Terms;
+use cgra_tv_check::Verdict;
 use cgra_tv_dialects::mlir::isl;
 use cgra_tv_dialects::semantics::Interface;
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::Terms;
+use cgra_tv_solve::Engine;
 
 use super::Models;
 use super::order::Order;
@@ -14,7 +14,7 @@ use super::trace::Trace;
 use crate::functions::{Pair, is_parallel};
 
 pub enum Matching<'a> {
-    Settled(Box<Check>),
+    Settled(Box<Verdict>),
     /// Unrolling is as quick, and exact.
     Needless,
     Failed {
@@ -54,7 +54,7 @@ impl Pair<'_> {
         let prove = || models.insert(Box::new(Models::new(t, interface, traces, waived.when)?)).prove(&prover);
         match isl::until(prover.deadline(), prove) {
             Ok(mut check) => {
-                check.waivers = waived.formulas;
+                check.remarks_mut().waivers = waived.formulas;
                 Matching::Settled(check.into())
             }
             Err(error) => Matching::Failed { reason: error.message, models },
@@ -83,7 +83,7 @@ impl Pair<'_> {
     }
 
     /// For any overlap. `None` unless both sides are shown to make the same stores in the same order.
-    pub(in crate::functions) fn in_order(&self) -> Option<Check> {
+    pub(in crate::functions) fn in_order(&self) -> Option<Verdict> {
         let t = &Terms::default();
         let interface = &self.interface(t, &|_| None).ok().filter(|_| self.prover.engine() == Engine::Auto)?;
         let mut order = Some(self.order(interface)).filter(|order| !order.buffers.is_empty())?;

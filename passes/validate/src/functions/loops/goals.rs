@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::prover::Prover;
-use cgra_tv_core::report::Check;
-use cgra_tv_core::term::{Copier, recurse};
+use cgra_tv_check::Verdict;
 use cgra_tv_dialects::mlir::isl::{Map, Set};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Copier, recurse};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use super::model::Source;
@@ -48,7 +48,7 @@ pub struct Search<'a> {
 
 impl Models<'_> {
     /// An error says why the statements were not matched.
-    pub fn prove(&self, prover: &Prover) -> Result<Check> {
+    pub fn prove(&self, prover: &Prover) -> Result<Verdict> {
         if self.context.is_empty()? {
             return Ok(self.vacuous(crate::functions::ALWAYS_UNDEFINED));
         }
@@ -85,7 +85,9 @@ impl Models<'_> {
             };
             match search.run()? {
                 Ok(()) => {
-                    return Ok(Check::proved().with_notes(notes.into_iter().flatten()));
+                    return Ok(
+                        Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes(notes.into_iter().flatten())
+                    );
                 }
                 Err(Some(origin)) if refused.len() + 1 < MAX_ATTEMPTS => refused.push(origin),
                 Err(_) => return unmatched("two stores are not shown to write the same"),
@@ -93,8 +95,8 @@ impl Models<'_> {
         }
     }
 
-    fn vacuous(&self, reason: &str) -> Check {
-        Check::unknown(reason.into()).at(self.finishes[0].place.clone())
+    fn vacuous(&self, reason: &str) -> Verdict {
+        Verdict::unknown(reason.into()).at(self.finishes[0].place.clone())
     }
 
     fn has_poison(&self) -> bool {

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use cgra_tv_core::term::{Op, Term, Terms, recurse};
 use cgra_tv_dialects::mlir::isl::Set;
 use cgra_tv_dialects::semantics::Interface;
+use cgra_tv_ir::term::{Op, Term, Terms, recurse};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};

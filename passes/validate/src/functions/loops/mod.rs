@@ -19,18 +19,19 @@ mod trace;
 mod vacuity;
 mod writes;
 
-use cgra_tv_core::error::{Error, Place, Result};
-use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::mlir::isl::{Map, Set};
 use cgra_tv_dialects::semantics::{Finish, Interface};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
-pub use attempts::Matching;
 use indices::Indices;
 use model::Model;
 use nests::Nests;
 use scopes::Scope;
 use trace::Trace;
+
+pub use attempts::Matching;
 
 /// isl cannot be interrupted within one step, whose cost is at least cubic in these.
 const MAX_PARAMETERS: usize = 128;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Term, recurse};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::mlir::isl::{self, Map, Set, Site};
 use cgra_tv_dialects::semantics::{Buffer, Contents};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Term, recurse};
 use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxHashMap, FxHashSet};

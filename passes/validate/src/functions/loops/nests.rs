@@ -1,8 +1,8 @@
 //! The iterations in which each part of a trace runs. A dimension counts the iterations of a loop from 0.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Copier, Term};
 use cgra_tv_dialects::mlir::isl::{Map, Set};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Copier, Term};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -39,7 +39,7 @@ impl<'a> Nests<'a> {
         }
         if !self.scopes.contains_key(&key) {
             let (&last, earlier) = literals.split_last().expect("the entry has its scope");
-            let outer = cgra_tv_core::term::recurse(|| {
+            let outer = cgra_tv_ir::term::recurse(|| {
                 self.scope(within, earlier).and_then(|outer| Ok((outer.depth, outer.bit(last)?)))
             })?;
             self.scopes.insert(key.clone(), Scope::new(self.indices, outer.0, outer.1));

@@ -14,9 +14,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use cgra_tv_core::term::{Op, Term, Terms, Uninterpreted};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, Cell, Contents, Guard, Scalar, defined};
+use cgra_tv_ir::term::{Op, Term, Terms, Uninterpreted};
 
 use super::trace::{Memory, Program, any_signal};
 use crate::functions::memory::Address;

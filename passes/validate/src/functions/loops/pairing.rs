@@ -1,8 +1,8 @@
 //! Guesses which loads of the two sides read the same, and whether the stores then write the same. A wrong guess
 //! costs a proof, and never gives one.
 
-use cgra_tv_core::prover::{Claim, Simulation, any_violation};
-use cgra_tv_core::term::{Copier, Term};
+use cgra_tv_ir::term::{Copier, Term};
+use cgra_tv_solve::{Claim, Simulation, any_violation};
 use itertools::Itertools;
 
 use super::goals::Search;

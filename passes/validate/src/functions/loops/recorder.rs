@@ -3,11 +3,11 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::semantics::{Buffer, Cell, Guard, Interface, Machine, View};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::order::{Chain, Mark, Order};
@@ -56,8 +56,8 @@ impl<'a> Recorder<'a> {
             None if is_static => {
                 let (mut rest, mut digits) = (cell.address, Vec::new());
                 for &size in sizes.iter().skip(1).rev() {
-                    digits.push(t.binary(cgra_tv_core::term::Op::Urem, rest, size));
-                    rest = t.binary(cgra_tv_core::term::Op::Udiv, rest, size);
+                    digits.push(t.binary(cgra_tv_ir::term::Op::Urem, rest, size));
+                    rest = t.binary(cgra_tv_ir::term::Op::Udiv, rest, size);
                 }
                 digits.into_iter().chain([rest]).take(sizes.len()).collect_vec().into_iter().rev().collect()
             }
@@ -109,7 +109,7 @@ impl Machine for Recorder<'_> {
     }
 
     fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, _: &Op) {
-        let is_or = |term: &Term| self.t.op(*term) == cgra_tv_core::term::Op::Or;
+        let is_or = |term: &Term| self.t.op(*term) == cgra_tv_ir::term::Op::Or;
         let ors = self.t.cone_until([condition], |term| !is_or(&term));
         let parts = ors
             .into_iter()

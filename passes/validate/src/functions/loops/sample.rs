@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use cgra_tv_core::report::{Check, Verdict};
-use cgra_tv_core::term::{Copier, Term, recurse};
+use cgra_tv_check::Verdict;
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::mlir::isl::{Map, Set};
 use cgra_tv_dialects::semantics::{Interface, defined};
+use cgra_tv_ir::term::{Copier, Term, recurse};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -42,7 +42,7 @@ fn point_of(set: &Set, count: usize) -> Option<Point> {
 
 impl Models<'_> {
     /// `None` if not one element could be followed.
-    pub fn sample(&self, pair: &Pair, interface: &Interface) -> Option<Check> {
+    pub fn sample(&self, pair: &Pair, interface: &Interface) -> Option<Verdict> {
         // With other undefined behaviour, a difference in one element would prove nothing.
         if !pair.can_refute() || self.has_parameters || !self.sides[0].hazards.is_empty() {
             return None;
@@ -94,12 +94,12 @@ impl Models<'_> {
             question.part = Some("one element".into());
             question.waive(&sampler.first);
             match question.ask(&pair.prover.within(pair.prover.timeout() / 16), &sampler.first) {
-                check if check.verdict == Verdict::Refuted => return Some(check),
-                check => compared += usize::from(check.verdict == Verdict::Proved),
+                check if check.is_refuted() => return Some(check),
+                check => compared += usize::from(check.is_proved()),
             }
         }
         (compared > 0).then(|| {
-            Check::within_bound(format!(
+            Verdict::bounded(format!(
                 "the loops are too long to unroll, and {compared} elements of the outputs were compared"
             ))
         })

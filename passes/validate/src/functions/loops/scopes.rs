@@ -1,8 +1,8 @@
 //! Affine terms as functions on a set of iterations. A word is its signed value, and wraps as its bits do.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Op, Term, recurse, to_signed};
 use cgra_tv_dialects::mlir::isl::{Function, Set};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Op, Term, recurse, to_signed};
 use rustc_hash::FxHashMap;
 
 use super::dimensions;

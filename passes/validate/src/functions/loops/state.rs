@@ -1,9 +1,9 @@
 //! What two stores write, on a set of pairs of their instances, as terms over the loads that are not yet opened.
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Copier, Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::mlir::isl::{Map, Set};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Copier, Term, Terms};
 use itertools::Itertools;
 
 use super::model::{Effect, Source};

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::error::{Error, Result};
-use cgra_tv_core::term::{Copier, Term, Terms};
 use cgra_tv_dialects::arith::Signal;
 use cgra_tv_dialects::semantics::{Buffer, Contents, Finish, Role, defined, either};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Copier, Term, Terms};
 use itertools::Itertools;
 
 use super::indices::{Counter, Indices};
@@ -270,7 +270,7 @@ impl Trace {
                     && indices.is_affine(first.value)
                     && indices.is_affine(first.poison)
                 {
-                    let step = cgra_tv_core::term::to_signed(offset, width);
+                    let step = cgra_tv_ir::term::to_signed(offset, width);
                     indices.add_counter(
                         present.value,
                         Counter::Steps { level: own.path.len() - 1, first: first.value, step },

@@ -3,8 +3,8 @@
 //! This can only turn a proof into *unknown*. It finds undefined behaviour that strikes whatever the data is, and results
 //! that are all poison.
 
-use cgra_tv_core::prover::{Claim, Prover};
-use cgra_tv_core::term::{Copier, Term};
+use cgra_tv_ir::term::{Copier, Term};
+use cgra_tv_solve::{Claim, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 

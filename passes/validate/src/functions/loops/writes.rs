@@ -5,10 +5,10 @@
 
 use std::rc::Rc;
 
-use cgra_tv_core::error::Result;
-use cgra_tv_core::term::{Term, Terms};
 use cgra_tv_dialects::mlir::isl::Set;
 use cgra_tv_dialects::semantics::{Buffer, Interface, Scalar, defined};
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 

@@ -1,0 +1,190 @@
+//! Lake's memory tile and the Pond, from their configurations.
+//!
+//! A memory tile takes words into an aggregator for each input, copies them four at a time to an SRAM with a single
+//! port, and from there to a transpose buffer for each output. A Pond is one register file.
+
+use cgra_tv_fabric::Sequence;
+use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::circuit::Label;
+use cgra_tv_ir::error::{Error, Result};
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::schedule::{Address, Registers, Start};
+use super::{Bank, Design, Memory, Read, Source, Write, reduced};
+use crate::coreir::TileKind;
+
+pub const PORTS: usize = 2;
+pub const ROW_WORDS: Int = 4;
+pub const SRAM_ROWS: Int = 512;
+pub const SRAM_WORDS: usize = (ROW_WORDS * SRAM_ROWS) as usize;
+const POND_WORDS: Int = 32;
+
+/// Garnet's Pond has one controller to write and one to read. Each holds these two configurations.
+const POND_REGISTERS: [Registers; PORTS] = [
+    Registers { of: "a Pond's first configuration", levels: 4, range_bits: 16 },
+    Registers { of: "a Pond's second configuration", levels: 2, range_bits: 16 },
+];
+
+/// The controllers whose names are one of `kinds` and a port are known, and so are `others`.
+pub fn require_known(config: &Value, kinds: &[&str], others: &[&str], at: &Label) -> Result<()> {
+    let is_known = |key: &str| {
+        others.contains(&key)
+            || kinds.iter().cartesian_product(0..PORTS).any(|(kind, port)| key == format!("{kind}_{port}"))
+    };
+    let settings =
+        config.as_object().ok_or_else(|| Error::bad_input(&at.place, format!("{} has no config", at.text)))?;
+    match settings.keys().find(|key| !is_known(key)) {
+        Some(key) => Err(Error::unmodelled(&at.place, format!("the setting {key} of {} is not modelled", at.text))),
+        None => Ok(()),
+    }
+}
+
+/// Of a buffer or a Pond.
+pub fn require_settings(kind: TileKind, config: &Value, at: &Label) -> Result<()> {
+    match kind {
+        TileKind::Pond => require_known(config, &["in2regfile", "regfile2out"], &["ID", "mode", "stencil_valid"], at),
+        _ => {
+            let controllers = ["in2agg", "agg2sram", "sram2tb", "tb2out"];
+            require_known(config, &controllers, &["ID", "mode", "stencil_valid", "chain_en"], at)
+        }
+    }
+}
+
+/// The setting `key` of the controller `name`, which is a list of one number.
+pub fn setting(config: &Value, name: &str, key: &str, at: &Label) -> Result<Option<Int>> {
+    let Some(given) = config[name].get(key) else { return Ok(None) };
+    let malformed = || Error::bad_input(&at.place, format!("{key} in {name} of {} must list one integer", at.text));
+    let [number] = given.as_array().map_or(&[][..], Vec::as_slice) else { return Err(malformed()) };
+    Ok(Some(number.as_i64().ok_or_else(malformed)?.into()))
+}
+
+/// Whether it may be for the area-reduced tile. For a `cgralib.Mem`, only an `agg2sram` without a mode rules that out.
+pub fn may_be_reduced(kind: TileKind, config: &Value) -> bool {
+    let copies = (0..PORTS).filter_map(|port| config.get(format!("agg2sram_{port}"))).collect_vec();
+    kind == (TileKind::Memory { is_amber: false })
+        && (copies.is_empty() || copies.iter().any(|copy| copy.get("mode").is_some()))
+}
+
+/// Whether port 0 borrows the transpose buffer of port 1.
+fn shares_buffers(config: &Value, label: &Label) -> Result<bool> {
+    let [first, second] = ["tb2out_0", "tb2out_1"].map(|name| setting(config, name, "tb_share", label));
+    let is_unused = ["sram2tb_1", "tb2out_1"].iter().all(|name| config.get(name).is_none());
+    match (first?.unwrap_or(0), second?.unwrap_or(0)) {
+        (0, 0) => Ok(false),
+        (1, 0) if is_unused => Ok(true),
+        _ => {
+            let reason = format!("tb_share of {} is modelled only as 0, or as 1 where port 1 is unused", label.text);
+            Err(Error::unmodelled(&label.place, reason))
+        }
+    }
+}
+
+impl Memory {
+    /// Moves its controllers from the cycles of the tile to those of the whole design.
+    pub(crate) fn start(&mut self, start: &Start) -> Result<()> {
+        for Write { name, sequence, source } in self.banks.iter_mut().flat_map(|bank| &mut bank.writes) {
+            *sequence = start.applied(sequence, name, &self.label)?;
+            if let Source::Row { read, .. } = source {
+                *read = start.applied(read, name, &self.label)?;
+            }
+        }
+        let reads = self.reads.iter_mut().map(|Read { name, sequence, .. }| (&*name, sequence));
+        let rivals = self.rivals.iter_mut().flatten().map(|(name, sequence)| (&*name, sequence));
+        for (name, sequence) in reads.chain(rivals) {
+            *sequence = start.applied(sequence, name, &self.label)?;
+        }
+        Ok(())
+    }
+
+    /// Every copy of a row goes through the SRAM's one port.
+    pub(crate) fn share_sram(&mut self) {
+        let writes = self.banks.iter().flat_map(|bank| &bank.writes);
+        let copies = writes.filter(|write| matches!(write.source, Source::Row { .. }));
+        let users = copies.map(|write| (write.name.clone(), write.sequence.clone())).sorted_by_key(|(name, _)| {
+            // By port, and then in the order in which a word passes them.
+            (name.chars().last(), name.clone())
+        });
+        self.rivals = users.array_combinations().filter(|[first, second]| first.0 != second.0).collect();
+    }
+}
+
+impl Design {
+    /// The ports and the sequences of a Pond's writers, or of its readers.
+    fn pond_side(
+        &mut self,
+        config: &Value,
+        kind: &str,
+        address: Address,
+        at: &Label,
+    ) -> Result<Vec<(usize, Sequence)>> {
+        let mut side = Vec::new();
+        for (port, registers) in POND_REGISTERS.into_iter().enumerate() {
+            let name = format!("{kind}_{port}");
+            let Some(settings) = config.get(&name) else { continue };
+            let sequence = self.controller(&name, settings, address, at)?;
+            self.withhold_proof(&name, at, registers.excess(&sequence));
+            side.push((port, sequence));
+        }
+        if let [(_, first), (_, second)] = &side[..] {
+            let (first, second) = (first.cycles(), second.cycles());
+            let problem =
+                format!("overlaps {kind}_0 in time, but Garnet's Pond starts one only when the other has finished");
+            let overlaps = first.low <= second.high && second.low <= first.high;
+            self.withhold_proof(&format!("{kind}_1"), at, overlaps.then_some(problem));
+        }
+        Ok(side)
+    }
+
+    pub(crate) fn pond(&mut self, config: &Value, label: &Label) -> Result<Memory> {
+        let writes = self.pond_side(config, "in2regfile", Address::Write, label)?.into_iter();
+        let writes = writes
+            .map(|(port, sequence)| Write { name: format!("in2regfile_{port}"), sequence, source: Source::Pin(port) })
+            .collect_vec();
+        let reads = self.pond_side(config, "regfile2out", Address::Read, label)?.into_iter();
+        let reads =
+            reads.map(|(port, sequence)| Read { name: format!("regfile2out_{port}"), bank: 0, sequence }).collect_vec();
+        let writers = writes.iter().map(|write| (write.name.clone(), write.sequence.clone()));
+        let readers = reads.iter().map(|read| (read.name.clone(), read.sequence.clone()));
+        let rivals = writers.array_combinations().chain(readers.array_combinations()).collect();
+        let banks = vec![Bank { name: "the register file".into(), rows: POND_WORDS, width: 1, latency: 1, writes }];
+        Ok(Memory { label: label.clone(), banks, inputs: Vec::new(), reads, rivals })
+    }
+
+    /// With `is_reduced`, it must also fit the area-reduced tile.
+    pub(crate) fn lake(&mut self, config: &Value, is_reduced: bool, label: &Label) -> Result<Memory> {
+        let bank = |name: String, rows, width, latency| Bank { name, rows, width, latency, writes: Vec::new() };
+        let shares = shares_buffers(config, label)?;
+        let (mut banks, mut reads) = (vec![bank("the SRAM".into(), SRAM_ROWS, ROW_WORDS, 1)], Vec::new());
+        for port in 0..PORTS {
+            let (aggregator, buffer) = (banks.len(), banks.len() + 1);
+            let aggregated = if is_reduced { reduced::AGGREGATOR_WORDS } else { 16 };
+            banks.push(bank(format!("aggregator {port}"), aggregated, 1, 1));
+            banks.push(bank(format!("transpose buffer {port}"), if shares && port == 0 { 4 } else { 2 }, ROW_WORDS, 2));
+            for kind in ["in2agg", "agg2sram", "sram2tb", "tb2out"] {
+                let name = format!("{kind}_{port}");
+                let Some(settings) = config.get(&name) else { continue };
+                let mut sequence = |address| self.controller(&name, settings, address, label);
+                let (from, to) = match kind {
+                    "in2agg" => {
+                        let sequence = sequence(Address::Write)?;
+                        banks[aggregator].writes.push(Write { name, sequence, source: Source::Pin(port) });
+                        continue;
+                    }
+                    "tb2out" => {
+                        let sequence = sequence(Address::Read)?;
+                        reads.push(Read { name, bank: buffer, sequence });
+                        continue;
+                    }
+                    "agg2sram" => (aggregator, 0),
+                    _ => (0, buffer),
+                };
+                let (read, sequence) = (sequence(Address::Read)?, sequence(Address::Write)?);
+                banks[to].writes.push(Write { name, sequence, source: Source::Row { bank: from, read } });
+            }
+        }
+        let mut memory = Memory { label: label.clone(), banks, inputs: Vec::new(), reads, rivals: Vec::new() };
+        memory.share_sram();
+        Ok(memory)
+    }
+}

@@ -1,0 +1,33 @@
+//! The files of placement and routing: `design.packed`, `design.place`, `design.route` and the `.graph` files.
+
+mod blocks;
+mod graph;
+mod node;
+mod route;
+mod structure;
+mod topology;
+
+pub use blocks::{Packed, Pin, Placement};
+pub use graph::Graph;
+pub use node::{Kind, Node};
+pub use route::Route;
+pub use structure::{Routed, check_route};
+pub(crate) use topology::is_pond;
+
+use cgra_tv_ir::error::Error;
+use cgra_tv_ir::text::Text;
+
+/// The lines that hold anything, trimmed.
+fn lines(text: &Text) -> impl Iterator<Item = &str> {
+    text.contents().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
+}
+
+fn expected(text: &Text, line: &str, what: &str) -> Error {
+    Error::bad_input(&text.place_of(line), format!("expected {what}"))
+}
+
+/// The numbers of `(1, 2, 3)`.
+fn tuple(text: &str) -> Option<Vec<u8>> {
+    let inside = text.trim().strip_prefix('(')?.strip_suffix(')')?;
+    inside.split(',').map(|number| number.trim().parse().ok()).collect()
+}

@@ -1,0 +1,221 @@
+//! The area-reduced memory tile, which is Garnet's default. A file does not say which tile it is for, so a design must
+//! be right both by its loops and on this one.
+//!
+//! This tile has narrower registers, and no loops for `agg2sram`. What it does instead depends on that copy's `mode`:
+//!
+//! - 0: a row is copied in the cycle after its fourth word, and `agg_read_padding` cycles after the end of a line. The
+//!   rows go to consecutive addresses.
+//! - 2 and 3 update what read port 0 or 1 has fetched. `in2agg` has no loops either: it repeats that port's `tb2out`,
+//!   and `agg2sram` repeats its `sram2tb`. Both are delayed through short FIFOs.
+
+use cgra_tv_fabric::{Linear, Sequence};
+use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::error::Result;
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::aha::lake::{PORTS, ROW_WORDS, SRAM_ROWS, setting};
+use crate::aha::schedule::{Registers, gaps};
+use crate::aha::{Design, Memory, Source, Write, firings};
+
+pub const REGISTERS: Registers = Registers { of: "an area-reduced tile", levels: 6, range_bits: 11 };
+const INPUT_REGISTERS: Registers = Registers { levels: 3, ..REGISTERS };
+pub const AGGREGATOR_WORDS: Int = 8;
+const PADDING_PERIOD: Int = 1 << 8;
+const MAX_DELAY: Int = (1 << 10) - 1;
+/// How many firings of `tb2out`, and of `sram2tb`, can wait to be repeated.
+const WORD_FIFO: Int = 8;
+const ROW_FIFO: Int = 4;
+
+/// Both accounts are linear in an outermost loop that they share, once the place in a row has come round twice.
+const COMPARED_TURNS: Int = 2 * ROW_WORDS;
+const MAX_COMPARED: Int = 1 << 22;
+
+/// What the tile does otherwise than the loops say, as the rest of a sentence about `agg2sram`.
+type Derived<T> = std::result::Result<T, String>;
+
+/// How much later than by their loops the copies come. The last of the innermost loop may be a padded one.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Lags {
+    others: Int,
+    last: Int,
+}
+
+/// One `agg2sram`, by its loops.
+struct RowCopy<'a> {
+    write: &'a Sequence,
+    read: &'a Sequence,
+    /// The `in2agg` of its port.
+    input: &'a Sequence,
+}
+
+impl Memory {
+    fn sequence(&self, name: &str) -> Derived<&Sequence> {
+        let writes = self.banks.iter().flat_map(|bank| &bank.writes).map(|write| (&write.name, &write.sequence));
+        let mut all = writes.chain(self.reads.iter().map(|read| (&read.name, &read.sequence)));
+        all.find(|(own, _)| *own == name)
+            .map(|(_, sequence)| sequence)
+            .ok_or(format!("follows {name}, which is not set"))
+    }
+
+    /// The rows of the SRAM that `sram2tb` of `port` fetches.
+    fn fetches(&self, port: Int) -> Derived<&Sequence> {
+        let name = format!("sram2tb_{port}");
+        match self.banks.iter().flat_map(|bank| &bank.writes).find(|write| write.name == name) {
+            Some(Write { source: Source::Row { read, .. }, .. }) => Ok(read),
+            _ => Err(format!("follows {name}, which is not set")),
+        }
+    }
+}
+
+impl Design {
+    /// Compares the two accounts. Where one is the other some cycles later, `derives_copies` takes the derived one.
+    pub(crate) fn reduce(&mut self, memory: &mut Memory, config: &Value, derives_copies: bool) -> Result<()> {
+        let label = &memory.label.clone();
+        let shared = "shares its tile with a buffer, which Garnet then leaves unconfigured";
+        self.withhold_proof("stencil_valid", label, config.get("stencil_valid").map(|_| shared));
+        let mut updated_ports = Vec::new();
+        for port in 0..PORTS {
+            let [input, name, fetch, output] =
+                ["in2agg", "agg2sram", "sram2tb", "tb2out"].map(|kind| format!("{kind}_{port}"));
+            for name in [fetch, output] {
+                self.withhold_proof(&name, label, memory.sequence(&name).ok().and_then(|own| REGISTERS.excess(own)));
+            }
+            let Some(at) = memory.banks[0].writes.iter().position(|write| write.name == name) else {
+                let problem = format!("has no {name}, but an area-reduced tile copies its rows all the same");
+                self.withhold_proof(&input, label, config.get(&input).map(|_| problem));
+                continue;
+            };
+            let Write { sequence: write, source: Source::Row { read, .. }, .. } = &memory.banks[0].writes[at] else {
+                continue;
+            };
+            let [mode, padding, delay] =
+                ["mode", "agg_read_padding", "delay"].map(|key| setting(config, &name, key, label));
+            let copy = memory.sequence(&input).map(|input| RowCopy { write, read, input });
+            let lags = match (mode?, padding?, delay?) {
+                (Some(0), Some(padding), _) => copy.and_then(|copy| {
+                    self.withhold_proof(&input, label, INPUT_REGISTERS.excess(&flattened(copy.input)));
+                    copy.streamed(padding.rem_euclid(PADDING_PERIOD))
+                }),
+                (Some(mode @ (2 | 3)), Some(_), Some(delay)) if !updated_ports.contains(&mode) => {
+                    updated_ports.push(mode);
+                    copy.and_then(|copy| copy.updated(memory, mode - 2, delay))
+                }
+                _ => Err("needs the mode 0, or a mode 2 or 3 of its own, with agg_read_padding and delay".into()),
+            };
+            match lags {
+                Ok(lags) if lags == Lags::default() => {}
+                Ok(lags) => {
+                    self.has_moved_copies = true;
+                    if derives_copies {
+                        let by_loops = memory.banks[0].writes.remove(at);
+                        memory.banks[0].writes.extend(moved(&by_loops, lags));
+                    }
+                }
+                Err(problem) => self.withhold_proof(&name, label, Some(format!("{problem}, on an area-reduced tile"))),
+            }
+        }
+        memory.share_sram();
+        Ok(())
+    }
+}
+
+impl RowCopy<'_> {
+    /// In mode 0.
+    fn streamed(&self, padding: Int) -> Derived<Lags> {
+        let input = flattened(self.input);
+        let line = input.extents[input.extents.len() - 1];
+        let mut lines = input.clone();
+        lines.extents[input.extents.len() - 1] = 1;
+        // One counter times the padding, so it must have run out before the next line ends.
+        if gaps(&lines).is_some_and(|(shortest, _)| padding >= shortest) {
+            return Err("has an agg_read_padding that outlasts a line".into());
+        }
+        self.lags(input, |input| {
+            let due = |((cycle, address), count): ((Int, Int), Int)| {
+                let is_full = address.rem_euclid(ROW_WORDS) == ROW_WORDS - 1;
+                [is_full.then_some(cycle + 1), (padding != 0 && count % line == 0).then_some(cycle + padding)]
+            };
+            firings(input).zip(1..).flat_map(due).flatten().sorted().dedup().zip(self.write.value.first..).collect()
+        })
+    }
+
+    /// In mode 2 or 3, which follow the read port `port`.
+    fn updated(&self, memory: &Memory, port: Int, delay: Int) -> Derived<Lags> {
+        let (outputs, fetches) = (memory.sequence(&format!("tb2out_{port}"))?, memory.fetches(port)?);
+        let wait = self.input.cycle.first - outputs.cycle.first;
+        let shortest = |sequence| gaps(sequence).map_or(MAX_DELAY, |(shortest, _)| shortest);
+        if !is_same_stream(self.input, &outputs.delayed(wait)) {
+            return Err(format!(
+                "takes its words at the pace and the addresses of tb2out_{port}, and not by the loops of in2agg"
+            ));
+        } else if !(0..=MAX_DELAY.min(WORD_FIFO * shortest(outputs))).contains(&wait) {
+            return Err(format!("cannot take its words {wait} cycles after tb2out_{port}"));
+        } else if !(2..=MAX_DELAY.min(ROW_FIFO * shortest(fetches))).contains(&(delay + 1)) || shortest(fetches) < 2 {
+            return Err(format!("cannot repeat sram2tb_{port} with a delay of {delay}"));
+        }
+        self.lags(fetches.clone(), |fetches| firings(fetches).map(|(cycle, row)| (cycle + 1 + delay, row)).collect())
+    }
+
+    /// `derive` gives the cycle and the row of each copy that the tile makes as it follows `followed`.
+    fn lags(&self, mut followed: Sequence, derive: impl FnOnce(&Sequence) -> Vec<(Int, Int)>) -> Derived<Lags> {
+        let [mut write, mut read] = [self.write, self.read].map(Sequence::clone);
+        if (followed.extents[0], followed.cycle.strides[0]) == (write.extents[0], write.cycle.strides[0])
+            && followed.extents.len().min(write.extents.len()) > 1
+        {
+            let turns = write.extents[0].min(COMPARED_TURNS);
+            (followed.extents[0], write.extents[0], read.extents[0]) = (turns, turns, turns);
+        }
+        if followed.extents.iter().product::<Int>() > MAX_COMPARED {
+            return Err(format!("follows more than the {MAX_COMPARED} firings that are compared with its loops"));
+        }
+        let disagreement = || "has loops that disagree with its mode and padding".to_string();
+        let (innermost, mut lags) = (write.extents[write.extents.len() - 1], [None, None]);
+        let by_loops = firings(&write).zip(firings(&read));
+        for (pair, count) in derive(&followed).into_iter().zip_longest(by_loops).zip(1..) {
+            let ((due, wanted), ((cycle, row), (_, from))) = pair.both().ok_or_else(disagreement)?;
+            let lag = *lags[usize::from(count % innermost == 0)].get_or_insert(due - cycle);
+            if lag != due - cycle
+                || (wanted - row) % SRAM_ROWS != 0
+                || (wanted - from) % (AGGREGATOR_WORDS / ROW_WORDS) != 0
+            {
+                return Err(disagreement());
+            }
+        }
+        let last = lags[1].ok_or_else(disagreement)?;
+        Ok(Lags { others: lags[0].unwrap_or(last), last })
+    }
+}
+
+/// Lake merges the loops of `in2agg` that continue each other, before it writes them to the registers.
+fn flattened(input: &Sequence) -> Sequence {
+    Some(input.normalised()).filter(|merged| !merged.extents.is_empty()).unwrap_or_else(|| input.clone())
+}
+
+/// Whether they fire in the same cycles, at the same words of an aggregator.
+fn is_same_stream(first: &Sequence, second: &Sequence) -> bool {
+    let wrapped = |(cycle, address): (Int, Int)| (cycle, address.rem_euclid(AGGREGATOR_WORDS));
+    let [count, other] = [first, second].map(|sequence| sequence.extents.iter().product::<Int>());
+    first.normalised() == second.normalised()
+        || count == other && count <= MAX_COMPARED && firings(first).map(wrapped).eq(firings(second).map(wrapped))
+}
+
+/// The copies as the tile makes them. Where the last of each line has a lag of its own, it becomes a write of its own.
+fn moved(copy: &Write, lags: Lags) -> Vec<Write> {
+    let Source::Row { bank, read } = &copy.source else { return Vec::new() };
+    let level = read.extents.len() - 1;
+    let count = read.extents[level];
+    let part = |first: Int, count: Int, lag: Int| {
+        let skipped =
+            |linear: &Linear| Linear { first: linear.first + first * linear.strides[level], ..linear.clone() };
+        let [sequence, read] = [&copy.sequence, read].map(|whole| {
+            let extents = [&whole.extents[..level], &[count]].concat();
+            Sequence { extents, cycle: skipped(&whole.cycle), value: skipped(&whole.value) }.delayed(lag)
+        });
+        Write { name: copy.name.clone(), sequence, source: Source::Row { bank: *bank, read } }
+    };
+    match lags.others == lags.last {
+        true => vec![part(0, count, lags.last)],
+        false => vec![part(0, count - 1, lags.others), part(count - 1, 1, lags.last)],
+    }
+}

@@ -1,0 +1,374 @@
+//! A program as MLIR. A value is computed in the bits that its user needs, or in the fewest that hold it.
+
+use cgra_tv_ir::affine::{Expr, Int, Span};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::term::recurse;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::halide::graph::{Id, Kind, Operator};
+use crate::halide::program::{Item, Program, Role, WORD};
+use crate::halide::ranges::{Ranges, hull};
+use crate::halide::syntax::Type;
+
+struct Printer<'p> {
+    program: &'p Program<'p>,
+    ranges: Ranges<'p>,
+    spans: FxHashMap<Id, Span>,
+    lines: Vec<(String, Place)>,
+    memories: FxHashMap<usize, String>,
+    /// The names of the memories, and of the loops around this line.
+    taken: FxHashSet<String>,
+    indices: Vec<String>,
+    loops: Vec<Span>,
+    loads: FxHashMap<Id, String>,
+    /// What was computed since a loop was last entered or left, by its width.
+    values: FxHashMap<(Id, u32), String>,
+    /// Where the next line comes from.
+    token: &'p str,
+}
+
+/// Each line with the place that it comes from.
+pub fn function<'p>(program: &'p Program<'p>) -> Result<Vec<(String, Place)>> {
+    let (spans, lines, memories, taken, indices, loops, loads, values) = Default::default();
+    let (ranges, token) = (Ranges::new(program), program.token);
+    let mut printer = Printer { program, ranges, spans, lines, memories, taken, indices, loops, loads, values, token };
+    printer.line(format!("func.func @{}(", identifier(&program.name)));
+    for (position, &memory) in program.arguments.iter().enumerate() {
+        let name = printer.declare(memory);
+        printer.line(format!("{}{name}: {}", if position > 0 { ", " } else { "" }, printer.memory_type(memory)));
+    }
+    printer.line(") {".into());
+    let mut globals = Vec::new();
+    for (memory, own) in program.memories.iter().enumerate() {
+        let Role::Table(entries) = &own.role else { continue };
+        let (name, table_type) = (printer.declare(memory), printer.memory_type(memory));
+        printer.line(format!("{name} = memref.get_global @\"table {memory}\" : {table_type}"));
+        let kept = Type { is_signed: false, bits: own.kept_bits() };
+        let entries = entries.iter().map(|&entry| kept.wrapped(entry)).format(", ");
+        globals.push(format!(
+            "memref.global \"private\" constant @\"table {memory}\" : {table_type} = dense<[{entries}]>"
+        ));
+    }
+    printer.items(&program.body)?;
+    printer.token = program.token;
+    ["return".into(), "}".into()].into_iter().chain(globals).for_each(|line| printer.line(line));
+    Ok(printer.lines)
+}
+
+/// Without the `$1` by which Halide tells namesakes apart.
+fn identifier(name: &str) -> String {
+    let stem = name.rsplit_once('$').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |own| own.0);
+    let plain = stem.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    if plain.starts_with(|first: char| !first.is_ascii_digit()) { plain } else { format!("_{plain}") }
+}
+
+fn sign(of: Type) -> char {
+    if of.is_signed { 's' } else { 'u' }
+}
+
+impl<'p> Printer<'p> {
+    fn line(&mut self, line: String) {
+        self.lines.push((line, self.program.text.place_of(self.token)));
+    }
+
+    fn assign(&mut self, operation: String) -> String {
+        let stem = operation.split(['.', ' ']).nth(1).unwrap_or_default();
+        let name = format!("%{stem}.{}", self.lines.len());
+        self.line(format!("{name} = {operation}"));
+        name
+    }
+
+    fn fresh(&mut self, stem: &str) -> String {
+        let stem = identifier(stem);
+        let mut names = std::iter::once(format!("%{stem}")).chain((1..).map(|number| format!("%{stem}_{number}")));
+        names.find(|name| self.taken.insert(name.clone())).expect("names do not run out")
+    }
+
+    fn declare(&mut self, memory: usize) -> String {
+        self.token = self.program.memories[memory].name;
+        let name = self.fresh(self.token);
+        self.memories.insert(memory, name.clone());
+        name
+    }
+
+    fn memory_type(&self, memory: usize) -> String {
+        let own = &self.program.memories[memory];
+        let shape = match own.role {
+            Role::Scalar => return format!("i{}", own.kept_bits()),
+            Role::Table(ref entries) => format!("{}x", entries.len()),
+            _ => own.axes.iter().map(|(extent, _)| format!("{extent}x")).join(""),
+        };
+        format!("memref<{shape}i{}>", own.kept_bits())
+    }
+
+    fn element(&self, memory: usize, position: &Expr) -> String {
+        // `Expr` calls its indices d0, d1 and so on, and the only other d is in `floordiv`.
+        let named = |subscript: &Expr| {
+            let levels = self.indices.iter().enumerate().rev();
+            let marked = subscript.to_string().replace('d', "#").replace("#iv", "div");
+            levels.fold(marked, |text, (level, name)| text.replace(&format!("#{level}"), name))
+        };
+        let subscripts = self.program.memories[memory].subscripts(position, &self.loops);
+        format!(
+            "{}[{}] : {}",
+            self.memories[&memory],
+            subscripts.iter().map(named).join(", "),
+            self.memory_type(memory)
+        )
+    }
+
+    fn items(&mut self, items: &'p [Item]) -> Result<()> {
+        for item in items {
+            match item {
+                &Item::Allocate(memory) if matches!(self.program.memories[memory].role, Role::Table(_)) => {}
+                &Item::Allocate(memory) => {
+                    let name = self.declare(memory);
+                    self.line(format!("{name} = memref.alloc() : {}", self.memory_type(memory)));
+                }
+                &Item::Load(id) => {
+                    let Kind::Load { memory, position } = &self.program.graph[id].kind else { unreachable!("a load") };
+                    self.token = self.program.graph[id].token;
+                    let name = self.assign(format!("affine.load {}", self.element(*memory, position)));
+                    self.loads.insert(id, name);
+                }
+                Item::Store { memory, position, value, token } => {
+                    let value = self.value(*value, self.program.memories[*memory].kept_bits())?;
+                    self.token = token;
+                    self.line(format!("affine.store {value}, {}", self.element(*memory, position)));
+                }
+                Item::Loop { name, extent, body } => self.repeat(name, *extent, body)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, name: &'p str, extent: Int, body: &'p [Item]) -> Result<()> {
+        let index = self.fresh(name.rsplit('.').find(|&part| part != "rebased" && part != "$n").unwrap_or(name));
+        self.token = name;
+        self.line(format!("affine.for {index} = 0 to {extent} {{"));
+        self.indices.push(index.clone());
+        self.loops.push(Span { low: 0, high: extent - 1 });
+        self.values.clear();
+        self.items(body)?;
+        self.values.clear();
+        self.loops.pop();
+        self.indices.pop();
+        self.taken.remove(&index);
+        self.line("}".into());
+        Ok(())
+    }
+
+    fn span(&mut self, id: Id) -> Span {
+        self.ranges.span(id, None, &mut self.spans)
+    }
+
+    /// The narrowest type of at least a word that holds them all.
+    fn holding(&mut self, values: &[Id]) -> Result<Type> {
+        let span = values.iter().map(|&id| self.span(id)).reduce(hull).expect("a value");
+        let types = [WORD, 32, 64].map(|bits| Type { is_signed: span.low < 0, bits });
+        types.into_iter().find(|own| own.holds(span)).ok_or_else(|| self.refusal("this needs more than 64 bits".into()))
+    }
+
+    fn refusal(&self, message: String) -> Error {
+        Error::unmodelled(&self.program.text.place_of(self.token), message)
+    }
+
+    fn constant(&mut self, number: Int, bits: u32) -> String {
+        self.assign(format!("arith.constant {} : i{bits}", Type { is_signed: bits > 1, bits }.wrapped(number)))
+    }
+
+    fn resized(&mut self, value: String, from: Type, bits: u32) -> String {
+        let name = if bits < from.bits { "trunc".into() } else { format!("ext{}", sign(from)) };
+        if bits == from.bits {
+            value
+        } else {
+            self.assign(format!("arith.{name}i {value} : i{} to i{bits}", from.bits))
+        }
+    }
+
+    fn arithmetic(&mut self, name: &str, a: &str, b: &str, bits: u32) -> String {
+        self.assign(format!("arith.{name} {a}, {b} : i{bits}"))
+    }
+
+    fn applied(&mut self, name: &str, a: Id, b: Id, bits: u32) -> Result<String> {
+        let (a, b) = (self.value(a, bits)?, self.value(b, bits)?);
+        Ok(self.arithmetic(name, &a, &b, bits))
+    }
+
+    fn index(&mut self, expr: &Expr) -> String {
+        let dimensions = (0..self.indices.len()).map(|level| format!("d{level}")).join(", ");
+        self.assign(format!("affine.apply affine_map<({dimensions}) -> ({expr})>({})", self.indices.join(", ")))
+    }
+
+    /// Its low `bits`, in two's complement.
+    fn value(&mut self, id: Id, bits: u32) -> Result<String> {
+        if let Some(known) = self.values.get(&(id, bits)) {
+            return Ok(known.clone());
+        }
+        let user = std::mem::replace(&mut self.token, self.program.graph[id].token);
+        let value = recurse(|| self.computed(id, bits))?;
+        self.token = user;
+        self.values.insert((id, bits), value.clone());
+        Ok(value)
+    }
+
+    fn through(&mut self, id: Id, own: Type, bits: u32) -> Result<String> {
+        self.value(id, own.bits).map(|value| self.resized(value, own, bits))
+    }
+
+    fn computed(&mut self, id: Id, bits: u32) -> Result<String> {
+        let (span, program) = (self.span(id), self.program);
+        let narrowest =
+            if Type::BOOL.holds(span) && self.is_boolean(id) { Ok(Type::BOOL) } else { self.holding(&[id]) };
+        match (&program.graph[id].kind, narrowest) {
+            _ if span.low == span.high => Ok(self.constant(span.low, bits)),
+            (_, Ok(own)) if own.bits < bits => self.through(id, own, bits),
+            (Kind::Index(expr), _) => {
+                let index = self.index(expr);
+                Ok(self.assign(format!("arith.index_cast {index} : index to i{bits}")))
+            }
+            (&Kind::Load { memory, .. }, _) => {
+                let loaded = self.loads.get(&id).unwrap_or(&self.memories[&memory]).clone();
+                self.widened(loaded, memory, span, bits)
+            }
+            (&Kind::Lookup { table, position }, _) => {
+                let index = match program.graph.as_index(position) {
+                    Some(expr) => self.index(expr),
+                    None => self
+                        .value(position, WORD)
+                        .map(|word| self.assign(format!("arith.index_castui {word} : i{WORD} to index")))?,
+                };
+                let entry = self.assign(format!(
+                    "memref.load {}[{index}] : {}",
+                    self.memories[&table],
+                    self.memory_type(table)
+                ));
+                self.widened(entry, table, span, bits)
+            }
+            (&Kind::Wrap(to, value), _) if bits <= to.bits || to.holds(self.span(value)) => self.value(value, bits),
+            (&Kind::Wrap(to, value), _) => self.through(value, to, bits),
+            (&Kind::Select(condition, if_set, if_clear), _) => {
+                let condition = self.value(condition, 1)?;
+                self.applied(&format!("select {condition},"), if_set, if_clear, bits)
+            }
+            (&Kind::Abs(value), _) if self.span(value).low >= 0 => self.value(value, bits),
+            (&Kind::Abs(value), _) => {
+                let own = self.holding(&[value])?;
+                let value = self.value(value, own.bits)?;
+                let magnitude = self.assign(format!("math.absi {value} : i{}", own.bits));
+                Ok(self.resized(magnitude, Type { is_signed: false, ..own }, bits))
+            }
+            (&Kind::Binary(operator, a, b), _) => {
+                let (value, own) = self.binary(operator, a, b, bits)?;
+                Ok(self.resized(value, own, bits))
+            }
+        }
+    }
+
+    /// Whether it is a test or logic on tests, which the fabric computes on bits.
+    fn is_boolean(&self, id: Id) -> bool {
+        let is_bit = |id: Id| Type::BOOL.holds(self.program.graph[id].span);
+        match self.program.graph[id].kind {
+            Kind::Binary(Operator::And | Operator::Or | Operator::Xor, a, b) => is_bit(a) && is_bit(b),
+            Kind::Binary(operator, ..) => matches!(operator, Operator::Less | Operator::Equal),
+            _ => false,
+        }
+    }
+
+    fn widened(&mut self, element: String, memory: usize, span: Span, bits: u32) -> Result<String> {
+        let own = &self.program.memories[memory];
+        let kept = Type { is_signed: span.low < 0, bits: own.kept_bits() };
+        if bits > kept.bits && !kept.holds(span) {
+            return Err(self.refusal(format!(
+                "{} may hold {} to {}, and more is needed of that than the {WORD} bits of a word",
+                own.name, span.low, span.high
+            )));
+        }
+        Ok(self.resized(element, kept, bits))
+    }
+
+    /// The result has either `bits`, or a type that holds it.
+    fn binary(&mut self, operator: Operator, a: Id, b: Id, bits: u32) -> Result<(String, Type)> {
+        let (low_bits, second) = (Type { is_signed: false, bits }, self.span(b));
+        let exponent = (second.low == second.high && second.low.count_ones() == 1).then(|| second.low.trailing_zeros());
+        let name = match operator {
+            Operator::Add => "addi",
+            Operator::Sub => "subi",
+            Operator::Mul => "muli",
+            Operator::And => "andi",
+            Operator::Or => "ori",
+            Operator::Xor => "xori",
+            Operator::Min | Operator::Max => {
+                let (own, name) = (self.holding(&[a, b])?, if operator == Operator::Min { "min" } else { "max" });
+                return Ok((self.applied(&format!("{name}{}i", sign(own)), a, b, own.bits)?, own));
+            }
+            Operator::Less | Operator::Equal => return Ok((self.comparison(operator, a, b)?, Type::BOOL)),
+            Operator::ShiftLeft => return self.shift("shli", a, b, Type { bits: bits.max(WORD), ..low_bits }),
+            Operator::ShiftRight => {
+                let own = self.holding(&[a])?;
+                return self.shift(&format!("shr{}i", sign(own)), a, b, own);
+            }
+            Operator::Quotient if let Some(exponent) = exponent => {
+                let own = self.holding(&[a])?;
+                let (value, distance) =
+                    (self.value(a, own.bits)?, self.constant(exponent.min(own.bits - 1).into(), own.bits));
+                return Ok((self.arithmetic(&format!("shr{}i", sign(own)), &value, &distance, own.bits), own));
+            }
+            Operator::Remainder if exponent.is_some() => {
+                let (value, mask) = (self.value(a, bits)?, self.constant(second.low - 1, bits));
+                return Ok((self.arithmetic("andi", &value, &mask, bits), low_bits));
+            }
+            Operator::Quotient | Operator::Remainder => return self.division(operator, a, b),
+        };
+        Ok((self.applied(name, a, b, bits)?, low_bits))
+    }
+
+    fn comparison(&mut self, operator: Operator, a: Id, b: Id) -> Result<String> {
+        let (own, graph) = (self.holding(&[a, b])?, &self.program.graph);
+        let name =
+            |of: Type| if operator == Operator::Less { format!("cmpi {}lt,", sign(of)) } else { "cmpi eq,".into() };
+        let Some((a, b)) = graph.as_index(a).zip(graph.as_index(b)) else {
+            return self.applied(&name(own), a, b, own.bits);
+        };
+        let (a, b) = (self.index(a), self.index(b));
+        Ok(self.assign(format!("arith.{} {a}, {b} : index", name(Type::INT32))))
+    }
+
+    /// `arith` has no result for a distance past the width, which may be less than that of Halide's type.
+    fn shift(&mut self, name: &str, value: Id, distance: Id, own: Type) -> Result<(String, Type)> {
+        let (bits, last) = (own.bits, Int::from(own.bits - 1));
+        if self.span(distance).high <= last {
+            return Ok((self.applied(name, value, distance, bits)?, own));
+        }
+        let (value, distance, last) =
+            (self.value(value, bits)?, self.value(distance, bits)?, self.constant(last, bits));
+        let limited = self.arithmetic("minui", &distance, &last, bits);
+        let shifted = self.arithmetic(name, &value, &limited, bits);
+        if own.is_signed {
+            return Ok((shifted, own));
+        }
+        let (is_short, zero) = (self.arithmetic("cmpi ule,", &distance, &last, bits), self.constant(0, bits));
+        Ok((self.arithmetic(&format!("select {is_short},"), &shifted, &zero, bits), own))
+    }
+
+    /// For a negative dividend, the quotient that is rounded down is the complement of its complement's.
+    fn division(&mut self, operator: Operator, a: Id, b: Id) -> Result<(String, Type)> {
+        let (dividend, divisor) = (self.holding(&[a])?, self.holding(&[b])?);
+        let (bits, is_quotient) = (dividend.bits.max(divisor.bits), operator == Operator::Quotient);
+        let unsigned = Type { is_signed: false, bits };
+        if !dividend.is_signed {
+            return Ok((self.applied(if is_quotient { "divui" } else { "remui" }, a, b, bits)?, unsigned));
+        }
+        let (a, b, last) = (self.value(a, bits)?, self.value(b, bits)?, self.constant((bits - 1).into(), bits));
+        let signs = self.arithmetic("shrsi", &a, &last, bits);
+        let natural = self.arithmetic("xori", &a, &signs, bits);
+        let divided = self.arithmetic("divui", &natural, &b, bits);
+        let quotient = self.arithmetic("xori", &divided, &signs, bits);
+        if is_quotient {
+            return Ok((quotient, Type { is_signed: true, bits }));
+        }
+        let multiple = self.arithmetic("muli", &quotient, &b, bits);
+        Ok((self.arithmetic("subi", &a, &multiple, bits), unsigned))
+    }
+}

@@ -1,0 +1,12 @@
+//! The readers of foreign formats, a folder for each. A reader makes a model, and names whatever it does not understand.
+//!
+//! This crate is trusted.
+
+pub mod aha;
+mod artefact;
+pub mod coreir;
+pub mod halide;
+pub mod pe;
+pub mod verilog;
+
+pub use artefact::{Artefact, Body};

@@ -1,0 +1,34 @@
+//! The one reader of Verilog, for `--rtl`, custom PEs, bridges and `configure`.
+//!
+//! 1. [`Sources`] gathers the text, with all that it includes or loads.
+//! 2. Yosys elaborates it into a [`Design`]: modules of word-level cells, which no pass has optimised.
+//! 3. A module is flattened into a [`Netlist`], in which each bit is traced to its driver.
+//! 4. Whoever implements [`Wires`] gets the meaning of its cells, registers and memories as terms. [`Netlist::system`]
+//!    does so for one cycle from any state. A bridge does so cycle by cycle, for the bits that it needs.
+//!
+//! The world is closed: a cell, a parameter or a clock without a model leaves a result that depends on it unknown.
+//! So does, unless `--assume synthesis` is granted, whatever a simulator may read otherwise. That is found in the text
+//! ([`Design::require_agreed`]), and for `x` and `z` in the terms ([`Undefined`]).
+
+mod attributes;
+mod cases;
+mod cells;
+mod clock;
+mod design;
+mod flatten;
+mod json;
+mod memory;
+pub mod mismatch;
+mod netlist;
+mod primitives;
+mod sources;
+mod system;
+mod yosys;
+
+pub use cells::{Cell, Lazy, Wires, several};
+pub use clock::{Clock, Register};
+pub use design::Design;
+pub use memory::{Memory, Write};
+pub use netlist::{Bit, Instance, LATCH, MAX_WIDTH, Netlist, Signal, Source, runs};
+pub use sources::{Sources, Top};
+pub use yosys::{installations, version};

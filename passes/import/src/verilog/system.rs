@@ -1,0 +1,289 @@
+//! A netlist as a transition system: one cycle from any state, in whole words.
+//!
+//! What has no model becomes an input that is listed in [`TransitionSystem::undefined`], so it matters only where it is used.
+
+use std::cell::RefCell;
+
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::system::{Origin, State, TransitionSystem, Undefined, btor2};
+use cgra_tv_ir::term::{BlackBox, Term, Terms, recurse};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::cells::Lazy;
+use super::memory::{constant, partly_known};
+use super::{Bit, Clock, Instance, Netlist, Register, Source, Wires, runs};
+
+/// The function of its ports `a` and `b` that an instance gives on `y`, or why it has no model.
+pub type Units<'a> = &'a dyn Fn(&Instance) -> Result<BlackBox>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Storage {
+    Register(usize),
+    Memory(usize),
+}
+
+/// A source's number, and the lowest and the count of some of its bits.
+type Part = (usize, u32, u32);
+
+pub(super) struct Builder<'a> {
+    netlist: &'a Netlist,
+    t: &'a Terms,
+    clock: &'a Result<Clock>,
+    units: Units<'a>,
+    /// By source.
+    inputs: IndexMap<usize, Term>,
+    /// `None` while it is being built.
+    parts: RefCell<FxHashMap<Part, Option<Term>>>,
+    /// The variables of those that were reached.
+    states: RefCell<IndexMap<Storage, Term>>,
+    undefined: RefCell<Undefined>,
+}
+
+impl Netlist {
+    /// Only the registers of `clock` have a model. They and the memories start as `initial` blocks say.
+    pub fn system(&self, clock: &Result<Clock>, units: Units) -> Result<TransitionSystem> {
+        let terms = Terms::default();
+        let system = Builder::new(self, &terms, clock, units).system()?;
+        Ok(TransitionSystem { terms, ..system })
+    }
+
+    /// The same where every instance is a black box.
+    pub fn plain_system(&self, clock: &Result<Clock>) -> Result<TransitionSystem> {
+        self.system(clock, &|instance| Err(instance.as_black_box().unmodelled()))
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn new(netlist: &'a Netlist, t: &'a Terms, clock: &'a Result<Clock>, units: Units<'a>) -> Self {
+        let inputs = netlist.sources.iter().positions(|source| matches!(source, Source::Input { .. }));
+        let inputs = inputs.map(|source| (source, t.variable(netlist.width_of(source)))).collect();
+        let (parts, states, undefined) = Default::default();
+        Self { netlist, t, clock, units, inputs, parts, states, undefined }
+    }
+
+    /// Without its terms.
+    fn system(self) -> Result<TransitionSystem> {
+        let (netlist, mut system) = (self.netlist, TransitionSystem::default());
+        for (&source, &variable) in &self.inputs {
+            if let Source::Input { name, .. } = &netlist.sources[source] {
+                system.inputs.insert(name.clone(), variable);
+            }
+        }
+        system.signals = system.inputs.clone();
+        // A PE's hash numbers its undefined values in the order in which they are reached.
+        for name in netlist.outputs.iter().sorted().rev().chain(netlist.signals.keys().rev()) {
+            if !system.signals.contains_key(name) {
+                system.signals.insert(name.clone(), self.word(&netlist.signals[name].bits)?);
+            }
+        }
+        system.outputs = netlist.outputs.iter().map(|name| (name.clone(), system.signals[name])).collect();
+        // A next value may reach further states.
+        let reached = |position: usize| self.states.borrow().get_index(position).map(|(&own, &term)| (own, term));
+        let mut bases = Vec::new();
+        while let Some((storage, variable)) = reached(system.states.len()) {
+            let state = match storage {
+                Storage::Register(source) => self.register_state(source, variable, &mut bases)?,
+                Storage::Memory(memory) => self.memory_state(memory, variable, &mut bases)?,
+            };
+            if let Storage::Memory(_) = storage {
+                system.signals.insert(state.name.clone(), variable);
+            }
+            system.states.push(state);
+        }
+        let base = |(number, variable)| State { name: format!("$first{number}"), variable, initial: None, next: None };
+        system.states.extend(bases.into_iter().enumerate().map(base));
+        system.undefined = self.undefined.into_inner();
+        system.inputs.extend(system.undefined.variables().enumerate().map(|(number, own)| (format!("${number}"), own)));
+        Ok(system)
+    }
+
+    /// `bases` gets the variables that stand for what an `initial` block leaves open.
+    fn register_state(&self, source: usize, variable: Term, bases: &mut Vec<Term>) -> Result<State> {
+        let Source::Register(register) = &self.netlist.sources[source] else { unreachable!("a register's state") };
+        let (t, width) = (self.t, self.t.width(variable));
+        let base = || *bases.push_mut(t.variable(width));
+        Ok(State {
+            name: self.netlist.name_of(source).unwrap_or(format!("$register{source}")),
+            variable,
+            initial: register.initial.iter().any(Option::is_some).then(|| partly_known(t, &register.initial, base)),
+            next: Some(register.next(self, 0, width, &|| Ok(variable))?),
+        })
+    }
+
+    fn memory_state(&self, number: usize, variable: Term, bases: &mut Vec<Term>) -> Result<State> {
+        let (t, memory, mut next) = (self.t, &self.netlist.memories[number], variable);
+        for write in memory.writes(self)? {
+            let word = write.over(t, || Ok(t.read(next, write.index)))?;
+            next = t.ite(write.happens, t.write(next, write.index, word), next);
+        }
+        let initial = match memory.initial.values().all_equal_value() {
+            _ if memory.initial.is_empty() => None,
+            Ok(word) if memory.initial.len() as u64 == memory.size && word.iter().all(Option::is_some) => {
+                Some(constant(t, word.iter().map(|&bit| bit == Some(true))))
+            }
+            _ => {
+                let base = *bases.push_mut(t.variable_like(t.node(variable)));
+                Some(memory.initial.iter().fold(base, |array, (&index, word)| {
+                    let index = t.number(memory.index_width(), index);
+                    t.write(array, index, partly_known(t, word, || t.read(base, index)))
+                }))
+            }
+        };
+        Ok(State { name: memory.name.clone(), variable, initial, next: Some(next) })
+    }
+
+    fn unmodelled(&self, width: u32, error: Error) -> Term {
+        self.undefined.borrow_mut().add_unmodelled(self.t.variable(width), error)
+    }
+
+    /// A cell is built whole. Only where its own bits feed it, as in a carry chain, is it taken in parts.
+    fn part(&self, source: usize, low: u32, width: u32) -> Term {
+        let whole = (source, 0, self.netlist.width_of(source));
+        let is_open = |part: &Part| self.parts.borrow().get(part) == Some(&None);
+        match &self.netlist.sources[source] {
+            Source::Cell(cell) if is_open(&whole) && cell.is_divisible() => self.built((source, low, width)),
+            _ => self.t.slice(self.built(whole), low, width),
+        }
+    }
+
+    fn built(&self, part @ (source, _, width): Part) -> Term {
+        let known = self.parts.borrow().get(&part).copied();
+        match known {
+            Some(Some(term)) => return term,
+            Some(None) => {
+                let place = match &self.netlist.sources[source] {
+                    Source::Cell(cell) => &cell.place,
+                    _ => &self.netlist.top.place,
+                };
+                return self.unmodelled(width, Error::unmodelled(place, "a result depends on a combinational loop"));
+            }
+            None => self.parts.borrow_mut().insert(part, None),
+        };
+        let term = recurse(|| self.value(part)).unwrap_or_else(|error| self.unmodelled(width, error));
+        self.parts.borrow_mut().insert(part, Some(term));
+        term
+    }
+
+    fn value(&self, (source, low, width): Part) -> Result<Term> {
+        match &self.netlist.sources[source] {
+            Source::Input { name, .. } => match self.clock {
+                Ok(Clock { bit: Bit::Of { source: clock, .. }, .. }) if *clock == source => {
+                    Err(self.netlist.clock_as_data(name))
+                }
+                _ => Ok(self.inputs[&source]),
+            },
+            Source::Undefined { origin, .. } => Ok(self.undefined(width, origin.clone())),
+            Source::Cell(cell) => cell.value(self, low, width),
+            Source::Register(register) => self.shown(source, register, width),
+            Source::Word { memory, index } => {
+                self.stored(*memory, self.t.number(self.netlist.memories[*memory].index_width(), *index))
+            }
+            Source::Instance(instance) => self.applied(instance),
+            Source::Unmodelled { origin, .. } => Err(origin.unmodelled()),
+        }
+    }
+
+    fn shown(&self, source: usize, register: &Register, width: u32) -> Result<Term> {
+        self.netlist.require_clock(self.clock, register.clock, &register.place)?;
+        register.require_steady_reset(self.netlist, |_| false)?;
+        let variable =
+            *self.states.borrow_mut().entry(Storage::Register(source)).or_insert_with(|| self.t.variable(width));
+        register.shown(self, 0, width, &|| Ok(variable))
+    }
+
+    fn applied(&self, instance: &Instance) -> Result<Term> {
+        let unit = (self.units)(instance)?;
+        let operand = |port: &str| instance.inputs.get(port).filter(|bits| bits.len() == 16);
+        match (operand("a"), operand("b"), instance.outputs.get("y"), instance.outputs.len()) {
+            (Some(a), Some(b), Some(16), 1) => {
+                // With constant operands the store would fold it to the right value, and nobody would ask for its body.
+                let result = self.t.apply(unit, &[self.word(a)?, self.word(b)?]);
+                Some(result)
+                    .filter(|&result| !self.t.is_constant(result))
+                    .ok_or_else(|| instance.as_black_box().unmodelled())
+            }
+            _ => {
+                Err(Error::unmodelled(&instance.place, format!("{} lacks the 16-bit ports a, b and y", instance.name)))
+            }
+        }
+    }
+
+    /// With 0 for the bits that are undefined.
+    fn defined_word(&self, bits: &[Bit]) -> Term {
+        let mut parts = Vec::new();
+        for stretch in bits.chunk_by(|one, next| matches!(one, Bit::Fixed(_)) == matches!(next, Bit::Fixed(_))) {
+            if let Bit::Fixed(_) = stretch[0] {
+                parts.push(constant(self.t, stretch.iter().map(|&bit| bit == Bit::Fixed(true))));
+            }
+            for (first, width) in runs(stretch.iter().copied()) {
+                if let Bit::Of { source, offset } = first {
+                    parts.push(self.part(source, offset, width));
+                }
+            }
+        }
+        self.join(&parts)
+    }
+}
+
+impl Wires for Builder<'_> {
+    fn terms(&self) -> &Terms {
+        self.t
+    }
+
+    fn netlist(&self) -> &Netlist {
+        self.netlist
+    }
+
+    /// Each use of an `x` is a new value.
+    fn word(&self, bits: &[Bit]) -> Result<Term> {
+        let origin = |&bit: &Bit| match self.netlist.source_of(bit) {
+            Some(Source::Undefined { origin, .. }) => Some(origin),
+            _ => None,
+        };
+        let Some(first) = bits.iter().find_map(origin) else { return Ok(self.defined_word(bits)) };
+        let (t, mut word) = (self.t, self.undefined(bits.len() as u32, first.clone()));
+        if bits.iter().any(|bit| origin(bit).is_none()) {
+            word = t.and(word, constant(t, bits.iter().map(|bit| origin(bit).is_some())));
+        }
+        let others = bits.iter().map(|bit| if origin(bit).is_some() { Bit::Fixed(false) } else { *bit }).collect_vec();
+        Ok(if others.iter().all(|&bit| bit == Bit::Fixed(false)) {
+            word
+        } else {
+            t.or(word, self.defined_word(&others))
+        })
+    }
+
+    fn undefined(&self, width: u32, origin: Origin) -> Term {
+        self.undefined.borrow_mut().add_x(self.t.variable(width), origin)
+    }
+
+    fn may_be_x(&self, word: Term) -> bool {
+        self.undefined.borrow().occurs_in(self.t, word)
+    }
+
+    fn stored(&self, number: usize, index: Term) -> Result<Term> {
+        let memory = &self.netlist.memories[number];
+        memory.require_clock(self.netlist, self.clock)?;
+        let new = || self.t.array_variable(memory.index_width() as u8, memory.width);
+        Ok(self.t.read(*self.states.borrow_mut().entry(Storage::Memory(number)).or_insert_with(new), index))
+    }
+
+    fn either(&self, condition: Lazy, then: Lazy, otherwise: Lazy) -> Result<Term> {
+        let (otherwise, then) = (otherwise()?, then()?);
+        Ok(self.t.ite(condition()?, then, otherwise))
+    }
+
+    fn slice(&self, word: Term, low: u32, width: u32) -> Term {
+        self.t.slice(word, low, width)
+    }
+
+    fn extend(&self, is_signed: bool, word: Term, width: u32) -> Term {
+        self.t.extend(is_signed, word, width)
+    }
+
+    fn join(&self, lowest_first: &[Term]) -> Term {
+        lowest_first[1..].iter().fold(lowest_first[0], |low, &high| btor2::concat(self.t, high, low))
+    }
+}

@@ -1,0 +1,140 @@
+//! What a refutation holds, in the user's names. The keys of the JSON report are these fields.
+
+use std::fmt;
+
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::tile::Tile;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+#[derive(Clone, Debug)]
+pub enum Evidence {
+    /// A structural rule, such as "no track is used twice".
+    BrokenRule(String),
+    /// Inputs on which an output differs, replayed on both sides.
+    Trace(Counterexample),
+    /// `rule` says what should have held.
+    Element { rule: String, element: WrongElement },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Counterexample {
+    pub inputs: Vec<InputTrace>,
+    /// Initial contents and open signals.
+    pub state: IndexMap<String, String>,
+    pub output: String,
+    /// Which sample of the input traces the wrong result belongs to.
+    pub position: usize,
+    pub cycle: u32,
+    pub before: String,
+    pub after: String,
+    pub parting: Option<Parting>,
+    pub replay: Option<String>,
+    /// Whether the inputs alone, from reset, give this result.
+    #[serde(skip)]
+    pub is_replayable: bool,
+    /// For each input of the later side, its position in `inputs`.
+    #[serde(skip)]
+    pub later_inputs: Vec<usize>,
+}
+
+/// The counterexample of an application: one element that is not what it should be.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct WrongElement {
+    /// The element that is being computed.
+    pub pixel: String,
+    pub cycle: Option<cgra_tv_ir::affine::Int>,
+    pub tile: Option<Tile>,
+    /// The port or memory at which it shows.
+    pub unit: Option<String>,
+    pub arrived: String,
+    pub expected: String,
+    /// The elements and unknown values that show it. Any others may be 0.
+    pub inputs: IndexMap<String, String>,
+    /// In the Verilog: where it first parts from the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InputTrace {
+    pub name: String,
+    /// Consecutive samples.
+    pub values: Vec<String>,
+    pub matters: bool,
+}
+
+/// The first signal at which the sides part.
+#[derive(Clone, Debug, Serialize)]
+pub struct Parting {
+    pub before: Option<Observation>,
+    pub after: Observation,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Observation {
+    pub signal: String,
+    pub value: String,
+    pub cycle: u32,
+    pub tile: Option<Tile>,
+    pub place: Place,
+}
+
+impl fmt::Display for Observation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} = {}", self.signal, self.value)?;
+        self.tile.map_or(Ok(()), |tile| write!(out, " on tile {tile}"))?;
+        if self.cycle > 0 { write!(out, " in cycle {}", self.cycle) } else { Ok(()) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Certainty {
+    /// It is proved that the formula implies the failure, and the failure the formula.
+    Exact,
+    /// Only the first is proved.
+    Sufficient,
+    Likely,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explanation {
+    pub label: Certainty,
+    /// As a waiver would spell it.
+    pub formula: String,
+    /// A script that declares the signals and asserts the formula.
+    pub smtlib: String,
+    /// Whether the failure is proved to imply the formula.
+    pub necessary: bool,
+    /// What goes wrong, where the formula is about one port's iterations and not about the check's inputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// The part of the check for which a sufficient formula is also necessary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact_for: Option<String>,
+    /// The operation that goes wrong in the counterexample although its operands are right.
+    #[serde(skip)]
+    pub start: Option<Parting>,
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (link, label) = match self.label {
+            Certainty::Exact => ("exactly when", "exact"),
+            Certainty::Sufficient => ("whenever", "sufficient"),
+            Certainty::Likely if self.necessary => ("only when", "likely; proved necessary"),
+            Certainty::Likely => ("mostly when", "likely"),
+        };
+        write!(out, "{} ", self.failure.as_deref().unwrap_or("fails"))?;
+        match &*self.formula {
+            "true" if self.label == Certainty::Likely => write!(out, "for most inputs  ({label}")?,
+            "true" => write!(out, "always  ({label}")?,
+            formula => write!(out, "{link}  {formula}  ({label}")?,
+        }
+        self.exact_for.iter().try_for_each(|part| write!(out, "; exact for {part}"))?;
+        out.write_str(")")
+    }
+}

@@ -1,0 +1,62 @@
+//! The evidence of a refutation as lines of text, each under a heading.
+
+use cgra_tv_check::evidence::{Counterexample, Evidence, InputTrace, Parting, WrongElement};
+use itertools::Itertools;
+
+/// Without the rule that is broken, which is the verdict's reason.
+pub fn of(evidence: &Evidence) -> Vec<(&str, String)> {
+    match evidence {
+        Evidence::BrokenRule(_) => Vec::new(),
+        Evidence::Trace(example) => of_trace(example),
+        Evidence::Element { element, .. } => of_element(element),
+    }
+}
+
+fn of_element(element: &WrongElement) -> Vec<(&str, String)> {
+    const MAX_INPUTS: usize = 12;
+    let mut inputs =
+        element.inputs.iter().take(MAX_INPUTS).map(|(name, value)| format!("{name} = {value}")).collect_vec();
+    inputs
+        .extend((element.inputs.len() > MAX_INPUTS).then(|| format!("and {} more", element.inputs.len() - MAX_INPUTS)));
+    let lines = [
+        ("pixel", Some(element.pixel.clone())),
+        ("cycle", element.cycle.map(|cycle| cycle.to_string())),
+        ("tile", element.tile.map(|tile| tile.to_string())),
+        ("unit", element.unit.clone()),
+        ("input", (!inputs.is_empty()).then(|| inputs.join(", "))),
+        ("arrived", Some(format!("{}, in place of {}", element.arrived, element.expected))),
+    ];
+    lines.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
+}
+
+fn of_trace(example: &Counterexample) -> Vec<(&str, String)> {
+    /// With more values than this, inputs that are 0 are left out.
+    const FEW_VALUES: usize = 8;
+    let used = example.inputs.iter().filter(|input| input.matters).collect_vec();
+    let is_zero = |input: &InputTrace| input.values.iter().all(|value| value == "0");
+    let shown = used.iter().filter(|input| used.len() * input.values.len() <= FEW_VALUES || !is_zero(input));
+    let mut inputs = shown
+        .map(|input| match &input.values[..] {
+            [only] => format!("{} = {only}", input.name),
+            values => format!("{} = [{}]", input.name, values.join(", ")),
+        })
+        .collect_vec();
+    if inputs.len() < used.len() {
+        inputs.push(String::from(if inputs.is_empty() { "all 0" } else { "all others 0" }));
+    }
+    let mut lines = vec![("input", if inputs.is_empty() { "any".into() } else { inputs.join(", ") })];
+    lines.extend(example.state.iter().map(|(name, value)| ("state", format!("{name} = {value}"))));
+    if let Some(Parting { before, after }) = &example.parting {
+        lines.extend(before.iter().map(|before| ("before", before.to_string())));
+        lines.push(("after", after.to_string()));
+    }
+    let is_trace = example.inputs.iter().any(|input| input.values.len() > 1);
+    let position = if is_trace { format!("[{}]", example.position) } else { String::new() };
+    let cycle = if example.cycle > 0 { format!(" in cycle {}", example.cycle) } else { String::new() };
+    lines.push((
+        "output",
+        format!("{}{position} = {}{cycle}, but should be {}", example.output, example.after, example.before),
+    ));
+
+    lines
+}

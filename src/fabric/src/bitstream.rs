@@ -1,0 +1,148 @@
+//! The files `design.bs` and `design.io.json`.
+
+use std::path::{Path, PathBuf};
+
+use cgra_tv_ir::circuit::{MAX_CYCLE, PortType};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::text::Text;
+use cgra_tv_ir::tile::Tile;
+use serde::{Deserialize, Serialize};
+
+use super::Architecture;
+use crate::frame::{Array, Transfer};
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub address: u32,
+    pub data: u32,
+    pub place: Place,
+}
+
+/// Where and when data enters and leaves.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Interface {
+    pub version: u32,
+    pub architecture: String,
+    pub name: String,
+    /// Whether the host may drive anything above a narrow element of an array. If not, it drives zeros.
+    /// A kernel's host always may.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_upper_bits: bool,
+    /// A kernel has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arrays: Vec<Array>,
+    pub inputs: Vec<IoPort>,
+    pub outputs: Vec<IoPort>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IoPort {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub port_type: PortType,
+    pub tile: Tile,
+    /// The port carries its first sample in this cycle, and another in each that follows.
+    pub cycle: u32,
+    /// In an application: what the port carries instead, in cycles that count from `cycle`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<Transfer>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Bitstream {
+    pub writes: Vec<Write>,
+    pub interface: Interface,
+    /// Of the interface.
+    pub place: Place,
+}
+
+impl Interface {
+    /// Without ports and arrays.
+    pub fn new(name: &str, architecture: &Architecture) -> Self {
+        Self {
+            version: super::FORMAT_VERSION,
+            architecture: architecture.hash(),
+            name: name.into(),
+            ignores_upper_bits: false,
+            arrays: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+}
+
+impl IoPort {
+    /// The sample or the element that passes in `cycle`. A transfer is known to take each cycle at most once.
+    pub fn position_in(&self, cycle: cgra_tv_ir::affine::Int) -> Option<cgra_tv_ir::affine::Int> {
+        let cycle = Some(cycle - i128::from(self.cycle)).filter(|&cycle| cycle >= 0 || self.transfer.is_some())?;
+        self.transfer
+            .as_ref()
+            .map_or(Some(cycle), |Transfer { sequence, .. }| Some(sequence.value.at(&sequence.in_cycle(cycle)?)))
+    }
+
+    pub fn network(&self) -> super::Network {
+        super::Network::carrying(self.port_type.width())
+    }
+}
+
+impl Bitstream {
+    pub fn interface_path(words: &Path) -> PathBuf {
+        words.with_extension("io.json")
+    }
+
+    pub fn parse(words: &Text, interface: &Text, architecture: &Architecture) -> Result<Self> {
+        let place = interface.whole();
+        let interface: Interface = interface.json(interface.contents())?;
+        architecture.accept(interface.version.into(), Some(&interface.architecture), &place)?;
+        if let Some(port) = interface.inputs.iter().chain(&interface.outputs).find(|port| port.cycle > MAX_CYCLE) {
+            return Err(Error::bad_input(
+                &place,
+                format!("the cycle of {} is past the limit of {MAX_CYCLE}", port.name),
+            ));
+        }
+        let is_malformed = |port: &&IoPort| {
+            let is_sound =
+                |transfer: &Transfer| transfer.array < interface.arrays.len() && transfer.sequence.is_well_formed();
+            !port.transfer.as_ref().is_none_or(is_sound)
+        };
+        if let Some(port) = interface.inputs.iter().chain(&interface.outputs).find(is_malformed) {
+            return Err(Error::bad_input(
+                &place,
+                format!("the transfer of {} is malformed or past the limits", port.name),
+            ));
+        } else if let Some(array) = interface.arrays.iter().find(|array| !super::is_nest(&array.shape)) {
+            return Err(Error::bad_input(&place, format!("the shape of {} is empty or past the limits", array.name)));
+        }
+        let word = |digits: &str| {
+            let is_well_formed = digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+            u32::from_str_radix(digits, 16).ok().filter(|_| is_well_formed)
+        };
+        let write = |line: &str| {
+            let place = words.place_of(line);
+            match line.split_whitespace().map(word).collect::<Vec<_>>()[..] {
+                [Some(address), Some(data)] => Ok(Write { address, data, place }),
+                _ => Err(Error::bad_input(&place, "expected an address and data, of 8 hexadecimal digits each")),
+            }
+        };
+        let writes = words
+            .contents()
+            .split(['\n', '\r'])
+            .filter(|line| !line.trim().is_empty())
+            .map(write)
+            .collect::<Result<_>>()?;
+        if Vec::is_empty(&writes) && !interface.outputs.is_empty() {
+            return Err(Error::bad_input(&words.whole(), "holds no configuration writes"));
+        }
+        Ok(Self { writes, interface, place })
+    }
+
+    pub fn words_text(&self) -> String {
+        self.writes.iter().map(|write| format!("{:08X} {:08X}\n", write.address, write.data)).collect()
+    }
+
+    pub fn interface_text(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self.interface))
+    }
+}

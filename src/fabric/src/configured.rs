@@ -1,0 +1,123 @@
+//! The circuit that the fabric becomes when a bitstream is loaded: the multiplexers, followed back from the outputs.
+
+use cgra_tv_ir::circuit::{Builder, Circuit, Label, Netlist};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::Term;
+use rustc_hash::FxHashMap;
+
+use super::loaded::Loaded;
+use super::pe::{Pin, Wiring};
+use super::*;
+
+struct Fabric<'a> {
+    loaded: Loaded<'a>,
+    /// What the cores drive, once it is known.
+    core_outputs: FxHashMap<Node, Term>,
+}
+
+/// What the wire of the input `name` has when the port carries `value`: on a word, anything at all above it.
+pub fn carried(circuit: &mut Circuit, name: &str, value: Term) -> Term {
+    let width = circuit.terms.width(value);
+    match Network::carrying(width).width() - width {
+        0 => value,
+        rest => {
+            let upper_bits = circuit.open(&format!("the upper bits of {name}"), rest);
+            circuit.terms.concat(upper_bits, value)
+        }
+    }
+}
+
+impl Bitstream {
+    pub fn circuit(&self, architecture: &Architecture) -> Result<Circuit> {
+        let mut fabric = Fabric { loaded: Loaded::new(self, architecture)?, core_outputs: FxHashMap::default() };
+        let mut builder = Builder::new(Circuit::new(&self.interface.name, &self.place));
+        for port in &self.interface.inputs {
+            let network = Network::carrying(port.port_type.width());
+            let value = builder.circuit.add_input(&port.name, port.port_type, port.cycle, &self.place);
+            let wire = carried(&mut builder.circuit, &port.name, value);
+            fabric.core_outputs.insert(Node::CoreOutput { tile: port.tile, network }, wire);
+        }
+        for port in &self.interface.outputs {
+            let network = Network::carrying(port.port_type.width());
+            let value = builder.wire(Node::CoreInput { tile: port.tile, network, pin: 0 }, network.width());
+            builder.circuit.add_output(&port.name, port.port_type, port.cycle, &self.place, value);
+        }
+        builder.finish(&mut fabric)
+    }
+}
+
+impl Fabric<'_> {
+    fn core_output(&mut self, builder: &mut Builder<Self>, node: Node) -> Result<Term> {
+        let tile = node.tile();
+        match self.loaded.architecture.core(tile) {
+            _ if self.core_outputs.contains_key(&node) => {}
+            _ if self.loaded.unit(tile).is_some() => {
+                let Label { text, place, .. } = self.loaded.label(node);
+                return Err(Error::broken_rule(&place, format!("a kernel reads {text} on tile {tile}")));
+            }
+            Some(Core::Pe) => {
+                let pins = Pin::ALL.map(|pin| {
+                    builder.wire(
+                        Node::CoreInput { tile, network: pin.network(), pin: pin.number() },
+                        pin.network().width(),
+                    )
+                });
+                let instruction = builder.terms().constant(&self.loaded.instruction(tile));
+                let wiring = Wiring::of_fabric(builder.terms(), instruction, pins);
+                let results = self
+                    .loaded
+                    .architecture
+                    .pe()
+                    .instantiate(&mut builder.circuit, &format!("the PE on tile {tile}"), wiring)
+                    .results;
+                self.core_outputs.extend(
+                    Network::ALL.map(|network| (Node::CoreOutput { tile, network }, results[network as usize])),
+                );
+            }
+            Some(Core::Memory) => return self.rom(builder, node),
+            _ => return Err(self.loaded.floating(node)),
+        }
+        Ok(self.core_outputs[&node])
+    }
+
+    fn rom(&self, builder: &mut Builder<Self>, node: Node) -> Result<Term> {
+        let tile = node.tile();
+        let words = self.loaded.rom(node)?;
+        let address_bits = words.len().ilog2();
+        let name = format!("the memory on tile {tile}");
+        let address = builder.wire(Node::CoreInput { tile, network: Network::Word, pin: 0 }, 16);
+        let unwritten = builder.circuit.unknown_memory(&name, address_bits as u8, 16);
+        let terms = builder.terms();
+        let address = terms.slice(address, 0, address_bits);
+        let mut value = terms.lookup(words.iter().map(|word| word.unwrap_or(0)).collect(), 16, address);
+        if words.iter().any(Option::is_none) {
+            let is_written = terms.lookup(words.iter().map(|word| word.is_some().into()).collect(), 1, address);
+            value = terms.ite(is_written, value, terms.read(unwritten, address));
+        }
+        Ok(builder.circuit.delayed(&format!("the output of {name}"), value))
+    }
+}
+
+impl Netlist for Fabric<'_> {
+    type Wire = Node;
+
+    fn driver(&mut self, builder: &mut Builder<Self>, node: Node) -> Result<Term> {
+        if let Node::CoreOutput { .. } = node {
+            return self.core_output(builder, node);
+        }
+        let source = self.loaded.source(node).ok_or_else(|| self.loaded.floating(node))?;
+        let value = builder.wire(source, node.network().width());
+        Ok(match self.loaded.read(Register::Mux(node)) & MUX_REGISTER_BIT {
+            0 => value,
+            _ => builder.circuit.delayed(&format!("the register of {node}"), value),
+        })
+    }
+
+    fn label(&self, node: Node) -> Label {
+        self.loaded.label(node)
+    }
+
+    fn is_signal(&self, node: Node) -> bool {
+        matches!(node, Node::CoreOutput { tile, .. } if tile.y > 0)
+    }
+}

@@ -1,0 +1,151 @@
+//! How the kernels of an application are joined: statements over loops, and buffers that are written once.
+
+use cgra_tv_ir::affine::{Expr, Int, Region, Span, System};
+use cgra_tv_ir::error::Place;
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub statements: Vec<Statement>,
+    pub buffers: Vec<Buffer>,
+    pub reads: Vec<Read>,
+    pub counters: Vec<Counter>,
+    /// Where two write one element, the later one's value stays.
+    pub exports: Vec<Export>,
+    /// A hint, for each loop of the source in order: 0 if it is unrolled, or the extent of the loop split off it.
+    pub loop_factors: Vec<Int>,
+}
+
+/// One sample of a kernel for each iteration.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub name: String,
+    pub extents: Vec<Int>,
+    /// For messages: the name of each loop's index and its first value, as far as they are known.
+    pub indices: Vec<(String, Int)>,
+    /// Linear. An iteration passes a port in this cycle, plus the port's own.
+    pub schedule: Option<Expr>,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Producer {
+    /// The kernel's output of the buffer's name. `store` is a hint: which store of the source it is.
+    Port { store: usize },
+    /// The first contents of an array, zero-extended.
+    Host { array: usize },
+}
+
+/// One word for each iteration of a statement.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub name: String,
+    pub statement: usize,
+    pub producer: Producer,
+    /// Which element a word is. For a port's buffer, both serve messages only.
+    pub memref: String,
+    pub element: Vec<Expr>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Buffer {
+        buffer: usize,
+        port: String,
+    },
+    /// A hint: the kernel holds the constant that this store of the source writes.
+    Known {
+        store: usize,
+    },
+}
+
+/// Outside `when`, the port may carry anything.
+#[derive(Clone, Debug)]
+pub struct Read {
+    pub statement: usize,
+    pub source: Source,
+    /// Of the producer, over the reader's indices.
+    pub iteration: Vec<Expr>,
+    pub when: Region,
+    /// A hint: the reads with one number are, in order, the cases of one load of the source.
+    pub load: usize,
+    pub place: Place,
+}
+
+/// A word port carries the low bits of `value`, and a bit port whether it is at least 0.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    pub statement: usize,
+    pub port: String,
+    pub value: Expr,
+    pub place: Place,
+}
+
+/// A box of a buffer, written to an output.
+#[derive(Clone, Debug)]
+pub struct Export {
+    pub name: String,
+    pub buffer: usize,
+    pub array: usize,
+    pub iterations: Vec<Span>,
+    /// Linear, and different for each iteration.
+    pub element: Vec<Expr>,
+    /// How many cycles after it is written a word leaves.
+    pub delay: Int,
+    pub place: Place,
+}
+
+impl Statement {
+    pub fn domain(&self) -> System {
+        System::over(&self.extents)
+    }
+
+    /// Each loop's index as the source has it.
+    pub fn named_indices(&self) -> Vec<(String, Expr)> {
+        let named = |level: usize| {
+            let is_unique = |(name, _): &&(String, Int)| {
+                !name.is_empty() && self.indices.iter().filter(|other| other.0 == *name).count() == 1
+            };
+            let (name, first) = self.indices.get(level).filter(is_unique).cloned().unwrap_or((format!("d{level}"), 0));
+            (name, Expr::index(level) + first)
+        };
+        (0..self.extents.len()).map(named).collect()
+    }
+
+    pub fn len(&self) -> Int {
+        self.extents.iter().product()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl Buffer {
+    pub fn show(&self, iteration: &[Int]) -> String {
+        super::show_element(&self.memref, &cgra_tv_ir::affine::all_at(&self.element, iteration))
+    }
+}
+
+impl Export {
+    /// The iteration that writes `element`, and the conditions for there being one. `None` if two may.
+    pub fn writer(&self, element: &[Expr], outer: &[Span]) -> Option<(Vec<Expr>, Vec<Expr>)> {
+        let open = vec![None; self.iterations.len()];
+        let inverse = cgra_tv_ir::affine::invert(&self.element, &self.iterations, element, open, outer)?;
+        Some((inverse.iteration.into_iter().collect::<Option<_>>()?, inverse.conditions))
+    }
+}
+
+impl Plan {
+    /// The reads that have a port, each with the port's name and the buffer.
+    pub fn channels(&self) -> impl Iterator<Item = (&Read, &str, usize)> {
+        self.reads.iter().filter_map(|read| match &read.source {
+            Source::Buffer { buffer, port } => Some((read, port.as_str(), *buffer)),
+            Source::Known { .. } => None,
+        })
+    }
+
+    pub fn producer(&self, buffer: usize) -> &Statement {
+        &self.statements[self.buffers[buffer].statement]
+    }
+}

@@ -1,0 +1,90 @@
+//! The unknowns of one element's cone: concrete indices and cycles, and symbolic data.
+
+use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::tile::Tile;
+use cgra_tv_solve::Prover;
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use super::Array;
+
+/// How many values of one side a cone may hold.
+const MAX_CONE: usize = 60_000;
+
+#[derive(Clone, Copy)]
+pub struct Traced {
+    pub value: Term,
+    pub poison: Term,
+    /// When and where it leaves the array, as far as the stage says.
+    pub cycle: Option<Int>,
+    pub tile: Option<Tile>,
+}
+
+pub struct Symbols<'a> {
+    pub terms: &'a Terms,
+    pub prover: &'a Prover,
+    /// The first contents of the arrays, by array and position.
+    pub elements: IndexMap<(usize, Int), Term>,
+    /// Values that nothing determines, by what they are.
+    pub unknowns: IndexMap<String, Term>,
+    /// The values of the source on the way, each with its iteration, if they are wanted.
+    pub signals: Option<Vec<(Term, Vec<Int>, cgra_tv_ir::circuit::Label)>>,
+    /// Whether the host drives unknown bits above a narrow element, where a machine lets it.
+    pub drives_upper_bits: bool,
+    /// Once a cone holds so many values, what a source stores further back is a new variable.
+    pub horizon: usize,
+    /// By part of the side that is being traced, and iteration or cycle. `None` while it is being followed.
+    pub(super) known: FxHashMap<(usize, Int), Option<Traced>>,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn new(terms: &'a Terms, prover: &'a Prover) -> Self {
+        Self {
+            terms,
+            prover,
+            elements: IndexMap::new(),
+            unknowns: IndexMap::new(),
+            signals: None,
+            drives_upper_bits: false,
+            horizon: usize::MAX,
+            known: FxHashMap::default(),
+        }
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.known.clear();
+    }
+
+    pub(super) fn plain(&self, value: Term) -> Traced {
+        Traced { value, poison: self.terms.truth(false), cycle: None, tile: None }
+    }
+
+    pub(super) fn first_contents(&mut self, arrays: &[Array], array: usize, position: Int) -> Term {
+        *self.elements.entry((array, position)).or_insert_with(|| self.terms.variable(arrays[array].element.width()))
+    }
+
+    pub(super) fn unknown(&mut self, what: String, width: u32) -> Term {
+        let word = *self.unknowns.entry(what).or_insert_with(|| self.terms.variable(16));
+        self.terms.slice(word, 0, width)
+    }
+
+    pub(super) fn remembered(
+        &mut self,
+        key: (usize, Int),
+        compute: impl FnOnce(&mut Self) -> Result<Traced>,
+    ) -> Result<Traced> {
+        let give_up = |reason| Err(Error::unmodelled(&Place::default(), reason));
+        match self.known.get(&key) {
+            Some(&Some(known)) => return Ok(known),
+            Some(None) => return give_up("a value depends on itself"),
+            None if self.prover.timeout().is_zero() => return give_up("the time limit was reached"),
+            None if self.known.len() > MAX_CONE => return give_up("an element's cone is too large to replay"),
+            None => self.known.insert(key, None),
+        };
+        let traced = cgra_tv_ir::term::recurse(|| compute(self))?;
+        self.known.insert(key, Some(traced));
+        Ok(traced)
+    }
+}

@@ -1,0 +1,25 @@
+//! The one model of the hardware: tiles, interconnect, PEs and configuration registers.
+
+mod address;
+mod architecture;
+mod bitstream;
+mod configured;
+mod controller;
+pub mod frame;
+mod interconnect;
+mod loaded;
+pub mod pe;
+pub mod rtl;
+mod sequence;
+mod wired;
+
+pub use address::{Field, IoMode, MUX_REGISTER_BIT, MemoryPort, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode};
+pub use architecture::{Architecture, Core, Delays};
+pub use bitstream::{Bitstream, Interface, IoPort, Write};
+pub use configured::carried;
+pub use controller::{Bank, Controller, Running, Storage, Sum, VALUE_BITS, prove_stepping};
+pub use interconnect::{Network, Node, Side};
+pub use sequence::{Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};
+
+/// Of every file that a compilation leaves.
+pub const FORMAT_VERSION: u32 = 1;

@@ -1,0 +1,1 @@
+//! Finds the witnesses that the checkers take. Nothing here is trusted: a wrong witness costs a proof, and never gives one.

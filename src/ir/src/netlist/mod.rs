@@ -1,0 +1,1 @@
+//! The scheduled netlist: cells, delays and memories, with an affine schedule on every port.

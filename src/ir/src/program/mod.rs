@@ -1,0 +1,1 @@
+//! Programs: loops and memory, with poison and undefined behaviour.

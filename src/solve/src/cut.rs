@@ -1,0 +1,66 @@
+//! The neighbourhood of two signals, with everything beyond it replaced by free variables.
+//!
+//! Signals that are equal for all values of those variables are equal. The converse does not hold.
+
+use std::collections::BTreeMap;
+
+use cgra_tv_ir::term::{Copier, Term, Terms};
+
+use super::Claim;
+
+#[derive(Clone, Copy)]
+pub struct Reach {
+    /// How many operators deep the cut lies.
+    pub depth: u32,
+    /// How many of those may be terms that both signals use.
+    pub shared: u32,
+}
+
+pub const WIDENING: [Reach; 7] = [
+    Reach { depth: 2, shared: 0 },
+    Reach { depth: 4, shared: 0 },
+    Reach { depth: 8, shared: 0 },
+    Reach { depth: 64, shared: 0 },
+    Reach { depth: 4, shared: 1 },
+    Reach { depth: 8, shared: 2 },
+    Reach { depth: 64, shared: 4 },
+];
+
+const MAX_INNER_TERMS: usize = 300;
+
+/// The terms at the cut, or `None` if too much lies above it.
+pub fn leaves(terms: &Terms, signals: [Term; 2], reach: Reach) -> Option<Vec<Term>> {
+    const BOTH: u8 = 3;
+    // Users have larger handles, so taking the largest first sees all uses of a term before the term.
+    let mut pending = BTreeMap::from([(signals[0], (1u8, 0, 0)), (signals[1], (2, 0, 0))]);
+    let (mut leaves, mut inner) = (Vec::new(), 0);
+    while let Some((term, (sides, depth, shared))) = pending.pop_last() {
+        let shared = shared + u32::from(sides == BOTH);
+        if terms.is_constant(term) {
+            continue;
+        } else if terms.is_variable(term) || depth >= reach.depth || shared > reach.shared {
+            leaves.push(term);
+            continue;
+        }
+        inner += 1;
+        if inner > MAX_INNER_TERMS {
+            return None;
+        }
+        for &operand in terms.node(term).operands() {
+            let known = pending.entry(operand).or_insert((0, depth + 1, shared));
+            *known = (known.0 | sides, known.1.min(depth + 1), known.2.min(shared));
+        }
+    }
+    Some(leaves)
+}
+
+/// The claim that the signals are equal above `leaves`, in a store of its own.
+pub fn question(terms: &Terms, signals: [Term; 2], leaves: &[Term]) -> (Terms, Claim) {
+    let store = Terms::default();
+    let mut copier = Copier::new(terms, &store);
+    for &leaf in leaves {
+        copier.bind(leaf, store.variable_like(terms.node(leaf)));
+    }
+    let claim = Claim::always(&store, copier.copy(signals[0]), copier.copy(signals[1]));
+    (store, claim)
+}

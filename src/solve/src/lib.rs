@@ -1,0 +1,416 @@
+//! Decides whether pairs of terms are equal for all values of their variables.
+//!
+//! Only two things give *proved*: rewriting both sides to one term, and an exhaustive or SMT answer to a
+//! question at least as general as the claim. Simulation merely proposes. Every counterexample is
+//! replayed on the claim as it was given.
+
+mod backend;
+pub mod cache;
+mod cut;
+mod division;
+pub mod float;
+mod hunt;
+mod ledger;
+mod normal;
+mod presburger;
+mod question;
+mod reciprocal;
+mod regroup;
+mod replay;
+mod rewrite;
+mod rounding;
+pub mod scratch;
+mod simulate;
+mod solver;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod transcript;
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::{Assignment, Copier, Shape, Term, Terms};
+use petgraph::unionfind::UnionFind;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use backend::Kind;
+use normal::Normaliser;
+use solver::{Answer, Limit};
+use sweep::Sweep;
+
+pub use backend::Backend;
+pub(crate) use backend::{aig, blast};
+pub use ledger::{DISAGREE, Entries, Lie};
+pub use regroup::Regrouping;
+pub use rewrite::rewrite_apart;
+pub use rounding::{beyond_rounding, is_library_result};
+pub use simulate::Simulation;
+pub use solver::OUT_OF_TIME;
+pub use transcript::{Question, Status, Transcript};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    Auto,
+    /// One whole query to Z3: no simulation, rewriting or cuts.
+    Smt,
+}
+
+/// `before` equals `after` wherever the bit `when` is 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Claim {
+    pub before: Term,
+    pub after: Term,
+    pub when: Term,
+}
+
+impl Claim {
+    pub fn always(terms: &Terms, before: Term, after: Term) -> Self {
+        Self { before, after, when: terms.truth(true) }
+    }
+
+    pub fn violation(self, terms: &Terms) -> Term {
+        terms.and(self.when, terms.ne(self.before, self.after))
+    }
+
+    fn is_evident(self, terms: &Terms) -> bool {
+        self.before == self.after || terms.as_number(self.when) == Some(0)
+    }
+
+    fn parts(self) -> [Term; 3] {
+        [self.before, self.after, self.when]
+    }
+
+    fn map(self, change: impl FnMut(Term) -> Term) -> Self {
+        let [before, after, when] = self.parts().map(change);
+        Self { before, after, when }
+    }
+}
+
+/// The bit that is 1 where some claim is false.
+pub fn any_violation(terms: &Terms, claims: &[Claim]) -> Term {
+    terms.any(claims.iter().map(|claim| claim.violation(terms)))
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Proved,
+    /// `assignment` makes the claim at this position false.
+    Refuted {
+        claim: usize,
+        assignment: Assignment,
+    },
+    Unknown(String),
+}
+
+impl Outcome {
+    pub fn is_proved(&self) -> bool {
+        matches!(self, Self::Proved)
+    }
+}
+
+/// A clone shares what was learnt and recorded.
+#[derive(Clone)]
+pub struct Prover {
+    engine: Engine,
+    timeout: Duration,
+    /// When all the work on one function or design must end, once its clock runs.
+    deadline: Option<Instant>,
+    regrouping: Regrouping,
+    /// At least one.
+    backends: Arc<[Backend]>,
+    ledger: ledger::Ledger,
+    /// The small questions that were asked, by their shape.
+    answers: Arc<Mutex<FxHashMap<(Shape, Claim), question::Decision>>>,
+    /// Where the questions go that are asked, if they are wanted.
+    transcript: Option<Transcript>,
+    /// The name of the obligation that the next questions serve.
+    obligation: &'static str,
+}
+
+impl Default for Prover {
+    fn default() -> Self {
+        Self::new(Engine::Auto, Self::DEFAULT_TIMEOUT)
+    }
+}
+
+impl Prover {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+    /// `timeout` is for each call of [`Self::prove`], and after [`Self::started`] for all of them together.
+    pub fn new(engine: Engine, timeout: Duration) -> Self {
+        let (regrouping, ledger, answers, transcript) = Default::default();
+        let backends = Arc::new([Backend::built_in(engine)]);
+        Self {
+            engine,
+            timeout,
+            deadline: None,
+            regrouping,
+            backends,
+            ledger,
+            answers,
+            transcript,
+            obligation: "side condition",
+        }
+    }
+
+    /// This prover with its clock running: whatever is done with it from now on shares one time limit. A clock that
+    /// already runs is kept, so the outermost caller decides what one piece of work is. Each back end has that limit.
+    pub fn started(&self) -> Self {
+        let own = Instant::now() + self.timeout * self.backends.len() as u32;
+        Self { deadline: Some(self.deadline.map_or(own, |outer| outer.min(own))), ..self.clone() }
+    }
+
+    /// When work that begins now must end.
+    pub fn deadline(&self) -> Instant {
+        Instant::now() + self.timeout()
+    }
+
+    /// With none, the engine's own stays. Each has the whole time limit.
+    pub fn with_backends(self, backends: Vec<Backend>) -> Result<Self> {
+        if let Some(name) = itertools::Itertools::duplicates(backends.iter().map(Backend::name)).next() {
+            return Err(Error::usage(format!("the back end {name:?} is given twice, which would be no cross-check")));
+        } else if self.engine == Engine::Smt && backends.iter().any(|backend| matches!(backend.kind, Kind::Auto)) {
+            return Err(Error::usage("--prover smt switches off what the back end auto does"));
+        }
+        Ok(if backends.is_empty() { self } else { Self { backends: backends.into(), ..self } })
+    }
+
+    /// This prover, with another time limit. Whatever a verdict rests on must use this, and not a new one.
+    pub fn within(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
+    }
+
+    /// This prover, for which the grouping of these float operations does not matter.
+    pub fn regrouping(&self, regrouping: Regrouping) -> Self {
+        Self { regrouping, ..self.clone() }
+    }
+
+    pub fn regroups(&self) -> bool {
+        self.regrouping != Regrouping::default()
+    }
+
+    pub fn backends(&self) -> &[Backend] {
+        &self.backends
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    /// The time that is left.
+    pub fn timeout(&self) -> Duration {
+        let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now()).min(self.timeout);
+        self.deadline.map_or(self.timeout, left)
+    }
+
+    pub fn prove(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        self.prove_by(self.engine, terms, claims)
+    }
+
+    /// For claims that are all case splits, which Z3 is good at.
+    pub fn prove_whole(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        self.prove_by(Engine::Smt, terms, claims)
+    }
+
+    /// For claims that hold only under their conditions, where signals that are always equal are of little help.
+    pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        if self.regroups() || !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
+            return self.prove(terms, claims);
+        } else if let Some(assignment) =
+            simulate::find_violation(terms, any_violation(terms, claims), 256, self.deadline())
+        {
+            return replay::replay(terms, claims, assignment);
+        }
+        match self.within(self.timeout() / 2).prove_whole(terms, claims) {
+            Outcome::Unknown(_) => self.within(self.timeout / 2).prove(terms, claims),
+            decided => decided,
+        }
+    }
+
+    fn prove_by(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let Some(flattened) = self.regrouping.flatten(terms, claims) else {
+            return self.ask_backends(engine, terms, claims);
+        };
+        if !regroup::has_two_groupings(terms, &flattened)
+            && self.within(self.timeout() / 2).ask_backends(engine, terms, &flattened).is_proved()
+        {
+            return Outcome::Proved;
+        }
+        let failure = match self.ask_backends(engine, terms, claims) {
+            refuted @ Outcome::Refuted { .. } => refuted,
+            outcome => return outcome,
+        };
+        let is_regrouped = |op| self.regrouping.covers(op);
+        let Some(narrowed) = beyond_rounding(terms, claims, |term| is_regrouped(terms.op(term))) else {
+            return failure;
+        };
+        let in_range = rounding::stays_in_range(terms, claims, is_regrouped);
+        let narrowed = narrowed.into_iter().map(|claim| Claim { when: terms.and(claim.when, in_range), ..claim });
+        match self.ask_backends(engine, terms, &narrowed.collect::<Vec<_>>()) {
+            refuted @ Outcome::Refuted { .. } => refuted,
+            _ => Outcome::Unknown("the sides differ, but by no more than regrouping their floats may explain".into()),
+        }
+    }
+
+    fn ask_backends(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let outcomes = self.backends.iter().map(|backend| self.prove_with(backend, engine, terms, claims));
+        let outcomes: Vec<Outcome> = outcomes.collect();
+        let is_refuted = |outcome: &Outcome| matches!(outcome, Outcome::Refuted { .. });
+        if outcomes.iter().any(is_refuted) && outcomes.iter().any(Outcome::is_proved) {
+            return Outcome::Unknown(ledger::DISAGREE.into());
+        }
+        let worst = outcomes.into_iter().min_by_key(|outcome| (outcome.is_proved(), !is_refuted(outcome)));
+        worst.expect("a back end")
+    }
+
+    fn prove_with(&self, backend: &Backend, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let deadline = self.deadline();
+        let is_evident = claims.iter().all(|claim| claim.is_evident(terms));
+        self.ledger.entries().questions += usize::from(!is_evident);
+        let answer = match &backend.kind {
+            _ if is_evident => Answer::Never,
+            _ if self.deadline.is_some() && self.timeout().is_zero() => Answer::Unknown(solver::OUT_OF_TIME.into()),
+            Kind::Auto if engine == Engine::Auto => self.search(terms, claims, deadline),
+            Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),
+        };
+        let status = match answer {
+            Answer::Never => Status::Unsat,
+            Answer::Model(_) => Status::Sat,
+            Answer::Unknown(_) => Status::Unknown,
+        };
+        self.record(status, || cgra_tv_ir::term::smtlib::script(terms, any_violation(terms, claims), &[]));
+        match answer {
+            Answer::Never => Outcome::Proved,
+            Answer::Unknown(reason) => Outcome::Unknown(reason),
+            Answer::Model(assignment) => {
+                let outcome = replay::replay(terms, claims, assignment);
+                if !backend.is_built_in() && matches!(&outcome, Outcome::Unknown(why) if why == replay::NO_REPLAY) {
+                    self.ledger.false_example();
+                }
+                outcome
+            }
+        }
+    }
+
+    /// Simulation never answers in the solver's place. It only exposes a false *unsat*.
+    fn ask_outside(&self, solver: &backend::Solver, terms: &Terms, violation: Term, deadline: Instant) -> Answer {
+        match solver.solve(terms, violation, deadline) {
+            Ok(Answer::Never)
+                if simulate::find_violation(terms, violation, 256, Instant::now() + self.timeout).is_some() =>
+            {
+                Answer::Unknown(self.ledger.false_proof())
+            }
+            Ok(answer) => answer,
+            Err(failure) => Answer::Unknown(self.ledger.failed(failure)),
+        }
+    }
+
+    /// Looks for a violation of one of the claims, by the cheap methods first.
+    fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
+        let open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64, deadline) {
+            return Answer::Model(assignment);
+        }
+        let mut normaliser = Normaliser::until(terms, deadline);
+        let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
+        if !open.is_empty() && Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
+        let lanes = independent_lanes(terms, &open);
+        let answers: Vec<_> = lanes.into_par_iter().map(|lane| self.search_lane(lane, deadline)).collect();
+        let worst = answers.into_iter().min_by_key(|answer| match answer {
+            Answer::Model(_) => 0,
+            Answer::Unknown(_) => 1,
+            Answer::Never => 2,
+        });
+        worst.unwrap_or(Answer::Never)
+    }
+
+    fn search_lane(&self, lane: Lane, deadline: Instant) -> Answer {
+        match self.search_hard(&lane.terms, lane.claims, deadline) {
+            Answer::Model(model) => {
+                let outer = |(inner, outer): &(Term, Term)| Some((*outer, model.get(inner)?.clone()));
+                Answer::Model(lane.variables.iter().filter_map(outer).collect())
+            }
+            answer => answer,
+        }
+    }
+
+    /// For claims that normal forms alone do not settle.
+    fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 1024, deadline) {
+            return Answer::Model(assignment);
+        }
+        if Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
+        let mut sweep = Sweep::new(self, terms, deadline);
+        if let Some(divided) = reciprocal::recognise(self, terms, &open, deadline) {
+            open = divided.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+        }
+        open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
+        if let Some(unfolded) = division::unfold(terms, &open, false) {
+            open = unfolded.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+        }
+        open = sweep.merge(&open);
+        if let Some(unfolded) = division::unfold(terms, &open, true) {
+            open = sweep.merge(&unfolded);
+        }
+        if !open.is_empty() && Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
+        // Normal forms lose the signals that a reordering moved, but expose others.
+        let normal: Vec<Claim> = open.iter().map(|&claim| sweep.settle(claim)).collect();
+        let suspects = sweep.suspects();
+        let open = sweep.merge(&normal);
+        if open.is_empty() {
+            return Answer::Never;
+        }
+        let violation = any_violation(terms, &open);
+        if let Some(answer) = question::enumerate(terms, violation) {
+            return answer;
+        }
+        if let Some(assignment) = hunt::hunt(terms, &open, &suspects, deadline) {
+            return Answer::Model(assignment);
+        }
+        solver::solve(terms, violation, Limit::until(deadline))
+    }
+}
+
+/// Claims that share variables, in a store of their own.
+struct Lane {
+    terms: Terms,
+    claims: Vec<Claim>,
+    /// Each variable here, with its original.
+    variables: Vec<(Term, Term)>,
+}
+
+/// Splits claims into groups that share no variable. Of groups with one shape, only the first is kept.
+fn independent_lanes(terms: &Terms, claims: &[Claim]) -> Vec<Lane> {
+    let violations: Vec<Term> = claims.iter().map(|claim| claim.violation(terms)).collect();
+    let cone = terms.cone(violations.iter().copied());
+    let mut connected = UnionFind::<usize>::new(cone.last().map_or(0, |last| last.index() + 1));
+    for &term in &cone {
+        for operand in terms.node(term).operands().iter().filter(|&&operand| !terms.is_constant(operand)) {
+            connected.union(term.index(), operand.index());
+        }
+    }
+    let mut groups = indexmap::IndexMap::<usize, Vec<Claim>>::new();
+    for (claim, violation) in claims.iter().zip(violations) {
+        groups.entry(connected.find_mut(violation.index())).or_default().push(*claim);
+    }
+    let mut shapes = rustc_hash::FxHashSet::default();
+    let lanes = groups.into_values().map(|group| {
+        let store = Terms::default();
+        let mut copier = Copier::new(terms, &store);
+        let claims = group.iter().map(|claim| claim.map(|term| copier.copy(term))).collect();
+        let originals = terms.variables(group.iter().flat_map(|claim| claim.parts()));
+        let variables = originals.into_iter().map(|original| (copier.copy(original), original)).collect();
+        Lane { terms: store, claims, variables }
+    });
+    lanes.filter(|lane| shapes.insert((lane.terms.shape(), lane.claims.clone()))).collect()
+}

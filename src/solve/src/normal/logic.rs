@@ -1,0 +1,121 @@
+//! Logic on single bits as a reduced, ordered decision diagram.
+
+use cgra_tv_ir::term::{Node, Op, Term, Terms, recurse};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Normaliser;
+
+/// Steps allowed for each gate of a region, beyond a fixed allowance.
+const STEPS_PER_GATE: usize = 64;
+const FREE_STEPS: usize = 4096;
+const FREE_NODES: usize = 256;
+
+pub fn is_gate(node: Node) -> bool {
+    node.width == 1 && node.index_width == 0 && matches!(node.op, Op::Not | Op::And | Op::Or | Op::Xor | Op::Ite)
+}
+
+/// 0 and 1 are the constants.
+type Function = usize;
+
+#[derive(Default)]
+struct Diagram {
+    /// A bit, with the functions for when it is clear and set. Later bits lie nearer the root.
+    nodes: IndexSet<(Term, Function, Function), FxBuildHasher>,
+    choices: FxHashMap<[Function; 3], Function>,
+    budget: usize,
+}
+
+impl Diagram {
+    fn node(&mut self, bit: Term, clear: Function, set: Function) -> Function {
+        if clear == set { clear } else { self.nodes.insert_full((bit, clear, set)).0 + 2 }
+    }
+
+    fn parts(&self, function: Function) -> Option<(Term, Function, Function)> {
+        Some(self.nodes[function.checked_sub(2)?])
+    }
+
+    /// `None` once the budget is spent.
+    fn choose(&mut self, operands: [Function; 3]) -> Option<Function> {
+        match operands {
+            [1, result, _] | [0, _, result] | [result, 1, 0] => return Some(result),
+            [_, then, otherwise] if then == otherwise => return Some(then),
+            _ if self.choices.contains_key(&operands) => return Some(self.choices[&operands]),
+            _ => self.budget = self.budget.checked_sub(1)?,
+        }
+        let parts = operands.map(|function| self.parts(function));
+        let top = parts.iter().flatten().map(|&(bit, ..)| bit).max()?;
+        let mut given = |is_set: bool| {
+            let cofactors = std::array::from_fn(|position| match parts[position] {
+                Some((bit, clear, set)) if bit == top => [clear, set][usize::from(is_set)],
+                _ => operands[position],
+            });
+            recurse(|| self.choose(cofactors))
+        };
+        let (clear, set) = (given(false)?, given(true)?);
+        let result = self.node(top, clear, set);
+        self.choices.insert(operands, result);
+        Some(result)
+    }
+
+    fn to_term(&self, terms: &Terms, function: Function, made: &mut FxHashMap<Function, Term>) -> Term {
+        let Some((bit, clear, set)) = self.parts(function) else { return terms.truth(function == 1) };
+        if let Some(&known) = made.get(&function) {
+            return known;
+        }
+        let [if_clear, if_set] = [clear, set].map(|branch| recurse(|| self.to_term(terms, branch, made)));
+        let term = match (clear, set) {
+            (0, _) => terms.and(bit, if_set),
+            (_, 1) => terms.or(bit, if_clear),
+            (_, 0) => terms.and(terms.not(bit), if_clear),
+            _ => terms.ite(bit, if_set, if_clear),
+        };
+        made.insert(function, term);
+        term
+    }
+}
+
+impl Normaliser<'_> {
+    /// The normal form of the gates under `root`. Where that is too large, sets of operands stand in.
+    pub(super) fn logic(&mut self, root: Term) -> Option<Term> {
+        let terms = self.terms;
+        let gates = terms.cone_until([root], |term| !is_gate(terms.node(term)));
+        let mut diagram = Diagram { budget: FREE_STEPS + STEPS_PER_GATE * gates.len(), ..Diagram::default() };
+        let mut functions = FxHashMap::default();
+        let whole = gates.iter().try_for_each(|&gate| {
+            let node = terms.node(gate);
+            let mut operands = [0; 3];
+            for (function, operand) in operands.iter_mut().zip(node.operands()) {
+                *function = functions.get(operand).copied().unwrap_or_else(|| self.literal(*operand, &mut diagram));
+            }
+            let [a, b, _] = operands;
+            let choice = match node.op {
+                Op::Not => [a, 0, 1],
+                Op::And => [a, b, 0],
+                Op::Or => [a, 1, b],
+                Op::Xor => [a, diagram.choose([b, 0, 1])?, b],
+                _ => operands,
+            };
+            functions.insert(gate, diagram.choose(choice)?);
+            Some(())
+        });
+        let mut made = FxHashMap::default();
+        let normal = whole.map(|()| diagram.to_term(terms, functions[&root], &mut made));
+        // A form that is much larger than the gates would earn the next round a larger budget still.
+        match (normal.filter(|_| made.len() <= 2 * gates.len() + FREE_NODES), terms.op(root)) {
+            (Some(normal), _) => Some(normal),
+            (None, Op::And | Op::Or | Op::Xor) => Some(self.set_of_operands(root)),
+            (None, _) => None,
+        }
+    }
+
+    fn literal(&mut self, input: Term, diagram: &mut Diagram) -> Function {
+        let bit = self.normalise(input);
+        let node = self.terms.node(bit);
+        match node.op {
+            Op::Const(value) => value as Function,
+            Op::Not => diagram.node(node.operands()[0], 1, 0),
+            _ => diagram.node(bit, 0, 1),
+        }
+    }
+}

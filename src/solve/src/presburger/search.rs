@@ -1,0 +1,172 @@
+//! Looks for a point of a system by elimination and by halving ranges. Most questions end here, without Z3.
+
+use cgra_tv_ir::affine::{Atom, Expr, Int, Span, System};
+
+/// How many boxes are looked at before the search gives up.
+const BUDGET: usize = 600;
+/// Elimination stops short of coefficients whose products could overflow.
+const MAX_COEFFICIENT: Int = 1 << 42;
+const MAX_ROUNDS: usize = 8;
+
+pub struct GaveUp;
+
+/// A linear system over the indices, and over a quotient and a remainder for each division.
+#[derive(Clone)]
+struct Problem {
+    spans: Vec<Span>,
+    constraints: Vec<Expr>,
+    /// The indices of the original system, and last the objective.
+    results: Vec<Expr>,
+}
+
+/// A point, often but not always the one with the least `objective`.
+pub fn search(system: &System, objective: &Expr) -> Result<Option<Vec<Int>>, GaveUp> {
+    let mut problem = Problem { spans: system.spans.clone(), constraints: Vec::new(), results: Vec::new() };
+    let mut quotients = Vec::new();
+    if system.spans.iter().any(|span| span.count() < 1) {
+        return Ok(None);
+    }
+    for constraint in system.constraints.iter().map(|constraint| constraint.within(&system.spans)) {
+        match constraint.span(&system.spans) {
+            Span { high: ..0, .. } => return Ok(None),
+            Span { low: 0.., .. } => {}
+            _ => {
+                let linear = problem.flatten(&constraint, &mut quotients);
+                problem.constraints.push(linear);
+            }
+        }
+    }
+    problem.results = Expr::indices(system.spans.len());
+    let objective = problem.flatten(&objective.within(&system.spans), &mut quotients);
+    problem.results.push(objective);
+    problem.solve(&mut { BUDGET })
+}
+
+impl Problem {
+    fn variable(&mut self, span: Span) -> Expr {
+        self.spans.push(span);
+        Expr::index(self.spans.len() - 1)
+    }
+
+    fn flatten(&mut self, expr: &Expr, quotients: &mut Vec<(Atom, Expr)>) -> Expr {
+        expr.map_atoms(|atom| {
+            let Atom::Quotient(dividend, divisor) = atom else { return atom.clone().into() };
+            if let Some((_, known)) = quotients.iter().find(|(known, _)| known == atom) {
+                return known.clone();
+            }
+            let quotient = self.variable(Expr::from(atom.clone()).span(&self.spans));
+            let remainder = self.variable(Span { low: 0, high: divisor - 1 });
+            let difference = self.flatten(dividend, quotients) - &quotient * *divisor - remainder;
+            self.constraints.extend([-&difference, difference]);
+            quotients.push((atom.clone(), quotient.clone()));
+            quotient
+        })
+    }
+
+    fn solve(mut self, budget: &mut usize) -> Result<Option<Vec<Int>>, GaveUp> {
+        *budget = budget.checked_sub(1).ok_or(GaveUp)?;
+        loop {
+            if self.tighten().is_none() {
+                return Ok(None);
+            }
+            if self.opposites().any(|(slack, _)| slack < 0) {
+                return Ok(None);
+            } else if !self.eliminate()? {
+                break;
+            }
+        }
+        let objective = &self.results[self.results.len() - 1];
+        let preferred = |level: usize| match objective.coefficient(level) {
+            ..0 => self.spans[level].high,
+            _ => self.spans[level].low,
+        };
+        let open = self.constraints.iter().flat_map(levels).filter(|&(level, _)| self.spans[level].count() > 1);
+        let weight = |&(level, factor): &(usize, Int)| (objective.coefficient(level).abs(), factor.abs());
+        let Some((level, _)) = open.max_by_key(weight) else {
+            let point: Vec<Int> = (0..self.spans.len()).map(preferred).collect();
+            let holds = self.constraints.iter().all(|constraint| constraint.at(&point) >= 0);
+            return Ok(holds.then(|| cgra_tv_ir::affine::all_at(&self.results[..self.results.len() - 1], &point)));
+        };
+        let (Span { low, high }, first) = (self.spans[level], preferred(level));
+        let middle = (low + high).div_euclid(2);
+        let parts = match first == low {
+            true => [(low, low), (low + 1, middle), (middle + 1, high)],
+            false => [(high, high), (middle + 1, high - 1), (low, middle)],
+        };
+        for (low, high) in parts.into_iter().filter(|(low, high)| low <= high) {
+            let mut part = self.clone();
+            part.spans[level] = Span { low, high };
+            if let Some(point) = part.solve(budget)? {
+                return Ok(Some(point));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Narrows the spans, and drops the constraints that they imply. `None` if nothing is left.
+    fn tighten(&mut self) -> Option<()> {
+        for _ in 0..MAX_ROUNDS {
+            let before = self.spans.clone();
+            for constraint in &mut self.constraints {
+                *constraint = constraint.within(&self.spans).reduced();
+                let room = Some(constraint.span(&self.spans).high).filter(|&room| room >= 0)?;
+                for (level, factor) in levels(constraint) {
+                    let span = &mut self.spans[level];
+                    match factor {
+                        1.. => span.low = span.low.max(span.high - room / factor),
+                        _ => span.high = span.high.min(span.low + room / -factor),
+                    }
+                }
+            }
+            self.constraints.retain(|constraint| constraint.span(&self.spans).low < 0);
+            if self.spans == before {
+                break;
+            }
+        }
+        Some(())
+    }
+
+    /// Each pair of constraints that bound one sum from both sides, as the room between them and one of the two.
+    fn opposites(&self) -> impl Iterator<Item = (Int, &Expr)> {
+        let is_opposite = |a: &Expr, b: &Expr| {
+            a.terms().len() == b.terms().len()
+                && a.terms().iter().zip(b.terms()).all(|(a, b)| a.1 == -b.1 && a.0 == b.0)
+        };
+        self.constraints.iter().enumerate().flat_map(move |(position, first)| {
+            let seconds = self.constraints[..position].iter().filter(move |second| is_opposite(first, second));
+            seconds.map(move |second| (first.offset() + second.offset(), first))
+        })
+    }
+
+    /// Solves one equation for the widest index that has a coefficient of 1, if there is any.
+    fn eliminate(&mut self) -> Result<bool, GaveUp> {
+        let equations = self.opposites().filter(|&(slack, _)| slack == 0);
+        let units = equations.flat_map(|(_, equation)| {
+            levels(equation).filter(|(_, factor)| factor.abs() == 1).map(move |unit| (unit, equation))
+        });
+        let Some(((level, factor), equation)) = units.max_by_key(|&((level, _), _)| self.spans[level].count()) else {
+            return Ok(false);
+        };
+        let change = equation * -factor;
+        let (index, span) = (Expr::index(level), self.spans[level]);
+        self.constraints.extend([&index - span.low, -&index + span.high]);
+        for expr in self.constraints.iter_mut().chain(&mut self.results) {
+            if levels(expr).chain(levels(&change)).any(|(_, factor)| factor.abs() > MAX_COEFFICIENT) {
+                return Err(GaveUp);
+            }
+            let factor = expr.coefficient(level);
+            if factor != 0 {
+                *expr = std::mem::take(expr) + &change * factor;
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// The indices of a linear expression, with their coefficients.
+fn levels(expr: &Expr) -> impl Iterator<Item = (usize, Int)> {
+    expr.terms().iter().map(|(atom, factor)| match atom {
+        Atom::Index(level) => (*level, *factor),
+        Atom::Quotient(..) => unreachable!("the problem is linear"),
+    })
+}

@@ -1,0 +1,73 @@
+//! Small questions that stand alone: each shape is decided once, by the cheapest complete method.
+
+use std::time::Instant;
+
+use cgra_tv_ir::term::{Evaluator, Op, Term, Terms, mask};
+
+use super::solver::{self, Answer, Limit};
+use super::{Claim, Prover, simulate};
+
+/// What Z3 may spend on one question: about a second.
+const EFFORT: u32 = 3_000_000;
+/// Inputs times terms, up to which trying every input is quicker than Z3.
+const ENUMERATION_BUDGET: u64 = 1 << 26;
+
+#[derive(Clone, Copy)]
+pub enum Decision {
+    Holds,
+    /// Simulation found an input.
+    Fails,
+    /// It took a search to find one, or the search gave up.
+    FailsRarely,
+}
+
+impl Prover {
+    /// `claim` is all that `terms` holds.
+    pub(super) fn decide(&self, terms: &Terms, claim: Claim, deadline: Instant) -> Decision {
+        let key = (terms.shape(), claim);
+        if let Some(&known) = self.answers.lock().expect("no holder panics").get(&key) {
+            return known;
+        }
+        let violation = claim.violation(terms);
+        let ask = || solver::solve(terms, violation, Limit { deadline, effort: EFFORT });
+        let decision = match simulate::find_violation(terms, violation, 256, deadline) {
+            Some(_) => Decision::Fails,
+            None if matches!(enumerate(terms, violation).unwrap_or_else(ask), Answer::Never) => Decision::Holds,
+            None => Decision::FailsRarely,
+        };
+        if Instant::now() < deadline {
+            self.answers.lock().expect("no holder panics").insert(key, decision);
+        }
+        decision
+    }
+}
+
+/// Tries every input, if there are few and no black box hides a meaning.
+pub fn enumerate(terms: &Terms, violation: Term) -> Option<Answer> {
+    let cone = terms.cone([violation]);
+    if cone.iter().any(|&term| !terms.node(term).is_narrow() || matches!(terms.op(term), Op::Apply(_))) {
+        return None;
+    }
+    let variables = terms.variables([violation]);
+    let bits: u32 = variables.iter().map(|&variable| terms.width(variable)).sum();
+    if bits > 24 || (cone.len() as u64) << bits > ENUMERATION_BUDGET {
+        return None;
+    }
+    let lanes = 1 << bits.min(8);
+    let mut evaluator = Evaluator::new(lanes);
+    evaluator.include(terms, [violation]);
+    for first in (0..1u64 << bits).step_by(lanes) {
+        let mut low = 0;
+        for &variable in &variables {
+            let width = terms.width(variable);
+            let lanes = evaluator.words_mut(variable).iter_mut().zip(first..);
+            lanes.for_each(|(word, input)| *word = input >> low & mask(width));
+            low += width;
+        }
+        evaluator.run();
+        if let Some(lane) = evaluator.words(violation).iter().position(|&bit| bit == 1) {
+            return Some(Answer::Model(variables.iter().map(|&word| (word, evaluator.get(word, lane))).collect()));
+        }
+    }
+    Some(Answer::Never)
+}
