@@ -1,5 +1,10 @@
 //! Explains failures and writes reports. Nothing here is trusted, and nothing here can make a verdict better.
 
+pub mod application;
+pub mod bridge;
 pub mod condition;
 mod facts;
+pub mod function;
 pub mod report;
+pub mod rtl;
+pub mod streams;

@@ -1,1 +1,7 @@
 //! Finds the witnesses that the checkers take. Nothing here is trusted: a wrong witness costs a proof, and never gives one.
+
+pub mod bridge;
+pub mod correspondence;
+pub mod dependence;
+pub mod latency;
+pub mod refinement;
