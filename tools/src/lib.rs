@@ -26,9 +26,6 @@ pub use {cli::main as cgra_tv, opt::main as cgra_opt};
 
 /// Makes `tv-snapshot`, `tv-check`, `tv-each` and the `cgra-` passes known to textual pipelines.
 pub fn register_passes() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(|| {
-        let _ = env_logger::try_init_from_env("CGRA_TV_LOG");
-        passes::register();
-    });
+    let _ = env_logger::try_init_from_env("CGRA_TV_LOG");
+    passes::register();
 }

@@ -128,14 +128,19 @@ pub fn parse_part(text: &Text) -> Result<Op> {
 }
 
 fn parse_as(text: &Text, is_part: bool) -> Result<Op> {
+    Ok(snapshot::take(parse_in(context(), text, is_part)?.as_operation(), text))
+}
+
+/// This thread's own. It is never dropped: tearing a context down takes longer than most checks.
+fn context() -> &'static Context {
     thread_local! {
-        // Never dropped: tearing a context down takes longer than most checks.
-        static CONTEXT: &'static Context = Box::leak(Box::new(Context::new_with_registry(&registry(), false)));
+        static CONTEXT: &'static Context = {
+            let context = Context::new_with_registry(&registry(), false);
+            context.set_allow_unregistered_dialects(true);
+            Box::leak(Box::new(context))
+        };
     }
-    CONTEXT.with(|context| {
-        context.set_allow_unregistered_dialects(true);
-        Ok(snapshot::take(parse_in(context, text, is_part)?.as_operation(), text))
-    })
+    CONTEXT.with(|context| *context)
 }
 
 /// Refuses live IR whose attributes and types would be too long without aliases. Call it before [`copy`].

@@ -44,7 +44,7 @@ struct Recipe {
   void (*addDialects)(const Recipe *, MlirDialectRegistry);
   void (*initialize)(const Recipe *);
   void (*finish)(const Recipe *);
-  bool (*run)(const Recipe *, void *pass, MlirOperation, const MlirStringRef *values);
+  bool (*run)(const Recipe *, void *pass, void *host, MlirOperation, const MlirStringRef *values);
 };
 
 namespace {
@@ -83,7 +83,7 @@ struct RustPass : Pass {
 
   // MLIR tells a pass nothing else of the end of its pipeline.
   ~RustPass() override {
-    if (--instances == 0)
+    if (--instances == 0 && !host)
       recipe->finish(recipe);
   }
 
@@ -113,7 +113,8 @@ struct RustPass : Pass {
   }
 
   LogicalResult initialize(MLIRContext *) override {
-    recipe->initialize(recipe);
+    if (!host)
+      recipe->initialize(recipe);
     return success();
   }
 
@@ -122,7 +123,7 @@ struct RustPass : Pass {
     for (auto [flag, text, list] : llvm::zip(flags, texts, lists))
       spellings.push_back(text ? text->getValue() : list ? llvm::join(**list, ",") : *flag ? "true" : "");
     auto values = llvm::map_to_vector(spellings, [](StringRef spelling) { return wrap(spelling); });
-    if (!recipe->run(recipe, this, wrap(getOperation()), values.data()))
+    if (!recipe->run(recipe, this, host, wrap(getOperation()), values.data()))
       signalPassFailure();
   }
 
@@ -141,6 +142,8 @@ struct RustPass : Pass {
   }
 
   const Recipe *recipe;
+  // What runs the pipeline, if that is not a tool of the mlir-opt family.
+  void *host = nullptr;
   std::vector<std::unique_ptr<Option<bool>>> flags;
   std::vector<std::unique_ptr<Option<std::string>>> texts;
   std::vector<std::unique_ptr<ListOption<std::string>>> lists;
@@ -159,13 +162,33 @@ MlirModule cgra_tv_parse(MlirContext context, MlirStringRef name, MlirStringRef 
   return wrap(module.release());
 }
 
-void cgra_tv_take_body(MlirOperation target, MlirModule source) {
+void cgra_tv_take_body(MlirOperation target, MlirModule source, bool takesLocation) {
+  if (takesLocation)
+    unwrap(target)->setLoc(unwrap(source).getLoc());
   unwrap(target)->getRegion(0).takeBody(unwrap(source).getBodyRegion());
   unwrap(target)->setAttrs(unwrap(source)->getAttrDictionary());
 }
 
 void cgra_tv_register_pass(const Recipe *recipe) {
   registerPass([=] { return std::unique_ptr<Pass>(new RustPass(recipe)); });
+}
+
+void cgra_tv_register_pipeline(MlirStringRef argument, MlirStringRef description, MlirStringRef passes) {
+  PassPipelineRegistration<>(unwrap(argument), unwrap(description), [=](OpPassManager &manager) {
+    if (failed(parsePassPipeline(unwrap(passes), manager)))
+      llvm::report_fatal_error("a pipeline of cgra-tv names a pass that is not registered");
+  });
+}
+
+// The pipeline holds only passes that are written in Rust. Each verifies the IR that it makes, as it parses it.
+bool cgra_tv_run_hosted(MlirOperation module, MlirStringRef pipeline, void *host) {
+  PassManager manager(unwrap(module)->getName());
+  manager.enableVerifier(false);
+  if (failed(parsePassPipeline(unwrap(pipeline), manager)))
+    return false;
+  for (Pass &pass : manager.getPasses())
+    static_cast<RustPass &>(pass).host = host;
+  return succeeded(manager.run(unwrap(module)));
 }
 
 bool cgra_tv_run_inner(void *pass, MlirStringRef pipeline) {

@@ -1,262 +1,167 @@
-//! Our lowerings and validators as named passes, for `cgra-opt`, the plugin and other compilers.
+//! Our lowerings and validators as named passes, for `compile`, `cgra-opt`, the plugin and other compilers.
+//!
+//! A pass does the same under each of them. What differs is its [`Host`]: where its options come from, and where its
+//! results go.
 
 mod options;
 mod session;
+mod tool;
 
-use std::path::Path;
+use std::cell::Cell;
+use std::sync::{Arc, LazyLock};
 
-use cgra_tv_check::{Status, Verdict};
 use cgra_tv_dialects::Stage;
-use cgra_tv_dialects::ir::Op;
-use cgra_tv_dialects::mlir::opt::{self, PassOption, Recipe, Registered, Target};
+use cgra_tv_dialects::mlir::opt::{self, Registered, Target};
 use cgra_tv_explain::report::Check;
 use cgra_tv_import::Artefact;
-use cgra_tv_ir::error::{Error, ErrorKind, Result};
-use cgra_tv_ir::text::Text;
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_lower::Lowering;
+use cgra_tv_solve::Prover;
+use cgra_tv_validate::Validator;
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::unchecked::{self, Unchecked};
-use crate::{fingerprint, pipeline, step};
-pub use options::Defaults;
-use options::{OF_LOWERINGS, OF_VALIDATORS, PIPELINE, Settings};
-use session::Checked;
+use crate::step;
+use crate::unchecked::Unchecked;
 
+pub use options::Defaults;
 pub use session::{SESSION, held};
 
-const SNAPSHOT: &str = "tv-snapshot";
+/// The functions and designs that the IR holds at one moment.
+pub type Kernels = Arc<[Artefact]>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Lowering,
+pub enum Pass {
+    Lower(Stage),
     Snapshot,
-    /// It compares the IR with the snapshot.
-    Validator,
-    /// `tv-each`, which keeps its own copies.
-    Pipeline,
+    /// Compares the IR with the snapshot. With a stage, the IR must be at that stage.
+    Validate(Option<Stage>),
 }
 
-fn initialize(role: Role) {
-    held(&SESSION.snapshots).clear();
-    let mut pipeline = held(&SESSION.pipeline);
-    match role {
-        Role::Snapshot => pipeline.open_snapshots += 1,
-        Role::Validator => pipeline.open_snapshots = pipeline.open_snapshots.saturating_sub(1),
-        Role::Lowering | Role::Pipeline => {}
+/// What runs the passes: `compile`, or a tool of the `mlir-opt` family. A `bool` tells whether the pipeline goes on.
+pub trait Host {
+    fn lowering(&self) -> &Lowering<'_>;
+
+    fn validator(&self) -> Validator<'_>;
+
+    /// The prover for the next step, with the time that is left for it.
+    fn prover(&self) -> Prover {
+        self.validator().prover.clone()
     }
-    pipeline.validators += usize::from(matches!(role, Role::Validator | Role::Pipeline));
+
+    /// What the lowering to `stage` takes.
+    fn kernels(&self, target: &Target, stage: Stage) -> Result<Kernels>;
+
+    /// Puts `lowered` in place of the IR.
+    fn replace(&self, target: &Target, stage: Stage, lowered: &[Artefact]) -> Result<()>;
+
+    fn snapshot(&self, target: &Target) -> Result<bool>;
+
+    /// The snapshot and the present IR. The snapshot is then taken anew.
+    fn sides(&self, target: &Target) -> Result<[Kernels; 2]>;
+
+    fn skip(&self, target: &Target, skipped: Unchecked) -> Result<bool>;
+
+    /// Takes the checks of `sides`, each with the stage of its later side.
+    fn conclude(&self, target: &Target, sides: &[Kernels; 2], checks: Vec<(Check, Stage)>) -> Result<bool>;
 }
 
-fn add(
-    role: Role,
-    argument: &str,
-    description: String,
-    options: Vec<&'static PassOption>,
-    run: impl Fn(&Target, &Settings) -> Result<bool> + Send + Sync + 'static,
-) -> &'static Registered {
-    let run = move |target: &Target| {
-        let settings =
-            Settings::of(target, SESSION.command.get().map_or(&Defaults::default(), |(defaults, _)| defaults));
-        settings.and_then(|settings| run(target, &settings)).unwrap_or_else(|error| {
-            let is_elsewhere = error.place.line == 0
-                && SESSION.command.get().is_none_or(|(_, input)| input.name() != &*error.place.file);
-            target.emit_error(&error.place, &if is_elsewhere { error.to_string() } else { error.message.clone() });
-            let (worst, has_bad_input) = &mut *held(&SESSION.failures);
-            match error.kind {
-                ErrorKind::Undecided => *worst = (*worst).max(Some(Status::Unknown)),
-                _ => *has_bad_input = true,
-            }
-            false
-        })
-    };
-    opt::register(Recipe {
-        argument: argument.into(),
-        description,
-        options,
-        makes_our_ops: role == Role::Lowering,
-        initialize: Box::new(move || initialize(role)),
-        finish: || SESSION.end_pipeline(),
-        run: Box::new(run),
-    })
+impl Pass {
+    /// The pipeline of `compile`: each lowering, and then its validator.
+    pub fn compilation(stages: &[Stage]) -> Vec<Self> {
+        let steps = stages.iter().flat_map(|&stage| [Self::Lower(stage), Self::Validate(Some(stage))]);
+        [Self::Snapshot].into_iter().chain(steps).collect()
+    }
+
+    fn argument(self) -> String {
+        match self {
+            Self::Lower(stage) => stage.pass().into(),
+            Self::Snapshot => "tv-snapshot".into(),
+            Self::Validate(Some(stage)) => format!("cgra-validate-{stage}"),
+            Self::Validate(None) => "tv-check".into(),
+        }
+    }
+
+    fn description(self) -> String {
+        match self {
+            Self::Lower(stage) => format!("Lower to the {stage} stage"),
+            Self::Snapshot => "Keep a copy of the IR for the next validator".into(),
+            Self::Validate(Some(stage)) => format!("Prove that the {stage} stage refines the snapshot"),
+            Self::Validate(None) => "Prove that the IR, at any stage, refines the snapshot".into(),
+        }
+    }
+
+    fn run(self, target: &Target, host: &dyn Host) -> Result<bool> {
+        match self {
+            Self::Lower(stage) => lower(target, host, stage),
+            Self::Snapshot => host.snapshot(target),
+            Self::Validate(stage) => validate(target, host, stage),
+        }
+    }
 }
 
-/// Call once. Gives `tv-each`.
+struct Registry {
+    passes: Vec<(Pass, &'static Registered)>,
+    each: &'static Registered,
+}
+
+static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+    let compilation = Pass::compilation(&Stage::LOWERED);
+    let all = compilation.iter().copied().chain([Pass::Validate(None)]);
+    let passes = all.map(|pass| (pass, tool::register(pass))).collect();
+    let pipeline = compilation.iter().map(|pass| pass.argument()).join(",");
+    opt::register_pipeline("cgra-compile", "Lower to a bitstream, and prove each stage", pipeline);
+    Registry { passes, each: tool::register_each() }
+});
+
+/// Makes our passes known to textual pipelines. Gives `tv-each`.
 pub fn register() -> &'static Registered {
-    let of_validators = || OF_LOWERINGS.iter().chain(&OF_VALIDATORS).collect::<Vec<_>>();
-    for stage in Stage::LOWERED {
-        let lower = move |target: &Target, settings: &Settings| lower(target, settings, stage);
-        add(Role::Lowering, stage.pass(), format!("Lower to the {stage} stage"), OF_LOWERINGS.iter().collect(), lower);
-        let validate = move |target: &Target, settings: &Settings| validate(target, settings, Some(stage));
-        add(
-            Role::Validator,
-            &format!("cgra-validate-{stage}"),
-            format!("Prove that the {stage} stage refines the snapshot"),
-            of_validators(),
-            validate,
-        );
+    REGISTRY.each
+}
+
+/// Runs `pipeline` under MLIR's pass manager, as far as `host` lets it go on.
+pub fn run(pipeline: &[Pass], host: &dyn Host) -> Result<()> {
+    let registered = |wanted: &Pass| REGISTRY.passes.iter().find(|(pass, _)| pass == wanted).map(|&(_, own)| own);
+    let last = Cell::new(Ok(true));
+    let succeeded = opt::run_hosted(&pipeline.iter().filter_map(registered).collect_vec(), &|argument, target| {
+        let pass = pipeline.iter().find(|pass| pass.argument() == argument).expect("a pass of this pipeline");
+        let result = pass.run(target, host);
+        let goes_on = result == Ok(true);
+        last.set(result);
+        goes_on
+    });
+    match last.into_inner()? {
+        // Otherwise the stages that did run would pass for all of them.
+        true if !succeeded => Err(Error::usage("MLIR's pass manager stopped before the end of the pipeline")),
+        _ => Ok(()),
     }
-    add(Role::Snapshot, SNAPSHOT, "Keep a copy of the IR for the next validator".into(), Vec::new(), snapshot);
-    add(
-        Role::Validator,
-        "tv-check",
-        "Prove that the IR, at any stage, refines the snapshot".into(),
-        of_validators(),
-        |target, settings| validate(target, settings, None),
-    );
-    add(
-        Role::Pipeline,
-        "tv-each",
-        "Run a pipeline, and prove each of its passes".into(),
-        [vec![&PIPELINE], of_validators()].concat(),
-        validate_each,
-    )
 }
 
-fn copy(target: &Target) -> Op {
-    target.snapshot(SESSION.command.get().map(|(_, input)| input))
-}
-
-/// A pass that is nested under functions also meets those that are only declared.
-fn kernels(module: &Op, settings: &Settings) -> Result<Vec<Artefact>> {
-    let kernels = Artefact::all_in(module, &settings.architecture)?;
-    let is_empty = kernels.is_empty() && module.name == "builtin.module";
-    if is_empty { Err(Error::bad_input(module.place(), "there is no function or design here")) } else { Ok(kernels) }
-}
-
-fn lower(target: &Target, settings: &Settings, stage: Stage) -> Result<bool> {
-    let (module, lowering) = (copy(target), Lowering::new(&settings.architecture, settings.approximate));
-    if module.name != "builtin.module" {
-        return Err(Error::bad_input(module.place(), format!("{} runs on a whole module", stage.pass())));
-    }
-    let lower = |kernel: &Artefact| Ok(lowering.lower(kernel, stage)?.print(&settings.architecture));
-    let texts: Vec<Result<String>> = kernels(&module, settings)?.par_iter().map(lower).collect();
-    target.replace_with(&Text::new(stage.pass(), texts.into_iter().collect::<Result<_>>()?))?;
+fn lower(target: &Target, host: &dyn Host, stage: Stage) -> Result<bool> {
+    let (kernels, lowering) = (host.kernels(target, stage)?, host.lowering());
+    // All are lowered before the first error is taken, so that it does not depend on the threads.
+    let lowered: Vec<Result<Artefact>> = kernels.par_iter().map(|kernel| lowering.lower(kernel, stage)).collect();
+    host.replace(target, stage, &lowered.into_iter().collect::<Result<Vec<_>>>()?)?;
     Ok(true)
 }
 
-fn snapshot(target: &Target, settings: &Settings) -> Result<bool> {
-    if held(&SESSION.pipeline).open_snapshots > 0 {
-        let reason = "no tv-check or cgra-validate pass follows it, so its copy is never compared";
-        let check = Check::new(SNAPSHOT, unchecked::STAGE, Verdict::unknown(reason.into()));
-        return fail_with(target, settings, check);
-    }
-    held(&SESSION.snapshots).insert(target.identity(), copy(target));
-    Ok(true)
-}
-
-/// For a check that stands for something that is left out.
-fn fail_with(target: &Target, settings: &Settings, check: Check) -> Result<bool> {
-    SESSION
-        .conclude(target, settings, vec![Checked { check, culprit: String::new(), fingerprint: None }])
-        .map(|_| false)
-}
-
-/// What a validator does first. Gives a copy of the IR.
-fn begin(target: &Target, settings: &Settings) -> Result<Op> {
-    let module = copy(target);
-    let source = SESSION.command.get().map_or(&*module.place().file, |(_, input)| input.name());
-    settings.refuse_overwriting(Path::new(source))?;
-    SESSION.admit(settings).map(|()| module)
-}
-
-/// Compares with the snapshot, which is then taken anew. Without one, modules `@before` and `@after` are compared.
-fn validate(target: &Target, settings: &Settings, stage: Option<Stage>) -> Result<bool> {
-    let present = begin(target, settings)?;
-    let snapshot = held(&SESSION.snapshots).insert(target.identity(), present.clone());
-    let child = |name: &str| present.symbol(name).filter(|op| op.name == "builtin.module");
-    let (earlier, later) = match (&snapshot, child("before").zip(child("after"))) {
-        (Some(snapshot), _) => (kernels(snapshot, settings)?, Artefact::all_in(&present, &settings.architecture)?),
-        (None, Some((before, after))) => (kernels(before, settings)?, kernels(after, settings)?),
-        (None, None) => {
-            return Err(Error::usage(
-                "nothing to compare with: run tv-snapshot first, or give modules @before and @after",
-            ));
+fn validate(target: &Target, host: &dyn Host, stage: Option<Stage>) -> Result<bool> {
+    let sides = host.sides(target)?;
+    let [earlier, later] = &sides;
+    if let Some(stage) = stage {
+        later.iter().try_for_each(|kernel| require_stage(kernel, stage))?;
+        if let Some(skipped) = Unchecked::link(host.validator().skips, stage) {
+            return host.skip(target, skipped);
         }
-    };
-    let is_elsewhere = |kernel: &&Artefact| {
-        stage.is_some_and(|stage| kernel.stage() != stage && (kernel.is_application() || !stage.needs_loops()))
-    };
-    if let Some((kernel, stage)) = later.iter().find(is_elsewhere).zip(stage) {
-        return Err(Error::usage(format!(
-            "@{} is at the {} stage, not the {stage} stage",
-            kernel.name,
-            kernel.stage()
-        )));
     }
-    if let Some(skipped) = stage.and_then(|stage| Unchecked::link(settings.validator().skips, stage)) {
-        SESSION.skip(settings, &skipped)?;
-        return pass_over(target, settings, &skipped.stage);
-    }
-    let verdict = compare(target, settings, &earlier, &later, None)?;
-    if verdict != Status::Refuted {
-        SESSION.write_baseline(settings)?;
-    }
-    Ok(verdict == Status::Proved)
+    let validator = Validator { prover: &host.prover(), ..host.validator() };
+    host.conclude(target, &sides, step::compare(validator, earlier, later)?)
 }
 
-/// The end of a validator that has checked nothing. It fails if no other one will check anything.
-fn pass_over(target: &Target, settings: &Settings, name: &str) -> Result<bool> {
-    let mut pipeline = held(&SESSION.pipeline);
-    pipeline.validators = pipeline.validators.saturating_sub(1);
-    let is_last = pipeline.validators == 0;
-    drop(pipeline);
-    if is_last { fail_with(target, settings, unchecked::nothing_checked(name)) } else { Ok(true) }
-}
-
-fn validate_each(target: &Target, settings: &Settings) -> Result<bool> {
-    let module = begin(target, settings)?;
-    let text = target.option("pipeline").unwrap_or_default();
-    let anchored = text.trim().strip_prefix(&format!("{}(", module.name)).and_then(|inner| inner.strip_suffix(')'));
-    let steps = pipeline::steps(anchored.unwrap_or(text));
-    if steps.is_empty() {
-        return Err(Error::usage("tv-each needs a pipeline, as in tv-each{pipeline=\"canonicalize,cse\"}"));
+/// A bare kernel passes through the stages that it does not have.
+fn require_stage(kernel: &Artefact, stage: Stage) -> Result<()> {
+    if kernel.stage() == stage || !kernel.is_application() && stage.needs_loops() {
+        return Ok(());
     }
-    let (mut earlier, mut worst) = (kernels(&module, settings)?, None);
-    for step in steps {
-        if !target.run_passes(&step.pipeline) {
-            return Ok(false);
-        }
-        let later = Artefact::all_in(&copy(target), &settings.architecture)?;
-        match skipped_pass(settings, &step.name) {
-            Some(skipped) => SESSION.skip(settings, &skipped)?,
-            None => worst = worst.max(Some(compare(target, settings, &earlier, &later, Some(&step.name))?)),
-        }
-        // A baseline needs all the undecided checks, and not only the first.
-        let goes_on = if settings.write_baseline.is_some() { Status::Unknown } else { Status::Proved };
-        if worst > Some(goes_on) {
-            return Ok(false);
-        }
-        earlier = later;
-    }
-    SESSION.write_baseline(settings)?;
-    match worst {
-        Some(verdict) => Ok(verdict == Status::Proved),
-        None => fail_with(target, settings, unchecked::nothing_checked("tv-each")),
-    }
-}
-
-/// One of our lowerings may also be named by its stage.
-fn skipped_pass(settings: &Settings, pass: &str) -> Option<Unchecked> {
-    let skips = settings.validator().skips;
-    match Stage::LOWERED.into_iter().find(|stage| stage.pass() == pass) {
-        Some(stage) => Unchecked::link(skips, stage),
-        None => skips.names(pass).then(|| Unchecked::on_request(pass)),
-    }
-}
-
-/// Checks and reports one step. Gives the worst verdict that is not accepted.
-fn compare(
-    target: &Target,
-    settings: &Settings,
-    earlier: &[Artefact],
-    later: &[Artefact],
-    pass: Option<&str>,
-) -> Result<Status> {
-    let sides = fingerprint::Sides::new(earlier, later, &settings.architecture);
-    let with_context = |(mut check, stage): (Check, Stage)| {
-        check.pass = pass.map(String::from);
-        Checked { fingerprint: sides.of(&check), check, culprit: pass.unwrap_or(stage.pass()).into() }
-    };
-    let checks = step::compare(settings.validator(), earlier, later)?;
-    SESSION.conclude(target, settings, checks.into_iter().map(with_context).collect())
+    Err(Error::usage(format!("@{} is at the {} stage, not the {stage} stage", kernel.name, kernel.stage())))
 }

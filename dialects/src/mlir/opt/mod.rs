@@ -1,18 +1,21 @@
-//! Named passes written in Rust, inside mlir-opt's own main loop.
+//! Named passes written in Rust, under MLIR's pass manager.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+mod driver;
+
+use std::any::Any;
+use std::ffi::{CString, c_char, c_void};
+use std::panic::{self, AssertUnwindSafe};
 
 use cgra_tv_ir::error::{Place, Result};
 use cgra_tv_ir::text::Text;
-use melior::dialect::DialectRegistry;
 use melior::ir::operation::OperationLike;
-use melior::ir::{Location, OperationRef};
+use melior::ir::{Location, Module, OperationRef};
 use mlir_sys::{MlirDialectRegistry, MlirModule, MlirOperation, MlirStringRef};
 
-use super::{add_dialects, borrowed, owned, parse_in, registry, snapshot};
+use super::{add_dialects, borrowed, owned, parse_in, snapshot};
 use crate::ir::Op;
 
-type Print = extern "C" fn(MlirStringRef, *mut Vec<u8>);
+pub use driver::Driver;
 
 #[repr(C)]
 struct RawOption {
@@ -31,42 +34,27 @@ pub struct Registered {
     add_dialects: extern "C" fn(&Registered, MlirDialectRegistry),
     initialize: extern "C" fn(&Registered),
     finish: extern "C" fn(&Registered),
-    run: extern "C" fn(&Registered, *mut c_void, MlirOperation, *const MlirStringRef) -> bool,
+    run: extern "C" fn(&Registered, *mut c_void, *mut c_void, MlirOperation, *const MlirStringRef) -> bool,
     recipe: &'static Recipe,
 }
 
-#[repr(C)]
-struct RawArguments {
-    strings: [MlirStringRef; 7],
-    timeout: f64,
-    flags: [bool; 3],
-}
-
 unsafe extern "C" {
-    fn cgra_tv_take_body(target: MlirOperation, source: MlirModule);
+    fn cgra_tv_take_body(target: MlirOperation, source: MlirModule, takes_location: bool);
+    fn cgra_tv_register_pipeline(argument: MlirStringRef, description: MlirStringRef, passes: MlirStringRef);
+    fn cgra_tv_run_hosted(module: MlirOperation, pipeline: MlirStringRef, host: *mut c_void) -> bool;
     fn cgra_tv_register_pass(recipe: *const c_void);
     fn cgra_tv_run_inner(pass: *mut c_void, pipeline: MlirStringRef) -> bool;
-    fn cgra_tv_parse_arguments(
-        count: c_int,
-        words: *const *const c_char,
-        registry: MlirDialectRegistry,
-        result: *mut RawArguments,
-    ) -> bool;
-    #[allow(improper_ctypes)]
-    fn cgra_tv_run_opt(
-        registry: MlirDialectRegistry,
-        name: MlirStringRef,
-        text: MlirStringRef,
-        each: *const c_void,
-        print: Print,
-        printed: *mut Vec<u8>,
-    ) -> bool;
 }
+
+// SAFETY: its pointers are to data that lives for ever and is never written.
+unsafe impl Sync for Registered {}
 
 /// The operation that a pass runs on.
 pub struct Target<'c, 'a> {
     module: OperationRef<'c, 'a>,
     pass: *mut c_void,
+    /// Whether the operation is the module of [`run_hosted`], which has no place of its own.
+    is_hosted: bool,
     options: Vec<(&'static str, String)>,
 }
 
@@ -101,7 +89,7 @@ impl Target<'_, '_> {
         let context = self.module.context();
         // SAFETY: the context outlives the pass, and both modules are live and in it.
         let replacement = parse_in(unsafe { context.to_ref() }, text, false)?;
-        unsafe { cgra_tv_take_body(self.module.to_raw(), replacement.to_raw()) };
+        unsafe { cgra_tv_take_body(self.module.to_raw(), replacement.to_raw(), self.is_hosted) };
         Ok(())
     }
 
@@ -164,19 +152,21 @@ extern "C" fn finish(registered: &Registered) {
 extern "C" fn run(
     registered: &Registered,
     pass: *mut c_void,
+    host: *mut c_void,
     operation: MlirOperation,
     values: *const MlirStringRef,
 ) -> bool {
     // SAFETY: the shim gives a live operation, and a live string for each option.
     let option = |(at, option): (usize, &&PassOption)| (option.name, unsafe { owned(*values.add(at)) });
     let options = registered.recipe.options.iter().enumerate().map(option).collect();
-    let target = Target { module: unsafe { OperationRef::from_raw(operation) }, pass, options };
-    target.is_moderate() && (registered.recipe.run)(&target)
-}
-
-extern "C" fn append(text: MlirStringRef, printed: *mut Vec<u8>) {
-    // SAFETY: the shim hands back the vector that it was given, and a live string.
-    unsafe { (*printed).extend_from_slice(std::slice::from_raw_parts(text.data.cast(), text.length)) };
+    let target =
+        Target { module: unsafe { OperationRef::from_raw(operation) }, pass, is_hosted: !host.is_null(), options };
+    // SAFETY: a host is that of `run_hosted`, which is waiting for this pass and does not touch it meanwhile.
+    let Some(Hosted { run, panic }) = (unsafe { host.cast::<Hosted>().as_mut() }) else {
+        return target.is_moderate() && (registered.recipe.run)(&target);
+    };
+    let result = panic::catch_unwind(AssertUnwindSafe(|| run(&registered.recipe.argument, &target)));
+    result.map_err(|payload| *panic = Some(payload)).unwrap_or(false)
 }
 
 pub fn register(recipe: Recipe) -> &'static Registered {
@@ -200,6 +190,30 @@ pub fn register(recipe: Recipe) -> &'static Registered {
     // SAFETY: it lives for ever.
     unsafe { cgra_tv_register_pass(std::ptr::from_ref(registered).cast()) };
     registered
+}
+
+/// Makes `argument` stand for `passes` in textual pipelines. They must be registered.
+pub fn register_pipeline(argument: &'static str, description: &'static str, passes: String) {
+    // SAFETY: the strings live for ever.
+    unsafe { cgra_tv_register_pipeline(borrowed(argument), borrowed(description), borrowed(passes.leak())) };
+}
+
+struct Hosted<'a> {
+    run: &'a dyn Fn(&str, &Target) -> bool,
+    /// A panic cannot unwind through MLIR, so it waits here. Unwinding is what removes half-written files.
+    panic: Option<Box<dyn Any + Send>>,
+}
+
+/// Runs registered passes on a new, empty module. `run` is called in place of their recipes, with each one's argument.
+/// Gives whether all succeeded.
+pub fn run_hosted(passes: &[&Registered], run: &dyn Fn(&str, &Target) -> bool) -> bool {
+    let pipeline = itertools::join(passes.iter().map(|pass| &pass.recipe.argument), ",");
+    let module = Module::new(Location::unknown(super::context()));
+    let mut host = Hosted { run, panic: None };
+    // SAFETY: the passes are ours, and the module and the host outlive the call.
+    let succeeded =
+        unsafe { cgra_tv_run_hosted(module.as_operation().to_raw(), borrowed(&pipeline), (&raw mut host).cast()) };
+    host.panic.map_or(succeeded, |payload| panic::resume_unwind(payload))
 }
 
 /// What `mlir-opt` asks a plugin for: MLIR's `PassPluginLibraryInfo`, or its `DialectPluginLibraryInfo`.
@@ -230,66 +244,4 @@ pub fn dialect_plugin() -> PluginInfo<AddDialects> {
         unsafe { add_dialects(registry) };
     }
     PluginInfo::new(add)
-}
-
-/// The command line. `-` is a standard stream, and what is not given is empty.
-pub struct Driver {
-    registry: DialectRegistry,
-    pub input: String,
-    pub output: String,
-    pub architecture: String,
-    /// The items of `--assume` and of `--skip`, with commas between them.
-    pub assume: String,
-    pub skip: String,
-    pub baseline: String,
-    pub write_baseline: String,
-    pub timeout: f64,
-    pub approximate: bool,
-    pub validate_each: bool,
-    /// `--verify-diagnostics`.
-    pub expects_diagnostics: bool,
-}
-
-impl Driver {
-    /// Call once, after [`register`]. `None` means that LLVM has printed a usage error.
-    pub fn parse(arguments: impl Iterator<Item = std::ffi::OsString>, default_timeout: f64) -> Option<Self> {
-        melior::utility::register_all_passes();
-        let registry = registry();
-        // LLVM keeps pointers into the arguments.
-        let leaked = |word: std::ffi::OsString| {
-            CString::new(word.into_encoded_bytes()).expect("no argument holds a zero").into_raw().cast_const()
-        };
-        let words: Vec<*const c_char> = arguments.map(leaked).collect();
-        let mut raw = RawArguments { strings: [borrowed(""); 7], timeout: default_timeout, flags: [false; 3] };
-        // SAFETY: the strings that come back belong to static options.
-        let parsed =
-            unsafe { cgra_tv_parse_arguments(words.len() as c_int, words.as_ptr(), registry.to_raw(), &mut raw) };
-        let [input, output, architecture, assume, skip, baseline, write_baseline] =
-            raw.strings.map(|text| unsafe { owned(text) });
-        let [approximate, validate_each, expects_diagnostics] = raw.flags;
-        parsed.then_some(Self {
-            registry,
-            input,
-            output,
-            architecture,
-            assume,
-            skip,
-            baseline,
-            write_baseline,
-            timeout: raw.timeout,
-            approximate,
-            validate_each,
-            expects_diagnostics,
-        })
-    }
-
-    /// Runs the pipeline, inside the pass `each` if there is one. Gives success, and what was printed.
-    pub fn run(&self, text: &Text, each: Option<&'static Registered>) -> Result<(bool, Vec<u8>)> {
-        super::limits::enforce(text)?;
-        let each = each.map_or(std::ptr::null(), |registered| std::ptr::from_ref(registered).cast());
-        let (name, contents, mut printed) = (borrowed(text.name()), borrowed(text.contents()), Vec::new());
-        // SAFETY: everything outlives the call.
-        let done = unsafe { cgra_tv_run_opt(self.registry.to_raw(), name, contents, each, append, &mut printed) };
-        Ok((done, printed))
-    }
 }

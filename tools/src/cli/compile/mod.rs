@@ -1,14 +1,15 @@
-//! `cgra-tv compile`. Each stage is written, read back, and only then validated and lowered further.
+//! `cgra-tv compile`: its options, its output folder and its report.
+
+mod host;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cgra_tv_check::Status;
-use cgra_tv_dialects::{Stage, mlir};
+use cgra_tv_dialects::Stage;
 use cgra_tv_explain::report::{self, Check};
 use cgra_tv_fabric::Bitstream;
-use cgra_tv_import::{Artefact, Body};
-use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::error::Result;
 use cgra_tv_ir::text::Text;
 use cgra_tv_lower::Lowering;
 use cgra_tv_solve::Prover;
@@ -108,8 +109,11 @@ pub fn compile(options: &Options) -> Result<u8> {
         progress: crate::progress::bar(names.len() * Stage::LOWERED.len()),
     };
     let folder = |name: &str| if names.len() > 1 { PathBuf::from(super::file_name(name)) } else { PathBuf::new() };
-    let kernels: Vec<Result<Compiled>> =
-        names.par_iter().with_max_len(1).map(|name| compiler.kernel(source.kernel(name)?, &folder(name))).collect();
+    let kernels: Vec<Result<Compiled>> = names
+        .par_iter()
+        .with_max_len(1)
+        .map(|name| host::compile(&compiler, source.kernel(name)?, &folder(name)))
+        .collect();
     drop(compiler);
     let mut kernels: Vec<Compiled> = kernels.into_iter().try_collect()?;
     for kernel in &mut kernels {
@@ -144,69 +148,6 @@ pub fn compile(options: &Options) -> Result<u8> {
     }
     options.proving.solving.granting.warn_of_unused(&skipped);
     outcome::despite(status, published)
-}
-
-impl Compiler<'_> {
-    fn kernel(&self, mut artefact: Artefact, folder: &Path) -> Result<Compiled> {
-        let mut compiled =
-            Compiled { name: artefact.name.clone(), stages: artefact.later_stages(), ..Compiled::default() };
-        if matches!(artefact.body, Body::Design(_) | Body::Bitstream(_)) {
-            return Err(Error::in_file(&self.options.source, "is compiled already; cgra-opt lowers a stage further"));
-        }
-        self.progress.inc((Stage::LOWERED.len() - compiled.stages.len()) as u64);
-        for stage in artefact.later_stages() {
-            self.progress.set_message(format!("{}: {}", artefact.name, stage.pass()));
-            let (emitted, file) = self.emit(&self.lowering.lower(&artefact, stage)?, folder)?;
-            if stage == Stage::Dataflow && self.options.common.approximate {
-                compiled.approximations = self.validator.approximations(&artefact)?;
-            }
-            if let Body::Design(design) = &emitted.body {
-                compiled.usage = compiled.usage.after(design, self.validator.architecture);
-                compiled.placed =
-                    stage.is_placed().then(|| Placed { design: design.clone(), file: file.display().to_string() });
-            }
-            if let Some(skipped) = Unchecked::link(self.validator.skips, stage).filter(|_| !self.options.no_validate) {
-                compiled.skipped.push(skipped);
-            } else if !self.options.no_validate {
-                self.progress.set_message(format!("{}: proving {stage}", artefact.name));
-                let prover = &compiled.with_time_left(self.validator.prover);
-                let mut check = Validator { prover, ..self.validator }.check(&artefact, &emitted, |_| ())?;
-                if stage != Stage::Bitstream {
-                    summary::add_replay(&mut check, &self.options.output.join(file), None, None, &self.options.common);
-                }
-                compiled.checks.push(check);
-                if report::overall(&compiled.checks) != Status::Proved {
-                    break;
-                }
-            }
-            artefact = emitted;
-            self.progress.inc(1);
-        }
-        if let Body::Bitstream(bitstream) = artefact.body {
-            compiled.bitstream = Some(bitstream);
-        }
-        Ok(compiled)
-    }
-
-    /// Writes a stage, and gives what the file holds, with its path.
-    fn emit(&self, lowered: &Artefact, folder: &Path) -> Result<(Artefact, PathBuf)> {
-        let architecture = self.validator.architecture;
-        let Body::Bitstream(bitstream) = &lowered.body else {
-            let file = folder.join(format!("{}.mlir", lowered.stage()));
-            let text = self.staging.write(&file, &lowered.print(architecture))?;
-            return Ok((Artefact::all_in(&mlir::parse(&text)?, architecture)?.remove(0), file));
-        };
-        let file = folder.join("design.bs");
-        let words = self.staging.write(&file, &bitstream.words_text())?;
-        let interface = self.staging.write(&Bitstream::interface_path(&file), &bitstream.interface_text())?;
-        Ok((
-            Artefact {
-                name: lowered.name.clone(),
-                body: Body::Bitstream(Bitstream::parse(&words, &interface, architecture)?),
-            },
-            file,
-        ))
-    }
 }
 
 impl Compiled {
