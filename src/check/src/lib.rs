@@ -3,6 +3,7 @@
 //! A witness comes from an untrusted search, so a wrong one costs a proof and never gives one. Only this crate can
 //! construct [`Proved`], and only from a [`Proof`] in which every obligation is discharged. This crate is trusted.
 
+pub mod application;
 pub mod bridge;
 pub mod correspondence;
 mod cross;
