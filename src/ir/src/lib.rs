@@ -9,6 +9,7 @@ pub mod error;
 pub mod float;
 pub mod netlist;
 pub mod program;
+pub mod sexp;
 pub mod system;
 pub mod term;
 pub mod text;

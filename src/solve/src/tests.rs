@@ -1,10 +1,10 @@
-use cgra_tv_ir::term::pattern::Letters;
 use cgra_tv_ir::term::{Evaluator, Op};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::*;
+use crate::rewrite::pattern::Letters;
 
 pub fn smt_proves(terms: &Terms, before: Term, after: Term) -> bool {
     smt_proves_all(terms, &[(before, after)])

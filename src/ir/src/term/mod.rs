@@ -10,10 +10,10 @@ mod digest;
 mod evaluate;
 mod op;
 mod operators;
-pub mod pattern;
 pub mod smtlib;
 mod tape;
 mod uninterpreted;
+pub mod wiring;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -79,6 +79,11 @@ pub struct Shape(Vec<Node>, Vec<Bits>, Vec<Arc<[u64]>>);
 impl Terms {
     pub fn node(&self, term: Term) -> Node {
         self.0.borrow().nodes[term.index()]
+    }
+
+    /// Whether the handle means anything here. One from another store need not.
+    pub fn contains(&self, term: Term) -> bool {
+        term.index() < self.0.borrow().nodes.len()
     }
 
     pub fn op(&self, term: Term) -> Op {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::sexp::Sexp;
 use cgra_tv_ir::term::smtlib::{self, symbol};
 use cgra_tv_ir::term::{Assignment, Bits, Op, Term, Terms, Value};
 use itertools::Itertools;
@@ -27,13 +28,13 @@ pub fn solve(program: &Program, terms: &Terms, formula: Term, deadline: Instant)
     let of_cell =
         |&(array, index): &(Term, Term)| [symbol(index), format!("(select {} {})", symbol(array), symbol(index))];
     let wanted = words.iter().map(|&word| symbol(word)).chain(cells.iter().flat_map(of_cell)).collect_vec();
-    let Some(values) = ask(program, &smtlib::script(terms, formula, &[]), &wanted, deadline)? else {
+    let Some(printed) = ask(program, &smtlib::script(terms, formula, &[]), &wanted, deadline)? else {
         return Ok(Answer::Never);
     };
-    let mut values = values.iter();
+    let mut values = values(&printed).into_iter();
     let mut next = |like: Term| {
         let width = terms.width(like);
-        values.next().and_then(|value| bits(value, width)).unwrap_or(Bits::new(width, 0))
+        values.next().and_then(|value| value.literal()?.value(width)).unwrap_or(Bits::new(width, 0))
     };
     let mut assignment: Assignment = words.into_iter().map(|word| (word, Value::Bits(next(word)))).collect();
     for (array, cells) in &cells.into_iter().chunk_by(|cell| cell.0) {
@@ -50,24 +51,23 @@ pub fn solve_integers(
     deadline: Instant,
 ) -> Result<Option<Vec<Int>>, Failure> {
     let wanted = (0..count).map(|level| format!("d{level}")).collect_vec();
-    let values = ask(program, &format!("(set-logic ALL)\n{script}(check-sat)\n"), &wanted, deadline)?;
-    let point = |values: Vec<String>| {
-        let number = |level: usize| values.get(level)?.replace(['(', ')', ' '], "").parse().ok();
-        (0..count).map(|level| number(level).unwrap_or(0)).collect()
-    };
-    Ok(values.map(point))
+    let printed = ask(program, &format!("(set-logic ALL)\n{script}(check-sat)\n"), &wanted, deadline)?;
+    Ok(printed.map(|printed| {
+        let values = values(&printed);
+        (0..count).map(|level| values.get(level).and_then(integer).unwrap_or(0)).collect()
+    }))
 }
 
-/// `None` for *unsat*. Otherwise as many of the values of `wanted` as the solver gives: the replay judges them.
-fn ask(program: &Program, script: &str, wanted: &[String], deadline: Instant) -> Result<Option<Vec<String>>, Failure> {
+/// `None` for *unsat*. Otherwise what the solver prints for the values of `wanted`, which the replay judges.
+fn ask(program: &Program, script: &str, wanted: &[String], deadline: Instant) -> Result<Option<String>, Failure> {
     let output = run(program, &[script], deadline)?;
     match output.printed.split_whitespace().filter(|&word| word != "success").take(2).collect_vec()[..] {
         ["unsat"] if output.is_clean(false) => Ok(None),
-        ["sat"] if output.is_clean(true) && wanted.is_empty() => Ok(Some(Vec::new())),
+        ["sat"] if output.is_clean(true) && wanted.is_empty() => Ok(Some(String::new())),
         ["sat"] if output.is_clean(true) => {
             let request = format!("(get-value ({}))\n", wanted.join(" "));
             let output = run(program, &["(set-option :produce-models true)\n", script, &request], deadline)?;
-            Ok(Some(values(&output.printed)))
+            Ok(Some(output.printed))
         }
         ["unknown" | "timeout"] => Err(Failure::GaveUp("the solver gave up".into())),
         _ => Err(output.fault()),
@@ -81,24 +81,15 @@ fn run(program: &Program, parts: &[&str], deadline: Instant) -> Result<Output, F
     process::run(&place, program.command(&question)?, deadline)
 }
 
-/// The second item of each pair in `((term value) ...)`, with one space between its tokens.
-pub(super) fn values(printed: &str) -> Vec<String> {
-    let spaced = printed.replace('(', " ( ").replace(')', " ) ");
-    let (mut depth, mut last, mut values) = (0usize, Vec::new(), Vec::new());
-    for token in spaced.split_whitespace() {
-        match (depth, token) {
-            (2, ")") => values.push(last.join(" ")),
-            (2, _) => last = vec![token],
-            (3.., _) => last.push(token),
-            _ => {}
-        }
-        depth = (depth + usize::from(token == "(")).saturating_sub(usize::from(token == ")"));
-    }
-    values
+/// The second item of each pair in `((term value) ...)`. Malformed output has none.
+pub(super) fn values(printed: &str) -> Vec<Sexp<'_>> {
+    let pairs = Sexp::parse(printed).unwrap_or_default().into_iter().flat_map(|answer| answer.items);
+    pairs.filter_map(|mut pair| pair.items.pop()).collect()
 }
 
-pub(super) fn bits(value: &str, width: u32) -> Option<Bits> {
-    let spelt = [("#b", 2), ("#x", 16), ("( _ bv", 10)];
-    let (rest, radix) = spelt.into_iter().find_map(|(prefix, radix)| Some((value.strip_prefix(prefix)?, radix)))?;
-    Bits::parse(width, rest.split(' ').next()?, radix)
+pub(super) fn integer(value: &Sexp) -> Option<Int> {
+    match value.split() {
+        ("-", [magnitude]) => format!("-{}", magnitude.token).parse().ok(),
+        _ => value.token.parse().ok(),
+    }
 }

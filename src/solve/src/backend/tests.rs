@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use cgra_tv_ir::affine::{Expr, Span, System};
-use cgra_tv_ir::term::pattern::Letters;
 use cgra_tv_ir::term::{Bits, Evaluator, Op};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -9,6 +8,7 @@ use rand_pcg::Pcg64;
 
 use super::blast::{Blasted, value};
 use super::*;
+use crate::rewrite::pattern::Letters;
 use crate::tests::random_terms;
 use crate::{Claim, Outcome, Prover};
 
@@ -132,7 +132,11 @@ fn a_solver_that_lies_is_contradicted() {
 
 #[test]
 fn values_are_read_in_each_spelling() {
-    let values = smt::values("sat\n((t1 #b101) ((select t2 t1)\n #x05) (t3 (_ bv5 8)) (d0 (- 7)))");
-    assert_eq!(values.iter().filter_map(|value| smt::bits(value, 8)).collect::<Vec<_>>(), vec![Bits::new(8, 5); 3]);
-    assert_eq!(values[3], "( - 7 )");
+    let printed = "sat\n((t1 #b101) ((select t2 t1)\n #x05) (t3 (_ bv5 8)) (d0 (- 7)))";
+    let values = smt::values(printed);
+    assert_eq!(
+        values.iter().filter_map(|value| value.literal()?.value(8)).collect::<Vec<_>>(),
+        vec![Bits::new(8, 5); 3]
+    );
+    assert_eq!(smt::integer(&values[3]), Some(-7));
 }

@@ -1,12 +1,15 @@
 //! Local rewriting, from the leaves up. It keeps a circuit's structure, and so its inner signals.
 
+pub mod pattern;
 mod rules;
 mod slices;
 #[cfg(test)]
 mod tests;
 mod words;
 
-use cgra_tv_ir::term::{Op, Term, Terms, recurse};
+use std::collections::BTreeSet;
+
+use cgra_tv_ir::term::{Copier, Op, Term, Terms, recurse};
 use rustc_hash::FxHashMap;
 
 pub struct Rewriter<'a> {
@@ -84,10 +87,9 @@ pub fn rewrite_apart<'a, I: Iterator<Item = Term>>(
     terms: &'a Terms,
     borders: I,
 ) -> impl FnMut(Term) -> Term + use<'a, I> {
-    let (mut hide, mut show) =
-        (cgra_tv_ir::term::Copier::new(terms, terms), cgra_tv_ir::term::Copier::new(terms, terms));
+    let (mut hide, mut show) = (Copier::new(terms, terms), Copier::new(terms, terms));
     let mut rewriter = Rewriter::new(terms);
-    for border in borders.filter(|&term| terms.op(term).arity() > 0).collect::<std::collections::BTreeSet<_>>() {
+    for border in borders.filter(|&term| terms.op(term).arity() > 0).collect::<BTreeSet<_>>() {
         let rewritten = show.copy(rewriter.rewrite(hide.copy(border)));
         let stand_in = if terms.is_constant(rewritten) { rewritten } else { terms.variable_like(terms.node(border)) };
         hide.bind(border, stand_in);

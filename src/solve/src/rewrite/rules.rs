@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use cgra_tv_ir::term::Op;
-use cgra_tv_ir::term::pattern::Pattern;
 use rustc_hash::FxHashMap;
+
+use super::pattern::Pattern;
 
 /// A rule with `?` stands for two: one with `u` in its place, and one with `s`.
 const RULES: &str = "

@@ -1,8 +1,9 @@
 //! Every rule is proved by Z3: the written ones as they stand, and the coded ones on every shape they match.
 
-use cgra_tv_ir::term::pattern::Letters;
+use cgra_tv_ir::term::wiring::{Narrower, extend, join, part};
 use itertools::iproduct;
 
+use super::pattern::Letters;
 use super::*;
 use crate::tests::{smt_proves, smt_proves_all};
 
@@ -90,4 +91,34 @@ fn rules_on_choices_are_proved() {
         originals.extend([terms.binary(op, choice, k), terms.binary(op, k, choice)]);
     }
     assert_rewriting_is_sound(&terms, originals);
+}
+
+#[test]
+fn parts_and_joins_through_wiring_are_proved() {
+    for (width, is_signed) in itertools::iproduct!(1..=4, [false, true]) {
+        let t = &Terms::default();
+        let (condition, wide) = (t.variable(1), width + 3);
+        let [a, b] = [(); 2].map(|()| t.extend(is_signed, t.variable(width), wide));
+        let mixed = t.concat(t.slice(a, 1, 2), t.slice(t.not(b), 1, wide - 2));
+        let divided = t.binary(Op::Sdiv, a, b);
+        let wholes = [
+            divided,
+            t.sub(a, t.mul(divided, b)),
+            t.sub(b, t.mul(divided, b)),
+            t.binary(Op::Sdiv, a, t.extend(!is_signed, t.variable(width), wide)),
+            t.ite(condition, t.add(mixed, a), t.xor(t.lshr(mixed, b), t.and(a, t.or(b, mixed)))),
+            extend(t, true, extend(t, is_signed, t.variable(width), width + 1), wide),
+            mixed,
+        ];
+        let (mut narrower, mut claims) = (Narrower::new(t), Vec::new());
+        for (whole, low, high) in itertools::iproduct!(wholes, 0..wide, 1..=wide).filter(|own| own.1 < own.2) {
+            let parts = [narrower.part(whole, low, high - low), part(t, whole, low, high - low)];
+            claims.extend(parts.map(|part| (t.slice(whole, low, high - low), part)));
+        }
+        for (high, low) in itertools::iproduct!([t.sign(a), t.sign(b), t.number(2, 0)], [a, mixed]) {
+            claims.push((t.concat(high, low), join(t, &[low, high])));
+            claims.push((t.concat(high, t.concat(high, low)), join(t, &[low, high, high])));
+        }
+        assert!(smt_proves_all(t, &claims), "{width} bits, signed: {is_signed}");
+    }
 }

@@ -3,7 +3,8 @@
 //! `p`, `q` and `r` stand for single bits. `k` and `l` stand for constants, and other letters for
 //! anything. `0`, `-1`, `min`, `max` and other numbers take the width of their neighbours.
 
-use super::{BlackBox, Op, Term, Terms, mask};
+use cgra_tv_ir::sexp::Sexp;
+use cgra_tv_ir::term::{BlackBox, Op, Term, Terms, mask};
 
 const OPERATORS: [(&str, Op); 24] = [
     ("not", Op::Not),
@@ -44,7 +45,7 @@ pub enum Pattern {
     Apply(Op, Vec<Pattern>),
 }
 
-pub fn is_bit_letter(letter: usize) -> bool {
+fn is_bit_letter(letter: usize) -> bool {
     matches!(letter as u8 + b'a', b'p'..=b'r')
 }
 
@@ -55,24 +56,24 @@ fn is_constant_letter(letter: usize) -> bool {
 impl Pattern {
     /// Patterns are written in the program, so a malformed one is a bug and panics.
     pub fn parse(text: &str) -> Self {
-        Self::parse_next(&mut text.replace('(', "( ").replace(')', " )").split_whitespace()).expect(text)
+        match &Sexp::parse(text).expect(text)[..] {
+            [only] => Self::of(only),
+            _ => panic!("{text} is not one pattern"),
+        }
     }
 
-    fn parse_next<'a>(tokens: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
-        Some(match tokens.next()? {
-            ")" => return None,
-            "(" => {
-                let name = tokens.next()?;
+    fn of(sexp: &Sexp) -> Self {
+        match sexp.token.as_bytes() {
+            b"(" => {
+                let (name, operands) = sexp.split();
                 let &(_, op) = OPERATORS.iter().find(|(known, _)| *known == name).expect(name);
-                Self::Apply(op, std::iter::from_fn(|| Self::parse_next(tokens)).collect())
+                Self::Apply(op, operands.iter().map(Self::of).collect())
             }
-            "min" => Self::SignedMin,
-            "max" => Self::SignedMax,
-            token => match token.as_bytes() {
-                &[letter @ b'a'..=b'z'] => Self::Letter((letter - b'a').into()),
-                _ => Self::Number(token.parse().expect(token)),
-            },
-        })
+            b"min" => Self::SignedMin,
+            b"max" => Self::SignedMax,
+            &[letter @ b'a'..=b'z'] => Self::Letter((letter - b'a').into()),
+            _ => Self::Number(sexp.token.parse().expect(sexp.token)),
+        }
     }
 
     fn literal(&self, width: u32) -> u64 {
@@ -162,12 +163,14 @@ fn match_all(terms: &Terms, pending: &mut Vec<(&Pattern, Term)>, bindings: &mut 
 }
 
 /// A store with a variable for each letter, in which tests write terms as text.
+#[cfg(test)]
 pub struct Letters {
     pub terms: Terms,
     bindings: Bindings,
     width: u32,
 }
 
+#[cfg(test)]
 impl Letters {
     pub fn new(width: u32) -> Self {
         let terms = Terms::default();
