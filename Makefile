@@ -30,6 +30,7 @@ build: packages
 test: lint unit lit
 
 lint: packages $(VENV)/lint
+	python3 -B scripts/trusted.py
 	cargo fmt --all --check
 	cargo clippy --profile quick --locked --all-targets -- -D warnings
 	$(VENV)/bin/ruff check .
