@@ -1,8 +1,9 @@
 // The resources of the array. Placed cores also have a `tile`.
+// A word is the integer type of the architecture's `word_bits`, and `%either` is that or i1. The tools check the width.
 irdl.dialect @fabric {
   // `pins` names the pin that each operand drives.
   irdl.operation @pe {
-    %word = irdl.is i16
+    %word = irdl.base "!builtin.integer"
     %bit = irdl.is i1
     irdl.operands(words: variadic %word, bits: variadic %bit)
     irdl.results(word: %word, bit: %bit)
@@ -12,24 +13,20 @@ irdl.dialect @fabric {
   }
   // Answers one cycle later.
   irdl.operation @rom {
-    %word = irdl.is i16
+    %word = irdl.base "!builtin.integer"
     irdl.operands(address: %word)
     irdl.results(data: %word)
     %contents = irdl.base "#builtin.dense_array"
     irdl.attributes {"contents" = %contents}
   }
   irdl.operation @register {
-    %word = irdl.is i16
-    %bit = irdl.is i1
-    %either = irdl.any_of(%word, %bit)
+    %either = irdl.base "!builtin.integer"
     irdl.operands(value: %either)
     irdl.results(result: %either)
   }
   // Leaves `tile` by `side`.
   irdl.operation @track {
-    %word = irdl.is i16
-    %bit = irdl.is i1
-    %either = irdl.any_of(%word, %bit)
+    %either = irdl.base "!builtin.integer"
     irdl.operands(value: %either)
     irdl.results(result: %either)
     %tile = irdl.base "#builtin.dense_array"
@@ -40,9 +37,7 @@ irdl.dialect @fabric {
   }
   // A wire that marks where a kernel had this input.
   irdl.operation @enter {
-    %word = irdl.is i16
-    %bit = irdl.is i1
-    %either = irdl.any_of(%word, %bit)
+    %either = irdl.base "!builtin.integer"
     irdl.operands(value: %either)
     irdl.results(result: %either)
     %name = irdl.base "#builtin.string"
@@ -52,9 +47,7 @@ irdl.dialect @fabric {
   }
   // The same for an output.
   irdl.operation @leave {
-    %word = irdl.is i16
-    %bit = irdl.is i1
-    %either = irdl.any_of(%word, %bit)
+    %either = irdl.base "!builtin.integer"
     irdl.operands(value: %either)
     irdl.results(result: %either)
     %name = irdl.base "#builtin.string"
@@ -64,7 +57,7 @@ irdl.dialect @fabric {
   }
   // Has the attributes of a generator twice, after `write_` and after `read_`. Their values are addresses.
   irdl.operation @storage {
-    %word = irdl.is i16
+    %word = irdl.base "!builtin.integer"
     irdl.operands(written: %word)
     irdl.results(read: %word)
     %bank = irdl.base "#builtin.string"
@@ -72,9 +65,7 @@ irdl.dialect @fabric {
   }
   // Nested counters, with the first `cycle` and `value`, and what each loop adds to them when it advances.
   irdl.operation @generator {
-    %word = irdl.is i16
-    %bit = irdl.is i1
-    %either = irdl.any_of(%word, %bit)
+    %either = irdl.base "!builtin.integer"
     irdl.results(result: %either)
     %extents = irdl.base "#builtin.dense_array"
     %cycle = irdl.base "#builtin.integer"

@@ -42,15 +42,21 @@ impl Type {
     }
 
     /// The shape and the elements of an array that the fabric can hold. A scalar has no axes.
-    pub fn array(&self, place: &Place) -> Result<(Vec<Int>, PortType)> {
+    pub fn array(&self, word_bits: u32, place: &Place) -> Result<(Vec<Int>, PortType)> {
         let contents = match self {
             Self::MemRef(shape, element) => Some((shape.clone(), *element)),
             _ => self.scalar().map(|element| (Vec::new(), element)),
         };
-        contents.filter(|(shape, element)| cgra_tv_fabric::is_nest(shape) && element.width() <= 16).ok_or_else(|| {
-  let rule = "what is stored or carried by a loop must be i1 to i16 or bf16, in a static shape of 1 to 2^32 elements without a layout";
-  Error::unmodelled(place, format!("the type {self} is not supported: {rule}"))
- })
+        let fits =
+            |(shape, element): &(Vec<Int>, PortType)| cgra_tv_fabric::is_nest(shape) && element.width() <= word_bits;
+        contents.filter(fits).ok_or_else(|| {
+            let types = cgra_tv_fabric::word_types(1, word_bits);
+            let message = format!(
+                "the type {self} is not supported: what is stored or carried by a loop must be {types}, \
+                 in a static shape of 1 to 2^32 elements without a layout"
+            );
+            Error::unmodelled(place, message)
+        })
     }
 
     /// For the types that have a meaning here.

@@ -1,7 +1,8 @@
 //! A design as a circuit.
 
+use cgra_tv_fabric::frame::table_index;
 use cgra_tv_fabric::pe::{Pe, Pin, Wiring};
-use cgra_tv_fabric::{Network, carried};
+use cgra_tv_fabric::{Network, with_open_upper_bits};
 use cgra_tv_ir::circuit::{Builder, Circuit, Label, Netlist};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::term::Term;
@@ -31,12 +32,12 @@ impl Design {
             if let Kind::Input(port) = &node.kind {
                 let value = builder.circuit.add_input(&port.name, port.port_type, port.cycle, &node.origin.place);
                 let wire = match self.ignores_upper_bits {
-                    true => carried(&mut builder.circuit, &port.name, value),
-                    false => builder.terms().zext(value, node.network.width()),
+                    true => with_open_upper_bits(&mut builder.circuit, &port.name, value, pe.word_bits()),
+                    false => builder.terms().zext(value, pe.width(node.network)),
                 };
                 graph.known.insert(Value { node: position, network: node.network }, wire);
             } else if let Kind::Output(port) = &node.kind {
-                let value = builder.wire(Wire::Result(node.operands[0]), node.network.width());
+                let value = builder.wire(Wire::Result(node.operands[0]), pe.width(node.network));
                 builder.circuit.add_output(&port.name, port.port_type, port.cycle, &node.origin.place, value);
             }
         }
@@ -74,10 +75,17 @@ impl Netlist for Graph<'_> {
             return Ok(known);
         }
         let node = &self.design.nodes[value.node];
-        let operands: Vec<Term> =
-            node.operands.iter().map(|&operand| builder.wire(Wire::Result(operand), operand.network.width())).collect();
+        let operands: Vec<Term> = node
+            .operands
+            .iter()
+            .map(|&operand| builder.wire(Wire::Result(operand), self.pe.width(operand.network)))
+            .collect();
         let look_up = |builder: &Builder<Self>, contents: &std::sync::Arc<[u64]>| {
-            builder.terms().lookup(contents.clone(), 16, builder.terms().slice(operands[0], 0, contents.len().ilog2()))
+            builder.terms().lookup(
+                contents.clone(),
+                self.pe.word_bits(),
+                table_index(builder.terms(), operands[0], contents.len()),
+            )
         };
         Ok(match &node.kind {
             Kind::Input(_) => unreachable!("an input is known"),
@@ -85,7 +93,7 @@ impl Netlist for Graph<'_> {
                 let message = format!("{} is read by a kernel, but not through a tap", self.label(wire).text);
                 return Err(Error::broken_rule(&node.origin.place, message));
             }
-            Kind::Constant(number) => builder.terms().number(value.network.width(), *number),
+            Kind::Constant(number) => builder.terms().number(self.pe.width(value.network), *number),
             Kind::Primitive(primitive) => primitive.term(builder.terms(), &operands),
             Kind::Lookup(contents) => look_up(builder, contents),
             Kind::Rom(contents) => {
@@ -99,7 +107,7 @@ impl Netlist for Graph<'_> {
             Kind::Pe { instruction, pins } => {
                 let pins = Pin::ALL.map(|pin| match pins.iter().position(|&driven| driven == pin) {
                     Some(position) => operands[position],
-                    None => builder.wire(Wire::Floating(value.node, pin), pin.network().width()),
+                    None => builder.wire(Wire::Floating(value.node, pin), self.pe.width(pin.network())),
                 });
                 let wiring = Wiring::of_fabric(builder.terms(), builder.terms().constant(instruction), pins);
                 let results = self.pe.instantiate(&mut builder.circuit, &format!("PE {}", node.name), wiring).results;

@@ -111,9 +111,9 @@ impl Design {
 
 impl Node {
     /// The width of a kernel's input that is on the word network, and narrower than a word.
-    pub fn narrow_input(&self) -> Option<u32> {
+    pub fn narrow_input(&self, word_bits: u32) -> Option<u32> {
         let Kind::Input(port) = &self.kind else { return None };
-        Some(port.port_type.width()).filter(|&width| width < self.network.width())
+        Some(port.port_type.width()).filter(|&width| width < self.network.bits(word_bits))
     }
 
     /// The wire of the interconnect that a placed node's result on `network` is.

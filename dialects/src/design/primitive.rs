@@ -36,9 +36,17 @@ impl Primitive {
         if matches!(self, Eq | Ne | Ult | Ule | Slt | Sle | Feq | Flt) { Network::Bit } else { last_operand }
     }
 
+    /// These are on bfloat16, so only an array with words of that width has them.
+    pub fn is_float(self) -> bool {
+        use Primitive::*;
+        matches!(self, Fadd | Fsub | Fmul | Fmin | Fmax | Feq | Flt)
+    }
+
     pub fn term(self, t: &Terms, operands: &[Term]) -> Term {
         let (a, b, float) = (operands[0], operands[operands.len() - 1], Float(t));
-        let product = |signed, low| t.slice(t.mul(t.extend(signed, a, 32), t.extend(signed, b, 32)), low, 16);
+        let width = t.width(b);
+        let doubled = |signed, operand| t.extend(signed, operand, 2 * width);
+        let product = |signed, low| t.slice(t.mul(doubled(signed, a), doubled(signed, b)), low, width);
         match self {
             Self::Select => t.ite(a, operands[1], b),
             Self::And => t.and(a, b),
@@ -48,10 +56,10 @@ impl Primitive {
             Self::Sub => t.sub(a, b),
             Self::Mul => t.mul(a, b),
             Self::Abs => t.abs(a),
-            Self::UmulMiddle => product(false, 8),
-            Self::SmulMiddle => product(true, 8),
-            Self::UmulHigh => product(false, 16),
-            Self::SmulHigh => product(true, 16),
+            Self::UmulMiddle => product(false, width / 2),
+            Self::SmulMiddle => product(true, width / 2),
+            Self::UmulHigh => product(false, width),
+            Self::SmulHigh => product(true, width),
             Self::Udiv => t.binary(Op::Udiv, a, b),
             Self::Urem => t.binary(Op::Urem, a, b),
             Self::Sdiv => t.binary(Op::Sdiv, a, b),

@@ -6,6 +6,7 @@ use cgra_tv_fabric::frame::Array;
 use cgra_tv_fabric::{Architecture, Bitstream, FORMAT_VERSION, Network};
 use cgra_tv_ir::affine::{Expr, Int};
 use cgra_tv_ir::error::Place;
+use cgra_tv_ir::term::to_signed;
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 
@@ -97,13 +98,14 @@ fn tile_attribute(Tile { x, y }: Tile) -> String {
     format!("tile = array<i64: {x}, {y}>")
 }
 
-fn type_name(network: Network) -> &'static str {
-    ["i16", "i1"][network as usize]
+fn contents_attribute(words: &[u64], word_bits: u32) -> String {
+    // The narrowest of the dense arrays of 16, 32 and 64 bits that holds a word.
+    let element_bits = word_bits.next_power_of_two().max(16);
+    let numbers = words.iter().map(|&word| to_signed(word, word_bits));
+    format!("contents = array<i{element_bits}: {}>", numbers.format(", "))
 }
 
-fn name_and_attributes(kind: &Kind) -> (String, String) {
-    let contents =
-        |words: &[u64]| format!("contents = array<i16: {}>", words.iter().map(|&word| word as i16).format(", "));
+fn name_and_attributes(kind: &Kind, word_bits: u32) -> (String, String) {
     let (name, attributes) = match kind {
         Kind::Primitive(primitive) => return (format!("dataflow.{}", primitive.name()), String::new()),
         Kind::Input(port) => ("cgra.input", port_attributes(port)),
@@ -112,9 +114,9 @@ fn name_and_attributes(kind: &Kind) -> (String, String) {
         Kind::Leave(port) => ("fabric.leave", port_attributes(port)),
         Kind::Storage(storage) => ("fabric.storage", timed::storage_attributes(storage)),
         Kind::Generator(controller) => ("fabric.generator", timed::controller_attributes(controller, "")),
-        Kind::Constant(value) => ("dataflow.constant", format!("value = {}", *value as i16)),
-        Kind::Lookup(words) => ("dataflow.lookup", contents(words)),
-        Kind::Rom(words) => ("fabric.rom", contents(words)),
+        Kind::Constant(value) => ("dataflow.constant", format!("value = {}", to_signed(*value, word_bits))),
+        Kind::Lookup(words) => ("dataflow.lookup", contents_attribute(words, word_bits)),
+        Kind::Rom(words) => ("fabric.rom", contents_attribute(words, word_bits)),
         Kind::Register => ("fabric.register", String::new()),
         Kind::Track { side, track, registered } => {
             ("fabric.track", format!("side = \"{}\", track = {track}, registered = {registered}", side.name()))
@@ -147,13 +149,14 @@ fn design_lines(design: &Design, architecture: &Architecture) -> Vec<String> {
     };
     let used: rustc_hash::FxHashSet<Value> =
         design.nodes.iter().flat_map(|node| node.operands.iter().copied()).collect();
+    let type_name = |network| format!("i{}", architecture.width(network));
     let line = |(position, node): (usize, &Node)| {
-        let (name, attributes) = name_and_attributes(&node.kind);
+        let (name, attributes) = name_and_attributes(&node.kind, architecture.word_bits());
         let attributes =
             node.tile.map(tile_attribute).into_iter().chain((!attributes.is_empty()).then_some(attributes)).join(", ");
         let attributes = if attributes.is_empty() { attributes } else { format!(" {{{attributes}}}") };
         let (results, types, comment) = match &node.kind {
-            Kind::Output(_) => (String::new(), "()", String::new()),
+            Kind::Output(_) => (String::new(), "()".into(), String::new()),
             Kind::Pe { instruction, .. } => {
                 let network = if used.contains(&Value { node: position, network: Network::Bit }) {
                     Network::Bit
@@ -162,7 +165,7 @@ fn design_lines(design: &Design, architecture: &Architecture) -> Vec<String> {
                 };
                 (
                     format!("%{}:2 = ", numbers[position]),
-                    "(i16, i1)",
+                    format!("({}, i1)", type_name(Network::Word)),
                     format!(" // {}", architecture.pe().describe(instruction, network)),
                 )
             }

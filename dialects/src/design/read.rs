@@ -1,12 +1,13 @@
 //! From verified MLIR to the typed view, with the checks that IRDL cannot express.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use cgra_tv_fabric::frame::Array;
-use cgra_tv_fabric::{Architecture, Bitstream, Interface, IoPort, Network, Side, Write};
-use cgra_tv_ir::circuit::MAX_CYCLE;
+use cgra_tv_fabric::{Architecture, Bitstream, Interface, IoPort, Network, Side, Write, word_types};
+use cgra_tv_ir::circuit::{MAX_CYCLE, PortType};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::term::Bits;
+use cgra_tv_ir::term::{Bits, mask};
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -30,8 +31,11 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Lowered> {
     let stage = Stage::LOWERED.into_iter().find(|stage| stage.to_string() == spelling);
     let stage = stage
         .ok_or_else(|| module.malformed("cgra.stage", format!("one of {}", itertools::join(Stage::LOWERED, ", "))))?;
-    let arrays: Vec<Array> =
-        module.children().filter(|op| op.name == "cgra.array").map(timed::array).collect::<Result<_>>()?;
+    let arrays: Vec<Array> = module
+        .children()
+        .filter(|op| op.name == "cgra.array")
+        .map(|op| timed::array(op, architecture.word_bits()))
+        .collect::<Result<_>>()?;
     let has_plan = !arrays.is_empty() && stage <= Stage::Scheduled;
     if let Some(op) = module.children().find(|op| !belongs(&op.name, stage, !arrays.is_empty())) {
         return Err(Error::bad_input(op.place(), format!("{} does not belong in the {stage} stage", op.name)));
@@ -51,6 +55,7 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Lowered> {
     });
     let values: FxHashMap<usize, Value> = results.collect();
     let node = |op: &Op| {
+        require_carried_types(op, architecture.word_bits())?;
         let network = op.results.first().or(op.operands.first()).map_or(Network::Word, network);
         Ok(Node {
             kind: kind(op, network, carried, architecture)?,
@@ -83,23 +88,42 @@ fn belongs(name: &str, stage: Stage, is_application: bool) -> bool {
     }
 }
 
+/// IRDL does not know the architecture. It lets any integer type pass for a word, if all words of the op have that type.
+fn require_carried_types(op: &Op, word_bits: u32) -> Result<()> {
+    let must_be_word = match op.name.as_str() {
+        "dataflow.select" | "dataflow.and" | "dataflow.or" | "dataflow.xor" => None,
+        "fabric.pe" | "fabric.rom" | "fabric.storage" => op.results.first(),
+        name => op.operands.first().filter(|_| name.starts_with("dataflow.")),
+    };
+    let bit_for_word = must_be_word.filter(|value| network(value) == Network::Bit);
+    let is_carried = |value: &ir::Value| value.value_type == Type::Integer(network(value).bits(word_bits));
+    match bit_for_word.or(op.operands.iter().chain(&op.results).find(|value| !is_carried(value))) {
+        Some(ir::Value { value_type, .. }) => Err(Error::bad_input(
+            op.place(),
+            format!("{} has a value of type {value_type}, but the array's words are i{word_bits}", op.name),
+        )),
+        None => Ok(()),
+    }
+}
+
 fn network(value: &ir::Value) -> Network {
     if value.value_type == Type::Integer(1) { Network::Bit } else { Network::Word }
 }
 
 /// `carried` are the arrays, if the ports carry them.
 fn kind(op: &Op, network: Network, carried: &[Array], architecture: &Architecture) -> Result<Kind> {
+    let word_bits = architecture.word_bits();
     Ok(match op.name.as_str() {
-        "cgra.input" => Kind::Input(port(op, Some(network), carried)?),
-        "cgra.output" => Kind::Output(port(op, Some(network), carried)?),
-        "fabric.enter" => Kind::Enter(port(op, Some(network), &[])?),
-        "fabric.leave" => Kind::Leave(port(op, Some(network), &[])?),
+        "cgra.input" => Kind::Input(port(op, Some(network), carried, word_bits)?),
+        "cgra.output" => Kind::Output(port(op, Some(network), carried, word_bits)?),
+        "fabric.enter" => Kind::Enter(port(op, Some(network), &[], word_bits)?),
+        "fabric.leave" => Kind::Leave(port(op, Some(network), &[], word_bits)?),
         "fabric.storage" => Kind::Storage(timed::storage(op)?.into()),
         "fabric.generator" => Kind::Generator(timed::controller(op, "")?.into()),
         "dataflow.constant" if network == Network::Bit => Kind::Constant(op.integer("value", 0..=1)? as u64),
-        "dataflow.constant" => Kind::Constant((op.integer("value", -0x8000..=0xffff)? as u16).into()),
-        "dataflow.lookup" => Kind::Lookup(contents(op)?),
-        "fabric.rom" => Kind::Rom(contents(op)?),
+        "dataflow.constant" => Kind::Constant(op.integer("value", word_range(word_bits))? as u64 & mask(word_bits)),
+        "dataflow.lookup" => Kind::Lookup(contents(op, word_bits)?),
+        "fabric.rom" => Kind::Rom(rom_contents(op, architecture)?),
         "fabric.register" => Kind::Register,
         "fabric.pe" => pe(op, architecture)?,
         "fabric.track" => {
@@ -114,23 +138,38 @@ fn kind(op: &Op, network: Network, carried: &[Array], architecture: &Architectur
                 registered: op.integer("registered", 0..=1)? == 1,
             }
         }
-        name => {
-            let primitive = name.strip_prefix("dataflow.").and_then(Primitive::named);
-            Kind::Primitive(primitive.ok_or_else(|| Error::bad_input(op.place(), format!("{name} is not defined")))?)
-        }
+        _ => Kind::Primitive(primitive(op, word_bits)?),
     })
 }
 
-fn port(op: &Op, carrier: Option<Network>, carried: &[Array]) -> Result<Port> {
+fn primitive(op: &Op, word_bits: u32) -> Result<Primitive> {
+    let refuse = |problem: String| Err(Error::bad_input(op.place(), format!("{} {problem}", op.name)));
+    match op.name.strip_prefix("dataflow.").and_then(Primitive::named) {
+        None => refuse("is not defined".into()),
+        Some(primitive) if primitive.is_float() && word_bits != PortType::Bfloat.width() => {
+            refuse(format!("works on bf16, but the array's words have {word_bits} bits"))
+        }
+        Some(primitive) => Ok(primitive),
+    }
+}
+
+/// A word may be written signed or unsigned.
+fn word_range(word_bits: u32) -> RangeInclusive<i64> {
+    i64::MIN >> (64 - word_bits)..=i64::try_from(mask(word_bits)).unwrap_or(i64::MAX)
+}
+
+fn port(op: &Op, carrier: Option<Network>, carried: &[Array], word_bits: u32) -> Result<Port> {
     let port_type = match op.attribute("type") {
-        Some(Attribute::Type(given)) => given.scalar().filter(|port_type| port_type.width() <= 16),
+        Some(Attribute::Type(given)) => given.scalar().filter(|port_type| port_type.width() <= word_bits),
         _ => None,
     };
     let port_type =
         port_type.filter(|port_type| carrier.is_none_or(|carrier| carrier == Network::carrying(port_type.width())));
     Ok(Port {
         name: op.string("name")?.into(),
-        port_type: port_type.ok_or_else(|| op.malformed("type", "i1 for a bit, and i2 to i16 or bf16 for a word"))?,
+        port_type: port_type.ok_or_else(|| {
+            op.malformed("type", format!("i1 for a bit, and {} for a word", word_types(2, word_bits)))
+        })?,
         cycle: op.integer("cycle", 0..=MAX_CYCLE.into())? as u32,
         transfer: (!carried.is_empty()).then(|| timed::transfer(op, carried)).transpose()?,
     })
@@ -145,16 +184,24 @@ fn tile(op: &Op) -> Result<Tile> {
     }
 }
 
-fn contents(op: &Op) -> Result<Arc<[u64]>> {
+fn contents(op: &Op, word_bits: u32) -> Result<Arc<[u64]>> {
     match op.attribute("contents") {
         Some(Attribute::Integers(words))
             if (2..=1 << 16).contains(&words.len())
                 && words.len().is_power_of_two()
-                && words.iter().all(|word| (-0x8000..=0xffff).contains(word)) =>
+                && words.iter().all(|word| word_range(word_bits).contains(word)) =>
         {
-            Ok(words.iter().map(|&word| (word as u16).into()).collect())
+            Ok(words.iter().map(|&word| word as u64 & mask(word_bits)).collect())
         }
-        _ => Err(op.malformed("contents", "2 to 65536 words of 16 bits, a power of two of them")),
+        _ => Err(op.malformed("contents", format!("2 to 65536 words of {word_bits} bits, a power of two of them"))),
+    }
+}
+
+fn rom_contents(op: &Op, architecture: &Architecture) -> Result<Arc<[u64]>> {
+    let (words, bits) = (contents(op, architecture.word_bits())?, architecture.rom_word_bits());
+    match words.iter().all(|&word| word <= mask(bits)) {
+        true => Ok(words),
+        false => Err(op.malformed("contents", format!("from 0 to {}, since a ROM holds {bits} bits", mask(bits)))),
     }
 }
 
@@ -184,7 +231,7 @@ fn bitstream(module: &Op, name: &str, arrays: Vec<Array>, architecture: &Archite
         Ok(Write { address: word("address")? as u32, data: word("data")? as u32, place: op.place().clone() })
     };
     let io_port = |op: &Op| {
-        let Port { name, port_type, cycle, transfer } = port(op, None, &arrays)?;
+        let Port { name, port_type, cycle, transfer } = port(op, None, &arrays, architecture.word_bits())?;
         Ok(IoPort { name, port_type, cycle, transfer, tile: tile(op)? })
     };
     let interface = Interface {

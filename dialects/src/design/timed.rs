@@ -1,7 +1,7 @@
 //! The attributes of arrays, transfers and controllers, read and printed.
 
 use cgra_tv_fabric::frame::{Array, Transfer};
-use cgra_tv_fabric::{Bank, Controller, Sequence, Storage, Sum};
+use cgra_tv_fabric::{Bank, Controller, Sequence, Storage, Sum, word_types};
 use cgra_tv_ir::affine::{Int, MAX_MAGNITUDE};
 use cgra_tv_ir::error::Result;
 
@@ -9,12 +9,13 @@ use super::plan::{array_number, extents, linear};
 use super::print::{Quoted, integers, map};
 use crate::ir::{Attribute, Op};
 
-pub(super) fn array(op: &Op) -> Result<Array> {
+pub(super) fn array(op: &Op, word_bits: u32) -> Result<Array> {
     let contents = match op.attribute("type") {
-        Some(Attribute::Type(given)) => given.array(op.place()).ok(),
+        Some(Attribute::Type(given)) => given.array(word_bits, op.place()).ok(),
         _ => None,
     };
-    let (shape, element) = contents.ok_or_else(|| op.malformed("type", "a static memref of i1 to i16 or bf16"))?;
+    let (shape, element) =
+        contents.ok_or_else(|| op.malformed("type", format!("a static memref of {}", word_types(1, word_bits))))?;
     Ok(Array { name: op.string("name")?.into(), shape, element, is_output: op.integer("output", 0..=1)? == 1 })
 }
 

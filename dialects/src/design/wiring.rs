@@ -78,7 +78,7 @@ impl Wiring for Graph<'_> {
             Some(&from) => Ok(Element::Wire { from: Wire::Result(from), delay: delay.into() }),
             None => Err(Error::broken_rule(&node.origin.place, format!("{} is outside the kernels", node.name))),
         };
-        let widths = node.operands.iter().map(|operand| operand.network.width());
+        let widths = node.operands.iter().map(|operand| self.architecture.width(operand.network));
         let role = match &node.kind {
             Kind::Input(port) => {
                 pins.clear();
@@ -88,11 +88,14 @@ impl Wiring for Graph<'_> {
             Kind::Output(_) | Kind::Enter(_) | Kind::Leave(_) => return passing(false),
             Kind::Register => return passing(true),
             Kind::Track { registered, .. } => return passing(*registered),
-            Kind::Constant(value) => Role::Logic(Function::new([], |terms, _| terms.number(network.width(), *value))),
-            Kind::Primitive(primitive) => Role::Logic(Function::new(widths, |terms, pins| primitive.term(terms, pins))),
-            Kind::Lookup(words) | Kind::Rom(words) => {
-                Role::Logic(Function::of_table(&words.iter().copied().map(Some).collect_vec()))
+            Kind::Constant(value) => {
+                Role::Logic(Function::new([], |terms, _| terms.number(self.architecture.width(network), *value)))
             }
+            Kind::Primitive(primitive) => Role::Logic(Function::new(widths, |terms, pins| primitive.term(terms, pins))),
+            Kind::Lookup(words) | Kind::Rom(words) => Role::Logic(Function::of_rom(
+                &words.iter().copied().map(Some).collect_vec(),
+                self.architecture.word_bits(),
+            )),
             Kind::Pe { instruction, pins: driven } => {
                 let (function, delays) = Function::of_pe(self.architecture.pe(), instruction, network);
                 let driver = |pin: Pin| driven.iter().position(|&own| own == pin).and_then(|at| pins[at].0);
@@ -103,7 +106,7 @@ impl Wiring for Graph<'_> {
                 Role::Storage { storage: (**storage).clone(), words: self.architecture.words(storage.bank) }
             }
             Kind::Generator(controller) => {
-                Role::Generator { controller: (**controller).clone(), width: network.width() }
+                Role::Generator { controller: (**controller).clone(), width: self.architecture.width(network) }
             }
         };
         Ok(Element::Cell { role, pins, latency: matches!(node.kind, Kind::Rom(_)).into() })

@@ -32,11 +32,11 @@ impl Walker {
     }
 
     pub(super) fn digits(&mut self, expr: &Expr, digits: Digits) -> Term {
-        let terms = &self.program.terms;
+        let (terms, word_bits) = (&self.program.terms, self.program.word_bits);
         if let Some(value) = expr.as_constant() {
-            return terms.number(digits.width(), digits.of(value));
+            return terms.number(digits.bits(word_bits), digits.extract(value, word_bits));
         }
-        let variable = terms.variable(digits.width());
+        let variable = terms.variable(digits.bits(word_bits));
         self.program.digits.insert(variable, (expr.clone(), digits));
         variable
     }
@@ -46,7 +46,7 @@ impl Walker {
             Bound::Data(signal) => Ok(*signal),
             Bound::Index(expr) => {
                 let (low, span) = (self.digits(expr, Digits::Word), expr.span(&self.spans()));
-                let value = if span.is_inside(0, 0xffff) || span.is_inside(-0x8000, 0x7fff) {
+                let value = if span.fits(span.low < 0, self.program.word_bits) {
                     self.program.terms.extend(span.low < 0, low, 64)
                 } else {
                     let high = self.digits(expr, Digits::High);

@@ -10,13 +10,14 @@ use crate::ir::{Op, Origin, Type, Value};
 
 impl Walker {
     pub(super) fn memory(&mut self, name: &str, memory_type: &Type, place: &Place) -> Result<usize> {
-        let ((shape, element), name) = (memory_type.array(place)?, name.trim_start_matches('%').into());
+        let ((shape, element), name) =
+            (memory_type.array(self.program.word_bits, place)?, name.trim_start_matches('%').into());
         self.program.memories.push(Memory { name, shape, width: element.width(), first: None, last: None });
         Ok(self.program.memories.len() - 1)
     }
 
     fn array(&mut self, name: &str, array_type: &Type, place: &Place, is_output: bool) -> Result<usize> {
-        let (shape, element) = array_type.array(place)?;
+        let (shape, element) = array_type.array(self.program.word_bits, place)?;
         self.program.arrays.push(Array { name: name.into(), shape, element, is_output });
         Ok(self.program.arrays.len() - 1)
     }
@@ -112,20 +113,23 @@ impl Walker {
 
     /// A subscript outside the table gives poison.
     fn look_up(&mut self, op: &Op, entries: &[u64], subscripts: &[Bound]) -> Result<Bound> {
-        let (shape, element) = op.operands[0].value_type.array(op.place())?;
+        let word_bits = self.program.word_bits;
+        let (shape, element) = op.operands[0].value_type.array(word_bits, op.place())?;
         let signals = subscripts.iter().map(|subscript| self.signal(subscript, op)).collect::<Result<Vec<_>>>()?;
         let (t, size) = (&self.program.terms, entries.len().next_power_of_two().max(2));
-        let (mut position, mut poison) = (t.number(16, 0), t.truth(false));
+        let position_bits = word_bits.max(size.ilog2());
+        let (mut position, mut poison) = (t.number(position_bits, 0), t.truth(false));
         for (axis, stride) in affine::row_major(&shape).into_iter().enumerate() {
             let signal = signals[axis];
-            position = t.add(position, t.mul(t.slice(signal.value, 0, 16), t.number(16, stride as u64)));
+            position =
+                t.add(position, t.mul(t.slice(signal.value, 0, position_bits), t.number(position_bits, stride as u64)));
             if !matches!(&subscripts[axis], Bound::Index(expr) if expr.span(&self.spans()).is_inside(0, shape[axis] - 1))
             {
                 poison = t.any([poison, signal.poison, t.ult(t.number(64, shape[axis] as u64 - 1), signal.value)]);
             }
         }
         let padded = entries.iter().copied().chain(std::iter::repeat(0)).take(size).collect();
-        let word = t.lookup(padded, 16, t.slice(position, 0, size.ilog2()));
+        let word = t.lookup(padded, word_bits, t.slice(position, 0, size.ilog2()));
         Ok(Bound::Data(Signal { value: t.slice(word, 0, element.width()), poison }))
     }
 }

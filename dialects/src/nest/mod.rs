@@ -49,8 +49,8 @@ pub fn loops(op: &Op) -> Vec<&Op> {
 }
 
 /// The bits of the constant table that a `memref.get_global` gives, in row-major order.
-pub fn table(op: &Op) -> Result<Vec<u64>> {
-    let (shape, element) = op.results[0].value_type.array(op.place())?;
+pub fn table(op: &Op, word_bits: u32) -> Result<Vec<u64>> {
+    let (shape, element) = op.results[0].value_type.array(word_bits, op.place())?;
     let global = op.scope.as_ref().and_then(|module| module.symbol(op.string("name").ok()?));
     let fits = |elements: &&Arc<Elements>| {
         elements.count() <= 1 << 16
@@ -84,11 +84,11 @@ struct Walker {
 }
 
 /// `factors` is the hint of [`cgra_tv_fabric::frame::Plan::loop_factors`].
-pub fn program(function: &Op, factors: &[Int]) -> Result<Program> {
+pub fn program(function: &Op, factors: &[Int], word_bits: u32) -> Result<Program> {
     let body = arith::body(function)?;
     let induction_variables = loops(function).into_iter().map(|op| op.blocks[0].arguments[0].0.number);
     let mut walker = Walker {
-        program: Program { place: function.place().clone(), ..Program::default() },
+        program: Program { word_bits, place: function.place().clone(), ..Program::default() },
         values: FxHashMap::default(),
         factors: induction_variables.zip(factors.iter().copied()).collect(),
         loops: Vec::new(),
@@ -129,7 +129,7 @@ impl Walker {
                     vec![Bound::Memory(self.memory(&op.result_name, &op.results[0].value_type, op.place())?)]
                 }
                 "memref.dealloc" => Vec::new(),
-                "memref.get_global" => vec![Bound::Table(table(op)?.into())],
+                "memref.get_global" => vec![Bound::Table(table(op, self.program.word_bits)?.into())],
                 _ => self
                     .index_arithmetic(op, &operands)
                     .map_or_else(|| self.compute(op, &operands), |one| Ok(vec![one]))?,

@@ -65,7 +65,7 @@ impl Mask {
 pub fn with_masked_inputs(kernel: &Design) -> Design {
     let mut design = kernel.clone();
     for (position, node) in kernel.nodes.iter().enumerate().filter(|_| !kernel.ignores_upper_bits) {
-        let Some(width) = node.narrow_input() else { continue };
+        let Some(width) = node.narrow_input(16) else { continue };
         let input = Value { node: position, network: Network::Word };
         let low_bits = design.add(Kind::Constant(mask(width)), Vec::new(), Network::Word, &node.origin);
         let masked = design.add(Kind::Primitive(Primitive::And), vec![input, low_bits], Network::Word, &node.origin);

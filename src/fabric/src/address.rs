@@ -19,6 +19,8 @@ const MEMORY: u8 = 0x80;
 pub const MUX_REGISTER_BIT: u32 = 1 << 8;
 /// In a memory tile's core register: the tile is a ROM.
 pub const ROM_ENABLE: u32 = 1;
+/// One configuration write fills a word of a ROM. In a wider word, the bits above these are 0.
+pub const ROM_WORD_BITS: u32 = 32;
 /// Where, in the same register, the four bits lie that say how many address bits the ROM uses.
 pub const ROM_ADDRESS_BITS_LOW: u32 = 8;
 
@@ -152,7 +154,8 @@ impl Architecture {
             }
             (Core::Memory, MEMORY..) => {
                 let index = u16::from_be_bytes([feature - MEMORY, index]);
-                (u32::from(index) < self.memory_depth()).then_some((Register::MemoryWord { tile, index }, 0xffff))
+                let bits = mask(self.rom_word_bits()) as u32;
+                (u32::from(index) < self.memory_depth()).then_some((Register::MemoryWord { tile, index }, bits))
             }
             _ => None,
         }

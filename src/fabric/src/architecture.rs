@@ -7,8 +7,8 @@ use serde::de::{Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::FORMAT_VERSION;
-use super::pe::{Custom, Pe, PeReader};
+use super::pe::{Custom, LASSEN_WORD_BITS, Pe, PeReader};
+use super::{FORMAT_VERSION, Network, ROM_WORD_BITS};
 
 const MAX_DELAY: u32 = 1_000_000;
 
@@ -35,6 +35,8 @@ pub struct Architecture {
     /// Without the IO row.
     rows: u32,
     tracks: u32,
+    /// Of the word network, the memories, the IO tiles and the PE.
+    word_bits: u32,
     pub(super) topology: Topology,
     /// Every so many columns, the last holds memories. 0 is none.
     memory_every: u32,
@@ -75,6 +77,7 @@ impl Default for Architecture {
             columns: 32,
             rows: 16,
             tracks: 5,
+            word_bits: LASSEN_WORD_BITS,
             topology,
             memory_every: 4,
             memory_depth: 2048,
@@ -119,6 +122,7 @@ impl Architecture {
             ("columns", architecture.columns, 1..=255),
             ("rows", architecture.rows, 1..=254),
             ("tracks", architecture.tracks, 1..=32),
+            ("word_bits", architecture.word_bits, 4..=64),
             ("memory_every", architecture.memory_every, 0..=255),
             ("memory_depth", architecture.memory_depth, 2..=32768),
             ("register_file_depth", architecture.register_file_depth, 2..=1024),
@@ -138,7 +142,11 @@ impl Architecture {
             }
         }
         if values.get("pe").is_some_and(|pe| pe.get_ref().is_table()) {
-            architecture.pe = Pe::Custom(Box::leak(Custom::read(text, read_pe)?.into()));
+            architecture.pe = Pe::Custom(Box::leak(Custom::read(text, architecture.word_bits, read_pe)?.into()));
+        } else if architecture.word_bits != LASSEN_WORD_BITS {
+            let rule =
+                format!("{LASSEN_WORD_BITS} for lassen; another width needs a [pe] table with a PE of that width");
+            return refuse("word_bits", rule);
         }
         Ok(architecture)
     }
@@ -190,6 +198,19 @@ impl Architecture {
 
     pub fn tracks(&self) -> u8 {
         self.tracks as u8
+    }
+
+    /// The PE has the same.
+    pub fn word_bits(&self) -> u32 {
+        self.word_bits
+    }
+
+    pub fn width(&self, network: Network) -> u32 {
+        network.bits(self.word_bits)
+    }
+
+    pub fn rom_word_bits(&self) -> u32 {
+        self.word_bits.min(ROM_WORD_BITS)
     }
 
     pub fn memory_depth(&self) -> u32 {

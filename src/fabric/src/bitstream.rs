@@ -71,6 +71,15 @@ impl Interface {
             outputs: Vec::new(),
         }
     }
+
+    /// Each port and each element of an array fits a word. `text` is the file that this was read from.
+    fn require_word_types(&self, text: &Text, word_bits: u32) -> Result<()> {
+        let of_ports = self.inputs.iter().chain(&self.outputs).map(|port| port.port_type);
+        let mut types = of_ports.chain(self.arrays.iter().map(|array| array.element));
+        let Some(wide) = types.find(|port_type| port_type.width() > word_bits) else { return Ok(()) };
+        let place = text.contents().find(&format!("\"{wide}\"")).map_or(text.whole(), |offset| text.place_at(offset));
+        Err(Error::bad_input(&place, format!("a port is {}, not {wide}", super::word_types(1, word_bits))))
+    }
 }
 
 impl IoPort {
@@ -93,9 +102,10 @@ impl Bitstream {
     }
 
     pub fn parse(words: &Text, interface: &Text, architecture: &Architecture) -> Result<Self> {
-        let place = interface.whole();
-        let interface: Interface = interface.json(interface.contents())?;
+        let (text, place) = (interface, interface.whole());
+        let interface: Interface = text.json(text.contents())?;
         architecture.accept(interface.version.into(), Some(&interface.architecture), &place)?;
+        interface.require_word_types(text, architecture.word_bits())?;
         if let Some(port) = interface.inputs.iter().chain(&interface.outputs).find(|port| port.cycle > MAX_CYCLE) {
             return Err(Error::bad_input(
                 &place,

@@ -5,6 +5,7 @@ use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::term::Term;
 use rustc_hash::FxHashMap;
 
+use super::frame::table_index;
 use super::loaded::Loaded;
 use super::pe::{Pin, Wiring};
 use super::*;
@@ -15,10 +16,15 @@ struct Fabric<'a> {
     core_outputs: FxHashMap<Node, Term>,
 }
 
-/// What the wire of the input `name` has when the port carries `value`: on a word, anything at all above it.
+/// Only for lassen.
 pub fn carried(circuit: &mut Circuit, name: &str, value: Term) -> Term {
+    with_open_upper_bits(circuit, name, value, pe::LASSEN_WORD_BITS)
+}
+
+/// What the wire of the input `name` has when the port carries `value`: on a word, anything at all above it.
+pub fn with_open_upper_bits(circuit: &mut Circuit, name: &str, value: Term, word_bits: u32) -> Term {
     let width = circuit.terms.width(value);
-    match Network::carrying(width).width() - width {
+    match Network::carrying(width).bits(word_bits) - width {
         0 => value,
         rest => {
             let upper_bits = circuit.open(&format!("the upper bits of {name}"), rest);
@@ -34,12 +40,12 @@ impl Bitstream {
         for port in &self.interface.inputs {
             let network = Network::carrying(port.port_type.width());
             let value = builder.circuit.add_input(&port.name, port.port_type, port.cycle, &self.place);
-            let wire = carried(&mut builder.circuit, &port.name, value);
+            let wire = with_open_upper_bits(&mut builder.circuit, &port.name, value, architecture.word_bits());
             fabric.core_outputs.insert(Node::CoreOutput { tile: port.tile, network }, wire);
         }
         for port in &self.interface.outputs {
             let network = Network::carrying(port.port_type.width());
-            let value = builder.wire(Node::CoreInput { tile: port.tile, network, pin: 0 }, network.width());
+            let value = builder.wire(Node::CoreInput { tile: port.tile, network, pin: 0 }, architecture.width(network));
             builder.circuit.add_output(&port.name, port.port_type, port.cycle, &self.place, value);
         }
         builder.finish(&mut fabric)
@@ -59,7 +65,7 @@ impl Fabric<'_> {
                 let pins = Pin::ALL.map(|pin| {
                     builder.wire(
                         Node::CoreInput { tile, network: pin.network(), pin: pin.number() },
-                        pin.network().width(),
+                        self.loaded.architecture.width(pin.network()),
                     )
                 });
                 let instruction = builder.terms().constant(&self.loaded.instruction(tile));
@@ -83,13 +89,13 @@ impl Fabric<'_> {
     fn rom(&self, builder: &mut Builder<Self>, node: Node) -> Result<Term> {
         let tile = node.tile();
         let words = self.loaded.rom(node)?;
-        let address_bits = words.len().ilog2();
+        let (address_bits, word_bits) = (words.len().ilog2(), self.loaded.architecture.word_bits());
         let name = format!("the memory on tile {tile}");
-        let address = builder.wire(Node::CoreInput { tile, network: Network::Word, pin: 0 }, 16);
-        let unwritten = builder.circuit.unknown_memory(&name, address_bits as u8, 16);
+        let address = builder.wire(Node::CoreInput { tile, network: Network::Word, pin: 0 }, word_bits);
+        let unwritten = builder.circuit.unknown_memory(&name, address_bits as u8, word_bits);
         let terms = builder.terms();
-        let address = terms.slice(address, 0, address_bits);
-        let mut value = terms.lookup(words.iter().map(|word| word.unwrap_or(0)).collect(), 16, address);
+        let address = table_index(terms, address, words.len());
+        let mut value = terms.lookup(words.iter().map(|word| word.unwrap_or(0)).collect(), word_bits, address);
         if words.iter().any(Option::is_none) {
             let is_written = terms.lookup(words.iter().map(|word| word.is_some().into()).collect(), 1, address);
             value = terms.ite(is_written, value, terms.read(unwritten, address));
@@ -106,7 +112,7 @@ impl Netlist for Fabric<'_> {
             return self.core_output(builder, node);
         }
         let source = self.loaded.source(node).ok_or_else(|| self.loaded.floating(node))?;
-        let value = builder.wire(source, node.network().width());
+        let value = builder.wire(source, self.loaded.architecture.width(node.network()));
         Ok(match self.loaded.read(Register::Mux(node)) & MUX_REGISTER_BIT {
             0 => value,
             _ => builder.circuit.delayed(&format!("the register of {node}"), value),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::tile::Tile;
 
 use super::architecture::Topology;
@@ -25,9 +26,21 @@ impl Network {
         ["word", "bit"][self as usize]
     }
 
-    pub fn width(self) -> u32 {
-        [16, 1][self as usize]
+    /// The width of its wires, in an array whose words have `word_bits`.
+    pub fn bits(self, word_bits: u32) -> u32 {
+        [word_bits, 1][self as usize]
     }
+
+    /// Only for lassen.
+    pub fn width(self) -> u32 {
+        self.bits(crate::pe::LASSEN_WORD_BITS)
+    }
+}
+
+/// For messages: the types of at least `least` bits that fit a word.
+pub fn word_types(least: u32, word_bits: u32) -> String {
+    let float = if PortType::Bfloat.width() <= word_bits { " or bf16" } else { "" };
+    format!("i{least} to i{word_bits}{float}")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -13,12 +13,14 @@ pub mod rtl;
 mod sequence;
 mod wired;
 
-pub use address::{Field, IoMode, MUX_REGISTER_BIT, MemoryPort, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, Register, UnitMode};
+pub use address::{
+    Field, IoMode, MUX_REGISTER_BIT, MemoryPort, ROM_ADDRESS_BITS_LOW, ROM_ENABLE, ROM_WORD_BITS, Register, UnitMode,
+};
 pub use architecture::{Architecture, Core, Delays};
 pub use bitstream::{Bitstream, Interface, IoPort, Write};
-pub use configured::carried;
+pub use configured::{carried, with_open_upper_bits};
 pub use controller::{Bank, Controller, Running, Storage, Sum, VALUE_BITS, prove_stepping};
-pub use interconnect::{Network, Node, Side};
+pub use interconnect::{Network, Node, Side, word_types};
 pub use sequence::{Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};
 
 /// Of every file that a compilation leaves.

@@ -68,7 +68,7 @@ impl Loaded<'_> {
             (Some(port), ..) => (Role::Input(stream(port)), Vec::new(), 0),
             (_, Some(UnitMode::Generator), _) => {
                 let controller = self.controller(tile, MemoryPort::Read);
-                (Role::Generator { controller, width: network.width() }, Vec::new(), 0)
+                (Role::Generator { controller, width: self.architecture.width(network) }, Vec::new(), 0)
             }
             (_, Some(UnitMode::Storage), _) if network == Network::Word => {
                 let [write, read] = [MemoryPort::Write, MemoryPort::Read].map(|port| self.controller(tile, port));
@@ -84,7 +84,9 @@ impl Loaded<'_> {
                 let pins = Pin::ALL.map(|own| (pin(tile, own.network(), own.number()), delays[own.index()]));
                 (Role::Logic(function), pins.into(), 0)
             }
-            (_, None, Some(Core::Memory)) => (Role::Logic(Function::of_table(&self.rom(node)?)), word_input(), 1),
+            (_, None, Some(Core::Memory)) => {
+                (Role::Logic(Function::of_rom(&self.rom(node)?, self.architecture.word_bits())), word_input(), 1)
+            }
             _ => return Err(self.floating(node)),
         };
         Ok(Element::Cell { role, pins, latency })

@@ -55,18 +55,19 @@ pub fn run(
     let report = |share: f64| progress.set_position((share * PROGRESS_STEPS as f64) as u64);
     let results = match application {
         Application::Ours(meaning) => meaning.run(contents, &report)?,
-        Application::Aha(design) => design.run(contents, &report)?,
+        Application::Aha(design) => {
+            let narrow = contents.iter().map(|array| array.iter().map(|&word| word as u16).collect()).collect();
+            design.run(narrow, &report)?.into_iter().map(|array| array.into_iter().map(u64::from).collect()).collect()
+        }
     };
     drop(progress);
     for &array in written.iter().filter(|_| outputs.is_empty()) {
         let frame::Array { name, element, .. } = &arrays[array];
-        terminal::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word.into())).join(", ")));
+        terminal::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word)).join(", ")));
     }
     let encode = |(path, &array): (&PathBuf, &usize)| {
-        let (shape, values) = (
-            arrays[array].shape.iter().map(|&extent| extent as usize).collect(),
-            results[array].iter().map(|&word| word.into()).collect(),
-        );
+        let (shape, values) =
+            (arrays[array].shape.iter().map(|&extent| extent as usize).collect(), results[array].clone());
         data::encode(path, &Array { shape, values, flavour }, arrays[array].element)
     };
     let mut encoded: Vec<Vec<u8>> = outputs.iter().zip(&written).map(encode).try_collect()?;
@@ -75,7 +76,7 @@ pub fn run(
 }
 
 /// Axes of one element do not count, and data with a single axis is taken in row-major order.
-fn words(given: &str, data: &Array<data::Number>, array: &frame::Array) -> Result<Vec<u16>> {
+fn words(given: &str, data: &Array<data::Number>, array: &frame::Array) -> Result<Vec<u64>> {
     let axes = data.shape.iter().map(|&extent| extent as i128).filter(|&extent| extent != 1).collect_vec();
     if axes != [array.len()] && !axes.iter().eq(array.shape.iter().filter(|&&extent| extent != 1)) {
         return Err(Error::in_file(
@@ -84,10 +85,9 @@ fn words(given: &str, data: &Array<data::Number>, array: &frame::Array) -> Resul
         ));
     }
     let word = |(at, value): (usize, &data::Number)| {
-        let bits = value
+        value
             .bits(array.element)
-            .map_err(|problem| Error::in_file(given, format!("{}: {problem}", array.show(at as i128))))?;
-        Ok(bits as u16)
+            .map_err(|problem| Error::in_file(given, format!("{}: {problem}", array.show(at as i128))))
     };
     data.values.iter().enumerate().map(word).collect()
 }

@@ -6,7 +6,7 @@ use cgra_tv_ir::term::mask;
 use itertools::Itertools;
 
 /// The data is that of each port for a kernel, and that of each array, at the start and at the end, for an application.
-pub fn text<T: Copy + Into<u64>>(interface: &Interface, inputs: &[Vec<T>], outputs: &[Vec<T>]) -> String {
+pub fn text(interface: &Interface, inputs: &[Vec<u64>], outputs: &[Vec<u64>]) -> String {
     let (mut lines, mut claimed) = (Vec::new(), std::collections::HashSet::new());
     let ports = interface
         .inputs
@@ -23,13 +23,7 @@ pub fn text<T: Copy + Into<u64>>(interface: &Interface, inputs: &[Vec<T>], outpu
             .into_iter()
             .filter(|&(_, position)| !is_output || claimed.insert((stream, position)))
         {
-            lines.push((
-                cycle,
-                2 * u8::from(is_output) + port.network() as u8,
-                port.tile.x,
-                data[position].into(),
-                bits,
-            ));
+            lines.push((cycle, 2 * u8::from(is_output) + port.network() as u8, port.tile.x, data[position], bits));
         }
     }
     lines

@@ -22,7 +22,7 @@ pub fn walk_with_chosen(function: &Op) -> Result<(Nests<'_>, Vec<Int>)> {
     let mut factors = Vec::new();
     choose(function, 0, &mut factors)?;
     // What has no meaning is refused here, so that the walk can rely on the rest.
-    let walk = |factors: &[Int]| nest::program(function, factors).and_then(|_| Nests::walk(function, factors));
+    let walk = |factors: &[Int]| nest::program(function, factors, 16).and_then(|_| Nests::walk(function, factors));
     let (nests, unsplit) = (walk(&factors)?, factors.clone());
     for store in nests.accesses.iter().filter(|access| access.stored.is_some()) {
         for (dividend, divisor) in store.index.iter().filter_map(|index| index.innermost_quotient()) {

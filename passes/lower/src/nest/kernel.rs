@@ -94,7 +94,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     }
 
     fn look_up(&mut self, op: &Op, entries: &[u64], subscripts: &[Item]) -> Result<Narrow> {
-        let (shape, element) = op.operands[0].value_type.array(op.place())?;
+        let (shape, element) = op.operands[0].value_type.array(16, op.place())?;
         let (mut linear, mut position) = (Expr::default(), self.builder.graph.word(0));
         for (subscript, stride) in subscripts.iter().zip(affine::row_major(&shape)) {
             if let Some(expr) = subscript.as_index().filter(Expr::is_linear) {

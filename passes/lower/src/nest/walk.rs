@@ -162,14 +162,14 @@ impl<'a> Nests<'a> {
     }
 
     fn memory(&mut self, value: &Value, origin: &Origin) -> Result<usize> {
-        let (shape, element) = value.value_type.array(&origin.place)?;
+        let (shape, element) = value.value_type.array(16, &origin.place)?;
         let name = origin.name.as_deref().unwrap_or_default().trim_start_matches('%').into();
         self.memories.push(Memory { name, shape, width: element.width(), first: None, last: None });
         Ok(self.memories.len() - 1)
     }
 
     fn array(&mut self, value: &Value, origin: &Origin) -> Result<usize> {
-        let (shape, element) = value.value_type.array(&origin.place)?;
+        let (shape, element) = value.value_type.array(16, &origin.place)?;
         self.arrays.push(Array { name: origin.name.clone().unwrap_or_default(), shape, element, is_output: false });
         Ok(self.arrays.len() - 1)
     }
@@ -197,7 +197,7 @@ impl<'a> Nests<'a> {
                 ("affine.for", _) => recurse(|| self.repeat(op, &operands))?,
                 ("affine.apply", _) => self.subscripts(op, &operands),
                 ("memref.alloc" | "memref.alloca", _) => vec![Item::Memory(self.memory(&op.results[0], &origin)?)],
-                ("memref.get_global", _) => vec![Item::Table(nest::table(op)?.into())],
+                ("memref.get_global", _) => vec![Item::Table(nest::table(op, 16)?.into())],
                 ("memref.dealloc", _) => Vec::new(),
                 (_, [table @ Item::Table(_), rest @ ..]) => {
                     self.define(op, [vec![table.clone()], self.subscripts(op, rest)].concat())

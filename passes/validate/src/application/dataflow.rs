@@ -103,7 +103,7 @@ impl<'a> Kernel<'a> {
             let low = t.slice(word, 0, t.width(value));
             claims.extend([
                 Claim { before: value, after: low, when: t.not(poison) },
-                Claim::always(t, t.zext(low, 16), word),
+                Claim::always(t, t.zext(low, flow.word_bits), word),
             ]);
         }
         let mut outcome = prover.prove(t, &claims);
@@ -131,12 +131,13 @@ impl<'a> Kernel<'a> {
 
     /// A kernel may test an index by the sign of its word.
     fn relate_signs(&mut self) -> Result<()> {
-        let (Flow { plan, kernels, .. }, t, statement) = (self.pairing.flow, self.terms, self.statement);
+        let (&Flow { ref plan, ref kernels, word_bits, .. }, t, statement) =
+            (self.pairing.flow, self.terms, self.statement);
         for counter in plan.counters.iter().filter(|counter| counter.statement == statement) {
             let span = counter.value.span(&self.domain.spans);
-            if kernels.inputs[&counter.port].width == 16 && span.low < 0 && span.is_inside(-0x8000, 0x7fff) {
+            if kernels.inputs[&counter.port].width == word_bits && span.low < 0 && span.fits(true, word_bits) {
                 let (word, holds) = (self.shared_word(&counter.value)?, self.test(&counter.value)?);
-                self.facts.push(t.eq(t.slt(word, t.number(16, 0)), t.not(holds)));
+                self.facts.push(t.eq(t.slt(word, t.number(word_bits, 0)), t.not(holds)));
             }
         }
         Ok(())
@@ -150,7 +151,7 @@ impl<'a> Kernel<'a> {
         let value = match program.digits.get(&variable) {
             Some((expr, Digits::Word)) => self.shared_word(expr)?,
             Some((expr, Digits::Holds)) => self.test(expr)?,
-            Some((_, digits)) => t.variable(digits.width()),
+            Some((_, digits)) => t.variable(digits.bits(program.word_bits)),
             // Poison in an operand only widens where a result is poison, so this is the strictest case.
             None if program.accesses[program.loads[&variable]].poison == variable => t.truth(false),
             None => self.load(program.loads[&variable])?,
@@ -216,7 +217,10 @@ impl<'a> Kernel<'a> {
                 Source::Buffer { port, .. } => {
                     let variable = pairing.flow.kernels.inputs[port].value;
                     let (word, is_chosen) = (self.kernel_leaf(variable)?, t.and(is_open, holds));
-                    self.extended.insert(variable, t.ite(is_chosen, t.zext(t.slice(word, 0, width), 16), word));
+                    self.extended.insert(
+                        variable,
+                        t.ite(is_chosen, t.zext(t.slice(word, 0, width), pairing.flow.word_bits), word),
+                    );
                     t.slice(word, 0, width)
                 }
             };
@@ -235,9 +239,9 @@ impl<'a> Kernel<'a> {
     }
 
     fn test(&mut self, expr: &Expr) -> Result<Term> {
-        let (t, prover) = (self.terms, self.pairing.prover);
-        let is_computable = !expr.is_linear() && expr.span(&self.domain.spans).is_inside(-0x8000, 0x7fff);
-        let own = if is_computable { t.not(t.slt(self.word(expr)?, t.number(16, 0))) } else { t.variable(1) };
+        let (t, prover, word_bits) = (self.terms, self.pairing.prover, self.pairing.flow.word_bits);
+        let is_computable = !expr.is_linear() && expr.span(&self.domain.spans).fits(true, word_bits);
+        let own = if is_computable { t.not(t.slt(self.word(expr)?, t.number(word_bits, 0))) } else { t.variable(1) };
         let never = |a: Expr, b: Expr| prover.point(&self.domain.and([a, b])).map(|point| point.is_none());
         for (known, bit) in [(Expr::default(), t.truth(true))].iter().chain(&self.tests) {
             for (known, bit) in [(known.clone(), *bit), (known.opposite(), t.not(*bit))] {
@@ -253,17 +257,18 @@ impl<'a> Kernel<'a> {
 
     /// Over a variable for each index, and for each quotient whose dividend does not fit a word.
     fn word(&mut self, expr: &Expr) -> Result<Term> {
-        let (t, expr) = (self.terms, expr.within(&self.domain.spans));
-        let number = |value: Int| t.number(16, value as u64);
+        let (t, expr, word_bits) = (self.terms, expr.within(&self.domain.spans), self.pairing.flow.word_bits);
+        let number = |value: Int| t.number(word_bits, value as u64);
         let mut sum = number(expr.offset());
         for (atom, factor) in expr.terms() {
             let word = match atom {
                 Atom::Quotient(dividend, divisor)
-                    if let Some((natural, least)) = dividend.as_word_dividend(*divisor, &self.domain.spans) =>
+                    if let Some((natural, least)) =
+                        dividend.as_unsigned_dividend(*divisor, &self.domain.spans, word_bits) =>
                 {
                     t.add(t.binary(cgra_tv_ir::term::Op::Udiv, self.word(&natural)?, number(*divisor)), number(least))
                 }
-                _ => *self.atoms.entry(atom.clone()).or_insert_with(|| t.variable(16)),
+                _ => *self.atoms.entry(atom.clone()).or_insert_with(|| t.variable(word_bits)),
             };
             sum = t.add(sum, t.mul(word, number(*factor)));
         }

@@ -55,7 +55,7 @@ fn has_defined_element(meaning: &Meaning, program: &Program, prover: &Prover) ->
     }
     for (array, position) in written_elements(program) {
         let terms = &Terms::default();
-        let mut symbols = Symbols::new(terms, prover);
+        let mut symbols = Symbols::new(terms, prover, program.word_bits);
         symbols.horizon = HORIZON;
         if !is_always_set(terms, meaning.element(&mut symbols, array, position)?.poison, prover)? {
             return Ok(true);

@@ -8,6 +8,7 @@ use cgra_tv_fabric::Sequence;
 use cgra_tv_fabric::frame::{Cell, Counter, Export, Flow, Machine, Producer, Role, Transfer};
 use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::{mask, to_signed};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
@@ -102,7 +103,9 @@ impl Network<'_> {
         let difference = sequence.value.of(&iteration) - &counter.value;
         bounds.extend([-&difference, difference]);
         let Some(point) = violation(self.prover, &domain, bounds.clone())? else { return Ok(()) };
-        let carried = |value: i128| if *width == 1 { (value >= 0).into() } else { value as i16 };
+        let carried = |value: i128| {
+            if *width == 1 { (value >= 0).into() } else { to_signed(value as u64 & mask(*width), *width) }
+        };
         let values =
             |at: &[i128]| (carried(sequence.value.at(&sequence.pending(cycle.at(at)))), carried(counter.value.at(at)));
         let (arrived, expected) = values(&point);

@@ -119,7 +119,7 @@ impl Validator<'_> {
     fn meaning_with(&self, artefact: &Artefact, loop_factors: &[Int]) -> Result<Meaning> {
         let machine: Machine = match &artefact.body {
             Body::Function(function) => {
-                let program = nest::program(function, loop_factors)?;
+                let program = nest::program(function, loop_factors, self.architecture.word_bits())?;
                 return Ok(Meaning::Program(if self.approximate { program.approximated() } else { program }));
             }
             Body::CoreIr(_) => return Err(Error::usage("CoreIR holds only kernels")),
@@ -132,7 +132,8 @@ impl Validator<'_> {
         let Some(plan) = design(artefact).and_then(|design| design.plan.clone()) else {
             return machine.check().map(|()| Meaning::Machine(machine));
         };
-        let flow = Flow { kernels: machine.kernels()?, plan, arrays: machine.arrays, place: machine.place };
+        let (kernels, word_bits) = (machine.kernels()?, self.architecture.word_bits());
+        let flow = Flow { kernels, plan, word_bits, arrays: machine.arrays, place: machine.place };
         plan::check(&flow, self.prover).map(|()| Meaning::Flow(flow))
     }
 

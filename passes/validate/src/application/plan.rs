@@ -47,14 +47,14 @@ pub fn check(flow: &Flow, prover: &Prover) -> Result<()> {
 }
 
 /// Each port has one role, and a kernel's result depends only on the ports of its own statement.
-fn check_ports(Flow { plan, kernels, .. }: &Flow) -> Result<()> {
+fn check_ports(&Flow { ref plan, ref kernels, word_bits, .. }: &Flow) -> Result<()> {
     let broken =
         |place: &Place, name: &str, problem: &str| Err(Error::broken_rule(place, format!("the port {name} {problem}")));
-    let reads = plan.channels().map(|(read, port, _)| (port, read.statement, &read.place, 16));
+    let reads = plan.channels().map(|(read, port, _)| (port, read.statement, &read.place, word_bits));
     let counters = plan.counters.iter().map(|counter| (&*counter.port, counter.statement, &counter.place, 1));
     let mut statements = FxHashMap::default();
     for (name, statement, place, other_width) in reads.chain(counters) {
-        match kernels.inputs.get(name).filter(|port| [16, other_width].contains(&port.width)) {
+        match kernels.inputs.get(name).filter(|port| [word_bits, other_width].contains(&port.width)) {
             None => return broken(place, name, "is no input of a kernel, or has the wrong type"),
             Some(port) if statements.insert(port.value, (statement, name)).is_some() => {
                 return broken(place, name, "is fed twice");
@@ -68,7 +68,7 @@ fn check_ports(Flow { plan, kernels, .. }: &Flow) -> Result<()> {
     for Buffer { name, statement, place, .. } in
         plan.buffers.iter().filter(|buffer| matches!(buffer.producer, Producer::Port { .. }))
     {
-        let Some(port) = kernels.outputs.get(name).filter(|port| port.width == 16) else {
+        let Some(port) = kernels.outputs.get(name).filter(|port| port.width == word_bits) else {
             return broken(place, name, "is no output of a kernel, or has the wrong type");
         };
         let mut operands =

@@ -128,7 +128,7 @@ impl Replay<'_> {
     fn difference(&self, array: usize, position: Int, wants_problem: bool) -> Option<Difference> {
         let Self { earlier, later, prover, quick, drives_upper_bits } = self;
         let (terms, arrays) = (&Terms::default(), earlier.arrays());
-        let mut symbols = Symbols::new(terms, prover);
+        let mut symbols = Symbols::new(terms, prover, earlier.word_bits());
         symbols.signals = wants_problem.then(Vec::new);
         let before = earlier.element(&mut symbols, array, position).ok()?;
         let wanted = terms.variables([before.value, before.poison]);
@@ -147,7 +147,7 @@ impl Replay<'_> {
             .iter()
             .sorted()
             .map(|(&(array, position), &term)| (arrays[array].show(position), arrays[array].element, term));
-        let word = cgra_tv_ir::circuit::PortType::Integer(16);
+        let word = cgra_tv_ir::circuit::PortType::Integer(earlier.word_bits());
         let leaves =
             elements.chain(symbols.unknowns.iter().map(|(name, &term)| (name.clone(), word, term))).collect_vec();
         let given = terms.variables([after.value]);
@@ -172,7 +172,10 @@ impl Replay<'_> {
             });
             let values = values.into_iter().map(|(term, iteration, label)| Signal {
                 name: cgra_tv_fabric::frame::show_element(&label.text, &iteration),
-                word: Word { term, kind: if terms.width(term) == 16 { arrays[array].element } else { word }.into() },
+                word: Word {
+                    term,
+                    kind: if terms.width(term) == word.width() { arrays[array].element } else { word }.into(),
+                },
                 origin: Origin::Earlier,
                 label,
             });

@@ -1,7 +1,7 @@
 //! A machine ignores the bits above the elements of a narrow array.
 //!
 //! The word of such a port is followed forwards. Every path from it must end in a *mask*: logic that is proved, for
-//! all 16 bits of that word, to show the element zero-extended. No other cell can then tell what the upper bits were,
+//! all bits of that word, to show the element zero-extended. No other cell can then tell what the upper bits were,
 //! and the rest of the proof may take them to be 0.
 
 use std::convert::Infallible;
@@ -72,11 +72,11 @@ fn reach(machine: &Machine, input: usize, width: u32, prover: &Prover) -> Reach 
 
 /// How many cycles after `input` has a word `cell` shows its low `width` bits, if that is all that it does.
 fn mask_delay(machine: &Machine, cell: usize, input: usize, width: u32, prover: &Prover) -> Option<u32> {
-    let t = &Terms::default();
+    let (t, word_bits) = (&Terms::default(), machine.architecture.word_bits());
     let mut cone = Cone { machine, terms: t, values: FxHashMap::default(), cells_left: MAX_MASK_CELLS };
-    let shown = Some(cone.value(Link { cell, delay: 0 })).filter(|&shown| t.width(shown) == 16)?;
+    let shown = Some(cone.value(Link { cell, delay: 0 })).filter(|&shown| t.width(shown) == word_bits)?;
     let (link, &word) = cone.values.iter().filter(|(link, _)| link.cell == input).exactly_one().ok()?;
-    let claim = Claim::always(t, t.zext(t.slice(word, 0, width), 16), shown);
+    let claim = Claim::always(t, t.zext(t.slice(word, 0, width), word_bits), shown);
     prover.prove(t, &[claim]).is_proved().then_some(link.delay)
 }
 

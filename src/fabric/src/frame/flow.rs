@@ -12,6 +12,7 @@ pub struct Flow {
     pub arrays: Vec<Array>,
     pub plan: Plan,
     pub kernels: Kernels,
+    pub word_bits: u32,
     pub place: Place,
 }
 
@@ -82,7 +83,7 @@ impl Flow {
         let (own, terms) = (&self.plan.buffers[buffer], symbols.terms);
         if let Producer::Host { array } = own.producer {
             let position = self.host_position(buffer, array, at);
-            return Ok(terms.zext(symbols.first_contents(&self.arrays, array, position), 16));
+            return Ok(terms.zext(symbols.first_contents(&self.arrays, array, position), self.word_bits));
         }
         let traced =
             symbols.remembered((buffer, affine::rank_of(&self.plan.producer(buffer).extents, at)), |symbols| {
@@ -96,8 +97,10 @@ impl Flow {
                             {
                                 return self.word(symbols, buffer, &affine::all_at(&read.iteration, at));
                             }
-                            Ok(symbols
-                                .unknown(format!("the port {port} in iteration {at:?}, when it has no element"), 16))
+                            Ok(symbols.unknown(
+                                format!("the port {port} in iteration {at:?}, when it has no element"),
+                                self.word_bits,
+                            ))
                         }
                         Operand::Open => Ok(terms.number(self.kernels.terms.width(variable), 0)),
                     });
@@ -106,7 +109,7 @@ impl Flow {
         Ok(traced?.value)
     }
 
-    pub(super) fn run(&self, arrays: Vec<Vec<u16>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u16>>> {
+    pub(super) fn run(&self, arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
         let sizes = (0..self.plan.buffers.len()).map(|buffer| self.plan.producer(buffer).len()).collect_vec();
         super::require_runnable(&self.place, sizes.iter().sum(), 0)?;
         let kernel = |buffer: &super::Buffer| {
@@ -121,8 +124,9 @@ impl Flow {
             Some((operands.collect_vec(), Tape::new(&self.kernels.terms, &variables, &[result.value])))
         };
         let (operands, tapes): (Vec<_>, Vec<_>) = self.plan.buffers.iter().map(|buffer| kernel(buffer).unzip()).unzip();
-        let words = sizes.iter().map(|&size| vec![UNKNOWN; size as usize]).collect();
-        let mut run = Run { flow: self, arrays: &arrays, operands: &operands, tapes, words };
+        let words = sizes.iter().map(|&size| vec![0; size as usize]).collect();
+        let visits = sizes.iter().map(|&size| vec![Visit::Pending; size as usize]).collect();
+        let mut run = Run { flow: self, arrays: &arrays, operands: &operands, tapes, words, visits };
         // In order, so that a long reduction finds its last sum and does not recurse.
         for buffer in 0..sizes.len() {
             progress(buffer as f64 / sizes.len() as f64);
@@ -136,7 +140,7 @@ impl Flow {
             for iteration in export.iterations.iter().map(|span| span.low..=span.high).multi_cartesian_product() {
                 let position = affine::rank_of(&array.shape, &affine::all_at(&export.element, &iteration));
                 let word = run.word(export.buffer, &iteration)? & mask(array.element.width());
-                results[export.array][position as usize] = word as u16;
+                results[export.array][position as usize] = word;
             }
         }
         Ok(results)
@@ -144,34 +148,40 @@ impl Flow {
 }
 
 fn counted(value: Int, width: u32) -> u64 {
-    if width == 1 { (value >= 0).into() } else { (value as u16).into() }
+    if width == 1 { (value >= 0).into() } else { value as u64 & mask(width) }
 }
 
-const UNKNOWN: u32 = u32::MAX;
-const UNDER_WAY: u32 = u32::MAX - 1;
+/// How far the evaluation of one word of a buffer has come.
+#[derive(Clone, Copy)]
+enum Visit {
+    Pending,
+    UnderWay,
+    Done,
+}
 
 type Aged<'a> = (Operand<'a>, Option<Expr>);
 
 struct Run<'a> {
     flow: &'a Flow,
-    arrays: &'a [Vec<u16>],
+    arrays: &'a [Vec<u64>],
     /// For each buffer that a kernel writes: what it reads, each with its age.
     operands: &'a [Option<Vec<Aged<'a>>>],
     tapes: Vec<Option<Tape>>,
-    words: Vec<Vec<u32>>,
+    words: Vec<Vec<u64>>,
+    visits: Vec<Vec<Visit>>,
 }
 
 impl Run<'_> {
     fn word(&mut self, buffer: usize, at: &[Int]) -> Result<u64> {
         let own = &self.flow.plan.buffers[buffer];
         if let Producer::Host { array } = own.producer {
-            return Ok(self.arrays[array][self.flow.host_position(buffer, array, at) as usize].into());
+            return Ok(self.arrays[array][self.flow.host_position(buffer, array, at) as usize]);
         }
         let rank = affine::rank_of(&self.flow.plan.producer(buffer).extents, at) as usize;
-        match self.words[buffer][rank] {
-            UNKNOWN => self.words[buffer][rank] = UNDER_WAY,
-            UNDER_WAY => return Err(Error::bad_input(&own.place, format!("{} depends on itself", own.show(at)))),
-            known => return Ok(known.into()),
+        match self.visits[buffer][rank] {
+            Visit::Pending => self.visits[buffer][rank] = Visit::UnderWay,
+            Visit::UnderWay => return Err(Error::bad_input(&own.place, format!("{} depends on itself", own.show(at)))),
+            Visit::Done => return Ok(self.words[buffer][rank]),
         }
         let operands = self.operands[buffer].iter().flatten();
         let value = |(operand, age): &Aged| match *operand {
@@ -185,7 +195,7 @@ impl Run<'_> {
         let tape = self.tapes[buffer].as_mut().expect("a kernel writes it");
         values.into_iter().enumerate().for_each(|(position, value)| tape.set(position, value));
         tape.run();
-        self.words[buffer][rank] = tape.get(0) as u32;
+        (self.words[buffer][rank], self.visits[buffer][rank]) = (tape.get(0), Visit::Done);
         Ok(tape.get(0))
     }
 }

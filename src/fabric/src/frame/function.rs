@@ -5,6 +5,12 @@ use cgra_tv_ir::term::{Bits, Term, Terms};
 use crate::Network;
 use crate::pe::{Operand, Pe, Pin};
 
+/// Which of a power of two of entries `word` addresses: its low bits, with zeros above it if it has too few.
+pub fn table_index(terms: &Terms, word: Term, entries: usize) -> Term {
+    let bits = entries.ilog2();
+    if bits <= terms.width(word) { terms.slice(word, 0, bits) } else { terms.zext(word, bits) }
+}
+
 #[derive(Clone)]
 pub struct Function {
     pub terms: Terms,
@@ -24,7 +30,7 @@ impl Function {
     /// With the pins of [`Pin::ALL`], and the cycles that the PE's own register adds to each.
     pub fn of_pe(pe: Pe, instruction: &Bits, network: Network) -> (Self, [u32; 6]) {
         let operands = Pin::ALL.map(|pin| pe.pins().any(|own| own == pin).then(|| pe.operand(instruction, pin)));
-        let function = Self::new(Pin::ALL.map(|pin| pin.network().width()), |terms, pins| {
+        let function = Self::new(Pin::ALL.map(|pin| pe.width(pin.network())), |terms, pins| {
             let operand = |at: usize| match operands[at] {
                 Some(Operand::Port | Operand::Delayed) => pins[at],
                 Some(Operand::Constant(value)) => terms.number_like(pins[at], value),
@@ -35,16 +41,21 @@ impl Function {
         (function, operands.map(|operand| (operand == Some(Operand::Delayed)).into()))
     }
 
-    /// The entry at the low bits of a word. An entry that is `None` may be anything.
+    /// Only for lassen.
     pub fn of_table(entries: &[Option<u64>]) -> Self {
-        Self::new([16], |terms, pins| {
-            let index = terms.slice(pins[0], 0, entries.len().ilog2());
-            let word = terms.lookup(entries.iter().map(|entry| entry.unwrap_or(0)).collect(), 16, index);
+        Self::of_rom(entries, crate::pe::LASSEN_WORD_BITS)
+    }
+
+    /// The entry at the low bits of a word. An entry that is `None` may be anything.
+    pub fn of_rom(entries: &[Option<u64>], word_bits: u32) -> Self {
+        Self::new([word_bits], |terms, pins| {
+            let index = table_index(terms, pins[0], entries.len());
+            let word = terms.lookup(entries.iter().map(|entry| entry.unwrap_or(0)).collect(), word_bits, index);
             if entries.iter().all(Option::is_some) {
                 return word;
             }
             let is_known = terms.lookup(entries.iter().map(|entry| entry.is_some().into()).collect(), 1, index);
-            terms.ite(is_known, word, terms.variable(16))
+            terms.ite(is_known, word, terms.variable(word_bits))
         })
     }
 

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Array, Function};
-use crate::{Architecture, Controller, Sequence, Storage};
+use crate::{Architecture, Controller, Network, Sequence, Storage};
 
 /// The elements of an array that pass a port, and when. A value of the sequence is a position in row-major order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,6 +62,7 @@ pub struct Cell {
     /// One for each pin, and `None` where it has no effect.
     pub links: Vec<Option<Link>>,
     pub label: Label,
+    word_bits: u32,
 }
 
 /// What drives a wire.
@@ -100,6 +101,7 @@ pub struct Machine {
 
 struct Tracer<'a, W: Wiring> {
     wiring: &'a W,
+    word_bits: u32,
     links: FxHashMap<W::Wire, Link>,
     cells: Vec<Cell>,
     pins: Vec<Vec<(Option<W::Wire>, u32)>>,
@@ -117,7 +119,8 @@ impl<W: Wiring> Tracer<'_, W> {
                 Element::Wire { from, delay: more } => (wire, delay) = (from, delay + more),
                 Element::Cell { role, pins, latency } => {
                     self.links.insert(wire, Link { cell: self.cells.len(), delay: latency });
-                    self.cells.push(Cell { role, links: Vec::new(), label: self.wiring.label(wire) });
+                    let (label, word_bits) = (self.wiring.label(wire), self.word_bits);
+                    self.cells.push(Cell { role, links: Vec::new(), label, word_bits });
                     self.pins.push(pins);
                 }
             }
@@ -134,7 +137,13 @@ impl Machine {
         (arrays, place): (&[Array], &Place),
         architecture: &Architecture,
     ) -> Result<Self> {
-        let mut tracer = Tracer { wiring, links: FxHashMap::default(), cells: Vec::new(), pins: Vec::new() };
+        let mut tracer = Tracer {
+            wiring,
+            word_bits: architecture.word_bits(),
+            links: FxHashMap::default(),
+            cells: Vec::new(),
+            pins: Vec::new(),
+        };
         ports.into_iter().try_for_each(|port| tracer.follow(port).map(drop))?;
         let mut cell = 0;
         while cell < tracer.cells.len() {
@@ -169,7 +178,7 @@ impl Machine {
         self.cells.iter().enumerate().filter_map(|(at, cell)| {
             let Role::Input(Stream { transfer: Some(transfer), .. }) = &cell.role else { return None };
             let width = self.arrays.get(transfer.array)?.element.width();
-            (width < 16).then_some((at, width))
+            (width < self.architecture.word_bits()).then_some((at, width))
         })
     }
 
@@ -195,9 +204,9 @@ impl Machine {
         let Some(array) = stream.transfer.as_ref().and_then(|transfer| self.arrays.get(transfer.array)) else {
             return Some("carries no array".into());
         };
-        let sequence = stream.timed().sequence;
-        if stream.port_type != PortType::Integer(16) {
-            Some("is not i16, though arrays travel as words".into())
+        let (sequence, word) = (stream.timed().sequence, PortType::Integer(self.architecture.word_bits()));
+        if stream.port_type != word {
+            Some(format!("is not {word}, though arrays travel as words"))
         } else if let Some([before, after]) = sequence.collision() {
             Some(format!("is used twice in a cycle, or out of order: iteration {after:?} is not after {before:?}"))
         } else if sequence.cycles().low < 0 {
@@ -226,14 +235,10 @@ impl Cell {
     pub fn width(&self) -> u32 {
         match &self.role {
             Role::Input(stream) | Role::Output(stream) => {
-                if stream.port_type.width() == 1 {
-                    1
-                } else {
-                    16
-                }
+                Network::carrying(stream.port_type.width()).bits(self.word_bits)
             }
             Role::Logic(function) => function.width(),
-            Role::Storage { .. } => 16,
+            Role::Storage { .. } => self.word_bits,
             Role::Generator { width, .. } => *width,
         }
     }

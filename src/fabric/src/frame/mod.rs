@@ -20,7 +20,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use flow::Flow;
-pub use function::Function;
+pub use function::{Function, table_index};
 pub use kernels::{KernelPort, Kernels};
 pub use machine::{Cell, Element, Link, Machine, Role, Stream, Transfer, Wiring};
 pub use plan::{Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
@@ -89,9 +89,17 @@ impl Meaning {
         }
     }
 
+    pub fn word_bits(&self) -> u32 {
+        match self {
+            Self::Program(program) => program.word_bits,
+            Self::Flow(flow) => flow.word_bits,
+            Self::Machine(machine) => machine.architecture.word_bits(),
+        }
+    }
+
     /// The contents of all arrays at the end, given those at the start. What is left open is 0.
     /// `progress` is told the share that is done, now and then.
-    pub fn run(&self, arrays: Vec<Vec<u16>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u16>>> {
+    pub fn run(&self, arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
         match self {
             Self::Program(program) => program.run(arrays, progress),
             Self::Flow(flow) => flow.run(arrays, progress),

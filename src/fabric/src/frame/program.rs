@@ -41,21 +41,31 @@ pub struct Access {
 /// Which part of an expression in the loop indices a variable is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Digits {
-    /// The low 16 bits.
+    /// As many low bits as a word has.
     Word,
-    /// The 48 above them.
+    /// The rest of its 64 bits.
     High,
     /// Whether it is at least 0.
     Holds,
 }
 
 impl Digits {
-    pub fn width(self) -> u32 {
-        [16, 48, 1][self as usize]
+    pub fn bits(self, word_bits: u32) -> u32 {
+        [word_bits, 64 - word_bits, 1][self as usize]
     }
 
+    pub fn extract(self, value: Int, word_bits: u32) -> u64 {
+        [value as u64, (value >> word_bits) as u64, (value >= 0).into()][self as usize] & mask(self.bits(word_bits))
+    }
+
+    /// Only for lassen.
+    pub fn width(self) -> u32 {
+        self.bits(crate::pe::LASSEN_WORD_BITS)
+    }
+
+    /// Only for lassen.
     pub fn of(self, value: Int) -> u64 {
-        [value as u64, (value >> 16) as u64, (value >= 0).into()][self as usize] & mask(self.width())
+        self.extract(value, crate::pe::LASSEN_WORD_BITS)
     }
 }
 
@@ -63,6 +73,8 @@ impl Digits {
 pub struct Program {
     pub arrays: Vec<Array>,
     pub memories: Vec<Memory>,
+    /// No memory is wider, and [`Digits`] are cut there.
+    pub word_bits: u32,
     pub terms: Terms,
     /// In the order of the text.
     pub accesses: Vec<Access>,
@@ -158,7 +170,7 @@ impl Program {
             let wants_signals = symbols.signals.as_ref().is_some_and(|signals| signals.len() < MAX_SIGNALS);
             let mut leaf = |variable: Term| {
                 if let Some((expr, digits)) = self.digits.get(&variable) {
-                    return Ok(terms.number(digits.width(), digits.of(expr.at(at))));
+                    return Ok(terms.number(digits.bits(self.word_bits), digits.extract(expr.at(at), self.word_bits)));
                 }
                 let (position, load) = (self.loads[&variable], &self.accesses[self.loads[&variable]]);
                 let loaded = symbols.remembered((position, affine::rank_of(&load.extents(), at)), |symbols| {
@@ -186,7 +198,7 @@ impl Program {
         })
     }
 
-    pub(super) fn run(&self, mut arrays: Vec<Vec<u16>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u16>>> {
+    pub(super) fn run(&self, mut arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
         let size = |memory: &Memory| memory.shape.iter().product::<Int>();
         let steps: Int = self.accesses.iter().map(|access| access.extents().iter().product::<Int>()).sum();
         super::require_runnable(&self.place, self.memories.iter().map(size).sum(), steps)?;
@@ -230,9 +242,9 @@ struct Prepared<'a> {
 
 struct Run<'a> {
     program: &'a Program,
-    memories: Vec<Vec<u16>>,
+    memories: Vec<Vec<u64>>,
     prepared: Vec<Prepared<'a>>,
-    loaded: Vec<u16>,
+    loaded: Vec<u64>,
     done: u64,
     progress: &'a dyn Fn(u64),
 }
@@ -263,11 +275,14 @@ impl Run<'_> {
             for (at, operand) in operands.iter().enumerate() {
                 tape.set(
                     at,
-                    operand.map_or_else(|load| self.loaded[load].into(), |(expr, digits)| digits.of(expr.at(point))),
+                    operand.map_or_else(
+                        |load| self.loaded[load],
+                        |(expr, digits)| digits.extract(expr.at(point), self.program.word_bits),
+                    ),
                 );
             }
             tape.run();
-            *cell = tape.get(0) as u16;
+            *cell = tape.get(0);
         }
         (self.loaded[number], self.done) = (*cell, self.done + 1);
         if self.done.is_multiple_of(1 << 16) {

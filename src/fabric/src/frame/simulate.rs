@@ -6,7 +6,7 @@ use std::convert::Infallible;
 
 use cgra_tv_ir::affine::{self, Int};
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::term::{Tape, Term, Terms, mask, recurse};
+use cgra_tv_ir::term::{Tape, Term, Terms, mask, recurse, to_signed};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -43,7 +43,7 @@ enum Part {
     Logic,
     Input(Host),
     Output(Host),
-    Storage { write: Box<Running>, read: Box<Running>, words: Vec<u16>, shown: u16 },
+    Storage { write: Box<Running>, read: Box<Running>, words: Vec<u64>, shown: u64 },
     Generator(Box<Running>, u32),
 }
 
@@ -73,7 +73,7 @@ impl Logic<'_> {
 }
 
 impl Machine {
-    pub(super) fn run(&self, mut arrays: Vec<Vec<u16>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u16>>> {
+    pub(super) fn run(&self, mut arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
         let cycles = self.outputs().map(|(_, port)| port.timed().sequence.cycles().high + 1).max().unwrap_or(0);
         super::require_runnable(&self.place, 0, cycles)?;
         let (terms, count) = (&Terms::default(), self.cells.len());
@@ -82,7 +82,7 @@ impl Machine {
         let mut tape = Tape::new(terms, &logic.held.values().copied().collect_vec(), &results);
         let longest = self.cells.iter().flat_map(|cell| cell.links.iter().flatten()).map(|link| link.delay).max();
         let window = (longest.unwrap_or(0) as usize + 1).next_power_of_two();
-        let mut history = vec![0u16; count * window];
+        let mut history = vec![0u64; count * window];
         let mut parts = self.cells.iter().map(|cell| self.part(&cell.role)).collect_vec();
         for cycle in 0..cycles as u64 {
             let slot =
@@ -94,12 +94,12 @@ impl Machine {
                     Part::Input(host) => host.tick(cycle).map_or(0, |position| arrays[host.transfer.array][position]),
                     Part::Storage { shown, .. } => *shown,
                     Part::Generator(running, 1) => (running.value() >> (VALUE_BITS - 1) == 0).into(),
-                    Part::Generator(running, _) => running.value() as u16,
+                    Part::Generator(running, width) => to_signed(running.value(), VALUE_BITS) as u64 & mask(*width),
                 };
             }
-            logic.held.keys().enumerate().for_each(|(at, &link)| tape.set(at, history[slot(link)].into()));
+            logic.held.keys().enumerate().for_each(|(at, &link)| tape.set(at, history[slot(link)]));
             tape.run();
-            history[now..][..count].iter_mut().enumerate().for_each(|(cell, value)| *value = tape.get(cell) as u16);
+            history[now..][..count].iter_mut().enumerate().for_each(|(cell, value)| *value = tape.get(cell));
             for (part, cell) in parts.iter_mut().zip(&self.cells) {
                 let incoming = || history[slot(cell.only_link())];
                 match part {
@@ -107,7 +107,7 @@ impl Machine {
                     Part::Output(host) => {
                         let array = host.transfer.array;
                         if let Some(position) = host.tick(cycle) {
-                            arrays[array][position] = incoming() & mask(self.arrays[array].element.width()) as u16;
+                            arrays[array][position] = incoming() & mask(self.arrays[array].element.width());
                         }
                     }
                     Part::Generator(running, _) => drop(running.tick(cycle)),

@@ -25,6 +25,8 @@ pub struct Traced {
 pub struct Symbols<'a> {
     pub terms: &'a Terms,
     pub prover: &'a Prover,
+    /// The width of each unknown.
+    pub word_bits: u32,
     /// The first contents of the arrays, by array and position.
     pub elements: IndexMap<(usize, Int), Term>,
     /// Values that nothing determines, by what they are.
@@ -40,10 +42,11 @@ pub struct Symbols<'a> {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(terms: &'a Terms, prover: &'a Prover) -> Self {
+    pub fn new(terms: &'a Terms, prover: &'a Prover, word_bits: u32) -> Self {
         Self {
             terms,
             prover,
+            word_bits,
             elements: IndexMap::new(),
             unknowns: IndexMap::new(),
             signals: None,
@@ -66,7 +69,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub(super) fn unknown(&mut self, what: String, width: u32) -> Term {
-        let word = *self.unknowns.entry(what).or_insert_with(|| self.terms.variable(16));
+        let word = *self.unknowns.entry(what).or_insert_with(|| self.terms.variable(self.word_bits));
         self.terms.slice(word, 0, width)
     }
 

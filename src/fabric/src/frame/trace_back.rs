@@ -64,17 +64,17 @@ impl Machine {
     /// The word in which the host sends an element.
     fn fed(&self, symbols: &mut Symbols, array: usize, position: Int) -> Term {
         let (element, terms) = (symbols.first_contents(&self.arrays, array, position), symbols.terms);
-        let width = terms.width(element);
-        if width == 16 || !(self.ignores_upper_bits && symbols.drives_upper_bits) {
-            return terms.zext(element, 16);
+        let (width, word_bits) = (terms.width(element), self.architecture.word_bits());
+        if width == word_bits || !(self.ignores_upper_bits && symbols.drives_upper_bits) {
+            return terms.zext(element, word_bits);
         }
-        let upper_bits = symbols.unknown(format!("the upper bits of {}", self.arrays[array].show(position)), 16);
-        terms.concat(terms.slice(upper_bits, width, 16 - width), element)
+        let upper_bits = symbols.unknown(format!("the upper bits of {}", self.arrays[array].show(position)), word_bits);
+        terms.concat(terms.slice(upper_bits, width, word_bits - width), element)
     }
 
     fn shown(&self, symbols: &mut Symbols, cell: usize, cycle: Int) -> Result<Term> {
         let (cell, terms) = (&self.cells[cell], symbols.terms);
-        let name = || cell.describe();
+        let (name, word_bits) = (|| cell.describe(), self.architecture.word_bits());
         Ok(match &cell.role {
             _ if cycle < 0 => {
                 symbols.unknown(format!("register {} after {}, at the start", -cycle, name()), cell.width())
@@ -84,24 +84,24 @@ impl Machine {
                 let transfer = port.timed();
                 match transfer.sequence.in_cycle(cycle).map(|iteration| transfer.sequence.value.at(&iteration)) {
                     Some(position) => self.fed(symbols, transfer.array, position),
-                    None => symbols.unknown(format!("{} in cycle {cycle}, when it is idle", name()), 16),
+                    None => symbols.unknown(format!("{} in cycle {cycle}, when it is idle", name()), word_bits),
                 }
             }
             Role::Logic(function) => function.apply(terms, |pin, width| match pin.and_then(|pin| cell.links[pin]) {
                 Some(link) => self.through(symbols, link, cycle),
                 None => Ok(terms.zext(
-                    symbols.unknown(format!("what {} leaves open in cycle {cycle}", name()), width.min(16)),
+                    symbols.unknown(format!("what {} leaves open in cycle {cycle}", name()), width.min(word_bits)),
                     width,
                 )),
             })?,
             Role::Generator { controller, width } => {
                 let sequence = controller.closed_form();
                 let value = sequence.value.at(&sequence.pending(cycle));
-                if *width == 1 { terms.truth(value >= 0) } else { terms.number(16, value as u64) }
+                if *width == 1 { terms.truth(value >= 0) } else { terms.number(word_bits, value as u64) }
             }
             Role::Storage { storage, words } => match last_write(storage, *words, cycle, symbols.prover)? {
                 Ok(written) => self.through(symbols, cell.only_link(), written)?,
-                Err(what) => symbols.unknown(format!("{what} of {}", name()), 16),
+                Err(what) => symbols.unknown(format!("{what} of {}", name()), word_bits),
             },
         })
     }

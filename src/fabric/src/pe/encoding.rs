@@ -136,7 +136,7 @@ pub(super) struct Controls {
 
 impl Pe {
     pub fn instruction_width(self) -> u32 {
-        self.control_bits() + self.pins().map(|pin| 2 + pin.network().width()).sum::<u32>()
+        self.control_bits() + self.pins().map(|pin| 2 + self.width(pin.network())).sum::<u32>()
     }
 
     /// The bits of the instruction below the pins' fields.
@@ -165,8 +165,8 @@ impl Pe {
     pub(super) fn operand_fields(self, pin: Pin) -> [Field; 2] {
         let earlier = self.pins().take_while(|&earlier| earlier != pin);
         let controls = Field { low: 0, width: self.control_bits() };
-        let mode = earlier.fold(controls, |last, earlier| last.then(2 + earlier.network().width())).then(2);
-        [mode, mode.then(pin.network().width())]
+        let mode = earlier.fold(controls, |last, earlier| last.then(2 + self.width(earlier.network()))).then(2);
+        [mode, mode.then(self.width(pin.network()))]
     }
 
     pub fn operand(self, instruction: &Bits, pin: Pin) -> Operand {

@@ -17,6 +17,9 @@ use super::Network;
 pub use custom::{Custom, Datapath, PeReader, PeSource, Reading};
 pub use encoding::Operand;
 
+/// The only width that lassen has, and so the default for an array.
+pub const LASSEN_WORD_BITS: u32 = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Pe {
@@ -86,6 +89,15 @@ impl Pe {
         [Self::Lassen84, Self::Lassen67, Self::Lassen63].into_iter().find(|pe| pe.instruction_width() == width)
     }
 
+    pub fn word_bits(self) -> u32 {
+        if let Self::Custom(custom) = self { custom.word_bits } else { LASSEN_WORD_BITS }
+    }
+
+    /// Of its pins and its result on `network`.
+    pub fn width(self, network: Network) -> u32 {
+        network.bits(self.word_bits())
+    }
+
     pub fn pins(self) -> impl Iterator<Item = Pin> {
         Pin::ALL.into_iter().filter(move |&pin| match self {
             Self::Custom(custom) => custom.pins.iter().any(|&(own, _)| own == pin),
@@ -97,7 +109,7 @@ impl Pe {
     pub fn instantiate(self, circuit: &mut Circuit, name: &str, wiring: Wiring) -> Instance {
         let (mut operands, mut registers) = (wiring.pins, wiring.pins);
         for pin in self.pins() {
-            let (width, port) = (pin.network().width(), wiring.pins[pin.index()]);
+            let (width, port) = (self.width(pin.network()), wiring.pins[pin.index()]);
             let [mode, constant] = self.operand_fields(pin).map(|field| field.of(&circuit.terms, wiring.instruction));
             let is_delayed = circuit.terms.equals(mode, encoding::DELAYED);
             let never_loads = circuit.terms.as_number(is_delayed) == Some(0);

@@ -13,9 +13,9 @@ impl Pe {
         let (mut m, ref t) =
             Module::new("pe", "The processing element: operand registers, the datapath, and its flags.");
         let (reset, instruction) = (m.input("reset", 1), m.input("instruction", self.instruction_width()));
-        let mut operands = Pin::ALL.map(|pin| t.number(pin.network().width(), 0));
+        let mut operands = Pin::ALL.map(|pin| t.number(self.width(pin.network()), 0));
         for pin in self.pins() {
-            let (name, width) = (pin.name(), pin.network().width());
+            let (name, width) = (pin.name(), self.width(pin.network()));
             m.section(&format!("{name}: a constant (mode 0), its register (1, and 3, which loads it) or the port (2)"));
             let [mode, constant] = self.operand_fields(pin).map(|field| field.of(t, instruction));
             let (mode, constant) =

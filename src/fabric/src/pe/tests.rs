@@ -36,6 +36,6 @@ fn an_unassigned_opcode_gives_anything_but_leaves_the_table_alone() {
     let (terms, pe) = (Terms::default(), Pe::Lassen84);
     let instruction = Bits::new(84, 3 | 0xff << 8 | encoding::LUT << 16);
     let [word, bit] =
-        pe.compute(&terms, terms.constant(&instruction), Pin::ALL.map(|pin| terms.number(pin.network().width(), 0)));
+        pe.compute(&terms, terms.constant(&instruction), Pin::ALL.map(|pin| terms.number(pe.width(pin.network()), 0)));
     assert_eq!((terms.is_constant(word), terms.as_number(bit)), (false, Some(1)));
 }

@@ -48,8 +48,9 @@ impl Module {
     }
 
     fn track_inputs(&mut self, architecture: &Architecture, network: Network) {
-        tracks(architecture)
-            .for_each(|(side, track)| _ = self.input(&format!("in_{}", track_name(side, track)), network.width()));
+        tracks(architecture).for_each(|(side, track)| {
+            _ = self.input(&format!("in_{}", track_name(side, track)), architecture.width(network))
+        });
     }
 
     /// A selector that chooses nothing gives 0.
@@ -59,7 +60,7 @@ impl Module {
             _ => Some(self.signal("core")),
         };
         let choices = (1..=architecture.last_selector(node)).rev().filter_map(|number| Some((number, choice(number)?)));
-        let nothing = self.terms.number(node.network().width(), 0);
+        let nothing = self.terms.number(architecture.width(node.network()), 0);
         choices.fold(nothing, |otherwise, (number, wire)| {
             self.terms.ite(self.terms.equals(selector, number.into()), wire, otherwise)
         })
@@ -73,7 +74,7 @@ pub fn switch_box(architecture: &Architecture, network: Network) -> Module {
         "Drives each outgoing track from another side or from the core, through a register if so set.",
     );
     m.configuration_ports();
-    m.input("core", network.width());
+    m.input("core", architecture.width(network));
     m.track_inputs(architecture, network);
     for (side, track) in tracks(architecture) {
         let (name, node) = (track_name(side, track), Node::Track { tile, network, side, track });
@@ -81,7 +82,7 @@ pub fn switch_box(architecture: &Architecture, network: Network) -> Module {
         let setting =
             m.setting(&format!("{name}_setting"), architecture, Register::Mux(node), m.signal("config_write"));
         let chosen = m.wire(&format!("{name}_chosen"), m.multiplexer(architecture, node, t.slice(setting, 0, 8)));
-        let register = m.register(&format!("{name}_register"), network.width());
+        let register = m.register(&format!("{name}_register"), architecture.width(network));
         m.update(register, [(t.truth(true), chosen)]);
         m.output(&format!("out_{name}"), t.ite(t.bit(setting, MUX_REGISTER_BIT.ilog2()), register, chosen));
     }

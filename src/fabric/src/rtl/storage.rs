@@ -74,7 +74,8 @@ pub fn storage(architecture: &Architecture, bank: Bank) -> Module {
     );
     let [reset, index, data] =
         [("reset", 1), ("config_index", 8), ("config_data", 32)].map(|(name, width)| m.input(name, width));
-    let (run, is_enabled, written) = (m.input("run", 1), m.input("enable", 1), m.input("data_in", 16));
+    let word_bits = architecture.word_bits();
+    let (run, is_enabled, written) = (m.input("run", 1), m.input("enable", 1), m.input("data_in", word_bits));
     let (bits, controller) = (architecture.words(bank).ilog2(), Rc::new(controller(architecture)));
     m.section("The cycle, counted from the first in which the array runs");
     let now = m.register("now", architecture.cycle_bits());
@@ -100,13 +101,14 @@ pub fn storage(architecture: &Architecture, bank: Bank) -> Module {
     if bank == Bank::MemoryTile {
         let (is_loaded, word) = (m.input("config_word", 1), m.input("config_word_address", bits));
         let (is_rom, address_bits) = (m.input("rom", 1), m.input("rom_address_bits", 4));
-        let mask = m.wire("rom_mask", t.not(t.shl(t.ones(16), t.zext(address_bits, 16))));
+        let address = t.zext(written, word_bits.max(bits));
+        let mask = m.wire("rom_mask", t.not(t.shl(t.ones(t.width(address)), t.zext(address_bits, t.width(address)))));
         write = [
             t.or(is_loaded, write[0]),
             t.ite(is_loaded, word, write[1]),
-            t.ite(is_loaded, t.slice(data, 0, 16), written),
+            t.ite(is_loaded, t.zext(t.slice(data, 0, architecture.rom_word_bits()), word_bits), written),
         ];
-        (read[0], read[1]) = (t.or(is_rom, read[0]), t.ite(is_rom, t.slice(t.and(written, mask), 0, bits), read[1]));
+        (read[0], read[1]) = (t.or(is_rom, read[0]), t.ite(is_rom, t.slice(t.and(address, mask), 0, bits), read[1]));
     }
     let [writes, write_address, write_data, reads, read_address] = [
         ("writes", write[0]),
@@ -116,7 +118,7 @@ pub fn storage(architecture: &Architecture, bank: Bank) -> Module {
         ("read_address", read[1]),
     ]
     .map(|(name, term)| m.wire(name, term));
-    let (words, shown) = (m.memory("words", bits as u8, 16), m.register("shown", 16));
+    let (words, shown) = (m.memory("words", bits as u8, word_bits), m.register("shown", word_bits));
     m.update(words, [(writes, t.write(words, write_address, write_data))]);
     m.update(shown, [(reads, t.read(words, read_address))]);
     m.output("data_out", shown);

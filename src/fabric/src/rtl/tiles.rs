@@ -72,7 +72,7 @@ impl Builder {
         for (network, (side, track)) in
             Network::ALL.into_iter().cartesian_product(tracks(&self.architecture).collect_vec())
         {
-            m.input(&format!("{}_in_{}", network.name(), track_name(side, track)), network.width());
+            m.input(&format!("{}_in_{}", network.name(), track_name(side, track)), self.architecture.width(network));
         }
     }
 
@@ -176,8 +176,10 @@ impl Builder {
         );
         let stored = self.storage(Bank::RegisterFile, pins[0][0]);
         let is_generator = self.m.wire("is_generator", t.equals(self.m.signal("unit"), UnitMode::Generator as u64));
-        let word =
-            t.ite(self.m.signal("is_storage"), stored[0], t.ite(is_generator, t.slice(stored[1], 0, 16), computed[0]));
+        let word_bits = self.architecture.word_bits();
+        let index =
+            if word_bits <= VALUE_BITS { t.slice(stored[1], 0, word_bits) } else { t.sext(stored[1], word_bits) };
+        let word = t.ite(self.m.signal("is_storage"), stored[0], t.ite(is_generator, index, computed[0]));
         [word, t.ite(is_generator, t.not(t.sign(stored[1])), computed[1])]
     }
 
@@ -185,10 +187,14 @@ impl Builder {
         let (t, enables) = (self.t.clone(), self.setting("port_enables", Register::Core { tile: self.tile, index: 0 }));
         let [word, bit] = Network::ALL.map(|network| {
             let gated = |mode: IoMode, value| {
-                t.ite(t.bit(enables, mode.enable(network).ilog2()), value, t.number(network.width(), 0))
+                t.ite(
+                    t.bit(enables, mode.enable(network).ilog2()),
+                    value,
+                    t.number(self.architecture.width(network), 0),
+                )
             };
             self.m.output(&format!("pad_{}_out", network.name()), gated(IoMode::Output, pins[network as usize][0]));
-            gated(IoMode::Input, self.m.input(&format!("pad_{}_in", network.name()), network.width()))
+            gated(IoMode::Input, self.m.input(&format!("pad_{}_in", network.name()), self.architecture.width(network)))
         });
         let stored = self.storage(Bank::GlobalBuffer, pins[0][0]);
         [t.ite(self.m.signal("is_storage"), stored[0], word), bit]

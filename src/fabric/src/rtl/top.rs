@@ -52,7 +52,7 @@ pub fn connections(architecture: &Architecture, tile: Tile) -> Vec<(String, u32,
         if architecture.core(tile) == Some(Core::Io) {
             connections.push((
                 format!("pad_{}", pad_kind(network, IoMode::Input)),
-                network.width(),
+                architecture.width(network),
                 Driver::Port(pad(tile, network, IoMode::Input)),
             ));
         }
@@ -62,7 +62,7 @@ pub fn connections(architecture: &Architecture, tile: Tile) -> Vec<(String, u32,
             };
             (
                 format!("{}_in_{}", network.name(), track_name(side, track)),
-                network.width(),
+                architecture.width(network),
                 architecture.neighbour(tile, side).map_or(Driver::Constant(0), from),
             )
         }));

@@ -24,6 +24,12 @@ impl Span {
         self.high - self.low + 1
     }
 
+    /// Whether each value is a number of `bits` bits.
+    pub fn fits(self, signed: bool, bits: u32) -> bool {
+        let low: Int = if signed { -(1 << (bits - 1)) } else { 0 };
+        self.is_inside(low, low + (1 << bits) - 1)
+    }
+
     pub fn is_inside(self, low: Int, high: Int) -> bool {
         low <= self.low && self.high <= high
     }
@@ -99,11 +105,11 @@ impl Expr {
         self.is_moderate() && self.terms.iter().all(fits)
     }
 
-    /// For a division in 16 unsigned bits: a dividend that fits them, and what its quotient falls short by.
-    pub fn as_word_dividend(&self, divisor: Int, spans: &[Span]) -> Option<(Self, Int)> {
+    /// For an unsigned division in `bits` bits: a dividend that fits them, and what its quotient falls short by.
+    pub fn as_unsigned_dividend(&self, divisor: Int, spans: &[Span], bits: u32) -> Option<(Self, Int)> {
         let least = self.span(spans).low.div_euclid(divisor).min(0);
         Some((self - least * divisor, least))
-            .filter(|(natural, _)| divisor <= 0xffff && natural.span(spans).is_inside(0, 0xffff))
+            .filter(|(natural, _)| divisor < 1 << bits && natural.span(spans).fits(false, bits))
     }
 
     /// A simpler expression that is equal inside `spans`.

@@ -45,15 +45,15 @@ impl From<PortType> for String {
     }
 }
 
-/// Reads a type that a port of the fabric can have.
+/// Reads a type that a port can have, in a fabric with wide enough words.
 impl TryFrom<String> for PortType {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         match text.strip_prefix('i').and_then(|digits| digits.parse().ok()) {
-            Some(width @ 1..=16) => Ok(Self::Integer(width)),
+            Some(width @ 1..=64) => Ok(Self::Integer(width)),
             _ if text == "bf16" => Ok(Self::Bfloat),
-            _ => Err(format!("a port is i1 to i16 or bf16, not {text}")),
+            _ => Err(format!("a port is i1 to i64 or bf16, not {text}")),
         }
     }
 }

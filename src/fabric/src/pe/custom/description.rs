@@ -54,7 +54,7 @@ impl Names {
 
 impl Custom {
     /// `text` is an architecture file whose `pe` is a table.
-    pub(crate) fn read(text: &Text, read: PeReader) -> Result<Self> {
+    pub(crate) fn read(text: &Text, word_bits: u32, read: PeReader) -> Result<Self> {
         #[derive(Deserialize)]
         struct File {
             pe: Spanned<Description>,
@@ -76,7 +76,8 @@ impl Custom {
                 return Err(Error::bad_input(&place, rule));
             }
         };
-        let custom = Self::new(datapath, instruction.get_ref().all(), &text.place_at(instruction.span().start))?;
+        let custom =
+            Self::new(datapath, word_bits, instruction.get_ref().all(), &text.place_at(instruction.span().start))?;
         Ok(Self { mismatch, ..custom })
     }
 }

@@ -37,6 +37,7 @@ pub struct Datapath {
 
 pub struct Custom {
     pub name: String,
+    pub word_bits: u32,
     /// The inputs that the instruction drives, from its lowest bit, with their widths.
     pub settings: Vec<(String, u32)>,
     /// The input that each pin drives.
@@ -60,7 +61,7 @@ struct Meaning {
 
 impl Custom {
     /// `instruction` names inputs, and is written at `place`.
-    fn new(mut datapath: Datapath, instruction: &[String], place: &Place) -> Result<Self> {
+    fn new(mut datapath: Datapath, word_bits: u32, instruction: &[String], place: &Place) -> Result<Self> {
         datapath.spell_out_tables();
         let Datapath { name, terms: t, inputs, .. } = &datapath;
         let refuse = |problem: String| Err(Error::bad_input(&datapath.place, format!("{name} {problem}")));
@@ -82,16 +83,19 @@ impl Custom {
         {
             let network = Network::carrying(t.width(input));
             match pins.iter().filter(|(pin, _)| pin.network() == network).count() as u8 {
-                number @ ..3 if t.width(input) == network.width() => pins.push((Pin::new(network, number), port)),
+                number @ ..3 if t.width(input) == network.bits(word_bits) => {
+                    pins.push((Pin::new(network, number), port))
+                }
                 _ => settings.push(port),
             }
         }
         pins.sort();
-        let parts = Network::ALL.map(|network| datapath.results(network));
+        let parts = Network::ALL.map(|network| datapath.results(network, word_bits));
+        let rule = format!("the array's words have {word_bits} bits, as word_bits says");
         if pins.iter().all(|(pin, _)| pin.network() != Network::Word) {
-            return refuse("reads no 16-bit input besides its instruction, and the array's words have 16 bits".into());
+            return refuse(format!("reads no {word_bits}-bit input besides its instruction, and {rule}"));
         } else if parts[0].is_empty() {
-            return refuse("has no 16-bit output, and the array's words have 16 bits".into());
+            return refuse(format!("has no {word_bits}-bit output, and {rule}"));
         }
 
         let mut variables = settings.iter().map(|&port| inputs[port]).collect_vec();
@@ -112,6 +116,7 @@ impl Custom {
         let meaning = t.digest(&[&variables[..], &arbitrary].concat(), &results);
         Ok(Self {
             name: name.clone(),
+            word_bits,
             mismatch: None,
             digest: format!("{control_bits} {} {meaning}", pins.iter().map(|(pin, _)| pin.name()).format(" ")),
             settings: settings.iter().map(|&port| (port.clone(), t.width(inputs[port]))).collect(),
@@ -216,11 +221,12 @@ fn unprintable(t: &Terms, term: Term) -> Option<&'static str> {
 
 impl Datapath {
     /// An output is cut into words from its lowest bit, and what is left into bits.
-    fn results(&self, network: Network) -> Vec<(String, Term)> {
-        let (t, size) = (&self.terms, network.width());
+    fn results(&self, network: Network, word_bits: u32) -> Vec<(String, Term)> {
+        let (t, size) = (&self.terms, network.bits(word_bits));
         let parts = self.outputs.iter().flat_map(|(name, &output)| {
             let width = t.width(output);
-            let lows = if network == Network::Word { 0..width / 16 * 16 } else { width / 16 * 16..width };
+            let in_words = width - width % word_bits;
+            let lows = if network == Network::Word { 0..in_words } else { in_words..width };
             lows.step_by(size as usize).map(move |low| {
                 let range = match size {
                     _ if size == width => String::new(),

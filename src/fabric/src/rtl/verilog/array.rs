@@ -28,8 +28,9 @@ pub fn top(architecture: &Architecture, kinds: &[Module; 3]) -> String {
     };
     let shared = [("clk", 1)].into_iter().chain(BUS).map(|(name, width)| format!("input wire {}{name}", range(width)));
     let outer = pads(architecture).flat_map(|(tile, network)| {
-        [("input", IoMode::Input), ("output", IoMode::Output)]
-            .map(|(direction, mode)| format!("{direction} wire {}{}", range(network.width()), pad(tile, network, mode)))
+        [("input", IoMode::Input), ("output", IoMode::Output)].map(|(direction, mode)| {
+            format!("{direction} wire {}{}", range(architecture.width(network)), pad(tile, network, mode))
+        })
     });
     let (mut wires, mut instances) = (String::new(), String::new());
     for &tile in &tiles {
@@ -72,5 +73,11 @@ pub fn testbench(architecture: &Architecture) -> String {
         [("in", IoMode::Input), ("out", IoMode::Output)]
             .map(|(array, mode)| format!(".{}({}_{array}[{}])", pad(tile, network, mode), network.name(), tile.x))
     });
-    format!(include_str!("testbench.v.in"), last = architecture.columns() - 1, top = TOP, pads = wrapped(ports, 4))
+    format!(
+        include_str!("testbench.v.in"),
+        last = architecture.columns() - 1,
+        top_bit = architecture.word_bits() - 1,
+        top = TOP,
+        pads = wrapped(ports, 4)
+    )
 }
