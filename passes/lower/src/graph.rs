@@ -4,7 +4,7 @@ use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Primitive, Value};
 use cgra_tv_dialects::ir::Origin;
 use cgra_tv_fabric::Network;
-use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::term::{Term, Terms, mask};
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
@@ -42,6 +42,7 @@ pub fn live_order(design: &Design) -> Result<Vec<usize>> {
 /// Builds dataflow. Equal nodes are shared, and constants folded.
 pub struct Dataflow {
     pub design: Design,
+    pub word_bits: u32,
     /// Given to each new node.
     pub origin: Origin,
     known: FxHashMap<(Kind, Vec<Value>, Network), Value>,
@@ -49,9 +50,10 @@ pub struct Dataflow {
 }
 
 impl Dataflow {
-    pub fn new(place: &cgra_tv_ir::error::Place) -> Self {
+    pub fn new(word_bits: u32, place: &Place) -> Self {
         Self {
             design: Design::new(Stage::Dataflow, place),
+            word_bits,
             origin: Origin::default(),
             known: FxHashMap::default(),
             scratch: Terms::default(),
@@ -73,7 +75,7 @@ impl Dataflow {
     }
 
     pub fn constant(&mut self, network: Network, value: u64) -> Value {
-        self.node(Kind::Constant(value & mask(network.width())), Vec::new(), network)
+        self.node(Kind::Constant(value & mask(network.bits(self.word_bits))), Vec::new(), network)
     }
 
     pub fn word(&mut self, value: u64) -> Value {
@@ -97,13 +99,14 @@ impl Dataflow {
         use Primitive::*;
         let (first, last) = (operands[0], operands[operands.len() - 1]);
         let network = primitive.network(last.network);
-        let constant =
-            |&operand: &Value| Some(self.scratch.number(operand.network.width(), self.as_constant(operand)?));
+        let constant = |&operand: &Value| {
+            Some(self.scratch.number(operand.network.bits(self.word_bits), self.as_constant(operand)?))
+        };
         if let Some(constants) = operands.iter().map(constant).collect::<Option<Vec<Term>>>() {
             let folded = self.scratch.as_number(primitive.term(&self.scratch, &constants)).expect("constants fold");
             return self.constant(network, folded);
         }
-        let ones = mask(last.network.width());
+        let ones = mask(last.network.bits(self.word_bits));
         match (primitive, self.as_constant(first), self.as_constant(last)) {
             (Select, Some(condition), _) => operands[2 - condition as usize],
             (Select, ..) if operands[1] == last => last,
@@ -130,6 +133,18 @@ impl Dataflow {
 
     pub fn select(&mut self, condition: Value, if_set: Value, if_clear: Value) -> Value {
         self.apply(Primitive::Select, &[condition, if_set, if_clear])
+    }
+
+    /// The entry at `index`, which is within the table.
+    pub fn look_up(&mut self, entries: &[u64], index: Value) -> Result<Value> {
+        let size = entries.len().next_power_of_two().max(2);
+        if size.ilog2() > self.word_bits {
+            let message =
+                format!("a word of {} bits cannot address a table of {} entries", self.word_bits, entries.len());
+            return Err(Error::bad_input(&self.origin.place, message));
+        }
+        let padded = entries.iter().copied().chain(std::iter::repeat(0)).take(size).collect();
+        Ok(self.node(Kind::Lookup(padded), vec![index], Network::Word))
     }
 
     pub fn not(&mut self, value: Value) -> Value {

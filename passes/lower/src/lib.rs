@@ -20,7 +20,7 @@ mod unfold;
 
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::Design;
-use cgra_tv_fabric::{Architecture, Network};
+use cgra_tv_fabric::Architecture;
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_ir::error::{Error, ErrorKind, Result};
 use cgra_tv_solve::Prover;
@@ -65,26 +65,26 @@ impl<'a> Lowering<'a> {
     fn body(&self, artefact: &Artefact, stage: Stage) -> Result<Body> {
         let Self { architecture, approximate, masks_inputs, mapper, prover } = self;
         let (name, is_application) = (&artefact.name, artefact.is_application());
+        let word_bits = architecture.word_bits();
         let refusal = || {
             Error::usage(format!("{} cannot take @{name}, which is at the {} stage", stage.pass(), artefact.stage()))
         };
         let design = match (&artefact.body, stage) {
             (Body::Design(design), _) => design,
             (Body::Function(function), Stage::Dataflow) if is_application => {
-                let has_bit_pins = architecture.pe().pins().any(|pin| pin.network() == Network::Bit);
-                return nest::from_nests(function, *approximate, has_bit_pins, prover).map(Body::Design);
+                return nest::from_nests(function, *approximate, architecture.pe(), prover).map(Body::Design);
             }
             (Body::Function(function), Stage::Dataflow) => {
-                return dataflow::from_function(function, *approximate).map(Body::Design);
+                return dataflow::from_function(function, word_bits, *approximate).map(Body::Design);
             }
             (Body::CoreIr(module), Stage::Dataflow) => {
-                return dataflow::from_coreir(module, *approximate).map(Body::Design);
+                return dataflow::from_coreir(module, word_bits, *approximate).map(Body::Design);
             }
             _ => return Err(refusal()),
         };
         let lowered = match (design.stage, stage, &design.plan) {
             (Stage::Dataflow, Stage::Mapped, plan) => {
-                let masked = masks::with_masked_inputs(design);
+                let masked = masks::with_masked_inputs(design, word_bits);
                 Design {
                     plan: plan.clone(),
                     ignores_upper_bits: masked.ignores_upper_bits,
@@ -96,7 +96,7 @@ impl<'a> Lowering<'a> {
             }
             (Stage::Pipelined, Stage::Scheduled | Stage::Memory, None) => design.clone(),
             (Stage::Pipelined, Stage::Scheduled, Some(plan)) => {
-                schedule::schedule(design, plan, *masks_inputs, prover)?
+                schedule::schedule(design, plan, masks_inputs.then_some(word_bits), prover)?
             }
             (Stage::Scheduled, Stage::Memory, Some(plan)) => {
                 memory::map_memories(design, plan, architecture, masks_inputs.then_some(mapper), prover)?

@@ -23,11 +23,11 @@ pub struct Mask {
 impl Mask {
     /// It has registers only if they take at most `spare_cycles`.
     pub fn new(width: u32, spare_cycles: u32, mapper: &map::Mapper, pe: Pe, place: &Place) -> Result<Self> {
-        let mut graph = Dataflow::new(place);
+        let (word_bits, mut graph) = (pe.word_bits(), Dataflow::new(pe.word_bits(), place));
         graph.origin.place = place.clone();
-        let word = graph.input("word", PortType::Integer(16))?.value;
+        let word = graph.input("word", PortType::Integer(word_bits))?.value;
         let element = graph.with(Primitive::And, word, mask(width));
-        graph.output("element", PortType::Integer(16), Narrow::whole(element))?;
+        graph.output("element", PortType::Integer(word_bits), Narrow::new(element, word_bits))?;
         let mapped = map::map(&graph.finish()?, mapper)?;
         let pipelined = pipeline::pipeline(&mapped, pe)?;
         let cycles = pipelined.nodes.iter().filter_map(|node| match &node.kind {
@@ -62,10 +62,10 @@ impl Mask {
 }
 
 /// A kernel's dataflow that does not count on zeros above its inputs, as no bitstream may.
-pub fn with_masked_inputs(kernel: &Design) -> Design {
+pub fn with_masked_inputs(kernel: &Design, word_bits: u32) -> Design {
     let mut design = kernel.clone();
     for (position, node) in kernel.nodes.iter().enumerate().filter(|_| !kernel.ignores_upper_bits) {
-        let Some(width) = node.narrow_input(16) else { continue };
+        let Some(width) = node.narrow_input(word_bits) else { continue };
         let input = Value { node: position, network: Network::Word };
         let low_bits = design.add(Kind::Constant(mask(width)), Vec::new(), Network::Word, &node.origin);
         let masked = design.add(Kind::Primitive(Primitive::And), vec![input, low_bits], Network::Word, &node.origin);

@@ -33,10 +33,10 @@ pub fn read(path: &Path) -> Fallible<Array<Number>> {
 }
 
 pub fn encode(array: &Array<u64>, port_type: PortType, is_png: bool) -> Fallible<Vec<u8>> {
-    let (&[rows @ (1..), columns @ (1..)], ..=16) = (&array.shape[..], port_type.width()) else {
+    let &[rows @ (1..), columns @ (1..)] = &array.shape[..] else {
         return Err("an image needs two axes, and values of at most 16 bits; write .npy".into());
     };
-    let samples = array.values.iter().map(|&bits| sample(bits as u16, port_type)).collect::<Fallible<Vec<u16>>>()?;
+    let samples = array.values.iter().map(|&bits| sample(bits, port_type)).collect::<Fallible<Vec<u16>>>()?;
     // Both formats store the high byte first.
     let depth = if port_type.width() > 8 { 16 } else { 8 };
     let raster: Vec<u8> =
@@ -46,13 +46,14 @@ pub fn encode(array: &Array<u64>, port_type: PortType, is_png: bool) -> Fallible
 }
 
 /// A float is saved as its value, which is how it would be read back.
-fn sample(bits: u16, port_type: PortType) -> Fallible<u16> {
-    let value = float::to_f64(bits);
+fn sample(bits: u64, port_type: PortType) -> Fallible<u16> {
+    let refuse =
+        |value: String| format!("an image holds whole numbers from 0 to 65535, and not {value}; write .npy").into();
     match port_type {
-        PortType::Integer(_) => Ok(bits),
-        PortType::Bfloat if f64::from(value as u16) == value => Ok(value as u16),
+        PortType::Integer(_) => u16::try_from(bits).map_err(|_| refuse(bits.to_string())),
         PortType::Bfloat => {
-            Err(format!("an image holds whole numbers from 0 to 65535, and not {value:?}; write .npy").into())
+            let value = float::to_f64(bits as u16);
+            if f64::from(value as u16) == value { Ok(value as u16) } else { Err(refuse(format!("{value:?}"))) }
         }
     }
 }

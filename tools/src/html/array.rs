@@ -64,7 +64,7 @@ pub fn picture(placed: Option<&Placed>, marked: &[Tile], architecture: &Architec
         }
         p.legend {
             span.key.io {} "input and output" span.key.pe {} "PE" span.key.memory {} "memory"
-            span.key.word {} "16 bits" span.key.bit {} "1 bit" span.key.register {} "register"
+            span.key.word {} (architecture.word_bits()) " bits" span.key.bit {} "1 bit" span.key.register {} "register"
             span.key.critical {} "critical path"
             @for tile in marked { span.key.first {} "the first difference, on tile " (tile) }
         }

@@ -1,9 +1,8 @@
 //! A CoreIR kernel, flattened from its outputs back.
 
+use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::design::Primitive::{self, *};
-use cgra_tv_dialects::design::{Design, Kind};
 use cgra_tv_dialects::ir::Origin;
-use cgra_tv_fabric::Network;
 use cgra_tv_import::coreir::{self, Cell, Module, Owner, Piece, Role};
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Result};
@@ -26,10 +25,14 @@ struct Flattener<'a> {
     drivers: FxHashMap<(Path, Owner, usize), Option<Narrow>>,
 }
 
-pub fn from_coreir(kernel: &Module, approximate: bool) -> Result<Design> {
+pub fn from_coreir(kernel: &Module, word_bits: u32, approximate: bool) -> Result<Design> {
     coreir::require_same_floats(&[Some(kernel), None])?;
-    let mut flattener =
-        Flattener { kernel, graph: Dataflow::new(&kernel.place), approximate, drivers: FxHashMap::default() };
+    let mut flattener = Flattener {
+        kernel,
+        graph: Dataflow::new(word_bits, &kernel.place),
+        approximate,
+        drivers: FxHashMap::default(),
+    };
     for role in [Role::Input, Role::Output] {
         for (leaf, port) in kernel.ports.iter().enumerate().filter(|(_, port)| port.role == role) {
             let result = (role == Role::Output).then(|| flattener.arriving(&[], Owner::Interface, leaf)).transpose()?;
@@ -76,11 +79,15 @@ impl<'a> Flattener<'a> {
         )
     }
 
+    fn too_wide(&self, path: &[usize], owner: Owner, leaf: usize) -> Error {
+        self.refuse(path, owner, leaf, &format!("has more than the {} bits of a word", self.graph.word_bits))
+    }
+
     /// The value at a port that connections drive.
     fn arriving(&mut self, path: &[usize], owner: Owner, leaf: usize) -> Result<Narrow> {
         let (pieces, port) = (self.module(path).drivers(owner, leaf), &self.module(path).leaves(owner)[leaf]);
-        if port.width > 16 {
-            return Err(self.refuse(path, owner, leaf, "has more than the 16 bits of a word"));
+        if port.width > self.graph.word_bits {
+            return Err(self.too_wide(path, owner, leaf));
         } else if pieces.is_empty() && port.name == "ren" && self.is_primitive(path, owner) {
             return Ok(self.graph.narrow_constant(1, 1));
         } else if pieces.iter().map(|piece| piece.width).sum::<u32>() < port.width {
@@ -110,8 +117,8 @@ impl<'a> Flattener<'a> {
                 Cell::Pe(..) => {
                     return Err(self.refuse(path, owner, leaf, "comes from a PE, so this kernel is mapped already"));
                 }
-                Cell::Primitive(_, leaves) if leaves[leaf].width > 16 => {
-                    return Err(self.refuse(path, owner, leaf, "has more than the 16 bits of a word"));
+                Cell::Primitive(_, leaves) if leaves[leaf].width > self.graph.word_bits => {
+                    return Err(self.too_wide(path, owner, leaf));
                 }
                 Cell::Primitive(primitive, leaves) => {
                     let inputs = (0..leaves.len())
@@ -167,6 +174,9 @@ impl Dataflow {
         let (Some(&a), Some(&b)) = (operands.first(), operands.last()) else {
             return Ok(self.narrow_constant(width, primitive.value.as_ref().ok_or(unsupported)?.low_u64()));
         };
+        if operator.starts_with('f') {
+            self.require_floats(&primitive.name)?;
+        }
         let (zero, ones) = (self.narrow_constant(a.width, 0), self.narrow_constant(a.width, u64::MAX));
         Ok(match operator {
             "wire" => a,
@@ -197,21 +207,19 @@ impl Dataflow {
                 self.truncated(middle, width)
             }
             "rom2" if self.as_constant(b.value) == Some(1) => {
-                let mut words = primitive.contents.as_deref().unwrap_or_default().to_vec();
-                words.resize(words.len().next_power_of_two().max(2), 0);
                 let address = self.low_bits(a);
-                let word = self.node(Kind::Lookup(words.into()), vec![address], Network::Word);
+                let word = self.look_up(primitive.contents.as_deref().unwrap_or_default(), address)?;
                 self.truncated(word, width)
             }
-            "fneg" => Narrow::whole(self.with(Xor, a.value, float::SIGN)),
-            "fabs" => Narrow::whole(self.with(And, a.value, !float::SIGN)),
-            "fneq" => Narrow::whole(self.compare_floats(UNORDERED | LESS | GREATER, a.value, b.value)),
-            "fle" => Narrow::whole(self.compare_floats(LESS | EQUAL, a.value, b.value)),
-            "fgt" => Narrow::whole(self.compare_floats(GREATER, a.value, b.value)),
-            "fge" => Narrow::whole(self.compare_floats(GREATER | EQUAL, a.value, b.value)),
-            "fdiv" => Narrow::whole(self.approximation(approximate, BlackBox::Div, &[a.value, b.value])?),
-            "fexp" => Narrow::whole(self.approximation(approximate, BlackBox::Exp, &[a.value])?),
-            "fsqrt" => Narrow::whole(self.approximation(approximate, BlackBox::Sqrt, &[a.value])?),
+            "fneg" => Narrow::new(self.with(Xor, a.value, float::SIGN), width),
+            "fabs" => Narrow::new(self.with(And, a.value, !float::SIGN), width),
+            "fneq" => Narrow::new(self.compare_floats(UNORDERED | LESS | GREATER, a.value, b.value), width),
+            "fle" => Narrow::new(self.compare_floats(LESS | EQUAL, a.value, b.value), width),
+            "fgt" => Narrow::new(self.compare_floats(GREATER, a.value, b.value), width),
+            "fge" => Narrow::new(self.compare_floats(GREATER | EQUAL, a.value, b.value), width),
+            "fdiv" => Narrow::new(self.approximation(approximate, BlackBox::Div, &[a.value, b.value])?, width),
+            "fexp" => Narrow::new(self.approximation(approximate, BlackBox::Exp, &[a.value])?, width),
+            "fsqrt" => Narrow::new(self.approximation(approximate, BlackBox::Sqrt, &[a.value])?, width),
             _ => self.reduction(Primitive::named(operator).ok_or(unsupported)?, operands),
         })
     }

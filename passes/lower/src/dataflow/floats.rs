@@ -3,6 +3,7 @@
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Kind, Value};
 use cgra_tv_fabric::Network;
+use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::float::{self, approximation};
 use cgra_tv_ir::term::{BlackBox, Op, Term, Terms};
@@ -17,6 +18,16 @@ pub const LESS: u8 = 4;
 pub const UNORDERED: u8 = 8;
 
 impl Dataflow {
+    /// The float operations of `dataflow`, and the tables, take a whole word as a bfloat16.
+    pub fn require_floats(&self, operation: &str) -> Result<()> {
+        let (float_bits, word_bits) = (PortType::Bfloat.width(), self.word_bits);
+        if word_bits == float_bits {
+            return Ok(());
+        }
+        let message = format!("{operation} on bf16 needs words of {float_bits} bits, but word_bits is {word_bits}");
+        Err(Error::bad_input(&self.origin.place, message))
+    }
+
     fn is_nan(&mut self, value: Value) -> Value {
         let (magnitude, infinity) = (self.with(And, value, !float::SIGN), self.word(float::INFINITY));
         self.binary(Ult, infinity, magnitude)
@@ -56,7 +67,7 @@ impl Dataflow {
             return Err(Error::bad_input(&self.origin.place, message));
         }
         let terms = Terms::default();
-        let variables: Vec<Term> = operands.iter().map(|_| terms.variable(16)).collect();
+        let variables: Vec<Term> = operands.iter().map(|_| terms.variable(PortType::Bfloat.width())).collect();
         let result = approximation::term(&terms, function, &variables);
         let mut values: FxHashMap<Term, Value> = variables.into_iter().zip(operands.iter().copied()).collect();
         for term in terms.cone([result]) {

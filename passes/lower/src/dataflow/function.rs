@@ -1,9 +1,9 @@
 //! An MLIR function over `arith`, op by op.
 
 use cgra_tv_dialects::arith;
-use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::design::Primitive::{self, *};
-use cgra_tv_dialects::ir::{Op, Origin};
+use cgra_tv_dialects::design::{Design, Value};
+use cgra_tv_dialects::ir::{Op, Origin, Type};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::float;
 use cgra_tv_ir::term::BlackBox;
@@ -20,8 +20,8 @@ pub enum Lowered {
     Wide(Wide),
 }
 
-pub fn from_function(function: &Op, approximate: bool) -> Result<Design> {
-    let (body, mut graph) = (arith::body(function)?, Dataflow::new(function.place()));
+pub fn from_function(function: &Op, word_bits: u32, approximate: bool) -> Result<Design> {
+    let (body, mut graph) = (arith::body(function)?, Dataflow::new(word_bits, function.place()));
     let mut values = FxHashMap::<usize, Lowered>::default();
     for (argument, origin) in &body.arguments {
         let place = if origin.place.is_known() { &origin.place } else { function.place() };
@@ -44,7 +44,7 @@ pub fn from_function(function: &Op, approximate: bool) -> Result<Design> {
         for (position, (operand, lowered)) in op.operands.iter().zip(&operands).enumerate() {
             let result = match *lowered {
                 Lowered::Narrow(narrow) => narrow,
-                Lowered::Wide(wide) => Narrow::whole(wide.low_word),
+                Lowered::Wide(wide) => Narrow::new(wide.low_word, word_bits),
             };
             graph.output(&arith::result_name(position, operands.len()), arith::scalar(operand, op.place())?, result)?;
         }
@@ -79,9 +79,10 @@ pub fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: b
     let name = op.name.strip_prefix("arith.").unwrap_or(&op.name);
     let result = op.results.first().filter(|_| op.blocks.is_empty()).ok_or_else(|| arith::unsupported(op))?;
     let width = arith::scalar(result, op.place())?.width();
+    let word_bits = graph.word_bits;
     let too_wide = || {
         let message = format!(
-            "{} needs more than the 16 bits of a word; of wider values, only low bits and widening multiplies can be compiled",
+            "{} needs more than the {word_bits} bits of a word; of wider values, only low bits and widening multiplies can be compiled",
             op.name
         );
         Error::bad_input(op.place(), message)
@@ -104,14 +105,15 @@ pub fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: b
             // Zero extensions are ordered as unsigned words are.
             let predicate = op.integer("predicate", 0..=9)? as usize;
             let predicate = if !signed && (2..6).contains(&predicate) { predicate + 4 } else { predicate };
-            Lowered::Narrow(compare(graph, predicate, Narrow::whole(left.low_word), Narrow::whole(right.low_word)))
+            let [left, right] = [left, right].map(|wide| Narrow::new(wide.low_word, word_bits));
+            Lowered::Narrow(compare(graph, predicate, left, right))
         }
-        ("constant", _) if width > 16 => Lowered::Wide(graph.wide_constant(width, arith::constant_bits(op)?)),
+        ("constant", _) if width > word_bits => Lowered::Wide(graph.wide_constant(width, arith::constant_bits(op)?)),
         ("constant", _) => Lowered::Narrow(graph.narrow_constant(width, arith::constant_bits(op)?)),
-        ("extsi" | "extui", &[Lowered::Narrow(narrow)]) if width > 16 => {
+        ("extsi" | "extui", &[Lowered::Narrow(narrow)]) if width > word_bits => {
             Lowered::Wide(graph.wide_extension(signed, narrow, width))
         }
-        ("extsi" | "extui" | "trunci", &[Lowered::Wide(wide)]) if width > 16 => {
+        ("extsi" | "extui" | "trunci", &[Lowered::Wide(wide)]) if width > word_bits => {
             Lowered::Wide(wide.resized(signed, width))
         }
         ("trunci", &[Lowered::Wide(wide)]) => Lowered::Narrow(graph.truncated(wide.low_word, width)),
@@ -173,41 +175,40 @@ fn lower_narrow(
             let high = graph.product_bits(signed, factors, width.into());
             return Ok(vec![graph.integer(Mul, a, b), graph.truncated(high, width)]);
         }
-        _ => {
-            let (a, b) = (a.value, b.value);
-            Narrow::whole(match name {
-                "addf" => graph.binary(Fadd, a, b),
-                "subf" => graph.binary(Fsub, a, b),
-                "mulf" => graph.binary(Fmul, a, b),
-                "negf" => graph.with(Xor, a, float::SIGN),
-                "math.absf" => graph.with(And, a, !float::SIGN),
-                "maximumf" => graph.extremum_or_nan(Fmax, a, b),
-                "minimumf" => graph.extremum_or_nan(Fmin, a, b),
-                "maxnumf" => graph.extremum_of_numbers(Fmax, a, b),
-                "minnumf" => graph.extremum_of_numbers(Fmin, a, b),
-                "divf" => graph.approximation(approximate, BlackBox::Div, &[a, b])?,
-                "math.exp" => graph.approximation(approximate, BlackBox::Exp, &[a])?,
-                "math.sqrt" => graph.approximation(approximate, BlackBox::Sqrt, &[a])?,
-                "cmpf" => {
-                    let ordered = [
-                        0,
-                        EQUAL,
-                        GREATER,
-                        GREATER | EQUAL,
-                        LESS,
-                        LESS | EQUAL,
-                        LESS | GREATER,
-                        LESS | GREATER | EQUAL,
-                    ];
-                    let ways = match op.integer("predicate", 0..=15)? as usize {
-                        predicate @ ..8 => ordered[predicate],
-                        14 => UNORDERED,
-                        predicate => UNORDERED | ordered[(predicate - 7).min(7)],
-                    };
-                    graph.compare_floats(ways, a, b)
-                }
-                _ => return Err(arith::unsupported(op)),
-            })
+        _ if op.operands[0].value_type == Type::Bfloat => {
+            graph.require_floats(&op.name)?;
+            Narrow::new(lower_float(graph, op, name, [a.value, b.value], approximate)?, width)
         }
+        _ => return Err(arith::unsupported(op)),
     }])
+}
+
+/// An operation of one operand has it as both `a` and `b`.
+fn lower_float(graph: &mut Dataflow, op: &Op, name: &str, [a, b]: [Value; 2], approximate: bool) -> Result<Value> {
+    Ok(match name {
+        "addf" => graph.binary(Fadd, a, b),
+        "subf" => graph.binary(Fsub, a, b),
+        "mulf" => graph.binary(Fmul, a, b),
+        "negf" => graph.with(Xor, a, float::SIGN),
+        "math.absf" => graph.with(And, a, !float::SIGN),
+        "maximumf" => graph.extremum_or_nan(Fmax, a, b),
+        "minimumf" => graph.extremum_or_nan(Fmin, a, b),
+        "maxnumf" => graph.extremum_of_numbers(Fmax, a, b),
+        "minnumf" => graph.extremum_of_numbers(Fmin, a, b),
+        "divf" => graph.approximation(approximate, BlackBox::Div, &[a, b])?,
+        "math.exp" => graph.approximation(approximate, BlackBox::Exp, &[a])?,
+        "math.sqrt" => graph.approximation(approximate, BlackBox::Sqrt, &[a])?,
+        "cmpf" => graph.compare_floats(outcomes_of(op.integer("predicate", 0..=15)? as usize), a, b),
+        _ => return Err(arith::unsupported(op)),
+    })
+}
+
+/// The outcomes of a comparison for which a predicate of `arith.cmpf` holds.
+fn outcomes_of(predicate: usize) -> u8 {
+    let ordered = [0, EQUAL, GREATER, GREATER | EQUAL, LESS, LESS | EQUAL, LESS | GREATER, LESS | GREATER | EQUAL];
+    match predicate {
+        ..8 => ordered[predicate],
+        14 => UNORDERED,
+        _ => UNORDERED | ordered[(predicate - 7).min(7)],
+    }
 }

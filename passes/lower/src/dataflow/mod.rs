@@ -9,4 +9,4 @@ mod wide;
 pub use coreir::from_coreir;
 pub use function::{Lowered, from_function, lower as lower_op};
 pub use narrow::Narrow;
-pub use wide::Wide;
+pub use wide::{INDEX_BITS, Wide};

@@ -1,4 +1,4 @@
-//! Integers of at most 16 bits. One bit travels as a bit, and anything wider in the low bits of a word.
+//! Integers that fit a word. One bit travels as a bit, and anything wider in the low bits of a word.
 
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Kind, Port, Value};
@@ -13,37 +13,34 @@ use crate::graph::Dataflow;
 pub struct Narrow {
     pub value: Value,
     pub width: u32,
-    /// Whether the word is known to be the zero extension, and whether the sign extension.
+    /// Whether the word is known to be the zero extension, and whether the sign extension. A whole word is both anyway.
     is_extension: [bool; 2],
 }
 
 impl Narrow {
     /// With anything above its `width` bits.
     pub fn new(value: Value, width: u32) -> Self {
-        Self { value, width, is_extension: [width == 16; 2] }
+        Self { value, width, is_extension: [false; 2] }
     }
 
-    /// A whole word, or a bit.
-    pub fn whole(value: Value) -> Self {
-        Self::new(value, value.network.width())
+    pub fn bit(value: Value) -> Self {
+        Self::new(value, 1)
     }
 }
 
 impl Dataflow {
     fn port(&self, name: &str, port_type: PortType) -> Result<Port> {
-        match port_type.width() {
-            ..=16 => Ok(Port { name: name.into(), port_type, cycle: 0, transfer: None }),
-            _ => Err(Error::bad_input(
-                &self.origin.place,
-                format!("{name} is {port_type}, but the fabric's ports have at most 16 bits"),
-            )),
+        if port_type.width() > self.word_bits {
+            let message = format!("{name} is {port_type}, but the fabric's ports have at most {} bits", self.word_bits);
+            return Err(Error::bad_input(&self.origin.place, message));
         }
+        Ok(Port { name: name.into(), port_type, cycle: 0, transfer: None })
     }
 
     pub fn input(&mut self, name: &str, port_type: PortType) -> Result<Narrow> {
         let width = port_type.width();
         let value = self.node(Kind::Input(self.port(name, port_type)?), Vec::new(), Network::carrying(width));
-        self.design.ignores_upper_bits |= width < value.network.width();
+        self.design.ignores_upper_bits |= width < value.network.bits(self.word_bits);
         Ok(Narrow::new(value, width))
     }
 
@@ -64,12 +61,13 @@ impl Dataflow {
             let (set, clear) = (self.word(if signed { u64::MAX } else { 1 }), self.word(0));
             return self.select(value, set, clear);
         }
-        match (narrow.is_extension[usize::from(signed)], signed) {
+        let spare_bits = self.word_bits - width;
+        match (spare_bits == 0 || narrow.is_extension[usize::from(signed)], signed) {
             (true, _) => value,
             (false, false) => self.with(And, value, mask(width)),
             (false, true) => {
-                let raised = self.with(Shl, value, (16 - width).into());
-                self.with(Ashr, raised, (16 - width).into())
+                let raised = self.with(Shl, value, spare_bits.into());
+                self.with(Ashr, raised, spare_bits.into())
             }
         }
     }
@@ -78,7 +76,7 @@ impl Dataflow {
         if width == narrow.width {
             return narrow;
         }
-        Narrow { value: self.extended(signed, narrow), width, is_extension: [!signed || width == 16, true] }
+        Narrow { value: self.extended(signed, narrow), width, is_extension: [!signed, true] }
     }
 
     /// The low bits of a word.
@@ -87,14 +85,14 @@ impl Dataflow {
             return Narrow::new(word, width);
         }
         let lowest = self.with(And, word, 1);
-        Narrow::whole(self.with(Ne, lowest, 0))
+        Narrow::bit(self.with(Ne, lowest, 0))
     }
 
     pub fn unpacked(&mut self, zero_extended: Value, width: u32) -> Narrow {
         if width == 1 {
-            return Narrow::whole(self.with(Ne, zero_extended, 0));
+            return Narrow::bit(self.with(Ne, zero_extended, 0));
         }
-        Narrow { value: zero_extended, width, is_extension: [true, width == 16] }
+        Narrow { value: zero_extended, width, is_extension: [true, false] }
     }
 
     /// A word whose low bits are right.
@@ -105,7 +103,7 @@ impl Dataflow {
     /// `primitive` at the width of its operands.
     pub fn integer(&mut self, primitive: Primitive, left: Narrow, right: Narrow) -> Narrow {
         if left.width == 1 && matches!(primitive, And | Or | Xor) {
-            return Narrow::whole(self.binary(primitive, left.value, right.value));
+            return Narrow::bit(self.binary(primitive, left.value, right.value));
         }
         let signed = matches!(primitive, Ashr | Sdiv | Srem | Smin | Smax | Slt | Sle);
         let operands = match primitive {
@@ -116,7 +114,7 @@ impl Dataflow {
         };
         let result = self.apply(primitive, &operands);
         if result.network == Network::Bit {
-            return Narrow::whole(result);
+            return Narrow::bit(result);
         }
         let mut narrow = self.truncated(result, left.width);
         narrow.is_extension[usize::from(signed)] |= matches!(primitive, Lshr | Ashr | Umin | Umax | Smin | Smax);
@@ -146,29 +144,28 @@ impl Dataflow {
             let was_rounded_the_other_way = if up { self.not(signs_differ) } else { signs_differ };
             moves = self.binary(And, moves, was_rounded_the_other_way);
         }
-        let step = self.extended(!up, Narrow::whole(moves));
+        let step = self.extended(!up, Narrow::bit(moves));
         let rounded = self.binary(Add, quotient, step);
         self.truncated(rounded, left.width)
     }
 
-    /// The bits from `low` up of the full product, as a word. `low` is below 32.
+    /// The bits from `low` up of the full product, as a word. `low` is below twice the width of a word.
     pub fn product_bits(&mut self, signed: bool, [a, b]: [Value; 2], low: u64) -> Value {
         let [middle, high, shift] = if signed { [SmulMiddle, SmulHigh, Ashr] } else { [UmulMiddle, UmulHigh, Lshr] };
-        let (lower, upper, start) = match low {
-            0..8 => (Mul, middle, 0),
-            8..16 => (middle, high, 8),
-            _ => {
-                let top = self.binary(high, a, b);
-                return self.with(shift, top, low - 16);
-            }
-        };
+        let (half, whole) = (u64::from(self.word_bits / 2), u64::from(self.word_bits));
+        if low >= whole {
+            let top = self.binary(high, a, b);
+            return self.with(shift, top, low - whole);
+        }
+        let ([lower, upper], [start, upper_start]) =
+            if low < half { ([Mul, middle], [0, half]) } else { ([middle, high], [half, whole]) };
         let lower = self.binary(lower, a, b);
         if low == start {
             return lower;
         }
-        // The two words overlap by eight bits, in which they agree.
+        // The two words overlap by half, where they agree.
         let upper = self.binary(upper, a, b);
-        let (lower, upper) = (self.with(Lshr, lower, low - start), self.with(Shl, upper, 8 - (low - start)));
+        let (lower, upper) = (self.with(Lshr, lower, low - start), self.with(Shl, upper, upper_start - low));
         self.binary(Or, lower, upper)
     }
 }

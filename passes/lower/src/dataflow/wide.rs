@@ -1,5 +1,5 @@
-//! Integers of more than 16 bits. The fabric has none, so only what fits a word is ever computed:
-//! low bits, and any 16 bits of a widening multiply.
+//! Integers that are wider than a word. The fabric has none, so only what fits a word is ever computed:
+//! low bits, and any word of a widening multiply.
 
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::Value;
@@ -7,6 +7,9 @@ use cgra_tv_ir::term::{mask, to_signed};
 
 use super::narrow::Narrow;
 use crate::graph::Dataflow;
+
+/// The width of MLIR's `index`.
+pub const INDEX_BITS: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub struct Wide {
@@ -19,7 +22,10 @@ pub struct Wide {
 #[derive(Clone, Copy)]
 enum Rest {
     Nothing,
-    Constant(u64),
+    Constant {
+        bits: u64,
+        is_extension: [bool; 2],
+    },
     /// Whether the value is the zero extension of the low word, and whether its sign extension.
     Extension([bool; 2]),
     Product {
@@ -31,19 +37,17 @@ enum Rest {
 impl Wide {
     /// A loop index, and whether it is the zero extension of `low_word` and whether the sign extension.
     pub fn index(low_word: Value, is_extension: [bool; 2]) -> Self {
-        Self { low_word, width: 64, rest: Rest::Extension(is_extension) }
+        Self { low_word, width: INDEX_BITS, rest: Rest::Extension(is_extension) }
     }
 
     pub fn is_extension(self, signed: bool) -> bool {
         match self.rest {
-            Rest::Extension(kinds) => kinds[usize::from(signed)],
-            Rest::Constant(bits) if signed => to_signed(bits, self.width) == to_signed(bits, 16),
-            Rest::Constant(bits) => bits <= mask(16),
+            Rest::Extension(is_extension) | Rest::Constant { is_extension, .. } => is_extension[usize::from(signed)],
             _ => false,
         }
     }
 
-    /// At another width above 16 bits.
+    /// At another width above that of a word.
     pub fn resized(self, signed: bool, width: u32) -> Self {
         let rest = match self.rest {
             Rest::Extension([zero, sign]) if width > self.width => Rest::Extension([zero, sign && (signed || zero)]),
@@ -56,14 +60,16 @@ impl Wide {
 
 impl Dataflow {
     pub fn wide_constant(&mut self, width: u32, bits: u64) -> Wide {
-        Wide { low_word: self.word(bits), width, rest: Rest::Constant(bits & mask(width)) }
+        let bits = bits & mask(width);
+        let is_extension = [bits <= mask(self.word_bits), to_signed(bits, width) == to_signed(bits, self.word_bits)];
+        Wide { low_word: self.word(bits), width, rest: Rest::Constant { bits, is_extension } }
     }
 
     pub fn wide_extension(&mut self, signed: bool, narrow: Narrow, width: u32) -> Wide {
         Wide {
             low_word: self.extended(signed, narrow),
             width,
-            rest: Rest::Extension([!signed, signed || narrow.width < 16]),
+            rest: Rest::Extension([!signed, signed || narrow.width < self.word_bits]),
         }
     }
 
@@ -77,8 +83,10 @@ impl Dataflow {
                 (self.apply(Mul, &factors), signed.map_or(Rest::Nothing, |signed| Rest::Product { signed, factors }))
             }
             (Add | Sub | And | Or | Xor, _) => (self.apply(primitive, &factors), Rest::Nothing),
-            (Shl, Rest::Constant(distance)) => (self.with(Shl, left.low_word, distance.min(16)), Rest::Nothing),
-            (Lshr | Ashr, Rest::Constant(distance)) if distance < width.into() => {
+            (Shl, Rest::Constant { bits: distance, .. }) => {
+                (self.with(Shl, left.low_word, distance.min(self.word_bits.into())), Rest::Nothing)
+            }
+            (Lshr | Ashr, Rest::Constant { bits: distance, .. }) if distance < width.into() => {
                 (self.shifted_right(primitive == Ashr, left, distance)?, Rest::Nothing)
             }
             _ => return None,
@@ -87,19 +95,22 @@ impl Dataflow {
     }
 
     fn shifted_right(&mut self, is_arithmetic: bool, wide: Wide, distance: u64) -> Option<Value> {
+        let (word_bits, product_top) = (self.word_bits, u64::from(2 * self.word_bits - 1));
         let bits = match wide.rest {
-            Rest::Product { signed, factors } if distance < 32 => self.product_bits(signed, factors, distance),
-            Rest::Product { signed: true, factors } => self.product_bits(true, factors, 31),
+            Rest::Product { signed, factors } if distance <= product_top => {
+                self.product_bits(signed, factors, distance)
+            }
+            Rest::Product { signed: true, factors } => self.product_bits(true, factors, product_top),
             Rest::Product { .. } => self.word(0),
-            _ if wide.is_extension(false) => self.with(Lshr, wide.low_word, distance.min(16)),
-            _ if wide.is_extension(true) => self.with(Ashr, wide.low_word, distance.min(16)),
+            _ if wide.is_extension(false) => self.with(Lshr, wide.low_word, distance.min(word_bits.into())),
+            _ if wide.is_extension(true) => self.with(Ashr, wide.low_word, distance.min(word_bits.into())),
             _ => return None,
         };
         // So far the type has had no top. The shift fills from there.
-        let kept = (wide.width - distance as u32).min(16);
+        let kept = (wide.width - distance as u32).min(word_bits);
         let is_filled =
-            matches!(wide.rest, Rest::Product { signed, .. } if signed == is_arithmetic && wide.width >= 32);
-        let kept = self.truncated(bits, if is_filled { 16 } else { kept });
+            matches!(wide.rest, Rest::Product { signed, .. } if signed == is_arithmetic && wide.width >= 2 * word_bits);
+        let kept = self.truncated(bits, if is_filled { word_bits } else { kept });
         Some(self.extended(is_arithmetic, kept))
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use cgra_tv_dialects::design::{Design, Kind, Value};
 use cgra_tv_fabric::Network;
 use cgra_tv_fabric::pe::{Operand, Pin};
-use cgra_tv_ir::term::{Bits, Term, Terms};
+use cgra_tv_ir::term::{Bits, Term, Terms, mask};
 use itertools::Itertools;
 
 use super::rules::{Functions, Rules, Source};
@@ -114,8 +114,8 @@ impl Matcher<'_> {
 
     /// A constant is an argument like any other. The plainest may also be part of the function, as in `a + b + 1`.
     fn matching(&mut self, root: Value, leaves: &[Value]) -> Option<Match<Configured>> {
-        let plain =
-            leaves.iter().copied().filter(|&leaf| matches!(self.constant(leaf), Some(0 | 1 | 0xffff))).collect_vec();
+        let is_plain = |number: u64| number <= 1 || number == mask(self.rules.pe.word_bits());
+        let plain = leaves.iter().copied().filter(|&leaf| self.constant(leaf).is_some_and(is_plain)).collect_vec();
         plain.into_iter().powerset().find_map(|built_in| {
             let arguments = leaves.iter().copied().filter(|leaf| !built_in.contains(leaf)).collect_vec();
             fits(arguments.iter()).then(|| self.with_arguments(root, &arguments))?
@@ -155,7 +155,7 @@ impl Matcher<'_> {
         let (terms, node) = (self.functions.terms, &self.design.nodes[value.node]);
         match (by_pin.iter().position(|&argument| argument == Some(value)), &node.kind) {
             (Some(pin), _) => self.functions.arguments[pin],
-            (None, Kind::Constant(number)) => terms.number(value.network.width(), *number),
+            (None, Kind::Constant(number)) => terms.number(self.rules.pe.width(value.network), *number),
             (None, Kind::Primitive(primitive)) => primitive
                 .term(terms, &node.operands.iter().map(|&operand| self.function(operand, by_pin)).collect_vec()),
             _ => unreachable!("a cut lies above inputs and look-ups"),

@@ -42,7 +42,7 @@ impl Mapper {
 pub fn map(dataflow: &Design, mapper: &Mapper) -> Result<Design> {
     match mapper {
         Mapper::Lassen(rules) => {
-            let design = prepare::prepare(dataflow, true)?;
+            let design = prepare::prepare(dataflow, rules.pe.word_bits(), true)?;
             best_cover(&design, &cuts::all_matches(&design, rules), |cover, counts| emit(&design, cover, counts))
         }
         Mapper::Custom(pe, idle) => {

@@ -2,15 +2,16 @@
 
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Design, Kind, Value};
+use cgra_tv_fabric::ROM_WORD_BITS;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::float;
-use cgra_tv_ir::term::to_signed;
+use cgra_tv_ir::term::{mask, to_signed};
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Dataflow, live_order};
 
-pub fn prepare(design: &Design, has_multiplier: bool) -> Result<Design> {
-    let mut graph = Dataflow::new(&design.place);
+pub fn prepare(design: &Design, word_bits: u32, has_multiplier: bool) -> Result<Design> {
+    let mut graph = Dataflow::new(word_bits, &design.place);
     let mut moved = FxHashMap::<usize, Value>::default();
     for old in live_order(design)? {
         let node = &design.nodes[old];
@@ -20,6 +21,9 @@ pub fn prepare(design: &Design, has_multiplier: bool) -> Result<Design> {
             Kind::Primitive(primitive @ (Shl | Sub)) if !has_multiplier => graph.apply(primitive, &operands),
             Kind::Primitive(primitive) => {
                 graph.respelt(primitive, &operands).unwrap_or_else(|| graph.apply(primitive, &operands))
+            }
+            Kind::Lookup(ref entries) if entries.iter().any(|entry| entry >> ROM_WORD_BITS != 0) => {
+                graph.look_up_halves(entries, operands[0])?
             }
             _ => graph.node(node.kind.clone(), operands, node.network),
         };
@@ -34,7 +38,7 @@ impl Dataflow {
         Some(match primitive {
             Udiv | Urem | Sdiv | Srem => self.division(primitive, a, b),
             // As a product it can join a multiply-add.
-            Shl => self.with(Mul, a, 1 << self.as_constant(b)?.min(16)),
+            Shl => self.with(Mul, a, 1u64.unbounded_shl(self.as_constant(b)?.min(64) as u32)),
             Sub => {
                 let [value, factor] = self.operands_of(Mul, b)?;
                 let negated = self.with(Mul, value, self.as_constant(factor)?.wrapping_neg());
@@ -50,12 +54,22 @@ impl Dataflow {
         })
     }
 
+    /// For entries that are too wide for one ROM.
+    fn look_up_halves(&mut self, entries: &[u64], index: Value) -> Result<Value> {
+        let half = |low: u32| entries.iter().map(|entry| entry >> low & mask(ROM_WORD_BITS)).collect::<Vec<_>>();
+        let (lower, upper) = (self.look_up(&half(0), index)?, self.look_up(&half(ROM_WORD_BITS), index)?);
+        let raised = self.with(Shl, upper, ROM_WORD_BITS.into());
+        Ok(self.binary(Or, raised, lower))
+    }
+
     /// The PE takes the minimum first. Between ordered constants, either way gives the same.
     fn clamp(&mut self, min: Primitive, raised: Value, upper: Value) -> Option<Value> {
         let max = if min == Smin { Smax } else { Umax };
         let [value, lower] = self.operands_of(max, raised)?;
-        let ordinal =
-            |bound| self.as_constant(bound).map(|bits| if min == Smin { to_signed(bits, 16) } else { bits as i64 });
+        let ordinal = |bound| {
+            let bits = self.as_constant(bound)?;
+            Some(if min == Smin { i128::from(to_signed(bits, self.word_bits)) } else { i128::from(bits) })
+        };
         (ordinal(lower)? <= ordinal(upper)?).then(|| {
             let lowered = self.binary(min, value, upper);
             self.binary(max, lowered, lower)

@@ -5,7 +5,7 @@
 use std::sync::OnceLock;
 
 use cgra_tv_fabric::Network;
-use cgra_tv_fabric::pe::{Pe, Pin};
+use cgra_tv_fabric::pe::{LASSEN_WORD_BITS, Pe, Pin};
 use cgra_tv_ir::term::{Bits, Copier, Term, Terms};
 use cgra_tv_solve::{Claim, Prover, Simulation};
 use itertools::Itertools;
@@ -48,13 +48,13 @@ pub struct Functions<'a> {
 
 impl<'a> Functions<'a> {
     pub fn new(terms: &'a Terms) -> Self {
-        let arguments = Pin::ALL.map(|pin| terms.variable(pin.network().width()));
+        let arguments = Pin::ALL.map(|pin| terms.variable(pin.network().bits(LASSEN_WORD_BITS)));
         Self { terms, arguments, simulation: Simulation::new(terms, &arguments, LANES), found: FxHashMap::default() }
     }
 
     fn source(&self, pin: Pin, source: Source) -> Term {
         match source {
-            Source::Constant(value) => self.terms.number(pin.network().width(), value),
+            Source::Constant(value) => self.terms.number(pin.network().bits(LASSEN_WORD_BITS), value),
             Source::Argument(position) => self.arguments[position.index()],
         }
     }

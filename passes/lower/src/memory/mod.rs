@@ -147,7 +147,7 @@ impl Mapper<'_> {
         }
         Ok(Port {
             name: name.into(),
-            port_type: PortType::Integer(16),
+            port_type: PortType::Integer(self.architecture.word_bits()),
             cycle: 0,
             transfer: Some(Transfer { array, sequence }),
         })
@@ -163,7 +163,7 @@ impl Mapper<'_> {
         let all = affine::spans(&self.plan.producer(buffer).extents);
         let width = self.design.arrays[array].element.width();
         let spare_cycles = self.written(buffer).span(&all).low.clamp(0, u32::MAX.into()) as u32;
-        let masking = self.masking.filter(|_| width < 16);
+        let masking = self.masking.filter(|_| width < self.architecture.word_bits());
         let mask = masking.map(|mapper| Mask::new(width, spare_cycles, mapper, self.architecture.pe(), &own.place));
         let mask = mask.transpose()?;
         let lead = mask.as_ref().map_or(0, |mask| Int::from(mask.latency));

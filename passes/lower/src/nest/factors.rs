@@ -18,11 +18,13 @@ const MAX_LOADS: Int = 100;
 const MAX_ARITHMETIC: Int = 250;
 
 /// The nests, and the factor of each loop.
-pub fn walk_with_chosen(function: &Op) -> Result<(Nests<'_>, Vec<Int>)> {
+pub fn walk_with_chosen(function: &Op, word_bits: u32) -> Result<(Nests<'_>, Vec<Int>)> {
     let mut factors = Vec::new();
     choose(function, 0, &mut factors)?;
     // What has no meaning is refused here, so that the walk can rely on the rest.
-    let walk = |factors: &[Int]| nest::program(function, factors, 16).and_then(|_| Nests::walk(function, factors));
+    let walk = |factors: &[Int]| {
+        nest::program(function, factors, word_bits).and_then(|_| Nests::walk(function, factors, word_bits))
+    };
     let (nests, unsplit) = (walk(&factors)?, factors.clone());
     for store in nests.accesses.iter().filter(|access| access.stored.is_some()) {
         for (dividend, divisor) in store.index.iter().filter_map(|index| index.innermost_quotient()) {

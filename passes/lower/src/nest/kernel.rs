@@ -1,7 +1,7 @@
 //! The kernel of one statement, with a port for each word and each index that it needs.
 
 use cgra_tv_dialects::design::Primitive::*;
-use cgra_tv_dialects::design::{Kind, Value};
+use cgra_tv_dialects::design::Value;
 use cgra_tv_dialects::ir::{Op, Origin};
 use cgra_tv_fabric::Network;
 use cgra_tv_fabric::frame::{Counter, Read, Source};
@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use super::Builder;
 use super::walk::{Definition, Item};
 use super::writers::{Case, Writer};
-use crate::dataflow::{Lowered, Narrow, lower_op};
+use crate::dataflow::{INDEX_BITS, Lowered, Narrow, Wide, lower_op};
 use crate::unfold::unfold;
 
 pub struct Kernel<'a, 'b> {
@@ -35,12 +35,16 @@ impl<'a, 'b> Kernel<'a, 'b> {
         Self { builder, statement, spans: affine::spans(&extents), extents, results, loads, counters }
     }
 
-    /// The low 16 bits, zero-extended if there are fewer.
+    /// The low word, zero-extended if there are fewer bits.
     pub fn word_of(&mut self, item: &Item) -> Result<Value> {
         Ok(match self.lowered(item)? {
             Lowered::Narrow(narrow) => self.builder.graph.extended(false, narrow),
             Lowered::Wide(wide) => wide.low_word,
         })
+    }
+
+    fn word_bits(&self) -> u32 {
+        self.builder.graph.word_bits
     }
 
     fn lowered(&mut self, item: &Item) -> Result<Lowered> {
@@ -72,7 +76,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
             ([Item::Index(a), Item::Index(b)], Ok(predicate))
                 if predicate < 6 || [a, b].iter().all(|side| side.span(&self.spans).low >= 0) =>
             {
-                Ok(vec![Lowered::Narrow(Narrow::whole(self.compare(predicate, a - b)?))])
+                Ok(vec![Lowered::Narrow(Narrow::bit(self.compare(predicate, a - b)?))])
             }
             _ => {
                 let operands: Vec<Lowered> = operands.iter().map(|operand| self.lowered(operand)).try_collect()?;
@@ -94,7 +98,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     }
 
     fn look_up(&mut self, op: &Op, entries: &[u64], subscripts: &[Item]) -> Result<Narrow> {
-        let (shape, element) = op.operands[0].value_type.array(16, op.place())?;
+        let (shape, element) = op.operands[0].value_type.array(self.word_bits(), op.place())?;
         let (mut linear, mut position) = (Expr::default(), self.builder.graph.word(0));
         for (subscript, stride) in subscripts.iter().zip(affine::row_major(&shape)) {
             if let Some(expr) = subscript.as_index().filter(Expr::is_linear) {
@@ -107,10 +111,8 @@ impl<'a, 'b> Kernel<'a, 'b> {
             position = self.builder.graph.binary(Add, position, scaled);
         }
         let (counted, graph) = (self.word(&linear)?, &mut self.builder.graph);
-        let mut words = entries.to_vec();
-        words.resize(entries.len().next_power_of_two().max(2), 0);
         let position = graph.binary(Add, position, counted);
-        let word = graph.node(Kind::Lookup(words.into()), vec![position], Network::Word);
+        let word = graph.look_up(entries, position)?;
         Ok(graph.unpacked(word, element.width()))
     }
 
@@ -151,7 +153,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     fn port(&mut self, buffer: usize, iteration: Vec<Expr>, origin: &Origin) -> Result<(Source, Vec<Expr>, Value)> {
         let port = self.builder.unique(&self.builder.plan.buffers[buffer].memref.clone());
         self.builder.graph.origin = origin.clone();
-        let word = self.builder.graph.input(&port, PortType::Integer(16))?.value;
+        let word = self.builder.graph.input(&port, PortType::Integer(self.word_bits()))?.value;
         Ok((Source::Buffer { buffer, port }, iteration, word))
     }
 
@@ -170,7 +172,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
 
     fn test(&mut self, bound: &Expr) -> Result<Value> {
         let (span, (spelling, is_opposite)) = (bound.span(&self.spans), bound.as_test());
-        let fits_word = span.is_inside(-0x8000, 0x7fff);
+        let fits_word = span.fits(true, self.word_bits());
         if span.low >= 0 || span.high < 0 {
             return Ok(self.builder.graph.constant(Network::Bit, (span.low >= 0).into()));
         } else if fits_word && !self.builder.has_bit_pins || unfold(&self.extents, &spelling).is_none() {
@@ -184,10 +186,13 @@ impl<'a, 'b> Kernel<'a, 'b> {
 
     fn index(&mut self, expr: &Expr) -> Result<Lowered> {
         let (word, span) = (self.word(expr)?, expr.span(&self.spans));
-        let is_extension = [span.is_inside(0, 0xffff), span.is_inside(-0x8000, 0x7fff)];
+        if self.word_bits() == INDEX_BITS {
+            return Ok(Lowered::Narrow(Narrow::new(word, INDEX_BITS)));
+        }
+        let is_extension = [false, true].map(|signed| span.fits(signed, self.word_bits()));
         Ok(Lowered::Wide(match expr.as_constant() {
-            Some(value) => self.builder.graph.wide_constant(64, value as u64),
-            None => crate::dataflow::Wide::index(word, is_extension),
+            Some(value) => self.builder.graph.wide_constant(INDEX_BITS, value as u64),
+            None => Wide::index(word, is_extension),
         }))
     }
 
@@ -202,8 +207,9 @@ impl<'a, 'b> Kernel<'a, 'b> {
         let (mut linear, mut sum) = (expr.clone(), self.builder.graph.word(0));
         for (atom, factor) in expr.terms() {
             let Atom::Quotient(dividend, divisor) = atom else { continue };
-            let (natural, least) =
-                dividend.as_word_dividend(*divisor, &self.spans).ok_or_else(|| self.too_irregular())?;
+            let (natural, least) = dividend
+                .as_unsigned_dividend(*divisor, &self.spans, self.word_bits())
+                .ok_or_else(|| self.too_irregular())?;
             linear = linear - (Expr::from(atom.clone()) - least) * *factor;
             let (word, graph) = (self.word(&natural)?, &mut self.builder.graph);
             let quotient = graph.with(Udiv, word, *divisor as u64);
@@ -217,7 +223,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
     fn too_irregular(&self) -> Error {
         Error::bad_input(
             &self.builder.graph.origin.place,
-            "a sum of several indices can be divided only if it fits 16 bits",
+            format!("a sum of several indices can be divided only if it fits {} bits", self.word_bits()),
         )
     }
 
@@ -227,7 +233,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
         }
         let (port, place) =
             (self.builder.unique(["index", "test"][network as usize]), self.builder.graph.origin.place.clone());
-        let input = self.builder.graph.input(&port, PortType::Integer(network.width()))?.value;
+        let input = self.builder.graph.input(&port, PortType::Integer(network.bits(self.word_bits())))?.value;
         self.counters.insert((value.clone(), network), input);
         self.builder.plan.counters.push(Counter { statement: self.statement, port, value, place });
         Ok(input)

@@ -12,7 +12,9 @@ use std::collections::BTreeMap;
 
 use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::ir::{Op, Origin};
+use cgra_tv_fabric::Network;
 use cgra_tv_fabric::frame::{Buffer, Export, Plan, Producer, Statement};
+use cgra_tv_fabric::pe::Pe;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_solve::Prover;
@@ -43,8 +45,8 @@ struct Builder<'a> {
     names: FxHashSet<String>,
 }
 
-pub fn from_nests(function: &Op, approximate: bool, has_bit_pins: bool, prover: &Prover) -> Result<Design> {
-    let (nests, loop_factors) = factors::walk_with_chosen(function)?;
+pub fn from_nests(function: &Op, approximate: bool, pe: Pe, prover: &Prover) -> Result<Design> {
+    let (nests, loop_factors) = factors::walk_with_chosen(function, pe.word_bits())?;
     if nests.arrays.is_empty() {
         return Err(Error::bad_input(function.place(), "an application needs an argument or a result"));
     }
@@ -53,12 +55,12 @@ pub fn from_nests(function: &Op, approximate: bool, has_bit_pins: bool, prover: 
     let mut builder = Builder {
         nests: &nests,
         approximate,
-        has_bit_pins,
+        has_bit_pins: pe.pins().any(|pin| pin.network() == Network::Bit),
         cases: &cases,
         feeds: Feeds::default(),
         buffers: FxHashMap::default(),
         plan: Plan { loop_factors, ..Plan::default() },
-        graph: Dataflow::new(function.place()),
+        graph: Dataflow::new(pe.word_bits(), function.place()),
         names: FxHashSet::default(),
     };
     builder.add_feeds();
@@ -127,7 +129,7 @@ impl Builder<'_> {
             let Builder { graph, plan, buffers, .. } = &mut *kernel.builder;
             let Buffer { name, place, .. } = &plan.buffers[buffers[&store]];
             graph.origin = Origin { name: None, place: place.clone() };
-            graph.output(name, PortType::Integer(16), Narrow::whole(word))?;
+            graph.output(name, PortType::Integer(graph.word_bits), Narrow::new(word, graph.word_bits))?;
         }
         Ok(())
     }

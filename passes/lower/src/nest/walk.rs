@@ -64,6 +64,7 @@ pub struct Nests<'a> {
     factors: FxHashMap<usize, (usize, Int)>,
     loops: Vec<Loop>,
     segment: usize,
+    word_bits: u32,
 }
 
 impl Access {
@@ -77,10 +78,13 @@ impl Access {
 }
 
 impl<'a> Nests<'a> {
-    pub fn walk(function: &'a Op, factors: &[Int]) -> Result<Self> {
+    pub fn walk(function: &'a Op, factors: &[Int], word_bits: u32) -> Result<Self> {
         let variables = nest::loops(function).into_iter().map(|op| op.blocks[0].arguments[0].0.number);
-        let mut nests =
-            Self { factors: variables.zip(factors.iter().copied().enumerate()).collect(), ..Self::default() };
+        let mut nests = Self {
+            factors: variables.zip(factors.iter().copied().enumerate()).collect(),
+            word_bits,
+            ..Self::default()
+        };
         let body = arith::body(function)?;
         for (argument, origin) in &body.arguments {
             let origin = Origin {
@@ -162,14 +166,14 @@ impl<'a> Nests<'a> {
     }
 
     fn memory(&mut self, value: &Value, origin: &Origin) -> Result<usize> {
-        let (shape, element) = value.value_type.array(16, &origin.place)?;
+        let (shape, element) = value.value_type.array(self.word_bits, &origin.place)?;
         let name = origin.name.as_deref().unwrap_or_default().trim_start_matches('%').into();
         self.memories.push(Memory { name, shape, width: element.width(), first: None, last: None });
         Ok(self.memories.len() - 1)
     }
 
     fn array(&mut self, value: &Value, origin: &Origin) -> Result<usize> {
-        let (shape, element) = value.value_type.array(16, &origin.place)?;
+        let (shape, element) = value.value_type.array(self.word_bits, &origin.place)?;
         self.arrays.push(Array { name: origin.name.clone().unwrap_or_default(), shape, element, is_output: false });
         Ok(self.arrays.len() - 1)
     }
@@ -197,7 +201,7 @@ impl<'a> Nests<'a> {
                 ("affine.for", _) => recurse(|| self.repeat(op, &operands))?,
                 ("affine.apply", _) => self.subscripts(op, &operands),
                 ("memref.alloc" | "memref.alloca", _) => vec![Item::Memory(self.memory(&op.results[0], &origin)?)],
-                ("memref.get_global", _) => vec![Item::Table(nest::table(op, 16)?.into())],
+                ("memref.get_global", _) => vec![Item::Table(nest::table(op, self.word_bits)?.into())],
                 ("memref.dealloc", _) => Vec::new(),
                 (_, [table @ Item::Table(_), rest @ ..]) => {
                     self.define(op, [vec![table.clone()], self.subscripts(op, rest)].concat())

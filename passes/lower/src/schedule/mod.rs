@@ -22,8 +22,8 @@ use starts::{Wait, starts};
 /// How often loops are slowed down for their recurrences before the search is given up.
 const MAX_ROUNDS: usize = 200;
 
-/// `masks_inputs` leaves time to clear the upper bits of narrow feeds.
-pub fn schedule(design: &Design, plan: &Plan, masks_inputs: bool, prover: &Prover) -> Result<Design> {
+/// It leaves time to clear the upper bits of the feeds that have fewer bits than `masks_below`.
+pub fn schedule(design: &Design, plan: &Plan, masks_below: Option<u32>, prover: &Prover) -> Result<Design> {
     let ports = Ports::of(design, plan)?;
     let channels = Channel::all(plan, &ports);
     let reach = reach(plan, &channels);
@@ -45,7 +45,7 @@ pub fn schedule(design: &Design, plan: &Plan, masks_inputs: bool, prover: &Prove
             -schedules[statement].span(reach).low + if channels.iter().any(is_conditional) { MAX_REGISTERS } else { 0 }
         };
         let mut earliest = reach.iter().enumerate().map(earliest).collect_vec();
-        for statement in narrow_feeds(design, plan).filter(|_| masks_inputs) {
+        for statement in masks_below.into_iter().flat_map(|word_bits| narrow_feeds(design, plan, word_bits)) {
             earliest[statement] += Int::from(MASK_LATENCY);
         }
         let waits = edges.iter().map(Edge::wait).collect_vec();
@@ -72,9 +72,9 @@ pub fn schedule(design: &Design, plan: &Plan, masks_inputs: bool, prover: &Prove
 }
 
 /// The statements by which the host feeds elements that are narrower than a word.
-fn narrow_feeds(design: &Design, plan: &Plan) -> impl Iterator<Item = usize> {
-    plan.buffers.iter().filter_map(|buffer| match buffer.producer {
-        Producer::Host { array } if design.arrays[array].element.width() < 16 => Some(buffer.statement),
+fn narrow_feeds(design: &Design, plan: &Plan, word_bits: u32) -> impl Iterator<Item = usize> {
+    plan.buffers.iter().filter_map(move |buffer| match buffer.producer {
+        Producer::Host { array } if design.arrays[array].element.width() < word_bits => Some(buffer.statement),
         _ => None,
     })
 }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::Mapper;
 use super::goal::{Goal, Rule, Source};
 use super::planner::Way;
-use super::recipes::{Recipe, Slot};
+use super::recipes::Slot;
 use crate::map::cuts::Match;
 
 #[derive(Clone, Copy)]
@@ -59,12 +59,11 @@ impl Mapper<'_> {
     fn on_network(&mut self, emitter: &mut Emitter, wire: Wire, network: Network, user: &Node) -> Result<Value> {
         let (way, wanted) = match wire {
             Wire::Result(value) if value.network == network => return Ok(value),
-            Wire::Result(_) => {
-                (self.planner.plan(&Recipe::new(|steps| steps.apply("narrow", &[Slot::Operand(0)]))), "a 1-bit result")
-            }
+            Wire::Result(_) => (self.planner.plan_operation("narrow", &[None]), "a 1-bit result"),
             Wire::Constant(number) => {
                 let synthesizer = &mut self.planner.synthesizer;
-                let goal = Goal::builder().finish(|t| t.number(network.width(), number));
+                let goal =
+                    Goal::builder(emitter.pe.word_bits()).finish(|t| t.number(emitter.pe.width(network), number));
                 let rule = synthesizer.by_trial(&goal).or_else(|| synthesizer.by_solver(&goal).rule());
                 (rule.map(|rule| Way::One("", rule).into()), "a constant result")
             }

@@ -2,7 +2,7 @@
 
 use cgra_tv_fabric::Network;
 use cgra_tv_fabric::pe::{Pe, Pin};
-use cgra_tv_ir::term::{Bits, Term, Terms};
+use cgra_tv_ir::term::{Bits, Term, Terms, mask};
 use cgra_tv_solve::{Claim, Prover, Simulation};
 use itertools::Itertools;
 
@@ -12,9 +12,11 @@ pub struct Goal {
     /// As wide as its network. One that is a constant is part of the function, and on no pin.
     pub operands: Vec<Term>,
     pub result: Term,
+    pub word_bits: u32,
 }
 
 pub struct Builder {
+    word_bits: u32,
     terms: Terms,
     operands: Vec<Term>,
 }
@@ -40,11 +42,11 @@ pub type Example = (Vec<u64>, u64);
 impl Builder {
     /// Only its low `bits` may be set.
     pub fn argument(&mut self, network: Network, bits: u32) -> Term {
-        self.operand(self.terms.zext(self.terms.variable(bits), network.width()))
+        self.operand(self.terms.zext(self.terms.variable(bits), network.bits(self.word_bits)))
     }
 
     pub fn constant(&mut self, network: Network, number: u64) -> Term {
-        self.operand(self.terms.number(network.width(), number))
+        self.operand(self.terms.number(network.bits(self.word_bits), number))
     }
 
     fn operand(&mut self, term: Term) -> Term {
@@ -53,13 +55,13 @@ impl Builder {
     }
 
     pub fn finish(self, result: impl FnOnce(&Terms) -> Term) -> Goal {
-        Goal { result: result(&self.terms), terms: self.terms, operands: self.operands }
+        Goal { result: result(&self.terms), terms: self.terms, operands: self.operands, word_bits: self.word_bits }
     }
 }
 
 impl Goal {
-    pub fn builder() -> Builder {
-        Builder { terms: Terms::default(), operands: Vec::new() }
+    pub fn builder(word_bits: u32) -> Builder {
+        Builder { word_bits, terms: Terms::default(), operands: Vec::new() }
     }
 
     pub fn network(&self) -> Network {
@@ -78,7 +80,9 @@ impl Goal {
     }
 
     pub fn fits(&self, operand: usize, pin: Pin) -> bool {
-        self.operands.get(operand).is_some_and(|&operand| self.terms.width(operand) == pin.network().width())
+        self.operands
+            .get(operand)
+            .is_some_and(|&operand| self.terms.width(operand) == pin.network().bits(self.word_bits))
     }
 
     pub fn examples(&self, count: usize) -> Vec<Example> {
@@ -92,7 +96,7 @@ impl Goal {
     /// What is on each pin. The rule's sources fit their pins.
     pub fn wired(&self, rule: &Rule) -> [Term; 6] {
         Pin::ALL.map(|pin| match rule.sources[pin.index()] {
-            Source::Constant(number) => self.terms.number(pin.network().width(), number),
+            Source::Constant(number) => self.terms.number(pin.network().bits(self.word_bits), number),
             Source::Operand(position) => self.operands[position],
         })
     }
@@ -106,7 +110,7 @@ impl Goal {
     /// For a rule that may be anything.
     pub fn is_met_by(&self, pe: Pe, rule: &Rule, prover: &Prover) -> bool {
         let fits = |pin: Pin| match rule.sources[pin.index()] {
-            Source::Constant(number) => number >> pin.network().width() == 0,
+            Source::Constant(number) => number <= mask(pe.width(pin.network())),
             Source::Operand(position) => self.fits(position, pin),
         };
         Pin::ALL.into_iter().all(fits) && prover.prove(&self.terms, &[self.claim(pe, rule)]).is_proved()

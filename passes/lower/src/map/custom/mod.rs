@@ -21,7 +21,7 @@ use itertools::Itertools;
 
 use super::cuts::{Match, all_cuts, deep_cuts};
 use goal::Goal;
-use operations::{ON_WORDS, Operation};
+use operations::{ON_WORDS, Parameter};
 pub use planner::Planner;
 use planner::Way;
 use recipes::{Recipe, Slot};
@@ -29,8 +29,8 @@ use recipes::{Recipe, Slot};
 pub use survey::{Ability, Survey, survey};
 
 pub fn map(dataflow: &Design, planner: &mut Planner) -> Result<Design> {
-    let has_multiplier = planner.synthesizer.by_trial(&Operation::named("mul").general_goal()).is_some();
-    let design = super::prepare::prepare(dataflow, has_multiplier)?;
+    let has_multiplier = planner.synthesizer.by_trial(&planner.operations.named("mul").general_goal()).is_some();
+    let design = super::prepare::prepare(dataflow, planner.operations.word_bits, has_multiplier)?;
     let has_bits = design.nodes.iter().any(|node| node.network == Network::Bit);
     // A PE may compare into words, or have no pins for bits at all, so those are also tried as words.
     let carriers = [Network::Word].into_iter().chain(has_bits.then_some(Network::Bit));
@@ -55,6 +55,10 @@ struct Mapper<'a> {
 }
 
 impl Mapper<'_> {
+    fn width(&self, network: Network) -> u32 {
+        network.bits(self.planner.operations.word_bits)
+    }
+
     fn carrier(&self, value: Value) -> Network {
         match self.design.nodes[value.node].kind {
             Kind::Input(_) => value.network,
@@ -88,10 +92,11 @@ impl Mapper<'_> {
             (Primitive::Select, Network::Bit) => "choose",
             _ => primitive.name(),
         };
-        let twin = Operation::find(&format!("{ON_WORDS}{name}")).filter(|_| self.bits_on == Network::Word);
-        let (operation, mut operands) = (twin.or(Operation::find(name))?, Vec::new());
-        let recipe = Recipe::new(|steps| {
-            let slot = |(&operand, &(network, _)): (&Value, &(Network, u32))| {
+        let operations = self.planner.operations;
+        let twin = operations.find(&format!("{ON_WORDS}{name}")).filter(|_| self.bits_on == Network::Word);
+        let (operation, mut operands) = (twin.or(operations.find(name))?, Vec::new());
+        let recipe = Recipe::new(operations, |steps| {
+            let slot = |(&operand, &Parameter { network, .. }): (&Value, &Parameter)| {
                 self.constant(operand).map(Slot::Constant).unwrap_or_else(|| {
                     operands.push(operand);
                     let slot = Slot::Operand(operands.len() - 1);
@@ -109,18 +114,18 @@ impl Mapper<'_> {
         if operands.len() > self.planner.synthesizer.pe.pins().count() {
             return None;
         }
-        let mut goal = Goal::builder();
-        let arguments = operands.iter().map(|&own| (own, goal.argument(self.carrier(own), own.network.width())));
+        let mut goal = Goal::builder(self.width(Network::Word));
+        let arguments = operands.iter().map(|&own| (own, goal.argument(self.carrier(own), self.width(own.network))));
         let arguments = arguments.collect_vec();
-        let goal = goal.finish(|t| t.zext(self.function(t, root, &arguments), self.carrier(root).width()));
+        let goal = goal.finish(|t| t.zext(self.function(t, root, &arguments), self.width(self.carrier(root))));
         Some(Match { operands, pes: 1, way: Way::One("", self.planner.synthesizer.by_trial(&goal)?).into() })
     }
 
     fn function(&self, t: &Terms, value: Value, arguments: &[(Value, Term)]) -> Term {
         let node = &self.design.nodes[value.node];
         match (arguments.iter().find(|(own, _)| *own == value), &node.kind) {
-            (Some(&(_, argument)), _) => t.slice(argument, 0, value.network.width()),
-            (None, Kind::Constant(number)) => t.number(value.network.width(), *number),
+            (Some(&(_, argument)), _) => t.slice(argument, 0, self.width(value.network)),
+            (None, Kind::Constant(number)) => t.number(self.width(value.network), *number),
             (None, Kind::Primitive(primitive)) => {
                 primitive.term(t, &node.operands.iter().map(|&own| self.function(t, own, arguments)).collect_vec())
             }

@@ -30,7 +30,7 @@ pub struct Template {
 
 impl Template {
     pub fn new(t: &Terms, pe: Pe) -> Self {
-        let (control, pins) = (t.variable(pe.control_bits()), Pin::ALL.map(|pin| t.variable(pin.network().width())));
+        let (control, pins) = (t.variable(pe.control_bits()), Pin::ALL.map(|pin| t.variable(pe.width(pin.network()))));
         let results = pe.compute(t, t.zext(control, pe.instruction_width()), pins);
         let arbitrary =
             t.variables(results).into_iter().filter(|&own| own != control && !pins.contains(&own)).collect();
@@ -241,19 +241,23 @@ impl Mode {
 
 /// The identities, the goal's own words, and what these become in a related operation.
 fn likely_constants(goal: &Goal) -> Vec<u64> {
-    let t = &goal.terms;
-    let own =
-        t.cone([goal.result]).into_iter().filter(|&term| t.width(term) == 16).filter_map(|term| t.as_number(term));
+    let (t, word_bits, half) = (&goal.terms, goal.word_bits, goal.word_bits / 2);
+    let (ones, sign) = (mask(word_bits), 1 << (word_bits - 1));
+    let own = t
+        .cone([goal.result])
+        .into_iter()
+        .filter(|&term| t.width(term) == word_bits)
+        .filter_map(|term| t.as_number(term));
     let related = |number: u64| {
         let exponent = number.is_power_of_two().then(|| number.ilog2().into());
-        let in_each_lane = matches!(number, 0xff | 0xff00).then_some(0x0101);
+        let in_each_lane = [mask(half), ones - mask(half)].contains(&number).then_some(1 << half | 1);
         [number, number.wrapping_neg(), !number]
             .into_iter()
             .chain(exponent)
             .chain(in_each_lane)
-            .chain((number < 16).then(|| 1 << number))
+            .chain((number < word_bits.into()).then(|| 1 << number))
     };
-    [0, 1, 0xffff, 0x8000].into_iter().chain(own.flat_map(related)).map(|number| number & 0xffff).unique().collect()
+    [0, 1, ones, sign].into_iter().chain(own.flat_map(related)).map(|number| number & ones).unique().collect()
 }
 
 /// Those that put every argument on some pin. Fewer wires route more easily, and come first.

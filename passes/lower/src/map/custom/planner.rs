@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::goal::Rule;
 use super::modes::Coverage;
-use super::operations::Operation;
+use super::operations::{Operation, Operations};
 use super::recipes::{Recipe, Slot, is_shift, recipes};
 use super::synthesis::Synthesizer;
 
@@ -49,6 +49,7 @@ enum Options {
 }
 
 pub struct Planner {
+    pub operations: &'static Operations,
     pub synthesizer: Synthesizer,
     options: FxHashMap<Instance, Options>,
     ways: FxHashMap<(Instance, u32), Option<Arc<Way>>>,
@@ -56,7 +57,12 @@ pub struct Planner {
 
 impl Planner {
     pub fn new(pe: Pe) -> Self {
-        Self { synthesizer: Synthesizer::new(pe), options: FxHashMap::default(), ways: FxHashMap::default() }
+        Self {
+            operations: Operations::of(pe.word_bits()),
+            synthesizer: Synthesizer::new(pe),
+            options: FxHashMap::default(),
+            ways: FxHashMap::default(),
+        }
     }
 
     /// Before it gives up on a step, it asks the solver for that.
@@ -69,6 +75,11 @@ impl Planner {
         })
     }
 
+    /// One operation, with those of its operands that are constants.
+    pub fn plan_operation(&mut self, name: &str, constants: &[Option<u64>]) -> Option<Arc<Way>> {
+        self.plan(&Recipe::new(self.operations, |steps| steps.apply(name, &Slot::all(constants))))
+    }
+
     fn follow(
         &mut self,
         recipe: &Recipe,
@@ -77,7 +88,7 @@ impl Planner {
         let step = |(operation, slots): &(&'static Operation, Vec<Slot>)| {
             Some((way_to(self, operation, &slots.iter().map(|slot| slot.constant()).collect_vec())?, slots.clone()))
         };
-        let steps: Vec<_> = recipe.steps.0.iter().map(step).collect::<Option<_>>()?;
+        let steps: Vec<_> = recipe.steps.iter().map(step).collect::<Option<_>>()?;
         Some(Way::Several { pes: steps.iter().map(|(way, _)| way.pes()).sum(), steps, result: recipe.result }.into())
     }
 
@@ -93,7 +104,7 @@ impl Planner {
         let mut best: Option<Arc<Way>> = None;
         for recipe in recipes.iter() {
             let bound = best.as_ref().map_or(usize::MAX, |best| best.pes());
-            if recipe.steps.0.len() < bound {
+            if recipe.steps.len() < bound {
                 let way = self.follow(recipe, |this, step, constants| this.way(step, constants, below));
                 best = way.filter(|way| way.pes() < bound).or(best);
             }
@@ -122,10 +133,11 @@ impl Planner {
     /// The solver is slow to say no, so it is asked only where an instruction that was not tried is likely.
     fn rule(&mut self, operation: &Operation, constants: &[Option<u64>]) -> Option<Rule> {
         let (goal, is_general) = (operation.goal(constants), constants.iter().all(Option::is_none));
+        let word_bits = u64::from(operation.word_bits);
         let distance = match operation.name.as_str() {
-            "umul_middle" | "smul_middle" if is_general => Some(8),
-            "umul_high" | "smul_high" if is_general => Some(16),
-            name => is_shift(name).then(|| constants[1]).flatten().filter(|&distance| distance < 16),
+            "umul_middle" | "smul_middle" if is_general => Some(word_bits / 2),
+            "umul_high" | "smul_high" if is_general => Some(word_bits),
+            name => is_shift(name).then(|| constants[1]).flatten().filter(|&distance| distance < word_bits),
         };
         self.synthesizer.by_trial(&goal).or_else(|| match self.synthesizer.coverage() {
             Coverage::Opcodes => self.synthesizer.by_immediate(&goal, distance?),

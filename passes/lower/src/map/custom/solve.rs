@@ -41,7 +41,7 @@ pub fn solve(pe: Pe, goal: &Goal) -> Answer {
         let fitting = arguments.iter().filter(|&&own| goal.fits(own, pin) && pe.pins().contains(&pin));
         Choice {
             wires: fitting.map(|&own| (own, t.variable(1))).collect(),
-            constant: t.variable(pin.network().width()),
+            constant: t.variable(pe.width(pin.network())),
         }
     });
     let mut wired = Copier::new(t, t);

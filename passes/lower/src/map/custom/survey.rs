@@ -5,13 +5,14 @@ use cgra_tv_fabric::Network;
 use cgra_tv_fabric::pe::{Pe, Pin};
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::Place;
+use cgra_tv_ir::term::to_signed;
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::goal::{Rule, Source};
 use super::operations::{ON_WORDS, Operation};
 use super::planner::{Planner, Way};
-use super::recipes::{Recipe, Slot, is_shift};
+use super::recipes::is_shift;
 use super::solve::Answer;
 use crate::graph::Dataflow;
 
@@ -37,7 +38,8 @@ pub struct Survey {
 
 pub fn survey(pe: Pe) -> Survey {
     let (mut planner, mut survey) = (Planner::new(pe), Survey::default());
-    for operation in Operation::all().filter(|own| !own.name.starts_with(ON_WORDS)) {
+    let operations = planner.operations;
+    for operation in operations.all().filter(|own| !own.name.starts_with(ON_WORDS)) {
         let name = operation.name.as_str();
         if operation.is_primitive() || ["both", "either", "differ"].contains(&name) {
             survey.add_operation(&mut planner, operation);
@@ -62,13 +64,14 @@ pub fn survey(pe: Pe) -> Survey {
 impl Survey {
     fn add_operation(&mut self, planner: &mut Planner, operation: &'static Operation) {
         let (pe, name) = (planner.synthesizer.pe, spelling(&operation.name));
+        let twin = planner.operations.find(&format!("{ON_WORDS}{}", operation.name));
         let mut plan = |operation: &Operation, constant: Option<u64>| {
             let mut constants = vec![None; operation.parameters.len()];
             constants[operation.parameters.len() - 1] = constant;
-            planner.plan(&Recipe::new(|steps| steps.apply(&operation.name, &Slot::all(&constants))))
+            planner.plan_operation(&operation.name, &constants)
         };
         let general = plan(operation, None);
-        let other = match Operation::find(&format!("{ON_WORDS}{}", operation.name)) {
+        let other = match twin {
             _ if general.as_ref().is_some_and(|way| way.pes() == 1) => None,
             Some(twin) => plan(twin, None).map(|way| (format!("{name}, bits as words"), way)),
             None if is_shift(&name) || name.contains("mul") && name != "fmul" => {
@@ -126,7 +129,7 @@ fn wiring(pe: Pe, rule: &Rule) -> String {
     };
     let pins = pe.pins().filter_map(|pin| match rule.sources[pin.index()] {
         Source::Constant(0) => None,
-        Source::Constant(number) => Some(format!("{} = {}", name(pin), number as i16)),
+        Source::Constant(number) => Some(format!("{} = {}", name(pin), to_signed(number, pe.word_bits()))),
         Source::Operand(position) => Some(format!("{} = #{}", name(pin), position + 1)),
     });
     format!("{}; {}", pe.describe(&rule.instruction, rule.network), pins.format(", "))
@@ -134,8 +137,9 @@ fn wiring(pe: Pe, rule: &Rule) -> String {
 
 /// The PEs that a kernel of one division takes.
 fn division(planner: &mut Planner, primitive: Primitive, divisor: Option<u64>) -> Option<usize> {
-    let mut graph = Dataflow::new(&Place::default());
-    let port = Port { name: String::new(), port_type: PortType::Integer(16), cycle: 0, transfer: None };
+    let word_bits = planner.operations.word_bits;
+    let mut graph = Dataflow::new(word_bits, &Place::default());
+    let port = Port { name: String::new(), port_type: PortType::Integer(word_bits), cycle: 0, transfer: None };
     let [dividend, other] = [(); 2].map(|()| graph.node(Kind::Input(port.clone()), Vec::new(), Network::Word));
     let divisor = divisor.map_or(other, |number| graph.word(number));
     let result = graph.binary(primitive, dividend, divisor);

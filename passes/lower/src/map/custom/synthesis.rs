@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::cache::Cache;
 use super::goal::{Goal, Rule};
 use super::modes::{Coverage, Modes};
-use super::operations::{ON_WORDS, Operation};
+use super::operations::{ON_WORDS, Operation, Operations};
 use super::solve::{Answer, TIME_LIMIT, solve};
 
 pub struct Synthesizer {
@@ -35,7 +35,8 @@ impl Synthesizer {
         }
         this.modes.enumerate();
         if this.coverage() == Coverage::Learnt {
-            Operation::all().filter(|operation| !operation.name.starts_with(ON_WORDS)).for_each(|own| this.learn(own));
+            let operations = Operations::of(pe.word_bits()).all();
+            operations.filter(|operation| !operation.name.starts_with(ON_WORDS)).for_each(|own| this.learn(own));
         }
         this.cache.keep_instructions(Network::ALL.map(|network| this.modes.instructions(network).collect()));
         this
