@@ -56,11 +56,7 @@ pub fn fast_math_op(function: &Op) -> Option<&Op> {
     function.walk().find(|op| crate::semantics::fast_math_flags(op).next().is_some())
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Signal {
-    pub value: Term,
-    pub poison: Term,
-}
+pub use cgra_tv_ir::program::Signal;
 
 /// With `shows_behaviour`, one more output is undefined exactly where the function's behaviour is.
 pub fn circuit(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circuit> {

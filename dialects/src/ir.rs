@@ -10,7 +10,7 @@ use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::term::Bits;
 
 use crate::identity::Spelling;
-use crate::symbols::SymbolTable;
+use crate::symbols::{SymbolTable, reached};
 
 pub use crate::elements::Elements;
 
@@ -242,6 +242,20 @@ impl Op {
     pub fn walk(&self) -> impl Iterator<Item = &Op> {
         let mut pending = vec![self];
         std::iter::from_fn(move || pending.pop().inspect(|op| pending.extend(op.children())))
+    }
+
+    /// A function, and all the symbols that it uses.
+    pub fn with_symbols(&self) -> impl Iterator<Item = &Op> {
+        [self].into_iter().chain(self.scope.iter().flat_map(|module| reached(self, module).into_values()))
+    }
+
+    /// The ops of a function, and of all that it uses.
+    pub fn all_ops(&self) -> impl Iterator<Item = &Op> {
+        self.with_symbols().flat_map(Op::walk)
+    }
+
+    pub fn is_parallel_loop(&self) -> bool {
+        self.name.ends_with(".parallel")
     }
 
     pub fn written(&self, name: &str) -> Result<&Written> {

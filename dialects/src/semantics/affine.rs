@@ -2,13 +2,13 @@
 //! A divisor that is not positive is undefined behaviour.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Signal, Value, defined};
 use cgra_tv_ir::term::{Op as Word, Term, Terms, recurse};
 use itertools::Itertools;
 
 use super::control::Range;
-use super::value::defined;
-use super::{Executor, OpenPoint, Value};
-use crate::arith::{Signal, product_overflows, sum_overflows, unsupported};
+use super::{Executor, OpenPoint};
+use crate::arith::{product_overflows, sum_overflows, unsupported};
 use crate::ir::{Attribute, Formula, Op, Operator};
 
 /// `b` is positive. This is the form of upstream's lowering, since a solver hardly relates two forms of a division.

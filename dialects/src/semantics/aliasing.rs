@@ -1,52 +1,30 @@
 //! Which of the caller's buffers may overlap, as far as a function's text says.
 //!
-//! Two memref arguments may overlap in any way, and so may an argument and a global that can be written. Two globals do
-//! not. `llvm.noalias` on an argument and `memref.distinct_objects` state otherwise.
+//! `llvm.noalias` on an argument and `memref.distinct_objects` state that some do not.
 
+use cgra_tv_ir::program::{Distinct, Layout, Value};
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::{Executor, Layout, Value};
+use super::Executor;
 use crate::ir::Op;
 
-/// What a function states about its arguments, by their positions.
-#[derive(Default)]
-pub struct Distinct {
-    /// Each overlaps nothing else.
-    alone: FxHashSet<usize>,
-    /// Those of one group do not overlap each other.
-    groups: Vec<Vec<usize>>,
-}
-
-impl Distinct {
-    pub fn stated_by(function: &Op) -> Self {
-        let Some(entry) = function.blocks.first() else { return Self::default() };
-        let is_alone =
-            |&position: &usize| function.parameter_attribute("arg_attrs", position, "llvm.noalias").is_some();
-        let statements = entry.ops.iter().filter(|op| op.name == "memref.distinct_objects").collect_vec();
-        let mut uses = FxHashMap::<usize, usize>::default();
-        for operand in function.walk().take_while(|_| !statements.is_empty()).flat_map(|op| &op.operands) {
-            *uses.entry(operand.number).or_default() += 1;
-        }
-        // The op speaks of accesses through its results, so an argument that is also used directly is not covered.
-        let position = |operand: &crate::ir::Value| {
-            let found = entry.arguments.iter().position(|(argument, _)| argument.number == operand.number);
-            found.filter(|_| uses[&operand.number] == 1)
-        };
-        Self {
-            alone: (0..entry.arguments.len()).filter(is_alone).collect(),
-            groups: statements.iter().map(|op| op.operands.iter().filter_map(position).collect()).collect(),
-        }
+pub(crate) fn stated_distinct(function: &Op) -> Distinct {
+    let Some(entry) = function.blocks.first() else { return Distinct::default() };
+    let is_alone = |&position: &usize| function.parameter_attribute("arg_attrs", position, "llvm.noalias").is_some();
+    let statements = entry.ops.iter().filter(|op| op.name == "memref.distinct_objects").collect_vec();
+    let mut uses = FxHashMap::<usize, usize>::default();
+    for operand in function.walk().take_while(|_| !statements.is_empty()).flat_map(|op| &op.operands) {
+        *uses.entry(operand.number).or_default() += 1;
     }
-
-    pub fn is_alone(&self, position: usize) -> bool {
-        self.alone.contains(&position)
-    }
-
-    pub(super) fn keeps_apart(&self, first: usize, second: usize) -> bool {
-        self.is_alone(first)
-            || self.is_alone(second)
-            || self.groups.iter().any(|group| group.contains(&first) && group.contains(&second))
+    // The op speaks of accesses through its results, so an argument that is also used directly is not covered.
+    let position = |operand: &crate::ir::Value| {
+        let found = entry.arguments.iter().position(|(argument, _)| argument.number == operand.number);
+        found.filter(|_| uses[&operand.number] == 1)
+    };
+    Distinct {
+        alone: (0..entry.arguments.len()).filter(is_alone).collect(),
+        groups: statements.iter().map(|op| op.operands.iter().filter_map(position).collect()).collect(),
     }
 }
 
@@ -92,8 +70,8 @@ impl Executor<'_> {
         let mut pairs = buffers.collect_vec().into_iter().array_combinations();
         let may_meet = pairs.any(|[first, second]| self.interface.may_share(first, second));
         if may_meet {
-            self.finish.latitude = self.t.or(self.finish.latitude, self.guard.holds);
-            self.finish.doubtful_promise.get_or_insert_with(|| op.place().clone());
+            self.finish.nondeterministic = self.t.or(self.finish.nondeterministic, self.guard.holds);
+            self.finish.unproved_promise.get_or_insert_with(|| op.place().clone());
         }
         operands.into()
     }

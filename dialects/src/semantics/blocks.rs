@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::Value;
 use cgra_tv_ir::term::{Term, recurse};
 use itertools::Itertools;
 use petgraph::algo::dominators;
@@ -10,8 +11,8 @@ use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{DfsPostOrder, Walker};
 use rustc_hash::FxHashMap;
 
+use super::Executor;
 use super::control::{Path, Paths, Turn};
-use super::{Executor, Value};
 use crate::arith::unsupported;
 use crate::ir::{Block, Op};
 

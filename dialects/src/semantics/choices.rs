@@ -3,14 +3,14 @@
 //! A proof must hold for every choice of the later program, and for one choice of the earlier. So the later one is run
 //! with its choices left open, as uninterpreted functions of the operands. The earlier one is run with the same functions,
 //! and if that fails, with each fixed strategy. A counterexample needs real values: both then choose as usual, and it
-//! counts only outside the earlier one's latitude.
+//! counts only where the earlier one is deterministic.
 
 use cgra_tv_ir::float::Format;
+use cgra_tv_ir::program::Signal;
 use cgra_tv_ir::term::{Term, Uninterpreted};
 
 use super::Executor;
 use super::floats::is_nan;
-use crate::arith::Signal;
 use crate::ir::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Executor<'_> {
             return usual;
         }
         self.finish.has_choices = true;
-        self.finish.latitude = t.or(self.finish.latitude, t.and(self.guard.holds, when));
+        self.finish.nondeterministic = t.or(self.finish.nondeterministic, t.and(self.guard.holds, when));
         let open = |[first, second]: [Term; 2]| {
             t.ite(t.uninterpreted(Uninterpreted::Choice, 1, &[first, second, usual]), first, second)
         };
@@ -60,7 +60,7 @@ impl Executor<'_> {
         let other = t.or(t.uninterpreted(Uninterpreted::Payload, format.width(), &[value]), t.number_like(value, nan));
         let is_nan = is_nan(t, format, value);
         self.finish.has_choices |= t.as_number(is_nan) != Some(0);
-        self.finish.latitude = t.or(self.finish.latitude, t.and(self.guard.holds, is_nan));
+        self.finish.nondeterministic = t.or(self.finish.nondeterministic, t.and(self.guard.holds, is_nan));
         if self.choosing == Choosing::Open { t.ite(is_nan, other, value) } else { value }
     }
 
@@ -69,6 +69,6 @@ impl Executor<'_> {
         let t = self.t;
         let computed = lanes.iter().filter(|lane| !t.is_variable(lane.value));
         let has_nan = t.any(computed.map(|lane| is_nan(t, format, lane.value)));
-        self.finish.latitude = t.or(self.finish.latitude, t.and(self.guard.holds, has_nan));
+        self.finish.nondeterministic = t.or(self.finish.nondeterministic, t.and(self.guard.holds, has_nan));
     }
 }

@@ -1,13 +1,13 @@
 //! Loops and branches, and the ops of `scf`.
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Guard, Signal, Value, defined, scalars};
 use cgra_tv_ir::term::Term;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::value::{defined, scalars};
-use super::{Executor, Guard, Value};
-use crate::arith::{Signal, unsupported};
+use super::Executor;
+use crate::arith::unsupported;
 use crate::ir::Op;
 
 /// Control on its way, with the values that it carries.

@@ -1,11 +1,11 @@
 //! Ops on floats. Signs, comparisons and extrema are exact, and arithmetic is a black box with its neutral elements.
 
 use cgra_tv_ir::float::{Format, Function};
+use cgra_tv_ir::program::{Scalar, Signal, defined};
 use cgra_tv_ir::term::{Term, Terms};
 
-use super::value::defined;
-use super::{Choosing, Executor, Scalar};
-use crate::arith::{Operation, Signal, flags};
+use super::{Choosing, Executor};
+use crate::arith::{Operation, flags};
 use crate::ir::Op;
 
 #[derive(Clone, Copy)]
@@ -162,7 +162,7 @@ impl Executor<'_> {
                 self.applied("div", formats, width, &operands, true)?
             }
             _ => {
-                let kinds = if self.may_regroup { &mut self.finish.flagged } else { &mut self.finish.unflagged };
+                let kinds = if self.may_regroup { &mut self.flagged } else { &mut self.unflagged };
                 kinds.sums |= ["add", "sub"].contains(&name);
                 kinds.products |= name == "mul";
                 match f.unchanged(name, a, b) {

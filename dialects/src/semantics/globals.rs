@@ -5,9 +5,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Buffer, Contents, Value, View};
 use cgra_tv_ir::term::{Term, Terms};
 
-use super::{Buffer, Contents, Executor, Value, View};
+use super::Executor;
 use crate::arith::unsupported;
 use crate::ir::{Attribute, Elements, Op};
 
@@ -31,12 +32,6 @@ pub struct Table {
     elements: Arc<Elements>,
     /// Each 64 bits of all elements, the lowest first. Only a subscript that is not constant needs them.
     columns: OnceCell<Vec<Arc<[u64]>>>,
-}
-
-impl PartialEq for Table {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.elements, &other.elements)
-    }
 }
 
 impl Table {
@@ -64,7 +59,7 @@ impl Executor<'_> {
         let (t, name, sort) = (self.t, op.string("name")?, self.result_sort(op)?);
         let fits = |global: &&Op| global.attribute("type") == Some(&Attribute::Type(op.results[0].value_type.clone()));
         let global = self.scope.and_then(|module| module.symbol(name)).filter(fits).ok_or_else(|| unsupported(op))?;
-        if let Some(known) = self.tables.get(&std::ptr::from_ref(global)) {
+        if let Some(known) = self.constants.get(&std::ptr::from_ref(global)) {
             return Ok(known.clone());
         }
         let Some(elements) = table_of(global).cloned() else {
@@ -79,9 +74,9 @@ impl Executor<'_> {
         let layout = sort.layout.as_ref().filter(|layout| is_plain && layout.strided.is_none());
         let sizes = &layout.ok_or_else(|| unsupported(op))?.sizes;
         let sizes = sizes.iter().flatten().map(|&size| t.number(64, size as u64)).collect();
-        let contents = Contents::Table(Table { elements, columns: OnceCell::new() }.into());
-        let view = Rc::new(self.fresh(format!("@{name}"), &sort, sizes, contents));
-        self.tables.insert(global, view.clone());
+        let view = Rc::new(self.fresh(format!("@{name}"), &sort, sizes, Contents::Table));
+        self.tables.insert(view.buffer.number, Table { elements, columns: OnceCell::new() });
+        self.constants.insert(global, view.clone());
         Ok(view)
     }
 
@@ -92,6 +87,6 @@ impl Executor<'_> {
             let Value::View(view) = &self.interface.globals.get(name)?.value else { return None };
             self.scope?.symbol(name).filter(|_| view.buffer.number == buffer.number)
         };
-        matches!(buffer.contents, Contents::Table(_)) || global().is_some_and(|op| op.attribute("constant").is_some())
+        buffer.contents == Contents::Table || global().is_some_and(|op| op.attribute("constant").is_some())
     }
 }

@@ -1,17 +1,19 @@
-//! What the caller gives: the same arguments and globals for both programs.
+//! Builds the [`Interface`] of two functions from their types and the globals that they use.
 
-use std::ops::Range;
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{
+    Argument, Buffer, Caller, Choice, Contents, Interface, Layout, Owner, Placement, Scalar, Value, View, defined,
+    plus, positions, times,
+};
 use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::aliasing::{Distinct, SelfOverlap};
-use super::value::{defined, plus, times};
-use super::{Buffer, Contents, Layout, Reading, Scalar, Sort, Value, View, positions};
-use crate::ir::{Attribute, Op};
+use super::aliasing::{SelfOverlap, stated_distinct};
+use crate::arith::unsupported;
+use crate::ir::{Attribute, Op, Type};
 
 /// No address space has 2 to this many bytes for a program, so no size, stride or offset is as large.
 const ADDRESS_BITS: u32 = 56;
@@ -24,71 +26,6 @@ const ALIGNED_BITS: u32 = 32;
 /// Each has a name, and all are made anew for every attempt at a proof.
 const MAX_CHOICES: usize = 1 << 18;
 
-pub struct Argument {
-    pub name: String,
-    pub sort: Sort,
-    /// Its type, as MLIR spells it.
-    pub spelling: String,
-    pub value: Value,
-    /// Where its buffer begins in a pool.
-    pub start: Term,
-}
-
-/// One number that the caller chooses, other than the contents of a memref.
-pub struct Choice {
-    pub name: String,
-    pub value: Term,
-    /// A size, a stride, an offset or an address.
-    pub is_layout: bool,
-    /// Its signed values, unless it can have all.
-    pub range: Option<Range<i64>>,
-}
-
-/// How the caller's buffers are laid out.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Placement {
-    /// Each has addresses of its own, whether or not it may overlap another.
-    #[default]
-    Apart,
-    /// Those that may overlap lie anywhere in a pool, of which there is one for each width of element.
-    Pooled,
-}
-
-/// What is granted or supposed of the caller.
-#[derive(Clone, Copy, Default)]
-pub struct Caller {
-    pub placement: Placement,
-    pub never_overlaps: bool,
-    pub has_small_indices: bool,
-}
-
-pub struct Interface {
-    pub arguments: Vec<Argument>,
-    /// Those whose contents are not known.
-    pub globals: IndexMap<String, Argument>,
-    pub choices: Vec<Choice>,
-    pub reading: Rc<Reading>,
-    pub caller: Caller,
-    /// The buffers that may overlap another or themselves, by the numbers that they have when apart.
-    pub overlapping: Vec<usize>,
-    /// Whether the placement can show every overlap of those.
-    pub shows_every_overlap: bool,
-    /// The bit that is 1 where a machine could hold the arguments, and they keep to what the placement supposes.
-    pub is_replayable: Term,
-    distinct: Distinct,
-    /// By the number of a buffer.
-    owners: Vec<Owner>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Owner {
-    /// With its position.
-    Argument(usize),
-    Global,
-    /// Nothing writes to it, so it does not matter what overlaps it.
-    Constant,
-}
-
 struct Builder<'a> {
     t: &'a Terms,
     caller: Caller,
@@ -99,116 +36,87 @@ struct Builder<'a> {
     limits: Vec<Term>,
 }
 
-impl Interface {
-    /// For one function by itself.
-    pub fn of_function(t: &Terms, function: &Op) -> Result<Self> {
-        Self::new(t, [function; 2], Caller::default(), &|_| None)
-    }
+/// For one function by itself.
+pub fn interface_of(t: &Terms, function: &Op) -> Result<Interface> {
+    shared_interface(t, [function; 2], Caller::default(), &|_| None)
+}
 
-    /// `given` may fix a choice, by its position.
-    pub fn new(t: &Terms, functions: [&Op; 2], caller: Caller, given: &dyn Fn(usize) -> Option<u64>) -> Result<Self> {
-        let mut builder = Builder { t, caller, given, choices: Vec::new(), owners: Vec::new(), limits: Vec::new() };
-        let entry = functions[0].blocks.first().ok_or_else(|| crate::arith::unsupported(functions[0]))?;
-        let mut arguments = Vec::new();
-        for (position, (value, origin)) in entry.arguments.iter().enumerate() {
-            let name = origin.name.as_deref().unwrap_or_default();
-            arguments.push(builder.argument(name, &value.value_type, functions[0], Owner::Argument(position))?);
-        }
-        let mut interface = Self {
-            arguments,
-            globals: builder.globals(functions)?,
-            choices: Vec::new(),
-            reading: Rc::default(),
-            caller,
-            overlapping: Vec::new(),
-            shows_every_overlap: false,
-            is_replayable: t.truth(true),
-            distinct: Distinct::stated_by(functions[0]),
-            owners: builder.owners.clone(),
-        };
-        let may_overlap_itself = |argument: &Argument| {
-            !caller.never_overlaps && argument.sort.layout.as_ref().map(SelfOverlap::of) == Some(SelfOverlap::Possible)
-        };
-        let overlapping = interface.memrefs().map(|(argument, view)| (argument, view.buffer.number));
-        interface.overlapping = overlapping
-            .filter(|&(argument, number)| may_overlap_itself(argument) || interface.may_overlap_another(number))
-            .map(|(_, number)| number)
-            .collect();
-        if caller.placement == Placement::Pooled {
-            interface.pool(&mut builder);
-        }
-        Ok(Self { choices: builder.choices, is_replayable: t.all(builder.limits), ..interface })
+/// `given` may fix a choice, by its position.
+pub fn shared_interface(
+    t: &Terms,
+    functions: [&Op; 2],
+    caller: Caller,
+    given: &dyn Fn(usize) -> Option<u64>,
+) -> Result<Interface> {
+    let mut builder = Builder { t, caller, given, choices: Vec::new(), owners: Vec::new(), limits: Vec::new() };
+    let entry = functions[0].blocks.first().ok_or_else(|| unsupported(functions[0]))?;
+    let mut arguments = Vec::new();
+    for (position, (value, origin)) in entry.arguments.iter().enumerate() {
+        let name = origin.name.as_deref().unwrap_or_default();
+        arguments.push(builder.argument(name, &value.value_type, functions[0], Owner::Argument(position))?);
     }
-
-    pub fn memrefs(&self) -> impl Iterator<Item = (&Argument, &Rc<View>)> {
-        let all = self.arguments.iter().chain(self.globals.values());
-        all.filter_map(|argument| if let Value::View(view) = &argument.value { Some((argument, view)) } else { None })
+    let may_overlap_itself =
+        |argument: &Argument| argument.sort.layout.as_ref().map(SelfOverlap::of) == Some(SelfOverlap::Possible);
+    let mut interface = Interface {
+        has_dynamic_strides: arguments.iter().any(may_overlap_itself),
+        arguments,
+        globals: builder.globals(functions)?,
+        choices: Vec::new(),
+        caller,
+        overlapping: Vec::new(),
+        shows_every_overlap: false,
+        is_replayable: t.truth(true),
+        distinct: stated_distinct(functions[0]),
+        owners: builder.owners.clone(),
+    };
+    let overlapping = interface.memrefs().filter(|(argument, view)| {
+        !caller.never_overlaps && may_overlap_itself(argument) || interface.may_overlap_another(view.buffer.number)
+    });
+    interface.overlapping = overlapping.map(|(_, view)| view.buffer.number).collect();
+    if caller.placement == Placement::Pooled {
+        builder.pool_by_width(&mut interface);
     }
+    Ok(Interface { choices: builder.choices, is_replayable: t.all(builder.limits), ..interface })
+}
 
-    /// Whether two buffers that are apart may really have an element in common.
-    pub(super) fn may_share(&self, first: &Buffer, second: &Buffer) -> bool {
-        let are_shared = first.contents == Contents::Shared && second.contents == Contents::Shared;
-        first.number == second.number || are_shared && self.may_overlap(first.number, second.number)
-    }
+/// Whether a float that is stored may be loaded as something else.
+pub(super) fn may_pun_floats(interface: &Interface) -> bool {
+    let views = interface.memrefs().filter(|(_, view)| interface.overlapping.contains(&view.buffer.number));
+    let elements = views.map(|(argument, _)| argument.sort.element).collect_vec();
+    !elements.iter().all_equal() && elements.iter().any(|element| element.format().is_some())
+}
 
-    fn may_overlap(&self, first: usize, second: usize) -> bool {
-        match (self.owners[first], self.owners[second]) {
-            _ if self.caller.never_overlaps || first == second => false,
-            (Owner::Argument(first), Owner::Argument(second)) => !self.distinct.keeps_apart(first, second),
-            (Owner::Argument(position), Owner::Global) | (Owner::Global, Owner::Argument(position)) => {
-                !self.distinct.is_alone(position)
-            }
-            _ => false,
-        }
-    }
-
-    pub fn may_overlap_another(&self, number: usize) -> bool {
-        (0..self.owners.len()).any(|other| self.may_overlap(number, other))
-    }
-
-    /// Whether a float that is stored may be loaded as something else.
-    pub(super) fn may_pun_floats(&self) -> bool {
-        let views = self.memrefs().filter(|(_, view)| self.overlapping.contains(&view.buffer.number));
-        let elements = views.map(|(argument, _)| argument.sort.element).collect_vec();
-        !elements.iter().all_equal() && elements.iter().any(|element| element.format().is_some())
-    }
-
-    /// Whether it is an argument's, which the caller may have in memory that cannot be written.
-    pub fn is_argument(&self, buffer: &Buffer) -> bool {
-        buffer.contents == Contents::Shared && matches!(self.owners.get(buffer.number), Some(Owner::Argument(_)))
-    }
-
-    /// Whether the elements of some argument are told apart only by what is granted or supposed.
-    pub fn has_dynamic_strides(&self) -> bool {
-        let layouts = self.arguments.iter().filter_map(|argument| argument.sort.layout.as_ref());
-        layouts.map(SelfOverlap::of).contains(&SelfOverlap::Possible)
-    }
-
+impl Builder<'_> {
     /// Moves the buffers that may overlap into pools.
-    fn pool(&mut self, builder: &mut Builder) {
-        let sharing = self.overlapping.iter().copied().filter(|&number| self.may_overlap_another(number)).collect_vec();
-        let members = self.arguments.iter_mut().chain(self.globals.values_mut());
+    fn pool_by_width(&mut self, interface: &mut Interface) {
+        let sharing =
+            interface.overlapping.iter().copied().filter(|&number| interface.may_overlap_another(number)).collect_vec();
+        let members = interface.arguments.iter_mut().chain(interface.globals.values_mut());
         let members =
             members.filter(|own| matches!(&own.value, Value::View(view) if sharing.contains(&view.buffer.number)));
         let mut pools = IndexMap::<u32, Vec<&mut Argument>>::new();
         for member in members {
             pools.entry(member.sort.element.width()).or_default().push(member);
         }
-        self.shows_every_overlap = pools.len() <= 1 && pools.keys().all(|&width| width <= ALIGNED_BITS);
+        interface.shows_every_overlap = pools.len() <= 1 && pools.keys().all(|&width| width <= ALIGNED_BITS);
         for mut members in pools.into_values().filter(|members| members.len() > 1) {
-            builder.pool(&mut members);
+            self.pool(&mut members);
         }
     }
-}
 
-impl Builder<'_> {
     /// A word of 64 bits that is chosen among fewer.
     fn narrow_choice(&mut self, name: String, bits: u32, is_signed: bool, is_layout: bool) -> Term {
         let t = self.t;
         let free = || t.extend(is_signed, t.variable(bits - u32::from(!is_signed)), 64);
         let value = (self.given)(self.choices.len()).map_or_else(free, |value| t.number(64, value));
         let limit = 1 << (bits - 1);
-        self.choices.push(Choice { name, value, is_layout, range: Some(if is_signed { -limit } else { 0 }..limit) });
+        self.choices.push(Choice {
+            name,
+            value,
+            element: Scalar::Index,
+            is_layout,
+            range: Some(if is_signed { -limit } else { 0 }..limit),
+        });
         value
     }
 
@@ -218,7 +126,7 @@ impl Builder<'_> {
         }
         let (t, width) = (self.t, element.width());
         let value = (self.given)(self.choices.len()).map_or_else(|| t.variable(width), |value| t.number(width, value));
-        self.choices.push(Choice { name, value, is_layout: false, range: None });
+        self.choices.push(Choice { name, value, element, is_layout: false, range: None });
         value
     }
 
@@ -255,8 +163,8 @@ impl Builder<'_> {
         Ok(globals)
     }
 
-    fn argument(&mut self, name: &str, given: &crate::ir::Type, op: &Op, owner: Owner) -> Result<Argument> {
-        let (t, sort) = (self.t, Sort::of(given, op.place())?);
+    fn argument(&mut self, name: &str, given: &Type, op: &Op, owner: Owner) -> Result<Argument> {
+        let (t, sort) = (self.t, given.sort(op.place())?);
         let value = if let Some(layout) = &sort.layout {
             let view = self.view(name, sort.element, layout);
             self.owners.push(owner);

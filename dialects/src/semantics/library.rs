@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Value, defined};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::value::defined;
-use super::{Executor, Value, attributes};
+use super::{Executor, attributes};
 use crate::ir::{Attribute, Op, Type};
 use crate::symbols;
 
@@ -92,7 +92,9 @@ impl Executor<'_> {
                 && names.iter().all_unique()
                 && op.blocks.is_empty();
             let constant = |(name, (argument, _)): (&&str, &(crate::ir::Value, _))| {
-                let width = super::Sort::of(&argument.value_type, op.place())
+                let width = argument
+                    .value_type
+                    .sort(op.place())
                     .ok()
                     .filter(|sort| sort.layout.is_none() && sort.shape.is_empty())?
                     .element

@@ -1,12 +1,12 @@
 //! The ops of `memref`. An access outside a view, or at a poison subscript, is undefined behaviour.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Buffer, Cell, Contents, Signal, Sort, Value, View, defined, scalars};
 use cgra_tv_ir::term::{Op as Word, Term, Terms, mask};
 use itertools::Itertools;
 
-use super::value::{defined, scalars};
-use super::{Buffer, Cell, Contents, Executor, OpenPoint, Sort, Value, View};
-use crate::arith::{Signal, unsupported};
+use super::{Executor, OpenPoint};
+use crate::arith::unsupported;
 use crate::ir::Op;
 
 /// No allocation of so many elements succeeds.
@@ -57,7 +57,7 @@ impl Executor<'_> {
                 signal
             }
             (Some(signal), _) => self.machine.store(&self.guard, &cell, signal, op).map(|()| signal)?,
-            (None, Contents::Table(table)) => defined(t, table.looked_up(t, cell.address)),
+            (None, Contents::Table) => defined(t, self.tables[&view.buffer.number].looked_up(t, cell.address)),
             (None, _) => self.machine.load(&self.guard, &cell, op)?,
         })
     }

@@ -7,6 +7,7 @@ mod affine;
 mod aliasing;
 pub(crate) mod attributes;
 mod blocks;
+mod chain;
 mod choices;
 mod control;
 mod finish;
@@ -17,18 +18,21 @@ mod library;
 mod memref;
 mod radix;
 mod reading;
+mod recorder;
 mod reduction;
 mod scalar;
 mod sort;
 mod transfer;
-mod value;
+mod unroller;
 mod vector;
 mod views;
 
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::BufferId;
 use cgra_tv_ir::term::{Term, Terms, recurse};
+use cgra_tv_solve::Regrouping;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -36,18 +40,22 @@ use crate::arith::{Signal, unsupported};
 use crate::ir::{self, Block, Op};
 
 pub use crate::symbols::{is_private, reached, users_of};
-pub use aliasing::Distinct;
 pub use attributes::{Caveats, require_modelled, require_plain};
 pub use choices::Choosing;
-pub use finish::{Finish, Returned, Role};
 pub use floats::{canonical_nan, fast_math_flags};
 pub use globals::{is_table, table_of};
-pub use interface::{Argument, Caller, Choice, Interface, Placement};
+pub use interface::{interface_of, shared_interface};
 pub use library::Library;
-pub use reading::{Occurrence, OpenPoint, Reading, Side};
-pub use sort::{Layout, Scalar, Sort, positions};
+pub use reading::{Occurrence, OpenPoint, Reading};
 pub(crate) use sort::{MAX_LANES, MAX_WIDTH};
-pub use value::{Buffer, Cell, Contents, Guard, Value, View, defined, either};
+// TRANSITIONAL: import these from `cgra_tv_ir::program`.
+pub use cgra_tv_ir::program::{
+    Argument, Buffer, Caller, Cell, Choice, Contents, Finish, Guard, Interface, Placement, Role, Scalar, Side, Sort,
+    Value, View, defined, either,
+};
+pub fn distinct_stated_by(function: &Op) -> cgra_tv_ir::program::Distinct {
+    aliasing::stated_distinct(function)
+}
 
 pub trait Machine {
     fn allocate(&mut self, buffer: &Rc<Buffer>);
@@ -82,16 +90,23 @@ struct Executor<'a> {
     values: FxHashMap<usize, Value>,
     /// By the address of a value of the IR.
     sorts: FxHashMap<*const ir::Value, Rc<Sort>>,
-    tables: FxHashMap<*const Op, Rc<View>>,
+    /// By the address of a global of the IR.
+    constants: FxHashMap<*const Op, Rc<View>>,
+    tables: FxHashMap<BufferId, globals::Table>,
     callers: Vec<*const Op>,
-    buffers: usize,
+    /// The number of the next buffer.
+    buffers: BufferId,
     /// The buffers of `memref.alloca`.
-    stack: Vec<usize>,
+    stack: Vec<BufferId>,
     choosing: Choosing,
+    reading: &'a Reading,
     /// Whether some op of the program lets the bits of a NaN be seen.
     can_see_payloads: bool,
     /// Whether the op that is running has the `reassoc` flag.
     may_regroup: bool,
+    /// The kinds of float operation that have run with that flag, and without.
+    flagged: Regrouping,
+    unflagged: Regrouping,
     finish: Finish,
 }
 
@@ -103,43 +118,59 @@ pub fn run(
     interface: &Interface,
     library: &Library,
 ) -> Result<Finish> {
-    run_choosing(t, machine, function, interface, library, Choosing::Usual)
+    Execution { function, library, choosing: Choosing::Usual, reading: &Reading::default() }.run(t, machine, interface)
 }
 
-pub fn run_choosing(
-    t: &Terms,
-    machine: &mut dyn Machine,
-    function: &Op,
-    interface: &Interface,
-    library: &Library,
-    choosing: Choosing,
-) -> Result<Finish> {
-    let (values, sorts, tables, callers) = Default::default();
-    let end = function.children().filter(|op| op.name.ends_with(".return")).last().unwrap_or(function);
-    let used = function.scope.iter().flat_map(|module| reached(function, module).into_values());
-    let mut ops = used.chain([function]).flat_map(Op::walk);
-    let mut executor = Executor {
-        t,
-        machine,
-        interface,
-        library,
-        scope: function.scope.as_deref(),
-        guard: Guard::always(t),
-        values,
-        sorts,
-        tables,
-        callers,
-        buffers: interface.memrefs().map(|(_, view)| view.buffer.number + 1).max().unwrap_or(0),
-        stack: Vec::new(),
-        choosing,
-        can_see_payloads: interface.may_pun_floats() || ops.any(|op| choices::shows_bits(op) || library.knows(op)),
-        may_regroup: false,
-        finish: Finish::new(t, end),
-    };
-    let arguments = interface.arguments.iter().map(|argument| argument.value.clone()).collect();
-    let results = executor.enter(function, arguments)?;
-    executor.finish.add_results(t, end, &results)?;
-    Ok(executor.finish)
+/// A function, with one meaning for all that MLIR leaves open.
+pub struct Execution<'a> {
+    pub function: &'a Op,
+    pub library: &'a Library,
+    pub choosing: Choosing,
+    pub reading: &'a Reading,
+}
+
+impl Execution<'_> {
+    pub fn run(&self, t: &Terms, machine: &mut dyn Machine, interface: &Interface) -> Result<Finish> {
+        let Self { function, library, choosing, reading } = *self;
+        let (values, sorts, constants, tables, callers, flagged, unflagged) = Default::default();
+        let end = function.children().filter(|op| op.name.ends_with(".return")).last().unwrap_or(function);
+        let may_show_bits = |op| choices::shows_bits(op) || library.knows(op);
+        let mut executor = Executor {
+            t,
+            machine,
+            interface,
+            library,
+            scope: function.scope.as_deref(),
+            guard: Guard::always(t),
+            values,
+            sorts,
+            constants,
+            tables,
+            callers,
+            buffers: interface
+                .memrefs()
+                .map(|(_, view)| view.buffer.number + 1)
+                .max()
+                .unwrap_or(BufferId::from(0usize)),
+            stack: Vec::new(),
+            choosing,
+            reading,
+            can_see_payloads: interface::may_pun_floats(interface) || function.all_ops().any(may_show_bits),
+            may_regroup: false,
+            flagged,
+            unflagged,
+            finish: Finish::new(t, end.place().clone()),
+        };
+        let arguments = interface.arguments.iter().map(|argument| argument.value.clone()).collect();
+        let results = executor.enter(function, arguments)?;
+        executor.add_results(end, &results)?;
+        let Executor { flagged, unflagged, finish, .. } = executor;
+        Ok(Finish {
+            may_regroup_sums: flagged.sums && !unflagged.sums,
+            may_regroup_products: flagged.products && !unflagged.products,
+            ..finish
+        })
+    }
 }
 
 impl Executor<'_> {
@@ -147,7 +178,7 @@ impl Executor<'_> {
         if let Some(known) = self.sorts.get(&std::ptr::from_ref(value)) {
             return Ok(known.clone());
         }
-        let sort = Rc::new(Sort::of(&value.value_type, op.place())?);
+        let sort = Rc::new(value.value_type.sort(op.place())?);
         self.sorts.insert(value, sort.clone());
         Ok(sort)
     }

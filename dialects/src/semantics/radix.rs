@@ -3,14 +3,14 @@
 //! The terms have the form of upstream's expansion, since a solver hardly relates two forms of a division.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Scalar, Signal, Value, scalars};
 use cgra_tv_ir::term::Terms;
 use itertools::Itertools;
 
 use super::memref::mixed;
-use super::value::scalars;
 use super::vector::selected;
-use super::{Executor, OpenPoint, Scalar, Value};
-use crate::arith::{Operation, Signal, is_set, unsupported};
+use super::{Executor, OpenPoint};
+use crate::arith::{Operation, is_set, unsupported};
 use crate::ir::{Op, Operator};
 
 struct Basis {

@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 
 use cgra_tv_ir::error::Place;
+use cgra_tv_ir::program::Side;
 use cgra_tv_ir::term::Term;
 
 use super::Executor;
@@ -29,12 +30,6 @@ pub enum OpenPoint {
     LeastDividend,
     /// The first index of a `disjoint` linearization may be negative, or else its bound makes that poison.
     NegativeOuterIndex,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    Earlier,
-    Later,
 }
 
 /// The first op of one side at which a point may matter.
@@ -70,7 +65,7 @@ impl Executor<'_> {
         if self.t.as_number(matters) == Some(0) {
             return false;
         }
-        let reading = &self.interface.reading;
+        let reading = self.reading;
         let side = if self.callers.first().copied() == reading.later { Side::Later } else { Side::Earlier };
         let mut occurrences = reading.occurrences.borrow_mut();
         if !occurrences.iter().any(|known| (known.side, known.point) == (side, point)) {

@@ -1,14 +1,13 @@
 //! `vector.reduction` and `vector.multi_reduction`: from the accumulator, and then in the order of the lanes.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Scalar, Signal, Sort, Value, defined, lane_at, positions};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
-use super::sort::lane_at;
-use super::value::defined;
 use super::vector::{numbers, selected};
-use super::{Executor, OpenPoint, Scalar, Sort, Value, positions};
-use crate::arith::{Operation, Signal, flags, unsupported};
+use super::{Executor, OpenPoint};
+use crate::arith::{Operation, flags, unsupported};
 use crate::ir::Op;
 
 /// The op of `arith` that a combining kind stands for, if it applies to `element`.

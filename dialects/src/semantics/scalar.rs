@@ -1,12 +1,12 @@
 //! Constants and elementwise ops of `arith`, `index`, `math` and `llvm`, lane by lane.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Scalar, Signal, Value, defined};
 use cgra_tv_ir::term::{Copier, Op as Word, Term, Terms};
 use itertools::Itertools;
 
-use super::value::defined;
-use super::{Executor, Scalar, Value};
-use crate::arith::{self, Operation, Signal, is_set, unsupported};
+use super::Executor;
+use crate::arith::{self, Operation, is_set, unsupported};
 use crate::ir::{Attribute, Op};
 
 /// What the ops of `index` and `llvm` are called in `arith` and `math`, where that is another name.

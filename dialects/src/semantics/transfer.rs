@@ -1,14 +1,13 @@
 //! The ops that move a vector to or from a memref, as one access for each lane.
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Signal, Sort, Value, View, either, lane_at, plus, positions, scalars};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
-use super::sort::lane_at;
-use super::value::{either, plus, scalars};
 use super::vector::numbers;
-use super::{Executor, OpenPoint, Sort, Value, View, positions};
-use crate::arith::{Signal, unsupported};
+use super::{Executor, OpenPoint};
+use crate::arith::unsupported;
 use crate::ir::{Formula, Op};
 
 /// How the lanes of a vector lie in a memref.

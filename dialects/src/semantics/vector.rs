@@ -1,14 +1,13 @@
 //! The ops of `vector` that move lanes and make masks.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Signal, Sort, Value, defined, either, lane_at, positions, scalars};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::{Itertools, izip};
 
+use super::Executor;
 use super::memref::mixed;
-use super::sort::lane_at;
-use super::value::{defined, either, scalars};
-use super::{Executor, Sort, Value, positions};
-use crate::arith::{Operation, Signal, unsupported};
+use crate::arith::{Operation, unsupported};
 use crate::ir::{Attribute, Op};
 
 /// So many lanes are about as much work as one op with its bookkeeping, and count as one step.

@@ -1,12 +1,12 @@
 //! The ops of `memref` that give another view of one buffer.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Layout, Sort, Value, View, dense_strides, scalars, times};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::{Itertools, izip};
 
+use super::Executor;
 use super::memref::{mixed, words};
-use super::value::{dense_strides, scalars, times};
-use super::{Executor, Layout, Sort, Value, View};
 use crate::arith::unsupported;
 use crate::ir::{Attribute, Formula, Op};
 

@@ -1,12 +1,12 @@
 //! `llvm.range` and `llvm.noundef`, on the arguments and results of functions and calls.
 
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Signal, Value};
 use cgra_tv_ir::term::{Bits, Term, Terms};
 
 use super::unmodelled;
-use crate::arith::Signal;
 use crate::ir::{Attribute, Op};
-use crate::semantics::{Executor, Value};
+use crate::semantics::Executor;
 
 impl Executor<'_> {
     /// `values` as they are passed. One outside its range is poison, and poison under `noundef` is undefined behaviour.

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::Scalar;
 use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 
@@ -11,7 +12,7 @@ use super::modules::{memory_space, require_agreement};
 use super::table::{self, Promise, Role};
 use super::{is_call, unmodelled};
 use crate::ir::{Attribute, Op, Type, Value};
-use crate::semantics::{Library, Scalar, Sort};
+use crate::semantics::Library;
 use crate::symbols;
 
 /// The kinds of value that a function and its callees hold.
@@ -235,7 +236,7 @@ impl Contents {
                     Type::Integer(_) => continue,
                     other => other.to_string(),
                 };
-                let element = Sort::of(value_type, op.place()).map(|sort| sort.element);
+                let element = value_type.sort(op.place()).map(|sort| sort.element);
                 contents.has_indices |= text.contains("index");
                 contents.has_floats |= matches!(element, Ok(Scalar::Float(_)));
                 contents.has_vectors |= text.starts_with("vector<");
@@ -261,7 +262,7 @@ fn passthrough_name(entry: &Attribute) -> &str {
 
 /// Every element of a buffer is aligned to its own size.
 fn is_natural_alignment(site: &Site) -> bool {
-    let sorts = site.op.operands.iter().filter_map(|operand| Sort::of(&operand.value_type, site.op.place()).ok());
+    let sorts = site.op.operands.iter().filter_map(|operand| operand.value_type.sort(site.op.place()).ok());
     let mut widths = sorts.filter(|sort| sort.layout.is_some()).map(|sort| sort.element.width());
     let bytes = widths.next().filter(|width| [16, 32, 64].contains(width)).map_or(1, |width| width / 8);
     site.value.bits().is_some_and(|alignment| alignment <= bytes.into())

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use cgra_tv_dialects::arith::{Signal, result_name};
+use cgra_tv_dialects::arith::result_name;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir;
-use cgra_tv_dialects::semantics::{self, Buffer, Cell, Guard, Interface, Library, Machine, Sort};
+use cgra_tv_dialects::semantics::{self, Library, Machine};
 use cgra_tv_fabric::Architecture;
 use cgra_tv_fabric::pe::Datapath;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Buffer, Cell, Guard, Signal};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use cgra_tv_ir::text::Text;
 use indexmap::IndexMap;
@@ -30,7 +31,7 @@ pub fn datapath(text: &Text, name: Option<&str>) -> Result<Datapath> {
     };
     semantics::require_modelled(function)?;
     let terms = Terms::default();
-    let (t, interface) = (&terms, Interface::of_function(&terms, function)?);
+    let (t, interface) = (&terms, semantics::interface_of(&terms, function)?);
     if interface.memrefs().next().is_some() {
         return Err(no_memory(function));
     }
@@ -47,9 +48,9 @@ pub fn datapath(text: &Text, name: Option<&str>) -> Result<Datapath> {
     let returned = function.children().filter(|op| op.name.ends_with(".return")).last();
     let (results, mut words) = (returned.map_or(&[][..], |end| &end.operands), finish.words.iter());
     for (position, result) in results.iter().enumerate() {
-        let sort = Some(Sort::of(&result.value_type, &finish.place)?).filter(|sort| sort.layout.is_none());
+        let sort = Some(result.value_type.sort(&finish.place)?).filter(|sort| sort.layout.is_none());
         let lanes = words.by_ref().take(sort.ok_or_else(|| no_memory(function))?.lanes()).map(|word| {
-            let is_open = t.any([word.signal.poison, machine.undefined, finish.latitude]);
+            let is_open = t.any([word.signal.poison, machine.undefined, finish.nondeterministic]);
             t.ite(is_open, t.variable(t.width(word.signal.value)), word.signal.value)
         });
         let joined = lanes.reduce(|low, high| t.concat(high, low));

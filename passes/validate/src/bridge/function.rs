@@ -60,7 +60,7 @@ impl Function {
         }
         let mut machine = Unroller { t, undefined: t.truth(false), steps: 0, words: Vec::new() };
         let finish = semantics::run(t, &mut machine, function, &interface, &Library::default())?;
-        if t.as_number(finish.latitude) != Some(0) {
+        if t.as_number(finish.nondeterministic) != Some(0) {
             return Err(Error::unmodelled(function.place(), "the sign of a zero in this function is left open"));
         }
         let end = function.children().filter(|op| op.name.ends_with(".return")).last();

@@ -40,7 +40,10 @@ impl Pair<'_> {
     fn stated_regrouping(&self) -> Regrouping {
         let t = &Terms::default();
         let trace = self.interface(t, &|_| None).and_then(|interface| self.record_in_order(0, t, &interface));
-        trace.map_or(Regrouping::default(), |trace| trace.finish.regrouping())
+        trace.map_or(Regrouping::default(), |trace| Regrouping {
+            sums: trace.finish.may_regroup_sums,
+            products: trace.finish.may_regroup_products,
+        })
     }
 
     /// This pair, with a prover that regroups what it may.

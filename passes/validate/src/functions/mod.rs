@@ -176,17 +176,16 @@ impl<'a> Pair<'a> {
 
     /// `given` may fix a choice of the caller, by its position.
     fn interface(&self, t: &Terms, given: &dyn Fn(usize) -> Option<u64>) -> Result<Interface> {
-        let mut interface = Interface::new(t, self.functions, self.caller, given)?;
-        interface.reading = self.reading.clone();
-        Ok(interface)
+        semantics::shared_interface(t, self.functions, self.caller, given)
     }
 
     fn run(&self, side: usize, t: &Terms, machine: &mut dyn Machine, interface: &Interface) -> Result<Finish> {
         let (function, library) = (self.functions[side], &self.options.library);
-        let finish = semantics::run_choosing(t, machine, function, interface, library, self.choosing[side])?;
+        let finish = semantics::Execution { function, library, choosing: self.choosing[side], reading: &self.reading }
+            .run(t, machine, interface)?;
         self.has_choices.set(self.has_choices.get() || finish.has_choices);
         let cause = "the later function promises that these memrefs are distinct, which they may not be";
-        match &finish.doubtful_promise {
+        match &finish.unproved_promise {
             Some(place) if side == 1 && self.caller.never_overlaps => Err(Error::unmodelled(place, cause)),
             Some(place) if side == 1 => Err(Assumption::NoAlias.needed(place, cause)),
             _ => Ok(finish),

@@ -7,7 +7,7 @@
 
 use cgra_tv_check::Verdict;
 use cgra_tv_dialects::ir::{Attribute, Op, Value};
-use cgra_tv_dialects::semantics::{self, Caller, Distinct, Interface, Placement};
+use cgra_tv_dialects::semantics::{self, Caller, Interface, Placement};
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::term::Terms;
@@ -91,10 +91,10 @@ impl Pair<'_> {
 
     /// A later function that says `llvm.noalias` is undefined for callers that the earlier one served.
     fn require_no_new_promise(&self, interface: &Interface) -> Result<()> {
-        let promised = Distinct::stated_by(self.functions[1]);
+        let promised = semantics::distinct_stated_by(self.functions[1]);
         for (position, argument) in interface.arguments.iter().enumerate() {
             if let semantics::Value::View(view) = &argument.value
-                && promised.is_alone(position)
+                && promised.alone.contains(&position)
                 && interface.may_overlap_another(view.buffer.number)
             {
                 let cause = format!("only the later function has llvm.noalias on {}", argument.name);

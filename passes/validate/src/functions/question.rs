@@ -148,7 +148,7 @@ impl<'a> Question<'a> {
         // A counterexample has arguments that a machine can hold, and leaves the earlier function no choice.
         let counts = t.all([
             self.interface.is_replayable,
-            t.not(self.finishes[0].latitude),
+            t.not(self.finishes[0].nondeterministic),
             t.truth(!self.pair.is_earlier_loose),
         ]);
         let failure = match prover.prove(t, &claims) {
@@ -186,7 +186,7 @@ impl<'a> Question<'a> {
         let never = self.t.truth(false);
         let excuses = [
             (self.pair.is_earlier_loose, "as the fast-math flags of the earlier one may allow"),
-            (self.finishes[0].latitude != never, "where the earlier one may have several results"),
+            (self.finishes[0].nondeterministic != never, "where the earlier one may have several results"),
             (is_inexact, "in the last bits of a library's function"),
             (self.t.not(self.interface.is_replayable) != never, "for sizes or strides that cannot be replayed"),
         ];

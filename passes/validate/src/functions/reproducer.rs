@@ -1,7 +1,7 @@
 //! Both programs of a failure, each with a `main` that gives it the input and prints the result, for `mlir-runner`.
 
 use cgra_tv_dialects::ir::Op;
-use cgra_tv_dialects::semantics::{self, Argument, Buffer, Contents, Scalar, Value, View};
+use cgra_tv_dialects::semantics::{Argument, Buffer, Contents, Scalar, Value, View};
 use itertools::Itertools;
 
 use super::counterexample::Witness;
@@ -143,7 +143,7 @@ impl Main<'_> {
         }
         let given = super::signature::argument_types(function);
         let argument = |(argument, given): (&Argument, &&cgra_tv_dialects::ir::Type)| {
-            self.argument(argument, &given.to_string(), semantics::Sort::of(given, function.place()).ok()?.element)
+            self.argument(argument, &given.to_string(), given.sort(function.place()).ok()?.element)
         };
         let operands: Vec<String> =
             witness.interface.arguments.iter().zip(&given).map(argument).collect::<Option<_>>()?;

@@ -65,7 +65,7 @@ impl Pair<'_> {
     pub(in crate::functions) fn by_elements<'a>(&self, t: &'a Terms, interface: &Interface) -> Matching<'a> {
         match self.record(0, t, interface, None).and_then(|old| Ok([old, self.record(1, t, interface, None)?])) {
             // Only subscripts tell the elements of a memref with dynamic strides apart.
-            Ok(traces) if traces.iter().any(Trace::has_loops) || interface.has_dynamic_strides() => {
+            Ok(traces) if traces.iter().any(Trace::has_loops) || interface.has_dynamic_strides => {
                 self.matched(t, interface, traces)
             }
             Ok(_) => Matching::Needless,

@@ -2,11 +2,24 @@
 
 use std::rc::Rc;
 
-use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
-use super::Scalar;
-use crate::arith::Signal;
+use super::{BufferId, Scalar};
+use crate::term::{Term, Terms};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Signal {
+    pub value: Term,
+    /// The bit that is 1 where the value is poison.
+    pub poison: Term,
+}
+
+impl Signal {
+    /// Two new variables.
+    pub fn any(t: &Terms, width: u32) -> Self {
+        Self { value: t.variable(width), poison: t.variable(1) }
+    }
+}
 
 #[derive(Clone, PartialEq)]
 pub enum Value {
@@ -17,23 +30,24 @@ pub enum Value {
     Absent,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contents {
     /// The caller's: arbitrary at first, and seen at the end. Both programs have it under one number.
     Shared,
     /// Poison at first.
     Local,
-    Table(Rc<super::globals::Table>),
+    /// A constant, which the reader looks up itself.
+    Table,
 }
 
 #[derive(Clone, PartialEq)]
 pub struct Buffer {
-    pub number: usize,
+    pub number: BufferId,
     pub name: String,
     pub element: Scalar,
     pub sizes: Vec<Term>,
     pub contents: Contents,
-    /// The addresses that it has, if they are known.
+    /// How many addresses it has, if that is known.
     pub length: Option<Term>,
     pub is_dense: bool,
 }
@@ -95,7 +109,7 @@ pub fn times(t: &Terms, a: Term, b: Term) -> Term {
     known((a, b)).or_else(|| known((b, a))).unwrap_or_else(|| t.mul(a, b))
 }
 
-/// With the number of elements.
+/// The row-major strides, and the number of elements.
 pub fn dense_strides(t: &Terms, sizes: &[Term]) -> (Vec<Term>, Term) {
     let mut length = t.number(64, 1);
     let stride = |&size: &Term| {
@@ -129,7 +143,7 @@ impl From<Signal> for Value {
 }
 
 impl Value {
-    /// None for a memref.
+    /// A memref has none.
     pub fn lanes(&self) -> &[Signal] {
         if let Self::Data(lanes) = self { lanes } else { &[] }
     }
@@ -179,7 +193,7 @@ impl Guard {
         t.as_number(self.holds) == Some(0)
     }
 
-    /// Where either holds, and there the bit that says that this one does. They exclude each other.
+    /// The guard that holds where either does, and the bit that then tells that it is this one. The two must be disjoint.
     pub fn or(&self, t: &Terms, other: &Self) -> (Self, Term) {
         let shared = self.literals.iter().zip(&other.literals).take_while(|(a, b)| a == b).count();
         let [ours, theirs] = [self, other].map(|guard| t.all(guard.literals[shared..].iter().copied()));
