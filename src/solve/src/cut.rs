@@ -1,4 +1,4 @@
-//! The neighbourhood of two signals, with everything beyond it replaced by free variables.
+//! Cut points: the neighbourhood of two signals, with everything beyond it replaced by free variables.
 //!
 //! Signals that are equal for all values of those variables are equal. The converse does not hold.
 
@@ -28,14 +28,25 @@ pub const WIDENING: [Reach; 7] = [
 
 const MAX_INNER_TERMS: usize = 300;
 
+const FIRST: u8 = 1;
+const SECOND: u8 = 2;
+
+/// How a term is reached from the two signals, along the shortest path.
+struct Path {
+    /// Which of them use it: `FIRST`, `SECOND` or both.
+    sides: u8,
+    depth: u32,
+    shared: u32,
+}
+
 /// The terms at the cut, or `None` if too much lies above it.
 pub fn leaves(terms: &Terms, signals: [Term; 2], reach: Reach) -> Option<Vec<Term>> {
-    const BOTH: u8 = 3;
     // Users have larger handles, so taking the largest first sees all uses of a term before the term.
-    let mut pending = BTreeMap::from([(signals[0], (1u8, 0, 0)), (signals[1], (2, 0, 0))]);
+    let start = |sides| Path { sides, depth: 0, shared: 0 };
+    let mut pending = BTreeMap::from([(signals[0], start(FIRST)), (signals[1], start(SECOND))]);
     let (mut leaves, mut inner) = (Vec::new(), 0);
-    while let Some((term, (sides, depth, shared))) = pending.pop_last() {
-        let shared = shared + u32::from(sides == BOTH);
+    while let Some((term, Path { sides, depth, shared })) = pending.pop_last() {
+        let shared = shared + u32::from(sides == FIRST | SECOND);
         if terms.is_constant(term) {
             continue;
         } else if terms.is_variable(term) || depth >= reach.depth || shared > reach.shared {
@@ -47,8 +58,10 @@ pub fn leaves(terms: &Terms, signals: [Term; 2], reach: Reach) -> Option<Vec<Ter
             return None;
         }
         for &operand in terms.node(term).operands() {
-            let known = pending.entry(operand).or_insert((0, depth + 1, shared));
-            *known = (known.0 | sides, known.1.min(depth + 1), known.2.min(shared));
+            let known = pending.entry(operand).or_insert(Path { sides, depth: depth + 1, shared });
+            known.sides |= sides;
+            known.depth = known.depth.min(depth + 1);
+            known.shared = known.shared.min(shared);
         }
     }
     Some(leaves)

@@ -1,4 +1,9 @@
-//! Merges signals from the inputs up: simulation proposes pairs, and a proof at a cut accepts them.
+//! SAT sweeping, on words: signals that are proved equal are merged, from the inputs up.
+//!
+//! Random simulation gives each signal a signature, and signals with one signature are candidates for merging. A pair is
+//! merged only once it is proved equal above a [cut](crate::cut), where the question is small. Merging equal signals changes
+//! no value, so the claims stay equivalent. A pair that fails at every cut just stays apart, since the failure may need
+//! values that the signals at the cut never take.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -40,7 +45,8 @@ impl<'a> Sweep<'a> {
         claim.map(|term| self.normaliser.rewriter.rewrite(term))
     }
 
-    pub fn suspects(&self) -> Vec<[Term; 2]> {
+    /// The pairs that look equal and were not proved so.
+    pub fn candidates(&self) -> Vec<[Term; 2]> {
         self.unproved.iter().copied().collect()
     }
 

@@ -4,6 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::*;
+use crate::normal::Normaliser;
 use crate::rewrite::pattern::Letters;
 
 pub fn smt_proves(terms: &Terms, before: Term, after: Term) -> bool {

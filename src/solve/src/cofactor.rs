@@ -1,7 +1,8 @@
-//! Looks for a rare counterexample in a large circuit, by fixing all inputs but a few.
+//! Looks for a rare counterexample in a cofactor of a large miter: all inputs but a few are fixed.
 //!
-//! A slip that simulation misses leaves a pair of signals that look equal and are not. The inputs that
-//! steer such a pair stay free. The others get a value that lets a difference through a sum or a maximum.
+//! A bug that simulation misses leaves SAT sweeping with a candidate pair of signals that it cannot prove equal. The inputs
+//! that steer such a pair stay free. The others get a value that lets a difference through a sum or a maximum. This can
+//! only refute.
 
 use std::time::Instant;
 
@@ -16,14 +17,19 @@ use super::{Claim, any_violation};
 
 /// With no more variables than this, the whole question is as easy.
 const FEW_VARIABLES: usize = 4;
-const MAX_SUSPECTS: usize = 256;
+const MAX_CANDIDATES: usize = 256;
 const MAX_CHOICES: usize = 24;
 const REACHES: [Reach; 3] =
     [Reach { depth: 2, shared: 0 }, Reach { depth: 8, shared: 0 }, Reach { depth: 4, shared: 2 }];
 const BACKGROUNDS: usize = 5;
 const EFFORT: u32 = 1_000_000;
 
-pub fn hunt(terms: &Terms, claims: &[Claim], suspects: &[[Term; 2]], deadline: Instant) -> Option<Assignment> {
+pub fn find_violation(
+    terms: &Terms,
+    claims: &[Claim],
+    candidates: &[[Term; 2]],
+    deadline: Instant,
+) -> Option<Assignment> {
     let violation = any_violation(terms, claims);
     let variables = terms.variables([violation]);
     if variables.len() <= FEW_VARIABLES {
@@ -32,7 +38,7 @@ pub fn hunt(terms: &Terms, claims: &[Claim], suspects: &[[Term; 2]], deadline: I
     // Half of the time is kept for the whole question.
     let deadline = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
     let mut normaliser = Normaliser::until(terms, deadline);
-    let choices = suspects.iter().take(MAX_SUSPECTS).cartesian_product(REACHES);
+    let choices = candidates.iter().take(MAX_CANDIDATES).cartesian_product(REACHES);
     let choices = choices.filter_map(|(&pair, reach)| steering_variables(terms, pair, reach));
     for free in choices.unique().sorted_by_key(Vec::len).take(MAX_CHOICES) {
         for background in (0..BACKGROUNDS).take_while(|_| Instant::now() < deadline) {

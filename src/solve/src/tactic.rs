@@ -1,0 +1,123 @@
+//! The default tactic for bit-vector claims: a cascade of methods, from the cheapest to the complete one.
+//!
+//! Random simulation finds most counterexamples, and normal forms prove most claims. What is left is split into lanes that
+//! share no variable. Each lane is simplified by SAT sweeping, and only then given to exhaustive simulation or to Z3.
+//! Every step keeps the claims equivalent, so an answer about the last form is an answer about the first.
+
+use std::time::Instant;
+
+use cgra_tv_ir::term::{Copier, Term, Terms};
+use petgraph::unionfind::UnionFind;
+use rayon::prelude::*;
+
+use crate::normal::Normaliser;
+use crate::solver::{self, Answer, Limit};
+use crate::sweep::Sweep;
+use crate::{Claim, Prover, any_violation, cofactor, division, question, reciprocal, simulate};
+
+impl Prover {
+    /// Looks for a violation of one of the claims, by the cheap methods first.
+    pub(crate) fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
+        let open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64, deadline) {
+            return Answer::Model(assignment);
+        }
+        let mut normaliser = Normaliser::until(terms, deadline);
+        let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
+        if !open.is_empty() && Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
+        let lanes = independent_lanes(terms, &open);
+        let answers: Vec<_> = lanes.into_par_iter().map(|lane| self.search_lane(lane, deadline)).collect();
+        let worst = answers.into_iter().min_by_key(|answer| match answer {
+            Answer::Model(_) => 0,
+            Answer::Unknown(_) => 1,
+            Answer::Never => 2,
+        });
+        worst.unwrap_or(Answer::Never)
+    }
+
+    fn search_lane(&self, lane: Lane, deadline: Instant) -> Answer {
+        match self.search_hard(&lane.terms, lane.claims, deadline) {
+            Answer::Model(model) => {
+                let outer = |(inner, outer): &(Term, Term)| Some((*outer, model.get(inner)?.clone()));
+                Answer::Model(lane.variables.iter().filter_map(outer).collect())
+            }
+            answer => answer,
+        }
+    }
+
+    /// For claims that normal forms alone do not settle.
+    fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
+        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 1024, deadline) {
+            return Answer::Model(assignment);
+        }
+        if Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
+        let mut sweep = Sweep::new(self, terms, deadline);
+        if let Some(divided) = reciprocal::recognise(self, terms, &open, deadline) {
+            open = divided.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+        }
+        open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
+        if let Some(unfolded) = division::unfold(terms, &open, false) {
+            open = unfolded.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+        }
+        open = sweep.merge(&open);
+        if let Some(unfolded) = division::unfold(terms, &open, true) {
+            open = sweep.merge(&unfolded);
+        }
+        if !open.is_empty() && Instant::now() > deadline {
+            return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
+        // Normal forms lose the signals that a reordering moved, but expose others.
+        let normal: Vec<Claim> = open.iter().map(|&claim| sweep.settle(claim)).collect();
+        let candidates = sweep.candidates();
+        let open = sweep.merge(&normal);
+        if open.is_empty() {
+            return Answer::Never;
+        }
+        let violation = any_violation(terms, &open);
+        if let Some(answer) = question::enumerate(terms, violation) {
+            return answer;
+        }
+        if let Some(assignment) = cofactor::find_violation(terms, &open, &candidates, deadline) {
+            return Answer::Model(assignment);
+        }
+        solver::solve(terms, violation, Limit::until(deadline))
+    }
+}
+
+/// Claims that share variables, in a store of their own.
+struct Lane {
+    terms: Terms,
+    claims: Vec<Claim>,
+    /// Each variable here, with its original.
+    variables: Vec<(Term, Term)>,
+}
+
+/// Splits claims into groups that share no variable. Of groups with one shape, only the first is kept.
+fn independent_lanes(terms: &Terms, claims: &[Claim]) -> Vec<Lane> {
+    let violations: Vec<Term> = claims.iter().map(|claim| claim.violation(terms)).collect();
+    let cone = terms.cone(violations.iter().copied());
+    let mut connected = UnionFind::<usize>::new(cone.last().map_or(0, |last| last.index() + 1));
+    for &term in &cone {
+        for operand in terms.node(term).operands().iter().filter(|&&operand| !terms.is_constant(operand)) {
+            connected.union(term.index(), operand.index());
+        }
+    }
+    let mut groups = indexmap::IndexMap::<usize, Vec<Claim>>::new();
+    for (claim, violation) in claims.iter().zip(violations) {
+        groups.entry(connected.find_mut(violation.index())).or_default().push(*claim);
+    }
+    let mut shapes = rustc_hash::FxHashSet::default();
+    let lanes = groups.into_values().map(|group| {
+        let store = Terms::default();
+        let mut copier = Copier::new(terms, &store);
+        let claims = group.iter().map(|claim| claim.map(|term| copier.copy(term))).collect();
+        let originals = terms.variables(group.iter().flat_map(|claim| claim.parts()));
+        let variables = originals.into_iter().map(|original| (copier.copy(original), original)).collect();
+        Lane { terms: store, claims, variables }
+    });
+    lanes.filter(|lane| shapes.insert((lane.terms.shape(), lane.claims.clone()))).collect()
+}
