@@ -36,6 +36,11 @@ impl Stage {
         self >= Self::Routed
     }
 
+    /// Whether the passes from this stage to `later` may move a port in time. Only the pipeliner and the retimer do.
+    pub fn may_move_ports_on_way_to(self, later: Self) -> bool {
+        self < Self::Pipelined && Self::Pipelined <= later || self < Self::Retimed && later == Self::Retimed
+    }
+
     /// The pass that produces this stage.
     pub fn pass(self) -> &'static str {
         [

@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_check::Status;
 use cgra_tv_dialects::Stage;
 use cgra_tv_explain::report::Check;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
+use cgra_tv_validate::unchecked;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -43,28 +43,23 @@ pub struct Entry {
     note: Option<String>,
 }
 
-pub fn is_undecided(check: &Check) -> bool {
-    matches!(check.verdict.status(), Status::Bounded | Status::Unknown) && !check.verdict.is_disputed()
-}
-
 /// Counts the checks of a run, in their order, and so tells one occurrence of a pass from the next.
 #[derive(Default)]
 pub struct Steps(HashMap<[String; 2], u32>);
 
 impl Steps {
     /// Call it for every check. Gives the entry that would accept it, unless none can or need to.
-    pub fn entry(&mut self, check: &Check, fingerprint: Option<String>) -> Option<Entry> {
-        let stage = check.bridge.as_ref().unwrap_or(&check.stage);
-        let count = self.0.entry([&check.name, check.pass.as_ref().unwrap_or(stage)].map(String::clone)).or_default();
+    pub fn entry(&mut self, check: &Check) -> Option<Entry> {
+        let count = self.0.entry([check.name.clone(), check.step().into()]).or_default();
         *count += 1;
         // What was left out has `--skip`.
-        (is_undecided(check) && check.stage != crate::unchecked::STAGE).then(|| Entry {
+        (check.is_undecided() && check.stage != unchecked::STAGE).then(|| Entry {
             function: check.name.clone(),
             pass: check.pass.clone(),
-            stage: check.pass.is_none().then(|| stage.clone()),
+            stage: check.pass.is_none().then(|| check.step().into()),
             occurrence: Some(*count),
             reason: Some(without_places(check.verdict.reason().unwrap_or_default())),
-            fingerprint,
+            fingerprint: check.fingerprint.clone(),
             note: None,
         })
     }
@@ -159,11 +154,8 @@ impl Baseline {
             }
         }
         if let Some(objection) = nearest.filter(|_| !check.accepted) {
-            check
-                .verdict
-                .remarks_mut()
-                .notes
-                .push(format!("the baseline accepts @{} only {objection}; {RENEWAL}", found.function));
+            let note = format!("the baseline accepts @{} only {objection}; {RENEWAL}", found.function);
+            check.verdict.remarks_mut().notes.push(note);
         }
     }
 

@@ -15,7 +15,7 @@ use cgra_tv_validate::{FunctionOptions, Validator};
 use melior::ir::Module;
 
 use crate::explaining::Explaining;
-use crate::{outcome, step};
+use crate::{cli, outcome, reproducer};
 
 /// Bad input, with its place.
 #[derive(Debug)]
@@ -71,7 +71,7 @@ impl Checker {
 
     /// Takes the meanings of your own ops from an MLIR file.
     pub fn with_semantics(self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let functions = step::function_options(Some(path.as_ref()), self.functions.may_alias, None).map_err(Error)?;
+        let functions = cli::function_options(Some(path.as_ref()), self.functions.may_alias, None).map_err(Error)?;
         Ok(Self { functions, ..self })
     }
 
@@ -103,13 +103,9 @@ impl Checker {
             functions,
             explaining: &Explaining::default().options(assumptions).map_err(Error)?,
         };
-        let named = |(mut check, _): (Check, _)| {
-            check.pass = Some(pass.into());
-            step::keep_reproducer(&mut check, None);
-            check
-        };
-        let checks = step::compare(validator, &before.0, &self.snapshot(after)?.0).map_err(Error)?;
-        Ok(Report { checks: checks.into_iter().map(named).collect(), skipped: None })
+        let mut checks = validator.check_step(&before.0, &self.snapshot(after)?.0, Some(pass)).map_err(Error)?;
+        checks.iter_mut().for_each(|check| reproducer::keep(check, None));
+        Ok(Report { checks, skipped: None })
     }
 }
 
@@ -141,9 +137,10 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.checks.iter().filter(|check| !check.verdict.is_proved()).try_for_each(|check| {
-            writeln!(out, "{}", outcome::failure(check, check.pass.as_deref().unwrap_or_default(), None))
-        })
+        self.checks
+            .iter()
+            .filter(|check| !check.verdict.is_proved())
+            .try_for_each(|check| writeln!(out, "{}", outcome::failure(check, &check.culprit, None)))
     }
 }
 

@@ -7,6 +7,7 @@ use cgra_tv_check::Status;
 use cgra_tv_explain::report::Check;
 use cgra_tv_ir::assume::{Assumption, Assumptions};
 use cgra_tv_ir::error::{Error, ErrorKind, Result};
+use cgra_tv_validate::{bridge, unchecked};
 use itertools::Itertools;
 
 use crate::terminal;
@@ -72,8 +73,8 @@ pub fn headline(check: &Check, pass: &str) -> String {
         _ if check.verdict.is_disputed() => {
             format!("the back ends disagree on @{}, so one of them is faulty", check.name)
         }
-        _ if check.stage == crate::unchecked::STAGE => format!("not checked: {}", check.name),
-        Status::Refuted if check.stage == cgra_tv_validate::bridge::STAGE => format!("{pass} fails on {}", check.name),
+        _ if check.stage == unchecked::STAGE => format!("not checked: {}", check.name),
+        Status::Refuted if check.stage == bridge::STAGE => format!("{pass} fails on {}", check.name),
         Status::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
         Status::Refuted => format!("{pass} miscompiled @{}", check.name),
         verdict => format!("{pass} is not proved on @{} ({verdict})", check.name),

@@ -13,7 +13,7 @@ use crate::cli;
 /// Hands the VCD of a failure to `write`, which gives its path.
 pub fn keep(check: &mut Check, write: impl FnOnce(&str) -> Result<PathBuf>) -> Result<()> {
     if let Some(text) = of(check) {
-        check.vcd = Some(write(&text)?.display().to_string());
+        check.saved.vcd = Some(write(&text)?.display().to_string());
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! One kernel at one stage, whatever file it came from.
 
+mod circuit;
+
 use std::cell::LazyCell;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::coreir;
+pub use circuit::CircuitReader;
 
 #[derive(Clone)]
 pub enum Body {
@@ -71,6 +74,20 @@ impl Artefact {
         if let Body::Function(function) = &self.body { Some(function) } else { None }
     }
 
+    fn coreir(&self) -> Option<&coreir::Module> {
+        if let Body::CoreIr(module) = &self.body { Some(module) } else { None }
+    }
+
+    /// The bodies of both, if both are functions.
+    pub fn functions<'a>(before: &'a Self, after: &'a Self) -> Option<[&'a Op; 2]> {
+        Some([before.function()?, after.function()?])
+    }
+
+    /// Whether its meaning depends on the architecture's PE. CoreIR has PEs of its own.
+    pub fn uses_our_pe(&self) -> bool {
+        self.stage() >= Stage::Mapped && self.coreir().is_none()
+    }
+
     pub fn is_private(&self) -> bool {
         self.function().is_some_and(symbols::is_private)
     }
@@ -102,7 +119,7 @@ impl Artefact {
     }
 
     /// What the module of `earlier` exports besides functions, and that of `later` does not. A design is no module.
-    pub fn lost_exports(earlier: &[Self], later: &[Self]) -> Vec<Loss> {
+    pub fn missing_exports(earlier: &[Self], later: &[Self]) -> Vec<Loss> {
         let [before, after] = [earlier, later].map(|all| all.iter().find_map(Self::function).and_then(symbols::root));
         before
             .filter(|_| after.is_some() || later.is_empty())

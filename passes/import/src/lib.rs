@@ -9,4 +9,4 @@ pub mod halide;
 pub mod pe;
 pub mod verilog;
 
-pub use artefact::{Artefact, Body};
+pub use artefact::{Artefact, Body, CircuitReader};

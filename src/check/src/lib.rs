@@ -5,6 +5,7 @@
 
 pub mod application;
 pub mod bridge;
+pub mod chain;
 pub mod correspondence;
 mod cross;
 pub mod definedness;

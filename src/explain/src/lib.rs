@@ -5,6 +5,7 @@ pub mod bridge;
 pub mod condition;
 mod facts;
 pub mod function;
+pub mod replay;
 pub mod report;
 pub mod rtl;
 pub mod streams;

@@ -2,6 +2,7 @@
 
 use cgra_tv_check::evidence::{Evidence, Explanation};
 use cgra_tv_check::{Status, Verdict};
+use cgra_tv_solve::Question;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -18,26 +19,74 @@ pub struct Check {
     pub bridge: Option<String>,
     /// The pass that made the later side, where a whole pipeline is checked.
     pub pass: Option<String>,
+    /// Who is blamed for a failure, as in "cgra-map" or "the compiler of design.bs".
+    pub culprit: String,
     /// What the user granted with `--assume`.
     pub assumptions: Vec<String>,
     /// Whether the user accepts that it is not decided.
     pub accepted: bool,
-    /// Where the reproducer of a failure was written.
-    pub reproducer_folder: Option<String>,
-    /// Where its waveform was written.
+    /// Of the two sides of an undecided check, for a baseline.
+    pub fingerprint: Option<String>,
+    pub obligations: Obligations,
+    pub saved: Saved,
+}
+
+/// What `--emit` writes of a check. It is kept only if the prover is recording.
+#[derive(Clone, Debug, Default)]
+pub struct Obligations {
+    pub questions: Vec<Question>,
+    /// For two bare kernels.
+    pub miter: Option<Miter>,
+    /// For the Verilog: each kind of tile in BTOR2, by name.
+    pub systems: Vec<(String, String)>,
+}
+
+/// Both sides of a check as one formula, and as one transition system if they have registers.
+#[derive(Clone, Debug)]
+pub struct Miter {
+    pub smtlib: String,
+    pub btor2: Option<String>,
+}
+
+/// Where the files that show a failure were written.
+#[derive(Clone, Debug, Default)]
+pub struct Saved {
+    pub reproducer: Option<String>,
     pub vcd: Option<String>,
+}
+
+impl AsRef<Verdict> for Check {
+    fn as_ref(&self) -> &Verdict {
+        &self.verdict
+    }
 }
 
 impl Check {
     pub fn new(name: &str, stage: impl ToString, verdict: Verdict) -> Self {
-        let (seconds, bridge, pass, assumptions, accepted, reproducer_folder, vcd) = Default::default();
-        let (name, stage) = (name.into(), stage.to_string());
-        Self { stage, name, verdict, seconds, bridge, pass, assumptions, accepted, reproducer_folder, vcd }
+        Self {
+            stage: stage.to_string(),
+            name: name.into(),
+            verdict,
+            seconds: 0.0,
+            bridge: None,
+            pass: None,
+            culprit: String::new(),
+            assumptions: Vec::new(),
+            accepted: false,
+            fingerprint: None,
+            obligations: Obligations::default(),
+            saved: Saved::default(),
+        }
     }
 
-    /// For a kernel that the later side lacks.
-    pub fn absent(name: &str, stage: impl ToString) -> Self {
-        Self::new(name, stage, Verdict::unknown("it is missing afterwards".into()))
+    /// Its pass or its bridge, or else its stage.
+    pub fn step(&self) -> &str {
+        self.pass.as_ref().or(self.bridge.as_ref()).unwrap_or(&self.stage)
+    }
+
+    /// Whether it is bounded or unknown, with no back end at fault. Only such a check can be accepted.
+    pub fn is_undecided(&self) -> bool {
+        self.verdict.undecided().is_some() && !self.verdict.is_disputed()
     }
 
     pub fn notes(&self) -> &[String] {
@@ -53,14 +102,14 @@ impl Check {
         let heading = if self.verdict.is_refuted() { "rule" } else { "reason" };
         let reason = self.verdict.reason().map(|reason| (heading, reason.to_string()));
         let evidence = self.verdict.refutation().map_or(Vec::new(), |refutation| facts::of(&refutation.evidence));
-        let vcd = self.vcd.clone().map(|path| ("vcd", path));
+        let vcd = self.saved.vcd.clone().map(|path| ("vcd", path));
         reason.into_iter().chain(evidence).chain(vcd).collect()
     }
 
     /// The commands that show a failure again.
     pub fn commands(&self) -> impl Iterator<Item = (&str, String)> {
         let replay = self.verdict.counterexample().and_then(|example| example.replay.clone());
-        let runner = self.reproducer_folder.as_ref().map(|folder| ("runner", format!("{folder}/run.sh")));
+        let runner = self.saved.reproducer.as_ref().map(|folder| ("runner", format!("{folder}/run.sh")));
         replay.map(|command| ("replay", command)).into_iter().chain(runner)
     }
 
@@ -78,7 +127,7 @@ impl Check {
             Evidence::Trace(example) => json!(example),
             Evidence::Element { element, .. } => json!(element),
         };
-        if let Some(path) = &self.vcd {
+        if let Some(path) = &self.saved.vcd {
             evidence["vcd"] = json!(path);
         }
         Some(evidence)
@@ -97,7 +146,7 @@ impl Serialize for Check {
             ("bridge", json!(self.bridge)),
             ("pass", json!(self.pass)),
             ("accepted", json!(self.accepted)),
-            ("reproducer", json!(self.reproducer_folder)),
+            ("reproducer", json!(self.saved.reproducer)),
             ("reason", json!(verdict.reason())),
             ("place", json!(verdict.place())),
             ("counterexample", json!(self.evidence_as_json())),

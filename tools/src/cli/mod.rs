@@ -1,14 +1,10 @@
 //! `cgra-tv`: its command line, and what its subcommands share.
 
-mod aha;
 mod bridge;
-mod build_folder;
-mod chain;
 mod check;
 mod compile;
 mod configure;
-mod dumps;
-mod file;
+mod emit;
 mod output;
 mod pe;
 mod publish;
@@ -23,15 +19,19 @@ mod vectors;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use cgra_tv_dialects::mlir;
+use cgra_tv_dialects::semantics::Library;
 use cgra_tv_fabric::Architecture;
 use cgra_tv_ir::assume::{Assumptions, Skips};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::{Backend, Engine, Prover};
+use cgra_tv_validate::unchecked::Unchecked;
+use cgra_tv_validate::{FunctionOptions, build_folder, file};
 use clap::{Args, Parser, ValueEnum};
 
-use crate::unchecked::{self, Unchecked};
-use crate::{outcome, terminal};
+use crate::{outcome, terminal, unchecked};
+use emit::Emitting;
 pub use output::{Comment, refuse_overwriting, refuse_sharing, write_sealed, write_whole};
 use output::{Pending, is_same_file, write_all};
 
@@ -120,6 +120,8 @@ struct Solving {
     /// Time limit for all the work on one function or design
     #[arg(long, value_name = "SECONDS", default_value_t = Prover::DEFAULT_TIMEOUT.as_secs_f64())]
     timeout: f64,
+    #[command(flatten)]
+    emitting: Emitting,
 }
 
 #[derive(Args)]
@@ -140,8 +142,11 @@ impl Proving {
 impl Solving {
     fn prover(&self) -> Result<Prover> {
         let backends = self.backends.iter().map(|name| Backend::parse(name)).collect::<Result<_>>()?;
-        Prover::new([Engine::Auto, Engine::Smt][self.prover as usize], outcome::timeout(self.timeout)?)
-            .with_backends(backends)
+        let engine = match self.prover {
+            Method::Auto => Engine::Auto,
+            Method::Smt => Engine::Smt,
+        };
+        Ok(self.emitting.prover(Prover::new(engine, outcome::timeout(self.timeout)?).with_backends(backends)?))
     }
 }
 
@@ -175,6 +180,14 @@ pub fn architecture(path: Option<&Path>) -> Result<Architecture> {
 /// `timeout` bounds the reading of a PE in Verilog.
 pub fn architecture_within(path: Option<&Path>, timeout: std::time::Duration) -> Result<Architecture> {
     path.map_or(Ok(Architecture::default()), |path| cgra_tv_import::pe::architecture(&Text::read(path)?, timeout))
+}
+
+pub const MAX_UNROLL: u32 = 4096;
+
+pub fn function_options(semantics: Option<&Path>, may_alias: bool, unroll: Option<u32>) -> Result<FunctionOptions> {
+    let library = semantics.map(|path| Library::new(mlir::parse(&Text::read(path)?)?)).transpose()?.unwrap_or_default();
+    let unroll = unroll.map_or(FunctionOptions::default().unroll, |bound| bound as usize);
+    Ok(FunctionOptions { library, may_alias, unroll })
 }
 
 /// A kernel's name as one part of a path, distinct from those of other kernels and from our own files.

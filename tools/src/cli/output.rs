@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_solve::scratch;
+use cgra_tv_validate::digest::sha256;
 use itertools::Itertools;
 
 use super::publish;
-use crate::digest::sha256;
 use crate::terminal;
 
 /// A file that is written in full, and not yet in its place.

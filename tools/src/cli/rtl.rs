@@ -10,9 +10,6 @@ use itertools::Itertools;
 use super::Pending;
 use crate::terminal;
 
-/// Who is blamed when the Verilog fails.
-pub const CULPRIT: &str = "the Verilog";
-
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder for the Verilog

@@ -8,7 +8,6 @@ use cgra_tv_ir::error::Place;
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
-use super::Common;
 use crate::outcome;
 use crate::terminal::{self, say};
 
@@ -64,23 +63,4 @@ fn excerpt(place: &Place) -> Option<String> {
     let shown =
         line.get(place.column.saturating_sub(1) as usize..).filter(|_| place.column as usize > LONGEST).unwrap_or(line);
     Some(format!("   {}", shown.trim().chars().filter(|letter| !letter.is_control()).take(LONGEST).collect::<String>()))
-}
-
-/// Adds the command that shows the wrong result, where the inputs alone decide it.
-pub fn add_replay(check: &mut Check, file: &Path, kernel: Option<&str>, latencies: Option<&Path>, common: &Common) {
-    let Some(example) = check.verdict.counterexample_mut().filter(|example| example.is_replayable) else { return };
-    let mut words = vec!["cgra-tv".into(), "run".into(), file.display().to_string()];
-    words.extend(kernel.iter().flat_map(|name| ["--kernel".into(), name.to_string()]));
-    for (flag, path) in [("--arch", common.arch.as_deref()), ("--latencies", latencies)] {
-        words.extend(path.iter().flat_map(|path| [flag.into(), path.display().to_string()]));
-    }
-    words.extend(common.approximate.then(|| "--approximate".into()));
-    let samples = |values: &[String]| values.iter().filter_map(|value| value.split(' ').next()).join(",");
-    words.extend(example.later_inputs.iter().map(|&input| format!("--in={}", samples(&example.inputs[input].values))));
-    // The crate would quote commas and equals signs, which no shell needs.
-    let quoted = |word: &String| match word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b",-=".contains(&byte)) {
-        true => Some(word.clone()),
-        false => shlex::try_quote(word).ok().map(String::from),
-    };
-    example.replay = words.iter().map(quoted).collect::<Option<Vec<_>>>().map(|words| words.join(" "));
 }

@@ -1,20 +1,20 @@
 //! `cgra-tv triage`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use cgra_tv_check::Refutation;
-use cgra_tv_check::evidence::Evidence;
 use cgra_tv_check::problem::Column;
-use cgra_tv_explain::condition::{Class, Triage, Triaged};
-use cgra_tv_explain::report::Check;
+use cgra_tv_explain::condition::Class;
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_validate::Validator;
+use cgra_tv_validate::triage::{self, ClassOfCheck, Classification};
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{check, summary};
+use super::check::{self, Additions, Session};
+use super::summary;
 use crate::data::{self, Array, Number};
+use crate::outcome;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -32,147 +32,111 @@ pub struct Options {
     block_inputs: bool,
 }
 
+/// The file of `--cases`.
+struct Cases<'a> {
+    path: &'a Path,
+    array: Array<Number>,
+}
+
 pub fn triage(options: &Options) -> Result<u8> {
-    let budget =
-        crate::outcome::timeout(options.budget).map_err(|_| Error::usage("--budget must be 0 seconds or more"))?;
-    let cases = options.cases.as_deref().map(|path| data::read_npy(path).map(|array| (path, array))).transpose()?;
-    let mut sequel = |validator: Validator, checks: Vec<&mut Check>| {
-        let (deadline, names) =
-            (Instant::now() + budget, checks.iter().map(|check| &check.name).unique().collect_vec());
-        if let Some((path, _)) = cases.as_ref().filter(|_| names.len() > 1) {
-            return Err(Error::in_file(
-                path,
-                format!("cases are for one kernel; choose with --kernel among {}", names.iter().format(", ")),
-            ));
+    let budget = outcome::timeout(options.budget).map_err(|_| Error::usage("--budget must be 0 seconds or more"))?;
+    let cases = options.cases.as_deref().map(Cases::read).transpose()?;
+    let mut session = Session::open(&options.check, options.cases.as_deref())?;
+    session.explaining.keeps_problem = true;
+    let mut report = session.check()?;
+
+    let (validator, deadline) = (session.validator(), Instant::now() + budget);
+    let names = report.checks.iter().map(|check| &check.name).unique().collect_vec();
+    if let Some(cases) = cases.as_ref().filter(|_| names.len() > 1) {
+        let problem = format!("cases are for one kernel; choose with --kernel among {}", names.iter().format(", "));
+        return Err(Error::in_file(cases.path, problem));
+    }
+    if options.block_inputs
+        && let Some([bugs, inputs]) = triage::count_by_blocking_inputs(validator, &mut report.checks, deadline)
+    {
+        let keys = vec![("bugs_met", json!(bugs)), ("inputs_blocked", json!(inputs))];
+        return session.conclude(report, Additions { keys, classes: Vec::new() });
+    }
+    let rows = |columns: &[Column]| cases.as_ref().map_or(Ok(Vec::new()), |cases| cases.rows(columns));
+    let found = triage::classify(validator, &mut report.checks, deadline, rows)?;
+    session.conclude(report, additions(&found, cases.as_ref()))
+}
+
+fn additions(found: &Classification, cases: Option<&Cases>) -> Additions {
+    let mut keys = vec![("exhausted", json!(found.incomplete.is_none())), ("rounds", json!(found.rounds))];
+    let numbered = found.classes.iter().zip(1..);
+    let mut lines = numbered.flat_map(|(own, at)| describe(at, &own.name, &own.class, cases.is_some())).collect_vec();
+    if let Some(cases) = cases {
+        let sorted: HashSet<&usize> = found.classes.iter().flat_map(|own| &own.class.cases).collect();
+        let others = (0..cases.count()).filter(|row| !sorted.contains(row));
+        let (unsorted, passing): (Vec<_>, Vec<_>) =
+            others.partition(|row| found.failing_cases.binary_search(row).is_ok());
+        for (key, rows, text) in
+            [("passing", passing, "do not fail"), ("unsorted", unsorted, "fail, and are in no class")]
+        {
+            lines.extend((!rows.is_empty()).then(|| format!("{} of the cases {text}", rows.len())));
+            keys.push((key, json!(rows)));
         }
-        let (mut classes, mut lines, mut all) = (Vec::new(), Vec::new(), Triaged::default());
-        for check in checks.into_iter().filter(|check| !check.verdict.is_proved()) {
-            let columns = check.verdict.problem_mut().map_or(&[][..], |problem| &problem.columns);
-            let rows = cases.as_ref().map(|(path, array)| rows(path, array, columns)).transpose()?.unwrap_or_default();
-            let triage = Triage { options: validator.explaining, prover: validator.prover, deadline, cases: &rows };
-            if options.block_inputs
-                && let Some(problem) = check.verdict.take_problem()
-            {
-                let [bugs, inputs] = triage.count_by_blocking_inputs(problem);
-                let counts = json!({ "bugs_met": bugs, "inputs_blocked": inputs });
-                return Ok((counts.as_object().cloned().unwrap_or_default(), lines));
-            }
-            let found = of_check(&triage, check);
-            for class in &found.classes {
-                lines.extend(describe(classes.len() + 1, &check.name, class, cases.is_some()));
-                classes.push(json!(class));
-                let class = classes.last_mut().expect("just pushed");
-                (class["name"], class["stage"]) = (check.name.clone().into(), check.stage.clone().into());
-            }
-            let doubt = all.doubt.or(found.doubt.clone().map(|doubt| format!("in @{}, {doubt}", check.name)));
-            all = Triaged { rounds: all.rounds + found.rounds, doubt, ..found };
-        }
-        let mut report = json!({ "exhausted": all.doubt.is_none(), "rounds": all.rounds });
-        if let Some((_, array)) = &cases {
-            let sorted = classes
-                .iter()
-                .flat_map(|class| class["cases"].as_array())
-                .flatten()
-                .filter_map(|row| row.as_u64())
-                .collect::<std::collections::HashSet<_>>();
-            let mut others = (0..array.shape.first().map_or(0, |&rows| rows))
-                .filter(|&row| !sorted.contains(&(row as u64)))
-                .into_group_map_by(|row| all.failing.binary_search(row).is_ok());
-            for (fails, key, text) in
-                [(false, "passing", "do not fail"), (true, "unsorted", "fail, and are in no class")]
-            {
-                let rows = others.remove(&fails).unwrap_or_default();
-                lines.extend((!rows.is_empty()).then(|| format!("{} of the cases {text}", rows.len())));
-                report[key] = json!(rows);
-            }
-        }
-        let ending = all
-            .doubt
-            .as_ref()
-            .map_or("it is proved that nothing else fails".into(), |doubt| format!("others may be left: {doubt}"));
-        lines.push(format!(
-            "{} in {}; {ending}",
-            counted(classes.len(), "class", "es"),
-            counted(all.rounds, "round", "s")
-        ));
-        report["classes"] = classes.into();
-        Ok((report.as_object().cloned().unwrap_or_default(), lines))
+    }
+    let ending = match &found.incomplete {
+        None => "it is proved that nothing else fails".into(),
+        Some(reason) => format!("others may be left: {reason}"),
     };
-    check::check_and(&options.check, options.cases.as_deref(), Some(&mut sequel))
+    let (classes, rounds) = (counted(found.classes.len(), "class", "es"), counted(found.rounds, "round", "s"));
+    lines.push(format!("{classes} in {rounds}; {ending}"));
+    keys.push(("classes", found.classes.iter().map(as_json).collect()));
+    Additions { keys, classes: lines }
+}
+
+fn as_json(ClassOfCheck { name, stage, class }: &ClassOfCheck) -> Value {
+    let mut entry = json!(class);
+    (entry["name"], entry["stage"]) = (json!(name), json!(stage));
+    entry
 }
 
 fn counted(count: usize, noun: &str, plural: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { plural })
 }
 
-/// A failure that is not about values is one class, with the check's own explanation.
-fn of_check(triage: &Triage, check: &mut Check) -> Triaged {
-    let Some(problem) = check.verdict.take_problem() else {
-        let classes = check.explanation().cloned().map(|explanation| Class {
-            before: None,
-            after: check.verdict.element().and_then(|incident| incident.unit.clone()),
-            place: check.verdict.place().cloned(),
-            tile: check.verdict.element().and_then(|incident| incident.tile),
-            explanation,
-            example: Default::default(),
-            cases: Vec::new(),
-        });
-        let doubt = if check.verdict.is_refuted() {
-            "the check ends at its first failure".into()
-        } else {
-            format!("the check is {}", check.verdict.status())
-        };
-        return Triaged { classes: classes.into_iter().collect(), rounds: 1, doubt: Some(doubt), failing: Vec::new() };
-    };
-    let mut found = triage.run(problem);
-    let subject = check.explanation().and_then(|explanation| explanation.failure.as_ref());
-    found.classes.iter_mut().for_each(|class| class.explanation.failure = subject.cloned());
-    match found.classes.first().filter(|_| !check.verdict.is_refuted()) {
-        Some(class) => {
-            let input = class.example.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
-            let rule = Evidence::BrokenRule(format!("the sides must agree, and do not for {input}"));
-            let (place, remarks) = (check.verdict.place().cloned(), check.verdict.remarks().clone());
-            check.verdict = Refutation { place, remarks, ..Refutation::new(rule) }.into();
-        }
-        None if found.classes.is_empty() => {
-            _ = found.doubt.get_or_insert(format!("the check is {}", check.verdict.status()))
-        }
-        None => {}
+impl<'a> Cases<'a> {
+    fn read(path: &'a Path) -> Result<Self> {
+        Ok(Self { path, array: data::read_npy(path)? })
     }
-    found
-}
 
-fn rows(path: &Path, array: &Array<Number>, columns: &[Column]) -> Result<Vec<Vec<u64>>> {
-    if columns.is_empty() {
-        return Err(Error::in_file(
-            path,
-            "cases need a kernel, or a function whose arguments have static shapes and are read at fixed places",
-        ));
-    } else if !matches!(array.shape[..], [_, count] if count == columns.len())
-        && (array.shape.len(), columns.len()) != (1, 1)
-        && array.shape != [0]
-    {
-        let names = columns.iter().map(|column| &column.name).dedup().format(", ");
-        return Err(Error::in_file(
-            path,
-            format!(
-                "has the shape {:?}, but a row needs {} ({names})",
-                array.shape,
-                counted(columns.len(), "value", "s")
-            ),
-        ));
+    fn count(&self) -> usize {
+        self.array.shape.first().copied().unwrap_or(0)
     }
-    let row = |(number, values): (usize, &[Number])| {
-        let bits = |(value, column): (&Number, &Column)| {
-            // A row holds integers and floats side by side.
-            value
-                .as_pattern()
-                .bits(column.port_type)
-                .map_err(|problem| Error::in_file(path, format!("row {number}, {}: {problem}", column.name)))
+
+    /// The bits of each column, for each case.
+    fn rows(&self, columns: &[Column]) -> Result<Vec<Vec<u64>>> {
+        self.require_columns(columns)?;
+        let row = |(number, values): (usize, &[Number])| {
+            values.iter().zip(columns).map(|(value, column)| self.bits(number, value, column)).collect()
         };
-        values.iter().zip(columns).map(bits).collect()
-    };
-    array.values.chunks(columns.len()).enumerate().map(row).collect()
+        self.array.values.chunks(columns.len()).enumerate().map(row).collect()
+    }
+
+    /// A row holds integers and floats side by side.
+    fn bits(&self, row: usize, value: &Number, column: &Column) -> Result<u64> {
+        let bits = value.as_pattern().bits(column.port_type);
+        bits.map_err(|problem| Error::in_file(self.path, format!("row {row}, {}: {problem}", column.name)))
+    }
+
+    fn require_columns(&self, columns: &[Column]) -> Result<()> {
+        let problem = match (&self.array.shape[..], columns.len()) {
+            (_, 0) => {
+                "cases need a kernel, or a function whose arguments have static shapes and are read at fixed places"
+                    .into()
+            }
+            ([0], _) | ([_], 1) => return Ok(()),
+            (&[_, given], wanted) if given == wanted => return Ok(()),
+            (shape, wanted) => {
+                let names = columns.iter().map(|column| &column.name).dedup().join(", ");
+                format!("has the shape {shape:?}, but a row needs {} ({names})", counted(wanted, "value", "s"))
+            }
+        };
+        Err(Error::in_file(self.path, problem))
+    }
 }
 
 fn describe(number: usize, kernel: &str, class: &Class, has_cases: bool) -> Vec<String> {

@@ -14,18 +14,12 @@ pub struct Subject<'a> {
     pub family: claims::Family,
     /// The stage that the first step starts from.
     pub start: String,
-    pub steps: Vec<Step<'a>>,
+    pub checks: Vec<&'a Check>,
     /// The stages that are skipped, or come after the last step.
     pub unchecked: Vec<String>,
     /// Each a value and what it is.
     pub figures: Vec<(String, &'static str)>,
     pub placed: Option<&'a Placed>,
-}
-
-pub struct Step<'a> {
-    pub check: &'a Check,
-    /// Who made the later side.
-    pub pass: &'a str,
 }
 
 /// What a command says of all its checks together.
@@ -35,12 +29,8 @@ pub struct Remarks {
 }
 
 impl Subject<'_> {
-    fn checks(&self) -> Vec<&Check> {
-        self.steps.iter().map(|step| step.check).collect()
-    }
-
-    fn failures(&self) -> impl Iterator<Item = &Step<'_>> {
-        self.steps.iter().filter(|step| !step.check.verdict.is_proved())
+    fn failures(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().copied().filter(|check| !check.verdict.is_proved())
     }
 }
 
@@ -48,7 +38,7 @@ impl Subject<'_> {
 pub fn report(context: &str, remarks: &[Remarks], subjects: &[Subject], architecture: &Architecture) -> String {
     /// More are folded, apart from those that fail.
     const FEW: usize = 3;
-    let checks = subjects.iter().flat_map(Subject::checks).collect_vec();
+    let checks = subjects.iter().flat_map(|subject| subject.checks.clone()).collect_vec();
     let title = match subjects {
         [only] => only.name.into(),
         few if few.len() <= FEW => few.iter().map(|subject| subject.name).join(", "),
@@ -56,7 +46,7 @@ pub fn report(context: &str, remarks: &[Remarks], subjects: &[Subject], architec
         [] => String::new(),
     };
     let worst_first =
-        subjects.iter().sorted_by_key(|own| std::cmp::Reverse(worst(&own.checks()).map(|it| it.verdict.status())));
+        subjects.iter().sorted_by_key(|own| std::cmp::Reverse(worst(&own.checks).map(|it| it.verdict.status())));
     let body = html! {
         @for Remarks { heading, lines } in remarks.iter().filter(|own| !own.lines.is_empty()) {
             section.remarks { h2 { (heading) } pre { (lines.join("\n")) } }
@@ -67,8 +57,8 @@ pub fn report(context: &str, remarks: &[Remarks], subjects: &[Subject], architec
             } @else {
                 details.subject open[subjects.len() <= FEW || subject.failures().next().is_some()] {
                     summary {
-                        (badge(worst(&subject.checks()))) " " b { (subject.name) } " "
-                        @if let Some((time, _)) = tally(&subject.checks()).last() { span.faint { (time) } }
+                        (badge(worst(&subject.checks))) " " b { (subject.name) } " "
+                        @if let Some((time, _)) = tally(&subject.checks).last() { span.faint { (time) } }
                     }
                     (sections(subject, architecture))
                 }
@@ -81,16 +71,19 @@ pub fn report(context: &str, remarks: &[Remarks], subjects: &[Subject], architec
 
 /// Of checks that come with no files, as those of a pass do.
 pub fn of_pipeline(checks: &[Check], remarks: &[Remarks], architecture: &Architecture) -> String {
-    let groups = checks.iter().into_group_map_by(|check| &check.name);
-    let subjects = checks.iter().map(|check| &check.name).unique().map(|name| {
-        let steps = groups[name].iter().map(|check| Step { check, pass: check.pass.as_deref().unwrap_or("a pass") });
-        Subject { name, start: "before".into(), steps: steps.collect(), ..Subject::default() }
-    });
+    let subject = |(name, checks)| Subject { name, start: "before".into(), checks, ..Subject::default() };
+    let subjects = by_name(checks).into_iter().map(subject);
     report("a pipeline of passes", remarks, &subjects.collect_vec(), architecture)
 }
 
+/// The checks of each name, with the names in the order in which they first occur.
+pub fn by_name(checks: &[Check]) -> Vec<(&str, Vec<&Check>)> {
+    let mut groups = checks.iter().into_group_map_by(|check| &*check.name);
+    checks.iter().filter_map(|check| groups.remove_entry(&*check.name)).collect()
+}
+
 fn sections(subject: &Subject, architecture: &Architecture) -> Markup {
-    let marked = subject.failures().filter_map(|step| failure::tile(step.check)).collect_vec();
+    let marked = subject.failures().filter_map(failure::tile).collect_vec();
     let has_array = subject.placed.is_some() || !marked.is_empty();
     let picture = html! {
         @if has_array || !subject.figures.is_empty() {
@@ -101,10 +94,10 @@ fn sections(subject: &Subject, architecture: &Architecture) -> Markup {
             }
         }
     };
-    let table = html! { @if !subject.steps.is_empty() { section { h2 { "What each proof says" } (table(subject)) } } };
+    let table = html! { @if !subject.checks.is_empty() { section { h2 { "What each proof says" } (table(subject)) } } };
     html! {
         (chain(subject))
-        @for Step { check, pass } in subject.failures() { (failure::card(check, &crate::outcome::headline(check, pass))) }
+        @for check in subject.failures() { (failure::card(check, &crate::outcome::headline(check, &check.culprit))) }
         (picture)
         (table)
     }
@@ -118,7 +111,7 @@ fn chain(subject: &Subject) -> Markup {
     html! {
         ol.chain {
             li.start { b { (subject.start) } span { "given" } }
-            @for check in subject.checks() {
+            @for check in &subject.checks {
                 li.(class(check)) { b { (title(check)) } span { (sign(check.verdict.status())) " " (duration(check.seconds)) } }
             }
             @for stage in &subject.unchecked { li.unchecked { b { (stage) } span { "not checked" } } }
@@ -131,7 +124,7 @@ fn table(subject: &Subject) -> Markup {
         div.scroll { table.stages {
             thead { tr { th { "Stage" } th { "Verdict" } th { "Claim" } th { "Assumes" } th { "Back ends" } } }
             tbody {
-                @for check in subject.checks() {
+                @for check in &subject.checks {
                     tr {
                         th { (title(check)) }
                         td { (badge(Some(check))) }

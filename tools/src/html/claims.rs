@@ -1,5 +1,7 @@
 //! What the proof of each stage claims and assumes, in words. The manual has them in full.
 
+use cgra_tv_validate::unchecked;
+
 /// What is checked, since the stages of several have the same names.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Family {
@@ -42,7 +44,7 @@ pub fn claim(stage: &str, family: Family) -> &'static str {
             "The fabric that these words configure gives the same outputs, in the cycles of design.io.json."
         }
         ("rtl", _) => "The Verilog, loaded with these words through its bus, behaves as the model does.",
-        (crate::unchecked::STAGE, _) => "All that was given is checked.",
+        (unchecked::STAGE, _) => "All that was given is checked.",
         _ => "The later side gives the same outputs.",
     }
 }

@@ -13,7 +13,7 @@ use cgra_tv_explain::report::Check;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use array::Placed;
-pub use chain::{Remarks, Step, Subject, of_pipeline, report};
+pub use chain::{Remarks, Subject, by_name, of_pipeline, report};
 pub use claims::Family;
 pub use dashboard::dashboard;
 

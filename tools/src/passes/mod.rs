@@ -12,17 +12,13 @@ use std::sync::{Arc, LazyLock};
 
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::mlir::opt::{self, Registered, Target};
-use cgra_tv_explain::report::Check;
 use cgra_tv_import::Artefact;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_lower::Lowering;
-use cgra_tv_solve::Prover;
 use cgra_tv_validate::Validator;
+use cgra_tv_validate::unchecked::Unchecked;
 use itertools::Itertools;
 use rayon::prelude::*;
-
-use crate::step;
-use crate::unchecked::Unchecked;
 
 pub use options::Defaults;
 pub use session::{SESSION, held};
@@ -44,11 +40,6 @@ pub trait Host {
 
     fn validator(&self) -> Validator<'_>;
 
-    /// The prover for the next step, with the time that is left for it.
-    fn prover(&self) -> Prover {
-        self.validator().prover.clone()
-    }
-
     /// What the lowering to `stage` takes.
     fn kernels(&self, target: &Target, stage: Stage) -> Result<Kernels>;
 
@@ -62,8 +53,8 @@ pub trait Host {
 
     fn skip(&self, target: &Target, skipped: Unchecked) -> Result<bool>;
 
-    /// Takes the checks of `sides`, each with the stage of its later side.
-    fn conclude(&self, target: &Target, sides: &[Kernels; 2], checks: Vec<(Check, Stage)>) -> Result<bool>;
+    /// Has the step between `sides` checked, and reports it.
+    fn check(&self, target: &Target, sides: &[Kernels; 2]) -> Result<bool>;
 }
 
 impl Pass {
@@ -147,15 +138,14 @@ fn lower(target: &Target, host: &dyn Host, stage: Stage) -> Result<bool> {
 
 fn validate(target: &Target, host: &dyn Host, stage: Option<Stage>) -> Result<bool> {
     let sides = host.sides(target)?;
-    let [earlier, later] = &sides;
+    let [_, later] = &sides;
     if let Some(stage) = stage {
         later.iter().try_for_each(|kernel| require_stage(kernel, stage))?;
         if let Some(skipped) = Unchecked::link(host.validator().skips, stage) {
             return host.skip(target, skipped);
         }
     }
-    let validator = Validator { prover: &host.prover(), ..host.validator() };
-    host.conclude(target, &sides, step::compare(validator, earlier, later)?)
+    host.check(target, &sides)
 }
 
 /// A bare kernel passes through the stages that it does not have.

@@ -9,9 +9,8 @@ use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_solve::{Engine, Prover};
 use cgra_tv_validate::{FunctionOptions, Validator};
 
-use crate::cli;
+use crate::cli::{self, MAX_UNROLL};
 use crate::explaining::Explaining;
-use crate::step::{self, MAX_UNROLL};
 
 const fn text(name: &'static str, help: &'static str) -> PassOption {
     PassOption { name, help, kind: OptionKind::Text }
@@ -100,7 +99,7 @@ impl Settings {
             prover: Prover::new(Engine::Auto, timeout),
             skips: Skips::parse(skip_items.iter().map(String::as_str)),
             skip_items,
-            functions: step::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
+            functions: cli::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
             explaining: Explaining {
                 explain: path("explain").is_some(),
                 waivers: path("waivers").map(PathBuf::from),

@@ -10,13 +10,13 @@ use cgra_tv_dialects::mlir::opt::Target;
 use cgra_tv_explain::report::{self, Check};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::text::Text;
+use cgra_tv_validate::unchecked::Unchecked;
 use itertools::Itertools;
 
 use super::options::{Defaults, Settings};
 use crate::baseline::{Baseline, Entry, Steps};
-use crate::unchecked::{self, Unchecked};
 use crate::waveform::{self, Destination};
-use crate::{cli, html, outcome, step, terminal};
+use crate::{cli, html, outcome, reproducer, terminal, unchecked};
 
 /// The passes are registered before any command line is read.
 #[derive(Default)]
@@ -67,13 +67,6 @@ struct Report {
     unchecked: Vec<Unchecked>,
 }
 
-/// A check, with who made its later side and the fingerprint of both sides.
-pub(super) struct Checked {
-    pub check: Check,
-    pub culprit: String,
-    pub fingerprint: Option<String>,
-}
-
 impl Session {
     /// Call it before a validator does anything else.
     pub(super) fn admit(&self, settings: &Settings) -> Result<()> {
@@ -91,11 +84,11 @@ impl Session {
     }
 
     /// Reports the checks. Gives the worst verdict that is not accepted.
-    pub(super) fn conclude(&self, target: &Target, settings: &Settings, found: Vec<Checked>) -> Result<Status> {
+    pub(super) fn conclude(&self, target: &Target, settings: &Settings, found: Vec<Check>) -> Result<Status> {
         let mut records = held(&self.records);
         let (mut worst, mut checks, mut saved) = (Status::Proved, Vec::new(), Vec::new());
-        for Checked { mut check, culprit, fingerprint } in found {
-            if let Some(entry) = held(&self.pipeline).steps.entry(&check, fingerprint) {
+        for mut check in found {
+            if let Some(entry) = held(&self.pipeline).steps.entry(&check) {
                 check.accepted = settings.allows_unknown;
                 records.baselines.entry(settings.baseline.clone()).or_default().apply(&entry, &mut check);
                 settings
@@ -103,9 +96,9 @@ impl Session {
                     .iter()
                     .for_each(|path| records.entries.entry(path.clone()).or_default().push(entry.clone()));
             }
-            step::keep_reproducer(&mut check, settings.reproducer.as_deref());
+            reproducer::keep(&mut check, settings.reproducer.as_deref());
             let notes = check.notes().iter().map(|note| format!("\n  note    {}", terminal::one_line(note)));
-            let message = outcome::failure(&check, &culprit, None) + &notes.collect::<String>();
+            let message = outcome::failure(&check, &check.culprit, None) + &notes.collect::<String>();
             if check.verdict.is_proved() {
                 records.print_scope(&check, settings);
             } else if check.accepted {
@@ -201,7 +194,7 @@ impl Records {
         if let Some(path) = &settings.html {
             let Report { checks, unchecked } = self.report(path, skipped);
             for mut check in new.iter().cloned() {
-                let earlier = || checks.iter().filter(|check| check.vcd.is_some()).count();
+                let earlier = || checks.iter().filter(|check| check.saved.vcd.is_some()).count();
                 waveform::keep(&mut check, |text| waveform::write(Destination::BesidePage(path), earlier(), text))?;
                 checks.push(check);
             }

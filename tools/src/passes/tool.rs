@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use cgra_tv_check::{Status, Verdict};
+use cgra_tv_check::Status;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir::opt::{self, PassOption, Recipe, Registered, Target};
@@ -13,12 +13,12 @@ use cgra_tv_ir::error::{Error, ErrorKind, Result};
 use cgra_tv_ir::text::Text;
 use cgra_tv_lower::Lowering;
 use cgra_tv_validate::Validator;
+use cgra_tv_validate::unchecked::{self, Unchecked};
 
 use super::options::{Defaults, OF_LOWERINGS, OF_VALIDATORS, PIPELINE, Settings};
-use super::session::{Checked, SESSION, held};
+use super::session::{SESSION, held};
 use super::{Host, Kernels, Pass};
-use crate::unchecked::{self, Unchecked};
-use crate::{fingerprint, pipeline, step};
+use crate::pipeline;
 
 const EACH: &str = "tv-each";
 
@@ -120,7 +120,7 @@ impl Host for Tool<'_> {
     fn snapshot(&self, target: &Target) -> Result<bool> {
         if held(&SESSION.pipeline).open_snapshots > 0 {
             let reason = "no tv-check or cgra-validate pass follows it, so its copy is never compared";
-            let check = Check::new(&Pass::Snapshot.argument(), unchecked::STAGE, Verdict::unknown(reason.into()));
+            let check = unchecked::unknown(&Pass::Snapshot.argument(), reason.into());
             return fail_with(target, self.settings, check);
         }
         held(&SESSION.snapshots).insert(target.identity(), copy(target));
@@ -154,8 +154,8 @@ impl Host for Tool<'_> {
         if is_last { fail_with(target, self.settings, unchecked::nothing_checked(&skipped.stage)) } else { Ok(true) }
     }
 
-    fn conclude(&self, target: &Target, [earlier, later]: &[Kernels; 2], checks: Vec<(Check, Stage)>) -> Result<bool> {
-        let status = report(target, self.settings, [earlier, later], checks, None)?;
+    fn check(&self, target: &Target, [earlier, later]: &[Kernels; 2]) -> Result<bool> {
+        let status = SESSION.conclude(target, self.settings, self.validator().check_step(earlier, later, None)?)?;
         if status != Status::Refuted {
             SESSION.write_baseline(self.settings)?;
         }
@@ -176,9 +176,7 @@ fn kernels(module: &Op, settings: &Settings) -> Result<Vec<Artefact>> {
 
 /// For a check that stands for something that is left out.
 fn fail_with(target: &Target, settings: &Settings, check: Check) -> Result<bool> {
-    SESSION
-        .conclude(target, settings, vec![Checked { check, culprit: String::new(), fingerprint: None }])
-        .map(|_| false)
+    SESSION.conclude(target, settings, vec![check]).map(|_| false)
 }
 
 /// What a validator does first. Gives a copy of the IR.
@@ -206,8 +204,8 @@ fn validate_each(target: &Target, settings: &Settings) -> Result<bool> {
         match skipped_pass(settings, &step.name) {
             Some(skipped) => SESSION.skip(settings, &skipped)?,
             None => {
-                let checks = step::compare(settings.validator(), &earlier, &later)?;
-                worst = worst.max(Some(report(target, settings, [&earlier, &later], checks, Some(&step.name))?));
+                let checks = settings.validator().check_step(&earlier, &later, Some(&step.name))?;
+                worst = worst.max(Some(SESSION.conclude(target, settings, checks)?));
             }
         }
         // A baseline needs all the undecided checks, and not only the first.
@@ -231,20 +229,4 @@ fn skipped_pass(settings: &Settings, pass: &str) -> Option<Unchecked> {
         Some(stage) => Unchecked::link(skips, stage),
         None => skips.names(pass).then(|| Unchecked::on_request(pass)),
     }
-}
-
-/// Reports the checks of one step. Gives the worst verdict that is not accepted.
-fn report(
-    target: &Target,
-    settings: &Settings,
-    [earlier, later]: [&[Artefact]; 2],
-    checks: Vec<(Check, Stage)>,
-    pass: Option<&str>,
-) -> Result<Status> {
-    let sides = fingerprint::Sides::new(earlier, later, &settings.architecture);
-    let with_context = |(mut check, stage): (Check, Stage)| {
-        check.pass = pass.map(String::from);
-        Checked { fingerprint: sides.of(&check), check, culprit: pass.unwrap_or(stage.pass()).into() }
-    };
-    SESSION.conclude(target, settings, checks.into_iter().map(with_context).collect())
 }

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use cgra_tv_dialects::Stage;
 use cgra_tv_fabric::Bitstream;
 use cgra_tv_ir::error::Result;
+use cgra_tv_validate::build_folder::BuildFolder;
+use cgra_tv_validate::file::files_in;
 use itertools::Itertools;
 
 use super::Options;
-use crate::cli::build_folder::BuildFolder;
-use crate::cli::{aha, is_same_file, refuse_overwriting, refuse_sharing};
+use crate::cli::{is_same_file, refuse_overwriting, refuse_sharing};
 
 impl Options {
     pub(super) fn outputs(&self) -> impl Iterator<Item = &Path> {
@@ -25,7 +26,7 @@ impl Options {
                 side.extension().filter(|&extension| extension == "bs").map(|_| Bitstream::interface_path(side)),
             );
         }
-        let verilog = self.proving.rtl.iter().flat_map(|folder| aha::files_in(folder).unwrap_or_default());
+        let verilog = self.proving.rtl.iter().flat_map(|folder| files_in(folder).unwrap_or_default());
         files.extend(verilog.chain(self.latencies.clone()));
         // A report of an earlier run may lie in such a folder.
         let is_ours = |file: &Path| self.outputs().chain(self.baseline.as_deref()).any(|own| is_same_file(own, file));

@@ -4,22 +4,21 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_check::Status;
+use cgra_tv_check::chain::Chain;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::mlir::opt::Target;
-use cgra_tv_explain::report::{self, Check};
+use cgra_tv_explain::replay::Replay;
+use cgra_tv_explain::report::Check;
 use cgra_tv_fabric::Bitstream;
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_lower::Lowering;
-use cgra_tv_solve::Prover;
-use cgra_tv_validate::Validator;
+use cgra_tv_validate::unchecked::Unchecked;
+use cgra_tv_validate::{Validator, chain};
 
 use super::{Compiled, Compiler};
-use crate::cli::summary;
 use crate::html::Placed;
 use crate::passes::{self, Host, Kernels, Pass};
-use crate::unchecked::Unchecked;
 
 struct Compilation<'a> {
     compiler: &'a Compiler<'a>,
@@ -27,7 +26,8 @@ struct Compilation<'a> {
     folder: &'a Path,
     /// The source, which need not be MLIR, and then each stage as it was read back.
     present: RefCell<Kernels>,
-    snapshot: RefCell<Kernels>,
+    /// From the source to the latest stage that a validator has seen.
+    chain: RefCell<Chain<[Artefact]>>,
     compiled: RefCell<Compiled>,
 }
 
@@ -39,16 +39,20 @@ pub fn compile<'a>(compiler: &'a Compiler<'a>, source: Artefact, folder: &'a Pat
     compiler.progress.inc((Stage::LOWERED.len() - stages.len()) as u64);
     let mut pipeline = Pass::compilation(&stages);
     pipeline.retain(|pass| !compiler.options.no_validate || matches!(pass, Pass::Lower(_)));
+    let compiled = Compiled { name: source.name.clone(), stages, ..Compiled::default() };
+    let source = Kernels::from([source]);
     let compilation = Compilation {
         compiler,
         folder,
-        compiled: Compiled { name: source.name.clone(), stages, ..Compiled::default() }.into(),
-        present: Kernels::from([source]).into(),
-        snapshot: RefCell::default(),
+        compiled: compiled.into(),
+        chain: Chain::starting_at(&source).into(),
+        present: source.into(),
     };
     passes::run(&pipeline, &compilation)?;
-    let mut compiled = compilation.compiled.into_inner();
-    if let Body::Bitstream(bitstream) = &compilation.present.borrow()[0].body
+    let (mut compiled, last) = (compilation.compiled.into_inner(), compilation.present.into_inner());
+    let conclusion = compilation.chain.into_inner().conclude(&last);
+    chain::withdraw_unless_joined(&conclusion, compiled.checks.iter_mut().collect());
+    if let Body::Bitstream(bitstream) = &last[0].body
         && compiled.checks.iter().all(|check| check.verdict.is_proved())
     {
         compiled.bitstream = Some(bitstream.clone());
@@ -90,10 +94,6 @@ impl Host for Compilation<'_> {
         self.compiler.validator
     }
 
-    fn prover(&self) -> Prover {
-        self.compiled.borrow().with_time_left(self.validator().prover)
-    }
-
     fn kernels(&self, _: &Target, stage: Stage) -> Result<Kernels> {
         self.announce(stage.pass());
         Ok(self.present.borrow().clone())
@@ -115,30 +115,35 @@ impl Host for Compilation<'_> {
         Ok(())
     }
 
+    /// The chain starts at the source.
     fn snapshot(&self, _: &Target) -> Result<bool> {
-        self.snapshot.replace(self.present.borrow().clone());
         Ok(true)
     }
 
     fn sides(&self, _: &Target) -> Result<[Kernels; 2]> {
         let present = self.present.borrow().clone();
         self.announce(&format!("proving {}", present[0].stage()));
-        Ok([self.snapshot.replace(present.clone()), present])
+        Ok([self.chain.borrow().reached().clone(), present])
     }
 
     fn skip(&self, _: &Target, skipped: Unchecked) -> Result<bool> {
+        self.chain.borrow_mut().skip_to(&self.present.borrow());
         self.compiled.borrow_mut().skipped.push(skipped);
         Ok(true)
     }
 
-    fn conclude(&self, _: &Target, _: &[Kernels; 2], checks: Vec<(Check, Stage)>) -> Result<bool> {
-        let (options, mut compiled) = (self.compiler.options, self.compiled.borrow_mut());
-        for (mut check, stage) in checks {
-            if stage != Stage::Bitstream {
-                summary::add_replay(&mut check, &options.output.join(self.file_of(stage)), None, None, &options.common);
-            }
-            compiled.checks.push(check);
+    fn check(&self, _: &Target, [_, later]: &[Kernels; 2]) -> Result<bool> {
+        let (options, stage, mut compiled) = (self.compiler.options, later[0].stage(), self.compiled.borrow_mut());
+        let validator = Validator { prover: &compiled.with_time_left(self.validator().prover), ..self.validator() };
+        let check_link = |before: &[Artefact], after: &[Artefact]| validator.check_pair(&before[0], &after[0]);
+        let mut check = Check { culprit: stage.pass().into(), ..self.chain.borrow_mut().extend(later, check_link)? };
+        if stage != Stage::Bitstream {
+            let (file, architecture) = (&options.output.join(self.file_of(stage)), options.common.arch.as_deref());
+            let approximate = options.common.approximate;
+            Replay { file, kernel: None, architecture, latencies: None, approximate }.add_to(&mut check);
         }
-        Ok(report::overall(&compiled.checks) == Status::Proved)
+        let is_proved = check.verdict.is_proved();
+        compiled.checks.push(check);
+        Ok(is_proved)
     }
 }

@@ -13,19 +13,19 @@ use cgra_tv_ir::error::Result;
 use cgra_tv_ir::text::Text;
 use cgra_tv_lower::Lowering;
 use cgra_tv_solve::Prover;
+use cgra_tv_validate::file::File;
+use cgra_tv_validate::unchecked::{STAGE as UNCHECKED, Unchecked, list_grants, nothing_checked};
 use cgra_tv_validate::{Rtl, Validator};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::file::File;
 use super::publish::{self, Staging};
 use super::usage::Usage;
 use super::{Common, Proving, summary};
-use crate::html::{self, Placed, Step, Subject};
-use crate::unchecked::{self, Unchecked};
-use crate::{outcome, terminal};
+use crate::html::{self, Placed, Subject};
+use crate::{outcome, terminal, unchecked};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -37,7 +37,7 @@ pub struct Options {
     #[command(flatten)]
     common: Common,
     /// Prove nothing
-    #[arg(long, conflicts_with = "rtl")]
+    #[arg(long, conflicts_with_all = ["rtl", "emit"])]
     no_validate: bool,
     #[command(flatten)]
     proving: Proving,
@@ -119,9 +119,9 @@ pub fn compile(options: &Options) -> Result<u8> {
     for kernel in &mut kernels {
         options.proving.rtl.iter().try_for_each(|folder| kernel.prove_verilog(folder, validator))?;
         if kernel.checks.is_empty() && !options.no_validate {
-            kernel.checks.push(unchecked::nothing_checked(&kernel.name));
+            kernel.checks.push(nothing_checked(&kernel.name));
         }
-        kernel.checks.iter_mut().for_each(|check| unchecked::list_grants(check, assumptions));
+        kernel.checks.iter_mut().for_each(|check| list_grants(check, assumptions));
     }
     let mut saved: Vec<Result<()>> = Vec::new();
     for Compiled { name, checks, .. } in &mut kernels {
@@ -147,7 +147,7 @@ pub fn compile(options: &Options) -> Result<u8> {
         kernels.iter().for_each(Compiled::print);
     }
     options.proving.solving.granting.warn_of_unused(&skipped);
-    outcome::despite(status, published)
+    outcome::despite(status, published.and_then(|()| options.proving.solving.emitting.write(&checks)))
 }
 
 impl Compiled {
@@ -164,21 +164,15 @@ impl Compiled {
     fn prove_verilog(&mut self, folder: &Path, validator: Validator) -> Result<()> {
         match &self.bitstream {
             _ if validator.skips.names("rtl") => self.skipped.push(Unchecked::on_request("rtl")),
-            None => self.skipped.push(Unchecked { stage: "rtl".into(), reason: "there is no proved bitstream".into() }),
+            None => self.skipped.push(Unchecked::new("rtl", "there is no proved bitstream")),
             Some(bitstream) => {
                 let _progress = crate::progress::bar(1).with_message(format!("{}: proving rtl", self.name));
                 let prover = &self.with_time_left(validator.prover).started();
-                self.checks.push(Rtl::open(folder, Validator { prover, ..validator })?.check(bitstream)?);
+                let validator = Validator { prover, ..validator };
+                self.checks.push(validator.check_verilog(&mut Rtl::open(folder, validator)?, bitstream)?);
             }
         }
         Ok(())
-    }
-
-    fn steps(&self) -> impl Iterator<Item = Step<'_>> {
-        self.checks.iter().map(|check| {
-            let stage = self.stages.iter().find(|stage| stage.to_string() == check.stage);
-            Step { check, pass: stage.map_or(super::rtl::CULPRIT, |stage| stage.pass()) }
-        })
     }
 
     fn unchecked_stages(&self) -> Vec<String> {
@@ -191,7 +185,7 @@ impl Compiled {
             name: &self.name,
             family: html::Family::of(self.stages.contains(&Stage::Memory)),
             start: Stage::Source.to_string(),
-            steps: self.steps().collect(),
+            checks: self.checks.iter().collect(),
             unchecked: self.unchecked_stages(),
             figures: if self.placed.is_some() { self.usage.figures() } else { Vec::new() },
             placed: self.placed.as_ref(),
@@ -210,7 +204,7 @@ impl Compiled {
             (_, Status::Proved) => {
                 format!("proved  {name}{exception} ({} stages, {seconds:.3} s; {resources})", checks.len())
             }
-            (Some(last), verdict) if last.stage == unchecked::STAGE => format!("{:8}{name}", verdict.to_string()),
+            (Some(last), verdict) if last.stage == UNCHECKED => format!("{:8}{name}", verdict.to_string()),
             (Some(last), verdict) => format!("{:8}{name} (at the {} stage)", verdict.to_string(), last.stage),
         });
         summary::print_grants(checks);
@@ -220,6 +214,6 @@ impl Compiled {
             .iter()
             .filter(|_| checks.is_empty())
             .for_each(|note| terminal::say(&format!("  note: {note}")));
-        self.steps().for_each(|Step { check, pass }| summary::print_failure(check, pass));
+        checks.iter().for_each(|check| summary::print_failure(check, &check.culprit));
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use cgra_tv_validate::digest::sha256;
 use serde_json::{Value, json};
 
 use super::{PAGE, PREVIOUS, REPORT};
-use crate::digest::sha256;
 
 const KEY: &str = "digests";
 

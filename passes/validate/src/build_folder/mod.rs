@@ -1,4 +1,4 @@
-//! `cgra-tv check` on a build folder of AHA's toolchain.
+//! A build folder of AHA's toolchain, and where each of its files lies.
 
 mod leftovers;
 mod survey;
@@ -10,29 +10,19 @@ use cgra_tv_import::aha::{Design, PortNames, Top};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
-use serde::Serialize;
 use serde_json::Value;
 
-use super::aha::{Checker, RouteFiles, files_in};
-use super::check::Finding;
-use super::file::File;
+use crate::Validator;
+use crate::file::{File, files_in};
+use crate::request::{Report, Request};
+use crate::route::RouteFiles;
 
 const READY_VALID: &str = "the timing of a ready-valid design is not modelled";
-
-/// A stage that is absent, or skipped, or that cannot be checked.
-#[derive(Serialize)]
-pub struct Unchecked {
-    pub stage: &'static str,
-    pub reason: String,
-}
 
 pub struct BuildFolder {
     root: PathBuf,
     files: Vec<PathBuf>,
 }
-
-/// Checks the kernels of one file against those of another, with a file of latencies or else by inference.
-type KernelCheck<'a> = &'a dyn Fn(&Path, &Path, Option<&Path>) -> Result<Vec<Finding>>;
 
 fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
@@ -94,13 +84,18 @@ impl BuildFolder {
         self.read("design.port_remap")?.map(|text| then(&PortNames::parse(&text)?)).transpose()
     }
 
-    /// The files of the route, or why there is none to check.
-    fn route(&self, netlist: &str) -> Result<std::result::Result<RouteFiles, String>> {
-        let missing = [netlist, "design.place", "design.route"].into_iter().filter(|name| self.path(name).is_none());
-        match (missing.collect_vec(), self.read(netlist)?, self.read("design.route")?) {
-            (missing, Some(packed), Some(route)) if missing.is_empty() => RouteFiles::find(packed, route).map(Ok),
-            (missing, ..) => Ok(Err(format!("there is no {}", missing.join(", no ")))),
+    /// The files of the route of `netlist`, if they are all there.
+    fn route(&self, netlist: &str) -> Result<Option<RouteFiles>> {
+        match (self.read(netlist)?, self.path("design.place"), self.read("design.route")?) {
+            (Some(packed), Some(_), Some(route)) => RouteFiles::find(packed, route).map(Some),
+            _ => Ok(None),
         }
+    }
+
+    /// Why there is no route to check.
+    fn missing_route_files(&self) -> String {
+        let names = ["design.packed", "design.place", "design.route"];
+        format!("there is no {}", names.into_iter().filter(|name| self.path(name).is_none()).join(", no "))
     }
 
     /// With the registers of the route, if there is one.
@@ -110,25 +105,21 @@ impl BuildFolder {
         if self.is_ready_valid(&top)? {
             return Err(Error::in_file(&self.root, READY_VALID));
         }
-        let routing = self
-            .route("design.packed")?
-            .ok()
-            .map(|files| files.prove(architecture, |routed| top.routing(routed, false)));
-        top.design(routing.transpose()?.as_ref())
+        let Some(files) = self.route("design.packed")? else { return top.design(None) };
+        top.design(Some(&top.routing(&files.parse()?.prove(architecture)?, false)?))
     }
 
     /// `source` is what the design should compute. A file that is not checked is *unknown*, unless its stage is skipped.
-    pub fn check(
-        &self,
-        checker: &Checker,
-        source: Option<&File>,
-        kernels: KernelCheck,
-    ) -> Result<(Vec<Finding>, Vec<Unchecked>)> {
-        let (findings, unchecked) = survey::survey(self, checker, source, kernels)?;
-        if findings.is_empty() {
-            let reasons = unchecked.iter().map(|stage| &stage.reason).unique().join("; ");
+    pub fn check(&self, validator: Validator, request: &Request, source: Option<&Path>) -> Result<Report> {
+        let text = source.map(Text::read).transpose()?;
+        let source = text.as_ref().map(|text| File::parse(text, validator.architecture)).transpose()?;
+        // The kernels may have a latency file.
+        Request { latencies: None, ..*request }.require_no_rtl_or_latencies()?;
+        let report = survey::survey(self, validator, request, source.as_ref())?;
+        if report.checks.is_empty() {
+            let reasons = report.unchecked.iter().map(|stage| &stage.reason).unique().join("; ");
             return Err(Error::in_file(&self.root, format!("nothing here can be checked: {reasons}")));
         }
-        Ok((findings, unchecked))
+        Ok(report)
     }
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use cgra_tv_dialects::ir::{Op, Value};
 use cgra_tv_dialects::{mlir, semantics};
-use cgra_tv_explain::report::Check;
 use cgra_tv_fabric::Architecture;
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_ir::text::Text;
@@ -24,28 +23,6 @@ fn of_parts(parts: impl IntoIterator<Item = String>) -> String {
 pub fn of_sides<'a>(sides: impl IntoIterator<Item = &'a Artefact>, architecture: &Architecture) -> Option<String> {
     let texts: Option<Vec<String>> = sides.into_iter().map(|side| canonical_text(side, architecture)).collect();
     texts.map(of_parts)
-}
-
-/// The functions before and after one step, by name.
-pub struct Sides<'a> {
-    by_name: HashMap<&'a str, Vec<&'a Artefact>>,
-    architecture: &'a Architecture,
-}
-
-impl<'a> Sides<'a> {
-    pub fn new(earlier: &'a [Artefact], later: &'a [Artefact], architecture: &'a Architecture) -> Self {
-        // The designs @before and @after are a pair.
-        let name_of_later =
-            |side: &'a Artefact| [&*side.name].into_iter().chain((side.name == "after").then_some("before"));
-        let later = later.iter().flat_map(|side| name_of_later(side).map(move |name| (name, side)));
-        Self { by_name: earlier.iter().map(|side| (&*side.name, side)).chain(later).into_group_map(), architecture }
-    }
-
-    /// Only an undecided check needs one.
-    pub fn of(&self, check: &Check) -> Option<String> {
-        let sides = self.by_name.get(&*check.name).filter(|_| crate::baseline::is_undecided(check))?;
-        of_sides(sides.iter().copied(), self.architecture)
-    }
 }
 
 /// Of their text, whatever the line ends. A file that cannot be read counts as empty.

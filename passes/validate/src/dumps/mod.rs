@@ -7,28 +7,26 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use cgra_tv_dialects::mlir;
+use cgra_tv_import::Artefact;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
-use cgra_tv_validate::Validator;
 use itertools::Itertools;
 
 use self::folder::{Dump, Folder};
 use self::module::{Change, Module};
-use super::check::{Finding, Findings};
+use crate::Validator;
+use crate::request::{Report, Request};
 use crate::unchecked::{self, Unchecked};
-use crate::{fingerprint, step};
 
 /// The name by which `--skip` allows gaps in the numbering.
 const GAPS: &str = "gaps";
 
-pub struct Request<'a> {
+pub struct Dumps<'a> {
     pub folder: &'a Path,
     /// The input of the pipeline.
     pub source: Option<&'a Path>,
-    /// The only function to check.
-    pub chosen: Option<&'a str>,
-    /// The files that the command line names. They may lie in the folder.
-    pub named_files: Vec<&'a Path>,
+    /// Whether the command line names a file for another purpose. Such a file may lie in the folder.
+    pub is_named: &'a dyn Fn(&Path) -> bool,
 }
 
 /// A pass that has a dump before it, and as yet none after it.
@@ -40,60 +38,53 @@ struct Begun {
 
 struct Pipeline<'a> {
     validator: Validator<'a>,
-    request: &'a Request<'a>,
+    root: &'a Path,
+    /// The only function to check.
+    chosen: Option<&'a str>,
     module: Module,
     /// By the folder of the op that they run on.
     begun: BTreeMap<PathBuf, Begun>,
-    found: Findings,
+    report: Report,
 }
 
-pub fn check(validator: Validator, request: &Request) -> Result<Findings> {
-    let folder = Folder::read(request.folder)?;
-    let module = Module::new(request.source.map(|path| mlir::parse(&Text::read(path)?)).transpose()?);
-    let mut pipeline = Pipeline { validator, request, module, begun: BTreeMap::new(), found: Findings::default() };
-    let bar = crate::progress::bar(folder.dumps.len());
+pub fn check(validator: Validator, request: &Request, dumps: &Dumps) -> Result<Report> {
+    let (root, chosen, folder) = (dumps.folder, request.kernel, Folder::read(dumps.folder)?);
+    let module = Module::new(dumps.source.map(|path| mlir::parse(&Text::read(path)?)).transpose()?);
+    let mut pipeline = Pipeline { validator, root, chosen, module, begun: BTreeMap::new(), report: Report::default() };
+    let progress = (request.progress)(folder.dumps.len());
     for dump in &folder.dumps {
         pipeline.take(dump)?;
-        bar.inc(1);
+        progress.end_step();
     }
     let unfinished = std::mem::take(&mut pipeline.begun).into_values().filter(|begun| begun.is_relevant);
     for pass in unfinished.map(|begun| begun.pass).unique() {
         pipeline.omit(&pass, &format!("nothing holds the IR after the last {pass}; dump after each pass too"));
     }
-    if pipeline.found.findings.is_empty() && pipeline.found.unchecked.is_empty() {
-        let function = request.chosen.map_or("a function".into(), |name| format!("@{name}"));
-        return Err(Error::in_file(request.folder, format!("holds no step with {function} before and after it")));
+    if pipeline.report.checks.is_empty() && pipeline.report.unchecked.is_empty() {
+        let function = chosen.map_or("a function".into(), |name| format!("@{name}"));
+        return Err(Error::in_file(root, format!("holds no step with {function} before and after it")));
     }
     for dump in folder.after_gaps() {
         pipeline.omit(GAPS, &format!("a dump is missing before {}", pipeline.name_of(&dump.path)));
     }
-    for file in
-        folder.others.iter().filter(|file| !request.named_files.iter().any(|named| super::is_same_file(named, file)))
-    {
+    for file in folder.others.iter().filter(|file| !(dumps.is_named)(file)) {
         pipeline.omit(&pipeline.name_of(file), "it is not named as a dump is, as in 0_cse.mlir");
     }
-    Ok(pipeline.found)
+    Ok(pipeline.report)
 }
 
 impl Pipeline<'_> {
     fn name_of(&self, file: &Path) -> String {
-        file.strip_prefix(self.request.folder).unwrap_or(file).display().to_string()
+        file.strip_prefix(self.root).unwrap_or(file).display().to_string()
     }
 
     /// Records that what `--skip` would call `name` cannot be checked.
     fn omit(&mut self, name: &str, cause: &str) {
-        let is_recorded = |finding: &Finding| finding.check.stage == unchecked::STAGE && finding.check.name == name;
+        let is_recorded = self.report.checks.iter().any(|check| check.stage == unchecked::STAGE && check.name == name);
         match self.validator.skips.unless_named(name, cause) {
-            None => self.found.unchecked.push(Unchecked { stage: name.into(), reason: cause.into() }),
-            Some(_) if self.found.findings.iter().any(is_recorded) => {}
-            Some(reason) => {
-                let check = cgra_tv_explain::report::Check::new(
-                    name,
-                    unchecked::STAGE,
-                    cgra_tv_check::Verdict::unknown(reason),
-                );
-                self.found.findings.push(Finding::new(check, name.into()));
-            }
+            None => self.report.unchecked.push(Unchecked::new(name, cause)),
+            Some(_) if is_recorded => {}
+            Some(reason) => self.report.checks.push(unchecked::unknown(name, reason)),
         }
     }
 
@@ -110,7 +101,7 @@ impl Pipeline<'_> {
             self.module.patch(dump, part, architecture)?
         };
         for side in [&mut earlier, &mut later] {
-            side.retain(|function| self.request.chosen.is_none_or(|name| name == function.name));
+            side.retain(|function| self.chosen.is_none_or(|name| name == function.name));
         }
         let passes = self.passes_ending_at(dump, is_before);
         if is_before {
@@ -121,22 +112,19 @@ impl Pipeline<'_> {
             let remedy = "give the source before the folder, or dump before each pass too";
             self.omit(&dump.pass, &format!("nothing holds the IR before the first {}; {remedy}", dump.pass));
         }
-        if !passes.is_empty() && passes.iter().all(|pass| self.validator.skips.names(pass)) {
-            self.found
-                .unchecked
-                .extend(passes.iter().filter(|_| !earlier.is_empty()).map(|pass| Unchecked::on_request(pass)));
-            return Ok(());
-        }
-        let culprit = if passes.is_empty() { "a pass that left no dump".into() } else { passes.join(" or ") };
-        let sides = fingerprint::Sides::new(&earlier, &later, self.validator.architecture);
-        for (mut check, _) in step::compare(self.validator, &earlier, &later)? {
+        self.check_step(&passes, &earlier, &later)
+    }
+
+    /// One of `passes` has made `later`.
+    fn check_step(&mut self, passes: &[String], earlier: &[Artefact], later: &[Artefact]) -> Result<()> {
+        if passes.is_empty() {
             // Between one pass and the next, nothing is expected to happen.
-            if passes.is_empty() && check.verdict.is_proved() {
-                continue;
-            }
-            let fingerprint = sides.of(&check);
-            check.pass = Some(culprit.clone());
-            self.found.findings.push(Finding { fingerprint, ..Finding::new(check, culprit.clone()) });
+            let checks = self.validator.check_step(earlier, later, Some("a pass that left no dump"))?;
+            self.report.checks.extend(checks.into_iter().filter(|check| !check.verdict.is_proved()));
+        } else if !passes.iter().all(|pass| self.validator.skips.names(pass)) {
+            self.report.checks.extend(self.validator.check_step(earlier, later, Some(&passes.join(" or ")))?);
+        } else if !earlier.is_empty() {
+            self.report.unchecked.extend(passes.iter().map(|pass| Unchecked::on_request(pass)));
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! The kernels in a user's file, whatever its format.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cgra_tv_dialects::mlir;
 use cgra_tv_fabric::{Architecture, Bitstream};
 use cgra_tv_import::coreir::Library;
-use cgra_tv_import::halide::Layout;
+use cgra_tv_import::halide::{self, Layout};
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
@@ -47,14 +47,18 @@ impl<'a> File<'a> {
             || start.starts_with('{') && !start.starts_with("{-#")
         {
             Contents::CoreIr(Library::parse(text)?.into())
-        } else if cgra_tv_import::halide::is_statement(text) {
+        } else if halide::is_statement(text) {
             let module;
-            (module, layouts) = cgra_tv_import::halide::parse(text)?;
+            (module, layouts) = halide::parse(text)?;
             Contents::of(Artefact::all_in(&module, architecture)?)
         } else {
             Contents::of(Artefact::all_in(&mlir::parse(text)?, architecture)?)
         };
         Ok(Self { text, contents, layouts })
+    }
+
+    pub fn path(&self) -> &'a Path {
+        Path::new(self.text.name())
     }
 
     /// None for CoreIR.
@@ -112,4 +116,11 @@ impl<'a> File<'a> {
             Contents::CoreIr(library) => Artefact { name: name.into(), body: Body::CoreIr(library.kernel(name)?) },
         })
     }
+}
+
+/// In the order of their names.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    Ok(entries.map_err(|error| Error::in_file(folder, error))?.iter().map(|entry| entry.path()).sorted().collect())
 }
