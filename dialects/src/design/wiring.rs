@@ -97,7 +97,7 @@ impl Wiring for Graph<'_> {
                 self.architecture.word_bits(),
             )),
             Kind::Pe { instruction, pins: driven } => {
-                let (function, delays) = Function::of_pe(self.architecture.pe(), instruction, network);
+                let (function, delays) = self.architecture.pe().function(instruction, network);
                 let driver = |pin: Pin| driven.iter().position(|&own| own == pin).and_then(|at| pins[at].0);
                 pins = Pin::ALL.map(|pin| (driver(pin), delays[pin.index()])).into();
                 Role::Logic(function)

@@ -80,7 +80,7 @@ impl Loaded<'_> {
                 )
             }
             (_, None, Some(Core::Pe)) => {
-                let (function, delays) = Function::of_pe(self.architecture.pe(), &self.instruction(tile), network);
+                let (function, delays) = self.architecture.pe().function(&self.instruction(tile), network);
                 let pins = Pin::ALL.map(|own| (pin(tile, own.network(), own.number()), delays[own.index()]));
                 (Role::Logic(function), pins.into(), 0)
             }

@@ -3,6 +3,7 @@
 //! Nothing here decides anything. This crate is trusted.
 
 pub mod affine;
+pub mod array;
 pub mod assume;
 pub mod circuit;
 pub mod error;

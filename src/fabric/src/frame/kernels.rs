@@ -1,28 +1,11 @@
 //! A feed-forward machine with its time taken out.
 
 use cgra_tv_ir::affine::Int;
-use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::term::{Term, Terms, recurse};
-use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::{Machine, Role};
-
-#[derive(Clone)]
-pub struct KernelPort {
-    pub value: Term,
-    pub width: u32,
-    pub cycle: Int,
-    pub place: Place,
-}
-
-/// Each output as a function of the same sample of the inputs.
-#[derive(Default)]
-pub struct Kernels {
-    pub terms: Terms,
-    pub inputs: IndexMap<String, KernelPort>,
-    pub outputs: IndexMap<String, KernelPort>,
-}
+use super::{KernelPort, Kernels, Machine, Role};
 
 /// A cell's value for sample 0: in which cycle, unless it is constant, and from when no register is left unloaded.
 #[derive(Clone, Copy)]

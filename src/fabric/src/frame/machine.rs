@@ -6,18 +6,9 @@ use cgra_tv_ir::affine::{self, Int};
 use cgra_tv_ir::circuit::{Label, PortType};
 use cgra_tv_ir::error::{Error, Place, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
-use super::{Array, Function};
+use super::{Array, Function, Transfer};
 use crate::{Architecture, Controller, Network, Sequence, Storage};
-
-/// The elements of an array that pass a port, and when. A value of the sequence is a position in row-major order.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Transfer {
-    pub array: usize,
-    pub sequence: Sequence,
-}
 
 #[derive(Clone)]
 pub struct Stream {

@@ -267,7 +267,7 @@ impl<'a> Importer<'a> {
         let instruction =
             self.pin(wire, "inst").map(|pin| self.follow(pin)).transpose()?.and_then(|link| self.constant(link));
         let instruction = instruction.ok_or_else(|| self.unmodelled(wire, "has no constant instruction"))?;
-        let (function, delays) = Function::of_pe(pe, &instruction, network);
+        let (function, delays) = pe.function(&instruction, network);
         if Pin::ALL
             .into_iter()
             .any(|pin| pe.pins().any(|own| own == pin) && pe.operand(&instruction, pin).reads_register())
@@ -301,6 +301,6 @@ impl<'a> Importer<'a> {
         }
         self.cell(wire, 0);
         self.require_running(wire)?;
-        self.logic(wire, Function::of_table(entries), vec![(self.pin(wire, address), 0)], 1)
+        self.logic(wire, Function::of_rom(entries, 16), vec![(self.pin(wire, address), 0)], 1)
     }
 }
