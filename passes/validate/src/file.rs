@@ -49,7 +49,7 @@ impl<'a> File<'a> {
             Contents::CoreIr(Library::parse(text)?.into())
         } else if halide::is_statement(text) {
             let module;
-            (module, layouts) = halide::parse(text)?;
+            (module, layouts) = halide::parse(text, architecture.word_bits())?;
             Contents::of(Artefact::all_in(&module, architecture)?)
         } else {
             Contents::of(Artefact::all_in(&mlir::parse(text)?, architecture)?)

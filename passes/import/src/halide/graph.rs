@@ -1,12 +1,15 @@
 //! Values as exact integers. Nothing wraps unless a node says so, so that each can later be computed in few bits.
 
 use cgra_tv_ir::affine::{Expr, Int, Span};
+use index_vec::IndexVec;
 
-use crate::halide::ranges;
+use crate::halide::program::MemoryId;
+use crate::halide::intervals;
 use crate::halide::syntax::Type;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Id(pub usize);
+index_vec::define_index_type! {
+    pub struct NodeId = u32;
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
@@ -29,76 +32,77 @@ pub enum Operator {
 }
 
 #[derive(Clone)]
-pub enum Kind {
+pub enum Operation {
     /// Affine in the loops around it, each of which counts from 0.
     Index(Expr),
     /// The position is in the order of the storage.
     Load {
-        memory: usize,
+        memory: MemoryId,
         position: Expr,
     },
     Lookup {
-        table: usize,
-        position: Id,
+        table: MemoryId,
+        position: NodeId,
     },
-    Binary(Operator, Id, Id),
-    Abs(Id),
-    Select(Id, Id, Id),
-    Wrap(Type, Id),
+    Binary(Operator, NodeId, NodeId),
+    Abs(NodeId),
+    Select(NodeId, NodeId, NodeId),
+    Wrap(Type, NodeId),
 }
 
 pub struct Node<'a> {
-    pub kind: Kind,
-    /// Whatever the memories hold.
+    pub operation: Operation,
+    /// Holds its value, whatever the memories hold.
     pub span: Span,
     pub token: &'a str,
 }
 
 pub struct Graph<'a> {
     /// Operands come first.
-    pub nodes: Vec<Node<'a>>,
+    pub nodes: IndexVec<NodeId, Node<'a>>,
     /// Of the loops around the nodes that are being added.
     pub loops: Vec<Span>,
     /// Where those are written.
     pub token: &'a str,
+    /// The width that values are narrowed to, where they can be.
+    pub word_bits: u32,
 }
 
-impl<'a> std::ops::Index<Id> for Graph<'a> {
+impl<'a> std::ops::Index<NodeId> for Graph<'a> {
     type Output = Node<'a>;
 
-    fn index(&self, id: Id) -> &Node<'a> {
-        &self.nodes[id.0]
+    fn index(&self, id: NodeId) -> &Node<'a> {
+        &self.nodes[id]
     }
 }
 
 impl Graph<'_> {
-    pub fn add(&mut self, kind: Kind, span: Span) -> Id {
-        let kind = if span.low == span.high { Kind::Index(span.low.into()) } else { kind };
-        self.nodes.push(Node { kind, span, token: self.token });
-        Id(self.nodes.len() - 1)
+    pub fn add(&mut self, operation: Operation, span: Span) -> NodeId {
+        let operation = if span.low == span.high { Operation::Index(span.low.into()) } else { operation };
+        self.nodes.push(Node { operation, span, token: self.token })
     }
 
-    fn derived(&mut self, kind: Kind) -> Id {
-        let span = ranges::of_operation(&kind, |operand| self[operand].span);
-        self.add(kind, span)
+    fn derived(&mut self, operation: Operation) -> NodeId {
+        let span = intervals::of_operation(&operation, |operand| self[operand].span);
+        self.add(operation, span)
     }
 
-    pub fn constant(&mut self, number: Int) -> Id {
-        self.add(Kind::Index(number.into()), Span { low: number, high: number })
+    pub fn constant(&mut self, number: Int) -> NodeId {
+        self.add(Operation::Index(number.into()), Span { low: number, high: number })
     }
 
-    pub fn index(&mut self, expr: &Expr) -> Id {
+    pub fn index(&mut self, expr: &Expr) -> NodeId {
         let expr = expr.within(&self.loops);
         let span = expr.span(&self.loops);
-        self.add(Kind::Index(expr), span)
+        self.add(Operation::Index(expr), span)
     }
 
-    pub fn as_constant(&self, id: Id) -> Option<Int> {
+    pub fn as_constant(&self, id: NodeId) -> Option<Int> {
         Some(self[id].span.low).filter(|&low| low == self[id].span.high)
     }
 
-    pub fn as_index(&self, id: Id) -> Option<&Expr> {
-        if let Kind::Index(expr) = &self[id].kind { Some(expr).filter(|expr| expr.is_moderate()) } else { None }
+    pub fn as_index(&self, id: NodeId) -> Option<&Expr> {
+        if let Operation::Index(expr) = &self[id].operation { Some(expr).filter(|expr| expr.is_moderate()) } else { None }
     }
 
     /// The operands are within the limits of an index, and so is the result.
@@ -115,7 +119,7 @@ impl Graph<'_> {
         result.fits(&self.loops).then(|| result.within(&self.loops))
     }
 
-    pub fn binary(&mut self, operator: Operator, a: Id, b: Id) -> Id {
+    pub fn binary(&mut self, operator: Operator, a: NodeId, b: NodeId) -> NodeId {
         use Operator::*;
         if let Some(expr) = self.as_index(a).zip(self.as_index(b)).and_then(|(a, b)| self.affine(operator, a, b)) {
             return self.index(&expr);
@@ -132,41 +136,41 @@ impl Graph<'_> {
             (Max, _) if first.high <= second.low => b,
             (Max, _) if second.high <= first.low => a,
             (Add | Mul | And | Or | Xor, None) if self.as_constant(a).is_some() => self.binary(operator, b, a),
-            _ => self.derived(Kind::Binary(operator, a, b)),
+            _ => self.derived(Operation::Binary(operator, a, b)),
         }
     }
 
-    pub fn with(&mut self, operator: Operator, a: Id, number: Int) -> Id {
+    pub fn with(&mut self, operator: Operator, a: NodeId, number: Int) -> NodeId {
         let b = self.constant(number);
         self.binary(operator, a, b)
     }
 
-    pub fn not(&mut self, condition: Id) -> Id {
+    pub fn not(&mut self, condition: NodeId) -> NodeId {
         self.with(Operator::Xor, condition, 1)
     }
 
-    pub fn negated(&mut self, value: Id) -> Id {
+    pub fn negated(&mut self, value: NodeId) -> NodeId {
         let zero = self.constant(0);
         self.binary(Operator::Sub, zero, value)
     }
 
-    pub fn abs(&mut self, value: Id) -> Id {
-        if self[value].span.low >= 0 { value } else { self.derived(Kind::Abs(value)) }
+    pub fn abs(&mut self, value: NodeId) -> NodeId {
+        if self[value].span.low >= 0 { value } else { self.derived(Operation::Abs(value)) }
     }
 
-    pub fn select(&mut self, condition: Id, if_set: Id, if_clear: Id) -> Id {
+    pub fn select(&mut self, condition: NodeId, if_set: NodeId, if_clear: NodeId) -> NodeId {
         match self.as_constant(condition) {
             Some(0) => if_clear,
             Some(_) => if_set,
-            None => self.derived(Kind::Select(condition, if_set, if_clear)),
+            None => self.derived(Operation::Select(condition, if_set, if_clear)),
         }
     }
 
-    pub fn wrap(&mut self, value: Id, to: Type) -> Id {
-        if to.holds(self[value].span) { value } else { self.derived(Kind::Wrap(to, value)) }
+    pub fn wrap(&mut self, value: NodeId, to: Type) -> NodeId {
+        if to.holds(self[value].span) { value } else { self.derived(Operation::Wrap(to, value)) }
     }
 
-    pub fn clamp(&mut self, value: Id, Span { low, high }: Span) -> Id {
+    pub fn clamp(&mut self, value: NodeId, Span { low, high }: Span) -> NodeId {
         let lowered = self.with(Operator::Min, value, high);
         self.with(Operator::Max, lowered, low)
     }

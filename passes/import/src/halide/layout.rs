@@ -15,12 +15,12 @@ pub struct Layout {
     pub(crate) order: Vec<Int>,
     /// Outside these values of a scalar, the pipeline stops with an error.
     pub(crate) accepted: Option<Span>,
-    pub(crate) reading: Arc<Reading>,
+    pub(crate) source: Arc<Source>,
 }
 
 /// What the arguments of one statement share.
 #[derive(Default)]
-pub(crate) struct Reading {
+pub(crate) struct Source {
     pub file: Place,
     pub text: String,
     /// Where Halide may stop or define no result, and the MLIR has one all the same.
@@ -29,16 +29,16 @@ pub(crate) struct Reading {
 
 /// Fails unless a proof about the MLIR of two sides holds of their statements. A side that is none has no layouts.
 pub fn require_comparable(earlier: &[Layout], later: &[Layout]) -> Result<()> {
-    let Some(Layout { reading, .. }) = later.first() else { return Ok(()) };
+    let Some(Layout { source, .. }) = later.first() else { return Ok(()) };
     for (position, own) in later.iter().enumerate() {
         let counterpart = earlier.get(position);
         let moved = counterpart.and_then(|counterpart| counterpart.difference(own));
         if let Some(rule) = moved.or_else(|| own.narrowing(counterpart.and_then(|counterpart| counterpart.accepted))) {
-            return Err(Error::broken_rule(&reading.file, rule));
+            return Err(Error::broken_rule(&source.file, rule));
         }
     }
-    let is_unchanged = earlier.first().is_some_and(|layout| layout.reading.text.lines().eq(reading.text.lines()));
-    reading.undefined.clone().filter(|_| !is_unchanged).map_or(Ok(()), Err)
+    let is_unchanged = earlier.first().is_some_and(|layout| layout.source.text.lines().eq(source.text.lines()));
+    source.undefined.clone().filter(|_| !is_unchanged).map_or(Ok(()), Err)
 }
 
 impl Layout {

@@ -6,53 +6,39 @@ use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::halide::graph::{Id, Kind, Operator};
-use crate::halide::program::{Item, Program, Role, WORD};
-use crate::halide::ranges::{Ranges, hull};
+use crate::halide::program::{MemoryId, Item, Program, Role};
+use crate::halide::graph::{NodeId, Operation, Operator};
+use crate::halide::intervals::{Intervals, hull};
 use crate::halide::syntax::Type;
 
 struct Printer<'p> {
     program: &'p Program<'p>,
-    ranges: Ranges<'p>,
-    spans: FxHashMap<Id, Span>,
+    word_bits: u32,
+    intervals: Intervals<'p>,
+    spans: FxHashMap<NodeId, Span>,
     lines: Vec<(String, Place)>,
-    memories: FxHashMap<usize, String>,
+    memories: FxHashMap<MemoryId, String>,
     /// The names of the memories, and of the loops around this line.
     taken: FxHashSet<String>,
     indices: Vec<String>,
     loops: Vec<Span>,
-    loads: FxHashMap<Id, String>,
+    loads: FxHashMap<NodeId, String>,
     /// What was computed since a loop was last entered or left, by its width.
-    values: FxHashMap<(Id, u32), String>,
+    values: FxHashMap<(NodeId, u32), String>,
     /// Where the next line comes from.
     token: &'p str,
 }
 
 /// Each line with the place that it comes from.
 pub fn function<'p>(program: &'p Program<'p>) -> Result<Vec<(String, Place)>> {
-    let (spans, lines, memories, taken, indices, loops, loads, values) = Default::default();
-    let (ranges, token) = (Ranges::new(program), program.token);
-    let mut printer = Printer { program, ranges, spans, lines, memories, taken, indices, loops, loads, values, token };
-    printer.line(format!("func.func @{}(", identifier(&program.name)));
-    for (position, &memory) in program.arguments.iter().enumerate() {
-        let name = printer.declare(memory);
-        printer.line(format!("{}{name}: {}", if position > 0 { ", " } else { "" }, printer.memory_type(memory)));
-    }
-    printer.line(") {".into());
-    let mut globals = Vec::new();
-    for (memory, own) in program.memories.iter().enumerate() {
-        let Role::Table(entries) = &own.role else { continue };
-        let (name, table_type) = (printer.declare(memory), printer.memory_type(memory));
-        printer.line(format!("{name} = memref.get_global @\"table {memory}\" : {table_type}"));
-        let kept = Type { is_signed: false, bits: own.kept_bits() };
-        let entries = entries.iter().map(|&entry| kept.wrapped(entry)).format(", ");
-        globals.push(format!(
-            "memref.global \"private\" constant @\"table {memory}\" : {table_type} = dense<[{entries}]>"
-        ));
-    }
+    let mut printer = Printer::new(program);
+    printer.signature();
+    let globals = printer.tables();
     printer.items(&program.body)?;
     printer.token = program.token;
-    ["return".into(), "}".into()].into_iter().chain(globals).for_each(|line| printer.line(line));
+    for line in ["return".into(), "}".into()].into_iter().chain(globals) {
+        printer.line(line);
+    }
     Ok(printer.lines)
 }
 
@@ -68,6 +54,47 @@ fn sign(of: Type) -> char {
 }
 
 impl<'p> Printer<'p> {
+    fn new(program: &'p Program<'p>) -> Self {
+        Self {
+            program,
+            word_bits: program.graph.word_bits,
+            intervals: Intervals::new(program),
+            spans: FxHashMap::default(),
+            lines: Vec::new(),
+            memories: FxHashMap::default(),
+            taken: FxHashSet::default(),
+            indices: Vec::new(),
+            loops: Vec::new(),
+            loads: FxHashMap::default(),
+            values: FxHashMap::default(),
+            token: program.token,
+        }
+    }
+
+    fn signature(&mut self) {
+        self.line(format!("func.func @{}(", identifier(&self.program.name)));
+        for (position, &memory) in self.program.arguments.iter().enumerate() {
+            let (separator, name) = (if position > 0 { ", " } else { "" }, self.declare(memory));
+            self.line(format!("{separator}{name}: {}", self.memory_type(memory)));
+        }
+        self.line(") {".into());
+    }
+
+    /// Gives the globals, which stand after the function.
+    fn tables(&mut self) -> Vec<String> {
+        let mut globals = Vec::new();
+        for (memory, own) in self.program.memories.iter_enumerated() {
+            let Role::Table(entries) = &own.role else { continue };
+            let (name, table_type) = (self.declare(memory), self.memory_type(memory));
+            let symbol = format!("@\"table {}\"", memory.index());
+            self.line(format!("{name} = memref.get_global {symbol} : {table_type}"));
+            let kept = Type { is_signed: false, bits: own.kept_bits(self.word_bits) };
+            let entries = entries.iter().map(|&entry| kept.wrapped(entry)).format(", ");
+            globals.push(format!("memref.global \"private\" constant {symbol} : {table_type} = dense<[{entries}]>"));
+        }
+        globals
+    }
+
     fn line(&mut self, line: String) {
         self.lines.push((line, self.program.text.place_of(self.token)));
     }
@@ -85,24 +112,24 @@ impl<'p> Printer<'p> {
         names.find(|name| self.taken.insert(name.clone())).expect("names do not run out")
     }
 
-    fn declare(&mut self, memory: usize) -> String {
+    fn declare(&mut self, memory: MemoryId) -> String {
         self.token = self.program.memories[memory].name;
         let name = self.fresh(self.token);
         self.memories.insert(memory, name.clone());
         name
     }
 
-    fn memory_type(&self, memory: usize) -> String {
+    fn memory_type(&self, memory: MemoryId) -> String {
         let own = &self.program.memories[memory];
         let shape = match own.role {
-            Role::Scalar => return format!("i{}", own.kept_bits()),
+            Role::Scalar => return format!("i{}", own.kept_bits(self.word_bits)),
             Role::Table(ref entries) => format!("{}x", entries.len()),
             _ => own.axes.iter().map(|(extent, _)| format!("{extent}x")).join(""),
         };
-        format!("memref<{shape}i{}>", own.kept_bits())
+        format!("memref<{shape}i{}>", own.kept_bits(self.word_bits))
     }
 
-    fn element(&self, memory: usize, position: &Expr) -> String {
+    fn element(&self, memory: MemoryId, position: &Expr) -> String {
         // `Expr` calls its indices d0, d1 and so on, and the only other d is in `floordiv`.
         let named = |subscript: &Expr| {
             let levels = self.indices.iter().enumerate().rev();
@@ -127,13 +154,13 @@ impl<'p> Printer<'p> {
                     self.line(format!("{name} = memref.alloc() : {}", self.memory_type(memory)));
                 }
                 &Item::Load(id) => {
-                    let Kind::Load { memory, position } = &self.program.graph[id].kind else { unreachable!("a load") };
+                    let Operation::Load { memory, position } = &self.program.graph[id].operation else { unreachable!("a load") };
                     self.token = self.program.graph[id].token;
                     let name = self.assign(format!("affine.load {}", self.element(*memory, position)));
                     self.loads.insert(id, name);
                 }
                 Item::Store { memory, position, value, token } => {
-                    let value = self.value(*value, self.program.memories[*memory].kept_bits())?;
+                    let value = self.value(*value, self.program.memories[*memory].kept_bits(self.word_bits))?;
                     self.token = token;
                     self.line(format!("affine.store {value}, {}", self.element(*memory, position)));
                 }
@@ -159,14 +186,14 @@ impl<'p> Printer<'p> {
         Ok(())
     }
 
-    fn span(&mut self, id: Id) -> Span {
-        self.ranges.span(id, None, &mut self.spans)
+    fn span(&mut self, id: NodeId) -> Span {
+        self.intervals.span(id, None, &mut self.spans)
     }
 
     /// The narrowest type of at least a word that holds them all.
-    fn holding(&mut self, values: &[Id]) -> Result<Type> {
+    fn narrowest_type(&mut self, values: &[NodeId]) -> Result<Type> {
         let span = values.iter().map(|&id| self.span(id)).reduce(hull).expect("a value");
-        let types = [WORD, 32, 64].map(|bits| Type { is_signed: span.low < 0, bits });
+        let types = [self.word_bits, 32, 64].map(|bits| Type { is_signed: span.low < 0, bits });
         types.into_iter().find(|own| own.holds(span)).ok_or_else(|| self.refusal("this needs more than 64 bits".into()))
     }
 
@@ -191,7 +218,7 @@ impl<'p> Printer<'p> {
         self.assign(format!("arith.{name} {a}, {b} : i{bits}"))
     }
 
-    fn applied(&mut self, name: &str, a: Id, b: Id, bits: u32) -> Result<String> {
+    fn applied(&mut self, name: &str, a: NodeId, b: NodeId, bits: u32) -> Result<String> {
         let (a, b) = (self.value(a, bits)?, self.value(b, bits)?);
         Ok(self.arithmetic(name, &a, &b, bits))
     }
@@ -202,7 +229,7 @@ impl<'p> Printer<'p> {
     }
 
     /// Its low `bits`, in two's complement.
-    fn value(&mut self, id: Id, bits: u32) -> Result<String> {
+    fn value(&mut self, id: NodeId, bits: u32) -> Result<String> {
         if let Some(known) = self.values.get(&(id, bits)) {
             return Ok(known.clone());
         }
@@ -213,83 +240,85 @@ impl<'p> Printer<'p> {
         Ok(value)
     }
 
-    fn through(&mut self, id: Id, own: Type, bits: u32) -> Result<String> {
+    /// Computes it in the type `own`, which holds it, and then resizes it.
+    fn through(&mut self, id: NodeId, own: Type, bits: u32) -> Result<String> {
         self.value(id, own.bits).map(|value| self.resized(value, own, bits))
     }
 
-    fn computed(&mut self, id: Id, bits: u32) -> Result<String> {
+    fn computed(&mut self, id: NodeId, bits: u32) -> Result<String> {
         let (span, program) = (self.span(id), self.program);
         let narrowest =
-            if Type::BOOL.holds(span) && self.is_boolean(id) { Ok(Type::BOOL) } else { self.holding(&[id]) };
-        match (&program.graph[id].kind, narrowest) {
+            if Type::BOOL.holds(span) && self.is_boolean(id) { Ok(Type::BOOL) } else { self.narrowest_type(&[id]) };
+        match (&program.graph[id].operation, narrowest) {
             _ if span.low == span.high => Ok(self.constant(span.low, bits)),
             (_, Ok(own)) if own.bits < bits => self.through(id, own, bits),
-            (Kind::Index(expr), _) => {
+            (Operation::Index(expr), _) => {
                 let index = self.index(expr);
                 Ok(self.assign(format!("arith.index_cast {index} : index to i{bits}")))
             }
-            (&Kind::Load { memory, .. }, _) => {
+            (&Operation::Load { memory, .. }, _) => {
                 let loaded = self.loads.get(&id).unwrap_or(&self.memories[&memory]).clone();
                 self.widened(loaded, memory, span, bits)
             }
-            (&Kind::Lookup { table, position }, _) => {
-                let index = match program.graph.as_index(position) {
-                    Some(expr) => self.index(expr),
-                    None => self
-                        .value(position, WORD)
-                        .map(|word| self.assign(format!("arith.index_castui {word} : i{WORD} to index")))?,
-                };
-                let entry = self.assign(format!(
-                    "memref.load {}[{index}] : {}",
-                    self.memories[&table],
-                    self.memory_type(table)
-                ));
+            (&Operation::Lookup { table, position }, _) => {
+                let entry = self.table_entry(table, position)?;
                 self.widened(entry, table, span, bits)
             }
-            (&Kind::Wrap(to, value), _) if bits <= to.bits || to.holds(self.span(value)) => self.value(value, bits),
-            (&Kind::Wrap(to, value), _) => self.through(value, to, bits),
-            (&Kind::Select(condition, if_set, if_clear), _) => {
+            (&Operation::Wrap(to, value), _) if bits <= to.bits || to.holds(self.span(value)) => self.value(value, bits),
+            (&Operation::Wrap(to, value), _) => self.through(value, to, bits),
+            (&Operation::Select(condition, if_set, if_clear), _) => {
                 let condition = self.value(condition, 1)?;
                 self.applied(&format!("select {condition},"), if_set, if_clear, bits)
             }
-            (&Kind::Abs(value), _) if self.span(value).low >= 0 => self.value(value, bits),
-            (&Kind::Abs(value), _) => {
-                let own = self.holding(&[value])?;
+            (&Operation::Abs(value), _) if self.span(value).low >= 0 => self.value(value, bits),
+            (&Operation::Abs(value), _) => {
+                let own = self.narrowest_type(&[value])?;
                 let value = self.value(value, own.bits)?;
                 let magnitude = self.assign(format!("math.absi {value} : i{}", own.bits));
                 Ok(self.resized(magnitude, Type { is_signed: false, ..own }, bits))
             }
-            (&Kind::Binary(operator, a, b), _) => {
+            (&Operation::Binary(operator, a, b), _) => {
                 let (value, own) = self.binary(operator, a, b, bits)?;
                 Ok(self.resized(value, own, bits))
             }
         }
     }
 
+    fn table_entry(&mut self, table: MemoryId, position: NodeId) -> Result<String> {
+        let index = match self.program.graph.as_index(position) {
+            Some(expr) => self.index(expr),
+            None => {
+                let word = self.value(position, self.word_bits)?;
+                self.assign(format!("arith.index_castui {word} : i{} to index", self.word_bits))
+            }
+        };
+        Ok(self.assign(format!("memref.load {}[{index}] : {}", self.memories[&table], self.memory_type(table))))
+    }
+
     /// Whether it is a test or logic on tests, which the fabric computes on bits.
-    fn is_boolean(&self, id: Id) -> bool {
-        let is_bit = |id: Id| Type::BOOL.holds(self.program.graph[id].span);
-        match self.program.graph[id].kind {
-            Kind::Binary(Operator::And | Operator::Or | Operator::Xor, a, b) => is_bit(a) && is_bit(b),
-            Kind::Binary(operator, ..) => matches!(operator, Operator::Less | Operator::Equal),
+    fn is_boolean(&self, id: NodeId) -> bool {
+        let is_bit = |id: NodeId| Type::BOOL.holds(self.program.graph[id].span);
+        match self.program.graph[id].operation {
+            Operation::Binary(Operator::And | Operator::Or | Operator::Xor, a, b) => is_bit(a) && is_bit(b),
+            Operation::Binary(operator, ..) => matches!(operator, Operator::Less | Operator::Equal),
             _ => false,
         }
     }
 
-    fn widened(&mut self, element: String, memory: usize, span: Span, bits: u32) -> Result<String> {
+    fn widened(&mut self, element: String, memory: MemoryId, span: Span, bits: u32) -> Result<String> {
         let own = &self.program.memories[memory];
-        let kept = Type { is_signed: span.low < 0, bits: own.kept_bits() };
+        let kept = Type { is_signed: span.low < 0, bits: own.kept_bits(self.word_bits) };
         if bits > kept.bits && !kept.holds(span) {
             return Err(self.refusal(format!(
-                "{} may hold {} to {}, and more is needed of that than the {WORD} bits of a word",
-                own.name, span.low, span.high
+                "{} may hold {} to {}, and more is needed of that than the {} bits of a word",
+                own.name, span.low, span.high, self.word_bits
             )));
         }
         Ok(self.resized(element, kept, bits))
     }
 
     /// The result has either `bits`, or a type that holds it.
-    fn binary(&mut self, operator: Operator, a: Id, b: Id, bits: u32) -> Result<(String, Type)> {
+    fn binary(&mut self, operator: Operator, a: NodeId, b: NodeId, bits: u32) -> Result<(String, Type)> {
         let (low_bits, second) = (Type { is_signed: false, bits }, self.span(b));
         let exponent = (second.low == second.high && second.low.count_ones() == 1).then(|| second.low.trailing_zeros());
         let name = match operator {
@@ -300,17 +329,17 @@ impl<'p> Printer<'p> {
             Operator::Or => "ori",
             Operator::Xor => "xori",
             Operator::Min | Operator::Max => {
-                let (own, name) = (self.holding(&[a, b])?, if operator == Operator::Min { "min" } else { "max" });
+                let (own, name) = (self.narrowest_type(&[a, b])?, if operator == Operator::Min { "min" } else { "max" });
                 return Ok((self.applied(&format!("{name}{}i", sign(own)), a, b, own.bits)?, own));
             }
             Operator::Less | Operator::Equal => return Ok((self.comparison(operator, a, b)?, Type::BOOL)),
-            Operator::ShiftLeft => return self.shift("shli", a, b, Type { bits: bits.max(WORD), ..low_bits }),
+            Operator::ShiftLeft => return self.shift("shli", a, b, Type { bits: bits.max(self.word_bits), ..low_bits }),
             Operator::ShiftRight => {
-                let own = self.holding(&[a])?;
+                let own = self.narrowest_type(&[a])?;
                 return self.shift(&format!("shr{}i", sign(own)), a, b, own);
             }
             Operator::Quotient if let Some(exponent) = exponent => {
-                let own = self.holding(&[a])?;
+                let own = self.narrowest_type(&[a])?;
                 let (value, distance) =
                     (self.value(a, own.bits)?, self.constant(exponent.min(own.bits - 1).into(), own.bits));
                 return Ok((self.arithmetic(&format!("shr{}i", sign(own)), &value, &distance, own.bits), own));
@@ -324,8 +353,8 @@ impl<'p> Printer<'p> {
         Ok((self.applied(name, a, b, bits)?, low_bits))
     }
 
-    fn comparison(&mut self, operator: Operator, a: Id, b: Id) -> Result<String> {
-        let (own, graph) = (self.holding(&[a, b])?, &self.program.graph);
+    fn comparison(&mut self, operator: Operator, a: NodeId, b: NodeId) -> Result<String> {
+        let (own, graph) = (self.narrowest_type(&[a, b])?, &self.program.graph);
         let name =
             |of: Type| if operator == Operator::Less { format!("cmpi {}lt,", sign(of)) } else { "cmpi eq,".into() };
         let Some((a, b)) = graph.as_index(a).zip(graph.as_index(b)) else {
@@ -336,7 +365,7 @@ impl<'p> Printer<'p> {
     }
 
     /// `arith` has no result for a distance past the width, which may be less than that of Halide's type.
-    fn shift(&mut self, name: &str, value: Id, distance: Id, own: Type) -> Result<(String, Type)> {
+    fn shift(&mut self, name: &str, value: NodeId, distance: NodeId, own: Type) -> Result<(String, Type)> {
         let (bits, last) = (own.bits, Int::from(own.bits - 1));
         if self.span(distance).high <= last {
             return Ok((self.applied(name, value, distance, bits)?, own));
@@ -353,8 +382,8 @@ impl<'p> Printer<'p> {
     }
 
     /// For a negative dividend, the quotient that is rounded down is the complement of its complement's.
-    fn division(&mut self, operator: Operator, a: Id, b: Id) -> Result<(String, Type)> {
-        let (dividend, divisor) = (self.holding(&[a])?, self.holding(&[b])?);
+    fn division(&mut self, operator: Operator, a: NodeId, b: NodeId) -> Result<(String, Type)> {
+        let (dividend, divisor) = (self.narrowest_type(&[a])?, self.narrowest_type(&[b])?);
         let (bits, is_quotient) = (dividend.bits.max(divisor.bits), operator == Operator::Quotient);
         let unsigned = Type { is_signed: false, bits };
         if !dividend.is_signed {

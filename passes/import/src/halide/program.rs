@@ -3,21 +3,23 @@
 use cgra_tv_ir::affine::{Expr, Int, Span};
 use cgra_tv_ir::error::Error;
 use cgra_tv_ir::text::Text;
+use index_vec::IndexVec;
 
-use crate::halide::graph::{Graph, Id};
+use crate::halide::graph::{Graph, NodeId};
 use crate::halide::layout::Layout;
 use crate::halide::syntax::Type;
 
-/// The fabric's words. Of a wider element that is not an argument's, only so many low bits are kept.
-pub const WORD: u32 = 16;
+index_vec::define_index_type! {
+    pub struct MemoryId = u32;
+}
 
 pub struct Program<'a> {
     pub text: &'a Text,
     pub name: String,
     pub token: &'a str,
     pub graph: Graph<'a>,
-    pub memories: Vec<Memory<'a>>,
-    pub arguments: Vec<usize>,
+    pub memories: IndexVec<MemoryId, Memory<'a>>,
+    pub arguments: Vec<MemoryId>,
     /// Of each argument.
     pub layouts: Vec<Layout>,
     /// Where Halide may stop or define no result, and this program has one all the same.
@@ -47,9 +49,9 @@ pub enum Role {
 }
 
 pub enum Item<'a> {
-    Allocate(usize),
-    Load(Id),
-    Store { memory: usize, position: Expr, value: Id, token: &'a str },
+    Allocate(MemoryId),
+    Load(NodeId),
+    Store { memory: MemoryId, position: Expr, value: NodeId, token: &'a str },
     Loop { name: &'a str, extent: Int, body: Vec<Item<'a>> },
 }
 
@@ -59,9 +61,10 @@ impl Memory<'_> {
         self.axes.iter().map(|(extent, stride)| (extent - 1) * stride).sum::<Int>() + 1
     }
 
-    pub fn kept_bits(&self) -> u32 {
+    /// Of an element that is wider than a word and no argument's, only the low word is kept.
+    pub fn kept_bits(&self, word_bits: u32) -> u32 {
         match self.role {
-            Role::Allocation { .. } | Role::Table(_) => self.element.bits.min(WORD),
+            Role::Allocation { .. } | Role::Table(_) => self.element.bits.min(word_bits),
             _ => self.element.bits,
         }
     }

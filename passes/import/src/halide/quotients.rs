@@ -6,62 +6,78 @@ use cgra_tv_ir::affine::{Int, Span};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::halide::graph::{Graph, Id, Kind, Operator};
-use crate::halide::program::{Program, WORD};
-use crate::halide::ranges::Ranges;
-use crate::halide::syntax::Type;
+use crate::halide::graph::{Graph, NodeId, Operation, Operator};
+use crate::halide::program::Program;
+use crate::halide::intervals::Intervals;
 
 const MAX_STEPS: usize = 400;
-const MAX_WEIGHT: Int = 1 << WORD;
+const MAX_WEIGHT: Int = 1 << 16;
 
-fn fits_word(span: Span) -> bool {
-    [false, true].into_iter().any(|is_signed| Type { is_signed, bits: WORD }.holds(span))
+fn fits_word(graph: &Graph, span: Span) -> bool {
+    span.fits(span.low < 0, graph.word_bits)
+}
+
+/// A quotient of a weighted sum of words.
+struct WideQuotient {
+    node: NodeId,
+    span: Span,
+    /// Each with its weight.
+    terms: Vec<(NodeId, Int)>,
+    divisor: Int,
 }
 
 pub fn narrow(program: &mut Program) {
-    let (ranges, mut known) = (Ranges::new(program), FxHashMap::default());
-    let mut span = |id| ranges.span(id, None, &mut known);
-    let mut plans = Vec::new();
-    for (position, node) in program.graph.nodes.iter().enumerate() {
-        if let Kind::Binary(Operator::Quotient, dividend, divisor) = node.kind
-            && let Some(divisor @ ..=MAX_WEIGHT) = program.graph.as_constant(divisor)
-            && !fits_word(span(dividend))
-            && let Some(terms) = weighted_words(&program.graph, dividend, &mut span)
+    for quotient in wide_quotients(program) {
+        divide_by_terms(&mut program.graph, quotient);
+    }
+}
+
+fn wide_quotients(program: &Program) -> Vec<WideQuotient> {
+    let (graph, intervals, mut known) = (&program.graph, Intervals::new(program), FxHashMap::default());
+    let mut span = |id| intervals.span(id, None, &mut known);
+    let mut quotients = Vec::new();
+    for (node, own) in graph.nodes.iter_enumerated() {
+        if let Operation::Binary(Operator::Quotient, dividend, divisor) = own.operation
+            && let Some(divisor @ ..=MAX_WEIGHT) = graph.as_constant(divisor)
+            && !fits_word(graph, span(dividend))
+            && let Some(terms) = weighted_words(graph, dividend, &mut span)
         {
-            plans.push((Id(position), span(Id(position)), terms, divisor));
+            quotients.push(WideQuotient { node, span: span(node), terms, divisor });
         }
     }
-    let graph = &mut program.graph;
-    for (quotient, span, terms, divisor) in plans {
-        graph.token = graph[quotient].token;
-        let mut sums = [graph.constant(0); 2];
-        for &(term, weight) in &terms {
-            for (sum, operator) in sums.iter_mut().zip([Operator::Quotient, Operator::Remainder]) {
-                let part = graph.with(operator, term, divisor);
-                let part = graph.with(Operator::Mul, part, weight);
-                *sum = graph.binary(Operator::Add, *sum, part);
-            }
+    quotients
+}
+
+/// Leaves the node as it is if the sum of the remainders does not fit a word either.
+fn divide_by_terms(graph: &mut Graph, WideQuotient { node, span, terms, divisor }: WideQuotient) {
+    graph.token = graph[node].token;
+    let mut sums = [graph.constant(0); 2];
+    for (term, weight) in terms {
+        for (sum, operator) in sums.iter_mut().zip([Operator::Quotient, Operator::Remainder]) {
+            let part = graph.with(operator, term, divisor);
+            let part = graph.with(Operator::Mul, part, weight);
+            *sum = graph.binary(Operator::Add, *sum, part);
         }
-        let [wholes, rests] = sums;
-        if fits_word(graph[rests].span) {
-            let carried = graph.with(Operator::Quotient, rests, divisor);
-            let node = &mut graph.nodes[quotient.0];
-            (node.kind, node.span) = (Kind::Binary(Operator::Add, wholes, carried), span);
-        }
+    }
+    let [quotients, remainders] = sums;
+    if fits_word(graph, graph[remainders].span) {
+        let carry = graph.with(Operator::Quotient, remainders, divisor);
+        graph.nodes[node].operation = Operation::Binary(Operator::Add, quotients, carry);
+        graph.nodes[node].span = span;
     }
 }
 
 /// `sum` as multiples of constants and of values that fit a word.
-fn weighted_words(graph: &Graph, sum: Id, span: &mut impl FnMut(Id) -> Span) -> Option<Vec<(Id, Int)>> {
+fn weighted_words(graph: &Graph, sum: NodeId, span: &mut impl FnMut(NodeId) -> Span) -> Option<Vec<(NodeId, Int)>> {
     let (mut pending, mut terms) = (vec![(sum, 1)], Vec::new());
     for _ in 0..MAX_STEPS {
         let Some((id, weight)) = pending.pop() else { break };
-        match graph[id].kind {
-            _ if fits_word(span(id)) || graph.as_constant(id).is_some() => terms.push((id, weight)),
-            Kind::Wrap(to, value) if to.holds(span(value)) => pending.push((value, weight)),
-            Kind::Binary(Operator::Add, a, b) => pending.extend([(a, weight), (b, weight)]),
-            Kind::Binary(Operator::Sub, a, b) => pending.extend([(a, weight), (b, -weight)]),
-            Kind::Binary(Operator::Mul, a, b) => {
+        match graph[id].operation {
+            _ if fits_word(graph, span(id)) || graph.as_constant(id).is_some() => terms.push((id, weight)),
+            Operation::Wrap(to, value) if to.holds(span(value)) => pending.push((value, weight)),
+            Operation::Binary(Operator::Add, a, b) => pending.extend([(a, weight), (b, weight)]),
+            Operation::Binary(Operator::Sub, a, b) => pending.extend([(a, weight), (b, -weight)]),
+            Operation::Binary(Operator::Mul, a, b) => {
                 let product = graph.as_constant(b)?.checked_mul(weight)?;
                 pending.push((a, Some(product).filter(|product| (-MAX_WEIGHT..=MAX_WEIGHT).contains(product))?));
             }

@@ -2,15 +2,17 @@
 //!
 //! Each access gets a row that is congruent to its slot, and the loops that move it are run. The rows stand if every load
 //! finds its own row in its slot, and no slot goes back to an earlier row. Each load then sees the store that it saw before.
+//!
+//! The run both chooses the rows and checks them. It follows one axis only, and never names the store that a load sees.
 
 use cgra_tv_fabric::is_nest;
 use cgra_tv_ir::affine::{self, Atom, Expr, Int, Span};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::halide::graph::{Graph, Kind};
-use crate::halide::program::{Item, Program, Role};
-use crate::halide::ranges::hull;
+use crate::halide::program::{MemoryId, Item, Program, Role};
+use crate::halide::graph::{Graph, Operation};
+use crate::halide::intervals::hull;
 
 /// For all allocations together.
 const MAX_STEPS: usize = 2_000_000;
@@ -35,7 +37,7 @@ struct Access {
 
 pub fn storage(program: &mut Program) {
     let mut steps = 0;
-    for memory in 0..program.memories.len() {
+    for memory in program.memories.indices() {
         let is_allocated = matches!(program.memories[memory].role, Role::Allocation { .. });
         if !is_allocated || !is_folded(&program.body, memory, &mut steps) {
             continue;
@@ -53,7 +55,7 @@ pub fn storage(program: &mut Program) {
     }
 }
 
-fn is_folded(items: &[Item], memory: usize, steps: &mut usize) -> bool {
+fn is_folded(items: &[Item], memory: MemoryId, steps: &mut usize) -> bool {
     *steps += items.len();
     *steps <= MAX_STEPS
         && items.iter().any(|item| match item {
@@ -63,7 +65,7 @@ fn is_folded(items: &[Item], memory: usize, steps: &mut usize) -> bool {
         })
 }
 
-fn events(program: &Program, items: &[Item], memory: usize, loops: &[Span], accesses: &mut Vec<Access>) -> Vec<Event> {
+fn events(program: &Program, items: &[Item], memory: MemoryId, loops: &[Span], accesses: &mut Vec<Access>) -> Vec<Event> {
     let event = |item: &Item| {
         let (own, position, is_store) = match item {
             &Item::Allocate(own) => return (own == memory).then_some(Event::Allocate),
@@ -73,8 +75,8 @@ fn events(program: &Program, items: &[Item], memory: usize, loops: &[Span], acce
                 return (!body.is_empty()).then_some(Event::Loop { extent, body, accesses: first..accesses.len() });
             }
             Item::Store { memory, position, .. } => (memory, position, true),
-            &Item::Load(id) => match &program.graph[id].kind {
-                Kind::Load { memory, position } => (memory, position, false),
+            &Item::Load(id) => match &program.graph[id].operation {
+                Operation::Load { memory, position } => (memory, position, false),
                 _ => unreachable!("a load"),
             },
         };
@@ -88,12 +90,12 @@ fn events(program: &Program, items: &[Item], memory: usize, loops: &[Span], acce
 }
 
 /// In the order of `events`.
-fn replace(graph: &mut Graph, items: &mut [Item], memory: usize, positions: &mut impl Iterator<Item = Expr>) {
+fn replace(graph: &mut Graph, items: &mut [Item], memory: MemoryId, positions: &mut impl Iterator<Item = Expr>) {
     for item in items {
         let position = match item {
             Item::Store { memory: own, position, .. } if *own == memory => position,
-            Item::Load(id) => match &mut graph.nodes[id.0].kind {
-                Kind::Load { memory: own, position } if *own == memory => position,
+            Item::Load(id) => match &mut graph.nodes[*id].operation {
+                Operation::Load { memory: own, position } if *own == memory => position,
                 _ => continue,
             },
             Item::Loop { body, .. } => {
@@ -145,7 +147,7 @@ struct Run<'r> {
     rows: &'r [Expr],
     /// The multiple of the fold that is added to each row. It is chosen when the access first runs.
     shifts: Vec<Option<Int>>,
-    /// The row that each holds.
+    /// By slot, the row that it holds.
     slots: FxHashMap<Int, Int>,
     /// The furthest row since the memory was allocated.
     front: Option<Int>,

@@ -3,7 +3,7 @@
 use cgra_tv_ir::affine::Span;
 use itertools::Itertools;
 
-use super::{Binding, Flow, Translator};
+use super::{Binding, Translated, Translator};
 use crate::halide::program::Role;
 use crate::halide::syntax::{Expression, Form};
 
@@ -18,9 +18,9 @@ const OF_DESCRIPTORS: [&str; 6] = [
 ];
 
 impl<'a> Translator<'a> {
-    pub(super) fn assertion(&mut self, condition: &'a Expression<'a>, error: &'a Expression<'a>) -> Flow<()> {
+    pub(super) fn assertion(&mut self, condition: &'a Expression<'a>, error: &'a Expression<'a>) -> Translated<()> {
         let kind = error.token.trim_start_matches("halide_error_");
-        let verdicts: Vec<Option<bool>> = match self.effectless(condition)? {
+        let verdicts: Vec<Option<bool>> = match self.pure_binding(condition)? {
             Binding::Value(value) => value.lanes.into_iter().map(|lane| self.decide(lane)).try_collect()?,
             _ if OF_DESCRIPTORS.contains(&kind) => return Ok(()),
             _ => vec![None],
@@ -53,7 +53,7 @@ impl<'a> Translator<'a> {
         error: &'a Expression<'a>,
     ) -> Option<(&'a str, Span)> {
         let [subject, _, bound] = &error.operands[..] else { return None };
-        let (name, bound) = (subject.token.trim_matches('"'), self.known(bound)?);
+        let (name, bound) = (subject.token.trim_matches('"'), self.constant_value(bound)?);
         let all =
             self.memories.iter().find(|memory| memory.role == Role::Scalar && memory.name == name)?.element.span();
         let (inside, outside) = match kind.rsplit_once('_')?.0 {
@@ -62,10 +62,10 @@ impl<'a> Translator<'a> {
             _ => return None,
         };
         let verdicts = [inside, outside].map(|values| {
-            self.supposed = Some((name, values));
-            (values.low <= values.high).then(|| self.known(condition)).flatten()
+            self.assumed_range = Some((name, values));
+            (values.low <= values.high).then(|| self.constant_value(condition)).flatten()
         });
-        self.supposed = None;
+        self.assumed_range = None;
         (verdicts == [Some(1), Some(0)]).then_some((name, inside))
     }
 }

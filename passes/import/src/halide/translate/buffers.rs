@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 use super::{Binding, Translator};
 use crate::halide::layout::Layout;
-use crate::halide::program::{Memory, Role};
-use crate::halide::syntax::{Expression, Form, Statement, Type};
+use crate::halide::program::{Memory, MemoryId, Role};
+use crate::halide::syntax::{Expression, Form, Statement, Table, Type};
 
 const MAX_AXES: Int = 16;
 pub const MAX_TABLE: Int = 1 << 16;
@@ -28,7 +28,7 @@ struct Buffer<'a> {
     fields: BTreeMap<(&'a str, Int), Int>,
     /// By axis, the first and the last coordinate that the pipeline touches.
     required: BTreeMap<Int, (Int, Int)>,
-    memory: Option<usize>,
+    memory: Option<MemoryId>,
 }
 
 fn string<'a>(expression: &Expression<'a>) -> Option<&'a str> {
@@ -37,7 +37,7 @@ fn string<'a>(expression: &Expression<'a>) -> Option<&'a str> {
 
 impl Buffer<'_> {
     /// Gives one open field the value that makes the buffer dense and no larger than it must be.
-    fn settle_one(&mut self) -> Option<()> {
+    fn complete_one_field(&mut self) -> Option<()> {
         let field = |name, axis| self.fields.get(&(name, axis)).copied();
         let natural = |name, axis: Int| match (name, self.required.get(&axis)) {
             ("min", Some(&(first, _))) => Some(first),
@@ -73,15 +73,15 @@ impl<'a> Translator<'a> {
     pub(super) fn declare_buffers(&mut self) -> Result<()> {
         loop {
             let before = self.buffers.clone();
-            self.scoped(|this| this.survey(&this.module.main.body));
+            self.scoped(|this| this.scan_assertions(&this.module.main.body));
             let is_settled = self.buffers == before;
             // What an input must hold follows from the outputs.
             let mut buffers = self.buffers.0.values_mut().sorted_by_key(|buffer| !buffer.is_output);
-            if is_settled && buffers.find_map(Buffer::settle_one).is_none() {
+            if is_settled && buffers.find_map(Buffer::complete_one_field).is_none() {
                 break;
             }
         }
-        // The survey has met no memory but those of scalar parameters.
+        // The scan has met no memory but those of scalar parameters.
         self.memories.clear();
         if !self.buffers.0.values().any(|buffer| buffer.is_output) {
             let message =
@@ -90,14 +90,13 @@ impl<'a> Translator<'a> {
         }
         for (name, buffer) in self.buffers.0.clone().into_iter().sorted_by_key(|(_, buffer)| !buffer.is_output) {
             let memory = self.memory_of(name, &buffer)?;
-            self.buffers.0.insert(name, Buffer { memory: Some(self.memories.len()), ..buffer });
-            self.memories.push(memory);
+            self.buffers.0.insert(name, Buffer { memory: Some(self.memories.push(memory)), ..buffer });
         }
         Ok(())
     }
 
     /// Reads the assertions before the first loop.
-    fn survey(&mut self, statements: &'a [Statement<'a>]) {
+    fn scan_assertions(&mut self, statements: &'a [Statement<'a>]) {
         for statement in statements {
             match statement {
                 Statement::Let(name, value) if !value.token.starts_with("halide_do_par") => {
@@ -105,23 +104,23 @@ impl<'a> Translator<'a> {
                         self.bind(name, binding);
                     }
                 }
-                Statement::Assert { error, .. } => _ = self.learn(error),
-                Statement::If { condition, branches } if let Some(holds) = self.known(condition) => {
-                    self.scoped(|this| this.survey(&branches[usize::from(holds == 0)]));
+                Statement::Assert { error, .. } => _ = self.read_assertion(error),
+                Statement::If { condition, branches } if let Some(holds) = self.constant_value(condition) => {
+                    self.scoped(|this| this.scan_assertions(&branches[usize::from(holds == 0)]));
                 }
                 _ => {}
             }
         }
     }
 
-    pub(super) fn known(&mut self, expression: &'a Expression<'a>) -> Option<Int> {
+    pub(super) fn constant_value(&mut self, expression: &'a Expression<'a>) -> Option<Int> {
         let value = self.scalar(expression).ok()?;
         self.graph.as_constant(value)
     }
 
-    fn learn(&mut self, error: &'a Expression<'a>) -> Option<()> {
+    fn read_assertion(&mut self, error: &'a Expression<'a>) -> Option<()> {
         let (subject, rest) = error.operands.split_first()?;
-        let (subject, numbers) = (string(subject)?, rest.iter().map(|own| self.known(own)).collect_vec());
+        let (subject, numbers) = (string(subject)?, rest.iter().map(|own| self.constant_value(own)).collect_vec());
         if let ("halide_error_constraint_violated", &[_, _, wanted]) = (error.token, &numbers[..]) {
             let [axis, field, name] = subject.rsplitn(3, '.').collect_array()?;
             self.buffers.0.get_mut(name)?.fields.entry((field, axis.parse().ok()?)).or_insert(wanted?);
@@ -168,30 +167,32 @@ impl<'a> Translator<'a> {
         let mut memory =
             Memory { name, element, axes, role: if buffer.is_output { Role::Output } else { Role::Input } };
         if let Some(table) = self.module.tables.iter().find(|table| table.name == name) {
-            let refuse = |problem: String| Err(self.invalid(table.name, problem));
-            memory.role = match &table.entries {
-                None => {
-                    let remedy = "write them between the braces, as examples/halide/lower.py does";
-                    return refuse(format!("Halide does not print the contents of {name}; {remedy}"));
-                }
-                Some(entries) if entries.len() as Int != memory.size() || memory.size() > MAX_TABLE => {
-                    let (size, given) = (memory.size(), entries.len());
-                    return refuse(format!(
-                        "{name} has {size} elements, and {given} are given; the limit is {MAX_TABLE}"
-                    ));
-                }
-                Some(entries) if let Some(entry) = entries.iter().find(|&&entry| element.wrapped(entry) != entry) => {
-                    return refuse(format!("{name} is of {element}, which does not hold {entry}"));
-                }
-                Some(entries) => Role::Table(entries.clone()),
-            };
+            memory.role = Role::Table(self.entries_of(table, &memory)?);
         }
         Ok(memory)
     }
 
+    fn entries_of(&self, table: &Table, memory: &Memory) -> Result<Vec<Int>> {
+        let (name, element, size) = (table.name, memory.element, memory.size());
+        let problem = match &table.entries {
+            None => {
+                let remedy = "write them between the braces, as examples/halide/lower.py does";
+                format!("Halide does not print the contents of {name}; {remedy}")
+            }
+            Some(entries) if entries.len() as Int != size || size > MAX_TABLE => {
+                format!("{name} has {size} elements, and {} are given; the limit is {MAX_TABLE}", entries.len())
+            }
+            Some(entries) => match entries.iter().find(|&&entry| element.wrapped(entry) != entry) {
+                Some(entry) => format!("{name} is of {element}, which does not hold {entry}"),
+                None => return Ok(entries.clone()),
+            },
+        };
+        Err(self.invalid(name, problem))
+    }
+
     /// What the runtime's function `_halide_buffer_<query>` gives.
     pub(super) fn query(&mut self, query: &str, call: &'a Expression<'a>) -> Option<Binding> {
-        let axis = call.operands.get(1).and_then(|axis| self.known(axis));
+        let axis = call.operands.get(1).and_then(|axis| self.constant_value(axis));
         let buffer = self.buffers.0.get(call.operands.first()?.token.strip_suffix(".buffer")?);
         let (of, number) = match query {
             "is_bounds_query" | "get_device_dirty" => (Type::BOOL, 0),

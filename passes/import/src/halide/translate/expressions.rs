@@ -6,10 +6,10 @@ use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 
 use super::hazards::Hazard;
-use super::{Binding, Flow, Stop, Translator, Value};
-use crate::halide::graph::{Id, Kind};
-use crate::halide::program::{Item, Memory, Role};
-use crate::halide::ranges;
+use super::{Binding, Translated, Stop, Translator, Value};
+use crate::halide::program::{MemoryId, Item, Memory, Role};
+use crate::halide::graph::{NodeId, Operation};
+use crate::halide::intervals;
 use crate::halide::syntax::{Expression, Form, Type};
 
 impl<'a> Translator<'a> {
@@ -18,14 +18,14 @@ impl<'a> Translator<'a> {
     }
 
     /// Fails only where a loop must be split.
-    pub(super) fn binding(&mut self, expression: &'a Expression<'a>) -> Flow<Binding> {
+    pub(super) fn binding(&mut self, expression: &'a Expression<'a>) -> Translated<Binding> {
         match recurse(|| self.evaluate(expression)) {
             Err(Stop::Failed(error)) => Ok(Binding::Failed(error)),
             other => other,
         }
     }
 
-    pub(super) fn value(&mut self, expression: &'a Expression<'a>) -> Flow<Value> {
+    pub(super) fn value(&mut self, expression: &'a Expression<'a>) -> Translated<Value> {
         let (value, token) = (self.binding(expression)?, expression.token);
         match (value, expression.stated_type) {
             (Binding::Failed(error), _) => Err(error.into()),
@@ -37,12 +37,12 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub(super) fn scalar(&mut self, expression: &'a Expression<'a>) -> Flow<Id> {
+    pub(super) fn scalar(&mut self, expression: &'a Expression<'a>) -> Translated<NodeId> {
         let only = self.value(expression)?.lanes.into_iter().exactly_one();
         Ok(only.map_err(|_| self.invalid(expression.token, "this must not be a vector"))?)
     }
 
-    pub(super) fn condition(&mut self, expression: &'a Expression<'a>, count: usize) -> Flow<Vec<Id>> {
+    pub(super) fn condition(&mut self, expression: &'a Expression<'a>, count: usize) -> Translated<Vec<NodeId>> {
         match self.value(expression)? {
             Value { of: Type::BOOL, lanes } if lanes.len() == count => Ok(lanes),
             _ => Err(self.invalid(expression.token, format!("this must be a boolean of {count} lanes")).into()),
@@ -53,7 +53,7 @@ impl<'a> Translator<'a> {
         expression.stated_type.map_or(Ok(Type::INT32), |name| self.named_type(name))
     }
 
-    fn evaluate(&mut self, expression: &'a Expression<'a>) -> Flow<Binding> {
+    fn evaluate(&mut self, expression: &'a Expression<'a>) -> Translated<Binding> {
         let Expression { token, form, operands, .. } = expression;
         self.step(token)?;
         let value = match *form {
@@ -66,7 +66,7 @@ impl<'a> Translator<'a> {
             Form::Variable if let Some(binding) = self.lookup(token) => return Ok(binding.clone()),
             Form::Variable => self.parameter(expression)?,
             Form::Let => {
-                let bound = self.effectless(&operands[0])?;
+                let bound = self.pure_binding(&operands[0])?;
                 self.scoped(|this| {
                     this.bind(token, bound);
                     this.value(&operands[1])
@@ -85,17 +85,15 @@ impl<'a> Translator<'a> {
             return Err(self.invalid(name, format!("{name} is not defined")));
         }
         let element = self.stated_type(variable)?;
-        let known = self.memories.iter().position(|memory| memory.role == Role::Scalar && memory.name == name);
-        let memory = known.unwrap_or_else(|| {
-            self.memories.push(Memory { name, element, axes: Vec::new(), role: Role::Scalar });
-            self.memories.len() - 1
-        });
+        let known = self.memories.position(|memory| memory.role == Role::Scalar && memory.name == name);
+        let scalar = Memory { name, element, axes: Vec::new(), role: Role::Scalar };
+        let memory = known.unwrap_or_else(|| self.memories.push(scalar));
         let of = self.memories[memory].element;
-        let values = self.supposed.filter(|(own, _)| *own == name).map_or(of.span(), |(_, values)| values);
-        Ok(Value { of, lanes: vec![self.graph.add(Kind::Load { memory, position: Expr::default() }, values)] })
+        let values = self.assumed_range.filter(|(own, _)| *own == name).map_or(of.span(), |(_, values)| values);
+        Ok(Value { of, lanes: vec![self.graph.add(Operation::Load { memory, position: Expr::default() }, values)] })
     }
 
-    pub(super) fn memory(&self, name: &'a str) -> Result<usize> {
+    pub(super) fn memory(&self, name: &'a str) -> Result<MemoryId> {
         match self.lookup(name) {
             Some(&Binding::Memory(memory)) => Ok(memory),
             Some(Binding::Failed(error)) => Err(error.clone()),
@@ -103,7 +101,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn loads(&mut self, load: &'a Expression<'a>) -> Flow<Value> {
+    fn loads(&mut self, load: &'a Expression<'a>) -> Translated<Value> {
         let (memory, mut lanes) = (self.memory(load.token)?, self.value(&load.operands[0])?.lanes);
         let predicate = load.operands.get(1).map(|predicate| self.condition(predicate, lanes.len())).transpose()?;
         self.graph.token = load.token;
@@ -119,7 +117,7 @@ impl<'a> Translator<'a> {
         Ok(Value { of: self.memories[memory].element, lanes })
     }
 
-    pub(super) fn load(&mut self, memory: usize, position: Id) -> Flow<Id> {
+    pub(super) fn load(&mut self, memory: MemoryId, position: NodeId) -> Translated<NodeId> {
         let (token, positions) = (self.graph.token, self.graph[position].span);
         // Halide pads its own allocations, so that a vector may be loaded past their ends.
         if !matches!(self.memories[memory].role, Role::Allocation { .. })
@@ -130,7 +128,7 @@ impl<'a> Translator<'a> {
         }
         if matches!(self.memories[memory].role, Role::Table(_)) {
             let (safe, cause) = (self.filled(memory, positions.low), "read a word that the table does not have");
-            self.meet(Hazard { value: position, safe, token, cause });
+            self.add_hazard(Hazard { value: position, safe, token, cause });
         }
         if let Role::Table(entries) = &self.memories[memory].role {
             let is_inside = positions.is_inside(0, entries.len() as Int - 1);
@@ -139,14 +137,14 @@ impl<'a> Translator<'a> {
             }
             return Ok(self
                 .graph
-                .add(Kind::Lookup { table: memory, position }, ranges::of_entries(entries, positions)));
+                .add(Operation::Lookup { table: memory, position }, intervals::of_entries(entries, positions)));
         } else if let Some(constants) = &self.constants {
             let known =
                 self.graph.as_constant(position).and_then(|position| constants.get(&(memory, position)).copied());
             return Ok(self.graph.constant(known.ok_or_else(|| self.unsupported(token, "no constant"))?));
         }
         let position = self.position(position)?;
-        let load = self.graph.add(Kind::Load { memory, position }, self.memories[memory].element.span());
+        let load = self.graph.add(Operation::Load { memory, position }, self.memories[memory].element.span());
         self.items.push(Item::Load(load));
         Ok(load)
     }
@@ -159,7 +157,7 @@ impl<'a> Translator<'a> {
         result
     }
 
-    fn call(&mut self, call: &'a Expression<'a>) -> Flow<Binding> {
+    fn call(&mut self, call: &'a Expression<'a>) -> Translated<Binding> {
         let name = call.token;
         let value = match (name, &call.operands[..]) {
             _ if let Some(query) = name.strip_prefix("_halide_buffer_") => {
@@ -168,7 +166,7 @@ impl<'a> Translator<'a> {
                 return Ok(answer.ok_or_else(|| self.unsupported(name, format!("{name} is not supported{hint}")))?);
             }
             ("make_struct", members) => {
-                return members.iter().map(|member| self.effectless(member)).try_collect().map(Binding::Closure);
+                return members.iter().map(|member| self.pure_binding(member)).try_collect().map(Binding::Closure);
             }
             ("load_typed_struct_member", [closure, _, Expression { form: Form::Integer(position @ 0..), .. }])
                 if let Some(Binding::Closure(members)) = self.lookup(closure.token)
@@ -177,7 +175,7 @@ impl<'a> Translator<'a> {
                 return Ok(member.clone());
             }
             ("if_then_else", [condition, branches @ ..]) if matches!(branches.len(), 1 | 2) => {
-                self.lazily(call, condition, branches)?
+                self.if_then_else(call, condition, branches)?
             }
             ("likely" | "likely_if_innermost", [value]) => self.value(value)?,
             ("halide_print" | "return_second" | "stringify" | "require" | "trace" | "halide_trace_helper", _) => {
@@ -193,12 +191,12 @@ impl<'a> Translator<'a> {
     }
 
     /// The branch that is not taken may read outside its buffer. One that is missing gives 0.
-    fn lazily(
+    fn if_then_else(
         &mut self,
         call: &'a Expression<'a>,
         condition: &'a Expression<'a>,
         branches: &'a [Expression<'a>],
-    ) -> Flow<Value> {
+    ) -> Translated<Value> {
         let condition = self.value(condition)?;
         let taken = if let [only] = condition.lanes[..] { self.decide(only)? } else { None };
         let of = self.stated_type(call)?;

@@ -5,13 +5,13 @@ use cgra_tv_ir::error::Error;
 use rustc_hash::FxHashMap;
 
 use super::Translator;
-use crate::halide::graph::{Graph, Id};
+use crate::halide::graph::{Graph, NodeId};
 use crate::halide::program::Program;
-use crate::halide::ranges::Ranges;
+use crate::halide::intervals::Intervals;
 use crate::halide::syntax::Type;
 
 pub struct Hazard<'a> {
-    pub value: Id,
+    pub value: NodeId,
     pub safe: Span,
     pub token: &'a str,
     pub cause: &'static str,
@@ -28,7 +28,7 @@ impl Hazard<'_> {
 
 impl<'a> Graph<'a> {
     /// Of an operation of the type `of`, whose exact result is `exact`.
-    pub(super) fn hazard(&self, name: &str, of: Type, operands: &[Id], exact: Id) -> Option<Hazard<'a>> {
+    pub(super) fn hazard(&self, name: &str, of: Type, operands: &[NodeId], exact: NodeId) -> Option<Hazard<'a>> {
         let (last, reach, all) = (*operands.last()?, Int::from(of.bits) - 1, of.span());
         let (value, safe, cause) = match name {
             "+" | "-" | "*" | "/" if of.is_signed && of.bits >= 32 => (exact, all, "overflow"),
@@ -54,7 +54,7 @@ impl<'a> Graph<'a> {
 
 impl<'a> Translator<'a> {
     /// What an allocation can hold is known only at the end, so a hazard that is not ruled out here waits until then.
-    pub(super) fn meet(&mut self, hazard: Hazard<'a>) {
+    pub(super) fn add_hazard(&mut self, hazard: Hazard<'a>) {
         if self.graph[hazard.value].span.is_inside(hazard.safe.low, hazard.safe.high) {
             return;
         }
@@ -67,10 +67,10 @@ impl<'a> Translator<'a> {
 }
 
 /// The first that the bounds on the whole program leave open.
-pub fn first_open(program: &Program, hazards: &[Hazard]) -> Option<Error> {
+pub fn first_possible(program: &Program, hazards: &[Hazard]) -> Option<Error> {
     hazards.first()?;
-    let (ranges, mut known) = (Ranges::new(program), FxHashMap::default());
+    let (intervals, mut known) = (Intervals::new(program), FxHashMap::default());
     let is_open =
-        |hazard: &&Hazard| !ranges.span(hazard.value, None, &mut known).is_inside(hazard.safe.low, hazard.safe.high);
+        |hazard: &&Hazard| !intervals.span(hazard.value, None, &mut known).is_inside(hazard.safe.low, hazard.safe.high);
     hazards.iter().find(is_open).map(|hazard| hazard.error(program.text))
 }

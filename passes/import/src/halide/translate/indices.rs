@@ -3,21 +3,22 @@
 use cgra_tv_ir::affine::{Expr, Int, Span};
 use cgra_tv_ir::term::recurse;
 
-use super::{Flow, Stop, Translator};
-use crate::halide::graph::{Id, Kind, Operator};
+use super::{Translated, Stop, Translator};
+use crate::halide::program::MemoryId;
+use crate::halide::graph::{NodeId, Operation, Operator};
 
 /// The longest loop that is taken apart into its iterations, where no one split helps.
 const MAX_UNROLLED: Int = 16;
 
 impl Translator<'_> {
-    pub(super) fn position(&mut self, id: Id) -> Flow<Expr> {
+    pub(super) fn position(&mut self, id: NodeId) -> Translated<Expr> {
         let token = self.graph.token;
         let rule = "must be affine in the loops, apart from clamps; only a constant table can be indexed by data";
         Ok(self.affine(id)?.ok_or_else(|| self.unsupported(token, format!("an index of {token} {rule}")))?)
     }
 
     /// Ends a trial at an access that is sure to happen, and to leave its memory.
-    pub(super) fn require_inside(&self, memory: usize, position: &Expr) -> Flow<()> {
+    pub(super) fn require_inside(&self, memory: MemoryId, position: &Expr) -> Translated<()> {
         if !self.is_trial || self.guard.is_some() || self.conditions > 0 {
             return Ok(());
         }
@@ -34,12 +35,12 @@ impl Translator<'_> {
     }
 
     /// Whether a condition holds in all iterations of the loops, or in none.
-    pub(super) fn decide(&mut self, condition: Id) -> Flow<Option<bool>> {
+    pub(super) fn decide(&mut self, condition: NodeId) -> Translated<Option<bool>> {
         Ok(self.affine(condition)?.and_then(|truth| truth.as_constant()).map(|truth| truth != 0))
     }
 
     /// `None` if it is not the same in all iterations, and cannot be made so.
-    pub(super) fn fixed(&mut self, id: Id) -> Flow<Option<Int>> {
+    pub(super) fn loop_invariant(&mut self, id: NodeId) -> Translated<Option<Int>> {
         match self.affine(id)? {
             Some(expr) if let Some(number) = expr.as_constant() => Ok(Some(number)),
             Some(expr) => self.unroll(&expr).map(|()| None),
@@ -48,35 +49,35 @@ impl Translator<'_> {
     }
 
     /// `None` if it depends on data, or is too irregular.
-    pub(super) fn affine(&mut self, id: Id) -> Flow<Option<Expr>> {
+    pub(super) fn affine(&mut self, id: NodeId) -> Translated<Option<Expr>> {
         self.step(self.graph.token)?;
-        recurse(|| match self.graph[id].kind {
-            Kind::Index(_) => Ok(self.graph.as_index(id).cloned()),
-            Kind::Load { .. } | Kind::Lookup { .. } => Ok(None),
-            Kind::Wrap(to, value) => Ok(self.affine(value)?.filter(|expr| to.holds(expr.span(&self.graph.loops)))),
-            Kind::Select(condition, if_set, if_clear) => match self.decide(condition)? {
+        recurse(|| match self.graph[id].operation {
+            Operation::Index(_) => Ok(self.graph.as_index(id).cloned()),
+            Operation::Load { .. } | Operation::Lookup { .. } => Ok(None),
+            Operation::Wrap(to, value) => Ok(self.affine(value)?.filter(|expr| to.holds(expr.span(&self.graph.loops)))),
+            Operation::Select(condition, if_set, if_clear) => match self.decide(condition)? {
                 Some(holds) => self.affine(if holds { if_set } else { if_clear }),
                 None => Ok(None),
             },
-            Kind::Abs(value) => match self.affine(value)? {
-                Some(expr) => Ok(self.is_natural(&expr)?.map(|holds| if holds { expr } else { -&expr })),
+            Operation::Abs(value) => match self.affine(value)? {
+                Some(expr) => Ok(self.sign_test(&expr)?.map(|holds| if holds { expr } else { -&expr })),
                 None => Ok(None),
             },
-            Kind::Binary(operator, a, b) => match (self.affine(a)?, self.affine(b)?) {
+            Operation::Binary(operator, a, b) => match (self.affine(a)?, self.affine(b)?) {
                 (Some(a), Some(b)) => self.combined(operator, a, b),
                 _ => Ok(None),
             },
         })
     }
 
-    fn combined(&mut self, operator: Operator, a: Expr, b: Expr) -> Flow<Option<Expr>> {
+    fn combined(&mut self, operator: Operator, a: Expr, b: Expr) -> Translated<Option<Expr>> {
         let truth = |holds: bool| Expr::from(Int::from(holds));
         Ok(match (operator, a.as_constant().zip(b.as_constant())) {
-            (Operator::Min, _) => self.is_natural(&(&a - &b))?.map(|holds| if holds { b } else { a }),
-            (Operator::Max, _) => self.is_natural(&(&a - &b))?.map(|holds| if holds { a } else { b }),
-            (Operator::Less, _) => self.is_natural(&(a - b))?.map(|holds| truth(!holds)),
-            (Operator::Equal, _) => match self.is_natural(&(&a - &b))? {
-                Some(true) => self.is_natural(&(b - a))?.map(truth),
+            (Operator::Min, _) => self.sign_test(&(&a - &b))?.map(|holds| if holds { b } else { a }),
+            (Operator::Max, _) => self.sign_test(&(&a - &b))?.map(|holds| if holds { a } else { b }),
+            (Operator::Less, _) => self.sign_test(&(a - b))?.map(|holds| truth(!holds)),
+            (Operator::Equal, _) => match self.sign_test(&(&a - &b))? {
+                Some(true) => self.sign_test(&(b - a))?.map(truth),
                 other => other.map(truth),
             },
             (Operator::And, Some((a, b))) => Some((a & b).into()),
@@ -86,8 +87,8 @@ impl Translator<'_> {
         })
     }
 
-    /// Whether it is at least 0 in all iterations, or in none.
-    fn is_natural(&self, expr: &Expr) -> Flow<Option<bool>> {
+    /// Whether it is at least 0 in all iterations, or in none. If neither, a loop is split where that would help.
+    fn sign_test(&self, expr: &Expr) -> Translated<Option<bool>> {
         let loops = &self.graph.loops;
         let verdict = |loops: &[Span]| {
             let Span { low, high } = expr.within(loops).span(loops);
@@ -109,7 +110,7 @@ impl Translator<'_> {
     }
 
     /// Peels an iteration off the outermost short loop that `expr` depends on, if there is one.
-    fn unroll(&self, expr: &Expr) -> Flow<()> {
+    fn unroll(&self, expr: &Expr) -> Translated<()> {
         let loops = &self.graph.loops;
         let short = (0..loops.len()).find(|&level| expr.uses(level) && loops[level].count() <= MAX_UNROLLED);
         short.map_or(Ok(()), |level| Err(Stop::Split { level, at: 1 }))

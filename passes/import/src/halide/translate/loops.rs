@@ -5,33 +5,33 @@ use cgra_tv_ir::affine::{Expr, Int, Span};
 use itertools::Itertools;
 
 use super::races::Accesses;
-use super::{Binding, Flow, Stop, Translator, Value};
-use crate::halide::graph::{Id, Operator};
+use super::{Binding, Translated, Stop, Translator, Value};
+use crate::halide::graph::{NodeId, Operator};
 use crate::halide::program::Item;
 use crate::halide::syntax::{Expression, Loop, LoopForm, Statement, Type};
 
 /// A loop of the statement, or the calls of a task.
-struct Repetition<'a> {
+struct CountedLoop<'a> {
     name: &'a str,
-    min: Id,
-    extent: Id,
+    min: NodeId,
+    extent: NodeId,
     is_parallel: bool,
     body: &'a [Statement<'a>],
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn for_loop(&mut self, Loop { name, min, bound, is_parallel, body }: &'a Loop<'a>) -> Flow<()> {
+    pub(super) fn for_loop(&mut self, Loop { name, min, bound, is_parallel, body }: &'a Loop<'a>) -> Translated<()> {
         let (min, mut extent) = (self.scalar(min)?, self.scalar(bound)?);
         self.has_met_loop = true;
         if self.loop_form == LoopForm::Max {
             let distance = self.graph.binary(Operator::Sub, extent, min);
             extent = self.graph.with(Operator::Add, distance, 1);
         }
-        self.repeat(&Repetition { name, min, extent, is_parallel: *is_parallel, body })
+        self.repeat(&CountedLoop { name, min, extent, is_parallel: *is_parallel, body })
     }
 
     /// The runtime takes an extent in every version.
-    pub(super) fn parallel(&mut self, call: &'a Expression<'a>) -> Flow<()> {
+    pub(super) fn parallel(&mut self, call: &'a Expression<'a>) -> Translated<()> {
         let malformed = self.invalid(call.token, "this must call a task of the module that is not running");
         let [name, min, extent, closure] = &call.operands[..] else { return Err(malformed.into()) };
         let name = name.token.trim_start_matches(':');
@@ -42,19 +42,19 @@ impl<'a> Translator<'a> {
         let (min, extent) = (self.scalar(min)?, self.scalar(extent)?);
         self.running_tasks.push(name);
         let result = self.scoped(|this| {
-            this.effectless(closure).map(|closure| this.bind(argument, closure))?;
-            this.repeat(&Repetition { name: index, min, extent, is_parallel: true, body })
+            this.pure_binding(closure).map(|closure| this.bind(argument, closure))?;
+            this.repeat(&CountedLoop { name: index, min, extent, is_parallel: true, body })
         });
         self.running_tasks.pop();
         result
     }
 
-    fn repeat(&mut self, repetition: &Repetition<'a>) -> Flow<()> {
-        let (name, level) = (repetition.name, self.graph.loops.len());
+    fn repeat(&mut self, counted: &CountedLoop<'a>) -> Translated<()> {
+        let (name, level) = (counted.name, self.graph.loops.len());
         let count = self
-            .fixed(repetition.extent)?
+            .loop_invariant(counted.extent)?
             .ok_or_else(|| self.unsupported(name, format!("the extent of the loop {name} is not a constant")))?;
-        let mut accesses = Accesses::new(self.memories.len(), &self.graph.loops);
+        let mut accesses = Accesses::new(self.memories.next_idx(), &self.graph.loops);
         // The first iteration and the length of each piece that is left, the next one last.
         let mut pieces = vec![(0, count)];
         while let Some((first, count)) = pieces.pop() {
@@ -65,7 +65,7 @@ impl<'a> Translator<'a> {
             let result = match count {
                 ..=0 => Ok(()),
                 2.. if self.constants.is_some() => Err(Stop::Split { level, at: 1 }),
-                _ => self.piece(repetition, &iteration, count),
+                _ => self.piece(counted, &iteration, count),
             };
             match result {
                 Err(Stop::Split { level: own, at }) if own == level => {
@@ -75,7 +75,7 @@ impl<'a> Translator<'a> {
                 }
                 other => other?,
             }
-            if repetition.is_parallel {
+            if counted.is_parallel {
                 accesses.add(&self.graph, &self.items[earlier_items..], &iteration);
             }
         }
@@ -92,10 +92,10 @@ impl<'a> Translator<'a> {
     /// `count` iterations, of which `iteration` tells how far each is from the loop's first. One alone is no loop.
     fn piece(
         &mut self,
-        &Repetition { name, min, body, .. }: &Repetition<'a>,
+        &CountedLoop { name, min, body, .. }: &CountedLoop<'a>,
         iteration: &Expr,
         count: Int,
-    ) -> Flow<()> {
+    ) -> Translated<()> {
         let (outer, level) = (std::mem::take(&mut self.items), self.graph.loops.len());
         self.graph.loops.extend((count > 1).then_some(Span { low: 0, high: count - 1 }));
         let result = self.scoped(|this| {

@@ -18,12 +18,16 @@ use std::rc::Rc;
 use cgra_tv_ir::affine::{Int, Span};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
+use index_vec::IndexVec;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::halide::graph::{Graph, Id};
+use crate::halide::program::{MemoryId, Item, Memory, Program, Role};
+use crate::halide::graph::{Graph, NodeId};
 use crate::halide::layout::Layout;
-use crate::halide::program::{Item, Memory, Program, Role};
 use crate::halide::syntax::{LoopForm, Module, Type};
+
+pub use buffers::MAX_TABLE;
 
 /// How many expressions and statements may be run, and how many values made.
 const MAX_STEPS: usize = 3_000_000;
@@ -33,19 +37,20 @@ const UNUSED: Type = Type { is_signed: false, bits: 8 };
 #[derive(Clone)]
 struct Value {
     of: Type,
-    lanes: Vec<Id>,
+    lanes: Vec<NodeId>,
 }
 
 #[derive(Clone)]
 enum Binding {
     Value(Value),
-    Memory(usize),
+    Memory(MemoryId),
     /// What a parallel loop hands to its task.
     Closure(Rc<[Binding]>),
     /// Much is bound only for the runtime, so what has no meaning is an error once it is used.
     Failed(Error),
 }
 
+/// Why translating a statement ended early.
 enum Stop {
     Failed(Error),
     /// The loop at `level` must be cut in two, before its iteration `at`.
@@ -57,7 +62,7 @@ enum Stop {
     OutOfBounds,
 }
 
-type Flow<T> = std::result::Result<T, Stop>;
+type Translated<T> = std::result::Result<T, Stop>;
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
@@ -69,7 +74,7 @@ struct Translator<'a> {
     text: &'a Text,
     module: &'a Module<'a>,
     graph: Graph<'a>,
-    memories: Vec<Memory<'a>>,
+    memories: IndexVec<MemoryId, Memory<'a>>,
     buffers: buffers::Buffers<'a>,
     /// By name, the innermost last.
     bindings: FxHashMap<&'a str, Vec<Binding>>,
@@ -78,9 +83,9 @@ struct Translator<'a> {
     /// Of the innermost loop.
     items: Vec<Item<'a>>,
     /// Stores take effect only where it holds.
-    guard: Option<Id>,
+    guard: Option<NodeId>,
     /// While a Func is run to see whether it is a table: what was stored, by memory and position.
-    constants: Option<FxHashMap<(usize, Int), Int>>,
+    constants: Option<FxHashMap<(MemoryId, Int), Int>>,
     running_tasks: Vec<&'a str>,
     steps: usize,
     loop_form: LoopForm,
@@ -90,11 +95,11 @@ struct Translator<'a> {
     /// How many conditions on data lie around the expression that is being evaluated.
     conditions: usize,
     /// By table, the positions that its Func did not write.
-    holes: FxHashMap<usize, Vec<Int>>,
+    holes: FxHashMap<MemoryId, Vec<Int>>,
     /// By scalar parameter, the values that the assertions let pass.
     accepted: FxHashMap<&'a str, Span>,
     /// While an assertion is examined: a scalar parameter, and the values that it is taken to have.
-    supposed: Option<(&'a str, Span)>,
+    assumed_range: Option<(&'a str, Span)>,
     /// The first place where Halide may stop, or define no result, and where we have chosen one.
     undefined: Option<Error>,
     hazards: Vec<hazards::Hazard<'a>>,
@@ -104,9 +109,9 @@ struct Translator<'a> {
 ///
 /// Unless the text tells, the form is that which is left when the other is ruled out. Nearly always, taking an extent
 /// for a last value makes some access leave its buffer.
-fn loop_form<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<LoopForm> {
+fn loop_form<'a>(text: &'a Text, module: &'a Module<'a>, word_bits: u32) -> Result<LoopForm> {
     let trial = |form| {
-        let mut translator = Translator::new(text, module, form, true);
+        let mut translator = Translator::new(text, module, word_bits, form, true);
         translator.run().map(|()| translator.has_met_loop)
     };
     if let Some(stated) = module.loop_form {
@@ -128,49 +133,31 @@ fn loop_form<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<LoopForm> {
     }
 }
 
-pub fn program<'a>(text: &'a Text, module: &'a Module<'a>) -> Result<Program<'a>> {
-    let mut translator = Translator::new(text, module, loop_form(text, module)?, false);
+pub fn program<'a>(text: &'a Text, module: &'a Module<'a>, word_bits: u32) -> Result<Program<'a>> {
+    let mut translator = Translator::new(text, module, word_bits, loop_form(text, module, word_bits)?, false);
     let token = translator.graph.token;
     translator.run().map_err(|stop| match stop {
         Stop::Failed(error) => error,
         Stop::Split { .. } | Stop::OutOfBounds => unreachable!("a loop takes its own splits, and this is no trial"),
     })?;
-
-    let Translator { graph, mut memories, items: body, buffers, accepted, undefined, hazards, .. } = translator;
-    // The statement tells no type of an argument that it does not use. Without it, the others would move up.
-    for &name in &module.main.parameters {
-        if memories.iter().all(|memory| memory.name != name) {
-            memories.push(Memory { name, element: UNUSED, axes: Vec::new(), role: Role::Scalar });
-        }
-    }
-    let rank = |memory: &Memory| {
-        let listed = module.main.parameters.iter().position(|&name| name == memory.name);
-        [Role::Input, Role::Scalar, Role::Output]
-            .iter()
-            .position(|role| *role == memory.role)
-            .map(|kind| (listed, kind))
-    };
-    let mut arguments: Vec<usize> = (0..memories.len()).filter(|&memory| rank(&memories[memory]).is_some()).collect();
-    arguments.sort_by_key(|&memory| (rank(&memories[memory]), memories[memory].name));
+    translator.declare_unused_parameters();
+    let arguments = translator.arguments();
+    let layouts = arguments.iter().map(|&memory| translator.layout(memory)).collect();
     let file = Path::new(text.name()).file_stem().unwrap_or_default().to_string_lossy();
     let name = module.main.name.unwrap_or(file.trim_end_matches(".conceptual")).into();
-    let layout = |&memory: &usize| {
-        let name = memories[memory].name;
-        Layout { name: name.into(), accepted: accepted.get(name).copied(), ..buffers.layout(name) }
-    };
-    let layouts = arguments.iter().map(layout).collect();
+    let Translator { graph, memories, items: body, undefined, hazards, .. } = translator;
     let mut program = Program { text, name, token, graph, memories, arguments, layouts, undefined, body };
-    program.undefined = program.undefined.take().or_else(|| hazards::first_open(&program, &hazards));
+    program.undefined = program.undefined.take().or_else(|| hazards::first_possible(&program, &hazards));
     Ok(program)
 }
 
 impl<'a> Translator<'a> {
-    fn new(text: &'a Text, module: &'a Module<'a>, loop_form: LoopForm, is_trial: bool) -> Self {
+    fn new(text: &'a Text, module: &'a Module<'a>, word_bits: u32, loop_form: LoopForm, is_trial: bool) -> Self {
         Self {
             text,
             module,
-            graph: Graph { nodes: Vec::new(), loops: Vec::new(), token: module.main.name.unwrap_or(text.contents()) },
-            memories: Vec::new(),
+            graph: Graph { nodes: IndexVec::new(), loops: Vec::new(), token: module.main.name.unwrap_or(text.contents()), word_bits },
+            memories: IndexVec::new(),
             buffers: buffers::Buffers::default(),
             bindings: FxHashMap::default(),
             bound: Vec::new(),
@@ -185,16 +172,40 @@ impl<'a> Translator<'a> {
             conditions: 0,
             holes: FxHashMap::default(),
             accepted: FxHashMap::default(),
-            supposed: None,
+            assumed_range: None,
             undefined: None,
             hazards: Vec::new(),
         }
     }
 
-    fn run(&mut self) -> Flow<()> {
+    fn run(&mut self) -> Translated<()> {
         self.declare_buffers()?;
         self.hazards.clear();
         self.block(&self.module.main.body)
+    }
+
+    /// The statement tells no type of an argument that it does not use. Without it, the others would move up.
+    fn declare_unused_parameters(&mut self) {
+        for &name in &self.module.main.parameters {
+            if self.memories.iter().all(|memory| memory.name != name) {
+                self.memories.push(Memory { name, element: UNUSED, axes: Vec::new(), role: Role::Scalar });
+            }
+        }
+    }
+
+    /// In the order of the function's parameters. Without those, inputs come first, then scalars, then outputs.
+    fn arguments(&self) -> Vec<MemoryId> {
+        let ranked = self.memories.iter_enumerated().filter_map(|(id, memory)| {
+            let role = [Role::Input, Role::Scalar, Role::Output].iter().position(|role| *role == memory.role)?;
+            let parameter = self.module.main.parameters.iter().position(|&name| name == memory.name);
+            Some((parameter, role, memory.name, id))
+        });
+        ranked.sorted().map(|(.., id)| id).collect()
+    }
+
+    fn layout(&self, argument: MemoryId) -> Layout {
+        let name = self.memories[argument].name;
+        Layout { name: name.into(), accepted: self.accepted.get(name).copied(), ..self.buffers.layout(name) }
     }
 
     /// The result that we choose is one that a specification allows. An implementation need not give it.

@@ -6,13 +6,11 @@ use itertools::Itertools;
 
 use super::Translator;
 use crate::halide::graph::Operator::*;
-use crate::halide::graph::{Graph, Id};
-use crate::halide::program::WORD;
+use crate::halide::graph::{Graph, NodeId};
 use crate::halide::syntax::{Expression, Type};
 
 /// A shift by so much leaves nothing of any type.
 const FAR: Int = 64;
-const SIGNED_WORD: Type = Type { is_signed: true, bits: WORD };
 
 impl<'a> Translator<'a> {
     pub(super) fn result_type(&self, call: &Expression<'a>, operands: &[Type]) -> Result<Type> {
@@ -34,7 +32,7 @@ impl<'a> Translator<'a> {
 
 impl Graph<'_> {
     /// The result before it is wrapped to its type `of`.
-    pub(super) fn operation(&mut self, name: &str, of: Type, types: &[Type], operands: &[Id]) -> Option<Id> {
+    pub(super) fn operation(&mut self, name: &str, of: Type, types: &[Type], operands: &[NodeId]) -> Option<NodeId> {
         Some(match (name, operands) {
             ("select" | "if_then_else", &[condition, a, b]) => self.select(condition, a, b),
             ("mux", [index, choices @ .., last]) => {
@@ -46,14 +44,7 @@ impl Graph<'_> {
             ("lerp", &[a, b, weight])
                 if types[2] == (Type { is_signed: false, ..of }) && (8..=16).contains(&of.bits) =>
             {
-                let (full, gap) = (types[2].span().high, self.binary(Sub, b, a));
-                let part = self.binary(Mul, gap, weight);
-                // This is a x (full - weight) + b x weight, which lies between a x full and b x full.
-                let start = self.with(Mul, a, full);
-                let (sum, bits) = (self.binary(Add, start, part), 2 * of.bits);
-                let rounded = self.with(Add, sum, full / 2);
-                let bounded = self.wrap(rounded, Type { bits, ..of });
-                self.with(Quotient, bounded, full)
+                self.lerp(of, a, b, weight)
             }
             ("mul_shift_right" | "rounding_mul_shift_right", &[a, b, distance]) if of.bits < 64 => {
                 let (product, distance) = (self.binary(Mul, a, b), self.clamp(distance, Span { low: 0, high: FAR }));
@@ -66,8 +57,21 @@ impl Graph<'_> {
         })
     }
 
-    fn of_one(&mut self, name: &str, of: Type, from: Type, a: Id) -> Option<Id> {
-        let mut count = |test: fn(&mut Self, Id, u32) -> Id| {
+    /// The weight is unsigned, and as wide as the result.
+    fn lerp(&mut self, of: Type, a: NodeId, b: NodeId, weight: NodeId) -> NodeId {
+        let full = Type { is_signed: false, ..of }.span().high;
+        let gap = self.binary(Sub, b, a);
+        let part = self.binary(Mul, gap, weight);
+        let start = self.with(Mul, a, full);
+        // This is a x (full - weight) + b x weight, which lies between a x full and b x full.
+        let sum = self.binary(Add, start, part);
+        let rounded = self.with(Add, sum, full / 2);
+        let bounded = self.wrap(rounded, Type { bits: 2 * of.bits, ..of });
+        self.with(Quotient, bounded, full)
+    }
+
+    fn of_one(&mut self, name: &str, of: Type, from: Type, a: NodeId) -> Option<NodeId> {
+        let mut count = |test: fn(&mut Self, NodeId, u32) -> NodeId| {
             let (unsigned, zero) = (self.wrap(a, Type { is_signed: false, ..from }), self.constant(0));
             (0..from.bits).fold(zero, |sum, bit| {
                 let term = test(self, unsigned, bit);
@@ -93,7 +97,7 @@ impl Graph<'_> {
         })
     }
 
-    fn of_two(&mut self, name: &str, of: Type, a: Id, b: Id) -> Option<Id> {
+    fn of_two(&mut self, name: &str, of: Type, a: NodeId, b: NodeId) -> Option<NodeId> {
         Some(match name {
             "+" | "widening_add" | "widen_right_add" => self.binary(Add, a, b),
             "-" | "widening_sub" | "widen_right_sub" => self.binary(Sub, a, b),
@@ -120,13 +124,7 @@ impl Graph<'_> {
             "!=" => self.of_two("==", of, a, b).map(|opposite| self.not(opposite))?,
             "<=" => self.of_two(">", of, a, b).map(|opposite| self.not(opposite))?,
             ">=" => self.of_two("<", of, a, b).map(|opposite| self.not(opposite))?,
-            // The difference of two words may not fit one.
-            "absd" if of.bits >= WORD && !SIGNED_WORD.holds(self.difference(a, b)) => {
-                let (greater, lesser) = (self.binary(Max, a, b), self.binary(Min, a, b));
-                let (difference, Span { low, high }) = (self.binary(Sub, greater, lesser), self.difference(a, b));
-                self.wrap(difference, if high.max(-low) >> WORD == 0 { Type { bits: WORD, ..of } } else { of })
-            }
-            "absd" => self.of_two("-", of, a, b).map(|difference| self.abs(difference))?,
+            "absd" => self.absolute_difference(of, a, b),
             "saturating_add" => self.of_two("+", of, a, b).map(|sum| self.clamp(sum, of.span()))?,
             "saturating_sub" => self.of_two("-", of, a, b).map(|difference| self.clamp(difference, of.span()))?,
             "halving_add" | "sorted_avg" => self.of_two("+", of, a, b).map(|sum| self.with(Quotient, sum, 2))?,
@@ -143,19 +141,26 @@ impl Graph<'_> {
         })
     }
 
-    fn difference(&mut self, a: Id, b: Id) -> Span {
-        let difference = self.binary(Sub, a, b);
-        self[difference].span
+    fn absolute_difference(&mut self, of: Type, a: NodeId, b: NodeId) -> NodeId {
+        let (word, difference) = (Type { bits: self.word_bits, ..of }, self.binary(Sub, a, b));
+        let span = self[difference].span;
+        if of.bits < word.bits || span.fits(true, word.bits) {
+            return self.abs(difference);
+        }
+        // The difference of two words may not fit one, but its magnitude does.
+        let (greater, lesser) = (self.binary(Max, a, b), self.binary(Min, a, b));
+        let magnitude = self.binary(Sub, greater, lesser);
+        self.wrap(magnitude, if span.high.max(-span.low) >> word.bits == 0 { word } else { of })
     }
 
     /// The magnitude of a divisor, with 1 for 0.
-    fn positive(&mut self, divisor: Id) -> Id {
+    fn positive(&mut self, divisor: NodeId) -> NodeId {
         let magnitude = self.abs(divisor);
         self.with(Max, magnitude, 1)
     }
 
     /// The remainder is never negative, and a division by 0 gives 0.
-    fn euclidean_quotient(&mut self, a: Id, b: Id) -> Id {
+    fn euclidean_quotient(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let (divisor, is_negative, is_zero) = (self.positive(b), self.with(Less, b, 0), self.with(Equal, b, 0));
         let quotient = self.binary(Quotient, a, divisor);
         let (negated, zero) = (self.negated(quotient), self.constant(0));
@@ -164,7 +169,7 @@ impl Graph<'_> {
     }
 
     /// A negative distance shifts the other way.
-    fn shifted(&mut self, value: Id, distance: Id, is_left: bool, rounds: bool) -> Id {
+    fn shifted(&mut self, value: NodeId, distance: NodeId, is_left: bool, rounds: bool) -> NodeId {
         let (magnitude, is_reversed) = (self.abs(distance), self.with(Less, distance, 0));
         let magnitude = self.with(Min, magnitude, FAR);
         let (left, mut right) = (self.binary(ShiftLeft, value, magnitude), self.binary(ShiftRight, value, magnitude));

@@ -1,19 +1,25 @@
 //! Whether the iterations of a parallel loop are independent, so that running them in order gives their only result.
+//!
+//! They are if the loop carries no dependence: whether it runs forwards or backwards, no access sees a store of an earlier
+//! iteration. The dependence checker decides that for each pair of accesses.
 
+use cgra_tv_check::Proof;
+use cgra_tv_check::dependence::{Encoding, Memory, Read, Time, Witness, Write};
 use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
 use cgra_tv_ir::term::recurse;
 use cgra_tv_solve::Prover;
+use index_vec::index_vec;
 use itertools::Itertools;
 
-use crate::halide::graph::{Graph, Kind};
-use crate::halide::program::Item;
+use crate::halide::program::{MemoryId, Item};
+use crate::halide::graph::{Graph, Operation};
 
 /// With more pairs of accesses than this, a race is not ruled out.
 const MAX_PAIRS: usize = 1 << 14;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Access {
-    memory: usize,
+    memory: MemoryId,
     is_store: bool,
     position: Expr,
     /// Of the parallel loop.
@@ -24,29 +30,34 @@ struct Access {
 
 /// Those of one parallel loop, to the memories that its iterations share.
 pub struct Accesses {
-    shared_memories: usize,
+    /// This memory and those after it are allocated inside the loop.
+    first_private: MemoryId,
     outer_extents: Vec<Int>,
     all: Vec<Access>,
 }
 
 impl Access {
-    /// Whether the two may touch one element in different iterations, within one turn of the `outer` loops.
-    fn may_meet(&self, other: &Self, outer: usize, prover: &Prover) -> bool {
+    /// Whether this store and `other` may touch one element in different iterations, within one turn of the `outer` loops.
+    fn may_conflict(&self, other: &Self, outer: usize, prover: &Prover) -> bool {
         let [own_span, other_span] = [self, other].map(|access| access.position.span(&affine::spans(&access.extents)));
         if own_span.high < other_span.low || other_span.high < own_span.low {
             return false;
         }
-        let (system, inner) = System::over(&self.extents).with_nest(&other.extents[outer..]);
-        let at = [Expr::indices(outer), inner].concat();
-        let together = system.and_equal(std::slice::from_ref(&self.position), &[other.position.of(&at)]);
-        let distance = &self.iteration - other.iteration.of(&at);
-        [&distance - 1, distance.opposite()].into_iter().any(|apart| prover.point(&together.and([apart])) != Ok(None))
+        // Each turn of the outer loops gets addresses of its own.
+        let address = |access: &Self| [Expr::indices(outer), vec![access.position.clone()]].concat();
+        [1, -1].into_iter().any(|direction| {
+            let time = |access: &Self| Time::in_cycle(&access.iteration * direction, 0);
+            let store = Write { extents: self.extents.clone(), address: address(self), time: time(self) };
+            let memory = Memory { writes: index_vec![store], wraps_at: None };
+            let read = Read { domain: &System::over(&other.extents), address: &address(other), time: time(other) };
+            memory.check(&Proof::new(prover), &read, &Witness::FirstContents, Encoding::Absolute) != Ok(None)
+        })
     }
 }
 
 impl Accesses {
-    pub fn new(shared_memories: usize, outer: &[Span]) -> Self {
-        Self { shared_memories, outer_extents: outer.iter().map(|span| span.count()).collect(), all: Vec::new() }
+    pub fn new(first_private: MemoryId, outer: &[Span]) -> Self {
+        Self { first_private, outer_extents: outer.iter().map(|span| span.count()).collect(), all: Vec::new() }
     }
 
     /// `items` are a piece of the loop.
@@ -58,14 +69,14 @@ impl Accesses {
         for item in items {
             let (memory, position, is_store) = match item {
                 Item::Store { memory, position, .. } => (*memory, position, true),
-                Item::Load(id) if let Kind::Load { memory, position } = &graph[*id].kind => (*memory, position, false),
+                Item::Load(id) if let Operation::Load { memory, position } = &graph[*id].operation => (*memory, position, false),
                 Item::Loop { extent, body, .. } => {
                     recurse(|| self.add_within(graph, body, iteration, &[extents, &[*extent]].concat()));
                     continue;
                 }
                 _ => continue,
             };
-            if memory < self.shared_memories {
+            if memory < self.first_private {
                 let (position, iteration, extents) = (position.clone(), iteration.clone(), extents.to_vec());
                 self.all.push(Access { memory, is_store, position, iteration, extents });
             }
@@ -73,7 +84,7 @@ impl Accesses {
     }
 
     /// A memory on which two iterations may race. With `stores_agree`, two stores to one element are no race.
-    pub fn race(&self, stores_agree: bool) -> Option<usize> {
+    pub fn race(&self, stores_agree: bool) -> Option<MemoryId> {
         let stores = self.all.iter().filter(|access| access.is_store).unique();
         let others = self.all.iter().filter(|access| !(access.is_store && stores_agree)).unique();
         let others = others.into_group_map_by(|access| access.memory);
@@ -81,7 +92,7 @@ impl Accesses {
             stores.flat_map(|store| others.get(&store.memory).into_iter().flatten().map(move |other| (store, *other)));
         let (prover, outer) = (Prover::default(), self.outer_extents.len());
         let may_race = |(count, (store, other)): &(usize, (&Access, &Access))| {
-            *count >= MAX_PAIRS || store.may_meet(other, outer, &prover)
+            *count >= MAX_PAIRS || store.may_conflict(other, outer, &prover)
         };
         pairs.enumerate().find(may_race).map(|(_, (store, _))| store.memory)
     }

@@ -4,9 +4,9 @@ use cgra_tv_fabric::is_nest;
 use cgra_tv_ir::affine;
 use cgra_tv_ir::term::recurse;
 
-use super::{Binding, Flow, Translator};
-use crate::halide::graph::{Id, Operator};
-use crate::halide::program::{Item, Memory, Role};
+use super::{Binding, Translated, Translator};
+use crate::halide::program::{MemoryId, Item, Memory, Role};
+use crate::halide::graph::{NodeId, Operator};
 use crate::halide::syntax::{Expression, Form, Loop, Statement, Type};
 
 /// Whether it may call a function that does more than give a result.
@@ -34,11 +34,11 @@ fn productions(statements: &[Statement], func: &str) -> usize {
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn block(&mut self, statements: &'a [Statement<'a>]) -> Flow<()> {
+    pub(super) fn block(&mut self, statements: &'a [Statement<'a>]) -> Translated<()> {
         self.scoped(|this| (0..statements.len()).try_for_each(|position| this.statement(statements, position)))
     }
 
-    fn statement(&mut self, block: &'a [Statement<'a>], position: usize) -> Flow<()> {
+    fn statement(&mut self, block: &'a [Statement<'a>], position: usize) -> Translated<()> {
         match &block[position] {
             Statement::Let(name, call) if call.token == "halide_do_par_for" => {
                 self.parallel(call)?;
@@ -47,9 +47,9 @@ impl<'a> Translator<'a> {
                 self.bind(name, Binding::Value(status));
             }
             Statement::Evaluate(call) if call.token == "halide_do_par_for" => self.parallel(call)?,
-            Statement::Let(name, value) => self.effectless(value).map(|binding| self.bind(name, binding))?,
+            Statement::Let(name, value) => self.pure_binding(value).map(|binding| self.bind(name, binding))?,
             Statement::Evaluate(call) if ["prefetch", "stream_store_fence"].contains(&call.token) => {
-                call.operands.iter().try_for_each(|operand| self.effectless(operand).map(drop))?
+                call.operands.iter().try_for_each(|operand| self.pure_binding(operand).map(drop))?
             }
             Statement::Free(name) => {
                 self.bind(name, Binding::Failed(self.invalid(name, format!("{name} is used after this"))))
@@ -75,14 +75,14 @@ impl<'a> Translator<'a> {
     }
 
     /// For what may go unused. Even then, an unknown call may write a buffer.
-    pub(super) fn effectless(&mut self, expression: &'a Expression<'a>) -> Flow<Binding> {
+    pub(super) fn pure_binding(&mut self, expression: &'a Expression<'a>) -> Translated<Binding> {
         match self.binding(expression)? {
             Binding::Failed(error) if has_effect(expression) => Err(error.into()),
             binding => Ok(binding),
         }
     }
 
-    fn guarded(&mut self, condition: Id, run: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<()> {
+    fn guarded(&mut self, condition: NodeId, run: impl FnOnce(&mut Self) -> Translated<()>) -> Translated<()> {
         if let Some(holds) = self.decide(condition)? {
             return if holds { run(self) } else { Ok(()) };
         }
@@ -93,12 +93,12 @@ impl<'a> Translator<'a> {
         result
     }
 
-    fn allocate(&mut self, name: &'a str, element: &'a str, extents: &'a [Expression<'a>]) -> Flow<()> {
+    fn allocate(&mut self, name: &'a str, element: &'a str, extents: &'a [Expression<'a>]) -> Translated<()> {
         let (element, mut shape) = (self.named_type(element)?, Vec::new());
         for extent in extents.iter().rev() {
             let extent = self.scalar(extent)?;
             let extent = self
-                .fixed(extent)?
+                .loop_invariant(extent)?
                 .ok_or_else(|| self.unsupported(name, format!("the size of {name} is not a constant")))?;
             shape.push(extent.max(1));
         }
@@ -107,8 +107,9 @@ impl<'a> Translator<'a> {
         }
         // One element needs no axis, but an index outside it must be seen.
         shape.extend(shape.is_empty().then_some(1));
-        let (axes, memory) = (shape.iter().copied().zip(affine::row_major(&shape)).collect(), self.memories.len());
-        self.memories.push(Memory { name, element, axes, role: Role::Allocation { depth: self.graph.loops.len() } });
+        let axes = shape.iter().copied().zip(affine::row_major(&shape)).collect();
+        let role = Role::Allocation { depth: self.graph.loops.len() };
+        let memory = self.memories.push(Memory { name, element, axes, role });
         self.items.push(Item::Allocate(memory));
         self.bind(name, Binding::Memory(memory));
         Ok(())
@@ -120,7 +121,7 @@ impl<'a> Translator<'a> {
         index: &'a Expression<'a>,
         value: &'a Expression<'a>,
         predicate: Option<&'a Expression<'a>>,
-    ) -> Flow<()> {
+    ) -> Translated<()> {
         let (memory, positions, value) = (self.memory(name)?, self.value(index)?.lanes, self.value(value)?);
         let Memory { element, role, .. } = &self.memories[memory];
         if !matches!(role, Role::Output | Role::Allocation { .. }) {
@@ -135,7 +136,7 @@ impl<'a> Translator<'a> {
             .try_for_each(|(position, value, holds)| self.guarded(holds, |this| this.store(memory, position, value)))
     }
 
-    fn store(&mut self, memory: usize, position: Id, mut value: Id) -> Flow<()> {
+    fn store(&mut self, memory: MemoryId, position: NodeId, mut value: NodeId) -> Translated<()> {
         if let Some(guard) = self.guard {
             let old = self.load(memory, position)?;
             value = self.graph.select(guard, value, old);

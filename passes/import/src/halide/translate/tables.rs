@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::Translator;
 use super::buffers::MAX_TABLE;
-use crate::halide::graph::Id;
-use crate::halide::program::{Memory, Role};
+use crate::halide::program::{MemoryId, Memory, Role};
+use crate::halide::graph::NodeId;
 use crate::halide::syntax::{Expression, Form, Loop, Statement};
 
 /// A larger image, such as a gradient, is better computed by the fabric than kept in it.
@@ -52,17 +52,17 @@ impl<'a> Translator<'a> {
         is_constant
     }
 
-    fn allocation(&self, name: &str) -> Option<usize> {
+    fn allocation(&self, name: &str) -> Option<MemoryId> {
         if let Some(&super::Binding::Memory(memory)) = self.lookup(name) { Some(memory) } else { None }
     }
 
-    fn is_other(&self, name: &str, own: &[usize]) -> bool {
+    fn is_other(&self, name: &str, own: &[MemoryId]) -> bool {
         self.allocation(name)
             .is_some_and(|memory| !own.contains(&memory) && !matches!(self.memories[memory].role, Role::Table(_)))
     }
 
     /// Whether they load or store a memory that is declared outside them, other than a table or their own.
-    fn touches_other(&self, statements: &[Statement], own: &[usize]) -> bool {
+    fn touches_other(&self, statements: &[Statement], own: &[MemoryId]) -> bool {
         statements.iter().any(|statement| match statement {
             Statement::Store { name, value, .. } => self.is_other(name, own) || self.reads_other(value, own),
             Statement::Let(_, value) | Statement::Evaluate(value) => self.reads_other(value, own),
@@ -75,19 +75,19 @@ impl<'a> Translator<'a> {
     }
 
     /// A name that is not loaded from may be handed to a task.
-    fn reads_other(&self, expression: &Expression, own: &[usize]) -> bool {
+    fn reads_other(&self, expression: &Expression, own: &[MemoryId]) -> bool {
         matches!(expression.form, Form::Load | Form::Variable) && self.is_other(expression.token, own)
             || expression.operands.iter().any(|operand| recurse(|| self.reads_other(operand, own)))
     }
 
     /// The positions from `first` on at which a table has words, up to the next at which it has none.
-    pub(super) fn filled(&self, table: usize, first: Int) -> Span {
+    pub(super) fn filled(&self, table: MemoryId, first: Int) -> Span {
         let (holes, low) = (self.holes.get(&table).map_or(&[][..], Vec::as_slice), first.max(0));
         let end = holes.get(holes.partition_point(|&hole| hole < low)).copied();
         Span { low, high: end.unwrap_or(self.memories[table].size()) - 1 }
     }
 
-    pub(super) fn store_constant(&mut self, memory: usize, position: Id, value: Id) -> Result<()> {
+    pub(super) fn store_constant(&mut self, memory: MemoryId, position: NodeId, value: NodeId) -> Result<()> {
         let inside =
             self.graph.as_constant(position).filter(|position| (0..self.memories[memory].size()).contains(position));
         let (position, value) = inside

@@ -5,7 +5,7 @@ use cgra_tv_ir::error::Result;
 use itertools::Itertools;
 
 use super::{Translator, Value};
-use crate::halide::graph::{Id, Operator};
+use crate::halide::graph::{NodeId, Operator};
 use crate::halide::syntax::{Expression, Type};
 
 const MAX_LANES: usize = 1024;
@@ -35,13 +35,13 @@ impl<'a> Translator<'a> {
     }
 
     /// One lane of the operation `name`, which is written at `token`.
-    fn operate(&mut self, name: &str, token: &str, of: Type, types: &[Type], operands: &[Id]) -> Result<Id> {
+    fn operate(&mut self, name: &str, token: &str, of: Type, types: &[Type], operands: &[NodeId]) -> Result<NodeId> {
         let exact = self.graph.operation(name, of, types, operands);
         let exact = exact.ok_or_else(|| {
             self.unsupported(token, format!("{name}({}) is not supported", types.iter().format(", ")))
         })?;
         if let Some(hazard) = self.graph.hazard(name, of, operands, exact) {
-            self.meet(hazard);
+            self.add_hazard(hazard);
         }
         Ok(self.graph.wrap(exact, of))
     }
@@ -72,7 +72,7 @@ impl<'a> Translator<'a> {
         Ok(Value { of, lanes })
     }
 
-    fn rearranged(&mut self, name: &str, operands: &[Value]) -> Option<Vec<Id>> {
+    fn rearranged(&mut self, name: &str, operands: &[Value]) -> Option<Vec<NodeId>> {
         let number = |value: &Value| self.graph.as_constant(*value.lanes.iter().exactly_one().ok()?);
         let count = |value: &Value| usize::try_from(number(value)?).ok().filter(|&count| count <= MAX_LANES);
         let joined = |vectors: &[Value]| {
@@ -86,7 +86,7 @@ impl<'a> Translator<'a> {
         match (name, operands) {
             ("ramp", [base, stride, lanes]) if base.of == stride.of && base.lanes.len() == stride.lanes.len() => {
                 let steps = (0..count(lanes)?).cartesian_product(base.lanes.iter().zip(&stride.lanes));
-                let lane = |(step, (&first, &stride)): (usize, (&Id, &Id))| {
+                let lane = |(step, (&first, &stride)): (usize, (&NodeId, &NodeId))| {
                     let offset = self.graph.with(Operator::Mul, stride, step as Int);
                     let sum = self.graph.binary(Operator::Add, first, offset);
                     self.graph.wrap(sum, base.of)

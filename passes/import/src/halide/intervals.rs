@@ -1,12 +1,13 @@
-//! Bounds on every value, which tell how few bits can compute it. Halide's users write `int32` for sums of bytes.
+//! Interval analysis: bounds on every value, which tell how few bits can compute it. Halide's users write `int32` for sums of bytes.
 
 use cgra_tv_ir::affine::{self, Expr, Int, Span};
 use cgra_tv_ir::term::recurse;
+use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::halide::graph::{Id, Kind, Operator};
-use crate::halide::program::{Item, Memory, Program, Role};
+use crate::halide::program::{MemoryId, Item, Memory, Program, Role};
+use crate::halide::graph::{NodeId, Operation, Operator};
 
 /// Stands for any bounds that do not fit the host's integers. Only a `Wrap` gives such a value bounds again.
 const UNBOUNDED: Span = Span { low: -Int::MAX, high: Int::MAX };
@@ -63,32 +64,38 @@ fn of_binary(operator: Operator, a: Span, b: Span) -> Span {
 }
 
 /// For a node that reads neither a loop nor a memory.
-pub fn of_operation(kind: &Kind, mut span: impl FnMut(Id) -> Span) -> Span {
-    match *kind {
-        Kind::Binary(operator, a, b) => of_binary(operator, span(a), span(b)),
-        Kind::Abs(value) => {
+pub fn of_operation(operation: &Operation, mut span: impl FnMut(NodeId) -> Span) -> Span {
+    match *operation {
+        Operation::Binary(operator, a, b) => of_binary(operator, span(a), span(b)),
+        Operation::Abs(value) => {
             let Span { low, high } = span(value);
             Span { low: low.max(-high).max(0), high: high.max(-low) }
         }
-        Kind::Select(condition, if_set, if_clear) => match span(condition) {
+        Operation::Select(condition, if_set, if_clear) => match span(condition) {
             ZERO => span(if_clear),
             Span { low: 1, .. } => span(if_set),
             _ => hull(span(if_set), span(if_clear)),
         },
-        Kind::Wrap(to, value) => match span(value) {
+        Operation::Wrap(to, value) => match span(value) {
             own if to.holds(own) => own,
             Span { low, high } if low == high => Span { low: to.wrapped(low), high: to.wrapped(low) },
             _ => to.span(),
         },
-        Kind::Index(_) | Kind::Load { .. } | Kind::Lookup { .. } => unreachable!("no operation"),
+        Operation::Index(_) | Operation::Load { .. } | Operation::Lookup { .. } => unreachable!("no operation"),
     }
 }
 
 struct Store<'p> {
-    memory: usize,
+    memory: MemoryId,
     position: &'p Expr,
-    value: Id,
+    value: NodeId,
     extents: Vec<Int>,
+}
+
+struct Addend {
+    value: NodeId,
+    /// `Add` or `Sub`.
+    sign: Operator,
 }
 
 fn collect_stores<'p>(items: &'p [Item], extents: &[Int], stores: &mut Vec<Store<'p>>) {
@@ -103,14 +110,14 @@ fn collect_stores<'p>(items: &'p [Item], extents: &[Int], stores: &mut Vec<Store
     }
 }
 
-pub struct Ranges<'p> {
+pub struct Intervals<'p> {
     program: &'p Program<'p>,
-    /// By memory.
-    contents: Vec<Span>,
+    contents: IndexVec<MemoryId, Span>,
 }
 
-impl<'p> Ranges<'p> {
-    /// Bounds the contents of the allocations: the least that every store keeps to, or else those of their type.
+impl<'p> Intervals<'p> {
+    /// Bounds the contents of the allocations by a fixed point over their stores. One that keeps growing is widened to
+    /// the bounds of its type.
     pub fn new(program: &'p Program<'p>) -> Self {
         let mut stores = Vec::new();
         collect_stores(&program.body, &[], &mut stores);
@@ -148,61 +155,71 @@ impl<'p> Ranges<'p> {
 
     /// For a store that adds to its element: the most that it adds to one, during the life of the allocation.
     fn growth(&self, store: &Store) -> Option<Span> {
-        let Memory { role: Role::Allocation { depth }, element, .. } = self.program.memories[store.memory] else {
-            return None;
-        };
-        let (graph, mut terms) = (&self.program.graph, Vec::new());
-        let is_loaded = |id: Id| matches!(&graph[id].kind, Kind::Load { memory, position } if (*memory, position) == (store.memory, store.position));
-        // A store under a condition adds that or nothing.
-        let sum = match graph[store.value].kind {
-            Kind::Select(_, sum, otherwise) if is_loaded(otherwise) => sum,
-            _ => store.value,
-        };
-        let mut pending = vec![(sum, Operator::Add)];
-        while let Some((id, sign)) = pending.pop() {
-            let opposite = if sign == Operator::Add { Operator::Sub } else { Operator::Add };
-            match graph[id].kind {
-                _ if terms.len() as Int > MAX_TERMS => return None,
-                // The sum is used only if the element's type holds it, and then these change nothing in the end.
-                Kind::Wrap(to, value) if to == element => pending.push((value, sign)),
-                Kind::Binary(Operator::Add, a, b) => pending.extend([(a, sign), (b, sign)]),
-                Kind::Binary(Operator::Sub, a, b) => pending.extend([(a, sign), (b, opposite)]),
-                _ => terms.push((id, sign)),
-            }
-        }
-        terms.remove(terms.iter().position(|&(id, sign)| is_loaded(id) && sign == Operator::Add)?);
-        let added = |loops: &[Span]| {
-            let known = &mut FxHashMap::default();
-            hull(
-                ZERO,
-                terms.iter().fold(ZERO, |sum, &(id, sign)| of_binary(sign, sum, self.span(id, Some(loops), known))),
-            )
-        };
-
-        let (mut loops, repeating) = (affine::spans(&store.extents), repeating_loops(store, depth));
+        let Role::Allocation { depth } = self.program.memories[store.memory].role else { return None };
+        let addends = self.addends(store)?;
+        let mut loops = affine::spans(&store.extents);
+        let repeating = repeating_loops(store, depth);
         let extents = repeating.iter().map(|&level| store.extents[level]).collect_vec();
         let count = extents.iter().try_fold(1, |count: Int, &extent| count.checked_mul(extent))?;
         if count > MAX_TERMS {
-            return Some(of_binary(Operator::Mul, added(&loops), Span { low: count, high: count }));
+            return Some(of_binary(Operator::Mul, self.added(&addends, &loops), Span { low: count, high: count }));
         }
-        Some((0..count).fold(ZERO, |sum, rank| {
-            let point = repeating.iter().zip(affine::unrank(&extents, rank));
-            point.for_each(|(&level, low)| loops[level] = Span { low, high: low });
-            of_binary(Operator::Add, sum, added(&loops))
-        }))
+        let mut growth = ZERO;
+        for rank in 0..count {
+            for (&level, index) in repeating.iter().zip(affine::unrank(&extents, rank)) {
+                loops[level] = Span { low: index, high: index };
+            }
+            growth = of_binary(Operator::Add, growth, self.added(&addends, &loops));
+        }
+        Some(growth)
+    }
+
+    /// What `store` adds to its own element or subtracts from it. `None` if it is no accumulation.
+    fn addends(&self, store: &Store) -> Option<Vec<Addend>> {
+        let (graph, element) = (&self.program.graph, self.program.memories[store.memory].element);
+        let is_own_element = |id: NodeId| match &graph[id].operation {
+            Operation::Load { memory, position } => *memory == store.memory && position == store.position,
+            _ => false,
+        };
+        // A store under a condition adds that or nothing.
+        let sum = match graph[store.value].operation {
+            Operation::Select(_, sum, otherwise) if is_own_element(otherwise) => sum,
+            _ => store.value,
+        };
+        let (mut pending, mut addends) = (vec![(sum, Operator::Add)], Vec::new());
+        while let Some((value, sign)) = pending.pop() {
+            let opposite = if sign == Operator::Add { Operator::Sub } else { Operator::Add };
+            match graph[value].operation {
+                _ if addends.len() as Int > MAX_TERMS => return None,
+                // The sum is used only if the element's type holds it, and then these change nothing in the end.
+                Operation::Wrap(to, wrapped) if to == element => pending.push((wrapped, sign)),
+                Operation::Binary(Operator::Add, a, b) => pending.extend([(a, sign), (b, sign)]),
+                Operation::Binary(Operator::Sub, a, b) => pending.extend([(a, sign), (b, opposite)]),
+                _ => addends.push(Addend { value, sign }),
+            }
+        }
+        addends.remove(addends.iter().position(|own| is_own_element(own.value) && own.sign == Operator::Add)?);
+        Some(addends)
+    }
+
+    /// What one iteration inside `loops` adds, which may be nothing.
+    fn added(&self, addends: &[Addend], loops: &[Span]) -> Span {
+        let known = &mut FxHashMap::default();
+        let add = |sum, addend: &Addend| of_binary(addend.sign, sum, self.span(addend.value, Some(loops), known));
+        hull(ZERO, addends.iter().fold(ZERO, add))
     }
 
     /// `loops` narrows those around the node. `known` is for one value of it.
-    pub fn span(&self, id: Id, loops: Option<&[Span]>, known: &mut FxHashMap<Id, Span>) -> Span {
+    pub fn span(&self, id: NodeId, loops: Option<&[Span]>, known: &mut FxHashMap<NodeId, Span>) -> Span {
         if let Some(&span) = known.get(&id) {
             return span;
         }
         let node = &self.program.graph[id];
         let mut operand = |id| recurse(|| self.span(id, loops, known));
-        let span = match &node.kind {
-            Kind::Index(expr) => loops.map_or(node.span, |loops| expr.span(loops)),
-            Kind::Load { memory, .. } => self.contents[*memory],
-            &Kind::Lookup { table, position } => match &self.program.memories[table].role {
+        let span = match &node.operation {
+            Operation::Index(expr) => loops.map_or(node.span, |loops| expr.span(loops)),
+            Operation::Load { memory, .. } => self.contents[*memory],
+            &Operation::Lookup { table, position } => match &self.program.memories[table].role {
                 Role::Table(entries) => of_entries(entries, operand(position)),
                 _ => unreachable!("only a table is looked up"),
             },
