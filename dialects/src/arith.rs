@@ -1,40 +1,21 @@
-//! The meaning of a function over `arith`, poison and undefined behaviour included.
+//! The meanings of the integer ops of `arith`, poison and undefined behaviour included.
+//!
+//! [`crate::semantics`] gives these meanings to their namesakes in `index` and `llvm` too.
 
-use cgra_tv_ir::circuit::{Circuit, Label, PortType};
-use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::float::{self, Float};
-use cgra_tv_ir::term::{BlackBox, Op as Operator, Term, Terms};
-use rustc_hash::FxHashMap;
+use cgra_tv_ir::error::Error;
+use cgra_tv_ir::term::{Op as Operator, Term, Terms};
 
-use crate::ir::{Attribute, Block, Op, Value};
+// TRANSITIONAL
+pub use cgra_tv_ir::program::Signal;
 
-/// The body of a function that has one block.
-pub fn body(function: &Op) -> Result<&Block> {
-    match &function.blocks[..] {
-        [only] if function.name == "func.func" => Ok(only),
-        [first, ..] if function.name == "func.func" => Err(unsupported(first.ops.last().unwrap_or(function))),
-        _ => Err(unsupported(function)),
-    }
-}
+use crate::ir::{Attribute, Op};
 
 pub fn unsupported(op: &Op) -> Error {
     Error::unmodelled(op.place(), format!("{} is not supported", op.name))
 }
 
-pub fn scalar(value: &Value, place: &Place) -> Result<PortType> {
-    value
-        .value_type
-        .scalar()
-        .ok_or_else(|| Error::unmodelled(place, format!("the type {} is not supported", value.value_type)))
-}
-
 pub fn result_name(position: usize, count: usize) -> String {
     if count == 1 { "result".into() } else { format!("result{position}") }
-}
-
-/// The bits of an `arith.constant`.
-pub fn constant_bits(op: &Op) -> Result<u64> {
-    op.attribute("value").and_then(Attribute::bits).ok_or_else(|| unsupported(op))
 }
 
 /// The flags in an attribute such as `#arith.overflow<nsw, nuw>`.
@@ -54,64 +35,6 @@ pub(crate) fn is_set(op: &Op, attribute: &str) -> bool {
 /// Whether some op has fast-math flags. They are given no meaning, which is safe only in the earlier program.
 pub fn fast_math_op(function: &Op) -> Option<&Op> {
     function.walk().find(|op| crate::semantics::fast_math_flags(op).next().is_some())
-}
-
-pub use cgra_tv_ir::program::Signal;
-
-/// With `shows_behaviour`, one more output is undefined exactly where the function's behaviour is.
-pub fn circuit(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circuit> {
-    let (body, mut circuit) = (body(function)?, Circuit::new(name, function.place()));
-    let never = circuit.terms.truth(false);
-    let (mut signals, mut undefined_behaviour) = (FxHashMap::<usize, Signal>::default(), never);
-    for (argument, origin) in &body.arguments {
-        let place = if origin.place.is_known() { &origin.place } else { function.place() };
-        let value = circuit.add_input(origin.name.as_deref().unwrap_or_default(), scalar(argument, place)?, 0, place);
-        signals.insert(argument.number, Signal { value, poison: never });
-    }
-    for op in &body.ops {
-        let operands: Vec<Signal> = op.operands.iter().map(|operand| signals[&operand.number]).collect();
-        if op.name == "func.return" {
-            for (position, (signal, operand)) in operands.iter().zip(&op.operands).enumerate() {
-                let value = circuit.undefined_if(circuit.terms.or(signal.poison, undefined_behaviour), signal.value);
-                circuit.add_output(
-                    &result_name(position, operands.len()),
-                    scalar(operand, op.place())?,
-                    0,
-                    op.place(),
-                    value,
-                );
-            }
-            continue;
-        }
-        let first_result = op.results.first().filter(|_| op.blocks.is_empty()).ok_or_else(|| unsupported(op))?;
-        let t = &circuit.terms;
-        let width = scalar(first_result, op.place())?.width();
-        let effect = evaluate(t, op, &operands, width)?;
-        undefined_behaviour = t.or(undefined_behaviour, effect.undefined_behaviour);
-        let own = evaluate(
-            t,
-            op,
-            &operands.iter().map(|&operand| Signal { poison: never, ..operand }).collect::<Vec<_>>(),
-            width,
-        )?;
-        let label = Label { text: op.result_name.clone(), place: op.place().clone(), tile: None };
-        circuit.label_hazard(circuit.terms.or(own.poison, own.undefined_behaviour), label.clone());
-        for (position, (result, &value)) in op.results.iter().zip(&effect.values).enumerate() {
-            signals.insert(result.number, Signal { value, poison: effect.poison });
-            circuit.label(value, Label { text: op.name_of_result(position), ..label.clone() });
-        }
-    }
-    crate::semantics::require_plain(function)?;
-    if circuit.outputs.is_empty() {
-        circuit.note("returns nothing, so there is nothing to compare");
-    } else if undefined_behaviour != never || signals.values().any(|signal| signal.poison != never) {
-        circuit.note("a result may be anything where the source has poison or undefined behaviour");
-    }
-    if shows_behaviour {
-        let value = circuit.undefined_if(undefined_behaviour, never);
-        circuit.add_output("behaviour", PortType::Integer(1), 0, function.place(), value);
-    }
-    Ok(circuit)
 }
 
 pub(crate) struct Effect {
@@ -143,24 +66,6 @@ impl<'a> Operation<'a> {
     }
 }
 
-pub(crate) fn evaluate(t: &Terms, op: &Op, operands: &[Signal], width: u32) -> Result<Effect> {
-    if operands.is_empty() {
-        let is_poison = op.name == "ub.poison";
-        let bits = if op.name == "arith.constant" {
-            constant_bits(op)?
-        } else {
-            is_poison.then_some(0).ok_or_else(|| unsupported(op))?
-        };
-        return Ok(Effect {
-            values: vec![t.number(width, bits)],
-            poison: t.truth(is_poison),
-            undefined_behaviour: t.truth(false),
-        });
-    }
-    let operation = Operation::of(op, op.name.strip_prefix("arith.").unwrap_or(&op.name));
-    apply(t, &operation, operands, width).ok_or_else(|| unsupported(op))
-}
-
 /// `None` for an operation that has no meaning here.
 pub(crate) fn apply(t: &Terms, operation: &Operation, operands: &[Signal], width: u32) -> Option<Effect> {
     let (never, name) = (t.truth(false), operation.name);
@@ -182,7 +87,7 @@ pub(crate) fn apply(t: &Terms, operation: &Operation, operands: &[Signal], width
             vec![t.mul(a, b), t.slice(t.mul(doubled(signed, a), doubled(signed, b)), width, width)]
         }
         "addui_extended" => vec![t.add(a, b), t.ult(t.add(a, b), a)],
-        _ => vec![integer(t, operation, a, b, width).or_else(|| floating(t, operation, a, b))?],
+        _ => vec![integer(t, operation, a, b, width)?],
     };
     let result = effect.values[0];
     if ["divui", "remui", "ceildivui", "divsi", "remsi", "ceildivsi", "floordivsi"].contains(&name) {
@@ -234,10 +139,20 @@ pub(crate) fn product_overflows(t: &Terms, a: Term, b: Term) -> Term {
     }
 }
 
+fn signs_differ(t: &Terms, a: Term, b: Term) -> Term {
+    t.xor(t.sign(a), t.sign(b))
+}
+
+/// The signed quotient, rounded down.
+pub(crate) fn floor_division(t: &Terms, a: Term, b: Term) -> Term {
+    let quotient = t.binary(Operator::Sdiv, a, b);
+    let is_inexact = t.not(t.equals(t.binary(Operator::Srem, a, b), 0));
+    t.sub(quotient, t.zext(t.and(is_inexact, signs_differ(t, a, b)), t.width(a)))
+}
+
 fn integer(t: &Terms, &Operation { name, predicate, .. }: &Operation, a: Term, b: Term, width: u32) -> Option<Term> {
     let binary = |operator| t.binary(operator, a, b);
     let is_inexact = |remainder| t.not(t.equals(binary(remainder), 0));
-    let signs_differ = || t.xor(t.sign(a), t.sign(b));
     Some(match name {
         "addi" => t.add(a, b),
         "subi" => t.sub(a, b),
@@ -257,15 +172,15 @@ fn integer(t: &Terms, &Operation { name, predicate, .. }: &Operation, a: Term, b
         "divsi" => binary(Operator::Sdiv),
         "remsi" => binary(Operator::Srem),
         "ceildivui" => t.add(binary(Operator::Udiv), t.zext(is_inexact(Operator::Urem), width)),
-        "ceildivsi" => {
-            t.add(binary(Operator::Sdiv), t.zext(t.and(is_inexact(Operator::Srem), t.not(signs_differ())), width))
-        }
-        "floordivsi" => t.sub(binary(Operator::Sdiv), t.zext(t.and(is_inexact(Operator::Srem), signs_differ()), width)),
+        "ceildivsi" => t.add(
+            binary(Operator::Sdiv),
+            t.zext(t.and(is_inexact(Operator::Srem), t.not(signs_differ(t, a, b))), width),
+        ),
+        "floordivsi" => floor_division(t, a, b),
         "extui" => t.zext(a, width),
         "extsi" => t.sext(a, width),
         "index_cast" | "index_castui" if width > t.width(a) => t.extend(name == "index_cast", a, width),
         "trunci" | "bitcast" | "index_cast" | "index_castui" => t.slice(a, 0, width),
-        "math.absi" => t.abs(a),
         "cmpi" => match predicate? {
             0 => t.eq(a, b),
             1 => t.ne(a, b),
@@ -276,52 +191,4 @@ fn integer(t: &Terms, &Operation { name, predicate, .. }: &Operation, a: Term, b
         },
         _ => return None,
     })
-}
-
-/// The operands are bfloat16, since no other float type gets this far.
-fn floating(t: &Terms, &Operation { name, predicate, .. }: &Operation, a: Term, b: Term) -> Option<Term> {
-    let f = Float(t);
-    let unless_nan = |value| t.ite(f.unordered(a, b), t.number(16, float::NAN), value);
-    Some(match name {
-        "addf" => t.apply(BlackBox::Add, &[a, b]),
-        "mulf" => t.apply(BlackBox::Mul, &[a, b]),
-        "divf" => t.apply(BlackBox::Div, &[a, b]),
-        "math.exp" => t.apply(BlackBox::Exp, &[a]),
-        "math.sqrt" => t.apply(BlackBox::Sqrt, &[a]),
-        "subf" => f.sub(a, b),
-        "negf" => f.neg(a),
-        "math.absf" => f.abs(a),
-        "maximumf" => unless_nan(f.max(a, b)),
-        "minimumf" => unless_nan(f.min(a, b)),
-        "maxnumf" => unless_both_nan(t, a, b, f.max(a, b)),
-        "minnumf" => unless_both_nan(t, a, b, f.min(a, b)),
-        "cmpf" => {
-            let (equal, greater, less, unordered) = (f.equal(a, b), f.less(b, a), f.less(a, b), f.unordered(a, b));
-            let ordered = |code| {
-                [
-                    t.truth(false),
-                    equal,
-                    greater,
-                    t.or(greater, equal),
-                    less,
-                    t.or(less, equal),
-                    t.or(less, greater),
-                    t.not(unordered),
-                ][code as usize]
-            };
-            match predicate? {
-                code @ ..=7 => ordered(code),
-                code @ ..=13 => t.or(unordered, ordered(code - 7)),
-                14 => unordered,
-                _ => t.truth(true),
-            }
-        }
-        _ => return None,
-    })
-}
-
-/// `extremum` gives `a` if either is a NaN. This gives the number among them, or the canonical NaN.
-fn unless_both_nan(t: &Terms, a: Term, b: Term, extremum: Term) -> Term {
-    let f = Float(t);
-    t.ite(f.is_nan(a), t.ite(f.is_nan(b), t.number(16, float::NAN), b), extremum)
 }

@@ -9,9 +9,9 @@ pub mod exports;
 mod identity;
 pub mod ir;
 pub mod mlir;
-pub mod nest;
 mod patchwork;
 pub mod semantics;
+pub mod source;
 mod stage;
 pub mod symbols;
 

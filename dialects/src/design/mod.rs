@@ -12,11 +12,13 @@ mod wiring;
 
 use std::sync::Arc;
 
-use cgra_tv_fabric::frame::{Array, Plan, Transfer};
 use cgra_tv_fabric::pe::Pin;
 use cgra_tv_fabric::{Controller, Network, Side, Storage};
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::Place;
+use cgra_tv_ir::netlist::Transfer;
+use cgra_tv_ir::program::plan::Plan;
 use cgra_tv_ir::term::Bits;
 use cgra_tv_ir::tile::Tile;
 

@@ -1,9 +1,10 @@
 //! The `stream` dialect, to and from a plan.
 
-use cgra_tv_fabric::frame::{Array, Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
-use cgra_tv_fabric::is_nest;
 use cgra_tv_ir::affine::{self, Expr, Int, Region, Span};
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::netlist::is_nest;
+use cgra_tv_ir::program::plan::{Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
 use itertools::Itertools;
 
 use super::print::{Quoted, dimensions, integers, map, plain_line};

@@ -12,14 +12,14 @@ use crate::arith::{product_overflows, sum_overflows, unsupported};
 use crate::ir::{Attribute, Formula, Op, Operator};
 
 /// `b` is positive. This is the form of upstream's lowering, since a solver hardly relates two forms of a division.
-fn floor_quotient(t: &Terms, a: Term, b: Term) -> Term {
+pub(crate) fn floor_quotient(t: &Terms, a: Term, b: Term) -> Term {
     let is_negative = t.slt(a, t.number(64, 0));
     let mirrored = |value: Term| t.ite(is_negative, t.sub(t.ones(64), value), value);
     mirrored(t.binary(Word::Sdiv, mirrored(a), b))
 }
 
 /// `b` is positive. A constant gives the form with the fewest cases, and any other that of upstream's lowering.
-fn ceiling_quotient(t: &Terms, a: Term, b: Term) -> Term {
+pub(crate) fn ceiling_quotient(t: &Terms, a: Term, b: Term) -> Term {
     let (zero, one) = (t.number(64, 0), t.number(64, 1));
     let quotient = |dividend: Term| t.binary(Word::Sdiv, dividend, b);
     if t.is_constant(b) {
@@ -33,7 +33,7 @@ fn ceiling_quotient(t: &Terms, a: Term, b: Term) -> Term {
 }
 
 /// `b` is positive.
-fn modulo(t: &Terms, a: Term, b: Term) -> Term {
+pub(crate) fn modulo(t: &Terms, a: Term, b: Term) -> Term {
     let remainder = t.binary(Word::Srem, a, b);
     t.ite(t.slt(remainder, t.number(64, 0)), t.add(remainder, b), remainder)
 }

@@ -6,11 +6,11 @@
 //! counts only where the earlier one is deterministic.
 
 use cgra_tv_ir::float::Format;
-use cgra_tv_ir::program::Signal;
+use cgra_tv_ir::program::{Scalar, Signal};
 use cgra_tv_ir::term::{Term, Uninterpreted};
 
 use super::Executor;
-use super::floats::is_nan;
+use super::floats::{canonical_nan, is_nan};
 use crate::ir::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub enum Choosing {
     Usual,
     First,
     Second,
+    /// As the fabric does: like `Usual`, but an extremum gives the canonical NaN, and arithmetic is that of its units.
+    Fabric,
 }
 
 /// Whether `op` lets more of a NaN be seen than that it is one.
@@ -46,7 +48,7 @@ impl Executor<'_> {
         let chosen = match self.choosing {
             Choosing::Open => open([first, second]),
             Choosing::Commuted => open([second, first]),
-            Choosing::Usual => return usual,
+            Choosing::Usual | Choosing::Fabric => return usual,
             Choosing::First => allowed[0],
             Choosing::Second => allowed[1],
         };
@@ -56,6 +58,9 @@ impl Executor<'_> {
     /// For a result that is no uninterpreted function already: a folded constant, or an operand that was handed on.
     pub(super) fn with_any_payload(&mut self, format: Format, value: Term) -> Term {
         let t = self.t;
+        if self.choosing == Choosing::Fabric {
+            return canonical_nan(t, Scalar::Float(format), value);
+        }
         let Some(nan) = format.nan().filter(|_| self.can_see_payloads) else { return value };
         let other = t.or(t.uninterpreted(Uninterpreted::Payload, format.width(), &[value]), t.number_like(value, nan));
         let is_nan = is_nan(t, format, value);

@@ -121,6 +121,7 @@ impl Executor<'_> {
     /// `body` takes the index and what is carried. A step that is not positive is undefined behaviour, and so is an
     /// index that overflows.
     pub(super) fn counted(&mut self, op: &Op, range: Range, first: &[Value], body: Body<Self>) -> Result<Vec<Value>> {
+        self.machine.count(&range, op)?;
         let (t, Range { low, high, step, is_signed }) = (self.t, range);
         let is_not_positive = t.at_most(is_signed, step, t.number_like(step, 0));
         self.undefined(is_not_positive, step, op);

@@ -1,8 +1,8 @@
 //! Ops on floats. Signs, comparisons and extrema are exact, and arithmetic is a black box with its neutral elements.
 
-use cgra_tv_ir::float::{Format, Function};
+use cgra_tv_ir::float::{Float, Format, Function};
 use cgra_tv_ir::program::{Scalar, Signal, defined};
-use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::term::{BlackBox, Term, Terms};
 
 use super::{Choosing, Executor};
 use crate::arith::{Operation, flags};
@@ -106,6 +106,21 @@ impl Floats<'_> {
         }
     }
 
+    /// What the fabric's bfloat16 units give. `None` if it has none for this operation.
+    fn on_fabric(self, name: &str, a: Term, b: Term) -> Option<Term> {
+        let t = self.t;
+        Some(match name {
+            _ if self.format.name() != "bf16" => return None,
+            "add" => t.apply(BlackBox::Add, &[a, b]),
+            "sub" => Float(t).sub(a, b),
+            "mul" => t.apply(BlackBox::Mul, &[a, b]),
+            "div" => t.apply(BlackBox::Div, &[a, b]),
+            "exp" => t.apply(BlackBox::Exp, &[a]),
+            "sqrt" => t.apply(BlackBox::Sqrt, &[a]),
+            _ => return None,
+        })
+    }
+
     /// The operand that an operation with a neutral element leaves.
     fn unchanged(self, name: &str, a: Term, b: Term) -> Option<Term> {
         let neutral = match name {
@@ -151,6 +166,7 @@ impl Executor<'_> {
                 let chosen = self.either_of(are_opposite_zeros, usual, [a, b]);
                 self.with_any_payload(formats[1], chosen)
             }
+            _ if self.choosing == Choosing::Fabric => f.on_fabric(name, a, b)?,
             "fptosi" | "fptoui" => {
                 let fits =
                     t.float_function(&name.replace("fpto", "fits"), formats, 1, &[a, t.number(32, width.into())])?;

@@ -29,7 +29,7 @@ pub fn is_table(global: &Op) -> bool {
 }
 
 pub struct Table {
-    elements: Arc<Elements>,
+    pub(super) elements: Arc<Elements>,
     /// Each 64 bits of all elements, the lowest first. Only a subscript that is not constant needs them.
     columns: OnceCell<Vec<Arc<[u64]>>>,
 }

@@ -57,7 +57,11 @@ impl Executor<'_> {
                 signal
             }
             (Some(signal), _) => self.machine.store(&self.guard, &cell, signal, op).map(|()| signal)?,
-            (None, Contents::Table) => defined(t, self.tables[&view.buffer.number].looked_up(t, cell.address)),
+            (None, Contents::Table) => {
+                let table = &self.tables[&view.buffer.number];
+                let entry = self.machine.look_up(&table.elements, &cell);
+                defined(t, entry.unwrap_or_else(|| table.looked_up(t, cell.address)))
+            }
             (None, _) => self.machine.load(&self.guard, &cell, op)?,
         })
     }

@@ -37,11 +37,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::arith::{Signal, unsupported};
-use crate::ir::{self, Block, Op};
+use crate::ir::{self, Block, Elements, Op};
 
 pub use crate::symbols::{is_private, reached, users_of};
+pub(crate) use affine::{ceiling_quotient, floor_quotient, modulo};
 pub use attributes::{Caveats, require_modelled, require_plain};
 pub use choices::Choosing;
+pub use control::Range;
 pub use floats::{canonical_nan, fast_math_flags};
 pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
@@ -57,11 +59,22 @@ pub fn distinct_stated_by(function: &Op) -> cgra_tv_ir::program::Distinct {
     aliasing::stated_distinct(function)
 }
 
+/// What keeps the memory and follows the loops. By default it has no memory, and unrolls loops of constant length.
 pub trait Machine {
-    fn allocate(&mut self, buffer: &Rc<Buffer>);
-    fn free(&mut self, guard: &Guard, buffer: &Buffer, op: &Op) -> Result<()>;
-    fn load(&mut self, guard: &Guard, cell: &Cell, op: &Op) -> Result<Signal>;
-    fn store(&mut self, guard: &Guard, cell: &Cell, signal: Signal, op: &Op) -> Result<()>;
+    fn allocate(&mut self, _buffer: &Rc<Buffer>) {}
+    fn free(&mut self, _guard: &Guard, _buffer: &Buffer, op: &Op) -> Result<()> {
+        Err(unsupported(op))
+    }
+    fn load(&mut self, _guard: &Guard, _cell: &Cell, op: &Op) -> Result<Signal> {
+        Err(unsupported(op))
+    }
+    fn store(&mut self, _guard: &Guard, _cell: &Cell, _signal: Signal, op: &Op) -> Result<()> {
+        Err(unsupported(op))
+    }
+    /// Another term for the entry of a constant table at `cell`. Outside the table it may be anything.
+    fn look_up(&mut self, _entries: &Elements, _cell: &Cell) -> Option<Term> {
+        None
+    }
     /// Behaviour is undefined where the guard and `condition` hold. `subject` is the value that `op` handles.
     fn undefined(&mut self, guard: &Guard, condition: Term, subject: Term, op: &Op);
     /// Where the guard and `condition` hold, the last store to `buffer` was to none of its elements, and yet is defined.
@@ -72,12 +85,26 @@ pub trait Machine {
     fn copy_may_overlap(&mut self, _guard: &Guard) {}
     /// Before each op. It may give up.
     fn step(&mut self, op: &Op) -> Result<()>;
+    /// After each op. It may put results in place of the op's that refine them.
+    fn computed(&mut self, _op: &Op, _operands: &[Value], _results: &mut [Value]) -> Result<()> {
+        Ok(())
+    }
+    /// Before `enter`, for a loop that counts. Its index is the first value that it carries.
+    fn count(&mut self, _range: &Range, _op: &Op) -> Result<()> {
+        Ok(())
+    }
     /// Whether to follow a loop or a recursion that has `turns` behind it whose running is not certain.
-    fn may_repeat(&mut self, guard: &Guard, turns: usize, op: &Op) -> Result<bool>;
+    fn may_repeat(&mut self, _guard: &Guard, _turns: usize, op: &Op) -> Result<bool> {
+        Err(unsupported(op))
+    }
     /// What the loop carries into any iteration, or `None` if it is to be unrolled.
-    fn enter(&mut self, guard: &Guard, first: &[Signal], op: &Op) -> Option<Vec<Signal>>;
+    fn enter(&mut self, _guard: &Guard, _first: &[Signal], _op: &Op) -> Option<Vec<Signal>> {
+        None
+    }
     /// After the one iteration. Gives `leaving` as it is seen after the loop.
-    fn leave(&mut self, continues: &Guard, next: &[Signal], leaving: &[Signal]) -> Vec<Signal>;
+    fn leave(&mut self, _continues: &Guard, _next: &[Signal], _leaving: &[Signal]) -> Vec<Signal> {
+        unreachable!("every loop is unrolled")
+    }
 }
 
 struct Executor<'a> {
@@ -222,10 +249,12 @@ impl Executor<'_> {
         self.values.extend(block.arguments.iter().map(|(argument, _)| argument.number).zip(arguments));
         for op in ops {
             self.machine.step(op)?;
-            let results = self.op(op, &self.operands(op)?)?;
+            let operands = self.operands(op)?;
+            let mut results = self.op(op, &operands)?;
             if results.len() < op.results.len() || results.contains(&Value::Absent) {
                 return Ok(None);
             }
+            self.machine.computed(op, &operands, &mut results)?;
             for (result, value) in op.results.iter().zip(results) {
                 value
                     .lanes()

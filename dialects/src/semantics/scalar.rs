@@ -5,7 +5,7 @@ use cgra_tv_ir::program::{Scalar, Signal, Value, defined};
 use cgra_tv_ir::term::{Copier, Op as Word, Term, Terms};
 use itertools::Itertools;
 
-use super::Executor;
+use super::{Choosing, Executor};
 use crate::arith::{self, Operation, is_set, unsupported};
 use crate::ir::{Attribute, Op};
 
@@ -151,8 +151,9 @@ impl Executor<'_> {
             return Ok(vec![Signal { value, poison: t.or(poison, broken) }]);
         }
         let mut effect = arith::apply(t, operation, operands, width).ok_or_else(|| unsupported(op))?;
-        if ["ceildivsi", "floordivsi"].contains(&name) {
-            // No solver relates a wide remainder to its quotient, and expansions have only the quotient.
+        if ["ceildivsi", "floordivsi"].contains(&name) && self.choosing != Choosing::Fabric {
+            // No solver relates a wide remainder to its quotient. Upstream's expansions have only the quotient, and the
+            // fabric has both.
             let mut respelt = Copier::new(t, t);
             [a, b].into_iter().for_each(|operand| respelt.bind(operand, operand));
             respelt.bind(t.equals(t.binary(Word::Srem, a, b), 0), t.eq(a, t.mul(t.binary(Word::Sdiv, a, b), b)));

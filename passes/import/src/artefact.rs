@@ -46,7 +46,7 @@ impl Artefact {
     /// Whether it works on whole arrays, and is no bare kernel.
     pub fn is_application(&self) -> bool {
         match &self.body {
-            Body::Function(function) => cgra_tv_dialects::nest::is_application(function),
+            Body::Function(function) => cgra_tv_dialects::source::is_application(function),
             Body::CoreIr(_) => false,
             Body::Design(design) => !design.arrays.is_empty(),
             Body::Bitstream(bitstream) => !bitstream.interface.arrays.is_empty(),

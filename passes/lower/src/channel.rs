@@ -1,9 +1,9 @@
 //! What the scheduler and the memory mapper both need to know of a read.
 
 use cgra_tv_dialects::design::{Design, Kind};
-use cgra_tv_fabric::frame::{Plan, Producer, Read};
 use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::plan::{Plan, Producer, Read};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use cgra_tv_check::Verdict;
 use cgra_tv_explain::report::Check;
-use cgra_tv_fabric::frame::{Meaning, Program};
+use cgra_tv_fabric::frame::Meaning;
 use cgra_tv_import::Body;
 use cgra_tv_import::aha::{self, Reference, Routing, Top};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::affine::AffineProgram;
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::Prover;
 
@@ -76,7 +77,7 @@ impl Checker<'_> {
     }
 
     /// The only function in `file`, or the one that has the name of the design.
-    fn source(&self, file: &File, design: &str) -> Result<Program> {
+    fn source(&self, file: &File, design: &str) -> Result<AffineProgram> {
         let (names, place) = (file.select(self.kernel)?, file.text.whole());
         let Some(name) = names.iter().find(|name| names.len() == 1 || **name == design) else {
             return Err(Error::bad_input(&place, format!("choose with --kernel among {}", names.join(", "))));

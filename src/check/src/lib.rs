@@ -8,6 +8,7 @@ pub mod bridge;
 pub mod chain;
 pub mod correspondence;
 mod cross;
+pub mod dataflow;
 pub mod definedness;
 pub mod dependence;
 pub mod evidence;

@@ -2,6 +2,7 @@
 
 pub mod bridge;
 pub mod correspondence;
+pub mod dataflow;
 pub mod dependence;
 pub mod latency;
 pub mod refinement;

@@ -1,7 +1,7 @@
 //! A bare kernel as a circuit, and what two kernels must have in common to be compared as circuits.
 
 use cgra_tv_dialects::ir::{Attribute, Op};
-use cgra_tv_dialects::{Stage, arith};
+use cgra_tv_dialects::{Stage, arith, source};
 use cgra_tv_fabric::Architecture;
 use cgra_tv_ir::circuit::Circuit;
 use cgra_tv_ir::error::{Error, Result};
@@ -53,7 +53,7 @@ impl CircuitReader<'_> {
 
     fn read(&self, artefact: &Artefact, is_hardware: bool, shows_behaviour: bool) -> Result<Circuit> {
         let circuit = match &artefact.body {
-            Body::Function(function) => arith::circuit(&artefact.name, function, shows_behaviour)?,
+            Body::Function(function) => source::kernel(&artefact.name, function, shows_behaviour)?,
             Body::CoreIr(module) => {
                 module.circuit(&artefact.name, if is_hardware { Reading::Hardware } else { Reading::Source })?
             }

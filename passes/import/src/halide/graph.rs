@@ -3,8 +3,8 @@
 use cgra_tv_ir::affine::{Expr, Int, Span};
 use index_vec::IndexVec;
 
-use crate::halide::program::MemoryId;
 use crate::halide::intervals;
+use crate::halide::program::MemoryId;
 use crate::halide::syntax::Type;
 
 index_vec::define_index_type! {
@@ -102,7 +102,11 @@ impl Graph<'_> {
     }
 
     pub fn as_index(&self, id: NodeId) -> Option<&Expr> {
-        if let Operation::Index(expr) = &self[id].operation { Some(expr).filter(|expr| expr.is_moderate()) } else { None }
+        if let Operation::Index(expr) = &self[id].operation {
+            Some(expr).filter(|expr| expr.is_moderate())
+        } else {
+            None
+        }
     }
 
     /// The operands are within the limits of an index, and so is the result.

@@ -6,8 +6,8 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::halide::program::{MemoryId, Item, Memory, Program, Role};
 use crate::halide::graph::{NodeId, Operation, Operator};
+use crate::halide::program::{Item, Memory, MemoryId, Program, Role};
 
 /// Stands for any bounds that do not fit the host's integers. Only a `Wrap` gives such a value bounds again.
 const UNBOUNDED: Span = Span { low: -Int::MAX, high: Int::MAX };

@@ -6,9 +6,9 @@ use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::halide::program::{MemoryId, Item, Program, Role};
 use crate::halide::graph::{NodeId, Operation, Operator};
 use crate::halide::intervals::{Intervals, hull};
+use crate::halide::program::{Item, MemoryId, Program, Role};
 use crate::halide::syntax::Type;
 
 struct Printer<'p> {
@@ -154,7 +154,9 @@ impl<'p> Printer<'p> {
                     self.line(format!("{name} = memref.alloc() : {}", self.memory_type(memory)));
                 }
                 &Item::Load(id) => {
-                    let Operation::Load { memory, position } = &self.program.graph[id].operation else { unreachable!("a load") };
+                    let Operation::Load { memory, position } = &self.program.graph[id].operation else {
+                        unreachable!("a load")
+                    };
                     self.token = self.program.graph[id].token;
                     let name = self.assign(format!("affine.load {}", self.element(*memory, position)));
                     self.loads.insert(id, name);
@@ -264,7 +266,9 @@ impl<'p> Printer<'p> {
                 let entry = self.table_entry(table, position)?;
                 self.widened(entry, table, span, bits)
             }
-            (&Operation::Wrap(to, value), _) if bits <= to.bits || to.holds(self.span(value)) => self.value(value, bits),
+            (&Operation::Wrap(to, value), _) if bits <= to.bits || to.holds(self.span(value)) => {
+                self.value(value, bits)
+            }
             (&Operation::Wrap(to, value), _) => self.through(value, to, bits),
             (&Operation::Select(condition, if_set, if_clear), _) => {
                 let condition = self.value(condition, 1)?;
@@ -329,11 +333,14 @@ impl<'p> Printer<'p> {
             Operator::Or => "ori",
             Operator::Xor => "xori",
             Operator::Min | Operator::Max => {
-                let (own, name) = (self.narrowest_type(&[a, b])?, if operator == Operator::Min { "min" } else { "max" });
+                let (own, name) =
+                    (self.narrowest_type(&[a, b])?, if operator == Operator::Min { "min" } else { "max" });
                 return Ok((self.applied(&format!("{name}{}i", sign(own)), a, b, own.bits)?, own));
             }
             Operator::Less | Operator::Equal => return Ok((self.comparison(operator, a, b)?, Type::BOOL)),
-            Operator::ShiftLeft => return self.shift("shli", a, b, Type { bits: bits.max(self.word_bits), ..low_bits }),
+            Operator::ShiftLeft => {
+                return self.shift("shli", a, b, Type { bits: bits.max(self.word_bits), ..low_bits });
+            }
             Operator::ShiftRight => {
                 let own = self.narrowest_type(&[a])?;
                 return self.shift(&format!("shr{}i", sign(own)), a, b, own);

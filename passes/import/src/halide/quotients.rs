@@ -7,8 +7,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::halide::graph::{Graph, NodeId, Operation, Operator};
-use crate::halide::program::Program;
 use crate::halide::intervals::Intervals;
+use crate::halide::program::Program;
 
 const MAX_STEPS: usize = 400;
 const MAX_WEIGHT: Int = 1 << 16;

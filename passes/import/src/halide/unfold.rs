@@ -5,14 +5,14 @@
 //!
 //! The run both chooses the rows and checks them. It follows one axis only, and never names the store that a load sees.
 
-use cgra_tv_fabric::is_nest;
 use cgra_tv_ir::affine::{self, Atom, Expr, Int, Span};
+use cgra_tv_ir::netlist::is_nest;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::halide::program::{MemoryId, Item, Program, Role};
 use crate::halide::graph::{Graph, Operation};
 use crate::halide::intervals::hull;
+use crate::halide::program::{Item, MemoryId, Program, Role};
 
 /// For all allocations together.
 const MAX_STEPS: usize = 2_000_000;
@@ -65,7 +65,13 @@ fn is_folded(items: &[Item], memory: MemoryId, steps: &mut usize) -> bool {
         })
 }
 
-fn events(program: &Program, items: &[Item], memory: MemoryId, loops: &[Span], accesses: &mut Vec<Access>) -> Vec<Event> {
+fn events(
+    program: &Program,
+    items: &[Item],
+    memory: MemoryId,
+    loops: &[Span],
+    accesses: &mut Vec<Access>,
+) -> Vec<Event> {
     let event = |item: &Item| {
         let (own, position, is_store) = match item {
             &Item::Allocate(own) => return (own == memory).then_some(Event::Allocate),

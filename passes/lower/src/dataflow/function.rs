@@ -1,9 +1,9 @@
 //! An MLIR function over `arith`, op by op.
 
-use cgra_tv_dialects::arith;
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Design, Value};
-use cgra_tv_dialects::ir::{Op, Origin, Type};
+use cgra_tv_dialects::ir::{Attribute, Op, Origin, Type};
+use cgra_tv_dialects::{arith, source};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::float;
 use cgra_tv_ir::term::BlackBox;
@@ -21,12 +21,12 @@ pub enum Lowered {
 }
 
 pub fn from_function(function: &Op, word_bits: u32, approximate: bool) -> Result<Design> {
-    let (body, mut graph) = (arith::body(function)?, Dataflow::new(word_bits, function.place()));
+    let (body, mut graph) = (source::body(function)?, Dataflow::new(word_bits, function.place()));
     let mut values = FxHashMap::<usize, Lowered>::default();
     for (argument, origin) in &body.arguments {
         let place = if origin.place.is_known() { &origin.place } else { function.place() };
         graph.origin = Origin { name: None, place: place.clone() };
-        let input = graph.input(origin.name.as_deref().unwrap_or_default(), arith::scalar(argument, place)?)?;
+        let input = graph.input(origin.name.as_deref().unwrap_or_default(), source::scalar_type(argument, place)?)?;
         values.insert(argument.number, Lowered::Narrow(input));
     }
     for op in &body.ops {
@@ -46,10 +46,18 @@ pub fn from_function(function: &Op, word_bits: u32, approximate: bool) -> Result
                 Lowered::Narrow(narrow) => narrow,
                 Lowered::Wide(wide) => Narrow::new(wide.low_word, word_bits),
             };
-            graph.output(&arith::result_name(position, operands.len()), arith::scalar(operand, op.place())?, result)?;
+            graph.output(
+                &arith::result_name(position, operands.len()),
+                source::scalar_type(operand, op.place())?,
+                result,
+            )?;
         }
     }
     graph.finish()
+}
+
+fn constant_bits(op: &Op) -> Result<u64> {
+    op.attribute("value").and_then(Attribute::bits).ok_or_else(|| arith::unsupported(op))
 }
 
 fn integer_primitive(name: &str) -> Option<Primitive> {
@@ -78,7 +86,7 @@ fn integer_primitive(name: &str) -> Option<Primitive> {
 pub fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: bool) -> Result<Vec<Lowered>> {
     let name = op.name.strip_prefix("arith.").unwrap_or(&op.name);
     let result = op.results.first().filter(|_| op.blocks.is_empty()).ok_or_else(|| arith::unsupported(op))?;
-    let width = arith::scalar(result, op.place())?.width();
+    let width = source::scalar_type(result, op.place())?.width();
     let word_bits = graph.word_bits;
     let too_wide = || {
         let message = format!(
@@ -108,8 +116,8 @@ pub fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: b
             let [left, right] = [left, right].map(|wide| Narrow::new(wide.low_word, word_bits));
             Lowered::Narrow(compare(graph, predicate, left, right))
         }
-        ("constant", _) if width > word_bits => Lowered::Wide(graph.wide_constant(width, arith::constant_bits(op)?)),
-        ("constant", _) => Lowered::Narrow(graph.narrow_constant(width, arith::constant_bits(op)?)),
+        ("constant", _) if width > word_bits => Lowered::Wide(graph.wide_constant(width, constant_bits(op)?)),
+        ("constant", _) => Lowered::Narrow(graph.narrow_constant(width, constant_bits(op)?)),
         ("extsi" | "extui", &[Lowered::Narrow(narrow)]) if width > word_bits => {
             Lowered::Wide(graph.wide_extension(signed, narrow, width))
         }

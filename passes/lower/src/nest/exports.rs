@@ -1,8 +1,8 @@
 //! The stores whose values stay in the outputs.
 
-use cgra_tv_fabric::frame::Export;
 use cgra_tv_ir::affine::{self, Expr, Span, System};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::plan::Export;
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 

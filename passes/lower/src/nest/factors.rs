@@ -1,10 +1,11 @@
 //! Which loops are unrolled into their kernel, and which are split so that their stores become linear.
 
-use cgra_tv_dialects::ir::Op;
-use cgra_tv_dialects::nest;
-use cgra_tv_ir::affine::{Atom, Int};
-use cgra_tv_ir::error::Result;
+use cgra_tv_dialects::ir::{Attribute, Op};
+use cgra_tv_dialects::source;
+use cgra_tv_ir::affine::{Atom, Expr, Int};
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::term::recurse;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::walk::Nests;
@@ -21,9 +22,9 @@ const MAX_ARITHMETIC: Int = 250;
 pub fn walk_with_chosen(function: &Op, word_bits: u32) -> Result<(Nests<'_>, Vec<Int>)> {
     let mut factors = Vec::new();
     choose(function, 0, &mut factors)?;
-    // What has no meaning is refused here, so that the walk can rely on the rest.
+    // A source that no validator could read is refused here. Nothing that the reader finds is used.
     let walk = |factors: &[Int]| {
-        nest::program(function, factors, word_bits).and_then(|_| Nests::walk(function, factors, word_bits))
+        source::application(function, factors, word_bits).and_then(|_| Nests::walk(function, factors, word_bits))
     };
     let (nests, unsplit) = (walk(&factors)?, factors.clone());
     for store in nests.accesses.iter().filter(|access| access.stored.is_some()) {
@@ -36,6 +37,25 @@ pub fn walk_with_chosen(function: &Op, word_bits: u32) -> Result<(Nests<'_>, Vec
         }
     }
     Ok((if factors == unsplit { nests } else { walk(&factors)? }, factors))
+}
+
+/// The loops of `op`, in the order of the text.
+pub fn loops(op: &Op) -> Vec<&Op> {
+    let own = (op.name == "affine.for").then_some(op);
+    own.into_iter().chain(op.children().flat_map(|child| recurse(|| loops(child)))).collect()
+}
+
+/// The first index, the step and the number of iterations of an `affine.for`.
+pub fn bounds(op: &Op) -> Result<[Int; 3]> {
+    let constant = |name: &str| match op.attribute(name) {
+        Some(Attribute::Map(map)) => map.results.iter().exactly_one().ok().and_then(Expr::as_constant),
+        _ => None,
+    };
+    let (low, high) = constant("lowerBoundMap")
+        .zip(constant("upperBoundMap"))
+        .ok_or_else(|| Error::unmodelled(op.place(), "the bounds of a loop must be constants"))?;
+    let step = Int::from(op.integer("step", 1..=1 << 32)?);
+    Ok([low, step, ((high - low).max(0) + step - 1) / step])
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,7 +81,7 @@ fn choose(op: &Op, depth: usize, factors: &mut Vec<Int>) -> Result<Option<Size>>
     if !is_loop {
         return Ok(size);
     }
-    let [_, _, count] = nest::bounds(op)?;
+    let [_, _, count] = bounds(op)?;
     let size = size.map(|size| Size {
         copies: size.copies * count,
         loads: size.loads * count,

@@ -1,7 +1,7 @@
 //! How the host streams each array in: once, in the order of its first reader, and a plane to a port.
 
-use cgra_tv_fabric::frame::{Buffer, Producer, Statement};
 use cgra_tv_ir::affine::{self, Expr, Int, Span};
+use cgra_tv_ir::program::plan::{Buffer, Producer, Statement};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

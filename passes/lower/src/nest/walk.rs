@@ -1,15 +1,19 @@
-//! A function as loads and stores in order, and a graph of what the stores write. The function is known to be sound.
+//! A function as loads and stores in order, and a graph of what the stores write. The function is known to be an
+//! application.
 
 use std::rc::Rc;
 
-use cgra_tv_dialects::ir::{Block, Op, Origin, Type, Value};
-use cgra_tv_dialects::{arith, nest};
-use cgra_tv_fabric::frame::{Array, Memory};
+use cgra_tv_dialects::ir::{Attribute, Block, Op, Origin, Type, Value};
+use cgra_tv_dialects::{arith, semantics, source};
 use cgra_tv_ir::affine::{self, Expr, Int};
-use cgra_tv_ir::error::Result;
+use cgra_tv_ir::array::Array;
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::affine::Memory;
 use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::factors::{bounds, loops};
 
 #[derive(Clone)]
 pub enum Item {
@@ -79,13 +83,13 @@ impl Access {
 
 impl<'a> Nests<'a> {
     pub fn walk(function: &'a Op, factors: &[Int], word_bits: u32) -> Result<Self> {
-        let variables = nest::loops(function).into_iter().map(|op| op.blocks[0].arguments[0].0.number);
+        let variables = loops(function).into_iter().map(|op| op.blocks[0].arguments[0].0.number);
         let mut nests = Self {
             factors: variables.zip(factors.iter().copied().enumerate()).collect(),
             word_bits,
             ..Self::default()
         };
-        let body = arith::body(function)?;
+        let body = source::body(function)?;
         for (argument, origin) in &body.arguments {
             let origin = Origin {
                 place: if origin.place.is_known() { &origin.place } else { function.place() }.clone(),
@@ -196,21 +200,20 @@ impl<'a> Nests<'a> {
         for op in ops {
             let (operands, origin) =
                 (operands(self, op), Origin { name: Some(op.result_name.clone()), place: op.place().clone() });
-            let element = |subscripts: Vec<Item>| subscripts.iter().filter_map(Item::as_index).collect_vec();
             let results = match (op.name.as_str(), &operands[..]) {
                 ("affine.for", _) => recurse(|| self.repeat(op, &operands))?,
-                ("affine.apply", _) => self.subscripts(op, &operands),
+                ("affine.apply", _) => self.subscripts(op, &operands)?,
                 ("memref.alloc" | "memref.alloca", _) => vec![Item::Memory(self.memory(&op.results[0], &origin)?)],
-                ("memref.get_global", _) => vec![Item::Table(nest::table(op, self.word_bits)?.into())],
+                ("memref.get_global", _) => vec![Item::Table(table(op)?)],
                 ("memref.dealloc", _) => Vec::new(),
                 (_, [table @ Item::Table(_), rest @ ..]) => {
-                    self.define(op, [vec![table.clone()], self.subscripts(op, rest)].concat())
+                    self.define(op, [vec![table.clone()], self.subscripts(op, rest)?].concat())
                 }
                 (_, [Item::Memory(memory), rest @ ..]) => {
-                    vec![self.load(*memory, element(self.subscripts(op, rest)), &origin)]
+                    vec![self.load(*memory, self.element(op, rest)?, &origin)]
                 }
                 (_, [value, Item::Memory(memory), rest @ ..]) => {
-                    self.store(*memory, element(self.subscripts(op, rest)), value.clone(), &origin);
+                    self.store(*memory, self.element(op, rest)?, value.clone(), &origin);
                     Vec::new()
                 }
                 _ => match self.affine_result(op, &operands) {
@@ -223,20 +226,31 @@ impl<'a> Nests<'a> {
         Ok((ending, operands(self, ending)))
     }
 
-    fn subscripts(&self, op: &Op, operands: &[Item]) -> Vec<Item> {
-        let Some(cgra_tv_dialects::ir::Attribute::Map(map)) =
-            op.attribute("map").filter(|_| op.name.starts_with("affine."))
-        else {
-            return operands.to_vec();
+    fn subscripts(&self, op: &Op, operands: &[Item]) -> Result<Vec<Item>> {
+        if !op.name.starts_with("affine.") {
+            return Ok(operands.to_vec());
+        }
+        let (spans, inputs) = (self.spans(), operands.iter().map(Item::as_index).collect::<Option<Vec<_>>>());
+        let results = match (op.attribute("map"), inputs) {
+            (Some(Attribute::Map(map)), Some(inputs)) => Some(affine::all_of(&map.results, &inputs)),
+            _ => None,
         };
-        let inputs = operands.iter().filter_map(Item::as_index).collect_vec();
-        map.results.iter().map(|result| Item::Index(result.of(&inputs).within(&self.spans()))).collect()
+        let results = results
+            .filter(|results| results.iter().all(|result| result.fits(&spans)))
+            .ok_or_else(|| Error::unmodelled(op.place(), "an index must be affine in the loops, and below 2^40"))?;
+        Ok(results.iter().map(|result| Item::Index(result.within(&spans))).collect())
+    }
+
+    fn element(&self, op: &Op, operands: &[Item]) -> Result<Vec<Expr>> {
+        let rule = "only a constant table can have an index that is not affine in the loops";
+        let index = self.subscripts(op, operands)?.iter().map(Item::as_index).collect::<Option<_>>();
+        index.ok_or_else(|| Error::unmodelled(op.place(), rule))
     }
 
     fn affine_result(&self, op: &Op, operands: &[Item]) -> Option<Expr> {
         let is_index = op.results.first()?.value_type == Type::Index;
         let result = match (op.name.as_str(), operands) {
-            ("arith.constant", []) if is_index => Int::from(arith::constant_bits(op).ok()? as i64).into(),
+            ("arith.constant", []) if is_index => Int::from(op.attribute("value")?.bits()? as i64).into(),
             ("arith.addi", [Item::Index(a), Item::Index(b)]) => a + b,
             ("arith.subi", [Item::Index(a), Item::Index(b)]) => a - b,
             ("arith.muli", [Item::Index(a), Item::Index(b)]) => {
@@ -256,7 +270,7 @@ impl<'a> Nests<'a> {
     }
 
     fn repeat(&mut self, op: &'a Op, operands: &[Item]) -> Result<Vec<Item>> {
-        let (body, [low, step, count]) = (&op.blocks[0], nest::bounds(op)?);
+        let (body, [low, step, count]) = (&op.blocks[0], bounds(op)?);
         let (source, factor) = self.factors[&body.arguments[0].0.number];
         let run = |nests: &mut Self, index: Expr, carried: Vec<Item>| {
             let items = [Item::Index(index * step + low)].into_iter().chain(carried);
@@ -323,6 +337,13 @@ impl<'a> Nests<'a> {
         self.memories[memory].last = self.memories[memory].first;
         self.push(memory, index, Some(value), origin);
     }
+}
+
+/// The entries of the constant that a `memref.get_global` gives, in row-major order.
+fn table(op: &Op) -> Result<Rc<[u64]>> {
+    let global = op.scope.as_ref().and_then(|module| module.symbol(op.string("name").ok()?));
+    let elements = global.and_then(semantics::table_of).ok_or_else(|| arith::unsupported(op))?;
+    Ok((0..elements.count()).map(|position| elements.word(position, 0)).collect())
 }
 
 impl Item {

@@ -1,8 +1,9 @@
 //! Puts the host's ports in [their order](crate::order).
 
-use cgra_tv_fabric::frame::{Array, Plan, Producer};
 use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::plan::{Plan, Producer};
 use cgra_tv_solve::Prover;
 
 use super::starts::{Wait, starts};

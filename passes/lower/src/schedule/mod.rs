@@ -6,9 +6,9 @@ mod starts;
 
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::Design;
-use cgra_tv_fabric::frame::{Plan, Producer};
 use cgra_tv_ir::affine::{self, Expr, Int, Span};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::plan::{Plan, Producer};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 

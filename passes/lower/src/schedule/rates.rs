@@ -1,8 +1,8 @@
 //! How many cycles each loop takes for an iteration. Where a reader walks a buffer in the order in which it is
 //! written, both keep one pace, so that words wait equally long and few wait at once.
 
-use cgra_tv_fabric::frame::Plan;
 use cgra_tv_ir::affine::{Expr, Int, MAX_MAGNITUDE, Span};
+use cgra_tv_ir::program::plan::Plan;
 use itertools::Itertools;
 
 use crate::channel::Channel;

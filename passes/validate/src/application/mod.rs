@@ -1,23 +1,20 @@
 //! The validators of whole applications. Loop indices stay symbolic, so nothing here grows with a frame.
 
-mod dataflow;
 mod delivery;
-mod emptiness;
-mod exports;
 mod host;
 mod iterations;
-mod loads;
 mod machines;
 mod memory;
-mod plan;
 mod replay;
 mod schedule;
 mod upper_bits;
 
 use cgra_tv_check::Verdict;
+use cgra_tv_check::application::{self, OpenStep};
+use cgra_tv_check::dataflow::{self, Pair, vacuity};
 use cgra_tv_check::streams::Comparison;
 use cgra_tv_dialects::design::Design;
-use cgra_tv_dialects::{Stage, nest};
+use cgra_tv_dialects::{Stage, source};
 use cgra_tv_fabric::frame::{Array, Flow, Machine, Meaning};
 use cgra_tv_fabric::prove_stepping;
 use cgra_tv_import::{Artefact, Body};
@@ -60,6 +57,18 @@ impl From<Verdict> for Failure {
     }
 }
 
+impl From<application::Failure> for Failure {
+    fn from(failure: application::Failure) -> Self {
+        match failure {
+            application::Failure::Error(error) => error.into(),
+            application::Failure::Open(step) => {
+                let OpenStep { reason, at, is_rule, near } = *step;
+                Doubt { reason, at, is_rule, near }.into()
+            }
+        }
+    }
+}
+
 impl From<Doubt> for Failure {
     fn from(doubt: Doubt) -> Self {
         Self::Doubt(doubt.into())
@@ -89,16 +98,6 @@ fn violation(prover: &Prover, system: &System, bounds: impl IntoIterator<Item = 
     bounds.into_iter().find_map(|bound| prover.point(&system.and([bound.opposite()])).transpose()).transpose()
 }
 
-/// All are at least 0 exactly where the lists are equal. They have one length.
-fn equal(left: &[Expr], right: &[Expr]) -> Vec<Expr> {
-    itertools::zip_eq(left, right).flat_map(|(left, right)| [left - right, right - left]).collect()
-}
-
-/// All are at least 0 exactly where `point` is inside a nest or an array.
-fn inside(point: &[Expr], extents: &[Int]) -> Vec<Expr> {
-    itertools::zip_eq(point, extents).flat_map(|(index, extent)| [index.clone(), -index + (extent - 1)]).collect()
-}
-
 /// Names for the axes of an array.
 pub fn axes(count: usize) -> Vec<(String, Expr)> {
     (0..count)
@@ -119,7 +118,7 @@ impl Validator<'_> {
     fn meaning_with(&self, artefact: &Artefact, loop_factors: &[Int]) -> Result<Meaning> {
         let machine: Machine = match &artefact.body {
             Body::Function(function) => {
-                let program = nest::program(function, loop_factors, self.architecture.word_bits())?;
+                let program = source::application(function, loop_factors, self.architecture.word_bits())?;
                 return Ok(Meaning::Program(if self.approximate { program.approximated() } else { program }));
             }
             Body::CoreIr(_) => return Err(Error::usage("CoreIR holds only kernels")),
@@ -134,7 +133,7 @@ impl Validator<'_> {
         };
         let (kernels, word_bits) = (machine.kernels()?, self.architecture.word_bits());
         let flow = Flow { kernels, plan, word_bits, arrays: machine.arrays, place: machine.place };
-        plan::check(&flow, self.prover).map(|()| Meaning::Flow(flow))
+        dataflow::prove_well_formed(&flow, self.prover).map(|_| Meaning::Flow(flow))
     }
 
     pub(crate) fn check_applications(&self, before: &Artefact, after: &Artefact) -> Result<Verdict> {
@@ -160,19 +159,19 @@ impl Validator<'_> {
             }
         }
         if !before.is_same_as(after)
-            && let Some(reason) = emptiness::reason(&earlier, self.prover)?
+            && let Some(reason) = nothing_to_compare(&earlier, self.prover)?
         {
             return Err(Error::unmodelled(&place(before), reason));
         }
         // The samples do not reach back to the start of a long sum.
         if let (Meaning::Program(program), Body::Function(source)) = (&earlier, &before.body)
-            && emptiness::stores_poison(program)
+            && vacuity::stores_poison(program)
             && let Some(unknown) = crate::functions::vacuity(&before.name, source, self)
         {
             return Ok(unknown);
         }
         Ok(Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes(if let Meaning::Program(program) = earlier {
-            program.notes
+            program.approximations
         } else {
             Vec::new()
         }))
@@ -213,10 +212,13 @@ impl Validator<'_> {
             (Meaning::Program(_), Meaning::Program(_), ..) => {
                 Err(Doubt::new(&place(after), "the loop nests differ".into()).into())
             }
-            (Meaning::Program(program), Meaning::Flow(flow), ..) => dataflow::prove(program, flow, prover),
+            (Meaning::Program(program), Meaning::Flow(flow), ..) => {
+                let pair = Pair::new(program, flow);
+                Ok(pair.prove(&cgra_tv_infer::dataflow::witness(&pair, prover)?, &cgra_tv_check::Proof::new(prover))?)
+            }
             (Meaning::Flow(old), Meaning::Flow(new), ..) => {
                 schedule::require_sound(old, prover)?;
-                plan::compare(&old.plan, &new.plan, &new.place, prover)
+                Ok(dataflow::prove_same_plan(old, new, &cgra_tv_check::Proof::new(prover))?)
             }
             (Meaning::Flow(flow), _, _, Body::Design(design))
                 if [before.stage(), design.stage] == [Stage::Scheduled, Stage::Memory] =>
@@ -257,6 +259,15 @@ impl Validator<'_> {
         check.counterexample_mut().into_iter().for_each(|example| example.is_replayable = false);
         Ok((!check.is_proved()).then_some(check))
     }
+}
+
+fn nothing_to_compare(earlier: &Meaning, prover: &Prover) -> Result<Option<&'static str>> {
+    let has_output = match earlier {
+        Meaning::Program(program) => return vacuity::reason(program, prover),
+        Meaning::Flow(flow) => !flow.plan.exports.is_empty(),
+        Meaning::Machine(machine) => machine.outputs().next().is_some(),
+    };
+    Ok((!has_output).then_some(vacuity::NO_OUTPUT))
 }
 
 fn place(artefact: &Artefact) -> Place {

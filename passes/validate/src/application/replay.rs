@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use cgra_tv_check::Verdict;
+use cgra_tv_check::application::cone::samples;
 use cgra_tv_check::evidence::{Explanation, WrongElement};
 use cgra_tv_check::graph::Graphs;
 use cgra_tv_check::problem::{Goal, Origin, Problem, Signal};
@@ -19,12 +20,6 @@ use super::Doubt;
 
 /// How long the search may take, if the check has that much time left.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// How many elements of an output are tried besides the corners and the suspects.
-const SPREAD: Int = 64;
-/// An output with no more elements is tried in full.
-const SMALL: Int = 1024;
-/// How far from a suspect iteration a stencil may show it.
-const REACH: Int = 6;
 
 /// The problem and the graphs are only there if they were wanted.
 struct Difference {
@@ -73,24 +68,6 @@ pub fn resolve(
         }
         None => Err(Error::unmodelled(&at.place, format!("{reason}, though no wrong element was found"))),
     }
-}
-
-/// Positions in a box: the first, those around the suspects, the corners, and some all over.
-pub fn samples(shape: &[Int], suspects: &[Vec<Int>]) -> Vec<Int> {
-    let count: Int = shape.iter().product();
-    let around = suspects.iter().unique().take(8).cartesian_product(0..=REACH).map(|(point, back)| {
-        let index = |(axis, extent): (usize, &Int)| (point.get(axis).unwrap_or(&0) - back).clamp(0, extent - 1);
-        shape.iter().enumerate().map(index).collect_vec()
-    });
-    let corners = shape.iter().map(|&extent| [0, extent - 1]).multi_cartesian_product().take(16);
-    // The golden ratio leaves no row, column or parity out for long.
-    let spread = (1..=SPREAD).map(|step| (step * 2_654_435_769 % (1 << 32) * count) >> 32);
-    let spread = spread.chain(0..if count <= SMALL { count } else { 0 });
-    [0].into_iter()
-        .chain(around.chain(corners).map(|point| affine::rank_of(shape, &point)))
-        .chain(spread)
-        .unique()
-        .collect()
 }
 
 struct Replay<'a> {

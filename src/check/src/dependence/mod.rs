@@ -17,6 +17,7 @@
 //! set, and asks for each part.
 
 mod last_write;
+mod program;
 #[cfg(test)]
 mod tests;
 mod time;

@@ -1,31 +1,27 @@
 //! Applications: whole arrays in, whole arrays out. Each stage means one of three things.
 
-mod flow;
 mod function;
 mod kernels;
 mod machine;
 mod outline;
-mod plan;
-mod program;
 mod simulate;
-mod symbols;
 mod trace_back;
 
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::Result;
 
+pub use cgra_tv_check::application::cone::{Symbols, Traced};
 pub use cgra_tv_ir::array::{Array, require_runnable, show_element};
 pub use cgra_tv_ir::netlist::{Function, KernelPort, Kernels, Transfer, table_index};
-pub use flow::Flow;
+use cgra_tv_ir::program::affine::AffineProgram;
+pub use cgra_tv_ir::program::flow::Flow;
+pub use cgra_tv_ir::program::plan::{Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
 pub use machine::{Cell, Element, Link, Machine, Role, Stream, Wiring};
-pub use plan::{Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
-pub use program::{Access, Digits, Loop, Memory, Program};
-pub use symbols::{Symbols, Traced};
 pub use trace_back::last_write;
 
 pub enum Meaning {
     /// Loads and stores in the order of the source.
-    Program(Program),
+    Program(AffineProgram),
     /// Kernels, and which result each of their inputs is.
     Flow(Flow),
     /// Hardware.
@@ -63,8 +59,8 @@ impl Meaning {
     pub fn element(&self, symbols: &mut Symbols, array: usize, position: Int) -> Result<Traced> {
         symbols.forget();
         match self {
-            Self::Program(program) => program.element(symbols, array, position),
-            Self::Flow(flow) => flow.element(symbols, array, position),
+            Self::Program(program) => symbols.element_of_program(program, array, position),
+            Self::Flow(flow) => symbols.element_of_flow(flow, array, position),
             Self::Machine(machine) => machine.element(symbols, array, position),
         }
     }

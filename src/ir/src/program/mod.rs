@@ -2,11 +2,15 @@
 //!
 //! A reader runs a function on an [`Interface`], which stands for any caller. The run has one of two forms. A [`Program`] has
 //! one symbolic iteration for each loop, so its size does not depend on trip counts. An [`Unrolled`] run has every
-//! iteration up to a bound.
+//! iteration up to a bound. An application's source has a third form, [`affine::AffineProgram`], and its first lowering is
+//! a [`flow::Flow`].
 
+pub mod affine;
 mod finish;
+pub mod flow;
 mod interface;
 mod memory;
+pub mod plan;
 mod sort;
 mod unrolled;
 mod value;

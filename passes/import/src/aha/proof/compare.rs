@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use cgra_tv_check::Verdict;
 use cgra_tv_check::evidence::WrongElement;
-use cgra_tv_fabric::frame::{Array, Program};
+use cgra_tv_fabric::frame::Array;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::affine::AffineProgram;
 use cgra_tv_ir::term::{Assignment, Evaluator, Shape, Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
@@ -21,7 +22,7 @@ use super::source;
 const MAX_SUSPECTS: usize = 16;
 
 pub enum Earlier<'a> {
-    Source(&'a Program),
+    Source(&'a AffineProgram),
     Design(Hardware<'a>),
     Nothing,
 }

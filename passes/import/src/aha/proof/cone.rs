@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
-use cgra_tv_fabric::frame::{Array, Digits};
+use cgra_tv_fabric::frame::Array;
 use cgra_tv_ir::affine::{Expr, Int};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::program::affine::IndexPart;
 use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::Prover;
 use indexmap::IndexMap;
@@ -40,7 +41,7 @@ pub struct Cone<'a> {
     deadline: Instant,
     /// The first contents of the arrays, by array and position.
     pub elements: IndexMap<(usize, Expr), Term>,
-    pub digits: FxHashMap<(Expr, Digits), Term>,
+    pub digits: FxHashMap<(Expr, IndexPart), Term>,
     pub unknowns: Vec<Unknown>,
     /// The words that a memory overwrote before they were read, at the first element of the piece.
     pub losses: Vec<(String, Label)>,

@@ -14,8 +14,9 @@ mod storage;
 
 use cgra_tv_check::Verdict;
 use cgra_tv_check::evidence::WrongElement;
-use cgra_tv_fabric::frame::{Array, Program};
+use cgra_tv_fabric::frame::Array;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::affine::AffineProgram;
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
@@ -33,7 +34,7 @@ const SKEWED: &str = "its memories lie on both sides of the register that Garnet
 /// What a design is held to.
 #[derive(Clone, Copy)]
 pub enum Reference<'a> {
-    Source(&'a Program),
+    Source(&'a AffineProgram),
     Design(&'a Top),
     /// No output may depend on a fault.
     Nothing,
@@ -105,7 +106,9 @@ pub(crate) fn check_reading(
     prover: &Prover,
 ) -> Result<Verdict> {
     let (earlier, mut arrays, mut notes) = match (reference, earlier) {
-        (Reference::Source(program), _) => (Earlier::Source(program), program.arrays.clone(), program.notes.clone()),
+        (Reference::Source(program), _) => {
+            (Earlier::Source(program), program.arrays.clone(), program.approximations.clone())
+        }
         (_, Some(earlier)) => {
             let hardware = Hardware::new(earlier, (0..earlier.arrays.len()).collect(), prover, false)?;
             (Earlier::Design(hardware), earlier.arrays.clone(), earlier.notes.clone())

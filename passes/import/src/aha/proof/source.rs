@@ -1,9 +1,11 @@
 //! Follows an output of a source back through its loads and stores.
 
-use cgra_tv_fabric::frame::{Digits, Program};
+use cgra_tv_check::dependence::Time;
 use cgra_tv_ir::affine::{self, Expr, Int, System};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::affine::{Access, AffineProgram, IndexPart};
+use cgra_tv_ir::program::{AccessId, MemoryId};
 use cgra_tv_ir::term::Term;
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
@@ -18,7 +20,12 @@ fn constants(point: &[Int]) -> Vec<Expr> {
     point.iter().map(|&index| index.into()).collect()
 }
 
-pub fn output(program: &Program, cone: &mut Cone, array: usize) -> Step<Value> {
+fn precedes(program: &AffineProgram, first: (usize, &[Expr]), second: (usize, &[Expr])) -> Expr {
+    let [first, second] = [first, second].map(|(access, at)| Time::of_access(program, AccessId::new(access), at));
+    first.precedes(&second)
+}
+
+pub fn output(program: &AffineProgram, cone: &mut Cone, array: usize) -> Step<Value> {
     let (shape, position) = (&program.arrays[array].shape, &cone.piece.position);
     let digit =
         |(stride, &extent): (Int, &Int)| cone.piece.linear(&position.floor_div(stride).modulo(extent), cone.prover);
@@ -28,28 +35,29 @@ pub fn output(program: &Program, cone: &mut Cone, array: usize) -> Step<Value> {
 
 /// `system`, where `store` in the iteration `own` writes `element` after `writer` and before `reader`.
 fn writing(
-    program: &Program,
+    program: &AffineProgram,
     (system, own): (System, Vec<Expr>),
     store: usize,
     element: &[Expr],
     [writer, reader]: [Instance; 2],
 ) -> System {
     system
-        .and_equal(&affine::all_of(&program.accesses[store].index, &own), element)
-        .and(writer.map(|writer| program.precedes(writer, (store, &own))))
-        .and(reader.map(|reader| program.precedes((store, &own), reader)))
+        .and_equal(&affine::all_of(&program.accesses.raw[store].index, &own), element)
+        .and(writer.map(|writer| precedes(program, writer, (store, &own))))
+        .and(reader.map(|reader| precedes(program, (store, &own), reader)))
 }
 
 /// For constant subscripts and iterations.
 fn last_store(
-    program: &Program,
+    program: &AffineProgram,
     prover: &Prover,
-    memory: usize,
+    memory: MemoryId,
     element: &[Expr],
     reader: Instance,
 ) -> Result<Choice<Int>> {
     let mut last: Choice<Int> = None;
     for (store, access) in program.stores_to(memory).collect_vec().into_iter().rev() {
+        let store = store.index();
         let (extents, best) = (access.extents(), last.as_ref().map(|(other, at)| (*other, constants(at))));
         let (own, writer) = (Expr::indices(extents.len()), best.as_ref().map(|(other, at)| (*other, &at[..])));
         let earliness = -&Expr::rank(&extents, &own);
@@ -60,7 +68,13 @@ fn last_store(
 }
 
 /// What an element holds just before `reader`, or at the end.
-fn contents(program: &Program, cone: &mut Cone, memory: usize, element: &[Expr], reader: Instance) -> Step<Value> {
+fn contents(
+    program: &AffineProgram,
+    cone: &mut Cone,
+    memory: MemoryId,
+    element: &[Expr],
+    reader: Instance,
+) -> Step<Value> {
     let (piece, prover) = (cone.piece, cone.prover);
     let oracle = |point: &[Int]| {
         let at = |exprs: &[Expr]| constants(&affine::all_at(exprs, point));
@@ -70,8 +84,8 @@ fn contents(program: &Program, cone: &mut Cone, memory: usize, element: &[Expr],
     let doubt = |guess: &Choice<Expr>| {
         let writer = guess.as_ref().map(|(store, at)| (*store, &at[..]));
         if let Some((store, at)) = writer {
-            let access = &program.accesses[store];
-            let order = reader.map(|reader| program.precedes((store, at), reader));
+            let access = &program.accesses.raw[store];
+            let order = reader.map(|reader| precedes(program, (store, at), reader));
             if let Some(point) = piece.astray(at, &access.extents(), []).or_else(|| piece.negative(order)) {
                 return Ok(Some(point));
             }
@@ -83,14 +97,14 @@ fn contents(program: &Program, cone: &mut Cone, memory: usize, element: &[Expr],
                 }
             }
         }
-        let between = |(store, access): (usize, &cgra_tv_fabric::frame::Access)| {
+        let between = |(store, access): (AccessId, &Access)| {
             let near = writer.or(reader).map(|(other, at)| {
                 let shared =
-                    access.loops.iter().zip(&program.accesses[other].loops).take_while(|(own, other)| own == other);
+                    access.loops.iter().zip(&program.accesses.raw[other].loops).take_while(|(own, other)| own == other);
                 at[..shared.count()].iter().cloned().pad_using(access.loops.len(), |_| 0.into()).collect_vec()
             });
             let others = piece.beside(&access.extents(), near.as_deref());
-            prover.point(&writing(program, others, store, element, [writer, reader]))
+            prover.point(&writing(program, others, store.index(), element, [writer, reader]))
         };
         program.stores_to(memory).map(between).flatten_ok().next().transpose()
     };
@@ -106,27 +120,29 @@ fn contents(program: &Program, cone: &mut Cone, memory: usize, element: &[Expr],
     Ok(cone.plain(word))
 }
 
-fn stored(program: &Program, cone: &mut Cone, store: usize, at: &[Expr]) -> Step<Value> {
-    let (access, terms) = (&program.accesses[store], cone.terms);
+fn stored(program: &AffineProgram, cone: &mut Cone, store: usize, at: &[Expr]) -> Step<Value> {
+    let (access, terms) = (&program.accesses.raw[store], cone.terms);
     cone.remembered(store, at, |cone| {
         let mut copy = |term| terms.substitute(&program.terms, term, |variable| operand(program, cone, variable, at));
         Ok(Value { word: copy(access.value)?, poison: copy(access.poison)? })
     })
 }
 
-fn operand(program: &Program, cone: &mut Cone, variable: Term, at: &[Expr]) -> Step<Term> {
+fn operand(program: &AffineProgram, cone: &mut Cone, variable: Term, at: &[Expr]) -> Step<Term> {
     let (piece, prover, t) = (cone.piece, cone.prover, cone.terms);
-    if let Some(&(ref expr, digits)) = program.digits.get(&variable) {
+    if let Some(&(ref expr, digits)) = program.index_parts.get(&variable) {
         let expr = piece.linear(&expr.of(at), prover)?;
         return Ok(match expr.as_constant() {
-            Some(value) => t.number(digits.width(), digits.of(value)),
-            None if digits == Digits::Holds => t.truth(piece.holds(&expr)?),
-            None if digits == Digits::High && piece.span(&expr).is_inside(0, 0xffff) => t.number(digits.width(), 0),
-            None => *cone.digits.entry((expr, digits)).or_insert_with(|| t.variable(digits.width())),
+            Some(value) => t.number(digits.bits(program.word_bits), digits.extract(value, program.word_bits)),
+            None if digits == IndexPart::Holds => t.truth(piece.holds(&expr)?),
+            None if digits == IndexPart::High && piece.span(&expr).is_inside(0, 0xffff) => {
+                t.number(digits.bits(program.word_bits), 0)
+            }
+            None => *cone.digits.entry((expr, digits)).or_insert_with(|| t.variable(digits.bits(program.word_bits))),
         });
     }
-    let position = program.loads[&variable];
-    let load = &program.accesses[position];
+    let position = program.loads[&variable].index();
+    let load = &program.accesses.raw[position];
     let at = &at[..load.loops.len()];
     let loaded = cone.remembered(position, at, |cone| {
         let element: Vec<Expr> = load.index.iter().map(|index| piece.linear(&index.of(at), prover)).try_collect()?;

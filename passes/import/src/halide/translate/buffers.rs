@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use cgra_tv_fabric::is_nest;
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::is_nest;
 use itertools::Itertools;
 
 use super::{Binding, Translator};

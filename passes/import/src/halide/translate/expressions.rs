@@ -6,10 +6,10 @@ use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 
 use super::hazards::Hazard;
-use super::{Binding, Translated, Stop, Translator, Value};
-use crate::halide::program::{MemoryId, Item, Memory, Role};
+use super::{Binding, Stop, Translated, Translator, Value};
 use crate::halide::graph::{NodeId, Operation};
 use crate::halide::intervals;
+use crate::halide::program::{Item, Memory, MemoryId, Role};
 use crate::halide::syntax::{Expression, Form, Type};
 
 impl<'a> Translator<'a> {

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::Translator;
 use crate::halide::graph::{Graph, NodeId};
-use crate::halide::program::Program;
 use crate::halide::intervals::Intervals;
+use crate::halide::program::Program;
 use crate::halide::syntax::Type;
 
 pub struct Hazard<'a> {

@@ -3,9 +3,9 @@
 use cgra_tv_ir::affine::{Expr, Int, Span};
 use cgra_tv_ir::term::recurse;
 
-use super::{Translated, Stop, Translator};
-use crate::halide::program::MemoryId;
+use super::{Stop, Translated, Translator};
 use crate::halide::graph::{NodeId, Operation, Operator};
+use crate::halide::program::MemoryId;
 
 /// The longest loop that is taken apart into its iterations, where no one split helps.
 const MAX_UNROLLED: Int = 16;

@@ -1,11 +1,11 @@
 //! Loops, in pieces on which every index is affine.
 
-use cgra_tv_fabric::is_nest;
 use cgra_tv_ir::affine::{Expr, Int, Span};
+use cgra_tv_ir::netlist::is_nest;
 use itertools::Itertools;
 
 use super::races::Accesses;
-use super::{Binding, Translated, Stop, Translator, Value};
+use super::{Binding, Stop, Translated, Translator, Value};
 use crate::halide::graph::{NodeId, Operator};
 use crate::halide::program::Item;
 use crate::halide::syntax::{Expression, Loop, LoopForm, Statement, Type};

@@ -22,9 +22,9 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::halide::program::{MemoryId, Item, Memory, Program, Role};
 use crate::halide::graph::{Graph, NodeId};
 use crate::halide::layout::Layout;
+use crate::halide::program::{Item, Memory, MemoryId, Program, Role};
 use crate::halide::syntax::{LoopForm, Module, Type};
 
 pub use buffers::MAX_TABLE;
@@ -156,7 +156,12 @@ impl<'a> Translator<'a> {
         Self {
             text,
             module,
-            graph: Graph { nodes: IndexVec::new(), loops: Vec::new(), token: module.main.name.unwrap_or(text.contents()), word_bits },
+            graph: Graph {
+                nodes: IndexVec::new(),
+                loops: Vec::new(),
+                token: module.main.name.unwrap_or(text.contents()),
+                word_bits,
+            },
             memories: IndexVec::new(),
             buffers: buffers::Buffers::default(),
             bindings: FxHashMap::default(),

@@ -11,8 +11,8 @@ use cgra_tv_solve::Prover;
 use index_vec::index_vec;
 use itertools::Itertools;
 
-use crate::halide::program::{MemoryId, Item};
 use crate::halide::graph::{Graph, Operation};
+use crate::halide::program::{Item, MemoryId};
 
 /// With more pairs of accesses than this, a race is not ruled out.
 const MAX_PAIRS: usize = 1 << 14;
@@ -69,7 +69,9 @@ impl Accesses {
         for item in items {
             let (memory, position, is_store) = match item {
                 Item::Store { memory, position, .. } => (*memory, position, true),
-                Item::Load(id) if let Operation::Load { memory, position } = &graph[*id].operation => (*memory, position, false),
+                Item::Load(id) if let Operation::Load { memory, position } = &graph[*id].operation => {
+                    (*memory, position, false)
+                }
                 Item::Loop { extent, body, .. } => {
                     recurse(|| self.add_within(graph, body, iteration, &[extents, &[*extent]].concat()));
                     continue;

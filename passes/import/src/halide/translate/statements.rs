@@ -1,12 +1,12 @@
 //! Blocks, branches, allocations and stores.
 
-use cgra_tv_fabric::is_nest;
 use cgra_tv_ir::affine;
+use cgra_tv_ir::netlist::is_nest;
 use cgra_tv_ir::term::recurse;
 
 use super::{Binding, Translated, Translator};
-use crate::halide::program::{MemoryId, Item, Memory, Role};
 use crate::halide::graph::{NodeId, Operator};
+use crate::halide::program::{Item, Memory, MemoryId, Role};
 use crate::halide::syntax::{Expression, Form, Loop, Statement, Type};
 
 /// Whether it may call a function that does more than give a result.

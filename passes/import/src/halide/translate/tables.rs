@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::Translator;
 use super::buffers::MAX_TABLE;
-use crate::halide::program::{MemoryId, Memory, Role};
 use crate::halide::graph::NodeId;
+use crate::halide::program::{Memory, MemoryId, Role};
 use crate::halide::syntax::{Expression, Form, Loop, Statement};
 
 /// A larger image, such as a gradient, is better computed by the fabric than kept in it.

@@ -1,18 +1,29 @@
-//! The unknowns of one element's cone: concrete indices and cycles, and symbolic data.
+//! The cone of influence of one output element, with concrete indices and cycles, and symbolic data.
 
-use cgra_tv_ir::affine::Int;
+mod flow;
+mod program;
+
+use cgra_tv_ir::affine::{self, Int};
+use cgra_tv_ir::array::Array;
+use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::term::{Term, Terms, recurse};
 use cgra_tv_ir::tile::Tile;
 use cgra_tv_solve::Prover;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
-
-use super::Array;
 
 /// How many values of one side a cone may hold.
 const MAX_CONE: usize = 60_000;
+/// How many elements of an output are tried besides the corners and the suspects.
+const SPREAD: Int = 64;
+/// An output with no more elements is tried in full.
+const SMALL: Int = 1024;
+/// How far from a suspect iteration a stencil may show it.
+const REACH: Int = 6;
 
+/// The value of an element or a word.
 #[derive(Clone, Copy)]
 pub struct Traced {
     pub value: Term,
@@ -22,6 +33,7 @@ pub struct Traced {
     pub tile: Option<Tile>,
 }
 
+/// The variables that the cones of both sides share, and the values of the side that is being followed.
 pub struct Symbols<'a> {
     pub terms: &'a Terms,
     pub prover: &'a Prover,
@@ -32,13 +44,13 @@ pub struct Symbols<'a> {
     /// Values that nothing determines, by what they are.
     pub unknowns: IndexMap<String, Term>,
     /// The values of the source on the way, each with its iteration, if they are wanted.
-    pub signals: Option<Vec<(Term, Vec<Int>, cgra_tv_ir::circuit::Label)>>,
+    pub signals: Option<Vec<(Term, Vec<Int>, Label)>>,
     /// Whether the host drives unknown bits above a narrow element, where a machine lets it.
     pub drives_upper_bits: bool,
     /// Once a cone holds so many values, what a source stores further back is a new variable.
     pub horizon: usize,
     /// By part of the side that is being traced, and iteration or cycle. `None` while it is being followed.
-    pub(super) known: FxHashMap<(usize, Int), Option<Traced>>,
+    pub known: FxHashMap<(usize, Int), Option<Traced>>,
 }
 
 impl<'a> Symbols<'a> {
@@ -56,24 +68,24 @@ impl<'a> Symbols<'a> {
         }
     }
 
-    pub(super) fn forget(&mut self) {
+    pub fn forget(&mut self) {
         self.known.clear();
     }
 
-    pub(super) fn plain(&self, value: Term) -> Traced {
+    pub fn plain(&self, value: Term) -> Traced {
         Traced { value, poison: self.terms.truth(false), cycle: None, tile: None }
     }
 
-    pub(super) fn first_contents(&mut self, arrays: &[Array], array: usize, position: Int) -> Term {
+    pub fn first_contents(&mut self, arrays: &[Array], array: usize, position: Int) -> Term {
         *self.elements.entry((array, position)).or_insert_with(|| self.terms.variable(arrays[array].element.width()))
     }
 
-    pub(super) fn unknown(&mut self, what: String, width: u32) -> Term {
+    pub fn unknown(&mut self, what: String, width: u32) -> Term {
         let word = *self.unknowns.entry(what).or_insert_with(|| self.terms.variable(self.word_bits));
         self.terms.slice(word, 0, width)
     }
 
-    pub(super) fn remembered(
+    pub fn remembered(
         &mut self,
         key: (usize, Int),
         compute: impl FnOnce(&mut Self) -> Result<Traced>,
@@ -86,8 +98,26 @@ impl<'a> Symbols<'a> {
             None if self.known.len() > MAX_CONE => return give_up("an element's cone is too large to replay"),
             None => self.known.insert(key, None),
         };
-        let traced = cgra_tv_ir::term::recurse(|| compute(self))?;
+        let traced = recurse(|| compute(self))?;
         self.known.insert(key, Some(traced));
         Ok(traced)
     }
+}
+
+/// Positions in a box: the first, those around the suspects, the corners, and some all over.
+pub fn samples(shape: &[Int], suspects: &[Vec<Int>]) -> Vec<Int> {
+    let count: Int = shape.iter().product();
+    let around = suspects.iter().unique().take(8).cartesian_product(0..=REACH).map(|(point, back)| {
+        let index = |(axis, extent): (usize, &Int)| (point.get(axis).unwrap_or(&0) - back).clamp(0, extent - 1);
+        shape.iter().enumerate().map(index).collect_vec()
+    });
+    let corners = shape.iter().map(|&extent| [0, extent - 1]).multi_cartesian_product().take(16);
+    // The golden ratio leaves no row, column or parity out for long.
+    let spread = (1..=SPREAD).map(|step| (step * 2_654_435_769 % (1 << 32) * count) >> 32);
+    let spread = spread.chain(0..if count <= SMALL { count } else { 0 });
+    [0].into_iter()
+        .chain(around.chain(corners).map(|point| affine::rank_of(shape, &point)))
+        .chain(spread)
+        .unique()
+        .collect()
 }

@@ -1,7 +1,10 @@
 //! How the kernels of an application are joined: statements over loops, and buffers that are written once.
+//!
+//! A plan also carries the witness for its own proof. The fields that are called hints are never trusted.
 
-use cgra_tv_ir::affine::{Expr, Int, Region, Span, System};
-use cgra_tv_ir::error::Place;
+use crate::affine::{self, Expr, Int, Region, Span, System};
+use crate::array::show_element;
+use crate::error::Place;
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -123,7 +126,7 @@ impl Statement {
 
 impl Buffer {
     pub fn show(&self, iteration: &[Int]) -> String {
-        super::show_element(&self.memref, &cgra_tv_ir::affine::all_at(&self.element, iteration))
+        show_element(&self.memref, &affine::all_at(&self.element, iteration))
     }
 }
 
@@ -131,7 +134,7 @@ impl Export {
     /// The iteration that writes `element`, and the conditions for there being one. `None` if two may.
     pub fn writer(&self, element: &[Expr], outer: &[Span]) -> Option<(Vec<Expr>, Vec<Expr>)> {
         let open = vec![None; self.iterations.len()];
-        let inverse = cgra_tv_ir::affine::invert(&self.element, &self.iterations, element, open, outer)?;
+        let inverse = affine::invert(&self.element, &self.iterations, element, open, outer)?;
         Some((inverse.iteration.into_iter().collect::<Option<_>>()?, inverse.conditions))
     }
 }

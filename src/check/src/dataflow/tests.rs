@@ -1,0 +1,162 @@
+use cgra_tv_ir::affine::{self, Expr, Int, Region};
+use cgra_tv_ir::array::Array;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::Place;
+use cgra_tv_ir::netlist::{KernelPort, Kernels};
+use cgra_tv_ir::program::affine::{Access, AffineProgram, Loop, Memory};
+use cgra_tv_ir::program::flow::Flow;
+use cgra_tv_ir::program::plan::{Buffer, Export, Plan, Producer, Read, Source, Statement};
+use cgra_tv_ir::program::{AccessId, LoopId, MemoryId};
+use cgra_tv_solve::Prover;
+
+use super::{Pair, Witness, prove_well_formed};
+use crate::Proof;
+use crate::application::Failure;
+
+const WORD_BITS: u32 = 12;
+const EXTENT: Int = 1000;
+/// The statement after the host's.
+const STATEMENT: usize = 1;
+
+fn x() -> Expr {
+    Expr::index(0)
+}
+
+fn arrays() -> Vec<Array> {
+    let array = |name: &str, length, is_output| Array {
+        name: name.into(),
+        shape: vec![length],
+        element: PortType::Integer(WORD_BITS),
+        is_output,
+    };
+    vec![array("in", EXTENT + 1, false), array("out", EXTENT, true)]
+}
+
+/// `out[x] = in[x + 1] - in[x]`, whose first two accesses load `in[x]` and `in[x + 1]`.
+fn source() -> AffineProgram {
+    let mut program = AffineProgram { arrays: arrays(), word_bits: WORD_BITS, ..AffineProgram::default() };
+    for (number, Array { name, shape, is_output, .. }) in arrays().into_iter().enumerate() {
+        let (first, last) = (Some(number), is_output.then_some(number));
+        program.memories.push(Memory { name, shape, width: WORD_BITS, first, last });
+    }
+    let access = |memory, index, is_store, [value, poison]: [_; 2]| Access {
+        memory: MemoryId::new(memory),
+        index: vec![index],
+        loops: vec![Loop { id: LoopId::new(0), extent: EXTENT }],
+        is_store,
+        value,
+        poison,
+        place: Place::default(),
+    };
+    let t = &program.terms;
+    let [left, right] = [x(), x() + 1].map(|index| {
+        let variables = [t.variable(WORD_BITS), t.variable(1)];
+        let load = program.accesses.push(access(0, index, false, variables));
+        program.loads.extend(variables.map(|variable| (variable, load)));
+        variables[0]
+    });
+    program.accesses.push(access(1, x(), true, [t.sub(right, left), t.truth(false)]));
+    program
+}
+
+/// Its group 0 reads `in[x]`, and its group 1 reads `in[x + 1]`.
+fn flow() -> Flow {
+    let place = Place::default;
+    let statement = |extent| Statement {
+        name: String::new(),
+        extents: vec![extent],
+        indices: Vec::new(),
+        schedule: None,
+        place: place(),
+    };
+    let buffer = |name: &str, statement, producer| Buffer {
+        name: name.into(),
+        statement,
+        producer,
+        memref: name.into(),
+        element: vec![x()],
+        place: place(),
+    };
+    let read = |port: &str, load: usize| Read {
+        statement: STATEMENT,
+        source: Source::Buffer { buffer: 0, port: port.into() },
+        iteration: vec![x() + load as Int],
+        when: Region(vec![Vec::new()]),
+        load,
+        place: place(),
+    };
+    let (name, iterations) = ("export".into(), affine::spans(&[EXTENT]));
+    let plan = Plan {
+        statements: vec![statement(EXTENT + 1), statement(EXTENT)],
+        buffers: vec![buffer("in", 0, Producer::Host { array: 0 }), buffer("out", 1, Producer::Port { store: 0 })],
+        reads: vec![read("left", 0), read("right", 1)],
+        exports: vec![Export { name, buffer: 1, array: 1, iterations, element: vec![x()], delay: 0, place: place() }],
+        ..Plan::default()
+    };
+    let mut kernels = Kernels::default();
+    let port = |name: &str, value| (name.to_string(), KernelPort { value, width: WORD_BITS, cycle: 0, place: place() });
+    let [left, right] = [(); 2].map(|()| kernels.terms.variable(WORD_BITS));
+    kernels.inputs.extend([port("left", left), port("right", right)]);
+    kernels.outputs.extend([port("out", kernels.terms.sub(right, left))]);
+    Flow { arrays: arrays(), plan, kernels, word_bits: WORD_BITS, place: place() }
+}
+
+/// The step that stays open, if the loads are said to be `groups`.
+fn refusal(flow: &Flow, groups: &[usize]) -> Option<String> {
+    let groups = groups.iter().enumerate().map(|(load, &group)| ((STATEMENT, AccessId::new(load)), group)).collect();
+    let prover = Prover::default();
+    prove_well_formed(flow, &prover).unwrap();
+    let proof = Proof::new(&prover);
+    match Pair::new(&source(), flow).prove(&Witness { groups }, &proof) {
+        Ok(()) => proof.conclude().err().map(|error| error.message),
+        Err(Failure::Open(step)) => Some(step.reason),
+        Err(Failure::Error(error)) => Some(error.message),
+    }
+}
+
+fn changed(change: impl FnOnce(&mut Plan)) -> Flow {
+    let mut flow = flow();
+    change(&mut flow.plan);
+    flow
+}
+
+const NO_READ: &str = "no read is shown to return what this load of in does";
+
+#[test]
+fn the_right_witness_gives_a_proof() {
+    assert_eq!(refusal(&flow(), &[0, 1]), None);
+}
+
+#[test]
+fn a_wrong_witness_gives_none() {
+    for groups in [&[1, 0][..], &[0, 0], &[0, 7], &[0], &[]] {
+        assert_eq!(refusal(&flow(), groups).unwrap(), NO_READ);
+    }
+}
+
+#[test]
+fn no_witness_hides_swapped_ports() {
+    let swapped = changed(|plan| (plan.reads[0].iteration, plan.reads[1].iteration) = (vec![x() + 1], vec![x()]));
+    assert_eq!(refusal(&swapped, &[0, 1]).unwrap(), NO_READ);
+    assert_eq!(refusal(&swapped, &[1, 0]).unwrap(), "out does not compute what its store writes");
+}
+
+#[test]
+fn the_reads_must_cover_every_iteration() {
+    let partial = changed(|plan| plan.reads[0].when = Region(vec![vec![x() - 1]]));
+    assert_eq!(refusal(&partial, &[0, 1]).unwrap(), NO_READ);
+}
+
+#[test]
+fn a_wrong_hint_gives_no_proof() {
+    let no_store = changed(|plan| plan.buffers[1].producer = Producer::Port { store: 1 });
+    assert_eq!(refusal(&no_store, &[0, 1]).unwrap(), "out is no store of the source, with these loops");
+}
+
+#[test]
+fn each_element_must_leave_from_its_store() {
+    let short = changed(|plan| plan.exports[0].iterations[0].high -= 1);
+    assert_eq!(refusal(&short, &[0, 1]).unwrap(), "out[999] is never exported");
+    let reversed = changed(|plan| plan.exports[0].element = vec![-&x() + (EXTENT - 1)]);
+    assert_eq!(refusal(&reversed, &[0, 1]).unwrap(), "export writes another element than its store");
+}

@@ -1,0 +1,126 @@
+//! A program in affine form: nests of loops with constant extents, around loads and stores with affine subscripts.
+//!
+//! It has no branches, so every access runs in every iteration of its loops. Each store holds its value as one term over
+//! the loads before it and over parts of the loop indices.
+
+mod run;
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+
+use super::{AccessId, LoopId, MemoryId};
+use crate::affine::{Expr, Int};
+use crate::array::Array;
+use crate::circuit::Label;
+use crate::error::Place;
+use crate::float::approximation;
+use crate::term::{Term, Terms, mask};
+
+#[derive(Default)]
+pub struct AffineProgram {
+    pub arrays: Vec<Array>,
+    pub memories: IndexVec<MemoryId, Memory>,
+    /// No memory is wider, and an index is cut into [`IndexPart`]s there.
+    pub word_bits: u32,
+    pub terms: Terms,
+    /// In the order of the text.
+    pub accesses: IndexVec<AccessId, Access>,
+    /// Each variable of `terms` is the value or the poison of a load, or else a part of an index.
+    pub loads: FxHashMap<Term, AccessId>,
+    pub index_parts: FxHashMap<Term, (Expr, IndexPart)>,
+    /// For each operation, the bit that is 1 where its behaviour is undefined.
+    pub undefined: Vec<Term>,
+    /// The operations' results, for explanations.
+    pub signals: Vec<(Term, Label)>,
+    pub place: Place,
+    /// What the report says of each table approximation in it.
+    pub approximations: Vec<String>,
+}
+
+pub struct Memory {
+    pub name: String,
+    pub shape: Vec<Int>,
+    pub width: u32,
+    /// The array that it holds at the start.
+    pub first: Option<usize>,
+    /// The output array that it holds at the end.
+    pub last: Option<usize>,
+}
+
+/// Its index counts from 0.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Loop {
+    pub id: LoopId,
+    pub extent: Int,
+}
+
+pub struct Access {
+    pub memory: MemoryId,
+    /// Inside the memory, for every iteration.
+    pub index: Vec<Expr>,
+    /// Those around it, from the outermost.
+    pub loops: Vec<Loop>,
+    pub is_store: bool,
+    /// A load's are variables. A store's use only loads in its own loops or around them.
+    pub value: Term,
+    pub poison: Term,
+    pub place: Place,
+}
+
+/// Which part of an expression in the loop indices a variable is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum IndexPart {
+    /// As many low bits as a word has.
+    Word,
+    /// The rest of its 64 bits.
+    High,
+    /// Whether it is at least 0.
+    Holds,
+}
+
+impl IndexPart {
+    pub fn bits(self, word_bits: u32) -> u32 {
+        match self {
+            Self::Word => word_bits,
+            Self::High => u64::BITS - word_bits,
+            Self::Holds => 1,
+        }
+    }
+
+    pub fn extract(self, value: Int, word_bits: u32) -> u64 {
+        match self {
+            Self::Word => value as u64 & mask(word_bits),
+            Self::High => (value >> word_bits) as u64 & mask(self.bits(word_bits)),
+            Self::Holds => (value >= 0).into(),
+        }
+    }
+}
+
+impl Access {
+    pub fn extents(&self) -> Vec<Int> {
+        self.loops.iter().map(|own| own.extent).collect()
+    }
+}
+
+impl AffineProgram {
+    /// With tables in place of float divide, exp and sqrt.
+    pub fn approximated(mut self) -> Self {
+        let roots = self.accesses.iter().flat_map(|access| [access.value, access.poison]);
+        let (mut copier, approximations) = approximation::replace_in(&self.terms, roots);
+        for access in &mut self.accesses {
+            (access.value, access.poison) = (copier.copy(access.value), copier.copy(access.poison));
+        }
+        self.approximations = approximations;
+        self
+    }
+
+    /// In the order of the text.
+    pub fn stores_to(&self, memory: MemoryId) -> impl Iterator<Item = (AccessId, &Access)> {
+        self.accesses.iter_enumerated().filter(move |(_, access)| access.is_store && access.memory == memory)
+    }
+
+    /// Every output array has one.
+    pub fn memory_of(&self, output: usize) -> Option<MemoryId> {
+        self.memories.position(|memory| memory.last == Some(output))
+    }
+}
