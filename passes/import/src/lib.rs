@@ -3,6 +3,7 @@
 //! This crate is trusted.
 
 pub mod aha;
+pub mod array;
 mod artefact;
 pub mod coreir;
 pub mod halide;

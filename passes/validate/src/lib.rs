@@ -89,7 +89,7 @@ impl Validator<'_> {
     pub fn check_verilog(&self, rtl: &mut Rtl, bitstream: &Bitstream) -> Result<Check> {
         let mut check = Check { culprit: "the Verilog".into(), ..rtl.check(bitstream)? };
         if self.prover.is_recording() {
-            check.obligations.systems = rtl.systems()?;
+            check.obligations.systems = rtl.systems();
         }
         Ok(check)
     }

@@ -250,9 +250,13 @@ impl Architecture {
         })
     }
 
+    /// Row by row.
+    pub fn all_tiles(&self) -> impl Iterator<Item = Tile> + use<> {
+        itertools::iproduct!(0..self.height(), 0..self.columns()).map(|(y, x)| Tile { x, y })
+    }
+
     pub fn tiles(&self, core: Core) -> impl Iterator<Item = Tile> {
-        let all = itertools::iproduct!(0..self.height(), 0..self.columns()).map(|(y, x)| Tile { x, y });
-        all.filter(move |&tile| self.core(tile) == Some(core))
+        self.all_tiles().filter(move |&tile| self.core(tile) == Some(core))
     }
 }
 

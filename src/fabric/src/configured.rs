@@ -7,18 +7,24 @@ use rustc_hash::FxHashMap;
 
 use super::frame::table_index;
 use super::loaded::Loaded;
-use super::pe::{Pin, Wiring};
+use super::pe::{Instance, Pin, Wiring};
+use super::rtl::Site;
 use super::*;
 
 struct Fabric<'a> {
     loaded: Loaded<'a>,
     /// What the cores drive, once it is known.
     core_outputs: FxHashMap<Node, Term>,
+    sites: Sites,
 }
 
-/// Only for lassen.
-pub fn carried(circuit: &mut Circuit, name: &str, value: Term) -> Term {
-    with_open_upper_bits(circuit, name, value, pe::LASSEN_WORD_BITS)
+/// Where the parts of a circuit lie in the array.
+#[derive(Default)]
+pub(crate) struct Sites {
+    /// The wire of each input, with the output of the IO tile's core that drives it.
+    pub inputs: Vec<(Node, Term)>,
+    /// By the variable of a register or a memory.
+    pub registers: FxHashMap<Term, Site>,
 }
 
 /// What the wire of the input `name` has when the port carries `value`: on a word, anything at all above it.
@@ -35,20 +41,27 @@ pub fn with_open_upper_bits(circuit: &mut Circuit, name: &str, value: Term, word
 
 impl Bitstream {
     pub fn circuit(&self, architecture: &Architecture) -> Result<Circuit> {
-        let mut fabric = Fabric { loaded: Loaded::new(self, architecture)?, core_outputs: FxHashMap::default() };
+        Ok(self.circuit_with_sites(architecture)?.0)
+    }
+
+    pub(crate) fn circuit_with_sites(&self, architecture: &Architecture) -> Result<(Circuit, Sites)> {
+        let loaded = Loaded::new(self, architecture)?;
+        let mut fabric = Fabric { loaded, core_outputs: FxHashMap::default(), sites: Sites::default() };
         let mut builder = Builder::new(Circuit::new(&self.interface.name, &self.place));
         for port in &self.interface.inputs {
             let network = Network::carrying(port.port_type.width());
             let value = builder.circuit.add_input(&port.name, port.port_type, port.cycle, &self.place);
             let wire = with_open_upper_bits(&mut builder.circuit, &port.name, value, architecture.word_bits());
-            fabric.core_outputs.insert(Node::CoreOutput { tile: port.tile, network }, wire);
+            let node = Node::CoreOutput { tile: port.tile, network };
+            fabric.core_outputs.insert(node, wire);
+            fabric.sites.inputs.push((node, wire));
         }
         for port in &self.interface.outputs {
             let network = Network::carrying(port.port_type.width());
             let value = builder.wire(Node::CoreInput { tile: port.tile, network, pin: 0 }, architecture.width(network));
             builder.circuit.add_output(&port.name, port.port_type, port.cycle, &self.place, value);
         }
-        builder.finish(&mut fabric)
+        Ok((builder.finish(&mut fabric)?, fabric.sites))
     }
 }
 
@@ -70,12 +83,10 @@ impl Fabric<'_> {
                 });
                 let instruction = builder.terms().constant(&self.loaded.instruction(tile));
                 let wiring = Wiring::of_fabric(builder.terms(), instruction, pins);
-                let results = self
-                    .loaded
-                    .architecture
-                    .pe()
-                    .instantiate(&mut builder.circuit, &format!("the PE on tile {tile}"), wiring)
-                    .results;
+                let pe = self.loaded.architecture.pe();
+                let Instance { results, registers } =
+                    pe.instantiate(&mut builder.circuit, &format!("the PE on tile {tile}"), wiring);
+                self.sites.registers.extend(pe.pins().map(|pin| (registers[pin.index()], Site::Operand(tile, pin))));
                 self.core_outputs.extend(
                     Network::ALL.map(|network| (Node::CoreOutput { tile, network }, results[network as usize])),
                 );
@@ -86,10 +97,11 @@ impl Fabric<'_> {
         Ok(self.core_outputs[&node])
     }
 
-    fn rom(&self, builder: &mut Builder<Self>, node: Node) -> Result<Term> {
+    fn rom(&mut self, builder: &mut Builder<Self>, node: Node) -> Result<Term> {
         let tile = node.tile();
         let words = self.loaded.rom(node)?;
-        let (address_bits, word_bits) = (words.len().ilog2(), self.loaded.architecture.word_bits());
+        let (address_bits, word_bits) =
+            (self.loaded.architecture.memory_depth().ilog2(), self.loaded.architecture.word_bits());
         let name = format!("the memory on tile {tile}");
         let address = builder.wire(Node::CoreInput { tile, network: Network::Word, pin: 0 }, word_bits);
         let unwritten = builder.circuit.unknown_memory(&name, address_bits as u8, word_bits);
@@ -98,9 +110,11 @@ impl Fabric<'_> {
         let mut value = terms.lookup(words.iter().map(|word| word.unwrap_or(0)).collect(), word_bits, address);
         if words.iter().any(Option::is_none) {
             let is_written = terms.lookup(words.iter().map(|word| word.is_some().into()).collect(), 1, address);
-            value = terms.ite(is_written, value, terms.read(unwritten, address));
+            value = terms.ite(is_written, value, terms.read(unwritten, terms.zext(address, address_bits)));
         }
-        Ok(builder.circuit.delayed(&format!("the output of {name}"), value))
+        let output = builder.circuit.delayed(&format!("the output of {name}"), value);
+        self.sites.registers.extend([(unwritten, Site::Words(tile)), (output, Site::ReadData(tile))]);
+        Ok(output)
     }
 }
 
@@ -113,10 +127,12 @@ impl Netlist for Fabric<'_> {
         }
         let source = self.loaded.source(node).ok_or_else(|| self.loaded.floating(node))?;
         let value = builder.wire(source, self.loaded.architecture.width(node.network()));
-        Ok(match self.loaded.read(Register::Mux(node)) & MUX_REGISTER_BIT {
-            0 => value,
-            _ => builder.circuit.delayed(&format!("the register of {node}"), value),
-        })
+        if self.loaded.read(Register::Mux(node)) & MUX_REGISTER_BIT == 0 {
+            return Ok(value);
+        }
+        let register = builder.circuit.delayed(&format!("the register of {node}"), value);
+        self.sites.registers.insert(register, Site::Track(node));
+        Ok(register)
     }
 
     fn label(&self, node: Node) -> Label {

@@ -77,7 +77,7 @@ pub(super) struct State {
 }
 
 impl State {
-    fn any(t: &Terms, levels: usize, architecture: &Architecture) -> Self {
+    pub fn any(t: &Terms, levels: usize, architecture: &Architecture) -> Self {
         Self {
             counters: (0..levels).map(|_| t.variable(architecture.counter_bits())).collect(),
             cycle: t.variable(architecture.cycle_bits()),

@@ -18,7 +18,7 @@ pub use address::{
 };
 pub use architecture::{Architecture, Core, Delays};
 pub use bitstream::{Bitstream, Interface, IoPort, Write};
-pub use configured::{carried, with_open_upper_bits};
+pub use configured::with_open_upper_bits;
 pub use controller::{Bank, Controller, Running, Storage, Sum, VALUE_BITS, prove_stepping};
 pub use interconnect::{Network, Node, Side, word_types};
 pub use sequence::{Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};

@@ -5,13 +5,15 @@
 
 mod boxes;
 mod module;
+pub mod proof;
+mod site;
 mod storage;
 mod tiles;
 mod top;
 mod verilog;
 
 pub(super) use module::Module;
-pub use storage::likely_invariants;
+pub(crate) use site::Site;
 pub use tiles::TileModel;
 pub use top::{BUS, Driver, TOP, connections, instance_name, pad, pad_driver, pads};
 pub use verilog::{FLOAT_UNITS, TESTBENCH, files};

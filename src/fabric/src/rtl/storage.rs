@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use cgra_tv_ir::system::TransitionSystem;
-use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
 use super::Module;
@@ -124,22 +122,4 @@ pub fn storage(architecture: &Architecture, bank: Bank) -> Module {
     m.output("data_out", shown);
     m.output("read_value", read_value);
     m
-}
-
-/// What holds of the controllers in a configured tile: no counter passes its loop's end, and the next firing is no
-/// further off than the longest step. They help to prove a register wide enough, and are proved themselves.
-pub fn likely_invariants(tile: &TransitionSystem) -> Vec<Term> {
-    let (t, signal) = (&tile.terms, |name: String| tile.signals.get(&name).copied());
-    let bounded = tile.signals.iter().filter_map(|(name, &counter)| {
-        let (controller, level) = name.split_once(".counter_")?;
-        Some(t.at_most(false, counter, signal(format!("{controller}.last_{level}"))?))
-    });
-    let punctual = tile.states.iter().filter_map(|state| {
-        let controller = state.name.strip_suffix(".cycle")?;
-        let steps = tile.signals.iter().filter(|(name, _)| name.starts_with(&format!("{controller}.cycle_step_")));
-        let longest = steps.map(|(_, &step)| step).chain(state.initial).filter_map(|step| t.as_number(step)).max()?;
-        let wait = t.sub(state.variable, signal(format!("{controller}.now"))?);
-        Some(t.or(signal(format!("{controller}.done"))?, t.at_most(false, wait, t.number_like(wait, longest))))
-    });
-    bounded.chain(punctual).collect()
 }

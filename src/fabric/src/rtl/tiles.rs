@@ -16,6 +16,7 @@ use crate::*;
 
 /// A kind of tile, flattened.
 pub struct TileModel {
+    pub name: String,
     pub system: TransitionSystem,
     /// For each signal, the module that declares it.
     pub modules: FxHashMap<String, String>,
@@ -24,7 +25,7 @@ pub struct TileModel {
 impl TileModel {
     pub fn new(architecture: &Architecture, core: Core) -> Self {
         let (system, modules) = tile(architecture, core).flattened();
-        Self { system, modules }
+        Self { name: module_name(core).into(), system, modules }
     }
 }
 

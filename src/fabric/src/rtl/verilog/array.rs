@@ -10,9 +10,7 @@ use crate::{Architecture, FORMAT_VERSION, IoMode};
 
 /// `kinds` has a tile for each kind of core.
 pub fn top(architecture: &Architecture, kinds: &[Module; 3]) -> String {
-    let tiles = itertools::iproduct!(0..architecture.height(), 0..architecture.columns())
-        .map(|(y, x)| Tile { x, y })
-        .collect_vec();
+    let tiles = architecture.all_tiles().collect_vec();
     let drivers = tiles.iter().flat_map(|&tile| connections(architecture, tile)).map(|(.., driver)| driver);
     let read: FxHashSet<_> = drivers
         .filter_map(|driver| if let Driver::Tile(tile, port) = driver { Some((tile, port)) } else { None })

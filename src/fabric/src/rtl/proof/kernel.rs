@@ -2,27 +2,32 @@
 
 use cgra_tv_check::Verdict;
 use cgra_tv_check::streams::Comparison;
-use cgra_tv_fabric::rtl::pad;
-use cgra_tv_fabric::{Architecture, Bitstream, Interface, IoMode, carried};
 use cgra_tv_ir::circuit::Circuit;
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::system::TransitionSystem;
 use cgra_tv_ir::term::Copier;
 use cgra_tv_solve::Prover;
 
-/// `None` for an application.
-pub fn compare(
-    bitstream: &Bitstream,
-    verilog: &TransitionSystem,
-    architecture: &Architecture,
-    prover: &Prover,
-) -> Option<Verdict> {
-    let later = bitstream.interface.arrays.is_empty().then(|| circuit(&bitstream.interface, verilog))??;
-    Some(Comparison::new(bitstream.circuit(architecture).ok()?, later).ok()?.prove(prover))
+use super::Unproved;
+use crate::configured::with_open_upper_bits;
+use crate::rtl::pad;
+use crate::{Architecture, Interface, IoMode};
+
+impl Unproved<'_> {
+    /// `None` for an application, and for Verilog that writes to a memory.
+    pub fn compare_as_kernel(&self, prover: &Prover) -> Option<Verdict> {
+        let Self { checker, bitstream, comparison, .. } = *self;
+        bitstream.interface.arrays.is_empty().then_some(())?;
+        let later = circuit(&bitstream.interface, &self.verilog, checker.architecture)?;
+        Some(match Comparison::new(bitstream.circuit(checker.architecture).ok()?, later).ok()?.prove(prover) {
+            Verdict::Proved(proved) => checker.keep(comparison, bitstream, proved.and(self.lemmas.clone())).into(),
+            verdict => verdict,
+        })
+    }
 }
 
 /// `None` if it writes to a memory.
-fn circuit(interface: &Interface, system: &TransitionSystem) -> Option<Circuit> {
+fn circuit(interface: &Interface, system: &TransitionSystem, architecture: &Architecture) -> Option<Circuit> {
     let (mut circuit, from, place) =
         (Circuit::new(&interface.name, &Place::default()), &system.terms, &Place::default());
     let mut variables = Vec::new();
@@ -32,8 +37,8 @@ fn circuit(interface: &Interface, system: &TransitionSystem) -> Option<Circuit> 
     for port in &interface.inputs {
         let value = circuit.add_input(&port.name, port.port_type, port.cycle, place);
         if let Some(&input) = system.inputs.get(&pad(port.tile, port.network(), IoMode::Input)) {
-            let wire = carried(&mut circuit, &port.name, value);
-            variables.push((input, circuit.terms.zext(wire, 16)));
+            let wire = with_open_upper_bits(&mut circuit, &port.name, value, architecture.word_bits());
+            variables.push((input, circuit.terms.zext(wire, architecture.word_bits())));
         }
     }
     let mut registers = Vec::new();
@@ -52,7 +57,7 @@ fn circuit(interface: &Interface, system: &TransitionSystem) -> Option<Circuit> 
     let outputs: Vec<_> = system.outputs.values().map(|&output| copier.copy(output)).collect();
     registers.into_iter().for_each(|(register, next)| circuit.set_next(register, next));
     for (port, value) in interface.outputs.iter().zip(outputs) {
-        (circuit.terms.width(value) == port.network().width())
+        (circuit.terms.width(value) == architecture.width(port.network()))
             .then(|| circuit.add_output(&port.name, port.port_type, port.cycle, place, value))?;
     }
     Some(circuit)

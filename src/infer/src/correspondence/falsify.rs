@@ -22,9 +22,11 @@ const SHORT_RUN: Int = 1 << 16;
 const SYMBOLIC_OUTPUTS: usize = 3;
 const MAX_SYMBOLIC_CYCLES: Int = 5000;
 
-/// The model, and then the Verilog.
+/// Two loaded arrays, side by side.
 pub struct Sides<'a> {
     pub interface: &'a Interface,
+    pub word_bits: u32,
+    /// The model, and then the Verilog.
     pub systems: [&'a TransitionSystem; 2],
     pub prover: &'a Prover,
 }
@@ -72,7 +74,11 @@ impl Sides<'_> {
             Some(array) => (array.element, self.interface.ignores_upper_bits),
             None => (self.interface.inputs[stream].port_type, true),
         };
-        if is_whole && (2..16).contains(&port_type.width()) { PortType::Integer(16) } else { port_type }
+        if is_whole && (2..self.word_bits).contains(&port_type.width()) {
+            PortType::Integer(self.word_bits)
+        } else {
+            port_type
+        }
     }
 
     /// For each input: its port of the top level, its type, and what it carries in `cycle`.
@@ -102,11 +108,12 @@ impl Sides<'_> {
             self.run(&stimulus, cycles, |cycle, _| cycle % 1024 != 0 || Instant::now() < deadline)
         };
         let mut short =
-            [(0xffff, 0), (0xff, 0), (0x3, 0), (0xffff, u64::MAX), (0x8181, 0x5a5a_5a5a_5a5a_5a5a)].into_iter();
+            [(u64::MAX, 0), (0xff, 0), (0x3, 0), (u64::MAX, u64::MAX), (0x8181_8181_8181_8181, 0x5a5a_5a5a_5a5a_5a5a)]
+                .into_iter();
         short
             .find_map(|(bits, noise)| attempt(Stimulus::Random { bits, noise }, frame.min(SHORT_RUN)))
             .or_else(|| {
-                attempt(Stimulus::Random { bits: 0xffff, noise: 0 }, Some(frame).filter(|&frame| frame > SHORT_RUN)?)
+                attempt(Stimulus::Random { bits: u64::MAX, noise: 0 }, Some(frame).filter(|&frame| frame > SHORT_RUN)?)
             })
             .or_else(|| self.run(&self.solved()?, frame.min(MAX_SYMBOLIC_CYCLES), |_, _| true))
     }
@@ -130,10 +137,10 @@ impl Sides<'_> {
         mut goes_on: impl FnMut(usize, Int) -> bool,
     ) -> Option<Failure> {
         let noise = if let Stimulus::Random { noise, .. } = stimulus { *noise } else { 0 };
-        // The design holds whatever the model starts with. Starting alike, the sides part only where they differ.
+        // The design holds whatever the model starts with. Starting alike, the sides diverge only where they differ.
         let mut runners = [Runner::new(self.systems[0], noise)?, Runner::new(self.systems[1], noise)?];
         for (_, &open) in self.systems[1].inputs.iter().filter(|(name, _)| name.starts_with('$')) {
-            runners[1].set(open, noise & mask(self.systems[1].terms.width(open)));
+            runners[1].set(open, noise & mask(self.systems[1].terms.width(open).min(64)));
         }
         for cycle in 0..cycles {
             for ((name, port_type, element), side) in self.inputs(cycle).cartesian_product(0..2) {
@@ -189,14 +196,17 @@ impl Sides<'_> {
                     let Some((&input, element)) = system.inputs.get(&name).zip(element) else { continue };
                     side.set(
                         input,
-                        t.zext(*elements.entry(element).or_insert_with(|| t.variable(port_type.width())), 16),
+                        t.zext(
+                            *elements.entry(element).or_insert_with(|| t.variable(port_type.width())),
+                            self.word_bits,
+                        ),
                     );
                 }
             }
             for (number, port) in self.outputs(cycle).filter(|&(number, _)| is_wanted(number, cycle)) {
                 let [before, after] = [0, 1].map(|side| {
                     let word = sides[side].value(self.systems[side].outputs[number]);
-                    t.slice(t.zext(word, t.width(word).max(16)), 0, self.port_type(port).width())
+                    t.slice(t.zext(word, t.width(word).max(self.word_bits)), 0, self.port_type(port).width())
                 });
                 claims.push(Claim::always(t, before, after));
             }

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cgra_tv_fabric::Write;
-use cgra_tv_fabric::rtl::{TOP, instance_name};
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{BlackBox, Op, Term, Terms, recurse};
@@ -14,6 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::array::{Array, Source, joined};
 use super::loading::{Contents, RUNNING, bus, controlled};
+use crate::Write;
+use crate::rtl::{BUS, TOP, instance_name};
 
 /// A memory with more address bits does not become a table.
 const MAX_TABLE_BITS: u32 = 16;
@@ -29,7 +29,7 @@ pub struct Configured<'a> {
 pub struct Used {
     pub inputs: BTreeSet<String>,
     pub outputs: BTreeSet<String>,
-    /// The float units too, even where constant operands fold them away.
+    /// The float units that the tile applies, even where constant operands fold them away.
     pub units: BTreeSet<BlackBox>,
 }
 
@@ -38,7 +38,7 @@ impl<'a> Configured<'a> {
         Self { array, writes, contents: FxHashMap::default() }
     }
 
-    /// From the top level's inputs to these outputs. Signals are named after their tiles.
+    /// From the top level's inputs, each of which is taken as a word, to these outputs. Signals are named after their tiles.
     pub fn whole(&mut self, pads: &[String]) -> Result<(TransitionSystem, BTreeMap<Tile, Used>)> {
         let (terms, array) = (Terms::default(), self.array);
         let mut composer = Composer::new(self, &terms, true);
@@ -111,12 +111,15 @@ impl<'a, 'b> Composer<'a, 'b> {
         }
         let is_foreign =
             |(port, _): &&(&str, u32)| instance.inputs.get(*port).is_some_and(|bits| bits.contains(&Source::Other));
-        if let Some((port, _)) = cgra_tv_fabric::rtl::BUS.iter().find(is_foreign) {
+        if let Some((port, _)) = BUS.iter().find(is_foreign) {
             return Err(unknown(&format!("gets {port} from logic in {TOP}, which has no model")));
         }
         contents.entry(tile).or_insert_with(|| Contents::load(instance, tile, writes));
         self.used.entry(tile).or_default().outputs.insert(name.into());
-        self.value(tile, *instance.system.outputs.get(name).ok_or_else(|| unknown(&format!("has no output {name}")))?)
+        self.value(
+            tile,
+            *instance.kind.system.outputs.get(name).ok_or_else(|| unknown(&format!("has no output {name}")))?,
+        )
     }
 
     fn wire(&mut self, sources: &[Source]) -> Result<Term> {
@@ -124,8 +127,9 @@ impl<'a, 'b> Composer<'a, 'b> {
         joined(t, sources, |source| match source {
             Source::Port { tile: Some(tile), name, .. } => self.output(*tile, name),
             Source::Port { name, .. } => {
-                let port = cgra_tv_fabric::rtl::BUS.iter().position(|(port, _)| *port == &**name);
-                Ok(port.map_or_else(|| self.input(name.to_string(), 16), |port| bus(t, RUNNING)[port]))
+                let port = BUS.iter().position(|(port, _)| *port == &**name);
+                let word_bits = self.configured.array.word_bits;
+                Ok(port.map_or_else(|| self.input(name.to_string(), word_bits), |port| bus(t, RUNNING)[port]))
             }
             Source::Other => Err(Error::unmodelled(
                 &Place::default(),
@@ -141,7 +145,7 @@ impl<'a, 'b> Composer<'a, 'b> {
                 .ok_or_else(|| broken(format!("as configured, {} is on a combinational loop", instance_name(tile))));
         }
         self.copies[&tile].insert(term, None);
-        let (from, t) = (&self.configured.array.tiles[&tile].system.terms, self.terms);
+        let (from, t) = (&self.configured.array.tiles[&tile].kind.system.terms, self.terms);
         let value = recurse(|| match from.is_variable(term) {
             true => self.variable(tile, term),
             false => t.rebuild(from, term, |operand| self.value(tile, operand)),
@@ -171,8 +175,8 @@ impl<'a, 'b> Composer<'a, 'b> {
 
     fn variable(&mut self, tile: Tile, variable: Term) -> Result<Term> {
         let (instance, t) = (&self.configured.array.tiles[&tile], self.terms);
-        let node = instance.system.terms.node(variable);
-        if let Some(state) = instance.system.states.iter().find(|state| state.variable == variable) {
+        let node = instance.kind.system.terms.node(variable);
+        if let Some(state) = instance.kind.system.states.iter().find(|state| state.variable == variable) {
             let contents = &self.configured.contents[&tile];
             if contents.cells.contains_key(&variable) && !contents.constant.contains(&variable) {
                 let reason = format!("{}.{} is loaded, and may also be written", instance_name(tile), state.name);
@@ -191,10 +195,10 @@ impl<'a, 'b> Composer<'a, 'b> {
                 copy
             }));
         }
-        let port = instance.system.inputs.iter().find(|(_, input)| **input == variable);
+        let port = instance.kind.system.inputs.iter().find(|(_, input)| **input == variable);
         let Some((name, sources)) = port.and_then(|(name, _)| instance.inputs.get_key_value(name)) else {
             let copy = self.open(node.width);
-            self.system.undefined.add_copy(copy, &instance.system.undefined, variable);
+            self.system.undefined.add_copy(copy, &instance.kind.system.undefined, variable);
             return Ok(copy);
         };
         if let Some(value) = controlled(t, sources, &bus(t, RUNNING)) {
@@ -212,7 +216,7 @@ impl<'a, 'b> Composer<'a, 'b> {
         }
         // A setting that only gives a register its first value is named too.
         for (tile, nexts) in self.reached.iter().copied().into_group_map() {
-            for setting in self.configured.array.tiles[&tile].system.terms.variables(nexts.into_iter().flatten()) {
+            for setting in self.configured.array.tiles[&tile].kind.system.terms.variables(nexts.into_iter().flatten()) {
                 let contents = &self.configured.contents[&tile];
                 if let Some(value) = contents.words.get(&setting).filter(|_| contents.constant.contains(&setting)) {
                     self.copies[&tile].insert(setting, Some(self.terms.constant(value)));
@@ -220,7 +224,7 @@ impl<'a, 'b> Composer<'a, 'b> {
             }
         }
         for (&tile, copies) in &self.copies {
-            for (name, signal) in &self.configured.array.tiles[&tile].system.signals {
+            for (name, signal) in &self.configured.array.tiles[&tile].kind.system.signals {
                 self.system
                     .signals
                     .extend(copies.get(signal).copied().flatten().map(|copy| (self.name(tile, name), copy)));

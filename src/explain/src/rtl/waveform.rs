@@ -1,32 +1,33 @@
-//! A failure once more: the first signal at which the Verilog parts from the model, and a VCD of its tile.
+//! A failure, run once more: the first signal at which the Verilog diverges from the model, and a VCD of its tile.
 
 use std::collections::VecDeque;
 
-use cgra_tv_check::evidence::WrongElement;
 use cgra_tv_fabric::rtl::instance_name;
+use cgra_tv_fabric::rtl::proof::Suspect;
+use cgra_tv_infer::correspondence::falsify::{Failure, Sides};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::term::{Bits, Term};
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
-use super::Doubt;
-use super::witness::{Failure, Sides};
-
-/// The VCD has this many cycles from just before the parting, and as many up to the wrong output.
+/// The VCD has this many cycles from just before the divergence, and as many up to the wrong output.
 const WINDOW: usize = 1024;
 const LEAD: Int = 16;
 
-pub struct Parting {
+pub struct Divergence {
     pub tile: Tile,
     pub signal: String,
     pub cycle: Int,
+    /// In the model, and in the Verilog.
     pub values: [Bits; 2],
 }
 
-pub struct Recording {
-    pub incident: WrongElement,
-    pub parting: Option<Parting>,
-    pub text: String,
+/// A signal of a suspect tile that both sides have.
+struct Watched<'a> {
+    tile: Tile,
+    signal: &'a str,
+    terms: [Term; 2],
 }
 
 struct Trace<'a> {
@@ -35,9 +36,9 @@ struct Trace<'a> {
     term: Term,
 }
 
-pub fn record(sides: &Sides, failure: &Failure, doubts: &[Doubt]) -> Recording {
-    let parting = first_parting(sides, failure, doubts);
-    let prefix = format!("{}.", instance_name(parting.as_ref().map_or(doubts[0].tile, |parting| parting.tile)));
+/// The array's ports and the signals of `tile`. `divergence` is the cycle in which the sides first differ.
+pub fn vcd(sides: &Sides, failure: &Failure, tile: Tile, divergence: Option<Int>) -> String {
+    let prefix = format!("{}.", instance_name(tile));
     let traces = sides.systems.iter().enumerate().flat_map(|(side, system)| {
         let ports = system.inputs.iter().filter(|(name, _)| !name.starts_with('$')).chain(&system.outputs);
         let shown = ports.chain(system.signals.iter().filter(|(name, _)| name.starts_with(&prefix)).collect_vec());
@@ -48,7 +49,7 @@ pub fn record(sides: &Sides, failure: &Failure, doubts: &[Doubt]) -> Recording {
         })
     });
     let (traces, mut early, mut late) = (traces.collect_vec(), Vec::new(), VecDeque::new());
-    let first = parting.as_ref().map_or(0, |parting| parting.cycle - LEAD);
+    let first = divergence.map_or(0, |cycle| cycle - LEAD);
     sides.run(&failure.stimulus, failure.cycle + 1, |cycle, runners| {
         let row = || (cycle, traces.iter().map(|trace| runners[trace.side].get(trace.term)).collect_vec());
         match cycle {
@@ -58,59 +59,30 @@ pub fn record(sides: &Sides, failure: &Failure, doubts: &[Doubt]) -> Recording {
         }
         true
     });
-    let text = dump(sides, &traces, early.into_iter().chain(late)).expect("a vector takes every write");
-    Recording { incident: incident(sides, failure), parting, text }
+    dump(sides, &traces, early.into_iter().chain(late)).expect("a vector takes every write")
 }
 
-fn first_parting(sides: &Sides, failure: &Failure, doubts: &[Doubt]) -> Option<Parting> {
+pub fn first_divergence(sides: &Sides, failure: &Failure, suspects: &[Suspect]) -> Option<Divergence> {
     let [model, verilog] = sides.systems;
-    let tiles: rustc_hash::FxHashMap<String, Tile> =
-        doubts.iter().map(|doubt| (instance_name(doubt.tile), doubt.tile)).collect();
-    let common = model.signals.iter().filter_map(|(name, &old)| {
-        let ((instance, signal), &new) = name.split_once('.').zip(verilog.signals.get(name))?;
-        (model.terms.node(old).is_narrow() && verilog.terms.node(new).is_narrow()).then_some((
-            *tiles.get(instance)?,
-            signal,
-            [old, new],
-        ))
+    let tiles: FxHashMap<String, Tile> = suspects.iter().map(|own| (instance_name(own.tile), own.tile)).collect();
+    let watched = model.signals.iter().filter_map(|(name, &ours)| {
+        let ((instance, signal), &theirs) = name.split_once('.').zip(verilog.signals.get(name))?;
+        let is_narrow = model.terms.node(ours).is_narrow() && verilog.terms.node(theirs).is_narrow();
+        is_narrow.then_some(Watched { tile: *tiles.get(instance)?, signal, terms: [ours, theirs] })
     });
     // A setting or a register comes before what is computed from it.
-    let common = common.sorted_by_key(|&(.., [old, _])| (!model.terms.is_constant(old), old)).collect_vec();
-    let mut parting = None;
+    let watched = watched.sorted_by_key(|own| (!model.terms.is_constant(own.terms[0]), own.terms[0])).collect_vec();
+    let mut first = None;
     sides.run(&failure.stimulus, failure.cycle + 1, |cycle, runners| {
-        parting = common.iter().find(|(.., [old, new])| runners[0].get(*old) != runners[1].get(*new)).map(
-            |&(tile, signal, terms)| {
-                let values = [0, 1].map(|side| {
-                    Bits::new(sides.systems[side].terms.width(terms[side]), runners[side].get(terms[side]))
-                });
-                Parting { tile, signal: signal.into(), cycle, values }
-            },
-        );
-        parting.is_none()
+        let differs = |own: &&Watched| runners[0].get(own.terms[0]) != runners[1].get(own.terms[1]);
+        if let Some(&Watched { tile, signal, terms }) = watched.iter().find(differs) {
+            let value =
+                |side: usize| Bits::new(sides.systems[side].terms.width(terms[side]), runners[side].get(terms[side]));
+            first = Some(Divergence { tile, signal: signal.into(), cycle, values: [value(0), value(1)] });
+        }
+        first.is_none()
     });
-    parting
-}
-
-fn incident(sides: &Sides, Failure { stimulus, cycle, port, values }: &Failure) -> WrongElement {
-    let (interface, port) = (sides.interface, &sides.interface.outputs[*port]);
-    let position = port.position_in(*cycle).expect("the port carries something");
-    let samples = interface.inputs.iter().enumerate().filter(|(_, input)| input.transfer.is_none());
-    let [expected, arrived] = values.map(|value| sides.port_type(port).show(value));
-    WrongElement {
-        pixel: port.transfer.as_ref().map_or(format!("sample {position} of {}", port.name), |transfer| {
-            interface.arrays[transfer.array].show(position)
-        }),
-        cycle: Some(*cycle),
-        inputs: samples
-            .map(|(number, input)| {
-                let driven = sides.driven_type(number);
-                (input.name.clone(), driven.show(stimulus.value((number, position), driven)))
-            })
-            .collect(),
-        arrived,
-        expected,
-        ..WrongElement::default()
-    }
+    first
 }
 
 /// A cycle is a nanosecond.

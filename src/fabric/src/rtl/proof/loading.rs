@@ -3,8 +3,6 @@
 
 use std::collections::BTreeMap;
 
-use cgra_tv_fabric::Write;
-use cgra_tv_fabric::rtl::BUS;
 use cgra_tv_ir::system::State;
 use cgra_tv_ir::term::{Bits, Copier, Evaluator, Op, Term, Terms};
 use cgra_tv_ir::tile::Tile;
@@ -12,6 +10,8 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::array::{Instance, Source, joined};
+use crate::Write;
+use crate::rtl::BUS;
 
 /// The ports of [`BUS`], in order.
 pub type Bus = [Term; 5];
@@ -33,12 +33,12 @@ pub fn controlled(t: &Terms, sources: &[Source], bus: &Bus) -> Option<Term> {
     joined(t, sources, port).ok()
 }
 
-/// By the variable of a state.
+/// What is known of a tile's registers and memories, by the variable of each.
 #[derive(Default)]
 pub struct Contents {
     pub words: FxHashMap<Term, Bits>,
     pub cells: FxHashMap<Term, BTreeMap<u64, u64>>,
-    /// Those that keep these contents for as long as the array runs.
+    /// The registers and memories that keep these contents for as long as the array runs.
     pub constant: FxHashSet<Term>,
 }
 
@@ -66,8 +66,8 @@ impl Contents {
         bus: &Bus,
         is_known: impl Fn(&Term) -> bool,
     ) -> Copier<'a> {
-        let mut copier = Copier::new(&instance.system.terms, t);
-        for (name, &input) in &instance.system.inputs {
+        let mut copier = Copier::new(&instance.kind.system.terms, t);
+        for (name, &input) in &instance.kind.system.inputs {
             instance
                 .inputs
                 .get(name)
@@ -85,7 +85,7 @@ impl Contents {
     fn clock(&mut self, instance: &Instance, values: [u64; 5]) {
         let t = &Terms::default();
         let mut logic = self.logic(instance, t, &bus(t, values), |_| true);
-        for &State { variable, next, .. } in &instance.system.states {
+        for &State { variable, next, .. } in &instance.kind.system.states {
             let (present, next) = (logic.copy(variable), next.map(|next| logic.copy(next)));
             if t.node(present).index_width == 0 {
                 _ = match next.and_then(|next| t.as_constant(next)) {
@@ -118,7 +118,7 @@ impl Contents {
     fn known<'a>(&self, instance: &'a Instance) -> Vec<&'a State> {
         let is_known =
             |state: &&State| self.words.contains_key(&state.variable) || self.cells.contains_key(&state.variable);
-        instance.system.states.iter().filter(is_known).collect()
+        instance.kind.system.states.iter().filter(is_known).collect()
     }
 
     /// The first write that is meant for this tile, or that may change what is known of it.
