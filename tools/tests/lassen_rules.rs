@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use cgra_tv_check::Status;
-use cgra_tv_check::streams::Comparison;
 use cgra_tv_fabric::pe::{Pe, Pin, Wiring};
 use cgra_tv_ir::circuit::{Circuit, PortType};
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::float::Float;
 use cgra_tv_ir::term::{BlackBox, Op, Term, Terms};
 use cgra_tv_solve::Prover;
+use cgra_tv_validate::kernel::{Rules, compare};
 use serde_json::Value;
 
 /// The fields after unit and opcode, from bit 7 up. They are spelt out here so as not to rely on the model's.
@@ -133,9 +133,8 @@ fn every_integer_rule_is_proved_against_the_model() {
         let Some(result) = promised(&specification.terms, name, operands) else { continue };
         let wrong = specification.terms.not(result);
         for (result, verdict) in [(result, Status::Proved), (wrong, Status::Refuted)] {
-            let check = Comparison::new(with_result(specification.clone(), result), configured(name, &rule))
-                .unwrap()
-                .prove(&Prover::default());
+            let (before, after) = (with_result(specification.clone(), result), configured(name, &rule));
+            let check = compare(before, after, Rules::default(), &Prover::default()).unwrap();
             assert_eq!(check.status(), verdict, "{name}: {:?}", check.reason());
         }
         proved += 1;

@@ -5,6 +5,8 @@
 pub mod aha;
 pub mod array;
 mod artefact;
+pub mod btor2;
+pub mod configuration;
 pub mod coreir;
 pub mod halide;
 pub mod pe;

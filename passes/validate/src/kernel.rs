@@ -1,10 +1,15 @@
-//! Two bare kernels, at any stages, as circuits.
+//! Two bare kernels, at any stages, as circuits: infer a witness, check it, and explain what fails.
+
+#[cfg(test)]
+mod tests;
 
 use cgra_tv_check::Verdict;
-use cgra_tv_check::streams::{Comparison, latency};
+use cgra_tv_check::streams::Comparison;
 use cgra_tv_check::waiver::Waivers;
 use cgra_tv_explain::report::Miter;
 use cgra_tv_import::{Artefact, Body, CircuitReader};
+use cgra_tv_infer::latency;
+use cgra_tv_infer::streams::{ChoiceSearch, Inferred};
 use cgra_tv_ir::circuit::Circuit;
 use cgra_tv_ir::error::Result;
 use cgra_tv_solve::Prover;
@@ -23,26 +28,42 @@ pub struct Rules<'a> {
 
 /// Whether `after` refines `before`.
 pub fn compare(before: Circuit, after: Circuit, rules: Rules, prover: &Prover) -> Result<Verdict> {
-    Ok(comparison(before, after, rules, prover)?.prove(prover))
+    Ok(Pair::new(before, after, rules, prover)?.verdict(prover))
 }
 
-fn comparison<'a>(before: Circuit, after: Circuit, rules: Rules<'a>, prover: &Prover) -> Result<Comparison<'a>> {
-    let comparison = Comparison::new(before, after)?;
-    if rules.keeps_names {
-        comparison.require_consistent_names()?;
+/// Two kernels that keep the rules, with their witness.
+struct Pair<'a> {
+    comparison: Comparison<'a>,
+    timing_hint: Option<String>,
+}
+
+impl<'a> Pair<'a> {
+    fn new(before: Circuit, mut after: Circuit, rules: Rules<'a>, prover: &Prover) -> Result<Self> {
+        latency::confirm_omitted(&mut after)?;
+        let Inferred { witness, timing_hint } = cgra_tv_infer::streams::infer(&before, &after)?;
+        let mut comparison = Comparison::new(before, after, witness)?;
+        if rules.keeps_names {
+            comparison.require_consistent_names()?;
+        }
+        if rules.keeps_timing {
+            comparison.require_same_timing()?;
+        }
+        if let Some(waivers) = rules.waivers {
+            comparison = comparison.with_waivers(waivers, prover)?;
+        }
+        Ok(Self { comparison, timing_hint })
     }
-    if rules.keeps_timing {
-        comparison.require_same_timing()?;
-    }
-    match rules.waivers {
-        Some(waivers) => comparison.outside(waivers, prover),
-        None => Ok(comparison),
+
+    fn verdict(self, prover: &Prover) -> Verdict {
+        let attempt = self.comparison.prove(&ChoiceSearch::new(prover), prover);
+        let verdict = cgra_tv_explain::streams::verdict(attempt, prover);
+        if verdict.is_refuted() { verdict.with_notes(self.timing_hint) } else { verdict }
     }
 }
 
 impl<'a> Validator<'a> {
     pub(crate) fn check_kernels(&self, before: &Artefact, after: &Artefact) -> Result<Verdict> {
-        Ok(self.comparison(before, after, self.prover)?.prove(self.prover))
+        Ok(self.pair(before, after, self.prover)?.verdict(self.prover))
     }
 
     /// Reads both sides now, and gives the check to make later. It serves only to show a failure, and is not recorded.
@@ -52,8 +73,8 @@ impl<'a> Validator<'a> {
         after: &Artefact,
     ) -> Option<impl FnOnce() -> Verdict> {
         let prover = self.prover.unrecorded();
-        let comparison = self.comparison(before, after, &prover).ok()?;
-        Some(move || comparison.prove(&prover))
+        let pair = self.pair(before, after, &prover).ok()?;
+        Some(move || pair.verdict(&prover))
     }
 
     /// For `--emit`. `None` unless the sides can be compared as circuits.
@@ -62,15 +83,18 @@ impl<'a> Validator<'a> {
             return None;
         }
         self.require_agreed_pe(before, after).ok()?;
-        let obligation = self.comparison(before, after, &self.prover.unrecorded()).ok()?.obligation();
-        Some(Miter { smtlib: obligation.smtlib, btor2: obligation.btor2 })
+        let pair = self.pair(before, after, &self.prover.unrecorded()).ok()?;
+        Some(cgra_tv_explain::streams::whole_miter(&pair.comparison))
     }
 
     /// What a kernel does by itself, for running it.
     pub fn meaning(&self, artefact: &Artefact) -> Result<Circuit> {
         self.require_resources(artefact)?;
         let mut circuit = self.circuit_reader().alone(artefact)?;
-        latency::infer_timing(&mut circuit);
+        latency::confirm_omitted(&mut circuit)?;
+        if let Some(latencies) = latency::of_kernel(&circuit) {
+            circuit.set_latencies(&latencies);
+        }
         Ok(circuit)
     }
 
@@ -78,7 +102,7 @@ impl<'a> Validator<'a> {
         CircuitReader { architecture: self.architecture, approximate: self.approximate, latencies: self.latencies }
     }
 
-    fn comparison(&self, before: &Artefact, after: &Artefact, prover: &Prover) -> Result<Comparison<'a>> {
+    fn pair(&self, before: &Artefact, after: &Artefact, prover: &Prover) -> Result<Pair<'a>> {
         let reader = self.circuit_reader();
         CircuitReader::require_comparable(before, after)?;
         self.require_resources(before).map_err(without_meaning)?;
@@ -89,7 +113,7 @@ impl<'a> Validator<'a> {
             keeps_names: Artefact::functions(before, after).is_none(),
             waivers: Some(&self.explaining.waivers),
         };
-        comparison(earlier, reader.later(before, after)?, rules, prover)
+        Pair::new(earlier, reader.later(before, after)?, rules, prover)
     }
 
     fn require_resources(&self, artefact: &Artefact) -> Result<()> {

@@ -53,7 +53,7 @@ impl<'a> Rtl<'a> {
                 self.validator.explaining,
             );
         }
-        let proved = unproved.compare_as_kernel(prover).filter(Verdict::is_proved);
+        let proved = unproved.prove_as_kernel(prover).map(Verdict::from);
         proved.ok_or_else(|| cgra_tv_explain::rtl::undecided(&unproved, &self.path))
     }
 

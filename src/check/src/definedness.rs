@@ -14,6 +14,8 @@ use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::{Obligation, Proof};
+
 /// A word, and the bit that is 1 where it matters.
 #[derive(Clone, Copy)]
 pub struct Use {
@@ -96,7 +98,8 @@ fn require_never(
     let Some(first) = conditions.iter().position(|&condition| t.as_number(condition) != Some(0)) else {
         return Ok(());
     };
-    match prover.prove_cases(t, &uses.iter().zip(conditions).map(claim).collect_vec()) {
+    let claims = uses.iter().zip(conditions).map(claim).collect_vec();
+    match Proof::new(prover).discharge(Obligation::equal("no x reaches a result", t, &claims).by_cases()) {
         Outcome::Proved => Ok(()),
         Outcome::Refuted { claim, assignment } => {
             let values = masks.evaluated(&[uses[claim].value], &assignment);
@@ -152,7 +155,7 @@ impl<'a> Masks<'a> {
     }
 
     /// All ones where `condition` holds, and `otherwise` elsewhere.
-    fn spoilt(&self, condition: Term, otherwise: Term) -> Term {
+    fn all_x_if(&self, condition: Term, otherwise: Term) -> Term {
         self.t.ite(condition, self.t.ones(self.t.width(otherwise)), otherwise)
     }
 
@@ -161,8 +164,8 @@ impl<'a> Masks<'a> {
         match *node.operands() {
             [] => return self.undefined.origin(term).is_some().then(|| t.ones(node.width)),
             [array, index] if node.op == Op::Read => {
-                let (stored, is_lost) = (self.cell(array, index), self.shows_x(index));
-                return Some(self.spoilt(is_lost, stored.unwrap_or(t.number(node.width, 0))));
+                let (stored, is_x) = (self.cell(array, index), self.shows_x(index));
+                return Some(self.all_x_if(is_x, stored.unwrap_or(t.number(node.width, 0))));
             }
             ref operands if operands.iter().all(|&operand| self.of(operand).is_none()) => return None,
             _ => {}
@@ -178,10 +181,10 @@ impl<'a> Masks<'a> {
                 t.and(t.or(masks[0], masks[1]), t.and(is_open(a, masks[0]), is_open(b, masks[1])))
             }
             (Op::Concat | Op::Extract { .. } | Op::Zext | Op::Sext, _) => t.make(node.op, node.width, &masks),
-            (Op::Ite, &[condition, ..]) => self.spoilt(masks[0], t.ite(condition, masks[1], masks[2])),
+            (Op::Ite, &[condition, ..]) => self.all_x_if(masks[0], t.ite(condition, masks[1], masks[2])),
             (Op::Shl | Op::Lshr | Op::Ashr, &[_, distance]) => {
-                let is_lost = self.shows_x(distance);
-                self.spoilt(is_lost, t.binary(node.op, masks[0], distance))
+                let is_x = self.shows_x(distance);
+                self.all_x_if(is_x, t.binary(node.op, masks[0], distance))
             }
             (Op::Eq, &[a, b]) => {
                 let either = t.or(masks[0], masks[1]);
@@ -189,7 +192,7 @@ impl<'a> Masks<'a> {
             }
             (_, operands) => {
                 let any = t.any(operands.iter().map(|&operand| self.shows_x(operand)).collect_vec());
-                self.spoilt(any, t.number(node.width, 0))
+                self.all_x_if(any, t.number(node.width, 0))
             }
         })
     }
@@ -203,14 +206,14 @@ impl<'a> Masks<'a> {
         let zero = t.number(node.width, 0);
         let mask = recurse(|| match (node.op, node.operands()) {
             (Op::Write, &[before, written, value]) => {
-                let (earlier, is_lost) = (self.cell(before, index).unwrap_or(zero), self.shows_x(written));
+                let (earlier, is_x) = (self.cell(before, index).unwrap_or(zero), self.shows_x(written));
                 let stored = t.ite(t.eq(written, index), self.or_zero(value), earlier);
-                self.spoilt(is_lost, stored)
+                self.all_x_if(is_x, stored)
             }
             (Op::Ite, &[condition, then, otherwise]) => {
                 let [then, otherwise] = [then, otherwise].map(|arm| self.cell(arm, index).unwrap_or(zero));
-                let is_lost = self.shows_x(condition);
-                self.spoilt(is_lost, t.ite(condition, then, otherwise))
+                let is_x = self.shows_x(condition);
+                self.all_x_if(is_x, t.ite(condition, then, otherwise))
             }
             _ => zero,
         });

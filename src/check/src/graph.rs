@@ -34,7 +34,7 @@ pub struct Vertex {
     pub bits: Bits,
     pub value: String,
     /// Whether simulation finds no equal for it on the other side, nor for any vertex on some path from it to the result.
-    pub is_stray: bool,
+    pub diverges: bool,
 }
 
 /// The earlier side and the later. In each, operands come first, and the last vertex is the result.
@@ -111,12 +111,12 @@ impl Graphs {
             known.reverse();
             let vertex = |(probe, operands): (Probe, Vec<usize>)| {
                 let bits = values.get(probe.word.term, 0).bits().clone();
-                Vertex { value: show(&bits, probe.word.kind), bits, probe, operands, is_stray: false }
+                Vertex { value: show(&bits, probe.word.kind), bits, probe, operands, diverges: false }
             };
             let mut vertices = outline.0.into_iter().map(vertex).collect_vec();
             let mut pending = vec![vertices.len() - 1];
             while let Some(at) = pending.pop() {
-                if !std::mem::replace(&mut vertices[at].is_stray, true) {
+                if !std::mem::replace(&mut vertices[at].diverges, true) {
                     let is_alone = |&own: &usize| !known[0].contains(&behaviour(vertices[own].probe.word.term));
                     pending.extend(vertices[at].operands.iter().copied().filter(is_alone));
                 }

@@ -6,6 +6,7 @@
 pub mod application;
 pub mod bridge;
 pub mod chain;
+pub mod configuration;
 pub mod correspondence;
 mod cross;
 pub mod dataflow;

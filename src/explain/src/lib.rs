@@ -2,9 +2,11 @@
 
 pub mod application;
 pub mod bridge;
+pub mod btor2;
 pub mod condition;
 mod facts;
 pub mod function;
+pub mod graph;
 pub mod replay;
 pub mod report;
 pub mod rtl;

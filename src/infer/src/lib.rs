@@ -6,3 +6,4 @@ pub mod dataflow;
 pub mod dependence;
 pub mod latency;
 pub mod refinement;
+pub mod streams;

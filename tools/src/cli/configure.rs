@@ -1,14 +1,16 @@
 //! `cgra-tv configure`.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use cgra_tv_check::Verdict;
-use cgra_tv_explain::report::{self, Check};
+use cgra_tv_check::Proved;
+use cgra_tv_check::configuration::Checker;
+use cgra_tv_explain::report;
+use cgra_tv_ir::assume::Assumptions;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::system::configuration::Problem;
 use cgra_tv_ir::text::Text;
-use cgra_tv_lower::configure::{Answer, Problem};
 use cgra_tv_solve::{Engine, Prover};
+use cgra_tv_validate::entry::Entry;
 
 use crate::terminal;
 
@@ -27,6 +29,8 @@ pub struct Options {
     json: Option<PathBuf>,
     #[command(flatten)]
     granting: super::Granting,
+    #[command(flatten)]
+    emitting: super::Emitting,
 }
 
 pub fn configure(options: &Options) -> Result<u8> {
@@ -39,29 +43,23 @@ pub fn configure(options: &Options) -> Result<u8> {
             "a tile has no arguments for {formula:?} to be about; `hold` fixes its inputs"
         )));
     }
-    let (started, prover) = (Instant::now(), Prover::new(Engine::Auto, timeout).started());
+    let prover = options.emitting.prover(Prover::new(Engine::Auto, timeout)).started();
     let architecture = super::architecture_within(options.arch.as_deref(), timeout)?;
-    let problem = Problem::parse(&text, &architecture, &assumptions, &prover);
-    let (words, progress) =
-        (problem.as_ref().map_or(0, Problem::words), crate::progress::bar(1).with_message("searching"));
-    let found = problem.and_then(|problem| match problem.solve(&assumptions, &prover)? {
-        Answer::Found(values) => Ok(values),
-        Answer::Impossible => Err(Error::broken_rule(&text.whole(), "no configuration gives these streams")),
-        Answer::Unknown(reason) => Err(Error::unmodelled(&text.whole(), reason)),
-    });
-    let (verdict, values) = match found {
-        Ok(values) => (Verdict::from(cgra_tv_check::Proved::unchecked()), Some(values)),
-        Err(error) => (Verdict::from_error(error)?, None),
-    };
-    drop(progress);
-    let (name, seconds) =
-        (options.problem.file_stem().unwrap_or_default().to_string_lossy(), started.elapsed().as_secs_f64());
-    let check = Check { seconds, assumptions: assumptions.list(), ..Check::new(&name, "configuration", verdict) };
-    let numbers = values.iter().flatten().map(|(name, value)| (name.clone(), value.low_u64().into()));
+    let name = options.problem.file_stem().unwrap_or_default().to_string_lossy();
+    let (mut words, mut values) = (0, None);
+    let check = Entry { name: &name, stage: "configuration", assumptions: &assumptions }.decide(&prover, |prover| {
+        let problem = cgra_tv_import::configuration::read(&text, &architecture, &assumptions, prover.deadline())?;
+        words = problem.transfers.len();
+        let (proved, found) = search_and_check(&problem, &assumptions, prover)?;
+        values = Some(found);
+        Ok(proved.into())
+    })?;
+    let numbers = values.iter().flatten().map(|(name, value)| (name.clone(), (*value).into()));
     let mut json = report::to_json(std::slice::from_ref(&check));
     json["configuration"] = values.as_ref().map(|_| numbers.collect::<serde_json::Map<_, _>>()).into();
     crate::unchecked::add_scope(&mut json, &assumptions.list(), &[]);
     let saved = options.json.iter().try_for_each(|path| super::write_whole(path, format!("{json:#}\n").as_bytes()));
+    let saved = saved.and(options.emitting.write(std::slice::from_ref(&check)));
     terminal::say(&format!(
         "{:8}{} ({} words, {:.3} s)",
         check.verdict.status().to_string(),
@@ -71,7 +69,7 @@ pub fn configure(options: &Options) -> Result<u8> {
     ));
     match (&values, &check.verdict.reason()) {
         (Some(values), _) => {
-            values.iter().for_each(|(name, value)| terminal::say(&format!("  {name} = {}", value.low_u64())));
+            values.iter().for_each(|(name, value)| terminal::say(&format!("  {name} = {value}")));
             terminal::say("  any other setting is 0");
         }
         (_, reason) => {
@@ -82,4 +80,18 @@ pub fn configure(options: &Options) -> Result<u8> {
     super::pe::print_grants(&assumptions);
     options.granting.warn_of_unused(&[]);
     crate::outcome::despite(check.verdict.status().exit_status(), saved)
+}
+
+/// Also gives the settings that are not 0.
+fn search_and_check(
+    problem: &Problem,
+    assumptions: &Assumptions,
+    prover: &Prover,
+) -> Result<(Proved, Vec<(String, u64)>)> {
+    let _progress = crate::progress::bar(1).with_message("searching");
+    let checker = Checker::new(problem, prover)?;
+    let witness = cgra_tv_lower::configure::search(problem, assumptions, prover)?;
+    let proved = checker.check(&witness, assumptions)?;
+    let settings = problem.settings.iter().zip(&witness.values).filter(|(_, value)| !value.is_zero());
+    Ok((proved, settings.map(|(setting, value)| (setting.name.clone(), value.low_u64())).collect()))
 }

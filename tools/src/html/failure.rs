@@ -53,7 +53,7 @@ fn first_difference(check: &Check, side: usize, vertices: &[cgra_tv_check::graph
     let named = |signal: &str, cycle: Option<u32>| {
         let namesakes =
             vertices.iter().enumerate().filter(|(_, own)| own.probe.label.text == signal || own.probe.name == signal);
-        namesakes.min_by_key(|(_, own)| (own.probe.cycle != cycle.map(i128::from), !own.is_stray)).map(|(at, _)| at)
+        namesakes.min_by_key(|(_, own)| (own.probe.cycle != cycle.map(i128::from), !own.diverges)).map(|(at, _)| at)
     };
     let observed = |Observation { signal, cycle, .. }: &Observation| named(signal, Some(*cycle));
     match (parting(check), side) {
@@ -62,6 +62,6 @@ fn first_difference(check: &Check, side: usize, vertices: &[cgra_tv_check::graph
         (parting, _) => parting
             .and_then(|parting| observed(&parting.after))
             .or_else(|| named(check.verdict.element()?.unit.as_ref()?, None))
-            .or_else(|| vertices.iter().position(|vertex| vertex.is_stray)),
+            .or_else(|| vertices.iter().position(|vertex| vertex.diverges)),
     }
 }

@@ -36,14 +36,14 @@ pub fn picture(vertices: &[Vertex], first: Option<usize>) -> Markup {
         svg.graph viewBox={ "0 0 " (width) " " (height) } width=(width) role="img" {
             @for (user, own) in operands.iter().enumerate() {
                 @for (pin, &operand) in own.iter().sorted_by_key(|&&operand| corners[operand][0]).enumerate() {
-                    path.edge.stray[vertices[shown[operand]].is_stray].far[user == result && loose.contains(&operand)]
+                    path.edge.stray[vertices[shown[operand]].diverges].far[user == result && loose.contains(&operand)]
                         d=(edge(corners[operand], corners[user], (pin + 1) as f64 / (own.len() + 1) as f64)) {}
                 }
             }
             @for (&at, [x, y]) in shown.iter().zip(corners) {
                 @let vertex = &vertices[at];
                 @let (name, detail) = captions(vertex, has_cycles);
-                g.vertex.stray[vertex.is_stray].first[first == Some(at)].result[at + 1 == vertices.len()]
+                g.vertex.stray[vertex.diverges].first[first == Some(at)].result[at + 1 == vertices.len()]
                     transform={ "translate(" (x) " " (y) ")" } {
                     title { (tooltip(vertex)) }
                     rect width=(BOX[0]) height=(BOX[1]) rx=(if vertex.operands.is_empty() { 18 } else { 6 }) {}

@@ -9,19 +9,19 @@ const MAX_SHOWN: usize = 30;
 /// A longer row goes on in the next one.
 const MAX_COLUMNS: usize = 4;
 
-/// In order: the result, and the vertices nearest to `focus`, those that are astray before the others.
+/// In order: the result, and the vertices nearest to `focus`, those that diverge before the others.
 pub fn choose(vertices: &[Vertex], focus: Option<usize>) -> Vec<usize> {
     let result = vertices.len() - 1;
     let edges = vertices.iter().enumerate().flat_map(|(user, own)| own.operands.iter().map(move |&at| (at, user)));
     let users = edges.into_group_map();
-    let earliest = focus.or(vertices.iter().position(|vertex| vertex.is_stray));
+    let earliest = focus.or(vertices.iter().position(|vertex| vertex.diverges));
     let (mut chosen, mut pending) = (vec![result], VecDeque::from_iter(earliest.into_iter().chain([result])));
     let mut is_seen = vec![false; vertices.len()];
     while let Some(at) = pending.pop_front().filter(|_| chosen.len() < MAX_SHOWN) {
         if !std::mem::replace(&mut is_seen[at], true) {
             chosen.extend((at != result).then_some(at));
             let neighbours = vertices[at].operands.iter().chain(users.get(&at).into_iter().flatten());
-            pending.extend(neighbours.sorted_by_key(|&&own| !vertices[own].is_stray));
+            pending.extend(neighbours.sorted_by_key(|&&own| !vertices[own].diverges));
         }
     }
     chosen.sort_unstable();

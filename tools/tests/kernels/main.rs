@@ -7,10 +7,10 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 use cgra_tv_check::Status;
-use cgra_tv_check::streams::Comparison;
 use cgra_tv_fabric::{Architecture, Bitstream};
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::Prover;
+use cgra_tv_validate::kernel::{Rules, compare};
 use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -143,7 +143,7 @@ fn a_flipped_bit_that_changes_a_result_is_never_proved() {
             *word ^= 1 << random.random_range(0..bits);
             let Ok(mutant) = mutant.circuit(&architecture) else { continue };
             let differs = mutant.run(&streams, 256, |_| ()) != expected;
-            let verdict = Comparison::new(circuit.clone(), mutant).unwrap().prove(&prover).status();
+            let verdict = compare(circuit.clone(), mutant, Rules::default(), &prover).unwrap().status();
             assert!(!differs || verdict == Status::Refuted, "{verdict} with seed {seed}");
             harmful += usize::from(differs);
             proved += usize::from(verdict == Status::Proved);

@@ -1,8 +1,9 @@
 //! MetaMapper's `*_kernel_latencies.json`, in its three shapes.
 
-use cgra_tv_ir::circuit::{Circuit, MAX_CYCLE};
+use cgra_tv_ir::circuit::{Circuit, MAX_CYCLE, OmittedLatencies};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -34,7 +35,8 @@ impl<'a> Latencies<'a> {
     pub fn apply(&self, circuit: &mut Circuit, source_name: &str) -> Result<()> {
         let Some(&entry) = self.kernels.0.get(source_name).or(self.kernels.0.get(circuit.name.as_str())) else {
             if !self.kernels.0.is_empty() {
-                return self.complete(circuit, &vec![None; circuit.inputs.len()]);
+                self.set_stated(circuit, &vec![None; circuit.inputs.len()]);
+                return Ok(());
             }
             circuit.note(&format!("{} does not list this kernel, so its latencies are inferred", self.text.name()));
             return Ok(());
@@ -68,21 +70,15 @@ impl<'a> Latencies<'a> {
                 }
             }
         }
-        self.complete(circuit, &stated)
+        self.set_stated(circuit, &stated);
+        Ok(())
     }
 
-    /// MetaMapper leaves out a word that passes no PE. Whoever reads the file cannot know any other omitted latency.
-    fn complete(&self, circuit: &mut Circuit, stated: &[Option<u32>]) -> Result<()> {
-        cgra_tv_check::streams::latency::complete_latencies(circuit, stated);
-        let result_cycle = circuit.outputs.first().map_or(0, |port| port.cycle);
-        match circuit.inputs.iter().zip(stated).find(|(port, stated)| stated.is_none() && port.cycle < result_cycle) {
-            Some((port, _)) => {
-                let (word, latency) = (&port.name, result_cycle - port.cycle);
-                let problem = format!("no latency is given for {word} of {}, which takes {latency}", circuit.name);
-                Err(Error::unmodelled(&self.text.whole(), problem))
-            }
-            None => Ok(()),
-        }
+    /// MetaMapper leaves out a word that passes no PE, so an omitted latency is 0.
+    fn set_stated(&self, circuit: &mut Circuit, stated: &[Option<u32>]) {
+        circuit.set_latencies(&stated.iter().map(|latency| latency.unwrap_or(0)).collect_vec());
+        let inputs = stated.iter().positions(Option::is_none).collect_vec();
+        circuit.omitted_latencies = (!inputs.is_empty()).then(|| OmittedLatencies { file: self.text.whole(), inputs });
     }
 
     fn cycles(&self, number: &RawValue) -> Result<u32> {

@@ -21,7 +21,7 @@ pub fn pe_with_ports(ports: &[Leaf]) -> Option<Pe> {
         (Role::Output, "O2" | "O3" | "O4", 16) => pe == Pe::Lassen84,
         (Role::Output, "O2", 32) | (Role::Input, "config_addr" | "config_data" | "config_en", _) => pe == Pe::Lassen67,
         (role, name, width) => {
-            role == Role::Input && pe.pins().any(|pin| pin.name() == name && pin.network().width() == width)
+            role == Role::Input && pe.pins().any(|pin| pin.name() == name && pe.width(pin.network()) == width)
         }
     };
     ports.iter().all(is_known).then_some(pe)
@@ -63,7 +63,7 @@ impl Elaboration<'_> {
         let instruction = builder.resolve(self, instruction)?;
         let pins = Pin::ALL.map(|pin| {
             self.port(builder, wire, pin.name())
-                .unwrap_or_else(|| builder.circuit.open(pin.name(), pin.network().width()))
+                .unwrap_or_else(|| builder.circuit.open(pin.name(), pe.width(pin.network())))
         });
         let [clock_enable, reset] = [("clk_en", true), ("ASYNCRESET", false)]
             .map(|(name, default)| self.port(builder, wire, name).unwrap_or(builder.terms().truth(default)));

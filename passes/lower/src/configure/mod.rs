@@ -1,29 +1,28 @@
 //! Finds configuration values with which a tile gives the wanted streams, by counterexample-guided synthesis.
 //!
-//! The solver proposes values that give the first few words on a few runs. They are then proved for all words, all data
-//! and all first contents, or else more words or the failing run are added. If no values give those, none exist.
+//! The solver proposes values that give the first few words on a few runs. They are then tried on all words, all data and
+//! all first contents, and a failure adds more words or its run. If no values give those, none exist. What is found is
+//! only a witness, which [`cgra_tv_check::configuration`] verifies.
 
-mod problem;
-mod tile;
+mod hints;
 
-use cgra_tv_check::definedness::Use;
+use cgra_tv_check::configuration::Witness;
+use cgra_tv_check::definedness::require_definite;
 use cgra_tv_ir::assume::{Assumption, Assumptions};
 use cgra_tv_ir::error::Error;
-use cgra_tv_ir::system::{Undefined, Unrolling};
+use cgra_tv_ir::system::configuration::{Problem, Setting};
 use cgra_tv_ir::term::{Assignment, Bits, Evaluator, Term, Terms, Value, mask};
 use cgra_tv_solve::{Claim, Outcome, Prover};
-use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub use problem::Problem;
+use hints::Hint;
 
 /// A narrower setting is always searched in full.
 const WIDE_SETTING: u32 = 12;
 
-pub enum Answer {
-    /// The settings that are not 0. They are proved.
-    Found(IndexMap<String, Bits>),
+/// Why nothing was found.
+enum Stop {
     Impossible,
     Unknown(String),
 }
@@ -34,7 +33,7 @@ type Run = FxHashMap<(usize, Term), Value>;
 /// What a proposal has to get right.
 struct Examples {
     runs: Vec<Run>,
-    /// How many of the wants, from the earliest.
+    /// How many of the transfers, from the earliest.
     words: usize,
 }
 
@@ -56,57 +55,54 @@ struct Proposal {
     tier: usize,
 }
 
-impl Problem {
-    /// Fails as *unknown* where the answer rests on the value of an `x`, unless `--assume synthesis` is granted.
-    pub fn solve(&self, assumptions: &Assumptions, prover: &Prover) -> Result<Answer, Error> {
-        let prover = &prover.started();
-        let answer = self.search(prover);
-        match &answer {
-            _ if assumptions.grants(Assumption::Synthesis) => {}
-            Answer::Found(values) => self.require_no_x(values, prover)?,
-            Answer::Impossible => cgra_tv_check::definedness::require_definite(&self.system, assumptions, prover)?,
-            Answer::Unknown(_) => {}
-        }
-        Ok(answer)
-    }
+struct Search<'a> {
+    problem: &'a Problem,
+    /// One for each setting.
+    hints: Vec<Hint>,
+}
 
-    /// In the wanted words, with these settings.
-    fn require_no_x(&self, values: &IndexMap<String, Bits>, prover: &Prover) -> Result<(), Error> {
-        let (t, from, mut undefined) = (&Terms::default(), &self.system, Undefined::default());
-        if from.undefined.variables().next().is_none() {
-            return Ok(());
+/// That no values exist breaks a rule, unless it may rest on the value of an `x` without `--assume synthesis`.
+pub fn search(problem: &Problem, assumptions: &Assumptions, prover: &Prover) -> Result<Witness, Error> {
+    let (search, prover) = (Search { problem, hints: hints::of(problem) }, &prover.started().unrecorded());
+    match search.run(prover) {
+        Ok(values) => Ok(Witness { values }),
+        Err(Stop::Unknown(reason)) => Err(Error::unmodelled(&problem.place, reason)),
+        Err(Stop::Impossible) => {
+            if !assumptions.grants(Assumption::Synthesis) {
+                require_definite(&problem.system, assumptions, prover)?;
+            }
+            Err(Error::broken_rule(&problem.place, "no configuration gives these streams"))
         }
-        let value = |setting: &problem::Setting| match values.get(&setting.name) {
-            Some(value) => t.constant(value),
-            None => t.number(from.terms.width(setting.variable), 0),
-        };
-        let settings = self.settings.iter().map(value).collect_vec();
-        let pairs = self.pairs(t, &settings, self.wants.len(), |unrolling, _, variable| {
-            let copy = t.variable_like(from.terms.node(variable));
-            unrolling.set(variable, copy);
-            undefined.add_copy(copy, &from.undefined, variable);
-        });
-        let uses = pairs.into_iter().map(|[output, _]| Use { value: output, when: t.truth(true) });
-        cgra_tv_check::definedness::require_no_x(&undefined, t, &uses.collect_vec(), prover)
     }
+}
 
-    fn search(&self, whole: &Prover) -> Answer {
+impl Search<'_> {
+    fn run(&self, whole: &Prover) -> Result<Vec<Bits>, Stop> {
         let prover = |share: u32| whole.within(whole.timeout() / share);
         let (mut examples, mut last) = (Examples { runs: vec![self.numbered_run()], words: 2 }, None);
         loop {
-            examples.words = examples.words.min(self.wants.len());
-            let proposal = match self.climb(&examples, last.as_ref(), &prover) {
-                Ok(proposal) => proposal,
-                Err(answer) => return answer,
-            };
-            match self.failure(&proposal.values, &prover(1)) {
-                Ok(Some((word, run))) if word < examples.words => examples.runs.push(run),
-                Ok(Some((word, _))) => examples.words = (word + 2).max(examples.words * 3 / 2),
-                Ok(None) => return self.found(proposal, &prover(1)),
-                Err(reason) => return Answer::Unknown(reason),
+            examples.words = examples.words.min(self.problem.transfers.len());
+            let proposal = self.climb(&examples, last.as_ref(), &prover)?;
+            match self.failure(&proposal.values, &prover(1)).map_err(Stop::Unknown)? {
+                Some((word, run)) if word < examples.words => examples.runs.push(run),
+                Some((word, _)) => examples.words = (word + 2).max(examples.words * 3 / 2),
+                None => return Ok(self.minimised(proposal.values, &prover(1))),
             }
             last = Some(proposal);
         }
+    }
+
+    fn width(&self, setting: &Setting) -> u32 {
+        self.problem.system.terms.width(setting.variable)
+    }
+
+    /// The first or the second guess of each setting, if any has one.
+    fn guessed(&self, turn: usize) -> Option<Proposal> {
+        let guesses = self.hints.iter().map(|hint| hint.guesses[turn]);
+        let value = |(setting, guess): (&Setting, Option<u64>)| Bits::new(self.width(setting), guess.unwrap_or(0));
+        let values = self.problem.settings.iter().zip(guesses.clone()).map(value).collect();
+        let matters = guesses.map(|guess| guess.is_some()).collect_vec();
+        matters.contains(&true).then_some(Proposal { values, matters, tier: 0 })
     }
 
     /// First extends the last proposal, then the guesses, then tries small values in few registers. Only the whole space can be empty.
@@ -115,21 +111,10 @@ impl Problem {
         examples: &Examples,
         last: Option<&Proposal>,
         prover: &dyn Fn(u32) -> Prover,
-    ) -> Result<Proposal, Answer> {
-        let (bits, top) =
-            (self.steps().ilog2() + 2, self.settings.iter().map(|setting| setting.tier).max().unwrap_or(0));
-        let reached = last.map_or(0, |last| last.tier);
-        let guessed = [0, 1].map(|turn| {
-            let value = |setting: &problem::Setting| {
-                Bits::new(self.system.terms.width(setting.variable), setting.guesses[turn].unwrap_or(0))
-            };
-            let matters = self.settings.iter().map(|setting| setting.guesses[turn].is_some()).collect_vec();
-            matters.contains(&true).then(|| Proposal {
-                values: self.settings.iter().map(value).collect(),
-                matters,
-                tier: 0,
-            })
-        });
+    ) -> Result<Proposal, Stop> {
+        let last_step = self.problem.transfers.iter().map(|own| own.input.step.max(own.output.step)).max().unwrap_or(0);
+        let (bits, top) = ((last_step + 1).ilog2() + 2, self.hints.iter().map(|hint| hint.tier).max().unwrap_or(0));
+        let (reached, guessed) = (last.map_or(0, |last| last.tier), [0, 1].map(|turn| self.guessed(turn)));
         let starts = [
             last.into_iter().chain(&guessed[0]).map(Some).collect(),
             guessed[1].iter().map(Some).collect(),
@@ -143,8 +128,8 @@ impl Problem {
         proposals.next().map_or_else(|| self.propose(examples, whole, &prover(1)), Ok)
     }
 
-    /// Without the settings that the proof can do without.
-    fn found(&self, Proposal { mut values, .. }: Proposal, prover: &Prover) -> Answer {
+    /// With 0 for each setting that the streams can do without.
+    fn minimised(&self, mut values: Vec<Bits>, prover: &Prover) -> Vec<Bits> {
         for position in (0..values.len()).rev() {
             let mut fewer = values.clone();
             fewer[position] = Bits::new(values[position].width(), 0);
@@ -152,78 +137,40 @@ impl Problem {
                 values = fewer;
             }
         }
-        let named = self.settings.iter().zip(values).map(|(setting, value)| (setting.name.clone(), value));
-        Answer::Found(named.filter(|(_, value)| !value.is_zero()).collect())
+        values
     }
 
     /// Each word of the streams is another number, as far as its width allows.
     fn numbered_run(&self) -> Run {
-        let words = self.wants.iter().map(|want| want.input).unique().enumerate();
-        words
-            .map(|(number, (step, input))| {
-                ((step, input), Value::Bits(Bits::new(self.system.terms.width(input), number as u64 + 1)))
-            })
-            .collect()
+        let (t, inputs) = (&self.problem.system.terms, self.problem.transfers.iter().map(|own| own.input).unique());
+        let numbered = inputs.zip(1..).map(|(input, number)| (input, Bits::new(t.width(input.port), number)));
+        numbered.map(|(input, word)| ((input.step, input.port), Value::Bits(word))).collect()
     }
 
-    /// For each of the first wants, the output and the input. `free` is given a step and a variable.
-    fn pairs(
-        &self,
-        t: &Terms,
-        settings: &[Term],
-        words: usize,
-        mut free: impl FnMut(&mut Unrolling, usize, Term),
-    ) -> Vec<[Term; 2]> {
-        let (system, mut unrolling, mut seen) = (&self.system, Unrolling::new(&self.system, t), FxHashMap::default());
-        let wants = &self.wants[..words];
-        let watched = wants.iter().flat_map(|want| [want.input, want.output]).into_group_map();
-        for step in 0..=watched.keys().copied().max().unwrap_or(0) {
-            let held = self.held(step);
-            let open = system
-                .states
-                .iter()
-                .filter(|state| if step == 0 { state.initial.is_none() } else { state.next.is_none() });
-            open.map(|state| state.variable)
-                .chain(system.inputs.values().copied())
-                .for_each(|variable| free(&mut unrolling, step, variable));
-            held.iter().for_each(|(variable, value)| unrolling.set(*variable, t.constant(value)));
-            self.settings.iter().zip(settings).for_each(|(setting, &value)| unrolling.set(setting.variable, value));
-            if step == 0 {
-                unrolling.initialise();
-            }
-            seen.extend(
-                watched.get(&step).into_iter().flatten().map(|&signal| ((step, signal), unrolling.value(signal))),
-            );
-            unrolling.advance();
-        }
-        wants.iter().map(|want| [seen[&want.output], seen[&want.input]]).collect()
-    }
-
-    fn propose(&self, examples: &Examples, rung: Rung, prover: &Prover) -> Result<Proposal, Answer> {
-        let (t, from) = (&Terms::default(), &self.system.terms);
-        let unknown = |(position, setting): (usize, &problem::Setting)| match (from.width(setting.variable), rung.kept)
-        {
+    fn propose(&self, examples: &Examples, rung: Rung, prover: &Prover) -> Result<Proposal, Stop> {
+        let (t, from) = (&Terms::default(), &self.problem.system.terms);
+        let unknown = |(position, setting): (usize, &Setting)| match (self.width(setting), rung.kept) {
             (_, Some(kept)) if kept.matters[position] => t.constant(&kept.values[position]),
-            (width, _) if setting.tier > rung.tier => t.number(width, 0),
+            (width, _) if self.hints[position].tier > rung.tier => t.number(width, 0),
             (width, _) => t.variable(if width < WIDE_SETTING { width } else { width.min(rung.bits) }),
         };
-        let unknowns = self.settings.iter().enumerate().map(unknown).collect_vec();
-        let widened = |(&unknown, setting): (&Term, &problem::Setting)| t.sext(unknown, from.width(setting.variable));
-        let settings = unknowns.iter().zip(&self.settings).map(widened).collect_vec();
+        let unknowns = self.problem.settings.iter().enumerate().map(unknown).collect_vec();
+        let widened = |(&unknown, setting): (&Term, &Setting)| t.sext(unknown, self.width(setting));
+        let settings = unknowns.iter().zip(&self.problem.settings).map(widened).collect_vec();
         let works_on = |run: &Run| {
-            let pairs = self.pairs(t, &settings, examples.words, |unrolling, step, variable| {
+            let words = self.problem.words(t, &settings, examples.words, |unrolling, step, variable| {
                 match run.get(&(step, variable)) {
                     Some(Value::Array(cells)) => unrolling.set_cells(variable, cells),
                     Some(Value::Bits(value)) => unrolling.set(variable, t.constant(value)),
                     None => unrolling.set(variable, t.number(from.width(variable), 0)),
                 }
             });
-            t.all(pairs.into_iter().map(|[output, input]| t.eq(output, input)))
+            t.all(words.into_iter().map(|[input, output]| t.eq(output, input)))
         };
         let works = t.all(examples.runs.iter().map(works_on));
         let assignment = match prover.prove_whole(t, &[Claim::always(t, works, t.truth(false))]) {
-            Outcome::Proved => return Err(Answer::Impossible),
-            Outcome::Unknown(reason) => return Err(Answer::Unknown(reason)),
+            Outcome::Proved => return Err(Stop::Impossible),
+            Outcome::Unknown(reason) => return Err(Stop::Unknown(reason)),
             Outcome::Refuted { assignment, .. } => assignment,
         };
         let mut values = Evaluator::once(t, settings.iter().copied().chain([works]), &assignment);
@@ -247,23 +194,19 @@ impl Problem {
         })
     }
 
-    /// A want that fails, and on which run. `None` if the values are proved.
+    /// A transfer that fails, and on which run. `None` if none does.
     fn failure(&self, values: &[Bits], prover: &Prover) -> Result<Option<(usize, Run)>, String> {
         let (t, mut variables) = (&Terms::default(), Vec::new());
-        let pairs = self.pairs(
-            t,
-            &values.iter().map(|value| t.constant(value)).collect_vec(),
-            self.wants.len(),
-            |unrolling, step, variable| {
-                let value = t.variable_like(self.system.terms.node(variable));
-                unrolling.set(variable, value);
-                variables.push(((step, variable), value));
-            },
-        );
+        let (problem, settings) = (self.problem, values.iter().map(|value| t.constant(value)).collect_vec());
+        let words = problem.words(t, &settings, problem.transfers.len(), |unrolling, step, variable| {
+            let value = t.variable_like(problem.system.terms.node(variable));
+            unrolling.set(variable, value);
+            variables.push(((step, variable), value));
+        });
         let run = |assignment: Assignment| {
             variables.iter().filter_map(|(key, value)| Some((*key, assignment.get(value)?.clone()))).collect()
         };
-        match prover.prove(t, &pairs.into_iter().map(|[output, input]| Claim::always(t, input, output)).collect_vec()) {
+        match prover.prove(t, &words.into_iter().map(|[input, output]| Claim::always(t, input, output)).collect_vec()) {
             Outcome::Proved => Ok(None),
             Outcome::Refuted { claim, assignment } => Ok(Some((claim, run(assignment)))),
             Outcome::Unknown(reason) => Err(reason),

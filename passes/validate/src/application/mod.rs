@@ -9,10 +9,10 @@ mod replay;
 mod schedule;
 mod upper_bits;
 
+use crate::kernel::{self, Rules};
 use cgra_tv_check::Verdict;
 use cgra_tv_check::application::{self, OpenStep};
 use cgra_tv_check::dataflow::{self, Pair, vacuity};
-use cgra_tv_check::streams::Comparison;
 use cgra_tv_dialects::design::Design;
 use cgra_tv_dialects::{Stage, source};
 use cgra_tv_fabric::frame::{Array, Flow, Machine, Meaning};
@@ -248,12 +248,10 @@ impl Validator<'_> {
             Ok(circuit)
         };
         let later = if new.stage == Stage::Memory { circuit(&new.inside_taps())? } else { circuit(new)? };
-        let comparison = Comparison::new(circuit(old).map_err(without_meaning)?, later)?;
         let is_past_pipelining = self.is_one_step && new.stage != Stage::Pipelined;
-        if is_past_pipelining || [old.stage, new.stage] == [Stage::Scheduled, Stage::Memory] {
-            comparison.require_same_timing()?;
-        }
-        let mut check = comparison.prove(self.prover);
+        let keeps_timing = is_past_pipelining || [old.stage, new.stage] == [Stage::Scheduled, Stage::Memory];
+        let rules = Rules { keeps_timing, ..Rules::default() };
+        let mut check = kernel::compare(circuit(old).map_err(without_meaning)?, later, rules, self.prover)?;
         check.problem_mut().into_iter().for_each(|problem| _ = problem.part.get_or_insert("the kernels".into()));
         // `run` takes arrays, not the samples of a kernel.
         check.counterexample_mut().into_iter().for_each(|example| example.is_replayable = false);

@@ -1,128 +1,114 @@
-use cgra_tv_ir::circuit::*;
-use cgra_tv_ir::error::Place;
-use cgra_tv_ir::term::{Bits, Term, Terms};
+//! Wrong witnesses. The tests of whole comparisons are with the validator of kernels.
+
+use cgra_tv_ir::circuit::{Circuit, PortType, Timing};
+use cgra_tv_ir::error::{ErrorKind, Place};
+use cgra_tv_ir::term::Assignment;
 use cgra_tv_solve::Prover;
 
-use super::Comparison;
-use crate::{Status, Verdict};
+use super::choices::{Advice, NoSearch, Nondeterminism, Resolution, Resolver};
+use super::{Comparison, Failure, Witness};
 
-/// A circuit from one word to one word, which leaves `latency` cycles later.
-fn circuit(latency: u32, body: impl FnOnce(&mut Circuit, Term) -> Term) -> Circuit {
-    let mut circuit = Circuit::new("k", &Place::default());
-    let input = circuit.add_input("x", PortType::Integer(16), 0, &Place::default());
-    let output = body(&mut circuit, input);
-    circuit.add_output("y", PortType::Integer(16), latency, &Place::default(), output);
-    circuit
-}
+const WORD: PortType = PortType::Integer(16);
 
-fn check(before: Circuit, after: Circuit) -> Verdict {
-    Comparison::new(before, after).unwrap().prove(&Prover::default())
-}
-
-fn plus_one() -> Circuit {
-    circuit(0, |circuit, x| circuit.terms.add(x, circuit.terms.number(16, 1)))
-}
-
-/// Adds a 1 that comes through two registers, which start at `reset`.
-fn plus_late_one(reset: Option<u64>) -> Circuit {
-    circuit(1, |circuit, x| {
-        let one = (0..2).fold(circuit.terms.number(16, 1), |value, _| {
-            let register = circuit.register("r", 16, reset.map(|value| Bits::new(16, value)));
-            circuit.set_next(register, value);
-            register
-        });
-        let x = circuit.delayed("x", x);
-        circuit.terms.add(x, one)
-    })
-}
-
-fn accumulator(step: impl FnOnce(&Terms, Term, Term) -> Term) -> Circuit {
-    circuit(0, |circuit, x| {
-        let sum = circuit.register("sum", 16, Some(Bits::new(16, 0)));
-        let next = step(&circuit.terms, sum, x);
-        circuit.set_next(sum, next);
-        next
-    })
-}
-
-#[test]
-fn the_stated_latency_is_checked() {
-    let delayed = |latency| circuit(latency, |circuit, x| circuit.delayed("r", x));
-    assert_eq!(check(circuit(0, |_, x| x), delayed(1)).status(), Status::Proved);
-    for wrong in [0, 2] {
-        assert_eq!(check(circuit(0, |_, x| x), delayed(wrong)).status(), Status::Refuted);
+/// Gives a - b and b - a, after `latency` cycles.
+fn differences(inputs: [&str; 2], latency: u32, timing: Timing) -> Circuit {
+    let (mut circuit, place) = (Circuit::new("k", &Place::default()), &Place::default());
+    let [a, b] = inputs.map(|name| circuit.add_input(name, WORD, 0, place));
+    for (name, value) in [("x", circuit.terms.sub(a, b)), ("y", circuit.terms.sub(b, a))] {
+        let value = (0..latency).fold(value, |value, _| circuit.delayed(name, value));
+        circuit.add_output(name, WORD, 0, place, value);
     }
-    assert_eq!(delayed(1).run(&[vec![5, 6]], 2, |_| ()), [[5, 6]]);
+    Circuit { has_named_ports: true, timing, ..circuit }
+}
+
+fn source() -> Circuit {
+    differences(["a", "b"], 0, Timing::Stated)
+}
+
+fn witness(inputs: &[usize], outputs: &[usize], latencies: Option<&[u32]>) -> Witness {
+    Witness { inputs: inputs.to_vec(), outputs: outputs.to_vec(), latencies: [None, latencies.map(<[u32]>::to_vec)] }
+}
+
+/// Always proposes one resolution.
+struct Proposing(fn(&Nondeterminism) -> Resolution);
+
+impl Resolver for Proposing {
+    fn resolve(&self, problem: &Nondeterminism, _: usize, _: &Assignment) -> Advice {
+        Advice::Try(vec![self.0(problem)])
+    }
+}
+
+fn failure(before: Circuit, after: Circuit, witness: Witness, resolver: impl Resolver) -> Option<Failure> {
+    Comparison::new(before, after, witness).unwrap().prove(&resolver, &Prover::default()).result.err()
+}
+
+fn refusal(after: Circuit, witness: Witness) -> String {
+    let error = Comparison::new(source(), after, witness).err().unwrap();
+    assert!(matches!(error.kind, ErrorKind::Unmodelled));
+    error.message
 }
 
 #[test]
-fn the_cycles_before_the_steady_state_are_checked() {
-    assert_eq!(check(plus_one(), plus_late_one(None)).counterexample().unwrap().cycle, 1);
-    assert_eq!(check(plus_one(), plus_late_one(Some(0))).status(), Status::Refuted);
-    assert_eq!(check(plus_one(), plus_late_one(Some(1))).remarks().notes, ["relies on the reset value of a register"]);
+fn a_pairing_that_hides_swapped_ports_is_refused() {
+    let swapped = || differences(["b", "a"], 0, Timing::Stated);
+    assert_eq!(refusal(swapped(), witness(&[0, 1], &[0, 1], None)), "the witness does not pair the inputs");
+    assert_eq!(refusal(swapped(), witness(&[1, 0], &[1, 0], None)), "the witness does not pair the outputs");
+    let honest = failure(source(), swapped(), witness(&[1, 0], &[0, 1], None), NoSearch);
+    assert!(matches!(honest, Some(Failure::Mismatch { .. })));
 }
 
 #[test]
-fn registers_of_one_name_start_with_different_contents() {
-    let after = circuit(0, |circuit, x| {
-        let zero = circuit.terms.number(16, 0);
-        let (first, second) = (circuit.delayed("r", zero), circuit.delayed("r", zero));
-        circuit.terms.add(x, circuit.terms.sub(first, second))
-    });
-    assert_eq!(check(circuit(0, |_, x| x), after).status(), Status::Refuted);
+fn an_ill_formed_pairing_is_refused() {
+    for wrong in [&[][..], &[0], &[0, 0], &[0, 7], &[0, 1, 1]] {
+        assert_eq!(refusal(source(), witness(wrong, &[0, 1], None)), "the witness does not pair the inputs");
+        assert_eq!(refusal(source(), witness(&[0, 1], wrong, None)), "the witness does not pair the outputs");
+    }
 }
 
 #[test]
-fn an_open_signal_changes_from_cycle_to_cycle() {
-    let after = circuit(1, |circuit, x| {
-        let open = circuit.open("pin", 16);
-        let sum = circuit.terms.add(x, open);
-        let sum = circuit.delayed("r", sum);
-        circuit.terms.sub(sum, open)
-    });
-    assert_eq!(check(circuit(0, |_, x| x), after).status(), Status::Refuted);
+fn latencies_are_taken_only_where_the_design_leaves_them_open() {
+    let cases = [
+        (Timing::Stated, Some(&[2, 2][..])),
+        (Timing::Unstated, None),
+        (Timing::Unstated, Some(&[2])),
+        (Timing::Unstated, Some(&[2, u32::MAX])),
+        (Timing::Aligned, Some(&[1, 2])),
+    ];
+    for (timing, latencies) in cases {
+        let message = refusal(differences(["a", "b"], 2, timing), witness(&[0, 1], &[0, 1], latencies));
+        assert_eq!(message, "the witness does not time the later design");
+    }
 }
 
 #[test]
-fn feedback_is_proved_by_induction() {
-    let respelt = accumulator(|terms, sum, x| terms.sub(sum, terms.neg(x)));
-    assert_eq!(check(accumulator(Terms::add), respelt).status(), Status::Proved);
-    assert_eq!(check(accumulator(Terms::add), accumulator(Terms::or)).status(), Status::Refuted);
+fn wrong_latencies_give_no_proof() {
+    for (latencies, is_right) in [([2, 2], true), ([1, 1], false), ([2, 1], false)] {
+        let (after, witness) =
+            (differences(["a", "b"], 2, Timing::Unstated), witness(&[0, 1], &[0, 1], Some(&latencies)));
+        assert_eq!(failure(source(), after, witness, NoSearch).is_none(), is_right);
+    }
 }
 
 #[test]
-fn a_fault_beyond_the_bound_is_not_proved() {
-    let time_bomb = circuit(0, |circuit, x| {
-        let count = circuit.register("count", 16, Some(Bits::new(16, 0)));
-        circuit.set_next(count, circuit.terms.add(count, circuit.terms.number(16, 1)));
-        circuit.terms.ite(circuit.terms.equals(count, 1000), count, x)
-    });
-    assert_eq!(check(circuit(0, |_, x| x), time_bomb).status(), Status::Bounded);
-}
-
-#[test]
-fn refinement_goes_one_way() {
-    let partial = |limit| {
-        circuit(0, |circuit, x| {
-            circuit.undefined_if(circuit.terms.at_most(false, circuit.terms.number(16, limit), x), x)
-        })
+fn only_a_right_resolution_gives_a_proof() {
+    let check = |resolver: Proposing| {
+        let [before, after] = [true, false].map(|is_earlier| {
+            let (mut circuit, place) = (Circuit::new("k", &Place::default()), &Place::default());
+            let x = circuit.add_input("x", WORD, 0, place);
+            let (is_zero, seven) = (circuit.terms.equals(x, 0), circuit.terms.number(16, 7));
+            let y = match is_earlier {
+                true => circuit.unspecified_if(is_zero, "a quotient", x, Some(seven)),
+                false => circuit.terms.ite(is_zero, seven, x),
+            };
+            circuit.add_output("y", WORD, 0, place, y);
+            circuit
+        });
+        failure(before, after, witness(&[0], &[0], None), resolver)
     };
-    assert_eq!(check(partial(9), circuit(0, |_, x| x)).status(), Status::Proved);
-    assert_eq!(check(partial(9), partial(9)).remarks().notes, [""; 0]);
-    assert_eq!(check(circuit(0, |_, x| x), partial(9)).counterexample().unwrap().after, "undefined");
-    let empty = check(partial(0), plus_one());
-    assert_eq!(empty.status(), Status::Unknown);
-    assert!(empty.reason().unwrap().starts_with("every output of the earlier design is always undefined"));
-}
-
-#[test]
-fn latency_is_inferred_from_the_paths_that_matter() {
-    let mut after = circuit(0, |circuit, x| {
-        let once = circuit.delayed("r", x);
-        let twice = circuit.delayed("s", once);
-        circuit.terms.add(once, circuit.terms.sub(twice, twice))
-    });
-    after.timing = Timing::Unstated;
-    let check = check(circuit(0, |_, x| x), after);
-    assert_eq!((check.status(), check.remarks().inferred_latencies.clone().unwrap()["x"]), (Status::Proved, 1));
+    assert!(check(Proposing(|problem| vec![problem.terms.truth(true)])).is_none());
+    let wrong: [fn(&Nondeterminism) -> Resolution; 3] =
+        [|problem| vec![problem.terms.truth(false)], |problem| vec![problem.terms.number(16, 1)], |_| Vec::new()];
+    for resolution in wrong {
+        assert!(matches!(check(Proposing(resolution)), Some(Failure::Undecided(_))));
+    }
 }

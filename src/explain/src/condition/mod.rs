@@ -19,7 +19,6 @@ mod triage;
 use std::time::{Duration, Instant};
 
 use cgra_tv_check::Verdict;
-use cgra_tv_check::graph::Graphs;
 use cgra_tv_check::waiver::Waivers;
 
 pub use iterations::{Iterations, Search};
@@ -87,7 +86,7 @@ pub fn explained(mut verdict: Verdict, options: &Options) -> Verdict {
     if let Some(example) = verdict.counterexample()
         && verdict.refutation().is_some_and(|refutation| refutation.graphs.is_none())
     {
-        let graphs = Graphs::of_problem(&problem, Some(&example.output));
+        let graphs = crate::graph::of_problem(&problem, Some(&example.output));
         verdict = verdict.with_graphs(graphs);
     }
     if verdict.is_refuted()

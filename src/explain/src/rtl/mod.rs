@@ -7,6 +7,7 @@ use std::path::Path;
 
 use cgra_tv_check::Verdict;
 use cgra_tv_check::evidence::WrongElement;
+use cgra_tv_check::streams::choices::NoSearch;
 use cgra_tv_fabric::rtl::proof::{Comparison, Difference, Suspect, Unproved};
 use cgra_tv_fabric::rtl::{TOP, instance_name};
 use cgra_tv_infer::correspondence::falsify::{Failure, Sides, Stimulus};
@@ -51,7 +52,9 @@ pub fn refutation(
     let (by_cycle, is_telling) = condition::by_cycle(sides, failure, options);
     if !is_telling || matches!(failure.stimulus, Stimulus::Chosen(_)) {
         let quick = sides.prover.within(sides.prover.timeout() / 60);
-        let of_all_samples = unproved.compare_as_kernel(&quick).and_then(|mut verdict| verdict.take_problem());
+        let of_all_samples = unproved
+            .as_kernels()
+            .and_then(|kernels| crate::streams::verdict(kernels.prove(&NoSearch, &quick), &quick).take_problem());
         if let Some(problem) = of_all_samples.or_else(|| condition::problem(sides, failure, &pixel, options)) {
             verdict = verdict.with_problem(problem);
         }
@@ -146,5 +149,5 @@ pub fn systems(comparison: &Comparison) -> Vec<(String, String)> {
         let (read, model) = (&instance.kind, &comparison.model.array.tiles[tile].kind);
         [(read.name.clone(), &read.system), (format!("{}.model", read.name), &model.system)]
     });
-    both.map(|(name, system)| (name, system.to_btor2())).collect()
+    both.map(|(name, system)| (name, crate::btor2::write(system))).collect()
 }

@@ -7,9 +7,10 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::{Circuit, Label, Variable};
+use super::{Circuit, Label};
 use crate::error::{Error, Result};
-use crate::term::{Term, Terms, recurse};
+use crate::system::Guard;
+use crate::term::{Op, Term, Terms, recurse};
 
 pub trait Netlist: Sized {
     type Wire: Copy + Eq + Hash;
@@ -29,13 +30,14 @@ pub struct Builder<N: Netlist> {
     wires: FxHashMap<Term, N::Wire>,
     /// `None` while a wire is being followed.
     resolved: FxHashMap<Term, Option<Term>>,
-    reached_registers: Vec<Term>,
+    /// The positions of the states whose next values are still to be resolved.
+    reached_states: Vec<usize>,
 }
 
 impl<N: Netlist> Builder<N> {
     pub fn new(circuit: Circuit) -> Self {
         let (placeholders, wires, resolved) = Default::default();
-        Self { circuit, placeholders, wires, resolved, reached_registers: Vec::new() }
+        Self { circuit, placeholders, wires, resolved, reached_states: Vec::new() }
     }
 
     pub fn terms(&self) -> &Terms {
@@ -82,7 +84,7 @@ impl<N: Netlist> Builder<N> {
         let node = self.terms().node(draft);
         let mut operands = [draft; 3];
         for (position, &operand) in node.operands().iter().enumerate() {
-            let condition = self.terms().as_number(operands[0]).filter(|_| node.op == crate::term::Op::Ite);
+            let condition = self.terms().as_number(operands[0]).filter(|_| node.op == Op::Ite);
             if let Some(holds) = condition {
                 return recurse(|| self.resolve(netlist, node.operands()[2 - holds as usize]));
             }
@@ -92,27 +94,28 @@ impl<N: Netlist> Builder<N> {
     }
 
     fn reach(&mut self, netlist: &mut N, variable: Term) -> Result<()> {
-        match self.circuit.variables.get(&variable) {
-            Some(Variable::Register { .. }) => self.reached_registers.push(variable),
-            Some(&Variable::Guarded { value, undefined }) => {
-                let (value, undefined) = (self.resolve(netlist, value)?, self.resolve(netlist, undefined)?);
-                self.circuit.variables.insert(variable, Variable::Guarded { value, undefined });
-            }
-            _ => {}
+        self.reached_states.extend(self.circuit.position_of_state(variable));
+        if let Some(&Guard { value, is_poison }) = self.circuit.guards.get(&variable) {
+            let guard = Guard { value: self.resolve(netlist, value)?, is_poison: self.resolve(netlist, is_poison)? };
+            self.circuit.system.guards.insert(variable, guard);
         }
         Ok(())
     }
 
-    /// Resolves the outputs, and every register that they depend on.
+    /// Resolves the outputs, and every register that they depend on. The others still refer to placeholders, and are dropped.
     pub fn finish(mut self, netlist: &mut N) -> Result<Circuit> {
         for position in 0..self.circuit.outputs.len() {
-            self.circuit.outputs[position].value = self.resolve(netlist, self.circuit.outputs[position].value)?;
+            let value = self.resolve(netlist, self.circuit.outputs[position].value)?;
+            self.circuit.outputs[position].value = value;
+            self.circuit.system.outputs[position] = value;
         }
-        while let Some(register) = self.reached_registers.pop() {
-            let Variable::Register { next, .. } = self.circuit.variables[&register] else { unreachable!() };
-            let next = self.resolve(netlist, next)?;
-            self.circuit.set_next(register, next);
+        while let Some(position) = self.reached_states.pop() {
+            if let Some(next) = self.circuit.states[position].next {
+                self.circuit.system.states[position].next = Some(self.resolve(netlist, next)?);
+            }
         }
+        self.circuit.system.states.retain(|state| self.resolved.contains_key(&state.variable));
+        self.circuit.system.guards.retain(|variable, _| self.resolved.contains_key(variable));
         Ok(self.circuit)
     }
 }

@@ -1,4 +1,4 @@
-//! Transition systems: what every source, stage and bitstream means.
+//! A kernel, at any stage: a [`TransitionSystem`] whose ports have types and times.
 //!
 //! A circuit handles one *sample* in each cycle. A port whose `cycle` is c carries sample s in cycle s + c.
 
@@ -6,12 +6,14 @@ mod approximate;
 mod builder;
 mod port_type;
 mod run;
-pub mod unroll;
 
-use rustc_hash::FxHashMap;
+use std::ops::Deref;
+
+use indexmap::IndexMap;
 
 use crate::error::Place;
-use crate::term::{Bits, Term, Terms, recurse};
+use crate::system::{Guard, State, TransitionSystem};
+use crate::term::{Bits, Term};
 use crate::tile::Tile;
 
 pub use builder::{Builder, Netlist};
@@ -51,28 +53,6 @@ impl Label {
     }
 }
 
-/// What a variable of a circuit stands for.
-#[derive(Clone, Debug)]
-pub enum Variable {
-    Input(usize),
-    Register {
-        name: String,
-        next: Term,
-        reset: Option<Bits>,
-    },
-    /// Any value, in each cycle anew.
-    Open(String),
-    /// Any value, but the same in all cycles.
-    Fixed(String),
-    /// Picks an unspecified value, in each cycle anew. 0 picks the usual one.
-    Choice(&'static str),
-    /// `value`, but the language leaves it undefined where the bit `undefined` is 1.
-    Guarded {
-        value: Term,
-        undefined: Term,
-    },
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Timing {
     /// The cycles of the ports are part of the design.
@@ -84,28 +64,52 @@ pub enum Timing {
     Aligned,
 }
 
+/// The inputs for which a file of latencies has no entry. They are taken to have no latency.
+#[derive(Clone)]
+pub struct OmittedLatencies {
+    pub file: Place,
+    pub inputs: Vec<usize>,
+}
+
 #[derive(Clone, Default)]
 pub struct Circuit {
     pub name: String,
     pub place: Place,
-    pub terms: Terms,
+    pub system: TransitionSystem,
+    /// One for each input of the system, in the same order, and likewise for the outputs.
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     pub timing: Timing,
+    pub omitted_latencies: Option<OmittedLatencies>,
     /// Whether ports are told apart by name, and not by position.
     pub has_named_ports: bool,
     /// Conventions and assumptions that the meaning of the outputs relies on.
     pub notes: Vec<String>,
     /// What the report says of each table approximation in it.
     pub approximations: Vec<String>,
-    /// What to tell the user if a check fails under inferred timing.
-    pub timing_hint: Option<String>,
     /// Whether its undefined values are unspecified, and not poison.
     pub leaves_choices: bool,
-    pub variables: FxHashMap<Term, Variable>,
-    pub signals: Vec<(Term, Label)>,
+    /// The signals that a failure may point at, and that a waiver may name.
+    pub labels: Vec<(Term, Label)>,
     /// The bits with which operations add poison or undefined behaviour.
     pub hazards: Vec<(Term, Label)>,
+}
+
+impl Deref for Circuit {
+    type Target = TransitionSystem;
+
+    fn deref(&self) -> &TransitionSystem {
+        &self.system
+    }
+}
+
+/// Ports may share a name, or have none. The system's own names for them differ.
+fn add_port(ports: &mut IndexMap<String, Term>, name: &str, value: Term) {
+    let mut name = name.to_string();
+    while ports.contains_key(&name) {
+        name = format!("{name}#{}", ports.len());
+    }
+    ports.insert(name, value);
 }
 
 impl Circuit {
@@ -113,14 +117,9 @@ impl Circuit {
         Self { name: name.into(), place: place.clone(), ..Self::default() }
     }
 
-    fn variable(&mut self, width: u32, meaning: Variable) -> Term {
-        let variable = self.terms.variable(width);
-        self.variables.insert(variable, meaning);
-        variable
-    }
-
     pub fn add_input(&mut self, name: &str, port_type: PortType, cycle: u32, place: &Place) -> Term {
-        let value = self.variable(port_type.width(), Variable::Input(self.inputs.len()));
+        let value = self.terms.variable(port_type.width());
+        add_port(&mut self.system.inputs, name, value);
         self.inputs.push(Port { name: name.into(), port_type, cycle, place: place.clone(), value });
         value
     }
@@ -128,19 +127,29 @@ impl Circuit {
     /// The port carries the low bits of `value`.
     pub fn add_output(&mut self, name: &str, port_type: PortType, cycle: u32, place: &Place, value: Term) {
         let value = self.terms.slice(value, 0, port_type.width());
+        add_port(&mut self.system.outputs, name, value);
         self.outputs.push(Port { name: name.into(), port_type, cycle, place: place.clone(), value });
+    }
+
+    /// `variable` is new, so the states stay sorted by their variables.
+    fn add_state(&mut self, name: &str, variable: Term, initial: Option<Term>, next: Option<Term>) -> Term {
+        self.system.states.push(State { name: name.into(), variable, initial, next });
+        variable
+    }
+
+    fn position_of_state(&self, variable: Term) -> Option<usize> {
+        self.states.binary_search_by_key(&variable, |state| state.variable).ok()
     }
 
     /// A register that holds its value until [`Self::set_next`] says otherwise.
     pub fn register(&mut self, name: &str, width: u32, reset: Option<Bits>) -> Term {
         let register = self.terms.variable(width);
-        self.variables.insert(register, Variable::Register { name: name.into(), next: register, reset });
-        register
+        self.add_state(name, register, reset.map(|value| self.terms.constant(&value)), Some(register))
     }
 
     pub fn set_next(&mut self, register: Term, value: Term) {
-        let Some(Variable::Register { next, .. }) = self.variables.get_mut(&register) else { panic!("not a register") };
-        *next = value;
+        let position = self.position_of_state(register).expect("a register of this circuit");
+        self.system.states[position].next = Some(value);
     }
 
     /// `value` one cycle later, from any initial contents.
@@ -152,31 +161,38 @@ impl Circuit {
 
     /// A signal that may have any value in any cycle.
     pub fn open(&mut self, name: &str, width: u32) -> Term {
-        self.variable(width, Variable::Open(name.into()))
+        self.add_state(name, self.terms.variable(width), None, None)
     }
 
     /// A memory that is never written and may hold anything.
     pub fn unknown_memory(&mut self, name: &str, index_width: u8, width: u32) -> Term {
         let memory = self.terms.array_variable(index_width, width);
-        self.variables.insert(memory, Variable::Fixed(name.into()));
-        memory
+        self.add_state(name, memory, None, Some(memory))
     }
 
     /// `value`, which the source language leaves undefined where the bit `undefined` is 1.
     pub fn undefined_if(&mut self, undefined: Term, value: Term) -> Term {
-        match self.terms.as_number(undefined) {
-            Some(0) => value,
-            _ => self.variable(self.terms.width(value), Variable::Guarded { value, undefined }),
+        if self.terms.as_number(undefined) == Some(0) {
+            return value;
         }
+        let guarded = self.terms.variable(self.terms.width(value));
+        self.system.guards.insert(guarded, Guard { value, is_poison: undefined });
+        guarded
+    }
+
+    fn choice(&mut self, what: &'static str, width: u32) -> Term {
+        let choice = self.terms.variable(width);
+        self.system.choices.insert(choice, what);
+        choice
     }
 
     /// `usual`, but where `condition` is 1 it may also be `other`, or without one any value at all.
     /// Unlike poison, such a value does no harm to what masks it out.
     pub fn unspecified_if(&mut self, condition: Term, what: &'static str, usual: Term, other: Option<Term>) -> Term {
         self.leaves_choices = true;
-        let departs = self.variable(1, Variable::Choice(what));
+        let departs = self.choice(what, 1);
         let other = other.unwrap_or_else(|| {
-            let offset = self.variable(self.terms.width(usual), Variable::Choice(what));
+            let offset = self.choice(what, self.terms.width(usual));
             self.terms.add(usual, offset)
         });
         self.undefined_if(condition, self.terms.ite(self.terms.and(condition, departs), other, usual))
@@ -191,7 +207,7 @@ impl Circuit {
     }
 
     pub fn label(&mut self, signal: Term, label: Label) {
-        self.signals.push((signal, label));
+        self.labels.push((signal, label));
     }
 
     pub fn label_hazard(&mut self, hazard: Term, label: Label) {
@@ -202,45 +218,5 @@ impl Circuit {
         if !self.notes.iter().any(|note| note == text) {
             self.notes.push(text.into());
         }
-    }
-
-    /// The most registers on a path to an output, or `None` if there is feedback.
-    pub fn depth(&self) -> Option<u32> {
-        let mut depths = FxHashMap::default();
-        self.outputs.iter().try_fold(0, |deepest, port| Some(self.depth_of(port.value, &mut depths)?.max(deepest)))
-    }
-
-    pub fn depth_of(&self, term: Term, depths: &mut FxHashMap<Term, Option<u32>>) -> Option<u32> {
-        if let Some(&known) = depths.get(&term) {
-            return known;
-        }
-        depths.insert(term, None);
-        let mut below = |term| recurse(|| self.depth_of(term, depths));
-        let depth = match self.variables.get(&term) {
-            Some(&Variable::Register { next, .. }) if next != term => below(next)? + 1,
-            Some(&Variable::Guarded { value, undefined }) => below(value)?.max(below(undefined)?),
-            _ => {
-                self.terms.node(term).operands().iter().try_fold(0, |deepest, &term| Some(below(term)?.max(deepest)))?
-            }
-        };
-        depths.insert(term, Some(depth));
-        Some(depth)
-    }
-
-    /// The variables that the outputs depend on in any cycle, in order.
-    pub fn live_variables(&self) -> Vec<Term> {
-        let mut seen = rustc_hash::FxHashSet::default();
-        let mut pending: Vec<Term> = self.outputs.iter().map(|port| port.value).collect();
-        while let Some(term) = pending.pop() {
-            match self.variables.get(&term) {
-                _ if !seen.insert(term) => {}
-                Some(&Variable::Register { next, .. }) => pending.push(next),
-                Some(&Variable::Guarded { value, undefined }) => pending.extend([value, undefined]),
-                _ => pending.extend(self.terms.node(term).operands()),
-            }
-        }
-        let mut live: Vec<Term> = seen.into_iter().filter(|term| self.variables.contains_key(term)).collect();
-        live.sort_unstable();
-        live
     }
 }

@@ -1,9 +1,15 @@
-//! Hardware as it comes from Verilog or BTOR2: a transition system whose signals have names.
+//! Hardware, cycle by cycle: named state, and the logic that gives its next value.
+//!
+//! This is the one model of Verilog, of BTOR2, of our fabric, and of a kernel at any stage. Each variable of its terms has
+//! a [`Role`]. An [`Unrolling`] gives its signals as terms, and a [`Runner`] as numbers.
+//!
+//! A value can fail to be defined in three ways. An `x` of Verilog is an input that [`Undefined`] lists. Poison arises at a
+//! [`Guard`], and spreads to all that uses it. An unspecified value depends on a choice, and does no harm where it is masked.
 
 pub mod btor2;
+pub mod configuration;
+mod roles;
 mod run;
-#[cfg(test)]
-mod tests;
 mod undefined;
 mod unroll;
 
@@ -12,9 +18,10 @@ use rustc_hash::FxHashMap;
 
 use crate::term::{Term, Terms};
 
+pub use roles::{Role, Roles};
 pub use run::Runner;
 pub use undefined::{Origin, Undefined};
-pub use unroll::Unrolling;
+pub use unroll::{Stimulus, Unrolling};
 
 #[derive(Clone)]
 pub struct State {
@@ -26,6 +33,20 @@ pub struct State {
     pub next: Option<Term>,
 }
 
+impl State {
+    /// Its next value, unless it never changes or is free in every cycle.
+    pub fn update(&self) -> Option<Term> {
+        self.next.filter(|&next| next != self.variable)
+    }
+}
+
+/// `value`, which is poison where the bit `is_poison` is 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Guard {
+    pub value: Term,
+    pub is_poison: Term,
+}
+
 #[derive(Clone, Default)]
 pub struct TransitionSystem {
     pub terms: Terms,
@@ -33,14 +54,18 @@ pub struct TransitionSystem {
     pub inputs: IndexMap<String, Term>,
     pub states: Vec<State>,
     pub outputs: IndexMap<String, Term>,
-    /// Everything that has a name, ports and states included.
+    /// The signals that can be looked up by name.
     pub signals: IndexMap<String, Term>,
     pub properties: Vec<(Property, Vec<Term>)>,
     /// Those of the inputs that stand for an `x` in Verilog, or for something without a model.
     pub undefined: Undefined,
+    /// By the variable that stands for the guarded value.
+    pub guards: IndexMap<Term, Guard>,
+    /// The variables that pick an unspecified value, in each cycle anew, and what each picks. 0 picks the usual value.
+    pub choices: IndexMap<Term, &'static str>,
 }
 
-/// The lines of BTOR2 that speak of behaviour. Only `Justice` has more than one condition.
+/// The lines of BTOR2 that speak of behaviour. A `Constraint` is an assumption. Only `Justice` has more than one condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Property {
     Constraint,
@@ -56,7 +81,7 @@ impl TransitionSystem {
         self.states.iter().find(|state| state.variable == *variable || state.name == name)
     }
 
-    /// The outputs, and the next value of each state that they depend on in some cycle.
+    /// The outputs, and the next value of each state that they depend on in some cycle. Guards are not followed.
     pub fn live_values(&self) -> IndexSet<Term> {
         let mut nexts: FxHashMap<Term, Term> =
             self.states.iter().filter_map(|state| Some((state.variable, state.next?))).collect();
@@ -67,5 +92,16 @@ impl TransitionSystem {
             live.extend(variables.iter().filter_map(|variable| nexts.remove(variable)));
         }
         live
+    }
+
+    /// For each output, the most registers on a path to it. `None` if one depends on feedback.
+    pub fn output_depths(&self) -> Option<Vec<u32>> {
+        let (roles, mut depths) = (Roles::of(self), FxHashMap::default());
+        self.outputs.values().map(|&output| roles.depth(output, &mut depths)).collect()
+    }
+
+    /// The most registers on a path to any output. `None` if one depends on feedback.
+    pub fn depth(&self) -> Option<u32> {
+        Some(self.output_depths()?.into_iter().max().unwrap_or(0))
     }
 }

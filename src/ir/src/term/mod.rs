@@ -25,6 +25,7 @@ pub use bits::{Bits, Value, mask, to_signed};
 pub use copy::Copier;
 pub use evaluate::{Assignment, Evaluator};
 pub use op::{BlackBox, Op};
+pub(crate) use operators::apply_general;
 pub use operators::apply_narrow;
 pub use tape::Tape;
 pub use uninterpreted::Uninterpreted;

@@ -55,7 +55,7 @@ pub fn apply_narrow(op: Op, width: u32, first_width: u32, [a, b, c]: [u64; 3]) -
     result & mask(width)
 }
 
-pub(super) fn apply_general(op: Op, width: u32, operands: &[Value]) -> Value {
+pub(crate) fn apply_general(op: Op, width: u32, operands: &[Value]) -> Value {
     let bits = |position: usize| operands[position].bits();
     let low_words = || std::array::from_fn(|at| operands.get(at).map_or(0, |operand| operand.bits().low_u64()));
     Value::Bits(match op {

@@ -11,7 +11,6 @@
 use cgra_tv_check::Proved;
 use cgra_tv_check::correspondence::{self, Broken, Pair, Systems, Witness};
 use cgra_tv_ir::affine::Int;
-use cgra_tv_ir::circuit::Variable;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{Term, Terms, recurse};
@@ -116,17 +115,7 @@ fn replaced(t: &Terms, term: Term, replacements: &FxHashMap<Term, Term>, known: 
 pub fn of_kernel(bitstream: &Bitstream, architecture: &Architecture) -> Result<TransitionSystem> {
     let (circuit, sites) = bitstream.circuit_with_sites(architecture)?;
     let outputs = output_pads(bitstream).into_iter().zip(circuit.outputs.iter().map(|port| port.value)).collect();
-    let state = |(&variable, meaning): (&Term, &Variable)| match meaning {
-        Variable::Register { name, next, reset } => {
-            let initial = reset.as_ref().map(|value| circuit.terms.constant(value));
-            Some(State { name: name.clone(), variable, initial, next: Some(*next) })
-        }
-        Variable::Open(name) => Some(State { name: name.clone(), variable, initial: None, next: None }),
-        Variable::Fixed(name) => Some(State { name: name.clone(), variable, initial: None, next: Some(variable) }),
-        _ => None,
-    };
-    let states = circuit.variables.iter().sorted_by_key(|(variable, _)| **variable).filter_map(state).collect();
-    let system = TransitionSystem { terms: circuit.terms, states, outputs, ..TransitionSystem::default() };
+    let system = TransitionSystem { inputs: Default::default(), outputs, ..circuit.system };
     let mut draft = Draft { system, ..Draft::default() };
     for state in &mut draft.system.states {
         if let Some(site) = sites.registers.get(&state.variable) {

@@ -1,7 +1,8 @@
 //! A bare kernel needs no correspondence of registers: the loaded Verilog is compared with it as any circuit is.
 
-use cgra_tv_check::Verdict;
-use cgra_tv_check::streams::Comparison;
+use cgra_tv_check::Proved;
+use cgra_tv_check::streams::choices::NoSearch;
+use cgra_tv_check::streams::{Comparison, Witness};
 use cgra_tv_ir::circuit::Circuit;
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::system::TransitionSystem;
@@ -15,14 +16,18 @@ use crate::{Architecture, Interface, IoMode};
 
 impl Unproved<'_> {
     /// `None` for an application, and for Verilog that writes to a memory.
-    pub fn compare_as_kernel(&self, prover: &Prover) -> Option<Verdict> {
-        let Self { checker, bitstream, comparison, .. } = *self;
+    pub fn as_kernels(&self) -> Option<Comparison<'static>> {
+        let (bitstream, architecture) = (self.bitstream, self.checker.architecture);
         bitstream.interface.arrays.is_empty().then_some(())?;
-        let later = circuit(&bitstream.interface, &self.verilog, checker.architecture)?;
-        Some(match Comparison::new(bitstream.circuit(checker.architecture).ok()?, later).ok()?.prove(prover) {
-            Verdict::Proved(proved) => checker.keep(comparison, bitstream, proved.and(self.lemmas.clone())).into(),
-            verdict => verdict,
-        })
+        let later = circuit(&bitstream.interface, &self.verilog, architecture)?;
+        let earlier = bitstream.circuit(architecture).ok()?;
+        let witness = Witness::in_order(&earlier);
+        Comparison::new(earlier, later, witness).ok()
+    }
+
+    pub fn prove_as_kernel(&self, prover: &Prover) -> Option<Proved> {
+        let proved = self.as_kernels()?.prove(&NoSearch, prover).result.ok()?;
+        Some(self.checker.keep(self.comparison, self.bitstream, proved.and(self.lemmas.clone())))
     }
 }
 

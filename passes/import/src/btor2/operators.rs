@@ -1,6 +1,7 @@
 //! What the operators of BTOR2 mean.
 
-use crate::term::{Op, Term, Terms};
+use cgra_tv_ir::term::wiring::any_bit;
+use cgra_tv_ir::term::{Op, Term, Terms};
 
 /// `None` for a name that is no such operator.
 pub fn unary(t: &Terms, name: &str, a: Term) -> Option<Term> {
@@ -14,15 +15,6 @@ pub fn unary(t: &Terms, name: &str, a: Term) -> Option<Term> {
         "redxor" => (1..t.width(a)).fold(t.bit(a, 0), |parity, position| t.xor(parity, t.bit(a, position))),
         _ => return None,
     })
-}
-
-/// Part by part, so that one part that is known to be set settles it.
-pub fn any_bit(t: &Terms, a: Term) -> Term {
-    match t.op(a) {
-        Op::Concat => t.any(t.node(a).operands().iter().map(|&part| crate::term::recurse(|| any_bit(t, part)))),
-        _ if t.width(a) == 1 => a,
-        _ => t.not(t.equals(a, 0)),
-    }
 }
 
 /// The operands have one width. `None` for a name that is no such operator.
@@ -78,15 +70,4 @@ pub fn binary(t: &Terms, name: &str, a: Term, b: Term) -> Option<Term> {
         "udivo" => t.truth(false),
         _ => return None,
     })
-}
-
-/// Yosys spells an extension as a concatenation, a sign bit at a time.
-pub fn concat(t: &Terms, high: Term, low: Term) -> Term {
-    let (width, node) = (t.width(high) + t.width(low), t.node(low));
-    let unextended = if node.op == Op::Sext { node.operands()[0] } else { low };
-    match t.as_number(high) {
-        Some(0) => t.zext(low, width),
-        _ if high == t.sign(unextended) && t.width(unextended) > 1 => t.sext(unextended, width),
-        _ => t.concat(high, low),
-    }
 }

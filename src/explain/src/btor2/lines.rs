@@ -1,8 +1,7 @@
 //! The lines of a BTOR2 file, and terms as such lines.
 
+use cgra_tv_ir::term::{Bits, BlackBox, Op, Term, Terms};
 use rustc_hash::FxHashMap;
-
-use crate::term::{Bits, BlackBox, Op, Term, Terms};
 
 /// The number of a line.
 pub type Id = usize;
@@ -37,7 +36,7 @@ impl Writer {
         self.line(arguments.iter().fold(format!("{name} {sort}"), |line, argument| format!("{line} {argument}")))
     }
 
-    pub fn node(&mut self, name: &str, width: u32, arguments: &[usize]) -> Id {
+    fn node(&mut self, name: &str, width: u32, arguments: &[usize]) -> Id {
         let sort = self.sort(width, 0);
         self.of_sort(name, sort, arguments)
     }
@@ -47,24 +46,8 @@ impl Writer {
         self.line(format!("const {sort} {:01$b}", value.to_big(), value.width() as usize))
     }
 
-    pub fn state(&mut self, width: u32, initial: Option<Id>) -> Id {
-        let state = self.node("state", width, &[]);
-        if let Some(initial) = initial {
-            self.node("init", width, &[state, initial]);
-        }
-        state
-    }
-
-    pub fn delay(&mut self, value: Id, width: u32, cycles: u32, initial: Option<Id>) -> Id {
-        (0..cycles).fold(value, |value, _| {
-            let state = self.state(width, initial);
-            self.node("next", width, &[state, value]);
-            state
-        })
-    }
-
     /// An array with any contents, which never change.
-    pub fn frozen_array(&mut self, width: u32, index_width: u8) -> Id {
+    fn frozen_array(&mut self, width: u32, index_width: u8) -> Id {
         let sort = self.sort(width, index_width);
         let array = self.of_sort("state", sort, &[]);
         self.of_sort("next", sort, &[array, array]);
@@ -104,10 +87,6 @@ impl Writer {
             self.lookup(clear, width, index),
         ];
         self.node("ite", width, &arguments)
-    }
-
-    pub fn any(&mut self, bits: impl IntoIterator<Item = Option<Id>>) -> Option<Id> {
-        bits.into_iter().flatten().reduce(|a, b| self.node("or", 1, &[a, b]))
     }
 
     /// `ids` are the lines of the operands.

@@ -1,14 +1,17 @@
-//! BTOR2 as a system. Every line is checked against its sorts.
+//! BTOR2 as a system. Every line is checked against its sorts. Arrays of arrays and equality of arrays are refused.
+
+mod operators;
+#[cfg(test)]
+mod tests;
 
 use std::str::FromStr;
 
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::system::btor2::concat;
+use cgra_tv_ir::system::{Property, State, TransitionSystem};
+use cgra_tv_ir::term::{Bits, Term};
+use cgra_tv_ir::text::Text;
 use rustc_hash::FxHashMap;
-
-use super::operators;
-use crate::error::{Error, Result};
-use crate::system::{Property, State, TransitionSystem};
-use crate::term::{Bits, Term};
-use crate::text::Text;
 
 const MAX_WIDTH: u32 = 1 << 16;
 
@@ -36,21 +39,14 @@ impl<'a> Words<'a> {
     }
 }
 
-impl TransitionSystem {
-    pub fn from_btor2(text: &Text) -> Result<Self> {
-        let mut reader = Reader::default();
-        for line in text
-            .contents()
-            .split(['\n', '\r'])
-            .filter_map(|line| line.split(';').next())
-            .filter(|line| !line.trim().is_empty())
-        {
-            reader
-                .line(&mut Words(line.split_whitespace()))
-                .map_err(|problem| Error::bad_input(&text.place_of(line), problem))?;
-        }
-        Ok(reader.system)
+pub fn read(text: &Text) -> Result<TransitionSystem> {
+    let mut reader = Reader::default();
+    let without_comments = text.contents().split(['\n', '\r']).filter_map(|line| line.split(';').next());
+    for line in without_comments.filter(|line| !line.trim().is_empty()) {
+        let mut words = Words(line.split_whitespace());
+        reader.line(&mut words).map_err(|problem| Error::bad_input(&text.place_of(line), problem))?;
     }
+    Ok(reader.system)
 }
 
 impl Reader {
@@ -192,7 +188,7 @@ impl Reader {
                 (value, high, low) if low <= high && high < t.width(value) => t.slice(value, low, high - low + 1),
                 _ => return Err(wrong_sort()),
             },
-            "concat" => operators::concat(t, self.vector(words)?, self.vector(words)?),
+            "concat" => concat(t, self.vector(words)?, self.vector(words)?),
             "ite" => t.ite(self.node_of((1, 0), words)?, self.node_of(sort, words)?, self.node_of(sort, words)?),
             "read" | "write" => {
                 let array = self.node(words)?;

@@ -1,9 +1,10 @@
-use super::{Property, Runner, TransitionSystem, Unrolling};
-use crate::term::Terms;
-use crate::text::Text;
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::system::{Property, Runner, TransitionSystem, Unrolling};
+use cgra_tv_ir::term::Terms;
+use cgra_tv_ir::text::Text;
 
-fn parse(lines: &str) -> crate::error::Result<TransitionSystem> {
-    TransitionSystem::from_btor2(&Text::new("f", lines.replace(", ", "\n")))
+fn parse(lines: &str) -> Result<TransitionSystem> {
+    super::read(&Text::new("f", lines.replace(", ", "\n")))
 }
 
 /// The outputs in each cycle, with every input at the cycle's value.
@@ -40,15 +41,19 @@ const RING: &str = "1 sort bitvec 1, 2 sort bitvec 8, 3 sort array 1 2, 4 input 
     14 read 2 10 7, 15 output 14 late ; two cycles, 16 bad 7, 17 justice 2 7 -7";
 
 #[test]
-fn a_system_survives_being_written() {
-    let first = parse(RING).unwrap();
-    let second = parse(&first.to_btor2()).unwrap();
-    for system in [&first, &second] {
-        assert_eq!(run(system, &[1, 2, 3, 4]).concat(), [255, 255, 1, 2]);
-        let properties: Vec<_> = system.properties.iter().map(|(kind, conditions)| (*kind, conditions.len())).collect();
-        assert_eq!(properties, [(Property::Bad, 1), (Property::Justice, 2)]);
-        assert!(system.state("cells").is_some());
-    }
+fn states_and_properties_are_read() {
+    let system = parse(RING).unwrap();
+    assert_eq!(run(&system, &[1, 2, 3, 4]).concat(), [255, 255, 1, 2]);
+    let properties: Vec<_> = system.properties.iter().map(|(kind, conditions)| (*kind, conditions.len())).collect();
+    assert_eq!(properties, [(Property::Bad, 1), (Property::Justice, 2)]);
+    assert!(system.state("cells").is_some());
+}
+
+#[test]
+fn a_register_of_more_than_64_bits_is_run() {
+    let shifter = "1 sort bitvec 40, 2 sort bitvec 80, 3 input 1, 4 state 2, 5 slice 1 4 39 0, 6 concat 2 5 3, \
+        7 next 2 4 6, 8 slice 1 4 79 40, 9 output 8 late";
+    assert_eq!(run(&parse(shifter).unwrap(), &[1 << 39, 2, 3, 4]).concat(), [0, 0, 1 << 39, 2]);
 }
 
 #[test]
