@@ -254,6 +254,17 @@ impl Op {
         self.with_symbols().flat_map(Op::walk)
     }
 
+    /// Of a function.
+    pub fn argument_types(&self) -> Vec<&Type> {
+        self.blocks.iter().take(1).flat_map(|entry| &entry.arguments).map(|(value, _)| &value.value_type).collect()
+    }
+
+    /// Of a function, by what it returns.
+    pub fn result_types(&self) -> Vec<&Type> {
+        let end = self.children().find(|op| op.name.ends_with(".return"));
+        end.into_iter().flat_map(|end| &end.operands).map(|result| &result.value_type).collect()
+    }
+
     pub fn is_parallel_loop(&self) -> bool {
         self.name.ends_with(".parallel")
     }

@@ -10,6 +10,7 @@ mod identity;
 pub mod ir;
 pub mod mlir;
 mod patchwork;
+pub mod refinement;
 pub mod semantics;
 pub mod source;
 mod stage;

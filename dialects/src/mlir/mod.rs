@@ -1,10 +1,9 @@
-//! The boundary with MLIR and LLVM, and the only place for `unsafe`.
+//! The boundary with MLIR, and the only place for `unsafe` in this crate.
 #![allow(unsafe_code)]
 
 mod affine;
 mod aliases;
 mod attributes;
-pub mod isl;
 mod limits;
 pub mod opt;
 mod snapshot;

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{
-    Argument, Buffer, Caller, Choice, Contents, Interface, Layout, Owner, Placement, Scalar, Value, View, defined,
-    plus, positions, times,
+    Argument, Buffer, BufferId, Caller, Choice, Contents, Interface, Layout, Owner, Placement, Scalar, Value, View,
+    defined, plus, positions, times,
 };
 use cgra_tv_ir::term::{Term, Terms};
+use index_vec::IndexVec;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -31,7 +32,7 @@ struct Builder<'a> {
     caller: Caller,
     given: &'a dyn Fn(usize) -> Option<u64>,
     choices: Vec<Choice>,
-    owners: Vec<Owner>,
+    owners: IndexVec<BufferId, Owner>,
     /// What a counterexample must keep to.
     limits: Vec<Term>,
 }
@@ -48,7 +49,7 @@ pub fn shared_interface(
     caller: Caller,
     given: &dyn Fn(usize) -> Option<u64>,
 ) -> Result<Interface> {
-    let mut builder = Builder { t, caller, given, choices: Vec::new(), owners: Vec::new(), limits: Vec::new() };
+    let mut builder = Builder { t, caller, given, choices: Vec::new(), owners: IndexVec::new(), limits: Vec::new() };
     let entry = functions[0].blocks.first().ok_or_else(|| unsupported(functions[0]))?;
     let mut arguments = Vec::new();
     for (position, (value, origin)) in entry.arguments.iter().enumerate() {
@@ -185,7 +186,7 @@ impl Builder<'_> {
     }
 
     fn view(&mut self, name: &str, element: Scalar, layout: &Layout) -> View {
-        let (t, number) = (self.t, self.owners.len());
+        let (t, number) = (self.t, self.owners.next_idx());
         let sizes = self.extents(&format!("dim({name}, #)"), &layout.sizes, false);
         let (contents, length) = (Contents::Shared, None);
         let buffer = Buffer { number, name: name.into(), element, sizes, contents, length, is_dense: true };

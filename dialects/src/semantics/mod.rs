@@ -51,13 +51,11 @@ pub use library::Library;
 pub use reading::{Occurrence, OpenPoint, Reading};
 pub(crate) use sort::{MAX_LANES, MAX_WIDTH};
 // TRANSITIONAL: import these from `cgra_tv_ir::program`.
+pub(crate) use aliasing::stated_distinct;
 pub use cgra_tv_ir::program::{
     Argument, Buffer, Caller, Cell, Choice, Contents, Finish, Guard, Interface, Placement, Role, Scalar, Side, Sort,
     Value, View, defined, either,
 };
-pub fn distinct_stated_by(function: &Op) -> cgra_tv_ir::program::Distinct {
-    aliasing::stated_distinct(function)
-}
 
 /// What keeps the memory and follows the loops. By default it has no memory, and unrolls loops of constant length.
 pub trait Machine {

@@ -3,6 +3,7 @@
 use cgra_tv_ir::affine::{Int, System};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::term::Terms;
+use cgra_tv_solve::presburger::isl::Set;
 use cgra_tv_solve::{Claim, Outcome, Prover, Status};
 
 /// One named premise of a proof. [`crate::Proof::discharge`] decides it.
@@ -31,6 +32,12 @@ pub struct Equalities<'a> {
 /// A Presburger set has no point.
 pub struct Emptiness<'a>(&'a System);
 
+/// A Presburger set with parameters has no point outside another, or none at all.
+pub struct Inclusion<'a> {
+    set: &'a Set,
+    outer: Option<&'a Set>,
+}
+
 /// A finite comparison of the models' structure, which the checker has made itself.
 pub struct Structure(bool);
 
@@ -53,6 +60,16 @@ impl<'a> Obligation<Equalities<'a>> {
 impl<'a> Obligation<Emptiness<'a>> {
     pub fn empty(name: &'static str, set: &'a System) -> Self {
         Self { name, formula: Emptiness(set) }
+    }
+}
+
+impl<'a> Obligation<Inclusion<'a>> {
+    pub fn subset(name: &'static str, set: &'a Set, outer: &'a Set) -> Self {
+        Self { name, formula: Inclusion { set, outer: Some(outer) } }
+    }
+
+    pub fn empty_set(name: &'static str, set: &'a Set) -> Self {
+        Self { name, formula: Inclusion { set, outer: None } }
     }
 }
 
@@ -84,6 +101,18 @@ impl Formula for Emptiness<'_> {
 
     fn holds(answer: &Self::Answer) -> bool {
         matches!(answer, Ok(None))
+    }
+}
+
+impl Formula for Inclusion<'_> {
+    type Answer = Result<bool>;
+
+    fn decide(self, prover: &Prover) -> Self::Answer {
+        prover.is_subset(self.set, self.outer)
+    }
+
+    fn holds(answer: &Self::Answer) -> bool {
+        *answer == Ok(true)
     }
 }
 

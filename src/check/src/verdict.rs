@@ -39,6 +39,8 @@ pub enum Cause {
     Other,
     /// The earlier side asks nothing, so that any later one would pass.
     Vacuous,
+    /// It asks nothing because its behaviour is always undefined, which may be otherwise on another target.
+    Undefined,
     /// It is proved under this assumption, which is not granted.
     Needs(Assumption),
     /// One back end claims a proof, and another a counterexample. That is kept if it was replayed.
@@ -222,6 +224,12 @@ impl Verdict {
 
     pub fn undecided_mut(&mut self) -> Option<&mut Undecided> {
         if let Self::Bounded(undecided) | Self::Unknown(undecided) = self { Some(undecided) } else { None }
+    }
+
+    /// Whether `assumption` is all that it lacks for a proof.
+    pub fn needs(&self, assumption: Assumption) -> bool {
+        self.undecided()
+            .is_some_and(|undecided| matches!(undecided.cause, Cause::Needs(needed) if needed == assumption))
     }
 
     pub fn is_disputed(&self) -> bool {

@@ -14,7 +14,7 @@ mod division;
 pub mod float;
 mod ledger;
 mod normal;
-mod presburger;
+pub mod presburger;
 mod question;
 mod reciprocal;
 mod regroup;

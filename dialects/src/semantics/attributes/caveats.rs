@@ -68,10 +68,7 @@ fn changed_convention(functions: [&Op; 2]) -> Option<Error> {
     let is_in = |site: &Site, all: &[Site]| all.iter().any(|other| is_same(site, other));
     let changed = old.iter().chain(&new).find(|site| !is_in(site, &old) || !is_in(site, &new));
     let [old_spaces, new_spaces] = functions.map(|function| {
-        let arguments = function.blocks.iter().take(1).flat_map(|entry| &entry.arguments).map(|(value, _)| value);
-        let end = function.children().find(|op| op.name.ends_with(".return"));
-        let all = arguments.chain(end.into_iter().flat_map(|end| &end.operands));
-        all.map(|value| memory_space(&value.value_type)).collect_vec()
+        function.argument_types().into_iter().chain(function.result_types()).map(memory_space).collect_vec()
     });
     let what = match changed {
         Some(site) => format!("the attribute {}", site.described()),

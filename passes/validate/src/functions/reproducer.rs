@@ -1,25 +1,24 @@
 //! Both programs of a failure, each with a `main` that gives it the input and prints the result, for `mlir-runner`.
 
-use cgra_tv_dialects::ir::Op;
-use cgra_tv_dialects::semantics::{Argument, Buffer, Contents, Scalar, Value, View};
+use cgra_tv_check::refinement::Subject;
+use cgra_tv_dialects::ir::{Op, Type};
+use cgra_tv_explain::function::Input;
+use cgra_tv_ir::program::{Argument, Buffer, Contents, Scalar, Value, View};
 use itertools::Itertools;
-
-use super::counterexample::Witness;
-use super::question::Subject;
 
 const ENTRY: &str = "cgra_tv_main";
 /// A larger input is not written out.
 const MAX_BYTES: u64 = 1 << 30;
 
 /// `None` if the input is too large, or has a global among buffers that overlap.
-pub fn files(functions: [&Op; 2], witness: &Witness) -> Option<Vec<(&'static str, String)>> {
+pub fn files(functions: [&Op; 2], input: &Input) -> Option<Vec<(&'static str, String)>> {
     let is_pooled = |global: &Argument| matches!(&global.value, Value::View(view) if view.buffer.length.is_none());
-    if witness.interface.globals.values().any(is_pooled) {
+    if input.interface.globals.values().any(is_pooled) {
         return None;
     }
     let script = format!(include_str!("run.sh.in"), llvm = shlex::try_quote(&llvm()).ok()?, entry = ENTRY);
     let [before, after] =
-        functions.map(|function| Main { witness, globals: String::new(), lines: Vec::new() }.around(function));
+        functions.map(|function| Main { input, globals: String::new(), lines: Vec::new() }.around(function));
     Some(vec![("before.mlir", before?), ("after.mlir", after?), ("run.sh", script)])
 }
 
@@ -32,7 +31,7 @@ fn llvm() -> String {
 }
 
 struct Main<'a> {
-    witness: &'a Witness<'a>,
+    input: &'a Input<'a>,
     globals: String,
     lines: Vec<String>,
 }
@@ -69,14 +68,14 @@ impl Main<'_> {
 
     /// One past the last address of a buffer.
     fn length(&self, buffer: &Buffer) -> Option<u64> {
-        let views = self.witness.interface.memrefs().filter(|(_, view)| view.buffer.number == buffer.number);
+        let views = self.input.interface.memrefs().filter(|(_, view)| view.buffer.number == buffer.number);
         let end = |view: &View| {
             let reach =
-                |(&size, &stride)| self.witness.number(size).saturating_sub(1).checked_mul(self.witness.number(stride));
+                |(&size, &stride)| self.input.number(size).saturating_sub(1).checked_mul(self.input.number(stride));
             view.sizes
                 .iter()
                 .zip(&view.strides)
-                .try_fold(self.witness.number(view.offset) + 1, |end, axis| end.checked_add(reach(axis)?))
+                .try_fold(self.input.number(view.offset) + 1, |end, axis| end.checked_add(reach(axis)?))
         };
         views.map(|(_, view)| end(view)).try_fold(1, |most: u64, end| Some(most.max(end?)))
     }
@@ -85,14 +84,13 @@ impl Main<'_> {
     fn flat(&mut self, buffer: &Buffer, element: Scalar, start: u64) -> Option<String> {
         let (length, bytes) = (self.length(buffer)?, u64::from(element.width().div_ceil(8).next_power_of_two()));
         let size = self.index(length - start.min(length));
-        if let Some((name, global)) =
-            self.witness.interface.globals.iter().find(|(_, global)| global.name == buffer.name)
+        if let Some((name, global)) = self.input.interface.globals.iter().find(|(_, global)| global.name == buffer.name)
         {
             let whole = self.value(format!("memref.get_global {} : {}", quoted(name), global.spelling));
             return Some(self.value(format!("memref.reinterpret_cast {whole} to offset: [0], sizes: [{size}], strides: [1] : {} to memref<?x{element}>", global.spelling)));
         }
         let (name, sort) = (
-            format!("@{ENTRY}_{}", buffer.number),
+            format!("@{ENTRY}_{}", buffer.number.index()),
             format!("memref<{}xi8>", length.checked_mul(bytes).filter(|&all| all <= MAX_BYTES)?),
         );
         let global = format!("memref.global \"private\" {name} : {sort} = dense<0> {{alignment = 64}}\n");
@@ -104,13 +102,13 @@ impl Main<'_> {
     }
 
     fn argument(&mut self, argument: &Argument, spelling: &str, element: Scalar) -> Option<String> {
-        let witness = self.witness;
+        let input = self.input;
         let Value::View(view) = &argument.value else {
             let lanes = argument
                 .value
                 .lanes()
                 .iter()
-                .map(|lane| self.constant(&witness.show(element, lane.value), element))
+                .map(|lane| self.constant(&input.show(element, lane.value), element))
                 .collect_vec();
             return Some(if spelling.starts_with("vector") {
                 self.value(format!("vector.from_elements {} : {spelling}", lanes.join(", ")))
@@ -118,11 +116,10 @@ impl Main<'_> {
                 lanes.concat()
             });
         };
-        let start = witness.number(argument.start);
-        let (flat, offset) =
-            (self.flat(&view.buffer, element, start)?, self.index(witness.number(view.offset) - start));
+        let start = input.number(argument.start);
+        let (flat, offset) = (self.flat(&view.buffer, element, start)?, self.index(input.number(view.offset) - start));
         let [sizes, strides] = [&view.sizes, &view.strides]
-            .map(|words| words.iter().map(|&word| self.index(witness.number(word))).join(", "));
+            .map(|words| words.iter().map(|&word| self.index(input.number(word))).join(", "));
         let loose = format!(
             "memref<{}{element}, strided<[{}], offset: ?>>",
             "?x".repeat(view.sizes.len()),
@@ -133,21 +130,21 @@ impl Main<'_> {
     }
 
     fn around(mut self, function: &Op) -> Option<String> {
-        let witness = self.witness;
-        for (buffer, address, shown) in &witness.cells {
+        let input = self.input;
+        for (buffer, address, shown) in &input.cells {
             if *address < self.length(buffer)? {
                 let (flat, at, value) =
                     (self.flat(buffer, buffer.element, 0)?, self.index(*address), self.constant(shown, buffer.element));
                 self.lines.push(format!("memref.store {value}, {flat}[{at}] : memref<?x{}>", buffer.element));
             }
         }
-        let given = super::signature::argument_types(function);
-        let argument = |(argument, given): (&Argument, &&cgra_tv_dialects::ir::Type)| {
+        let given = function.argument_types();
+        let argument = |(argument, given): (&Argument, &&Type)| {
             self.argument(argument, &given.to_string(), given.sort(function.place()).ok()?.element)
         };
         let operands: Vec<String> =
-            witness.interface.arguments.iter().zip(&given).map(argument).collect::<Option<_>>()?;
-        let returned = super::signature::result_types(function).iter().map(ToString::to_string).collect_vec();
+            input.interface.arguments.iter().zip(&given).map(argument).collect::<Option<_>>()?;
+        let returned = function.result_types().iter().map(ToString::to_string).collect_vec();
         let results = if returned.is_empty() { String::new() } else { format!("%result:{} = ", returned.len()) };
         let (dialect, name) = (function.name.split('.').next()?, quoted(function.string("sym_name").ok()?));
         self.lines.push(format!(
@@ -158,16 +155,16 @@ impl Main<'_> {
         ));
         let (memrefs, others): (Vec<_>, Vec<_>) =
             returned.iter().enumerate().partition(|(_, sort)| sort.starts_with("memref"));
-        match witness.subject {
+        match input.subject {
             Subject::Cell(buffer, address) if buffer.contents == Contents::Shared => {
-                let (flat, at) = (self.flat(buffer, buffer.element, 0)?, self.index(witness.number(*address)));
+                let (flat, at) = (self.flat(buffer, buffer.element, 0)?, self.index(input.number(*address)));
                 let word = self.value(format!("memref.load {flat}[{at}] : memref<?x{}>", buffer.element));
                 self.lines.push(format!("vector.print {word} : {}", buffer.element));
             }
             Subject::Cell(buffer, address) => {
                 let [(position, sort)] = memrefs[..] else { return None };
-                let at = witness
-                    .subscripts(buffer, witness.number(*address))
+                let at = input
+                    .subscripts(buffer, input.number(*address))
                     .into_iter()
                     .map(|index| self.index(index))
                     .join(", ");
@@ -178,13 +175,9 @@ impl Main<'_> {
                 .lines
                 .extend(others.iter().map(|(position, sort)| format!("vector.print %result#{position} : {sort}"))),
         }
-        let shared = witness.interface.globals.keys().filter_map(|name| function.scope.as_ref()?.symbol(name));
-        let symbols = super::with_symbols(function)
-            .into_iter()
-            .chain(shared)
-            .filter_map(|symbol| symbol.printed.as_deref())
-            .unique()
-            .join("\n");
+        let shared = input.interface.globals.keys().filter_map(|name| function.scope.as_ref()?.symbol(name));
+        let symbols =
+            function.with_symbols().chain(shared).filter_map(|symbol| symbol.printed.as_deref()).unique().join("\n");
         Some(format!(
             "{symbols}\n\n{}func.func @{ENTRY}() {{\n  {}\n  return\n}}\n",
             self.globals,

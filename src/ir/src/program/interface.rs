@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use index_vec::IndexVec;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
@@ -27,7 +28,7 @@ pub struct Interface {
     /// The bit that is 1 where a machine could hold the arguments, and they keep to what the placement supposes.
     pub is_replayable: Term,
     pub distinct: Distinct,
-    pub owners: Vec<Owner>,
+    pub owners: IndexVec<BufferId, Owner>,
 }
 
 pub struct Argument {
@@ -124,7 +125,7 @@ impl Interface {
     }
 
     pub fn may_overlap_another(&self, number: BufferId) -> bool {
-        (0..self.owners.len()).any(|other| self.may_overlap(number, other))
+        self.owners.indices().any(|other| self.may_overlap(number, other))
     }
 
     /// Whether it is an argument's, which the caller may have in memory that cannot be written.

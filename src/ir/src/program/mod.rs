@@ -33,7 +33,7 @@ pub use value::{
     Buffer, Cell, Contents, Guard, Signal, Value, View, defined, dense_strides, either, plus, scalars, times,
 };
 
-pub type BufferId = usize;
+define_index_type! { pub struct BufferId = usize; }
 define_index_type! { pub struct LoopId = u32; }
 define_index_type! { pub struct MemoryId = u32; }
 define_index_type! { pub struct AccessId = u32; }
@@ -42,7 +42,7 @@ define_index_type! { pub struct HazardId = u32; }
 /// The function itself, which counts as a loop that runs once.
 pub const FUNCTION: LoopId = LoopId::from_raw_unchecked(0);
 /// The buffer of one word that holds the state of all the buffers of a [`StoreOrder`].
-pub const STATE: BufferId = usize::MAX;
+pub const STATE: BufferId = BufferId::from_raw_unchecked(usize::MAX);
 
 /// One of the two programs that are compared. It indexes an array of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -123,6 +123,7 @@ pub enum Start {
     Never,
 }
 
+#[derive(Clone)]
 pub struct Memory {
     /// `None` for one word that the program does not know of.
     pub buffer: Option<Rc<Buffer>>,

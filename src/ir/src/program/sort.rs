@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::error::{Place, Result};
 use crate::float::Format;
-use crate::term::{Bits, Terms};
+use crate::term::{Bits, Term, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
@@ -55,6 +55,15 @@ impl Scalar {
 
     pub fn format(self) -> Option<Format> {
         if let Self::Float(format) = self { Some(format) } else { None }
+    }
+
+    /// `value`, with one NaN in place of all.
+    pub fn with_one_nan(self, t: &Terms, value: Term) -> Term {
+        let Some((infinity, nan)) = self.format().and_then(|format| format.infinity().zip(format.nan())) else {
+            return value;
+        };
+        let bits = self.width() - 1;
+        t.ite(t.ult(t.number(bits, infinity), t.slice(value, 0, bits)), t.number_like(value, nan), value)
     }
 
     /// The text before the first space is a literal of MLIR.

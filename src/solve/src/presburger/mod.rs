@@ -1,5 +1,6 @@
 //! Questions about loop indices. Their cost does not grow with the loops' extents.
 
+pub mod isl;
 mod search;
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,167 @@
+//! One verdict for all the meanings that MLIR's definitions allow.
+//!
+//! The usual reading is checked first. A proof must also hold on each target that gives the ops another meaning. A
+//! refutation must also hold when the later side has the benefit of every doubt. Otherwise the verdict is *unknown*.
+//!
+//! Under each reading, float ops may also choose some results. [`Choosing`] has the argument for those.
+
+use cgra_tv_check::refinement::{POISON, Query, UNDEFINED};
+use cgra_tv_check::{Cause, Status, Verdict};
+use cgra_tv_ir::assume::Assumption;
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::Side;
+use cgra_tv_solve::OUT_OF_TIME;
+use itertools::Itertools;
+
+use super::Pair;
+use crate::semantics::OpenPoint::{
+    self, AffineOverflow, BeyondArgument, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation, StartOfSum,
+    StoreOutOfBounds,
+};
+use crate::semantics::{Choosing, Occurrence, Reading};
+
+const ONLY_AS_USUAL: &str = "the later function may choose the sign of a zero or the payload of a NaN, and the earlier one \
+    is not shown to allow each choice";
+
+impl Pair<'_> {
+    pub(super) fn under_every_reading(&self, query: &Query) -> Result<Verdict> {
+        let usual = Reading::new(self.functions[Side::Later], Vec::new());
+        let first = Pair { reading: &usual, ..*self }.for_every_choice(query)?;
+        if first.is_proved() || is_always_undefined(&first) {
+            self.on_other_targets(query, first, &usual.occurrences())
+        } else if first.is_refuted() {
+            self.under_lenient_reading(query, first, &usual.occurrences())
+        } else {
+            Ok(first)
+        }
+    }
+
+    fn under(&self, query: &Query, alternatives: Vec<(Side, OpenPoint)>) -> Result<Verdict> {
+        Pair { reading: &Reading::new(self.functions[Side::Later], alternatives), ..*self }.for_every_choice(query)
+    }
+
+    fn choosing(&self, query: &Query, choosing: [Choosing; 2]) -> Result<Verdict> {
+        if query.prover.timeout().is_zero() {
+            return Ok(Verdict::unknown(OUT_OF_TIME.into()));
+        }
+        query.check(&Self { choosing, ..*self })
+    }
+
+    fn for_every_choice(&self, query: &Query) -> Result<Verdict> {
+        let open = self.choosing(query, [Choosing::Open; 2])?;
+        if open.is_proved() || !self.has_choices.get() {
+            return Ok(open);
+        }
+        let usual = self.choosing(query, [Choosing::Usual; 2])?;
+        if usual.is_refuted() {
+            return Ok(usual);
+        } else if open.status() == Status::Bounded || open.needs(Assumption::NoAlias) {
+            return Ok(open);
+        }
+        for earlier in [Choosing::Usual, Choosing::Commuted, Choosing::Second, Choosing::First] {
+            let fixed = self.choosing(&query.only_to_prove(), [earlier, Choosing::Open])?;
+            if fixed.is_proved() || fixed.needs(Assumption::NoAlias) {
+                return Ok(fixed);
+            }
+        }
+        let holds_as_usual = usual.status() != Status::Unknown || usual.needs(Assumption::NoAlias);
+        Ok(if holds_as_usual { Verdict::unknown(ONLY_AS_USUAL.into()) } else { usual })
+    }
+
+    /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function
+    /// that is always undefined on one target may still be proved, by what it does on another.
+    fn on_other_targets(&self, query: &Query, mut proof: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
+        let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
+            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument => occurrence.side == Side::Earlier,
+            point => point == StartOfSum,
+        });
+        for occurrence in telling.unique_by(|occurrence| occurrence.point as u8) {
+            let mut alternatives = on_both_sides(occurrence.point);
+            if occurrence.point == StoreOutOfBounds {
+                alternatives.extend(on_both_sides(LoadOutOfBounds));
+            }
+            let other = self.under(query, alternatives)?;
+            match other.status() {
+                Status::Proved if is_always_undefined(&proof) => proof = other,
+                Status::Proved => {}
+                _ if is_always_undefined(&other) => {}
+                Status::Refuted => return Ok(undecided(occurrence)),
+                Status::Bounded | Status::Unknown => return Ok(qualified(other, occurrence)),
+            }
+        }
+        Ok(proof)
+    }
+
+    /// A refutation counts only if one is left when every open point is read in favour of the later side.
+    fn under_lenient_reading(&self, query: &Query, refutation: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
+        let Some(counterexample) = refutation.counterexample() else { return Ok(refutation) };
+        let is_less_defined = [UNDEFINED, POISON].contains(&&*counterexample.after);
+        let may_excuse = |occurrence: &&Occurrence| match occurrence.point {
+            LoadOutOfBounds | Speculation | AffineOverflow => occurrence.side == Side::Later && is_less_defined,
+            LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
+            StartOfSum => true,
+            StoreOutOfBounds | BeyondArgument => false,
+        };
+        let excuses = occurrences.iter().filter(may_excuse).collect_vec();
+        // The op at which the refutation points is the likeliest cause.
+        let at_fault = excuses.iter().find(|excuse| Some(&excuse.place) == refutation.place());
+        let Some(cause) = at_fault.or(excuses.first()) else { return Ok(refutation) };
+        let mut alternatives = on_both_sides(StartOfSum);
+        alternatives.extend([LoadOutOfBounds, Speculation, AffineOverflow].map(|point| (Side::Later, point)));
+        alternatives.extend([LeastDividend, NegativeOuterIndex].map(|point| (Side::Earlier, point)));
+        let lenient = self.under(query, alternatives)?;
+        Ok(if lenient.is_refuted() { lenient } else { undecided(cause) })
+    }
+}
+
+fn is_always_undefined(verdict: &Verdict) -> bool {
+    verdict.undecided().is_some_and(|undecided| matches!(undecided.cause, Cause::Undefined))
+}
+
+fn on_both_sides(point: OpenPoint) -> Vec<(Side, OpenPoint)> {
+    vec![(Side::Earlier, point), (Side::Later, point)]
+}
+
+fn undecided(occurrence: &Occurrence) -> Verdict {
+    Verdict::unknown(format!("the verdict depends on {}", describe(occurrence.point))).at(occurrence.place.clone())
+}
+
+/// `verdict` was made under the alternative at `occurrence`, and its reason should say so.
+fn qualified(mut verdict: Verdict, occurrence: &Occurrence) -> Verdict {
+    let remark = format!("the verdict may depend on {}", describe(occurrence.point));
+    if let Some(undecided) = verdict.undecided_mut() {
+        undecided.reason = format!("{}; {remark}", undecided.reason);
+        // It is vacuous only under that alternative.
+        if matches!(undecided.cause, Cause::Vacuous) {
+            undecided.cause = Cause::Other;
+        }
+    }
+    verdict
+}
+
+fn describe(point: OpenPoint) -> &'static str {
+    match point {
+        LoadOutOfBounds => {
+            "what a vector load out of bounds does, which is up to the target; mask it, or give the bounds with --assume"
+        }
+        StoreOutOfBounds => {
+            "what a vector store out of bounds does, which is up to the target; mask it, or give the bounds with --assume"
+        }
+        BeyondArgument => {
+            "what lies beyond a memref argument, which a reinterpret_cast may reach; give the bounds with --assume"
+        }
+        StartOfSum => "whether a float sum starts from +0.0 or from its first lane; give the reduction an accumulator",
+        Speculation => {
+            "an op of the later function that may get invalid operands, which MLIR calls undefined behaviour, though the op \
+             is pure and nothing uses its result then; give the operands' bounds with --assume"
+        }
+        AffineOverflow => {
+            "an affine expression of the later function that may overflow; --assume small-indices bounds the arguments"
+        }
+        LeastDividend => "ceildiv of -2^63, which its lowering negates; --assume small-indices bounds the arguments",
+        NegativeOuterIndex => {
+            "whether the first index of a disjoint linearization may be negative though it has a bound; give its sign with \
+             --assume"
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What the text of a function suggests is worth trying.
+
+use cgra_tv_dialects::ir::{Attribute, Op, Value};
+use cgra_tv_dialects::symbols::users_of;
+use cgra_tv_ir::assume::Assumption;
+use cgra_tv_ir::program::{Interface, Scalar};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+/// Whether granting `assumption` may give a proof that fails without.
+pub fn may_help(assumption: Assumption, function: &Op) -> bool {
+    let mut sorts = function.argument_types().into_iter().filter_map(|given| given.sort(function.place()).ok());
+    let is_float_arithmetic = |op: &Op| {
+        let name = op.name.rsplit('.').next().unwrap_or_default();
+        ["addf", "subf", "mulf", "fadd", "fsub", "fmul", "reduction", "multi_reduction"].contains(&name)
+    };
+    match assumption {
+        Assumption::SmallIndices => sorts.any(|sort| match sort.layout {
+            Some(layout) => layout.sizes.contains(&None) || layout.strided.is_some(),
+            None => sort.element == Scalar::Index,
+        }),
+        Assumption::Reassociation => function.all_ops().any(is_float_arithmetic),
+        Assumption::NoAlias | Assumption::Synthesis => false,
+    }
+}
+
+/// Whether a function of its module gives it two views of one buffer, or a global that it uses.
+pub fn is_called_with_overlap(function: &Op, interface: &Interface) -> bool {
+    let globals = interface.globals.keys().map(String::as_str).collect_vec();
+    let mut callers = function.scope.iter().flat_map(|module| users_of(function, module));
+    let name = function.string("sym_name").unwrap_or_default();
+    callers.any(|caller| passes_one_buffer_twice(caller, name, &globals))
+}
+
+/// What a memref is a view of, within one function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Root<'a> {
+    Value(usize),
+    Global(&'a str),
+}
+
+fn is_memref(value: &Value) -> bool {
+    value.value_type.to_string().starts_with("memref<")
+}
+
+/// Whether some call in `caller` gives `callee` two views of one buffer, or one of `globals`.
+fn passes_one_buffer_twice(caller: &Op, callee: &str, globals: &[&str]) -> bool {
+    let is_call = |op: &&Op| matches!(op.attribute("callee"), Some(Attribute::String(name)) if name == callee);
+    let definitions: FxHashMap<usize, &Op> =
+        caller.walk().flat_map(|op| op.results.iter().map(move |result| (result.number, op))).collect();
+    let root = |value: &Value| {
+        let mut number = value.number;
+        while let Some(op) = definitions.get(&number).filter(|op| op.name.starts_with("memref.")) {
+            match op.operands.first().filter(|source| is_memref(source)) {
+                Some(source) if op.name != "memref.distinct_objects" => number = source.number,
+                _ if op.name == "memref.get_global" => return Root::Global(op.string("name").unwrap_or_default()),
+                _ => break,
+            }
+        }
+        Root::Value(number)
+    };
+    caller.walk().filter(is_call).any(|call| {
+        let roots = call.operands.iter().filter(|operand| is_memref(operand)).map(root);
+        !roots.chain(globals.iter().map(|&name| Root::Global(name))).all_unique()
+    })
+}

@@ -1,0 +1,123 @@
+//! A failed claim as the user's inputs and results.
+
+use std::rc::Rc;
+
+use cgra_tv_check::Refutation;
+use cgra_tv_check::evidence::{Counterexample, Evidence, InputTrace};
+use cgra_tv_check::refinement::{Compared, Names, POISON, Question, Subject, UNDEFINED};
+use cgra_tv_ir::program::{Buffer, Contents, Interface, Scalar, Side, Signal};
+use cgra_tv_ir::term::{Assignment, Evaluator, Term};
+use itertools::Itertools;
+
+/// The input of a failure, in numbers.
+pub struct Input<'a> {
+    pub interface: &'a Interface,
+    pub subject: &'a Subject,
+    /// The buffer, the address and the first contents of each word that matters and is not 0.
+    pub cells: Vec<(&'a Rc<Buffer>, u64, String)>,
+    question: &'a Question<'a>,
+    signals: [Signal; 2],
+    values: Evaluator,
+    /// The terms that the failure depends on, in order.
+    cone: Vec<Term>,
+}
+
+impl<'a> Input<'a> {
+    /// `assignment` makes `failed` false.
+    pub fn new(question: &'a Question, failed: &'a Compared, assignment: &Assignment) -> Self {
+        let (Names { t, interface, first, .. }, Compared { claim, subject, signals }) = (question.names, failed);
+        let (cone, mut words) = (t.cone([claim.violation(t)]), Vec::new());
+        for buffer in interface.memrefs().map(|(_, view)| &view.buffer).unique_by(|buffer| buffer.number) {
+            let read = first.words(buffer).into_iter().flatten().filter(|(_, word)| cone.binary_search(word).is_ok());
+            words.extend(read.map(|(address, &word)| (buffer, address.term(t), word)));
+        }
+        let mut roots = interface.choices.iter().map(|choice| choice.value).collect_vec();
+        roots.extend(question.hazards.iter().map(|&(hazard, _)| hazard));
+        roots.extend(words.iter().flat_map(|&(_, address, word)| [address, word]));
+        roots.extend(signals.iter().flat_map(|signal| [signal.value, signal.poison]));
+        for (argument, view) in interface.memrefs() {
+            roots.extend(view.sizes.iter().chain(&view.strides).chain([&view.offset, &argument.start]));
+        }
+        if let Subject::Cell(buffer, address) = subject {
+            roots.extend(buffer.sizes.iter().chain([address]));
+        }
+        let values = Evaluator::once(t, roots, assignment);
+        let mut input = Self { interface, subject, cells: Vec::new(), question, signals: *signals, values, cone };
+        let set = words.into_iter().filter(|&(.., word)| !input.values.get(word, 0).bits().is_zero());
+        let cells =
+            set.map(|(buffer, address, word)| (buffer, input.number(address), input.show(buffer.element, word)));
+        input.cells = cells.unique_by(|(buffer, address, _)| (buffer.number, *address)).collect();
+        input
+    }
+
+    pub fn number(&self, term: Term) -> u64 {
+        self.values.words(term)[0]
+    }
+
+    pub fn show(&self, element: Scalar, term: Term) -> String {
+        element.show(self.values.get(term, 0).bits())
+    }
+
+    pub fn subscripts(&self, buffer: &Buffer, mut address: u64) -> Vec<u64> {
+        let mut subscripts = vec![0; buffer.sizes.len()];
+        for (subscript, &size) in subscripts.iter_mut().zip(&buffer.sizes).rev() {
+            let size = self.number(size).max(1);
+            (address, *subscript) = (address / size, address % size);
+        }
+        subscripts
+    }
+
+    fn cell_name(&self, buffer: &Buffer, address: u64) -> String {
+        let name = if buffer.contents == Contents::Local { "result" } else { &buffer.name };
+        if buffer.is_dense {
+            format!("{name}{:?}", self.subscripts(buffer, address))
+        } else {
+            format!("word {address} under {name}")
+        }
+    }
+
+    /// It points at the later function's first undefined behaviour, or else at its return.
+    pub fn refutation(&self) -> Refutation {
+        let shown = |signal: Signal| match self.number(signal.poison) {
+            1 => POISON.into(),
+            _ => self.show(self.subject.element(), signal.value),
+        };
+        let (output, [before, after]) = match self.subject {
+            Subject::Behaviour => ("behaviour".into(), ["defined", UNDEFINED].map(String::from)),
+            Subject::Word(name, _) => (name.clone(), self.signals.map(shown)),
+            Subject::Cell(buffer, address) => (self.cell_name(buffer, self.number(*address)), self.signals.map(shown)),
+        };
+        let (state, position, cycle, parting, replay, is_replayable, later_inputs) = Default::default();
+        let example = Counterexample {
+            inputs: self.traces(),
+            state,
+            output,
+            position,
+            cycle,
+            before,
+            after,
+            parting,
+            replay,
+            is_replayable,
+            later_inputs,
+        };
+        let hazard = self.question.hazards.iter().find(|&&(hazard, _)| self.number(hazard) == 1);
+        let place = hazard.map_or(&self.question.finishes[Side::Later].place, |(_, place)| place);
+        Refutation { place: place.is_known().then(|| place.clone()), ..Refutation::new(Evidence::Trace(example)) }
+    }
+
+    fn traces(&self) -> Vec<InputTrace> {
+        let trace = |name: String, value: String, matters| InputTrace { name, values: vec![value], matters };
+        let choices = self.interface.choices.iter().map(|choice| {
+            let matters =
+                self.question.names.t.is_constant(choice.value) || self.cone.binary_search(&choice.value).is_ok();
+            trace(choice.name.clone(), self.show(choice.element, choice.value), matters)
+        });
+        let cells = self
+            .cells
+            .iter()
+            .map(|(buffer, address, value)| trace(self.cell_name(buffer, *address), value.clone(), true));
+        let rest = self.interface.memrefs().next().map(|_| trace("every other element".into(), "0".into(), true));
+        choices.chain(cells).chain(rest).collect()
+    }
+}
