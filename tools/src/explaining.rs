@@ -51,8 +51,11 @@ impl Explaining {
 /// A waiver that applies to nothing may be why a check failed. Where all are proved, it is only worth a warning.
 pub fn require_used<'a>(options: &Options, mut checks: impl Iterator<Item = &'a Check>) -> Result<()> {
     let is_proved = checks.all(|check| check.verdict.is_proved());
-    options
-        .waivers
-        .unused()
-        .try_for_each(|unused| is_proved.then(|| terminal::complain(&format!("warning: {unused}"))).ok_or(unused))
+    for unused in options.waivers.unused() {
+        if !is_proved {
+            return Err(unused);
+        }
+        terminal::complain(&format!("warning: {unused}"));
+    }
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! MLIR's textual pipelines, taken apart into single passes.
 
+use cgra_tv_ir::term::recurse;
+
 /// One pass, inside the operations that it is nested under.
 #[derive(Debug, PartialEq)]
 pub struct Step {
@@ -9,8 +11,13 @@ pub struct Step {
 
 /// Text that is malformed stays in a step, for MLIR to refuse.
 pub fn steps(pipeline: &str) -> Vec<Step> {
+    elements(pipeline).map(str::trim).filter(|element| !element.is_empty()).flat_map(steps_of).collect()
+}
+
+/// Splits at the commas that are outside all brackets and quotes.
+fn elements(pipeline: &str) -> impl Iterator<Item = &str> {
     let (mut depth, mut quote) = (0i32, None);
-    let is_separator = |letter: char| {
+    pipeline.split(move |letter: char| {
         match (letter, quote) {
             (_, Some(open)) => quote = (letter != open).then_some(open),
             ('"' | '\'', _) => quote = Some(letter),
@@ -19,21 +26,18 @@ pub fn steps(pipeline: &str) -> Vec<Step> {
             _ => {}
         }
         letter == ',' && depth == 0 && quote.is_none()
+    })
+}
+
+/// `element` is a pass with its options, or a pipeline under an operation, as in `func.func(a,b)`.
+fn steps_of(element: &str) -> Vec<Step> {
+    let nested = element.strip_suffix(')').and_then(|open| open.split_once('('));
+    let Some((anchor, inner)) = nested.filter(|(anchor, _)| !anchor.contains('{')) else {
+        let name = element.split('{').next().unwrap_or_default().trim();
+        return vec![Step { name: name.into(), pipeline: element.into() }];
     };
-    let steps_of = |element: &str| match element
-        .split_once('(')
-        .filter(|(anchor, _)| !anchor.contains('{'))
-        .zip(element.strip_suffix(')'))
-    {
-        Some(((anchor, _), open)) => {
-            let inner = cgra_tv_ir::term::recurse(|| steps(&open[anchor.len() + 1..]));
-            inner.into_iter().map(|step| Step { pipeline: format!("{anchor}({})", step.pipeline), ..step }).collect()
-        }
-        None => {
-            vec![Step { name: element.split('{').next().unwrap_or_default().trim().into(), pipeline: element.into() }]
-        }
-    };
-    pipeline.split(is_separator).map(str::trim).filter(|element| !element.is_empty()).flat_map(steps_of).collect()
+    let anchored = |step: Step| Step { pipeline: format!("{anchor}({})", step.pipeline), ..step };
+    recurse(|| steps(inner)).into_iter().map(anchored).collect()
 }
 
 #[cfg(test)]

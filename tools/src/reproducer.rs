@@ -7,13 +7,15 @@ use std::{fs, io};
 use cgra_tv_explain::report::Check;
 use cgra_tv_solve::scratch::Folder;
 
+use crate::cli;
+
 /// To a new folder inside `parent`, or else inside the temporary folder. If that fails, the check says so in a note.
 pub fn keep(check: &mut Check, parent: Option<&Path>) {
     let files = check.verdict.refutation_mut().map_or(Vec::new(), |own| std::mem::take(&mut own.reproducer));
     if files.is_empty() {
         return;
     }
-    let name: String = crate::cli::file_name(&check.name).chars().take(100).collect();
+    let name: String = cli::file_name(&check.name).chars().take(100).collect();
     match write(&name, &files, parent) {
         Ok(folder) => check.saved.reproducer = Some(folder.display().to_string()),
         Err(error) => {
@@ -34,9 +36,7 @@ fn write(name: &str, files: &[(&str, String)], parent: Option<&Path>) -> io::Res
     files.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
     fs::set_permissions(draft.path().join("run.sh"), PermissionsExt::from_mode(0o755))?;
     let Some(parent) = parent else { return Ok(draft.keep()) };
-    let names = std::iter::once(name.to_string()).chain((2..).map(|number| format!("{name}-{number}")));
-    let is_free = |folder: &PathBuf| folder.symlink_metadata().is_err();
-    let folder = names.map(|name| parent.join(name)).find(is_free).expect("names do not run out");
+    let folder = parent.join(cli::first_free(name, |name| parent.join(name).symlink_metadata().is_err()));
     fs::rename(draft.path(), &folder)?;
     draft.keep();
     Ok(folder)

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
-static LOST_OUTPUT: OnceLock<String> = OnceLock::new();
+static WRITE_ERROR: OnceLock<String> = OnceLock::new();
 
 /// The text with its control characters escaped.
 pub fn one_line(text: &str) -> String {
@@ -23,14 +23,14 @@ pub fn one_line(text: &str) -> String {
 /// A reader that has gone away is no reason to change the exit status.
 pub fn say(line: &str) {
     match writeln!(std::io::stdout(), "{}", one_line(line)) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => _ = LOST_OUTPUT.set(error.to_string()),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => _ = WRITE_ERROR.set(error.to_string()),
         _ => {}
     }
 }
 
 /// Fails if something that was said did not arrive, as on a full disk.
 pub fn require_delivered() -> Result<()> {
-    LOST_OUTPUT.get().map_or(Ok(()), |error| Err(Error::in_file("<stdout>", error)))
+    WRITE_ERROR.get().map_or(Ok(()), |error| Err(Error::in_file("<stdout>", error)))
 }
 
 /// A message of any number of lines. Unlike `eprintln!`, it does not panic if it cannot write.

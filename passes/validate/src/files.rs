@@ -19,10 +19,10 @@ use rayon::prelude::*;
 use crate::chain::{self, Link};
 use crate::file::File;
 use crate::pairing::{self, Pairing, Renaming};
-use crate::request::{Progress, Report, Request, Side, Subject};
+use crate::request::{Report, Request, Side, Subject};
 use crate::route::{self, RouteFiles};
 use crate::unchecked::Unchecked;
-use crate::{Rtl, Validator, whole_design};
+use crate::{Rtl, Validator, verilog, whole_design};
 
 pub fn check(validator: Validator, request: &Request, paths: [&Path; 2]) -> Result<Report> {
     check_with_latencies(validator, request, paths, request.latencies)
@@ -106,7 +106,8 @@ impl Files<'_> {
             first.verdict.remarks_mut().notes.extend(self.before.layouts.iter().filter_map(Layout::note));
         }
         if let Some(rtl) = rtl {
-            self.check_verilog(rtl, &bitstreams, &mut report, &*progress)?;
+            progress.begin_step("rtl");
+            verilog::check_given(self.validator, rtl, &bitstreams, &mut report)?;
         }
         Ok(report)
     }
@@ -196,27 +197,6 @@ impl Files<'_> {
             _ => Err(Error::in_file(self.after.path(), "--rtl needs a bitstream here")),
         };
         names.iter().filter_map(|name| self.pairing.counterpart(name)).map(bitstream).collect()
-    }
-
-    /// An undecided link does not spare the Verilog, since a baseline may accept that link.
-    fn check_verilog(
-        &self,
-        mut rtl: Rtl,
-        bitstreams: &[Bitstream],
-        report: &mut Report,
-        progress: &dyn Progress,
-    ) -> Result<()> {
-        if self.validator.skips.names("rtl") {
-            report.unchecked.push(Unchecked::on_request("rtl"));
-        } else if report.checks.iter().any(|check| check.verdict.is_refuted()) {
-            report.unchecked.push(Unchecked::new("rtl", "the bitstream is refuted"));
-        } else {
-            progress.begin_step("rtl");
-            for bitstream in bitstreams {
-                report.checks.push(self.validator.check_verilog(&mut rtl, bitstream)?);
-            }
-        }
-        Ok(())
     }
 }
 

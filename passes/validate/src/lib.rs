@@ -8,7 +8,7 @@
 //! | Two files | [`files`], which proves an application by a [`chain`] |
 //! | The steps in a folder of IR dumps | [`dumps`] |
 //! | AHA's files | [`whole_design`], [`build_folder`] |
-//! | Hardware with a bitstream or an oracle | [`Rtl`], [`bridge`] |
+//! | Hardware with a bitstream or an oracle | [`verilog`], [`bridge`] |
 //!
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
@@ -34,6 +34,7 @@ mod rtl;
 mod step;
 pub mod triage;
 pub mod unchecked;
+pub mod verilog;
 pub mod whole_design;
 
 use cgra_tv_check::{Verdict, cross_check};
@@ -86,7 +87,7 @@ impl Validator<'_> {
     }
 
     /// Whether the Verilog, loaded with `bitstream`, behaves as the model does.
-    pub fn check_verilog(&self, rtl: &mut Rtl, bitstream: &Bitstream) -> Result<Check> {
+    fn check_verilog(&self, rtl: &mut Rtl, bitstream: &Bitstream) -> Result<Check> {
         let mut check = Check { culprit: "the Verilog".into(), ..rtl.check(bitstream)? };
         if self.prover.is_recording() {
             check.obligations.systems = rtl.systems();

@@ -92,13 +92,12 @@ impl Report {
         self.checks.iter().all(|check| check.verdict.is_proved())
     }
 
-    /// As the report of a whole command on `input`. With no check, that is *unknown*.
-    #[must_use]
-    pub fn completed(mut self, input: &Path, assumptions: &Assumptions) -> Self {
+    /// Makes this the report of all the work on `input`. With no check, that is *unknown*.
+    pub fn complete(&mut self, input: &str, assumptions: &Assumptions) {
         if self.checks.is_empty() {
-            self.checks.push(unchecked::nothing_checked(&input.display().to_string()));
+            self.checks.push(unchecked::nothing_checked(input));
         }
-        self.checks.iter_mut().for_each(|check| unchecked::list_grants(check, assumptions));
-        Self { unchecked: self.unchecked.into_iter().unique().collect(), ..self }
+        self.checks.iter_mut().for_each(|check| check.assumptions = assumptions.list());
+        self.unchecked = self.unchecked.drain(..).unique().collect();
     }
 }

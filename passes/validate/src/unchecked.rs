@@ -5,7 +5,7 @@ use std::fmt;
 use cgra_tv_check::Verdict;
 use cgra_tv_dialects::Stage;
 use cgra_tv_explain::report::Check;
-use cgra_tv_ir::assume::{Assumptions, Skips};
+use cgra_tv_ir::assume::Skips;
 use serde::Serialize;
 
 /// The `stage` of a check that stands for something that was not checked, and that is no function.
@@ -33,6 +33,14 @@ impl Unchecked {
     pub fn link(skips: &Skips, stage: Stage) -> Option<Self> {
         [&stage.to_string(), stage.pass()].into_iter().find(|name| skips.names(name)).map(Self::on_request)
     }
+
+    /// If `skips` names `pass`. One of our lowerings may also be named by its stage.
+    pub fn pass(skips: &Skips, pass: &str) -> Option<Self> {
+        match Stage::LOWERED.into_iter().find(|stage| stage.pass() == pass) {
+            Some(stage) => Self::link(skips, stage),
+            None => skips.names(pass).then(|| Self::on_request(pass)),
+        }
+    }
 }
 
 impl fmt::Display for Unchecked {
@@ -49,11 +57,4 @@ pub fn unknown(name: &str, reason: String) -> Check {
 /// The verdict of a run that has no other.
 pub fn nothing_checked(name: &str) -> Check {
     unknown(name, "every step is skipped, so nothing is proved".into())
-}
-
-/// Not every kind of check lists them by itself.
-pub fn list_grants(check: &mut Check, assumptions: &Assumptions) {
-    if check.assumptions.is_empty() {
-        check.assumptions = assumptions.list();
-    }
 }

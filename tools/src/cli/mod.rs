@@ -35,6 +35,7 @@ use emit::Emitting;
 pub use output::{Comment, refuse_overwriting, refuse_sharing, write_sealed, write_whole};
 use output::{Pending, is_same_file, write_all};
 
+pub use publish::first_free;
 pub use summary::pointer;
 
 /// A CGRA compiler that proves each of its own steps.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cgra_tv_check::{BackendResult, Status};
+use cgra_tv_check::{BackendResult, Remarks, Status};
 use cgra_tv_explain::report::Check;
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::text::Text;
@@ -22,19 +22,16 @@ pub fn print_grants<'a>(checks: impl IntoIterator<Item = &'a Check>) {
 
 pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     for check in checks {
-        if check.verdict.remarks().backends.len() > 1 {
-            say(&format!(
-                "  {}: {}",
-                check.stage,
-                check.verdict.remarks().backends.iter().map(backend_result).join(", ")
-            ));
+        let Remarks { backends, waivers, notes, .. } = check.verdict.remarks();
+        if backends.len() > 1 {
+            say(&format!("  {}: {}", check.stage, backends.iter().map(backend_result).join(", ")));
         }
-        check.verdict.remarks().waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
+        waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
         outcome::latencies(check).iter().for_each(|listed| say(&format!("  inferred latency: {listed}")));
-        check
-            .notes()
-            .iter()
-            .for_each(|note| say(&format!("  {}{note}", if note.starts_with("warning: ") { "" } else { "note: " })));
+        for note in notes {
+            let heading = if note.starts_with("warning: ") { "" } else { "note: " };
+            say(&format!("  {heading}{note}"));
+        }
     }
 }
 

@@ -21,7 +21,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 pub use options::Defaults;
-pub use session::{SESSION, held};
+pub use session::{Failures, SESSION, held};
 
 /// The functions and designs that the IR holds at one moment.
 pub type Kernels = Arc<[Artefact]>;

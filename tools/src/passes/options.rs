@@ -1,6 +1,7 @@
 //! The options of our passes.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cgra_tv_dialects::mlir::opt::{OptionKind, PassOption, Target};
 use cgra_tv_fabric::Architecture;
@@ -11,6 +12,7 @@ use cgra_tv_validate::{FunctionOptions, Validator};
 
 use crate::cli::{self, MAX_UNROLL};
 use crate::explaining::Explaining;
+use crate::outcome;
 
 const fn text(name: &'static str, help: &'static str) -> PassOption {
     PassOption { name, help, kind: OptionKind::Text }
@@ -76,44 +78,49 @@ pub struct Settings {
     pub reproducer: Option<PathBuf>,
 }
 
+fn timeout(target: &Target, defaults: &Defaults) -> Result<Duration> {
+    let parse = |text: &str| text.parse().map_err(|_| Error::usage("timeout must be a number of seconds"));
+    let seconds = target.option("timeout").map(parse).transpose()?.or(defaults.timeout);
+    seconds.map_or(Ok(Prover::DEFAULT_TIMEOUT), outcome::timeout)
+}
+
+fn unroll(target: &Target) -> Result<Option<u32>> {
+    let Some(text) = target.option("unroll") else { return Ok(None) };
+    match text.parse() {
+        Ok(bound @ 1..=MAX_UNROLL) => Ok(Some(bound)),
+        _ => Err(Error::usage(format!("unroll must be from 1 to {MAX_UNROLL}"))),
+    }
+}
+
 impl Settings {
     pub fn of(target: &Target, defaults: &Defaults) -> Result<Self> {
-        let path = |name: &str| target.option(name).map(Path::new);
-        let seconds = target
-            .option("timeout")
-            .map(|text| text.parse().map_err(|_| Error::usage("timeout must be a number of seconds")));
-        let bound = |text: &str| text.parse().ok().filter(|bound| (1..=MAX_UNROLL).contains(bound));
-        let unroll = target
-            .option("unroll")
-            .map(|text| bound(text).ok_or_else(|| Error::usage(format!("unroll must be from 1 to {MAX_UNROLL}"))));
-        let timeout =
-            seconds.transpose()?.or(defaults.timeout).map_or(Ok(Prover::DEFAULT_TIMEOUT), crate::outcome::timeout)?;
+        let path = |name: &str| target.option(name).map(PathBuf::from);
+        let is_set = |name: &str| target.option(name).is_some();
+        let timeout = timeout(target, defaults)?;
         let assumptions = Assumptions::parse(defaults.assume.as_deref().into_iter().chain(target.option("assume")))?;
-        crate::outcome::refuse_contradiction(&assumptions, path("may-alias").is_some())?;
-        let skip_items: Vec<String> =
-            defaults.skip.iter().cloned().chain(target.option("skip").map(String::from)).collect();
+        outcome::refuse_contradiction(&assumptions, is_set("may-alias"))?;
+        let skip_items = [defaults.skip.as_deref(), target.option("skip")].into_iter().flatten();
+        let architecture = match path("arch") {
+            Some(file) => cli::architecture_within(Some(&file), timeout)?,
+            None => defaults.architecture.clone(),
+        };
+        let explaining = Explaining { explain: is_set("explain"), waivers: path("waivers"), ..Explaining::default() };
         Ok(Self {
-            architecture: path("arch")
-                .map_or(Ok(defaults.architecture.clone()), |path| cli::architecture_within(Some(path), timeout))?,
-            approximate: defaults.approximate || path("approximate").is_some(),
+            architecture,
+            approximate: defaults.approximate || is_set("approximate"),
             prover: Prover::new(Engine::Auto, timeout),
-            skips: Skips::parse(skip_items.iter().map(String::as_str)),
-            skip_items,
-            functions: cli::function_options(path("semantics"), path("may-alias").is_some(), unroll.transpose()?)?,
-            explaining: Explaining {
-                explain: path("explain").is_some(),
-                waivers: path("waivers").map(PathBuf::from),
-                ..Explaining::default()
-            }
-            .options(&assumptions)?,
+            skips: Skips::parse(skip_items.clone()),
+            skip_items: skip_items.map(String::from).collect(),
+            functions: cli::function_options(path("semantics").as_deref(), is_set("may-alias"), unroll(target)?)?,
+            explaining: explaining.options(&assumptions)?,
             assumptions,
-            baseline: path("baseline").map(PathBuf::from).or(defaults.baseline.clone()),
-            write_baseline: path("write-baseline").map(PathBuf::from).or(defaults.write_baseline.clone()),
-            inputs: ["arch", "semantics", "waivers"].into_iter().filter_map(path).map(PathBuf::from).collect(),
-            allows_unknown: path("allow-unknown").is_some(),
-            report: path("report").map(PathBuf::from),
-            html: path("html").map(PathBuf::from),
-            reproducer: path("reproducer").map(PathBuf::from),
+            baseline: path("baseline").or(defaults.baseline.clone()),
+            write_baseline: path("write-baseline").or(defaults.write_baseline.clone()),
+            inputs: ["arch", "semantics", "waivers"].into_iter().filter_map(path).collect(),
+            allows_unknown: is_set("allow-unknown"),
+            report: path("report"),
+            html: path("html"),
+            reproducer: path("reproducer"),
         })
     }
 

@@ -27,8 +27,20 @@ pub struct Session {
     pub(super) snapshots: Mutex<HashMap<usize, Op>>,
     pub(super) pipeline: Mutex<Pipeline>,
     records: Mutex<Records>,
-    /// The worst verdict that failed a pass, and whether some input was bad.
-    pub failures: Mutex<(Option<Status>, bool)>,
+    pub failures: Mutex<Failures>,
+}
+
+/// Why passes have failed, for the exit status.
+#[derive(Clone, Copy, Default)]
+pub struct Failures {
+    pub worst: Option<Status>,
+    pub has_bad_input: bool,
+}
+
+impl Failures {
+    pub fn add(&mut self, status: Status) {
+        self.worst = self.worst.max(Some(status));
+    }
 }
 
 pub static SESSION: LazyLock<Session> = LazyLock::new(Session::default);
@@ -84,40 +96,29 @@ impl Session {
     }
 
     /// Reports the checks. Gives the worst verdict that is not accepted.
-    pub(super) fn conclude(&self, target: &Target, settings: &Settings, found: Vec<Check>) -> Result<Status> {
-        let mut records = held(&self.records);
-        let (mut worst, mut checks, mut saved) = (Status::Proved, Vec::new(), Vec::new());
-        for mut check in found {
-            if let Some(entry) = held(&self.pipeline).steps.entry(&check) {
-                check.accepted = settings.allows_unknown;
-                records.baselines.entry(settings.baseline.clone()).or_default().apply(&entry, &mut check);
-                settings
-                    .write_baseline
-                    .iter()
-                    .for_each(|path| records.entries.entry(path.clone()).or_default().push(entry.clone()));
+    pub(super) fn conclude(&self, target: &Target, settings: &Settings, mut checks: Vec<Check>) -> Result<Status> {
+        let (mut records, mut worst) = (held(&self.records), Status::Proved);
+        for check in &mut checks {
+            if let Some(entry) = held(&self.pipeline).steps.entry(check) {
+                records.apply_baseline(settings, entry, check);
             }
-            reproducer::keep(&mut check, settings.reproducer.as_deref());
-            let notes = check.notes().iter().map(|note| format!("\n  note    {}", terminal::one_line(note)));
-            let message = outcome::failure(&check, &check.culprit, None) + &notes.collect::<String>();
+            reproducer::keep(check, settings.reproducer.as_deref());
             if check.verdict.is_proved() {
-                records.print_scope(&check, settings);
+                records.print_scope(check, settings);
             } else if check.accepted {
-                terminal::complain(&format!("warning: {message}"));
+                terminal::complain(&format!("warning: {}", failure_with_notes(check)));
             } else {
-                target.emit_error(&check.verdict.place().cloned().unwrap_or_default(), &message);
+                target.emit_error(&check.verdict.place().cloned().unwrap_or_default(), &failure_with_notes(check));
                 worst = worst.max(check.verdict.status());
             }
-            checks.push(check);
         }
         if worst != Status::Proved {
-            let overall = &mut held(&self.failures).0;
-            *overall = (*overall).max(Some(worst));
+            held(&self.failures).add(worst);
             // Another function, or a later pass, may yet use it.
             let unused = settings.validator().explaining.waivers.unused();
             unused.for_each(|unused| terminal::complain(&format!("warning: {unused}")));
         }
-        saved.push(records.write_reports(settings, &checks, None));
-        outcome::despite(worst.exit_status(), saved.into_iter().collect()).map(|_| worst)
+        outcome::despite(worst.exit_status(), records.write_reports(settings, &checks, None)).map(|_| worst)
     }
 
     pub(super) fn skip(&self, settings: &Settings, skipped: &Unchecked) -> Result<()> {
@@ -155,10 +156,24 @@ impl Session {
     }
 }
 
+fn failure_with_notes(check: &Check) -> String {
+    let notes = check.notes().iter().map(|note| format!("\n  note    {}", terminal::one_line(note)));
+    outcome::failure(check, &check.culprit, None) + &notes.collect::<String>()
+}
+
 impl Records {
     fn note(&mut self, note: String) {
         if self.notes.insert(note.clone()) {
             terminal::complain(&format!("note: {}", terminal::one_line(&note)));
+        }
+    }
+
+    /// Marks `check`, whose entry is `entry`, as accepted if the options say so.
+    fn apply_baseline(&mut self, settings: &Settings, entry: Entry, check: &mut Check) {
+        check.accepted = settings.allows_unknown;
+        self.baselines.entry(settings.baseline.clone()).or_default().apply(&entry, check);
+        if let Some(path) = &settings.write_baseline {
+            self.entries.entry(path.clone()).or_default().push(entry);
         }
     }
 

@@ -86,10 +86,10 @@ fn with_settings(target: &Target, run: impl FnOnce(&Settings) -> Result<bool>) -
     settings.and_then(|settings| run(&settings)).unwrap_or_else(|error| {
         let is_elsewhere = error.place.line == 0 && command.is_none_or(|(_, input)| input.name() != &*error.place.file);
         target.emit_error(&error.place, &if is_elsewhere { error.to_string() } else { error.message.clone() });
-        let (worst, has_bad_input) = &mut *held(&SESSION.failures);
+        let mut failures = held(&SESSION.failures);
         match error.kind {
-            ErrorKind::Undecided => *worst = (*worst).max(Some(Status::Unknown)),
-            _ => *has_bad_input = true,
+            ErrorKind::Undecided => failures.add(Status::Unknown),
+            _ => failures.has_bad_input = true,
         }
         false
     })
@@ -201,7 +201,7 @@ fn validate_each(target: &Target, settings: &Settings) -> Result<bool> {
             return Ok(false);
         }
         let later = Artefact::all_in(&copy(target), &settings.architecture)?;
-        match skipped_pass(settings, &step.name) {
+        match Unchecked::pass(settings.validator().skips, &step.name) {
             Some(skipped) => SESSION.skip(settings, &skipped)?,
             None => {
                 let checks = settings.validator().check_step(&earlier, &later, Some(&step.name))?;
@@ -219,14 +219,5 @@ fn validate_each(target: &Target, settings: &Settings) -> Result<bool> {
     match worst {
         Some(verdict) => Ok(verdict == Status::Proved),
         None => fail_with(target, settings, unchecked::nothing_checked(EACH)),
-    }
-}
-
-/// One of our lowerings may also be named by its stage.
-fn skipped_pass(settings: &Settings, pass: &str) -> Option<Unchecked> {
-    let skips = settings.validator().skips;
-    match Stage::LOWERED.into_iter().find(|stage| stage.pass() == pass) {
-        Some(stage) => Unchecked::link(skips, stage),
-        None => skips.names(pass).then(|| Unchecked::on_request(pass)),
     }
 }

@@ -147,7 +147,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn check(&self) -> Result<Report> {
-        let mut report = self.check_by_kind()?.completed(self.options.last_side(), &self.assumptions);
+        let mut report = self.check_by_kind()?;
+        report.complete(&self.options.last_side().to_string_lossy(), &self.assumptions);
         explaining::require_used(&self.explaining, report.checks.iter())?;
         self.fill_fingerprints(&mut report.checks);
         Ok(report)

@@ -8,23 +8,33 @@ use cgra_tv_ir::error::Result;
 use cgra_tv_validate::build_folder::BuildFolder;
 use cgra_tv_validate::file::files_in;
 use itertools::Itertools;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Options;
 use crate::cli::{is_same_file, refuse_overwriting, refuse_sharing};
+
+/// Whether an earlier run may have written it.
+fn may_be_report(file: &Path) -> bool {
+    ["json", "html", "vcd", "toml"].iter().any(|extension| file.extension() == Some(extension.as_ref()))
+}
 
 impl Options {
     pub(super) fn outputs(&self) -> impl Iterator<Item = &Path> {
         [&self.json, &self.vcd, &self.html, &self.write_baseline].into_iter().flatten().map(PathBuf::as_path)
     }
 
+    fn sides(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.before].into_iter().chain(&self.after)
+    }
+
     /// The files that are compared, with those in the folders that are.
     pub(super) fn compared_files(&self, build: Option<&BuildFolder>) -> Vec<PathBuf> {
         let mut files: Vec<PathBuf> = build.iter().flat_map(|folder| folder.files()).map(PathBuf::from).collect();
-        for side in [&self.before].into_iter().chain(&self.after).filter(|side| !side.is_dir()) {
+        for side in self.sides().filter(|side| !side.is_dir()) {
             files.push(side.clone());
-            files.extend(
-                side.extension().filter(|&extension| extension == "bs").map(|_| Bitstream::interface_path(side)),
-            );
+            if side.extension().is_some_and(|extension| extension == "bs") {
+                files.push(Bitstream::interface_path(side));
+            }
         }
         let verilog = self.proving.rtl.iter().flat_map(|folder| files_in(folder).unwrap_or_default());
         files.extend(verilog.chain(self.latencies.clone()));
@@ -40,21 +50,16 @@ impl Options {
         files.into_iter().flatten().map(PathBuf::as_path)
     }
 
-    pub(super) fn refuse_overwriting(&self, build: Option<&BuildFolder>, more: Option<&Path>) -> Result<()> {
-        let mut read: Vec<PathBuf> = self.settings().chain(more).map(PathBuf::from).collect();
+    pub(super) fn refuse_overwriting(&self, build: Option<&BuildFolder>, other_input: Option<&Path>) -> Result<()> {
+        let mut read: Vec<PathBuf> = self.settings().chain(other_input).map(PathBuf::from).collect();
         read.extend(build.iter().flat_map(|folder| folder.files()).map(PathBuf::from));
-        for side in [&self.before].into_iter().chain(&self.after) {
+        for side in self.sides() {
             read.extend([side.clone(), Bitstream::interface_path(side)]);
             read.extend(Stage::LOWERED.map(|stage| side.with_file_name(format!("{stage}.mlir"))));
         }
-        for folder in
-            [&self.before].into_iter().chain(&self.after).chain(&self.proving.rtl).filter(|side| side.is_dir())
-        {
-            let files = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
-            let is_report = |file: &PathBuf| {
-                ["json", "html", "vcd", "toml"].iter().any(|end| file.extension() == Some(end.as_ref()))
-            };
-            read.extend(files.filter(|file| !is_report(file)));
+        for folder in self.sides().chain(&self.proving.rtl).filter(|side| side.is_dir()) {
+            let files = WalkDir::new(folder).into_iter().flatten().map(DirEntry::into_path);
+            read.extend(files.filter(|file| !may_be_report(file)));
         }
         for output in self.outputs() {
             // A baseline may be written anew in its place.

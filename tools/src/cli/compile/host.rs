@@ -2,7 +2,7 @@
 //! validated and lowered further is what the user gets.
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cgra_tv_check::chain::Chain;
 use cgra_tv_dialects::Stage;
@@ -23,7 +23,7 @@ use crate::passes::{self, Host, Kernels, Pass};
 struct Compilation<'a> {
     compiler: &'a Compiler<'a>,
     /// Inside the output folder.
-    folder: &'a Path,
+    folder: PathBuf,
     /// The source, which need not be MLIR, and then each stage as it was read back.
     present: RefCell<Kernels>,
     /// From the source to the latest stage that a validator has seen.
@@ -31,7 +31,7 @@ struct Compilation<'a> {
     compiled: RefCell<Compiled>,
 }
 
-pub fn compile<'a>(compiler: &'a Compiler<'a>, source: Artefact, folder: &'a Path) -> Result<Compiled> {
+pub fn compile<'a>(compiler: &'a Compiler<'a>, source: Artefact, folder: PathBuf) -> Result<Compiled> {
     if matches!(source.body, Body::Design(_) | Body::Bitstream(_)) {
         return Err(Error::in_file(&compiler.options.source, "is compiled already; cgra-opt lowers a stage further"));
     }
@@ -39,7 +39,7 @@ pub fn compile<'a>(compiler: &'a Compiler<'a>, source: Artefact, folder: &'a Pat
     compiler.progress.inc((Stage::LOWERED.len() - stages.len()) as u64);
     let mut pipeline = Pass::compilation(&stages);
     pipeline.retain(|pass| !compiler.options.no_validate || matches!(pass, Pass::Lower(_)));
-    let compiled = Compiled { name: source.name.clone(), stages, ..Compiled::default() };
+    let compiled = Compiled { name: source.name.clone(), stages, folder: folder.clone(), ..Compiled::default() };
     let source = Kernels::from([source]);
     let compilation = Compilation {
         compiler,
@@ -51,10 +51,8 @@ pub fn compile<'a>(compiler: &'a Compiler<'a>, source: Artefact, folder: &'a Pat
     passes::run(&pipeline, &compilation)?;
     let (mut compiled, last) = (compilation.compiled.into_inner(), compilation.present.into_inner());
     let conclusion = compilation.chain.into_inner().conclude(&last);
-    chain::withdraw_unless_joined(&conclusion, compiled.checks.iter_mut().collect());
-    if let Body::Bitstream(bitstream) = &last[0].body
-        && compiled.checks.iter().all(|check| check.verdict.is_proved())
-    {
+    chain::withdraw_unless_joined(&conclusion, compiled.report.checks.iter_mut().collect());
+    if let Body::Bitstream(bitstream) = &last[0].body {
         compiled.bitstream = Some(bitstream.clone());
     }
     Ok(compiled)
@@ -128,7 +126,7 @@ impl Host for Compilation<'_> {
 
     fn skip(&self, _: &Target, skipped: Unchecked) -> Result<bool> {
         self.chain.borrow_mut().skip_to(&self.present.borrow());
-        self.compiled.borrow_mut().skipped.push(skipped);
+        self.compiled.borrow_mut().report.unchecked.push(skipped);
         Ok(true)
     }
 
@@ -143,7 +141,7 @@ impl Host for Compilation<'_> {
             Replay { file, kernel: None, architecture, latencies: None, approximate }.add_to(&mut check);
         }
         let is_proved = check.verdict.is_proved();
-        compiled.checks.push(check);
+        compiled.report.checks.push(check);
         Ok(is_proved)
     }
 }

@@ -7,15 +7,16 @@ use std::time::Duration;
 
 use cgra_tv_check::Status;
 use cgra_tv_dialects::Stage;
-use cgra_tv_explain::report::{self, Check};
+use cgra_tv_explain::report;
 use cgra_tv_fabric::Bitstream;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::text::Text;
 use cgra_tv_lower::Lowering;
 use cgra_tv_solve::Prover;
 use cgra_tv_validate::file::File;
-use cgra_tv_validate::unchecked::{STAGE as UNCHECKED, Unchecked, list_grants, nothing_checked};
-use cgra_tv_validate::{Rtl, Validator};
+use cgra_tv_validate::request::Report;
+use cgra_tv_validate::unchecked::STAGE as UNCHECKED;
+use cgra_tv_validate::{Rtl, Validator, verilog};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -24,8 +25,9 @@ use serde::Serialize;
 use super::publish::{self, Staging};
 use super::usage::Usage;
 use super::{Common, Proving, summary};
+use crate::explaining::Explaining;
 use crate::html::{self, Placed, Subject};
-use crate::{outcome, terminal, unchecked};
+use crate::{outcome, progress, terminal, unchecked, waveform};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -55,11 +57,12 @@ struct Compiled {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     approximations: Vec<String>,
     #[serde(skip)]
-    checks: Vec<Check>,
+    report: Report,
     #[serde(skip)]
     stages: Vec<Stage>,
+    /// Inside the output folder.
     #[serde(skip)]
-    skipped: Vec<Unchecked>,
+    folder: PathBuf,
     #[serde(skip)]
     bitstream: Option<Bitstream>,
     /// The last stage that has tiles.
@@ -76,83 +79,86 @@ struct Compiler<'a> {
 }
 
 pub fn compile(options: &Options) -> Result<u8> {
-    let prover = &options.proving.prover()?;
+    let (prover, granting) = (&options.proving.prover()?, &options.proving.solving.granting);
     let architecture = &super::architecture_within(options.common.arch.as_deref(), prover.timeout())?;
-    let (text, approximate) = (Text::read(&options.source)?, options.common.approximate);
+    let text = Text::read(&options.source)?;
     let source = File::parse(&text, architecture)?;
     let names = source.select(options.common.kernel.as_deref())?;
-    let assumptions = &options.proving.solving.granting.assumptions()?;
-    let (functions, explaining) = (
-        &Default::default(),
-        &crate::explaining::Explaining { explain: options.explain, ..Default::default() }.options(assumptions)?,
-    );
+    let assumptions = &granting.assumptions()?;
     let validator = Validator {
         architecture,
         prover,
         assumptions,
-        skips: &options.proving.solving.granting.skips(),
-        approximate,
+        skips: &granting.skips(),
+        approximate: options.common.approximate,
         latencies: None,
         is_one_step: true,
-        functions,
-        explaining,
+        functions: &Default::default(),
+        explaining: &Explaining { explain: options.explain, ..Explaining::default() }.options(assumptions)?,
     };
     // A folder that holds no Verilog is refused before the work begins.
     options.proving.rtl.iter().try_for_each(|folder| Rtl::open(folder, validator).map(drop))?;
     let inputs = [&options.source].into_iter().chain(&options.common.arch).map(PathBuf::as_path).collect_vec();
     let staging = Staging::new(&options.output, "compile", &inputs)?;
-    let compiler = Compiler {
-        options,
-        lowering: Lowering::new(architecture, approximate),
-        validator,
-        staging: &staging,
-        progress: crate::progress::bar(names.len() * Stage::LOWERED.len()),
-    };
-    let folder = |name: &str| if names.len() > 1 { PathBuf::from(super::file_name(name)) } else { PathBuf::new() };
-    let kernels: Vec<Result<Compiled>> = names
-        .par_iter()
-        .with_max_len(1)
-        .map(|name| host::compile(&compiler, source.kernel(name)?, &folder(name)))
-        .collect();
-    drop(compiler);
-    let mut kernels: Vec<Compiled> = kernels.into_iter().try_collect()?;
+
+    let mut kernels = compile_kernels(options, validator, &staging, &source, &names)?;
     for kernel in &mut kernels {
         options.proving.rtl.iter().try_for_each(|folder| kernel.prove_verilog(folder, validator))?;
-        if kernel.checks.is_empty() && !options.no_validate {
-            kernel.checks.push(nothing_checked(&kernel.name));
+        if !options.no_validate {
+            kernel.report.complete(&kernel.name, assumptions);
         }
-        kernel.checks.iter_mut().for_each(|check| list_grants(check, assumptions));
     }
-    let mut saved: Vec<Result<()>> = Vec::new();
-    for Compiled { name, checks, .. } in &mut kernels {
-        let Some(check) = checks.last_mut() else { continue };
-        let file = folder(name).join(if check.stage == "rtl" { publish::RTL_WAVEFORM } else { publish::WAVEFORM });
-        saved.push(crate::waveform::keep(check, |text| staging.put(&file, text).map(|()| options.output.join(&file))));
-    }
-    let skipped = kernels.iter().flat_map(|kernel| kernel.skipped.clone()).unique().collect_vec();
-    let (context, subjects) = (format!("compile {}", text.name()), kernels.iter().map(Compiled::subject).collect_vec());
-    let page = html::report(&context, &[unchecked::remarks(&skipped)], &subjects, architecture);
+    conclude(options, validator, staging, kernels)
+}
+
+/// With several kernels, each gets a folder of its own.
+fn compile_kernels(
+    options: &Options,
+    validator: Validator,
+    staging: &Staging,
+    source: &File,
+    names: &[&str],
+) -> Result<Vec<Compiled>> {
+    let lowering = Lowering::new(validator.architecture, validator.approximate);
+    let progress = progress::bar(names.len() * Stage::LOWERED.len());
+    let compiler = Compiler { options, lowering, validator, staging, progress };
+    let compile = |name: &&str| {
+        let folder = if names.len() > 1 { PathBuf::from(super::file_name(name)) } else { PathBuf::new() };
+        host::compile(&compiler, source.kernel(name)?, folder)
+    };
+    // All are compiled before the first error is taken, so that it does not depend on the threads.
+    let kernels: Vec<Result<Compiled>> = names.par_iter().with_max_len(1).map(compile).collect();
+    kernels.into_iter().collect()
+}
+
+/// Publishes the files and prints the verdicts. Gives the exit status.
+fn conclude(options: &Options, validator: Validator, staging: Staging, mut kernels: Vec<Compiled>) -> Result<u8> {
+    let mut saved = kernels.iter_mut().map(|kernel| kernel.keep_waveform(&staging, &options.output)).collect_vec();
+    let skipped = kernels.iter().flat_map(|kernel| kernel.report.unchecked.clone()).unique().collect_vec();
+    let (context, subjects) = (format!("compile {}", options.source.display()), kernels.iter().map(Compiled::subject));
+    let page = html::report(&context, &[unchecked::remarks(&skipped)], &subjects.collect_vec(), validator.architecture);
     saved.push(staging.put(Path::new(publish::PAGE), &page));
 
-    let checks = kernels.iter().flat_map(|kernel| kernel.checks.clone()).collect_vec();
+    let checks = kernels.iter().flat_map(|kernel| kernel.report.checks.clone()).collect_vec();
     let status = if options.no_validate { 0 } else { report::exit_status(&checks) };
     let mut json = report::to_json(&checks);
     json["validated"] = (!options.no_validate).into();
-    unchecked::add_scope(&mut json, &assumptions.list(), &skipped);
-    json["architecture"] = architecture.hash().into();
+    unchecked::add_scope(&mut json, &validator.assumptions.list(), &skipped);
+    json["architecture"] = validator.architecture.hash().into();
     json["kernels"] = serde_json::json!(kernels);
     let published = saved.into_iter().collect::<Result<()>>().and_then(|()| staging.publish(json, status == 0));
     // A failure is shown whatever became of the files.
     if published.is_ok() || status != 0 {
         kernels.iter().for_each(Compiled::print);
     }
-    options.proving.solving.granting.warn_of_unused(&skipped);
-    outcome::despite(status, published.and_then(|()| options.proving.solving.emitting.write(&checks)))
+    let solving = &options.proving.solving;
+    solving.granting.warn_of_unused(&skipped);
+    outcome::despite(status, published.and_then(|()| solving.emitting.write(&checks)))
 }
 
 impl Compiled {
     fn seconds(&self) -> f64 {
-        self.checks.iter().map(|check| check.seconds).sum()
+        self.report.checks.iter().map(|check| check.seconds).sum()
     }
 
     /// All the proofs of a design share one time limit. The time that the lowerings take does not count.
@@ -162,21 +168,19 @@ impl Compiled {
     }
 
     fn prove_verilog(&mut self, folder: &Path, validator: Validator) -> Result<()> {
-        match &self.bitstream {
-            _ if validator.skips.names("rtl") => self.skipped.push(Unchecked::on_request("rtl")),
-            None => self.skipped.push(Unchecked::new("rtl", "there is no proved bitstream")),
-            Some(bitstream) => {
-                let _progress = crate::progress::bar(1).with_message(format!("{}: proving rtl", self.name));
-                let prover = &self.with_time_left(validator.prover).started();
-                let validator = Validator { prover, ..validator };
-                self.checks.push(validator.check_verilog(&mut Rtl::open(folder, validator)?, bitstream)?);
-            }
-        }
-        Ok(())
+        let _progress = progress::bar(1).with_message(format!("{}: proving rtl", self.name));
+        let validator = Validator { prover: &self.with_time_left(validator.prover).started(), ..validator };
+        verilog::check_compiled(validator, folder, self.bitstream.as_ref(), &mut self.report)
+    }
+
+    fn keep_waveform(&mut self, staging: &Staging, output: &Path) -> Result<()> {
+        let Some(check) = self.report.checks.last_mut() else { return Ok(()) };
+        let file = self.folder.join(if check.stage == "rtl" { publish::RTL_WAVEFORM } else { publish::WAVEFORM });
+        waveform::keep(check, |text| staging.put(&file, text).map(|()| output.join(&file)))
     }
 
     fn unchecked_stages(&self) -> Vec<String> {
-        let is_checked = |stage: &String| self.checks.iter().any(|check| check.stage == *stage);
+        let is_checked = |stage: &String| self.report.checks.iter().any(|check| check.stage == *stage);
         self.stages.iter().map(Stage::to_string).filter(|stage| !is_checked(stage)).collect()
     }
 
@@ -185,35 +189,39 @@ impl Compiled {
             name: &self.name,
             family: html::Family::of(self.stages.contains(&Stage::Memory)),
             start: Stage::Source.to_string(),
-            checks: self.checks.iter().collect(),
+            checks: self.report.checks.iter().collect(),
             unchecked: self.unchecked_stages(),
             figures: if self.placed.is_some() { self.usage.figures() } else { Vec::new() },
             placed: self.placed.as_ref(),
         }
     }
 
-    fn print(&self) {
-        let Self { name, usage: resources, checks, .. } = self;
-        let seconds = self.seconds();
-        let exception = match &self.skipped[..] {
+    fn headline(&self) -> String {
+        let Self { name, usage, report: Report { checks, unchecked: skipped, .. }, .. } = self;
+        let exception = match &skipped[..] {
             [] => String::new(),
             skipped => format!(", but for the skipped {}", skipped.iter().map(|own| &own.stage).format(", ")),
         };
-        terminal::say(&match (checks.last(), report::overall(checks)) {
-            (None, _) => format!("not validated: {name} ({resources})"),
+        match (checks.last(), report::overall(checks)) {
+            (None, _) => format!("not validated: {name} ({usage})"),
             (_, Status::Proved) => {
-                format!("proved  {name}{exception} ({} stages, {seconds:.3} s; {resources})", checks.len())
+                format!("proved  {name}{exception} ({} stages, {:.3} s; {usage})", checks.len(), self.seconds())
             }
-            (Some(last), verdict) if last.stage == UNCHECKED => format!("{:8}{name}", verdict.to_string()),
-            (Some(last), verdict) => format!("{:8}{name} (at the {} stage)", verdict.to_string(), last.stage),
-        });
+            (Some(last), status) if last.stage == UNCHECKED => format!("{:8}{name}", status.to_string()),
+            (Some(last), status) => format!("{:8}{name} (at the {} stage)", status.to_string(), last.stage),
+        }
+    }
+
+    fn print(&self) {
+        let Report { checks, unchecked: skipped, .. } = &self.report;
+        terminal::say(&self.headline());
         summary::print_grants(checks);
         summary::print_notes(checks);
-        self.skipped.iter().for_each(|skipped| terminal::say(&skipped.to_string()));
-        self.approximations
-            .iter()
-            .filter(|_| checks.is_empty())
-            .for_each(|note| terminal::say(&format!("  note: {note}")));
+        skipped.iter().for_each(|skipped| terminal::say(&skipped.to_string()));
+        // Otherwise they are among the notes of a check.
+        if checks.is_empty() {
+            self.approximations.iter().for_each(|note| terminal::say(&format!("  note: {note}")));
+        }
         checks.iter().for_each(|check| summary::print_failure(check, &check.culprit));
     }
 }
