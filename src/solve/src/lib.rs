@@ -13,6 +13,7 @@ mod cut;
 mod division;
 pub mod float;
 mod ledger;
+mod multiplier;
 mod normal;
 pub mod presburger;
 mod question;

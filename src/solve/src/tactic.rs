@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::normal::Normaliser;
 use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
-use crate::{Claim, Prover, any_violation, cofactor, division, question, reciprocal, simulate};
+use crate::{Claim, Prover, any_violation, cofactor, division, multiplier, question, reciprocal, simulate};
 
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
@@ -56,8 +56,10 @@ impl Prover {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
         }
         let mut sweep = Sweep::new(self, terms, deadline);
-        if let Some(divided) = reciprocal::recognise(self, terms, &open, deadline) {
-            open = divided.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+        for recognise in [multiplier::recognise, reciprocal::recognise] {
+            if let Some(divided) = recognise(self, terms, &open, deadline) {
+                open = divided.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
+            }
         }
         open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
         if let Some(unfolded) = division::unfold(terms, &open, false) {
