@@ -153,66 +153,83 @@ fn export(op: &Op, stage: Stage, plan: &Plan, arrays: &[Array]) -> Result<Export
 
 pub(super) fn lines(plan: &Plan, place: &Place) -> Vec<String> {
     let mut lines = vec![plain_line("stream.loops", &format!("factors = {}", integers(&plan.loop_factors)), place)];
-    let mut line =
-        |kind: &str, attributes: String, place| lines.push(plain_line(&format!("stream.{kind}"), &attributes, place));
-    let owner = |statement: usize| format!("statement = {}", Quoted(&plan.statements[statement].name));
-    let over = |statement: usize, results: &[Expr]| map(plan.statements[statement].extents.len(), results);
-    for (number, Statement { name, extents, indices, schedule, place }) in plan.statements.iter().enumerate() {
-        let schedule =
-            schedule.iter().map(|cycle| format!(", schedule = {}", over(number, std::slice::from_ref(cycle))));
-        let named = indices.iter().map(|(name, first)| format!("{}, {first}", Quoted(name))).join(", ");
-        let indices = if named.is_empty() { named } else { format!(", indices = [{named}]") };
-        line(
-            "statement",
-            format!("name = {}, extents = {}{}{indices}", Quoted(name), integers(extents), schedule.format("")),
-            place,
-        );
-    }
-    for Buffer { name, statement, producer, memref, element, place } in &plan.buffers {
-        let (kind, from) = match producer {
-            Producer::Host { array } => ("feed", format!("array = {array}")),
-            Producer::Port { store } => ("write", format!("store = {store}, memref = {}", Quoted(memref))),
-        };
-        line(
-            kind,
-            format!("name = {}, {}, {from}, element = {}", Quoted(name), owner(*statement), over(*statement, element)),
-            place,
-        );
-    }
-    for Read { statement, source, iteration, when, load, place } in &plan.reads {
-        let (kind, from) = match source {
-            Source::Buffer { buffer, port } => {
-                ("read", format!("name = {}, buffer = {}", Quoted(port), Quoted(&plan.buffers[*buffer].name)))
-            }
-            Source::Known { store } => ("known", format!("store = {store}")),
-        };
-        let set = |part: &Vec<Expr>| {
-            let bounds = part.iter().map(|bound| format!("{bound} >= 0"));
-            format!("affine_set<{} : ({})>", dimensions(plan.statements[*statement].extents.len()), bounds.format(", "))
-        };
-        let when = if when.is_everywhere() {
-            String::new()
-        } else {
-            format!(", when = [{}]", when.0.iter().map(set).format(", "))
-        };
-        line(
-            kind,
-            format!("{from}, {}, iteration = {}{when}, load = {load}", owner(*statement), over(*statement, iteration)),
-            place,
-        );
-    }
-    for Counter { statement, port, value, place } in &plan.counters {
-        let value = over(*statement, std::slice::from_ref(value));
-        line("index", format!("name = {}, {}, value = {value}", Quoted(port), owner(*statement)), place);
-    }
-    for Export { name, buffer, array, iterations, element, delay, place } in &plan.exports {
-        let (buffer, (first, last)): (_, (Vec<_>, Vec<_>)) =
-            (&plan.buffers[*buffer], iterations.iter().map(|span| (span.low, span.high)).unzip());
-        let (first, last, element) = (integers(&first), integers(&last), over(buffer.statement, element));
-        let from = format!("name = {}, buffer = {}", Quoted(name), Quoted(&buffer.name));
-        let delay = if *delay == 0 { String::new() } else { format!(", delay = {delay}") };
-        let to = format!("array = {array}, element = {element}{delay}");
-        line("export", format!("{from}, first = {first}, last = {last}, {to}"), place);
-    }
+    lines.extend(plan.statements.iter().map(statement_line));
+    lines.extend(plan.buffers.iter().map(|buffer| buffer_line(plan, buffer)));
+    lines.extend(plan.reads.iter().map(|read| read_line(plan, read)));
+    lines.extend(plan.counters.iter().map(|counter| counter_line(plan, counter)));
+    lines.extend(plan.exports.iter().map(|export| export_line(plan, export)));
     lines
+}
+
+/// A map from the loops of `statement`.
+fn map_over(statement: &Statement, results: &[Expr]) -> String {
+    map(statement.extents.len(), results)
+}
+
+fn statement_line(statement: &Statement) -> String {
+    let mut attributes = format!("name = {}, extents = {}", Quoted(&statement.name), integers(&statement.extents));
+    if let Some(cycle) = &statement.schedule {
+        attributes += &format!(", schedule = {}", map_over(statement, std::slice::from_ref(cycle)));
+    }
+    if !statement.indices.is_empty() {
+        let indices = statement.indices.iter().map(|(name, first)| format!("{}, {first}", Quoted(name)));
+        attributes += &format!(", indices = [{}]", indices.format(", "));
+    }
+    plain_line("stream.statement", &attributes, &statement.place)
+}
+
+fn buffer_line(plan: &Plan, buffer: &Buffer) -> String {
+    let (op, source) = match buffer.producer {
+        Producer::Host { array } => ("stream.feed", format!("array = {array}")),
+        Producer::Port { store } => ("stream.write", format!("store = {store}, memref = {}", Quoted(&buffer.memref))),
+    };
+    let statement = &plan.statements[buffer.statement];
+    let (name, owner, element) = (Quoted(&buffer.name), Quoted(&statement.name), map_over(statement, &buffer.element));
+    plain_line(op, &format!("name = {name}, statement = {owner}, {source}, element = {element}"), &buffer.place)
+}
+
+fn read_line(plan: &Plan, read: &Read) -> String {
+    let (op, source) = match &read.source {
+        Source::Buffer { buffer, port } => {
+            ("stream.read", format!("name = {}, buffer = {}", Quoted(port), Quoted(&plan.buffers[*buffer].name)))
+        }
+        Source::Known { store } => ("stream.known", format!("store = {store}")),
+    };
+    let statement = &plan.statements[read.statement];
+    let iteration = map_over(statement, &read.iteration);
+    let mut attributes = format!("{source}, statement = {}, iteration = {iteration}", Quoted(&statement.name));
+    if !read.when.is_everywhere() {
+        let sets = read.when.0.iter().map(|bounds| affine_set(statement.extents.len(), bounds));
+        attributes += &format!(", when = [{}]", sets.format(", "));
+    }
+    plain_line(op, &format!("{attributes}, load = {}", read.load), &read.place)
+}
+
+fn affine_set(inputs: usize, bounds: &[Expr]) -> String {
+    let constraints = bounds.iter().map(|bound| format!("{bound} >= 0"));
+    format!("affine_set<{} : ({})>", dimensions(inputs), constraints.format(", "))
+}
+
+fn counter_line(plan: &Plan, counter: &Counter) -> String {
+    let statement = &plan.statements[counter.statement];
+    let (name, owner) = (Quoted(&counter.port), Quoted(&statement.name));
+    let value = map_over(statement, std::slice::from_ref(&counter.value));
+    plain_line("stream.index", &format!("name = {name}, statement = {owner}, value = {value}"), &counter.place)
+}
+
+fn export_line(plan: &Plan, export: &Export) -> String {
+    let (first, last): (Vec<_>, Vec<_>) = export.iterations.iter().map(|span| (span.low, span.high)).unzip();
+    let mut attributes = format!(
+        "name = {}, buffer = {}, first = {}, last = {}, array = {}, element = {}",
+        Quoted(&export.name),
+        Quoted(&plan.buffers[export.buffer].name),
+        integers(&first),
+        integers(&last),
+        export.array,
+        map_over(plan.producer(export.buffer), &export.element),
+    );
+    if export.delay != 0 {
+        attributes += &format!(", delay = {}", export.delay);
+    }
+    plain_line("stream.export", &attributes, &export.place)
 }

@@ -9,9 +9,10 @@ use cgra_tv_ir::error::Place;
 use cgra_tv_ir::term::to_signed;
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::header::IGNORES_UPPER_BITS;
-use super::{Design, Kind, Node, Port, Value, plan, timed};
+use super::{Design, Kind, Port, Value, plan, timed};
 use crate::Stage;
 
 pub fn print_design(name: &str, design: &Design, architecture: &Architecture) -> String {
@@ -136,49 +137,64 @@ fn name_and_attributes(kind: &Kind, word_bits: u32) -> (String, String) {
 }
 
 fn design_lines(design: &Design, architecture: &Architecture) -> Vec<String> {
-    // Numbered as MLIR's printer does, so that a name means the same after `cgra-opt`.
-    let has_result = |node: &Node| !matches!(node.kind, Kind::Output(_));
-    let numbers = design
-        .nodes
-        .iter()
-        .scan(0, |next, node| Some(std::mem::replace(next, *next + usize::from(has_result(node)))))
-        .collect_vec();
-    let operand = |value: &Value| match design.nodes[value.node].kind {
-        Kind::Pe { .. } => format!("%{}#{}", numbers[value.node], value.network as u8),
-        _ => format!("%{}", numbers[value.node]),
-    };
-    let used: rustc_hash::FxHashSet<Value> =
-        design.nodes.iter().flat_map(|node| node.operands.iter().copied()).collect();
-    let type_name = |network| format!("i{}", architecture.width(network));
-    let line = |(position, node): (usize, &Node)| {
-        let (name, attributes) = name_and_attributes(&node.kind, architecture.word_bits());
-        let attributes =
-            node.tile.map(tile_attribute).into_iter().chain((!attributes.is_empty()).then_some(attributes)).join(", ");
+    let printer = Printer::new(design, architecture);
+    (0..design.nodes.len()).map(|position| printer.line(position)).collect()
+}
+
+struct Printer<'a> {
+    design: &'a Design,
+    architecture: &'a Architecture,
+    /// By node. They are those that MLIR's printer gives, so that a name means the same after `cgra-opt`.
+    numbers: Vec<usize>,
+    used: FxHashSet<Value>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(design: &'a Design, architecture: &'a Architecture) -> Self {
+        let (mut numbers, mut next) = (Vec::new(), 0);
+        for node in &design.nodes {
+            numbers.push(next);
+            next += usize::from(!matches!(node.kind, Kind::Output(_)));
+        }
+        let used = design.nodes.iter().flat_map(|node| node.operands.iter().copied()).collect();
+        Self { design, architecture, numbers, used }
+    }
+
+    fn type_name(&self, network: Network) -> String {
+        format!("i{}", self.architecture.width(network))
+    }
+
+    fn operand(&self, value: Value) -> String {
+        match self.design.nodes[value.node].kind {
+            Kind::Pe { .. } => format!("%{}#{}", self.numbers[value.node], value.network as u8),
+            _ => format!("%{}", self.numbers[value.node]),
+        }
+    }
+
+    /// For a PE, what its instruction does.
+    fn comment(&self, position: usize) -> String {
+        let Kind::Pe { instruction, .. } = &self.design.nodes[position].kind else { return String::new() };
+        let gives_bit = self.used.contains(&Value { node: position, network: Network::Bit });
+        let network = if gives_bit { Network::Bit } else { Network::Word };
+        format!(" // {}", self.architecture.pe().describe(instruction, network))
+    }
+
+    fn line(&self, position: usize) -> String {
+        let (node, number) = (&self.design.nodes[position], self.numbers[position]);
+        let (name, own) = name_and_attributes(&node.kind, self.architecture.word_bits());
+        let attributes = node.tile.map(tile_attribute).into_iter().chain((!own.is_empty()).then_some(own)).join(", ");
         let attributes = if attributes.is_empty() { attributes } else { format!(" {{{attributes}}}") };
-        let (results, types, comment) = match &node.kind {
-            Kind::Output(_) => (String::new(), "()".into(), String::new()),
-            Kind::Pe { instruction, .. } => {
-                let network = if used.contains(&Value { node: position, network: Network::Bit }) {
-                    Network::Bit
-                } else {
-                    Network::Word
-                };
-                (
-                    format!("%{}:2 = ", numbers[position]),
-                    format!("({}, i1)", type_name(Network::Word)),
-                    format!(" // {}", architecture.pe().describe(instruction, network)),
-                )
-            }
-            _ => (format!("%{} = ", numbers[position]), type_name(node.network), String::new()),
+        let (results, types) = match node.kind {
+            Kind::Output(_) => (String::new(), "()".into()),
+            Kind::Pe { .. } => (format!("%{number}:2 = "), format!("({}, i1)", self.type_name(Network::Word))),
+            _ => (format!("%{number} = "), self.type_name(node.network)),
         };
-        let (operands, operand_types) = (
-            node.operands.iter().map(operand).format(", "),
-            node.operands.iter().map(|value| type_name(value.network)).format(", "),
-        );
+        let operands = node.operands.iter().map(|&value| self.operand(value)).format(", ");
+        let operand_types = node.operands.iter().map(|value| self.type_name(value.network)).format(", ");
         let location = location(node.origin.name.as_deref(), &node.origin.place);
+        let comment = self.comment(position);
         format!("{results}\"{name}\"({operands}){attributes} : ({operand_types}) -> {types} {location}{comment}")
-    };
-    design.nodes.iter().enumerate().map(line).collect()
+    }
 }
 
 fn bitstream_lines(bitstream: &Bitstream) -> Vec<String> {

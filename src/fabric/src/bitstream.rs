@@ -58,6 +58,19 @@ pub struct Bitstream {
     pub place: Place,
 }
 
+impl Write {
+    fn parse(line: &str, place: Place) -> Result<Self> {
+        let word = |digits: &str| {
+            let is_well_formed = digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+            u32::from_str_radix(digits, 16).ok().filter(|_| is_well_formed)
+        };
+        match line.split_whitespace().map(word).collect::<Vec<_>>()[..] {
+            [Some(address), Some(data)] => Ok(Self { address, data, place }),
+            _ => Err(Error::bad_input(&place, "expected an address and data, of 8 hexadecimal digits each")),
+        }
+    }
+}
+
 impl Interface {
     /// Without ports and arrays.
     pub fn new(name: &str, architecture: &Architecture) -> Self {
@@ -72,9 +85,27 @@ impl Interface {
         }
     }
 
+    fn ports(&self) -> impl Iterator<Item = &IoPort> {
+        self.inputs.iter().chain(&self.outputs)
+    }
+
+    /// The first cycle, transfer or shape that is out of range, in words.
+    fn exceeded_limit(&self) -> Option<String> {
+        let is_malformed =
+            |transfer: &Transfer| transfer.array >= self.arrays.len() || !transfer.sequence.is_well_formed();
+        if let Some(port) = self.ports().find(|port| port.cycle > MAX_CYCLE) {
+            Some(format!("the cycle of {} is past the limit of {MAX_CYCLE}", port.name))
+        } else if let Some(port) = self.ports().find(|port| port.transfer.as_ref().is_some_and(is_malformed)) {
+            Some(format!("the transfer of {} is malformed or past the limits", port.name))
+        } else {
+            let array = self.arrays.iter().find(|array| !super::is_nest(&array.shape))?;
+            Some(format!("the shape of {} is empty or past the limits", array.name))
+        }
+    }
+
     /// Each port and each element of an array fits a word. `text` is the file that this was read from.
     fn require_word_types(&self, text: &Text, word_bits: u32) -> Result<()> {
-        let of_ports = self.inputs.iter().chain(&self.outputs).map(|port| port.port_type);
+        let of_ports = self.ports().map(|port| port.port_type);
         let mut types = of_ports.chain(self.arrays.iter().map(|array| array.element));
         let Some(wide) = types.find(|port_type| port_type.width() > word_bits) else { return Ok(()) };
         let place = text.contents().find(&format!("\"{wide}\"")).map_or(text.whole(), |offset| text.place_at(offset));
@@ -106,43 +137,12 @@ impl Bitstream {
         let interface: Interface = text.json(text.contents())?;
         architecture.accept(interface.version.into(), Some(&interface.architecture), &place)?;
         interface.require_word_types(text, architecture.word_bits())?;
-        if let Some(port) = interface.inputs.iter().chain(&interface.outputs).find(|port| port.cycle > MAX_CYCLE) {
-            return Err(Error::bad_input(
-                &place,
-                format!("the cycle of {} is past the limit of {MAX_CYCLE}", port.name),
-            ));
+        if let Some(problem) = interface.exceeded_limit() {
+            return Err(Error::bad_input(&place, problem));
         }
-        let is_malformed = |port: &&IoPort| {
-            let is_sound =
-                |transfer: &Transfer| transfer.array < interface.arrays.len() && transfer.sequence.is_well_formed();
-            !port.transfer.as_ref().is_none_or(is_sound)
-        };
-        if let Some(port) = interface.inputs.iter().chain(&interface.outputs).find(is_malformed) {
-            return Err(Error::bad_input(
-                &place,
-                format!("the transfer of {} is malformed or past the limits", port.name),
-            ));
-        } else if let Some(array) = interface.arrays.iter().find(|array| !super::is_nest(&array.shape)) {
-            return Err(Error::bad_input(&place, format!("the shape of {} is empty or past the limits", array.name)));
-        }
-        let word = |digits: &str| {
-            let is_well_formed = digits.len() == 8 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-            u32::from_str_radix(digits, 16).ok().filter(|_| is_well_formed)
-        };
-        let write = |line: &str| {
-            let place = words.place_of(line);
-            match line.split_whitespace().map(word).collect::<Vec<_>>()[..] {
-                [Some(address), Some(data)] => Ok(Write { address, data, place }),
-                _ => Err(Error::bad_input(&place, "expected an address and data, of 8 hexadecimal digits each")),
-            }
-        };
-        let writes = words
-            .contents()
-            .split(['\n', '\r'])
-            .filter(|line| !line.trim().is_empty())
-            .map(write)
-            .collect::<Result<_>>()?;
-        if Vec::is_empty(&writes) && !interface.outputs.is_empty() {
+        let lines = words.contents().split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+        let writes = lines.map(|line| Write::parse(line, words.place_of(line))).collect::<Result<Vec<_>>>()?;
+        if writes.is_empty() && !interface.outputs.is_empty() {
             return Err(Error::bad_input(&words.whole(), "holds no configuration writes"));
         }
         Ok(Self { writes, interface, place })

@@ -26,8 +26,8 @@ use cgra_tv_ir::assume::{Assumptions, Skips};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::{Backend, Engine, Prover};
+use cgra_tv_validate::FunctionOptions;
 use cgra_tv_validate::unchecked::Unchecked;
-use cgra_tv_validate::{FunctionOptions, build_folder, file};
 use clap::{Args, Parser, ValueEnum};
 
 use crate::{outcome, terminal, unchecked};

@@ -10,10 +10,10 @@ use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::Prover;
 use cgra_tv_validate::Validator;
+use cgra_tv_validate::build_folder::BuildFolder;
+use cgra_tv_validate::file::File;
 use itertools::Itertools;
 
-use super::build_folder::BuildFolder;
-use super::file::File;
 use super::run_frames::{self, Application};
 use super::{Common, Granting};
 use crate::data::{self, Array, Flavour};

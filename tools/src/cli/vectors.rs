@@ -1,36 +1,50 @@
 //! A run of a bitstream as the testbench plays it: what each IO tile is given, and should give, in each cycle.
 
-use cgra_tv_fabric::{Interface, IoPort};
+use std::collections::HashSet;
+
+use cgra_tv_fabric::{Interface, IoMode, IoPort};
 use cgra_tv_ir::affine;
 use cgra_tv_ir::term::mask;
-use itertools::Itertools;
+
+/// What the testbench drives or expects. Lines are sorted by the fields, in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Line {
+    cycle: i128,
+    /// 0 and 1 drive a word and a bit, and 2 and 3 expect one.
+    kind: u8,
+    column: u8,
+    value: u64,
+    mask: u64,
+}
 
 /// The data is that of each port for a kernel, and that of each array, at the start and at the end, for an application.
 pub fn text(interface: &Interface, inputs: &[Vec<u64>], outputs: &[Vec<u64>]) -> String {
-    let (mut lines, mut claimed) = (Vec::new(), std::collections::HashSet::new());
-    let ports = interface
-        .inputs
-        .iter()
-        .enumerate()
-        .map(|port| (false, port))
-        .chain(interface.outputs.iter().enumerate().rev().map(|port| (true, port)));
-    for (is_output, (number, port)) in ports {
-        let stream = port.transfer.as_ref().map_or(number, |transfer| transfer.array);
-        let data = &(if is_output { outputs } else { inputs })[stream];
-        let bits = mask(port.transfer.as_ref().map_or(port.port_type, |_| interface.arrays[stream].element).width());
-        // An element that a later port writes again does not end with this port's value.
-        for (cycle, position) in events(port, data.len())
-            .into_iter()
-            .filter(|&(_, position)| !is_output || claimed.insert((stream, position)))
-        {
-            lines.push((cycle, 2 * u8::from(is_output) + port.network() as u8, port.tile.x, data[position], bits));
+    let (mut lines, mut written) = (Vec::new(), HashSet::new());
+    let input_ports = interface.inputs.iter().enumerate().map(|port| (IoMode::Input, port));
+    // The last port comes first, since an element that it writes again does not end with an earlier port's value.
+    let output_ports = interface.outputs.iter().enumerate().rev().map(|port| (IoMode::Output, port));
+    for (mode, (number, port)) in input_ports.chain(output_ports) {
+        let (stream, element) = match &port.transfer {
+            Some(transfer) => (transfer.array, interface.arrays[transfer.array].element),
+            None => (number, port.port_type),
+        };
+        let data = if mode == IoMode::Input { &inputs[stream] } else { &outputs[stream] };
+        let kind = 2 * mode as u8 + port.network() as u8;
+        for (cycle, position) in events(port, data.len()) {
+            if mode == IoMode::Input || written.insert((stream, position)) {
+                lines.push(Line {
+                    cycle,
+                    kind,
+                    column: port.tile.x,
+                    value: data[position],
+                    mask: mask(element.width()),
+                });
+            }
         }
     }
-    lines
-        .iter()
-        .sorted()
-        .map(|(cycle, kind, column, value, bits)| format!("{cycle:x} {kind} {column:x} {value:x} {bits:x}\n"))
-        .collect()
+    lines.sort();
+    let print = |Line { cycle, kind, column, value, mask }| format!("{cycle:x} {kind} {column:x} {value:x} {mask:x}\n");
+    lines.into_iter().map(print).collect()
 }
 
 /// The cycle and the position of everything that passes a port.

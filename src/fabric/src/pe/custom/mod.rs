@@ -78,18 +78,7 @@ impl Custom {
             return refuse(format!("holds {what}, which a PE cannot have"));
         }
 
-        let (mut settings, mut pins) = (instruction.iter().collect_vec(), Vec::<(Pin, &String)>::new());
-        for (port, &input) in inputs.iter().filter(|&(port, input)| !instruction.contains(port) && cone.contains(input))
-        {
-            let network = Network::carrying(t.width(input));
-            match pins.iter().filter(|(pin, _)| pin.network() == network).count() as u8 {
-                number @ ..3 if t.width(input) == network.bits(word_bits) => {
-                    pins.push((Pin::new(network, number), port))
-                }
-                _ => settings.push(port),
-            }
-        }
-        pins.sort();
+        let Inputs { settings, pins } = datapath.sort_inputs(instruction, &cone, word_bits);
         let parts = Network::ALL.map(|network| datapath.results(network, word_bits));
         let rule = format!("the array's words have {word_bits} bits, as word_bits says");
         if pins.iter().all(|(pin, _)| pin.network() != Network::Word) {
@@ -219,7 +208,31 @@ fn unprintable(t: &Terms, term: Term) -> Option<&'static str> {
     }
 }
 
+/// The names of a datapath's inputs, by what drives them.
+struct Inputs<'a> {
+    settings: Vec<&'a String>,
+    pins: Vec<(Pin, &'a String)>,
+}
+
 impl Datapath {
+    /// Of the inputs in `cone`, the first three words and the first three bits get pins, unless `instruction` names them.
+    fn sort_inputs<'a>(&'a self, instruction: &'a [String], cone: &[Term], word_bits: u32) -> Inputs<'a> {
+        let mut inputs = Inputs { settings: instruction.iter().collect(), pins: Vec::new() };
+        for (port, &input) in &self.inputs {
+            if instruction.contains(port) || !cone.contains(&input) {
+                continue;
+            }
+            let width = self.terms.width(input);
+            let network = Network::carrying(width);
+            match inputs.pins.iter().filter(|(pin, _)| pin.network() == network).count() as u8 {
+                number @ ..3 if width == network.bits(word_bits) => inputs.pins.push((Pin::new(network, number), port)),
+                _ => inputs.settings.push(port),
+            }
+        }
+        inputs.pins.sort();
+        inputs
+    }
+
     /// An output is cut into words from its lowest bit, and what is left into bits.
     fn results(&self, network: Network, word_bits: u32) -> Vec<(String, Term)> {
         let (t, size) = (&self.terms, network.bits(word_bits));
