@@ -111,7 +111,7 @@ fn configured(name: &str, rule: &Value) -> Circuit {
     let mut fields = vec![bound(&["inst", "op", unit_name], 5)];
     fields.extend(FIELDS.map(|(field, width)| bound(&["inst", field], width)));
     let (pins, clock_enable) =
-        (Pin::ALL.map(|pin| bound(&[pin.name()], pe.width(pin.network()))), bound(&["clk_en"], 1));
+        (Pin::ALL.map(|pin| bound(&[pin.name()], Pe::Lassen84.width(pin.network()))), bound(&["clk_en"], 1));
     let instruction =
         fields.into_iter().fold(circuit.terms.number(2, unit as u64), |low, high| circuit.terms.concat(high, low));
     let wiring = Wiring { instruction, pins, clock_enable, reset: circuit.terms.truth(false), starts_from_reset: true };

@@ -60,14 +60,25 @@ impl Scaled {
 
 /// The claims with a division in the place of each such signal, or `None` if there is none.
 pub fn recognise(prover: &Prover, terms: &Terms, claims: &[Claim], deadline: Instant) -> Option<Vec<Claim>> {
-    let claims = with_unsigned_quotients(terms, claims)?;
+    recognise_above(ENUMERABLE_BITS, prover, terms, claims, deadline)
+}
+
+/// Only in words of more than `bits`.
+fn recognise_above(
+    bits: u32,
+    prover: &Prover,
+    terms: &Terms,
+    claims: &[Claim],
+    deadline: Instant,
+) -> Option<Vec<Claim>> {
+    let claims = with_unsigned_quotients(terms, claims, bits)?;
     let roots = claims.iter().flat_map(|claim| claim.parts()).collect_vec();
     let (cone, mut simulation) = (terms.cone(roots.iter().copied()), Simulation::new(terms, &roots, LANES));
-    let is_wide = |term: &Term| terms.node(*term).is_narrow() && terms.width(*term) > ENUMERABLE_BITS;
+    let is_wide = |term: &Term| terms.node(*term).is_narrow() && terms.width(*term) > bits;
     let mut class_of = |term: Term| (terms.width(term), simulation.signature(term));
     let classes = cone.iter().copied().filter(is_wide).into_group_map_by(|&term| class_of(term));
     let mut found = FxHashMap::<Term, (Term, u64)>::default();
-    for (dividend, divisor) in cone.iter().filter_map(|&term| wide_division(terms, term)) {
+    for (dividend, divisor) in cone.iter().filter_map(|&term| wide_division(terms, term, bits)) {
         let width = terms.width(dividend);
         for &candidate in
             classes[&class_of(dividend)].iter().take(MAX_CANDIDATES).take_while(|_| Instant::now() < deadline)
@@ -94,17 +105,17 @@ pub fn recognise(prover: &Prover, terms: &Terms, claims: &[Claim], deadline: Ins
 }
 
 /// The dividend and the divisor of any kind of division of a wide word by a constant that needs a multiplier.
-fn wide_division(terms: &Terms, term: Term) -> Option<(Term, u64)> {
+fn wide_division(terms: &Terms, term: Term, bits: u32) -> Option<(Term, u64)> {
     let node = terms.node(term);
     let divides = matches!(node.op, Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem);
-    let operands = Some(node.operands()).filter(|_| divides && node.is_narrow() && node.width > ENUMERABLE_BITS)?;
+    let operands = Some(node.operands()).filter(|_| divides && node.is_narrow() && node.width > bits)?;
     Some((operands[0], terms.as_number(operands[1]).filter(|divisor| divisor.count_ones() > 1)?))
 }
 
 /// Spells remainders and signed quotients with unsigned ones. `None` if the claims have no wide division.
-fn with_unsigned_quotients(t: &Terms, claims: &[Claim]) -> Option<Vec<Claim>> {
+fn with_unsigned_quotients(t: &Terms, claims: &[Claim], bits: u32) -> Option<Vec<Claim>> {
     let cone = t.cone(claims.iter().flat_map(|claim| claim.parts()));
-    let divisions = cone.into_iter().filter(|&term| wide_division(t, term).is_some()).collect_vec();
+    let divisions = cone.into_iter().filter(|&term| wide_division(t, term, bits).is_some()).collect_vec();
     let mut copier = Copier::new(t, t);
     for &division in &divisions {
         let node = t.node(division);
@@ -233,6 +244,36 @@ mod tests {
             let (a, b) = (t.variable(5), t.variable(5));
             assert!(smt_proves(t, t.binary(op, a, b), by_unsigned_quotient(t, op, a, b)), "{op:?}");
         }
+    }
+
+    /// With the right multiplier and shift and those beside them, on a word and on its magnitude.
+    #[test]
+    fn no_replacement_changes_a_value() {
+        let (prover, mut replaced) = (Prover::default(), 0);
+        let ops = [Op::Udiv, Op::Urem, Op::Sdiv, Op::Srem];
+        for (op, divisor, shift, error) in iproduct!(ops, [3, 7, 11, 21, 29], 0..5, [-1, 0, 1]) {
+            let t = &Terms::default();
+            let x = t.variable(5);
+            let multiplier = (32u64 << shift).div_ceil(divisor).wrapping_add_signed(error);
+            let quotients = [x, t.abs(x)].map(|dividend| {
+                let high = t.slice(t.mul(t.zext(dividend, 10), t.number(10, multiplier % 32)), 5, 5);
+                let mean = t.add(t.lshr(t.sub(dividend, high), t.number(5, 1)), high);
+                [high, mean].map(|value| t.lshr(value, t.number(5, shift - u64::from(value == mean && shift > 0))))
+            });
+            let division = t.binary(op, x, t.number(5, divisor));
+            let old = quotients.concat().into_iter().map(|own| Claim::always(t, division, own)).collect_vec();
+            let deadline = Instant::now() + Prover::DEFAULT_TIMEOUT;
+            let Some(new) = recognise_above(0, &prover, t, &old, deadline) else { continue };
+            let sides = old.iter().chain(&new).flat_map(|claim| [claim.before, claim.after]).collect_vec();
+            let (mut tape, half) = (Tape::new(t, &[x], &sides), sides.len() / 2);
+            for value in 0..32 {
+                tape.set(0, value);
+                tape.run();
+                assert!((0..half).all(|side| tape.get(side) == tape.get(half + side)), "{op:?} {divisor} at {value}");
+            }
+            replaced += 1;
+        }
+        assert!(replaced > 20);
     }
 
     /// This multiplier divides by 7 up to 2^31, and not up to 2^32.
