@@ -5,7 +5,7 @@
 // A kernel that compares an index with the wrong word is refuted.
 // RUN: rm -rf %t && mkdir %t && cd %t && csplit --quiet %s '/^.. -----/' '{*}'
 // RUN: cgra-opt xx01 --cgra-dataflow -o right.mlir
-// RUN: %mutate right.mlir wrong.mlir 's/dataflow.slt/dataflow.sle/'
+// RUN: %mutate right.mlir wrong.mlir 's/dataflow.eq/dataflow.slt/'
 // RUN: %exits 1 cgra-tv check xx01 wrong.mlir | grep -F 'out[5]'
 
 // Each kind of division, of an index that may be negative.
