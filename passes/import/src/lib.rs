@@ -5,10 +5,12 @@
 pub mod aha;
 pub mod array;
 mod artefact;
+pub mod bridge;
 pub mod btor2;
 pub mod configuration;
 pub mod coreir;
 pub mod halide;
+pub mod isla;
 pub mod pe;
 pub mod verilog;
 

@@ -4,7 +4,7 @@
 
 use cgra_tv_ir::error::{Place, Result};
 use cgra_tv_ir::system::Origin;
-use cgra_tv_ir::system::btor2::any_bit;
+use cgra_tv_ir::term::wiring::{any_bit, several};
 use cgra_tv_ir::term::{Op, Term, Terms, recurse};
 use itertools::Itertools;
 
@@ -23,6 +23,8 @@ pub trait Wires {
     fn undefined(&self, width: u32, origin: Origin) -> Term;
     /// Whether `word` depends on such a value.
     fn may_be_x(&self, word: Term) -> bool;
+    /// Whether the terms will be folded again, once ties have values.
+    fn is_open(&self) -> bool;
     /// A word of a memory that has a write port. It may be anything if `index` lies outside.
     fn stored(&self, memory: usize, index: Term) -> Result<Term>;
     fn either(&self, condition: Lazy, then: Lazy, otherwise: Lazy) -> Result<Term>;
@@ -388,15 +390,9 @@ fn tree(wires: &dyn Wires, selects: &[Bit], first: usize, arm: &dyn Fn(usize) ->
 /// an index that chooses between equal words, but a simulator does not.
 pub(super) fn kept_apart(wires: &dyn Wires, operand: Term, value: Term) -> Term {
     let t = wires.terms();
-    let is_kept = t.op(value) == Op::Ite && t.node(value).operands()[0] == operand;
+    let is_kept = !wires.is_open() && t.op(value) == Op::Ite && t.node(value).operands()[0] == operand;
     if is_kept || t.is_constant(operand) || !wires.may_be_x(operand) {
         return value;
     }
     t.ite(t.equals(t.xor(operand, operand), 0), value, t.not(value))
-}
-
-/// The bit that is 1 where more than one of `bits` is.
-pub fn several(t: &Terms, bits: &[Term]) -> Term {
-    let none = (t.truth(false), t.truth(false));
-    bits.iter().fold(none, |(some, several), &bit| (t.or(some, bit), t.or(several, t.and(some, bit)))).1
 }

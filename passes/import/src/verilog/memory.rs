@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use cgra_tv_ir::error::{Place, Result};
 use cgra_tv_ir::system::Origin;
-use cgra_tv_ir::system::btor2::any_bit;
+use cgra_tv_ir::term::wiring::any_bit;
 use cgra_tv_ir::term::{Bits, Op, Term, Terms};
 use itertools::Itertools;
 

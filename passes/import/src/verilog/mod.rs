@@ -3,8 +3,8 @@
 //! 1. [`Sources`] gathers the text, with all that it includes or loads.
 //! 2. Yosys elaborates it into a [`Design`]: modules of word-level cells, which no pass has optimised.
 //! 3. A module is flattened into a [`Netlist`], in which each bit is traced to its driver.
-//! 4. Whoever implements [`Wires`] gets the meaning of its cells, registers and memories as terms. [`Netlist::system`]
-//!    does so for one cycle from any state. A bridge does so cycle by cycle, for the bits that it needs.
+//! 4. [`Netlist::system`] gives the meaning of its cells, registers and memories as a transition system.
+//!    [`Netlist::open_system`] does so with some signals cut from their logic, for a bridge to tie.
 //!
 //! The world is closed: a cell, a parameter or a clock without a model leaves a result that depends on it unknown.
 //! So does, unless `--assume synthesis` is granted, whatever a simulator may read otherwise. That is found in the text
@@ -20,15 +20,17 @@ mod json;
 mod memory;
 pub mod mismatch;
 mod netlist;
+mod open;
 mod primitives;
 mod sources;
 mod system;
 mod yosys;
 
-pub use cells::{Cell, Lazy, Wires, several};
+pub use cells::{Cell, Lazy, Wires};
 pub use clock::{Clock, Register};
 pub use design::Design;
 pub use memory::{Memory, Write};
 pub use netlist::{Bit, Instance, LATCH, MAX_WIDTH, Netlist, Signal, Source, runs};
+pub use open::{Leaf, OpenSystem, Ties};
 pub use sources::{Sources, Top};
 pub use yosys::{installations, version};

@@ -6,21 +6,22 @@ use std::cell::RefCell;
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::system::{Origin, State, TransitionSystem, Undefined, btor2};
-use cgra_tv_ir::term::{BlackBox, Term, Terms, recurse};
+use cgra_tv_ir::term::{BlackBox, Term, Terms, recurse, wiring};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::cells::Lazy;
 use super::memory::{constant, partly_known};
-use super::{Bit, Clock, Instance, Netlist, Register, Source, Wires, runs};
+use super::{Bit, Clock, Instance, Netlist, Register, Source, Ties, Wires, runs};
 
 /// The function of its ports `a` and `b` that an instance gives on `y`, or why it has no model.
 pub type Units<'a> = &'a dyn Fn(&Instance) -> Result<BlackBox>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Storage {
-    Register(usize),
+pub(super) enum Storage {
+    /// A register, or in an open system also a word of a memory.
+    Source(usize),
     Memory(usize),
 }
 
@@ -28,17 +29,21 @@ enum Storage {
 type Part = (usize, u32, u32);
 
 pub(super) struct Builder<'a> {
-    netlist: &'a Netlist,
-    t: &'a Terms,
-    clock: &'a Result<Clock>,
+    pub netlist: &'a Netlist,
+    pub t: &'a Terms,
+    pub clock: &'a Result<Clock>,
     units: Units<'a>,
     /// By source.
-    inputs: IndexMap<usize, Term>,
+    pub inputs: IndexMap<usize, Term>,
+    /// Only an open system has them.
+    pub ties: Option<&'a Ties>,
+    /// In an open system, the variable for each source that its own logic uses.
+    pub feedback: RefCell<IndexMap<usize, Term>>,
     /// `None` while it is being built.
     parts: RefCell<FxHashMap<Part, Option<Term>>>,
     /// The variables of those that were reached.
     states: RefCell<IndexMap<Storage, Term>>,
-    undefined: RefCell<Undefined>,
+    pub undefined: RefCell<Undefined>,
 }
 
 impl Netlist {
@@ -53,14 +58,20 @@ impl Netlist {
     pub fn plain_system(&self, clock: &Result<Clock>) -> Result<TransitionSystem> {
         self.system(clock, &|instance| Err(instance.as_black_box().unmodelled()))
     }
+
+    /// The *unknown* of a result that depends on a loop through `source`.
+    pub fn combinational_loop(&self, source: usize) -> Error {
+        let place = if let Source::Cell(cell) = &self.sources[source] { &cell.place } else { &self.top.place };
+        Error::unmodelled(place, "a result depends on a combinational loop")
+    }
 }
 
 impl<'a> Builder<'a> {
     pub(super) fn new(netlist: &'a Netlist, t: &'a Terms, clock: &'a Result<Clock>, units: Units<'a>) -> Self {
         let inputs = netlist.sources.iter().positions(|source| matches!(source, Source::Input { .. }));
         let inputs = inputs.map(|source| (source, t.variable(netlist.width_of(source)))).collect();
-        let (parts, states, undefined) = Default::default();
-        Self { netlist, t, clock, units, inputs, parts, states, undefined }
+        let (feedback, parts, states, undefined) = Default::default();
+        Self { netlist, t, clock, units, inputs, ties: None, feedback, parts, states, undefined }
     }
 
     /// Without its terms.
@@ -80,11 +91,10 @@ impl<'a> Builder<'a> {
         }
         system.outputs = netlist.outputs.iter().map(|name| (name.clone(), system.signals[name])).collect();
         // A next value may reach further states.
-        let reached = |position: usize| self.states.borrow().get_index(position).map(|(&own, &term)| (own, term));
         let mut bases = Vec::new();
-        while let Some((storage, variable)) = reached(system.states.len()) {
+        while let Some((storage, variable)) = self.reached_state(system.states.len()) {
             let state = match storage {
-                Storage::Register(source) => self.register_state(source, variable, &mut bases)?,
+                Storage::Source(source) => self.register_state(source, variable, &mut bases)?,
                 Storage::Memory(memory) => self.memory_state(memory, variable, &mut bases)?,
             };
             if let Storage::Memory(_) = storage {
@@ -97,6 +107,10 @@ impl<'a> Builder<'a> {
         system.undefined = self.undefined.into_inner();
         system.inputs.extend(system.undefined.variables().enumerate().map(|(number, own)| (format!("${number}"), own)));
         Ok(system)
+    }
+
+    pub(super) fn reached_state(&self, position: usize) -> Option<(Storage, Term)> {
+        self.states.borrow().get_index(position).map(|(&storage, &variable)| (storage, variable))
     }
 
     /// `bases` gets the variables that stand for what an `initial` block leaves open.
@@ -134,31 +148,28 @@ impl<'a> Builder<'a> {
         Ok(State { name: memory.name.clone(), variable, initial, next: Some(next) })
     }
 
-    fn unmodelled(&self, width: u32, error: Error) -> Term {
+    pub(super) fn unmodelled(&self, width: u32, error: Error) -> Term {
         self.undefined.borrow_mut().add_unmodelled(self.t.variable(width), error)
     }
 
     /// A cell is built whole. Only where its own bits feed it, as in a carry chain, is it taken in parts.
     fn part(&self, source: usize, low: u32, width: u32) -> Term {
         let whole = (source, 0, self.netlist.width_of(source));
-        let is_open = |part: &Part| self.parts.borrow().get(part) == Some(&None);
         match &self.netlist.sources[source] {
-            Source::Cell(cell) if is_open(&whole) && cell.is_divisible() => self.built((source, low, width)),
+            Source::Cell(cell) if self.is_being_built(whole) && cell.is_divisible() => self.built((source, low, width)),
             _ => self.t.slice(self.built(whole), low, width),
         }
     }
 
-    fn built(&self, part @ (source, _, width): Part) -> Term {
+    pub(super) fn is_being_built(&self, part: Part) -> bool {
+        self.parts.borrow().get(&part) == Some(&None)
+    }
+
+    pub(super) fn built(&self, part @ (source, _, width): Part) -> Term {
         let known = self.parts.borrow().get(&part).copied();
         match known {
             Some(Some(term)) => return term,
-            Some(None) => {
-                let place = match &self.netlist.sources[source] {
-                    Source::Cell(cell) => &cell.place,
-                    _ => &self.netlist.top.place,
-                };
-                return self.unmodelled(width, Error::unmodelled(place, "a result depends on a combinational loop"));
-            }
+            Some(None) => return self.unmodelled(width, self.netlist.combinational_loop(source)),
             None => self.parts.borrow_mut().insert(part, None),
         };
         let term = recurse(|| self.value(part)).unwrap_or_else(|error| self.unmodelled(width, error));
@@ -177,6 +188,7 @@ impl<'a> Builder<'a> {
             Source::Undefined { origin, .. } => Ok(self.undefined(width, origin.clone())),
             Source::Cell(cell) => cell.value(self, low, width),
             Source::Register(register) => self.shown(source, register, width),
+            Source::Word { .. } if self.is_open() => Ok(self.state(source, width)),
             Source::Word { memory, index } => {
                 self.stored(*memory, self.t.number(self.netlist.memories[*memory].index_width(), *index))
             }
@@ -185,11 +197,19 @@ impl<'a> Builder<'a> {
         }
     }
 
+    fn state(&self, source: usize, width: u32) -> Term {
+        *self.states.borrow_mut().entry(Storage::Source(source)).or_insert_with(|| self.t.variable(width))
+    }
+
     fn shown(&self, source: usize, register: &Register, width: u32) -> Result<Term> {
-        self.netlist.require_clock(self.clock, register.clock, &register.place)?;
-        register.require_steady_reset(self.netlist, |_| false)?;
-        let variable =
-            *self.states.borrow_mut().entry(Storage::Register(source)).or_insert_with(|| self.t.variable(width));
+        if let Some(ties) = self.ties {
+            let advised = |error: Error| Error { message: error.message + "; tie that signal", ..error };
+            register.require_steady_reset(self.netlist, |bit| ties.driven.contains_key(bit)).map_err(advised)?;
+        } else {
+            self.netlist.require_clock(self.clock, register.clock, &register.place)?;
+            register.require_steady_reset(self.netlist, |_| false)?;
+        }
+        let variable = self.state(source, width);
         register.shown(self, 0, width, &|| Ok(variable))
     }
 
@@ -236,8 +256,11 @@ impl Wires for Builder<'_> {
         self.netlist
     }
 
-    /// Each use of an `x` is a new value.
+    /// Each use of an `x` is a new value. In an open system, the uses of one share it.
     fn word(&self, bits: &[Bit]) -> Result<Term> {
+        if let Some(ties) = self.ties {
+            return Ok(self.tied_word(bits, ties));
+        }
         let origin = |&bit: &Bit| match self.netlist.source_of(bit) {
             Some(Source::Undefined { origin, .. }) => Some(origin),
             _ => None,
@@ -259,11 +282,19 @@ impl Wires for Builder<'_> {
         self.undefined.borrow_mut().add_x(self.t.variable(width), origin)
     }
 
+    /// In an open system any tie or state may come to hold one.
     fn may_be_x(&self, word: Term) -> bool {
-        self.undefined.borrow().occurs_in(self.t, word)
+        self.is_open() || self.undefined.borrow().occurs_in(self.t, word)
+    }
+
+    fn is_open(&self) -> bool {
+        self.ties.is_some()
     }
 
     fn stored(&self, number: usize, index: Term) -> Result<Term> {
+        if self.is_open() {
+            return self.chosen_word(number, index, 0, self.t.width(index));
+        }
         let memory = &self.netlist.memories[number];
         memory.require_clock(self.netlist, self.clock)?;
         let new = || self.t.array_variable(memory.index_width() as u8, memory.width);
@@ -276,14 +307,21 @@ impl Wires for Builder<'_> {
     }
 
     fn slice(&self, word: Term, low: u32, width: u32) -> Term {
-        self.t.slice(word, low, width)
+        if self.is_open() { wiring::part(self.t, word, low, width) } else { self.t.slice(word, low, width) }
     }
 
     fn extend(&self, is_signed: bool, word: Term, width: u32) -> Term {
-        self.t.extend(is_signed, word, width)
+        if self.is_open() {
+            wiring::extend(self.t, is_signed, word, width)
+        } else {
+            self.t.extend(is_signed, word, width)
+        }
     }
 
     fn join(&self, lowest_first: &[Term]) -> Term {
+        if self.is_open() {
+            return wiring::join(self.t, lowest_first);
+        }
         lowest_first[1..].iter().fold(lowest_first[0], |low, &high| btor2::concat(self.t, high, low))
     }
 }

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use crate::bridge::expression::{Definitions, Expression};
-use crate::bridge::locate::Spelt;
+use super::expression::{Definitions, Expression};
+use super::locate::Setting;
 
 const VERSION: i64 = 1;
 const MAX_EXTENSIONS: usize = 16;
@@ -68,19 +68,19 @@ struct SideSection {
 /// The oracle, or the implementation.
 #[derive(Clone, Default)]
 pub struct Side {
-    pub root: Option<Spelt>,
-    pub sources: Option<Vec<Spelt>>,
-    pub includes: Option<Vec<Spelt>>,
-    pub top: Option<Spelt>,
-    pub parameters: IndexMap<String, Spelt>,
-    pub macros: IndexMap<String, Spelt>,
-    pub mlir: Option<Spelt>,
-    pub function: Option<Spelt>,
-    pub pe: Option<Spelt>,
-    pub isla: Option<Spelt>,
-    pub trace: Option<Spelt>,
-    pub sequence: Option<Vec<Spelt>>,
-    pub choices: Option<Vec<Spelt>>,
+    pub root: Option<Setting>,
+    pub sources: Option<Vec<Setting>>,
+    pub includes: Option<Vec<Setting>>,
+    pub top: Option<Setting>,
+    pub parameters: IndexMap<String, Setting>,
+    pub macros: IndexMap<String, Setting>,
+    pub mlir: Option<Setting>,
+    pub function: Option<Setting>,
+    pub pe: Option<Setting>,
+    pub isla: Option<Setting>,
+    pub trace: Option<Setting>,
+    pub sequence: Option<Vec<Setting>>,
+    pub choices: Option<Vec<Setting>>,
     pub length: Option<Expression>,
     pub registers: Option<Expression>,
     pub lanes: Option<Expression>,
@@ -105,7 +105,7 @@ pub struct Instruction {
     pub place: Place,
     pub implementation: Side,
     pub oracle: Side,
-    pub clock: Option<Spelt>,
+    pub clock: Option<Setting>,
     pub latency: Option<Expression>,
     pub define: Definitions,
     pub fix: Definitions,
@@ -128,6 +128,10 @@ struct Layer<'a> {
 }
 
 impl File {
+    pub fn instruction(&self, name: &str) -> Option<&Instruction> {
+        self.instructions.iter().find(|instruction| instruction.name == name)
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let (mut paths, mut files) = (vec![path.to_path_buf()], Vec::new());
         while let Some(path) = paths.get(files.len()) {
@@ -135,7 +139,7 @@ impl File {
             require_version(&text)?;
             let section: Section = text.toml()?;
             if let Some(base) =
-                section.extends.as_ref().map(|base| Layer { text: &text, section: &section }.spelt(base))
+                section.extends.as_ref().map(|base| Layer { text: &text, section: &section }.setting(base))
             {
                 if files.len() == MAX_EXTENSIONS {
                     return Err(
@@ -195,11 +199,11 @@ impl Layer<'_> {
         self.text.place_at(value.span().start)
     }
 
-    fn spelt(&self, word: &Word) -> Spelt {
-        Spelt { text: word.get_ref().clone(), place: self.place(word) }
+    fn setting(&self, word: &Word) -> Setting {
+        Setting { text: word.get_ref().clone(), place: self.place(word) }
     }
 
-    fn scalar(&self, value: &Spanned<Value>) -> Result<Spelt> {
+    fn scalar(&self, value: &Spanned<Value>) -> Result<Setting> {
         let (place, hint) = (self.place(value), "a key that has a dot needs quotes");
         let text = match value.get_ref() {
             Value::String(text) => text.clone(),
@@ -207,11 +211,11 @@ impl Layer<'_> {
             Value::Boolean(holds) => u8::from(*holds).to_string(),
             _ => return Err(Error::bad_input(&place, format!("a string or an integer is expected; {hint}"))),
         };
-        Ok(Spelt { text, place })
+        Ok(Setting { text, place })
     }
 
     fn expression(&self, value: &Spanned<Value>) -> Result<Expression> {
-        self.scalar(value).and_then(|Spelt { text, place }| Expression::parse(&text, place))
+        self.scalar(value).and_then(|Setting { text, place }| Expression::parse(&text, place))
     }
 
     fn ties(&self, table: &Table, is_held: bool) -> Result<Vec<(String, Tie)>> {
@@ -265,7 +269,7 @@ impl Layer<'_> {
         for value in &from.assume {
             to.assume.push(self.expression(value)?);
         }
-        to.clock = from.clock.as_ref().map(|clock| self.spelt(clock)).or(to.clock.take());
+        to.clock = from.clock.as_ref().map(|clock| self.setting(clock)).or(to.clock.take());
         to.ignore.extend(from.ignore.iter().map(|name| name.get_ref().clone()));
         from.latency.iter().try_for_each(|latency| self.expression(latency).map(|latency| to.latency = Some(latency)))
     }
@@ -278,8 +282,8 @@ impl Layer<'_> {
                 }
             )*};
         }
-        take!(|word| self.spelt(word); root, top, mlir, function, pe, isla, trace);
-        take!(|words: &Vec<Word>| words.iter().map(|word| self.spelt(word)).collect(); sources, includes, sequence, choices);
+        take!(|word| self.setting(word); root, top, mlir, function, pe, isla, trace);
+        take!(|words: &Vec<Word>| words.iter().map(|word| self.setting(word)).collect(); sources, includes, sequence, choices);
         take!(|flag: &bool| *flag; signed, masked);
         let counts = [
             (&from.length, &mut to.length),
@@ -301,10 +305,10 @@ impl Layer<'_> {
 
 pub enum Kind<'a> {
     /// With its top module.
-    Rtl(&'a Spelt),
-    Mlir(&'a Spelt),
-    Isla(&'a Spelt),
-    Pe(&'a Spelt),
+    Rtl(&'a Setting),
+    Mlir(&'a Setting),
+    Isla(&'a Setting),
+    Pe(&'a Setting),
 }
 
 impl Side {
@@ -342,8 +346,8 @@ impl Side {
 }
 
 impl Instruction {
-    pub fn name_unless(&self, given: &Option<Spelt>) -> Spelt {
-        given.clone().unwrap_or_else(|| Spelt { text: self.name.clone(), place: self.place.clone() })
+    pub fn name_unless(&self, given: &Option<Setting>) -> Setting {
+        given.clone().unwrap_or_else(|| Setting { text: self.name.clone(), place: self.place.clone() })
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use cgra_tv_ir::error::{Error, Place, Result};
 
-/// A path as a bridge file spells it.
+/// A string of a bridge file, such as a path, with its place.
 #[derive(Clone, Debug)]
-pub struct Spelt {
+pub struct Setting {
     pub text: String,
     pub place: Place,
 }
 
-impl Spelt {
+impl Setting {
     pub fn error(&self, problem: impl std::fmt::Display) -> Error {
         Error::bad_input(&self.place, problem)
     }
@@ -30,7 +30,7 @@ impl Spelt {
     /// Beside the bridge file, under a folder of `CGRA_TV_PATH`, among the installed cores, or in `../shared`.
     pub fn find(&self) -> Result<PathBuf> {
         let listed = std::env::var_os("CGRA_TV_PATH").unwrap_or_default();
-        let installed = cgra_tv_import::verilog::installations().flat_map(|target| {
+        let installed = crate::verilog::installations().flat_map(|target| {
             [Some(target.join("cores")), target.ancestors().nth(2).map(|above| above.join("shared"))]
         });
         let folders =

@@ -1,48 +1,33 @@
 //! One instruction of a bridge: its expressions join the oracle's operands and results to the implementation.
 
+use cgra_tv_check::bridge::{Assumed, Comparison};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::system::Undefined;
+use cgra_tv_ir::term::wiring::Narrower;
 use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::bridge::expression::{Declared, Expression, Names, Scope};
-use crate::bridge::file::Tie;
-use crate::bridge::implementation::Implementation;
-use crate::bridge::library::Library;
-use crate::bridge::operands::{Operands, some_of};
-use crate::bridge::oracle::Oracle;
-use crate::bridge::run::Driver;
-use crate::bridge::words::{MAX_CYCLE, Narrower};
+use super::expression::{Declared, Expression, Names, Scope};
+use super::file::{Kind, Tie};
+use super::function::Function;
+use super::implementation::{Implementation, applied};
+use super::operands::{Operands, some_of};
+use super::oracle::Oracle;
+use super::run::Run;
+use super::ties::TiedNetlist;
+use super::{Library, MAX_CYCLE};
 
 /// Before a name that the oracle has too.
 pub const IMPLEMENTATION: &str = "impl.";
 
-/// Some bits of one lane of a result.
-#[derive(Clone)]
-pub struct Piece {
-    pub result: String,
-    pub lane: Option<usize>,
-    /// In the whole result.
-    pub low: u32,
-    pub wanted: Term,
-    pub given: Term,
-    /// The bit that is 1 where they are compared.
-    pub when: Term,
-    /// The bit that is 1 where the implementation gives no value.
-    pub poison: Term,
-    /// As the user would call it.
-    pub name: String,
-    pub expression: Expression,
-}
-
 pub struct Bound {
     pub oracle: Oracle,
-    pub pieces: Vec<Piece>,
-    pub assumptions: Vec<(Term, Expression)>,
+    pub comparisons: Vec<Comparison>,
+    pub assumptions: Vec<Assumed>,
+    /// The inner values of the implementation.
     pub values: Vec<(Label, Term)>,
-    pub latency: u32,
     pub notes: Vec<String>,
     pub undefined: Undefined,
 }
@@ -50,46 +35,54 @@ pub struct Bound {
 struct Binding<'a> {
     t: &'a Terms,
     operands: &'a Operands<'a>,
-    implementation: Implementation<'a>,
+    implementation: &'a dyn Implementation,
 }
 
 pub fn bind(library: &Library, operands: &Operands) -> Result<Bound> {
-    let (instruction, oracle) = (operands.instruction, Oracle::new(library, operands)?);
-    let binding = Binding { t: operands.t, operands, implementation: Implementation::new(library, operands)? };
-    binding.implementation.require_values(&binding)?;
-    let scope = binding.scope();
-    let latency = instruction.latency.as_ref().map_or(Ok(0), |latency| scope.count(latency, 0..=MAX_CYCLE))?;
-    if let Some((name, when)) = instruction.when.iter().find(|(name, _)| !instruction.results.contains_key(*name)) {
-        return Err(Error::bad_input(&when.place, format!("{name} is not among the `results`")));
+    let (t, instruction, side) = (operands.t, operands.instruction, &operands.instruction.implementation);
+    let oracle = Oracle::new(library, operands)?;
+    if let Kind::Mlir(file) = side.kind("implementation", &instruction.place)? {
+        let function = applied(operands, Function::new(t, library.function(file, side, instruction)?)?)?;
+        return Binding { t, operands, implementation: &function }.bind(oracle);
     }
-    let mut narrower = Narrower::new(operands.t);
-    let pieces = instruction
-        .results
-        .iter()
-        .map(|(key, tie)| binding.pieces(&oracle, tie, instruction.when.get(key), latency, &mut narrower));
-    let mut pieces: Vec<Piece> = pieces.flatten_ok().try_collect()?;
-    // A condition that reads poison excuses nothing.
-    let poison = operands.t.any(instruction.assume.iter().map(|assumed| binding.poison(&binding.signals_in(assumed))));
-    for piece in &mut pieces {
-        piece.poison = operands.t.or(piece.poison, poison);
-    }
-    let assumptions = instruction
-        .assume
-        .iter()
-        .map(|assumed| Ok((operands.t.or(scope.word(assumed, 0, 1)?, poison), assumed.clone())));
-    let assumptions = assumptions.collect::<Result<_>>()?;
-
-    let mut notes = oracle.notes.clone();
-    notes.extend(binding.left_out(&oracle, &pieces)?);
-    notes.extend(binding.implementation.note());
-    notes.extend(instruction.fix.iter().map(|(name, value)| format!("{name} is fixed as {}", value.text)));
-    notes.extend(instruction.assume.iter().map(|assumed| format!("assumes {}", assumed.text)));
-    notes.extend(instruction.when.iter().map(|(name, when)| format!("{name} is compared only when {}", when.text)));
-    let values = binding.implementation.values(&binding);
-    Ok(Bound { values, oracle, pieces, assumptions, latency, notes, undefined: binding.implementation.undefined() })
+    let design = TiedNetlist::new(operands, library.netlist(side)?)?;
+    let system = design.netlist.open_system(&design.clock, &design.ties);
+    Binding { t, operands, implementation: &Run::new(&design, &system, operands) }.bind(oracle)
 }
 
 impl Binding<'_> {
+    fn bind(&self, oracle: Oracle) -> Result<Bound> {
+        let (t, scope, instruction, implementation) =
+            (self.t, self.scope(), self.operands.instruction, self.implementation);
+        implementation.require_values(scope)?;
+        let latency = instruction.latency.as_ref().map_or(Ok(0), |latency| scope.count(latency, 0..=MAX_CYCLE))?;
+        if let Some((name, when)) = instruction.when.iter().find(|(name, _)| !instruction.results.contains_key(*name)) {
+            return Err(Error::bad_input(&when.place, format!("{name} is not among the `results`")));
+        }
+        let (mut narrower, mut comparisons) = (Narrower::new(t), Vec::new());
+        for (key, tie) in &instruction.results {
+            comparisons.extend(self.comparisons(&oracle, tie, instruction.when.get(key), latency, &mut narrower)?);
+        }
+
+        // A condition that reads poison excuses nothing.
+        let poison = t.any(instruction.assume.iter().map(|assumed| self.poison(&self.signals_in(assumed))));
+        comparisons.iter_mut().for_each(|comparison| comparison.poison = t.or(comparison.poison, poison));
+        let mut assumptions = Vec::new();
+        for assumed in &instruction.assume {
+            let holds = t.or(scope.word(assumed, 0, 1)?, poison);
+            assumptions.push(Assumed { holds, text: assumed.text.to_string(), place: assumed.place.clone() });
+        }
+
+        let mut notes = oracle.notes.clone();
+        notes.extend(self.left_out(&oracle, &comparisons)?);
+        notes.extend(implementation.note());
+        notes.extend(instruction.fix.iter().map(|(name, value)| format!("{name} is fixed as {}", value.text)));
+        notes.extend(instruction.assume.iter().map(|assumed| format!("assumes {}", assumed.text)));
+        notes.extend(instruction.when.iter().map(|(name, when)| format!("{name} is compared only when {}", when.text)));
+        let values = implementation.values(scope);
+        Ok(Bound { oracle, comparisons, assumptions, values, notes, undefined: implementation.undefined() })
+    }
+
     fn scope(&self) -> Scope<'_> {
         Scope { names: self, ..self.operands.scope() }
     }
@@ -120,14 +113,15 @@ impl Binding<'_> {
         self.t.any(signals.iter().map(|name| self.implementation.poison(self.t, name, 0..u32::MAX)))
     }
 
-    fn pieces(
+    /// One for each lane that an entry of `results` maps bits of.
+    fn comparisons(
         &self,
         oracle: &Oracle,
         tie: &Tie,
         when: Option<&Expression>,
         cycle: u32,
         narrower: &mut Narrower,
-    ) -> Result<Vec<Piece>> {
+    ) -> Result<Vec<Comparison>> {
         let (t, scope) = (self.t, self.scope());
         let declared = |name: &str| Some(Declared { width: oracle.results.get(name)?.width(t), lowest: Some(0) });
         let missing = |name: &str| format!("the oracle has no result {name}, only {}", some_of(oracle.results.keys()));
@@ -147,41 +141,44 @@ impl Binding<'_> {
         let when = t.or(in_condition, when.map_or(Ok(t.truth(true)), |when| scope.word(when, cycle, 1))?);
         let lanes = &oracle.results[&result].lanes;
         let (size, is_vector) = (t.width(lanes[0].value), lanes.len() > 1);
-        let piece = |number: u32| {
-            let (lane, first, end) =
-                (lanes[number as usize], low.max(number * size), (low + width).min((number + 1) * size));
+        let mut comparisons = Vec::new();
+        for number in low / size..(low + width).div_ceil(size) {
+            // The bits of the whole result that are both mapped and in this lane.
+            let (first, end) = (low.max(number * size), (low + width).min((number + 1) * size));
             let name = match end - first == size {
                 true if is_vector => format!("{result}[{number}]"),
                 true => result.clone(),
                 false => format!("{result}[{}:{first}]", end - 1),
             };
-            let part = |word: Term| t.slice(word, first - number * size, end - first);
-            let given = if is_vector { narrower.part(given, first - low, end - first) } else { given };
-            let [wanted, given] =
-                [part(lane.value), given].map(|word| lane.compared.map_or(word, |mask| t.and(word, part(mask))));
-            Piece {
+            let (lane, part) = (lanes[number as usize], |word: Term| t.slice(word, first - number * size, end - first));
+            let actual = if is_vector { narrower.part(given, first - low, end - first) } else { given };
+            let [expected, actual] =
+                [part(lane.value), actual].map(|word| lane.compared.map_or(word, |mask| t.and(word, part(mask))));
+            comparisons.push(Comparison {
                 result: result.clone(),
-                lane: is_vector.then_some(number as usize),
                 low: first,
-                wanted,
-                given,
+                is_lane: is_vector,
+                expected,
+                actual,
                 when: t.and(when, lane.is_specified),
                 poison: t.or(poison(first - low..end - first), in_condition),
                 name,
-                expression: tie.value.clone(),
-            }
-        };
-        Ok((low / size..(low + width).div_ceil(size)).map(piece).collect())
+                cycle: if tie.value.text.contains('@') { 0 } else { cycle },
+                place: tie.value.place.clone(),
+            });
+        }
+        Ok(comparisons)
     }
 
     /// A note of the results that are not compared in full. Each must be listed in `ignore`.
-    fn left_out(&self, oracle: &Oracle, pieces: &[Piece]) -> Result<Option<String>> {
+    fn left_out(&self, oracle: &Oracle, comparisons: &[Comparison]) -> Result<Option<String>> {
         let (instruction, mut left_out) = (self.operands.instruction, Vec::new());
         for (name, outcome) in oracle.results.iter().filter(|(_, outcome)| outcome.is_required) {
             let own =
-                pieces.iter().filter(|piece| piece.result == *name).sorted_by_key(|piece| piece.low).collect_vec();
-            let reach = |reach: u32, piece: &&Piece| {
-                if piece.low <= reach { reach.max(piece.low + self.t.width(piece.given)) } else { reach }
+                comparisons.iter().filter(|part| part.result == *name).sorted_by_key(|part| part.low).collect_vec();
+            // How many bits, from the lowest, are mapped without a gap.
+            let reach = |reach: u32, part: &&Comparison| {
+                if part.low <= reach { reach.max(part.low + self.t.width(part.actual)) } else { reach }
             };
             if own.iter().fold(0, reach) == outcome.width(self.t) {
                 continue;
@@ -196,7 +193,7 @@ impl Binding<'_> {
             }
             left_out.push(what);
         }
-        if pieces.is_empty() {
+        if comparisons.is_empty() {
             return Err(Error::bad_input(&instruction.place, "there are no `results`, so nothing would be checked"));
         }
         Ok((!left_out.is_empty()).then(|| format!("not compared: {}", left_out.join(", "))))
@@ -206,7 +203,7 @@ impl Binding<'_> {
 impl Names for Binding<'_> {
     fn word(&self, name: &str, cycle: u32) -> Result<Option<Term>> {
         self.inner(name)
-            .map_or(Ok(self.operands.get(name)), |name| self.implementation.signal(self.t, self, name, cycle))
+            .map_or(Ok(self.operands.get(name)), |name| self.implementation.signal(self.scope(), name, cycle))
     }
 
     fn lowest_bit(&self, name: &str) -> Option<i128> {
@@ -222,18 +219,5 @@ impl Names for Binding<'_> {
         format!(
             "{name} is no definition, no operand of the oracle ({operands}) and no signal of the implementation ({ports})"
         )
-    }
-}
-
-impl Driver for Binding<'_> {
-    fn value(&self, tie: &Tie, cycle: u32, width: u32) -> Result<Term> {
-        match tie.is_held || cycle == 0 {
-            true => self.scope().word(&tie.value, cycle, width),
-            false => Ok(self.operands.open(&tie.target.text, width, cycle)),
-        }
-    }
-
-    fn open(&self, name: String, width: u32, cycle: u32) -> Term {
-        self.operands.open(&name, width, cycle)
     }
 }

@@ -1,39 +1,21 @@
 //! Bridges: any RTL or MLIR function, checked against an oracle that serves every core.
 
-mod asking;
-mod binding;
-mod choices;
-mod expression;
-mod file;
-mod function;
-mod implementation;
-mod lanes;
-mod library;
-mod locate;
-mod operands;
-mod oracle;
-mod parting;
-mod question;
-mod run;
-mod steps;
-mod verdict;
-mod words;
-
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use cgra_tv_check::Verdict;
-use cgra_tv_explain::condition;
+use cgra_tv_check::bridge::Question;
+use cgra_tv_check::{Verdict, cross_check};
 use cgra_tv_explain::report::Check;
+use cgra_tv_explain::{bridge as explain, condition};
+use cgra_tv_import::bridge::{File, Instruction, Library};
+use cgra_tv_infer::bridge::Search;
 use cgra_tv_ir::assume::{Assumptions, Skips};
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_solve::Prover;
+use cgra_tv_solve::{Engine, Prover};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use file::{File, Instruction};
-use library::Library;
-use question::Question;
+use crate::entry::Entry;
 
 pub const STAGE: &str = "bridge";
 
@@ -54,6 +36,15 @@ struct Task<'a> {
     bridge: String,
     instruction: &'a Instruction,
     rival: Option<&'a Instruction>,
+}
+
+/// A task whose input is read.
+struct Prepared {
+    question: Result<Question>,
+    /// What it took to build.
+    time: Duration,
+    /// What is left of the time limit.
+    time_left: Duration,
 }
 
 /// An instruction that only one of two bridges has.
@@ -83,25 +74,43 @@ impl Checker<'_> {
             return Err(Error::usage(format!("there is no instruction {name} to check")));
         }
         let instructions = tasks.iter().flat_map(|task| [task.instruction].into_iter().chain(task.rival));
-        let library = Library::load(instructions, self)?;
-        let questions: Vec<_> =
-            tasks.par_iter().map(|task| Question::new(&library, task.instruction, task.rival, self)).collect();
-        let mut errors = questions.iter().filter_map(|question| question.as_ref().err());
+        let library = Library::load(instructions, self.assumptions, self.prover.timeout())?;
+        let prepared: Vec<Prepared> = tasks.par_iter().map(|task| self.prepare(task, &library)).collect();
+        let mut errors = prepared.iter().filter_map(|own| own.question.as_ref().err());
         errors.try_for_each(|error| Verdict::from_error(error.clone()).map(drop))?;
-        let check = |(question, task): (Result<Question>, Task)| {
-            let (started, reading) = (Instant::now(), question.as_ref().map_or(0.0, |question| question.seconds));
-            let verdict = question.and_then(|question| question.decide(self)).or_else(Verdict::from_error)?;
-            let seconds = reading + started.elapsed().as_secs_f64();
-            Ok(Check { seconds, ..self.labelled(verdict, &task.instruction.name, task.bridge) })
-        };
-        let checks: Vec<Result<Check>> = questions.into_par_iter().zip(tasks).with_max_len(1).map(check).collect();
-        let mut checks: Vec<Check> = checks.into_iter().try_collect()?;
+        let checks = prepared.into_par_iter().zip(tasks).with_max_len(1).map(|(own, task)| self.decide(own, task));
+        let mut checks: Vec<Check> = checks.collect::<Vec<_>>().into_iter().try_collect()?;
         unmatched.into_iter().for_each(|instruction| self.report_unmatched(instruction, &mut checks));
         Ok(checks)
     }
 
-    fn labelled(&self, verdict: Verdict, instruction: &str, bridge: String) -> Check {
-        Check { bridge: Some(bridge), assumptions: self.assumptions.list(), ..Check::new(instruction, STAGE, verdict) }
+    fn prepare(&self, &Task { instruction, rival, .. }: &Task, library: &Library) -> Prepared {
+        let started = Instant::now();
+        let reading = [instruction].into_iter().chain(rival).map(|own| library.reading_time(own)).max();
+        let limit = self.prover.timeout().saturating_sub(reading.unwrap_or_default());
+        let prover = Prover::new(Engine::Auto, limit).started();
+        let miter = library.miter(instruction, rival, self.skips, prover.deadline());
+        let question = miter.and_then(|miter| Question::new(miter, &self.explaining.waivers, &prover));
+        Prepared { question, time: started.elapsed(), time_left: prover.timeout() }
+    }
+
+    fn decide(&self, Prepared { question, time, time_left }: Prepared, task: Task) -> Result<Check> {
+        let check = self.entry(&task.instruction.name).decide(&self.prover.within(time_left), |prover| {
+            let (question, search) = (question?, Search { is_whole: self.is_whole });
+            let miter = question.miter();
+            let verdict = cross_check(prover, |prover| match question.check(prover, &search) {
+                Ok(proved) => Ok(proved.into()),
+                Err(failure) => explain::verdict(miter, failure, prover),
+            })?;
+            let mut verdict = explain::explained(miter, verdict, self.explaining);
+            verdict.remarks_mut().waivers.clone_from(&question.waivers);
+            Ok(verdict.with_notes(miter.notes.clone()))
+        })?;
+        Ok(Check { bridge: Some(task.bridge), seconds: check.seconds + time.as_secs_f64(), ..check })
+    }
+
+    fn entry<'a>(&'a self, name: &'a str) -> Entry<'a> {
+        Entry { name, stage: STAGE, assumptions: self.assumptions }
     }
 
     fn chosen<'a>(&self, file: &'a File) -> impl Iterator<Item = &'a Instruction> {
@@ -113,11 +122,15 @@ impl Checker<'_> {
             let task = |instruction| Task { bridge: file.name.clone(), instruction, rival: None };
             return Ok(self.chosen(file).map(task).collect());
         };
-        if file.instructions.iter().all(|own| namesake(rival, own).is_none()) {
+        if file.instructions.iter().all(|own| rival.instruction(&own.name).is_none()) {
             return Err(Error::usage(format!("{} and {} have no instruction in common", file.name, rival.name)));
         }
-        let task = |instruction| {
-            Some(Task { bridge: pair_name(file, rival), instruction, rival: Some(namesake(rival, instruction)?) })
+        let task = |instruction: &'a Instruction| {
+            Some(Task {
+                bridge: pair_name(file, rival),
+                instruction,
+                rival: Some(rival.instruction(&instruction.name)?),
+            })
         };
         Ok(self.chosen(file).filter_map(task).collect())
     }
@@ -125,7 +138,7 @@ impl Checker<'_> {
     fn unmatched(&self, file: &File, rival: &File) -> Vec<Unmatched> {
         let mut found = Vec::new();
         for (one, other) in [(file, rival), (rival, file)] {
-            found.extend(self.chosen(one).filter(|own| namesake(other, own).is_none()).map(|own| Unmatched {
+            found.extend(self.chosen(one).filter(|own| other.instruction(&own.name).is_none()).map(|own| Unmatched {
                 bridge: pair_name(file, rival),
                 name: own.name.clone(),
                 owner: one.name.clone(),
@@ -141,17 +154,14 @@ impl Checker<'_> {
         match self.skips.unless_named(&name, format!("only {owner} has {name}")) {
             Some(unknown) => {
                 let position = checks.iter().rposition(is_own).map_or(checks.len(), |last| last + 1);
-                checks.insert(position, self.labelled(Verdict::unknown(unknown).at(place), &name, bridge));
+                let check = self.entry(&name).with(Verdict::unknown(unknown).at(place));
+                checks.insert(position, Check { bridge: Some(bridge), ..check });
             }
             None => checks.iter_mut().filter(|check| is_own(check)).for_each(|check| {
                 check.verdict.remarks_mut().notes.push(format!("skipped {name}, which only {owner} has"));
             }),
         }
     }
-}
-
-fn namesake<'a>(file: &'a File, instruction: &Instruction) -> Option<&'a Instruction> {
-    file.instructions.iter().find(|other| other.name == instruction.name)
 }
 
 fn pair_name(file: &File, rival: &File) -> String {

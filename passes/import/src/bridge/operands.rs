@@ -7,13 +7,13 @@ use std::time::Instant;
 use cgra_tv_check::problem::{Origin, Signal};
 use cgra_tv_check::waiver::{Kind, Word};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::term::{Term, Terms, wiring};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::bridge::expression::{Expression, Memo, Names, Scope};
-use crate::bridge::file::Instruction;
-use crate::bridge::words::{self, MAX_WIDTH};
+use super::expression::{Expression, Memo, Names, Scope};
+use super::file::Instruction;
+use crate::verilog::MAX_WIDTH;
 
 /// Two bridges that are checked against each other share these.
 #[derive(Default)]
@@ -103,11 +103,11 @@ impl<'a> Operands<'a> {
         let fixed = self.fixed(name, whole)?;
         let element = |number: u32| {
             let name = format!("{name}[{number}]");
-            let part = fixed.map(|whole| words::part(self.t, whole, number * width, width));
+            let part = fixed.map(|whole| wiring::part(self.t, whole, number * width, width));
             self.declare(&name, width, kind, self.fixed(&name, width)?.or(part))
         };
         let elements: Vec<Term> = (0..count).map(element).try_collect()?;
-        self.own.borrow_mut().insert(name.into(), words::join(self.t, &elements));
+        self.own.borrow_mut().insert(name.into(), wiring::join(self.t, &elements));
         Ok(elements)
     }
 

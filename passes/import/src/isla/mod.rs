@@ -1,14 +1,16 @@
 //! An Isla trace: the paths of one instruction through the Sail model, joined into a function of the registers.
 
+mod terms;
+
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::sexp::Sexp;
+use cgra_tv_ir::term::wiring::{Narrower, several};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use cgra_tv_ir::text::Text;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::syntax::{self, Node, Variables};
-use crate::bridge::locate::Spelt;
-use crate::bridge::words::{self, Narrower};
+use terms::{Variables, error_at, field};
 
 pub const PC: &str = "PC";
 /// The model's own note of where to go, which it copies to the PC.
@@ -24,7 +26,6 @@ pub struct Register {
 }
 
 pub struct Trace {
-    pub name: Spelt,
     /// Those that are written, or read as an unknown.
     pub registers: IndexMap<String, Register>,
     /// The bit that is 1 where exactly one path applies.
@@ -35,7 +36,7 @@ pub struct Trace {
 struct Path<'a> {
     conditions: Vec<Term>,
     /// First reads that give no unknown of their own, such as a platform's setting.
-    settings: Vec<(&'a Node<'a>, Term)>,
+    settings: Vec<(&'a Sexp<'a>, Term)>,
     written: IndexMap<&'a str, Term>,
 }
 
@@ -45,38 +46,39 @@ struct Reader<'a> {
     initial: IndexMap<&'a str, Term>,
 }
 
-fn register_name<'a>(node: &Node<'a>) -> &'a str {
+fn register_name<'a>(node: &Sexp<'a>) -> &'a str {
     node.token.trim_matches('|')
 }
 
 impl<'a> Reader<'a> {
-    fn initial(&mut self, register: &Node<'a>, width: u32) -> Result<Term> {
+    fn initial(&mut self, register: &Sexp<'a>, width: u32) -> Result<Term> {
         let value = *self.initial.entry(register_name(register)).or_insert_with(|| self.t.variable(width));
         self.require_width(register, value, width).map(|()| value)
     }
 
-    fn require_width(&self, node: &Node, term: Term, width: u32) -> Result<()> {
+    fn require_width(&self, node: &Sexp, term: Term, width: u32) -> Result<()> {
         match self.t.width(term) {
             own if own == width => Ok(()),
-            own => Err(node.error(self.text, format!("a value of {own} bits meets one of {width}"))),
+            own => Err(error_at(self.text, node, format!("a value of {own} bits meets one of {width}"))),
         }
     }
 
-    fn path(&mut self, events: &'a [Node<'a>]) -> Result<Path<'a>> {
+    fn path(&mut self, events: &'a [Sexp<'a>]) -> Result<Path<'a>> {
         let (t, text, mut path) = (self.t, self.text, Path::default());
         // An unknown may be used before the read that ties it to a register.
         let accesses = events.iter().filter_map(|event| match event.split() {
-            (kind @ ("read-reg" | "write-reg"), [register, _, value]) => Some((kind, register, value.field().token)),
+            (kind @ ("read-reg" | "write-reg"), [register, _, value]) => Some((kind, register, field(value).token)),
             _ => None,
         });
-        let first_reads = accesses.unique_by(|own| own.1.token).filter(|own| own.0 == "read-reg");
-        let holders: IndexMap<&str, &Node> = first_reads.map(|(_, register, value)| (value, register)).collect();
+        let first_reads =
+            accesses.unique_by(|(_, register, _)| register.token).filter(|&(kind, ..)| kind == "read-reg");
+        let holders: IndexMap<&str, &Sexp> = first_reads.map(|(_, register, value)| (value, register)).collect();
         let mut variables = Variables { t, text, known: Default::default() };
         for event in events {
             match event.split() {
                 ("cycle" | "branch" | "branch-address" | "assume", _) => {}
                 ("declare-const" | "define-const", [name, _]) if variables.known.contains_key(name.token) => {
-                    return Err(name.error(text, "this variable is already there"));
+                    return Err(error_at(text, name, "this variable is already there"));
                 }
                 ("declare-const", [name, sort]) => {
                     let width = variables.width_of(sort)?;
@@ -110,7 +112,7 @@ impl<'a> Reader<'a> {
                 ("read-mem" | "write-mem", _) => {
                     return Err(Error::unmodelled(&text.place_of(event.token), "an access to memory has no model"));
                 }
-                _ => return Err(event.error(text, "this is no event that is known")),
+                _ => return Err(error_at(text, event, "this is no event that is known")),
             }
         }
         Ok(path)
@@ -129,16 +131,13 @@ impl<'a> Reader<'a> {
 }
 
 impl Trace {
-    pub fn read(t: &Terms, folder: &Spelt, name: &Spelt) -> Result<Self> {
-        let file = folder.find()?.join(format!("{}.isla", name.text));
-        if !file.exists() {
-            return Err(name.error(format!("there is no trace {}", file.display())));
-        }
-        let text = &Text::read(&file)?;
-        let (nodes, mut reader) = (syntax::parse(text)?, Reader { t, text, initial: IndexMap::new() });
+    pub fn read(t: &Terms, text: &Text) -> Result<Self> {
+        let nodes = Sexp::parse(text.contents());
+        let nodes = nodes.map_err(|error| Error::bad_input(&text.place_of(error.at), error.message))?;
+        let mut reader = Reader { t, text, initial: IndexMap::new() };
         let paths = nodes.iter().map(|node| match node.split() {
             ("trace", events) => reader.path(events),
-            _ => Err(node.error(text, "`(trace` is expected")),
+            _ => Err(error_at(text, node, "`(trace` is expected")),
         });
         let paths: Vec<Path> = paths.try_collect()?;
         let conditions: Vec<Term> = paths.iter().map(|path| reader.condition(path)).try_collect()?;
@@ -155,8 +154,8 @@ impl Trace {
             let [after, is_written] = [after, is_written].map(|term| narrower.whole(term));
             registers.insert(name.to_string(), Register { before, after, is_written });
         }
-        let is_covered = t.and(t.any(conditions.iter().copied()), t.not(words::several(t, &conditions)));
-        let mut trace = Self { name: name.clone(), registers, is_covered: narrower.whole(is_covered) };
+        let is_covered = t.and(t.any(conditions.iter().copied()), t.not(several(t, &conditions)));
+        let mut trace = Self { registers, is_covered: narrower.whole(is_covered) };
         if trace.registers.get(NEXT_PC).map(|own| own.after) == trace.registers.get(PC).map(|own| own.after) {
             trace.registers.shift_remove(NEXT_PC);
         }
@@ -175,8 +174,8 @@ impl Trace {
         self.registers.get(PC).is_none_or(|pc| pc.after == t.add(pc.before, t.number_like(pc.before, 4)))
     }
 
-    /// Fails unless this is `OP x1, x2, x3` with no other effect.
-    pub fn operation<'a>(&self, t: &'a Terms) -> Result<Operation<'a>> {
+    /// `None` unless this is `OP x1, x2, x3` with no other effect.
+    pub fn operation<'a>(&self, t: &'a Terms) -> Option<Operation<'a>> {
         let [result, left, right] = ["x1", "x2", "x3"].map(|name| self.registers.get(name));
         let is_kept = |(name, own): (&String, &Register)| name == "x1" || name == PC || own.before == own.after;
         if let (Some(result), Some(left), Some(right)) = (result, left, right)
@@ -186,9 +185,9 @@ impl Trace {
             && self.falls_through(t)
             && self.registers.iter().all(is_kept)
         {
-            return Ok(Operation { t, sources, result: result.after, is_covered: self.is_covered });
+            return Some(Operation { t, sources, result: result.after, is_covered: self.is_covered });
         }
-        Err(self.name.error(format!("the trace {} is not of the form `OP x1, x2, x3`", self.name.text)))
+        None
     }
 }
 
@@ -205,6 +204,7 @@ impl Operation<'_> {
         self.t.width(self.result)
     }
 
+    /// Adds to `coverage` the bit that is 1 where exactly one path applies to these operands.
     pub fn apply(&self, operands: [Term; 2], coverage: &mut Vec<Term>) -> Term {
         let mut copier = Copier::new(self.t, self.t);
         self.sources.into_iter().zip(operands).for_each(|(source, operand)| copier.bind(source, operand));

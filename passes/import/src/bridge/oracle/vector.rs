@@ -2,23 +2,24 @@
 
 use cgra_tv_check::waiver::Kind;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::term::wiring::Narrower;
 
-use super::trace::Trace;
-use super::{Oracle, Outcome};
+use super::{Oracle, Outcome, read_operation};
+use crate::bridge::locate::Setting;
 use crate::bridge::operands::Operands;
-use crate::bridge::words::{MAX_WIDTH, Narrower};
+use crate::verilog::MAX_WIDTH;
 
 /// Their distance is taken modulo the element's width.
 const SHIFTS: [&str; 3] = ["sll", "srl", "sra"];
 
-pub fn oracle(operands: &Operands, trace: &Trace) -> Result<Oracle> {
+pub fn oracle(operands: &Operands, folder: &Setting, trace: &Setting) -> Result<Oracle> {
     let (t, side, mut oracle) = (operands.t, &operands.instruction.oracle, Oracle::default());
-    let (operation, is_masked) = (trace.operation(t)?, side.masked == Some(true));
+    let (operation, is_masked) = (read_operation(t, folder, trace)?, side.masked == Some(true));
     let count = operands.count(&side.lanes, "lanes", 1..=MAX_WIDTH)?;
     let width = operands.count(&side.element, "element", 1..=operation.width())?;
-    let is_shift = SHIFTS.contains(&&*trace.name.text);
+    let is_shift = SHIFTS.contains(&&*trace.text);
     if is_shift && !width.is_power_of_two() {
-        return Err(trace.name.error("the elements of a shift need a width that is a power of two"));
+        return Err(trace.error("the elements of a shift need a width that is a power of two"));
     }
     let [lefts, rights] = ["vs2", "vs1"].map(|name| operands.vector(name, count, width, Kind::Signed));
     let (mut narrower, mut lanes) = (Narrower::new(t), Vec::new());

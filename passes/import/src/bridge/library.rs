@@ -6,23 +6,27 @@ use std::time::{Duration, Instant};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir;
 use cgra_tv_fabric::{Architecture, rtl};
-use cgra_tv_import::verilog::{Netlist, Sources, Top};
-use cgra_tv_import::{Artefact, Body};
+use cgra_tv_ir::assume::Assumptions;
 use cgra_tv_ir::error::{ErrorKind, Result};
 use cgra_tv_ir::text::Text;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::bridge::Checker;
-use crate::bridge::expression::Expression;
-use crate::bridge::file::{Instruction, Kind, Side};
-use crate::bridge::locate::Spelt;
+use super::binding::IMPLEMENTATION;
+use super::expression::Expression;
+use super::file::{Instruction, Kind, Side};
+use super::locate::Setting;
+use crate::verilog::{Netlist, Sources, Top};
+use crate::{Artefact, Body};
 
 /// The module that `cgra-tv rtl` prints the PE as.
 const PE_MODULE: &str = "pe";
 
-pub struct Library {
+pub struct Library<'a> {
+    pub(super) assumptions: &'a Assumptions,
+    /// For reading each design.
+    timeout: Duration,
     designs: IndexMap<String, Design>,
     /// By their paths, or `default`.
     architectures: IndexMap<PathBuf, Result<Architecture>>,
@@ -46,29 +50,28 @@ fn design_key(side: &Side) -> String {
     format!("{paths:?} {settings:?}")
 }
 
-fn architecture_key(name: &Spelt) -> Result<PathBuf> {
+fn architecture_key(name: &Setting) -> Result<PathBuf> {
     if name.text == "default" { Ok(PathBuf::new()) } else { name.find() }
 }
 
 /// `name` is `default`, or an architecture file.
-fn read_architecture(name: &Spelt, checker: &Checker) -> Result<Architecture> {
+fn read_architecture(name: &Setting, assumptions: &Assumptions, timeout: Duration) -> Result<Architecture> {
     if name.text == "default" {
         return Ok(Architecture::default());
     }
-    let (text, timeout) = (Text::read(&name.find()?)?, checker.prover.timeout());
-    let architecture = cgra_tv_import::pe::architecture(&text, timeout)?;
-    architecture.require_agreed(checker.assumptions).map(|()| architecture)
+    let architecture = crate::pe::architecture(&Text::read(&name.find()?)?, timeout)?;
+    architecture.require_agreed(assumptions).map(|()| architecture)
 }
 
-fn printed_pe(architecture: &Architecture, name: &Spelt) -> Result<Sources> {
+fn printed_pe(architecture: &Architecture, name: &Setting) -> Result<Sources> {
     let is_part = |file: &str| file == format!("{PE_MODULE}.v") || file.starts_with("bf16_");
     let files = rtl::files(architecture).into_iter().filter(|(file, _)| is_part(file));
     Sources::of_texts(files, Top { name: PE_MODULE.into(), place: name.place.clone() })
 }
 
-fn gather(side: &Side, top: &Spelt) -> Result<Sources> {
-    let root = side.root.as_ref().map(Spelt::find).transpose()?;
-    let paths = |all: &Option<Vec<Spelt>>| -> Result<Vec<PathBuf>> {
+fn gather(side: &Side, top: &Setting) -> Result<Sources> {
+    let root = side.root.as_ref().map(Setting::find).transpose()?;
+    let paths = |all: &Option<Vec<Setting>>| -> Result<Vec<PathBuf>> {
         all.iter().flatten().map(|path| path.under(root.as_deref())).collect()
     };
     let (files, folders) = (paths(&side.sources)?, paths(&side.includes)?);
@@ -84,12 +87,13 @@ fn gather(side: &Side, top: &Spelt) -> Result<Sources> {
 
 impl Design {
     /// `names` are those that the bridge's expressions use.
-    fn read(sources: Result<Sources>, names: &[String], checker: &Checker) -> Self {
-        let (started, deadline) = (Instant::now(), checker.prover.deadline());
+    fn read(sources: Result<Sources>, names: &[String], assumptions: &Assumptions, timeout: Duration) -> Self {
+        let started = Instant::now();
+        let deadline = started + timeout;
         let netlist = sources.and_then(|sources| {
             let design = sources.elaborate_showing(names, deadline)?;
             let mut netlist = design.netlist(design.top(), &|_| false)?;
-            design.require_agreed(checker.assumptions, deadline)?;
+            design.require_agreed(assumptions, deadline)?;
             netlist.expose_words();
             Ok(netlist)
         });
@@ -97,15 +101,20 @@ impl Design {
     }
 }
 
-impl Library {
+impl<'a> Library<'a> {
     /// Fails only on bad input.
-    pub fn load<'a>(instructions: impl Iterator<Item = &'a Instruction>, checker: &Checker) -> Result<Self> {
+    pub fn load<'b>(
+        instructions: impl Iterator<Item = &'b Instruction>,
+        assumptions: &'a Assumptions,
+        timeout: Duration,
+    ) -> Result<Self> {
         let (designs, architectures, modules) = Default::default();
-        let mut library = Self { designs, architectures, modules };
+        let mut library = Self { assumptions, timeout, designs, architectures, modules };
+        // By design: its sources, and the names that the bridges' expressions use.
         let mut wanted = IndexMap::<String, (Result<Sources>, Vec<String>)>::new();
         for instruction @ Instruction { oracle, implementation, place, .. } in instructions {
             let kinds = [oracle.kind("oracle", place)?, implementation.kind("implementation", place)?];
-            kinds.iter().try_for_each(|kind| library.read_file_of(kind, checker))?;
+            kinds.iter().try_for_each(|kind| library.read_file_of(kind))?;
             let key = design_key(implementation);
             let sources = match kinds {
                 [Kind::Rtl(top), _] => return Err(top.error("RTL is no oracle; check two bridges with --against")),
@@ -117,20 +126,18 @@ impl Library {
             };
             wanted.extend(sources.map(|sources| (key.clone(), (sources, Vec::new()))));
             let names = instruction.expressions().flat_map(Expression::names);
-            wanted[&key]
-                .1
-                .extend(names.map(|name| name.trim_start_matches(crate::bridge::binding::IMPLEMENTATION).into()));
+            wanted[&key].1.extend(names.map(|name| name.trim_start_matches(IMPLEMENTATION).into()));
         }
         let wanted = wanted.into_iter().collect_vec().into_par_iter();
         let designs: Vec<_> =
-            wanted.map(|(key, (sources, names))| (key, Design::read(sources, &names, checker))).collect();
+            wanted.map(|(key, (sources, names))| (key, Design::read(sources, &names, assumptions, timeout))).collect();
         library.designs.extend(designs);
         let errors = library.designs.values().filter_map(|design| design.netlist.as_ref().err());
         let bad_input = errors.into_iter().find(|error| error.kind == ErrorKind::BadInput).cloned();
         bad_input.map_or(Ok(library), Err)
     }
 
-    fn read_file_of(&mut self, kind: &Kind, checker: &Checker) -> Result<()> {
+    fn read_file_of(&mut self, kind: &Kind) -> Result<()> {
         match kind {
             Kind::Mlir(file) => {
                 if let indexmap::map::Entry::Vacant(entry) = self.modules.entry(file.find()?) {
@@ -139,27 +146,30 @@ impl Library {
                 }
             }
             Kind::Pe(name) => {
-                self.architectures.entry(architecture_key(name)?).or_insert_with(|| read_architecture(name, checker));
+                self.architectures
+                    .entry(architecture_key(name)?)
+                    .or_insert_with(|| read_architecture(name, self.assumptions, self.timeout));
             }
             Kind::Rtl(_) | Kind::Isla(_) => {}
         }
         Ok(())
     }
 
-    pub fn architecture(&self, name: &Spelt) -> Result<&Architecture> {
+    pub(super) fn architecture(&self, name: &Setting) -> Result<&Architecture> {
         self.architectures[&architecture_key(name)?].as_ref().map_err(Clone::clone)
     }
 
-    pub fn netlist(&self, side: &Side) -> Result<&Netlist> {
+    pub(super) fn netlist(&self, side: &Side) -> Result<&Netlist> {
         self.designs[&design_key(side)].netlist.as_ref().map_err(Clone::clone)
     }
 
-    pub fn reading_time(&self, side: &Side) -> Duration {
-        self.designs.get(&design_key(side)).map_or(Duration::ZERO, |design| design.time)
+    /// What it took to read the design of `instruction`.
+    pub fn reading_time(&self, instruction: &Instruction) -> Duration {
+        self.designs.get(&design_key(&instruction.implementation)).map_or(Duration::ZERO, |design| design.time)
     }
 
     /// The one that `side` names, or else the instruction's namesake.
-    pub fn function(&self, file: &Spelt, side: &Side, instruction: &Instruction) -> Result<&Op> {
+    pub(super) fn function(&self, file: &Setting, side: &Side, instruction: &Instruction) -> Result<&Op> {
         let (name, all) = (instruction.name_unless(&side.function), &self.modules[&file.find()?]);
         match all.iter().find(|artefact| artefact.name == name.text.trim_start_matches('@')) {
             Some(Artefact { body: Body::Function(function), .. }) => {

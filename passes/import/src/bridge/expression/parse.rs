@@ -3,7 +3,7 @@
 use cgra_tv_ir::term::Bits;
 
 use super::Tree;
-use crate::bridge::words::MAX_WIDTH;
+use crate::verilog::MAX_WIDTH;
 
 /// It also bounds how deep an expression nests.
 const MAX_TOKENS: usize = 2000;

@@ -7,9 +7,8 @@ use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::trace::Trace;
-use super::{Oracle, Outcome};
-use crate::bridge::locate::Spelt;
+use super::{Oracle, Outcome, read_operation};
+use crate::bridge::locate::Setting;
 use crate::bridge::operands::Operands;
 
 const MAX_LINES: usize = 4096;
@@ -26,7 +25,7 @@ struct Registers<'a> {
 }
 
 impl<'a> Registers<'a> {
-    fn number(&mut self, name: &'a str, line: &Spelt) -> Result<usize> {
+    fn number(&mut self, name: &'a str, line: &Setting) -> Result<usize> {
         let number =
             ABI_NAMES.split(' ').enumerate().position(|(number, own)| own == name || name == format!("x{number}"));
         let number = number.ok_or_else(|| line.error(format!("{name} is no register")))?;
@@ -36,7 +35,7 @@ impl<'a> Registers<'a> {
         }
     }
 
-    fn read(&mut self, name: &'a str, width: u32, line: &Spelt) -> Result<Term> {
+    fn read(&mut self, name: &'a str, width: u32, line: &Setting) -> Result<Term> {
         match self.number(name, line)? {
             0 => Ok(self.operands.t.number(width, 0)),
             number => self.known[&number].1.map_or_else(|| self.operands.word(name, width, Kind::Signed), Ok),
@@ -44,7 +43,7 @@ impl<'a> Registers<'a> {
     }
 }
 
-fn immediate(t: &Terms, mnemonic: &str, text: &str, width: u32, line: &Spelt) -> Result<Term> {
+fn immediate(t: &Terms, mnemonic: &str, text: &str, width: u32, line: &Setting) -> Result<Term> {
     let range = match &mnemonic[..3] {
         "sll" | "srl" | "sra" => 0..=if mnemonic.ends_with('w') { 31 } else { i64::from(width) - 1 },
         _ => -2048..=2047,
@@ -56,7 +55,7 @@ fn immediate(t: &Terms, mnemonic: &str, text: &str, width: u32, line: &Spelt) ->
     Ok(t.sext(t.number(width.min(64), value as u64), width))
 }
 
-pub fn oracle(operands: &Operands, folder: &Spelt, lines: &[Spelt]) -> Result<Oracle> {
+pub fn oracle(operands: &Operands, folder: &Setting, lines: &[Setting]) -> Result<Oracle> {
     if !(1..=MAX_LINES).contains(&lines.len()) {
         return Err(folder.error(format!("a sequence has from 1 to {MAX_LINES} instructions")));
     }
@@ -69,8 +68,8 @@ pub fn oracle(operands: &Operands, folder: &Spelt, lines: &[Spelt]) -> Result<Or
         };
         let has_immediate = WITH_IMMEDIATE.contains(&mnemonic);
         let name =
-            Spelt { text: if has_immediate { mnemonic.replace('i', "") } else { mnemonic.into() }, ..line.clone() };
-        let operation = Trace::read(t, folder, &name)?.operation(t)?;
+            Setting { text: if has_immediate { mnemonic.replace('i', "") } else { mnemonic.into() }, ..line.clone() };
+        let operation = read_operation(t, folder, &name)?;
         let width = operation.width();
         if *first_width.get_or_insert(width) != width {
             return Err(line.error("the registers of this trace have another width than those before"));

@@ -6,9 +6,8 @@ use cgra_tv_ir::error::Result;
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
-use super::trace::Trace;
-use super::{Oracle, Outcome};
-use crate::bridge::locate::Spelt;
+use super::{Oracle, Outcome, read_operation};
+use crate::bridge::locate::Setting;
 use crate::bridge::operands::Operands;
 
 const MAX_LENGTH: u32 = 64;
@@ -29,12 +28,12 @@ fn select(t: &Terms, number: Term, values: &[Term]) -> Term {
     others.fold(values[0], |rest, (&value, own)| t.ite(t.equals(number, own), value, rest))
 }
 
-pub fn oracle(operands: &Operands, folder: &Spelt, names: &[Spelt]) -> Result<Oracle> {
+pub fn oracle(operands: &Operands, folder: &Setting, names: &[Setting]) -> Result<Oracle> {
     let (t, side) = (operands.t, &operands.instruction.oracle);
     if !(1..=MAX_CHOICES).contains(&names.len()) {
         return Err(folder.error(format!("there must be from 1 to {MAX_CHOICES} choices")));
     }
-    let operations: Vec<_> = names.iter().map(|name| Trace::read(t, folder, name)?.operation(t)).try_collect()?;
+    let operations: Vec<_> = names.iter().map(|name| read_operation(t, folder, name)).try_collect()?;
     let Ok(width) = operations.iter().map(|operation| operation.width()).all_equal_value() else {
         return Err(folder.error("the registers of these traces differ in width"));
     };

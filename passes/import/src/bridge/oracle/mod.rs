@@ -2,8 +2,6 @@
 
 mod program;
 mod sequence;
-mod syntax;
-mod trace;
 mod vector;
 
 use cgra_tv_check::waiver::Kind as Reading;
@@ -11,15 +9,18 @@ use cgra_tv_fabric::Architecture;
 use cgra_tv_fabric::pe::Pin;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::term::wiring::Narrower;
 use cgra_tv_ir::term::{Copier, Term, Terms};
+use cgra_tv_ir::text::Text;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::bridge::file::Kind;
 use crate::bridge::function::Function;
 use crate::bridge::library::Library;
+use crate::bridge::locate::Setting;
 use crate::bridge::operands::Operands;
-use trace::Trace;
+use crate::isla::{self, Operation, Trace};
 
 #[derive(Clone, Copy)]
 pub struct Lane {
@@ -66,15 +67,28 @@ impl Outcome {
     }
 }
 
+fn read_trace(t: &Terms, folder: &Setting, name: &Setting) -> Result<Trace> {
+    let file = folder.find()?.join(format!("{}.isla", name.text));
+    if !file.exists() {
+        return Err(name.error(format!("there is no trace {}", file.display())));
+    }
+    Trace::read(t, &Text::read(&file)?)
+}
+
+fn read_operation<'a>(t: &'a Terms, folder: &Setting, name: &Setting) -> Result<Operation<'a>> {
+    let operation = read_trace(t, folder, name)?.operation(t);
+    operation.ok_or_else(|| name.error(format!("the trace {} is not of the form `OP x1, x2, x3`", name.text)))
+}
+
 impl Oracle {
     pub fn new(library: &Library, operands: &Operands) -> Result<Self> {
         let (instruction, side) = (operands.instruction, &operands.instruction.oracle);
-        let trace = |folder| Trace::read(operands.t, folder, &instruction.name_unless(&side.trace));
+        let trace = instruction.name_unless(&side.trace);
         let oracle = match side.kind("oracle", &instruction.place)? {
             Kind::Isla(folder) if let Some(lines) = &side.sequence => sequence::oracle(operands, folder, lines),
             Kind::Isla(folder) if let Some(names) = &side.choices => program::oracle(operands, folder, names),
-            Kind::Isla(folder) if side.lanes.is_some() => vector::oracle(operands, &trace(folder)?),
-            Kind::Isla(folder) => Self::of_trace(operands, &trace(folder)?),
+            Kind::Isla(folder) if side.lanes.is_some() => vector::oracle(operands, folder, &trace),
+            Kind::Isla(folder) => Self::of_trace(operands, &read_trace(operands.t, folder, &trace)?),
             Kind::Mlir(file) => {
                 Self::of_function(operands, Function::new(operands.t, library.function(file, side, instruction)?)?)
             }
@@ -89,14 +103,14 @@ impl Oracle {
         for (name, register) in &trace.registers {
             let operand = operands.word(name, t.width(register.before), Reading::Signed)?;
             copier.bind(register.before, operand);
-            if name == trace::PRIVILEGE {
-                oracle.domain.push(t.ult(operand, t.number_like(operand, trace::PRIVILEGES)));
+            if name == isla::PRIVILEGE {
+                oracle.domain.push(t.ult(operand, t.number_like(operand, isla::PRIVILEGES)));
             }
         }
         for (name, register) in &trace.registers {
             let [before, after, is_written] =
                 [register.before, register.after, register.is_written].map(|term| copier.copy(term));
-            let is_required = before != after && !(name == trace::PC && trace.falls_through(t));
+            let is_required = before != after && !(name == isla::PC && trace.falls_through(t));
             let label = Label { text: format!("oracle.{name}"), ..Label::default() };
             oracle.values.extend(is_required.then_some((label, after)));
             oracle.results.insert(name.clone(), Outcome::of(t, [after], is_required));
@@ -141,7 +155,7 @@ impl Oracle {
             pins[pin.index()] = operands.word(pin.name(), pin.network().width(), Reading::Signed)?;
         }
         // The model selects by whole fields, which must be constants where the bridge fixes them.
-        let mut narrower = crate::bridge::words::Narrower::new(t);
+        let mut narrower = Narrower::new(t);
         let results = pe.compute(t, instruction, pins).map(|result| narrower.whole(result));
         let given = t.variables(pins.into_iter().chain([instruction]));
         let unassigned = t.variables(results).into_iter().filter(|variable| !given.contains(variable)).collect_vec();

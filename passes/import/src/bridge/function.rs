@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::bridge::words::MAX_WIDTH;
+use crate::verilog::MAX_WIDTH;
 
 const MAX_STEPS: usize = 200_000;
 /// Of a loop or a recursion that may or may not go on.

@@ -3,13 +3,14 @@
 use std::cell::{Cell, RefCell};
 
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::term::{Bits, Op, Term, Terms, recurse};
+use cgra_tv_ir::term::{Bits, Op, Term, Terms, recurse, wiring};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Expression, Tree};
-use crate::bridge::words::{self, MAX_CYCLE, MAX_WIDTH};
+use crate::bridge::MAX_CYCLE;
+use crate::verilog::MAX_WIDTH;
 
 pub type Definitions = IndexMap<String, Expression>;
 
@@ -262,7 +263,7 @@ impl Scope<'_> {
                 let name = name.filter(|name| !self.definitions.contains_key(name));
                 let lowest = name.map_or(Some(0), |name| self.names.lowest_bit(&name));
                 let (low, width) = self.range(Declared { width: t.width(whole), lowest }, &parts[1..], cycle)?;
-                words::part(t, whole, low, width)
+                wiring::part(t, whole, low, width)
             }
             Tree::At(_) => return self.value(&parts[0], checked_cycle(self.number(&parts[1], cycle)?)?),
             Tree::Call(function, _) if let ("clog2", [count]) = (&**function, parts) => {
@@ -275,7 +276,7 @@ impl Scope<'_> {
 
     fn joined(&self, lowest_first: Vec<Term>) -> Result<Term> {
         checked_width(lowest_first.iter().map(|&part| i128::from(self.t.width(part))).sum())?;
-        Ok(words::join(self.t, &lowest_first))
+        Ok(wiring::join(self.t, &lowest_first))
     }
 
     fn binary(&self, operator: &str, sides: &[Tree], cycle: u32) -> Result<Value> {
