@@ -5,33 +5,11 @@
 use cgra_tv_ir::error::{Place, Result};
 use cgra_tv_ir::system::Origin;
 use cgra_tv_ir::term::wiring::{any_bit, several};
-use cgra_tv_ir::term::{Op, Term, Terms, recurse};
+use cgra_tv_ir::term::{Op, Term, Terms};
 use itertools::Itertools;
 
-use super::{Bit, Netlist};
-
-/// A value that is built only if it is needed.
-pub type Lazy<'a> = &'a dyn Fn() -> Result<Term>;
-
-/// The bits of a netlist in one cycle.
-pub trait Wires {
-    fn terms(&self) -> &Terms;
-    fn netlist(&self) -> &Netlist;
-    /// There is at least one bit.
-    fn word(&self, bits: &[Bit]) -> Result<Term>;
-    /// A new value that a simulator shows as `x`.
-    fn undefined(&self, width: u32, origin: Origin) -> Term;
-    /// Whether `word` depends on such a value.
-    fn may_be_x(&self, word: Term) -> bool;
-    /// Whether the terms will be folded again, once ties have values.
-    fn is_open(&self) -> bool;
-    /// A word of a memory that has a write port. It may be anything if `index` lies outside.
-    fn stored(&self, memory: usize, index: Term) -> Result<Term>;
-    fn either(&self, condition: Lazy, then: Lazy, otherwise: Lazy) -> Result<Term>;
-    fn slice(&self, word: Term, low: u32, width: u32) -> Term;
-    fn extend(&self, is_signed: bool, word: Term, width: u32) -> Term;
-    fn join(&self, lowest_first: &[Term]) -> Term;
-}
+use super::Bit;
+use super::system::Builder;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operator {
@@ -172,18 +150,18 @@ impl Cell {
     }
 
     /// Whether some of its bits can be had without the others.
-    pub fn is_divisible(&self) -> bool {
+    pub(super) fn is_divisible(&self) -> bool {
         use Operator::{Bitwise, Bmux, Bwmux, Mux, Not, Pmux, Pos, Xnor};
         matches!(self.operator, Pos | Not | Bitwise(_) | Xnor | Mux | Pmux | Bmux | Bwmux)
     }
 
     /// `width` of its bits from `low` up, which are all of them unless it is divisible.
-    pub fn value(&self, wires: &dyn Wires, low: u32, width: u32) -> Result<Term> {
-        let reading = Reading { cell: self, wires, t: wires.terms() };
+    pub(super) fn value(&self, wires: &Builder, low: u32, width: u32) -> Result<Term> {
+        let reading = Reading { cell: self, wires, t: wires.t };
         if self.is_divisible() {
-            return reading.part(low, width);
+            return Ok(reading.part(low, width));
         }
-        let (t, value) = (wires.terms(), reading.whole()?);
+        let (t, value) = (wires.t, reading.whole()?);
         Ok(wires.slice(t.zext(value, t.width(value).max(self.width)), 0, self.width))
     }
 
@@ -202,118 +180,127 @@ impl Cell {
 
 struct Reading<'a> {
     cell: &'a Cell,
-    wires: &'a dyn Wires,
+    wires: &'a Builder<'a>,
     t: &'a Terms,
 }
 
 impl Reading<'_> {
     /// Bits of an operand that is extended without end.
-    fn extended(&self, bits: &[Bit], is_signed: bool, low: u32, width: u32) -> Result<Term> {
+    fn extended(&self, bits: &[Bit], is_signed: bool, low: u32, width: u32) -> Term {
         let count = bits.len() as u32;
         if count == 0 || low >= count && !is_signed {
-            return Ok(self.t.number(width, 0));
+            return self.t.number(width, 0);
         }
         let own = &bits[low.min(count - 1) as usize..(low + width).min(count) as usize];
-        Ok(self.wires.extend(is_signed, self.wires.word(own)?, width))
+        self.wires.extend(is_signed, self.wires.word(own), width)
     }
 
-    fn own(&self, bits: &[Bit]) -> Result<Term> {
+    fn own(&self, bits: &[Bit]) -> Term {
         self.extended(bits, false, 0, bits.len().max(1) as u32)
     }
 
-    fn operands(&self, low: u32, width: u32) -> Result<(Term, Term)> {
-        let Cell { a, b, .. } = self.cell;
-        Ok((self.extended(a, self.cell.is_signed(), low, width)?, self.extended(b, self.cell.is_signed(), low, width)?))
+    /// `combine` of the same bits of both operands.
+    fn binary(&self, low: u32, width: u32, combine: impl FnOnce(Term, Term) -> Term) -> Term {
+        let (Cell { a, b, .. }, is_signed) = (self.cell, self.cell.is_signed());
+        combine(self.extended(a, is_signed, low, width), self.extended(b, is_signed, low, width))
     }
 
     fn undefined(&self, width: u32, what: &str) -> Term {
         self.wires.undefined(width, Origin { place: self.cell.place.clone(), what: what.into() })
     }
 
-    fn part(&self, low: u32, width: u32) -> Result<Term> {
+    fn part(&self, low: u32, width: u32) -> Term {
         let Self { cell, wires, t } = *self;
         let arm = |bits: &[Bit], number: usize| self.extended(bits, false, number as u32 * cell.width + low, width);
-        Ok(match cell.operator {
-            Operator::Pos => self.extended(&cell.a, cell.is_signed(), low, width)?,
-            Operator::Not => t.not(self.extended(&cell.a, cell.is_signed(), low, width)?),
-            Operator::Bitwise(op) => self.operands(low, width).map(|(a, b)| t.binary(op, a, b))?,
-            Operator::Xnor => self.operands(low, width).map(|(a, b)| t.not(t.xor(a, b)))?,
-            Operator::Bmux => tree(wires, &cell.selects, 0, &|number| arm(&cell.a, number))?,
+        match cell.operator {
+            Operator::Pos => self.extended(&cell.a, cell.is_signed(), low, width),
+            Operator::Not => t.not(self.extended(&cell.a, cell.is_signed(), low, width)),
+            Operator::Bitwise(op) => self.binary(low, width, |a, b| t.binary(op, a, b)),
+            Operator::Xnor => self.binary(low, width, |a, b| t.not(t.xor(a, b))),
+            Operator::Bmux => tree(wires, &cell.selects, 0, &|number| arm(&cell.a, number)),
             Operator::Bwmux => {
                 let (mut parts, mut next) = (Vec::new(), low);
                 for run in cell.selects[low as usize..][..width as usize].chunk_by(Bit::eq) {
                     let side = |bits: &[Bit]| self.extended(bits, false, next, run.len() as u32);
-                    parts.push(wires.either(&|| wires.word(&run[..1]), &|| side(&cell.b), &|| side(&cell.a))?);
+                    let (otherwise, then) = (side(&cell.a), side(&cell.b));
+                    parts.push(t.ite(wires.word(&run[..1]), then, otherwise));
                     next += run.len() as u32;
                 }
                 wires.join(&parts)
             }
             _ => {
-                let chosen = chain(wires, &cell.selects, &|number| arm(&cell.b, number), &|| arm(&cell.a, 0))?;
-                self.unless_arms_overlap(chosen)?
+                // The last arm whose select is 1, or else the default.
+                let mut chosen = arm(&cell.a, 0);
+                for (number, &select) in cell.selects.iter().enumerate() {
+                    let then = arm(&cell.b, number);
+                    chosen = t.ite(wires.word(&[select]), then, chosen);
+                }
+                self.unless_arms_overlap(chosen)
             }
-        })
+        }
     }
 
     /// A simulator takes the first arm that matches, and synthesis may take anything. So an `x` makes the choice.
-    fn unless_arms_overlap(&self, chosen: Term) -> Result<Term> {
+    fn unless_arms_overlap(&self, chosen: Term) -> Term {
         let Self { cell, wires, t } = *self;
         if cell.has_exclusive_arms && cell.rivals.is_empty() || cell.selects.len() + cell.rivals.len() < 2 {
-            return Ok(chosen);
+            return chosen;
         }
-        let values = |bits: &[Bit]| bits.iter().map(|&bit| wires.word(&[bit])).collect::<Result<Vec<_>>>();
-        let selects = values(&cell.selects)?;
+        let values = |bits: &[Bit]| bits.iter().map(|&bit| wires.word(&[bit])).collect_vec();
+        let selects = values(&cell.selects);
         let among_own = if cell.has_exclusive_arms { t.truth(false) } else { several(t, &selects) };
-        let overlaps = t.or(among_own, t.and(t.any(selects), t.any(values(&cell.rivals)?)));
+        let overlaps = t.or(among_own, t.and(t.any(selects), t.any(values(&cell.rivals))));
         if t.as_number(overlaps) == Some(0) {
-            return Ok(chosen);
+            return chosen;
         }
         let what = "the x of a parallel case whose arms overlap";
-        Ok(t.ite(t.and(overlaps, self.undefined(1, what)), self.undefined(t.width(chosen), what), chosen))
+        t.ite(t.and(overlaps, self.undefined(1, what)), self.undefined(t.width(chosen), what), chosen)
     }
 
     fn whole(&self) -> Result<Term> {
         let Self { cell, wires, t } = *self;
         let compared = cell.a.len().max(cell.b.len()).max(1) as u32;
         let (widest, is_signed) = (compared.max(cell.width), cell.is_signed());
-        let is_set = |bits: &[Bit]| self.own(bits).map(|word| any_bit(t, word));
+        let is_set = |bits: &[Bit]| any_bit(t, self.own(bits));
         let parity = |word: Term| {
             (1..t.width(word)).fold(wires.slice(word, 0, 1), |sum, at| t.xor(sum, wires.slice(word, at, 1)))
         };
         // The store would fold `a == a`, which is x for an x.
-        let equal = || {
-            self.operands(0, compared)
-                .map(|(a, b)| if a == b && wires.may_be_x(a) { t.equals(t.xor(a, b), 0) } else { t.eq(a, b) })
-        };
+        let equal =
+            || {
+                self.binary(0, compared, |a, b| {
+                    if a == b && wires.may_be_x(a) { t.equals(t.xor(a, b), 0) } else { t.eq(a, b) }
+                })
+            };
         Ok(match cell.operator {
-            Operator::Neg => t.neg(self.extended(&cell.a, is_signed, 0, widest)?),
-            Operator::Arithmetic(op) => self.operands(0, widest).map(|(a, b)| t.binary(op, a, b))?,
+            Operator::Neg => t.neg(self.extended(&cell.a, is_signed, 0, widest)),
+            Operator::Arithmetic(op) => self.binary(0, widest, |a, b| t.binary(op, a, b)),
             Operator::Pow => self.power()?,
-            Operator::Div => self.divided(if is_signed { Op::Sdiv } else { Op::Udiv }, widest)?,
-            Operator::Mod => self.divided(if is_signed { Op::Srem } else { Op::Urem }, widest)?,
+            Operator::Div => self.divided(if is_signed { Op::Sdiv } else { Op::Udiv }, widest),
+            Operator::Mod => self.divided(if is_signed { Op::Srem } else { Op::Urem }, widest),
             Operator::ReduceAnd if cell.a.is_empty() => t.truth(true),
-            Operator::ReduceAnd => self.own(&cell.a).map(|a| t.eq(a, t.ones(t.width(a))))?,
-            Operator::ReduceOr => is_set(&cell.a)?,
-            Operator::ReduceXor => parity(self.own(&cell.a)?),
-            Operator::ReduceXnor => t.not(parity(self.own(&cell.a)?)),
-            Operator::LogicNot => t.not(is_set(&cell.a)?),
-            Operator::Logic(op) => t.binary(op, is_set(&cell.a)?, is_set(&cell.b)?),
-            Operator::Eq => equal()?,
-            Operator::Ne => t.not(equal()?),
+            Operator::ReduceAnd => t.eq(self.own(&cell.a), t.ones(cell.a.len() as u32)),
+            Operator::ReduceOr => is_set(&cell.a),
+            Operator::ReduceXor => parity(self.own(&cell.a)),
+            Operator::ReduceXnor => t.not(parity(self.own(&cell.a))),
+            Operator::LogicNot => t.not(is_set(&cell.a)),
+            Operator::Logic(op) => t.binary(op, is_set(&cell.a), is_set(&cell.b)),
+            Operator::Eq => equal(),
+            Operator::Ne => t.not(equal()),
             // These do not pass an x on. They decide on it, as an `if` does.
-            Operator::Eqx => t.ite(equal()?, t.truth(true), t.truth(false)),
-            Operator::Nex => t.ite(equal()?, t.truth(false), t.truth(true)),
-            Operator::Lt => self.operands(0, compared).map(|(a, b)| t.less(is_signed, a, b))?,
-            Operator::Gt => self.operands(0, compared).map(|(a, b)| t.less(is_signed, b, a))?,
-            Operator::Le => self.operands(0, compared).map(|(a, b)| t.at_most(is_signed, a, b))?,
-            Operator::Ge => self.operands(0, compared).map(|(a, b)| t.at_most(is_signed, b, a))?,
+            Operator::Eqx => t.ite(equal(), t.truth(true), t.truth(false)),
+            Operator::Nex => t.ite(equal(), t.truth(false), t.truth(true)),
+            Operator::Lt => self.binary(0, compared, |a, b| t.less(is_signed, a, b)),
+            Operator::Gt => self.binary(0, compared, |a, b| t.less(is_signed, b, a)),
+            Operator::Le => self.binary(0, compared, |a, b| t.at_most(is_signed, a, b)),
+            Operator::Ge => self.binary(0, compared, |a, b| t.at_most(is_signed, b, a)),
             Operator::Demux => {
-                let (a, select) = (self.own(&cell.a)?, self.own(&cell.selects)?);
+                let (a, select) = (self.own(&cell.a), self.own(&cell.selects));
                 let part = |number: u32| t.ite(t.equals(select, number.into()), a, t.number_like(a, 0));
                 wires.join(&(0..cell.width / t.width(a)).map(part).collect_vec())
             }
-            Operator::Read(memory) => wires.netlist().memories[memory].read(memory, wires, &cell.a, &cell.place)?,
-            _ => self.shifted(widest)?,
+            Operator::Read(memory) => wires.netlist.memories[memory].read(memory, wires, &cell.a, &cell.place)?,
+            _ => self.shifted(widest),
         })
     }
 
@@ -324,33 +311,34 @@ impl Reading<'_> {
             return Err(Origin { place: cell.place.clone(), what: "a power whose exponent may be negative".into() }
                 .unmodelled());
         }
-        let mut square = self.extended(&cell.a, cell.is_a_signed, 0, cell.width)?;
+        let mut square = self.extended(&cell.a, cell.is_a_signed, 0, cell.width);
         let mut power = kept_apart(wires, square, t.number(cell.width, 1));
         let needed = cell.b.iter().rposition(|&bit| bit != Bit::Fixed(false)).map_or(0, |top| top + 1);
         for &bit in &cell.b[..needed] {
             let product = if t.as_number(power) == Some(1) { square } else { t.mul(power, square) };
-            (power, square) = (t.ite(wires.word(&[bit])?, product, power), t.mul(square, square));
+            (power, square) = (t.ite(wires.word(&[bit]), product, power), t.mul(square, square));
         }
         Ok(power)
     }
 
-    fn divided(&self, op: Op, width: u32) -> Result<Term> {
-        let (t, (a, b)) = (self.t, self.operands(0, width)?);
-        let by_zero = t.equals(b, 0);
-        if self.cell.b.contains(&Bit::Fixed(true)) || t.as_number(by_zero) == Some(0) {
-            return Ok(t.binary(op, a, b));
-        }
-        Ok(t.ite(by_zero, self.undefined(width, "the x of a division by 0"), t.binary(op, a, b)))
+    fn divided(&self, op: Op, width: u32) -> Term {
+        self.binary(0, width, |a, b| {
+            let (t, by_zero) = (self.t, self.t.equals(b, 0));
+            if self.cell.b.contains(&Bit::Fixed(true)) || t.as_number(by_zero) == Some(0) {
+                return t.binary(op, a, b);
+            }
+            t.ite(by_zero, self.undefined(width, "the x of a division by 0"), t.binary(op, a, b))
+        })
     }
 
     /// The operand is extended to the width of the result. Beyond that, only an arithmetic shift brings in its sign.
-    fn shifted(&self, width: u32) -> Result<Term> {
+    fn shifted(&self, width: u32) -> Term {
         let Self { cell, wires, t } = *self;
         let is_arithmetic = cell.is_a_signed && matches!(cell.operator, Operator::Sshl | Operator::Sshr);
         let signed_width = if cell.is_a_signed && !is_arithmetic { cell.width.max(cell.a.len() as u32) } else { width };
-        let a = wires.extend(false, self.extended(&cell.a, cell.is_a_signed, 0, signed_width)?, width);
+        let a = wires.extend(false, self.extended(&cell.a, cell.is_a_signed, 0, signed_width), width);
         let goes_both_ways = cell.is_b_signed && matches!(cell.operator, Operator::Shift | Operator::Shiftx);
-        let distance = self.extended(&cell.b, goes_both_ways, 0, width)?;
+        let distance = self.extended(&cell.b, goes_both_ways, 0, width);
         let moved = |word: Term| match cell.operator {
             Operator::Shl | Operator::Sshl => t.shl(word, distance),
             Operator::Sshr if is_arithmetic => t.ashr(word, distance),
@@ -360,36 +348,31 @@ impl Reading<'_> {
             _ => t.lshr(word, distance),
         };
         if cell.operator != Operator::Shiftx || !cell.may_select_outside() {
-            return Ok(moved(a));
+            return moved(a);
         }
         let inside = wires.slice(moved(t.zext(t.ones(cell.a.len().max(1) as u32), width)), 0, cell.width);
         let selected = wires.slice(moved(a), 0, cell.width);
         if inside == t.ones(cell.width) {
-            return Ok(selected);
+            return selected;
         }
         let outside = t.and(t.not(inside), self.undefined(cell.width, "the x of a select outside its vector"));
-        Ok(t.or(t.and(selected, inside), outside))
+        t.or(t.and(selected, inside), outside)
     }
 }
 
-/// The last arm whose select is 1, or else `default`.
-fn chain(wires: &dyn Wires, selects: &[Bit], arm: &dyn Fn(usize) -> Result<Term>, default: Lazy) -> Result<Term> {
-    let Some((&last, earlier)) = selects.split_last() else { return default() };
-    wires.either(&|| wires.word(&[last]), &|| arm(earlier.len()), &|| recurse(|| chain(wires, earlier, arm, default)))
-}
-
 /// The arm whose number, counted from `first`, is spelt by `selects`.
-fn tree(wires: &dyn Wires, selects: &[Bit], first: usize, arm: &dyn Fn(usize) -> Result<Term>) -> Result<Term> {
+fn tree(wires: &Builder, selects: &[Bit], first: usize, arm: &dyn Fn(usize) -> Term) -> Term {
     let Some((&top, lower)) = selects.split_last() else { return arm(first) };
-    let upper_half = || tree(wires, lower, first + (1 << lower.len()), arm);
-    let select = wires.word(&[top])?;
-    Ok(kept_apart(wires, select, wires.either(&|| Ok(select), &upper_half, &|| tree(wires, lower, first, arm))?))
+    let select = wires.word(&[top]);
+    let [low, high] = [first, first + (1 << lower.len())].map(|first| tree(wires, lower, first, arm));
+    kept_apart(wires, select, wires.t.ite(select, high, low))
 }
 
 /// `value`, in a form that is `x` wherever `operand` is. The store drops an operand that makes no difference, such as
 /// an index that chooses between equal words, but a simulator does not.
-pub(super) fn kept_apart(wires: &dyn Wires, operand: Term, value: Term) -> Term {
-    let t = wires.terms();
+pub(super) fn kept_apart(wires: &Builder, operand: Term, value: Term) -> Term {
+    let t = wires.t;
+    // Once ties have values, two arms may turn out to be one.
     let is_kept = !wires.is_open() && t.op(value) == Op::Ite && t.node(value).operands()[0] == operand;
     if is_kept || t.is_constant(operand) || !wires.may_be_x(operand) {
         return value;

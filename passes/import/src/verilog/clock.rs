@@ -5,8 +5,8 @@ use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::cells::Lazy;
-use super::{Bit, Netlist, Source, Wires};
+use super::system::Builder;
+use super::{Bit, Netlist, Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Clock {
@@ -33,25 +33,24 @@ pub struct Register {
 }
 
 impl Control {
-    fn is_active(self, wires: &dyn Wires) -> Result<Term> {
-        wires.word(&[self.bit]).map(|bit| if self.is_high { bit } else { wires.terms().not(bit) })
+    /// `active` where it is active, and `otherwise` elsewhere.
+    fn select(self, wires: &Builder, active: &[Bit], otherwise: Term) -> Term {
+        let (t, active, bit) = (wires.t, wires.word(active), wires.word(&[self.bit]));
+        t.ite(if self.is_high { bit } else { t.not(bit) }, active, otherwise)
     }
 }
 
 impl Register {
-    /// What these bits show while they store `stored`. An asynchronous reset shows at once.
-    pub fn shown(&self, wires: &dyn Wires, low: u32, width: u32, stored: Lazy) -> Result<Term> {
-        let Some((reset, value)) = &self.reset else { return stored() };
-        wires.either(&|| reset.is_active(wires), &|| wires.word(&value[low as usize..][..width as usize]), stored)
+    /// What it shows while it stores `stored`. An asynchronous reset shows at once.
+    pub(super) fn shown(&self, wires: &Builder, stored: Term) -> Term {
+        self.reset.as_ref().map_or(stored, |(reset, value)| reset.select(wires, value, stored))
     }
 
-    /// What these bits store after the clock's edge, where they show `shown` before it.
-    pub fn next(&self, wires: &dyn Wires, low: u32, width: u32, shown: Lazy) -> Result<Term> {
-        let loaded = || wires.word(&self.data[low as usize..][..width as usize]);
-        self.shown(wires, low, width, &|| match self.enable {
-            Some(enable) => wires.either(&|| enable.is_active(wires), &loaded, shown),
-            None => loaded(),
-        })
+    /// What it stores after the clock's edge, where it stores `stored` before it.
+    pub(super) fn next(&self, wires: &Builder, stored: Term) -> Term {
+        let loaded =
+            self.enable.map_or_else(|| wires.word(&self.data), |enable| enable.select(wires, &self.data, stored));
+        self.shown(wires, loaded)
     }
 
     /// A reset that follows a register can pulse between two edges of the clock. Nothing is followed past a cut.

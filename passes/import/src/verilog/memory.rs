@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::cells::kept_apart;
 use super::system::Builder;
-use super::{Bit, Clock, Netlist, Signal, Source, Wires, json};
+use super::{Bit, Clock, Netlist, Signal, Source, json};
 
 /// A larger memory is not taken word by word.
 const MAX_EXPOSED_WORDS: u64 = 1 << 16;
@@ -56,7 +56,7 @@ pub(super) struct InitialPort {
 }
 
 /// What one port does at the clock's edge.
-pub struct Write {
+pub(super) struct Write {
     /// The bit that is 1 where it writes anything.
     pub happens: Term,
     pub index: Term,
@@ -67,8 +67,8 @@ pub struct Write {
 
 impl Write {
     /// The word at its index after it happened.
-    pub fn over(&self, t: &Terms, earlier: impl FnOnce() -> Result<Term>) -> Result<Term> {
-        self.mask.map_or(Ok(self.data), |mask| Ok(t.or(t.and(self.data, mask), t.and(earlier()?, t.not(mask)))))
+    pub fn over(&self, t: &Terms, earlier: impl FnOnce() -> Term) -> Term {
+        self.mask.map_or(self.data, |mask| t.or(t.and(self.data, mask), t.and(earlier(), t.not(mask))))
     }
 }
 
@@ -102,8 +102,8 @@ impl Memory {
     }
 
     /// The index of an address, and the bit that is 1 where it lies inside.
-    fn locate(&self, wires: &dyn Wires, address: Term) -> (Term, Term) {
-        let (t, own) = (wires.terms(), wires.terms().width(address));
+    fn locate(&self, wires: &Builder, address: Term) -> (Term, Term) {
+        let (t, own) = (wires.t, wires.t.width(address));
         let index =
             |word: Term| wires.slice(t.zext(word, t.width(word).max(self.index_width())), 0, self.index_width());
         if self.offset == 0 && 1u64.checked_shl(own).is_some_and(|count| count <= self.size) {
@@ -116,15 +116,15 @@ impl Memory {
         (index(if self.offset == 0 { address } else { distance }), t.ult(distance, t.number(width, self.size)))
     }
 
-    fn address(wires: &dyn Wires, bits: &[Bit]) -> Result<Term> {
+    fn address(wires: &Builder, bits: &[Bit]) -> Term {
         let needed = bits.iter().rposition(|&bit| bit != Bit::Fixed(false));
-        needed.map_or(Ok(wires.terms().truth(false)), |top| wires.word(&bits[..=top]))
+        needed.map_or(wires.t.truth(false), |top| wires.word(&bits[..=top]))
     }
 
     /// `number` is its own in the netlist, and `place` that of the read.
-    pub(super) fn read(&self, number: usize, wires: &dyn Wires, address: &[Bit], place: &Place) -> Result<Term> {
+    pub(super) fn read(&self, number: usize, wires: &Builder, address: &[Bit], place: &Place) -> Result<Term> {
         self.require_model()?;
-        let (t, (index, is_inside)) = (wires.terms(), self.locate(wires, Self::address(wires, address)?));
+        let (t, (index, is_inside)) = (wires.t, self.locate(wires, Self::address(wires, address)));
         let undefined = |what: String| wires.undefined(self.width, Origin { place: place.clone(), what });
         let word = if self.is_written() {
             wires.stored(number, index)?
@@ -140,8 +140,8 @@ impl Memory {
     }
 
     /// The first value among the words from `first` on that the low `bits` of `index` choose.
-    fn looked_up(&self, wires: &dyn Wires, index: Term, unset: Term, first: u64, bits: u32) -> Term {
-        let t = wires.terms();
+    fn looked_up(&self, wires: &Builder, index: Term, unset: Term, first: u64, bits: u32) -> Term {
+        let t = wires.t;
         let Some((_, word)) = self.initial.range(first..first + (1 << bits)).next() else { return unset };
         let Some(top) = bits.checked_sub(1) else { return partly_known(t, word, || unset) };
         let half = |upper: u64| self.looked_up(wires, index, unset, first + (upper << top), top);
@@ -150,14 +150,14 @@ impl Memory {
     }
 
     /// In the order in which they take effect.
-    pub fn writes(&self, wires: &dyn Wires) -> Result<Vec<Write>> {
+    pub(super) fn writes(&self, wires: &Builder) -> Result<Vec<Write>> {
         self.require_model()?;
-        let (t, mut writes) = (wires.terms(), Vec::<Write>::new());
+        let (t, mut writes) = (wires.t, Vec::<Write>::new());
         for port in &self.writes {
-            let enable = wires.word(&port.enable)?;
+            let enable = wires.word(&port.enable);
             let uniform =
-                if port.enable.iter().all_equal() { Some(wires.word(&port.enable[..1])?) } else { as_bit(t, enable) };
-            let [address, mut data] = [Self::address(wires, &port.address)?, wires.word(&port.data)?]
+                if port.enable.iter().all_equal() { Some(wires.word(&port.enable[..1])) } else { as_bit(t, enable) };
+            let [address, mut data] = [Self::address(wires, &port.address), wires.word(&port.data)]
                 .map(|word| where_enabled(t, enable, word));
             let (index, is_inside) = self.locate(wires, address);
             let happens = t.and(uniform.unwrap_or_else(|| any_bit(t, enable)), is_inside);
@@ -284,20 +284,20 @@ struct InitialWords {
 
 impl InitialPort {
     /// `None` unless its inputs are constant. No pass has folded them, so they may come from cells.
-    fn evaluated(&self, wires: &dyn Wires) -> Option<InitialWords> {
+    fn evaluated(&self, wires: &Builder) -> Option<InitialWords> {
         let value = |&bit: &Bit| match bit {
             Bit::Fixed(value) => Some(value),
-            _ => wires.terms().as_number(wires.word(&[bit]).ok()?).map(|number| number == 1),
+            _ => wires.t.as_number(wires.word(&[bit])).map(|number| number == 1),
         };
         let enable: Vec<bool> = self.enable.iter().map(value).collect::<Option<_>>()?;
         if !enable.is_empty() && !enable.contains(&true) {
             return Some(InitialWords { address: 0, data: Vec::new(), enable });
         }
-        let datum = |bit: &Bit| match wires.netlist().source_of(*bit) {
+        let datum = |bit: &Bit| match wires.netlist.source_of(*bit) {
             Some(Source::Undefined { .. }) => Some(None),
             _ => value(bit).map(Some),
         };
-        let address = wires.terms().as_number(Memory::address(wires, &self.address).ok()?)?;
+        let address = wires.t.as_number(Memory::address(wires, &self.address))?;
         Some(InitialWords { address, data: self.data.iter().map(datum).collect::<Option<_>>()?, enable })
     }
 }

@@ -26,11 +26,11 @@ mod sources;
 mod system;
 mod yosys;
 
-pub use cells::{Cell, Lazy, Wires};
+pub use cells::Cell;
 pub use clock::{Clock, Register};
 pub use design::Design;
-pub use memory::{Memory, Write};
-pub use netlist::{Bit, Instance, LATCH, MAX_WIDTH, Netlist, Signal, Source, runs};
+pub use memory::Memory;
+pub use netlist::{Bit, Instance, LATCH, MAX_WIDTH, Netlist, Signal, Source};
 pub use open::{Leaf, OpenSystem, Ties};
 pub use sources::{Sources, Top};
 pub use yosys::{installations, version};

@@ -9,8 +9,10 @@ use cgra_tv_ir::term::{Term, Terms, wiring};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::memory::Write;
+use super::netlist::runs;
 use super::system::{Builder, Storage};
-use super::{Bit, Clock, Instance, Netlist, Source, Wires, Write, runs};
+use super::{Bit, Clock, Instance, Netlist, Source};
 
 /// Values that come from outside. They are numbered as sources, after the netlist's own.
 #[derive(Default)]
@@ -84,17 +86,17 @@ impl Builder<'_> {
     }
 
     /// Among the words of a memory from `first` on, the one that the low `bits` of `index` choose.
-    pub(super) fn chosen_word(&self, memory: usize, index: Term, first: u64, bits: u32) -> Result<Term> {
+    pub(super) fn chosen_word(&self, memory: usize, index: Term, first: u64, bits: u32) -> Term {
         let own = &self.netlist.memories[memory];
         let Some(top) = bits.checked_sub(1) else {
             let source = own.first_word.expect("a memory with a model has its words") + first as usize;
             return self.word(&(0..own.width).map(|offset| Bit::Of { source, offset }).collect_vec());
         };
-        let (middle, lower) = (first + (1 << top), self.chosen_word(memory, index, first, top)?);
+        let (middle, lower) = (first + (1 << top), self.chosen_word(memory, index, first, top));
         if middle >= own.size {
-            return Ok(lower);
+            return lower;
         }
-        Ok(self.t.ite(self.slice(index, top, 1), self.chosen_word(memory, index, middle, top)?, lower))
+        self.t.ite(self.slice(index, top, 1), self.chosen_word(memory, index, middle, top), lower)
     }
 }
 
@@ -173,13 +175,13 @@ impl Opening<'_> {
     fn next(&mut self, source: usize, variable: Term) -> Result<Term> {
         let (builder, t) = (&self.builder, self.builder.t);
         match builder.netlist.sources[source] {
-            Source::Register(ref register) => register.next(builder, 0, t.width(variable), &|| Ok(variable)),
+            Source::Register(ref register) => Ok(register.next(builder, variable)),
             Source::Word { memory, index } => {
                 let writes =
                     self.writes.entry(memory).or_insert_with(|| builder.netlist.memories[memory].writes(builder));
-                writes.as_ref().map_err(Clone::clone)?.iter().try_fold(variable, |word, write| {
-                    Ok(t.ite(t.and(write.happens, t.equals(write.index, index)), write.over(t, || Ok(word))?, word))
-                })
+                Ok(writes.as_ref().map_err(Clone::clone)?.iter().fold(variable, |word, write| {
+                    t.ite(t.and(write.happens, t.equals(write.index, index)), write.over(t, || word), word)
+                }))
             }
             _ => unreachable!("only registers and words are states"),
         }

@@ -5,15 +5,15 @@
 use std::cell::RefCell;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::system::{Origin, State, TransitionSystem, Undefined, btor2};
+use cgra_tv_ir::system::{Origin, State, TransitionSystem, Undefined};
 use cgra_tv_ir::term::{BlackBox, Term, Terms, recurse, wiring};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::cells::Lazy;
 use super::memory::{constant, partly_known};
-use super::{Bit, Clock, Instance, Netlist, Register, Source, Ties, Wires, runs};
+use super::netlist::runs;
+use super::{Bit, Clock, Instance, Netlist, Register, Source, Ties};
 
 /// The function of its ports `a` and `b` that an instance gives on `y`, or why it has no model.
 pub type Units<'a> = &'a dyn Fn(&Instance) -> Result<BlackBox>;
@@ -86,7 +86,7 @@ impl<'a> Builder<'a> {
         // A PE's hash numbers its undefined values in the order in which they are reached.
         for name in netlist.outputs.iter().sorted().rev().chain(netlist.signals.keys().rev()) {
             if !system.signals.contains_key(name) {
-                system.signals.insert(name.clone(), self.word(&netlist.signals[name].bits)?);
+                system.signals.insert(name.clone(), self.word(&netlist.signals[name].bits));
             }
         }
         system.outputs = netlist.outputs.iter().map(|name| (name.clone(), system.signals[name])).collect();
@@ -94,7 +94,7 @@ impl<'a> Builder<'a> {
         let mut bases = Vec::new();
         while let Some((storage, variable)) = self.reached_state(system.states.len()) {
             let state = match storage {
-                Storage::Source(source) => self.register_state(source, variable, &mut bases)?,
+                Storage::Source(source) => self.register_state(source, variable, &mut bases),
                 Storage::Memory(memory) => self.memory_state(memory, variable, &mut bases)?,
             };
             if let Storage::Memory(_) = storage {
@@ -114,22 +114,22 @@ impl<'a> Builder<'a> {
     }
 
     /// `bases` gets the variables that stand for what an `initial` block leaves open.
-    fn register_state(&self, source: usize, variable: Term, bases: &mut Vec<Term>) -> Result<State> {
+    fn register_state(&self, source: usize, variable: Term, bases: &mut Vec<Term>) -> State {
         let Source::Register(register) = &self.netlist.sources[source] else { unreachable!("a register's state") };
         let (t, width) = (self.t, self.t.width(variable));
         let base = || *bases.push_mut(t.variable(width));
-        Ok(State {
+        State {
             name: self.netlist.name_of(source).unwrap_or(format!("$register{source}")),
             variable,
             initial: register.initial.iter().any(Option::is_some).then(|| partly_known(t, &register.initial, base)),
-            next: Some(register.next(self, 0, width, &|| Ok(variable))?),
-        })
+            next: Some(register.next(self, variable)),
+        }
     }
 
     fn memory_state(&self, number: usize, variable: Term, bases: &mut Vec<Term>) -> Result<State> {
         let (t, memory, mut next) = (self.t, &self.netlist.memories[number], variable);
         for write in memory.writes(self)? {
-            let word = write.over(t, || Ok(t.read(next, write.index)))?;
+            let word = write.over(t, || t.read(next, write.index));
             next = t.ite(write.happens, t.write(next, write.index, word), next);
         }
         let initial = match memory.initial.values().all_equal_value() {
@@ -209,8 +209,7 @@ impl<'a> Builder<'a> {
             self.netlist.require_clock(self.clock, register.clock, &register.place)?;
             register.require_steady_reset(self.netlist, |_| false)?;
         }
-        let variable = self.state(source, width);
-        register.shown(self, 0, width, &|| Ok(variable))
+        Ok(register.shown(self, self.state(source, width)))
     }
 
     fn applied(&self, instance: &Instance) -> Result<Term> {
@@ -219,7 +218,7 @@ impl<'a> Builder<'a> {
         match (operand("a"), operand("b"), instance.outputs.get("y"), instance.outputs.len()) {
             (Some(a), Some(b), Some(16), 1) => {
                 // With constant operands the store would fold it to the right value, and nobody would ask for its body.
-                let result = self.t.apply(unit, &[self.word(a)?, self.word(b)?]);
+                let result = self.t.apply(unit, &[self.word(a), self.word(b)]);
                 Some(result)
                     .filter(|&result| !self.t.is_constant(result))
                     .ok_or_else(|| instance.as_black_box().unmodelled())
@@ -247,53 +246,44 @@ impl<'a> Builder<'a> {
     }
 }
 
-impl Wires for Builder<'_> {
-    fn terms(&self) -> &Terms {
-        self.t
-    }
-
-    fn netlist(&self) -> &Netlist {
-        self.netlist
-    }
-
+/// What cells, registers and memories are built from.
+impl Builder<'_> {
     /// Each use of an `x` is a new value. In an open system, the uses of one share it.
-    fn word(&self, bits: &[Bit]) -> Result<Term> {
+    pub(super) fn word(&self, bits: &[Bit]) -> Term {
         if let Some(ties) = self.ties {
-            return Ok(self.tied_word(bits, ties));
+            return self.tied_word(bits, ties);
         }
         let origin = |&bit: &Bit| match self.netlist.source_of(bit) {
             Some(Source::Undefined { origin, .. }) => Some(origin),
             _ => None,
         };
-        let Some(first) = bits.iter().find_map(origin) else { return Ok(self.defined_word(bits)) };
+        let Some(first) = bits.iter().find_map(origin) else { return self.defined_word(bits) };
         let (t, mut word) = (self.t, self.undefined(bits.len() as u32, first.clone()));
         if bits.iter().any(|bit| origin(bit).is_none()) {
             word = t.and(word, constant(t, bits.iter().map(|bit| origin(bit).is_some())));
         }
         let others = bits.iter().map(|bit| if origin(bit).is_some() { Bit::Fixed(false) } else { *bit }).collect_vec();
-        Ok(if others.iter().all(|&bit| bit == Bit::Fixed(false)) {
-            word
-        } else {
-            t.or(word, self.defined_word(&others))
-        })
+        if others.iter().all(|&bit| bit == Bit::Fixed(false)) { word } else { t.or(word, self.defined_word(&others)) }
     }
 
-    fn undefined(&self, width: u32, origin: Origin) -> Term {
+    /// A new value that a simulator shows as `x`.
+    pub(super) fn undefined(&self, width: u32, origin: Origin) -> Term {
         self.undefined.borrow_mut().add_x(self.t.variable(width), origin)
     }
 
-    /// In an open system any tie or state may come to hold one.
-    fn may_be_x(&self, word: Term) -> bool {
+    /// Whether `word` depends on such a value. In an open system any tie or state may come to hold one.
+    pub(super) fn may_be_x(&self, word: Term) -> bool {
         self.is_open() || self.undefined.borrow().occurs_in(self.t, word)
     }
 
-    fn is_open(&self) -> bool {
+    pub(super) fn is_open(&self) -> bool {
         self.ties.is_some()
     }
 
-    fn stored(&self, number: usize, index: Term) -> Result<Term> {
+    /// A word of a memory that has a write port. It may be anything if `index` lies outside.
+    pub(super) fn stored(&self, number: usize, index: Term) -> Result<Term> {
         if self.is_open() {
-            return self.chosen_word(number, index, 0, self.t.width(index));
+            return Ok(self.chosen_word(number, index, 0, self.t.width(index)));
         }
         let memory = &self.netlist.memories[number];
         memory.require_clock(self.netlist, self.clock)?;
@@ -301,16 +291,11 @@ impl Wires for Builder<'_> {
         Ok(self.t.read(*self.states.borrow_mut().entry(Storage::Memory(number)).or_insert_with(new), index))
     }
 
-    fn either(&self, condition: Lazy, then: Lazy, otherwise: Lazy) -> Result<Term> {
-        let (otherwise, then) = (otherwise()?, then()?);
-        Ok(self.t.ite(condition()?, then, otherwise))
-    }
-
-    fn slice(&self, word: Term, low: u32, width: u32) -> Term {
+    pub(super) fn slice(&self, word: Term, low: u32, width: u32) -> Term {
         if self.is_open() { wiring::part(self.t, word, low, width) } else { self.t.slice(word, low, width) }
     }
 
-    fn extend(&self, is_signed: bool, word: Term, width: u32) -> Term {
+    pub(super) fn extend(&self, is_signed: bool, word: Term, width: u32) -> Term {
         if self.is_open() {
             wiring::extend(self.t, is_signed, word, width)
         } else {
@@ -318,10 +303,10 @@ impl Wires for Builder<'_> {
         }
     }
 
-    fn join(&self, lowest_first: &[Term]) -> Term {
+    pub(super) fn join(&self, lowest_first: &[Term]) -> Term {
         if self.is_open() {
             return wiring::join(self.t, lowest_first);
         }
-        lowest_first[1..].iter().fold(lowest_first[0], |low, &high| btor2::concat(self.t, high, low))
+        lowest_first[1..].iter().fold(lowest_first[0], |low, &high| wiring::concat_extending(self.t, high, low))
     }
 }

@@ -36,6 +36,17 @@ pub fn concat(t: &Terms, high: Term, low: Term) -> Term {
     }
 }
 
+/// [`concat`] for a sign that comes a bit at a time, as Yosys writes it. The hash of a PE depends on exactly these terms.
+pub fn concat_extending(t: &Terms, high: Term, low: Term) -> Term {
+    let (width, node) = (t.width(high) + t.width(low), t.node(low));
+    let unextended = if node.op == Op::Sext { node.operands()[0] } else { low };
+    match t.as_number(high) {
+        Some(0) => t.zext(low, width),
+        _ if high == t.sign(unextended) && t.width(unextended) > 1 => t.sext(unextended, width),
+        _ => t.concat(high, low),
+    }
+}
+
 pub fn extend(t: &Terms, is_signed: bool, word: Term, width: u32) -> Term {
     match (t.op(word), t.node(word).operands()) {
         (Op::Zext, &[inner]) => t.zext(inner, width),

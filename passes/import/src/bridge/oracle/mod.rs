@@ -150,9 +150,9 @@ impl Oracle {
     fn of_pe(operands: &Operands, architecture: &Architecture) -> Result<Self> {
         let (t, pe) = (operands.t, architecture.pe());
         let instruction = operands.word("instruction", pe.instruction_width(), Reading::Unsigned)?;
-        let mut pins = Pin::ALL.map(|pin| t.number(pin.network().width(), 0));
+        let mut pins = Pin::ALL.map(|pin| t.number(pe.width(pin.network()), 0));
         for pin in pe.pins() {
-            pins[pin.index()] = operands.word(pin.name(), pin.network().width(), Reading::Signed)?;
+            pins[pin.index()] = operands.word(pin.name(), pe.width(pin.network()), Reading::Signed)?;
         }
         // The model selects by whole fields, which must be constants where the bridge fixes them.
         let mut narrower = Narrower::new(t);
