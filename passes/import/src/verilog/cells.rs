@@ -266,12 +266,8 @@ impl Reading<'_> {
             (1..t.width(word)).fold(wires.slice(word, 0, 1), |sum, at| t.xor(sum, wires.slice(word, at, 1)))
         };
         // The store would fold `a == a`, which is x for an x.
-        let equal =
-            || {
-                self.binary(0, compared, |a, b| {
-                    if a == b && wires.may_be_x(a) { t.equals(t.xor(a, b), 0) } else { t.eq(a, b) }
-                })
-            };
+        let eq = |a, b| if a == b && wires.may_be_x(a) { t.equals(t.xor(a, b), 0) } else { t.eq(a, b) };
+        let equal = || self.binary(0, compared, eq);
         Ok(match cell.operator {
             Operator::Neg => t.neg(self.extended(&cell.a, is_signed, 0, widest)),
             Operator::Arithmetic(op) => self.binary(0, widest, |a, b| t.binary(op, a, b)),
