@@ -106,7 +106,7 @@ impl Checker<'_> {
             verdict.remarks_mut().waivers.clone_from(&question.waivers);
             Ok(verdict.with_notes(miter.notes.clone()))
         })?;
-        Ok(Check { bridge: Some(task.bridge), seconds: check.seconds + time.as_secs_f64(), ..check })
+        Ok(of_bridge(Check { seconds: check.seconds + time.as_secs_f64(), ..check }, task.bridge))
     }
 
     fn entry<'a>(&'a self, name: &'a str) -> Entry<'a> {
@@ -155,13 +155,17 @@ impl Checker<'_> {
             Some(unknown) => {
                 let position = checks.iter().rposition(is_own).map_or(checks.len(), |last| last + 1);
                 let check = self.entry(&name).with(Verdict::unknown(unknown).at(place));
-                checks.insert(position, Check { bridge: Some(bridge), ..check });
+                checks.insert(position, of_bridge(check, bridge));
             }
             None => checks.iter_mut().filter(|check| is_own(check)).for_each(|check| {
                 check.verdict.remarks_mut().notes.push(format!("skipped {name}, which only {owner} has"));
             }),
         }
     }
+}
+
+fn of_bridge(check: Check, bridge: String) -> Check {
+    Check { culprit: bridge.clone(), bridge: Some(bridge), ..check }
 }
 
 fn pair_name(file: &File, rival: &File) -> String {

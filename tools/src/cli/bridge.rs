@@ -6,11 +6,11 @@ use cgra_tv_check::Status;
 use cgra_tv_explain::report::{self, Check};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_validate::bridge::Checker;
+use cgra_tv_validate::unchecked::Unchecked;
 use itertools::Itertools;
 
 use super::{Granting, Solving, publish, summary};
-use crate::unchecked::{self, Unchecked};
-use crate::{html, outcome, terminal};
+use crate::{html, outcome, terminal, unchecked};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -68,7 +68,8 @@ pub fn bridge(options: &Options) -> Result<u8> {
     options.solving.granting.warn_of_unused(&skipped);
     let mut json = report::to_json(&checks);
     unchecked::add_scope(&mut json, &assumptions.list(), &skipped);
-    outcome::despite(report::exit_status(&checks), publish::reports(folder, "bridge", json, &html::dashboard(&checks)))
+    let published = publish::reports(folder, "bridge", json, &html::dashboard(&checks));
+    outcome::despite(report::exit_status(&checks), published.and(options.solving.emitting.write(&checks)))
 }
 
 /// The instructions and results that `--skip` has let go unchecked. The checks have a note for each.

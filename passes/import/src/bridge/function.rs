@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use cgra_tv_dialects::arith::{Signal, result_name};
+use cgra_tv_dialects::arith::result_name;
 use cgra_tv_dialects::ir::Op;
-use cgra_tv_dialects::semantics::{self, Buffer, Cell, Guard, Interface, Library, Machine, Sort};
+use cgra_tv_dialects::semantics::{self, Library, Machine};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Buffer, Cell, Guard, Signal, Sort};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -49,7 +50,7 @@ fn require_integers(sort: Sort, function: &Op) -> Result<Sort> {
 impl Function {
     /// Its arguments are new variables.
     pub fn new(t: &Terms, function: &Op) -> Result<Self> {
-        let (interface, mut arguments) = (Interface::of_function(t, function)?, IndexMap::new());
+        let (interface, mut arguments) = (semantics::interface_of(t, function)?, IndexMap::new());
         for (position, argument) in interface.arguments.iter().enumerate() {
             let is_vector = !require_integers(argument.sort.clone(), function)?.shape.is_empty();
             let name = argument.name.trim_start_matches('%');
@@ -67,7 +68,7 @@ impl Function {
         let (returned, mut words) = (end.map_or(&[][..], |end| &end.operands), finish.words.iter());
         let mut results = IndexMap::new();
         for (position, result) in returned.iter().enumerate() {
-            let sort = require_integers(Sort::of(&result.value_type, &finish.place)?, function)?;
+            let sort = require_integers(result.value_type.sort(&finish.place)?, function)?;
             let lanes = words.by_ref().take(sort.lanes()).map(|word| word.signal);
             let lanes = lanes.map(|lane| Signal { poison: t.or(lane.poison, machine.undefined), ..lane }).collect_vec();
             if lanes.len() < sort.lanes() {
