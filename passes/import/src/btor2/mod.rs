@@ -7,8 +7,8 @@ mod tests;
 use std::str::FromStr;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::system::btor2::concat;
 use cgra_tv_ir::system::{Property, State, TransitionSystem};
+use cgra_tv_ir::term::wiring::concat_extending;
 use cgra_tv_ir::term::{Bits, Term};
 use cgra_tv_ir::text::Text;
 use rustc_hash::FxHashMap;
@@ -188,7 +188,7 @@ impl Reader {
                 (value, high, low) if low <= high && high < t.width(value) => t.slice(value, low, high - low + 1),
                 _ => return Err(wrong_sort()),
             },
-            "concat" => concat(t, self.vector(words)?, self.vector(words)?),
+            "concat" => concat_extending(t, self.vector(words)?, self.vector(words)?),
             "ite" => t.ite(self.node_of((1, 0), words)?, self.node_of(sort, words)?, self.node_of(sort, words)?),
             "read" | "write" => {
                 let array = self.node(words)?;

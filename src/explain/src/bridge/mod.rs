@@ -6,7 +6,6 @@ use cgra_tv_check::Verdict;
 use cgra_tv_check::bridge::lanes::IsolatedLane;
 use cgra_tv_check::bridge::{Cause, Comparison, Failure, Miter};
 use cgra_tv_check::evidence::{Counterexample, InputTrace};
-use cgra_tv_check::graph::Graphs;
 use cgra_tv_check::problem::{Column, Goal, Origin, Problem, Signal};
 use cgra_tv_check::waiver::Kind;
 use cgra_tv_ir::circuit::PortType;
@@ -15,7 +14,7 @@ use cgra_tv_ir::term::{Assignment, Bits, Evaluator, Term, Value};
 use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 
-use crate::condition;
+use crate::{condition, graph};
 
 /// With more open values than this, a counterexample lists none that is 0.
 const MAX_STATE: usize = 12;
@@ -45,7 +44,7 @@ pub fn verdict(miter: &Miter, Failure { cause, lane }: Failure, prover: &Prover)
 pub fn explained(miter: &Miter, mut verdict: Verdict, options: &condition::Options) -> Verdict {
     let output = verdict.counterexample().map(|example| example.output.clone());
     let graphs =
-        verdict.problem_mut().zip(output).and_then(|(problem, output)| Graphs::of_problem(problem, Some(&output)));
+        verdict.problem_mut().zip(output).and_then(|(problem, output)| graph::of_problem(problem, Some(&output)));
     verdict = verdict.with_graphs(graphs);
     let divergence = verdict.problem_mut().filter(|_| miter.is_program).and_then(divergence::restate);
     verdict = condition::explained(verdict, options);

@@ -6,7 +6,6 @@
 //! A value can fail to be defined in three ways. An `x` of Verilog is an input that [`Undefined`] lists. Poison arises at a
 //! [`Guard`], and spreads to all that uses it. An unspecified value depends on a choice, and does no harm where it is masked.
 
-pub mod btor2;
 pub mod configuration;
 mod roles;
 mod run;
