@@ -47,8 +47,9 @@ impl Type {
             Self::MemRef(shape, element) => Some((shape.clone(), *element)),
             _ => self.scalar().map(|element| (Vec::new(), element)),
         };
-        let fits =
-            |(shape, element): &(Vec<Int>, PortType)| cgra_tv_fabric::is_nest(shape) && element.width() <= word_bits;
+        let fits = |(shape, element): &(Vec<Int>, PortType)| {
+            cgra_tv_ir::netlist::is_nest(shape) && element.width() <= word_bits
+        };
         contents.filter(fits).ok_or_else(|| {
             let types = cgra_tv_fabric::word_types(1, word_bits);
             let message = format!(

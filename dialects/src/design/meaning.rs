@@ -1,10 +1,10 @@
 //! A design as a circuit.
 
-use cgra_tv_fabric::frame::table_index;
 use cgra_tv_fabric::pe::{Pe, Pin, Wiring};
 use cgra_tv_fabric::{Network, with_open_upper_bits};
 use cgra_tv_ir::circuit::{Builder, Circuit, Label, Netlist};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::table_index;
 use cgra_tv_ir::term::Term;
 use rustc_hash::FxHashMap;
 

@@ -7,6 +7,7 @@ mod plan;
 mod primitive;
 mod print;
 mod read;
+mod resources;
 mod timed;
 mod wiring;
 

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Write};
 
-use cgra_tv_fabric::frame::Array;
 use cgra_tv_fabric::{Architecture, Bitstream, FORMAT_VERSION, Network};
 use cgra_tv_ir::affine::{Expr, Int};
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::term::to_signed;
 use cgra_tv_ir::tile::Tile;

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use cgra_tv_fabric::frame::Array;
 use cgra_tv_fabric::{Architecture, Bitstream, Interface, IoPort, Network, Side, Write, word_types};
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::circuit::{MAX_CYCLE, PortType};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::term::{Bits, mask};

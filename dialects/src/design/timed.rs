@@ -1,9 +1,10 @@
 //! The attributes of arrays, transfers and controllers, read and printed.
 
-use cgra_tv_fabric::frame::{Array, Transfer};
-use cgra_tv_fabric::{Bank, Controller, Sequence, Storage, Sum, word_types};
+use cgra_tv_fabric::{Bank, Controller, Storage, Sum, word_types};
 use cgra_tv_ir::affine::{Int, MAX_MAGNITUDE};
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::netlist::{Sequence, Transfer};
 
 use super::plan::{array_number, extents, linear};
 use super::print::{Quoted, integers, map};

@@ -1,10 +1,11 @@
-//! A design as a machine.
+//! A design as a netlist.
 
-use cgra_tv_fabric::frame::{Element, Function, Machine, Role, Stream, Wiring};
 use cgra_tv_fabric::pe::Pin;
+use cgra_tv_fabric::wiring::{self, Element, Unit, Wiring};
 use cgra_tv_fabric::{Architecture, Network};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::{Function, ScheduledNetlist, Stream};
 use itertools::Itertools;
 
 use super::{Design, Kind, Port, Value};
@@ -22,15 +23,15 @@ struct Graph<'a> {
 }
 
 impl Design {
-    pub fn machine(&self, architecture: &Architecture) -> Result<Machine> {
+    pub fn netlist(&self, architecture: &Architecture) -> Result<ScheduledNetlist> {
         let ports = self.nodes.iter().enumerate().filter_map(|(position, node)| match node.kind {
             Kind::Input(_) => Some(Wire::Result(Value { node: position, network: node.network })),
             Kind::Output(_) => Some(Wire::Outside(position)),
             _ => None,
         });
         let graph = Graph { design: self, architecture };
-        let machine = Machine::trace(&graph, ports, (&self.arrays, &self.place), architecture)?;
-        Ok(Machine { ignores_upper_bits: self.ignores_upper_bits, ..machine })
+        let netlist = wiring::trace(&graph, ports, (&self.arrays, &self.place), architecture)?;
+        Ok(ScheduledNetlist { ignores_upper_bits: self.ignores_upper_bits, ..netlist })
     }
 
     fn with_kinds(&self, change: impl Fn(Kind) -> Kind) -> Self {
@@ -50,18 +51,20 @@ impl Design {
         })
     }
 
-    /// What lies outside the taps. They are further ports, which have no transfer.
-    pub fn outside_taps(&self) -> Self {
-        self.with_kinds(|kind| match kind {
+    /// What lies outside the taps. They are further ports, which have no transfer. Only kernels may lie between them.
+    pub fn outside_kernels(&self, architecture: &Architecture) -> Result<ScheduledNetlist> {
+        self.inside_taps().netlist(architecture)?.kernels()?;
+        let outside = self.with_kinds(|kind| match kind {
             Kind::Enter(port) => Kind::Output(port),
             Kind::Leave(port) => Kind::Input(port),
             other => other,
-        })
+        });
+        outside.netlist(architecture)
     }
 }
 
 fn stream(Port { name, port_type, cycle, transfer }: &Port) -> Stream {
-    Stream { name: name.clone(), port_type: *port_type, cycle: *cycle, transfer: transfer.clone() }
+    Stream::new(name, *port_type, (*cycle).into(), transfer.as_ref())
 }
 
 impl Wiring for Graph<'_> {
@@ -79,20 +82,20 @@ impl Wiring for Graph<'_> {
             None => Err(Error::broken_rule(&node.origin.place, format!("{} is outside the kernels", node.name))),
         };
         let widths = node.operands.iter().map(|operand| self.architecture.width(operand.network));
-        let role = match &node.kind {
+        let unit = match &node.kind {
             Kind::Input(port) => {
                 pins.clear();
-                Role::Input(stream(port))
+                Unit::Input(stream(port))
             }
-            Kind::Output(port) if wire == Wire::Outside(position) => Role::Output(stream(port)),
+            Kind::Output(port) if wire == Wire::Outside(position) => Unit::Output(stream(port)),
             Kind::Output(_) | Kind::Enter(_) | Kind::Leave(_) => return passing(false),
             Kind::Register => return passing(true),
             Kind::Track { registered, .. } => return passing(*registered),
             Kind::Constant(value) => {
-                Role::Logic(Function::new([], |terms, _| terms.number(self.architecture.width(network), *value)))
+                Unit::Logic(Function::new([], |terms, _| terms.number(self.architecture.width(network), *value)))
             }
-            Kind::Primitive(primitive) => Role::Logic(Function::new(widths, |terms, pins| primitive.term(terms, pins))),
-            Kind::Lookup(words) | Kind::Rom(words) => Role::Logic(Function::of_rom(
+            Kind::Primitive(primitive) => Unit::Logic(Function::new(widths, |terms, pins| primitive.term(terms, pins))),
+            Kind::Lookup(words) | Kind::Rom(words) => Unit::Logic(Function::of_rom(
                 &words.iter().copied().map(Some).collect_vec(),
                 self.architecture.word_bits(),
             )),
@@ -100,16 +103,16 @@ impl Wiring for Graph<'_> {
                 let (function, delays) = self.architecture.pe().function(instruction, network);
                 let driver = |pin: Pin| driven.iter().position(|&own| own == pin).and_then(|at| pins[at].0);
                 pins = Pin::ALL.map(|pin| (driver(pin), delays[pin.index()])).into();
-                Role::Logic(function)
+                Unit::Logic(function)
             }
             Kind::Storage(storage) => {
-                Role::Storage { storage: (**storage).clone(), words: self.architecture.words(storage.bank) }
+                Unit::Storage { storage: (**storage).clone(), words: self.architecture.words(storage.bank) }
             }
             Kind::Generator(controller) => {
-                Role::Generator { controller: (**controller).clone(), width: self.architecture.width(network) }
+                Unit::Generator { controller: (**controller).clone(), width: self.architecture.width(network) }
             }
         };
-        Ok(Element::Cell { role, pins, latency: matches!(node.kind, Kind::Rom(_)).into() })
+        Ok(Element::Cell { unit, pins, latency: matches!(node.kind, Kind::Rom(_)).into() })
     }
 
     fn label(&self, wire: Wire) -> Label {

@@ -1,7 +1,7 @@
 //! A generator only adds. It can give a quotient of an index once that loop is split in two.
 
-use cgra_tv_fabric::{MAX_LEVELS, Sequence};
 use cgra_tv_ir::affine::{self, Atom, Expr, Int, Span};
+use cgra_tv_ir::netlist::{MAX_LEVELS, Sequence};
 use itertools::Itertools;
 
 /// A nest that runs through every iteration of another, and may overshoot at both ends of a split loop.

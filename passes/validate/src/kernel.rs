@@ -14,7 +14,7 @@ use cgra_tv_ir::circuit::Circuit;
 use cgra_tv_ir::error::Result;
 use cgra_tv_solve::Prover;
 
-use crate::{Validator, resources, without_meaning};
+use crate::{Validator, without_meaning};
 
 /// What a comparison asks, apart from equal outputs.
 #[derive(Clone, Copy, Default)]
@@ -117,6 +117,6 @@ impl<'a> Validator<'a> {
     }
 
     fn require_resources(&self, artefact: &Artefact) -> Result<()> {
-        if let Body::Design(design) = &artefact.body { resources::check(design, self.architecture) } else { Ok(()) }
+        if let Body::Design(design) = &artefact.body { design.check_resources(self.architecture) } else { Ok(()) }
     }
 }

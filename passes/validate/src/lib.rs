@@ -12,6 +12,7 @@
 //!
 //! This crate serves the tools of the workspace. It is not a stable interface.
 
+mod aha;
 mod application;
 pub mod bridge;
 pub mod build_folder;
@@ -28,7 +29,6 @@ mod functions;
 pub mod kernel;
 mod pairing;
 pub mod request;
-mod resources;
 mod route;
 mod rtl;
 mod step;
@@ -126,7 +126,7 @@ impl Validator<'_> {
         if !source.is_application() {
             return Ok(self.meaning(source)?.approximations);
         }
-        Ok(if let cgra_tv_fabric::frame::Meaning::Program(program) = self.application(source)? {
+        Ok(if let cgra_tv_check::application::Meaning::Program(program) = self.application(source)? {
             program.approximations
         } else {
             Vec::new()

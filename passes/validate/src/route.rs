@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_check::Verdict;
 use cgra_tv_explain::report::Check;
 use cgra_tv_fabric::Architecture;
 use cgra_tv_import::aha::pnr::{self, Graph, Packed, Placement, Route, Routed};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
 use crate::Validator;
@@ -87,17 +87,17 @@ impl RouteFiles {
         let name = &Path::new(self.packed.name()).file_stem().unwrap_or_default().to_string_lossy();
         let entry = Entry { name, stage: "routed", assumptions: validator.assumptions };
         let mut proved = None;
-        let check = entry.decide(validator.prover, |_| {
+        let check = entry.decide(validator.prover, |prover| {
             let own = self.parse()?;
-            let routed = proved.insert(parsed.get_or_init(|| own).prove(validator.architecture)?);
-            Ok(Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes(routed.notes.clone()))
+            let routed = proved.insert(parsed.get_or_init(|| own).prove(validator.architecture, prover)?);
+            Ok(routed.proved.clone().into())
         })?;
         Ok((Check { culprit: format!("the router of {}", self.route.name()), ..check }, proved))
     }
 }
 
 impl ParsedRoute<'_> {
-    pub fn prove(&self, architecture: &Architecture) -> Result<Routed<'_>> {
-        pnr::check_route(&self.packed, &self.placement, &self.route, &self.graphs, architecture)
+    pub fn prove(&self, architecture: &Architecture, prover: &Prover) -> Result<Routed<'_>> {
+        pnr::prove_route(&self.packed, &self.placement, &self.route, &self.graphs, architecture, prover)
     }
 }

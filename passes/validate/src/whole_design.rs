@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use cgra_tv_check::Verdict;
+use cgra_tv_check::application::Meaning;
 use cgra_tv_explain::report::Check;
-use cgra_tv_fabric::frame::Meaning;
 use cgra_tv_import::Body;
-use cgra_tv_import::aha::{self, Reference, Routing, Top};
+use cgra_tv_import::aha::{Reference, Routing, Top};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::affine::AffineProgram;
 use cgra_tv_ir::text::Text;
@@ -15,7 +15,7 @@ use cgra_tv_solve::Prover;
 use crate::entry::Entry;
 use crate::file::File;
 use crate::request::{Report, Request};
-use crate::{Validator, route};
+use crate::{Validator, aha, route};
 
 /// Checks the design in `file` for its own faults.
 pub fn check(validator: Validator, request: &Request, file: &Path) -> Result<Report> {
@@ -62,13 +62,7 @@ impl Checker<'_> {
     }
 
     fn prove(&self, before: Option<&File>, top: &Top, routing: Option<&Routing>) -> Result<Verdict> {
-        let prover = self.validator.prover;
-        let against = |reference: Reference| match routing {
-            Some(routing) => {
-                aha::check_routed(routing, |routing| aha::check_design(reference, top, Some(routing), prover))
-            }
-            None => aha::check_design(reference, top, None, prover),
-        };
+        let against = |reference: Reference| aha::design(reference, top, routing, self.validator.prover);
         match before {
             None => against(Reference::Nothing),
             Some(before) if before.is_whole_design() => against(Reference::Design(&Top::parse(before.text)?)),

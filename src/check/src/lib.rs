@@ -12,6 +12,7 @@ mod cross;
 pub mod dataflow;
 pub mod definedness;
 pub mod dependence;
+pub mod elements;
 pub mod evidence;
 pub mod graph;
 mod obligation;

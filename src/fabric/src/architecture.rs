@@ -1,6 +1,7 @@
 //! The architecture file.
 
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::netlist::MAX_LEVELS;
 use cgra_tv_ir::text::Text;
 use cgra_tv_ir::tile::Tile;
 use serde::de::{Error as _, IntoDeserializer};
@@ -127,7 +128,7 @@ impl Architecture {
             ("memory_depth", architecture.memory_depth, 2..=32768),
             ("register_file_depth", architecture.register_file_depth, 2..=1024),
             ("global_buffer_depth", architecture.global_buffer_depth, 2..=1 << 24),
-            ("loop_levels", architecture.loop_levels, 1..=super::MAX_LEVELS as u32),
+            ("loop_levels", architecture.loop_levels, 1..=MAX_LEVELS as u32),
             ("counter_bits", architecture.counter_bits, 1..=32),
             ("cycle_bits", architecture.cycle_bits, 4..=32),
             ("pe_delay", architecture.pe_delay, 0..=MAX_DELAY),

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::circuit::{MAX_CYCLE, PortType};
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::netlist::{Transfer, is_nest};
 use cgra_tv_ir::text::Text;
 use cgra_tv_ir::tile::Tile;
 use serde::{Deserialize, Serialize};
 
 use super::Architecture;
-use crate::frame::{Array, Transfer};
 
 #[derive(Clone, Debug)]
 pub struct Write {
@@ -98,7 +99,7 @@ impl Interface {
         } else if let Some(port) = self.ports().find(|port| port.transfer.as_ref().is_some_and(is_malformed)) {
             Some(format!("the transfer of {} is malformed or past the limits", port.name))
         } else {
-            let array = self.arrays.iter().find(|array| !super::is_nest(&array.shape))?;
+            let array = self.arrays.iter().find(|array| !is_nest(&array.shape))?;
             Some(format!("the shape of {} is empty or past the limits", array.name))
         }
     }

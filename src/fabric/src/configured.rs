@@ -2,10 +2,10 @@
 
 use cgra_tv_ir::circuit::{Builder, Circuit, Label, Netlist};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::table_index;
 use cgra_tv_ir::term::Term;
 use rustc_hash::FxHashMap;
 
-use super::frame::table_index;
 use super::loaded::Loaded;
 use super::pe::{Instance, Pin, Wiring};
 use super::rtl::Site;

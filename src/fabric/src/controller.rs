@@ -3,13 +3,14 @@
 //! It fires when the array's cycle counter equals its own `cycle`. The innermost loop that is not at its end
 //! then advances, the loops inside it start again, and both sums take that loop's step.
 
+use cgra_tv_check::{Obligation, Proof, Proved};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::term::{Copier, Tape, Term, Terms, mask};
+use cgra_tv_ir::netlist::{Linear, MAX_ITERATIONS, Sequence, is_nest};
+use cgra_tv_ir::term::{Copier, Term, Terms};
 use cgra_tv_solve::{Claim, Engine, Prover};
 use itertools::Itertools;
 
-use super::sequence::{Linear, Sequence};
 use super::{Architecture, Core};
 
 /// The width of the sum that gives addresses and values, which is signed.
@@ -111,7 +112,7 @@ impl State {
 
 /// The step of the induction, for any configuration: a controller that fires moves to the next iteration in
 /// row-major order and adds that loop's steps, and one that does not stays as it is.
-pub fn prove_stepping(architecture: &Architecture, prover: &Prover) -> Result<()> {
+pub fn prove_stepping(architecture: &Architecture, prover: &Prover) -> Result<Proved> {
     let t = &Terms::default();
     let state = State::any(t, architecture.loop_levels(), architecture);
     let like = |model: Term| t.variable(t.width(model));
@@ -148,11 +149,10 @@ pub fn prove_stepping(architecture: &Architecture, prover: &Prover) -> Result<()
             claims.push(Claim { before: known.copy(before), after: known.copy(after), when });
         }
     }
-    if !prover.prove(t, &claims).is_proved() {
-        return Err(Error::unmodelled(&Place::default(), "the induction over a controller's counters did not finish"));
-    }
-
-    Ok(())
+    let proof = Proof::new(prover);
+    proof.discharge(Obligation::equal("a controller steps through its iterations in order", t, &claims));
+    let unfinished = "the induction over a controller's counters did not finish";
+    proof.conclude().map_err(|_| Error::unmodelled(&Place::default(), unfinished))
 }
 
 impl Controller {
@@ -184,8 +184,8 @@ impl Controller {
             ));
         } else if let Some(extent) = self.extents.iter().find(|&&extent| extent > 1 << counter_bits) {
             return Some(format!("overflows a counter of {counter_bits} bits in its loop of {extent} iterations"));
-        } else if !super::is_nest(&self.extents) {
-            return Some(format!("has more than {} iterations", super::MAX_ITERATIONS));
+        } else if !is_nest(&self.extents) {
+            return Some(format!("has more than {} iterations", MAX_ITERATIONS));
         }
         let sequence = self.closed_form();
         let (cycles, half) = (sequence.cycles(), 1 << (VALUE_BITS - 1));
@@ -200,62 +200,65 @@ impl Controller {
             overflows.then(|| format!("overflows the {VALUE_BITS} bits of its values"))
         }
     }
-
-    /// The hardware in cycle 0.
-    pub fn start(&self, architecture: &Architecture) -> Running {
-        let t = &Terms::default();
-        let state = State::any(t, self.extents.len(), architecture);
-        let number = |model: Term, value: Int| t.number_like(model, value as u64);
-        let level = |position: usize| Level {
-            last: number(state.counters[position], self.extents[position] - 1),
-            cycle_step: number(state.cycle, self.cycle.steps[position]),
-            value_step: number(state.value, self.value.steps[position]),
-        };
-        let now = t.variable(architecture.cycle_bits());
-        let (_, next) = state.step(t, &(0..self.extents.len()).map(level).collect_vec(), now);
-        let mut registers = vec![0; state.registers().len()];
-        let cycle_mask = mask(architecture.cycle_bits());
-        (registers[0], registers[1]) =
-            (self.cycle.first as u64 & cycle_mask, self.value.first as u64 & mask(VALUE_BITS));
-        Running {
-            tape: Tape::new(t, &[state.registers(), vec![now]].concat(), &next.registers()),
-            registers,
-            cycle_mask,
-        }
-    }
-}
-
-pub struct Running {
-    tape: Tape,
-    /// In the order of [`State::registers`].
-    registers: Vec<u64>,
-    cycle_mask: u64,
-}
-
-impl Running {
-    pub fn value(&self) -> u64 {
-        self.registers[1]
-    }
-
-    /// Clocks the controller. Gives the value that it fired with, if it did.
-    pub fn tick(&mut self, cycle: u64) -> Option<u64> {
-        let (now, value) = (cycle & self.cycle_mask, self.value());
-        // The state changes only when it fires.
-        (self.registers[0] == now && self.registers[2] == 0).then(|| {
-            self.registers.iter().chain([&now]).enumerate().for_each(|(at, &word)| self.tape.set(at, word));
-            self.tape.run();
-            self.registers.iter_mut().enumerate().for_each(|(at, word)| *word = self.tape.get(at));
-            value
-        })
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use cgra_tv_ir::affine;
+    use cgra_tv_ir::term::{Tape, mask};
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use cgra_tv_ir::affine;
+
+    impl Controller {
+        /// The hardware in cycle 0.
+        fn start(&self, architecture: &Architecture) -> Running {
+            let t = &Terms::default();
+            let state = State::any(t, self.extents.len(), architecture);
+            let number = |model: Term, value: Int| t.number_like(model, value as u64);
+            let level = |position: usize| Level {
+                last: number(state.counters[position], self.extents[position] - 1),
+                cycle_step: number(state.cycle, self.cycle.steps[position]),
+                value_step: number(state.value, self.value.steps[position]),
+            };
+            let now = t.variable(architecture.cycle_bits());
+            let (_, next) = state.step(t, &(0..self.extents.len()).map(level).collect_vec(), now);
+            let mut registers = vec![0; state.registers().len()];
+            let cycle_mask = mask(architecture.cycle_bits());
+            (registers[0], registers[1]) =
+                (self.cycle.first as u64 & cycle_mask, self.value.first as u64 & mask(VALUE_BITS));
+            Running {
+                tape: Tape::new(t, &[state.registers(), vec![now]].concat(), &next.registers()),
+                registers,
+                cycle_mask,
+            }
+        }
+    }
+
+    struct Running {
+        tape: Tape,
+        /// In the order of [`State::registers`].
+        registers: Vec<u64>,
+        cycle_mask: u64,
+    }
+
+    impl Running {
+        fn value(&self) -> u64 {
+            self.registers[1]
+        }
+
+        /// Clocks the controller. Gives the value that it fired with, if it did.
+        fn tick(&mut self, cycle: u64) -> Option<u64> {
+            let (now, value) = (cycle & self.cycle_mask, self.value());
+            // The state changes only when it fires.
+            (self.registers[0] == now && self.registers[2] == 0).then(|| {
+                self.registers.iter().chain([&now]).enumerate().for_each(|(at, &word)| self.tape.set(at, word));
+                self.tape.run();
+                self.registers.iter_mut().enumerate().for_each(|(at, word)| *word = self.tape.get(at));
+                value
+            })
+        }
+    }
 
     #[test]
     fn the_counters_follow_the_closed_form() {

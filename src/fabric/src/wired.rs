@@ -1,4 +1,4 @@
-//! The machine that the fabric becomes when an application's bitstream is loaded.
+//! The netlist that the fabric becomes when an application's bitstream is loaded.
 
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::Label;
@@ -8,17 +8,18 @@ use cgra_tv_ir::tile::Tile;
 use super::loaded::Loaded;
 use super::pe::Pin;
 use super::*;
-use crate::frame::{Element, Function, Machine, Role, Stream, Wiring};
+use crate::wiring::{self, Element, Unit, Wiring};
+use cgra_tv_ir::netlist::{Function, ScheduledNetlist, Stream};
 
 impl Bitstream {
-    pub fn machine(&self, architecture: &Architecture) -> Result<Machine> {
+    pub fn netlist(&self, architecture: &Architecture) -> Result<ScheduledNetlist> {
         let network = |port: &IoPort| Network::carrying(port.port_type.width());
         let inputs =
             self.interface.inputs.iter().map(|port| Node::CoreOutput { tile: port.tile, network: network(port) });
         let outputs = (0..self.interface.outputs.len()).map(Wire::Output);
         let (loaded, ports) = (Loaded::new(self, architecture)?, inputs.map(Wire::Node).chain(outputs));
-        let machine = Machine::trace(&loaded, ports, (&self.interface.arrays, &self.place), architecture)?;
-        Ok(Machine { ignores_upper_bits: self.interface.ignores_upper_bits, ..machine })
+        let netlist = wiring::trace(&loaded, ports, (&self.interface.arrays, &self.place), architecture)?;
+        Ok(ScheduledNetlist { ignores_upper_bits: self.interface.ignores_upper_bits, ..netlist })
     }
 }
 
@@ -29,7 +30,7 @@ pub(super) enum Wire {
 }
 
 fn stream(port: &IoPort) -> Stream {
-    Stream { name: port.name.clone(), port_type: port.port_type, cycle: port.cycle, transfer: port.transfer.clone() }
+    Stream::new(&port.name, port.port_type, port.cycle.into(), port.transfer.as_ref())
 }
 
 fn pin(tile: Tile, network: Network, pin: u8) -> Option<Wire> {
@@ -64,17 +65,17 @@ impl Loaded<'_> {
     fn core(&self, node: Node) -> Result<Element<Wire>> {
         let (tile, network) = (node.tile(), node.network());
         let word_input = || vec![(pin(tile, Network::Word, 0), 0)];
-        let (role, pins, latency) = match (self.input_at(node), self.unit(tile), self.architecture.core(tile)) {
-            (Some(port), ..) => (Role::Input(stream(port)), Vec::new(), 0),
+        let (unit, pins, latency) = match (self.input_at(node), self.unit(tile), self.architecture.core(tile)) {
+            (Some(port), ..) => (Unit::Input(stream(port)), Vec::new(), 0),
             (_, Some(UnitMode::Generator), _) => {
                 let controller = self.controller(tile, MemoryPort::Read);
-                (Role::Generator { controller, width: self.architecture.width(network) }, Vec::new(), 0)
+                (Unit::Generator { controller, width: self.architecture.width(network) }, Vec::new(), 0)
             }
             (_, Some(UnitMode::Storage), _) if network == Network::Word => {
                 let [write, read] = [MemoryPort::Write, MemoryPort::Read].map(|port| self.controller(tile, port));
                 let bank = self.bank(tile);
                 (
-                    Role::Storage { storage: Storage { bank, write, read }, words: self.architecture.words(bank) },
+                    Unit::Storage { storage: Storage { bank, write, read }, words: self.architecture.words(bank) },
                     word_input(),
                     0,
                 )
@@ -82,14 +83,14 @@ impl Loaded<'_> {
             (_, None, Some(Core::Pe)) => {
                 let (function, delays) = self.architecture.pe().function(&self.instruction(tile), network);
                 let pins = Pin::ALL.map(|own| (pin(tile, own.network(), own.number()), delays[own.index()]));
-                (Role::Logic(function), pins.into(), 0)
+                (Unit::Logic(function), pins.into(), 0)
             }
             (_, None, Some(Core::Memory)) => {
-                (Role::Logic(Function::of_rom(&self.rom(node)?, self.architecture.word_bits())), word_input(), 1)
+                (Unit::Logic(Function::of_rom(&self.rom(node)?, self.architecture.word_bits())), word_input(), 1)
             }
             _ => return Err(self.floating(node)),
         };
-        Ok(Element::Cell { role, pins, latency })
+        Ok(Element::Cell { unit, pins, latency })
     }
 }
 
@@ -101,7 +102,7 @@ impl Wiring for Loaded<'_> {
             Wire::Output(position) => {
                 let port = &self.bitstream.interface.outputs[position];
                 let pins = vec![(pin(port.tile, Network::carrying(port.port_type.width()), 0), 0)];
-                Ok(Element::Cell { role: Role::Output(stream(port)), pins, latency: 0 })
+                Ok(Element::Cell { unit: Unit::Output(stream(port)), pins, latency: 0 })
             }
             Wire::Node(node @ Node::CoreOutput { .. }) => self.core(node),
             Wire::Node(node) => {

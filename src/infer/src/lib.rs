@@ -1,5 +1,6 @@
 //! Finds the witnesses that the checkers take. Nothing here is trusted: a wrong witness costs a proof, and never gives one.
 
+pub mod application;
 pub mod bridge;
 pub mod correspondence;
 pub mod dataflow;

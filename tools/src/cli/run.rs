@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use cgra_tv_fabric::Bitstream;
-use cgra_tv_import::aha::{Design, Top};
+use cgra_tv_import::aha::Top;
 use cgra_tv_import::coreir::Latencies;
 use cgra_tv_ir::circuit::{Port, PortType};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::ScheduledNetlist;
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::Prover;
 use cgra_tv_validate::Validator;
@@ -71,7 +72,7 @@ pub fn run(options: &Options) -> Result<u8> {
     let text = Text::read(&options.file)?;
     let file = File::parse(&text, architecture)?;
     if file.is_whole_design() && options.common.kernel.is_none() {
-        return run_design(options, &Top::parse(&text)?.design(None)?);
+        return run_design(options, &Top::parse(&text)?.runnable(None)?);
     }
     let names = file.select(options.common.kernel.as_deref())?;
     let [name] = names[..] else {
@@ -199,7 +200,7 @@ fn are_alike(first: &[usize], second: &[usize]) -> bool {
     first == second || first.len() <= 1 || second.len() <= 1
 }
 
-fn run_design(options: &Options, design: &Design) -> Result<u8> {
+fn run_design(options: &Options, design: &ScheduledNetlist) -> Result<u8> {
     if options.latencies.is_some() || options.samples.is_some() || options.vectors.is_some() {
         return Err(Error::usage("--latencies, --samples and --vectors are not for whole designs"));
     }

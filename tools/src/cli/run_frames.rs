@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use cgra_tv_check::application::Meaning;
 use cgra_tv_fabric::Interface;
-use cgra_tv_fabric::frame::{self, Meaning};
+use cgra_tv_ir::array::{self, require_runnable};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::ScheduledNetlist;
 use itertools::Itertools;
 
 use crate::data::{self, Array, Flavour};
@@ -16,7 +18,7 @@ const PROGRESS_STEPS: usize = 100;
 pub enum Application<'a> {
     Ours(&'a Meaning),
     /// Its files do not give the arrays' shapes, so any data of the right length fits.
-    Aha(&'a cgra_tv_import::aha::Design),
+    Aha(&'a ScheduledNetlist),
 }
 
 /// Further `inputs` are the first contents of the outputs, which are otherwise 0.
@@ -28,7 +30,7 @@ pub fn run(
 ) -> Result<u8> {
     let arrays = match application {
         Application::Ours(meaning) => meaning.arrays(),
-        Application::Aha(design) => design.arrays(),
+        Application::Aha(netlist) => &netlist.arrays,
     };
     let (written, read): (Vec<usize>, Vec<usize>) = (0..arrays.len()).partition(|&array| arrays[array].is_output);
     let miscounted = |flag: &str, wanted: &[usize], given: usize| {
@@ -40,7 +42,7 @@ pub fn run(
     } else if ![0, written.len()].contains(&outputs.len()) {
         return miscounted("--out", &written, outputs.len());
     }
-    frame::require_runnable(&Default::default(), arrays.iter().map(frame::Array::len).sum(), 0)?;
+    require_runnable(&Default::default(), arrays.iter().map(array::Array::len).sum(), 0)?;
     let (mut contents, mut flavour) =
         (arrays.iter().map(|array| vec![0; array.len() as usize]).collect_vec(), Flavour::default());
     for (given, &array) in inputs.iter().zip(read.iter().chain(&written)) {
@@ -55,14 +57,11 @@ pub fn run(
     let report = |share: f64| progress.set_position((share * PROGRESS_STEPS as f64) as u64);
     let results = match application {
         Application::Ours(meaning) => meaning.run(contents, &report)?,
-        Application::Aha(design) => {
-            let narrow = contents.iter().map(|array| array.iter().map(|&word| word as u16).collect()).collect();
-            design.run(narrow, &report)?.into_iter().map(|array| array.into_iter().map(u64::from).collect()).collect()
-        }
+        Application::Aha(netlist) => netlist.run(contents, &report)?,
     };
     drop(progress);
     for &array in written.iter().filter(|_| outputs.is_empty()) {
-        let frame::Array { name, element, .. } = &arrays[array];
+        let array::Array { name, element, .. } = &arrays[array];
         terminal::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word)).join(", ")));
     }
     let encode = |(path, &array): (&PathBuf, &usize)| {
@@ -76,7 +75,7 @@ pub fn run(
 }
 
 /// Axes of one element do not count, and data with a single axis is taken in row-major order.
-fn words(given: &str, data: &Array<data::Number>, array: &frame::Array) -> Result<Vec<u64>> {
+fn words(given: &str, data: &Array<data::Number>, array: &array::Array) -> Result<Vec<u64>> {
     let axes = data.shape.iter().map(|&extent| extent as i128).filter(|&extent| extent != 1).collect_vec();
     if axes != [array.len()] && !axes.iter().eq(array.shape.iter().filter(|&&extent| extent != 1)) {
         return Err(Error::in_file(

@@ -3,15 +3,16 @@
 //! A memory tile takes words into an aggregator for each input, copies them four at a time to an SRAM with a single
 //! port, and from there to a transpose buffer for each output. A Pond is one register file.
 
-use cgra_tv_fabric::Sequence;
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::{Bank, BankId, Memory, ReadPort, Rival, Sequence, Source, WritePort};
+use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::schedule::{Address, Registers, Start};
-use super::{Bank, Design, Memory, Read, Source, Write, reduced};
+use super::{Draft, reduced};
 use crate::coreir::TileKind;
 
 pub const PORTS: usize = 2;
@@ -19,6 +20,8 @@ pub const ROW_WORDS: Int = 4;
 pub const SRAM_ROWS: Int = 512;
 pub const SRAM_WORDS: usize = (ROW_WORDS * SRAM_ROWS) as usize;
 const POND_WORDS: Int = 32;
+/// The SRAM of a memory tile, or the register file of a Pond.
+pub const MAIN_BANK: BankId = BankId::from_raw_unchecked(0);
 
 /// Garnet's Pond has one controller to write and one to read. Each holds these two configurations.
 const POND_REGISTERS: [Registers; PORTS] = [
@@ -80,36 +83,37 @@ fn shares_buffers(config: &Value, label: &Label) -> Result<bool> {
     }
 }
 
-impl Memory {
-    /// Moves its controllers from the cycles of the tile to those of the whole design.
-    pub(crate) fn start(&mut self, start: &Start) -> Result<()> {
-        for Write { name, sequence, source } in self.banks.iter_mut().flat_map(|bank| &mut bank.writes) {
-            *sequence = start.applied(sequence, name, &self.label)?;
-            if let Source::Row { read, .. } = source {
-                *read = start.applied(read, name, &self.label)?;
-            }
+/// Moves the controllers of `memory` from the cycles of its tile to those of the whole design.
+pub fn start(memory: &mut Memory, start: &Start) -> Result<()> {
+    for WritePort { name, sequence, source } in memory.banks.iter_mut().flat_map(|bank| &mut bank.writes) {
+        *sequence = start.applied(sequence, name, &memory.label)?;
+        if let Source::Row { read, .. } = source {
+            *read = start.applied(read, name, &memory.label)?;
         }
-        let reads = self.reads.iter_mut().map(|Read { name, sequence, .. }| (&*name, sequence));
-        let rivals = self.rivals.iter_mut().flatten().map(|(name, sequence)| (&*name, sequence));
-        for (name, sequence) in reads.chain(rivals) {
-            *sequence = start.applied(sequence, name, &self.label)?;
-        }
-        Ok(())
     }
-
-    /// Every copy of a row goes through the SRAM's one port.
-    pub(crate) fn share_sram(&mut self) {
-        let writes = self.banks.iter().flat_map(|bank| &bank.writes);
-        let copies = writes.filter(|write| matches!(write.source, Source::Row { .. }));
-        let users = copies.map(|write| (write.name.clone(), write.sequence.clone())).sorted_by_key(|(name, _)| {
-            // By port, and then in the order in which a word passes them.
-            (name.chars().last(), name.clone())
-        });
-        self.rivals = users.array_combinations().filter(|[first, second]| first.0 != second.0).collect();
+    let reads = memory.reads.iter_mut().map(|ReadPort { name, sequence, .. }| (&*name, sequence));
+    let rivals = memory.rivals.iter_mut().flatten().map(|Rival { name, sequence }| (&*name, sequence));
+    for (name, sequence) in reads.chain(rivals) {
+        *sequence = start.applied(sequence, name, &memory.label)?;
     }
+    Ok(())
 }
 
-impl Design {
+fn rival(name: &str, sequence: &Sequence) -> Rival {
+    Rival { name: name.into(), sequence: sequence.clone() }
+}
+
+/// Every copy of a row goes through the SRAM's one port.
+pub fn share_sram(memory: &mut Memory) {
+    let writes = memory.banks.iter().flat_map(|bank| &bank.writes);
+    let copies = writes.filter(|write| matches!(write.source, Source::Row { .. }));
+    let users = copies.map(|write| rival(&write.name, &write.sequence));
+    // By port, and then in the order in which a word passes them.
+    let users = users.sorted_by_key(|user| (user.name.chars().last(), user.name.clone()));
+    memory.rivals = users.array_combinations().filter(|[first, second]| first.name != second.name).collect();
+}
+
+impl Draft {
     /// The ports and the sequences of a Pond's writers, or of its readers.
     fn pond_side(
         &mut self,
@@ -139,15 +143,26 @@ impl Design {
     pub(crate) fn pond(&mut self, config: &Value, label: &Label) -> Result<Memory> {
         let writes = self.pond_side(config, "in2regfile", Address::Write, label)?.into_iter();
         let writes = writes
-            .map(|(port, sequence)| Write { name: format!("in2regfile_{port}"), sequence, source: Source::Pin(port) })
+            .map(|(port, sequence)| WritePort {
+                name: format!("in2regfile_{port}"),
+                sequence,
+                source: Source::Pin(port),
+            })
             .collect_vec();
         let reads = self.pond_side(config, "regfile2out", Address::Read, label)?.into_iter();
-        let reads =
-            reads.map(|(port, sequence)| Read { name: format!("regfile2out_{port}"), bank: 0, sequence }).collect_vec();
-        let writers = writes.iter().map(|write| (write.name.clone(), write.sequence.clone()));
-        let readers = reads.iter().map(|read| (read.name.clone(), read.sequence.clone()));
+        let reads = reads
+            .map(|(port, sequence)| ReadPort {
+                name: format!("regfile2out_{port}"),
+                bank: MAIN_BANK,
+                sequence,
+                is_registered: false,
+            })
+            .collect_vec();
+        let writers = writes.iter().map(|write| rival(&write.name, &write.sequence));
+        let readers = reads.iter().map(|read| rival(&read.name, &read.sequence));
         let rivals = writers.array_combinations().chain(readers.array_combinations()).collect();
-        let banks = vec![Bank { name: "the register file".into(), rows: POND_WORDS, width: 1, latency: 1, writes }];
+        let banks =
+            index_vec![Bank { name: "the register file".into(), rows: POND_WORDS, width: 1, latency: 1, writes }];
         Ok(Memory { label: label.clone(), banks, inputs: Vec::new(), reads, rivals })
     }
 
@@ -155,12 +170,13 @@ impl Design {
     pub(crate) fn lake(&mut self, config: &Value, is_reduced: bool, label: &Label) -> Result<Memory> {
         let bank = |name: String, rows, width, latency| Bank { name, rows, width, latency, writes: Vec::new() };
         let shares = shares_buffers(config, label)?;
-        let (mut banks, mut reads) = (vec![bank("the SRAM".into(), SRAM_ROWS, ROW_WORDS, 1)], Vec::new());
+        let sram = bank("the SRAM".into(), SRAM_ROWS, ROW_WORDS, 1);
+        let (mut banks, mut reads) = (IndexVec::<BankId, _>::from(vec![sram]), Vec::new());
         for port in 0..PORTS {
-            let (aggregator, buffer) = (banks.len(), banks.len() + 1);
             let aggregated = if is_reduced { reduced::AGGREGATOR_WORDS } else { 16 };
-            banks.push(bank(format!("aggregator {port}"), aggregated, 1, 1));
-            banks.push(bank(format!("transpose buffer {port}"), if shares && port == 0 { 4 } else { 2 }, ROW_WORDS, 2));
+            let aggregator = banks.push(bank(format!("aggregator {port}"), aggregated, 1, 1));
+            let rows = if shares && port == 0 { 4 } else { 2 };
+            let buffer = banks.push(bank(format!("transpose buffer {port}"), rows, ROW_WORDS, 2));
             for kind in ["in2agg", "agg2sram", "sram2tb", "tb2out"] {
                 let name = format!("{kind}_{port}");
                 let Some(settings) = config.get(&name) else { continue };
@@ -168,23 +184,23 @@ impl Design {
                 let (from, to) = match kind {
                     "in2agg" => {
                         let sequence = sequence(Address::Write)?;
-                        banks[aggregator].writes.push(Write { name, sequence, source: Source::Pin(port) });
+                        banks[aggregator].writes.push(WritePort { name, sequence, source: Source::Pin(port) });
                         continue;
                     }
                     "tb2out" => {
                         let sequence = sequence(Address::Read)?;
-                        reads.push(Read { name, bank: buffer, sequence });
+                        reads.push(ReadPort { name, bank: buffer, sequence, is_registered: false });
                         continue;
                     }
-                    "agg2sram" => (aggregator, 0),
-                    _ => (0, buffer),
+                    "agg2sram" => (aggregator, MAIN_BANK),
+                    _ => (MAIN_BANK, buffer),
                 };
                 let (read, sequence) = (sequence(Address::Read)?, sequence(Address::Write)?);
-                banks[to].writes.push(Write { name, sequence, source: Source::Row { bank: from, read } });
+                banks[to].writes.push(WritePort { name, sequence, source: Source::Row { bank: from, read } });
             }
         }
         let mut memory = Memory { label: label.clone(), banks, inputs: Vec::new(), reads, rivals: Vec::new() };
-        memory.share_sram();
+        share_sram(&mut memory);
         Ok(memory)
     }
 }

@@ -1,22 +1,32 @@
 //! What Stanford's AHA toolchain makes of a whole application: the design with its memories, and its routes.
+//!
+//! A design is read into a [`ScheduledNetlist`](cgra_tv_ir::netlist::ScheduledNetlist), by our models of Lake's memory tile
+//! and of the Pond. What is checked here are the rules of these formats, and never what a design computes.
 
-mod design;
+mod draft;
 mod import;
 mod lake;
-mod memory;
+mod pinned;
 pub mod pnr;
-mod proof;
+mod readings;
 mod reduced;
 mod schedule;
-mod simulate;
-mod timing;
 
-pub use design::Design;
-use design::{Cell, Fault, Link, Port, Role};
+use cgra_tv_check::{Obligation, Proof};
+use cgra_tv_ir::error::Result;
+
+use draft::Draft;
 pub use import::{Routing, Top};
-use memory::{Bank, Memory, Read, Source, Write};
-use schedule::firings;
+pub use pinned::prove_pinned;
+pub use pnr::PortNames;
+pub use readings::{Candidates, Reading, Readings, Reference};
 
-pub use proof::{Reference, check_design};
+/// Every word of AHA's arrays has this many bits.
+const WORD_BITS: u32 = 16;
 
-pub use timing::{PortNames, check_routed, check_timing};
+/// Puts to `proof` the rule `name`, which `check` decides by going through a finite structure.
+fn rule<T>(proof: &Proof, name: &'static str, check: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = check();
+    proof.discharge(Obligation::structural(name, outcome.is_ok()));
+    outcome
+}

@@ -8,15 +8,15 @@
 //! - 2 and 3 update what read port 0 or 1 has fetched. `in2agg` has no loops either: it repeats that port's `tb2out`,
 //!   and `agg2sram` repeats its `sram2tb`. Both are delayed through short FIFOs.
 
-use cgra_tv_fabric::{Linear, Sequence};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::netlist::{Linear, Memory, Sequence, Source, WritePort};
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::aha::lake::{PORTS, ROW_WORDS, SRAM_ROWS, setting};
-use crate::aha::schedule::{Registers, gaps};
-use crate::aha::{Design, Memory, Source, Write, firings};
+use super::Draft;
+use super::lake::{MAIN_BANK, PORTS, ROW_WORDS, SRAM_ROWS, setting, share_sram};
+use super::schedule::{Registers, gaps};
 
 pub const REGISTERS: Registers = Registers { of: "an area-reduced tile", levels: 6, range_bits: 11 };
 const INPUT_REGISTERS: Registers = Registers { levels: 3, ..REGISTERS };
@@ -49,26 +49,22 @@ struct RowCopy<'a> {
     input: &'a Sequence,
 }
 
-impl Memory {
-    fn sequence(&self, name: &str) -> Derived<&Sequence> {
-        let writes = self.banks.iter().flat_map(|bank| &bank.writes).map(|write| (&write.name, &write.sequence));
-        let mut all = writes.chain(self.reads.iter().map(|read| (&read.name, &read.sequence)));
-        all.find(|(own, _)| *own == name)
-            .map(|(_, sequence)| sequence)
-            .ok_or(format!("follows {name}, which is not set"))
-    }
+fn controller<'a>(memory: &'a Memory, name: &str) -> Derived<&'a Sequence> {
+    let writes = memory.banks.iter().flat_map(|bank| &bank.writes).map(|write| (&write.name, &write.sequence));
+    let mut all = writes.chain(memory.reads.iter().map(|read| (&read.name, &read.sequence)));
+    all.find(|(own, _)| *own == name).map(|(_, sequence)| sequence).ok_or(format!("follows {name}, which is not set"))
+}
 
-    /// The rows of the SRAM that `sram2tb` of `port` fetches.
-    fn fetches(&self, port: Int) -> Derived<&Sequence> {
-        let name = format!("sram2tb_{port}");
-        match self.banks.iter().flat_map(|bank| &bank.writes).find(|write| write.name == name) {
-            Some(Write { source: Source::Row { read, .. }, .. }) => Ok(read),
-            _ => Err(format!("follows {name}, which is not set")),
-        }
+/// The rows of the SRAM that `sram2tb` of `port` fetches.
+fn fetches(memory: &Memory, port: Int) -> Derived<&Sequence> {
+    let name = format!("sram2tb_{port}");
+    match memory.banks.iter().flat_map(|bank| &bank.writes).find(|write| write.name == name) {
+        Some(WritePort { source: Source::Row { read, .. }, .. }) => Ok(read),
+        _ => Err(format!("follows {name}, which is not set")),
     }
 }
 
-impl Design {
+impl Draft {
     /// Compares the two accounts. Where one is the other some cycles later, `derives_copies` takes the derived one.
     pub(crate) fn reduce(&mut self, memory: &mut Memory, config: &Value, derives_copies: bool) -> Result<()> {
         let label = &memory.label.clone();
@@ -79,19 +75,21 @@ impl Design {
             let [input, name, fetch, output] =
                 ["in2agg", "agg2sram", "sram2tb", "tb2out"].map(|kind| format!("{kind}_{port}"));
             for name in [fetch, output] {
-                self.withhold_proof(&name, label, memory.sequence(&name).ok().and_then(|own| REGISTERS.excess(own)));
+                self.withhold_proof(&name, label, controller(memory, &name).ok().and_then(|own| REGISTERS.excess(own)));
             }
-            let Some(at) = memory.banks[0].writes.iter().position(|write| write.name == name) else {
+            let Some(at) = memory.banks[MAIN_BANK].writes.iter().position(|write| write.name == name) else {
                 let problem = format!("has no {name}, but an area-reduced tile copies its rows all the same");
                 self.withhold_proof(&input, label, config.get(&input).map(|_| problem));
                 continue;
             };
-            let Write { sequence: write, source: Source::Row { read, .. }, .. } = &memory.banks[0].writes[at] else {
+            let WritePort { sequence: write, source: Source::Row { read, .. }, .. } =
+                &memory.banks[MAIN_BANK].writes[at]
+            else {
                 continue;
             };
             let [mode, padding, delay] =
                 ["mode", "agg_read_padding", "delay"].map(|key| setting(config, &name, key, label));
-            let copy = memory.sequence(&input).map(|input| RowCopy { write, read, input });
+            let copy = controller(memory, &input).map(|input| RowCopy { write, read, input });
             let lags = match (mode?, padding?, delay?) {
                 (Some(0), Some(padding), _) => copy.and_then(|copy| {
                     self.withhold_proof(&input, label, INPUT_REGISTERS.excess(&flattened(copy.input)));
@@ -108,14 +106,14 @@ impl Design {
                 Ok(lags) => {
                     self.has_moved_copies = true;
                     if derives_copies {
-                        let by_loops = memory.banks[0].writes.remove(at);
-                        memory.banks[0].writes.extend(moved(&by_loops, lags));
+                        let by_loops = memory.banks[MAIN_BANK].writes.remove(at);
+                        memory.banks[MAIN_BANK].writes.extend(moved(&by_loops, lags));
                     }
                 }
                 Err(problem) => self.withhold_proof(&name, label, Some(format!("{problem}, on an area-reduced tile"))),
             }
         }
-        memory.share_sram();
+        share_sram(memory);
         Ok(())
     }
 }
@@ -136,13 +134,13 @@ impl RowCopy<'_> {
                 let is_full = address.rem_euclid(ROW_WORDS) == ROW_WORDS - 1;
                 [is_full.then_some(cycle + 1), (padding != 0 && count % line == 0).then_some(cycle + padding)]
             };
-            firings(input).zip(1..).flat_map(due).flatten().sorted().dedup().zip(self.write.value.first..).collect()
+            input.firings().zip(1..).flat_map(due).flatten().sorted().dedup().zip(self.write.value.first..).collect()
         })
     }
 
     /// In mode 2 or 3, which follow the read port `port`.
     fn updated(&self, memory: &Memory, port: Int, delay: Int) -> Derived<Lags> {
-        let (outputs, fetches) = (memory.sequence(&format!("tb2out_{port}"))?, memory.fetches(port)?);
+        let (outputs, fetches) = (controller(memory, &format!("tb2out_{port}"))?, fetches(memory, port)?);
         let wait = self.input.cycle.first - outputs.cycle.first;
         let shortest = |sequence| gaps(sequence).map_or(MAX_DELAY, |(shortest, _)| shortest);
         if !is_same_stream(self.input, &outputs.delayed(wait)) {
@@ -154,7 +152,7 @@ impl RowCopy<'_> {
         } else if !(2..=MAX_DELAY.min(ROW_FIFO * shortest(fetches))).contains(&(delay + 1)) || shortest(fetches) < 2 {
             return Err(format!("cannot repeat sram2tb_{port} with a delay of {delay}"));
         }
-        self.lags(fetches.clone(), |fetches| firings(fetches).map(|(cycle, row)| (cycle + 1 + delay, row)).collect())
+        self.lags(fetches.clone(), |fetches| fetches.firings().map(|(cycle, row)| (cycle + 1 + delay, row)).collect())
     }
 
     /// `derive` gives the cycle and the row of each copy that the tile makes as it follows `followed`.
@@ -171,7 +169,7 @@ impl RowCopy<'_> {
         }
         let disagreement = || "has loops that disagree with its mode and padding".to_string();
         let (innermost, mut lags) = (write.extents[write.extents.len() - 1], [None, None]);
-        let by_loops = firings(&write).zip(firings(&read));
+        let by_loops = write.firings().zip(read.firings());
         for (pair, count) in derive(&followed).into_iter().zip_longest(by_loops).zip(1..) {
             let ((due, wanted), ((cycle, row), (_, from))) = pair.both().ok_or_else(disagreement)?;
             let lag = *lags[usize::from(count % innermost == 0)].get_or_insert(due - cycle);
@@ -197,11 +195,11 @@ fn is_same_stream(first: &Sequence, second: &Sequence) -> bool {
     let wrapped = |(cycle, address): (Int, Int)| (cycle, address.rem_euclid(AGGREGATOR_WORDS));
     let [count, other] = [first, second].map(|sequence| sequence.extents.iter().product::<Int>());
     first.normalised() == second.normalised()
-        || count == other && count <= MAX_COMPARED && firings(first).map(wrapped).eq(firings(second).map(wrapped))
+        || count == other && count <= MAX_COMPARED && first.firings().map(wrapped).eq(second.firings().map(wrapped))
 }
 
 /// The copies as the tile makes them. Where the last of each line has a lag of its own, it becomes a write of its own.
-fn moved(copy: &Write, lags: Lags) -> Vec<Write> {
+fn moved(copy: &WritePort, lags: Lags) -> Vec<WritePort> {
     let Source::Row { bank, read } = &copy.source else { return Vec::new() };
     let level = read.extents.len() - 1;
     let count = read.extents[level];
@@ -212,7 +210,7 @@ fn moved(copy: &Write, lags: Lags) -> Vec<Write> {
             let extents = [&whole.extents[..level], &[count]].concat();
             Sequence { extents, cycle: skipped(&whole.cycle), value: skipped(&whole.value) }.delayed(lag)
         });
-        Write { name: copy.name.clone(), sequence, source: Source::Row { bank: *bank, read } }
+        WritePort { name: copy.name.clone(), sequence, source: Source::Row { bank: *bank, read } }
     };
     match lags.others == lags.last {
         true => vec![part(0, count, lags.last)],

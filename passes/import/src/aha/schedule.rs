@@ -1,13 +1,13 @@
 //! Clockwork's description of a controller, as one of our sequences.
 
-use cgra_tv_fabric::{Linear, Sequence};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::{Fault, Linear, Sequence};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Design, Fault};
+use super::Draft;
 
 /// Controllers count cycles modulo this, so they cannot wait longer.
 const CYCLE_PERIOD: Int = 1 << 16;
@@ -138,7 +138,7 @@ pub fn long_wait(sequence: &Sequence) -> Option<String> {
         .then(|| "waits longer than a 16-bit cycle counter can count".into())
 }
 
-impl Design {
+impl Draft {
     /// A controller that misses its next cycle does not fire again in time, so its sequence ends there.
     pub(crate) fn schedule(&mut self, name: &str, settings: &Value, address: Address, at: &Label) -> Result<Sequence> {
         let mut sequence = described(name, settings, address, at)?;
@@ -146,8 +146,8 @@ impl Design {
             let [fired, due] = [&before, &after].map(|iteration| sequence.cycle.at(iteration));
             let rule =
                 format!("{name} of {} stalls: it fires in cycle {fired}, and is next due in cycle {due}", at.text);
-            if self.faults.iter().all(|fault| fault.rule != rule) {
-                self.faults.push(Fault { rule, at: at.clone(), element: None });
+            if self.netlist.faults.iter().all(|fault| fault.rule != rule) {
+                self.netlist.faults.push(Fault { rule, at: at.clone(), element: None });
             }
             let level = after.iter().position(|&index| index == 1).expect("a loop advances");
             sequence.extents[..=level].fill(1);
@@ -196,17 +196,4 @@ impl Start {
         }
         Ok(nested)
     }
-}
-
-/// The cycle and the value of each iteration, in order.
-pub fn firings(sequence: &Sequence) -> impl Iterator<Item = (Int, Int)> + '_ {
-    let mut iteration = Some(vec![0; sequence.extents.len()]);
-    std::iter::from_fn(move || {
-        let present = iteration.as_mut()?;
-        let firing = (sequence.cycle.at(present), sequence.value.at(present));
-        if !cgra_tv_ir::affine::advance(&sequence.extents, present) {
-            iteration = None;
-        }
-        Some(firing)
-    })
 }

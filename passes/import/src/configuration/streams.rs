@@ -50,7 +50,7 @@ impl Stream {
     fn transfers(&self, problem: &Problem) -> std::result::Result<Vec<Transfer>, String> {
         let ([from, to], extents) =
             (self.ports(problem)?, self.extents.iter().map(|&own| Int::from(own)).collect_vec());
-        if !cgra_tv_fabric::is_nest(&extents)
+        if !cgra_tv_ir::netlist::is_nest(&extents)
             || extents.iter().product::<Int>() + problem.transfers.len() as Int > MAX_WORDS
         {
             return Err(format!("the streams must have from 1 to {MAX_WORDS} words"));

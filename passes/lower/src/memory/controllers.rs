@@ -1,8 +1,9 @@
 //! Sequences as the settings of a controller.
 
-use cgra_tv_fabric::{Architecture, Controller, Linear, Sequence, Sum};
+use cgra_tv_fabric::{Architecture, Controller, Sum};
 use cgra_tv_ir::affine::{Expr, Int, Span};
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::netlist::{Linear, Sequence};
 
 fn longest_loop(architecture: &Architecture) -> Int {
     1 << architecture.counter_bits()

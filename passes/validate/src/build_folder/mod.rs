@@ -6,9 +6,11 @@ mod survey;
 use std::path::{Path, PathBuf};
 
 use cgra_tv_fabric::Architecture;
-use cgra_tv_import::aha::{Design, PortNames, Top};
+use cgra_tv_import::aha::{PortNames, Top};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::ScheduledNetlist;
 use cgra_tv_ir::text::Text;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -99,14 +101,16 @@ impl BuildFolder {
     }
 
     /// With the registers of the route, if there is one.
-    pub fn routed_design(&self, architecture: &Architecture) -> Result<Design> {
+    pub fn routed_design(&self, architecture: &Architecture) -> Result<ScheduledNetlist> {
         let text = self.design()?.ok_or_else(|| Error::in_file(&self.root, "there is no design_top.json"))?;
         let top = Top::parse(&text)?;
         if self.is_ready_valid(&top)? {
             return Err(Error::in_file(&self.root, READY_VALID));
         }
-        let Some(files) = self.route("design.packed")? else { return top.design(None) };
-        top.design(Some(&top.routing(&files.parse()?.prove(architecture)?, false)?))
+        let Some(files) = self.route("design.packed")? else { return top.runnable(None) };
+        let prover = &Prover::default();
+        let (routing, _) = top.routing(&files.parse()?.prove(architecture, prover)?, false, prover)?;
+        top.runnable(Some(&routing))
     }
 
     /// `source` is what the design should compute. A file that is not checked is *unknown*, unless its stage is skipped.

@@ -3,16 +3,17 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use cgra_tv_check::Verdict;
+use cgra_tv_check::{Remarks, Verdict};
 use cgra_tv_explain::report::Check;
 use cgra_tv_import::aha::pnr::Routed;
-use cgra_tv_import::aha::{self, Routing, Top};
+use cgra_tv_import::aha::{Routing, Top};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 use super::leftovers::{self, Leftover};
 use super::{BuildFolder, READY_VALID, name_of};
+use crate::aha;
 use crate::file::File;
 use crate::request::{Report, Request};
 use crate::route::RouteFiles;
@@ -289,10 +290,11 @@ impl Survey<'_> {
 
     fn netlist(&mut self, checker: Checker, design: Mapped, routed: &Routed) -> Result<Registers> {
         let mut registers = Registers::Unknown("the netlist is not proved");
-        let check = checker.decide("netlist", design.top.name(), design.file(), |_| {
+        let check = checker.decide("netlist", design.top.name(), design.file(), |prover| {
             self.folder.with_port_names(|names| names.require_known(design.is_ready_valid))?;
-            registers = Registers::Known(design.top.routing(routed, design.is_ready_valid)?);
-            Ok(cgra_tv_check::Proved::unchecked().into())
+            let (routing, proved) = design.top.routing(routed, design.is_ready_valid, prover)?;
+            registers = Registers::Known(routing);
+            Ok(proved.into())
         })?;
         self.add(check);
         Ok(registers)
@@ -302,7 +304,11 @@ impl Survey<'_> {
 /// `design` is the check of what the design computes with the route's registers, if there was one.
 fn timing(checker: Checker, mapped: Mapped, routing: &Routing, design: Option<&Check>) -> Result<Check> {
     checker.decide("timing", mapped.top.name(), mapped.file(), |prover| match design.map(|check| &check.verdict) {
-        Some(Verdict::Proved(_)) => Ok(Verdict::from(cgra_tv_check::Proved::unchecked()).with_notes([IMPLIED.into()])),
-        _ => aha::check_timing(mapped.top, routing, prover),
+        Some(Verdict::Proved(proved)) => {
+            let mut implied = proved.clone();
+            implied.remarks = Remarks { notes: vec![IMPLIED.into()], ..Remarks::default() };
+            Ok(implied.into())
+        }
+        _ => aha::timing(mapped.top, routing, prover),
     })
 }

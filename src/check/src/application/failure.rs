@@ -1,8 +1,11 @@
 //! Why the proof of an application's step stopped.
 
+use cgra_tv_ir::affine::{Int, System};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Place};
+use cgra_tv_ir::netlist::{Cell, CellId};
 
+use super::cells::Pair;
 use crate::dependence::Point;
 
 pub type Step<T = ()> = Result<T, Failure>;
@@ -11,6 +14,7 @@ pub type Step<T = ()> = Result<T, Failure>;
 pub enum Failure {
     Error(Error),
     Open(Box<OpenStep>),
+    Violation(Box<Violation>),
 }
 
 /// A step that did not go through. Only a replay can tell whether a result is wrong.
@@ -22,6 +26,44 @@ pub struct OpenStep {
     pub is_rule: bool,
     /// Iterations at which the step failed.
     pub near: Vec<Point>,
+}
+
+/// An obligation that fails, with what an explanation starts from. A channel is counted among those of its plan.
+#[derive(Debug)]
+pub enum Violation {
+    /// The later schedule takes a word before it is written.
+    EarlyRead {
+        channel: usize,
+        iteration: Point,
+    },
+    /// An element of an array leaves no later than it enters.
+    OverwrittenInput(Hazard),
+    /// Of two values of an element, the one that should stay does not leave last.
+    LateDeadValue(Hazard),
+    /// In `iteration`, which is in `part`, the way to the tap is not shown to be right at `cell`.
+    Undelivered {
+        channel: usize,
+        tap: CellId,
+        cell: CellId,
+        part: System,
+        iteration: Point,
+    },
+    /// The generator behind the tap is not shown to give the value of this counter of the plan.
+    WrongIndex {
+        counter: usize,
+        tap: CellId,
+        iteration: Point,
+    },
+    CellsDiffer(Pair),
+}
+
+/// An element that passes the second of two ports no later than the first.
+#[derive(Debug)]
+pub struct Hazard {
+    pub array: usize,
+    pub position: Int,
+    pub ports: [Label; 2],
+    pub cycles: [Int; 2],
 }
 
 impl From<Error> for Failure {
@@ -36,9 +78,20 @@ impl From<OpenStep> for Failure {
     }
 }
 
+impl From<Violation> for Failure {
+    fn from(violation: Violation) -> Self {
+        Self::Violation(violation.into())
+    }
+}
+
 impl OpenStep {
     pub fn new(place: &Place, reason: String) -> Self {
         Self { reason, at: Label { place: place.clone(), ..Label::default() }, ..Self::default() }
+    }
+
+    /// `problem` continues a sentence that begins with the cell.
+    pub fn about(cell: &Cell, problem: &str) -> Self {
+        Self { reason: format!("{} {problem}", cell.describe()), at: cell.label.clone(), ..Self::default() }
     }
 
     #[must_use]

@@ -111,6 +111,7 @@ fn refusal(flow: &Flow, groups: &[usize]) -> Option<String> {
         Ok(()) => proof.conclude().err().map(|error| error.message),
         Err(Failure::Open(step)) => Some(step.reason),
         Err(Failure::Error(error)) => Some(error.message),
+        Err(Failure::Violation(violation)) => panic!("{violation:?} is no failure of this stage"),
     }
 }
 

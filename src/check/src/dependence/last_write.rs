@@ -12,7 +12,7 @@ use crate::{Obligation, Proof};
 const WELL_FORMED: &str = "the witness names a write of the memory";
 const HAPPENS: &str = "the write that a read sees happens";
 const SAME_ADDRESS: &str = "the write that a read sees has its address";
-const EARLIER: &str = "the write that a read sees comes before it";
+pub(crate) const EARLIER: &str = "the write that a read sees comes before it";
 const NONE_BETWEEN: &str = "no other write lies between a read and the write that it sees";
 
 index_vec::define_index_type! {

@@ -17,6 +17,7 @@
 //! set, and asks for each part.
 
 mod last_write;
+mod ports;
 mod program;
 #[cfg(test)]
 mod tests;
@@ -25,10 +26,13 @@ mod time;
 use cgra_tv_ir::affine::{Expr, Int, System};
 use cgra_tv_ir::error::Result;
 
+pub(crate) use last_write::EARLIER;
 pub use last_write::{Encoding, Memory, Read, Witness, Write, WriteId};
 pub use time::Time;
 
 use crate::{Obligation, Proof};
+
+pub(crate) const READ_HAPPENS: &str = "each read happens in the cycle in which its word is wanted";
 
 /// The values of the indices at which an obligation fails.
 pub type Point = Vec<Int>;
@@ -50,7 +54,7 @@ pub fn require(
 
 /// As [`require`]. A linear bound is least at a corner of the domain's box, so the prover is asked only about other
 /// bounds, or for the record.
-fn require_by_corners(
+pub(crate) fn require_by_corners(
     proof: &Proof,
     name: &'static str,
     domain: &System,

@@ -56,7 +56,7 @@ impl Time {
     }
 
     /// The cycle, if that is all that it has.
-    pub(super) fn cycle(&self) -> Option<&Expr> {
+    pub fn cycle(&self) -> Option<&Expr> {
         if let [level] = &self.loops[..] { Some(&level.index) } else { None }
     }
 

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use cgra_tv_check::evidence::Explanation;
 use cgra_tv_check::problem::{Goal, Origin, Problem, Signal};
 use cgra_tv_check::waiver::Word;
-use cgra_tv_fabric::Sequence;
 use cgra_tv_infer::correspondence::falsify::{Failure, SAMPLES, Sides, Stimulus};
 use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::netlist::Sequence;
 use cgra_tv_ir::term::{Bits, Terms, Value};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use crate::application;
 use crate::condition::{Iterations, Options};
 
 /// How many cycles times registers are unrolled for a short explanation. A thorough one takes ten times as many.
@@ -35,8 +36,7 @@ pub fn by_cycle(sides: &Sides, failure: &Failure, options: &Options) -> (Explana
     });
     let (name, mut signals) = match port.transfer.as_ref().map(|transfer| &sides.interface.arrays[transfer.array]) {
         Some(array) if sequence.value.expr() == Expr::rank(&array.shape, &Expr::indices(array.shape.len())) => {
-            let name = |axis: usize| "ijkl".get(axis..=axis).map_or(format!("i{axis}"), String::from);
-            let axes = (0..array.shape.len()).map(|axis| (name(axis), Expr::index(axis))).collect_vec();
+            let axes = application::axes(array.shape.len());
             (format!("{}[{}]", array.name, axes.iter().map(|(name, _)| name).join(", ")), axes)
         }
         Some(array) => (array.name.clone(), Vec::new()),

@@ -4,6 +4,7 @@ mod custom;
 mod datapath;
 mod encoding;
 mod float_helpers;
+mod function;
 mod module;
 #[cfg(test)]
 mod tests;

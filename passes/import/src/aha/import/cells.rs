@@ -1,16 +1,16 @@
 //! Follows the wires of a whole design back through its hierarchy, and makes cells of what drives them.
 
 use cgra_tv_fabric::Network;
-use cgra_tv_fabric::frame::Function;
 use cgra_tv_fabric::pe::{Pe, Pin};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::{self, CellId, Function, Link, MemoryId, ScheduledNetlist};
 use cgra_tv_ir::term::{Bits, recurse};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::View;
-use crate::aha::{Design, Link};
+use crate::aha::{Draft, WORD_BITS};
 use crate::coreir::{Cell, Leaf, Module, Owner, Primitive, Role};
 
 /// The widest signal that is simulated.
@@ -28,22 +28,24 @@ pub(super) struct Wire {
 type Scope<'a> = (&'a Module, Option<(usize, usize)>);
 
 pub(super) struct Importer<'a> {
-    pub design: Design,
+    pub draft: Draft,
     pub view: &'a View,
     scopes: Vec<Scope<'a>>,
     children: FxHashMap<(usize, usize), usize>,
     known: FxHashMap<Wire, Link>,
     /// By scope and instance.
-    pub memories: FxHashMap<(usize, Owner), usize>,
+    pub memories: FxHashMap<(usize, Owner), MemoryId>,
     /// The cells that are the design's clock or its reset, with which of the two they are.
-    pub globals: FxHashMap<usize, Role>,
+    pub globals: FxHashMap<CellId, Role>,
 }
 
 impl<'a> Importer<'a> {
     pub fn new(top: &'a Module, view: &'a View) -> Self {
-        let design = Design { place: top.place.clone(), ..Design::default() };
+        let netlist =
+            ScheduledNetlist { place: top.place.clone(), word_bits: WORD_BITS, ..ScheduledNetlist::default() };
+        let draft = Draft { netlist, has_moved_copies: false };
         let (children, known, memories, globals) = Default::default();
-        Self { design, view, scopes: vec![(top, None)], children, known, memories, globals }
+        Self { draft, view, scopes: vec![(top, None)], children, known, memories, globals }
     }
 
     pub fn module(&self, wire: Wire) -> &'a Module {
@@ -84,12 +86,9 @@ impl<'a> Importer<'a> {
 
     /// A cell for `wire`, which is open until it is given a role.
     pub fn cell(&mut self, wire: Wire, latency: Int) -> Link {
-        let link = Link { cell: self.design.cells.len(), delay: latency, added: 0 };
-        self.design.cells.push(crate::aha::Cell {
-            role: crate::aha::Role::Open,
-            width: self.leaf(wire).width,
-            label: self.label(wire),
-        });
+        let (width, label) = (self.leaf(wire).width, self.label(wire));
+        let cell = netlist::Cell { role: netlist::Role::Open, width, links: Vec::new(), label };
+        let link = Link::to(self.draft.netlist.cells.push(cell), latency);
         self.known.insert(wire, link);
         link
     }
@@ -198,7 +197,7 @@ impl<'a> Importer<'a> {
         let (own, mut links) = (self.cell(wire, latency), Vec::new());
         for ((pin, delay), is_live) in pins.into_iter().zip(function.live_pins()) {
             let link = pin.filter(|_| is_live).map(|pin| self.follow(pin)).transpose()?;
-            links.push(link.map(|link| Link { delay: link.delay + delay, ..link }));
+            links.push(link.map(|link| link.delayed(delay)));
         }
         let value = |pin: usize| links[pin].and_then(|link| self.constant(link));
         let folded = Function::new(function.pins.iter().map(|&pin| function.terms.width(pin)), |t, pins| {
@@ -217,13 +216,14 @@ impl<'a> Importer<'a> {
         {
             return Err(self.unmodelled(wire, "has a signal of more than 64 bits"));
         }
-        self.design.cells[own.cell].role = crate::aha::Role::Logic(folded, links);
+        let cell = &mut self.draft.netlist.cells[own.cell];
+        (cell.role, cell.links) = (netlist::Role::Logic(folded), links);
         Ok(())
     }
 
     /// Behind a register there is none, since that starts with anything.
     pub fn constant(&self, link: Link) -> Option<Bits> {
-        let crate::aha::Role::Logic(function, _) = &self.design.cells[link.cell].role else { return None };
+        let netlist::Role::Logic(function) = &self.draft.netlist.cells[link.cell].role else { return None };
         function.terms.as_constant(function.result).filter(|_| link.delay == 0)
     }
 
@@ -246,7 +246,7 @@ impl<'a> Importer<'a> {
             let link = self.follow(pin)?;
             let is_tied = wanted.is_some() && self.constant(link).map(|value| value.low_u64()) == wanted;
             let is_open_clock = wanted.is_none()
-                && matches!(self.design.cells[link.cell].role, crate::aha::Role::Open)
+                && matches!(self.draft.netlist.cells[link.cell].role, netlist::Role::Open)
                 && !self.globals.contains_key(&link.cell);
             if !is_tied && !is_open_clock && self.globals.get(&link.cell) != Some(&leaf.role) {
                 let wanted = wanted.map_or("the clock".into(), |bit| format!("the constant {bit}"));
@@ -296,11 +296,11 @@ impl<'a> Importer<'a> {
     }
 
     pub fn rom(&mut self, wire: Wire, address: &str, entries: &[Option<u64>]) -> Result<()> {
-        if self.leaf(wire).width != 16 {
+        if self.leaf(wire).width != WORD_BITS {
             return Err(self.unmodelled(wire, "is a ROM whose words do not have 16 bits"));
         }
         self.cell(wire, 0);
         self.require_running(wire)?;
-        self.logic(wire, Function::of_rom(entries, 16), vec![(self.pin(wire, address), 0)], 1)
+        self.logic(wire, Function::of_rom(entries, WORD_BITS), vec![(self.pin(wire, address), 0)], 1)
     }
 }

@@ -1,12 +1,13 @@
 //! The outputs of a whole design's tiles: memories, ROMs and `stencil_valid`.
 
-use cgra_tv_fabric::Sequence;
+use cgra_tv_check::elements::require_time;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::netlist::{self, Function, MemoryId, Sequence, Source};
 use serde_json::Value;
 
 use super::cells::{Importer, Wire};
 use crate::aha::schedule::{Address, Start};
-use crate::aha::{Source, lake, reduced};
+use crate::aha::{WORD_BITS, lake, reduced};
 use crate::coreir::{Role, Tile, TileKind};
 
 /// Whether its memory follows access maps and handshakes, whatever its cycles say.
@@ -52,23 +53,24 @@ impl Importer<'_> {
         let own = self.cell(wire, 0).cell;
         self.require_running(wire)?;
         let start = self.start(wire)?;
-        self.design.cells[own].role = if name == "stencil_valid" {
-            crate::aha::Role::Pulse(self.stencil_valid(wire, tile.kind, config, &start)?)
+        let (role, links) = if name == "stencil_valid" {
+            (netlist::Role::Pulse(self.stencil_valid(wire, tile.kind, config, &start)?), Vec::new())
         } else {
             let (memory, number) = (self.memory(wire, tile.kind, config, &start)?, &name[name.len() - 1..]);
             // Lake asks only whether the key is there.
             let is_chained = config.get("chain_en").is_some();
             let chained = self.pin(wire, &format!("chain_data_in_{number}")).filter(|_| is_chained);
             let chained = chained.map(|pin| self.follow(pin)).transpose()?;
-            match self.design.memories[memory].reads.iter().position(|read| read.name.ends_with(number)) {
-                Some(port) => crate::aha::Role::Read { memory, port, chained },
-                None if chained.is_some() => crate::aha::Role::Logic(
-                    cgra_tv_fabric::frame::Function::new([16], |_, pins| pins[0]),
-                    vec![chained],
-                ),
-                None => crate::aha::Role::Open,
+            match self.draft.netlist.memories[memory].reads.iter().position(|read| read.name.ends_with(number)) {
+                Some(port) => (netlist::Role::Read { memory, port }, vec![chained]),
+                None if chained.is_some() => {
+                    (netlist::Role::Logic(Function::new([WORD_BITS], |_, pins| pins[0])), vec![chained])
+                }
+                None => (netlist::Role::Open, Vec::new()),
             }
         };
+        let cell = &mut self.draft.netlist.cells[own];
+        (cell.role, cell.links) = (role, links);
         Ok(())
     }
 
@@ -94,13 +96,13 @@ impl Importer<'_> {
         let (name, label) = ("stencil_valid", &self.owner(wire));
         let Some(settings) = config.get(name) else { return Err(self.unmodelled(wire, "has no schedule")) };
         lake::require_settings(kind, config, label)?;
-        let pulses = self.design.controller(name, settings, Address::None, label)?;
+        let pulses = self.draft.controller(name, settings, Address::None, label)?;
         let problem = match kind {
             TileKind::Pond => Some("is a controller that Garnet's Pond does not have".into()),
             _ if lake::may_be_reduced(kind, config) => reduced::REGISTERS.excess(&pulses),
             _ => None,
         };
-        self.design.withhold_proof(name, label, problem);
+        self.draft.withhold_proof(name, label, problem);
         start.applied(&pulses, name, label)
     }
 
@@ -109,41 +111,41 @@ impl Importer<'_> {
         let start = routing.and_then(|routing| routing.starts.get(&self.owner(wire).text)).copied().unwrap_or(0);
         let Some(pin) = self.pin(wire, "flush") else { return Ok(Start::At(start)) };
         let link = self.follow(pin)?;
-        match &self.design.cells[link.cell].role {
-            crate::aha::Role::Pulse(flushes) => Ok(Start::Flushed(flushes.delayed(link.delay))),
+        match &self.draft.netlist.cells[link.cell].role {
+            netlist::Role::Pulse(flushes) => Ok(Start::Flushed(flushes.delayed(link.delay))),
             _ if self.globals.get(&link.cell) == Some(&Role::Reset) => Ok(Start::At(start + link.delay)),
             _ if self.constant(link).is_some_and(|value| value.is_zero()) => Ok(Start::At(start)),
             _ => Err(self.unmodelled(pin, "is neither the reset nor a stencil_valid, which is not modelled")),
         }
     }
 
-    fn memory(&mut self, wire: Wire, kind: TileKind, config: &Value, start: &Start) -> Result<usize> {
+    fn memory(&mut self, wire: Wire, kind: TileKind, config: &Value, start: &Start) -> Result<MemoryId> {
         if let Some(&known) = self.memories.get(&(wire.scope, wire.owner)) {
             return Ok(known);
         }
-        let (label, number) = (self.owner(wire), self.design.memories.len());
-        self.view.deadline.map_or(Ok(()), crate::aha::proof::require_time)?;
+        let (label, number) = (self.owner(wire), self.draft.netlist.memories.next_idx());
+        self.view.deadline.map_or(Ok(()), require_time)?;
         lake::require_settings(kind, config, &label)?;
         let is_reduced = lake::may_be_reduced(kind, config);
         let (mut memory, prefix) = match kind {
-            TileKind::Memory { .. } => (self.design.lake(config, is_reduced, &label)?, "data_in"),
-            _ => (self.design.pond(config, &label)?, "data_in_pond"),
+            TileKind::Memory { .. } => (self.draft.lake(config, is_reduced, &label)?, "data_in"),
+            _ => (self.draft.pond(config, &label)?, "data_in_pond"),
         };
         if is_reduced {
-            self.design.reduce(&mut memory, config, self.view.derives_copies)?;
+            self.draft.reduce(&mut memory, config, self.view.derives_copies)?;
         }
-        memory.start(start)?;
+        lake::start(&mut memory, start)?;
         let writes = memory.banks.iter().flat_map(|bank| &bank.writes);
         let pins =
             writes.filter_map(|write| if let Source::Pin(pin) = write.source { Some(pin + 1) } else { None }).max();
-        self.design.memories.push(memory);
+        self.draft.netlist.memories.push(memory);
         self.memories.insert((wire.scope, wire.owner), number);
         for pin in 0..pins.unwrap_or(0) {
             let leaves = self.module(wire).leaves(wire.owner);
             let leaf =
                 leaves.iter().position(|leaf| leaf.name == format!("{prefix}_{pin}")).expect("a tile has two inputs");
             let link = self.follow(Wire { leaf, ..wire })?;
-            self.design.memories[number].inputs.push(link);
+            self.draft.netlist.memories[number].inputs.push(link);
         }
         Ok(number)
     }

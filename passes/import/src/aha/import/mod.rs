@@ -8,12 +8,14 @@ mod ports;
 use std::sync::Arc;
 
 use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::array::require_runnable;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::netlist::ScheduledNetlist;
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::aha::Design;
+use crate::aha::Draft;
 use crate::coreir::{Cell, Library, Module, Owner, Primitive, Role, Tile, TileKind};
 
 /// What placement and routing did to a design's timing.
@@ -26,6 +28,18 @@ pub struct Routing {
     /// How long the flush takes to reach that one, where it is not routed.
     pub(crate) flush_delay: Option<Int>,
     pub(crate) input_delay: Int,
+}
+
+impl Routing {
+    pub fn adds_registers(&self) -> bool {
+        !self.added.is_empty()
+    }
+
+    /// An IO tile's own register and that on the flush cancel. Where no memory is behind the latter, a folder does not
+    /// tell whether its schedules allow for the former, and this is the other possibility.
+    pub fn with_delayed_inputs(&self) -> Option<Self> {
+        (self.flush_delay == Some(0)).then(|| Self { input_delay: 1, ..self.clone() })
+    }
 }
 
 /// How a design is read.
@@ -107,19 +121,25 @@ impl Top {
     }
 
     /// The design by its arguments, with the registers of a route if there is one.
-    pub fn design(&self, routing: Option<&Routing>) -> Result<Design> {
-        self.read(&View { routing: routing.cloned(), ..View::default() })
+    pub fn netlist(&self, routing: Option<&Routing>) -> Result<ScheduledNetlist> {
+        Ok(self.read(&View { routing: routing.cloned(), ..View::default() })?.netlist)
     }
 
-    pub(crate) fn read(&self, view: &View) -> Result<Design> {
+    /// The same, unless it would run for too long. Nothing else bounds the cycles of its schedules.
+    pub fn runnable(&self, routing: Option<&Routing>) -> Result<ScheduledNetlist> {
+        let netlist = self.netlist(routing)?;
+        require_runnable(&netlist.place, 0, netlist.duration() * netlist.cells.len() as Int).map(|()| netlist)
+    }
+
+    pub(crate) fn read(&self, view: &View) -> Result<Draft> {
         if let Some(place) = &self.0.prefilled {
             let problem = "this metadata fills a FIFO of a ready-valid design, whose timing is not modelled";
             return Err(Error::unmodelled(place, problem));
         }
         let mut importer = cells::Importer::new(&self.0, view);
         importer.ports()?;
-        importer.design.order()?;
-        Ok(importer.design)
+        importer.draft.refuse_combinational_loops()?;
+        Ok(importer.draft)
     }
 
     /// Whether the metadata gives another design than the arguments do.

@@ -1,7 +1,7 @@
 //! `cgralib.PE`, which is configured by strings. Each setting means the primitive that Clockwork maps to it.
 
-use cgra_tv_fabric::frame::Function;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::netlist::Function;
 use serde_json::Value;
 
 use super::cells::{Importer, Wire};

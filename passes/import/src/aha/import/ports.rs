@@ -3,17 +3,17 @@
 //! After mapping, an IO tile has a schedule with addresses. Before it, a port has only a `_valid` or `_en` signal, and
 //! carries the next element whenever that is 1.
 
-use cgra_tv_fabric::frame::Array;
-use cgra_tv_fabric::{Linear, Sequence};
 use cgra_tv_ir::affine::{self, Int};
-use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::array::Array;
+use cgra_tv_ir::circuit::{Label, PortType};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::netlist::{self, Fault, Linear, OutputElement, Sequence, Stream, Transfer};
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
 use super::cells::{Importer, Wire};
+use crate::aha::WORD_BITS;
 use crate::aha::schedule::{Address, Registers, long_wait};
-use crate::aha::{Fault, Port, firings};
 use crate::coreir::{Cell, Owner, Role, Tile, TileKind};
 
 /// How many firings of a valid signal are searched for the first that its schedule lacks.
@@ -31,6 +31,19 @@ struct Edge<'a> {
     wire: Wire,
     is_output: bool,
     tile: Option<&'a Tile>,
+}
+
+/// One lane of an array.
+#[derive(Clone)]
+struct Port {
+    transfer: Transfer,
+    label: Label,
+}
+
+impl Port {
+    fn stream(&self) -> Stream {
+        Stream::new(&self.label.text, PortType::Integer(WORD_BITS), 0, Some(&self.transfer))
+    }
 }
 
 fn without_number<'a>(name: &'a str, separators: &[&str]) -> Option<(&'a str, u32)> {
@@ -106,12 +119,12 @@ impl<'a> Importer<'a> {
 
     pub fn ports(&mut self) -> Result<()> {
         let (words, bits): (Vec<Edge>, Vec<Edge>) =
-            self.edges()?.into_iter().partition(|edge| self.leaf(edge.wire).width == 16);
+            self.edges()?.into_iter().partition(|edge| self.leaf(edge.wire).width == WORD_BITS);
         let is_strobe = |bit: &Edge| self.leaf(bit.wire).width == 1 && words.iter().any(|word| bit.is_strobe_of(word));
-        if let Some(stray) = bits.iter().find(|bit| bit.is_output && !is_strobe(bit)) {
-            return Err(self.unmodelled(stray.wire, "is an output, but neither a word nor the valid signal of one"));
+        if let Some(other) = bits.iter().find(|bit| bit.is_output && !is_strobe(bit)) {
+            return Err(self.unmodelled(other.wire, "is an output, but neither a word nor the valid signal of one"));
         } else if !words.iter().any(|word| word.is_output) {
-            return Err(Error::bad_input(&self.design.place, "the design has no output"));
+            return Err(Error::bad_input(&self.draft.netlist.place, "the design has no output"));
         }
         let mut arrays = indexmap::IndexMap::<_, Vec<Edge>>::new();
         for word in words.iter().sorted_by_key(|word| word.is_output) {
@@ -138,20 +151,25 @@ impl<'a> Importer<'a> {
                     true => outputs.push((port.clone(), lane.wire)),
                     false => {
                         let cell = self.cell(lane.wire, 0).cell;
-                        self.design.cells[cell].role = crate::aha::Role::Input(port.clone());
+                        self.draft.netlist.cells[cell].role = netlist::Role::Input(port.stream());
                     }
                 }
                 ports.push(port);
             }
             let (shape, is_output) = (shape(&ports), lanes[0].is_output);
-            self.design.arrays.push(Array { name: name.clone(), shape, element: PortType::Integer(16), is_output });
+            self.draft.netlist.arrays.push(Array {
+                name: name.clone(),
+                shape,
+                element: PortType::Integer(WORD_BITS),
+                is_output,
+            });
             if lanes.len() > 1 {
-                self.design.note(format!("the {} ports of {name} carry its elements in turn", lanes.len()));
+                self.draft.note(format!("the {} ports of {name} carry its elements in turn", lanes.len()));
             }
         }
         for (port, wire) in outputs {
-            let link = self.follow(wire)?;
-            self.design.outputs.push((port, link));
+            let (role, links) = (netlist::Role::Output(port.stream()), vec![Some(self.follow(wire)?)]);
+            self.draft.netlist.cells.push(netlist::Cell { role, width: WORD_BITS, links, label: port.label });
         }
         Ok(())
     }
@@ -168,7 +186,7 @@ impl<'a> Importer<'a> {
         }
         let mut sequence = match (edge.tile.and_then(|tile| tile.configs[1].get(key)), &pulses) {
             (Some(settings), _) => {
-                let sequence = self.design.schedule(key, settings, address, &label)?;
+                let sequence = self.draft.schedule(key, settings, address, &label)?;
                 let problem = match edge.is_output {
                     true if pulses.is_none() => {
                         Some("has no valid signal, so nothing tells the host to take a word".into())
@@ -176,7 +194,7 @@ impl<'a> Importer<'a> {
                     true => STORE_REGISTERS.excess(&sequence),
                     false => LOAD_REGISTERS.excess(&sequence).or_else(|| long_wait(&sequence)),
                 };
-                self.design.withhold_proof(key, &label, problem);
+                self.draft.withhold_proof(key, &label, problem);
                 sequence
             }
             (None, Some(pulses)) => counted(pulses),
@@ -201,27 +219,27 @@ impl<'a> Importer<'a> {
         // The global buffer feeds a routed design by its schedule alone.
         if let Some(pulses) = pulses.filter(|_| edge.is_output || self.view.routing.is_none()) {
             if self.view.routing.is_some() && pulses.cycle.first != sequence.cycle.first {
-                self.design.note("an output is taken when its valid signal says, not when its schedule begins");
+                self.draft.note("an output is taken when its valid signal says, not when its schedule begins");
                 sequence = sequence.delayed(pulses.cycle.first - sequence.cycle.first);
             }
             if counted(&pulses).normalised() != counted(&sequence).normalised() {
-                self.design.faults.push(disagreement(array, &sequence, &pulses, &label));
+                self.draft.netlist.faults.push(disagreement(array, &sequence, &pulses, &label));
             }
         }
-        Ok(Port { array, sequence, label })
+        Ok(Port { transfer: Transfer { array, sequence }, label })
     }
 
     fn pulses(&mut self, wire: Wire) -> Result<Sequence> {
         let link = self.follow(wire)?;
-        match &self.design.cells[link.cell].role {
-            crate::aha::Role::Pulse(pulses) => Ok(pulses.delayed(link.delay)),
+        match &self.draft.netlist.cells[link.cell].role {
+            netlist::Role::Pulse(pulses) => Ok(pulses.delayed(link.delay)),
             _ => Err(self.unmodelled(wire, "does not come from a stencil_valid, which is not modelled")),
         }
     }
 }
 
-fn disagreement(array: usize, schedule: &Sequence, pulses: &Sequence, at: &cgra_tv_ir::circuit::Label) -> Fault {
-    let mut pairs = firings(schedule).zip_longest(firings(pulses)).take(MAX_COMPARED);
+fn disagreement(array: usize, schedule: &Sequence, pulses: &Sequence, at: &Label) -> Fault {
+    let mut pairs = schedule.firings().zip_longest(pulses.firings()).take(MAX_COMPARED);
     let last = schedule.extents.iter().map(|extent| extent - 1).collect_vec();
     let (problem, element) =
         match pairs.find(|pair| !matches!(pair, EitherOrBoth::Both(due, pulse) if due.0 == pulse.0)) {
@@ -237,13 +255,13 @@ fn disagreement(array: usize, schedule: &Sequence, pulses: &Sequence, at: &cgra_
             None => ("does not follow it".into(), None),
         };
     let rule = format!("{} has a schedule, but its valid signal {problem}", at.text);
-    Fault { rule, at: at.clone(), element: element.map(|(position, cycle)| (array, position, cycle)) }
+    Fault { rule, at: at.clone(), element: element.map(|(position, cycle)| OutputElement { array, position, cycle }) }
 }
 
 /// The loops of the ports, if they walk the array in order.
 fn shape(ports: &[Port]) -> Vec<Int> {
-    let length = ports.iter().map(|port| port.sequence.values().high + 1).max().unwrap_or(0);
-    let Sequence { extents, value, .. } = &ports[0].sequence;
+    let length = ports.iter().map(|port| port.transfer.sequence.values().high + 1).max().unwrap_or(0);
+    let Sequence { extents, value, .. } = &ports[0].transfer.sequence;
     let (mut shape, lanes) = (extents.clone(), ports.len() as Int);
     *shape.last_mut().expect("a schedule has a loop") *= lanes;
     let is_in_order = affine::row_major(extents).iter().map(|stride| stride * lanes).eq(value.strides.iter().copied());

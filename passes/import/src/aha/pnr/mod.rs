@@ -1,6 +1,7 @@
 //! The files of placement and routing: `design.packed`, `design.place`, `design.route` and the `.graph` files.
 
 mod blocks;
+mod connections;
 mod graph;
 mod node;
 mod route;
@@ -8,11 +9,11 @@ mod structure;
 mod topology;
 
 pub use blocks::{Packed, Pin, Placement};
+pub use connections::PortNames;
 pub use graph::Graph;
 pub use node::{Kind, Node};
 pub use route::Route;
-pub use structure::{Routed, check_route};
-pub(crate) use topology::is_pond;
+pub use structure::{Routed, prove_route};
 
 use cgra_tv_ir::error::Error;
 use cgra_tv_ir::text::Text;

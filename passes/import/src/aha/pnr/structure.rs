@@ -3,15 +3,18 @@
 //! The hops of all nets are taken together, since routers differ in where they end a net and in the order of its
 //! segments. Each resource has one driver, so each sink has one way back, which must end at its net's driver.
 
+use cgra_tv_check::{Proof, Proved};
 use cgra_tv_fabric::{Architecture, Core};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_solve::Prover;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::topology::{TALL_TRACKS, Topology};
 use super::{Graph, Kind, Node, Packed, Pin, Placement, Route};
+use crate::aha::rule;
 
 /// From one block to another, through any registers.
 #[derive(Clone)]
@@ -30,11 +33,14 @@ pub struct Routed<'a> {
     pub placement: &'a Placement<'a>,
     /// With the registers of the route.
     pub wires: Vec<Wire<'a>>,
-    pub notes: Vec<String>,
+    pub proved: Proved,
 }
 
 /// For each resource: what drives it, in which net, and where the route says so.
 type Drivers<'a> = IndexMap<Node<'a>, (Node<'a>, &'a str, &'a Place)>;
+
+/// For each resource: the pin or loose end that it leads back to, and through how many registers.
+type Roots<'a> = FxHashMap<Node<'a>, (Node<'a>, Int)>;
 
 fn wires<'a>(packed: &'a Packed) -> Result<Vec<Wire<'a>>> {
     let (mut driven, mut wires) = (FxHashSet::default(), Vec::new());
@@ -153,8 +159,7 @@ fn drivers<'a>(route: &'a Route, topology: &Topology) -> Result<Drivers<'a>> {
     Ok(drivers)
 }
 
-/// The pin or loose end that each resource leads back to, and through how many registers.
-fn roots<'a>(drivers: &Drivers<'a>) -> Result<FxHashMap<Node<'a>, (Node<'a>, Int)>> {
+fn roots<'a>(drivers: &Drivers<'a>) -> Result<Roots<'a>> {
     let mut roots = FxHashMap::<Node, (Node, Int)>::default();
     for (&start, &(_, net, place)) in drivers {
         let (mut way, mut node) = (vec![start], drivers[&start].0);
@@ -174,21 +179,48 @@ fn roots<'a>(drivers: &Drivers<'a>) -> Result<FxHashMap<Node<'a>, (Node<'a>, Int
     Ok(roots)
 }
 
-pub fn check_route<'a>(
+pub fn prove_route<'a>(
     packed: &'a Packed,
     placement: &'a Placement,
     route: &'a Route,
     graphs: &[Graph],
     architecture: &Architecture,
+    prover: &Prover,
 ) -> Result<Routed<'a>> {
+    let proof = Proof::new(prover);
     let nodes = || route.nets.iter().flat_map(|net| net.segments.iter().flatten().map(|(node, _)| *node));
     let has_io_boxes = nodes().any(|node| node.tile.y == 0 && node.track().is_some());
-    let (topology, mut wires) = (Topology { architecture, graphs, has_io_boxes }, wires(packed)?);
-    check_networks(route, &topology)?;
-    check_placement(packed, placement, &topology, nodes().all(|node| topology.graph(node.width).is_some()))?;
-    let drivers = drivers(route, &topology)?;
-    let (roots, mut sinks, mut sources, mut added) =
-        (roots(&drivers)?, FxHashSet::default(), FxHashSet::default(), Vec::new());
+    let topology = Topology { architecture, graphs, has_io_boxes };
+    let has_graphs = nodes().all(|node| topology.graph(node.width).is_some());
+    let mut wires = rule(&proof, "each pin of the netlist has one driver", || wires(packed))?;
+    rule(&proof, "each net is on a network of the array", || check_networks(route, &topology))?;
+    rule(&proof, "each block has a tile of its kind to itself", || {
+        check_placement(packed, placement, &topology, has_graphs)
+    })?;
+    let drivers = rule(&proof, "each hop exists, and each resource has one driver", || drivers(route, &topology))?;
+    let roots = rule(&proof, "no net runs in a circle", || roots(&drivers))?;
+    let pin_widths = rule(&proof, "each pin is on one network", || pin_widths(packed, route))?;
+    let ends = rule(&proof, "each sink leads back to its driver, through at least its registers", || {
+        follow_wires(&mut wires, placement, &pin_widths, &drivers, &roots)
+    })?;
+    rule(&proof, "the route joins only the pins of the netlist", || check_ends(&ends, &drivers, &roots))?;
+
+    let mut proved = proof.conclude()?;
+    let notes = &mut proved.remarks.notes;
+    if nodes().any(|node| topology.is_extra(node)) {
+        notes.push(format!(
+            "without .graph files, the IO row is taken to have {TALL_TRACKS} horizontal tracks, which turn as the others do"
+        ));
+    }
+    let passed: FxHashSet<Node> = drivers.values().map(|(driver, ..)| *driver).collect();
+    let stubs = drivers.iter().filter(|(node, _)| node.track().is_some() && !passed.contains(node));
+    notes.extend(stubs.map(|(node, (_, net, _))| format!("net {net} has an idle branch that ends at {node}")));
+    notes.extend(ends.added.into_iter().map(|added| format!("added registers: {added}")));
+    Ok(Routed { packed, placement, wires, proved })
+}
+
+/// Where the netlist has no widths, the route gives those of the pins.
+fn pin_widths<'a>(packed: &Packed, route: &'a Route) -> Result<FxHashMap<&'a str, u8>> {
     let mut pin_widths = FxHashMap::default();
     for (node, place) in route.nets.iter().flat_map(|net| net.segments.iter().flatten()) {
         if let Kind::Pin(port) = node.kind
@@ -198,7 +230,28 @@ pub fn check_route<'a>(
             return Err(Error::broken_rule(place, format!("{port} is on two networks")));
         }
     }
-    for wire in &mut wires {
+    Ok(pin_widths)
+}
+
+/// The pins at which the netlist's wires end.
+#[derive(Default)]
+struct Ends<'a> {
+    sources: FxHashSet<Node<'a>>,
+    sinks: FxHashSet<Node<'a>>,
+    /// In words, where the route has more registers than the netlist.
+    added: Vec<String>,
+}
+
+/// Gives each wire the registers of the route.
+fn follow_wires<'a>(
+    wires: &mut [Wire<'a>],
+    placement: &Placement,
+    pin_widths: &FxHashMap<&str, u8>,
+    drivers: &Drivers<'a>,
+    roots: &Roots<'a>,
+) -> Result<Ends<'a>> {
+    let mut ends = Ends::default();
+    for wire in wires {
         let Wire { driver, sink, registers, width, place } = *wire;
         let node = |pin: Pin<'a>| match placement.blocks.get(pin.block) {
             Some(placed) => {
@@ -223,12 +276,16 @@ pub fn check_route<'a>(
             );
             return Err(Error::broken_rule(end, rule));
         }
-        added.extend((routed > registers).then(|| format!("{} from {driver} to {sink}", routed - registers)));
+        ends.added.extend((routed > registers).then(|| format!("{} from {driver} to {sink}", routed - registers)));
         wire.registers = routed;
-        sinks.insert(to);
-        sources.insert(from);
+        ends.sinks.insert(to);
+        ends.sources.insert(from);
     }
-    for (node, &(_, net, place)) in &drivers {
+    Ok(ends)
+}
+
+fn check_ends<'a>(Ends { sources, sinks, .. }: &Ends<'a>, drivers: &Drivers<'a>, roots: &Roots<'a>) -> Result<()> {
+    for (node, &(_, net, place)) in drivers {
         if node.track().is_none() && !sinks.contains(node) {
             return Err(Error::broken_rule(
                 place,
@@ -241,12 +298,5 @@ pub fn check_route<'a>(
             ));
         }
     }
-    let mut notes = Vec::from_iter(nodes().any(|node| topology.is_extra(node)).then(|| {
-        format!("without .graph files, the IO row is taken to have {TALL_TRACKS} horizontal tracks, which turn as the others do")
-    }));
-    let passed: FxHashSet<Node> = drivers.values().map(|(driver, ..)| *driver).collect();
-    let stubs = drivers.iter().filter(|(node, _)| node.track().is_some() && !passed.contains(node));
-    notes.extend(stubs.map(|(node, (_, net, _))| format!("net {net} has an idle branch that ends at {node}")));
-    notes.extend(added.into_iter().map(|added| format!("added registers: {added}")));
-    Ok(Routed { packed, placement, wires, notes })
+    Ok(())
 }

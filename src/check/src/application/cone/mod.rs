@@ -45,8 +45,6 @@ pub struct Symbols<'a> {
     pub unknowns: IndexMap<String, Term>,
     /// The values of the source on the way, each with its iteration, if they are wanted.
     pub signals: Option<Vec<(Term, Vec<Int>, Label)>>,
-    /// Whether the host drives unknown bits above a narrow element, where a machine lets it.
-    pub drives_upper_bits: bool,
     /// Once a cone holds so many values, what a source stores further back is a new variable.
     pub horizon: usize,
     /// By part of the side that is being traced, and iteration or cycle. `None` while it is being followed.
@@ -62,7 +60,6 @@ impl<'a> Symbols<'a> {
             elements: IndexMap::new(),
             unknowns: IndexMap::new(),
             signals: None,
-            drives_upper_bits: false,
             horizon: usize::MAX,
             known: FxHashMap::default(),
         }

@@ -12,6 +12,7 @@ use cgra_tv_check::Proved;
 use cgra_tv_check::correspondence::{self, Broken, Pair, Systems, Witness};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::netlist::{Function, table_index};
 use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{Term, Terms, recurse};
 use cgra_tv_ir::tile::Tile;
@@ -21,11 +22,11 @@ use rustc_hash::FxHashMap;
 
 use super::output_pads;
 use crate::controller::{self, Level};
-use crate::frame::{Element, Function, Role, Wiring, table_index};
 use crate::loaded::Loaded;
 use crate::pe::Pin;
 use crate::rtl::{Site, pad};
 use crate::wired::Wire;
+use crate::wiring::{Element, Unit, Wiring};
 use crate::{
     Architecture, Bank, Bitstream, Controller, Field, IoMode, MemoryPort, Node, Register, Storage, VALUE_BITS,
 };
@@ -198,23 +199,23 @@ impl Cells<'_> {
 
     /// What drives `wire`, which is at `node`.
     fn driver(&mut self, wire: Wire, node: Node) -> Result<Term> {
-        let (role, pins, latency) = match self.loaded.element(wire)? {
+        let (unit, pins, latency) = match self.loaded.element(wire)? {
             Element::Wire { from, delay } => {
                 let Wire::Node(from) = from else { return Err(self.loaded.floating(node)) };
                 let value = self.placeholder(from);
                 return Ok(self.delayed(Site::Track(node), value, delay));
             }
-            Element::Cell { role, pins, latency } => (role, pins, latency),
+            Element::Cell { unit, pins, latency } => (unit, pins, latency),
         };
-        let value = match role {
-            Role::Input(_) => self.draft.pad(node, self.loaded.architecture),
-            Role::Output(_) => self.pin(node, &pins, 0)?,
-            Role::Logic(function) => self.logic(node, &function, &pins)?,
-            Role::Storage { storage, words } => {
+        let value = match unit {
+            Unit::Input(_) => self.draft.pad(node, self.loaded.architecture),
+            Unit::Output(_) => self.pin(node, &pins, 0)?,
+            Unit::Logic(function) => self.logic(node, &function, &pins)?,
+            Unit::Storage { storage, words } => {
                 let written = self.pin(node, &pins, 0)?;
                 self.storage(node.tile(), &storage, words, written)
             }
-            Role::Generator { controller, width } => self.generator(node.tile(), &controller, width),
+            Unit::Generator { controller, width } => self.generator(node.tile(), &controller, width),
         };
         Ok(self.delayed(Site::ReadData(node.tile()), value, latency))
     }
@@ -252,7 +253,7 @@ impl Cells<'_> {
         self.add_state(Site::ReadData(tile), shown, None, next_shown)
     }
 
-    /// The meaning of [`Role::Generator`].
+    /// The meaning of [`Unit::Generator`].
     fn generator(&mut self, tile: Tile, controller: &Controller, width: u32) -> Term {
         let value = self.port(tile, MemoryPort::Read, controller).value;
         let t = self.terms();

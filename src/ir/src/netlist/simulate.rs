@@ -1,0 +1,255 @@
+//! A netlist, cycle by cycle, with a host that has one buffer for each array. What is left open is 0.
+//!
+//! Within a cycle the host feeds the inputs first, and then stores the outputs in the order of their ports.
+
+use std::convert::Infallible;
+
+use index_vec::{IndexVec, index_vec};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::{BankId, CellId, Firings, Link, Memory, MemoryId, Role, ScheduledNetlist, Sequence, Source};
+use crate::affine::Int;
+use crate::array::require_runnable;
+use crate::error::Result;
+use crate::term::{Tape, Term, Terms, mask, recurse};
+
+struct Counter<'a> {
+    firings: Firings<'a>,
+    /// That of the next firing, or else of the last.
+    value: Int,
+}
+
+impl<'a> Counter<'a> {
+    fn new(sequence: &'a Sequence) -> Self {
+        Self { firings: sequence.firings(), value: sequence.value.first }
+    }
+
+    /// The value that it fires with in `cycle`, if it does.
+    fn tick(&mut self, cycle: Int) -> Option<Int> {
+        while let Some((due, value)) = self.firings.peek().filter(|&(due, _)| due <= cycle) {
+            self.firings.next();
+            self.value = self.firings.peek().map_or(value, |(_, next)| next);
+            if due == cycle {
+                return Some(value);
+            }
+        }
+        None
+    }
+}
+
+struct Writer<'a> {
+    bank: BankId,
+    source: &'a Source,
+    rows: Counter<'a>,
+    /// The rows of another bank that it copies.
+    copied: Option<Counter<'a>>,
+}
+
+/// A word that is written, but cannot be read before the cycle `due`.
+struct InFlight {
+    due: Int,
+    bank: BankId,
+    address: Int,
+    word: u64,
+}
+
+struct Contents<'a> {
+    memory: &'a Memory,
+    banks: IndexVec<BankId, Vec<u64>>,
+    writers: Vec<Writer<'a>>,
+    in_flight: Vec<InFlight>,
+}
+
+fn word_at(bank: &mut [u64], address: Int) -> &mut u64 {
+    &mut bank[address as usize & (bank.len() - 1)]
+}
+
+impl<'a> Contents<'a> {
+    fn new(memory: &'a Memory) -> Self {
+        let mut writers = Vec::new();
+        for (bank, own) in memory.banks.iter_enumerated() {
+            for write in &own.writes {
+                let copied = if let Source::Row { read, .. } = &write.source { Some(Counter::new(read)) } else { None };
+                writers.push(Writer { bank, source: &write.source, rows: Counter::new(&write.sequence), copied });
+            }
+        }
+        let banks = memory.banks.iter().map(|bank| vec![0; (bank.rows * bank.width) as usize]).collect();
+        Self { memory, banks, writers, in_flight: Vec::new() }
+    }
+
+    fn clock(&mut self, cycle: Int, history: &History) {
+        for Writer { bank, source, rows, copied } in &mut self.writers {
+            let (Some(row), own) = (rows.tick(cycle), &self.memory.banks[*bank]) else { continue };
+            let from = copied.as_mut().and_then(|copied| copied.tick(cycle)).unwrap_or(0) * own.width;
+            for offset in 0..own.width {
+                let word = match **source {
+                    Source::Pin(pin) => history.get(self.memory.inputs[pin]),
+                    Source::Row { bank, .. } => *word_at(&mut self.banks[bank], from + offset),
+                };
+                let address = row * own.width + offset;
+                self.in_flight.push(InFlight { due: cycle + own.latency, bank: *bank, address, word });
+            }
+        }
+        for InFlight { bank, address, word, .. } in self.in_flight.extract_if(.., |write| write.due == cycle + 1) {
+            *word_at(&mut self.banks[bank], address) = word;
+        }
+    }
+}
+
+/// What each cell showed in the last `window` cycles, which are a power of two.
+struct History {
+    values: Vec<u64>,
+    cells: usize,
+    window: usize,
+    cycle: usize,
+}
+
+impl History {
+    fn slot(&self, link: Link) -> usize {
+        (self.cycle.wrapping_sub(link.delay as usize) & (self.window - 1)) * self.cells + link.cell.index()
+    }
+
+    fn get(&self, link: Link) -> u64 {
+        self.values[self.slot(link)]
+    }
+
+    fn set(&mut self, cell: CellId, value: u64) {
+        let slot = self.slot(Link::to(cell, 0));
+        self.values[slot] = value;
+    }
+}
+
+/// A cell with a schedule.
+struct Port<'a> {
+    cell: CellId,
+    counter: Counter<'a>,
+    /// The word of a registered read.
+    register: u64,
+}
+
+/// What the logic of a cycle starts from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Given {
+    /// A register, or what a port gives.
+    Value(Link),
+    Fires(CellId),
+}
+
+/// All the logic of one cycle, as terms.
+struct Logic<'a> {
+    netlist: &'a ScheduledNetlist,
+    terms: &'a Terms,
+    given: IndexMap<Given, Term>,
+    values: IndexVec<CellId, Option<Term>>,
+}
+
+impl Logic<'_> {
+    fn given(&mut self, given: Given, width: u32) -> Term {
+        *self.given.entry(given).or_insert_with(|| self.terms.variable(width))
+    }
+
+    fn value(&mut self, link: Link) -> Term {
+        let (cell, terms) = (&self.netlist.cells[link.cell], self.terms);
+        if let (Some(known), 0) = (self.values[link.cell], link.delay) {
+            return known;
+        }
+        let value = match (&cell.role, &cell.links[..], link.delay) {
+            (Role::Logic(function), links, 0) => {
+                let Ok(value) = function.apply::<Infallible>(terms, |pin, width| {
+                    let operand = pin.and_then(|pin| links[pin]);
+                    Ok(operand.map_or(terms.number(width, 0), |link| recurse(|| self.value(link))))
+                });
+                value
+            }
+            (Role::Read { .. }, &[Some(chained)], 0) => {
+                let (fires, word) =
+                    (self.given(Given::Fires(link.cell), 1), self.given(Given::Value(link), cell.width));
+                terms.ite(fires, word, recurse(|| self.value(chained)))
+            }
+            _ => return self.given(Given::Value(link), cell.width),
+        };
+        *self.values[link.cell].insert(value)
+    }
+}
+
+impl ScheduledNetlist {
+    /// The contents of all arrays at the end, given those at the start. `progress` is told the share that is done.
+    pub fn run(&self, mut arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
+        let (cycles, cells) = (self.duration(), self.cells.len());
+        let longest = self.cells.indices().flat_map(|cell| self.operands(cell)).flatten().map(|link| link.delay).max();
+        let window = (longest.unwrap_or(0) as usize + 1).next_power_of_two();
+        require_runnable(&self.place, (window * cells) as Int, cycles)?;
+        let mut history = History { values: vec![0; window * cells], cells, window, cycle: 0 };
+
+        // Anything wider is a constant, such as an instruction, that its readers have folded in.
+        let is_computed = |&cell: &CellId| {
+            let own = &self.cells[cell];
+            own.width <= u64::BITS && matches!(own.role, Role::Logic(_) | Role::Read { .. })
+        };
+        let (terms, computed) = (&Terms::default(), self.cells.indices().filter(is_computed).collect_vec());
+        let mut logic = Logic { netlist: self, terms, given: IndexMap::new(), values: index_vec![None; cells] };
+        let results = computed.iter().map(|&cell| logic.value(Link::to(cell, 0))).collect_vec();
+        let mut tape = Tape::new(terms, &logic.given.values().copied().collect_vec(), &results);
+
+        let mut ports = self.cells.indices().filter_map(|cell| self.port(cell)).collect_vec();
+        let outputs = self.outputs().map(|(cell, port)| (cell, port.transfer())).collect_vec();
+        let mut host = outputs.iter().map(|(_, transfer)| Counter::new(&transfer.sequence)).collect_vec();
+        let mut memories: IndexVec<MemoryId, _> = self.memories.iter().map(Contents::new).collect();
+        let mut fires = index_vec![false; cells];
+        for cycle in 0..cycles {
+            history.cycle = cycle as usize;
+            for Port { cell, counter, register } in &mut ports {
+                let (own, pending, fired) = (&self.cells[*cell], counter.value, counter.tick(cycle));
+                let value = match &own.role {
+                    Role::Input(port) => fired.map_or(0, |position| arrays[port.transfer().array][position as usize]),
+                    &Role::Read { memory, port } => {
+                        let read = &self.memories[memory].reads[port];
+                        let word = fired.map(|address| *word_at(&mut memories[memory].banks[read.bank], address));
+                        match read.is_registered {
+                            true => std::mem::replace(register, word.unwrap_or(*register)),
+                            false => word.unwrap_or(0),
+                        }
+                    }
+                    Role::Generator(_) if own.width == 1 => (pending >= 0).into(),
+                    Role::Generator(_) => pending as u64 & mask(own.width),
+                    _ => fired.is_some().into(),
+                };
+                history.set(*cell, value);
+                fires[*cell] = fired.is_some();
+            }
+            for (position, given) in logic.given.keys().enumerate() {
+                let value = match *given {
+                    Given::Value(link) => history.get(link),
+                    Given::Fires(cell) => fires[cell].into(),
+                };
+                tape.set(position, value);
+            }
+            tape.run();
+            computed.iter().enumerate().for_each(|(position, &cell)| history.set(cell, tape.get(position)));
+            memories.iter_mut().for_each(|memory| memory.clock(cycle, &history));
+            for ((cell, transfer), counter) in outputs.iter().zip(&mut host) {
+                if let Some(position) = counter.tick(cycle) {
+                    let word = history.get(self.cells[*cell].only_link());
+                    arrays[transfer.array][position as usize] =
+                        word & mask(self.arrays[transfer.array].element.width());
+                }
+            }
+            if cycle % 4096 == 0 {
+                progress(cycle as f64 / cycles as f64);
+            }
+        }
+        Ok(arrays)
+    }
+
+    /// `None` for an output, and for a cell without a schedule.
+    fn port(&self, cell: CellId) -> Option<Port<'_>> {
+        let sequence = match &self.cells[cell].role {
+            Role::Input(port) => &port.transfer().sequence,
+            &Role::Read { memory, port } => &self.memories[memory].reads[port].sequence,
+            Role::Pulse(sequence) | Role::Generator(sequence) => sequence,
+            Role::Open | Role::Output(_) | Role::Logic(_) => return None,
+        };
+        Some(Port { cell, counter: Counter::new(sequence), register: 0 })
+    }
+}
