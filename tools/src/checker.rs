@@ -140,7 +140,7 @@ impl fmt::Display for Report {
         self.checks
             .iter()
             .filter(|check| !check.verdict.is_proved())
-            .try_for_each(|check| writeln!(out, "{}", outcome::failure(check, &check.culprit, None)))
+            .try_for_each(|check| writeln!(out, "{}", outcome::failure(check, None)))
     }
 }
 

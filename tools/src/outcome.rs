@@ -62,22 +62,23 @@ pub fn timeout(seconds: f64) -> Result<Duration> {
     }
 }
 
-/// A failure in full. `pass` made the later side, and `pointer` is a line that shows the place.
-pub fn failure(check: &Check, pass: &str, pointer: Option<String>) -> String {
-    let lines = [headline(check, pass)].into_iter().chain(pointer).chain(check.details());
+/// A failure in full. `pointer` is a line that shows the place.
+pub fn failure(check: &Check, pointer: Option<String>) -> String {
+    let lines = [headline(check)].into_iter().chain(pointer).chain(check.details());
     lines.map(|line| terminal::one_line(&line)).join("\n  ")
 }
 
-pub fn headline(check: &Check, pass: &str) -> String {
+pub fn headline(check: &Check) -> String {
+    let Check { name, culprit, .. } = check;
     match check.verdict.status() {
         _ if check.verdict.is_disputed() => {
-            format!("the back ends disagree on @{}, so one of them is faulty", check.name)
+            format!("the back ends disagree on @{name}, so one of them is faulty")
         }
-        _ if check.stage == unchecked::STAGE => format!("not checked: {}", check.name),
-        Status::Refuted if check.stage == bridge::STAGE => format!("{pass} fails on {}", check.name),
-        Status::Refuted if check.stage == "rtl" => format!("{pass} does not behave as @{} does", check.name),
-        Status::Refuted => format!("{pass} miscompiled @{}", check.name),
-        verdict => format!("{pass} is not proved on @{} ({verdict})", check.name),
+        _ if check.stage == unchecked::STAGE => format!("not checked: {name}"),
+        Status::Refuted if check.stage == bridge::STAGE => format!("{culprit} fails on {name}"),
+        Status::Refuted if check.stage == "rtl" => format!("{culprit} does not behave as @{name} does"),
+        Status::Refuted => format!("{culprit} miscompiled @{name}"),
+        status => format!("{culprit} is not proved on @{name} ({status})"),
     }
 }
 

@@ -1,6 +1,6 @@
 //! How a run says what it leaves unchecked.
 
-pub use cgra_tv_validate::unchecked::Unchecked;
+use cgra_tv_validate::unchecked::Unchecked;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

@@ -10,7 +10,8 @@ use cgra_tv_validate::unchecked::Unchecked;
 use itertools::Itertools;
 
 use super::{Granting, Solving, publish, summary};
-use crate::{html, outcome, terminal, unchecked};
+use crate::explaining::{self, Explaining};
+use crate::{html, outcome, progress, terminal, unchecked};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,15 +33,11 @@ pub struct Options {
     #[command(flatten)]
     solving: Solving,
     #[command(flatten)]
-    explaining: crate::explaining::Explaining,
+    explaining: Explaining,
 }
 
 pub fn is_bridge(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-}
-
-pub fn name(check: &Check) -> &str {
-    check.bridge.as_deref().unwrap_or_default()
 }
 
 pub fn bridge(options: &Options) -> Result<u8> {
@@ -53,12 +50,12 @@ pub fn bridge(options: &Options) -> Result<u8> {
     let skips = &options.solving.granting.skips();
     let checker =
         Checker { prover, assumptions, skips, explaining, is_whole: options.whole, only: &options.instructions };
-    let progress = crate::progress::bar(1).with_message("proving");
+    let progress = progress::bar(1).with_message("proving");
     let checks = checker.check(&paths, options.against.as_deref())?;
     drop(progress);
-    crate::explaining::require_used(explaining, checks.iter())?;
+    explaining::require_used(explaining, checks.iter())?;
 
-    checks.chunk_by(|a, b| name(a) == name(b)).for_each(print);
+    checks.chunk_by(|a, b| a.bridge == b.bridge).for_each(print);
     if prover.backends().len() > 1 {
         print_backends(&checks);
     }
@@ -73,15 +70,12 @@ pub fn bridge(options: &Options) -> Result<u8> {
 }
 
 /// The instructions and results that `--skip` has let go unchecked. The checks have a note for each.
-pub fn skipped<'a>(checks: impl IntoIterator<Item = &'a Check>, granting: &Granting) -> Vec<Unchecked> {
-    let notes = checks.into_iter().flat_map(|check| check.notes()).unique().collect_vec();
+pub fn skipped(checks: &[Check], granting: &Granting) -> Vec<Unchecked> {
+    let notes = checks.iter().flat_map(|check| check.notes()).unique().collect_vec();
     let of_name = |name: &str| {
         let starts = [format!("skipped {name},"), format!("skipped: {name} ")];
         let note = notes.iter().find(|note| starts.iter().any(|start| note.starts_with(start)))?;
-        Some(Unchecked {
-            stage: name.into(),
-            reason: note.trim_start_matches("skipped").trim_start_matches([':', ' ']).into(),
-        })
+        Some(Unchecked::new(name, note.trim_start_matches("skipped").trim_start_matches([':', ' '])))
     };
     unchecked::names_in(&granting.skip).filter_map(of_name).collect()
 }
@@ -89,20 +83,9 @@ pub fn skipped<'a>(checks: impl IntoIterator<Item = &'a Check>, granting: &Grant
 /// The checks of one bridge. A note is given once, with the instructions that it is for.
 fn print(checks: &[Check]) {
     for check in checks {
-        let bridge = name(check);
-        terminal::say(&format!(
-            "{:8}{} ({bridge}, {:.3} s)",
-            check.verdict.status().to_string(),
-            check.name,
-            check.seconds
-        ));
-        check
-            .verdict
-            .remarks()
-            .waivers
-            .iter()
-            .for_each(|formula| terminal::say(&format!("  outside the waiver: {formula}")));
-        summary::print_failure(check, bridge);
+        summary::print_verdict(check);
+        summary::print_waivers(check);
+        summary::print_failure(check);
     }
     for note in checks.iter().flat_map(|check| check.notes()).unique() {
         let names = checks.iter().filter(|check| check.notes().contains(note)).map(|check| &check.name).collect_vec();
@@ -117,8 +100,8 @@ fn print_backends(checks: &[Check]) {
     for name in results().map(|result| &result.name).unique() {
         let own = results().filter(|result| result.name == *name).collect_vec();
         let seconds: f64 = own.iter().map(|result| result.seconds).sum();
-        let (verdicts, idle) =
-            (tally(own.iter().map(|result| result.verdict)), own.iter().filter(|result| result.questions == 0).count());
+        let verdicts = tally(own.iter().map(|result| result.verdict));
+        let idle = own.iter().filter(|result| result.questions == 0).count();
         terminal::say(&format!("{name}: {verdicts} ({idle} with no question, {seconds:.3} s)"));
     }
 }

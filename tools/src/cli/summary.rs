@@ -11,6 +11,17 @@ use itertools::Itertools;
 use crate::outcome;
 use crate::terminal::{self, say};
 
+/// The line of one check.
+pub fn print_verdict(check: &Check) {
+    let (status, name, step) = (check.verdict.status().to_string(), &check.name, check.step());
+    let accepted = if check.accepted { "; in the baseline" } else { "" };
+    say(&format!("{status:8}{name} ({step}, {:.3} s{accepted})", check.seconds));
+}
+
+pub fn print_waivers(check: &Check) {
+    check.verdict.remarks().waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
+}
+
 /// What the proofs among `checks` rest on, once.
 pub fn print_grants<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     let proofs = checks.into_iter().filter(|check| check.verdict.status() <= Status::Bounded);
@@ -22,11 +33,11 @@ pub fn print_grants<'a>(checks: impl IntoIterator<Item = &'a Check>) {
 
 pub fn print_notes<'a>(checks: impl IntoIterator<Item = &'a Check>) {
     for check in checks {
-        let Remarks { backends, waivers, notes, .. } = check.verdict.remarks();
+        let Remarks { backends, notes, .. } = check.verdict.remarks();
         if backends.len() > 1 {
             say(&format!("  {}: {}", check.stage, backends.iter().map(backend_result).join(", ")));
         }
-        waivers.iter().for_each(|formula| say(&format!("  outside the waiver: {formula}")));
+        print_waivers(check);
         outcome::latencies(check).iter().for_each(|listed| say(&format!("  inferred latency: {listed}")));
         for note in notes {
             let heading = if note.starts_with("warning: ") { "" } else { "note: " };
@@ -39,12 +50,11 @@ fn backend_result(BackendResult { name, verdict, seconds, questions, .. }: &Back
     format!("{name} {verdict} ({}, {seconds:.3} s)", outcome::questions(*questions))
 }
 
-pub fn print_failure(check: &Check, pass: &str) {
+pub fn print_failure(check: &Check) {
     if check.verdict.is_proved() || check.accepted {
         return;
     }
-
-    terminal::complain(&format!("error: {}", outcome::failure(check, pass, check.verdict.place().map(pointer))));
+    terminal::complain(&format!("error: {}", outcome::failure(check, check.verdict.place().map(pointer))));
 }
 
 pub fn pointer(place: &Place) -> String {

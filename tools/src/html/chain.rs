@@ -6,6 +6,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{Placed, array, backends, badge, claims, class, duration, failure, notes, sign, tally, worst};
+use crate::outcome;
 
 /// A kernel, an application or a function.
 #[derive(Default)]
@@ -97,7 +98,7 @@ fn sections(subject: &Subject, architecture: &Architecture) -> Markup {
     let table = html! { @if !subject.checks.is_empty() { section { h2 { "What each proof says" } (table(subject)) } } };
     html! {
         (chain(subject))
-        @for check in subject.failures() { (failure::card(check, &crate::outcome::headline(check, &check.culprit))) }
+        @for check in subject.failures() { (failure::card(check, &outcome::headline(check))) }
         (picture)
         (table)
     }

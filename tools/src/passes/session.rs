@@ -158,7 +158,7 @@ impl Session {
 
 fn failure_with_notes(check: &Check) -> String {
     let notes = check.notes().iter().map(|note| format!("\n  note    {}", terminal::one_line(note)));
-    outcome::failure(check, &check.culprit, None) + &notes.collect::<String>()
+    outcome::failure(check, None) + &notes.collect::<String>()
 }
 
 impl Records {

@@ -187,8 +187,7 @@ impl<'a> Session<'a> {
         let only = common.kernel.as_slice();
         let checker =
             cgra_tv_validate::bridge::Checker { prover, assumptions, skips, explaining, is_whole: false, only };
-        let mut checks = checker.check(&[options.last_side()], options.source())?;
-        checks.iter_mut().for_each(|check| check.culprit = bridge::name(check).into());
+        let checks = checker.check(&[options.last_side()], options.source())?;
         let unchecked = bridge::skipped(&checks, &proving.solving.granting);
         Ok(Report { checks, unchecked, ..Report::default() })
     }

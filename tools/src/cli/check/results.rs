@@ -88,10 +88,8 @@ impl Session<'_> {
 }
 
 fn print(check: &Check) {
-    let (status, name, step) = (check.verdict.status().to_string(), &check.name, check.step());
-    let accepted = if check.accepted { "; in the baseline" } else { "" };
-    terminal::say(&format!("{status:8}{name} ({step}, {:.3} s{accepted})", check.seconds));
+    summary::print_verdict(check);
     summary::print_grants([check]);
     summary::print_notes([check]);
-    summary::print_failure(check, &check.culprit);
+    summary::print_failure(check);
 }

@@ -222,6 +222,6 @@ impl Compiled {
         if checks.is_empty() {
             self.approximations.iter().for_each(|note| terminal::say(&format!("  note: {note}")));
         }
-        checks.iter().for_each(|check| summary::print_failure(check, &check.culprit));
+        checks.iter().for_each(summary::print_failure);
     }
 }
