@@ -1,6 +1,6 @@
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::system::{Property, Runner, TransitionSystem, Unrolling};
-use cgra_tv_ir::term::Terms;
+use cgra_tv_ir::system::{Property, Runner, Stimulus, TransitionSystem, Unrolling};
+use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_ir::text::Text;
 
 fn parse(lines: &str) -> Result<TransitionSystem> {
@@ -74,4 +74,26 @@ fn a_malformed_line_is_refused_at_its_place() {
     {
         assert_eq!(parse(&format!("{start}, {line}")).err().map(|error| error.place.line), Some(4), "{line}");
     }
+}
+
+#[test]
+fn unrolling_asks_only_for_what_constants_leave() {
+    /// Fails, with the cycle, where this input is needed.
+    struct Lacking(Term);
+
+    impl Stimulus for Lacking {
+        type Error = u32;
+
+        fn value(&self, term: Term, cycle: u32) -> std::result::Result<Option<Term>, u32> {
+            if term == self.0 { Err(cycle) } else { Ok(None) }
+        }
+    }
+
+    let alternating = "1 sort bitvec 1, 2 input 1 odd, 3 zero 1, 4 state 1, 5 init 1 4 3, 6 next 1 4 -4, \
+        7 ite 1 4 2 3, 8 output 7 y";
+    let (system, t) = (parse(alternating).unwrap(), Terms::default());
+    let mut unrolling = Unrolling::new(&system, &t);
+    unrolling.initialise();
+    let output = |cycle| unrolling.at(system.outputs["y"], cycle, &Lacking(system.inputs["odd"]));
+    assert_eq!([output(100), output(7)], [Ok(t.truth(false)), Err(7)]);
 }

@@ -149,7 +149,7 @@ impl<'a> Causes<'a> {
     }
 
     /// What the operation should give in this failure, and what it gives.
-    pub fn parting(&self, cause: usize, failure: &Assignment) -> Option<Parting> {
+    pub fn divergence(&self, cause: usize, failure: &Assignment) -> Option<Parting> {
         let (t, Cause { labels, pairs }) = (&self.problem.terms, &self.all[cause]);
         let is_result = |term: Term, label: &Label| {
             self.problem.signals.iter().any(|signal| signal.word.term == term && signal.label.text == label.text)

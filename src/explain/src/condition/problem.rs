@@ -160,7 +160,7 @@ fn explain_prepared(problem: &Problem, effort: Effort) -> Option<Explanation> {
             exact_for: learnt
                 .is_exact()
                 .then(|| problem.part.clone().filter(|_| problem.goals.len() == 1).unwrap_or(goal.name.clone())),
-            start: cause.filter(|_| is_seed_given).and_then(|cause| causes.parting(cause, &seed)),
+            start: cause.filter(|_| is_seed_given).and_then(|cause| causes.divergence(cause, &seed)),
             ..learner.explanation(&Learnt { is_necessary: false, ..learnt.clone() }, &problem.inputs())
         });
         if !learnt.is_exact() {
