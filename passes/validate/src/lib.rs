@@ -17,6 +17,7 @@ mod application;
 pub mod bridge;
 pub mod build_folder;
 pub mod chain;
+pub mod configuration;
 pub mod digest;
 pub mod dumps;
 pub mod emit;

@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use cgra_tv_check::Proved;
-use cgra_tv_check::configuration::Checker;
 use cgra_tv_explain::report;
-use cgra_tv_ir::assume::Assumptions;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::system::configuration::Problem;
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::{Engine, Prover};
+use cgra_tv_validate::configuration::{self, Configuration};
 use cgra_tv_validate::entry::Entry;
 
 use crate::terminal;
@@ -46,14 +44,13 @@ pub fn configure(options: &Options) -> Result<u8> {
     let prover = options.emitting.prover(Prover::new(Engine::Auto, timeout)).started();
     let architecture = super::architecture_within(options.arch.as_deref(), timeout)?;
     let name = options.problem.file_stem().unwrap_or_default().to_string_lossy();
-    let (mut words, mut values) = (0, None);
-    let check = Entry { name: &name, stage: "configuration", assumptions: &assumptions }.decide(&prover, |prover| {
-        let problem = cgra_tv_import::configuration::read(&text, &architecture, &assumptions, prover.deadline())?;
-        words = problem.transfers.len();
-        let (proved, found) = search_and_check(&problem, &assumptions, prover)?;
-        values = Some(found);
-        Ok(proved.into())
-    })?;
+    let entry = Entry { name: &name, stage: "configuration", assumptions: &assumptions };
+    let search = |problem: &Problem, prover: &Prover| {
+        let _progress = crate::progress::bar(1).with_message("searching");
+        cgra_tv_lower::configure::search(problem, &assumptions, prover)
+    };
+    let Configuration { check, words, values } =
+        configuration::configure(entry, &text, &architecture, &prover, search)?;
     let numbers = values.iter().flatten().map(|(name, value)| (name.clone(), (*value).into()));
     let mut json = report::to_json(std::slice::from_ref(&check));
     json["configuration"] = values.as_ref().map(|_| numbers.collect::<serde_json::Map<_, _>>()).into();
@@ -80,18 +77,4 @@ pub fn configure(options: &Options) -> Result<u8> {
     super::pe::print_grants(&assumptions);
     options.granting.warn_of_unused(&[]);
     crate::outcome::despite(check.verdict.status().exit_status(), saved)
-}
-
-/// Also gives the settings that are not 0.
-fn search_and_check(
-    problem: &Problem,
-    assumptions: &Assumptions,
-    prover: &Prover,
-) -> Result<(Proved, Vec<(String, u64)>)> {
-    let _progress = crate::progress::bar(1).with_message("searching");
-    let checker = Checker::new(problem, prover)?;
-    let witness = cgra_tv_lower::configure::search(problem, assumptions, prover)?;
-    let proved = checker.check(&witness, assumptions)?;
-    let settings = problem.settings.iter().zip(&witness.values).filter(|(_, value)| !value.is_zero());
-    Ok((proved, settings.map(|(setting, value)| (setting.name.clone(), value.low_u64())).collect()))
 }
