@@ -3,6 +3,8 @@
 mod streams;
 mod tile;
 
+use std::time::Instant;
+
 use cgra_tv_fabric::rtl::TileModel;
 use cgra_tv_fabric::{Architecture, Core, FORMAT_VERSION};
 use cgra_tv_ir::assume::Assumptions;
@@ -13,7 +15,6 @@ use cgra_tv_ir::term::Bits;
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 use serde::Deserialize;
-use std::time::Instant;
 use toml::Spanned;
 
 use streams::Stream;

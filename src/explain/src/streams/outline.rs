@@ -1,5 +1,7 @@
 //! The signals of both kernels that one wrong output depends on, cycle by cycle.
 
+use std::collections::HashMap;
+
 use cgra_tv_check::graph::{Graphs, Probe};
 use cgra_tv_check::streams::{Miter, Point, Side};
 use cgra_tv_check::waiver::{Kind, Word};
@@ -7,7 +9,6 @@ use cgra_tv_ir::circuit::{Label, Port, PortType};
 use cgra_tv_ir::system::Role;
 use cgra_tv_ir::term::{Assignment, Term};
 use itertools::Itertools;
-use std::collections::HashMap;
 
 use crate::graph::{self, Outline};
 
