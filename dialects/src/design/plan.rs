@@ -4,7 +4,8 @@ use cgra_tv_ir::affine::{self, Expr, Int, Region, Span};
 use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::netlist::is_nest;
-use cgra_tv_ir::program::plan::{Buffer, Counter, Export, Plan, Producer, Read, Source, Statement};
+use cgra_tv_ir::program::plan::{Buffer, Counter, Export, Plan, Producer, Read, Source, Statement, StatementId};
+use index_vec::Idx;
 use itertools::Itertools;
 
 use super::print::{Quoted, dimensions, integers, map, plain_line};
@@ -12,9 +13,12 @@ use crate::Stage;
 use crate::ir::{Attribute, Op};
 
 /// The position of the item that the attribute `key` names.
-fn named<'a>(op: &Op, key: &str, mut names: impl Iterator<Item = &'a String>) -> Result<usize> {
+fn named<'a, I: Idx>(op: &Op, key: &str, mut names: impl Iterator<Item = &'a String>) -> Result<I> {
     let wanted = op.string(key)?;
-    names.position(|name| name == wanted).ok_or_else(|| op.malformed(key, format!("the name of a {key} above")))
+    names
+        .position(|name| name == wanted)
+        .map(I::from_usize)
+        .ok_or_else(|| op.malformed(key, format!("the name of a {key} above")))
 }
 
 fn number(op: &Op, key: &str) -> Result<usize> {
@@ -97,7 +101,7 @@ pub(super) fn read(module: &Op, stage: Stage, arrays: &[Array]) -> Result<Plan> 
 }
 
 fn read_part_of_statement(op: &Op, kind: &str, plan: &mut Plan, arrays: &[Array]) -> Result<()> {
-    let statement = named(op, "statement", plan.statements.iter().map(|statement| &statement.name))?;
+    let statement: StatementId = named(op, "statement", plan.statements.iter().map(|statement| &statement.name))?;
     let (extents, place) = (&plan.statements[statement].extents, op.place().clone());
     let name = || op.string("name").map(String::from);
     match kind {

@@ -3,7 +3,7 @@
 use cgra_tv_dialects::design::{Design, Kind};
 use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::plan::{Plan, Producer, Read};
+use cgra_tv_ir::program::plan::{BufferId, Plan, Producer, Read};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -47,7 +47,7 @@ impl<'a> Ports<'a> {
         self.cycles[&(false, port)]
     }
 
-    pub fn written(&self, buffer: usize) -> Int {
+    pub fn written(&self, buffer: BufferId) -> Int {
         let buffer = &self.plan.buffers[buffer];
         if let Producer::Port { .. } = buffer.producer { self.cycles[&(true, &*buffer.name)] } else { 0 }
     }
@@ -56,8 +56,10 @@ impl<'a> Ports<'a> {
 pub struct Channel<'a> {
     pub read: &'a Read,
     pub port: &'a str,
-    pub buffer: usize,
+    pub buffer: BufferId,
+    /// The positions of the statements that write and that read the words.
     pub producer: usize,
+    pub reader: usize,
     /// Where the read matters.
     pub parts: Vec<System>,
     /// The producer's iterations that a memory would keep, at consecutive addresses.
@@ -69,7 +71,7 @@ pub struct Channel<'a> {
 
 impl<'a> Channel<'a> {
     pub fn all(plan: &'a Plan, ports: &Ports) -> Vec<Self> {
-        let channel = |(read, port, buffer): (&'a Read, &'a str, usize)| {
+        let channel = |(read, port, buffer): (&'a Read, &'a str, BufferId)| {
             let domain = plan.statements[read.statement].domain();
             let clamped = |(index, all): (&Expr, Span)| {
                 let Span { low, high } = index.span(&domain.spans);
@@ -78,15 +80,26 @@ impl<'a> Channel<'a> {
             let kept =
                 read.iteration.iter().zip(affine::spans(&plan.producer(buffer).extents)).map(clamped).collect_vec();
             let addresses = unfold(&plan.statements[read.statement].extents, &address(&kept, &read.iteration));
-            let (producer, latency) = (plan.buffers[buffer].statement, ports.written(buffer) - ports.taken(port));
-            Self { read, port, buffer, producer, parts: read.when.parts(&domain), kept, addresses, latency }
+            let (producer, latency) =
+                (plan.buffers[buffer].statement.index(), ports.written(buffer) - ports.taken(port));
+            Self {
+                read,
+                port,
+                buffer,
+                producer,
+                reader: read.statement.index(),
+                parts: read.when.parts(&domain),
+                kept,
+                addresses,
+                latency,
+            }
         };
         plan.channels().map(channel).collect()
     }
 
     /// How many cycles a word has waited when it is taken, given the schedule of each statement.
     pub fn age(&self, schedules: &[Expr]) -> Expr {
-        &schedules[self.read.statement] - schedules[self.producer].of(&self.read.iteration) - self.latency
+        &schedules[self.reader] - schedules[self.producer].of(&self.read.iteration) - self.latency
     }
 
     /// The least value of `objective` where the read matters, if it ever does.

@@ -11,7 +11,7 @@ use cgra_tv_ir::affine::{self, Expr, Int, Span};
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::netlist::{Sequence, Transfer};
-use cgra_tv_ir::program::plan::{Plan, Producer};
+use cgra_tv_ir::program::plan::{BufferId, Plan, Producer};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -64,9 +64,9 @@ pub fn map_memories(
         design: Design { stage: Stage::Memory, plan: None, ..design.clone() },
         known: FxHashMap::default(),
     };
-    let sources: Vec<Value> = (0..plan.buffers.len()).map(|buffer| mapper.source(buffer, design)).try_collect()?;
+    let sources: Vec<Value> = plan.buffers.indices().map(|buffer| mapper.source(buffer, design)).try_collect()?;
     let (channels, mut drivers) = (Channel::all(plan, &mapper.ports), FxHashMap::default());
-    for (buffer, &source) in sources.iter().enumerate() {
+    for (buffer, &source) in plan.buffers.indices().zip(&sources) {
         let own = channels.iter().filter(|channel| channel.buffer == buffer);
         let aged: Vec<_> =
             own.map(|channel| channel.least_age(&mapper.schedules, prover).map(|age| (age, channel))).try_collect()?;
@@ -97,7 +97,7 @@ pub fn map_memories(
             export.delay,
             &export.place,
         )?;
-        let mut line = Line { end: sources[export.buffer], age: 0, registers: 0 };
+        let mut line = Line { end: sources[export.buffer.index()], age: 0, registers: 0 };
         mapper.extend(&mut line, export.delay, export.buffer, &export.place)?;
         mapper.add(Kind::Output(port), vec![line.end], &export.place);
     }
@@ -113,12 +113,12 @@ impl Mapper<'_> {
             .or_insert_with(|| self.design.add(kind, operands, Network::Word, &origin))
     }
 
-    fn written(&self, buffer: usize) -> Expr {
-        &self.schedules[self.plan.buffers[buffer].statement] + self.ports.written(buffer)
+    fn written(&self, buffer: BufferId) -> Expr {
+        &self.schedules[self.plan.buffers[buffer].statement.index()] + self.ports.written(buffer)
     }
 
     /// When a box of a buffer is written, each word with `value` of its iteration.
-    fn writes(&self, buffer: usize, iterations: &[Span], value: &Expr) -> Option<Sequence> {
+    fn writes(&self, buffer: BufferId, iterations: &[Span], value: &Expr) -> Option<Sequence> {
         let extents = iterations.iter().map(|span| span.count()).collect_vec();
         let indices = iterations.iter().enumerate().map(|(level, span)| Expr::index(level) + span.low).collect_vec();
         let value = Some(value.of(&indices).within(&affine::spans(&extents))).filter(Expr::is_linear)?;
@@ -129,7 +129,7 @@ impl Mapper<'_> {
     fn host_port(
         &self,
         name: &str,
-        buffer: usize,
+        buffer: BufferId,
         iterations: &[Span],
         (array, element): (usize, &[Expr]),
         delay: Int,
@@ -154,7 +154,7 @@ impl Mapper<'_> {
         })
     }
 
-    fn source(&mut self, buffer: usize, kernels: &Design) -> Result<Value> {
+    fn source(&mut self, buffer: BufferId, kernels: &Design) -> Result<Value> {
         let own = &self.plan.buffers[buffer];
         let Producer::Host { array } = own.producer else {
             let node =
@@ -178,7 +178,7 @@ impl Mapper<'_> {
         let counter = self.plan.counters.iter().find(|counter| counter.port == port).expect("a port has its role");
         let unfolded = unfold(&self.plan.statements[counter.statement].extents, &counter.value);
         let unfolded = unfolded.ok_or_else(|| Error::bad_input(&counter.place, "no generator can give this index"))?;
-        let sequence = unfolded.sequence(&(&self.schedules[counter.statement] + self.ports.taken(port)));
+        let sequence = unfolded.sequence(&(&self.schedules[counter.statement.index()] + self.ports.taken(port)));
         let kind = Kind::Generator(controller(&sequence, self.architecture, &counter.place)?.into());
         Ok(self.design.add(kind, Vec::new(), network, &Origin { name: None, place: counter.place.clone() }))
     }
@@ -204,7 +204,7 @@ impl Mapper<'_> {
                 self.writes(channel.buffer, &channel.kept, &address(&channel.kept, &Expr::indices(channel.kept.len())));
             let (write, cycle) = (
                 write.expect("addresses are linear"),
-                &self.schedules[channel.read.statement] + (self.ports.taken(channel.port) - 1),
+                &self.schedules[channel.read.statement.index()] + (self.ports.taken(channel.port) - 1),
             );
             for bank in self.banks().into_iter().filter(is_worth_it) {
                 if self.holds(channel, &write, &cycle, self.architecture.words(bank))? {
@@ -241,7 +241,7 @@ impl Mapper<'_> {
         Ok(overwritten.flatten_ok().next().transpose()?.is_none())
     }
 
-    fn extend(&mut self, line: &mut Line, age: Int, buffer: usize, place: &Place) -> Result<()> {
+    fn extend(&mut self, line: &mut Line, age: Int, buffer: BufferId, place: &Place) -> Result<()> {
         let architecture = self.architecture;
         let written = self.written(buffer).span(&affine::spans(&self.plan.producer(buffer).extents));
         let capacity = Int::from(architecture.columns())

@@ -2,7 +2,7 @@
 
 use cgra_tv_ir::affine::{self, Expr, Span, System};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::plan::Export;
+use cgra_tv_ir::program::plan::{BufferId, Export};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
@@ -57,7 +57,7 @@ fn final_iterations(nests: &Nests, store: usize, array: usize) -> Export {
     let iterations = affine::spans(&access.extents()).into_iter().enumerate().map(span).collect();
     Export {
         name: String::new(),
-        buffer: 0,
+        buffer: BufferId::new(0),
         array,
         iterations,
         element: access.index.clone(),

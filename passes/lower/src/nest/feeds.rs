@@ -1,7 +1,7 @@
 //! How the host streams each array in: once, in the order of its first reader, and a plane to a port.
 
 use cgra_tv_ir::affine::{self, Expr, Int, Span};
-use cgra_tv_ir::program::plan::{Buffer, Producer, Statement};
+use cgra_tv_ir::program::plan::{Buffer, BufferId, Producer, Statement};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ pub struct Feeds {
     /// By array: the part of each axis that is streamed.
     spans: FxHashMap<usize, Vec<Span>>,
     /// By array and plane.
-    buffers: FxHashMap<(usize, Vec<Int>), usize>,
+    buffers: FxHashMap<(usize, Vec<Int>), BufferId>,
 }
 
 fn plane(fixed: &[usize], element: &[Expr]) -> Vec<Int> {
@@ -28,7 +28,7 @@ fn plane(fixed: &[usize], element: &[Expr]) -> Vec<Int> {
 
 impl Feeds {
     /// The buffer that holds `element`, and the iteration that writes it.
-    pub fn find(&self, array: usize, element: &[Expr]) -> (usize, Vec<Expr>) {
+    pub fn find(&self, array: usize, element: &[Expr]) -> (BufferId, Vec<Expr>) {
         let [fixed, streamed] = &self.axes[&array];
         let iteration = streamed.iter().map(|&axis| &element[axis] - self.spans[&array][axis].low);
         (self.buffers[&(array, plane(fixed, element))], iteration.collect())
@@ -83,7 +83,7 @@ impl Builder<'_> {
                     .enumerate()
                     .for_each(|(level, &axis)| element[axis] = Expr::index(level) + spans[axis].low);
                 let (name, place, statement) =
-                    (self.unique(&own.name), load.origin.place.clone(), self.plan.statements.len());
+                    (self.unique(&own.name), load.origin.place.clone(), self.plan.statements.next_idx());
                 let extents = streamed.iter().map(|&axis| spans[axis].count()).collect();
                 self.plan.statements.push(Statement {
                     name: name.clone(),
@@ -92,7 +92,7 @@ impl Builder<'_> {
                     schedule: None,
                     place: place.clone(),
                 });
-                self.feeds.buffers.insert((array, plane(&fixed, &load.index)), self.plan.buffers.len());
+                self.feeds.buffers.insert((array, plane(&fixed, &load.index)), self.plan.buffers.next_idx());
                 self.plan.buffers.push(Buffer {
                     name,
                     statement,

@@ -7,7 +7,7 @@ use cgra_tv_fabric::Network;
 use cgra_tv_ir::affine::{self, Atom, Expr, Int, Region, Span};
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::plan::{Counter, Read, Source};
+use cgra_tv_ir::program::plan::{BufferId, Counter, Read, Source, StatementId};
 use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ use crate::unfold::unfold;
 
 pub struct Kernel<'a, 'b> {
     pub(super) builder: &'b mut Builder<'a>,
-    statement: usize,
+    statement: StatementId,
     extents: Vec<Int>,
     spans: Vec<Span>,
     results: FxHashMap<usize, Vec<Lowered>>,
@@ -29,7 +29,7 @@ pub struct Kernel<'a, 'b> {
 }
 
 impl<'a, 'b> Kernel<'a, 'b> {
-    pub(super) fn new(builder: &'b mut Builder<'a>, statement: usize) -> Self {
+    pub(super) fn new(builder: &'b mut Builder<'a>, statement: StatementId) -> Self {
         let extents = builder.plan.statements[statement].extents.clone();
         let (results, loads, counters) = Default::default();
         Self { builder, statement, spans: affine::spans(&extents), extents, results, loads, counters }
@@ -150,7 +150,7 @@ impl<'a, 'b> Kernel<'a, 'b> {
         Ok(narrow)
     }
 
-    fn port(&mut self, buffer: usize, iteration: Vec<Expr>, origin: &Origin) -> Result<(Source, Vec<Expr>, Value)> {
+    fn port(&mut self, buffer: BufferId, iteration: Vec<Expr>, origin: &Origin) -> Result<(Source, Vec<Expr>, Value)> {
         let port = self.builder.unique(&self.builder.plan.buffers[buffer].memref.clone());
         self.builder.graph.origin = origin.clone();
         let word = self.builder.graph.input(&port, PortType::Integer(self.word_bits()))?.value;

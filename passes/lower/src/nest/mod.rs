@@ -16,7 +16,7 @@ use cgra_tv_fabric::Network;
 use cgra_tv_fabric::pe::Pe;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::plan::{Buffer, Export, Plan, Producer, Statement};
+use cgra_tv_ir::program::plan::{Buffer, BufferId, Export, Plan, Producer, Statement, StatementId};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -39,7 +39,7 @@ struct Builder<'a> {
     cases: &'a Cases,
     feeds: Feeds,
     /// By store.
-    buffers: FxHashMap<usize, usize>,
+    buffers: FxHashMap<usize, BufferId>,
     plan: Plan,
     graph: Dataflow,
     names: FxHashSet<String>,
@@ -98,13 +98,13 @@ impl Builder<'_> {
         names.find(|name| self.names.insert(name.clone())).expect("names do not run out")
     }
 
-    fn add_statement(&mut self, stores: &[usize]) -> usize {
-        let statement = self.plan.statements.len();
+    fn add_statement(&mut self, stores: &[usize]) -> StatementId {
+        let statement = self.plan.statements.next_idx();
         for &store in stores {
             let access = &self.nests.accesses[store];
             let (memref, place) = (self.nests.memories[access.memory].name.clone(), access.origin.place.clone());
             let (name, producer) = (self.unique(&memref), Producer::Port { store: self.nests.ordinal(store) });
-            self.buffers.insert(store, self.plan.buffers.len());
+            self.buffers.insert(store, self.plan.buffers.next_idx());
             self.plan.buffers.push(Buffer { name, statement, producer, memref, element: access.index.clone(), place });
         }
         let Buffer { name, place, .. } = self.plan.buffers[self.buffers[&stores[0]]].clone();
@@ -122,7 +122,7 @@ impl Builder<'_> {
         statement
     }
 
-    fn add_kernel(&mut self, statement: usize, stores: &[usize]) -> Result<()> {
+    fn add_kernel(&mut self, statement: StatementId, stores: &[usize]) -> Result<()> {
         let mut kernel = Kernel::new(self, statement);
         for &store in stores {
             let word = kernel.word_of(kernel.builder.nests.stored(store))?;

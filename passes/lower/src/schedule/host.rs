@@ -3,7 +3,7 @@
 use cgra_tv_ir::affine::{self, Expr, Int};
 use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::plan::{Plan, Producer};
+use cgra_tv_ir::program::plan::{BufferId, Plan, Producer};
 use cgra_tv_solve::Prover;
 
 use super::starts::{Wait, starts};
@@ -21,8 +21,8 @@ pub struct HostOrder {
 impl HostOrder {
     pub fn new(plan: &Plan, arrays: &[Array], ports: &Ports, schedules: &[Expr], prover: &Prover) -> Result<Self> {
         let (mut host_ports, mut statements) = (Vec::new(), Vec::new());
-        let mut add = |buffer: usize, array: usize, is_output, iterations, element: &[Expr]| {
-            let statement = plan.buffers[buffer].statement;
+        let mut add = |buffer: BufferId, array: usize, is_output, iterations, element: &[Expr]| {
+            let statement = plan.buffers[buffer].statement.index();
             let (position, cycle) =
                 (Expr::rank(&arrays[array].shape, element), &schedules[statement] + ports.written(buffer));
             host_ports.push(HostPort { array, is_output, iterations, position, cycle });
@@ -31,7 +31,7 @@ impl HostOrder {
         for export in &plan.exports {
             add(export.buffer, export.array, true, export.iterations.clone(), &export.element);
         }
-        for (number, buffer) in plan.buffers.iter().enumerate() {
+        for (number, buffer) in plan.buffers.iter_enumerated() {
             if let Producer::Host { array } = buffer.producer {
                 add(number, array, false, affine::spans(&plan.producer(number).extents), &buffer.element);
             }

@@ -40,8 +40,7 @@ pub fn schedule(design: &Design, plan: &Plan, masks_below: Option<u32>, prover: 
         let edges: Vec<Edge> = channels.iter().map(edge).collect::<Result<_>>()?;
         // A controller that overshoots must not begin before cycle 0, nor a port before its registers are loaded.
         let earliest = |(statement, reach): (usize, &Vec<Span>)| {
-            let is_conditional =
-                |channel: &Channel| channel.read.statement == statement && !channel.read.when.is_everywhere();
+            let is_conditional = |channel: &Channel| channel.reader == statement && !channel.read.when.is_everywhere();
             -schedules[statement].span(reach).low + if channels.iter().any(is_conditional) { MAX_REGISTERS } else { 0 }
         };
         let mut earliest = reach.iter().enumerate().map(earliest).collect_vec();
@@ -74,7 +73,7 @@ pub fn schedule(design: &Design, plan: &Plan, masks_below: Option<u32>, prover: 
 /// The statements by which the host feeds elements that are narrower than a word.
 fn narrow_feeds(design: &Design, plan: &Plan, word_bits: u32) -> impl Iterator<Item = usize> {
     plan.buffers.iter().filter_map(move |buffer| match buffer.producer {
-        Producer::Host { array } if design.arrays[array].element.width() < word_bits => Some(buffer.statement),
+        Producer::Host { array } if design.arrays[array].element.width() < word_bits => Some(buffer.statement.index()),
         _ => None,
     })
 }
@@ -82,12 +81,10 @@ fn narrow_feeds(design: &Design, plan: &Plan, word_bits: u32) -> impl Iterator<I
 /// How far the controllers of each statement run its indices.
 fn reach(plan: &Plan, channels: &[Channel]) -> Vec<Vec<Span>> {
     let mut reach = plan.statements.iter().map(|statement| affine::spans(&statement.extents)).collect_vec();
-    let reads =
-        channels.iter().filter_map(|channel| Some((channel.read.statement, channel.addresses.as_ref()?.reach())));
-    let counters = plan
-        .counters
-        .iter()
-        .filter_map(|own| Some((own.statement, unfold(&plan.statements[own.statement].extents, &own.value)?.reach())));
+    let reads = channels.iter().filter_map(|channel| Some((channel.reader, channel.addresses.as_ref()?.reach())));
+    let counters = plan.counters.iter().filter_map(|own| {
+        Some((own.statement.index(), unfold(&plan.statements[own.statement].extents, &own.value)?.reach()))
+    });
     for (statement, wider) in reads.chain(counters) {
         for (span, wider) in reach[statement].iter_mut().zip(wider) {
             *span = Span { low: span.low.min(wider.low), high: span.high.max(wider.high) };
@@ -106,7 +103,7 @@ struct Edge<'a> {
 
 impl Edge<'_> {
     fn wait(&self) -> Wait {
-        Wait { earlier: self.channel.producer, later: self.channel.read.statement, gap: self.gap, is_read: true }
+        Wait { earlier: self.channel.producer, later: self.channel.reader, gap: self.gap, is_read: true }
     }
 }
 
@@ -119,12 +116,9 @@ fn slow_down(
     prover: &Prover,
 ) -> Result<bool> {
     let (mut carriers, excess) = (Vec::new(), cycle.iter().map(|edge| edge.gap).sum::<Int>());
-    for Edge { channel, least, .. } in cycle.iter().filter(|edge| edge.channel.producer >= edge.channel.read.statement)
-    {
+    for Edge { channel, least, .. } in cycle.iter().filter(|edge| edge.channel.producer >= edge.channel.reader) {
         let (iteration, is_tightest) = (&channel.read.iteration, -&channel.age(schedules) + *least);
-        for (level, part) in
-            (0..iteration.len().min(strides[channel.read.statement].len())).cartesian_product(&channel.parts)
-        {
+        for (level, part) in (0..iteration.len().min(strides[channel.reader].len())).cartesian_product(&channel.parts) {
             let distance = Expr::index(level) - &iteration[level];
             let carried =
                 part.and_equal(&iteration[..level], &Expr::indices(level)).and([&distance - 1, is_tightest.clone()]);
@@ -132,7 +126,7 @@ fn slow_down(
         }
     }
     let Some(&(level, distance, channel)) = carriers.iter().max_by_key(|(level, ..)| level) else { return Ok(false) };
-    let (more, ends) = ((excess + distance - 1) / distance, [channel.producer, channel.read.statement]);
+    let (more, ends) = ((excess + distance - 1) / distance, [channel.producer, channel.reader]);
     let [producer, reader] = ends.map(|statement| strides[statement][level]);
     let slower = if producer == reader { producer + more } else { producer.max(reader) };
     ends.into_iter().for_each(|statement| rates.require(statement, level, slower));

@@ -30,7 +30,7 @@ impl Rates {
             Self { least: counts.iter().map(|counts| vec![1; counts.len()]).collect(), counts, paces: Vec::new() };
         let wanted = channels
             .iter()
-            .filter(|channel| channel.producer != channel.read.statement)
+            .filter(|channel| channel.producer != channel.reader)
             .flat_map(|channel| paces(plan, channel));
         // Paces that contradict each other have no solution. Those of outer loops save the most memory.
         for pace in wanted.unique().sorted_by_key(|pace| pace.loops[0].1) {
@@ -77,7 +77,7 @@ impl Rates {
 
 /// For as long as the reader's loops, from the outermost, walk the producer's forwards.
 fn paces(plan: &Plan, channel: &Channel) -> Vec<Pace> {
-    let (reader, extents) = (channel.read.statement, &plan.statements[channel.read.statement].extents);
+    let (reader, extents) = (channel.reader, &plan.statements[channel.reader].extents);
     let moving = channel.read.iteration.iter().enumerate().filter(|(_, index)| index.as_constant().is_none());
     let pace = |((written, index), level): ((usize, &Expr), usize)| {
         let mut far = vec![0; extents.len()];

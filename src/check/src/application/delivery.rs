@@ -6,7 +6,7 @@
 use cgra_tv_ir::affine::{Expr, Int, System};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::netlist::{CellId, Link, ScheduledNetlist, TwoPort};
-use cgra_tv_ir::program::plan;
+use cgra_tv_ir::program::plan::{self, BufferId};
 use cgra_tv_solve::Prover;
 
 use super::{Network, OpenStep, Step, Violation, holds};
@@ -26,7 +26,7 @@ impl Network<'_> {
     pub(super) fn deliver(
         &self,
         channel: usize,
-        (read, port, buffer): (&plan::Read, &str, usize),
+        (read, port, buffer): (&plan::Read, &str, BufferId),
         tap: CellId,
         proof: &Proof,
     ) -> Step {
@@ -53,7 +53,7 @@ impl Network<'_> {
     }
 
     /// How many cycles before it is written a word of `buffer` enters the way to `tap`, if it begins at their producer.
-    pub fn lead(&self, tap: CellId, buffer: usize) -> Option<Int> {
+    pub fn lead(&self, tap: CellId, buffer: BufferId) -> Option<Int> {
         self.source_lead(self.way_back(tap).last()?.cell, buffer)
     }
 
@@ -63,7 +63,7 @@ impl Network<'_> {
         tap: CellId,
         part: &System,
         taken: &Expr,
-        word: (usize, &Expr),
+        word: (BufferId, &Expr),
         prover: &Prover,
     ) -> Result<Option<Point>> {
         Ok(self.undelivered(tap, part, taken, word, &Proof::new(&prover.unrecorded()))?.map(|(_, point)| point))
@@ -76,7 +76,7 @@ impl Network<'_> {
         tap: CellId,
         part: &System,
         taken: &Expr,
-        (buffer, written): (usize, &Expr),
+        (buffer, written): (BufferId, &Expr),
         proof: &Proof,
     ) -> Result<Option<(CellId, Point)>> {
         let (way, lead) = (self.way_back(tap), self.lead(tap, buffer));

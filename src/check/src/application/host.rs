@@ -77,7 +77,7 @@ fn of_flow(flow: &Flow) -> Option<Ports> {
     let label =
         |name: &str, place: &Place| Label { text: format!("the port {name}"), place: place.clone(), tile: None };
     let mut ports = Ports::default();
-    for (number, buffer) in flow.plan.buffers.iter().enumerate() {
+    for (number, buffer) in flow.plan.buffers.iter_enumerated() {
         let Producer::Host { array } = buffer.producer else { continue };
         ports.inputs.push(Traffic {
             port: label(&buffer.name, &buffer.place),

@@ -7,7 +7,7 @@ use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::netlist::{CellId, Role, ScheduledNetlist, Sequence, Transfer};
 use cgra_tv_ir::program::flow::Flow;
-use cgra_tv_ir::program::plan::{Counter, Export, Producer};
+use cgra_tv_ir::program::plan::{BufferId, Counter, Export, Producer};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
@@ -56,7 +56,7 @@ impl<'a> Network<'a> {
     }
 
     /// The words of `buffer` from these iterations, as elements of `array`.
-    fn transfer(&self, buffer: usize, iterations: &[Span], array: usize, element: &[Expr]) -> Option<Transfer> {
+    fn transfer(&self, buffer: BufferId, iterations: &[Span], array: usize, element: &[Expr]) -> Option<Transfer> {
         let shifted = iterations.iter().enumerate().map(|(level, span)| Expr::index(level) + span.low).collect_vec();
         let extents = iterations.iter().map(|span| span.count()).collect_vec();
         let position =
@@ -79,7 +79,7 @@ impl<'a> Network<'a> {
     }
 
     /// How many cycles before it is written `cell` shows each word of `buffer`, if it does. Only the host may be early.
-    pub(super) fn source_lead(&self, cell: CellId, buffer: usize) -> Option<Int> {
+    pub(super) fn source_lead(&self, cell: CellId, buffer: BufferId) -> Option<Int> {
         let (own, Role::Input(port)) = (&self.flow.plan.buffers[buffer], &self.netlist.cells[cell].role) else {
             return None;
         };

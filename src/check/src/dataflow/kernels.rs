@@ -5,7 +5,7 @@ use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::AccessId;
 use cgra_tv_ir::program::affine::{Access, IndexPart};
 use cgra_tv_ir::program::flow::Flow;
-use cgra_tv_ir::program::plan::{Buffer, Producer, Read, Source};
+use cgra_tv_ir::program::plan::{Buffer, Producer, Read, Source, StatementId};
 use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::{Claim, Outcome};
 use itertools::Itertools;
@@ -25,7 +25,7 @@ struct Miter<'a> {
     pair: &'a Pair<'a>,
     witness: &'a Witness,
     proof: &'a Proof,
-    statement: usize,
+    statement: StatementId,
     domain: &'a System,
     t: &'a Terms,
     indices: IndexTerms<'a>,
@@ -42,7 +42,7 @@ struct Miter<'a> {
     extended_ports: FxHashMap<Term, Term>,
 }
 
-pub fn prove(pair: &Pair, statement: usize, witness: &Witness, proof: &Proof) -> Step {
+pub fn prove(pair: &Pair, statement: StatementId, witness: &Witness, proof: &Proof) -> Step {
     let Flow { plan, word_bits, .. } = pair.flow;
     let (t, domain) = (&Terms::default(), &plan.statements[statement].domain());
     let mut miter = Miter {

@@ -4,7 +4,7 @@
 use cgra_tv_ir::affine::{self, Expr, System};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::AccessId;
-use cgra_tv_ir::program::plan::{Producer, Read, Source};
+use cgra_tv_ir::program::plan::{Producer, Read, Source, StatementId};
 use cgra_tv_solve::Prover;
 
 use super::Pair;
@@ -27,12 +27,12 @@ pub(super) fn attempt(proof: &Proof, check: impl FnOnce(&Proof) -> Result<Option
 
 impl<'a> Pair<'a> {
     /// The reads of `statement` with the number `group`, in order.
-    pub fn cases(&self, statement: usize, group: usize) -> Vec<&'a Read> {
+    pub fn cases(&self, statement: StatementId, group: usize) -> Vec<&'a Read> {
         self.flow.plan.reads.iter().filter(|read| (read.statement, read.load) == (statement, group)).collect()
     }
 
     /// Whether the checker would accept `group` for `load`, which a store of `statement` uses. It is for a search.
-    pub fn accepts(&self, prover: &Prover, statement: usize, load: AccessId, group: usize) -> Result<bool> {
+    pub fn accepts(&self, prover: &Prover, statement: StatementId, load: AccessId, group: usize) -> Result<bool> {
         let domain = self.flow.plan.statements[statement].domain();
         Ok(self.check_load(&Proof::new(prover), load, &self.cases(statement, group), &domain)?.is_none())
     }

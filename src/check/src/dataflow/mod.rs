@@ -26,22 +26,22 @@ pub mod vacuity;
 
 use cgra_tv_ir::program::affine::{Access, AffineProgram};
 use cgra_tv_ir::program::flow::Flow;
-use cgra_tv_ir::program::plan::{Buffer, Producer};
+use cgra_tv_ir::program::plan::{Buffer, Producer, StatementId};
 use cgra_tv_ir::program::{AccessId, MemoryId};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
-
-pub use plan::{prove_same_plan, prove_well_formed};
 
 use crate::Proof;
 use crate::application::Step;
 use crate::dependence::{Memory, WriteId};
 
+pub use plan::{prove_same_plan, prove_well_formed};
+
 /// Which reads of a plan stand for which loads of its source.
 #[derive(Clone, Debug, Default)]
 pub struct Witness {
     /// By a statement and a load: the `load` number of its reads. A load without one may return anything.
-    pub groups: FxHashMap<(usize, AccessId), usize>,
+    pub groups: FxHashMap<(StatementId, AccessId), usize>,
 }
 
 /// A source and a well-formed flow with the same arrays.
@@ -85,7 +85,7 @@ impl<'a> Pair<'a> {
 
     /// Puts to `proof` that the flow computes the outputs of the source.
     pub fn prove(&self, witness: &Witness, proof: &Proof) -> Step {
-        for statement in 0..self.flow.plan.statements.len() {
+        for statement in self.flow.plan.statements.indices() {
             kernels::prove(self, statement, witness, proof)?;
         }
         exports::prove(self, proof)

@@ -3,7 +3,7 @@
 use cgra_tv_ir::affine::{self, Expr};
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::flow::Flow;
-use cgra_tv_ir::program::plan::{Buffer, Export, Plan, Producer, Read, Statement};
+use cgra_tv_ir::program::plan::{Buffer, BufferId, Export, Plan, Producer, Read, Statement, StatementId};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -67,7 +67,7 @@ fn check_export(flow: &Flow, export: &Export) -> Result<()> {
 /// What a plan feeds to an input of a kernel.
 struct Feed<'a> {
     port: &'a str,
-    statement: usize,
+    statement: StatementId,
     place: &'a Place,
     may_be_bit: bool,
 }
@@ -120,7 +120,7 @@ pub fn prove_same_plan(old: &Flow, new: &Flow, proof: &Proof) -> Step {
         return Err(changed(place, "a statement, a buffer or an export").into());
     }
     for (read, port, buffer) in old.channels() {
-        let is_counterpart = |&(other, name, source): &(&Read, &str, usize)| {
+        let is_counterpart = |&(other, name, source): &(&Read, &str, BufferId)| {
             (other.statement, name, source) == (read.statement, port, buffer)
         };
         let Some((other, ..)) = new.channels().find(is_counterpart) else {
@@ -170,7 +170,7 @@ fn have_same_structure(old: &Plan, new: &Plan) -> bool {
     let is_same_export = |old: &Export, new: &Export| {
         (old.buffer, old.array, &old.iterations, &old.element) == (new.buffer, new.array, &new.iterations, &new.element)
     };
-    are_pairs(&old.statements, &new.statements, is_same_statement)
-        && are_pairs(&old.buffers, &new.buffers, is_same_buffer)
+    are_pairs(&old.statements.raw, &new.statements.raw, is_same_statement)
+        && are_pairs(&old.buffers.raw, &new.buffers.raw, is_same_buffer)
         && are_pairs(&old.exports, &new.exports, is_same_export)
 }

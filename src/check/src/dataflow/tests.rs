@@ -5,9 +5,10 @@ use cgra_tv_ir::error::Place;
 use cgra_tv_ir::netlist::{KernelPort, Kernels};
 use cgra_tv_ir::program::affine::{Access, AffineProgram, Loop, Memory};
 use cgra_tv_ir::program::flow::Flow;
-use cgra_tv_ir::program::plan::{Buffer, Export, Plan, Producer, Read, Source, Statement};
+use cgra_tv_ir::program::plan::{Buffer, BufferId, Export, Plan, Producer, Read, Source, Statement, StatementId};
 use cgra_tv_ir::program::{AccessId, LoopId, MemoryId};
 use cgra_tv_solve::Prover;
+use index_vec::index_vec;
 
 use super::{Pair, Witness, prove_well_formed};
 use crate::Proof;
@@ -16,7 +17,7 @@ use crate::application::Failure;
 const WORD_BITS: u32 = 12;
 const EXTENT: Int = 1000;
 /// The statement after the host's.
-const STATEMENT: usize = 1;
+const STATEMENT: StatementId = StatementId::from_raw_unchecked(1);
 
 fn x() -> Expr {
     Expr::index(0)
@@ -71,7 +72,7 @@ fn flow() -> Flow {
     };
     let buffer = |name: &str, statement, producer| Buffer {
         name: name.into(),
-        statement,
+        statement: StatementId::new(statement),
         producer,
         memref: name.into(),
         element: vec![x()],
@@ -79,7 +80,7 @@ fn flow() -> Flow {
     };
     let read = |port: &str, load: usize| Read {
         statement: STATEMENT,
-        source: Source::Buffer { buffer: 0, port: port.into() },
+        source: Source::Buffer { buffer: BufferId::new(0), port: port.into() },
         iteration: vec![x() + load as Int],
         when: Region(vec![Vec::new()]),
         load,
@@ -87,10 +88,21 @@ fn flow() -> Flow {
     };
     let (name, iterations) = ("export".into(), affine::spans(&[EXTENT]));
     let plan = Plan {
-        statements: vec![statement(EXTENT + 1), statement(EXTENT)],
-        buffers: vec![buffer("in", 0, Producer::Host { array: 0 }), buffer("out", 1, Producer::Port { store: 0 })],
+        statements: index_vec![statement(EXTENT + 1), statement(EXTENT)],
+        buffers: index_vec![
+            buffer("in", 0, Producer::Host { array: 0 }),
+            buffer("out", 1, Producer::Port { store: 0 })
+        ],
         reads: vec![read("left", 0), read("right", 1)],
-        exports: vec![Export { name, buffer: 1, array: 1, iterations, element: vec![x()], delay: 0, place: place() }],
+        exports: vec![Export {
+            name,
+            buffer: BufferId::new(1),
+            array: 1,
+            iterations,
+            element: vec![x()],
+            delay: 0,
+            place: place(),
+        }],
         ..Plan::default()
     };
     let mut kernels = Kernels::default();

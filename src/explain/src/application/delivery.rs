@@ -6,7 +6,7 @@ use cgra_tv_check::evidence::{Explanation, WrongElement};
 use cgra_tv_ir::affine::{self, Expr, Int, System};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::netlist::{Cell, CellId, Role, Sequence};
-use cgra_tv_ir::program::plan::{Producer, Read};
+use cgra_tv_ir::program::plan::{BufferId, Producer, Read};
 use itertools::Itertools;
 
 use super::cone::{Shown, shown};
@@ -18,7 +18,7 @@ pub struct Route<'a> {
     network: &'a Network<'a>,
     read: &'a Read,
     port: &'a str,
-    buffer: usize,
+    buffer: BufferId,
     tap: CellId,
     taken: Expr,
     context: Context<'a>,
@@ -116,7 +116,7 @@ impl<'a> Route<'a> {
             let is_right = own.producer == Producer::Host { array: transfer.array } && arrived == own.show(&wanted);
             return Ok((!is_right).then_some(arrived));
         }
-        let word = flow.plan.buffers.iter().position(|buffer| buffer.name == port.name).and_then(|source| {
+        let word = flow.plan.buffers.position(|buffer| buffer.name == port.name).and_then(|source| {
             let writes = Sequence::new(&flow.plan.producer(source).extents, &flow.written(source)?, &Expr::default());
             Some((source, writes.in_cycle(cycle)?))
         });

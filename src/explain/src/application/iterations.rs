@@ -3,12 +3,13 @@
 use cgra_tv_check::evidence::Explanation;
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::program::flow::Flow;
+use cgra_tv_ir::program::plan::StatementId;
 
 use crate::condition::{Iterations, Options, Search};
 
 pub struct WrongPort<'a> {
     pub flow: &'a Flow,
-    pub statement: usize,
+    pub statement: StatementId,
     pub port: &'a str,
     pub fails: &'a dyn Fn(&[Int]) -> Option<bool>,
     pub search: Search<'a>,

@@ -13,6 +13,7 @@ use cgra_tv_check::application::{Failure, Meaning, Network, OpenStep};
 use cgra_tv_ir::affine::{self, Expr, Int};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::flow::Flow;
+use cgra_tv_ir::program::plan::StatementId;
 use cgra_tv_solve::Prover;
 
 use crate::condition::Options;
@@ -55,7 +56,7 @@ pub fn axes(count: usize) -> Vec<(String, Expr)> {
 }
 
 /// The element that an iteration computes.
-fn pixel(flow: &Flow, statement: usize, iteration: &[Int]) -> String {
+fn pixel(flow: &Flow, statement: StatementId, iteration: &[Int]) -> String {
     match flow.plan.buffers.iter().rfind(|buffer| buffer.statement == statement) {
         Some(buffer) if affine::all_at(&buffer.element, iteration) == iteration => buffer.show(iteration),
         Some(buffer) => format!("{}, in iteration {iteration:?}", buffer.show(iteration)),

@@ -9,6 +9,7 @@ use cgra_tv_ir::array::{Array, show_element};
 use cgra_tv_ir::circuit::{Label, PortType};
 use cgra_tv_ir::netlist::{CellId, ScheduledNetlist};
 use cgra_tv_ir::program::flow::Flow;
+use cgra_tv_ir::program::plan::BufferId;
 use cgra_tv_ir::term::{Op, Term};
 use rustc_hash::FxHashMap;
 
@@ -57,6 +58,7 @@ impl Prober<'_> {
 
     fn buffers(&self, flow: &Flow) -> impl Iterator<Item = Probe> {
         self.symbols.known.iter().filter_map(|(&(buffer, rank), traced)| {
+            let buffer = BufferId::new(buffer);
             let (text, at) =
                 (&flow.plan.buffers[buffer].name, affine::unrank(&flow.plan.producer(buffer).extents, rank));
             let cycle = flow.written(buffer).map(|cycle| cycle.at(&at));

@@ -6,7 +6,7 @@
 use cgra_tv_check::dataflow::{Pair, Witness};
 use cgra_tv_ir::affine::{self, Int};
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::plan::{Producer, Read, Source};
+use cgra_tv_ir::program::plan::{Producer, Read, Source, StatementId};
 use cgra_tv_ir::program::{AccessId, MemoryId};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
@@ -23,7 +23,7 @@ struct Group {
 
 pub fn witness(pair: &Pair, prover: &Prover) -> Result<Witness> {
     let (mut witness, prover) = (Witness::default(), &prover.unrecorded());
-    for statement in 0..pair.flow.plan.statements.len() {
+    for statement in pair.flow.plan.statements.indices() {
         let samples = sample_iterations(&pair.flow.plan.statements[statement].extents);
         let groups = groups(pair, statement, &samples);
         let (mut taken, mut unmatched) = (Vec::new(), Vec::new());
@@ -68,14 +68,14 @@ fn sample_iterations(extents: &[Int]) -> Vec<Vec<Int>> {
 }
 
 /// The loads that the stores of `statement` use.
-fn loads(pair: &Pair, statement: usize) -> Vec<AccessId> {
+fn loads(pair: &Pair, statement: StatementId) -> Vec<AccessId> {
     let buffers = pair.flow.plan.buffers.iter().filter(|buffer| buffer.statement == statement);
     let stores = buffers.filter_map(|buffer| pair.store_of(buffer));
     let variables = pair.program.terms.variables(stores.flat_map(|store| [store.access.value, store.access.poison]));
     variables.iter().filter_map(|variable| pair.program.loads.get(variable).copied()).unique().collect()
 }
 
-fn groups(pair: &Pair, statement: usize, samples: &[Vec<Int>]) -> Vec<Group> {
+fn groups(pair: &Pair, statement: StatementId, samples: &[Vec<Int>]) -> Vec<Group> {
     let reads = pair.flow.plan.reads.iter().filter(|read| read.statement == statement);
     let group = |(number, cases): (usize, Vec<&Read>)| {
         let element = |at: &Vec<Int>| element_read(pair, cases.iter().find(|case| case.when.contains(at))?, at);

@@ -2,14 +2,19 @@
 //!
 //! A plan also carries the witness for its own proof. The fields that are called hints are never trusted.
 
+use index_vec::{IndexVec, define_index_type};
+
 use crate::affine::{self, Expr, Int, Region, Span, System};
 use crate::array::show_element;
 use crate::error::Place;
 
+define_index_type! { pub struct StatementId = u32; }
+define_index_type! { pub struct BufferId = u32; }
+
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
-    pub statements: Vec<Statement>,
-    pub buffers: Vec<Buffer>,
+    pub statements: IndexVec<StatementId, Statement>,
+    pub buffers: IndexVec<BufferId, Buffer>,
     pub reads: Vec<Read>,
     pub counters: Vec<Counter>,
     /// Where two write one element, the later one's value stays.
@@ -42,7 +47,7 @@ pub enum Producer {
 #[derive(Clone, Debug)]
 pub struct Buffer {
     pub name: String,
-    pub statement: usize,
+    pub statement: StatementId,
     pub producer: Producer,
     /// Which element a word is. For a port's buffer, both serve messages only.
     pub memref: String,
@@ -53,7 +58,7 @@ pub struct Buffer {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Buffer {
-        buffer: usize,
+        buffer: BufferId,
         port: String,
     },
     /// A hint: the kernel holds the constant that this store of the source writes.
@@ -65,7 +70,7 @@ pub enum Source {
 /// Outside `when`, the port may carry anything.
 #[derive(Clone, Debug)]
 pub struct Read {
-    pub statement: usize,
+    pub statement: StatementId,
     pub source: Source,
     /// Of the producer, over the reader's indices.
     pub iteration: Vec<Expr>,
@@ -78,7 +83,7 @@ pub struct Read {
 /// A word port carries the low bits of `value`, and a bit port whether it is at least 0.
 #[derive(Clone, Debug)]
 pub struct Counter {
-    pub statement: usize,
+    pub statement: StatementId,
     pub port: String,
     pub value: Expr,
     pub place: Place,
@@ -88,7 +93,7 @@ pub struct Counter {
 #[derive(Clone, Debug)]
 pub struct Export {
     pub name: String,
-    pub buffer: usize,
+    pub buffer: BufferId,
     pub array: usize,
     pub iterations: Vec<Span>,
     /// Linear, and different for each iteration.
@@ -141,14 +146,14 @@ impl Export {
 
 impl Plan {
     /// The reads that have a port, each with the port's name and the buffer.
-    pub fn channels(&self) -> impl Iterator<Item = (&Read, &str, usize)> {
+    pub fn channels(&self) -> impl Iterator<Item = (&Read, &str, BufferId)> {
         self.reads.iter().filter_map(|read| match &read.source {
             Source::Buffer { buffer, port } => Some((read, port.as_str(), *buffer)),
             Source::Known { .. } => None,
         })
     }
 
-    pub fn producer(&self, buffer: usize) -> &Statement {
+    pub fn producer(&self, buffer: BufferId) -> &Statement {
         &self.statements[self.buffers[buffer].statement]
     }
 }

@@ -3,7 +3,7 @@
 use cgra_tv_ir::affine::{self, Expr, Int};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::flow::{Flow, Operand};
-use cgra_tv_ir::program::plan::Producer;
+use cgra_tv_ir::program::plan::{BufferId, Producer};
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
@@ -26,14 +26,14 @@ impl Symbols<'_> {
         Ok(self.plain(kept))
     }
 
-    fn buffer_word(&mut self, flow: &Flow, buffer: usize, at: &[Int]) -> Result<Term> {
+    fn buffer_word(&mut self, flow: &Flow, buffer: BufferId, at: &[Int]) -> Result<Term> {
         let (own, kernels, terms) = (&flow.plan.buffers[buffer], &flow.kernels, self.terms);
         if let Producer::Host { array } = own.producer {
             let element = self.first_contents(&flow.arrays, array, flow.host_position(buffer, array, at));
             return Ok(terms.zext(element, flow.word_bits));
         }
         let traced =
-            self.remembered((buffer, affine::rank_of(&flow.plan.producer(buffer).extents, at)), |symbols| {
+            self.remembered((buffer.index(), affine::rank_of(&flow.plan.producer(buffer).extents, at)), |symbols| {
                 let output = kernels.outputs[&own.name].value;
                 let value =
                     terms.substitute(&kernels.terms, output, |variable| symbols.kernel_input(flow, variable, at))?;

@@ -3,7 +3,7 @@
 mod run;
 
 use super::affine::IndexPart;
-use super::plan::{Export, Plan, Producer, Read};
+use super::plan::{BufferId, Export, Plan, Producer, Read, StatementId};
 use crate::affine::{self, Expr, Int};
 use crate::array::Array;
 use crate::error::Place;
@@ -31,7 +31,7 @@ pub enum Operand<'a> {
 pub struct Channel<'a> {
     pub read: &'a Read,
     pub port: &'a str,
-    pub buffer: usize,
+    pub buffer: BufferId,
     age: Option<Expr>,
 }
 
@@ -45,7 +45,7 @@ impl Channel<'_> {
 
 impl Flow {
     /// When an iteration's word is written, once that is scheduled.
-    pub fn written(&self, buffer: usize) -> Option<Expr> {
+    pub fn written(&self, buffer: BufferId) -> Option<Expr> {
         let own = &self.plan.buffers[buffer];
         let latency = if let Producer::Port { .. } = own.producer { self.kernels.outputs[&own.name].cycle } else { 0 };
         Some(self.plan.producer(buffer).schedule.as_ref()? + latency)
@@ -57,12 +57,12 @@ impl Flow {
     }
 
     /// When an iteration takes the input `port`, once that is scheduled.
-    pub fn taken(&self, statement: usize, port: &str) -> Option<Expr> {
+    pub fn taken(&self, statement: StatementId, port: &str) -> Option<Expr> {
         Some(self.plan.statements[statement].schedule.as_ref()? + self.kernels.inputs[port].cycle)
     }
 
     /// How many cycles a word has waited when it is read.
-    pub fn age(&self, read: &Read, port: &str, buffer: usize) -> Option<Expr> {
+    pub fn age(&self, read: &Read, port: &str, buffer: BufferId) -> Option<Expr> {
         Some(self.taken(read.statement, port)? - self.written(buffer)?.of(&read.iteration))
     }
 
@@ -78,7 +78,7 @@ impl Flow {
     }
 
     /// Where in `array`, in row-major order, the host takes the word of one iteration of `buffer`.
-    pub fn host_position(&self, buffer: usize, array: usize, iteration: &[Int]) -> Int {
+    pub fn host_position(&self, buffer: BufferId, array: usize, iteration: &[Int]) -> Int {
         affine::rank_of(&self.arrays[array].shape, &affine::all_at(&self.plan.buffers[buffer].element, iteration))
     }
 }

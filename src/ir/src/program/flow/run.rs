@@ -1,12 +1,13 @@
 //! Runs a flow on concrete arrays. Each word is computed once, when it is first needed.
 
+use index_vec::IndexVec;
 use itertools::Itertools;
 
 use super::{Flow, Operand};
 use crate::affine::{self, Int};
 use crate::array::require_runnable;
 use crate::error::{Error, Result};
-use crate::program::plan::{Buffer, Producer};
+use crate::program::plan::{Buffer, BufferId, Producer};
 use crate::term::{Tape, mask, recurse};
 
 /// How far the evaluation of one word of a buffer has come.
@@ -17,30 +18,30 @@ enum Visit {
     Done,
 }
 
-/// Each list has an entry for each buffer.
 struct Run<'a> {
     flow: &'a Flow,
     arrays: &'a [Vec<u64>],
-    /// What its kernel takes.
-    operands: &'a [Vec<Operand<'a>>],
-    /// Its kernel, unless the host fills it.
-    tapes: Vec<Option<Tape>>,
-    words: Vec<Vec<u64>>,
-    visits: Vec<Vec<Visit>>,
+    /// What the kernel of each buffer takes.
+    operands: &'a IndexVec<BufferId, Vec<Operand<'a>>>,
+    /// `None` for a buffer that the host fills.
+    tapes: IndexVec<BufferId, Option<Tape>>,
+    words: IndexVec<BufferId, Vec<u64>>,
+    visits: IndexVec<BufferId, Vec<Visit>>,
 }
 
 impl Flow {
     /// The contents of all arrays at the end, given those at the start. What is left open is 0.
     pub fn run(&self, arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
-        let sizes = (0..self.plan.buffers.len()).map(|buffer| self.plan.producer(buffer).len()).collect_vec();
+        let sizes = self.plan.buffers.indices().map(|buffer| self.plan.producer(buffer).len()).collect_vec();
         require_runnable(&self.place, sizes.iter().sum(), 0)?;
-        let (operands, tapes): (Vec<_>, Vec<_>) = self.plan.buffers.iter().map(|buffer| self.compile(buffer)).unzip();
+        let (operands, tapes): (IndexVec<_, _>, IndexVec<_, _>) =
+            self.plan.buffers.iter().map(|buffer| self.compile(buffer)).unzip();
         let words = sizes.iter().map(|&size| vec![0; size as usize]).collect();
         let visits = sizes.iter().map(|&size| vec![Visit::Pending; size as usize]).collect();
         let mut run = Run { flow: self, arrays: &arrays, operands: &operands, tapes, words, visits };
         // In order, so that a long reduction finds its last sum and does not recurse.
-        for buffer in 0..sizes.len() {
-            progress(buffer as f64 / sizes.len() as f64);
+        for buffer in self.plan.buffers.indices() {
+            progress(buffer.index() as f64 / sizes.len() as f64);
             let extents = &self.plan.producer(buffer).extents;
             let mut iteration = vec![0; extents.len()];
             while run.word(buffer, &iteration).map(|_| affine::advance(extents, &mut iteration))? {}
@@ -67,7 +68,7 @@ impl Flow {
 }
 
 impl Run<'_> {
-    fn word(&mut self, buffer: usize, at: &[Int]) -> Result<u64> {
+    fn word(&mut self, buffer: BufferId, at: &[Int]) -> Result<u64> {
         let own = &self.flow.plan.buffers[buffer];
         if let Producer::Host { array } = own.producer {
             return Ok(self.arrays[array][self.flow.host_position(buffer, array, at) as usize]);
