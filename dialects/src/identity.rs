@@ -4,7 +4,7 @@ use cgra_tv_ir::term::recurse;
 use rustc_hash::FxHashMap;
 use sha2::{Digest as _, Sha256};
 
-use crate::ir::{Attribute, Op, Type, Value};
+use crate::ir::{Attribute, Op, Value};
 
 pub(crate) type Digest = [u8; 32];
 
@@ -122,7 +122,7 @@ impl Op {
             }
         }
         for value in self.values() {
-            if let Type::Other(text) = &value.value_type {
+            if let Some(text) = value.value_type.printed() {
                 names.extend(mentioned_symbols(text));
             }
         }

@@ -5,87 +5,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use cgra_tv_ir::affine::{self, Expr, Int};
-use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::term::Bits;
 
 use crate::identity::Spelling;
 use crate::symbols::{SymbolTable, reached};
+use crate::types::MAX_LANES;
 
 pub use crate::elements::Elements;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Type {
-    /// Signless.
-    Integer(u32),
-    Bfloat,
-    Index,
-    /// Of a static shape, without a layout or a memory space.
-    MemRef(Vec<Int>, PortType),
-    Other(String),
-}
-
-impl Type {
-    pub(crate) fn parse(text: &str) -> Self {
-        match text.strip_prefix('i').and_then(|digits| digits.parse().ok()) {
-            Some(width @ 1..) => Self::Integer(width),
-            _ if text == "bf16" => Self::Bfloat,
-            _ if text == "index" => Self::Index,
-            _ => Self::memref(text).unwrap_or_else(|| Self::Other(text.into())),
-        }
-    }
-
-    fn memref(text: &str) -> Option<Self> {
-        let mut parts = text.strip_prefix("memref<")?.strip_suffix('>')?.split('x');
-        let element = Self::parse(parts.next_back()?).scalar()?;
-        Some(Self::MemRef(parts.map(|extent| extent.parse().ok()).collect::<Option<_>>()?, element))
-    }
-
-    /// The shape and the elements of an array that the fabric can hold. A scalar has no axes.
-    pub fn array(&self, word_bits: u32, place: &Place) -> Result<(Vec<Int>, PortType)> {
-        let contents = match self {
-            Self::MemRef(shape, element) => Some((shape.clone(), *element)),
-            _ => self.scalar().map(|element| (Vec::new(), element)),
-        };
-        let fits = |(shape, element): &(Vec<Int>, PortType)| {
-            cgra_tv_ir::netlist::is_nest(shape) && element.width() <= word_bits
-        };
-        contents.filter(fits).ok_or_else(|| {
-            let types = cgra_tv_fabric::word_types(1, word_bits);
-            let message = format!(
-                "the type {self} is not supported: what is stored or carried by a loop must be {types}, \
-                 in a static shape of 1 to 2^32 elements without a layout"
-            );
-            Error::unmodelled(place, message)
-        })
-    }
-
-    /// For the types that have a meaning here.
-    pub fn scalar(&self) -> Option<PortType> {
-        match *self {
-            Self::Integer(width @ ..=64) => Some(PortType::Integer(width)),
-            Self::Bfloat => Some(PortType::Bfloat),
-            Self::Index => Some(PortType::Integer(64)),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Integer(width) => write!(out, "i{width}"),
-            Self::Bfloat => out.write_str("bf16"),
-            Self::Index => out.write_str("index"),
-            Self::MemRef(shape, element) => {
-                out.write_str("memref<")?;
-                shape.iter().try_for_each(|extent| write!(out, "{extent}x"))?;
-                write!(out, "{element}>")
-            }
-            Self::Other(text) => out.write_str(text),
-        }
-    }
-}
+pub use crate::types::Type;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attribute {
@@ -152,7 +80,7 @@ impl Attribute {
     pub fn items(&self) -> Option<Cow<'_, [Self]>> {
         match self {
             Self::List(items) => Some(items.into()),
-            Self::Elements(elements) if elements.count() <= crate::semantics::MAX_LANES as u64 => {
+            Self::Elements(elements) if elements.count() <= MAX_LANES as u64 => {
                 Some((0..elements.count()).map(|position| elements.item(position)).collect())
             }
             _ => None,

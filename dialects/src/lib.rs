@@ -15,6 +15,7 @@ pub mod semantics;
 pub mod source;
 mod stage;
 pub mod symbols;
+mod types;
 
 pub use exports::Loss;
 pub use patchwork::Patchwork;

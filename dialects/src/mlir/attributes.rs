@@ -7,7 +7,7 @@ use melior::ir::TypeLike;
 use mlir_sys as sys;
 use rustc_hash::FxHashMap;
 
-use super::owned;
+use super::{owned, types};
 use crate::elements::{Elements, Form};
 use crate::identity::{Hasher, Spelling, mentioned_symbols};
 use crate::ir::{Attribute, Type};
@@ -104,7 +104,9 @@ unsafe fn entries(dictionary: sys::MlirAttribute) -> Vec<(String, sys::MlirAttri
 
 impl Converter {
     pub fn type_of(&mut self, given: melior::ir::Type) -> Type {
-        self.types.entry(given.to_raw().ptr as usize).or_insert_with(|| Type::parse(&given.to_string())).clone()
+        let raw = given.to_raw();
+        // SAFETY: the type lives as long as its context.
+        self.types.entry(raw.ptr as usize).or_insert_with(|| unsafe { types::convert(raw) }).clone()
     }
 
     /// The attributes and properties of an op, and the spelling of each.

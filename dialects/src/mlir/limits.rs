@@ -4,7 +4,7 @@ use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 
 use super::aliases::{self, Aliases};
-use crate::semantics::{MAX_LANES, MAX_WIDTH};
+use crate::types::{MAX_LANES, MAX_WIDTH};
 
 const MAX_NESTING: usize = 1000;
 /// The parser of affine expressions recurses on each.

@@ -7,6 +7,7 @@ mod attributes;
 mod limits;
 pub mod opt;
 mod snapshot;
+mod types;
 
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -10,7 +10,7 @@ use cgra_tv_ir::program::{Scalar, Signal};
 use cgra_tv_ir::term::{Term, Uninterpreted};
 
 use super::Executor;
-use super::floats::{canonical_nan, is_nan};
+use super::floats::is_nan;
 use crate::ir::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,16 @@ pub enum Choosing {
     Second,
     /// As the fabric does: like `Usual`, but an extremum gives the canonical NaN, and arithmetic is that of its units.
     Fabric,
+}
+
+/// Whether `op` may choose the sign of a zero or the payload of a NaN, or casts one to bits. A circuit makes only one choice.
+pub fn may_choose(op: &Op) -> bool {
+    ["numf", "mumf", "bitcast"].iter().any(|ending| op.name.ends_with(ending))
+}
+
+/// Whether `op` may have other results than the one that a circuit gives it.
+pub fn is_inexact(op: &Op) -> bool {
+    may_choose(op) || op.name.starts_with("math.")
 }
 
 /// Whether `op` lets more of a NaN be seen than that it is one.
@@ -59,7 +69,7 @@ impl Executor<'_> {
     pub(super) fn with_any_payload(&mut self, format: Format, value: Term) -> Term {
         let t = self.t;
         if self.choosing == Choosing::Fabric {
-            return canonical_nan(t, Scalar::Float(format), value);
+            return Scalar::Float(format).with_one_nan(t, value);
         }
         let Some(nan) = format.nan().filter(|_| self.can_see_payloads) else { return value };
         let other = t.or(t.uninterpreted(Uninterpreted::Payload, format.width(), &[value]), t.number_like(value, nan));

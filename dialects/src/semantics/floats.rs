@@ -14,12 +14,6 @@ struct Floats<'a> {
     format: Format,
 }
 
-/// With one NaN for all.
-pub fn canonical_nan(t: &Terms, element: Scalar, value: Term) -> Term {
-    let Some((format, nan)) = element.format().and_then(|format| Some((format, format.nan()?))) else { return value };
-    t.ite(Floats { t, format }.is_nan(value), t.number_like(value, nan), value)
-}
-
 pub(super) fn is_nan(t: &Terms, format: Format, value: Term) -> Term {
     Floats { t, format }.is_nan(value)
 }

@@ -42,14 +42,13 @@ use crate::ir::{self, Block, Elements, Op};
 pub use crate::symbols::{is_private, reached, users_of};
 pub(crate) use affine::{ceiling_quotient, floor_quotient, modulo};
 pub use attributes::{Caveats, require_modelled, require_plain};
-pub use choices::Choosing;
+pub use choices::{Choosing, is_inexact, may_choose};
 pub use control::Range;
-pub use floats::{canonical_nan, fast_math_flags};
+pub use floats::fast_math_flags;
 pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
 pub use library::Library;
 pub use reading::{Occurrence, OpenPoint, Reading};
-pub(crate) use sort::{MAX_LANES, MAX_WIDTH};
 // TRANSITIONAL: import these from `cgra_tv_ir::program`.
 pub(crate) use aliasing::stated_distinct;
 pub use cgra_tv_ir::program::{

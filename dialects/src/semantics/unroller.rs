@@ -1,6 +1,5 @@
 //! Runs a function with its loops unrolled as far as a bound, and keeps what it does as an [`Unrolled`] run.
 
-use std::rc::Rc;
 use std::time::Instant;
 
 use cgra_tv_ir::error::{Error, Result};
@@ -94,8 +93,6 @@ impl Unroller<'_> {
 }
 
 impl Machine for Unroller<'_> {
-    fn allocate(&mut self, _: &Rc<Buffer>) {}
-
     fn free(&mut self, guard: &Guard, buffer: &Buffer, op: &Op) -> Result<()> {
         self.touch(guard, buffer, op);
         include(self.t, self.freed.entry(buffer.number).or_insert(guard.holds), guard);
@@ -171,9 +168,5 @@ impl Machine for Unroller<'_> {
             self.run.parallel = Some(op.place().clone());
         }
         None
-    }
-
-    fn leave(&mut self, _: &Guard, _: &[Signal], _: &[Signal]) -> Vec<Signal> {
-        unreachable!("every loop is unrolled")
     }
 }

@@ -27,7 +27,7 @@ const OTHER_ARITHMETIC: [&str; 5] = ["math.absi", "math.absf", "math.exp", "math
 /// Whether `function` works on whole arrays, and is no kernel of one sample in each cycle.
 pub fn is_application(function: &Op) -> bool {
     let mut arguments = function.blocks.iter().flat_map(|block| &block.arguments);
-    arguments.any(|(value, _)| value.value_type.to_string().starts_with("memref<"))
+    arguments.any(|(value, _)| value.value_type.is_memref())
         || function.children().any(|op| op.name.starts_with("affine.") || op.name.starts_with("memref."))
 }
 

@@ -25,7 +25,6 @@ pub mod entry;
 pub mod file;
 pub mod files;
 pub mod fingerprint;
-mod function_pair;
 mod functions;
 pub mod kernel;
 mod pairing;

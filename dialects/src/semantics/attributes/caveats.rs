@@ -4,11 +4,10 @@ use cgra_tv_check::{Status, Verdict};
 use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
-use super::modules::memory_space;
 use super::survey::{Site, Survey, conventions, is_same};
 use super::table::Promise;
 use super::written_globals;
-use crate::ir::{Attribute, Op};
+use crate::ir::{Attribute, Op, Type};
 use crate::semantics::{Library, is_table};
 use crate::{exports, symbols};
 
@@ -68,7 +67,7 @@ fn changed_convention(functions: [&Op; 2]) -> Option<Error> {
     let is_in = |site: &Site, all: &[Site]| all.iter().any(|other| is_same(site, other));
     let changed = old.iter().chain(&new).find(|site| !is_in(site, &old) || !is_in(site, &new));
     let [old_spaces, new_spaces] = functions.map(|function| {
-        function.argument_types().into_iter().chain(function.result_types()).map(memory_space).collect_vec()
+        function.argument_types().into_iter().chain(function.result_types()).map(Type::memory_space).collect_vec()
     });
     let what = match changed {
         Some(site) => format!("the attribute {}", site.described()),

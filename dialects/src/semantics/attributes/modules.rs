@@ -7,7 +7,7 @@ use cgra_tv_ir::error::Result;
 
 use super::survey::Contents;
 use super::{table, unmodelled};
-use crate::ir::{Attribute, Op, Type};
+use crate::ir::{Attribute, Op};
 
 /// By the start of a target triple. Those that are big-endian too end with `_be` or `eb`.
 const LITTLE_ENDIAN: [&str; 15] = [
@@ -148,10 +148,4 @@ fn parts(text: &str) -> impl Iterator<Item = &str> {
         letter == ',' && depth == 0
     };
     text.split_terminator(separates).map(str::trim)
-}
-
-pub(super) fn memory_space(given: &Type) -> Option<&str> {
-    let Type::Other(text) = given else { return None };
-    let is_layout = |part: &&str| part.starts_with("strided<") || part.starts_with("affine_map<");
-    parts(text.strip_prefix("memref<")?.strip_suffix('>')?).skip(1).find(|part| !is_layout(part))
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 
 use super::accesses::Users;
-use super::modules::{memory_space, require_agreement};
+use super::modules::require_agreement;
 use super::table::{self, Promise, Role};
 use super::{is_call, unmodelled};
 use crate::ir::{Attribute, Op, Type, Value};
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
                 Err(unmodelled(op, "this kind of poison"))
             }
             "builtin.unrealized_conversion_cast"
-                if !op.values().map(|value| memory_space(&value.value_type)).all_equal() =>
+                if !op.values().map(|value| value.value_type.memory_space()).all_equal() =>
             {
                 Err(unmodelled(op, "an unrealized cast to another memory space"))
             }
@@ -232,18 +232,13 @@ impl Contents {
         for op in ops {
             contents.has_indices |= op.name.starts_with("affine.");
             for Value { value_type, .. } in op.values() {
-                let text = match value_type {
-                    Type::Integer(_) => continue,
-                    other => other.to_string(),
-                };
                 let element = value_type.sort(op.place()).map(|sort| sort.element);
-                contents.has_indices |= text.contains("index");
+                contents.has_indices |= value_type.may_hold_indices();
                 contents.has_floats |= matches!(element, Ok(Scalar::Float(_)));
-                contents.has_vectors |= text.starts_with("vector<");
-                contents.has_memrefs |= text.starts_with("memref<");
-                let is_plain = |space: &&str| space.starts_with(|first: char| first.is_ascii_digit() || first == '"');
-                if let Some(space) = memory_space(value_type).filter(|space| !is_plain(space)) {
-                    return Err(unmodelled(op, format!("the memory space {space}")));
+                contents.has_vectors |= matches!(value_type, Type::Vector(_));
+                contents.has_memrefs |= value_type.is_memref();
+                if let Some(space) = value_type.memory_space().filter(|space| !space.is_plain) {
+                    return Err(unmodelled(op, format!("the memory space {}", space.printed)));
                 }
             }
         }

@@ -1,7 +1,5 @@
 //! An MLIR function as the datapath of a PE. Poison, and whatever follows undefined behaviour, may be any value.
 
-use std::rc::Rc;
-
 use cgra_tv_dialects::arith::result_name;
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::mlir;
@@ -71,8 +69,6 @@ struct Combinational<'a> {
 }
 
 impl Machine for Combinational<'_> {
-    fn allocate(&mut self, _: &Rc<Buffer>) {}
-
     fn free(&mut self, _: &Guard, _: &Buffer, op: &Op) -> Result<()> {
         Err(no_memory(op))
     }
@@ -102,13 +98,5 @@ impl Machine for Combinational<'_> {
             ..=64 => Ok(true),
             _ => Err(Error::bad_input(op.place(), "a loop in a PE must have constant bounds")),
         }
-    }
-
-    fn enter(&mut self, _: &Guard, _: &[Signal], _: &Op) -> Option<Vec<Signal>> {
-        None
-    }
-
-    fn leave(&mut self, _: &Guard, _: &[Signal], _: &[Signal]) -> Vec<Signal> {
-        unreachable!("every loop is unrolled")
     }
 }

@@ -39,10 +39,6 @@ enum Root<'a> {
     Global(&'a str),
 }
 
-fn is_memref(value: &Value) -> bool {
-    value.value_type.to_string().starts_with("memref<")
-}
-
 /// Whether some call in `caller` gives `callee` two views of one buffer, or one of `globals`.
 fn passes_one_buffer_twice(caller: &Op, callee: &str, globals: &[&str]) -> bool {
     let is_call = |op: &&Op| matches!(op.attribute("callee"), Some(Attribute::String(name)) if name == callee);
@@ -51,7 +47,7 @@ fn passes_one_buffer_twice(caller: &Op, callee: &str, globals: &[&str]) -> bool 
     let root = |value: &Value| {
         let mut number = value.number;
         while let Some(op) = definitions.get(&number).filter(|op| op.name.starts_with("memref.")) {
-            match op.operands.first().filter(|source| is_memref(source)) {
+            match op.operands.first().filter(|source| source.value_type.is_memref()) {
                 Some(source) if op.name != "memref.distinct_objects" => number = source.number,
                 _ if op.name == "memref.get_global" => return Root::Global(op.string("name").unwrap_or_default()),
                 _ => break,
@@ -60,7 +56,7 @@ fn passes_one_buffer_twice(caller: &Op, callee: &str, globals: &[&str]) -> bool 
         Root::Value(number)
     };
     caller.walk().filter(is_call).any(|call| {
-        let roots = call.operands.iter().filter(|operand| is_memref(operand)).map(root);
+        let roots = call.operands.iter().filter(|operand| operand.value_type.is_memref()).map(root);
         !roots.chain(globals.iter().map(|&name| Root::Global(name))).all_unique()
     })
 }

@@ -101,8 +101,8 @@ impl Main<'_> {
         Some(self.value(format!("memref.view {raw}[{shift}][{size}] : {sort} to memref<?x{element}>")))
     }
 
-    fn argument(&mut self, argument: &Argument, spelling: &str, element: Scalar) -> Option<String> {
-        let input = self.input;
+    fn argument(&mut self, argument: &Argument, given: &Type, element: Scalar) -> Option<String> {
+        let (input, spelling) = (self.input, given.to_string());
         let Value::View(view) = &argument.value else {
             let lanes = argument
                 .value
@@ -110,7 +110,7 @@ impl Main<'_> {
                 .iter()
                 .map(|lane| self.constant(&input.show(element, lane.value), element))
                 .collect_vec();
-            return Some(if spelling.starts_with("vector") {
+            return Some(if matches!(given, Type::Vector(_)) {
                 self.value(format!("vector.from_elements {} : {spelling}", lanes.join(", ")))
             } else {
                 lanes.concat()
@@ -140,21 +140,20 @@ impl Main<'_> {
         }
         let given = function.argument_types();
         let argument = |(argument, given): (&Argument, &&Type)| {
-            self.argument(argument, &given.to_string(), given.sort(function.place()).ok()?.element)
+            self.argument(argument, given, given.sort(function.place()).ok()?.element)
         };
         let operands: Vec<String> =
             input.interface.arguments.iter().zip(&given).map(argument).collect::<Option<_>>()?;
-        let returned = function.result_types().iter().map(ToString::to_string).collect_vec();
+        let returned = function.result_types();
         let results = if returned.is_empty() { String::new() } else { format!("%result:{} = ", returned.len()) };
         let (dialect, name) = (function.name.split('.').next()?, quoted(function.string("sym_name").ok()?));
         self.lines.push(format!(
             "{results}{dialect}.call {name}({}) : ({}) -> ({})",
             operands.join(", "),
             given.iter().format(", "),
-            returned.join(", ")
+            returned.iter().format(", ")
         ));
-        let (memrefs, others): (Vec<_>, Vec<_>) =
-            returned.iter().enumerate().partition(|(_, sort)| sort.starts_with("memref"));
+        let (memrefs, others): (Vec<_>, Vec<_>) = returned.iter().enumerate().partition(|(_, sort)| sort.is_memref());
         match input.subject {
             Subject::Cell(buffer, address) if buffer.contents == Contents::Shared => {
                 let (flat, at) = (self.flat(buffer, buffer.element, 0)?, self.index(input.number(*address)));

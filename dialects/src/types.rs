@@ -1,0 +1,160 @@
+//! MLIR's types as plain values, and what each means to a program or to the fabric.
+
+use std::fmt;
+use std::sync::Arc;
+
+use cgra_tv_fabric::{is_nest, word_types};
+use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::circuit::PortType;
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::float::Format;
+use cgra_tv_ir::program::{Layout, Scalar, Sort};
+
+pub(crate) const MAX_WIDTH: u32 = 1 << 16;
+pub(crate) const MAX_LANES: usize = 1 << 16;
+const MAX_VECTOR_BITS: usize = 1 << 24;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// Signless, and of at least one bit.
+    Integer(u32),
+    Index,
+    Bfloat,
+    Float(Format),
+    Vector(Arc<Vector>),
+    MemRef(Arc<MemRef>),
+    /// Any type without a meaning here, as MLIR prints it.
+    Other(Arc<str>),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Vector {
+    pub element: Type,
+    /// `None` if it is scalable.
+    pub shape: Option<Vec<usize>>,
+    pub(crate) printed: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct MemRef {
+    pub element: Type,
+    /// `None` if it has no rank, or if an affine map other than the identity lays it out.
+    pub layout: Option<Layout>,
+    pub space: Option<MemorySpace>,
+    pub(crate) printed: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct MemorySpace {
+    /// Whether it is a number or a name, which changes no value.
+    pub is_plain: bool,
+    pub printed: String,
+}
+
+impl Type {
+    pub fn is_memref(&self) -> bool {
+        matches!(self, Self::MemRef(_))
+    }
+
+    pub(crate) fn memory_space(&self) -> Option<&MemorySpace> {
+        if let Self::MemRef(memref) = self { memref.space.as_ref() } else { None }
+    }
+
+    /// Whether `index` may be a part of it.
+    pub(crate) fn may_hold_indices(&self) -> bool {
+        match self {
+            Self::Vector(vector) => vector.element.may_hold_indices(),
+            Self::MemRef(memref) => memref.element.may_hold_indices(),
+            Self::Other(printed) => printed.contains("index"),
+            scalar => *scalar == Self::Index,
+        }
+    }
+
+    /// How MLIR prints a type that is no scalar.
+    pub(crate) fn printed(&self) -> Option<&str> {
+        match self {
+            Self::Vector(vector) => Some(&vector.printed),
+            Self::MemRef(memref) => Some(&memref.printed),
+            Self::Other(printed) => Some(printed),
+            _ => None,
+        }
+    }
+
+    /// Its meaning in a program.
+    pub fn sort(&self, place: &Place) -> Result<Sort> {
+        self.modelled().ok_or_else(|| Error::unmodelled(place, format!("the type {self} is not supported")))
+    }
+
+    fn modelled(&self) -> Option<Sort> {
+        match self {
+            Self::Vector(vector) => {
+                let (element, shape) = (vector.element.element()?, vector.shape.clone()?);
+                let lanes = shape.iter().try_fold(1usize, |lanes, &extent| lanes.checked_mul(extent))?;
+                let fits = lanes <= MAX_LANES && lanes * element.width() as usize <= MAX_VECTOR_BITS;
+                fits.then_some(Sort { element, shape, layout: None })
+            }
+            Self::MemRef(memref) if memref.space.as_ref().is_none_or(|space| space.is_plain) => Some(Sort {
+                element: memref.element.element()?,
+                shape: Vec::new(),
+                layout: Some(memref.layout.clone()?),
+            }),
+            _ => Some(Sort { element: self.element()?, shape: Vec::new(), layout: None }),
+        }
+    }
+
+    fn element(&self) -> Option<Scalar> {
+        match *self {
+            Self::Integer(width @ ..=MAX_WIDTH) => Some(Scalar::Integer(width)),
+            Self::Index => Some(Scalar::Index),
+            Self::Bfloat => Format::named("bf16").map(Scalar::Float),
+            Self::Float(format) => Some(Scalar::Float(format)),
+            _ => None,
+        }
+    }
+
+    /// Its meaning at a port of a kernel.
+    pub fn scalar(&self) -> Option<PortType> {
+        match *self {
+            Self::Integer(width @ ..=64) => Some(PortType::Integer(width)),
+            Self::Bfloat => Some(PortType::Bfloat),
+            Self::Index => Some(PortType::Integer(64)),
+            _ => None,
+        }
+    }
+
+    /// The shape and the elements of an array that the fabric can hold. A scalar has no axes.
+    pub fn array(&self, word_bits: u32, place: &Place) -> Result<(Vec<Int>, PortType)> {
+        let contents = match self {
+            Self::MemRef(memref) => memref.static_shape().zip(memref.element.scalar()),
+            _ => self.scalar().map(|element| (Vec::new(), element)),
+        };
+        contents.filter(|(shape, element)| is_nest(shape) && element.width() <= word_bits).ok_or_else(|| {
+            let types = word_types(1, word_bits);
+            let message = format!(
+                "the type {self} is not supported: what is stored or carried by a loop must be {types}, \
+                 in a static shape of 1 to 2^32 elements without a layout"
+            );
+            Error::unmodelled(place, message)
+        })
+    }
+}
+
+impl MemRef {
+    /// `None` also if it has strides or a memory space.
+    fn static_shape(&self) -> Option<Vec<Int>> {
+        let layout = self.layout.as_ref().filter(|layout| layout.strided.is_none() && self.space.is_none())?;
+        layout.sizes.iter().map(|size| size.map(Int::from)).collect()
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Integer(width) => write!(out, "i{width}"),
+            Self::Index => out.write_str("index"),
+            Self::Bfloat => out.write_str("bf16"),
+            Self::Float(format) => out.write_str(format.name()),
+            compound => out.write_str(compound.printed().unwrap_or_default()),
+        }
+    }
+}
