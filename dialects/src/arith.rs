@@ -3,10 +3,8 @@
 //! [`crate::semantics`] gives these meanings to their namesakes in `index` and `llvm` too.
 
 use cgra_tv_ir::error::Error;
+use cgra_tv_ir::program::Signal;
 use cgra_tv_ir::term::{Op as Operator, Term, Terms};
-
-// TRANSITIONAL
-pub use cgra_tv_ir::program::Signal;
 
 use crate::ir::{Attribute, Op};
 

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use cgra_tv_fabric::{is_nest, word_types};
+use cgra_tv_fabric::word_types;
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::float::Format;
+use cgra_tv_ir::netlist::is_nest;
 use cgra_tv_ir::program::{Layout, Scalar, Sort};
 
 pub(crate) const MAX_WIDTH: u32 = 1 << 16;
@@ -19,7 +20,6 @@ pub enum Type {
     /// Signless, and of at least one bit.
     Integer(u32),
     Index,
-    Bfloat,
     Float(Format),
     Vector(Arc<Vector>),
     MemRef(Arc<MemRef>),
@@ -106,7 +106,6 @@ impl Type {
         match *self {
             Self::Integer(width @ ..=MAX_WIDTH) => Some(Scalar::Integer(width)),
             Self::Index => Some(Scalar::Index),
-            Self::Bfloat => Format::named("bf16").map(Scalar::Float),
             Self::Float(format) => Some(Scalar::Float(format)),
             _ => None,
         }
@@ -116,7 +115,7 @@ impl Type {
     pub fn scalar(&self) -> Option<PortType> {
         match *self {
             Self::Integer(width @ ..=64) => Some(PortType::Integer(width)),
-            Self::Bfloat => Some(PortType::Bfloat),
+            Self::Float(format) if format.name() == "bf16" => Some(PortType::Bfloat),
             Self::Index => Some(PortType::Integer(64)),
             _ => None,
         }
@@ -152,7 +151,6 @@ impl fmt::Display for Type {
         match self {
             Self::Integer(width) => write!(out, "i{width}"),
             Self::Index => out.write_str("index"),
-            Self::Bfloat => out.write_str("bf16"),
             Self::Float(format) => out.write_str(format.name()),
             compound => out.write_str(compound.printed().unwrap_or_default()),
         }

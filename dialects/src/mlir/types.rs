@@ -21,8 +21,6 @@ pub unsafe fn convert(raw: MlirType) -> Type {
             Type::Integer(width)
         } else if sys::mlirTypeIsAIndex(raw) {
             Type::Index
-        } else if sys::mlirTypeIsABF16(raw) {
-            Type::Bfloat
         } else if sys::mlirTypeIsAFloat(raw)
             && let Some(format) = Format::named(&printed())
         {

@@ -21,7 +21,6 @@ mod reading;
 mod recorder;
 mod reduction;
 mod scalar;
-mod sort;
 mod transfer;
 mod unroller;
 mod vector;
@@ -30,17 +29,18 @@ mod views;
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::BufferId;
+use cgra_tv_ir::program::{Buffer, BufferId, Cell, Finish, Guard, Interface, Signal, Sort, Value, View};
 use cgra_tv_ir::term::{Term, Terms, recurse};
 use cgra_tv_solve::Regrouping;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::arith::{Signal, unsupported};
+use crate::arith::unsupported;
 use crate::ir::{self, Block, Elements, Op};
 
 pub use crate::symbols::{is_private, reached, users_of};
 pub(crate) use affine::{ceiling_quotient, floor_quotient, modulo};
+pub(crate) use aliasing::stated_distinct;
 pub use attributes::{Caveats, require_modelled, require_plain};
 pub use choices::{Choosing, is_inexact, may_choose};
 pub use control::Range;
@@ -49,12 +49,6 @@ pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
 pub use library::Library;
 pub use reading::{Occurrence, OpenPoint, Reading};
-// TRANSITIONAL: import these from `cgra_tv_ir::program`.
-pub(crate) use aliasing::stated_distinct;
-pub use cgra_tv_ir::program::{
-    Argument, Buffer, Caller, Cell, Choice, Contents, Finish, Guard, Interface, Placement, Role, Scalar, Side, Sort,
-    Value, View, defined, either,
-};
 
 /// What keeps the memory and follows the loops. By default it has no memory, and unrolls loops of constant length.
 pub trait Machine {

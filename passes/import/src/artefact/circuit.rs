@@ -1,6 +1,7 @@
 //! A bare kernel as a circuit, and what two kernels must have in common to be compared as circuits.
 
 use cgra_tv_dialects::ir::{Attribute, Op};
+use cgra_tv_dialects::semantics::{is_inexact, may_choose};
 use cgra_tv_dialects::{Stage, arith, source};
 use cgra_tv_fabric::Architecture;
 use cgra_tv_ir::circuit::Circuit;
@@ -78,13 +79,8 @@ impl CircuitReader<'_> {
 
     /// Whether the circuit of `function` gives the only results that the function may give.
     pub fn is_exact(function: &Op) -> bool {
-        !function.walk().any(|op| may_choose(op) || op.name.starts_with("math."))
+        !function.walk().any(is_inexact)
     }
-}
-
-/// Whether `op` may choose the sign of a zero or the payload of a NaN, or shows one.
-fn may_choose(op: &Op) -> bool {
-    ["numf", "mumf", "bitcast"].iter().any(|ending| op.name.ends_with(ending))
 }
 
 fn require_same_type([before, after]: [&Op; 2]) -> Result<()> {

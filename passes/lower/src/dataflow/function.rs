@@ -2,8 +2,9 @@
 
 use cgra_tv_dialects::design::Primitive::{self, *};
 use cgra_tv_dialects::design::{Design, Value};
-use cgra_tv_dialects::ir::{Attribute, Op, Origin, Type};
+use cgra_tv_dialects::ir::{Attribute, Op, Origin};
 use cgra_tv_dialects::{arith, source};
+use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::float;
 use cgra_tv_ir::term::BlackBox;
@@ -183,7 +184,7 @@ fn lower_narrow(
             let high = graph.product_bits(signed, factors, width.into());
             return Ok(vec![graph.integer(Mul, a, b), graph.truncated(high, width)]);
         }
-        _ if op.operands[0].value_type == Type::Bfloat => {
+        _ if op.operands[0].value_type.scalar() == Some(PortType::Bfloat) => {
             graph.require_floats(&op.name)?;
             Narrow::new(lower_float(graph, op, name, [a.value, b.value], approximate)?, width)
         }

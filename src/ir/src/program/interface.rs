@@ -10,7 +10,6 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::{Buffer, BufferId, Contents, Scalar, Sort, Value, View};
-use crate::error::Result;
 use crate::term::{Term, Terms};
 
 pub struct Interface {
@@ -97,11 +96,6 @@ impl Distinct {
 }
 
 impl Interface {
-    /// TRANSITIONAL: use `semantics::interface_of`.
-    pub fn of_function(t: &Terms, function: &impl super::Typed<Self>) -> Result<Self> {
-        function.typed(Some(t), &Default::default())
-    }
-
     pub fn memrefs(&self) -> impl Iterator<Item = (&Argument, &Rc<View>)> {
         let all = self.arguments.iter().chain(self.globals.values());
         all.filter_map(|argument| if let Value::View(view) = &argument.value { Some((argument, view)) } else { None })

@@ -27,7 +27,7 @@ use crate::term::{Copier, Term, Terms};
 pub use finish::{Finish, Returned, Role};
 pub use interface::{Argument, Caller, Choice, Distinct, Interface, Owner, Placement};
 pub use memory::{Address, FirstContents, Stores};
-pub use sort::{Layout, Scalar, Sort, Typed, lane_at, positions};
+pub use sort::{Layout, Scalar, Sort, lane_at, positions};
 pub use unrolled::{OrderedStore, Stop, UnrollLimits, Unrolled};
 pub use value::{
     Buffer, Cell, Contents, Guard, Signal, Value, View, defined, dense_strides, either, plus, scalars, times,

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::error::{Place, Result};
 use crate::float::Format;
 use crate::term::{Bits, Term, Terms};
 
@@ -87,17 +86,7 @@ impl fmt::Display for Scalar {
     }
 }
 
-/// TRANSITIONAL.
-pub trait Typed<T> {
-    fn typed(&self, t: Option<&Terms>, place: &Place) -> Result<T>;
-}
-
 impl Sort {
-    /// TRANSITIONAL: use `Type::sort`.
-    pub fn of(given: &impl Typed<Self>, place: &Place) -> Result<Self> {
-        given.typed(None, place)
-    }
-
     pub fn lanes(&self) -> usize {
         self.shape.iter().product()
     }

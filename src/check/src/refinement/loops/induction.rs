@@ -66,12 +66,14 @@ struct Induction<'a> {
     covered: BTreeMap<HazardId, Set>,
 }
 
-/// That the later program's outputs refine the earlier one's, and that data makes it no less defined.
-pub fn prove(models: &Models, witness: &dyn Witness, prover: &Prover) -> Result<Proved> {
+/// That the later program's outputs refine the earlier one's, and that data makes it no less defined. `premises` is what
+/// was shown of the indices.
+pub fn prove(models: &Models, premises: &Proved, witness: &dyn Witness, prover: &Prover) -> Result<Proved> {
     let (patience, may_load_poison) = (prover.timeout() / 4, models.sides[Earlier].may_load_poison(models.t));
     let mut failed = Vec::new();
     loop {
         let (proof, goals, covered) = (Proof::new(prover), BTreeMap::new(), BTreeMap::new());
+        proof.include(premises);
         match (Induction { models, witness, failed: &failed, proof, patience, may_load_poison, goals, covered })
             .run()?
         {
@@ -104,8 +106,6 @@ impl Induction<'_> {
                 return Ok(Ending::Failed(origin));
             }
         }
-        let is_closed = self.goals.values().all(|goal| goal.open.is_none());
-        self.proof.discharge(Obligation::structural("every pair of stores that the outputs need is shown", is_closed));
         for (hazard, exposure) in &models.sides[Later].hazards {
             let name = "data makes the later function undefined only where it does the earlier";
             let is_covered = |covered| self.proof.discharge(Obligation::subset(name, &exposure.iterations, covered));

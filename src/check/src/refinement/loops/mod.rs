@@ -162,7 +162,7 @@ impl<'a> Models<'a> {
         if self.context.is_empty()? {
             return vacuous(always_undefined(&self.finishes[Earlier].place));
         }
-        let prover = proof.prover();
+        let prover = &proof.prover().clone();
         let has_poison_result = match self.has_poison_result(&prover.within(prover.timeout() / 8).started()) {
             Ok(has_poison_result) => has_poison_result,
             Err(verdict) => return vacuous(verdict),
@@ -177,17 +177,14 @@ impl<'a> Models<'a> {
         {
             return unmatched("an index of the later program may be out of range");
         }
-        proof.include(&induction::prove(self, witness, prover)?);
+        let proved = induction::prove(self, &proof.conclude()?, witness, prover)?;
         let notes = [
             has_poison_result.then(|| SOME_POISON.into()),
             self.sides[Earlier].outputs.is_empty().then(|| NO_EFFECT.into()),
             self.are_loops_limited
                 .then(|| format!("a run in which a loop repeats 2^{ENDLESS_BITS} times counts as one that never ends")),
         ];
-        Ok(Settled {
-            verdict: Verdict::from(proof.conclude()?).with_notes(notes.into_iter().flatten()),
-            has_poison_result,
-        })
+        Ok(Settled { verdict: Verdict::from(proved).with_notes(notes.into_iter().flatten()), has_poison_result })
     }
 
     fn is_argument(&self, variable: Term) -> bool {
