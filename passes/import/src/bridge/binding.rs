@@ -46,7 +46,7 @@ pub fn bind(library: &Library, operands: &Operands) -> Result<Bound> {
         return Binding { t, operands, implementation: &function }.bind(oracle);
     }
     let design = TiedNetlist::new(operands, library.netlist(side)?)?;
-    let system = design.netlist.open_system(&design.clock, &design.ties);
+    let system = library.system(side, &design);
     Binding { t, operands, implementation: &Run::new(&design, &system, operands) }.bind(oracle)
 }
 

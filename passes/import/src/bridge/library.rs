@@ -1,6 +1,7 @@
 //! The designs and MLIR files of all instructions, each read once.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use cgra_tv_dialects::ir::Op;
@@ -17,7 +18,8 @@ use super::binding::IMPLEMENTATION;
 use super::expression::Expression;
 use super::file::{Instruction, Kind, Side};
 use super::locate::Setting;
-use crate::verilog::{Netlist, Sources, Top};
+use super::ties::TiedNetlist;
+use crate::verilog::{Clock, Netlist, OpenSystem, Sources, Ties, Top};
 use crate::{Artefact, Body};
 
 /// The module that `cgra-tv rtl` prints the PE as.
@@ -38,6 +40,14 @@ struct Design {
     netlist: Result<Netlist>,
     /// What it took to read, which counts against the time of each instruction.
     time: Duration,
+    /// Most instructions tie the same bits, and differ only in the values.
+    systems: Mutex<Vec<BuiltSystem>>,
+}
+
+struct BuiltSystem {
+    ties: Ties,
+    clock: Result<Clock>,
+    system: OpenSystem,
 }
 
 /// Equal for two sides that name one design.
@@ -97,7 +107,7 @@ impl Design {
             netlist.expose_words();
             Ok(netlist)
         });
-        Self { netlist, time: started.elapsed() }
+        Self { netlist, time: started.elapsed(), systems: Mutex::default() }
     }
 }
 
@@ -161,6 +171,18 @@ impl<'a> Library<'a> {
 
     pub(super) fn netlist(&self, side: &Side) -> Result<&Netlist> {
         self.designs[&design_key(side)].netlist.as_ref().map_err(Clone::clone)
+    }
+
+    /// `tied` is the netlist of `side`.
+    pub(super) fn system(&self, side: &Side, tied: &TiedNetlist) -> OpenSystem {
+        let TiedNetlist { netlist, ties, clock, .. } = tied;
+        let mut systems = self.designs[&design_key(side)].systems.lock().expect("no holder panics");
+        if let Some(built) = systems.iter().find(|built| built.ties == *ties && built.clock == *clock) {
+            return built.system.clone();
+        }
+        let system = netlist.open_system(clock, ties);
+        systems.push(BuiltSystem { ties: ties.clone(), clock: clock.clone(), system: system.clone() });
+        system
     }
 
     /// What it took to read the design of `instruction`.

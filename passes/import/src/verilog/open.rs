@@ -15,7 +15,7 @@ use super::system::{Builder, Storage};
 use super::{Bit, Clock, Instance, Netlist, Source};
 
 /// Values that come from outside. They are numbered as sources, after the netlist's own.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Ties {
     pub widths: Vec<u32>,
     /// What stands for a bit in every cycle, which cuts it from its logic.
@@ -39,6 +39,7 @@ pub enum Leaf {
     Unclocked(Clock),
 }
 
+#[derive(Clone)]
 pub struct OpenSystem {
     pub system: TransitionSystem,
     /// The variable of each tie.

@@ -1,14 +1,14 @@
 //! The guards against an empty proof. Each needs an example: operands for which something is asked.
 
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::term::{Assignment, Term};
-use cgra_tv_solve::{Claim, Outcome, Prover};
+use cgra_tv_ir::term::Term;
+use cgra_tv_solve::{Outcome, Prover};
 use itertools::Itertools;
 
-use super::{Assumed, Miter, prove_control};
+use super::{Assumed, Miter};
 use crate::problem::{Origin, Signal};
 use crate::waiver::Waivers;
-use crate::{Obligation, Proof};
+use crate::{Obligation, Proof, Proved};
 
 const CONSISTENT: &str = "the assumptions can hold";
 const COMPARED: &str = "each result is compared somewhere";
@@ -16,30 +16,19 @@ const COMPARED: &str = "each result is compared somewhere";
 /// A miter that asks something. Its domain, and the condition of each comparison, hold all the assumptions and waivers.
 pub struct Question {
     miter: Miter,
-    examples: Vec<Example>,
+    pub(super) is_not_vacuous: Proved,
     /// The formulas of the inputs that it is not about.
     pub waivers: Vec<String>,
-}
-
-struct Example {
-    obligation: &'static str,
-    bit: Term,
-    assignment: Assignment,
 }
 
 impl Question {
     /// A miter that asks nothing is bad input. `prover` needs no second opinion, since its examples are replayed.
     pub fn new(mut miter: Miter, waivers: &Waivers, prover: &Prover) -> Result<Self> {
-        let (t, mut domain, mut examples) = (&miter.terms, miter.domain, Vec::new());
-        let mut require = |obligation, bit: Term, place: &Place, otherwise: &str| match prove_control(
-            prover,
-            t,
-            &[Claim::always(t, t.truth(false), bit)],
-        ) {
-            Outcome::Refuted { assignment, .. } => {
-                examples.push(Example { obligation, bit, assignment });
-                Ok(())
-            }
+        let (t, mut domain, proof) = (&miter.terms, miter.domain, Proof::new(prover));
+        let require = |name, bit: Term, place: &Place, otherwise: &str| match proof
+            .discharge(Obligation::satisfiable(name, t, bit))
+        {
+            Outcome::Refuted { .. } => Ok(()),
             Outcome::Proved => Err(Error::bad_input(place, format!("{otherwise}, so nothing would be checked"))),
             Outcome::Unknown(reason) => Err(Error::unmodelled(place, format!("it may be that {otherwise}: {reason}"))),
         };
@@ -67,16 +56,10 @@ impl Question {
         waived.require_rest(&miter.name, t, t.and(domain, miter.is_compared()), prover)?;
         miter.domain = t.and(domain, t.not(waived.when));
         miter.comparisons.iter_mut().for_each(|comparison| comparison.when = t.and(comparison.when, miter.domain));
-        Ok(Self { miter, examples, waivers: waived.formulas })
+        Ok(Self { miter, is_not_vacuous: proof.conclude()?, waivers: waived.formulas })
     }
 
     pub fn miter(&self) -> &Miter {
         &self.miter
-    }
-
-    pub(super) fn show_examples(&self, proof: &Proof) {
-        for Example { obligation, bit, assignment } in &self.examples {
-            proof.discharge(Obligation::satisfied(obligation, &self.miter.terms, *bit, assignment));
-        }
     }
 }

@@ -85,7 +85,7 @@ impl From<Error> for Failure {
 impl Question {
     pub fn check(&self, prover: &Prover, witness: &dyn Witness) -> Result<Proved, Failure> {
         let (miter, proof) = (self.miter(), Proof::new(prover));
-        self.show_examples(&proof);
+        proof.include(&self.is_not_vacuous);
         miter.prove_coverage(&proof)?;
         let mut note = None;
         match miter.prove_at_cut_points(&prover.within(prover.timeout() / 4), witness)? {

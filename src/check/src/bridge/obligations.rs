@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use cgra_tv_ir::term::{Assignment, Evaluator, Term, Terms, smtlib};
-use cgra_tv_solve::{Claim, Outcome, Prover, Status};
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::{Claim, Outcome, Prover};
 
 use crate::{Formula, Obligation, Proof, Proved};
 
@@ -31,11 +31,10 @@ pub struct Control<'a> {
     claims: &'a [Claim],
 }
 
-/// A bit is 1 under an assignment.
-pub struct Satisfied<'a> {
+/// A bit can be 1. The prover replays the example that it finds.
+pub struct Satisfiable<'a> {
     terms: &'a Terms,
     bit: Term,
-    assignment: &'a Assignment,
 }
 
 impl<'a> Obligation<Control<'a>> {
@@ -44,9 +43,9 @@ impl<'a> Obligation<Control<'a>> {
     }
 }
 
-impl<'a> Obligation<Satisfied<'a>> {
-    pub(super) fn satisfied(name: &'static str, terms: &'a Terms, bit: Term, assignment: &'a Assignment) -> Self {
-        Self { name, formula: Satisfied { terms, bit, assignment } }
+impl<'a> Obligation<Satisfiable<'a>> {
+    pub(super) fn satisfiable(name: &'static str, terms: &'a Terms, bit: Term) -> Self {
+        Self { name, formula: Satisfiable { terms, bit } }
     }
 }
 
@@ -62,16 +61,15 @@ impl Formula for Control<'_> {
     }
 }
 
-impl Formula for Satisfied<'_> {
-    type Answer = bool;
+impl Formula for Satisfiable<'_> {
+    /// Of the claim that the bit is always 0.
+    type Answer = Outcome;
 
-    fn decide(self, prover: &Prover) -> bool {
-        let holds = Evaluator::once(self.terms, [self.bit], self.assignment).words(self.bit) == [1];
-        prover.record(if holds { Status::Sat } else { Status::Unknown }, || smtlib::script(self.terms, self.bit, &[]));
-        holds
+    fn decide(self, prover: &Prover) -> Outcome {
+        prove_control(prover, self.terms, &[Claim::always(self.terms, self.terms.truth(false), self.bit)])
     }
 
-    fn holds(answer: &bool) -> bool {
-        *answer
+    fn holds(answer: &Outcome) -> bool {
+        matches!(answer, Outcome::Refuted { .. })
     }
 }

@@ -31,12 +31,25 @@ pub fn concat(t: &Terms, high: Term, low: Term) -> Term {
     let width = t.width(high) + t.width(low);
     match t.as_constant(high) {
         Some(bits) if bits.is_zero() => extend(t, false, low, width),
-        None if t.width(high) == 1 && high == part(t, low, t.width(low) - 1, 1) => extend(t, true, low, width),
+        None if repeated_bit(t, high).is_some_and(|bit| bit == part(t, low, t.width(low) - 1, 1)) => {
+            extend(t, true, low, width)
+        }
         _ => t.concat(high, low),
     }
 }
 
-/// [`concat`] for a sign that comes a bit at a time, as Yosys writes it. The hash of a PE depends on exactly these terms.
+/// The bit of which `word` is only copies, if its wiring shows that.
+fn repeated_bit(t: &Terms, word: Term) -> Option<Term> {
+    let of = |part| recurse(|| repeated_bit(t, part));
+    match (t.op(word), t.node(word).operands()) {
+        _ if t.width(word) == 1 => Some(word),
+        (Op::Sext, &[inner]) => of(inner),
+        (Op::Concat, &[high, low]) => of(high).filter(|&bit| high == low || of(low) == Some(bit)),
+        _ => None,
+    }
+}
+
+/// [`concat()`] for a sign that comes a bit at a time, as Yosys writes it. The hash of a PE depends on exactly these terms.
 pub fn concat_extending(t: &Terms, high: Term, low: Term) -> Term {
     let (width, node) = (t.width(high) + t.width(low), t.node(low));
     let unextended = if node.op == Op::Sext { node.operands()[0] } else { low };

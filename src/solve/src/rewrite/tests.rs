@@ -1,6 +1,6 @@
 //! Every rule is proved by Z3: the written ones as they stand, and the coded ones on every shape they match.
 
-use cgra_tv_ir::term::wiring::{Narrower, extend, join, part};
+use cgra_tv_ir::term::wiring::{Narrower, concat, extend, join, part};
 use itertools::iproduct;
 
 use super::pattern::Letters;
@@ -118,6 +118,11 @@ fn parts_and_joins_through_wiring_are_proved() {
         for (high, low) in itertools::iproduct!([t.sign(a), t.sign(b), t.number(2, 0)], [a, mixed]) {
             claims.push((t.concat(high, low), join(t, &[low, high])));
             claims.push((t.concat(high, t.concat(high, low)), join(t, &[low, high, high])));
+            for above in
+                [t.concat(high, high), t.concat(t.sext(high, 3), high), t.concat(high, condition), t.zext(high, 3)]
+            {
+                claims.push((t.concat(above, low), concat(t, above, low)));
+            }
         }
         assert!(smt_proves_all(t, &claims), "{width} bits, signed: {is_signed}");
     }
