@@ -30,11 +30,6 @@ impl Network {
     pub fn bits(self, word_bits: u32) -> u32 {
         [word_bits, 1][self as usize]
     }
-
-    /// Only for lassen.
-    pub fn width(self) -> u32 {
-        self.bits(crate::pe::LASSEN_WORD_BITS)
-    }
 }
 
 /// For messages: the types of at least `least` bits that fit a word.
