@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cgra_tv_ir::system::TransitionSystem;
 use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
-use cgra_tv_solve::{Claim, Outcome, Prover, Simulation, Transcript, any_violation};
+use cgra_tv_solve::{Claim, Outcome, Prover, Simulation, any_violation};
 use itertools::Itertools;
 
 use super::{Broken, Failure, Invariant, Pair, Systems, Witness};
@@ -22,7 +22,8 @@ pub fn prove(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Pro
     if !is_well_formed(systems, witness) {
         return Err(Broken::IllFormed.into());
     }
-    tentatively(&prover.started(), |prover| Ok(base(systems, witness, prover)?.and(step(systems, witness, prover)?)))
+    let prover = &prover.started();
+    Ok(base(systems, witness, prover)?.and(step(systems, witness, prover)?))
 }
 
 fn is_well_formed(Systems { specification, implementation }: Systems, witness: &Witness) -> bool {
@@ -269,27 +270,12 @@ fn decide(
     limit: Duration,
 ) -> Result<Proved, Outcome> {
     let ask = |obligation, limit| {
-        tentatively(&prover.within(limit), |prover| {
-            let proof = Proof::new(prover);
-            let outcome: Outcome = proof.discharge(obligation);
-            proof.conclude().map_err(|_| outcome)
-        })
+        let proof = Proof::new(&prover.within(limit));
+        let outcome: Outcome = proof.discharge(obligation);
+        proof.conclude().map_err(|_| outcome)
     };
     match ask(Obligation::equal(name, t, claims).whole(), WIRE_TIMEOUT) {
         Err(Outcome::Unknown(_)) if !prover.timeout().is_zero() => ask(Obligation::equal(name, t, claims), limit),
         decided => decided,
     }
-}
-
-/// Records the questions of `prove` only if it succeeds, since no verdict rests on an attempt that failed.
-fn tentatively<E>(prover: &Prover, prove: impl FnOnce(&Prover) -> Result<Proved, E>) -> Result<Proved, E> {
-    if !prover.is_recording() {
-        return prove(prover);
-    }
-    let transcript = Transcript::default();
-    let proved = prove(&prover.recording(&transcript))?;
-    for question in transcript.take() {
-        prover.serving(question.obligation).record(question.status, || question.script);
-    }
-    Ok(proved)
 }

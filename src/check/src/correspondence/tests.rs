@@ -1,6 +1,6 @@
 use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{Term, Terms};
-use cgra_tv_solve::{Prover, Status, Transcript};
+use cgra_tv_solve::Prover;
 
 use super::{Broken, Effort, Failure, Invariant, Pair, Search, Systems, Witness, prove, prove_by};
 
@@ -125,15 +125,4 @@ fn a_search_cannot_claim_a_success_of_its_own() {
     }
     let systems = Systems { specification: &accumulator(Some(0)), implementation: &accumulator(Some(1)) };
     assert!(prove_by(&Boastful, Effort::Single, systems, &Prover::default()).is_err());
-}
-
-#[test]
-fn only_a_proof_that_succeeds_is_recorded() {
-    let (one, other, transcript) = (accumulator(None), accumulator(None), Transcript::default());
-    let (systems, prover) =
-        (Systems { specification: &one, implementation: &other }, Prover::default().recording(&transcript));
-    assert!(prove(systems, &Witness::default(), &prover).is_err());
-    assert_eq!(transcript.take(), []);
-    assert!(prove(systems, &paired(&one, register(&other)), &prover).is_ok());
-    assert_eq!(transcript.take().iter().map(|question| question.status).collect::<Vec<_>>(), [Status::Unsat; 2]);
 }

@@ -58,8 +58,6 @@ impl Checker<'_> {
 impl Comparison {
     /// That the Verilog is the model for all configurations, given that the float units are right.
     pub(super) fn proof_for_all_bitstreams(&self, prover: &Prover) -> Option<Proved> {
-        // The proof goes on with the bitstream, so an attempt that is bound to fail is kept out of the transcript.
-        self.differences().is_empty().then_some(())?;
         let proof = Proof::new(prover);
         for kind in self.kinds.values() {
             proof.include(kind.as_ref().ok()?);
