@@ -12,7 +12,7 @@ use cgra_tv_check::Proved;
 use cgra_tv_check::correspondence::{self, Broken, Pair, Systems, Witness};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::netlist::{Function, table_index};
+use cgra_tv_ir::netlist::{Function, Linear, Sequence, table_index};
 use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{Term, Terms, recurse};
 use cgra_tv_ir::tile::Tile;
@@ -27,9 +27,7 @@ use crate::pe::Pin;
 use crate::rtl::{Site, pad};
 use crate::wired::Wire;
 use crate::wiring::{Element, Unit, Wiring};
-use crate::{
-    Architecture, Bank, Bitstream, Controller, Field, IoMode, MemoryPort, Node, Register, Storage, VALUE_BITS,
-};
+use crate::{Architecture, Bank, Bitstream, Controller, Field, IoMode, MemoryPort, Node, Register, VALUE_BITS};
 
 /// `model` is the array with `bitstream` loaded. A failure is a fault of this program, so it is *unknown*.
 pub fn prove(
@@ -213,9 +211,12 @@ impl Cells<'_> {
             Unit::Logic(function) => self.logic(node, &function, &pins)?,
             Unit::Storage { storage, words } => {
                 let written = self.pin(node, &pins, 0)?;
-                self.storage(node.tile(), &storage, words, written)
+                let sequences = [self.closed_form(&storage.write)?, self.closed_form(&storage.read)?];
+                self.storage(node.tile(), &sequences, words, written)
             }
-            Unit::Generator { controller, width } => self.generator(node.tile(), &controller, width),
+            Unit::Generator { controller, width } => {
+                self.generator(node.tile(), &self.closed_form(&controller)?, width)
+            }
         };
         Ok(self.delayed(Site::ReadData(node.tile()), value, latency))
     }
@@ -241,10 +242,17 @@ impl Cells<'_> {
         Some(t.read(memory, t.zext(table_index(t, address, entries), bits)))
     }
 
-    /// The meaning of [`Storage`].
-    fn storage(&mut self, tile: Tile, storage: &Storage, words: Int, written: Term) -> Term {
-        let write = self.port(tile, MemoryPort::Write, &storage.write);
-        let read = self.port(tile, MemoryPort::Read, &storage.read);
+    /// The bitstream's proof knows a controller only by this.
+    fn closed_form(&self, controller: &Controller) -> Result<Sequence> {
+        match controller.fault(self.loaded.architecture) {
+            Some(fault) => Err(Error::unmodelled(&Place::default(), format!("a controller {fault}"))),
+            None => Ok(controller.closed_form()),
+        }
+    }
+
+    /// A write lands at the end of its cycle. What is read shows in the next, and stays. An address wraps at `words`.
+    fn storage(&mut self, tile: Tile, [writes, reads]: &[Sequence; 2], words: Int, written: Term) -> Term {
+        let (write, read) = (self.port(tile, MemoryPort::Write, writes), self.port(tile, MemoryPort::Read, reads));
         let (t, bits) = (self.terms(), words.ilog2());
         let (memory, shown) = (t.array_variable(bits as u8, t.width(written)), t.variable(t.width(written)));
         let next_memory = t.ite(write.fires, t.write(memory, t.slice(write.value, 0, bits), written), memory);
@@ -253,9 +261,9 @@ impl Cells<'_> {
         self.add_state(Site::ReadData(tile), shown, None, next_shown)
     }
 
-    /// The meaning of [`Unit::Generator`].
-    fn generator(&mut self, tile: Tile, controller: &Controller, width: u32) -> Term {
-        let value = self.port(tile, MemoryPort::Read, controller).value;
+    /// Shows the value that it will next fire with: as a word, or as a bit whether it is at least 0.
+    fn generator(&mut self, tile: Tile, sequence: &Sequence, width: u32) -> Term {
+        let value = self.port(tile, MemoryPort::Read, sequence).value;
         let t = self.terms();
         if width == 1 { t.not(t.sign(value)) } else { t.slice(t.sext(value, width.max(VALUE_BITS)), 0, width) }
     }
@@ -267,22 +275,23 @@ impl Cells<'_> {
         self.add_state(Site::Now(tile), now, Some(t.number_like(now, 0)), t.add(now, t.number_like(now, 1)))
     }
 
-    /// The counters about which `prove_stepping` is, with the numbers of `controller`.
-    fn port(&mut self, tile: Tile, port: MemoryPort, controller: &Controller) -> Port {
+    /// Counters that walk through the iterations of `sequence`, as `prove_stepping` shows. Their sums start as the first
+    /// iteration's cycle and value, and each step is the difference to the next iteration's, so they follow the sequence.
+    fn port(&mut self, tile: Tile, port: MemoryPort, sequence: &Sequence) -> Port {
         let (now, architecture) = (self.clock(tile), self.loaded.architecture);
         let t = self.terms();
-        let state = controller::State::any(t, controller.extents.len(), architecture);
+        let state = controller::State::any(t, sequence.extents.len(), architecture);
         let number = |like: Term, value: Int| t.number_like(like, value as u64);
         let level = |position: usize| Level {
-            last: number(state.counters[position], controller.extents[position] - 1),
-            cycle_step: number(state.cycle, controller.cycle.steps[position]),
-            value_step: number(state.value, controller.value.steps[position]),
+            last: number(state.counters[position], sequence.extents[position] - 1),
+            cycle_step: number(state.cycle, increment(&sequence.cycle, &sequence.extents, position)),
+            value_step: number(state.value, increment(&sequence.value, &sequence.extents, position)),
         };
         let (fires, next) = state.step(t, &(0..state.counters.len()).map(level).collect_vec(), now);
         let first = controller::State {
             counters: state.counters.iter().map(|&counter| number(counter, 0)).collect(),
-            cycle: number(state.cycle, controller.cycle.first),
-            value: number(state.value, controller.value.first),
+            cycle: number(state.cycle, sequence.cycle.first),
+            value: number(state.value, sequence.value.first),
             is_done: t.truth(false),
         };
         let is_used =
@@ -296,4 +305,10 @@ impl Cells<'_> {
         }
         Port { fires, value: state.value }
     }
+}
+
+/// How `sum` changes when the loop at `level` advances, and those inside it go from their last iteration to their first.
+fn increment(sum: &Linear, extents: &[Int], level: usize) -> Int {
+    let inner = sum.strides.iter().zip(extents).skip(level + 1);
+    sum.strides[level] - inner.map(|(stride, extent)| stride * (extent - 1)).sum::<Int>()
 }
