@@ -10,7 +10,9 @@ use cgra_tv_ir::program::plan::{self, BufferId};
 use cgra_tv_solve::Prover;
 
 use super::{Network, OpenStep, Step, Violation, holds};
-use crate::dependence::{Encoding, Memory, Point, READ_HAPPENS, Read, Time, Witness, WriteId, equal, require};
+use crate::dependence::{
+    Encoding, Memory, Point, READ_HAPPENS, Read, Time, Witness, WriteId, equal, iteration_in, require,
+};
 use crate::{Obligation, Proof};
 
 const FROM_PRODUCER: &str = "each tap gets its word from its producer";
@@ -111,7 +113,8 @@ fn shows_what_it_stored(
     proof: &Proof,
 ) -> Result<Option<Point>> {
     let (reads, fetched) = (memory.read.normalised(), shown - 1);
-    let (iteration, conditions) = reads.solve(&fetched, &part.spans);
+    let (iteration, conditions) = iteration_in(proof, (&reads.extents, &reads.cycle.expr()), &fetched, part)
+        .expect("rising cycles are a mixed radix");
     if let Some(point) = require(proof, READ_HAPPENS, part, conditions)? {
         return Ok(Some(point));
     }

@@ -6,7 +6,7 @@ use cgra_tv_solve::Prover;
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::{Point, Time, equal, inside, require, require_by_corners};
+use super::{Point, Time, equal, inside, iteration_in, require, require_by_corners};
 use crate::{Obligation, Proof};
 
 const WELL_FORMED: &str = "the witness names a write of the memory";
@@ -91,7 +91,7 @@ impl Memory {
         let check = Check { proof, memory: self, read, encoding };
         let named = match witness {
             Witness::FirstContents => None,
-            _ => Some(self.resolve(witness, read).ok_or_else(|| {
+            _ => Some(self.resolve(proof, witness, read).ok_or_else(|| {
                 proof.discharge(Obligation::structural(WELL_FORMED, false));
                 Error::unmodelled(&Place::default(), format!("it is not shown that {WELL_FORMED}"))
             })?),
@@ -140,7 +140,7 @@ impl Memory {
     }
 
     /// `None` if the witness is ill-formed. An index beyond the read's would be taken for one of another write.
-    fn resolve(&self, witness: &Witness, read: &Read) -> Option<Named> {
+    fn resolve(&self, proof: &Proof, witness: &Witness, read: &Read) -> Option<Named> {
         let spans = &read.domain.spans;
         let (write, iteration, time, conditions) = match witness {
             Witness::FirstContents => return None,
@@ -151,11 +151,9 @@ impl Memory {
             }
             Witness::InCycle { write, cycle } => {
                 let own = self.writes.get(*write).filter(|_| cycle.fits(spans))?;
-                let (due, wanted) = ([own.time.cycle()?.clone()], [cycle.clone()]);
-                let open = vec![None; own.extents.len()];
-                let inverse = affine::invert(&due, &affine::spans(&own.extents), &wanted, open, spans)?;
-                let iteration = inverse.iteration.into_iter().collect::<Option<_>>()?;
-                (*write, iteration, own.time.moved_to(cycle), inverse.conditions)
+                let (iteration, conditions) =
+                    iteration_in(proof, (&own.extents, own.time.cycle()?), cycle, read.domain)?;
+                (*write, iteration, own.time.moved_to(cycle), conditions)
             }
         };
         let address = affine::all_of(&self.writes[write].address, &iteration);

@@ -23,7 +23,7 @@ mod program;
 mod tests;
 mod time;
 
-use cgra_tv_ir::affine::{Expr, Int, System};
+use cgra_tv_ir::affine::{self, Expr, Int, Inverse, System};
 use cgra_tv_ir::error::Result;
 
 pub(crate) use last_write::EARLIER;
@@ -76,6 +76,25 @@ pub(crate) fn require_by_corners(
         proof.discharge(Obligation::structural(name, true));
     }
     require(proof, name, domain, for_prover)
+}
+
+/// The iteration of a nest that is `due` in `cycle`, and bounds that are at least 0 exactly where there is one.
+pub(crate) fn iteration_in(
+    proof: &Proof,
+    (extents, due): (&[Int], &Expr),
+    cycle: &Expr,
+    domain: &System,
+) -> Option<(Vec<Expr>, Vec<Expr>)> {
+    let (due, cycle, open) = (std::slice::from_ref(due), std::slice::from_ref(cycle), vec![None; extents.len()]);
+    let Inverse { iteration, mut conditions } =
+        affine::invert(due, &affine::spans(extents), cycle, open, &domain.spans)?;
+    let iteration: Vec<Expr> = iteration.into_iter().collect::<Option<_>>()?;
+    // The conditions leave out what the ranges of the indices settle. Another solver should see that too.
+    if proof.prover().is_recording() {
+        conditions.extend(inside(&iteration, extents));
+        conditions.extend(equal(&affine::all_of(due, &iteration), cycle));
+    }
+    Some((iteration, conditions))
 }
 
 /// All are at least 0 exactly where the lists are equal. They have one length.
