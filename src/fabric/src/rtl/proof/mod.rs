@@ -97,10 +97,13 @@ impl<'a> Checker<'a> {
     /// A proof for which the Verilog need not be read again.
     pub fn recall(&self, bitstream: &Bitstream) -> Result<Option<Proved>> {
         let earlier = |scope| self.cache.proof(scope, self.prover);
-        if let Some(proved) = earlier(Scope::Loaded(bitstream)) {
+        let tiles = earlier(Scope::Tiles);
+        // A warning that a time limit caused is out of date once the tiles are proved.
+        let is_current = |proved: &Proved| tiles.is_none() || proved.remarks.notes.is_empty();
+        if let Some(proved) = earlier(Scope::Loaded(bitstream)).filter(is_current) {
             return Ok(Some(proved));
         }
-        let Some(tiles) = earlier(Scope::Tiles) else { return Ok(None) };
+        let Some(tiles) = tiles else { return Ok(None) };
         let model = Model::new(self.architecture);
         let (loaded, used) = Configured::new(&model.array, &bitstream.writes).whole(&output_pads(bitstream))?;
         let units = units_in(&used).into_iter().map(|unit| earlier(Scope::Unit(unit)));
