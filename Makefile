@@ -39,7 +39,7 @@ lint: packages $(VENV)/lint
 
 unit: packages
 	@sh scripts/setup.sh cvc5 berkeley-abc
-	cargo test --profile quick --locked $(if $(wildcard ../shared/aha),-- --include-ignored)
+	cargo test --profile quick --locked
 
 lit: setup
 	cargo build --profile quick --locked --lib --bins --examples

@@ -1,6 +1,6 @@
 """The memory stage's proof as a bounded model checker would pose it: every cycle of one frame, from reset.
 
-The hardware is that of `src/fabric/controller.rs` and `src/frame/simulate.rs`, in the default architecture. The
+The hardware is that of `controller.rs` and `rtl/storage.rs` in `src/fabric/src`, in the default architecture. The
 kernels are cut out: a `fabric.leave` shows a free word in each cycle, and a `fabric.enter` is a tap.
 """
 

@@ -11,6 +11,7 @@ use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::affine::AffineProgram;
+use cgra_tv_ir::program::{Buffer, BufferId, Cell, Contents, Guard, MemoryId, Signal, Value, View, defined};
 use cgra_tv_ir::term::{Term, Terms};
 use rustc_hash::FxHashMap;
 
@@ -20,7 +21,6 @@ use super::{body, place_of, require_arithmetic, run};
 use crate::arith::unsupported;
 use crate::ir::{Elements, Op, Type};
 use crate::semantics::{Machine, Range, interface_of};
-use cgra_tv_ir::program::{Buffer, BufferId, Cell, Contents, Guard, MemoryId, Signal, Value, View, defined};
 
 /// How many operations a function may have once its loops are unrolled.
 const MAX_OPERATIONS: usize = 200_000;

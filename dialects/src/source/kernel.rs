@@ -2,6 +2,7 @@
 
 use cgra_tv_ir::circuit::{Circuit, Label, PortType};
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Guard, Signal, Value, defined};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use itertools::Itertools;
 
@@ -9,7 +10,6 @@ use super::{body, place_of, require_arithmetic, run, scalar_type};
 use crate::arith::unsupported;
 use crate::ir::Op;
 use crate::semantics::{Machine, interface_of};
-use cgra_tv_ir::program::{Guard, Signal, Value, defined};
 
 /// An output is undefined where it is poison, and where the function's behaviour is undefined.
 ///

@@ -4,13 +4,13 @@ use cgra_tv_ir::affine::{self, Expr, Int};
 use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::affine::{Access, Memory};
+use cgra_tv_ir::program::{Buffer, Cell, Contents, Finish, MemoryId, Role, Signal};
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
 use super::application::{NOT_AFFINE, Recorder};
 use crate::arith::{result_name, unsupported};
 use crate::ir::{Elements, Op, Type};
-use cgra_tv_ir::program::{Buffer, Cell, Contents, Finish, MemoryId, Role, Signal};
 
 const MAX_TABLE_ENTRIES: u64 = 1 << 16;
 

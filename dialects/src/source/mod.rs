@@ -11,12 +11,12 @@ mod memory;
 
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::program::{Finish, Interface};
 use cgra_tv_ir::term::Terms;
 
 use crate::arith::unsupported;
 use crate::ir::{Block, Op, Origin, Value};
 use crate::semantics::{self, Choosing, Execution, Library, Machine, Reading};
-use cgra_tv_ir::program::{Finish, Interface};
 
 pub use application::application;
 pub use kernel::kernel;

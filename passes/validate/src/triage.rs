@@ -43,7 +43,7 @@ pub fn classify(
         let of_check = |class| ClassOfCheck { name: check.name.clone(), stage: check.stage.clone(), class };
         all.classes.extend(found.classes.into_iter().map(of_check));
         all.rounds += found.rounds;
-        all.incomplete = all.incomplete.or(found.doubt.map(|reason| format!("in @{}, {reason}", check.name)));
+        all.incomplete = all.incomplete.or(found.incomplete.map(|reason| format!("in @{}, {reason}", check.name)));
         all.failing_cases = found.failing;
     }
     Ok(all)
@@ -64,7 +64,7 @@ fn classify_check(triage: &Triage, check: &mut Check) -> Triaged {
     match found.classes.first() {
         Some(_) if check.verdict.is_refuted() => {}
         Some(class) => refute_by_example(check, class),
-        None => _ = found.doubt.get_or_insert(format!("the check is {}", check.verdict.status())),
+        None => _ = found.incomplete.get_or_insert(format!("the check is {}", check.verdict.status())),
     }
     found
 }
@@ -93,5 +93,5 @@ fn as_one_class(check: &Check) -> Triaged {
         true => "the check ends at its first failure".into(),
         false => format!("the check is {}", check.verdict.status()),
     };
-    Triaged { classes: class.into_iter().collect(), rounds: 1, doubt: Some(reason), failing: Vec::new() }
+    Triaged { classes: class.into_iter().collect(), rounds: 1, incomplete: Some(reason), failing: Vec::new() }
 }

@@ -28,7 +28,8 @@ pub struct Counterexample {
     pub cycle: u32,
     pub before: String,
     pub after: String,
-    pub parting: Option<Parting>,
+    #[serde(rename = "parting")]
+    pub divergence: Option<Divergence>,
     pub replay: Option<String>,
     /// Whether the inputs alone, from reset, give this result.
     #[serde(skip)]
@@ -66,9 +67,9 @@ pub struct InputTrace {
     pub matters: bool,
 }
 
-/// The first signal at which the sides part.
+/// The first signal at which the sides diverge.
 #[derive(Clone, Debug, Serialize)]
-pub struct Parting {
+pub struct Divergence {
     pub before: Option<Observation>,
     pub after: Observation,
 }
@@ -117,7 +118,7 @@ pub struct Explanation {
     pub exact_for: Option<String>,
     /// The operation that goes wrong in the counterexample although its operands are right.
     #[serde(skip)]
-    pub start: Option<Parting>,
+    pub start: Option<Divergence>,
 }
 
 impl fmt::Display for Explanation {

@@ -20,11 +20,6 @@ pub struct Proved {
 }
 
 impl Proved {
-    /// TRANSITIONAL: every use must become a `Proof`.
-    pub fn unchecked() -> Self {
-        Self { obligations: BTreeSet::new(), remarks: Remarks::default() }
-    }
-
     pub fn obligations(&self) -> impl Iterator<Item = &'static str> {
         self.obligations.iter().copied()
     }

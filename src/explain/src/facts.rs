@@ -1,6 +1,6 @@
 //! The evidence of a refutation as lines of text, each under a heading.
 
-use cgra_tv_check::evidence::{Counterexample, Evidence, InputTrace, Parting, WrongElement};
+use cgra_tv_check::evidence::{Counterexample, Divergence, Evidence, InputTrace, WrongElement};
 use itertools::Itertools;
 
 /// Without the rule that is broken, which is the verdict's reason.
@@ -46,7 +46,7 @@ fn of_trace(example: &Counterexample) -> Vec<(&str, String)> {
     }
     let mut lines = vec![("input", if inputs.is_empty() { "any".into() } else { inputs.join(", ") })];
     lines.extend(example.state.iter().map(|(name, value)| ("state", format!("{name} = {value}"))));
-    if let Some(Parting { before, after }) = &example.parting {
+    if let Some(Divergence { before, after }) = &example.divergence {
         lines.extend(before.iter().map(|before| ("before", before.to_string())));
         lines.push(("after", after.to_string()));
     }

@@ -3,13 +3,13 @@
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::Result;
+use cgra_tv_ir::netlist::{Function, ScheduledNetlist, Stream};
 use cgra_tv_ir::tile::Tile;
 
 use super::loaded::Loaded;
 use super::pe::Pin;
 use super::*;
 use crate::wiring::{self, Element, Unit, Wiring};
-use cgra_tv_ir::netlist::{Function, ScheduledNetlist, Stream};
 
 impl Bitstream {
     pub fn netlist(&self, architecture: &Architecture) -> Result<ScheduledNetlist> {

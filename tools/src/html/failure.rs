@@ -11,7 +11,7 @@ use crate::cli;
 
 /// The first signal that differs, as the earlier and the later side have it.
 fn divergence(check: &Check) -> [Option<&Observation>; 2] {
-    let found = check.verdict.counterexample().and_then(|example| example.parting.as_ref());
+    let found = check.verdict.counterexample().and_then(|example| example.divergence.as_ref());
     [found.and_then(|found| found.before.as_ref()), found.map(|found| &found.after)]
 }
 

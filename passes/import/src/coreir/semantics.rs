@@ -157,7 +157,7 @@ impl Elaboration<'_> {
 }
 
 /// Where a primitive's result is not specified.
-struct Latitude {
+struct Unspecified {
     condition: Term,
     what: &'static str,
     /// What it may then be besides the usual result, or `None` for anything.
@@ -165,16 +165,16 @@ struct Latitude {
     note: &'static str,
 }
 
-fn latitude(t: &Terms, primitive: &Primitive, inputs: &[Term], usual: Term) -> Option<Latitude> {
+fn unspecified_case(t: &Terms, primitive: &Primitive, inputs: &[Term], usual: Term) -> Option<Unspecified> {
     let (&[a, b], float) = (inputs.first_chunk()?, Float(t));
     match primitive.operator.as_str() {
-        "udiv" | "urem" | "sdiv" | "srem" => Some(Latitude {
+        "udiv" | "urem" | "sdiv" | "srem" => Some(Unspecified {
             condition: t.equals(b, 0),
             what: "a division by zero",
             other: None,
             note: "a division by zero may give any word",
         }),
-        "fmin" | "fmax" => Some(Latitude {
+        "fmin" | "fmax" => Some(Unspecified {
             condition: t.or(float.unordered(a, b), float.both_zero(a, b)),
             what: "an extremum of floats without an order",
             other: Some(t.ite(t.eq(usual, a), b, a)),
@@ -190,7 +190,9 @@ fn combinational(circuit: &mut Circuit, primitive: &Primitive, inputs: &[Term], 
         return t.constant(value);
     }
     let usual = total(t, primitive, inputs, width);
-    let Some(Latitude { condition, what, other, note }) = latitude(t, primitive, inputs, usual) else { return usual };
+    let Some(Unspecified { condition, what, other, note }) = unspecified_case(t, primitive, inputs, usual) else {
+        return usual;
+    };
     circuit.note(note);
     circuit.unspecified_if(condition, what, usual, other)
 }
@@ -203,7 +205,7 @@ impl Primitive {
             return t.constant(value);
         }
         let usual = total(t, self, inputs, width);
-        let Some(Latitude { condition, other, .. }) = latitude(t, self, inputs, usual) else { return usual };
+        let Some(Unspecified { condition, other, .. }) = unspecified_case(t, self, inputs, usual) else { return usual };
         t.ite(t.and(condition, t.variable(1)), other.unwrap_or_else(|| t.variable(width)), usual)
     }
 }

@@ -13,13 +13,12 @@ use itertools::Itertools;
 
 use super::leftovers::{self, Leftover};
 use super::{BuildFolder, READY_VALID, name_of};
-use crate::aha;
 use crate::file::File;
 use crate::request::{Report, Request};
 use crate::route::RouteFiles;
 use crate::unchecked::Unchecked;
 use crate::whole_design::Checker;
-use crate::{Validator, files};
+use crate::{Validator, aha, files};
 
 const IMPLIED: &str = "this follows from the proof of the design, which has the registers of the route";
 const SKIPPED: &str = "--skip names it";

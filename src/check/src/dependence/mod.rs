@@ -26,11 +26,11 @@ mod time;
 use cgra_tv_ir::affine::{self, Expr, Int, Inverse, System};
 use cgra_tv_ir::error::Result;
 
+use crate::{Obligation, Proof};
+
 pub(crate) use last_write::EARLIER;
 pub use last_write::{Encoding, Memory, Read, Witness, Write, WriteId};
 pub use time::Time;
-
-use crate::{Obligation, Proof};
 
 pub(crate) const READ_HAPPENS: &str = "each read happens in the cycle in which its word is wanted";
 

@@ -2,7 +2,6 @@
 
 use cgra_tv_ir::affine::Expr;
 use cgra_tv_ir::program::affine::{Access, AffineProgram};
-
 use cgra_tv_ir::program::{AccessId, MemoryId};
 
 use super::{Memory, Time, Write};

@@ -30,17 +30,18 @@ use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use crate::{Obligation, Proof, Proved};
 use banks::{NO_OVERWRITE, Overwrites};
 use leaves::Variables;
 pub use leaves::{BankRead, Conflict, Leaves, Overwrite, Undefined, Unknown};
 use netlist::TraceBack;
-pub use netlist::{Exit, Hardware, Values};
-pub use piece::{Piece, Split};
 use scope::{Attempt, Scope, Stop, ill_formed};
-pub use scope::{Choice, Guess, Oracle, Question, require_time};
 use source::{Source, Value};
 
-use crate::{Obligation, Proof, Proved};
+pub use netlist::{Exit, Hardware, Values};
+pub use piece::{Piece, Split};
+
+pub use scope::{Choice, Guess, Oracle, Question, require_time};
 
 /// What a netlist is held to.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use cgra_tv_check::Verdict;
 use cgra_tv_check::bridge::cut_points::{CutPoint, difference, substitute};
 use cgra_tv_check::bridge::prove_control;
-use cgra_tv_check::evidence::{Evidence, Observation, Parting};
+use cgra_tv_check::evidence::{Divergence, Evidence, Observation};
 use cgra_tv_check::problem::{Goal, Origin, Problem, Signal};
 use cgra_tv_check::waiver::{Kind, Word};
 use cgra_tv_infer::bridge::{SIGNAL_SAMPLES, Search, candidates};
@@ -36,7 +36,7 @@ fn goal(t: &Terms, subject: &Signal, is_wrong: Term, when: Term) -> (Goal, Signa
 
 /// Puts a goal for each faulty signal before the others, each for where those before it are met.
 /// Gives the first that the counterexample breaks, and changes nothing if there is none.
-pub fn restate(problem: &mut Problem) -> Option<Parting> {
+pub fn restate(problem: &mut Problem) -> Option<Divergence> {
     let (t, prover, mut when) = (&problem.terms, Prover::default().within(TIME_FOR_EACH_VALUE), problem.domain());
     let fails = any_violation(t, &problem.claims());
     let mut simulation = Simulation::new(t, &[fails], SIGNAL_SAMPLES);
@@ -68,7 +68,7 @@ pub fn restate(problem: &mut Problem) -> Option<Parting> {
         }
     }
     replace_goals(problem, goals);
-    Some(Parting { before: Some(before), after })
+    Some(Divergence { before: Some(before), after })
 }
 
 fn replace_goals(problem: &mut Problem, goals: Vec<(Goal, Signal)>) {
@@ -84,7 +84,7 @@ fn replace_goals(problem: &mut Problem, goals: Vec<(Goal, Signal)>) {
 }
 
 /// Makes a refutation point at the divergence, and its formula speak of that.
-pub fn attach(divergence: Parting, verdict: &mut Verdict) {
+pub fn attach(divergence: Divergence, verdict: &mut Verdict) {
     let Some(refutation) = verdict.refutation_mut() else { return };
     let Evidence::Trace(example) = &mut refutation.evidence else { return };
     if let Some(explanation) = &mut refutation.explanation {
@@ -93,7 +93,7 @@ pub fn attach(divergence: Parting, verdict: &mut Verdict) {
     if divergence.after.place.line > 0 {
         refutation.place = Some(divergence.after.place.clone());
     }
-    example.parting = Some(divergence);
+    example.divergence = Some(divergence);
 }
 
 fn observe(problem: &Problem, Signal { name, word, label, .. }: &Signal) -> Observation {

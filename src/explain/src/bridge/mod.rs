@@ -109,7 +109,7 @@ fn counterexample(miter: &Miter, comparison: &Comparison, claim: Claim, assignme
         cycle,
         before,
         after: if values.words(poison) == [1] { "undefined".into() } else { after },
-        parting: None,
+        divergence: None,
         replay: None,
         is_replayable: false,
         later_inputs: Vec::new(),

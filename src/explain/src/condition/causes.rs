@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use cgra_tv_check::evidence::{Observation, Parting};
+use cgra_tv_check::evidence::{Divergence, Observation};
 use cgra_tv_check::problem::{Origin, Problem, Signal};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::term::{Assignment, Evaluator, Op, Term};
@@ -149,7 +149,7 @@ impl<'a> Causes<'a> {
     }
 
     /// What the operation should give in this failure, and what it gives.
-    pub fn divergence(&self, cause: usize, failure: &Assignment) -> Option<Parting> {
+    pub fn divergence(&self, cause: usize, failure: &Assignment) -> Option<Divergence> {
         let (t, Cause { labels, pairs }) = (&self.problem.terms, &self.all[cause]);
         let is_result = |term: Term, label: &Label| {
             self.problem.signals.iter().any(|signal| signal.word.term == term && signal.label.text == label.text)
@@ -163,7 +163,7 @@ impl<'a> Causes<'a> {
                 let (Label { text, place, tile }, value) = (labels[side].clone(), values.get(sides[side], 0));
                 Observation { signal: text, value: value.bits().to_string(), cycle: 0, tile, place }
             });
-            (before.value != after.value).then_some(Parting { before: Some(before), after })
+            (before.value != after.value).then_some(Divergence { before: Some(before), after })
         })
     }
 

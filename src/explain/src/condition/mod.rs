@@ -95,11 +95,11 @@ pub fn explained(mut verdict: Verdict, options: &Options) -> Verdict {
         // Where the sides part is only guessed until the operations are paired.
         if let (Some(start), Some(shown)) = (explanation.start.take(), verdict.counterexample_mut())
             && shown.cycle == 0
-            && shown.parting.as_ref().is_none_or(|guess| guess.before.is_none())
+            && shown.divergence.as_ref().is_none_or(|guess| guess.before.is_none())
         {
             let places = start.before.iter().chain([&start.after]).map(|signal| &signal.place);
             let place = places.rev().find(|place| place.line > 0).cloned();
-            shown.parting = Some(start);
+            shown.divergence = Some(start);
             verdict = place.into_iter().fold(verdict, Verdict::at);
         }
         verdict = verdict.with_explanation(Some(explanation));

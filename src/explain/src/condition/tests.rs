@@ -137,7 +137,7 @@ fn an_exhausted_triage_has_a_class_for_every_failing_input() {
         let deadline = Instant::now() + Duration::from_secs(600);
         let found = Triage { options, prover, deadline, cases: &cases }.run(problem);
         let sorted = found.classes.iter().flat_map(|class| class.cases.clone()).sorted().collect_vec();
-        assert_eq!((found.doubt, sorted), (None, fails.iter().positions(|&bit| bit == 1).collect()));
+        assert_eq!((found.incomplete, sorted), (None, fails.iter().positions(|&bit| bit == 1).collect()));
         counts.push(found.classes.len());
     }
     assert!(counts.iter().any(|&count| count > 1));

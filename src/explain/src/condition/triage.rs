@@ -56,7 +56,7 @@ pub struct Triaged {
     /// How often the design was asked for another failure.
     pub rounds: usize,
     /// Why it is not proved that every failure lies in a class.
-    pub doubt: Option<String>,
+    pub incomplete: Option<String>,
     /// The cases that fail.
     pub failing: Vec<usize>,
 }
@@ -81,14 +81,14 @@ struct Run<'a> {
 impl Triage<'_> {
     pub fn run(&self, problem: Problem) -> Triaged {
         self.with_run(problem, |run| {
-            let (mut bugs, doubt) = run.discover();
-            let doubt = run.block(&mut bugs).or(doubt).or(run
+            let (mut bugs, incomplete) = run.discover();
+            let incomplete = run.block(&mut bugs).or(incomplete).or(run
                 .problem
                 .part
                 .as_ref()
                 .map(|part| format!("only {part} was looked at")));
             bugs.sort_by_key(|bug| bug.cause);
-            run.conclude(bugs, doubt)
+            run.conclude(bugs, incomplete)
         })
     }
 
@@ -241,7 +241,7 @@ impl Run<'_> {
         prover().prove(t, &present).is_proved()
     }
 
-    fn conclude(&self, bugs: Vec<Bug>, doubt: Option<String>) -> Triaged {
+    fn conclude(&self, bugs: Vec<Bug>, incomplete: Option<String>) -> Triaged {
         let t = &self.problem.terms;
         let of_bugs = |bit: &dyn Fn(&Bug) -> Term| self.cases.evaluate(&bugs.iter().map(bit).collect_vec());
         let tests = [
@@ -282,7 +282,7 @@ impl Run<'_> {
         Triaged {
             classes,
             rounds: self.rounds,
-            doubt,
+            incomplete,
             failing: failing.iter().map(|&case| self.cases.rows[case]).sorted().collect(),
         }
     }

@@ -87,7 +87,7 @@ impl<'a> Input<'a> {
             Subject::Word(name, _) => (name.clone(), self.signals.map(shown)),
             Subject::Cell(buffer, address) => (self.cell_name(buffer, self.number(*address)), self.signals.map(shown)),
         };
-        let (state, position, cycle, parting, replay, is_replayable, later_inputs) = Default::default();
+        let (state, position, cycle, divergence, replay, is_replayable, later_inputs) = Default::default();
         let example = Counterexample {
             inputs: self.traces(),
             state,
@@ -96,7 +96,7 @@ impl<'a> Input<'a> {
             cycle,
             before,
             after,
-            parting,
+            divergence,
             replay,
             is_replayable,
             later_inputs,

@@ -1,7 +1,7 @@
 //! The first signal at which two kernels diverge: the earliest of the later kernel that the earlier has no equal for, on a
 //! path of such signals to the wrong output. Simulation says which signals are equal.
 
-use cgra_tv_check::evidence::{Observation, Parting};
+use cgra_tv_check::evidence::{Divergence, Observation};
 use cgra_tv_check::streams::{Miter, Point};
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::term::{Assignment, Evaluator, Term, Terms, mask};
@@ -25,7 +25,7 @@ struct Search<'a> {
     simulation: Simulation<'a>,
 }
 
-pub fn first(miter: &Miter, point: Point, assignment: &Assignment) -> Option<Parting> {
+pub fn first(miter: &Miter, point: Point, assignment: &Assignment) -> Option<Divergence> {
     let (t, roots) = (miter.terms(), point.sides.map(|side| side.value));
     let [earlier, later] = [0, 1].map(|side| signals(miter, side, roots[side]));
     let (values, simulation) = (Evaluator::once(t, roots, assignment), Simulation::new(t, &roots, 64));
@@ -38,7 +38,7 @@ pub fn first(miter: &Miter, point: Point, assignment: &Assignment) -> Option<Par
             (signal, search.most_alike(signal))
         }
     };
-    Some(Parting { before: partner.map(|own| search.observe(own)), after: search.observe(signal) })
+    Some(Divergence { before: partner.map(|own| search.observe(own)), after: search.observe(signal) })
 }
 
 /// The labelled signals of one side, in each cycle in which `root` depends on them, inputs first.

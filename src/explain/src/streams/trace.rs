@@ -49,7 +49,7 @@ pub fn refutation(miter: &Miter, point: Point, assignment: &Assignment) -> Verdi
         cycle: point.sample + later_port.cycle,
         before: result(before),
         after: result(after),
-        parting: divergence,
+        divergence,
         replay: None,
         is_replayable,
         later_inputs: comparison.witness().inputs.clone(),

@@ -12,15 +12,15 @@ mod simulate;
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
-pub use function::{Function, table_index};
-pub use kernels::{KernelPort, Kernels};
-pub use memory::{Bank, BankId, Memory, MemoryId, PastWrite, ReadPort, Rival, Source, TwoPort, WritePort};
-pub use sequence::{Firings, Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};
-
 use crate::affine::Int;
 use crate::array::Array;
 use crate::circuit::{Label, PortType};
 use crate::error::{Error, Place};
+
+pub use function::{Function, table_index};
+pub use kernels::{KernelPort, Kernels};
+pub use memory::{Bank, BankId, Memory, MemoryId, PastWrite, ReadPort, Rival, Source, TwoPort, WritePort};
+pub use sequence::{Firings, Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};
 
 index_vec::define_index_type! {
     pub struct CellId = u32;

@@ -5,4 +5,4 @@ mod exhaustive;
 mod lemmas;
 mod unit;
 
-pub use unit::{Finding, Unit};
+pub use unit::{Unit, UnitOutcome};

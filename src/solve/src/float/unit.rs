@@ -16,7 +16,7 @@ pub struct Unit<'a> {
     pub result: Term,
 }
 
-pub enum Finding {
+pub enum UnitOutcome {
     Right,
     Wrong { operands: [u16; 2], given: u16, wanted: u16 },
     Undecided(String),
@@ -24,15 +24,15 @@ pub enum Finding {
 
 impl Unit<'_> {
     /// `function` is addition or multiplication.
-    pub fn prove(&self, function: BlackBox, prover: &Prover) -> Finding {
+    pub fn prove(&self, function: BlackBox, prover: &Prover) -> UnitOutcome {
         let (t, [a, b]) = (self.terms, self.operands);
         let reference = match function {
             BlackBox::Add => Float(t).exact_sum(a, b),
             BlackBox::Mul => Float(t).exact_product(a, b),
-            _ => return Finding::Undecided(format!("{} has no reference", function.name())),
+            _ => return UnitOutcome::Undecided(format!("{} has no reference", function.name())),
         };
         if t.cone([self.result]).into_iter().any(|term| matches!(t.op(term), Op::Apply(_))) {
-            return Finding::Undecided("it holds a black box".into());
+            return UnitOutcome::Undecided("it holds a black box".into());
         }
         let mut claim = Claim::always(t, reference, self.result);
         // Another engine or back end is a cross-check, so it gets the whole question.
@@ -46,9 +46,9 @@ impl Unit<'_> {
             }
         }
         match prover.prove(t, &[claim]) {
-            Outcome::Proved => Finding::Right,
+            Outcome::Proved => UnitOutcome::Right,
             Outcome::Refuted { assignment, .. } => self.replay(function, &assignment),
-            Outcome::Unknown(reason) => Finding::Undecided(reason),
+            Outcome::Unknown(reason) => UnitOutcome::Undecided(reason),
         }
     }
 
@@ -73,13 +73,13 @@ impl Unit<'_> {
     }
 
     /// Against the arithmetic that `run` uses, and not the reference.
-    fn replay(&self, function: BlackBox, assignment: &Assignment) -> Finding {
+    fn replay(&self, function: BlackBox, assignment: &Assignment) -> UnitOutcome {
         let evaluator = Evaluator::once(self.terms, [self.result, self.operands[0], self.operands[1]], assignment);
         let [given, a, b] =
             [self.result, self.operands[0], self.operands[1]].map(|term| evaluator.words(term)[0] as u16);
         match cgra_tv_ir::float::evaluate(function, a, b) {
-            wanted if wanted != given => Finding::Wrong { operands: [a, b], given, wanted },
-            _ => Finding::Undecided("real arithmetic does not confirm the difference that was found".into()),
+            wanted if wanted != given => UnitOutcome::Wrong { operands: [a, b], given, wanted },
+            _ => UnitOutcome::Undecided("real arithmetic does not confirm the difference that was found".into()),
         }
     }
 }

@@ -7,11 +7,16 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::verilog::mismatch::bits::Bits;
-use crate::verilog::mismatch::finding::{Finding, Span};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, Span};
 use crate::verilog::mismatch::model::{Arm, Id, Model, Process, Step, targets};
 
 /// `forks` are the places where the two texts may part.
-pub fn difference(yosys: &Model, simulator: &Model, forks: &[Finding], starts_at_power_on: bool) -> Option<Finding> {
+pub fn difference(
+    yosys: &Model,
+    simulator: &Model,
+    forks: &[Diagnostic],
+    starts_at_power_on: bool,
+) -> Option<Diagnostic> {
     let (ours, theirs) = (
         shared_processes(yosys, simulator, starts_at_power_on),
         shared_processes(simulator, yosys, starts_at_power_on),
@@ -22,13 +27,13 @@ pub fn difference(yosys: &Model, simulator: &Model, forks: &[Finding], starts_at
 }
 
 /// The first fork inside a process, or else the last before it.
-fn blame(forks: &[Finding], start: Span, end: Span) -> Finding {
+fn blame(forks: &[Diagnostic], start: Span, end: Span) -> Diagnostic {
     let in_file = forks.iter().filter(|fork| fork.span.file == start.file);
     let inside = in_file.clone().find(|fork| (start.position()..=end.position()).contains(&fork.span.position()));
     let before = in_file.filter(|fork| fork.span.position() < start.position()).max_by_key(|fork| fork.span.position());
     let (span, what) =
         inside.or(before).or(forks.first()).map_or((start, "this text"), |fork| (fork.span, &fork.cause));
-    span.finding(format!("{what} gives a simulator another design than Yosys"))
+    span.diagnostic(format!("{what} gives a simulator another design than Yosys"))
 }
 
 /// The signals of which every bit is written after the start. A proof from any state ignores their first values.

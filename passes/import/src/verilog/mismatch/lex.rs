@@ -1,6 +1,6 @@
 //! The tokens of one file. Comments are dropped, apart from those that switch synthesis off and on.
 
-use crate::verilog::mismatch::finding::{Name, Span};
+use crate::verilog::mismatch::diagnostic::{Name, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

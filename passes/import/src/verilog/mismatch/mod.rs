@@ -14,8 +14,8 @@
 
 mod bits;
 mod compare;
+mod diagnostic;
 mod elaborate;
-mod finding;
 mod lex;
 mod model;
 mod preprocess;
@@ -28,14 +28,14 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
+use diagnostic::{Budget, Diagnostic};
 use elaborate::Top;
-use finding::{Budget, Finding};
 use lex::Token;
 use model::{Ids, Model};
 use preprocess::Tool;
 use syntax::tree::Argument;
 
-/// Enough for trees of [`finding::MAX_DEPTH`]. Only what is used of it takes memory.
+/// Enough for trees of [`diagnostic::MAX_DEPTH`]. Only what is used of it takes memory.
 const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,20 +84,20 @@ pub struct OutOfTime;
 pub fn find(design: &Design) -> Result<Vec<Mismatch>, OutOfTime> {
     let budget = Budget::until(design.deadline);
     let found = stacker::grow(STACK_BYTES, || {
-        let findings = check(design, &budget).err().unwrap_or_default();
-        let mismatch = |Finding { span, cause }| Mismatch {
+        let diagnostics = check(design, &budget).err().unwrap_or_default();
+        let mismatch = |Diagnostic { span, cause }| Mismatch {
             file: span.file as usize,
             line: span.line,
             column: span.column,
             cause,
         };
-        findings.into_iter().map(mismatch).sorted().dedup().collect()
+        diagnostics.into_iter().map(mismatch).sorted().dedup().collect()
     });
     if budget.is_out_of_time() { Err(OutOfTime) } else { Ok(found) }
 }
 
-fn check(design: &Design, budget: &Budget) -> Result<(), Vec<Finding>> {
-    let read = |tool: &Tool| preprocess::read(design, tool, budget).map_err(|finding| vec![finding]);
+fn check(design: &Design, budget: &Budget) -> Result<(), Vec<Diagnostic>> {
+    let read = |tool: &Tool| preprocess::read(design, tool, budget).map_err(|diagnostic| vec![diagnostic]);
     let (yosys, mut ids) = (read(&Tool::Yosys)?, Ids::default());
     let model = model_of(design, &yosys.tokens, &mut ids, budget)?;
     // A simulator that defines nothing comes first. Each macro that a reading tests gives one more to try.
@@ -114,12 +114,12 @@ fn check(design: &Design, budget: &Budget) -> Result<(), Vec<Finding>> {
         if !reading.tokens.iter().map(spelling).eq(yosys.tokens.iter().map(spelling)) {
             let simulated = model_of(design, &reading.tokens, &mut ids, budget)?;
             compare::difference(&model, &simulated, &reading.forks, design.starts_at_power_on)
-                .map_or(Ok(()), |finding| Err(vec![finding]))?;
+                .map_or(Ok(()), |diagnostic| Err(vec![diagnostic]))?;
         }
     }
-    let findings = rules::check(&model, design, yosys.tokens.iter().any(is_memory_style), budget)
-        .map_err(|finding| vec![finding])?;
-    if findings.is_empty() { Ok(()) } else { Err(findings) }
+    let diagnostics = rules::check(&model, design, yosys.tokens.iter().any(is_memory_style), budget)
+        .map_err(|diagnostic| vec![diagnostic])?;
+    if diagnostics.is_empty() { Ok(()) } else { Err(diagnostics) }
 }
 
 /// `read_slang` makes a memory of an array with one of these attributes, and registers of any other.
@@ -129,13 +129,13 @@ fn is_memory_style(token: &Token) -> bool {
     STYLES.iter().any(|style| token.is(style))
 }
 
-fn model_of(design: &Design, tokens: &[Token], ids: &mut Ids, budget: &Budget) -> Result<Model, Vec<Finding>> {
-    let unit = syntax::unit(tokens).map_err(|finding| vec![finding])?;
+fn model_of(design: &Design, tokens: &[Token], ids: &mut Ids, budget: &Budget) -> Result<Model, Vec<Diagnostic>> {
+    let unit = syntax::unit(tokens).map_err(|diagnostic| vec![diagnostic])?;
     let parameters = design.parameters.iter().map(|(name, value)| {
-        let value = syntax::expression(&lex::tokens(value, 0)).map_err(|finding| vec![finding])?;
+        let value = syntax::expression(&lex::tokens(value, 0)).map_err(|diagnostic| vec![diagnostic])?;
         Ok(Argument { name: Some(name.as_str().into()), value: Some(value) })
     });
-    let parameters = parameters.collect::<Result<Vec<_>, Vec<Finding>>>()?;
+    let parameters = parameters.collect::<Result<Vec<_>, Vec<Diagnostic>>>()?;
     elaborate::elaborate(
         &unit,
         &Top { name: design.top.into(), parameters: &parameters },

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::verilog::mismatch::bits::overlap;
-use crate::verilog::mismatch::finding::{Name, Span};
+use crate::verilog::mismatch::diagnostic::{Name, Span};
 use crate::verilog::mismatch::syntax::tree::Trigger;
 use crate::verilog::mismatch::term::{Node, Term};
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::verilog::mismatch::finding::{Budget, Finding, MAX_DEPTH, Name, Result, Span, too_deep};
+use crate::verilog::mismatch::diagnostic::{Budget, Diagnostic, MAX_DEPTH, Name, Result, Span, too_deep};
 use crate::verilog::mismatch::lex::{self, Kind, Token};
 use crate::verilog::mismatch::{Design, FrontEnd};
 
@@ -30,7 +30,7 @@ pub enum Tool {
 pub struct Reading {
     pub tokens: Vec<Token>,
     /// The places where tools may read on differently, each with what stands there.
-    pub forks: Vec<Finding>,
+    pub forks: Vec<Diagnostic>,
     /// The macros of simulators that were tested.
     pub tested: Vec<Name>,
 }
@@ -187,7 +187,7 @@ impl Preprocessor<'_> {
     fn switch(&mut self, pragma: Token) -> Result<()> {
         match (self.switched_off.take(), pragma.kind) {
             (None, Kind::TranslateOff) => {
-                self.reading.forks.push(pragma.span.finding("translate_off"));
+                self.reading.forks.push(pragma.span.diagnostic("translate_off"));
                 self.switched_off = Some(pragma);
             }
             (None, _) => {}
@@ -201,7 +201,7 @@ impl Preprocessor<'_> {
         let name = macro_name(directive, input)?;
         let of_simulator = SIMULATORS_MACROS.split_whitespace().contains(&&*name);
         if !self.stated.contains(&*name) && (of_simulator || yosys_macros(self.design.front_end).contains(&&*name)) {
-            self.reading.forks.push(directive.span.finding(format!("the macro {name}")));
+            self.reading.forks.push(directive.span.diagnostic(format!("the macro {name}")));
             self.reading.tested.extend(of_simulator.then(|| name.clone()));
         }
         Ok(self.macros.contains_key(&name))
@@ -273,7 +273,7 @@ impl Preprocessor<'_> {
     fn expand(&mut self, call: &Token, input: &mut Input) -> Result<()> {
         let unlisted = || call.span.unlisted(format_args!("`{}", call.text));
         if yosys_macros(self.design.front_end).contains(&&*call.text) {
-            self.reading.forks.push(call.span.finding(format!("the macro {}", call.text)));
+            self.reading.forks.push(call.span.diagnostic(format!("the macro {}", call.text)));
         }
         let definition = self.macros.get(&call.text).ok_or_else(unlisted)?;
         let mut bound = FxHashMap::default();

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use num_bigint::BigInt;
 
-use crate::verilog::mismatch::finding::{Name, Span};
+use crate::verilog::mismatch::diagnostic::{Name, Span};
 use crate::verilog::mismatch::model::Id;
 use crate::verilog::mismatch::syntax::tree::{Binary, Unary};
 use crate::verilog::mismatch::value::{Bit, MAX_WIDTH, Value, mask};

@@ -6,7 +6,7 @@ use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::system::TransitionSystem;
 use cgra_tv_ir::term::{BlackBox, Term};
 use cgra_tv_solve::Prover;
-use cgra_tv_solve::float::{Finding, Unit};
+use cgra_tv_solve::float::{Unit, UnitOutcome};
 use itertools::Itertools;
 
 use super::Checker;
@@ -74,11 +74,11 @@ fn prove_body(system: &TransitionSystem, unit: BlackBox, place: &Place, prover: 
     }
     let proof = Proof::new(prover);
     let answer = Unit { terms: &system.terms, operands: [a, b], result }.prove(unit, &proof.prover().serving(IS_RIGHT));
-    proof.discharge(Obligation::structural(IS_RIGHT, matches!(answer, Finding::Right)));
+    proof.discharge(Obligation::structural(IS_RIGHT, matches!(answer, UnitOutcome::Right)));
     match answer {
-        Finding::Right => proof.conclude(),
-        Finding::Undecided(reason) => undecided(&reason),
-        Finding::Wrong { operands: [a, b], given, wanted } => Err(Error::broken_rule(
+        UnitOutcome::Right => proof.conclude(),
+        UnitOutcome::Undecided(reason) => undecided(&reason),
+        UnitOutcome::Wrong { operands: [a, b], given, wanted } => Err(Error::broken_rule(
             place,
             format!("the float unit {name} gives {given:#06x} for {a:#06x} and {b:#06x}, in place of {wanted:#06x}"),
         )),

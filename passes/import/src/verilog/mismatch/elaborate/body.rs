@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Elaborator;
 use super::reference::Object;
 use crate::verilog::mismatch::bits::Bits;
-use crate::verilog::mismatch::finding::{Result, Span};
+use crate::verilog::mismatch::diagnostic::{Result, Span};
 use crate::verilog::mismatch::model::{Arm, BlockKind, Id, Step, targets};
 use crate::verilog::mismatch::term::{Node, Term};
 use crate::verilog::mismatch::value::Value;
@@ -128,7 +128,7 @@ impl Elaborator<'_> {
     pub(super) fn assign(&mut self, target: Term, value: Term, is_blocking: bool) -> Result<()> {
         let parts = targets(&target).ok_or_else(|| target.span.unlisted("an assignment to this"))?;
         if parts.iter().array_combinations().any(|[a, b]| a.interferes_with(b) || b.interferes_with(a)) {
-            return Err(target.span.finding(
+            return Err(target.span.diagnostic(
                 "the parts of this concatenation overlap or index each other, and tools differ on their order",
             ));
         }

@@ -4,7 +4,7 @@ use super::Elaborator;
 use super::body::Call;
 use super::reference::Object;
 use super::scope::{ScopeId, ScopeKind, Symbol};
-use crate::verilog::mismatch::finding::{Finding, Name, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, Name, Result, Span};
 use crate::verilog::mismatch::model::{BlockKind, SignalKind, Step, all_steps, targets};
 use crate::verilog::mismatch::syntax::tree::{
     Argument, Declaration, Definition, Direction, Expr, Form, Item, Subroutine,
@@ -37,7 +37,7 @@ pub fn actual<'b>(arguments: &'b [Argument], position: usize, name: &Name) -> Op
 impl<'a> Elaborator<'a> {
     fn frame(&mut self, span: Span, symbol: Option<Symbol<'a>>) -> Result<Frame<'a>> {
         let Some(Symbol::Subroutine(subroutine, home)) = symbol else { return Err(span.unlisted("this call")) };
-        let definition = subroutine.definition.as_ref().map_err(Finding::clone)?;
+        let definition = subroutine.definition.as_ref().map_err(Diagnostic::clone)?;
         let scope = self.child(home, Some(&subroutine.name));
         self.scope(scope).kind = ScopeKind::Call { is_automatic: subroutine.is_automatic };
         definition.result.iter().for_each(|result| self.declare_one(scope, result));
@@ -126,9 +126,9 @@ impl<'a> Elaborator<'a> {
     fn run(&mut self, span: Span, frame: Frame<'a>, result: Option<Object>, is_constant: bool) -> Result<()> {
         let Subroutine { span: place, name, is_task, is_automatic, .. } = frame.subroutine;
         if !is_automatic && self.body.calls.iter().any(|outer| outer.declared_at.position() == place.position()) {
-            return Err(
-                span.finding(format!("{name} is not automatic, so in a simulator its recursive calls share variables"))
-            );
+            return Err(span.diagnostic(format!(
+                "{name} is not automatic, so in a simulator its recursive calls share variables"
+            )));
         }
         self.body.calls.push(Call { declared_at: *place, result, is_constant });
         let kind = if *is_task { BlockKind::Task } else { BlockKind::Function };
@@ -148,7 +148,7 @@ impl<'a> Elaborator<'a> {
         });
         match assigned.flatten().find(|target| self.model.signals[&target.signal].kind != SignalKind::Local) {
             None => Ok(()),
-            Some(target) => Err(target.span.finding(format!(
+            Some(target) => Err(target.span.diagnostic(format!(
                 "the function {} assigns {}, which is not its own, and tools differ on when they call it",
                 frame.subroutine.name, self.model.signals[&target.signal].name
             ))),

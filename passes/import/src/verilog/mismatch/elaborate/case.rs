@@ -6,7 +6,7 @@ use num_bigint::BigUint;
 use super::Elaborator;
 use super::expression::not_constant;
 use super::scope::ScopeId;
-use crate::verilog::mismatch::finding::{Result, Span};
+use crate::verilog::mismatch::diagnostic::{Result, Span};
 use crate::verilog::mismatch::syntax::tree::{Arm, Binary, Expr, Form, Statement, Wildcards};
 use crate::verilog::mismatch::term::{Node, Term};
 use crate::verilog::mismatch::value::{Value, mask};
@@ -23,14 +23,14 @@ pub fn any(span: Span, tests: Vec<Term>) -> Term {
 fn matches(subject: &Term, label: &Term, wildcards: Wildcards) -> Result<Term> {
     let span = label.span;
     if subject.has_x_or_z() {
-        return Err(subject.span.finding("a simulator matches the x or z in this expression, and Yosys does not"));
+        return Err(subject.span.diagnostic("a simulator matches the x or z in this expression, and Yosys does not"));
     } else if !label.has_x_or_z() {
         return Ok(Term::binary(Binary::Equal, subject.clone(), label.clone()));
     }
     let is_wild =
         |value: &&Value| wildcards == Wildcards::XAndZ || wildcards == Wildcards::Z && value.x == BigUint::ZERO;
     let Some(value) = label.value().filter(is_wild) else {
-        return Err(span.finding("a simulator and Yosys may match the x or z in this label differently"));
+        return Err(span.diagnostic("a simulator and Yosys may match the x or z in this label differently"));
     };
     let [cared, wanted] = [mask(value.width) ^ (&value.x | &value.z), value.ones.clone()]
         .map(|bits| Term::of(span, Value::of(bits, value.width), false));
@@ -104,7 +104,7 @@ impl Elaborator<'_> {
         if subject.is_signed && !is_signed && subject.width < width && labels.iter().any(|label| label.is_signed) {
             return Err(subject
                 .span
-                .finding("tools differ on how they extend a signed subject for labels of both signs"));
+                .diagnostic("tools differ on how they extend a signed subject for labels of both signs"));
         }
         labels.iter().chain([&subject]).try_for_each(|label| self.check_label(label, width, is_signed))?;
         let subject = subject.in_context(width, is_signed);

@@ -6,7 +6,7 @@ use num_bigint::{BigInt, BigUint};
 use super::Elaborator;
 use super::scope::ScopeId;
 use super::types::{Shape, Type};
-use crate::verilog::mismatch::finding::{Finding, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, Result, Span};
 use crate::verilog::mismatch::syntax::tree::{Binary, Expr, Form, Key, Wildcards};
 use crate::verilog::mismatch::term::{Node, Term};
 use crate::verilog::mismatch::value::{Bit, MAX_WIDTH, Value};
@@ -19,7 +19,7 @@ const GENERATORS: [&str; 2] = ["$random", "$urandom"];
 
 pub const SIZE_QUERIES: [&str; 6] = ["$bits", "$size", "$left", "$right", "$low", "$high"];
 
-pub fn not_constant(span: Span) -> Finding {
+pub fn not_constant(span: Span) -> Diagnostic {
     span.unlisted("this expression, which should be a constant without x or z,")
 }
 
@@ -113,7 +113,7 @@ impl Elaborator<'_> {
                 self.check_selected(scope, expr, &term)?;
                 term
             }
-            Form::Mismatch(finding) => return Err(finding.clone()),
+            Form::Mismatch(diagnostic) => return Err(diagnostic.clone()),
             _ => return Err(span.unlisted("this expression")),
         })
     }

@@ -9,7 +9,7 @@ use super::reference::Object;
 use super::scope::{ScopeId, Symbol};
 use super::types::{Array, Shape};
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::{Name, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Name, Result, Span};
 use crate::verilog::mismatch::model::Id;
 use crate::verilog::mismatch::syntax::tree::{Binary, Expr, Form, Unary};
 use crate::verilog::mismatch::term::{Layout, Node, Term};
@@ -39,7 +39,7 @@ impl Elaborator<'_> {
     /// Fails if `is_faulty` and the front end is `read_verilog`.
     pub(super) fn avoid(&self, is_faulty: bool, span: Span, what: &str) -> Result<()> {
         if is_faulty && self.front_end == FrontEnd::ReadVerilog && !self.body.is_dead {
-            return Err(span.finding(format!("Yosys's read_verilog and a simulator may differ on {what}")));
+            return Err(span.diagnostic(format!("Yosys's read_verilog and a simulator may differ on {what}")));
         }
         Ok(())
     }

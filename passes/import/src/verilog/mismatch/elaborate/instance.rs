@@ -10,7 +10,7 @@ use super::reference::Object;
 use super::scope::{ScopeId, ScopeKind, Symbol, UNIT};
 use super::types::Type;
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::{Finding, Name, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, Name, Result, Span};
 use crate::verilog::mismatch::model::{Id, ProcessKind, SignalKind};
 use crate::verilog::mismatch::syntax::tree::{Argument, Expr, Form, Instance, Item, Module, Role};
 use crate::verilog::mismatch::term::{Node, Term};
@@ -36,7 +36,7 @@ impl<'a> Elaborator<'a> {
             return Ok(ports.clone());
         }
         let module = self.unit.modules.get(name).ok_or_else(|| span.unlisted(format_args!("the module {name}")))?;
-        let module = module.as_ref().map_err(Finding::clone)?;
+        let module = module.as_ref().map_err(Diagnostic::clone)?;
         let provisional = self.child_id(outer, Some(&"#".into()));
         let scope = self.open(Some(UNIT), provisional);
         self.scope(scope).kind = if outer == UNIT { ScopeKind::Top } else { ScopeKind::Static };
@@ -175,7 +175,7 @@ impl<'a> Elaborator<'a> {
         if is_safe {
             return Ok(());
         }
-        Err(outer.span.finding(format!(
+        Err(outer.span.diagnostic(format!(
             "the port {} has {} bits and its connection {}, and tools differ on how they extend it",
             port.name, inner.width, outer.width
         )))

@@ -4,7 +4,7 @@ use super::Elaborator;
 use super::expression::not_constant;
 use super::scope::ScopeId;
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::{Result, Span};
+use crate::verilog::mismatch::diagnostic::{Result, Span};
 use crate::verilog::mismatch::syntax::tree::{Expr, Form, Statement};
 use crate::verilog::mismatch::term::{Load, Node, Term};
 

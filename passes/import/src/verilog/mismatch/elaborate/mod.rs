@@ -19,7 +19,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::{Budget, Finding, MAX_DEPTH, Name, Result, Span, too_deep};
+use crate::verilog::mismatch::diagnostic::{Budget, Diagnostic, MAX_DEPTH, Name, Result, Span, too_deep};
 use crate::verilog::mismatch::model::{Id, Ids, Model, Process, ProcessKind};
 use crate::verilog::mismatch::syntax::tree::{
     Argument, Declaration, Edge, Expr, Form, GenerateBlock, GenerateLoop, Item, Procedure, Role, Trigger, Unit,
@@ -44,7 +44,7 @@ struct Elaborator<'a> {
     mistyped: FxHashMap<Name, faults::Mistyped>,
     depth: usize,
     model: Model,
-    findings: Vec<Finding>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 pub struct Top<'a> {
@@ -61,8 +61,8 @@ pub fn elaborate<'a>(
     front_end: FrontEnd,
     ids: &'a mut Ids,
     budget: &'a Budget,
-) -> std::result::Result<Model, Vec<Finding>> {
-    let (scopes, packages, modules, body, mistyped, model, findings) = Default::default();
+) -> std::result::Result<Model, Vec<Diagnostic>> {
+    let (scopes, packages, modules, body, mistyped, model, diagnostics) = Default::default();
     let mut elaborator = Elaborator {
         unit,
         front_end,
@@ -75,23 +75,23 @@ pub fn elaborate<'a>(
         mistyped,
         depth: 0,
         model,
-        findings,
+        diagnostics,
     };
     let id = elaborator.ids.get(None, &"$unit".into(), 0);
     let scope = elaborator.open(None, id);
     elaborator.declare(scope, &unit.items);
     for item in &unit.items {
         match item {
-            Item::Mismatch(finding) => elaborator.findings.push(finding.clone()),
+            Item::Mismatch(diagnostic) => elaborator.diagnostics.push(diagnostic.clone()),
             Item::Instance(instance) => {
-                elaborator.findings.push(instance.span.unlisted("an instance outside a module"))
+                elaborator.diagnostics.push(instance.span.unlisted("an instance outside a module"))
             }
             _ => {}
         }
     }
     let result = elaborator.module(Span::default(), &top.name, top.parameters, scope);
-    elaborator.findings.extend(result.err());
-    if elaborator.findings.is_empty() { Ok(elaborator.model) } else { Err(elaborator.findings) }
+    elaborator.diagnostics.extend(result.err());
+    if elaborator.diagnostics.is_empty() { Ok(elaborator.model) } else { Err(elaborator.diagnostics) }
 }
 
 impl<'a> Elaborator<'a> {
@@ -115,7 +115,7 @@ impl<'a> Elaborator<'a> {
         }
         for (scope, item) in expanded {
             let result = self.item(scope, item);
-            self.findings.extend(result.err());
+            self.diagnostics.extend(result.err());
             self.budget.spend(Span::default())?;
         }
         Ok(())
@@ -218,7 +218,7 @@ impl<'a> Elaborator<'a> {
             }
             Item::Procedure(procedure) => self.procedure(scope, procedure),
             Item::Instance(instance) => self.instance(scope, instance),
-            Item::Mismatch(finding) => Err(finding.clone()),
+            Item::Mismatch(diagnostic) => Err(diagnostic.clone()),
             _ => Ok(()),
         }
     }

@@ -7,7 +7,7 @@ use super::Elaborator;
 use super::scope::{ScopeId, Symbol};
 use super::types::{Array, Shape, Type};
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::Result;
+use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::syntax::tree::{Expr, Form};
 use crate::verilog::mismatch::term::{Layout, Node, Select, Term};
 use crate::verilog::mismatch::value::Value;

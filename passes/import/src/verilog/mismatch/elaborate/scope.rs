@@ -8,7 +8,7 @@ use super::Elaborator;
 use super::faults::Mistyped;
 use super::types::Type;
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::{Finding, Name, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, Name, Result, Span};
 use crate::verilog::mismatch::model::{Id, Signal, SignalKind};
 use crate::verilog::mismatch::syntax::tree::{
     Base, DataType, Declaration, Direction, EnumMember, Expr, Item, Role, Subroutine,
@@ -72,7 +72,7 @@ enum Entry<'a> {
     /// The last of these members of an enumeration.
     Member(&'a DataType, &'a [EnumMember]),
     Imported(Name),
-    Failed(Finding),
+    Failed(Diagnostic),
 }
 
 impl Symbol<'_> {
@@ -130,8 +130,9 @@ impl<'a> Elaborator<'a> {
                     self.enter(scope, it.span, &it.name, Entry::Resolved(Symbol::Subroutine(it, scope)))
                 }
                 Item::Instance(it) => {
-                    let finding = it.span.unlisted(format_args!("a hierarchical name inside the instance {}", it.name));
-                    self.enter(scope, it.span, &it.name, Entry::Failed(finding));
+                    let diagnostic =
+                        it.span.unlisted(format_args!("a hierarchical name inside the instance {}", it.name));
+                    self.enter(scope, it.span, &it.name, Entry::Failed(diagnostic));
                 }
                 _ => {}
             }
@@ -177,7 +178,7 @@ impl<'a> Elaborator<'a> {
             return Ok(scope);
         }
         let items = self.unit.packages.get(name).ok_or_else(|| span.unlisted(format_args!("the scope {name}")))?;
-        let items = items.as_ref().map_err(Finding::clone)?;
+        let items = items.as_ref().map_err(Diagnostic::clone)?;
         let id = self.ids.get(None, name, 1);
         let scope = self.open(Some(UNIT), id);
         self.declare(scope, items);
@@ -238,7 +239,7 @@ impl<'a> Elaborator<'a> {
         let entry = match self.scope(scope).entries.get_mut(name) {
             None => return Err(span.unlisted(format_args!("{name}, a name that is hierarchical or not declared,"))),
             Some(Entry::Resolved(symbol)) => return Ok(symbol.clone()),
-            Some(Entry::Failed(finding)) => return Err(finding.clone()),
+            Some(Entry::Failed(diagnostic)) => return Err(diagnostic.clone()),
             Some(entry) => {
                 let cycle = span.unlisted(format_args!("{name}, whose definition uses itself,"));
                 std::mem::replace(entry, Entry::Failed(cycle))
@@ -252,7 +253,7 @@ impl<'a> Elaborator<'a> {
     fn resolve(&mut self, scope: ScopeId, span: Span, name: &Name, entry: Entry<'a>) -> Result<Symbol<'a>> {
         match entry {
             Entry::Resolved(symbol) => Ok(symbol),
-            Entry::Failed(finding) => Err(finding),
+            Entry::Failed(diagnostic) => Err(diagnostic),
             Entry::Imported(package) => {
                 self.package(span, &package).and_then(|package| self.member(package, span, name))
             }

@@ -5,7 +5,7 @@ use super::expression::not_constant;
 use super::scope::{ScopeId, ScopeKind, Symbol};
 use super::types::Type;
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::{Name, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Name, Result, Span};
 use crate::verilog::mismatch::model::BlockKind;
 use crate::verilog::mismatch::syntax::tree::{Block, Declaration, Expr, Form, Item, Loop, Role, Statement};
 use crate::verilog::mismatch::term::{Node, Term};
@@ -76,7 +76,7 @@ impl<'a> Elaborator<'a> {
             Statement::Observation(span, names) => {
                 names.iter().try_for_each(|name| self.require_pure(scope, *span, name))
             }
-            Statement::Delay(finding) | Statement::Mismatch(finding) => Err(finding.clone()),
+            Statement::Delay(diagnostic) | Statement::Mismatch(diagnostic) => Err(diagnostic.clone()),
         }
     }
 
@@ -100,7 +100,7 @@ impl<'a> Elaborator<'a> {
         let name = Expr::new(declaration.span, Form::Name(declaration.name.clone()));
         match &declaration.value {
             Some(value) if is_automatic => self.assignment(scope, &name, value, true),
-            Some(value) => Err(value.span.finding("a simulator initialises this static variable only once")),
+            Some(value) => Err(value.span.diagnostic("a simulator initialises this static variable only once")),
             None if is_automatic && self.front_end == FrontEnd::ReadSlang => {
                 let variable = self.object(scope, &name)?;
                 if !variable.data_type.is_two_valued {

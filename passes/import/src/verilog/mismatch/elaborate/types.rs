@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Elaborator;
 use super::scope::{ScopeId, Symbol};
 use crate::verilog::mismatch::FrontEnd;
-use crate::verilog::mismatch::finding::{Name, Result};
+use crate::verilog::mismatch::diagnostic::{Name, Result};
 use crate::verilog::mismatch::syntax::tree::{Base, DataType, Declaration, Dimension, Expr, Form};
 
 const MAX_BITS: u64 = 1 << 48;
@@ -105,7 +105,7 @@ impl Elaborator<'_> {
             Base::Named(name) => self.as_type(scope, name)?.ok_or_else(|| name.span.unlisted("this type"))?,
             Base::Enum { base, .. } => self.data_type(scope, base)?,
             Base::Struct { members, is_union } => self.structure(scope, members, *is_union)?,
-            Base::Mismatch(finding) => return Err(finding.clone()),
+            Base::Mismatch(diagnostic) => return Err(diagnostic.clone()),
         };
         let is_composite = !matches!(syntax.base, Base::Implicit | Base::Integer { .. }) && !syntax.packed.is_empty();
         if self.front_end == FrontEnd::ReadVerilog && is_composite {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::verilog::mismatch::bits::Bits;
-use crate::verilog::mismatch::finding::{Budget, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Budget, Result, Span};
 use crate::verilog::mismatch::model::{BlockKind, Id, Process, Step, targets};
 use crate::verilog::mismatch::term::Term;
 

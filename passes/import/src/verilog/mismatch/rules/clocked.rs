@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
-use crate::verilog::mismatch::finding::Result;
+use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::model::{Id, Process, SignalKind, Step, all_steps};
 use crate::verilog::mismatch::syntax::tree::{Binary, Edge, Trigger, Unary};
 use crate::verilog::mismatch::term::{Node, Term};
@@ -45,7 +45,7 @@ pub fn check(graph: &Graph) -> Result<()> {
             return Err(sampled
                 .read
                 .span
-                .finding(format!("{name} changes with the clock, so in a simulator it races with the edge")));
+                .diagnostic(format!("{name} changes with the clock, so in a simulator it races with the edge")));
         }
     }
     require_no_race(graph)
@@ -54,7 +54,7 @@ pub fn check(graph: &Graph) -> Result<()> {
 /// The position of the asynchronous reset, if the block has one. It must follow IEEE 1364.1 5.2.2.1.
 fn reset_edge(process: &Process, edges: &[Edge<Term>]) -> Result<Option<usize>> {
     let off_template =
-        |what| process.span.finding(format!("this block {what}, and a simulator runs it only at its edges"));
+        |what| process.span.diagnostic(format!("this block {what}, and a simulator runs it only at its edges"));
     let arm = match (edges.len(), &process.steps[..]) {
         (1, _) | (_, []) => return Ok(None),
         (2, [Step::Branch { arms, .. }]) if arms.len() == 1 => &arms[0],
@@ -98,8 +98,8 @@ fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<
     while let Some((term, control)) = pending.pop() {
         graph.budget.spend(term.span)?;
         let what = if control == Control::Clock { "a clock" } else { "an asynchronous reset" };
-        let derived = |span: crate::verilog::mismatch::finding::Span| {
-            span.finding(format!("{what} is derived here, so in a simulator its edge can glitch or come late"))
+        let derived = |span: crate::verilog::mismatch::diagnostic::Span| {
+            span.diagnostic(format!("{what} is derived here, so in a simulator its edge can glitch or come late"))
         };
         let (signal, bits) = match (&*term.node, term.as_read()) {
             _ if term.width != 1 => return Err(term.span.unlisted("an edge of several bits")),
@@ -107,9 +107,9 @@ fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<
             (Node::Constant(_), _)
                 if term.truth().is_some_and(|level| control == Control::Reset { is_active_high: level }) =>
             {
-                return Err(term
-                    .span
-                    .finding("this asynchronous reset is active from the start, so a simulator sees no edge of it"));
+                return Err(term.span.diagnostic(
+                    "this asynchronous reset is active from the start, so a simulator sees no edge of it",
+                ));
             }
             (Node::Constant(_), _) => continue,
             (Node::Unary(Unary::Not | Unary::LogicalNot, operand), _) if operand.width == 1 => {
@@ -174,7 +174,7 @@ fn require_no_race(graph: &Graph) -> Result<()> {
             let reached = graph.reached(write.signal, &write.bits, &mut passed)?;
             if reached.iter().any(|it| processes[it.process].is_clocked() && !(it.is_direct && it.process == writer)) {
                 let name = graph.name(write.signal);
-                return Err(write.span.finding(format!(
+                return Err(write.span.diagnostic(format!(
                     "{name} is assigned with = at an edge, so in a simulator it races with a block that reads it at that edge"
                 )));
             }

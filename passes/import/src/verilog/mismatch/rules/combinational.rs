@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Graph;
 use super::accesses::{Access, Accesses};
 use crate::verilog::mismatch::bits::Bits;
-use crate::verilog::mismatch::finding::Result;
+use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::model::{BlockKind, Id, Process, ProcessKind, SignalKind};
 use crate::verilog::mismatch::syntax::tree::Trigger;
 use crate::verilog::mismatch::term::Term;
@@ -35,13 +35,15 @@ pub fn check(graph: &Graph, position: usize) -> Result<()> {
     if let Some(read) = accesses.reads.iter().find(|read| graph.model.signals[&read.signal].kind == SignalKind::Local) {
         let name = graph.name(read.signal);
         let cause = format!("{name} may be used before it is assigned, and a simulator then has x or its last value");
-        return Err(read.span.finding(cause));
+        return Err(read.span.diagnostic(cause));
     }
     match process.trigger() {
         Some(Trigger::Edges(_)) => Ok(()),
         Some(Trigger::Start) => accesses.reads.first().map_or(Ok(()), |read| {
             let name = graph.name(read.signal);
-            Err(read.span.finding(format!("a simulator reads {name} for this initial value only once, at the start")))
+            Err(read
+                .span
+                .diagnostic(format!("a simulator reads {name} for this initial value only once, at the start")))
         }),
         None => require_seen(graph, accesses.reads.iter().filter(|read| read.call.is_some()), &Signals::default()),
         Some(trigger) => {
@@ -59,7 +61,7 @@ fn require_no_memory(graph: &Graph, accesses: &Accesses, trigger: &Trigger<Term>
     accesses.reads.iter().find(|read| own.overlaps(read)).map_or(Ok(()), |read| {
         let name = graph.name(read.signal);
         let cause = format!("{name} is read before this block assigns it, so a simulator sees its last value");
-        Err(read.span.finding(cause))
+        Err(read.span.diagnostic(cause))
     })
 }
 
@@ -81,7 +83,7 @@ fn require_sensitivity(graph: &Graph, process: &Process, accesses: &Accesses, tr
         let name = graph.name(read.signal);
         return Err(process
             .span
-            .finding(format!("the sensitivity list lacks {name}, so a simulator misses its changes")));
+            .diagnostic(format!("the sensitivity list lacks {name}, so a simulator misses its changes")));
     }
     require_start(graph, process, accesses, &listed)
 }
@@ -90,9 +92,9 @@ fn require_seen<'a>(graph: &Graph, mut reads: impl Iterator<Item = &'a Access>, 
     reads.find(|read| !seen.covers(read)).map_or(Ok(()), |read| {
         let what = if read.call == Some(BlockKind::Task) { "task" } else { "function" };
         let name = graph.name(read.signal);
-        Err(read
-            .span
-            .finding(format!("this {what} reads {name}, which is not its argument, so a simulator misses its changes")))
+        Err(read.span.diagnostic(format!(
+            "this {what} reads {name}, which is not its argument, so a simulator misses its changes"
+        )))
     })
 }
 
@@ -113,7 +115,7 @@ fn require_start(graph: &Graph, process: &Process, accesses: &Accesses, sensitiv
     if accesses.writes.is_empty() || sensitivity.0.keys().chain(folded_away).any(changes) {
         return Ok(());
     }
-    Err(process.span.finding("nothing that this block waits for is sure to change, so a simulator may never run it"))
+    Err(process.span.diagnostic("nothing that this block waits for is sure to change, so a simulator may never run it"))
 }
 
 /// Where a change has got to, on its way through continuous assignments and ports.
@@ -156,7 +158,7 @@ fn require_no_feedback(graph: &Graph, position: usize) -> Result<()> {
                 graph.budget.spend(read.span)?;
                 if reader == position && read.order <= write.order && path.entered.is_empty() {
                     let (early, late) = (graph.name(read.signal), graph.name(write.signal));
-                    return Err(read.span.finding(format!(
+                    return Err(read.span.diagnostic(format!(
                         "{early} is read before this block assigns {late}, which drives it, so a simulator may miss the change"
                     )));
                 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Graph;
 use super::accesses::Access;
 use super::combinational::Signals;
-use crate::verilog::mismatch::finding::Result;
+use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::model::{Id, ProcessKind, SignalKind};
 
 pub fn check(graph: &Graph) -> Result<()> {
@@ -15,7 +15,7 @@ pub fn check(graph: &Graph) -> Result<()> {
             let name = graph.name(write.signal);
             let cause =
                 format!("{name} is assigned with both = and <=, and Yosys does not order them as a simulator does");
-            return Err(write.span.finding(cause));
+            return Err(write.span.diagnostic(cause));
         }
     }
     graph
@@ -31,9 +31,9 @@ fn of_signal(graph: &Graph, signal: Id, writes: &[(usize, &Access)]) -> Result<(
         SignalKind::Input { .. } => {
             let inner = writes.iter().find(|&&(writer, _)| !matches!(processes[writer].kind, ProcessKind::Input(_)));
             inner.map_or(Ok(()), |(_, write)| {
-                Err(write
-                    .span
-                    .finding(format!("the input {name} is driven inside its module, so a simulator makes it an inout")))
+                Err(write.span.diagnostic(format!(
+                    "the input {name} is driven inside its module, so a simulator makes it an inout"
+                )))
             })
         }
         SignalKind::Local => writes.iter().find(|(_, write)| !write.is_blocking).map_or(Ok(()), |(_, write)| {
@@ -45,7 +45,9 @@ fn of_signal(graph: &Graph, signal: Id, writes: &[(usize, &Access)]) -> Result<(
             let (initial, later): (Vec<_>, Vec<_>) =
                 writes.iter().partition(|&&(writer, _)| processes[writer].is_initial());
             [initial, later].into_iter().find_map(second_driver).map_or(Ok(()), |write| {
-                Err(write.span.finding(format!("{name} has several drivers, and in a simulator their order decides")))
+                Err(write
+                    .span
+                    .diagnostic(format!("{name} has several drivers, and in a simulator their order decides")))
             })
         }
     }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Graph;
 use super::ranges::{Facts, Interval, Ranges};
 use crate::verilog::mismatch::bits::Bits;
-use crate::verilog::mismatch::finding::Result;
+use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::model::{Id, SignalKind, Step, all_steps, targets};
 use crate::verilog::mismatch::syntax::tree::Binary;
 use crate::verilog::mismatch::term::{Node, Select, Term};
@@ -32,7 +32,7 @@ pub fn check(graph: &Graph) -> Result<()> {
             if unknowns.may_lose_x(term, position) {
                 return Err(term
                     .span
-                    .finding("an operand here may be x, which a simulator passes on and read_slang may fold away"));
+                    .diagnostic("an operand here may be x, which a simulator passes on and read_slang may fold away"));
             }
         }
     }

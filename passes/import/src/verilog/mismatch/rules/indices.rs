@@ -3,7 +3,7 @@
 
 use super::Graph;
 use super::ranges::{Facts, Interval, Ranges};
-use crate::verilog::mismatch::finding::Result;
+use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::model::{Process, Step, all_steps, targets};
 use crate::verilog::mismatch::syntax::tree::Binary;
 use crate::verilog::mismatch::term::{Layout, Node, Select, Term};
@@ -107,7 +107,7 @@ impl Walk<'_> {
         let Select { index, bounds, extent, layout, .. } = select;
         let signal = select.base.subterms().find_map(Term::as_read);
         let name = signal.map_or("a constant", |(signal, _)| self.graph.name(signal));
-        let refuse = |cause| Err(term.span.finding(cause));
+        let refuse = |cause| Err(term.span.diagnostic(cause));
         if *layout != Layout::Vector && bounds.start < 0 {
             return Err(term.span.unlisted(format_args!("a variable index of {name}, which has a negative bound,")));
         } else if *layout != Layout::Vector && index.width < 32 && self.ranges.may_wrap(index, facts) {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Graph;
-use crate::verilog::mismatch::finding::{Result, Span};
+use crate::verilog::mismatch::diagnostic::{Result, Span};
 use crate::verilog::mismatch::model::{Step, all_steps, targets};
 use crate::verilog::mismatch::term::{Load, Node};
 use crate::verilog::mismatch::{Design, FrontEnd};
@@ -22,7 +22,7 @@ pub fn check(graph: &Graph, design: &Design) -> Result<()> {
             } else if !is_first && design.front_end == FrontEnd::ReadVerilog {
                 let cause =
                     "a simulator loads this file over the earlier assignments, and Yosys's read_verilog keeps those";
-                return Err(value.span.finding(cause));
+                return Err(value.span.diagnostic(cause));
             }
             let file = design.files.iter().position(|file| file.name == load.path.trim_start_matches("./"));
             let file = file.ok_or_else(|| value.span.unlisted(format_args!("{:?}, which is not found,", load.path)))?;
@@ -53,7 +53,7 @@ impl Data<'_> {
         let mut address = addresses.start;
         while !rest.is_empty() {
             let refuse =
-                |what: &str| Err(self.span(rest).finding(format!("tools that load this file differ on {what}")));
+                |what: &str| Err(self.span(rest).diagnostic(format!("tools that load this file differ on {what}")));
             let word = rest.split(is_space).next().unwrap_or_default();
             let length = if rest.starts_with("//") {
                 let comment = rest.lines().next().unwrap_or_default();

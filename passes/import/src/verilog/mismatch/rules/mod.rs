@@ -29,7 +29,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::verilog::mismatch::bits::overlap;
-use crate::verilog::mismatch::finding::{Budget, Finding, Name, Result};
+use crate::verilog::mismatch::diagnostic::{Budget, Diagnostic, Name, Result};
 use crate::verilog::mismatch::model::{Id, Model};
 use crate::verilog::mismatch::{Design, FrontEnd};
 use accesses::{Access, Accesses};
@@ -43,7 +43,7 @@ struct Graph<'a> {
     writers: FxHashMap<Id, Vec<(usize, &'a Access)>>,
 }
 
-pub fn check(model: &Model, design: &Design, has_memory_styles: bool, budget: &Budget) -> Result<Vec<Finding>> {
+pub fn check(model: &Model, design: &Design, has_memory_styles: bool, budget: &Budget) -> Result<Vec<Diagnostic>> {
     let accesses: Vec<_> =
         model.processes.iter().map(|process| Accesses::of(process, budget)).collect::<Result<_>>()?;
     let mut graph =

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
-use crate::verilog::mismatch::finding::{Finding, Result};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, Result};
 use crate::verilog::mismatch::model::{Process, Step, all_steps};
 use crate::verilog::mismatch::syntax::tree::Binary;
 use crate::verilog::mismatch::term::{Node, Term};
@@ -21,9 +21,9 @@ pub fn check(graph: &Graph) -> Result<()> {
         for term in all_steps(&process.steps).flat_map(Step::terms).flat_map(Term::subterms) {
             let span = term.span;
             match &*term.node {
-                Node::Simulated(name) => return Err(span.finding(format!("{name} has a value only in a simulator"))),
+                Node::Simulated(name) => return Err(span.diagnostic(format!("{name} has a value only in a simulator"))),
                 Node::Binary(Binary::Identical, ..) if term.has_x_or_z() => {
-                    return Err(span.finding("a simulator compares with x or z here, and hardware has only 0 and 1"));
+                    return Err(span.diagnostic("a simulator compares with x or z here, and hardware has only 0 and 1"));
                 }
                 // Any other operation on constants is folded by now. Yosys folds these too, so the netlist loses the x.
                 Node::Unary(..) | Node::Binary(..) if term.operands().iter().all(|it| it.value().is_some()) => {
@@ -39,7 +39,7 @@ pub fn check(graph: &Graph) -> Result<()> {
 }
 
 /// A constant condition that is still there is x or z.
-fn on_x(condition: &Term) -> Finding {
+fn on_x(condition: &Term) -> Diagnostic {
     condition.span.unlisted("a condition that is a constant x or z")
 }
 
@@ -56,7 +56,7 @@ fn require_no_register(graph: &Graph, identities: &[&Term]) -> Result<()> {
                 let name = graph.name(signal);
                 let cause =
                     format!("=== or !== sees {name}, which is x in a simulator until its registers are written");
-                return Err(identity.span.finding(cause));
+                return Err(identity.span.diagnostic(cause));
             }
         }
     }

@@ -6,7 +6,7 @@ use super::Parser;
 use super::tree::{
     Base, Block, DataType, Declaration, Definition, Dimension, Direction, EnumMember, Head, Item, Role, Subroutine,
 };
-use crate::verilog::mismatch::finding::{Name, Result};
+use crate::verilog::mismatch::diagnostic::{Name, Result};
 use crate::verilog::mismatch::lex::Kind;
 
 const TYPE_KEYWORDS: [&str; 15] = [

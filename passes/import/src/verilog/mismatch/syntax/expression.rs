@@ -2,7 +2,7 @@
 
 use super::tree::{Argument, Binary, Expr, Form, Key, Unary};
 use super::{Parser, number};
-use crate::verilog::mismatch::finding::{Result, Span};
+use crate::verilog::mismatch::diagnostic::{Result, Span};
 use crate::verilog::mismatch::lex::Kind;
 
 const RELATIONAL: u8 = 7;

@@ -10,7 +10,7 @@ use super::tree::{
     Binary, Expr, Form, GenerateBlock, GenerateLoop, Instance, Item, Module, Procedure, Role, Statement, Trigger,
     Unary, Unit,
 };
-use crate::verilog::mismatch::finding::{Name, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Name, Result, Span};
 use crate::verilog::mismatch::lex::Kind;
 
 /// Design elements outside the subset. Each ends with `end` and its keyword.
@@ -41,8 +41,8 @@ impl Parser<'_> {
                 self.is_automatic = false;
             } else if self.at_any(&OTHER_ELEMENTS) {
                 let keyword = self.next();
-                let finding = keyword.span.unlisted(format_args!("the {} {}", keyword.text, self.peek().text));
-                unit.modules.insert(self.identifier()?, Err(finding));
+                let diagnostic = keyword.span.unlisted(format_args!("the {} {}", keyword.text, self.peek().text));
+                unit.modules.insert(self.identifier()?, Err(diagnostic));
                 self.skip_past(&format!("end{}", keyword.text.trim_start_matches("macro")))?;
                 self.label()?;
             } else {
@@ -121,7 +121,7 @@ impl Parser<'_> {
             }
             "specify" => {
                 self.notes
-                    .push(span.finding("a simulator obeys the delays of a specify block, and Yosys ignores them"));
+                    .push(span.diagnostic("a simulator obeys the delays of a specify block, and Yosys ignores them"));
                 self.skip_past("endspecify")?;
             }
             "defparam" | "specparam" | "bind" | "bufif0" | "bufif1" | "notif0" | "notif1" => {

@@ -1,6 +1,6 @@
 //! A recursive-descent parser for the synthesizable subset of Verilog and SystemVerilog.
 //!
-//! It is the closed world: text that it cannot parse is a finding. That text spoils only the module, package or
+//! It is the closed world: text that it cannot parse is a diagnostic. That text spoils only the module, package or
 //! subroutine that holds it, and so does not count unless the design uses that.
 
 mod declaration;
@@ -12,7 +12,7 @@ pub mod tree;
 
 use itertools::Itertools;
 
-use crate::verilog::mismatch::finding::{Finding, MAX_DEPTH, Name, Result, Span, too_deep};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, MAX_DEPTH, Name, Result, Span, too_deep};
 use crate::verilog::mismatch::lex::{Kind, Token};
 use tree::{Expr, Unit};
 
@@ -26,7 +26,7 @@ struct Parser<'a> {
     position: usize,
     depth: usize,
     /// What was found in the item or statement that is being parsed, and becomes part of it.
-    notes: Vec<Finding>,
+    notes: Vec<Diagnostic>,
     /// In `module automatic` and `package automatic`.
     is_automatic: bool,
 }
@@ -84,7 +84,7 @@ impl<'a> Parser<'a> {
         if self.eat(text) { Ok(()) } else { Err(self.unexpected()) }
     }
 
-    fn unexpected(&self) -> Finding {
+    fn unexpected(&self) -> Diagnostic {
         match self.peek() {
             Token { kind: Kind::End, span, .. } => span.unlisted("text that ends here"),
             Token { text, span, .. } => span.unlisted(format_args!("`{text}` in this place")),
@@ -168,7 +168,7 @@ impl<'a> Parser<'a> {
             for (before, name) in self.skip_parentheses()?.iter().tuple_windows() {
                 if (before.is("*") || before.is(",")) && YOSYS_ATTRIBUTES.split_whitespace().any(|it| name.is(it)) {
                     let cause = format!("Yosys obeys the attribute {}, and a simulator does not", name.text);
-                    self.notes.push(name.span.finding(cause));
+                    self.notes.push(name.span.diagnostic(cause));
                 }
             }
         }
@@ -178,7 +178,7 @@ impl<'a> Parser<'a> {
     fn delay(&mut self) -> Result<()> {
         let span = self.span();
         if self.eat("#") {
-            self.notes.push(span.finding("a simulator waits for this delay, and Yosys ignores it"));
+            self.notes.push(span.diagnostic("a simulator waits for this delay, and Yosys ignores it"));
             if self.at("(") {
                 self.skip_parentheses()?;
             } else if self.next().kind == Kind::Decimal && self.peek().kind == Kind::Based {

@@ -3,14 +3,14 @@
 use num_bigint::BigUint;
 
 use super::tree::Form;
-use crate::verilog::mismatch::finding::{Result, Span};
+use crate::verilog::mismatch::diagnostic::{Result, Span};
 use crate::verilog::mismatch::value::{Bit, MAX_WIDTH, Value};
 
 /// The standard promises an unsized number 32 bits or more, and tools differ in how many more.
 const UNSIZED_WIDTH: u64 = 32;
 
-fn too_large(span: Span) -> crate::verilog::mismatch::finding::Finding {
-    span.finding("tools differ on the width and sign of an unsized number that does not fit 32 bits")
+fn too_large(span: Span) -> crate::verilog::mismatch::diagnostic::Diagnostic {
+    span.diagnostic("tools differ on the width and sign of an unsized number that does not fit 32 bits")
 }
 
 fn bit(letter: char) -> Bit {
@@ -50,7 +50,7 @@ pub fn based(span: Span, size: Option<&str>, text: &str) -> Result<Form> {
         None if fill != Bit::Zero => return Err(span.unlisted("an unsized number that begins with x or z")),
         None if written.width > UNSIZED_WIDTH => return Err(too_large(span)),
         None if is_signed && written.top() == Bit::One && (base != "d" || written.width == UNSIZED_WIDTH) => {
-            return Err(span.finding("tools differ on the sign of an unsized signed number whose first bit is 1"));
+            return Err(span.diagnostic("tools differ on the sign of an unsized signed number whose first bit is 1"));
         }
         None => UNSIZED_WIDTH,
     };

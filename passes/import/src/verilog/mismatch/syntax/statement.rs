@@ -5,7 +5,7 @@ use itertools::{Either, Itertools};
 use super::Parser;
 use super::expression::binary_operator;
 use super::tree::{Arm, Block, Edge, Expr, Form, Item, Loop, Procedure, Statement, Trigger, Wildcards};
-use crate::verilog::mismatch::finding::{Name, Result};
+use crate::verilog::mismatch::diagnostic::{Name, Result};
 use crate::verilog::mismatch::lex::{Kind, Token};
 use crate::verilog::mismatch::value::Value;
 
@@ -264,7 +264,8 @@ impl Parser<'_> {
             }
             arms.push(Arm { labels, body: body(self)? });
             if !has_colon && !self.at("endcase") {
-                self.notes.push(span.finding("Yosys's read_verilog drops the arms after a default that has no colon"));
+                self.notes
+                    .push(span.diagnostic("Yosys's read_verilog drops the arms after a default that has no colon"));
             }
         }
         Ok(arms)

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::verilog::mismatch::finding::{Finding, Name, Result, Span};
+use crate::verilog::mismatch::diagnostic::{Diagnostic, Name, Result, Span};
 use crate::verilog::mismatch::value::{Bit, Value};
 
 /// All the files, as one compilation unit.
@@ -47,7 +47,7 @@ pub enum Item {
     },
     For(Box<GenerateLoop>),
     Block(GenerateBlock),
-    Mismatch(Finding),
+    Mismatch(Diagnostic),
 }
 
 pub struct GenerateBlock {
@@ -184,7 +184,7 @@ pub enum Base {
         members: Vec<Declaration>,
         is_union: bool,
     },
-    Mismatch(Finding),
+    Mismatch(Diagnostic),
 }
 
 pub struct EnumMember {
@@ -257,8 +257,8 @@ pub enum Statement {
     /// An assertion or a message. It changes no signal, unless a function among these names does.
     Observation(Span, Vec<Name>),
     /// `#1;`
-    Delay(Finding),
-    Mismatch(Finding),
+    Delay(Diagnostic),
+    Mismatch(Diagnostic),
 }
 
 #[derive(Clone)]
@@ -318,7 +318,7 @@ pub enum Form {
     Inside(Expr, Vec<Expr>),
     /// `[low:high]`, in a set.
     Between(Expr, Expr),
-    Mismatch(Finding),
+    Mismatch(Diagnostic),
 }
 
 pub enum Key {

@@ -1,4 +1,4 @@
-//! Places in the text, findings at them, and the limits on the work.
+//! Places in the text, diagnostics at them, and the limits on the work.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -29,23 +29,23 @@ impl Span {
         (self.file, self.line, self.column)
     }
 
-    pub fn finding(self, cause: impl Into<String>) -> Finding {
-        Finding { span: self, cause: cause.into() }
+    pub fn diagnostic(self, cause: impl Into<String>) -> Diagnostic {
+        Diagnostic { span: self, cause: cause.into() }
     }
 
     /// For text outside the subset whose meaning is known to be the same in both tools.
-    pub fn unlisted(self, what: impl std::fmt::Display) -> Finding {
-        self.finding(format!("{what} is not known to mean the same to a simulator and to Yosys"))
+    pub fn unlisted(self, what: impl std::fmt::Display) -> Diagnostic {
+        self.diagnostic(format!("{what} is not known to mean the same to a simulator and to Yosys"))
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub struct Diagnostic {
     pub span: Span,
     pub cause: String,
 }
 
-pub type Result<T> = std::result::Result<T, Finding>;
+pub type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// Macros, loops and generate blocks can make a short text as long as they like.
 pub struct Budget {
@@ -75,6 +75,6 @@ impl Budget {
     }
 }
 
-pub fn too_deep(span: Span) -> Finding {
+pub fn too_deep(span: Span) -> Diagnostic {
     span.unlisted(format_args!("text that is nested more than {MAX_DEPTH} deep"))
 }

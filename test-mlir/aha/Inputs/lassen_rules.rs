@@ -120,10 +120,8 @@ fn configured(name: &str, rule: &Value) -> Circuit {
     with_result(circuit, results[usize::from(result[1][0] == "res_p")])
 }
 
-#[test]
-#[ignore = "needs ../shared/aha; `make unit` runs it where that is present"]
-fn every_integer_rule_is_proved_against_the_model() {
-    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/aha/rules").read_dir().unwrap();
+fn main() {
+    let files = Path::new(&std::env::args().nth(1).expect("the folder of the rules")).read_dir().unwrap();
     let mut proved = 0;
     for path in files.map(|file| file.unwrap().path()) {
         let (name, rule) = (
@@ -141,4 +139,5 @@ fn every_integer_rule_is_proved_against_the_model() {
         proved += 1;
     }
     assert!(proved >= 55, "only {proved} rules");
+    println!("{proved} rules are proved");
 }
