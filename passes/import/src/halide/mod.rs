@@ -41,7 +41,8 @@ pub fn parse(text: &Text, word_bits: u32) -> Result<(Op, Vec<Layout>)> {
     quotients::narrow(&mut program);
     let lines = print::function(&program)?;
     let printed = lines.iter().map(|(line, _)| line).join("\n");
-    log::debug!("{} as MLIR:\n{printed}", text.name());
+    // The manual gives this name for `CGRA_TV_LOG`.
+    log::debug!(target: "cgra_tv_halide", "{} as MLIR:\n{printed}", text.name());
     let original = |place: &Place| {
         lines.get((place.line as usize).wrapping_sub(1)).map_or(text.whole(), |(_, place)| place.clone())
     };
