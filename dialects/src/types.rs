@@ -15,7 +15,7 @@ pub(crate) const MAX_WIDTH: u32 = 1 << 16;
 pub(crate) const MAX_LANES: usize = 1 << 16;
 const MAX_VECTOR_BITS: usize = 1 << 24;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Type {
     /// Signless, and of at least one bit.
     Integer(u32),
@@ -49,6 +49,13 @@ pub struct MemorySpace {
     /// Whether it is a number or a name, which changes no value.
     pub is_plain: bool,
     pub printed: String,
+}
+
+/// As MLIR prints it. The fingerprints in baselines hash this text, so it must not follow our own representation.
+impl fmt::Debug for Type {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
 }
 
 impl Type {

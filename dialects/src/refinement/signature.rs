@@ -13,7 +13,10 @@ pub fn require_same([earlier, later]: [&Op; 2]) -> Result<()> {
             types(function).into_iter().map(|given| given.sort(function.place())).collect()
         };
         let (old, new) = (sorts(earlier)?, sorts(later)?);
-        if old.len() != new.len() || !old.iter().zip(&new).all(|(old, new)| old.holds_the_same(new)) {
+        // A vector of rank 0 has the sort of its element.
+        let [old_vectors, new_vectors] = [earlier, later]
+            .map(|function| types(function).iter().map(|given| matches!(given, Type::Vector(_))).collect_vec());
+        if old_vectors != new_vectors || !old.iter().zip(&new).all(|(old, new)| old.holds_the_same(new)) {
             let [old, new] = [earlier, later].map(|function| types(function).iter().join(", "));
             let message = format!(
                 "the types of the {kind} changed from ({old}) to ({new}), and how the two calling conventions relate is \

@@ -108,6 +108,10 @@ impl Recorder<'_> {
         if op.results[0].value_type != Type::Index || !are_defined || poison == t.truth(true) {
             return None;
         }
+        // An overflow flag may be broken in every iteration, which shows only once the comparison is affine.
+        if !op.name.starts_with("affine.") && self.indices.as_data(poison) == t.truth(true) {
+            return None;
+        }
         let expr = self.indices.affine(value)?;
         self.undefined_here.is_empty().then(|| defined(t, self.indices.term(expr)))
     }
@@ -157,8 +161,12 @@ impl Machine for Recorder<'_> {
                 Err(Error::unmodelled(op.place(), "a table cannot be written"))
             }
             Some(Contents::Table) => {
-                self.poison_where_undefined(results);
+                let undefined = self.poison_where_undefined(results);
+                self.program.undefined.push(undefined);
                 Ok(())
+            }
+            Some(_) if self.undefined_here.contains(&self.t.truth(true)) => {
+                Err(Error::unmodelled(op.place(), "this access is always undefined"))
             }
             Some(_) => Ok(()),
         }
@@ -185,6 +193,9 @@ impl Machine for Recorder<'_> {
     }
 
     fn count(&mut self, range: &Range, op: &Op) -> Result<()> {
+        if self.undefined_here.contains(&self.t.truth(true)) {
+            return Err(Error::unmodelled(op.place(), "a bound of this loop is poison"));
+        }
         self.plan_loop(range, op)
     }
 

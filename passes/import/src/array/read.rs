@@ -94,7 +94,15 @@ fn clocked_kind(name: &str, netlist: &Netlist, units: &Units) -> Result<ClockedK
     let function_of = |instance: &Instance| {
         units.get(&instance.module).map(|unit| unit.function).ok_or_else(|| instance.as_black_box().unmodelled())
     };
-    let kind = Kind { name: name.into(), system: netlist.system(&clock, &function_of)? };
+    let unit_instances = netlist.sources.iter().filter_map(|source| match source {
+        Source::Instance(instance) => function_of(instance).ok(),
+        _ => None,
+    });
+    let kind = Kind {
+        name: name.into(),
+        system: netlist.system(&clock, &function_of)?,
+        unit_instances: unit_instances.collect(),
+    };
     Ok(ClockedKind { kind: kind.into(), clock: port.cloned() })
 }
 

@@ -3,15 +3,18 @@
 mod hints;
 mod reproducer;
 
+use std::time::Instant;
+
 use cgra_tv_check::problem::Problem;
-use cgra_tv_check::refinement::{Compared, Explainer, Query, Question};
+use cgra_tv_check::refinement::{Compared, Explainer, Query, Question, is_vacuous};
 use cgra_tv_check::{Refutation, Verdict};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::refinement;
 use cgra_tv_dialects::semantics::{Caveats, Library};
 use cgra_tv_explain::function::{Input, problem};
 use cgra_tv_import::{Artefact, CircuitReader};
-use cgra_tv_infer::refinement::{Search, with_suggestion};
+use cgra_tv_infer::refinement::{Search, Trial, suggestion};
+use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{Caller, Interface};
 use cgra_tv_ir::term::{Assignment, Term};
@@ -67,10 +70,29 @@ impl Validator<'_> {
 fn check(name: &str, functions @ [earlier, _]: [&Op; 2], validator: &Validator) -> Result<Verdict> {
     let library = &validator.functions.library;
     with_query(name, functions, validator, |query| {
+        let started = Instant::now();
+        let verdict = refinement::check(query, functions, library, validator.assumptions)?;
+        if verdict.is_proved() || verdict.needs(Assumption::NoAlias) || is_vacuous(&verdict) {
+            return Ok(verdict);
+        }
         let may_help = |assumption| hints::may_help(assumption, earlier);
-        let check = |query: &Query, assumptions: &_| refinement::check(query, functions, library, assumptions);
-        with_suggestion(query, validator.assumptions, may_help, check)
+        let trial = |query: &Query, more: &_| match refinement::check(query, functions, library, more) {
+            Ok(other) if other.is_proved() => Trial::Proved,
+            Ok(other) if other.needs(Assumption::NoAlias) => Trial::NeedsNoAlias,
+            _ => Trial::Failed,
+        };
+        let found = suggestion(query, validator.assumptions, started.elapsed(), may_help, trial);
+        Ok(found.into_iter().fold(verdict, with_suggestion))
     })
+}
+
+/// An undecided verdict has it in its reason. A refutation really happens, so there it is only a note.
+fn with_suggestion(verdict: Verdict, suggestion: String) -> Verdict {
+    match verdict.undecided() {
+        Some(open) => Verdict::unknown(format!("{suggestion}; without, {}", open.reason))
+            .at(open.place.clone().unwrap_or_default()),
+        None => verdict.with_notes([suggestion]),
+    }
 }
 
 /// The *unknown* for an application's source, if all that it computes is poison or undefined.

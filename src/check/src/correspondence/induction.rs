@@ -44,12 +44,24 @@ fn is_well_formed(Systems { specification, implementation }: Systems, witness: &
         };
         t.contains(term) && t.node(term).index_width == 0 && t.width(term) == 1
     };
+    // The relation links two cycles, and a module that stands for a function may not give the same result in both.
+    let applies_function =
+        |t: &Terms, roots: Vec<Term>| t.cone(roots).iter().any(|&own| matches!(t.op(own), Op::Apply(_)));
+    let (mut ours, mut theirs) = (Vec::new(), witness.registers.iter().map(|pair| pair.implementation).collect_vec());
+    for invariant in &witness.invariants {
+        match *invariant {
+            Invariant::Specification(term) => ours.push(term),
+            Invariant::Implementation(term) => theirs.push(term),
+        }
+    }
     // A constraint could rule out the first state that the witness chooses for the specification.
     specification.properties.is_empty()
         && witness.registers.iter().chain(&witness.wires).all(exists)
         && witness.registers.iter().all(is_register_pair)
         && witness.registers.iter().map(|pair| pair.specification).all_unique()
         && witness.invariants.iter().all(is_bit)
+        && !applies_function(&specification.terms, ours)
+        && !applies_function(&implementation.terms, theirs)
 }
 
 fn base(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Proved, Failure> {

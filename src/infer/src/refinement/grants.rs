@@ -1,47 +1,40 @@
-//! Tells the user which `--assume` would give a proof.
+//! Finds the `--assume` that would give a proof.
 //!
-//! The checker names `noalias` itself, since it proves a step without overlap on its way. The others are simply tried.
+//! The checker names `noalias` itself, since it proves a step without overlap on its way. The others are simply tried. A proof
+//! under an assumption that the user has not granted must never become the verdict, so this search is told only that there is one.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use cgra_tv_check::refinement::{Query, is_vacuous};
-use cgra_tv_check::{Status, Verdict};
+use cgra_tv_check::refinement::Query;
 use cgra_tv_ir::assume::{Assumption, Assumptions};
-use cgra_tv_ir::error::Result;
 
-/// A try gets as long as the check took, and at least this.
+/// A trial gets as long as the check took, and at least this.
 const LEAST_TIME: Duration = Duration::from_secs(2);
 
-/// The verdict of `check` under `assumptions`. If one more would give a proof, an undecided verdict names it in its reason, and
-/// a refutation, which really happens, in a note.
-pub fn with_suggestion(
+/// What a check under one more assumption comes to.
+pub enum Trial {
+    Proved,
+    NeedsNoAlias,
+    Failed,
+}
+
+/// The words that name an assumption with which `trial` gives a proof. The check without it took `time`.
+pub fn suggestion(
     query: &Query,
     assumptions: &Assumptions,
+    time: Duration,
     may_help: impl Fn(Assumption) -> bool,
-    check: impl Fn(&Query, &Assumptions) -> Result<Verdict>,
-) -> Result<Verdict> {
-    let started = Instant::now();
-    let verdict = check(query, assumptions)?;
-    if verdict.is_proved() || verdict.needs(Assumption::NoAlias) || is_vacuous(&verdict) {
-        return Ok(verdict);
-    }
-    let time = started.elapsed().max(LEAST_TIME);
+    trial: impl Fn(&Query, &Assumptions) -> Trial,
+) -> Option<String> {
     let is_worth_trying = |&assumption: &Assumption| {
         !assumptions.grants(assumption) && may_help(assumption) && !query.prover.timeout().is_zero()
     };
-    for assumption in Assumption::ALL.into_iter().filter(is_worth_trying) {
-        let brief = Query { prover: query.prover.unrecorded().within(time).started(), ..query.only_to_prove() };
-        let also = match check(&brief, &assumptions.clone().with(assumption)) {
-            Ok(other) if other.is_proved() => "",
-            Ok(other) if other.needs(Assumption::NoAlias) => " and --assume noalias",
-            _ => continue,
-        };
-        let suggestion = format!("it is proved with --assume {assumption}{also}");
-        return Ok(match (verdict.status(), verdict.reason()) {
-            (Status::Refuted, _) | (_, None) => verdict.with_notes([suggestion]),
-            (_, Some(reason)) => Verdict::unknown(format!("{suggestion}; without, {reason}"))
-                .at(verdict.place().cloned().unwrap_or_default()),
-        });
-    }
-    Ok(verdict)
+    Assumption::ALL.into_iter().filter(is_worth_trying).find_map(|assumption| {
+        let prover = query.prover.unrecorded().within(time.max(LEAST_TIME)).started();
+        match trial(&Query { prover, ..query.only_to_prove() }, &assumptions.clone().with(assumption)) {
+            Trial::Proved => Some(format!("it is proved with --assume {assumption}")),
+            Trial::NeedsNoAlias => Some(format!("it is proved with --assume {assumption} and --assume noalias")),
+            Trial::Failed => None,
+        }
+    })
 }

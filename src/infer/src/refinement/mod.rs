@@ -10,7 +10,7 @@ use cgra_tv_check::refinement::loops::{Loads, Models, Pairing, State, Step};
 use cgra_tv_check::refinement::{Pair, Witness};
 use cgra_tv_ir::program::Interface;
 
-pub use grants::with_suggestion;
+pub use grants::{Trial, suggestion};
 
 pub struct Search;
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::system::TransitionSystem;
-use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::term::{BlackBox, Term, Terms};
 use cgra_tv_ir::tile::Tile;
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -31,6 +31,8 @@ pub enum Source {
 pub struct Kind {
     pub name: String,
     pub system: TransitionSystem,
+    /// The function of each instance of a float unit in its Verilog. The model has none: it applies the functions themselves.
+    pub unit_instances: Vec<BlackBox>,
 }
 
 pub struct Instance {
@@ -64,7 +66,8 @@ impl Model {
     pub fn new(architecture: &Architecture) -> Self {
         let mut tiles = [Core::Io, Core::Pe, Core::Memory].map(|core| TileModel::new(architecture, core));
         let modules = tiles.each_mut().map(|tile| std::mem::take(&mut tile.modules));
-        let kinds = tiles.map(|TileModel { name, system, .. }| Rc::new(Kind { name, system }));
+        let kinds =
+            tiles.map(|TileModel { name, system, .. }| Rc::new(Kind { name, system, unit_instances: Vec::new() }));
         let bits = |driver: Driver, width: u32| match driver {
             Driver::Constant(value) => (0..width).map(|bit| Source::Fixed(value >> bit & 1 == 1)).collect(),
             Driver::Port(name) => Source::bits_of(None, &name).take(width as usize).collect(),

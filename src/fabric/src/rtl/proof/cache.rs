@@ -24,7 +24,7 @@ pub struct Cache {
 /// What a proof is of.
 #[derive(Clone, Copy)]
 pub(super) enum Scope<'a> {
-    /// The tiles of this Verilog and their wiring, for every bitstream, given that the float units are right.
+    /// The tiles of this Verilog and their wiring, for every bitstream, given that the float units that it uses are right.
     Tiles,
     /// All the modules of this Verilog for one float unit.
     Unit(BlackBox),

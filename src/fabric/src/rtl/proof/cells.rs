@@ -37,13 +37,11 @@ pub fn prove(
     prover: &Prover,
 ) -> Result<Proved> {
     let read = if bitstream.interface.arrays.is_empty() { of_kernel } else { of_application };
-    read(bitstream, architecture).and_then(|cells| prove_follows(&cells, model, prover)).map_err(
-        |Error { message, .. }| {
-            let reason =
-                format!("the array's model is not shown to follow the cells of the bitstream's proof: {message}");
-            Error::unmodelled(&bitstream.place, reason)
-        },
-    )
+    let cells = read(bitstream, architecture).map_err(|error| Error::unmodelled(&error.place, error.message))?;
+    prove_follows(&cells, model, prover).map_err(|Error { message, .. }| {
+        let reason = format!("the array's model is not shown to follow the cells of the bitstream's proof: {message}");
+        Error::unmodelled(&bitstream.place, reason)
+    })
 }
 
 pub fn prove_follows(cells: &TransitionSystem, model: &TransitionSystem, prover: &Prover) -> Result<Proved> {

@@ -37,6 +37,7 @@ use cgra_tv_ir::system::TransitionSystem;
 use cgra_tv_ir::term::BlackBox;
 use cgra_tv_ir::tile::Tile;
 use cgra_tv_solve::Prover;
+use itertools::Itertools;
 
 use super::pad;
 use crate::{Architecture, Bitstream, IoMode};
@@ -115,10 +116,12 @@ impl<'a> Checker<'a> {
     }
 
     pub fn prove(self, comparison: &'a Comparison, bitstream: &'a Bitstream) -> Result<Attempt<'a>> {
+        let (pads, units, lemmas) = (output_pads(bitstream), &comparison.verilog.units, Proof::new(self.prover));
+        let mut kinds = comparison.verilog.array.tiles.values().map(|tile| &tile.kind).unique_by(|kind| &kind.name);
+        kinds.try_for_each(|kind| self.prove_instances(kind, units, &lemmas))?;
         let for_all = comparison.proof_for_all_bitstreams(self.prover);
         for_all.iter().for_each(|tiles| self.cache.keep(Scope::Tiles, tiles));
 
-        let (pads, units, lemmas) = (output_pads(bitstream), &comparison.verilog.units, Proof::new(self.prover));
         let mut wanted = Configured::new(&comparison.model.array, &bitstream.writes);
         let (model, used) = wanted.whole(&pads)?;
         units_in(&used).into_iter().try_for_each(|unit| self.prove_units(units, unit, &lemmas))?;

@@ -189,7 +189,7 @@ fn a_model_with_a_faulty_register_is_refused() {
         let state = system.states.iter_mut().find(|state| state.name == name).unwrap();
         let others = system.terms.not(system.terms.number_like(state.variable, 1));
         state.next = state.next.map(|next| system.terms.and(next, others));
-        *kind = Rc::new(Kind { name: kind.name.clone(), system });
+        *kind = Rc::new(Kind { name: kind.name.clone(), system, unit_instances: Vec::new() });
         assert!(!design.follows(&model, &design), "{name}");
     }
 }
