@@ -108,12 +108,18 @@ impl Recorder<'_> {
         if op.results[0].value_type != Type::Index || !are_defined || poison == t.truth(true) {
             return None;
         }
-        // An overflow flag may be broken in every iteration, which shows only once the comparison is affine.
-        if !op.name.starts_with("affine.") && self.indices.as_data(poison) == t.truth(true) {
+        // An index that breaks its overflow flag is poison, and no subscript.
+        if !op.name.starts_with("affine.") && self.indices.is_set_at_an_end(poison) {
             return None;
         }
         let expr = self.indices.affine(value)?;
         self.undefined_here.is_empty().then(|| defined(t, self.indices.term(expr)))
+    }
+
+    /// The subscripts of an access are the operands after its memref.
+    fn has_poison_subscript(&self, operands: &[Value]) -> bool {
+        let subscripts = operands.iter().skip_while(|operand| as_view(operand).is_none()).skip(1);
+        subscripts.flat_map(Value::lanes).any(|subscript| subscript.poison != self.t.truth(false))
     }
 
     fn add_arithmetic(&mut self, op: &Op, operands: &[Value], results: &mut [Value]) -> Result<()> {
@@ -165,8 +171,8 @@ impl Machine for Recorder<'_> {
                 self.program.undefined.push(undefined);
                 Ok(())
             }
-            Some(_) if self.undefined_here.contains(&self.t.truth(true)) => {
-                Err(Error::unmodelled(op.place(), "this access is always undefined"))
+            Some(_) if self.has_poison_subscript(operands) => {
+                Err(Error::unmodelled(op.place(), "a subscript may be poison"))
             }
             Some(_) => Ok(()),
         }
@@ -193,10 +199,12 @@ impl Machine for Recorder<'_> {
     }
 
     fn count(&mut self, range: &Range, op: &Op) -> Result<()> {
-        if self.undefined_here.contains(&self.t.truth(true)) {
-            return Err(Error::unmodelled(op.place(), "a bound of this loop is poison"));
+        self.plan_loop(range, op)?;
+        if self.undefined_here.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::unmodelled(op.place(), "a bound of this loop may be poison"))
         }
-        self.plan_loop(range, op)
     }
 
     fn enter(&mut self, _: &Guard, first: &[Signal], _: &Op) -> Option<Vec<Signal>> {

@@ -5,7 +5,7 @@
 
 use cgra_tv_ir::affine::{Expr, Int, Span};
 use cgra_tv_ir::program::affine::IndexPart;
-use cgra_tv_ir::term::{Op, Term, Terms, recurse, to_signed};
+use cgra_tv_ir::term::{Copier, Op, Term, Terms, recurse, to_signed};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -54,6 +54,21 @@ impl<'a> Indices<'a> {
     /// The signed value of `term`, simplified inside the loops. `None` if it is not affine, or if it might wrap.
     pub fn affine(&mut self, term: Term) -> Option<Expr> {
         Some(self.expr(term)?.within(&self.spans))
+    }
+
+    /// Whether `bit` is 1 in the first or the last iteration of the loops, whatever the data.
+    pub fn is_set_at_an_end(&self, bit: Term) -> bool {
+        let t = self.t;
+        let indices =
+            t.variables([bit]).into_iter().filter_map(|own| Some((own, self.exprs.get(&own)?.as_ref()?))).collect_vec();
+        let ends: [fn(&Span) -> Int; 2] = [|span| span.low, |span| span.high];
+        ends.into_iter().any(|end| {
+            let (iteration, mut copier) = (self.spans.iter().map(end).collect_vec(), Copier::new(t, t));
+            for &(variable, expr) in &indices {
+                copier.bind(variable, t.number(INDEX_BITS, expr.at(&iteration) as u64));
+            }
+            copier.copy(bit) == t.truth(true)
+        })
     }
 
     fn expr(&mut self, term: Term) -> Option<Expr> {
