@@ -31,7 +31,8 @@ def metamapper_pes(name: str) -> dict[str, int]:
     }
 
 
-def measure(session: Session, name: str, source: Path) -> Measurement:
+def measure(session: Session, name: str, source: Path) -> Measurement | None:
+    """None for a file whose float units do not follow IEEE 754, which `compile` refuses."""
     folder = session.work / name
 
     def compile_with(*options: str) -> process.Run:
@@ -40,6 +41,8 @@ def measure(session: Session, name: str, source: Path) -> Measurement:
         return process.run(session.tool, "compile", source, "-o", folder, "--approximate", *options)
 
     trial = compile_with("--no-validate")
+    if trial.status == checker.BAD_INPUT and "ieee_compliance = false" in trial.stderr:
+        return None
     is_wide = trial.status == checker.BAD_INPUT and "does not fit" in trial.stderr
     array = WIDE if is_wide else ()
     unvalidated, validated = [], []
@@ -65,7 +68,10 @@ def run(session: Session) -> None:
     for name, source in session.subset(list(corpus.sources(session.only).items())):
         output.progress(f"compile: {name}")
         try:
-            done.append(measure(session, name, source))
+            if measurement := measure(session, name, source):
+                done.append(measurement)
+            else:
+                output.paragraph(f"`{name}` is refused: its float units do not follow IEEE 754.")
         except BenchError as error:
             session.fail(str(error))
     if not done:

@@ -23,6 +23,8 @@ pub fn kernel(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circui
         inputs.push(circuit.add_input(name, scalar_type(argument, place)?, 0, place));
     }
 
+    // A run begins by looking through every callee, so a call is refused before that.
+    body.ops.iter().filter(|op| op.name != "func.return").try_for_each(require_arithmetic)?;
     let t = &circuit.terms;
     let mut interface = interface_of(t, function)?;
     for (argument, input) in interface.arguments.iter_mut().zip(inputs) {

@@ -50,14 +50,16 @@ impl Validator<'_> {
             CircuitReader::require_no_choice(functions)?;
             return self.check_models(before, after);
         }
-        // Two bare kernels are also circuits, whose counterexample shows the first signal that differs. They are read
-        // whatever the verdict, since that notes the waivers which name their signals as used.
+        // Two bare kernels are also circuits, whose counterexample shows the first signal that differs. With waivers they are
+        // read whatever the verdict, since that notes the waivers which name their signals as used.
         let are_kernels = !before.is_application() && !after.is_application();
-        let as_circuits = are_kernels.then(|| self.deferred_kernel_check(before, after)).flatten();
+        let read = || are_kernels.then(|| self.deferred_kernel_check(before, after)).flatten();
+        let read_early = (!self.explaining.waivers.is_empty()).then(read);
 
         let verdict = check(&before.name, functions, self)?;
         let is_to_be_shown = verdict.is_refuted() && functions.into_iter().all(CircuitReader::is_exact);
-        match (as_circuits.filter(|_| is_to_be_shown).map(|check| check()), verdict) {
+        let as_circuits = is_to_be_shown.then(|| read_early.unwrap_or_else(read)).flatten();
+        match (as_circuits.map(|check| check()), verdict) {
             (Some(Verdict::Refuted(mut shown)), Verdict::Refuted(found)) => {
                 shown.reproducer = found.reproducer;
                 Ok(Verdict::Refuted(shown).with_notes(found.remarks.notes))
