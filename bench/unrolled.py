@@ -93,6 +93,10 @@ class Hardware:
             case "fabric.register":
                 yield q.variable(bits(int(operation.type[1:])))
                 yield from self.trace(operation.operands[0])
+            case "fabric.pe" if self.drivers[operation.operands[0]].kind == "cgra.input":
+                # It clears the bits above a narrow element. Like the kernels, it is left out but for its cycle.
+                yield q.variable(WORD)
+                yield from self.trace(operation.operands[0])
             case "fabric.generator":
                 controller = Controller(q, operation)
                 for now in itertools.count():
