@@ -3,9 +3,8 @@
 import sys
 from pathlib import Path
 
-from lower import lower
-
 import halide as hl
+from lower import lower
 
 
 def blur(image: hl.ImageParam) -> hl.Func:

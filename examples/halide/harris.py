@@ -3,9 +3,8 @@
 import sys
 from pathlib import Path
 
-from lower import lower
-
 import halide as hl
+from lower import lower
 
 x, y = hl.Var("x"), hl.Var("y")
 THRESHOLD = 20

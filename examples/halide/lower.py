@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-
 import halide as hl
+import numpy as np
 
 
 def lower(outputs: hl.Func | list[hl.Func], inputs: Sequence[hl.ImageParam | hl.Param], path: Path) -> None:

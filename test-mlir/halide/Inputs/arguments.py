@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from lower import lower
-
 import halide as hl
+from lower import lower
 
 x, y = hl.Var("x"), hl.Var("y")
 a, b = (hl.ImageParam(hl.UInt(8), 2, name) for name in "ab")

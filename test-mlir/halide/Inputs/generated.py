@@ -4,10 +4,9 @@ import random
 import subprocess
 import sys
 
+import halide as hl
 import numpy as np
 from jit import TrivialOutput, compare, noise
-
-import halide as hl
 
 WIDTH, HEIGHT = 16, 12
 TYPES = [hl.Int(8), hl.UInt(8), hl.Int(16), hl.UInt(16)]

@@ -3,10 +3,9 @@
 import subprocess
 from pathlib import Path
 
+import halide as hl
 import numpy as np
 from lower import lower
-
-import halide as hl
 
 Outputs = hl.Func | list[hl.Func]
 Input = hl.ImageParam | hl.Param
@@ -28,12 +27,21 @@ def noise(of: hl.Type, shape: tuple[int, ...], random: np.random.Generator) -> n
     return np.where(random.random(shape) < 1 / 3, random.choice(corners, shape), uniform)
 
 
-def compare(name: str, outputs: Outputs, inputs: list[Input], shapes: list[tuple[int, ...]], *, compiles: bool) -> None:
+def compare(
+    name: str,
+    outputs: Outputs,
+    inputs: list[Input],
+    shapes: list[tuple[int, ...]],
+    *,
+    compiles: bool,
+    states_loops: bool = False,
+) -> None:
     """`shapes` are NumPy's, for each input and then each output. Without `compiles`, the statement itself is run."""
     design, random, command = Path(f"{name}.stmt"), np.random.default_rng(1), []
     lower(outputs, inputs, design)
-    # Halide's own text has no such line, and most users will not add it.
-    design.write_text(design.read_text().replace("// loops: min, extent\n", ""))
+    # Halide's own text has no such line, and most users will not add it unless the reader asks.
+    if not states_loops:
+        design.write_text(design.read_text().replace("// loops: min, extent\n", ""))
     if compiles:
         subprocess.run(["cgra-tv", "compile", design, "-o", name], check=True)
         design = Path(name, "design.bs")

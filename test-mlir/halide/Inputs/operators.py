@@ -2,9 +2,8 @@
 
 import sys
 
-from jit import compare
-
 import halide as hl
+from jit import compare
 
 SAMPLES = 512
 x, row = hl.Var("x"), hl.Var("row")

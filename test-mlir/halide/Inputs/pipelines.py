@@ -4,10 +4,9 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+import halide as hl
 import numpy as np
 from jit import compare
-
-import halide as hl
 
 WIDTH, HEIGHT = 24, 12
 FRAME, PADDED = (HEIGHT, WIDTH), (HEIGHT + 2, WIDTH + 2)
@@ -145,7 +144,8 @@ def specialised(name: str) -> None:
     image, level = picture(), hl.Param(hl.UInt(8), "level")
     out = framed(hl.select(level > 3, image[x, y], 255 - image[x, y]))
     out.specialize(level > 3)
-    check(name, out, [image, level], [FRAME, (), FRAME])
+    # Nothing in this statement tells how its loops end.
+    check(name, out, [image, level], [FRAME, (), FRAME], states_loops=True)
 
 
 def padded(name: str) -> None:

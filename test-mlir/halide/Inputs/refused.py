@@ -3,10 +3,9 @@
 import subprocess
 from pathlib import Path
 
+import halide as hl
 from lower import lower
 from pipelines import framed, picture, x, y
-
-import halide as hl
 
 image = picture()
 unbounded, histogram, external = hl.Func("out"), hl.Func("histogram"), hl.Func("external")
