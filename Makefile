@@ -43,7 +43,7 @@ unit: packages
 
 lit: setup
 	cargo build --profile quick --locked --lib --bins --examples
-	@sh scripts/setup.sh iverilog verilator cvc5 berkeley-abc chromium-headless-shell fonts-dejavu-core
+	@sh scripts/setup.sh clang-22 iverilog verilator cvc5 berkeley-abc chromium-headless-shell fonts-dejavu-core
 	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar --param tools=$(CURDIR)/target/quick test-mlir
 
 bench: build cores $(VENV)/bench

@@ -38,7 +38,7 @@ def report_coverage(root: Path) -> int:
     for op, properties in re.findall(r'"(\w+\.[\w.]+)"\(.*?<\{(.*)\}>', printed):
         generated.update(f"{op}:{name}" for name in re.findall(r"\w+", properties))
     wanted = listed_ops((root / "docs/semantics.md").read_text())
-    wanted |= modelled_attributes((root / "dialects/src/semantics/attributes/table.rs").read_text())
+    wanted |= modelled_attributes((root / "dialects/src/semantics/attributes/table/mod.rs").read_text())
     missing = sorted(wanted - generated)
     print(f"{len(VARIANTS)} variants of {len(set(ops))} ops; {len(wanted)} ops and attributes are listed")
     print(f"{len(missing)} are not tested", *missing)

@@ -195,7 +195,7 @@ impl Op {
     }
 
     pub fn is_parallel_loop(&self) -> bool {
-        self.name.ends_with(".parallel")
+        self.name.ends_with(".parallel") || self.name == "scf.forall"
     }
 
     pub fn written(&self, name: &str) -> Result<&Written> {

@@ -9,7 +9,7 @@ use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::float::Format;
 use cgra_tv_ir::netlist::is_nest;
-use cgra_tv_ir::program::{Layout, Scalar, Sort};
+use cgra_tv_ir::program::{Kind, Layout, Scalar, Sort};
 
 pub(crate) const MAX_WIDTH: u32 = 1 << 16;
 pub(crate) const MAX_LANES: usize = 1 << 16;
@@ -23,6 +23,7 @@ pub enum Type {
     Float(Format),
     Vector(Arc<Vector>),
     MemRef(Arc<MemRef>),
+    Tensor(Arc<Tensor>),
     /// Any type without a meaning here, as MLIR prints it.
     Other(Arc<str>),
 }
@@ -45,6 +46,16 @@ pub struct MemRef {
 }
 
 #[derive(Debug, PartialEq, Eq)]
+pub struct Tensor {
+    pub element: Type,
+    /// `None` if it has no rank. A size that is `None` is dynamic.
+    pub sizes: Option<Vec<Option<i64>>>,
+    /// As MLIR prints it.
+    pub encoding: Option<String>,
+    pub(crate) printed: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
 pub struct MemorySpace {
     /// Whether it is a number or a name, which changes no value.
     pub is_plain: bool,
@@ -63,6 +74,10 @@ impl Type {
         matches!(self, Self::MemRef(_))
     }
 
+    pub fn is_tensor(&self) -> bool {
+        matches!(self, Self::Tensor(_))
+    }
+
     pub(crate) fn memory_space(&self) -> Option<&MemorySpace> {
         if let Self::MemRef(memref) = self { memref.space.as_ref() } else { None }
     }
@@ -72,6 +87,7 @@ impl Type {
         match self {
             Self::Vector(vector) => vector.element.may_hold_indices(),
             Self::MemRef(memref) => memref.element.may_hold_indices(),
+            Self::Tensor(tensor) => tensor.element.may_hold_indices(),
             Self::Other(printed) => printed.contains("index"),
             scalar => *scalar == Self::Index,
         }
@@ -82,6 +98,7 @@ impl Type {
         match self {
             Self::Vector(vector) => Some(&vector.printed),
             Self::MemRef(memref) => Some(&memref.printed),
+            Self::Tensor(tensor) => Some(&tensor.printed),
             Self::Other(printed) => Some(printed),
             _ => None,
         }
@@ -98,14 +115,21 @@ impl Type {
                 let (element, shape) = (vector.element.element()?, vector.shape.clone()?);
                 let lanes = shape.iter().try_fold(1usize, |lanes, &extent| lanes.checked_mul(extent))?;
                 let fits = lanes <= MAX_LANES && lanes * element.width() as usize <= MAX_VECTOR_BITS;
-                fits.then_some(Sort { element, shape, layout: None })
+                fits.then_some(Sort { kind: Kind::Data, element, shape, layout: None })
             }
             Self::MemRef(memref) if memref.space.as_ref().is_none_or(|space| space.is_plain) => Some(Sort {
+                kind: Kind::MemRef,
                 element: memref.element.element()?,
                 shape: Vec::new(),
                 layout: Some(memref.layout.clone()?),
             }),
-            _ => Some(Sort { element: self.element()?, shape: Vec::new(), layout: None }),
+            Self::Tensor(tensor) if tensor.encoding.is_none() => Some(Sort {
+                kind: Kind::Tensor,
+                element: tensor.element.element()?,
+                shape: Vec::new(),
+                layout: Some(Layout { sizes: tensor.sizes.clone()?, strided: None }),
+            }),
+            _ => Some(Sort { kind: Kind::Data, element: self.element()?, shape: Vec::new(), layout: None }),
         }
     }
 

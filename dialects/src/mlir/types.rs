@@ -5,7 +5,7 @@ use cgra_tv_ir::program::Layout;
 use cgra_tv_ir::term::recurse;
 use mlir_sys::{self as sys, MlirAttribute, MlirType};
 
-use crate::types::{MemRef, MemorySpace, Type, Vector};
+use crate::types::{MemRef, MemorySpace, Tensor, Type, Vector};
 
 /// # Safety
 /// Here and below, `raw` must be live and of the kind that the function reads.
@@ -35,6 +35,12 @@ pub unsafe fn convert(raw: MlirType) -> Type {
         } else if sys::mlirTypeIsAUnrankedMemRef(raw) {
             let space = memory_space(sys::mlirUnrankedMemrefGetMemorySpace(raw));
             Type::MemRef(MemRef { element: element(), layout: None, space, printed: printed() }.into())
+        } else if sys::mlirTypeIsARankedTensor(raw) {
+            let encoding = melior::ir::Attribute::from_option_raw(sys::mlirRankedTensorTypeGetEncoding(raw));
+            let (sizes, encoding) = (Some(sizes(raw)), encoding.map(|encoding| encoding.to_string()));
+            Type::Tensor(Tensor { element: element(), sizes, encoding, printed: printed() }.into())
+        } else if sys::mlirTypeIsAUnrankedTensor(raw) {
+            Type::Tensor(Tensor { element: element(), sizes: None, encoding: None, printed: printed() }.into())
         } else {
             Type::Other(printed().into())
         }
@@ -83,7 +89,7 @@ unsafe fn memory_space(raw: MlirAttribute) -> Option<MemorySpace> {
 #[cfg(test)]
 mod tests {
     use cgra_tv_ir::error::Place;
-    use cgra_tv_ir::program::{Layout, Scalar, Sort};
+    use cgra_tv_ir::program::{Kind, Layout, Scalar, Sort};
     use cgra_tv_ir::text::Text;
 
     use crate::ir::Type;
@@ -109,7 +115,10 @@ mod tests {
             layout(r#"memref<2xf32, affine_map<(i) -> (i)>, "a, b">"#),
             Layout { sizes: vec![Some(2)], strided: None }
         );
-        assert_eq!(sort("vector<2x3xindex>"), Some(Sort { element: Scalar::Index, shape: vec![2, 3], layout: None }));
+        assert_eq!(
+            sort("vector<2x3xindex>"),
+            Some(Sort { kind: Kind::Data, element: Scalar::Index, shape: vec![2, 3], layout: None })
+        );
     }
 
     #[test]
@@ -122,7 +131,7 @@ mod tests {
             "memref<4xvector<2xi8>>",
             "memref<4xi8, affine_map<(d0) -> (d0 * 2)>>",
             "memref<4xi8, strided<[1]>, #gpu.address_space<private>>",
-            "tensor<4xi8>",
+            "tensor<*xi8>",
         ];
         for spelling in spellings {
             assert_eq!((sort(spelling), read(spelling).to_string()), (None, spelling.into()));

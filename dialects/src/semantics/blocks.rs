@@ -18,7 +18,12 @@ use crate::ir::{Block, Op};
 
 /// Where a path leads that leaves the region.
 const END: usize = usize::MAX;
-const ENDS: [&str; 8] = [
+const ENDS: [&str; 13] = [
+    "linalg.yield",
+    "tensor.yield",
+    "tosa.yield",
+    "scf.reduce.return",
+    "scf.forall.in_parallel",
     "func.return",
     "llvm.return",
     "scf.yield",

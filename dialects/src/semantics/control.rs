@@ -1,7 +1,7 @@
 //! Loops and branches, and the ops of `scf`.
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Guard, Signal, Value, defined, scalars};
+use cgra_tv_ir::program::{Guard, Signal, Value, defined};
 use cgra_tv_ir::term::Term;
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -37,13 +37,14 @@ pub struct Range {
     pub is_signed: bool,
 }
 
-/// `values` with these lanes in place of their own.
-fn refilled(values: &[Value], lanes: Vec<Signal>) -> Vec<Value> {
-    let mut lanes = lanes.into_iter();
-    let refill = |value: &Value| {
-        if let Value::Data(old) = value { Value::Data(lanes.by_ref().take(old.len()).collect()) } else { value.clone() }
-    };
-    values.iter().map(refill).collect()
+fn words(values: &[Value]) -> Vec<Signal> {
+    values.iter().flat_map(Value::words).collect()
+}
+
+/// `values` with these words in place of their own.
+fn refilled(values: &[Value], words: Vec<Signal>) -> Vec<Value> {
+    let mut words = words.into_iter();
+    values.iter().map(|value| value.with_words(&mut words)).collect()
 }
 
 impl Executor<'_> {
@@ -71,7 +72,17 @@ impl Executor<'_> {
         first: Vec<Value>,
         turn: &mut dyn FnMut(&mut Self, Vec<Value>) -> Result<Turn>,
     ) -> Result<Paths> {
-        let mut exits = match self.machine.enter(&self.guard, &scalars(&first), op) {
+        self.carrying_tensors(op, first, turn)
+    }
+
+    /// For a loop in which each memref and tensor that is carried stays where it is.
+    pub(super) fn repeat_in_place(
+        &mut self,
+        op: &Op,
+        first: Vec<Value>,
+        turn: &mut dyn FnMut(&mut Self, Vec<Value>) -> Result<Turn>,
+    ) -> Result<Paths> {
+        let mut exits = match self.machine.enter(&self.guard, &words(&first), op) {
             Some(carried) => {
                 let once = turn(self, refilled(&first, carried))?;
                 self.summarised(op, &first, once)?
@@ -106,14 +117,14 @@ impl Executor<'_> {
     }
 
     fn summarised(&mut self, op: &Op, first: &[Value], Turn { next, mut exits }: Turn) -> Result<Paths> {
-        let is_view = |value: &&Value| matches!(value, Value::View(_));
-        let keeps_views = |next: &Path| first.iter().filter(is_view).eq(next.values.iter().filter(is_view));
+        let keeps_views = |next: &Path| first.iter().zip(&next.values).all(|(first, next)| first.has_frame_of(next));
+        let is_view = |value: &&Value| matches!(value, Value::View(_) | Value::Tensor(_));
         let leaves_views =
             exits.values().flat_map(|exit| &exit.values).filter(is_view).all(|view| first.contains(view));
         let Some(next) = next.filter(|next| keeps_views(next) && leaves_views && exits.len() == 1) else {
             return Err(Error::unmodelled(op.place(), "this loop has several exits, or carries a memref"));
         };
-        let seen = self.machine.leave(&next.guard, &scalars(&next.values), &scalars(&exits[0].values));
+        let seen = self.machine.leave(&next.guard, &words(&next.values), &words(&exits[0].values));
         exits[0].values = refilled(&exits[0].values, seen);
         Ok(exits)
     }

@@ -17,8 +17,17 @@ impl Executor<'_> {
                 let name = if lane.is_empty() { name.clone() } else { format!("{name}{lane:?}") };
                 self.finish.words.push(Returned { name, element: sort.element, signal, role: Role::Value });
             }
-            if let Value::View(view) = result {
-                self.add_view(name, view)?;
+            match result {
+                Value::Data(_) | Value::Absent => {}
+                Value::View(view) => self.add_view(name, view)?,
+                // A tensor is a value, so it does not matter which buffer held it.
+                Value::Tensor(tensor) => {
+                    let copy = self.copied(end, tensor)?;
+                    self.add_view(name, &copy.into())?;
+                }
+                Value::Pointer(_) | Value::Aggregate(_) => {
+                    return Err(Error::unmodelled(end.place(), "returning this type is not supported"));
+                }
             }
         }
         Ok(())

@@ -168,7 +168,7 @@ impl Builder<'_> {
         let (t, sort) = (self.t, given.sort(op.place())?);
         let value = if let Some(layout) = &sort.layout {
             let view = self.view(name, sort.element, layout);
-            self.owners.push(owner);
+            self.owners.push(if given.is_tensor() { Owner::Constant } else { owner });
             Value::View(view.into())
         } else if self.choices.len() + sort.lanes() > MAX_CHOICES {
             return Err(Error::unmodelled(

@@ -10,17 +10,24 @@ mod blocks;
 mod chain;
 mod choices;
 mod control;
+mod convention;
+mod coordinates;
 mod finish;
 mod floats;
 mod globals;
 mod interface;
 mod library;
+mod linalg;
+mod lowered;
 mod memref;
+mod pointer;
 mod radix;
 mod reading;
 mod recorder;
 mod reduction;
 mod scalar;
+mod tensor;
+mod tosa;
 mod transfer;
 mod unroller;
 mod vector;
@@ -74,6 +81,10 @@ pub trait Machine {
     fn name(&mut self, _number: usize, _word: Term) {}
     /// Before and after a copy between buffers that may overlap. What it then does is not defined by the order of its accesses.
     fn copy_may_overlap(&mut self, _guard: &Guard) {}
+    /// Whether it follows each iteration of a loop, and not one that stands for all.
+    fn unrolls(&self) -> bool {
+        true
+    }
     /// Before each op. It may give up.
     fn step(&mut self, op: &Op) -> Result<()>;
     /// After each op. It may put results in place of the op's that refine them.
@@ -116,6 +127,8 @@ struct Executor<'a> {
     buffers: BufferId,
     /// The buffers of `memref.alloca`.
     stack: Vec<BufferId>,
+    tensors: tensor::State,
+    pointers: pointer::State,
     choosing: Choosing,
     reading: &'a Reading,
     /// Whether some op of the program lets the bits of a NaN be seen.
@@ -171,6 +184,8 @@ impl Execution<'_> {
                 .max()
                 .unwrap_or(BufferId::from(0usize)),
             stack: Vec::new(),
+            tensors: tensor::State::new(function),
+            pointers: pointer::State::new(function),
             choosing,
             reading,
             can_see_payloads: interface::may_pun_floats(interface) || function.all_ops().any(may_show_bits),
@@ -179,9 +194,7 @@ impl Execution<'_> {
             unflagged,
             finish: Finish::new(t, end.place().clone()),
         };
-        let arguments = interface.arguments.iter().map(|argument| argument.value.clone()).collect();
-        let results = executor.enter(function, arguments)?;
-        executor.add_results(end, &results)?;
+        executor.called_from_outside(function, end)?;
         let Executor { flagged, unflagged, finish, .. } = executor;
         Ok(Finish {
             may_regroup_sums: flagged.sums && !unflagged.sums,
@@ -269,8 +282,15 @@ impl Executor<'_> {
         {
             self.show_payloads(format, value.lanes());
         }
+        if self.library.knows(op) {
+            return self.defined_by_user(op, operands);
+        }
         match op.name.split_once('.').unwrap_or_default() {
-            _ if self.library.knows(op) => self.defined_by_user(op, operands),
+            ("llvm" | "builtin" | "memref", _) if let Some(results) = self.lowered(op, operands)? => Ok(results),
+            ("llvm" | "func", _) if let Some(results) = self.with_pointers(op, operands)? => Ok(results),
+            ("linalg", name) => recurse(|| self.linalg(name, op, operands)),
+            ("tosa", name) => recurse(|| self.tosa(name, op, operands)),
+            _ if let Some(results) = self.with_tensors(op, operands)? => Ok(results),
             ("func" | "llvm", "call") => self.call(op, operands),
             ("scf", name) => recurse(|| self.structured(name, op, operands)),
             ("memref", "alloca_scope") => recurse(|| self.in_frame(op, Vec::new())),

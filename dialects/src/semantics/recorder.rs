@@ -13,6 +13,7 @@ use cgra_tv_solve::OUT_OF_TIME;
 use itertools::Itertools;
 
 use super::chain::{Chain, Mark};
+use super::coordinates::{Coordinates, coordinates};
 use super::{Execution, Machine};
 use crate::ir::Op;
 
@@ -58,28 +59,12 @@ impl Recorder<'_> {
         }
     }
 
-    /// The subscripts of a cell in its whole buffer.
-    fn coordinates(&self, cell: &Cell) -> Result<Vec<Term>> {
-        let (t, sizes) = (self.t, &cell.buffer.sizes);
-        if let Some(subscripts) = cell.subscripts {
-            return Ok(subscripts.into());
-        } else if !cell.buffer.is_dense
-            || !sizes.iter().skip(1).all(|&size| t.as_number(size).is_some_and(|size| size > 0))
-        {
-            return unrecordable("a view of a buffer with a dynamic layout has no affine subscripts");
-        }
-        let (mut rest, mut digits) = (cell.address, Vec::new());
-        for &size in sizes.iter().skip(1).rev() {
-            digits.push(t.binary(Operator::Urem, rest, size));
-            rest = t.binary(Operator::Udiv, rest, size);
-        }
-        digits.extend(sizes.first().map(|_| rest));
-        digits.reverse();
-        Ok(digits)
-    }
-
     fn access(&mut self, guard: &Guard, cell: &Cell, signal: Signal, is_store: bool) -> Result<()> {
-        let (memory, coordinates) = (self.program.memory_of(cell.buffer)?, self.coordinates(cell)?);
+        let (memory, coordinates) = (self.program.memory_of(cell.buffer)?, coordinates(self.t, cell)?);
+        let Coordinates { subscripts: coordinates, unless } = coordinates;
+        let wrong =
+            |condition| Hazard { within: self.within, guard: guard.literals.clone(), condition, subject: condition };
+        self.program.stores_outside.extend(unless.into_iter().map(wrong));
         let plain = Access::load(self.within, &guard.literals, memory, signal);
         self.program.accesses.push(Access { coordinates, is_store, ..plain });
         Ok(())
@@ -103,6 +88,10 @@ impl Recorder<'_> {
 }
 
 impl Machine for Recorder<'_> {
+    fn unrolls(&self) -> bool {
+        false
+    }
+
     fn allocate(&mut self, buffer: &Rc<Buffer>) {
         self.program.memories.push(Memory { buffer: Some(buffer.clone()), within: self.within });
     }

@@ -25,8 +25,10 @@ fn interface(t: &Terms) -> Interface {
         let (name, element, sizes) = (format!("m{number}"), Scalar::Integer(8), vec![t.number(64, 100)]);
         let (number, contents) = (number.into(), Contents::Shared);
         let buffer = Buffer { number, name: name.clone(), element, sizes, contents, length: None, is_dense: true };
-        let (sort, value) =
-            (Sort { element, shape: Vec::new(), layout: None }, Value::View(Rc::new(View::dense(t, buffer))));
+        let (sort, value) = (
+            Sort { kind: cgra_tv_ir::program::Kind::MemRef, element, shape: Vec::new(), layout: None },
+            Value::View(Rc::new(View::dense(t, buffer))),
+        );
         Argument { name, sort, spelling: String::new(), value, start: t.number(64, 0) }
     };
     Interface {

@@ -11,7 +11,9 @@ pub mod flow;
 mod interface;
 mod memory;
 pub mod plan;
+mod pointer;
 mod sort;
+mod tensor;
 mod unrolled;
 mod value;
 
@@ -27,7 +29,9 @@ use crate::term::{Copier, Term, Terms};
 pub use finish::{Finish, Returned, Role};
 pub use interface::{Argument, Caller, Choice, Distinct, Interface, Owner, Placement};
 pub use memory::{Address, FirstContents, Stores};
-pub use sort::{Layout, Scalar, Sort, lane_at, positions};
+pub use pointer::*;
+pub use sort::{Kind, Layout, Scalar, Sort, lane_at, positions};
+pub use tensor::*;
 pub use unrolled::{OrderedStore, Stop, UnrollLimits, Unrolled};
 pub use value::{
     Buffer, Cell, Contents, Guard, Signal, Value, View, defined, dense_strides, either, plus, scalars, times,

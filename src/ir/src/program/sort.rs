@@ -12,11 +12,22 @@ pub enum Scalar {
     Float(Format),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A scalar or a vector.
+    Data,
+    MemRef,
+    Tensor,
+    Pointer,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sort {
+    pub kind: Kind,
     pub element: Scalar,
-    /// Of a vector. A scalar and a memref have none.
+    /// Of a vector. No other type has one.
     pub shape: Vec<usize>,
+    /// Of a memref or a tensor.
     pub layout: Option<Layout>,
 }
 
@@ -99,7 +110,8 @@ impl Sort {
     /// An `index` is an `i64`.
     pub fn holds_the_same(&self, other: &Self) -> bool {
         let element = |sort: &Self| (sort.element.width(), sort.element.format());
-        (element(self), &self.shape, &self.layout) == (element(other), &other.shape, &other.layout)
+        (self.kind, element(self), &self.shape, &self.layout)
+            == (other.kind, element(other), &other.shape, &other.layout)
     }
 }
 

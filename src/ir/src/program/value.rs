@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{BufferId, Scalar};
+use super::{BufferId, Pointer, Scalar, Tensor};
 use crate::term::{Term, Terms};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +26,10 @@ pub enum Value {
     /// The lanes of a vector, or one scalar.
     Data(Rc<[Signal]>),
     View(Rc<View>),
+    Tensor(Rc<Tensor>),
+    Pointer(Rc<Pointer>),
+    /// The members of a struct or an array.
+    Aggregate(Rc<[Value]>),
     /// On a path that is not followed.
     Absent,
 }
@@ -143,9 +147,44 @@ impl From<Signal> for Value {
 }
 
 impl Value {
-    /// A memref has none.
+    /// Only a scalar and a vector have any.
     pub fn lanes(&self) -> &[Signal] {
         if let Self::Data(lanes) = self { lanes } else { &[] }
+    }
+
+    /// What a loop may change of it. The rest is its frame.
+    pub fn words(&self) -> Vec<Signal> {
+        match self {
+            Self::Data(lanes) => lanes.to_vec(),
+            Self::Pointer(pointer) => pointer.words(),
+            Self::Aggregate(members) => members.iter().flat_map(Self::words).collect(),
+            Self::View(_) | Self::Tensor(_) | Self::Absent => Vec::new(),
+        }
+    }
+
+    /// With the next of `words` in place of its own.
+    #[must_use]
+    pub fn with_words(&self, words: &mut dyn Iterator<Item = Signal>) -> Self {
+        match self {
+            Self::Data(lanes) => Self::Data(words.take(lanes.len()).collect()),
+            Self::Pointer(pointer) => Self::Pointer(pointer.with_words(words).into()),
+            Self::Aggregate(members) => {
+                Self::Aggregate(members.iter().map(|member| member.with_words(words)).collect())
+            }
+            Self::View(_) | Self::Tensor(_) | Self::Absent => self.clone(),
+        }
+    }
+
+    /// Whether the two differ in nothing but their words.
+    pub fn has_frame_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Data(a), Self::Data(b)) => a.len() == b.len(),
+            (Self::Pointer(a), Self::Pointer(b)) => a.has_frame_of(b),
+            (Self::Aggregate(a), Self::Aggregate(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.has_frame_of(b))
+            }
+            _ => self == other,
+        }
     }
 
     /// `None` for views of two buffers.
@@ -165,6 +204,11 @@ impl Value {
                 is_whole: a == b && a.is_whole,
                 is_inside: a.is_inside && b.is_inside,
             })),
+            (Self::Tensor(a), Self::Tensor(b), _) => Self::Tensor(Tensor::either(t, condition, a, b)?.into()),
+            (Self::Pointer(a), Self::Pointer(b), _) => Self::Pointer(Pointer::either(t, condition, a, b)?.into()),
+            (Self::Aggregate(a), Self::Aggregate(b), _) => Self::Aggregate(
+                a.iter().zip(b.iter()).map(|(a, b)| Self::either(t, condition, a, b)).collect::<Option<_>>()?,
+            ),
             _ => return None,
         })
     }

@@ -1,5 +1,12 @@
 //! The closed list of attributes and properties, after MLIR 22's definitions. docs/attributes.md shows it.
 
+mod effects;
+mod linalg;
+mod lowered;
+mod tensors;
+mod tosa;
+mod vectors;
+
 use std::sync::LazyLock;
 
 use Promise as P;
@@ -98,15 +105,6 @@ const OF_OPS: &[(&str, Role, &str)] = &[
     ("memref.transpose vector.transpose", Modelled, "permutation"),
     ("memref.get_global", Modelled, "name"),
     ("memref.global", Modelled, "sym_name sym_visibility type initial_value constant"),
-    // Vectors.
-    ("vector.constant_mask", Modelled, "mask_dim_sizes"),
-    ("vector.extract vector.insert", Modelled, "static_position"),
-    ("vector.extract_strided_slice", Modelled, "offsets sizes strides"),
-    ("vector.insert_strided_slice", Modelled, "offsets strides"),
-    ("vector.reduction vector.multi_reduction", Modelled, "kind"),
-    ("vector.multi_reduction", Modelled, "reduction_dims"),
-    ("vector.shuffle", Modelled, "mask"),
-    ("vector.transfer_read vector.transfer_write", Modelled, "permutation_map in_bounds"),
     // Functions and calls. Nothing that has a meaning here unwinds, or runs beside other threads.
     (FUNCTIONS, Modelled, "sym_name sym_visibility function_type"),
     (FUNCTIONS, Modelled, "llvm.emit_c_interface tv.op tv.attributes"),
@@ -178,7 +176,9 @@ type Roles = FxHashMap<&'static str, Role>;
 
 static BY_OP: LazyLock<FxHashMap<&str, Roles>> = LazyLock::new(|| {
     let mut all = FxHashMap::<&str, Roles>::default();
-    for &(ops, role, names) in OF_OPS {
+    let tables =
+        [OF_OPS, tensors::OF_OPS, linalg::OF_OPS, tosa::OF_OPS, lowered::OF_OPS, vectors::OF_OPS, effects::OF_OPS];
+    for &(ops, role, names) in tables.into_iter().flatten() {
         for op in ops.split_whitespace() {
             all.entry(op.trim_end_matches(".*")).or_default().extend(names.split_whitespace().map(|name| (name, role)));
         }

@@ -1,0 +1,14 @@
+//! The attributes of `vector`.
+
+use super::Role::{self, Modelled};
+
+pub const OF_OPS: &[(&str, Role, &str)] = &[
+    ("vector.constant_mask", Modelled, "mask_dim_sizes"),
+    ("vector.extract vector.insert", Modelled, "static_position"),
+    ("vector.extract_strided_slice", Modelled, "offsets sizes strides"),
+    ("vector.insert_strided_slice", Modelled, "offsets strides"),
+    ("vector.reduction vector.multi_reduction", Modelled, "kind"),
+    ("vector.multi_reduction", Modelled, "reduction_dims"),
+    ("vector.shuffle", Modelled, "mask"),
+    ("vector.transfer_read vector.transfer_write", Modelled, "permutation_map in_bounds"),
+];
