@@ -22,6 +22,10 @@ pub enum Uninterpreted {
     Summand,
     /// Of such a sum and of a float operation: the result of that operation on all the terms.
     Total,
+    /// Of the state of the outside world and a word that it is shown: its next state.
+    Event,
+    /// Of the state of the outside world and a number: that word of its answer.
+    Response,
 }
 
 impl Uninterpreted {
@@ -35,13 +39,15 @@ impl Uninterpreted {
             Self::Store => "stored",
             Self::Summand => "summand",
             Self::Total => "total",
+            Self::Event => "event",
+            Self::Response => "response",
         }
     }
 
     pub fn arity(self) -> usize {
         match self {
             Self::Payload | Self::Summand => 1,
-            Self::Pair | Self::Load | Self::LoadIsPoison | Self::Total => 2,
+            Self::Pair | Self::Load | Self::LoadIsPoison | Self::Total | Self::Event | Self::Response => 2,
             Self::Choice | Self::Store => 3,
         }
     }
