@@ -139,6 +139,9 @@ pub struct Op {
     pub printed: Option<Arc<str>>,
     /// For a function, a `memref.get_global` or a nested module, the module that holds it.
     pub scope: Option<Arc<Op>>,
+    /// For a structured op of `linalg`, the op that its name and attributes define. That has the attribute `maps`, and a
+    /// body only if this op's is written otherwise.
+    pub definition: Option<Arc<Op>>,
     /// For a module that is a scope.
     pub(crate) symbols: Option<Arc<SymbolTable>>,
 }

@@ -1,11 +1,14 @@
-// What MLIR's C API lacks: named passes with options, and mlir-opt's main loop.
+// What MLIR's C API lacks: named passes with options, mlir-opt's main loop, and the definitions of linalg's ops.
 
+#include "mlir-c/Dialect/Linalg.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Pass.h"
 #include "mlir/CAPI/Support.h"
 #include "mlir/Debug/Counter.h"
 #include "mlir/IR/AsmState.h"
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
@@ -18,6 +21,8 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include <atomic>
 #include <mutex>
+// The dialect without its ops, whose classes take long to compile.
+#include "mlir/Dialect/Linalg/IR/LinalgOpsDialect.h.inc"
 
 using namespace mlir;
 namespace cl = llvm::cl;
@@ -149,9 +154,61 @@ struct RustPass : Pass {
   std::vector<std::unique_ptr<ListOption<std::string>>> lists;
   static inline std::atomic<size_t> instances;
 };
+
+// Fills the region of a named op as its definition does. It stays empty if the op is not defined for these types.
+void buildBody(Operation *op, const linalg::LinalgDialect::RegionBuilderFunType &build) {
+  Block &body = op->getRegion(0).emplaceBlock();
+  for (Type type : op->getOperandTypes())
+    body.addArgument(isa<VectorType>(type) ? type : getElementTypeOrSelf(type), op->getLoc());
+  if (!llvm::all_of(body.getArgumentTypes(), [](Type type) { return type.isIntOrIndexOrFloat(); }))
+    return;
+  bool hasFailed = false;
+  ImplicitLocOpBuilder builder = ImplicitLocOpBuilder::atBlockEnd(op->getLoc(), &body);
+  build(builder, body, op->getAttrs(), [&] {
+    hasFailed = true;
+    InFlightDiagnostic unheard = emitError(op->getLoc());
+    unheard.abandon();
+    return unheard;
+  });
+  auto isWellTyped = [](Operation &inner) {
+    unsigned count = inner.getNumOperands();
+    return count < 2 || inner.getOperand(count - 1).getType() == inner.getOperand(count - 2).getType();
+  };
+  if (hasFailed || !llvm::all_of(body, isWellTyped))
+    body.clear();
+}
 } // namespace
 
 extern "C" {
+
+// A structured op of linalg, made anew in `holder` from its name, types and attributes, with its indexing maps as `maps`.
+// It has a body only if its name defines another than the original has. The original is only read: asking it for its maps
+// would write them to it, or give those that it has memoized.
+MlirOperation cgra_tv_define_structured(MlirOperation original, MlirBlock holder) {
+  Operation *op = unwrap(original);
+  if (!op->isRegistered() || op->getName().getDialectNamespace() != "linalg" || op->getNumRegions() != 1)
+    return {nullptr};
+  OperationState state(op->getLoc(), op->getName());
+  for (Type type : op->getOperandTypes())
+    state.addOperands(unwrap(holder)->addArgument(type, op->getLoc()));
+  state.addTypes(op->getResultTypes());
+  state.addAttributes(op->getAttrs());
+  state.attributes.erase("linalg.memoized_indexing_maps");
+  state.addRegion();
+  Operation *made = Operation::create(state);
+  unwrap(holder)->push_back(made);
+  Attribute maps = unwrap(mlirLinalgGetIndexingMapsAttribute(wrap(made)));
+  if (!maps)
+    return {nullptr};
+  if (auto build = static_cast<linalg::LinalgDialect *>(op->getDialect())->getRegionBuilder(op->getName().getStringRef())) {
+    buildBody(made, build);
+    Region &body = made->getRegion(0);
+    if (OperationEquivalence::isRegionEquivalentTo(&body, &op->getRegion(0), OperationEquivalence::IgnoreLocations))
+      body.front().erase();
+  }
+  made->setDiscardableAttr("maps", maps);
+  return wrap(made);
+}
 
 // A part of a module may use symbols that it does not hold.
 MlirModule cgra_tv_parse(MlirContext context, MlirStringRef name, MlirStringRef text, bool isPart) {

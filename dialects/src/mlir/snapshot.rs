@@ -14,10 +14,14 @@ use super::attributes::Converter;
 use super::owned;
 use crate::ir::{Block, Op, Origin, Value};
 
+unsafe extern "C" {
+    fn cgra_tv_define_structured(original: sys::MlirOperation, holder: sys::MlirBlock) -> sys::MlirOperation;
+}
+
 /// `text` is the file that was parsed. MLIR forgets the names of values, and it has them.
 pub fn take(operation: OperationRef, text: &Text) -> Op {
-    let (numbers, blocks, converter) = Default::default();
-    let mut snapshot = Snapshot { text, numbers, blocks, converter, printed: 0 };
+    let (numbers, blocks, converter, definitions) = Default::default();
+    let mut snapshot = Snapshot { text, numbers, blocks, converter, definitions, printed: 0 };
     Op { scope: snapshot.surroundings(operation), ..snapshot.operation(operation) }
 }
 
@@ -45,6 +49,8 @@ struct Snapshot<'a> {
     /// The position of each block in its region.
     blocks: FxHashMap<usize, usize>,
     converter: Converter,
+    /// They are kept, so that no two values have one address.
+    definitions: Vec<melior::ir::Block<'static>>,
     /// The number that MLIR's printer would give the next result.
     printed: usize,
 }
@@ -110,9 +116,20 @@ impl Snapshot<'_> {
             "func.func" | "llvm.func" => op.printed = self.printed(&operation),
             // To print a global where it stands, MLIR would go through its whole module.
             "memref.global" => op.printed = self.printed(&Operation::clone(&operation)),
+            name if name.starts_with("linalg.") && op.regions > 0 => op.definition = self.definition(operation),
             _ => {}
         }
         op
+    }
+
+    fn definition(&mut self, operation: OperationRef) -> Option<Arc<Op>> {
+        let holder = melior::ir::Block::new(&[]);
+        // SAFETY: the holder owns what is made, and is dropped with the snapshot, before the context.
+        let made =
+            unsafe { OperationRef::from_option_raw(cgra_tv_define_structured(operation.to_raw(), holder.to_raw())) }?;
+        self.definitions.push(holder);
+        let body = made.regions().next()?.first_block().map(|body| self.block(0, body));
+        Some(Arc::new(Op { blocks: body.into_iter().collect(), ..self.outline(made) }))
     }
 
     fn printed(&self, operation: &Operation) -> Option<Arc<str>> {

@@ -83,7 +83,7 @@ impl Executor<'_> {
         self.undefined_though_pure(t.slt(divisor.value, t.number(64, 0)), result, op)
     }
 
-    fn evaluate(&mut self, op: &Op, formula: &Formula, inputs: &[Value]) -> Signal {
+    pub(super) fn evaluate(&mut self, op: &Op, formula: &Formula, inputs: &[Value]) -> Signal {
         match formula {
             Formula::Input(position) => inputs[*position].lanes()[0],
             Formula::Constant(value) => defined(self.t, self.t.number(64, *value as u64)),

@@ -1,0 +1,93 @@
+//! `linalg.softmax`, in the four steps of its definition: the maximum, the powers, their sum and the quotients.
+
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Scalar, Signal, Value, View, defined};
+use cgra_tv_ir::term::Term;
+
+use super::sizes_of;
+use crate::arith::{Operation, unsupported};
+use crate::ir::Op;
+use crate::semantics::Executor;
+
+struct Softmax<'a> {
+    op: &'a Op,
+    element: Scalar,
+    sizes: &'a [Term],
+    axis: usize,
+}
+
+impl Softmax<'_> {
+    fn without_axis(&self, all: &[Term]) -> Vec<Term> {
+        [&all[..self.axis], &all[self.axis + 1..]].concat()
+    }
+
+    fn apply(&self, executor: &mut Executor, name: &str, operands: &[Signal]) -> Result<Signal> {
+        Ok(executor.scalar(self.op, &Operation { name, ..Operation::default() }, operands, [self.element; 2])?[0])
+    }
+
+    /// The total of each row of `source`.
+    fn totals(&self, executor: &mut Executor, source: &Value, combiner: &str, start: u64) -> Result<View> {
+        let (t, op, rows) = (executor.t, self.op, self.without_axis(self.sizes));
+        let (totals, start) = (executor.draft(op, self.element, &rows)?, t.number(self.element.width(), start));
+        executor.for_each_point(op, &rows, &mut |executor, row| {
+            executor.write_draft(op, &totals, row, defined(t, start))
+        })?;
+        executor.for_each_point(op, self.sizes, &mut |executor, point| {
+            let row = self.without_axis(point);
+            let operands = [executor.operand_at(op, source, point)?, executor.read_draft(op, &totals, &row)?];
+            let total = self.apply(executor, combiner, &operands)?;
+            executor.write_draft(op, &totals, &row, total)
+        })?;
+        Ok(totals)
+    }
+
+    /// An element of `source` and the total of its row, combined.
+    fn with_total(
+        &self,
+        executor: &mut Executor,
+        name: &str,
+        source: &Value,
+        totals: &View,
+        at: &[Term],
+    ) -> Result<Signal> {
+        let element = executor.operand_at(self.op, source, at)?;
+        let total = executor.read_draft(self.op, totals, &self.without_axis(at))?;
+        self.apply(executor, name, &[element, total])
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn softmax(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
+        let [input, init] = operands else { return Err(unsupported(op)) };
+        let (element, sizes) = (self.sort(&op.operands[0], op)?.element, sizes_of(input));
+        let Some(infinity) = element.format().and_then(|format| format.infinity()) else {
+            return Err(Error::unmodelled(op.place(), format!("linalg.softmax of {element} is not supported")));
+        };
+        if let (Value::View(from), Value::View(to)) = (input, init)
+            && from.buffer.number == to.buffer.number
+            && from != to
+        {
+            return Err(Error::unmodelled(
+                op.place(),
+                "linalg.softmax between two views of one buffer is not supported",
+            ));
+        }
+        let axis = op.integer("dimension", 0..=sizes.len() as i64 - 1)? as usize;
+        sizes_of(init).iter().zip(sizes).for_each(|(&size, &expected)| self.require_size(op, size, expected));
+        let softmax = Softmax { op, element, sizes, axis };
+        // A row that has a NaN, or nothing but -inf, gives NaN wherever its maximum starts and whatever that does with NaN.
+        let least_finite = 1 << (element.width() - 1) | (infinity - 1);
+        let maxima = softmax.totals(self, input, "maxnumf", least_finite)?;
+        let powers = self.generated(op, element, sizes, &mut |executor, point| {
+            let difference = softmax.with_total(executor, "subf", input, &maxima, point)?;
+            softmax.apply(executor, "exp", &[difference])
+        })?;
+        let sums = softmax.totals(self, &powers, "addf", 0)?;
+        let output = self.destination(op, 1, init, true)?;
+        self.for_each_point(op, sizes, &mut |executor, point| {
+            let quotient = softmax.with_total(executor, "divf", &powers, &sums, point)?;
+            executor.write_destination(op, &output, point, quotient)
+        })?;
+        Ok(self.written_tensors(vec![output]))
+    }
+}
