@@ -123,7 +123,7 @@ impl Type {
                 shape: Vec::new(),
                 layout: Some(memref.layout.clone()?),
             }),
-            Self::Tensor(tensor) if tensor.encoding.is_none() => Some(Sort {
+            Self::Tensor(tensor) if tensor.encoding.as_deref().is_none_or(only_stores) => Some(Sort {
                 kind: Kind::Tensor,
                 element: tensor.element.element()?,
                 shape: Vec::new(),
@@ -138,6 +138,11 @@ impl Type {
             Self::Integer(width @ ..=MAX_WIDTH) => Some(Scalar::Integer(width)),
             Self::Index => Some(Scalar::Index),
             Self::Float(format) => Some(Scalar::Float(format)),
+            // The ops that take an integer with a sign read that from its type.
+            Self::Other(ref printed) => {
+                let width = printed.strip_prefix(['s', 'u'])?.strip_prefix('i')?.parse().ok()?;
+                (1..=MAX_WIDTH).contains(&width).then_some(Scalar::Integer(width))
+            }
             _ => None,
         }
     }
@@ -167,6 +172,12 @@ impl Type {
             Error::unmodelled(place, message)
         })
     }
+}
+
+/// Whether an encoding says how the elements are stored, and nothing of their values.
+fn only_stores(encoding: &str) -> bool {
+    encoding.starts_with("#sparse_tensor.encoding<")
+        && !["Val", "nonunique", "structured", "slice", "Width"].iter().any(|word| encoding.contains(word))
 }
 
 impl MemRef {

@@ -59,12 +59,18 @@ unsafe fn layout(raw: MlirType) -> Option<Layout> {
     // SAFETY: each accessor follows the test for its kind, and each axis is below the count.
     unsafe {
         let (sizes, given) = (sizes(raw), sys::mlirMemRefTypeGetLayout(raw));
-        if !sys::mlirAttributeIsAStridedLayout(given) {
-            let is_identity = sys::mlirAttributeIsAAffineMap(given)
-                && sys::mlirAffineMapIsIdentity(sys::mlirAffineMapAttrGetValue(given));
-            return is_identity.then_some(Layout { sizes, strided: None });
-        }
         let known = |number: i64| (!sys::mlirShapedTypeIsDynamicStrideOrOffset(number)).then_some(number);
+        if !sys::mlirAttributeIsAStridedLayout(given) {
+            if !sys::mlirAttributeIsAAffineMap(given) {
+                return None;
+            } else if sys::mlirAffineMapIsIdentity(sys::mlirAffineMapAttrGetValue(given)) {
+                return Some(Layout { sizes, strided: None });
+            }
+            let (mut strides, mut offset) = (vec![0_i64; sizes.len()], 0);
+            let is_strided = sys::mlirMemRefTypeGetStridesAndOffset(raw, strides.as_mut_ptr(), &mut offset).value != 0;
+            let strided = Some((strides.into_iter().map(known).collect(), known(offset)));
+            return is_strided.then_some(Layout { sizes, strided });
+        }
         let axes = 0..sys::mlirStridedLayoutAttrGetNumStrides(given);
         let strides = axes.map(|axis| known(sys::mlirStridedLayoutAttrGetStride(given, axis))).collect();
         Some(Layout { sizes, strided: Some((strides, known(sys::mlirStridedLayoutAttrGetOffset(given)))) })
@@ -124,12 +130,11 @@ mod tests {
     #[test]
     fn what_is_not_modelled_has_no_sort_and_keeps_its_spelling() {
         let spellings = [
-            "si8",
             "i0",
             "vector<[4]xi8>",
             "memref<*xi8>",
             "memref<4xvector<2xi8>>",
-            "memref<4xi8, affine_map<(d0) -> (d0 * 2)>>",
+            "memref<4xi8, affine_map<(d0) -> (d0 floordiv 2)>>",
             "memref<4xi8, strided<[1]>, #gpu.address_space<private>>",
             "tensor<*xi8>",
         ];

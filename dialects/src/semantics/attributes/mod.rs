@@ -53,3 +53,9 @@ pub fn require_plain(function: &Op) -> Result<()> {
         None => survey.unlisted.map_or(Ok(()), Err),
     }
 }
+
+/// Whether every run of `function` ends, or else breaks a promise to.
+#[allow(dead_code)]
+pub fn always_ends(function: &Op, library: &Library) -> bool {
+    Survey::of(function, function.scope.as_deref(), library).is_ok_and(|survey| !survey.may_run_for_ever(true))
+}

@@ -40,6 +40,13 @@ pub struct Argument {
     pub start: Term,
 }
 
+impl Argument {
+    /// Of the caller's memory that it gives.
+    pub fn view(&self) -> Option<&Rc<View>> {
+        if let Value::View(view) = &self.value { Some(view) } else { None }
+    }
+}
+
 /// One number that the caller chooses, other than the contents of a memref.
 pub struct Choice {
     pub name: String,
@@ -98,7 +105,7 @@ impl Distinct {
 impl Interface {
     pub fn memrefs(&self) -> impl Iterator<Item = (&Argument, &Rc<View>)> {
         let all = self.arguments.iter().chain(self.globals.values());
-        all.filter_map(|argument| if let Value::View(view) = &argument.value { Some((argument, view)) } else { None })
+        all.filter_map(|argument| Some((argument, argument.view()?)))
     }
 
     /// Whether two buffers that are apart may really have an element in common.
