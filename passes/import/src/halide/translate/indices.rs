@@ -9,6 +9,7 @@ use crate::halide::program::MemoryId;
 
 /// The longest loop that is taken apart into its iterations, where no one split helps.
 const MAX_UNROLLED: Int = 16;
+const MAX_UNROLLED_FOR_EXTENT: Int = 1024;
 
 impl Translator<'_> {
     pub(super) fn position(&mut self, id: NodeId) -> Translated<Expr> {
@@ -45,6 +46,18 @@ impl Translator<'_> {
             Some(expr) if let Some(number) = expr.as_constant() => Ok(Some(number)),
             Some(expr) => self.unroll(&expr).map(|()| None),
             None => Ok(None),
+        }
+    }
+
+    /// [`Self::loop_invariant`] for the extent of a loop, which is worth taking longer loops apart for. A sliding window
+    /// has such extents, since its first step computes more rows than the others.
+    pub(super) fn extent(&mut self, id: NodeId) -> Translated<Option<Int>> {
+        let known = self.loop_invariant(id)?;
+        let (expr, loops) = (self.affine(id)?, &self.graph.loops);
+        let may_matter = |level: usize| expr.as_ref().is_none_or(|expr| expr.uses(level));
+        match (0..loops.len()).find(|&level| may_matter(level) && loops[level].count() <= MAX_UNROLLED_FOR_EXTENT) {
+            Some(level) if known.is_none() => Err(Stop::Split { level, at: 1 }),
+            _ => Ok(known),
         }
     }
 

@@ -52,7 +52,7 @@ impl<'a> Translator<'a> {
     fn repeat(&mut self, counted: &CountedLoop<'a>) -> Translated<()> {
         let (name, level) = (counted.name, self.graph.loops.len());
         let count = self
-            .loop_invariant(counted.extent)?
+            .extent(counted.extent)?
             .ok_or_else(|| self.unsupported(name, format!("the extent of the loop {name} is not a constant")))?;
         let mut accesses = Accesses::new(self.memories.next_idx(), &self.graph.loops);
         // The first iteration and the length of each piece that is left, the next one last.
