@@ -22,7 +22,7 @@ use cgra_tv_ir::term::Terms;
 use rustc_hash::FxHashMap;
 
 use crate::ir::Op;
-use crate::semantics::{Choosing, Execution, Library, Reading, shared_interface, stated_distinct};
+use crate::semantics::{Choosing, Execution, Library, Reading, effects, shared_interface, stated_distinct};
 
 /// The verdict under `assumptions`, which decide what `query` supposes of the caller. Attributes are left to `Caveats`.
 pub fn check(
@@ -78,6 +78,7 @@ impl<'a> Pair<'a> {
     fn execution(&self, side: Side) -> Execution<'a> {
         Execution {
             function: self.functions[side],
+            pair: self.functions,
             library: self.library,
             choosing: self.choosing[side],
             reading: self.reading,
@@ -91,7 +92,9 @@ impl<'a> Pair<'a> {
 
 impl Functions for Pair<'_> {
     fn interface(&self, t: &Terms, caller: Caller, given: &dyn Fn(usize) -> Option<u64>) -> Result<Interface> {
-        shared_interface(t, self.functions, caller, given)
+        let mut interface = shared_interface(t, self.functions, caller, given)?;
+        effects::add_outside(t, &mut interface, self.functions, self.library);
+        Ok(interface)
     }
 
     fn record(

@@ -67,6 +67,12 @@ impl Library {
         self.meanings.get(&op.name).into_iter().flatten().filter_map(|name| self.module.as_ref()?.symbol(name))
     }
 
+    /// The ops of a function and of all that it uses, and those of the meanings if it has an op with one.
+    pub(super) fn with_meanings<'a>(&'a self, function: &'a Op) -> impl Iterator<Item = &'a Op> {
+        let used = self.module.as_deref().filter(|_| function.all_ops().any(|op| self.knows(op)));
+        function.all_ops().chain(used.into_iter().flat_map(Op::children).flat_map(Op::walk))
+    }
+
     pub(super) fn knows(&self, op: &Op) -> bool {
         self.meanings.contains_key(&op.name)
     }

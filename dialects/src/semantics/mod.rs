@@ -12,6 +12,7 @@ mod choices;
 mod control;
 mod convention;
 mod coordinates;
+pub(crate) mod effects;
 mod finish;
 mod floats;
 mod globals;
@@ -36,7 +37,9 @@ mod views;
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Buffer, BufferId, Cell, Finish, Guard, Interface, Signal, Sort, Value, View};
+use cgra_tv_ir::program::{
+    Buffer, BufferId, Cell, Finish, Guard, Interface, LoopId, Scalar, Signal, Sort, Trace, Value, View,
+};
 use cgra_tv_ir::term::{Term, Terms, recurse};
 use cgra_tv_solve::Regrouping;
 use itertools::Itertools;
@@ -51,6 +54,7 @@ pub(crate) use aliasing::stated_distinct;
 pub use attributes::{Caveats, require_modelled, require_plain};
 pub use choices::{Choosing, is_inexact, may_choose};
 pub use control::Range;
+pub use effects::first_opaque;
 pub use floats::fast_math_flags;
 pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
@@ -85,6 +89,34 @@ pub trait Machine {
     fn unrolls(&self) -> bool {
         true
     }
+    /// Whether its one iteration may be that of a loop with no exit or with several, or of one that never goes round again.
+    fn takes_any_loop(&self) -> bool {
+        false
+    }
+    /// Whether the offsets, sizes and strides of memrefs are among the words that a loop carries.
+    fn carries_views(&self) -> bool {
+        false
+    }
+    /// In the iteration of a loop that counts, and so ends on every run that is defined.
+    fn will_end(&mut self) {}
+    /// The bit that is 1 where a buffer is not yet freed. `None` if that is not known, or if the buffer is of an iteration
+    /// that is over.
+    fn is_live(&self, _buffer: &Buffer) -> Option<Term> {
+        None
+    }
+    /// Of the loops whose one iteration is running.
+    fn outermost_loop(&self) -> Option<LoopId> {
+        None
+    }
+    /// The list of effects, if it keeps one. Otherwise the trace is a state in memory.
+    fn trace(&mut self) -> Option<&mut Trace> {
+        None
+    }
+    /// For a machine that keeps a list: a word that both sides share if their traces are equally long, and `key` and `index`
+    /// are the same.
+    fn response(&mut self, _key: usize, _index: Term, _element: Scalar) -> Option<Term> {
+        None
+    }
     /// Before each op. It may give up.
     fn step(&mut self, op: &Op) -> Result<()>;
     /// After each op. It may put results in place of the op's that refine them.
@@ -113,6 +145,8 @@ struct Executor<'a> {
     t: &'a Terms,
     machine: &'a mut dyn Machine,
     interface: &'a Interface,
+    /// The earlier and the later function.
+    pair: [&'a Op; 2],
     library: &'a Library,
     scope: Option<&'a Op>,
     guard: Guard,
@@ -127,6 +161,7 @@ struct Executor<'a> {
     buffers: BufferId,
     /// The buffers of `memref.alloca`.
     stack: Vec<BufferId>,
+    effects: effects::State,
     tensors: tensor::State,
     pointers: pointer::State,
     choosing: Choosing,
@@ -149,12 +184,15 @@ pub fn run(
     interface: &Interface,
     library: &Library,
 ) -> Result<Finish> {
-    Execution { function, library, choosing: Choosing::Usual, reading: &Reading::default() }.run(t, machine, interface)
+    Execution { function, pair: [function; 2], library, choosing: Choosing::Usual, reading: &Reading::default() }
+        .run(t, machine, interface)
 }
 
 /// A function, with one meaning for all that MLIR leaves open.
 pub struct Execution<'a> {
     pub function: &'a Op,
+    /// The earlier and the later function, of which it is one.
+    pub pair: [&'a Op; 2],
     pub library: &'a Library,
     pub choosing: Choosing,
     pub reading: &'a Reading,
@@ -162,7 +200,7 @@ pub struct Execution<'a> {
 
 impl Execution<'_> {
     pub fn run(&self, t: &Terms, machine: &mut dyn Machine, interface: &Interface) -> Result<Finish> {
-        let Self { function, library, choosing, reading } = *self;
+        let Self { function, pair, library, choosing, reading } = *self;
         let (values, sorts, constants, tables, callers, flagged, unflagged) = Default::default();
         let end = function.children().filter(|op| op.name.ends_with(".return")).last().unwrap_or(function);
         let may_show_bits = |op| choices::shows_bits(op) || library.knows(op);
@@ -170,6 +208,7 @@ impl Execution<'_> {
             t,
             machine,
             interface,
+            pair,
             library,
             scope: function.scope.as_deref(),
             guard: Guard::always(t),
@@ -184,6 +223,7 @@ impl Execution<'_> {
                 .max()
                 .unwrap_or(BufferId::from(0usize)),
             stack: Vec::new(),
+            effects: effects::State::new(pair, interface, library),
             tensors: tensor::State::new(function),
             pointers: pointer::State::new(function),
             choosing,
@@ -194,7 +234,9 @@ impl Execution<'_> {
             unflagged,
             finish: Finish::new(t, end.place().clone()),
         };
+        executor.begin_effects(function)?;
         executor.called_from_outside(function, end)?;
+        executor.forget_escaped(function, |_| true)?;
         let Executor { flagged, unflagged, finish, .. } = executor;
         Ok(Finish {
             may_regroup_sums: flagged.sums && !unflagged.sums,
@@ -227,7 +269,8 @@ impl Executor<'_> {
 
     fn undefined(&mut self, condition: Term, subject: Term, op: &Op) {
         if self.t.as_number(condition) != Some(0) {
-            self.machine.undefined(&self.guard, condition, subject, op);
+            let unstopped = self.unless_stopped(op);
+            self.machine.undefined(unstopped.as_ref().unwrap_or(&self.guard), condition, subject, op);
         }
     }
 
@@ -286,8 +329,14 @@ impl Executor<'_> {
             return self.defined_by_user(op, operands);
         }
         match op.name.split_once('.').unwrap_or_default() {
+            ("func" | "llvm", "call") if let Some(results) = self.runtime_call(op, operands)? => Ok(results),
+            ("memref" | "tensor", "cast") if let Some(result) = self.unranked_cast(op, operands) => Ok(vec![result?]),
+            ("vector", "print") => self.print(op, operands).map(|()| Vec::new()),
+            ("cf", "assert") => self.assertion(op, operands).map(|()| Vec::new()),
             ("llvm" | "builtin" | "memref", _) if let Some(results) = self.lowered(op, operands)? => Ok(results),
-            ("llvm" | "func", _) if let Some(results) = self.with_pointers(op, operands)? => Ok(results),
+            ("llvm" | "func" | "arith" | "ub", _) if let Some(results) = self.with_pointers(op, operands)? => {
+                Ok(results)
+            }
             ("linalg", name) => recurse(|| self.linalg(name, op, operands)),
             ("tosa", name) => recurse(|| self.tosa(name, op, operands)),
             _ if let Some(results) = self.with_tensors(op, operands)? => Ok(results),
@@ -298,6 +347,7 @@ impl Executor<'_> {
             ("affine", name) => recurse(|| self.affine(name, op, operands)),
             ("memref", name) => self.memref(name, op, operands),
             ("vector", name) => self.vector(name, op, operands, None),
+            (dialect, _) if !effects::is_modelled(dialect) => self.opaque(op, operands),
             _ => self.elementwise(op, operands),
         }
     }
@@ -312,8 +362,13 @@ impl Executor<'_> {
                 types(&mut entry.arguments.iter().map(|(value, _)| value)) == types(&mut op.operands.iter())
             }) && ends.all(|end| types(&mut end.operands.iter()) == types(&mut op.results.iter()))
         };
-        let callee = self.scope.and_then(|module| module.symbol(name)).filter(fits);
-        let callee = callee.ok_or_else(|| Error::unmodelled(op.place(), format!("@{name} has no body here")))?;
+        let callee = self.scope.and_then(|module| module.symbol(name));
+        if let Some(declaration) = callee.filter(|callee| callee.blocks.is_empty()) {
+            let arguments = self.promised(op, "arg_attrs", operands.into())?;
+            let results = self.external_call(op, declaration, &arguments)?;
+            return self.promised(op, "res_attrs", results);
+        }
+        let callee = callee.filter(fits).ok_or_else(|| effects::without_body(op, name))?;
         let turns = self.callers.iter().filter(|&&caller| std::ptr::eq(caller, callee)).count();
         if turns > 0 && !self.machine.may_repeat(&self.guard, turns, op)? {
             return Ok(Vec::new());
@@ -341,6 +396,7 @@ impl Executor<'_> {
         let outer = self.stack.len();
         let results = self.region(op, 0, arguments)?.unwrap_or_default();
         let own = self.stack.split_off(outer);
+        self.forget_escaped(op, |buffer| own.contains(&buffer.number))?;
         match results.iter().any(|result| matches!(result, Value::View(view) if own.contains(&view.buffer.number))) {
             true => Err(Error::unmodelled(op.place(), "a buffer on the stack outlives its scope")),
             false => Ok(results),

@@ -92,6 +92,16 @@ impl Machine for Recorder<'_> {
         false
     }
 
+    fn is_live(&self, buffer: &Buffer) -> Option<Term> {
+        let Ok(memory) = self.program.memory_of(buffer) else { return Some(self.t.truth(false)) };
+        let home = &self.program.loops[self.program.memories[memory].within].path;
+        self.program.loops[self.within].path.starts_with(home).then(|| self.t.truth(true))
+    }
+
+    fn outermost_loop(&self) -> Option<LoopId> {
+        self.program.loops[self.within].path.first().copied()
+    }
+
     fn allocate(&mut self, buffer: &Rc<Buffer>) {
         self.program.memories.push(Memory { buffer: Some(buffer.clone()), within: self.within });
     }

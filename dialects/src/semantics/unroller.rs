@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{
-    Address, Buffer, BufferId, Cell, Contents, FirstContents, Guard, Interface, OrderedStore, Signal, Stop, StoreOrder,
-    UnrollLimits, Unrolled, defined, either,
+    Address, Buffer, BufferId, Cell, Contents, FirstContents, Guard, Interface, OrderedStore, Scalar, Signal, Stop,
+    StoreOrder, Trace, UnrollLimits, Unrolled, defined, either,
 };
 use cgra_tv_ir::term::{Term, Terms, Uninterpreted};
 use cgra_tv_solve::OUT_OF_TIME;
@@ -15,6 +15,8 @@ use super::{Execution, Machine};
 use crate::ir::Op;
 
 const MAX_DEPTH: usize = 2000;
+/// Responses are read like the first contents of a buffer for each width. Their numbers begin here.
+const FIRST_RESPONSES: usize = 1 << 40;
 const STEPS_BETWEEN_LOOKS: usize = 64;
 
 impl Execution<'_> {
@@ -93,6 +95,23 @@ impl Unroller<'_> {
 }
 
 impl Machine for Unroller<'_> {
+    fn is_live(&self, buffer: &Buffer) -> Option<Term> {
+        Some(self.freed.get(&buffer.number).map_or(self.t.truth(true), |&freed| self.t.not(freed)))
+    }
+
+    fn trace(&mut self) -> Option<&mut Trace> {
+        Some(&mut self.run.trace)
+    }
+
+    fn response(&mut self, key: usize, index: Term, element: Scalar) -> Option<Term> {
+        let (t, number) = (self.t, BufferId::from(FIRST_RESPONSES + element.width() as usize));
+        let (name, sizes, contents) = (String::new(), Vec::new(), Contents::Shared);
+        let responses = Buffer { number, name, element, sizes, contents, length: None, is_dense: true };
+        // An index counts steps of the run, so it fits.
+        let place = t.concat(self.run.trace.length(t), t.slice(index, 0, 32));
+        Some(self.first.of_version(t, &responses, key, Address::of(t, place)))
+    }
+
     fn free(&mut self, guard: &Guard, buffer: &Buffer, op: &Op) -> Result<()> {
         self.touch(guard, buffer, op);
         include(self.t, self.freed.entry(buffer.number).or_insert(guard.holds), guard);
@@ -127,8 +146,9 @@ impl Machine for Unroller<'_> {
     }
 
     fn undefined(&mut self, guard: &Guard, condition: Term, _: Term, op: &Op) {
-        // What follows a cut is not what the program does.
-        let strikes = self.t.all([guard.holds, condition, self.t.not(self.run.exceeds)]);
+        // What follows a cut or a stop is not what the program does.
+        let is_over = self.t.or(self.run.exceeds, self.run.trace.stops);
+        let strikes = self.t.all([guard.holds, condition, self.t.not(is_over)]);
         self.run.hazards.push((strikes, op.place().clone()));
     }
 
@@ -159,7 +179,7 @@ impl Machine for Unroller<'_> {
             return Err(Error::unmodelled(op.place(), format!("calls go more than {MAX_DEPTH} deep")));
         }
         let (t, is_cut) = (self.t, turns > self.limits.bound && !guard.literals.is_empty());
-        self.run.exceeds = t.or(self.run.exceeds, t.and(t.truth(is_cut), guard.holds));
+        self.run.exceeds = t.or(self.run.exceeds, t.all([t.truth(is_cut), guard.holds, t.not(self.run.trace.stops)]));
         Ok(!is_cut)
     }
 

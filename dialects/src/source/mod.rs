@@ -62,7 +62,8 @@ fn place_of<'a>(argument: &'a Origin, function: &'a Op) -> &'a Place {
 /// Runs a source with the fabric's floats. What it promises of its values has no place in the models, and is refused.
 fn run(t: &Terms, machine: &mut dyn Machine, function: &Op, interface: &Interface) -> Result<Finish> {
     let (library, reading) = (&Library::default(), &Reading::default());
-    let finish = Execution { function, library, choosing: Choosing::Fabric, reading }.run(t, machine, interface)?;
+    let finish = Execution { function, pair: [function; 2], library, choosing: Choosing::Fabric, reading }
+        .run(t, machine, interface)?;
     semantics::require_plain(function)?;
     Ok(finish)
 }

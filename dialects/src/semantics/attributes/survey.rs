@@ -83,7 +83,10 @@ impl<'a> Survey<'a> {
         let mut survey =
             Self { function, module, symbols, library, contents, promises, modelled_promises, unlisted: None };
         // The library refuses an attribute that the meaning of its op does not take.
-        ops.into_iter().filter(|op| !library.knows(op)).try_for_each(|op| survey.op(op))?;
+        // The attributes of an opaque op are a part of its effect.
+        ops.into_iter()
+            .filter(|op| !library.knows(op) && !crate::semantics::effects::is_opaque(op, library))
+            .try_for_each(|op| survey.op(op))?;
         Ok(survey)
     }
 

@@ -3,14 +3,15 @@
 mod hints;
 mod reproducer;
 
+use cgra_tv_dialects::arith::unsupported;
 use std::time::Instant;
 
 use cgra_tv_check::problem::Problem;
 use cgra_tv_check::refinement::{Compared, Explainer, Query, Question, is_vacuous};
-use cgra_tv_check::{Refutation, Verdict};
+use cgra_tv_check::{Refutation, Status, Verdict};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::refinement;
-use cgra_tv_dialects::semantics::{Caveats, Library};
+use cgra_tv_dialects::semantics::{Caveats, Library, first_opaque};
 use cgra_tv_explain::function::{Input, problem};
 use cgra_tv_import::{Artefact, CircuitReader};
 use cgra_tv_infer::refinement::{Search, Trial, suggestion};
@@ -42,7 +43,13 @@ impl Validator<'_> {
             return self.check_bodies(sides, functions);
         }
         let caveats = Caveats::of(functions, &self.functions.library)?;
-        Ok(caveats.applied_to(self.check_bodies(sides, functions)?))
+        let verdict = caveats.applied_to(self.check_bodies(sides, functions)?);
+        // An opaque op may be why nothing was decided, and the user can give it a meaning.
+        let opaque = functions.into_iter().find_map(|function| first_opaque(function, &self.functions.library));
+        match opaque.filter(|_| verdict.status() == Status::Unknown && !verdict.needs(Assumption::NoAlias)) {
+            Some(op) => Err(unsupported(op)),
+            None => Ok(verdict),
+        }
     }
 
     fn check_bodies(&self, [before, after]: [&Artefact; 2], functions: [&Op; 2]) -> Result<Verdict> {

@@ -25,6 +25,7 @@ mod question;
 mod runs;
 #[cfg(test)]
 mod tests;
+mod traces;
 mod vacuity;
 
 use std::time::Instant;

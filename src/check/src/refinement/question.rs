@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::error::Place;
-use cgra_tv_ir::program::{Buffer, Finish, FirstContents, Interface, Scalar, Side, Signal};
-use cgra_tv_ir::term::{Assignment, Copier, Term, Terms};
+use cgra_tv_ir::program::{Buffer, Finish, FirstContents, Interface, Response, Scalar, Side, Signal, defined};
+use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Term, Terms};
 use cgra_tv_solve::{Claim, Engine, OUT_OF_TIME, Outcome, Prover, beyond_rounding, is_library_result};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -17,6 +17,8 @@ use crate::{Obligation, Proof, Verdict};
 pub const POISON: &str = "poison";
 pub const UNDEFINED: &str = "undefined";
 
+/// A counterexample is sought again with its sizes limited to each of these.
+const SMALL_SIZES: [u64; 5] = [4, 16, 256, 1 << 12, 1 << 20];
 /// Claims are compared by their shape for as long as that has copied no more terms.
 const MAX_COPIED: usize = 1 << 18;
 
@@ -26,6 +28,10 @@ pub enum Subject {
     Word(String, Scalar),
     /// A buffer of the earlier function, and an address in it.
     Cell(Rc<Buffer>, Term),
+    /// A word of an effect that both sides have, with the place of the later one.
+    Observed(String, Scalar, Place),
+    /// What each side does next where their effects part, with the same place.
+    Effect([String; 2], Place),
 }
 
 /// A claim, with what it is about and what each side gives there.
@@ -44,6 +50,8 @@ pub struct Question<'a> {
     pub claims: Vec<Compared>,
     /// Those of the later function.
     pub hazards: Vec<(Term, Place)>,
+    /// What the world answered to each side.
+    pub responses: [&'a [Response]; 2],
     has_results: bool,
     /// For each result that is no constant, the bit that is 1 where it is not poison.
     defined: Vec<Term>,
@@ -61,7 +69,18 @@ impl<'a> Question<'a> {
     ) -> Self {
         let names = Names { t, interface, functions: pair.functions, first, words: [&[], &[]] };
         let (claims, hazards, has_results, defined, part) = Default::default();
-        Self { pair, names, finishes, when: t.truth(true), claims, hazards, has_results, defined, part }
+        Self {
+            pair,
+            names,
+            finishes,
+            when: t.truth(true),
+            claims,
+            hazards,
+            responses: [&[], &[]],
+            has_results,
+            defined,
+            part,
+        }
     }
 
     pub(super) fn has_results(&self) -> bool {
@@ -87,9 +106,26 @@ impl<'a> Question<'a> {
     }
 
     /// Claims that the later signal refines the earlier. Any NaN is as good as another.
-    pub fn compare(&mut self, subject: Subject, signals @ [old, new]: [Signal; 2]) {
+    pub fn compare(&mut self, subject: Subject, signals: [Signal; 2]) {
+        self.compare_where(self.names.t.truth(true), subject, signals);
+    }
+
+    /// Claims that the bit is 0 on the runs that are compared.
+    pub(super) fn forbid(&mut self, subject: Subject, bit: Term) {
+        let (t, never) = (self.names.t, self.names.t.truth(false));
+        if bit != never {
+            let claim = Claim { before: never, after: bit, when: self.when };
+            self.claims.push(Compared { claim, subject, signals: [defined(t, never), defined(t, bit)] });
+        }
+    }
+
+    /// [`Self::compare`], only where `condition` is 1.
+    pub(super) fn compare_where(&mut self, condition: Term, subject: Subject, signals @ [old, new]: [Signal; 2]) {
         let t = self.names.t;
-        let when = t.and(self.when, t.not(old.poison));
+        if condition == t.truth(false) {
+            return;
+        }
+        let when = t.all([self.when, condition, t.not(old.poison)]);
         let [before, after] = [old.value, new.value]
             .map(|value| if old.value == new.value { value } else { subject.element().with_one_nan(t, value) });
         let spreads = if new.poison == old.poison { t.truth(false) } else { new.poison };
@@ -119,8 +155,8 @@ impl<'a> Question<'a> {
     /// The claims, but only one among the lanes and elements that have one shape.
     fn distinct(&self) -> Vec<&Compared> {
         let (mut shapes, mut copied) = (FxHashSet::default(), 0);
-        let is_new = |Compared { claim, .. }: &&Compared| {
-            copied > MAX_COPIED || {
+        let is_new = |Compared { claim, subject, .. }: &&Compared| {
+            copied > MAX_COPIED || matches!(subject, Subject::Observed(..) | Subject::Effect(..)) || {
                 let (store, parts) = (Terms::default(), [claim.before, claim.after, claim.when]);
                 let mut copier = Copier::new(self.names.t, &store);
                 let copies = parts.map(|part| copier.copy(part));
@@ -164,9 +200,17 @@ impl<'a> Question<'a> {
         let claims = asked.iter().map(|compared| compared.claim).collect_vec();
         let narrowed = beyond_rounding(t, &claims, |term| is_library_result(t, term));
         let is_inexact = narrowed.is_some();
+        let counting = |claim: Claim| Claim { when: t.and(claim.when, counts), ..claim };
+        let claims = narrowed.unwrap_or(claims).into_iter().map(counting).collect_vec();
         if is_inexact || counts != t.truth(true) {
-            let counting = |claim: Claim| Claim { when: t.and(claim.when, counts), ..claim };
-            failure = prover.prove(t, &narrowed.unwrap_or(claims).into_iter().map(counting).collect_vec());
+            failure = prover.prove(t, &claims);
+        }
+        if let Outcome::Refuted { claim, assignment } = failure {
+            let (claim, assignment) = self.with_small_sizes(prover, &claims, claim, assignment);
+            failure = Outcome::Refuted {
+                claim: first_wrong_effect(t, asked, &claims, &assignment).unwrap_or(claim),
+                assignment,
+            };
         }
         let (failed, assignment) = match failure {
             Outcome::Refuted { claim, assignment } => (asked[claim], assignment),
@@ -184,6 +228,29 @@ impl<'a> Question<'a> {
             .with_problem(explainer.problem(self, counts, assignment))
     }
 
+    /// A failure with the least of a few limits on the sizes, strides and offsets that has one.
+    fn with_small_sizes(
+        &self,
+        prover: &Prover,
+        claims: &[Claim],
+        failed: usize,
+        found: Assignment,
+    ) -> (usize, Assignment) {
+        let (t, choices) = (self.names.t, &self.names.interface.choices);
+        let layout = choices.iter().filter(|choice| choice.is_layout).map(|choice| t.abs(choice.value)).collect_vec();
+        let values = Evaluator::once(t, layout.iter().copied(), &found);
+        let greatest = layout.iter().map(|&size| values.words(size)[0]).max().unwrap_or(0);
+        let prover = prover.within(prover.timeout() / 4).started();
+        for limit in SMALL_SIZES.into_iter().take_while(|&limit| limit < greatest) {
+            let are_small = t.all(layout.iter().map(|&size| t.at_most(false, size, t.number_like(size, limit))));
+            let limited = claims.iter().map(|claim| Claim { when: t.and(claim.when, are_small), ..*claim });
+            if let Outcome::Refuted { claim, assignment } = prover.prove(t, &limited.collect_vec()) {
+                return (claim, assignment);
+            }
+        }
+        (failed, found)
+    }
+
     /// Why the differences that there are do not count.
     fn excuse(&self, is_inexact: bool) -> String {
         let (t, never) = (self.names.t, self.names.t.truth(false));
@@ -198,11 +265,19 @@ impl<'a> Question<'a> {
     }
 }
 
+/// The position of the first claim about the trace that `assignment` breaks. Past it, the sides get unrelated answers.
+fn first_wrong_effect(t: &Terms, asked: &[&Compared], claims: &[Claim], assignment: &Assignment) -> Option<usize> {
+    let is_of_trace = |compared: &&Compared| matches!(compared.subject, Subject::Observed(..) | Subject::Effect(..));
+    let violations = asked.iter().positions(is_of_trace).map(|at| (at, claims[at].violation(t))).collect_vec();
+    let values = Evaluator::once(t, violations.iter().map(|&(_, violation)| violation), assignment);
+    violations.into_iter().find(|&(_, violation)| values.words(violation) == [1]).map(|(position, _)| position)
+}
+
 impl Subject {
     pub fn element(&self) -> Scalar {
         match self {
-            Self::Behaviour => Scalar::Integer(1),
-            Self::Word(_, element) => *element,
+            Self::Behaviour | Self::Effect(..) => Scalar::Integer(1),
+            Self::Word(_, element) | Self::Observed(_, element, _) => *element,
             Self::Cell(buffer, _) => buffer.element,
         }
     }

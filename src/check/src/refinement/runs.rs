@@ -16,6 +16,7 @@ use rustc_hash::FxHashSet;
 
 use super::Pair;
 use super::question::{Question, Subject};
+use super::traces::can_be_compared;
 
 pub struct Runs<'a> {
     pub t: &'a Terms,
@@ -47,7 +48,12 @@ impl<'a> Runs<'a> {
         let values = earlier.finish.words.iter().filter(|word| word.role == Role::Value);
         // What is not written of a new buffer is poison.
         let unwritten = earlier.finish.buffers.first().map(|_| t.truth(true));
-        let poisons = values.map(|word| word.signal.poison).chain(unwritten).collect();
+        let observed = earlier.trace.words.iter().map(|word| word.observation.signal.poison);
+        let poisons = values.map(|word| word.signal.poison).chain(unwritten).chain(observed).collect();
+        if !can_be_compared(&earlier.trace, &later.trace) {
+            let reason = "too many effects depend on the input to line them up";
+            return Err(Stop::Exhausted(Error::unmodelled(pair.functions.place(Later), reason)));
+        }
         let mut runs =
             Self { t, interface, sides: [earlier, later], first, undefined, exceeds, cells: Vec::new(), poisons };
         let out_of_time = || Stop::Exhausted(Error::unmodelled(pair.functions.place(Later), OUT_OF_TIME));
@@ -74,7 +80,8 @@ impl<'a> Runs<'a> {
         let arguments = self.interface.memrefs().filter(|(_, view)| self.interface.is_argument(&view.buffer));
         arguments.filter_map(move |(argument, view)| {
             let (old, &new) = (earlier.writes.get(&view.buffer.number), later.writes.get(&view.buffer.number)?);
-            (old != Some(&new)).then(|| (&*argument.name, old.map_or(new, |&old| t.and(new, t.not(old)))))
+            let is_new = || t.all([new, t.not(earlier.trace.stops)].into_iter().chain(old.map(|&old| t.not(old))));
+            (old != Some(&new)).then(|| (&*argument.name, is_new()))
         })
     }
 
@@ -133,6 +140,10 @@ impl<'a> Runs<'a> {
         let old: FxHashSet<Term> = earlier.hazards.iter().map(|&(hazard, _)| hazard).collect();
         let added = later.hazards.iter().filter(|(hazard, _)| !old.contains(hazard)).cloned().collect();
         question.require_defined(t.not(t.or(self.undefined, earlier.exceeds)), added);
+        question.responses = [&earlier.trace.responses, &later.trace.responses];
+        question.compare_traces(&earlier.trace, &later.trace);
+        // A run that stops returns nothing, and nobody sees its memory.
+        question.when = t.and(question.when, t.not(earlier.trace.stops));
         let is_moved = self.moved_result().is_some();
         // A function that returns nothing on the runs that count has undefined behaviour there.
         for (old, new) in earlier.finish.words.iter().zip(&later.finish.words) {

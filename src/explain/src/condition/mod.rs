@@ -16,6 +16,7 @@ mod samples;
 mod tests;
 mod triage;
 
+use cgra_tv_check::evidence::Certainty;
 use std::time::{Duration, Instant};
 
 use cgra_tv_check::Verdict;
@@ -102,7 +103,8 @@ pub fn explained(mut verdict: Verdict, options: &Options) -> Verdict {
             shown.divergence = Some(start);
             verdict = place.into_iter().fold(verdict, Verdict::at);
         }
-        verdict = verdict.with_explanation(Some(explanation));
+        let is_guess = explanation.label == Certainty::Likely;
+        verdict = verdict.with_explanation((options.is_thorough || !is_guess).then_some(explanation));
     }
     if options.keeps_problem { verdict.with_problem(problem) } else { verdict }
 }

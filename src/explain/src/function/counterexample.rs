@@ -1,5 +1,6 @@
 //! A failed claim as the user's inputs and results.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 use cgra_tv_check::Refutation;
@@ -27,12 +28,15 @@ impl<'a> Input<'a> {
     pub fn new(question: &'a Question, failed: &'a Compared, assignment: &Assignment) -> Self {
         let (Names { t, interface, first, .. }, Compared { claim, subject, signals }) = (question.names, failed);
         let (cone, mut words) = (t.cone([claim.violation(t)]), Vec::new());
-        for buffer in interface.memrefs().map(|(_, view)| &view.buffer).unique_by(|buffer| buffer.number) {
+        let memrefs = interface.memrefs().filter(|(argument, _)| !argument.is_outside());
+        for buffer in memrefs.map(|(_, view)| &view.buffer).unique_by(|buffer| buffer.number) {
             let read = first.words(buffer).into_iter().flatten().filter(|(_, word)| cone.binary_search(word).is_ok());
             words.extend(read.map(|(address, &word)| (buffer, address.term(t), word)));
         }
         let mut roots = interface.choices.iter().map(|choice| choice.value).collect_vec();
         roots.extend(question.hazards.iter().map(|&(hazard, _)| hazard));
+        let responses = question.responses.into_iter().flatten();
+        roots.extend(responses.flat_map(|response| [response.value, response.is_taken]));
         roots.extend(words.iter().flat_map(|&(_, address, word)| [address, word]));
         roots.extend(signals.iter().flat_map(|signal| [signal.value, signal.poison]));
         for (argument, view) in interface.memrefs() {
@@ -84,7 +88,8 @@ impl<'a> Input<'a> {
         };
         let (output, [before, after]) = match self.subject {
             Subject::Behaviour => ("behaviour".into(), ["defined", UNDEFINED].map(String::from)),
-            Subject::Word(name, _) => (name.clone(), self.signals.map(shown)),
+            Subject::Effect(names, _) => ("the next effect".into(), names.clone()),
+            Subject::Word(name, _) | Subject::Observed(name, ..) => (name.clone(), self.signals.map(shown)),
             Subject::Cell(buffer, address) => (self.cell_name(buffer, self.number(*address)), self.signals.map(shown)),
         };
         let (state, position, cycle, divergence, replay, is_replayable, later_inputs) = Default::default();
@@ -102,7 +107,10 @@ impl<'a> Input<'a> {
             later_inputs,
         };
         let hazard = self.question.hazards.iter().find(|&&(hazard, _)| self.number(hazard) == 1);
-        let place = hazard.map_or(&self.question.finishes[Side::Later].place, |(_, place)| place);
+        let place = match self.subject {
+            Subject::Observed(.., place) | Subject::Effect(_, place) => place,
+            _ => hazard.map_or(&self.question.finishes[Side::Later].place, |(_, place)| place),
+        };
         Refutation { place: place.is_known().then(|| place.clone()), ..Refutation::new(Evidence::Trace(example)) }
     }
 
@@ -117,7 +125,26 @@ impl<'a> Input<'a> {
             .cells
             .iter()
             .map(|(buffer, address, value)| trace(self.cell_name(buffer, *address), value.clone(), true));
-        let rest = self.interface.memrefs().next().map(|_| trace("every other element".into(), "0".into(), true));
-        choices.chain(cells).chain(rest).collect()
+        let memref = self.interface.memrefs().find(|(argument, _)| !argument.is_outside());
+        let rest = memref.map(|_| trace("every other element".into(), "0".into(), true));
+        let responses = self.responses().into_iter().map(|(name, value)| trace(name, value, true));
+        choices.chain(cells).chain(rest).chain(responses).collect()
+    }
+
+    /// What unknown code answers, where that matters and is not 0. Answers of one name are numbered from the second on.
+    pub fn responses(&self) -> Vec<(String, String)> {
+        let (mut shown, mut seen) = (Vec::new(), FxHashSet::default());
+        for side in self.question.responses {
+            let mut counts = FxHashMap::<&str, usize>::default();
+            for response in side.iter().filter(|response| self.number(response.is_taken) == 1) {
+                let count = *counts.entry(&response.name).and_modify(|count| *count += 1).or_insert(1);
+                let name = if count == 1 { response.name.clone() } else { format!("{} (call {count})", response.name) };
+                let is_set = !self.values.get(response.value, 0).bits().is_zero();
+                if is_set && self.cone.binary_search(&response.value).is_ok() && seen.insert(name.clone()) {
+                    shown.push((name, self.show(response.element, response.value)));
+                }
+            }
+        }
+        shown
     }
 }

@@ -26,7 +26,8 @@ pub fn problem(question: &Question, mut when: Term, mut seed: Assignment) -> Pro
     let goal = |claims: &[Compared]| Goal {
         name: match &claims[0].subject {
             Subject::Behaviour => "the behaviour".into(),
-            Subject::Word(name, _) => name.clone(),
+            Subject::Effect(..) => "the order of the effects".into(),
+            Subject::Word(name, _) | Subject::Observed(name, ..) => name.clone(),
             Subject::Cell(buffer, address) => {
                 element_name(t, buffer, *address).unwrap_or(format!("one element of {}", buffer.name))
             }

@@ -14,6 +14,7 @@ pub mod plan;
 mod pointer;
 mod sort;
 mod tensor;
+mod trace;
 mod unrolled;
 mod value;
 
@@ -32,6 +33,7 @@ pub use memory::{Address, FirstContents, Stores};
 pub use pointer::*;
 pub use sort::{Kind, Layout, Scalar, Sort, lane_at, positions};
 pub use tensor::*;
+pub use trace::{Observation, Response, TRACE, Trace, Traced, WORLD};
 pub use unrolled::{OrderedStore, Stop, UnrollLimits, Unrolled};
 pub use value::{
     Buffer, Cell, Contents, Guard, Signal, Value, View, defined, dense_strides, either, plus, scalars, times,

@@ -5,7 +5,7 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::{Address, Buffer, BufferId, Contents, Finish, FirstContents, Signal, Stores, defined};
+use super::{Address, Buffer, BufferId, Contents, Finish, FirstContents, Signal, Stores, Trace, defined};
 use crate::error::{Error, Place};
 use crate::term::{Term, Terms};
 
@@ -46,6 +46,7 @@ pub struct Unrolled {
     pub parallel: Option<Place>,
     /// Each word of each value, by the value's number.
     pub words: Vec<(usize, Term)>,
+    pub trace: Trace,
     pub finish: Finish,
 }
 
@@ -61,7 +62,7 @@ impl Unrolled {
     pub fn new(t: &Terms) -> Self {
         let (stores, ordered, copies, writes, hazards, parallel, words) = Default::default();
         let (exceeds, finish) = (t.truth(false), Finish::new(t, Place::default()));
-        Self { stores, ordered, copies, writes, hazards, exceeds, parallel, words, finish }
+        Self { stores, ordered, copies, writes, hazards, exceeds, parallel, words, trace: Trace::new(t), finish }
     }
 
     /// What a buffer holds after the stores so far, and how many stores the address was compared with.

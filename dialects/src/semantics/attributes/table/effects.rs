@@ -1,5 +1,6 @@
 //! The attributes of the ops that have effects.
 
-use super::Role;
+use super::Role::{self, Meaningless, Modelled};
 
-pub const OF_OPS: &[(&str, Role, &str)] = &[];
+pub const OF_OPS: &[(&str, Role, &str)] =
+    &[("vector.print", Modelled, "punctuation stringLiteral"), ("cf.assert", Meaningless, "msg")];
