@@ -60,13 +60,16 @@ impl Reading {
 }
 
 impl Executor<'_> {
+    pub(super) fn side(&self) -> Side {
+        if self.callers.first().copied() == self.reading.later { Side::Later } else { Side::Earlier }
+    }
+
     /// Whether this run takes the alternative at `point`. The two meanings are the same unless `matters` holds.
     pub(super) fn takes_alternative(&self, point: OpenPoint, matters: Term, op: &Op) -> bool {
         if self.t.as_number(matters) == Some(0) {
             return false;
         }
-        let reading = self.reading;
-        let side = if self.callers.first().copied() == reading.later { Side::Later } else { Side::Earlier };
+        let (reading, side) = (self.reading, self.side());
         let mut occurrences = reading.occurrences.borrow_mut();
         if !occurrences.iter().any(|known| (known.side, known.point) == (side, point)) {
             occurrences.push(Occurrence { side, point, place: op.place().clone() });

@@ -44,6 +44,7 @@ use solver::{Answer, Limit};
 pub use backend::Backend;
 pub(crate) use backend::{aig, blast};
 pub use ledger::{DISAGREE, Entries, Lie};
+pub use normal::Normaliser;
 pub use regroup::Regrouping;
 pub use rewrite::rewrite_apart;
 pub use rounding::{beyond_rounding, is_library_result};

@@ -34,6 +34,7 @@ const MANTISSAS: [u32; 4] = [7, 10, 23, 52];
 /// The host computes those up to `erf`, and those from `exp` on with its library. `fits` asks whether a float converts to an integer of a given width.
 const FUNCTIONS: &str = "add sub mul div rem fma sqrt convert sitofp uitofp fptosi fptoui fitssi fitsui floor ceil trunc \
     round roundeven exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh cbrt pow atan2 \
+    within \
     erf rsqrt erfc asinh acosh atanh fpowi neg abs copysign less equal isnan maximum minimum maxnum minnum";
 static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| FUNCTIONS.split_whitespace().collect());
 
@@ -187,7 +188,7 @@ impl Function {
             "fma" if to.width() == 16 => a.mul_add(b, c),
             "fma" => of_host!(mul_add, b, c),
             "sqrt" => a.sqrt(),
-            "convert" => a,
+            "convert" | "within" => a,
             "floor" => a.floor(),
             "ceil" => a.ceil(),
             "trunc" => a.trunc(),

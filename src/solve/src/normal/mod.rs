@@ -18,7 +18,7 @@ const MAX_ROUNDS: usize = 4;
 
 pub struct Normaliser<'a> {
     terms: &'a Terms,
-    pub rewriter: Rewriter<'a>,
+    pub(crate) rewriter: Rewriter<'a>,
     normal: FxHashMap<Term, Term>,
     polynomials: FxHashMap<Term, Polynomial>,
     /// After it, terms stay as they are.
