@@ -16,16 +16,16 @@ use itertools::Itertools;
 use super::Pair;
 use crate::semantics::OpenPoint::{
     self, AffineOverflow, BeyondArgument, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation, StartOfSum,
-    StoreOutOfBounds,
+    StoreOutOfBounds, Undef,
 };
-use crate::semantics::{Choosing, Occurrence, Reading};
+use crate::semantics::{Choosing, Occurrence};
 
 const ONLY_AS_USUAL: &str = "the later function may choose the sign of a zero or the payload of a NaN, and the earlier one \
     is not shown to allow each choice";
 
 impl Pair<'_> {
     pub(super) fn under_every_reading(&self, query: &Query) -> Result<Verdict> {
-        let usual = Reading::new(self.functions[Side::Later], Vec::new());
+        let usual = self.reading.with(self.functions[Side::Later], Vec::new());
         let first = Pair { reading: &usual, ..*self }.for_every_choice(query)?;
         if first.is_proved() || is_always_undefined(&first) {
             self.on_other_targets(query, first, &usual.occurrences())
@@ -37,7 +37,7 @@ impl Pair<'_> {
     }
 
     fn under(&self, query: &Query, alternatives: Vec<(Side, OpenPoint)>) -> Result<Verdict> {
-        Pair { reading: &Reading::new(self.functions[Side::Later], alternatives), ..*self }.for_every_choice(query)
+        Pair { reading: &self.reading.with(self.functions[Side::Later], alternatives), ..*self }.for_every_choice(query)
     }
 
     fn choosing(&self, query: &Query, choosing: [Choosing; 2]) -> Result<Verdict> {
@@ -72,7 +72,7 @@ impl Pair<'_> {
     /// that is always undefined on one target may still be proved, by what it does on another.
     fn on_other_targets(&self, query: &Query, mut proof: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
         let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
-            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument => occurrence.side == Side::Earlier,
+            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef => occurrence.side == Side::Earlier,
             point => point == StartOfSum,
         });
         for occurrence in telling.unique_by(|occurrence| occurrence.point as u8) {
@@ -97,7 +97,7 @@ impl Pair<'_> {
         let Some(counterexample) = refutation.counterexample() else { return Ok(refutation) };
         let is_less_defined = [UNDEFINED, POISON].contains(&&*counterexample.after);
         let may_excuse = |occurrence: &&Occurrence| match occurrence.point {
-            LoadOutOfBounds | Speculation | AffineOverflow => occurrence.side == Side::Later && is_less_defined,
+            LoadOutOfBounds | Speculation | AffineOverflow | Undef => occurrence.side == Side::Later && is_less_defined,
             LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
             StartOfSum => true,
             StoreOutOfBounds | BeyondArgument => false,
@@ -107,7 +107,7 @@ impl Pair<'_> {
         let at_fault = excuses.iter().find(|excuse| Some(&excuse.place) == refutation.place());
         let Some(cause) = at_fault.or(excuses.first()) else { return Ok(refutation) };
         let mut alternatives = on_both_sides(StartOfSum);
-        alternatives.extend([LoadOutOfBounds, Speculation, AffineOverflow].map(|point| (Side::Later, point)));
+        alternatives.extend([LoadOutOfBounds, Speculation, AffineOverflow, Undef].map(|point| (Side::Later, point)));
         alternatives.extend([LeastDividend, NegativeOuterIndex].map(|point| (Side::Earlier, point)));
         let lenient = self.under(query, alternatives)?;
         Ok(if lenient.is_refuted() { lenient } else { undecided(cause) })
@@ -158,6 +158,7 @@ fn describe(point: OpenPoint) -> &'static str {
         AffineOverflow => {
             "an affine expression of the later function that may overflow; --assume small-indices bounds the arguments"
         }
+        Undef => "what an undef, or memory that was not written, holds",
         LeastDividend => "ceildiv of -2^63, which its lowering negates; --assume small-indices bounds the arguments",
         NegativeOuterIndex => {
             "whether the first index of a disjoint linearization may be negative though it has a bound; give its sign with \

@@ -59,7 +59,7 @@ pub use floats::fast_math_flags;
 pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
 pub use library::Library;
-pub use reading::{Occurrence, OpenPoint, Reading};
+pub use reading::{Contraction, Occurrence, OpenPoint, Reading};
 
 /// What keeps the memory and follows the loops. By default it has no memory, and unrolls loops of constant length.
 pub trait Machine {

@@ -30,6 +30,20 @@ pub enum OpenPoint {
     LeastDividend,
     /// The first index of a `disjoint` linearization may be negative, or else its bound makes that poison.
     NegativeOuterIndex,
+    /// LLVM's `undef` is poison, or else one of the values that it may be.
+    Undef,
+}
+
+/// How a float `vector.contract` adds up its products.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Contraction {
+    /// To the accumulator, one by one.
+    #[default]
+    InOrder,
+    /// The same with fused multiply-adds.
+    Fused,
+    /// Among themselves, and then to the accumulator.
+    SumFirst,
 }
 
 /// The first op of one side at which a point may matter.
@@ -46,12 +60,18 @@ pub struct Reading {
     later: Option<*const Op>,
     alternatives: Vec<(Side, OpenPoint)>,
     occurrences: RefCell<Vec<Occurrence>>,
+    pub contraction: Contraction,
 }
 
 impl Reading {
-    /// The usual meanings, but for `alternatives`.
-    pub fn new(later: &Op, alternatives: Vec<(Side, OpenPoint)>) -> Self {
-        Self { later: Some(later), alternatives, occurrences: RefCell::default() }
+    pub fn contracting(contraction: Contraction) -> Self {
+        Self { contraction, ..Self::default() }
+    }
+
+    /// With the contractions of this one, and the usual meanings but for `alternatives`.
+    #[must_use]
+    pub fn with(&self, later: &Op, alternatives: Vec<(Side, OpenPoint)>) -> Self {
+        Self { later: Some(later), alternatives, ..Self::contracting(self.contraction) }
     }
 
     pub fn occurrences(&self) -> Vec<Occurrence> {
