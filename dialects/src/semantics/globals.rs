@@ -56,13 +56,10 @@ impl Table {
 
 impl Executor<'_> {
     pub(super) fn global(&mut self, op: &Op) -> Result<Rc<View>> {
-        let (t, name, sort) = (self.t, op.string("name")?, self.result_sort(op)?);
+        let name = op.string("name")?;
         let fits = |global: &&Op| global.attribute("type") == Some(&Attribute::Type(op.results[0].value_type.clone()));
         let global = self.scope.and_then(|module| module.symbol(name)).filter(fits).ok_or_else(|| unsupported(op))?;
-        if let Some(known) = self.constants.get(&std::ptr::from_ref(global)) {
-            return Ok(known.clone());
-        }
-        let Some(elements) = table_of(global).cloned() else {
+        let Some(elements) = table_of(global) else {
             let is_unread =
                 matches!(global.attribute("initial_value"), Some(value @ Attribute::Other(_)) if !value.is_unit());
             return match self.interface.globals.get(name).map(|shared| &shared.value) {
@@ -70,13 +67,22 @@ impl Executor<'_> {
                 _ => Err(Error::unmodelled(global.place(), format!("the contents of @{name} cannot be read"))),
             };
         };
+        self.table(op, global, format!("@{name}"), elements)
+    }
+
+    /// The result of `op` as a constant buffer. There is one for each `owner` of elements.
+    pub(super) fn table(&mut self, op: &Op, owner: &Op, name: String, elements: &Arc<Elements>) -> Result<Rc<View>> {
+        if let Some(known) = self.constants.get(&std::ptr::from_ref(owner)) {
+            return Ok(known.clone());
+        }
+        let (t, sort) = (self.t, self.result_sort(op)?);
         let is_plain = elements.count() <= MAX_ELEMENTS && elements.width() == sort.element.width();
         let layout = sort.layout.as_ref().filter(|layout| is_plain && layout.strided.is_none());
         let sizes = &layout.ok_or_else(|| unsupported(op))?.sizes;
         let sizes = sizes.iter().flatten().map(|&size| t.number(64, size as u64)).collect();
-        let view = Rc::new(self.fresh(format!("@{name}"), &sort, sizes, Contents::Table));
-        self.tables.insert(view.buffer.number, Table { elements, columns: OnceCell::new() });
-        self.constants.insert(global, view.clone());
+        let view = Rc::new(self.fresh(name, &sort, sizes, Contents::Table));
+        self.tables.insert(view.buffer.number, Table { elements: elements.clone(), columns: OnceCell::new() });
+        self.constants.insert(owner, view.clone());
         Ok(view)
     }
 

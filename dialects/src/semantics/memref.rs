@@ -36,7 +36,27 @@ fn greatest(t: &Terms, index: Term) -> u64 {
     }
 }
 
+/// For each axis that it may leave, the bit that is 1 where a subscript does.
+pub fn outside(t: &Terms, indices: &[Term], sizes: &[Term]) -> Vec<Term> {
+    let may_exceed =
+        |&(&index, &size): &(&Term, &Term)| t.as_number(size).is_none_or(|size| greatest(t, index) >= size);
+    indices.iter().zip(sizes).filter(may_exceed).map(|(&index, &size)| t.not(t.ult(index, size))).collect()
+}
+
+/// Poison, negative, or more than any memory holds.
+pub fn is_impossible_size(t: &Terms, size: Signal) -> Term {
+    t.or(size.poison, t.not(t.ult(size.value, t.number(64, IMPOSSIBLE_SIZE))))
+}
+
 impl Executor<'_> {
+    /// An axis past the rank is undefined behaviour.
+    pub(super) fn size_along(&mut self, op: &Op, sizes: &[Term], axis: Signal) -> Term {
+        let (t, axis) = (self.t, self.steering(axis, op));
+        let size = (0..).zip(sizes).fold(axis, |other, (number, &size)| t.ite(t.equals(axis, number), size, other));
+        self.undefined(t.not(t.ult(axis, t.number(64, sizes.len() as u64))), size, op);
+        size
+    }
+
     /// Loads, or else stores `stored`, wherever the subscripts lead.
     pub(super) fn access_unchecked(
         &mut self,
@@ -76,10 +96,7 @@ impl Executor<'_> {
     ) -> Result<Signal> {
         let (t, indices) = (self.t, words(subscripts));
         let signal = self.access_unchecked(op, view, subscripts, stored)?;
-        let may_exceed =
-            |&(&index, &size): &(&Term, &Term)| t.as_number(size).is_none_or(|size| greatest(t, index) >= size);
-        let outside =
-            indices.iter().zip(&view.sizes).filter(may_exceed).map(|(&index, &size)| t.not(t.ult(index, size)));
+        let outside = outside(t, &indices, &view.sizes);
         let beyond = view.buffer.length.filter(|_| !view.is_inside);
         let mut beyond = beyond.map(|length| t.not(t.ult(view.address(t, &indices), length)));
         let is_argument = view.buffer.contents == Contents::Shared && !view.buffer.name.starts_with('@');
@@ -134,12 +151,7 @@ impl Executor<'_> {
             }
             ("rank", [Value::View(view)]) => vec![word(t.number(64, view.sizes.len() as u64), view)],
             ("dim", [Value::View(view), Value::Data(axis)]) => {
-                let axis = self.steering(axis[0], op);
-                let size = (0..)
-                    .zip(&view.sizes)
-                    .fold(axis, |other, (number, &size)| t.ite(t.equals(axis, number), size, other));
-                self.undefined(t.not(t.ult(axis, t.number(64, view.sizes.len() as u64))), size, op);
-                vec![word(size, view)]
+                vec![word(self.size_along(op, &view.sizes, axis[0]), view)]
             }
             ("extract_strided_metadata", [Value::View(view)]) if view.buffer.length.is_some() || view.is_whole => {
                 let base = View {

@@ -1,12 +1,13 @@
-//! What every op on tensors is made of: reading an element, and filling a new buffer in a loop nest.
+//! How a tensor is made: a buffer, its draft, is filled in a loop nest and then finished.
 
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Contents, Kind, Scalar, Signal, Sort, Tensor, Value, View, defined, scalars};
+use cgra_tv_ir::program::{Contents, Kind, Scalar, Signal, Sort, Tensor, TensorForm, Value, View, defined, scalars};
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
+use super::value_of;
 use crate::ir::Op;
 use crate::semantics::Executor;
 use crate::semantics::memref::words;
@@ -15,13 +16,8 @@ use crate::semantics::memref::words;
 pub type AtPoint<'a, E, T> = &'a mut dyn FnMut(&mut E, &[Term]) -> Result<T>;
 
 impl Executor<'_> {
-    fn subscripts(&self, indices: &[Term]) -> Vec<Signal> {
+    pub(super) fn subscripts(&self, indices: &[Term]) -> Vec<Signal> {
         indices.iter().map(|&index| defined(self.t, index)).collect()
-    }
-
-    /// Outside the tensor, behaviour is undefined.
-    pub(in crate::semantics) fn element_at(&mut self, op: &Op, tensor: &Tensor, indices: &[Term]) -> Result<Signal> {
-        self.read_draft(op, &tensor.view, indices)
     }
 
     pub(in crate::semantics) fn read_draft(&mut self, op: &Op, draft: &View, indices: &[Term]) -> Result<Signal> {
@@ -47,24 +43,63 @@ impl Executor<'_> {
         let sort = Sort { kind: Kind::Tensor, element, shape: Vec::new(), layout: None };
         let view = self.fresh(op.result_name.clone(), &sort, sizes.into(), Contents::Local);
         self.machine.allocate(&view.buffer);
+        self.tensors.drafts.insert(view.buffer.number);
         Ok(view)
     }
 
-    /// A buffer that holds `tensor`, the operand of `op` at this position, and may be written.
-    pub(in crate::semantics) fn draft_from(&mut self, op: &Op, _position: usize, tensor: &Tensor) -> Result<View> {
-        self.copied(op, tensor)
+    /// A buffer that holds `tensor`, the operand of `op` at this position, and may be written. It may be the tensor's own,
+    /// so from here on `op` must read that operand only through the draft.
+    pub(in crate::semantics) fn draft_from(&mut self, op: &Op, position: usize, tensor: &Tensor) -> Result<View> {
+        let others = op.operands.iter().enumerate().filter(|&(at, _)| at != position).map(|(_, other)| other.number);
+        match self.spare_buffer(op, tensor, others) {
+            Some(own) => Ok(own),
+            None => self.copied(op, tensor),
+        }
+    }
+
+    /// The buffer of `tensor`, if nothing reads it once `op` has begun. The values of the numbers `others` count as read.
+    pub(super) fn spare_buffer(&self, op: &Op, tensor: &Tensor, others: impl Iterator<Item = usize>) -> Option<View> {
+        let view = tensor.whole_view().filter(|view| self.tensors.drafts.contains(&view.buffer.number))?;
+        let mut needed = self.tensors.liveness.during(op)?.iter().copied().chain(others);
+        let reads_it = |number: usize| match self.values.get(&number) {
+            Some(Value::Tensor(other)) => other.buffers().contains(&view.buffer.number),
+            _ => false,
+        };
+        (!needed.any(reads_it)).then(|| (**view).clone())
     }
 
     /// A new dense buffer with the same elements.
     pub(in crate::semantics) fn copied(&mut self, op: &Op, tensor: &Tensor) -> Result<View> {
-        self.filled(op, tensor.element(), tensor.sizes(), &mut |executor, indices| {
-            executor.element_at(op, tensor, indices)
+        let draft = self.draft(op, tensor.element(), tensor.sizes())?;
+        let is_poison = matches!(tensor.form(), TensorForm::Splat(only) if self.t.as_number(only.poison) == Some(1));
+        if !is_poison {
+            self.copy_into(op, tensor, &draft, &|indices| indices.into())?;
+        }
+        Ok(draft)
+    }
+
+    /// Writes each element of `tensor` to the subscripts that `place` gives for it, which must lie in the draft.
+    pub(super) fn copy_into(
+        &mut self,
+        op: &Op,
+        tensor: &Tensor,
+        draft: &View,
+        place: &dyn Fn(&[Term]) -> Vec<Term>,
+    ) -> Result<()> {
+        self.for_each_point(op, tensor.sizes(), &mut |executor, indices| {
+            let signal = executor.element_inside(op, tensor, indices)?;
+            executor.write_inside(op, draft, &place(indices), signal)
         })
+    }
+
+    /// For subscripts that are known to lie in the draft.
+    pub(super) fn write_inside(&mut self, op: &Op, draft: &View, indices: &[Term], signal: Signal) -> Result<()> {
+        self.access_unchecked(op, draft, &self.subscripts(indices), Some(signal)).map(drop)
     }
 
     /// The tensor that `view` holds. Nothing may write to it from here on.
     pub(in crate::semantics) fn finished(&mut self, view: impl Into<Rc<View>>) -> Value {
-        Value::Tensor(Tensor { view: view.into() }.into())
+        value_of(Tensor::stored(view.into()))
     }
 
     /// Runs `body` at each point below `sizes`, in row-major order.
@@ -83,15 +118,6 @@ impl Executor<'_> {
         .map(drop)
     }
 
-    fn filled(&mut self, op: &Op, element: Scalar, sizes: &[Term], body: AtPoint<Self, Signal>) -> Result<View> {
-        let draft = self.draft(op, element, sizes)?;
-        self.for_each_point(op, sizes, &mut |executor, indices| {
-            let signal = body(executor, indices)?;
-            executor.write_draft(op, &draft, indices, signal)
-        })?;
-        Ok(draft)
-    }
-
     /// The tensor whose element at each point is what `body` gives.
     pub(in crate::semantics) fn generated(
         &mut self,
@@ -100,7 +126,11 @@ impl Executor<'_> {
         sizes: &[Term],
         body: AtPoint<Self, Signal>,
     ) -> Result<Value> {
-        let draft = self.filled(op, element, sizes, body)?;
+        let draft = self.draft(op, element, sizes)?;
+        self.for_each_point(op, sizes, &mut |executor, indices| {
+            let signal = body(executor, indices)?;
+            executor.write_inside(op, &draft, indices, signal)
+        })?;
         Ok(self.finished(draft))
     }
 }
