@@ -33,7 +33,7 @@ impl Executor<'_> {
             ("arith.select", [Value::Data(condition), Value::Tensor(then), Value::Tensor(otherwise)]) => {
                 vec![self.select_tensor(op, condition[0], [then, otherwise])?]
             }
-            _ => self.mapped(op, operands)?,
+            _ => self.pointwise(op, operands)?,
         })
     }
 
@@ -66,7 +66,7 @@ impl Executor<'_> {
         chosen.map(value_of).ok_or_else(|| unsupported_form(op, "between tensors of two ranks"))
     }
 
-    fn mapped(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
+    fn pointwise(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
         let first = tensors_among(operands).next().ok_or_else(|| unsupported(op))?;
         let sizes = self.as_typed(op, first.sizes())?;
         tensors_among(operands).for_each(|other| self.require_sizes(op, other.sizes(), &sizes));

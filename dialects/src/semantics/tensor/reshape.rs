@@ -131,8 +131,19 @@ impl Executor<'_> {
             sizes.push(Signal { value, ..size });
         }
         let sizes = self.result_sizes(op, &sizes)?;
-        self.require_count(op, &sizes, product(t, source.sizes()));
-        self.reshaped_tensor(op, source, sizes, vec![[0, 0], [rank, source.sizes().len()]])
+        self.reshaped_to(op, source, sizes)
+    }
+
+    /// Sizes that make up another number of elements are undefined behaviour.
+    pub(in crate::semantics) fn reshaped_to(
+        &mut self,
+        op: &Op,
+        source: &Rc<Tensor>,
+        sizes: Vec<Term>,
+    ) -> Result<Value> {
+        self.require_count(op, &sizes, product(self.t, source.sizes()));
+        let cuts = vec![[0, 0], [sizes.len(), source.sizes().len()]];
+        self.reshaped_tensor(op, source, sizes, cuts)
     }
 
     /// A size or a subscript that a tensor of integers holds. No definition says whether a narrow one has a sign, which
