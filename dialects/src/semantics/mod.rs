@@ -54,6 +54,7 @@ pub(crate) use aliasing::stated_distinct;
 pub use attributes::{Caveats, require_modelled, require_plain};
 pub use choices::{Choosing, is_inexact, may_choose};
 pub use control::Range;
+pub use convention::Convention;
 pub use effects::first_opaque;
 pub use floats::fast_math_flags;
 pub use globals::{is_table, table_of};

@@ -1,20 +1,121 @@
 //! How a function takes its arguments from the interface, and hands back its results.
+//!
+//! The interface is the earlier function's. Where a step changes the calling convention, the arguments are passed to the later
+//! function as its callers would pass them, and its results are read back into the earlier types.
 
-use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Kind, Value};
+mod buffers;
+mod relation;
+mod signature;
 
-use super::Executor;
-use crate::ir::Op;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Argument, Contents, Kind, Role, Value, View};
+use cgra_tv_ir::term::Term;
+use itertools::Itertools;
+
+use super::{Choosing, Execution, Executor, Reading};
+use crate::arith::result_name;
+use crate::ir::{Op, Type};
+
+pub use relation::Convention;
+use relation::{Passing, Source};
+use signature::Signature;
+pub use signature::parameters;
+
+/// For the run that finds the sizes of out-parameters.
+const SIZING_TIME: Duration = Duration::from_secs(2);
 
 impl Executor<'_> {
     pub(super) fn called_from_outside(&mut self, function: &Op, end: &Op) -> Result<()> {
-        let interface = self.interface;
-        let arguments = interface.arguments.iter().map(|argument| match &argument.value {
-            Value::View(view) if argument.sort.kind == Kind::Tensor => self.finished(view.clone()),
-            value => value.clone(),
-        });
-        let arguments = arguments.collect();
-        let results = self.enter(function, arguments)?;
-        self.add_results(end, &results)
+        let [earlier, later] = self.pair;
+        let (own, types) = (Convention::between(earlier, function)?, Signature::of(earlier).results);
+        let of_later = Convention::between(earlier, later)?.results;
+        let (interface, mut given) = (self.interface, Vec::new());
+        for (position, (argument, &passing)) in interface.arguments.iter().zip(&own.arguments).enumerate() {
+            given.push(self.argument_for(position, argument, passing)?);
+        }
+        let mut outputs = Vec::new();
+        for position in own.results.iter().positions(|&source| source == Source::OutParameter) {
+            let (element, sizes) =
+                (types[position].sort(end.place())?.element, self.sizes_of_result(earlier, position)?);
+            outputs.push(Value::View(self.draft(function, element, &sizes)?.into()));
+        }
+        let returned = self.enter(function, [&given[..], &outputs].concat())?;
+        // Too few results say that control does not get to the end.
+        if returned.len() < end.operands.len() && !std::ptr::eq(end, function) {
+            return Ok(());
+        }
+        let mut outputs = outputs.iter();
+        let result = |source: &Source| match *source {
+            Source::Returned(position) => returned.get(position),
+            Source::OutParameter => outputs.next(),
+            Source::Argument(position) => given.get(position),
+        };
+        let results = own.results.iter().map_while(result).cloned().collect_vec();
+        for (position, (result, given)) in results.iter().zip(&types).enumerate() {
+            let name = result_name(position, types.len());
+            let is_passed_out = of_later[position] == Source::OutParameter;
+            if is_passed_out && given.is_memref() && !is_unshared(position, &results) {
+                let reason = format!("{name} shares its buffer with another memref, which an out-parameter does not");
+                return Err(Error::unmodelled(end.place(), reason));
+            } else if is_passed_out || given.is_tensor() {
+                self.add_elements(end, name, result)?;
+            } else {
+                self.add_result(end, name, result, given)?;
+            }
+        }
+        Ok(())
     }
+
+    fn argument_for(&mut self, position: usize, argument: &Argument, passing: Passing) -> Result<Value> {
+        let [earlier, later] = self.pair;
+        let view = match &argument.value {
+            Value::View(view) if argument.sort.kind == Kind::Tensor => view.clone(),
+            value => return Ok(value.clone()),
+        };
+        Ok(match passing {
+            Passing::Same => self.finished(view),
+            // What it leaves in a buffer that it may write does not count, so it gets its own.
+            Passing::Buffer if buffers::is_writable(earlier, position) && !buffers::only_reads(later, position) => {
+                Value::View(self.dense_copy(later, &view)?)
+            }
+            Passing::Buffer => Value::View(view),
+        })
+    }
+
+    /// The sizes that the earlier function gives the buffer which it returns at `position`.
+    fn sizes_of_result(&self, earlier: &Op, position: usize) -> Result<Vec<Term>> {
+        let (t, types) = (self.t, earlier.result_types());
+        let stated = types.get(position).and_then(|given: &&Type| given.sort(earlier.place()).ok()?.layout);
+        let known = |size: Option<i64>| size.map(|size| t.number(64, size as u64));
+        if let Some(sizes) = stated.and_then(|layout| layout.sizes.into_iter().map(known).collect()) {
+            return Ok(sizes);
+        }
+        let (library, reading, name) = (self.library, &Reading::default(), result_name(position, types.len()));
+        let alone = Execution { pair: [earlier; 2], function: earlier, library, choosing: Choosing::Usual, reading };
+        let words = alone.record(t, self.interface, None, Instant::now() + SIZING_TIME)?.finish.words;
+        let own = words.iter().filter(|word| word.role == Role::Size && word.name.starts_with(&format!("dim({name},")));
+        let (sizes, chosen) = (own.map(|word| word.signal.value).collect_vec(), self.interface.variables(t));
+        match !sizes.is_empty() && t.variables(sizes.iter().copied()).iter().all(|variable| chosen.contains(variable)) {
+            true => Ok(sizes),
+            false => {
+                let reason =
+                    format!("the sizes of {name} depend on more than the arguments, so no caller can allocate it");
+                Err(Error::unmodelled(earlier.place(), reason))
+            }
+        }
+    }
+}
+
+/// Whether no write through the result at `position` can be seen elsewhere.
+fn is_unshared(position: usize, results: &[Value]) -> bool {
+    fn view(value: &Value) -> Option<&Rc<View>> {
+        if let Value::View(view) = value { Some(view) } else { None }
+    }
+    view(&results[position]).is_none_or(|own| {
+        let sharing = results.iter().filter_map(view).filter(|other| other.buffer.number == own.buffer.number);
+        own.buffer.contents == Contents::Table || own.buffer.contents == Contents::Local && sharing.count() == 1
+    })
 }
