@@ -6,6 +6,7 @@
 mod fast_math;
 mod readings;
 mod signature;
+mod sums;
 
 use std::cell::Cell;
 use std::time::Instant;
@@ -48,7 +49,7 @@ pub fn check(
     let query = Query { caller, ..query.clone() };
     let (regrouping, is_earlier_loose) = fast_math::allowance(&pair, &query, assumptions)?;
     Pair { is_earlier_loose, ..pair }
-        .under_every_reading(&Query { prover: query.prover.regrouping(regrouping), ..query })
+        .under_every_summation(&Query { prover: query.prover.regrouping(regrouping), ..query }, assumptions)
 }
 
 /// The *unknown* for a function that computes only poison, or is always undefined, with its buffers apart.

@@ -141,7 +141,7 @@ impl Executor<'_> {
                 };
                 self.counted(op, range, rest, &mut |executor, values| executor.region(op, 0, values))
             }
-            "parallel" if op.results.is_empty() => {
+            "parallel" => {
                 let (lows, highs) =
                     (self.grouped(op, "lower", Word::Smax, rest)?, self.grouped(op, "upper", Word::Smin, rest)?);
                 let steps = op
@@ -149,7 +149,7 @@ impl Executor<'_> {
                     .and_then(|steps| super::scalar::constants(t, steps, 64))
                     .ok_or_else(|| unsupported(op))?;
                 let ranges = itertools::izip!(lows, highs, steps).map(<[Term; 3]>::from).collect_vec();
-                self.nest(op, &ranges, &[], &mut |executor, indices| executor.region(op, 0, indices))
+                self.affine_parallel(op, &ranges)
             }
             "linearize_index" => self.linearize(op, rest),
             "delinearize_index" => self.delinearize(op, rest),

@@ -218,6 +218,7 @@ impl Executor<'_> {
                 let ranges = (0..rank).map(|axis| [0, 1, 2].map(|part| bounds[part * rank + axis])).collect_vec();
                 self.nest(op, &ranges, &[], &mut |executor, indices| executor.region(op, 0, indices))
             }
+            "parallel" => self.scf_parallel_reduction(op, operands),
             "while" => {
                 let mut exits =
                     self.repeat(op, operands.into(), &mut |executor, values| executor.while_turn(op, values))?;

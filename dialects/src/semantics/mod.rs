@@ -61,6 +61,7 @@ pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
 pub use library::Library;
 pub use reading::{Contraction, Occurrence, OpenPoint, Reading};
+pub use reduction::Order;
 
 /// What keeps the memory and follows the loops. By default it has no memory, and unrolls loops of constant length.
 pub trait Machine {

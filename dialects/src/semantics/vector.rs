@@ -1,6 +1,6 @@
 //! The ops of `vector` that move lanes and make masks.
 
-use cgra_tv_ir::error::Result;
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{Signal, Sort, Value, defined, either, lane_at, positions, scalars};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::{Itertools, izip};
@@ -100,7 +100,12 @@ impl Executor<'_> {
     ) -> Result<Vec<Value>> {
         if name == "mask" {
             return self.masked(op, operands);
-        } else if operands.iter().any(|operand| matches!(operand, Value::View(_))) {
+        } else if name == "type_cast" {
+            return Err(Error::unmodelled(
+                op.place(),
+                "vector.type_cast gives a memref of vectors, which is not supported",
+            ));
+        } else if operands.iter().any(|operand| matches!(operand, Value::View(_) | Value::Tensor(_))) {
             return self.transfer(name, op, operands, mask);
         }
         let (t, sort) = (self.t, self.result_sort(op)?);
@@ -108,7 +113,14 @@ impl Executor<'_> {
         self.charge(op, sort.coordinates())?;
         let lanes = match name {
             "reduction" | "multi_reduction" => self.reduced(op, operands, &source, mask)?,
+            "contract" => self.contracted(op, operands, mask)?,
+            "outerproduct" => self.outer_product(op, operands, mask)?,
             _ if mask.is_some() => return Err(unsupported(op)),
+            "scan" => return self.scanned(op, operands, &source),
+            "deinterleave" => {
+                let half = |first| Value::Data(operands[0].lanes().iter().skip(first).step_by(2).copied().collect());
+                return Ok(vec![half(0), half(1)]);
+            }
             "to_elements" => return Ok(scalars(operands).into_iter().map(Value::from).collect()),
             "extract" => {
                 let position = Position::of(t, op, &source.shape, &operands[1..])?;
@@ -194,6 +206,7 @@ fn rearranged(t: &Terms, name: &str, op: &Op, operands: &[Value], source: &Sort,
     };
     Ok(match name {
         "shape_cast" | "from_elements" => scalars(operands),
+        "interleave" => operands[0].lanes().iter().interleave(operands[1].lanes()).copied().collect(),
         "broadcast" => {
             let added = result.shape.len() - source.shape.len();
             gather(&|at| at[added..].iter().zip(&source.shape).map(|(index, extent)| index % extent).collect())

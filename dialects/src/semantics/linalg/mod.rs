@@ -15,7 +15,7 @@ use crate::arith::unsupported;
 use crate::ir::Op;
 
 /// A scalar has none.
-fn sizes_of(value: &Value) -> &[Term] {
+pub(super) fn sizes_of(value: &Value) -> &[Term] {
     match value {
         Value::View(view) => &view.sizes,
         Value::Tensor(tensor) => tensor.sizes(),
@@ -24,14 +24,14 @@ fn sizes_of(value: &Value) -> &[Term] {
 }
 
 /// Where an op writes.
-enum Destination {
+pub(super) enum Destination {
     /// The buffer of a tensor that it gives.
     Draft(View),
     MemRef(View),
 }
 
 impl Destination {
-    fn view(&self) -> &View {
+    pub fn view(&self) -> &View {
         let (Self::Draft(view) | Self::MemRef(view)) = self;
         view
     }
@@ -63,7 +63,7 @@ impl Executor<'_> {
     }
 
     /// An element of a tensor or a memref.
-    fn operand_at(&mut self, op: &Op, operand: &Value, indices: &[Term]) -> Result<Signal> {
+    pub(super) fn operand_at(&mut self, op: &Op, operand: &Value, indices: &[Term]) -> Result<Signal> {
         match operand {
             Value::Tensor(tensor) => self.element_at(op, tensor, indices),
             Value::View(view) => self.memref_at(op, view, indices, None),
@@ -76,7 +76,13 @@ impl Executor<'_> {
     }
 
     /// For the operand at `position`. `is_replaced` says that none of its elements is read or kept.
-    fn destination(&mut self, op: &Op, position: usize, operand: &Value, is_replaced: bool) -> Result<Destination> {
+    pub(super) fn destination(
+        &mut self,
+        op: &Op,
+        position: usize,
+        operand: &Value,
+        is_replaced: bool,
+    ) -> Result<Destination> {
         match operand {
             Value::View(view) => Ok(Destination::MemRef((**view).clone())),
             Value::Tensor(init) if is_replaced => self.draft(op, init.element(), init.sizes()).map(Destination::Draft),
@@ -92,7 +98,13 @@ impl Executor<'_> {
         }
     }
 
-    fn write_destination(&mut self, op: &Op, destination: &Destination, indices: &[Term], new: Signal) -> Result<()> {
+    pub(super) fn write_destination(
+        &mut self,
+        op: &Op,
+        destination: &Destination,
+        indices: &[Term],
+        new: Signal,
+    ) -> Result<()> {
         match destination {
             Destination::Draft(draft) => self.write_draft(op, draft, indices, new),
             Destination::MemRef(view) => self.memref_at(op, view, indices, Some(new)).map(drop),
@@ -100,7 +112,7 @@ impl Executor<'_> {
     }
 
     /// The op's results.
-    fn written_tensors(&mut self, destinations: Vec<Destination>) -> Vec<Value> {
+    pub(super) fn written_tensors(&mut self, destinations: Vec<Destination>) -> Vec<Value> {
         let finished = |destination| match destination {
             Destination::Draft(draft) => Some(self.finished(draft)),
             Destination::MemRef(_) => None,

@@ -5,7 +5,7 @@ use cgra_tv_ir::program::{Scalar, Signal, Value, View, defined};
 use cgra_tv_ir::term::Term;
 
 use super::sizes_of;
-use crate::arith::{Operation, unsupported};
+use crate::arith::unsupported;
 use crate::ir::Op;
 use crate::semantics::Executor;
 
@@ -21,10 +21,6 @@ impl Softmax<'_> {
         [&all[..self.axis], &all[self.axis + 1..]].concat()
     }
 
-    fn apply(&self, executor: &mut Executor, name: &str, operands: &[Signal]) -> Result<Signal> {
-        Ok(executor.scalar(self.op, &Operation { name, ..Operation::default() }, operands, [self.element; 2])?[0])
-    }
-
     /// The total of each row of `source`.
     fn totals(&self, executor: &mut Executor, source: &Value, combiner: &str, start: u64) -> Result<View> {
         let (t, op, rows) = (executor.t, self.op, self.without_axis(self.sizes));
@@ -35,7 +31,7 @@ impl Softmax<'_> {
         executor.for_each_point(op, self.sizes, &mut |executor, point| {
             let row = self.without_axis(point);
             let operands = [executor.operand_at(op, source, point)?, executor.read_draft(op, &totals, &row)?];
-            let total = self.apply(executor, combiner, &operands)?;
+            let total = executor.plainly(op, combiner, &operands, self.element)?;
             executor.write_draft(op, &totals, &row, total)
         })?;
         Ok(totals)
@@ -52,7 +48,7 @@ impl Softmax<'_> {
     ) -> Result<Signal> {
         let element = executor.operand_at(self.op, source, at)?;
         let total = executor.read_draft(self.op, totals, &self.without_axis(at))?;
-        self.apply(executor, name, &[element, total])
+        executor.plainly(self.op, name, &[element, total], self.element)
     }
 }
 
@@ -80,7 +76,7 @@ impl Executor<'_> {
         let maxima = softmax.totals(self, input, "maxnumf", least_finite)?;
         let powers = self.generated(op, element, sizes, &mut |executor, point| {
             let difference = softmax.with_total(executor, "subf", input, &maxima, point)?;
-            softmax.apply(executor, "exp", &[difference])
+            executor.plainly(op, "exp", &[difference], element)
         })?;
         let sums = softmax.totals(self, &powers, "addf", 0)?;
         let output = self.destination(op, 1, init, true)?;

@@ -1,14 +1,19 @@
-//! `vector.reduction` and `vector.multi_reduction`: from the accumulator, and then in the order of the lanes.
+//! `vector.reduction`, `multi_reduction` and `scan`: from the accumulator, and then in the order of the lanes.
 
-use cgra_tv_ir::error::Result;
+mod contraction;
+mod parallel;
+
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{Scalar, Signal, Sort, Value, defined, lane_at, positions};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::vector::{numbers, selected};
 use super::{Executor, OpenPoint};
-use crate::arith::{Operation, flags, unsupported};
+use crate::arith::{Operation, flags, is_set, unsupported};
 use crate::ir::Op;
+
+pub use parallel::Order;
 
 /// The op of `arith` that a combining kind stands for, if it applies to `element`.
 fn combiner(kind: &str, element: Scalar) -> Option<&str> {
@@ -24,6 +29,13 @@ fn combiner(kind: &str, element: Scalar) -> Option<&str> {
         ("maxsi" | "minsi" | "maxui" | "minui", false) => kind,
         _ => return None,
     })
+}
+
+/// The combiner of the attribute `kind`, which is `add` by default.
+fn combiner_of(op: &Op, element: Scalar) -> Result<&str> {
+    let kind = flags(op, "kind").next().unwrap_or("add");
+    let refusal = || Error::unmodelled(op.place(), format!("{} of kind {kind} on {element} is not supported", op.name));
+    combiner(kind, element).ok_or_else(refusal)
 }
 
 fn neutral(t: &Terms, combiner: &str, element: Scalar) -> Option<Term> {
@@ -43,6 +55,31 @@ fn neutral(t: &Terms, combiner: &str, element: Scalar) -> Option<Term> {
 }
 
 impl Executor<'_> {
+    /// An op of `arith` without flags, whose operands and result are of one type.
+    pub(super) fn plainly(&mut self, op: &Op, name: &str, operands: &[Signal], element: Scalar) -> Result<Signal> {
+        Ok(self.scalar(op, &Operation { name, ..Operation::default() }, operands, [element; 2])?[0])
+    }
+
+    /// Gives each partial result, and the last of each row. Only an exclusive scan starts from its initial value.
+    pub(super) fn scanned(&mut self, op: &Op, operands: &[Value], source: &Sort) -> Result<Vec<Value>> {
+        let (name, shape) = (combiner_of(op, source.element)?, &source.shape);
+        let axis = op.integer("reduction_dim", 0..=shape.len() as i64 - 1)? as usize;
+        let (stride, is_inclusive) = (shape[axis + 1..].iter().product::<usize>(), is_set(op, "inclusive"));
+        let (lanes, mut totals) = (operands[0].lanes(), operands[1].lanes().to_vec());
+        let mut partial = Vec::with_capacity(lanes.len());
+        for (lane, &own) in lanes.iter().enumerate() {
+            let total = &mut totals[lane / (stride * shape[axis]) * stride + lane % stride];
+            if lane / stride % shape[axis] > 0 {
+                let next = if is_inclusive { own } else { lanes[lane - stride] };
+                *total = self.plainly(op, name, &[*total, next], source.element)?;
+            } else if is_inclusive {
+                *total = own;
+            }
+            partial.push(*total);
+        }
+        Ok(vec![Value::Data(partial.into()), Value::Data(totals.into())])
+    }
+
     pub(super) fn reduced(
         &mut self,
         op: &Op,
@@ -51,8 +88,7 @@ impl Executor<'_> {
         mask: Option<&[Signal]>,
     ) -> Result<Vec<Signal>> {
         let (t, element) = (self.t, source.element);
-        let name = flags(op, "kind").next().and_then(|kind| combiner(kind, element)).ok_or_else(|| unsupported(op))?;
-        let operation = Operation { name, ..Operation::default() };
+        let name = combiner_of(op, element)?;
         let reduced_axes = if op.name == "vector.reduction" { vec![0] } else { numbers(op, "reduction_dims")? };
         let kept_axes = (0..source.shape.len()).filter(|axis| !reduced_axes.contains(axis)).collect_vec();
         let kept_shape = kept_axes.iter().map(|&axis| source.shape[axis]).collect_vec();
@@ -64,7 +100,7 @@ impl Executor<'_> {
         for (lane, (at, &signal)) in positions(&source.shape).zip(operands[0].lanes()).enumerate() {
             let total = &mut totals[lane_at(&kept_shape, kept_axes.iter().map(|&axis| at[axis]))];
             let Some(before) = total.replace(signal) else { continue };
-            let after = self.scalar(op, &operation, &[before, signal], [element; 2])?[0];
+            let after = self.plainly(op, name, &[before, signal], element)?;
             *total = Some(mask.map_or(after, |mask| selected(t, mask[lane], after, before)));
         }
         Ok(totals.into_iter().flatten().collect())
