@@ -12,15 +12,15 @@ use crate::ir::{Attribute, Formula, Op};
 
 /// What a subview takes of one axis of its source.
 #[derive(Clone, Copy)]
-struct Slice {
-    offset: Term,
-    size: Term,
-    step: Term,
+pub(super) struct Slice {
+    pub offset: Term,
+    pub size: Term,
+    pub step: Term,
 }
 
 impl Slice {
     /// Whether it leaves an axis of `extent` elements. An empty slice may start at the end.
-    fn is_outside(self, t: &Terms, extent: Term) -> Term {
+    pub fn is_outside(self, t: &Terms, extent: Term) -> Term {
         let Self { offset, size, step } = self;
         let zero = t.number(64, 0);
         let is_contiguous = t.as_number(step) == Some(1);
@@ -39,7 +39,7 @@ impl Slice {
     }
 }
 
-fn groups(op: &Op) -> Result<Vec<Vec<usize>>> {
+pub(super) fn groups(op: &Op) -> Result<Vec<Vec<usize>>> {
     let items = |list: &Attribute| if let Attribute::List(items) = list { Some(items.clone()) } else { None };
     let group = |list: &Attribute| items(list)?.iter().map(|axis| Some(axis.bits()? as usize)).collect();
     let all = op.attribute("reassociation").and_then(items);
@@ -47,7 +47,7 @@ fn groups(op: &Op) -> Result<Vec<Vec<usize>>> {
 }
 
 /// The three lists of `subview` and `reinterpret_cast`.
-fn offsets_sizes_and_strides(t: &Terms, op: &Op, mut operands: &[Value]) -> Result<[Vec<Term>; 3]> {
+pub(super) fn offsets_sizes_and_strides(t: &Terms, op: &Op, mut operands: &[Value]) -> Result<[Vec<Term>; 3]> {
     let mut list = |name: &str| mixed(t, op, name, &mut operands).map(|signals| words(&signals));
     Ok([list("static_offsets")?, list("static_sizes")?, list("static_strides")?])
 }
@@ -196,7 +196,7 @@ fn kept_by_strides(sizes: &[Option<i64>], source: &Layout, result: &Layout) -> V
 }
 
 /// Of several unit axes in a row, the innermost are kept.
-fn kept_by_sizes(sizes: &[Option<i64>], mut wanted: &[Option<i64>]) -> Option<Vec<usize>> {
+pub(super) fn kept_by_sizes(sizes: &[Option<i64>], mut wanted: &[Option<i64>]) -> Option<Vec<usize>> {
     let mut kept = Vec::new();
     for (axis, size) in sizes.iter().enumerate().rev() {
         if wanted.last() == Some(size) {

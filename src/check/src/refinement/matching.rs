@@ -98,7 +98,9 @@ impl<'a> InOrder<'a> {
     /// `None` unless both sides are shown to make the same stores in the same order.
     pub fn prove(self) -> Option<Settled> {
         let Self { pair, t, interface, mut order, mut programs } = self;
-        if pair.query.prover.engine() != Engine::Auto {
+        // A race shows only in the subscripts. Some ops have parallel loops that only their run tells of.
+        let has_unmarked_loop = !order.marks_parallel_loops && programs[Later].loops.iter().any(|own| own.is_parallel);
+        if pair.query.prover.engine() != Engine::Auto || has_unmarked_loop {
             return None;
         }
         let attempt = |programs| match pair.matched(t, interface, programs) {

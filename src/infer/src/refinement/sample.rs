@@ -128,7 +128,7 @@ impl Sampler<'_> {
         match &model.memories[model.loads[&model.outputs[output]].memory].buffer {
             Some(buffer) => Some(Subject::Cell(buffer.clone(), self.address(buffer.number, subscripts)?)),
             None => words
-                .get(output + words.len() - model.outputs.len())
+                .get((output + words.len()).checked_sub(model.outputs.len())?)
                 .map(|word| Subject::Word(word.name.clone(), word.element)),
         }
     }

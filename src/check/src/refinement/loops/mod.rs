@@ -15,6 +15,7 @@ mod nests;
 mod pairing;
 mod prepare;
 mod scopes;
+mod single;
 mod state;
 mod writes;
 
@@ -127,7 +128,8 @@ impl<'a> Models<'a> {
         let (mut later, mut later_undefined) = within(Later, &context)?;
         // Tiling rounds a bound up, which overflows next to 2^63.
         let feasible = context.without(&earlier.endless(interface.caller.has_small_indices)?).simplified();
-        let may_fail = later.overflows || !later_undefined.is_empty()?;
+        // An effect before such a loop is seen all the same.
+        let may_fail = !interface.has_effects() && (later.overflows || !later_undefined.is_empty()?);
         let are_loops_limited = may_fail && !feasible.is_empty()? && !context.is_inside(&feasible)?;
         if are_loops_limited {
             earlier = within(Earlier, &feasible)?.0;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::indices::Indices;
 use super::scopes::Scope;
+use super::single::is_counted;
 use super::{dimensions, projection, unmatched};
 use crate::{Obligation, Proof};
 
@@ -88,7 +89,7 @@ impl<'a> Nests<'a> {
         let affine = hazard.guard.iter().copied().filter(|&literal| self.indices.is_affine(literal)).collect_vec();
         let is_affine = self.indices.is_affine(hazard.condition);
         let scope = self.scope(hazard.within, &affine)?;
-        if is_affine { scope.bit(hazard.condition) } else { Ok(scope.domain.clone()) }
+        if is_affine && !scope.domain.is_empty()? { scope.bit(hazard.condition) } else { Ok(scope.domain.clone()) }
     }
 
     pub fn require_stores_inside(&mut self, proof: &Proof) -> Result<()> {
@@ -104,7 +105,7 @@ impl<'a> Nests<'a> {
     /// The parameters for which behaviour is undefined whatever the data is.
     pub fn undefined(&mut self) -> Result<Set> {
         let (program, mut undefined) = (self.program, self.context.without(&self.context));
-        for within in program.loops.indices().skip(1) {
+        for within in program.loops.indices().filter(|&within| is_counted(program, within)) {
             self.scope(within, &program.loops[within].entry)?;
         }
         for hazard in program.hazards.iter().unique_by(|hazard| (hazard.within, &hazard.guard, hazard.condition)) {

@@ -1,42 +1,52 @@
 //! Brings a program into the form that dataflow analysis takes: its outputs are loads, and its guards and subscripts are affine.
 
+use std::rc::Rc;
+
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{
-    Access, Address, Carried, FUNCTION, Loop, Memory, MemoryId, Program, Role, Signal, Start, defined, either,
+    Access, Address, Carried, FUNCTION, Loop, Memory, MemoryId, Program, Role, Scalar, Signal, Start, View, defined,
+    either,
 };
 use cgra_tv_ir::term::{Term, Terms, to_signed};
 use itertools::Itertools;
 
 use super::indices::{Counter, Indices};
-use super::unmatched;
+use super::{single, unmatched};
 
 /// Ends both programs with a load of each result and of all of each buffer that is written. Gives the variables of those loads,
 /// which correspond by position.
 pub fn read_outputs(t: &Terms, programs: &mut [Program; 2]) -> Result<[Vec<Term>; 2]> {
-    let sizes = |Program { finish, .. }: &Program| {
-        (finish.words.len(), finish.buffers.iter().map(|view| view.sizes.clone()).collect_vec())
+    let outline = |Program { finish, .. }: &Program| {
+        let shape = |view: &Rc<View>| (view.buffer.sizes.len(), view.buffer.element.width());
+        (finish.words.len(), finish.buffers.iter().map(shape).collect_vec())
     };
-    if !programs.iter().map(sizes).all_equal() {
+    if !programs.iter().map(outline).all_equal() {
         return unmatched("they return different buffers");
     }
+    // Elements are compared where both sides have one, so sizes that are other terms are outputs too.
+    let sizes = |Program { finish, .. }: &Program| {
+        finish.buffers.iter().flat_map(|view| view.buffer.sizes.clone()).collect_vec()
+    };
+    let doubtful = sizes(&programs[0]).into_iter().zip(sizes(&programs[1])).filter(|(old, new)| old != new);
+    let (old_sizes, new_sizes): (Vec<Term>, Vec<Term>) = doubtful.unique().unzip();
     let is_written = |&memory: &MemoryId| programs.iter().any(|program| program.stores_to(memory).next().is_some());
     let shared = programs[0].memories.iter_enumerated().filter(|(_, memory)| memory.shared().is_some());
     let shared = shared.map(|(number, _)| number).filter(is_written).collect_vec();
-    let [old, new] = programs.each_mut().map(|program| add_outputs(t, program, shared.clone()));
-    Ok([old?, new?])
+    let [old, new] = programs;
+    Ok([add_outputs(t, old, shared.clone(), &old_sizes)?, add_outputs(t, new, shared, &new_sizes)?])
 }
 
 /// `buffers` are the caller's that either program writes.
-fn add_outputs(t: &Terms, program: &mut Program, mut buffers: Vec<MemoryId>) -> Result<Vec<Term>> {
+fn add_outputs(t: &Terms, program: &mut Program, mut buffers: Vec<MemoryId>, sizes: &[Term]) -> Result<Vec<Term>> {
     for view in &program.finish.buffers {
         buffers.push(program.memory_of(&view.buffer)?);
     }
     program.visible.extend(buffers.iter().filter(|&&memory| !program.memories[memory].is_state()));
     let width = |memory: MemoryId| program.memories[memory].buffer.as_ref().expect("it is a buffer").element.width();
     let mut outputs = buffers.into_iter().map(|memory| (memory, width(memory))).collect_vec();
-    for (role, element, signal) in
-        program.finish.words.iter().map(|word| (word.role, word.element, word.signal)).collect_vec()
-    {
+    let sizes = sizes.iter().map(|&size| (Role::Size, Scalar::Index, defined(t, size)));
+    let words = program.finish.words.iter().map(|word| (word.role, word.element, word.signal));
+    for (role, element, signal) in sizes.chain(words).collect_vec() {
         let memory = program.memories.push(Memory::WORD);
         program.visible.extend((role == Role::Value).then_some(memory));
         program.store_word(FUNCTION, &[], memory, signal);
@@ -53,8 +63,13 @@ fn add_outputs(t: &Terms, program: &mut Program, mut buffers: Vec<MemoryId>) -> 
 
 /// Finds the counters and the parameters, and leaves only affine guards and subscripts.
 pub fn make_affine(program: &mut Program, indices: &mut Indices) -> Result<()> {
-    for own in program.loops.iter_mut().skip(1) {
-        add_counters(own, indices);
+    let singles = single::dissolve(indices.t, program);
+    for (number, own) in program.loops.iter_mut_enumerated().skip(1) {
+        add_counters(own, indices, singles.contains(&number));
+        if singles.contains(&number) {
+            (own.entry, own.continues) = Default::default();
+            continue;
+        }
         if own.entry.extract_if(.., |&mut literal| !indices.is_affine(literal)).count() > 0 {
             own.start = Start::ByData;
         }
@@ -79,15 +94,18 @@ pub fn make_affine(program: &mut Program, indices: &mut Indices) -> Result<()> {
 }
 
 /// A counter starts at an affine value and grows by a constant. One that is narrower than an index must also steer its loop.
-fn add_counters(own: &Loop, indices: &mut Indices) {
+fn add_counters(own: &Loop, indices: &mut Indices, runs_once: bool) {
     let (t, steering) = (indices.t, indices.t.variables(own.continues.iter().copied()));
     for Carried { first, present, next, .. } in own.carried.iter().filter(|carried| t.width(carried.next.value) <= 64) {
         let (Address { base, offset }, width) = (Address::of(t, next.value), t.width(next.value));
         let is_wanted = width == 64 || width > 1 && steering.contains(&present.value);
         let steps = base == Some(present.value) && offset != 0;
         if steps && is_wanted && indices.is_affine(first.value) && indices.is_affine(first.poison) {
-            let (level, step) = (own.depth() - 1, to_signed(offset, width));
-            indices.add_counter(present.value, Counter::Steps { level, first: first.value, step });
+            let counter = match runs_once {
+                true => Counter::Stays(first.value),
+                false => Counter::Steps { level: own.depth() - 1, first: first.value, step: to_signed(offset, width) },
+            };
+            indices.add_counter(present.value, counter);
             indices.add_counter(present.poison, Counter::Stays(first.poison));
             indices.discover(first.value);
             indices.discover(first.poison);

@@ -75,6 +75,8 @@ impl<'a> Scope<'a> {
             return Ok(self.formula(format!("p{number}")));
         } else if let Some(&Counter::Steps { level, first, step }) = self.indices.counters.get(&term) {
             return Ok(self.word(first)?.plus(&self.formula(format!("{step} * i{level}"))));
+        } else if let Some(&Counter::Stays(first)) = self.indices.counters.get(&term) {
+            return self.word(first);
         } else if let Some(bits) = t.as_constant(term).and_then(|_| t.as_constant(t.sext(term, 128))) {
             return Ok(self.formula(i128::from(to_signed(bits.field(64, 64), 64)) << 64 | i128::from(bits.low_u64())));
         } else if node.width == 1 {
@@ -87,7 +89,13 @@ impl<'a> Scope<'a> {
             |value: Function, divisor: Function| value.minus(&value.truncated_over(&divisor).times(&divisor));
         let exact = match node.op {
             Op::Ite => {
-                let (holds, then, otherwise) = (self.bit(a)?, self.word(node.operands()[1])?, self.word(b)?);
+                let holds = self.bit(a)?;
+                if holds.is_empty()? {
+                    return self.word(b);
+                } else if self.domain.is_inside(&holds)? {
+                    return self.word(node.operands()[1]);
+                }
+                let (then, otherwise) = (self.word(node.operands()[1])?, self.word(b)?);
                 return Ok(self.choice(&holds, &then, &otherwise));
             }
             Op::Sext => return self.word(a),
@@ -133,6 +141,7 @@ impl<'a> Scope<'a> {
         let (a, b, all) = (node.operands()[0], node.operands()[node.op.arity() - 1], self.domain.clone());
         Ok(match node.op {
             Op::Not => all.without(&self.bit(a)?),
+            Op::And if self.bit(a)?.is_empty()? => self.bit(a)?,
             Op::And => self.bit(a)?.and(&self.bit(b)?),
             Op::Or => self.bit(a)?.or(&self.bit(b)?),
             Op::Xor => self.bit(a)?.without(&self.bit(b)?).or(&self.bit(b)?.without(&self.bit(a)?)),

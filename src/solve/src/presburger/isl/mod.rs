@@ -4,6 +4,8 @@
 //! question can tell, and it then has no answer.
 #![allow(unsafe_code)]
 
+mod flow;
+mod memo;
 mod script;
 
 use std::cell::RefCell;
@@ -11,15 +13,21 @@ use std::ffi::{CString, c_char, c_int, c_uint, c_ulong, c_void};
 use std::time::Instant;
 
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::program::{AccessId, LoopId};
 
 use crate::{OUT_OF_TIME, Prover, Status};
+use memo::{Id, Key, remembered};
+
+pub use flow::{Site, last_stores};
 
 type Raw = *mut c_void;
 
 /// Allocations and pivots between two questions: a few seconds.
 const EFFORT: c_ulong = 4_000_000;
+/// How an object reads that cannot be printed.
+const FAILED: &str = "null";
 const CONTINUE_ON_ERROR: c_int = 1;
+/// `isl_dim_in`.
+const DOMAIN_DIMENSION: c_int = 2;
 /// `isl_dim_set`, which is also `isl_dim_out`.
 const SET_DIMENSION: c_int = 3;
 
@@ -37,12 +45,8 @@ unsafe extern "C" {
     fn isl_set_affine_hull(set: Raw) -> Raw;
     fn isl_set_sample(set: Raw) -> Raw;
     fn isl_set_from_basic_set(set: Raw) -> Raw;
-    fn isl_access_info_alloc(sink: Raw, place: *const c_void, order: Order, sources: c_int) -> Raw;
-    fn isl_access_info_add_source(info: Raw, source: Raw, must: c_int, place: *const c_void) -> Raw;
-    fn isl_access_info_compute_flow(info: Raw) -> Raw;
-    fn isl_flow_foreach(flow: Raw, each: extern "C" fn(Raw, c_int, *const c_void, Raw) -> c_int, found: Raw) -> c_int;
-    fn isl_flow_get_no_source(flow: Raw, must: c_int) -> Raw;
-    fn isl_flow_free(flow: Raw) -> Raw;
+    fn isl_map_is_single_valued(map: Raw) -> c_int;
+    fn isl_map_dim(map: Raw, kind: c_int) -> c_int;
     fn free(text: *mut c_char);
 }
 
@@ -91,7 +95,9 @@ impl Prover {
 
 fn is_subset(set: &Set, outer: Option<&Set>) -> Result<bool> {
     // SAFETY: questions keep their arguments.
-    answer(unsafe { outer.map_or_else(|| isl_set_is_empty(set.0), |outer| isl_set_is_subset(set.0, outer.0)) })
+    asked("is subset", set.1, outer.map(|outer| outer.1), || unsafe {
+        outer.map_or_else(|| isl_set_is_empty(set.0), |outer| isl_set_is_subset(set.0, outer.0))
+    })
 }
 
 /// Records an inclusion that was found to hold.
@@ -115,7 +121,7 @@ fn answer(code: c_int) -> Result<bool> {
 macro_rules! object {
     ($(#[$doc:meta])* $name:ident: $read:ident $print:ident $copy:ident $free:ident) => {
         $(#[$doc])*
-        pub struct $name(Raw);
+        pub struct $name(Raw, Id);
 
         unsafe extern "C" {
             fn $read(context: Raw, text: *const c_char) -> Raw;
@@ -125,9 +131,26 @@ macro_rules! object {
         }
 
         impl $name {
+            fn new(object: Raw) -> Self {
+                Self(object, Id::fresh())
+            }
+
+            fn exists(&self) -> bool {
+                !self.0.is_null()
+            }
+
             pub fn parse(text: &str) -> Self {
-                let text = CString::new(text).unwrap_or_default();
-                Self(CONTEXT.with(|&context| unsafe { $read(context, text.as_ptr()) }))
+                let read = || {
+                    let text = CString::new(text).unwrap_or_default();
+                    Self::new(CONTEXT.with(|&context| unsafe { $read(context, text.as_ptr()) }))
+                };
+                remembered(Key::Text(stringify!($read), text.into()), read, Self::exists)
+            }
+
+            /// The first object that read the same.
+            pub fn interned(self) -> Self {
+                let text = self.to_string();
+                if text == FAILED { self } else { remembered(Key::Text(stringify!($print), text), || self, Self::exists) }
             }
 
             fn given(&self) -> Raw {
@@ -137,7 +160,7 @@ macro_rules! object {
 
         impl Clone for $name {
             fn clone(&self) -> Self {
-                Self(self.given())
+                Self(self.given(), self.1)
             }
         }
 
@@ -149,7 +172,7 @@ macro_rules! object {
 
         impl std::fmt::Display for $name {
             fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-                let Some(text) = std::ptr::NonNull::new(unsafe { $print(self.0) }) else { return out.write_str("null") };
+                let Some(text) = std::ptr::NonNull::new(unsafe { $print(self.0) }) else { return out.write_str(FAILED) };
                 let written = out.write_str(&unsafe { std::ffi::CStr::from_ptr(text.as_ptr()) }.to_string_lossy());
                 unsafe { free(text.as_ptr()) };
                 written
@@ -159,14 +182,16 @@ macro_rules! object {
 }
 
 macro_rules! methods {
-    ($owner:ident: $($method:ident($($argument:ident: $kind:ident),*) -> $result:ident = $function:ident;)*) => {
+    ($owner:ident: $($method:ident($($argument:ident: $kind:ident)?) -> $result:ident = $function:ident;)*) => {
         unsafe extern "C" {
-            $(fn $function(first: Raw $(, $argument: Raw)*) -> Raw;)*
+            $(fn $function(first: Raw $(, $argument: Raw)?) -> Raw;)*
         }
 
         impl $owner {
-            $(pub fn $method(&self $(, $argument: &$kind)*) -> $result {
-                $result(unsafe { $function(self.given() $(, $argument.given())*) })
+            $(pub fn $method(&self $(, $argument: &$kind)?) -> $result {
+                let step = || $result::new(unsafe { $function(self.given() $(, $argument.given())?) });
+                let key = Key::Call(stringify!($function), self.1, None$(.or(Some($argument.1)))?);
+                remembered(key, step, $result::exists)
             })*
         }
     };
@@ -185,7 +210,9 @@ methods! { Set:
     or(other: Set) -> Set = isl_set_union;
     without(other: Set) -> Set = isl_set_subtract;
     apply(map: Map) -> Set = isl_set_apply;
-    simplified() -> Set = isl_set_coalesce;
+    coalesced() -> Set = isl_set_coalesce;
+    flattened() -> Set = isl_set_flatten;
+    identity() -> Map = isl_set_identity;
     parameters() -> Set = isl_set_params;
     with_parameters(parameters: Set) -> Set = isl_set_intersect_params;
     first() -> Set = isl_set_lexmin;
@@ -201,7 +228,11 @@ methods! { Map:
     onto(range: Set) -> Map = isl_map_intersect_range;
     gist_parameters(parameters: Set) -> Map = isl_map_gist_params;
     reversed() -> Map = isl_map_reverse;
-    simplified() -> Map = isl_map_coalesce;
+    coalesced() -> Map = isl_map_coalesce;
+    or(other: Map) -> Map = isl_map_union;
+    without(other: Map) -> Map = isl_map_subtract;
+    first() -> Map = isl_map_lexmin;
+    last() -> Map = isl_map_lexmax;
     domain() -> Set = isl_map_domain;
     range() -> Set = isl_map_range;
     wrapped() -> Set = isl_map_wrap;
@@ -224,8 +255,18 @@ methods! { Function:
     graph() -> Map = isl_map_from_pw_aff;
 }
 
+/// The answer to a question about one object or two.
+fn asked(name: &'static str, first: Id, second: Option<Id>, ask: impl FnOnce() -> c_int) -> Result<bool> {
+    answer(remembered(Key::Call(name, first, second), ask, |&code| code >= 0))
+}
+
 // SAFETY: questions keep their arguments, and all else is given copies.
 impl Set {
+    /// With few pieces. Sets that then read the same are one object, however they were made.
+    pub fn simplified(&self) -> Self {
+        remembered(Key::Call("simplified set", self.1, None), || self.coalesced().interned(), Self::exists)
+    }
+
     pub fn is_empty(&self) -> Result<bool> {
         self.is_subset_recorded(None)
     }
@@ -243,78 +284,66 @@ impl Set {
     }
 
     pub fn with_dimensions(&self, more: usize) -> Self {
-        Self(unsafe { isl_set_add_dims(self.given(), SET_DIMENSION, more as c_uint) })
+        let add = || Self::new(unsafe { isl_set_add_dims(self.given(), SET_DIMENSION, more as c_uint) });
+        if more == 0 { self.clone() } else { remembered(Key::Numbered("dimensions", self.1, more), add, Self::exists) }
     }
 
     /// The points that keep every equation that all of these keep.
     pub fn affine_hull(&self) -> Self {
-        Self(unsafe { isl_set_from_basic_set(isl_set_affine_hull(self.given())) })
+        let hull = || Self::new(unsafe { isl_set_from_basic_set(isl_set_affine_hull(self.given())) });
+        remembered(Key::Call("hull", self.1, None), hull, Self::exists)
     }
 
     /// One point, with the parameters fixed too.
     pub fn sample(&self) -> Self {
-        Self(unsafe { isl_set_from_basic_set(isl_set_sample(self.given())) })
+        let sample = || Self::new(unsafe { isl_set_from_basic_set(isl_set_sample(self.given())) });
+        remembered(Key::Call("sample", self.1, None), sample, Self::exists)
     }
 
     /// The least and the greatest value of a dimension, for any parameters.
     pub fn bounds(&self, dimension: usize) -> Option<[i128; 2]> {
-        let ends = [isl_set_dim_min_val, isl_set_dim_max_val]
-            .map(|end| Number(unsafe { end(self.given(), dimension as c_int) }));
-        Some([ends[0].to_string().parse().ok()?, ends[1].to_string().parse().ok()?])
+        let bounds = || {
+            let ends = [isl_set_dim_min_val, isl_set_dim_max_val]
+                .map(|end| Number::new(unsafe { end(self.given(), dimension as c_int) }));
+            Some([ends[0].to_string().parse().ok()?, ends[1].to_string().parse().ok()?])
+        };
+        remembered(Key::Numbered("bounds", self.1, dimension), bounds, Option::is_some)
     }
 }
 
+// SAFETY: the same.
 impl Map {
+    /// As for a set.
+    pub fn simplified(&self) -> Self {
+        remembered(Key::Call("simplified map", self.1, None), || self.coalesced().interned(), Self::exists)
+    }
+
+    /// Of its domain and of its range.
+    pub fn dimensions(&self) -> [usize; 2] {
+        [DOMAIN_DIMENSION, SET_DIMENSION].map(|kind| unsafe { isl_map_dim(self.0, kind) }.max(0) as usize)
+    }
+
+    /// Each point of its domain followed by each of its images.
+    pub fn pairs(&self) -> Set {
+        self.wrapped().flattened()
+    }
+
     pub fn is_same(&self, other: &Self) -> Result<bool> {
-        let holds = answer(unsafe { isl_map_is_equal(self.0, other.0) })?;
+        let holds = asked("is equal", self.1, Some(other.1), || unsafe { isl_map_is_equal(self.0, other.0) })?;
         if holds {
             record(|| script::outside(&self.wrapped(), Some(&other.wrapped())));
             record(|| script::outside(&other.wrapped(), Some(&self.wrapped())));
         }
         Ok(holds)
     }
-}
 
-/// An access in the text of a program. The first dimensions of its instances count its loops.
-pub struct Site<'a> {
-    pub loops: &'a [LoopId],
-    pub position: AccessId,
-    /// From its instances.
-    pub cells: Map,
-}
-
-type Order = extern "C" fn(*const c_void, *const c_void) -> c_int;
-
-/// Twice the loops that they share, and one more if the first stands before the second.
-extern "C" fn order(first: *const c_void, second: *const c_void) -> c_int {
-    // SAFETY: isl hands back the sites of `last_stores`.
-    let [first, second]: [&Site; 2] = [first, second].map(|site| unsafe { &*site.cast() });
-    let shared = first.loops.iter().zip(second.loops).take_while(|(a, b)| a == b).count();
-    2 * shared as c_int + c_int::from(first.position < second.position)
-}
-
-extern "C" fn collect(dependence: Raw, _: c_int, store: *const c_void, found: Raw) -> c_int {
-    // SAFETY: isl hands back a site and the vector of `last_stores`, and gives the map away.
-    unsafe {
-        (*found.cast::<Vec<(AccessId, Map)>>()).push(((*store.cast::<Site>()).position, Map(dependence).reversed()))
-    };
-    0
-}
-
-/// Array dataflow analysis. For each store, it maps the instances of `load` that read it to the instance that they read. The
-/// last map gives the cells that the other instances read, which nothing has written.
-pub fn last_stores(load: &Site, stores: &[Site]) -> Result<(Vec<(AccessId, Map)>, Map)> {
-    let (mut found, place) = (Vec::new(), |site: &Site| std::ptr::from_ref(site).cast());
-    // SAFETY: the sites and the vector outlive the flow.
-    unsafe {
-        let info = isl_access_info_alloc(load.cells.given(), place(load), order, stores.len() as c_int);
-        let info = stores
-            .iter()
-            .fold(info, |info, store| isl_access_info_add_source(info, store.cells.given(), 1, place(store)));
-        let flow = isl_access_info_compute_flow(info);
-        let status = isl_flow_foreach(flow, collect, (&raw mut found).cast());
-        let unwritten = Map(isl_flow_get_no_source(flow, 1));
-        isl_flow_free(flow);
-        answer(status).map(|_| (found, unwritten))
+    /// Whether no point has two images.
+    pub fn is_function(&self) -> Result<bool> {
+        let holds = asked("is function", self.1, None, || unsafe { isl_map_is_single_valued(self.0) })?;
+        if holds {
+            let siblings = || self.reversed().then(self).wrapped();
+            record(|| script::outside(&siblings(), Some(&self.range().identity().wrapped())));
+        }
+        Ok(holds)
     }
 }

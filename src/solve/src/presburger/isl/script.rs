@@ -79,7 +79,7 @@ extern "C" fn add_polyhedron(polyhedron: Raw, sink: Raw) -> c_int {
 unsafe fn constraints(polyhedron: Raw, rows: Rows, relation: &str, columns: &[String]) -> Vec<String> {
     let matrix = unsafe { rows(polyhedron, PARAMETER, SET_DIMENSION, EXISTENTIAL, CONSTANT) };
     let entry = |row: c_int, column: usize| {
-        let digits = Number(unsafe { isl_mat_get_element_val(matrix, row, column as c_int) }).to_string();
+        let digits = Number::new(unsafe { isl_mat_get_element_val(matrix, row, column as c_int) }).to_string();
         digits.strip_prefix('-').map(|magnitude| format!("(- {magnitude})")).unwrap_or(digits)
     };
     let constraint = |row| {
