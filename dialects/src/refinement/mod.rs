@@ -4,6 +4,7 @@
 //! given to it, and `readings` asks it under each meaning that matters.
 
 mod fast_math;
+mod prepare;
 mod readings;
 mod signature;
 mod sums;
@@ -24,6 +25,8 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::Op;
 use crate::semantics::{Choosing, Execution, Library, Reading, effects, shared_interface, stated_distinct};
+
+pub use prepare::prepared;
 
 /// The verdict under `assumptions`, which decide what `query` supposes of the caller. Attributes are left to `Caveats`.
 pub fn check(

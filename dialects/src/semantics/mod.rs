@@ -159,6 +159,8 @@ struct Executor<'a> {
     constants: FxHashMap<*const Op, Rc<View>>,
     tables: FxHashMap<BufferId, globals::Table>,
     callers: Vec<*const Op>,
+    /// The names of the functions of the library that are running.
+    meanings: Vec<String>,
     /// The number of the next buffer.
     buffers: BufferId,
     /// The buffers of `memref.alloca`.
@@ -219,6 +221,7 @@ impl Execution<'_> {
             constants,
             tables,
             callers,
+            meanings: Vec::new(),
             buffers: interface
                 .memrefs()
                 .map(|(_, view)| view.buffer.number + 1)

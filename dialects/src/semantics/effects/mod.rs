@@ -7,6 +7,7 @@ mod calls;
 mod escape;
 mod opaque;
 mod print;
+mod stop;
 mod trace;
 mod unranked;
 
@@ -39,16 +40,19 @@ enum Reach {
     Memory,
 }
 
-fn reach(functions: [&Op; 2], library: &Library) -> Reach {
-    let of_op = |op: &Op| match op.name.as_str() {
+fn reach_of(op: &Op, library: &Library) -> Reach {
+    match op.name.as_str() {
         "vector.print" => Reach::Prints,
         "cf.assert" => Reach::Stops,
         "func.func" | "llvm.func" if op.blocks.is_empty() => calls::reach(op),
         _ if is_opaque(op, library) => Reach::Memory,
         _ => Reach::None,
-    };
+    }
+}
+
+fn reach(functions: [&Op; 2], library: &Library) -> Reach {
     let with_meanings = |function| library.with_meanings(function);
-    functions.into_iter().flat_map(with_meanings).map(of_op).max().unwrap_or(Reach::None)
+    functions.into_iter().flat_map(with_meanings).map(|op| reach_of(op, library)).max().unwrap_or(Reach::None)
 }
 
 /// Adds the words that stand for the trace, and for the memory of other functions, which an argument may be a part of.
@@ -82,8 +86,7 @@ fn add_word(t: &Terms, interface: &mut Interface, key: &str, name: &str, owner: 
 
 pub struct State {
     may_stop: bool,
-    /// Where the trace is a state in memory: the bit that is 1 until the run stops.
-    running: Option<Rc<View>>,
+    running: stop::Running,
     escaped: Vec<escape::Escaped>,
     /// The outermost loop in which unknown code ran last.
     last_loop: Option<LoopId>,
@@ -108,17 +111,5 @@ impl Executor<'_> {
         }
         self.expose_globals();
         Ok(())
-    }
-
-    /// `cf.assert`. Its message is not compared.
-    pub(super) fn assertion(&mut self, op: &Op, operands: &[Value]) -> Result<()> {
-        let holds = self.steering(operands[0].lanes()[0], op);
-        let fails = self.guard.and(self.t, self.t.not(holds));
-        if fails.is_never(self.t) { Ok(()) } else { self.under(fails, |executor| executor.abort(op)) }
-    }
-
-    fn abort(&mut self, op: &Op) -> Result<()> {
-        self.announce(op, trace::kind_of("abort"), "an abort".into())?;
-        self.stop(op, self.t.truth(true))
     }
 }

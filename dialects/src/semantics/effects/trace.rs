@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Cell, Guard, Observation, Response, Scalar, Signal, TRACE, Value, View, defined};
+use cgra_tv_ir::program::{Cell, Observation, Response, Scalar, Signal, TRACE, Value, View, defined};
 use cgra_tv_ir::term::{Term, Uninterpreted};
 
 use crate::arith::unsupported;
@@ -117,33 +117,5 @@ impl Executor<'_> {
             t.uninterpreted(Uninterpreted::Response, (width - low).min(64), &[state, place])
         };
         Ok((64..width).step_by(64).fold(part(0), |lower, low| t.concat(part(low), lower)))
-    }
-
-    pub(super) fn begin_running(&mut self, function: &Op) -> Result<()> {
-        if self.machine.trace().is_none() {
-            let running = self.draft(function, BIT, &[])?;
-            self.store_word(function, &running, defined(self.t, self.t.truth(true)))?;
-            self.effects.running = Some(running.into());
-        }
-        Ok(())
-    }
-
-    /// The program ends here where the bit `stops` is 1. The run goes on, but nothing in the rest of it is undefined.
-    pub(super) fn stop(&mut self, op: &Op, stops: Term) -> Result<()> {
-        let t = self.t;
-        if let Some(trace) = self.machine.trace() {
-            trace.stops = t.or(trace.stops, t.and(self.guard.holds, stops));
-            return Ok(());
-        }
-        let running = self.effects.running.clone().ok_or_else(|| unsupported(op))?;
-        let so_far = self.load_word(op, &running)?.value;
-        self.store_word(op, &running, defined(t, t.and(so_far, t.not(stops))))
-    }
-
-    /// The present guard where the run has not stopped, unless that is the same or the machine sees to it.
-    pub(in crate::semantics) fn unless_stopped(&mut self, op: &Op) -> Option<Guard> {
-        let running = self.effects.running.clone()?;
-        let is_running = self.load_word(op, &running).expect("nothing frees it").value;
-        Some(self.guard.and(self.t, is_running))
     }
 }

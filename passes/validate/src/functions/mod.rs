@@ -42,6 +42,8 @@ impl Validator<'_> {
         if functions[0].is_same_as(functions[1]) {
             return self.check_bodies(sides, functions);
         }
+        let prepared = refinement::prepared(functions, &self.functions.library)?;
+        let functions = prepared.as_ref().map_or(functions, |prepared| prepared.each_ref());
         let caveats = Caveats::of(functions, &self.functions.library)?;
         let verdict = caveats.applied_to(self.check_bodies(sides, functions)?);
         // An opaque op may be why nothing was decided, and the user can give it a meaning.

@@ -1,5 +1,9 @@
 //! The operations at which failures start, and the signals that may explain each.
 
+use cgra_tv_check::waiver::Kind;
+use cgra_tv_ir::float::Format;
+use cgra_tv_ir::program::Scalar;
+use cgra_tv_ir::term::Bits;
 use std::time::Instant;
 
 use cgra_tv_check::evidence::{Divergence, Observation};
@@ -151,17 +155,18 @@ impl<'a> Causes<'a> {
     /// What the operation should give in this failure, and what it gives.
     pub fn divergence(&self, cause: usize, failure: &Assignment) -> Option<Divergence> {
         let (t, Cause { labels, pairs }) = (&self.problem.terms, &self.all[cause]);
-        let is_result = |term: Term, label: &Label| {
-            self.problem.signals.iter().any(|signal| signal.word.term == term && signal.label.text == label.text)
+        let result = |term: Term, label: &Label| {
+            self.problem.signals.iter().find(|signal| signal.word.term == term && signal.label.text == label.text)
         };
         let labels = [labels[0]?, labels[1]?];
         pairs.iter().find_map(|&pair| {
             let sides = self.alignment.pairs[pair].sides;
-            let is_named = (0..2).all(|side| t.node(sides[side]).is_narrow() && is_result(sides[side], labels[side]));
-            let values = is_named.then(|| Evaluator::once(t, sides, failure))?;
+            let words = [result(sides[0], labels[0])?.word, result(sides[1], labels[1])?.word];
+            let values =
+                sides.iter().all(|&term| t.node(term).is_narrow()).then(|| Evaluator::once(t, sides, failure))?;
             let [before, after] = [0, 1].map(|side| {
                 let (Label { text, place, tile }, value) = (labels[side].clone(), values.get(sides[side], 0));
-                Observation { signal: text, value: value.bits().to_string(), cycle: 0, tile, place }
+                Observation { signal: text, value: shown(words[side].kind, value.bits()), cycle: 0, tile, place }
             });
             (before.value != after.value).then_some(Divergence { before: Some(before), after })
         })
@@ -235,4 +240,11 @@ impl<'a> Causes<'a> {
             .unique_by(|own| own.1.name.clone());
         priced.sorted_by_key(|own| own.0).map(|own| own.1).collect()
     }
+}
+
+/// A float is known by its width and the bits of its infinity.
+fn shown(kind: Kind, bits: &Bits) -> String {
+    let is_own = |format: &Format| format.width() == bits.width() && format.infinity().map(Kind::Float) == Some(kind);
+    let format = ["bf16", "f16", "f32", "f64"].into_iter().filter_map(Format::named).find(is_own);
+    format.map_or_else(|| bits.to_string(), |format| Scalar::Float(format).show(bits))
 }

@@ -84,6 +84,11 @@ impl<'a> Input<'a> {
     pub fn refutation(&self) -> Refutation {
         let shown = |signal: Signal| match self.number(signal.poison) {
             1 => POISON.into(),
+            // A printed integer has a bit more, so that it can be signed or unsigned.
+            _ if matches!(self.subject, Subject::Observed(_, Scalar::Integer(65), _)) => {
+                let value = self.values.get(signal.value, 0);
+                (i128::from(value.bits().low_u64()) - (i128::from(value.bits().field(64, 1)) << 64)).to_string()
+            }
             _ => self.show(self.subject.element(), signal.value),
         };
         let (output, [before, after]) = match self.subject {

@@ -11,9 +11,12 @@ use itertools::Itertools;
 /// A row of cases has no more values than this.
 const MAX_COLUMNS: u64 = 1 << 16;
 
-/// The goals are limited to where the bit `when` is 1.
-pub fn problem(question: &Question, mut when: Term, mut seed: Assignment) -> Problem {
+/// The goals are limited to where the bit `counts` is 1.
+pub fn problem(question: &Question, counts: Term, mut seed: Assignment) -> Problem {
     let (t, names) = (question.names.t, &question.names);
+    // No formula needs to say that the buffers fit a machine.
+    let domain = Some(counts).filter(|&counts| counts == names.interface.is_replayable && counts != t.truth(true));
+    let mut when = if domain.is_some() { t.truth(true) } else { counts };
     let mut signals = names.inputs(|_| true);
     // A size that this attempt fixes belongs in the formula.
     for term in signals.iter_mut().map(|signal| &mut signal.word.term) {
@@ -43,18 +46,10 @@ pub fn problem(question: &Question, mut when: Term, mut seed: Assignment) -> Pro
     if !is_computed(&cone) {
         goals.retain(|goal| is_computed(&t.cone(goal.claims.iter().map(|claim| claim.violation(t)))));
     }
-    let is_partial = when != t.truth(true) || !is_computed(&cone);
+    let is_partial = when != t.truth(true) || domain.is_some() || !is_computed(&cone);
     let part = question.part.clone().or(is_partial.then(|| "the runs that were compared".into()));
     let columns = names.interface.arguments.iter().map(|argument| columns(names, argument)).collect::<Option<Vec<_>>>();
-    Problem {
-        terms: t.clone(),
-        goals,
-        signals,
-        domain: None,
-        seed,
-        part,
-        columns: columns.unwrap_or_default().concat(),
-    }
+    Problem { terms: t.clone(), goals, signals, domain, seed, part, columns: columns.unwrap_or_default().concat() }
 }
 
 /// Each lane of an argument, or each element of a memref in row-major order. `None` unless its shape is static.

@@ -2,5 +2,8 @@
 
 use super::Role::{self, Meaningless, Modelled};
 
-pub const OF_OPS: &[(&str, Role, &str)] =
-    &[("vector.print", Modelled, "punctuation stringLiteral"), ("cf.assert", Meaningless, "msg")];
+pub const OF_OPS: &[(&str, Role, &str)] = &[
+    ("vector.print", Modelled, "punctuation stringLiteral"),
+    ("func.func", Modelled, "tv.when tv.widths"),
+    ("cf.assert", Meaningless, "msg"),
+];
