@@ -48,7 +48,7 @@ impl Checker {
         Self { prover: Prover::new(Engine::Auto, timeout.min(Duration::from_secs(u32::MAX.into()))), ..self }
     }
 
-    /// Grants `noalias`, `reassociation`, `small-indices`, or a formula over the arguments such as `n >= 1`.
+    /// Grants `noalias`, `reassociation`, `small-indices`, `finite-extrema`, or a formula over the arguments such as `n >= 1`.
     pub fn with_assumption(self, what: &str) -> Result<Self, Error> {
         let granted = self.assumptions.list();
         let assumptions = Assumptions::parse(granted.iter().map(String::as_str).chain([what])).map_err(Error)?;

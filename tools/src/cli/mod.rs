@@ -86,7 +86,7 @@ enum Method {
 
 #[derive(Args)]
 struct Granting {
-    /// Grant noalias, reassociation, small-indices, synthesis, or a formula over the arguments; may be repeated
+    /// Grant noalias, reassociation, small-indices, finite-extrema, synthesis, or a formula over the arguments; may be repeated
     #[arg(long, value_name = "WHAT", allow_hyphen_values = true)]
     assume: Vec<String>,
     /// Let this stage, pass or file go unchecked; may be repeated

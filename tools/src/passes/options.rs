@@ -30,7 +30,7 @@ pub static PIPELINE: PassOption = text("pipeline", "The passes to run and valida
 pub static OF_LOWERINGS: [PassOption; 2] =
     [text("arch", "Architecture file"), flag("approximate", "Use tables for float divide, exp and sqrt")];
 pub static OF_VALIDATORS: [PassOption; 14] = [
-    list("assume", "What is granted: noalias, reassociation, small-indices, synthesis or formulas"),
+    list("assume", "What is granted: noalias, reassociation, small-indices, finite-extrema, synthesis or formulas"),
     list("skip", "The passes or stages that go unchecked"),
     flag("explain", "Spend longer on explaining each failure"),
     text("waivers", "File of formulas for the inputs of which nothing is asked"),
