@@ -56,10 +56,9 @@ impl Executor<'_> {
 
     /// A whole buffer of the function's own that holds `tensor`.
     fn stored(&mut self, end: &Op, tensor: &Tensor) -> Result<Rc<View>> {
-        if self.is_whole_and_local(&tensor.view) {
-            Ok(tensor.view.clone())
-        } else {
-            Ok(self.copied(end, tensor)?.into())
+        match tensor.whole_view().filter(|view| self.is_whole_and_local(view)) {
+            Some(view) => Ok(view.clone()),
+            None => Ok(self.copied(end, tensor)?.into()),
         }
     }
 
