@@ -51,12 +51,15 @@ impl Executor<'_> {
     }
 
     fn is_whole_and_local(&self, view: &View) -> bool {
-        view.buffer.contents == Contents::Local && view.is_whole && view.poison == self.t.truth(false)
+        view.buffer.contents == Contents::Local
+            && view.buffer.is_dense
+            && view.is_whole
+            && view.poison == self.t.truth(false)
     }
 
     /// A whole buffer of the function's own that holds `tensor`.
     fn stored(&mut self, end: &Op, tensor: &Tensor) -> Result<Rc<View>> {
-        match tensor.whole_view().filter(|view| self.is_whole_and_local(view)) {
+        match tensor.whole_view().filter(|view| self.is_whole_and_local(view) && view.sizes == tensor.sizes()) {
             Some(view) => Ok(view.clone()),
             None => Ok(self.copied(end, tensor)?.into()),
         }
@@ -80,7 +83,8 @@ impl Executor<'_> {
 
     fn add_view(&mut self, end: &Op, name: String, view: &Rc<View>) -> Result<()> {
         let (t, buffer, mut held) = (self.t, &view.buffer, view.clone());
-        let mut spare = t.number(64, 0);
+        let (mut spare, position) = (t.number(64, 0), self.finish.buffers.len() as u64);
+        self.note_returned(end, view)?;
         let identity = match buffer.contents {
             Contents::Shared => usize::from(buffer.number) as u64,
             _ if self.choosing == Choosing::Fabric && !(buffer.contents == Contents::Local && view.is_whole) => {
@@ -97,13 +101,21 @@ impl Executor<'_> {
                 !(self.finish.buffers.iter().take_while(|other| other.buffer.number != buffer.number).count() as u64)
             }
             // Nothing may write to a constant or free it, so one is as good as another with its elements.
-            Contents::Table => {
+            Contents::Table | Contents::Chosen => {
                 held = self.dense_copy(end, view)?;
                 self.finish.buffers.push(held.clone());
                 CONSTANT
             }
         };
-        self.describe(format!("buffer({name})"), Role::Buffer, t.number(64, identity), view);
+        let chosen = self.candidates(buffer).into_iter().filter(|_| buffer.contents == Contents::Chosen);
+        let identities = chosen.map(|(is_chosen, own)| match own.contents {
+            Contents::Shared => (is_chosen, t.number(64, usize::from(own.number) as u64)),
+            Contents::Local => (is_chosen, t.number(64, !position)),
+            Contents::Table | Contents::Chosen => (is_chosen, t.number(64, CONSTANT)),
+        });
+        let chosen = identities.reduce(|(_, other), (is_chosen, own)| (is_chosen, t.ite(is_chosen, own, other)));
+        let identity = chosen.map_or(t.number(64, identity), |(_, identity)| identity);
+        self.describe(format!("buffer({name})"), Role::Buffer, identity, view);
         self.describe(format!("offset({name})"), Role::Layout, view.offset, view);
         for (axis, (&size, &stride)) in view.sizes.iter().zip(&view.strides).enumerate() {
             self.describe(format!("dim({name}, {axis})"), Role::Size, size, view);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Buffer, Contents, Value, View};
+use cgra_tv_ir::program::{Buffer, Contents, Owner, Value, View};
 use cgra_tv_ir::term::{Term, Terms};
 
 use super::Executor;
@@ -86,13 +86,16 @@ impl Executor<'_> {
         Ok(view)
     }
 
-    /// Whether a store to it is undefined. A constant that another file defines is no table, and yet is one of these.
+    /// Whether a store to it is undefined. A tensor argument and a constant that another file defines are no tables, and yet are among these.
     pub(super) fn is_constant(&self, buffer: &Buffer) -> bool {
         let global = || {
             let name = buffer.name.strip_prefix('@')?;
             let Value::View(view) = &self.interface.globals.get(name)?.value else { return None };
             self.scope?.symbol(name).filter(|_| view.buffer.number == buffer.number)
         };
-        buffer.contents == Contents::Table || global().is_some_and(|op| op.attribute("constant").is_some())
+        let owner = self.interface.owners.get(buffer.number).filter(|_| buffer.contents == Contents::Shared);
+        buffer.contents == Contents::Table
+            || owner == Some(&Owner::Constant)
+            || global().is_some_and(|op| op.attribute("constant").is_some())
     }
 }

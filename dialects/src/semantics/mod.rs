@@ -166,6 +166,7 @@ struct Executor<'a> {
     /// The buffers of `memref.alloca`.
     stack: Vec<BufferId>,
     effects: effects::State,
+    memrefs: memref::State,
     tensors: tensor::State,
     pointers: pointer::State,
     choosing: Choosing,
@@ -229,6 +230,7 @@ impl Execution<'_> {
                 .unwrap_or(BufferId::from(0usize)),
             stack: Vec::new(),
             effects: effects::State::new(pair, interface, library),
+            memrefs: memref::State::new(function),
             tensors: tensor::State::new(function),
             pointers: pointer::State::new(function),
             choosing,
@@ -330,7 +332,9 @@ impl Executor<'_> {
         {
             self.show_payloads(format, value.lanes());
         }
-        if self.library.knows(op) {
+        if let Some(results) = self.with_choices(op, operands)? {
+            return Ok(results);
+        } else if self.library.knows(op) {
             return self.defined_by_user(op, operands);
         }
         match op.name.split_once('.').unwrap_or_default() {
@@ -402,7 +406,8 @@ impl Executor<'_> {
         let results = self.region(op, 0, arguments)?.unwrap_or_default();
         let own = self.stack.split_off(outer);
         self.forget_escaped(op, |buffer| own.contains(&buffer.number))?;
-        match results.iter().any(|result| matches!(result, Value::View(view) if own.contains(&view.buffer.number))) {
+        let is_own = |view: &View| self.candidates(&view.buffer).iter().any(|(_, buffer)| own.contains(&buffer.number));
+        match results.iter().any(|result| matches!(result, Value::View(view) if is_own(view))) {
             true => Err(Error::unmodelled(op.place(), "a buffer on the stack outlives its scope")),
             false => Ok(results),
         }

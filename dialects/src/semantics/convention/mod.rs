@@ -115,7 +115,10 @@ fn is_unshared(position: usize, results: &[Value]) -> bool {
         if let Value::View(view) = value { Some(view) } else { None }
     }
     view(&results[position]).is_none_or(|own| {
-        let sharing = results.iter().filter_map(view).filter(|other| other.buffer.number == own.buffer.number);
+        let sharing = results
+            .iter()
+            .filter_map(view)
+            .filter(|other| other.buffer.number == own.buffer.number || other.buffer.contents == Contents::Chosen);
         own.buffer.contents == Contents::Table || own.buffer.contents == Contents::Local && sharing.count() == 1
     })
 }

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Contents, Kind, Scalar, Signal, Sort, Tensor, TensorForm, Value, View, defined, scalars};
+use cgra_tv_ir::program::{
+    BufferId, Contents, Kind, Scalar, Signal, Sort, Tensor, TensorForm, Value, View, defined, scalars,
+};
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
@@ -61,11 +63,21 @@ impl Executor<'_> {
     pub(super) fn spare_buffer(&self, op: &Op, tensor: &Tensor, others: impl Iterator<Item = usize>) -> Option<View> {
         let view = tensor.whole_view().filter(|view| self.tensors.drafts.contains(&view.buffer.number))?;
         let mut needed = self.tensors.liveness.during(op)?.iter().copied().chain(others);
-        let reads_it = |number: usize| match self.values.get(&number) {
-            Some(Value::Tensor(other)) => other.buffers().contains(&view.buffer.number),
-            _ => false,
-        };
-        (!needed.any(reads_it)).then(|| (**view).clone())
+        (!needed.any(|number| self.reads_from(number, view.buffer.number))).then(|| (**view).clone())
+    }
+
+    fn reads_from(&self, number: usize, buffer: BufferId) -> bool {
+        matches!(self.values.get(&number), Some(Value::Tensor(tensor)) if tensor.buffers().contains(&buffer))
+    }
+
+    /// Whether `tensor`, the only operand of `op`, is the function's own, and nothing reads it afterwards.
+    pub(in crate::semantics) fn is_last_use(&self, op: &Op, tensor: &Tensor) -> bool {
+        self.tensors.liveness.during(op).is_some_and(|live| {
+            let is_spare = |&buffer: &BufferId| {
+                self.tensors.drafts.contains(&buffer) && !live.iter().any(|&number| self.reads_from(number, buffer))
+            };
+            !live.contains(&op.operands[0].number) && tensor.buffers().iter().all(is_spare)
+        })
     }
 
     /// A new dense buffer with the same elements.
@@ -79,7 +91,7 @@ impl Executor<'_> {
     }
 
     /// Writes each element of `tensor` to the subscripts that `place` gives for it, which must lie in the draft.
-    pub(super) fn copy_into(
+    pub(in crate::semantics) fn copy_into(
         &mut self,
         op: &Op,
         tensor: &Tensor,

@@ -50,7 +50,7 @@ fn tensors_among(values: &[Value]) -> impl Iterator<Item = &Tensor> {
 }
 
 /// `form` completes "tensor.pad ... is not supported".
-fn unsupported_form(op: &Op, form: &str) -> Error {
+pub fn unsupported_form(op: &Op, form: &str) -> Error {
     Error::unmodelled(op.place(), format!("{} {form} is not supported", op.name))
 }
 
@@ -60,6 +60,7 @@ impl Executor<'_> {
         let gives_tensor = op.results.first().is_some_and(|result| result.value_type.is_tensor());
         Ok(Some(match op.name.split_once('.').unwrap_or_default() {
             ("tensor", name) => vec![recurse(|| self.tensor(name, op, operands))?],
+            ("bufferization", name) => self.bufferization(name, op, operands)?,
             ("shape", name) => vec![self.shape(name, op, operands)?],
             ("sparse_tensor", "convert") => vec![self.tensor("cast", op, operands)?],
             ("scf", "forall") => recurse(|| self.forall(op, operands))?,

@@ -18,11 +18,11 @@ const MAX_LISTED: usize = 16;
 
 impl Executor<'_> {
     /// Most ops on tensors are `Pure`, and yet mean nothing where `condition` holds.
-    pub(super) fn invalid(&mut self, condition: Term, op: &Op) {
+    pub(in crate::semantics) fn invalid(&mut self, condition: Term, op: &Op) {
         self.undefined_though_pure(condition, condition, op);
     }
 
-    pub(super) fn require_sizes(&mut self, op: &Op, sizes: &[Term], wanted: &[Term]) {
+    pub(in crate::semantics) fn require_sizes(&mut self, op: &Op, sizes: &[Term], wanted: &[Term]) {
         let t = self.t;
         self.invalid(t.any(sizes.iter().zip(wanted).map(|(&size, &wanted)| t.ne(size, wanted))), op);
     }
@@ -36,7 +36,7 @@ impl Executor<'_> {
     }
 
     /// `sizes` must be those that the result's type states.
-    pub(super) fn as_typed(&mut self, op: &Op, sizes: &[Term]) -> Result<Vec<Term>> {
+    pub(in crate::semantics) fn as_typed(&mut self, op: &Op, sizes: &[Term]) -> Result<Vec<Term>> {
         let stated = self.stated_sizes(op, &mut |axis| sizes.get(axis).copied())?;
         if stated.len() != sizes.len() {
             return Err(unsupported_form(op, "to another rank"));
@@ -61,7 +61,7 @@ impl Executor<'_> {
     }
 
     /// Without `signal`, every element is poison.
-    pub(super) fn splat(&mut self, op: &Op, signal: Option<Signal>, dynamic: &[Value]) -> Result<Value> {
+    pub(in crate::semantics) fn splat(&mut self, op: &Op, signal: Option<Signal>, dynamic: &[Value]) -> Result<Value> {
         let (t, element) = (self.t, self.result_sort(op)?.element);
         let signal = signal.unwrap_or(Signal { value: t.number(element.width(), 0), poison: t.truth(true) });
         Ok(value_of(Tensor::new(element, self.given_sizes(op, dynamic)?, TensorForm::Splat(signal))))

@@ -27,7 +27,12 @@ impl Executor<'_> {
     }
 
     /// Outside the tensor, it gives anything.
-    pub(super) fn element_inside(&mut self, op: &Op, tensor: &Tensor, indices: &[Term]) -> Result<Signal> {
+    pub(in crate::semantics) fn element_inside(
+        &mut self,
+        op: &Op,
+        tensor: &Tensor,
+        indices: &[Term],
+    ) -> Result<Signal> {
         let t = self.t;
         match tensor.form() {
             TensorForm::Stored(view) => {

@@ -63,6 +63,19 @@ fn cuts_of(op: &Op, higher_rank: usize) -> Result<Cuts> {
     Ok(cuts)
 }
 
+/// Where two shapes of as many elements part alike: before trailing axes with one static product.
+fn common_cuts(t: &Terms, [own, source]: [&[Term]; 2]) -> Cuts {
+    let known = |sizes: &[Term]| sizes.iter().try_fold(1, |all, &size| t.as_number(size)?.checked_mul(all));
+    let mut cuts = vec![[0, 0]];
+    for start in 1..own.len() {
+        let count = known(&own[start..]).filter(|&count| count > 0);
+        let from = (cuts[cuts.len() - 1][1] + 1..source.len())
+            .find(|&from| count.is_some() && known(&source[from..]) == count);
+        cuts.extend(from.map(|from| [start, from]));
+    }
+    cuts.into_iter().chain([[own.len(), source.len()]]).dedup().collect()
+}
+
 impl Executor<'_> {
     /// A reshape of a reshape reads the first source, so that it does not divide what it has just multiplied.
     fn reshaped_tensor(&mut self, op: &Op, source: &Rc<Tensor>, mut sizes: Vec<Term>, cuts: Cuts) -> Result<Value> {
@@ -90,7 +103,7 @@ impl Executor<'_> {
     }
 
     /// Makes it undefined that `sizes` do not multiply to `count`.
-    fn require_count(&mut self, op: &Op, sizes: &[Term], count: Term) {
+    pub(in crate::semantics) fn require_count(&mut self, op: &Op, sizes: &[Term], count: Term) {
         let t = self.t;
         self.invalid(t.ne(product(t, sizes), count), op);
         // A product that wraps could be right by chance.
@@ -142,13 +155,13 @@ impl Executor<'_> {
         sizes: Vec<Term>,
     ) -> Result<Value> {
         self.require_count(op, &sizes, product(self.t, source.sizes()));
-        let cuts = vec![[0, 0], [sizes.len(), source.sizes().len()]];
+        let cuts = common_cuts(self.t, [&sizes, source.sizes()]);
         self.reshaped_tensor(op, source, sizes, cuts)
     }
 
     /// A size or a subscript that a tensor of integers holds. No definition says whether a narrow one has a sign, which
     /// for 32 bits matters only beyond 2^31.
-    pub(super) fn as_index(&self, op: &Op, word: Term) -> Result<Term> {
+    pub(in crate::semantics) fn as_index(&self, op: &Op, word: Term) -> Result<Term> {
         let t = self.t;
         match t.width(word) {
             width if width > 64 || width < 32 && t.as_number(t.sign(word)) != Some(0) => {

@@ -42,6 +42,8 @@ pub enum Contents {
     Local,
     /// A constant, which the reader looks up itself.
     Table,
+    /// It stands for one of several others, to which the reader passes each access on.
+    Chosen,
 }
 
 #[derive(Clone, PartialEq)]

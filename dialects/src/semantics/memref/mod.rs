@@ -1,9 +1,19 @@
 //! The ops of `memref`. An access outside a view, or at a poison subscript, is undefined behaviour.
 
+mod bufferization;
+mod choice;
+mod copy;
+mod lifetime;
+mod uses;
+
+use std::rc::Rc;
+
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Buffer, Cell, Contents, Signal, Sort, Value, View, defined, scalars};
+use cgra_tv_ir::program::{
+    Buffer, BufferId, Cell, Contents, Signal, Value, View, defined, dense_strides, either, scalars,
+};
 use cgra_tv_ir::term::{Op as Word, Term, Terms, mask};
-use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::{Executor, OpenPoint};
 use crate::arith::unsupported;
@@ -11,6 +21,24 @@ use crate::ir::Op;
 
 /// No allocation of so many elements succeeds.
 const IMPOSSIBLE_SIZE: u64 = 1 << 60;
+
+pub struct State {
+    uses: uses::Uses,
+    /// By the buffer that stands for them.
+    choices: FxHashMap<BufferId, Vec<choice::Candidate>>,
+    /// For a buffer of bytes, the one that `memref.view` has made of it.
+    viewed: FxHashMap<BufferId, Rc<Buffer>>,
+    sharing: FxHashMap<BufferId, bufferization::Sharing>,
+    /// The function's own buffers that it returns, and whether as one of a choice.
+    returned: FxHashMap<BufferId, bool>,
+}
+
+impl State {
+    pub fn new(function: &Op) -> Self {
+        let (choices, viewed, sharing, returned) = Default::default();
+        Self { uses: uses::Uses::of(function), choices, viewed, sharing, returned }
+    }
+}
 
 /// The numbers of an attribute, each dynamic one taken off `operands`.
 pub fn mixed(t: &Terms, op: &Op, name: &str, operands: &mut &[Value]) -> Result<Vec<Signal>> {
@@ -71,18 +99,32 @@ impl Executor<'_> {
             address: view.address(t, &indices),
             subscripts: view.is_whole.then_some(&indices),
         };
-        Ok(match (stored, &view.buffer.contents) {
-            (Some(signal), _) if self.is_constant(&view.buffer) => {
+        self.access_cell(op, &cell, stored)
+    }
+
+    fn access_cell(&mut self, op: &Op, cell: &Cell, stored: Option<Signal>) -> Result<Signal> {
+        let t = self.t;
+        Ok(match (stored, cell.buffer.contents) {
+            (_, Contents::Chosen) => {
+                let mut found = None;
+                for (is_chosen, buffer) in self.candidates(cell.buffer) {
+                    let (guard, cell) = (self.guard.and(t, is_chosen), Cell { buffer: &buffer, ..*cell });
+                    let signal = self.under(guard, |executor| executor.access_cell(op, &cell, stored))?;
+                    found = Some(found.map_or(signal, |other| either(t, is_chosen, signal, other)));
+                }
+                found.ok_or_else(|| unsupported(op))?
+            }
+            (Some(signal), _) if !self.may_write(op, cell.buffer)? => {
                 self.undefined(t.truth(true), signal.value, op);
                 signal
             }
-            (Some(signal), _) => self.machine.store(&self.guard, &cell, signal, op).map(|()| signal)?,
+            (Some(signal), _) => self.machine.store(&self.guard, cell, signal, op).map(|()| signal)?,
             (None, Contents::Table) => {
-                let table = &self.tables[&view.buffer.number];
-                let entry = self.machine.look_up(&table.elements, &cell);
+                let table = &self.tables[&cell.buffer.number];
+                let entry = self.machine.look_up(&table.elements, cell);
                 defined(t, entry.unwrap_or_else(|| table.looked_up(t, cell.address)))
             }
-            (None, _) => self.machine.load(&self.guard, &cell, op)?,
+            (None, _) => self.machine.load(&self.guard, cell, op)?,
         })
     }
 
@@ -105,8 +147,11 @@ impl Executor<'_> {
         if let Some(allowed) = allowed.filter(|_| stored.is_some()) {
             self.machine.stored_outside(&self.guard, &view.buffer, allowed);
         }
-        for condition in subscripts.iter().map(|index| index.poison).chain([view.poison]).chain(outside).chain(beyond) {
+        for condition in subscripts.iter().map(|index| index.poison).chain([view.poison]).chain(outside) {
             self.undefined(condition, signal.value, op);
+        }
+        if let Some(beyond) = beyond {
+            self.undefined_at(&view.buffer, view.address(t, &indices), beyond, signal.value, op);
         }
         Ok(signal)
     }
@@ -123,32 +168,15 @@ impl Executor<'_> {
             }
             ("alloc" | "alloca", _) => vec![Value::View(self.allocate(op, operands)?.into())],
             ("get_global", []) => vec![Value::View(self.global(op)?)],
-            ("dealloc", [Value::View(view)])
-                if view.buffer.contents == Contents::Local
-                    && view.is_whole
-                    && !self.stack.contains(&view.buffer.number) =>
-            {
-                self.machine.free(&self.guard, &view.buffer, op).map(|()| Vec::new())?
+            ("realloc", [Value::View(old), size @ ..]) => vec![Value::View(self.reallocate(op, old, size)?.into())],
+            ("view", [Value::View(bytes), rest @ ..]) => vec![Value::View(self.view_of_bytes(op, bytes, rest)?.into())],
+            ("reshape", [Value::View(view), Value::View(shape)]) => {
+                vec![Value::View(self.reshaped_by(op, view, shape)?.into())]
             }
+            ("dealloc", [Value::View(view)]) => self.deallocate(op, view).map(|()| Vec::new())?,
+            ("extract_aligned_pointer_as_index", [Value::View(view)]) => vec![self.address(op, view)?.into()],
             ("prefetch", _) => Vec::new(),
-            ("copy", [Value::View(from), Value::View(to)]) if from == to => Vec::new(),
-            ("copy", [Value::View(from), Value::View(to)]) if from.buffer.number != to.buffer.number => {
-                from.sizes.iter().zip(&to.sizes).for_each(|(&a, &b)| self.undefined(t.ne(a, b), a, op));
-                let may_overlap = self.interface.may_share(&from.buffer, &to.buffer);
-                if may_overlap {
-                    self.machine.copy_may_overlap(&self.guard);
-                }
-                let ranges = from.sizes.iter().map(|&size| [t.number(64, 0), size, t.number(64, 1)]).collect_vec();
-                self.nest(op, &ranges, &[], &mut |executor, indices| {
-                    executor.machine.step(op)?;
-                    let loaded = executor.access(op, from, &scalars(&indices), None)?;
-                    executor.access(op, to, &scalars(&indices), Some(loaded)).map(|_| Some(Vec::new()))
-                })?;
-                if may_overlap {
-                    self.machine.copy_may_overlap(&self.guard);
-                }
-                Vec::new()
-            }
+            ("copy", [Value::View(from), Value::View(to)]) => self.copy(op, from, to).map(|()| Vec::new())?,
             ("rank", [Value::View(view)]) => vec![word(t.number(64, view.sizes.len() as u64), view)],
             ("dim", [Value::View(view), Value::Data(axis)]) => {
                 vec![word(self.size_along(op, &view.sizes, axis[0]), view)]
@@ -174,31 +202,19 @@ impl Executor<'_> {
         })
     }
 
-    pub(super) fn fresh(&mut self, name: String, sort: &Sort, sizes: Vec<Term>, contents: Contents) -> View {
-        self.buffers += 1;
-        let (number, element) = (self.buffers - 1, sort.element);
-        View::dense(self.t, Buffer { number, name, element, sizes, contents, length: None, is_dense: true })
-    }
-
-    fn allocate(&mut self, op: &Op, operands: &[Value]) -> Result<View> {
-        let (t, sort, mut dynamic) = (self.t, self.result_sort(op)?, scalars(operands).into_iter());
-        let layout = sort.layout.as_ref().filter(|layout| layout.strided.is_none()).ok_or_else(|| unsupported(op))?;
-        let size = |size: &Option<i64>| {
-            let size =
-                size.map(|size| t.number(64, size as u64)).or_else(|| Some(self.steering(dynamic.next()?, op)))?;
-            // A negative size is past this too.
-            self.undefined(t.not(t.ult(size, t.number(64, IMPOSSIBLE_SIZE))), size, op);
-            Some(size)
-        };
-        let can_exist = |sizes: &Vec<Term>| {
-            let mut known = sizes.iter().filter_map(|&size| t.as_number(size));
-            known.try_fold(1 << 16, |length: i64, size| length.checked_mul(size as i64)).is_some()
-        };
-        let sizes =
-            layout.sizes.iter().map(size).collect::<Option<_>>().filter(can_exist).ok_or_else(|| unsupported(op))?;
-        let view = self.fresh(op.result_name.clone(), &sort, sizes, Contents::Local);
-        self.machine.allocate(&view.buffer);
-        self.stack.extend((op.name == "memref.alloca").then_some(view.buffer.number));
-        Ok(view)
+    /// `memref.reshape`, whose source and result are dense.
+    fn reshaped_by(&mut self, op: &Op, source: &View, shape: &View) -> Result<View> {
+        let (t, sort) = (self.t, self.result_sort(op)?);
+        let mut sizes = Vec::new();
+        for (axis, stated) in (0..).zip(sort.layout.iter().flat_map(|layout| &layout.sizes)) {
+            let loaded = self.access(op, shape, &[defined(t, t.number(64, axis))], None)?;
+            let size = self.as_index(op, loaded.value)?;
+            let stated = stated.map_or(size, |stated| t.number(64, stated as u64));
+            self.invalid(t.or(is_impossible_size(t, Signal { value: size, ..loaded }), t.ne(size, stated)), op);
+            sizes.push(stated);
+        }
+        self.require_count(op, &sizes, dense_strides(t, &source.sizes).1);
+        let is_inside = source.is_inside && sizes.iter().all(|&size| t.is_constant(size));
+        Ok(View { strides: dense_strides(t, &sizes).0, sizes, is_whole: false, is_inside, ..source.clone() })
     }
 }
