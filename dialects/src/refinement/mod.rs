@@ -48,6 +48,7 @@ pub fn check(
         placement: Placement::Apart,
         never_overlaps: assumptions.grants(Assumption::NoAlias),
         has_small_indices: assumptions.grants(Assumption::SmallIndices),
+        has_finite_extrema: assumptions.grants(Assumption::FiniteExtrema),
     };
     let query = Query { caller, ..query.clone() };
     let (regrouping, is_earlier_loose) = fast_math::allowance(&pair, &query, assumptions)?;

@@ -17,18 +17,23 @@ pub enum Assumption {
     Reassociation,
     /// Sizes, bounds and index arguments fit 32 bits.
     SmallIndices,
+    /// Wherever a TOSA op takes the maximum of a window or an axis of floats, one of them is above the least finite number.
+    /// For a minimum, one is below the greatest.
+    FiniteExtrema,
     /// Verilog means what Yosys synthesizes, where a simulator would differ.
     Synthesis,
 }
 
 impl Assumption {
-    pub const ALL: [Self; 4] = [Self::NoAlias, Self::Reassociation, Self::SmallIndices, Self::Synthesis];
+    pub const ALL: [Self; 5] =
+        [Self::NoAlias, Self::Reassociation, Self::SmallIndices, Self::FiniteExtrema, Self::Synthesis];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::NoAlias => "noalias",
             Self::Reassociation => "reassociation",
             Self::SmallIndices => "small-indices",
+            Self::FiniteExtrema => "finite-extrema",
             Self::Synthesis => "synthesis",
         }
     }
@@ -39,6 +44,7 @@ impl Assumption {
             Self::NoAlias => "that memref arguments do not overlap",
             Self::Reassociation => "that float sums and products may be regrouped",
             Self::SmallIndices => "that sizes, bounds and index arguments fit 32 bits",
+            Self::FiniteExtrema => "that no TOSA op finds a maximum of -infinity, or a minimum of +infinity",
             Self::Synthesis => "that Verilog means what Yosys synthesizes",
         };
         Error::unmodelled(place, format!("{cause}; --assume {self} grants {grant}"))

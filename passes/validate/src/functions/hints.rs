@@ -1,18 +1,22 @@
 //! What the text of a function suggests is worth trying.
 
-use cgra_tv_dialects::ir::{Attribute, Op, Value};
+use cgra_tv_dialects::ir::{Attribute, Op, Type, Value};
 use cgra_tv_dialects::symbols::users_of;
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::program::{Interface, Scalar};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+/// The ops that may do so with floats, without their dialects.
+const MAY_ADD_OR_MULTIPLY: &str = "addf subf mulf fadd fsub fmul reduction multi_reduction contract outerproduct scan \
+    softmax parallel reduce_sum reduce_product matmul conv2d conv3d depthwise_conv2d transpose_conv2d avg_pool2d";
+
 /// Whether granting `assumption` may give a proof that fails without.
 pub fn may_help(assumption: Assumption, function: &Op) -> bool {
     let mut sorts = function.argument_types().into_iter().filter_map(|given| given.sort(function.place()).ok());
     let is_float_arithmetic = |op: &Op| {
         let name = op.name.rsplit('.').next().unwrap_or_default();
-        ["addf", "subf", "mulf", "fadd", "fsub", "fmul", "reduction", "multi_reduction"].contains(&name)
+        MAY_ADD_OR_MULTIPLY.split_whitespace().contains(&name)
     };
     match assumption {
         Assumption::SmallIndices => sorts.any(|sort| match sort.layout {
@@ -20,8 +24,16 @@ pub fn may_help(assumption: Assumption, function: &Op) -> bool {
             None => sort.element == Scalar::Index,
         }),
         Assumption::Reassociation => function.all_ops().any(is_float_arithmetic),
+        Assumption::FiniteExtrema => function.all_ops().any(is_search_among_floats),
         Assumption::NoAlias | Assumption::Synthesis => false,
     }
+}
+
+fn is_search_among_floats(op: &Op) -> bool {
+    let holds_floats =
+        |value: &Value| matches!(&value.value_type, Type::Tensor(tensor) if matches!(tensor.element, Type::Float(_)));
+    ["tosa.max_pool2d", "tosa.reduce_max", "tosa.reduce_min", "tosa.argmax"].contains(&&*op.name)
+        && op.operands.iter().any(holds_floats)
 }
 
 /// Whether a function of its module gives it two views of one buffer, or a global that it uses.

@@ -74,6 +74,7 @@ pub struct Caller {
     pub placement: Placement,
     pub never_overlaps: bool,
     pub has_small_indices: bool,
+    pub has_finite_extrema: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
