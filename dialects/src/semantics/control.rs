@@ -48,7 +48,7 @@ fn refilled(values: &[Value], words: Vec<Signal>) -> Vec<Value> {
 }
 
 impl Executor<'_> {
-    pub(super) fn join(&self, paths: &mut Paths, target: usize, path: Path, op: &Op) -> Result<()> {
+    pub(super) fn join(&mut self, paths: &mut Paths, target: usize, path: Path, op: &Op) -> Result<()> {
         if path.guard.is_never(self.t) {
             return Ok(());
         }
@@ -57,7 +57,7 @@ impl Executor<'_> {
             return Ok(());
         };
         let (guard, is_known) = known.guard.or(self.t, &path.guard);
-        let values = known.values.iter().zip(&path.values).map(|(old, new)| Value::either(self.t, is_known, old, new));
+        let values = known.values.iter().zip(&path.values).map(|(old, new)| self.either_value(is_known, old, new));
         let values = values
             .collect::<Option<_>>()
             .ok_or_else(|| Error::unmodelled(op.place(), "a choice between two buffers is not supported"))?;

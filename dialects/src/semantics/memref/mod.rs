@@ -105,6 +105,7 @@ impl Executor<'_> {
     fn access_cell(&mut self, op: &Op, cell: &Cell, stored: Option<Signal>) -> Result<Signal> {
         let t = self.t;
         Ok(match (stored, cell.buffer.contents) {
+            (_, Contents::Local) if self.is_window(cell.buffer) => self.access_window(op, cell, stored)?,
             (_, Contents::Chosen) => {
                 let mut found = None;
                 for (is_chosen, buffer) in self.candidates(cell.buffer) {

@@ -61,13 +61,28 @@ impl Executor<'_> {
 
     /// The buffer of `tensor`, if nothing reads it once `op` has begun. The values of the numbers `others` count as read.
     pub(super) fn spare_buffer(&self, op: &Op, tensor: &Tensor, others: impl Iterator<Item = usize>) -> Option<View> {
-        let view = tensor.whole_view().filter(|view| self.tensors.drafts.contains(&view.buffer.number))?;
-        let mut needed = self.tensors.liveness.during(op)?.iter().copied().chain(others);
-        (!needed.any(|number| self.reads_from(number, view.buffer.number))).then(|| (**view).clone())
+        let needed = self.tensors.liveness.during(op)?.iter().copied().chain(others);
+        self.unread_buffer(tensor, needed).map(|view| (**view).clone())
+    }
+
+    /// The buffer of `tensor`, if it is a draft that no value of the numbers `needed` reads.
+    pub(super) fn unread_buffer<'b>(
+        &self,
+        tensor: &'b Tensor,
+        mut needed: impl Iterator<Item = usize>,
+    ) -> Option<&'b Rc<View>> {
+        let (state, view) = (&self.tensors, tensor.whole_view()?);
+        let is_draft = state.leases.with_owners(view.buffer.number).all(|buffer| state.drafts.contains(&buffer));
+        (is_draft && !needed.any(|number| self.reads_from(number, view.buffer.number))).then_some(view)
+    }
+
+    /// Whether `tensor` reads `buffer`, or a window of it.
+    pub(super) fn reads(&self, tensor: &Tensor, buffer: BufferId) -> bool {
+        tensor.buffers().iter().any(|&own| self.tensors.leases.with_owners(own).contains(&buffer))
     }
 
     fn reads_from(&self, number: usize, buffer: BufferId) -> bool {
-        matches!(self.values.get(&number), Some(Value::Tensor(tensor)) if tensor.buffers().contains(&buffer))
+        matches!(self.values.get(&number), Some(Value::Tensor(tensor)) if self.reads(tensor, buffer))
     }
 
     /// Whether `tensor`, the only operand of `op`, is the function's own, and nothing reads it afterwards.

@@ -21,6 +21,25 @@ type Values = BTreeSet<usize>;
 pub struct Liveness {
     /// By the address of an op that takes a tensor.
     during: FxHashMap<*const Op, Vec<usize>>,
+    /// From an `extract_slice` to the insertion at the same place that is the only later reader of its source.
+    puts_back: FxHashMap<*const Op, *const Op>,
+}
+
+/// The ops of a function that give a value, by its number.
+type Definitions<'a> = FxHashMap<usize, &'a Op>;
+
+/// Tiling computes an offset anew for each op. `depth` is how many ops are looked through.
+fn are_alike(definitions: &Definitions, ours: &[Value], theirs: &[Value], depth: usize) -> bool {
+    let is_alike = |(a, b): (&Value, &Value)| {
+        a.number == b.number
+            || depth > 0
+                && definitions.get(&a.number).zip(definitions.get(&b.number)).is_some_and(|(a, b)| {
+                    ["arith.constant", "affine.apply", "affine.min", "affine.max"].contains(&&*a.name)
+                        && (&a.name, &a.attributes) == (&b.name, &b.attributes)
+                        && are_alike(definitions, &a.operands, &b.operands, depth - 1)
+                })
+    };
+    ours.len() == theirs.len() && ours.iter().zip(theirs).all(is_alike)
 }
 
 fn tensors<'a>(values: impl IntoIterator<Item = &'a Value>) -> impl Iterator<Item = usize> {
@@ -74,7 +93,8 @@ impl Liveness {
         let mut liveness = Self::default();
         for symbol in function.with_symbols() {
             if symbol.walk().any(|op| tensors(&op.operands).next().is_some()) {
-                liveness.add_regions(symbol, Values::new());
+                let definitions = symbol.walk().filter_map(|op| Some((op.results.first()?.number, op))).collect();
+                liveness.add_regions(&definitions, symbol, Values::new());
             }
         }
         liveness
@@ -85,34 +105,67 @@ impl Liveness {
         self.during.get(&std::ptr::from_ref(op)).map(Vec::as_slice)
     }
 
+    pub fn puts_back(&self, extraction: &Op) -> Option<*const Op> {
+        self.puts_back.get(&std::ptr::from_ref(extraction)).copied()
+    }
+
+    /// The op that overwrites the slice that `extraction` takes. `user` is the next in its block to read its source.
+    fn insertion<'a>(&self, definitions: &Definitions, extraction: &Op, user: &'a Op) -> Option<&'a Op> {
+        let whole = extraction.operands[0].number;
+        let insertion = match &*user.name {
+            "tensor.insert_slice" if !self.during(user)?.contains(&whole) => user,
+            "scf.forall.in_parallel" => {
+                let users = user.children().filter(|op| tensors(&op.operands).contains(&whole));
+                users.exactly_one().ok().filter(|op| op.name == "tensor.parallel_insert_slice")?
+            }
+            _ => return None,
+        };
+        let is_same = |name: &&str| extraction.attribute(name) == insertion.attribute(name);
+        let is_back = insertion.operands[0].number != whole
+            && ["static_offsets", "static_sizes", "static_strides"].iter().all(is_same)
+            && are_alike(definitions, &extraction.operands[1..], &insertion.operands[2..], 3);
+        is_back.then_some(insertion)
+    }
+
     /// `after` is what is live after `op`.
-    fn add_regions(&mut self, op: &Op, mut after: Values) {
+    fn add_regions(&mut self, definitions: &Definitions, op: &Op, mut after: Values) {
         if !BRANCHES.contains(&&*op.name) {
             after.extend(captured(op));
             if !LOOPS.contains(&&*op.name) {
                 // The op may read these again. So may the caller of a function its arguments.
                 let entries = op.blocks.chunk_by(|a, b| a.region == b.region).map(|blocks| &blocks[0]);
-                after.extend(tensors(&op.operands).chain(entries.flat_map(arguments)));
+                after.extend(entries.flat_map(arguments));
+                after.extend(tensors(&op.operands).filter(|_| op.name != "scf.forall"));
             }
         }
         for blocks in op.blocks.chunk_by(|a, b| a.region == b.region) {
             let entries = if blocks.len() > 1 { live_at_entries(blocks) } else { Vec::new() };
             for block in blocks {
                 let onward = successors(block).iter().filter_map(|&next| entries.get(next)).flatten();
-                self.add_block(block, after.iter().chain(onward).copied().collect());
+                self.add_block(definitions, block, after.iter().chain(onward).copied().collect());
             }
         }
     }
 
-    fn add_block(&mut self, block: &Block, mut live: Values) {
+    fn add_block(&mut self, definitions: &Definitions, block: &Block, mut live: Values) {
+        let mut next_readers = FxHashMap::<usize, &Op>::default();
         for op in block.ops.iter().rev() {
             for result in &op.results {
                 live.remove(&result.number);
             }
             if !op.blocks.is_empty() {
-                recurse(|| self.add_regions(op, live.clone()));
-                live.extend(captured(op));
+                recurse(|| self.add_regions(definitions, op, live.clone()));
+                let captured = captured(op);
+                next_readers.extend(captured.iter().map(|&value| (value, op)));
+                live.extend(captured);
             }
+            if op.name == "tensor.extract_slice"
+                && let Some(user) = next_readers.get(&op.operands[0].number)
+                && let Some(insertion) = self.insertion(definitions, op, user)
+            {
+                self.puts_back.insert(op, insertion);
+            }
+            next_readers.extend(tensors(&op.operands).filter(|_| op.name != "tensor.dim").map(|value| (value, op)));
             if tensors(&op.operands).next().is_some() {
                 self.during.insert(op, live.iter().copied().collect());
             }

@@ -59,9 +59,8 @@ impl Executor<'_> {
         let takes_operands = LOOPS.contains(&&*op.name) || op.name == "scf.forall";
         for (position, value) in values.iter_mut().enumerate() {
             let Value::Tensor(tensor) = value else { continue };
-            let is_alone = |own: &View| {
-                tensors_among(&given).filter(|other| other.buffers().contains(&own.buffer.number)).count() == 1
-            };
+            let is_alone =
+                |own: &View| tensors_among(&given).filter(|other| self.reads(other, own.buffer.number)).count() == 1;
             let spare = self.spare_buffer(op, tensor, std::iter::empty()).filter(|own| takes_operands && is_alone(own));
             let home = Rc::new(spare.map_or_else(|| self.copied(op, tensor), Ok)?);
             *value = self.finished(home.clone());
@@ -80,7 +79,7 @@ impl Executor<'_> {
 
     /// `tensor`, in a form that writing to `homes` does not change.
     fn away_from(&mut self, op: &Op, homes: &[Home], tensor: &Tensor) -> Result<Tensor> {
-        let reads_one = homes.iter().any(|(_, home)| tensor.buffers().contains(&home.buffer.number));
+        let reads_one = homes.iter().any(|(_, home)| self.reads(tensor, home.buffer.number));
         if reads_one { self.detached(op, tensor) } else { Ok(tensor.clone()) }
     }
 
@@ -141,7 +140,9 @@ impl Executor<'_> {
             };
             let home = homes.iter().map(|(_, home)| home).find(|&home| whole.whole_view() == Some(home));
             let home = home.ok_or_else(|| unsupported_form(op, "into a tensor that is not shared"))?;
-            writes.push((op, self.away_from(op, homes, part)?, home, operands));
+            if !self.end_lease(op, part) {
+                writes.push((op, self.away_from(op, homes, part)?, home, operands));
+            }
         }
         writes.iter().try_for_each(|(op, part, home, operands)| self.write_slice(op, part, home, &operands[2..]))
     }

@@ -6,6 +6,7 @@
 mod build;
 mod elementwise;
 mod indexed;
+mod lease;
 mod liveness;
 mod loops;
 mod ops;
@@ -26,7 +27,8 @@ use liveness::Liveness;
 
 pub struct State {
     liveness: Liveness,
-    /// The buffers that were made for tensors, which no memref can reach.
+    leases: lease::Leases,
+    /// The buffers that were made for tensors, which no memref can reach, and may be updated.
     drafts: FxHashSet<BufferId>,
     /// Those that the running loops update from one iteration to the next.
     carried: Vec<BufferId>,
@@ -36,8 +38,8 @@ pub struct State {
 
 impl State {
     pub fn new(function: &Op) -> Self {
-        let (drafts, carried, scalar_ops) = Default::default();
-        Self { liveness: Liveness::of(function), drafts, carried, scalar_ops }
+        let (leases, drafts, carried, scalar_ops) = Default::default();
+        Self { liveness: Liveness::of(function), leases, drafts, carried, scalar_ops }
     }
 }
 

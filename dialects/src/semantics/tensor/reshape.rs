@@ -8,9 +8,10 @@ use cgra_tv_ir::term::{Op as Word, Term, Terms};
 use itertools::Itertools;
 
 use super::{unsupported_form, value_of};
-use crate::ir::{Attribute, Op};
+use crate::ir::Op;
 use crate::semantics::Executor;
 use crate::semantics::memref::mixed;
+use crate::semantics::views::groups;
 
 /// As in [`TensorForm::Reshaped`].
 type Cuts = Vec<[usize; 2]>;
@@ -51,12 +52,10 @@ pub fn regrouped(t: &Terms, cuts: &[[usize; 2]], indices: &[Term], [own, source]
 
 /// From the reassociation of `op`, as counts of the axes of the lower rank and of the higher.
 fn cuts_of(op: &Op, higher_rank: usize) -> Result<Cuts> {
-    let groups = op.attribute("reassociation").and_then(Attribute::items);
-    let groups = groups.ok_or_else(|| op.malformed("reassociation", "a list"))?;
-    let mut cuts = vec![[0, 0]];
-    for group in groups.iter() {
+    let (groups, mut cuts) = (groups(op)?, vec![[0, 0]]);
+    for group in &groups {
         let [lower, higher] = cuts[cuts.len() - 1];
-        cuts.push([lower + 1, higher + group.items().map_or(0, |axes| axes.len())]);
+        cuts.push([lower + 1, higher + group.len()]);
     }
     // A tensor without axes has no group for the unit axes of the other.
     cuts.extend(groups.is_empty().then_some([0, higher_rank]));

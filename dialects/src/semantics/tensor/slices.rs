@@ -11,6 +11,7 @@ use super::{unsupported_form, value_of};
 use crate::ir::{self, Op};
 use crate::semantics::Executor;
 use crate::semantics::memref::{is_impossible_size, mixed, words};
+use crate::semantics::views::{Slice, kept_by_sizes};
 
 /// The subscripts in the whole tensor of the element of a slice at `indices`.
 pub fn in_whole(t: &Terms, axes: &[SlicedAxis], indices: &[Term]) -> Vec<Term> {
@@ -20,32 +21,6 @@ pub fn in_whole(t: &Terms, axes: &[SlicedAxis], indices: &[Term]) -> Vec<Term> {
         None => axis.offset,
     };
     axes.iter().map(subscript).collect()
-}
-
-/// Whether a slice leaves an axis of `extent` elements. An empty slice may start at the end.
-fn is_outside(t: &Terms, [offset, size, step]: [Term; 3], extent: Term) -> Term {
-    let zero = t.number(64, 0);
-    let is_contiguous = t.as_number(step) == Some(1);
-    if is_contiguous && (offset, size) == (zero, extent) {
-        return t.truth(false);
-    }
-    let overruns = if is_contiguous {
-        t.slt(t.sub(extent, offset), size)
-    } else {
-        let wide = |word: Term| t.sext(word, 128);
-        let last = t.add(wide(offset), t.mul(t.sub(wide(size), t.number(128, 1)), wide(step)));
-        let ends_outside = [t.eq(offset, extent), t.slt(last, wide(zero)), t.at_most(true, wide(extent), last)];
-        t.and(t.slt(zero, size), t.any(ends_outside))
-    };
-    t.any([t.slt(offset, zero), t.slt(size, zero), t.slt(extent, offset), overruns])
-}
-
-/// For each of the static `sizes` of a slice, whether its type has that axis. Which of several unit axes is dropped
-/// changes no element.
-fn kept_axes(sizes: &[i128], declared: &[Option<i64>]) -> Option<Vec<bool>> {
-    let mut declared = declared.iter().map(|size| i128::from(size.unwrap_or(i64::MIN))).peekable();
-    let is_kept = |size: &i128| declared.next_if_eq(size).map(|_| true).or((*size == 1).then_some(false));
-    sizes.iter().map(is_kept).collect::<Option<_>>().filter(|_| declared.peek().is_none())
 }
 
 /// Where a slice lies in the whole tensor.
@@ -62,31 +37,42 @@ impl Executor<'_> {
         let mut list = |name: &str| mixed(t, op, name, &mut operands);
         let lists = [list("static_offsets")?, list("static_sizes")?, list("static_strides")?];
         let [offsets, sizes, steps] = lists.each_ref().map(|list| words(list));
-        let (sort, static_sizes) = (self.sort(part, op)?, op.integers("static_sizes")?);
-        let kept = sort.layout.as_ref().and_then(|layout| kept_axes(&static_sizes, &layout.sizes));
+        let known = |size: i128| i64::try_from(size).ok().filter(|&size| size != i64::MIN);
+        let (sort, stated) = (self.sort(part, op)?, op.integers("static_sizes")?.into_iter().map(known).collect_vec());
+        // Which of several unit axes is dropped changes no element.
+        let kept = sort.layout.as_ref().and_then(|layout| kept_by_sizes(&stated, &layout.sizes));
         let kept = kept.ok_or_else(|| unsupported_form(op, "whose type has other sizes than its slice"))?;
         let leaves = izip!(&offsets, &sizes, &steps, whole)
-            .map(|(&offset, &size, &step, &extent)| is_outside(t, [offset, size, step], extent));
+            .map(|(&offset, &size, &step, &extent)| Slice { offset, size, step }.is_outside(t, extent));
         self.invalid(t.any(lists.iter().flatten().map(|signal| signal.poison).chain(leaves)), op);
-        let axes = izip!(offsets, steps, &kept).map(|(offset, step, &is_kept)| SlicedAxis { offset, step, is_kept });
-        let sizes = sizes.into_iter().zip(&kept).filter_map(|(size, &is_kept)| is_kept.then_some(size));
-        Ok(Window { axes: axes.collect(), sizes: sizes.collect() })
+        let axes = izip!(0.., offsets, steps).map(|(axis, offset, step)| SlicedAxis {
+            offset,
+            step,
+            is_kept: kept.contains(&axis),
+        });
+        Ok(Window { axes: axes.collect(), sizes: kept.iter().map(|&axis| sizes[axis]).collect() })
     }
 
     pub(super) fn extract_slice(&mut self, op: &Op, source: &Rc<Tensor>, operands: &[Value]) -> Result<Value> {
         let Window { axes, sizes } = self.window(op, &op.results[0], source.sizes(), operands)?;
+        if let Some(leased) = self.lease(op, source, &axes, &sizes) {
+            return Ok(leased);
+        }
         let form = match source.form() {
             splat @ TensorForm::Splat(_) => splat.clone(),
             _ => TensorForm::Sliced(self.shallow(op, source)?, axes),
         };
         let slice = Tensor::new(source.element(), sizes, form);
         // A slice that read a loop's buffer would keep the loop from updating it in place.
-        let is_carried = slice.buffers().iter().any(|buffer| self.tensors.carried.contains(buffer));
+        let is_carried = self.tensors.carried.iter().any(|&buffer| self.reads(&slice, buffer));
         Ok(value_of(if is_carried { self.detached(op, &slice)? } else { slice }))
     }
 
     pub(super) fn insert_slice(&mut self, op: &Op, part: &Tensor, whole: &Tensor, operands: &[Value]) -> Result<Value> {
-        let overlaps = part.buffers().iter().any(|buffer| whole.buffers().contains(buffer));
+        if self.end_lease(op, part) {
+            return Ok(value_of(whole.clone()));
+        }
+        let overlaps = whole.buffers().iter().any(|&buffer| self.reads(part, buffer));
         let spare = self.spare_buffer(op, whole, std::iter::empty());
         let part = if overlaps && spare.is_some() { &self.detached(op, part)? } else { part };
         let draft = spare.map_or_else(|| self.copied(op, whole), Ok)?;
