@@ -12,9 +12,27 @@ use cgra_tv_ir::program::Side;
 use super::Pair;
 use crate::arith::flags;
 use crate::ir::Op;
-use crate::semantics::{Contraction, Order, Reading};
+use crate::semantics::Contraction::{self, Fused, InOrder, SumFirst};
+use crate::semantics::{Order, Reading};
 
-const OTHER_FORMS: [Contraction; 2] = [Contraction::SumFirst, Contraction::Fused];
+/// A form that is not the likeliest gets one part in so many of the time that is left.
+const SHARE: u32 = 4;
+
+/// All forms, first that to which the later function seems to be lowered.
+fn forms([earlier, later]: [&Op; 2]) -> [Contraction; 3] {
+    let has_more = |is_sign: &dyn Fn(&&Op) -> bool| {
+        later.all_ops().filter(is_sign).count() > earlier.all_ops().filter(is_sign).count()
+    };
+    if has_more(&|op| ["outerproduct", "fma", "fmuladd"].iter().any(|name| op.name.ends_with(name))) {
+        [Fused, InOrder, SumFirst]
+    } else if has_more(&|op| {
+        op.name == "vector.reduction" && op.operands.len() == 1 || op.name == "llvm.intr.vector.reduce.fadd"
+    }) {
+        [SumFirst, InOrder, Fused]
+    } else {
+        [InOrder, SumFirst, Fused]
+    }
+}
 
 fn is_float_sum_of_products(op: &Op) -> bool {
     let is_float = |result: &crate::ir::Value| {
@@ -44,23 +62,26 @@ impl Pair<'_> {
             self.functions.map(|function| function.all_ops().find(|op| is_float_sum_of_products(op)));
         let under =
             |form, query: &Query| Pair { reading: &Reading::contracting(form), ..*self }.under_every_reading(query);
-        let mut verdict = under(Contraction::InOrder, query)?;
-        let Some(op) = later.or(earlier) else { return Ok(verdict) };
+        let Some(op) = later.or(earlier) else { return self.under_every_reading(query) };
+        let briefly =
+            || Query { prover: query.prover.within(query.prover.timeout() / SHARE).started(), ..query.only_to_prove() };
         let is_one_enough = later.is_none() || may_regroup;
         let ungranted = || {
             let cause = "this vector.contract may add its products in any order, and fuse them";
             Assumption::Reassociation.needed(op.place(), cause)
         };
+        let [likeliest, others @ ..] = forms(self.functions);
+        let mut verdict = under(likeliest, query)?;
         if verdict.is_proved() {
-            for form in OTHER_FORMS.into_iter().filter(|_| !is_one_enough) {
-                if !under(form, &query.only_to_prove())?.is_proved() {
+            for form in others.into_iter().filter(|_| !is_one_enough) {
+                if !under(form, &briefly())?.is_proved() {
                     return Err(ungranted());
                 }
             }
             return Ok(verdict);
         }
-        for form in OTHER_FORMS {
-            let other = under(form, &if verdict.is_refuted() { query.clone() } else { query.only_to_prove() })?;
+        for form in others {
+            let other = under(form, &if verdict.is_refuted() { query.clone() } else { briefly() })?;
             if other.is_proved() {
                 return if is_one_enough { Ok(other) } else { Err(ungranted()) };
             } else if verdict.is_refuted() && !other.is_refuted() {

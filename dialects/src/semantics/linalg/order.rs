@@ -68,7 +68,10 @@ impl Executor<'_> {
             self.machine.copy_may_overlap(&self.guard);
         }
         if may_race {
-            self.finish.nondeterministic = t.or(self.finish.nondeterministic, self.guard.holds);
+            // A recorded run is used only once its parallel loops are shown to have no race.
+            if self.machine.unrolls() {
+                self.finish.nondeterministic = t.or(self.finish.nondeterministic, self.guard.holds);
+            }
             let parallel = Op { name: "linalg.parallel".into(), origin: op.origin.clone(), ..Op::default() };
             let owner = |level| if levels.contains(&level) { &parallel } else { op };
             let loops = nest.extents.iter().enumerate().map(|(level, &extent)| (owner(level), extent)).collect_vec();

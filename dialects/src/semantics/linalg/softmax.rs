@@ -56,7 +56,7 @@ impl Executor<'_> {
     pub(super) fn softmax(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
         let [input, init] = operands else { return Err(unsupported(op)) };
         let (element, sizes) = (self.sort(&op.operands[0], op)?.element, sizes_of(input));
-        let Some(infinity) = element.format().and_then(|format| format.infinity()) else {
+        let Some(nan) = element.format().and_then(|format| format.nan()) else {
             return Err(Error::unmodelled(op.place(), format!("linalg.softmax of {element} is not supported")));
         };
         if let (Value::View(from), Value::View(to)) = (input, init)
@@ -71,9 +71,8 @@ impl Executor<'_> {
         let axis = op.integer("dimension", 0..=sizes.len() as i64 - 1)? as usize;
         sizes_of(init).iter().zip(sizes).for_each(|(&size, &expected)| self.require_size(op, size, expected));
         let softmax = Softmax { op, element, sizes, axis };
-        // A row that has a NaN, or nothing but -inf, gives NaN wherever its maximum starts and whatever that does with NaN.
-        let least_finite = 1 << (element.width() - 1) | (infinity - 1);
-        let maxima = softmax.totals(self, input, "maxnumf", least_finite)?;
+        // A row with a NaN has a NaN for its sum, so it does not matter that the maximum passes over it.
+        let maxima = softmax.totals(self, input, "maxnumf", 1 << (element.width() - 1) | nan)?;
         let powers = self.generated(op, element, sizes, &mut |executor, point| {
             let difference = softmax.with_total(executor, "subf", input, &maxima, point)?;
             executor.plainly(op, "exp", &[difference], element)
