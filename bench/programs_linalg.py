@@ -27,14 +27,15 @@ PRODUCTS = {
     "batch_mmt4d": "bmkac bnkdc bmnad",
 }
 WINDOWS = """conv_1d conv_2d conv_3d conv_1d_ncw_fcw conv_1d_nwc_wcf conv_2d_nchw_fchw conv_2d_nchw_fchw_q
-    conv_2d_ngchw_fgchw conv_2d_ngchw_gfchw conv_2d_ngchw_gfchw_q conv_2d_nhwc_fhwc conv_2d_nhwc_fhwc_q conv_2d_nhwc_hwcf
-    conv_2d_nhwc_hwcf_q conv_2d_nhwgc_gfhwc conv_2d_nhwgc_gfhwc_q conv_3d_ncdhw_fcdhw conv_3d_ndhwc_dhwcf
-    conv_3d_ndhwc_dhwcf_q depthwise_conv_1d_ncw_cw depthwise_conv_1d_nwc_wc depthwise_conv_1d_nwc_wcm
-    depthwise_conv_2d_nchw_chw depthwise_conv_2d_nhwc_hwc depthwise_conv_2d_nhwc_hwc_q depthwise_conv_2d_nhwc_hwcm
-    depthwise_conv_2d_nhwc_hwcm_q depthwise_conv_3d_ncdhw_cdhw depthwise_conv_3d_ndhwc_dhwc depthwise_conv_3d_ndhwc_dhwcm
-    pooling_nchw_max pooling_nchw_sum pooling_ncw_max pooling_ncw_sum pooling_ndhwc_max pooling_ndhwc_min
-    pooling_ndhwc_sum pooling_nhwc_max pooling_nhwc_max_unsigned pooling_nhwc_min pooling_nhwc_min_unsigned
-    pooling_nhwc_sum pooling_nwc_max pooling_nwc_max_unsigned pooling_nwc_min pooling_nwc_min_unsigned pooling_nwc_sum"""
+    conv_2d_ngchw_fgchw conv_2d_ngchw_gfchw conv_2d_ngchw_gfchw_q conv_2d_nhwc_fhwc conv_2d_nhwc_fhwc_q
+    conv_2d_nhwc_hwcf conv_2d_nhwc_hwcf_q conv_2d_nhwgc_gfhwc conv_2d_nhwgc_gfhwc_q conv_3d_ncdhw_fcdhw
+    conv_3d_ndhwc_dhwcf conv_3d_ndhwc_dhwcf_q depthwise_conv_1d_ncw_cw depthwise_conv_1d_nwc_wc
+    depthwise_conv_1d_nwc_wcm depthwise_conv_2d_nchw_chw depthwise_conv_2d_nhwc_hwc depthwise_conv_2d_nhwc_hwc_q
+    depthwise_conv_2d_nhwc_hwcm depthwise_conv_2d_nhwc_hwcm_q depthwise_conv_3d_ncdhw_cdhw
+    depthwise_conv_3d_ndhwc_dhwc depthwise_conv_3d_ndhwc_dhwcm pooling_nchw_max pooling_nchw_sum pooling_ncw_max
+    pooling_ncw_sum pooling_ndhwc_max pooling_ndhwc_min pooling_ndhwc_sum pooling_nhwc_max pooling_nhwc_max_unsigned
+    pooling_nhwc_min pooling_nhwc_min_unsigned pooling_nhwc_sum pooling_nwc_max pooling_nwc_max_unsigned
+    pooling_nwc_min pooling_nwc_min_unsigned pooling_nwc_sum"""
 UNARY = "abs ceil floor negf reciprocal round square sqrt rsqrt exp log tanh erf"
 BINARY = "add sub mul div div_unsigned max min powf"
 INEXACT = ("rsqrt", "exp", "log", "tanh", "erf", "powf", "softmax")
@@ -208,17 +209,24 @@ def generic(b: Builder) -> list[Value]:
         %r = arith.muli %j, %y : i64
         %s = arith.subi %q, %r : i64
         linalg.yield %s : i64 }}"""
-    head = f"generic {{indexing_maps = [{listed([affine_map(loops, own) for own in maps])}], iterator_types = [{kinds}]}}"
+    head = (
+        f"generic {{indexing_maps = [{listed([affine_map(loops, own) for own in maps])}], iterator_types = [{kinds}]}}"
+    )
     return make.apply(head, [*operands, make.shaped([extents[level] for level in kept], "i64")], body)
 
 
 def softmax(b: Builder) -> list[Value]:
     make, shape = Operands(b, ["tensor"]), random_shape(b, 1)
-    return make.apply(f"softmax dimension({b.rng.randrange(len(shape))})", [make.shaped(shape, "f32") for _ in range(2)])
+    return make.apply(
+        f"softmax dimension({b.rng.randrange(len(shape))})", [make.shaped(shape, "f32") for _ in range(2)]
+    )
 
 
 def packing(b: Builder, name: str) -> list[Value]:
-    make, plain = Operands(b, ["tensor"], may_be_dynamic=False), [b.rng.randint(1, 5) for _ in range(b.rng.randint(1, 2))]
+    make, plain = (
+        Operands(b, ["tensor"], may_be_dynamic=False),
+        [b.rng.randint(1, 5) for _ in range(b.rng.randint(1, 2))],
+    )
     order, tiled = (b.rng.sample(range(len(plain)), count) for count in (len(plain), b.rng.randint(1, len(plain))))
     tiles = {axis: b.rng.randint(1, 3) for axis in tiled}
     packed = [*(math.ceil(plain[axis] / tiles.get(axis, 1)) for axis in order), *tiles.values()]

@@ -1,7 +1,7 @@
 //! The transfers in which data says where each lane lies: `gather`, `scatter`, `expandload` and `compressstore`.
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Signal, Value, defined, dense_strides, plus, scalars, times};
+use cgra_tv_ir::program::{Signal, Value, View, defined, dense_strides, plus, scalars, times};
 use cgra_tv_ir::term::{Op as Word, Term, Terms};
 use itertools::{Itertools, izip};
 
@@ -9,20 +9,37 @@ use super::{Base, require_one_layout};
 use crate::arith::unsupported;
 use crate::ir::Op;
 use crate::semantics::Executor;
-use crate::semantics::linalg::sizes_of;
+use crate::semantics::linalg::{Destination, sizes_of};
 
-/// The subscripts of the element that lies `offset` after `start` in row-major order.
-fn advanced(t: &Terms, sizes: &[Term], start: &[Signal], offset: Signal) -> Vec<Signal> {
-    let poison = t.any(start.iter().map(|subscript| subscript.poison).chain([offset.poison]));
-    let strides = dense_strides(t, sizes).0;
-    let mut rest =
-        izip!(start, strides).fold(offset.value, |sum, (at, stride)| plus(t, times(t, at.value, stride), sum));
-    let mut subscripts = Vec::new();
+/// The row-major position of the element that lies `offset` after `start`.
+fn advanced(t: &Terms, sizes: &[Term], start: &[Signal], offset: Signal) -> Signal {
+    let step = |sum: Signal, (at, stride): (&Signal, Term)| Signal {
+        value: plus(t, times(t, at.value, stride), sum.value),
+        poison: t.or(sum.poison, at.poison),
+    };
+    izip!(start, dense_strides(t, sizes).0).fold(offset, step)
+}
+
+fn subscripts_of(t: &Terms, sizes: &[Term], position: Signal) -> Vec<Signal> {
+    let (mut rest, mut subscripts) = (position.value, Vec::new());
     for &size in sizes.iter().skip(1).rev() {
         subscripts.push(t.binary(Word::Urem, rest, size));
         rest = t.binary(Word::Udiv, rest, size);
     }
-    subscripts.into_iter().chain([rest]).rev().map(|value| Signal { value, poison }).collect()
+    subscripts.into_iter().chain([rest]).rev().map(|value| Signal { value, ..position }).collect()
+}
+
+/// A dense base of several axes as one of a single axis. It spares the division of each position, which no solver undoes.
+fn flattened(t: &Terms, base: &Base) -> Option<View> {
+    let view: &View = match base {
+        Base::Read(Value::View(view)) => view,
+        Base::Read(Value::Tensor(tensor)) => tensor.whole_view().filter(|view| view.buffer.is_dense)?,
+        Base::Read(_) => return None,
+        Base::Written(destination) => destination.view(),
+    };
+    let (strides, length) = dense_strides(t, &view.sizes);
+    let flat = || View { sizes: vec![length], strides: vec![t.number(64, 1)], is_whole: false, ..view.clone() };
+    (view.sizes.len() > 1 && view.strides == strides).then(flat)
 }
 
 /// For each lane, how many before it are set.
@@ -68,7 +85,13 @@ impl Executor<'_> {
             "gather" | "expandload" => Base::Read(memory),
             _ => Base::Written(self.destination(op, 0, memory, false)?),
         };
+        let flat = flattened(t, &base).map(|flat| Value::View(flat.into()));
+        let flat_base = match (&flat, &base) {
+            (Some(Value::View(flat)), Base::Written(_)) => Some(Base::Written(Destination::MemRef((**flat).clone()))),
+            _ => flat.as_ref().map(Base::Read),
+        };
         let (start, mut lanes) = (scalars(start), Vec::new());
+        let (used, used_sizes) = (flat_base.as_ref().unwrap_or(&base), flat.as_ref().map_or(sizes, sizes_of));
         for (lane, (&offset, &is_set, &given)) in izip!(&offsets, &mask, given.lanes()).enumerate() {
             self.machine.step(op)?;
             if name == "scatter" {
@@ -78,7 +101,8 @@ impl Executor<'_> {
                 let is_repeated = t.any(izip!(&offsets[..lane], &mask).map(repeats));
                 self.undefined(t.and(is_set, is_repeated), given.value, op);
             }
-            lanes.push(self.lane_where(op, &base, &advanced(t, sizes, &start, offset), &[is_set], given)?);
+            let subscripts = subscripts_of(t, used_sizes, advanced(t, sizes, &start, offset));
+            lanes.push(self.lane_where(op, used, &subscripts, &[is_set], given)?);
         }
         Ok(self.transferred(base, lanes))
     }

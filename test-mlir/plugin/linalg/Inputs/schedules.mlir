@@ -71,7 +71,6 @@ module attributes {transform.with_named_sequence} {
     transform.apply_patterns to %functions {
       transform.apply_patterns.vector.lower_contraction lowering_strategy = "outerproduct"
       transform.apply_patterns.vector.lower_outerproduct
-      transform.apply_patterns.vector.lower_scan
     } : !op
     transform.yield
   }
@@ -80,16 +79,6 @@ module attributes {transform.with_named_sequence} {
     transform.apply_patterns to %functions {
       transform.apply_patterns.vector.lower_contraction lowering_strategy = "dot"
       transform.apply_patterns.vector.lower_outerproduct
-      transform.apply_patterns.vector.lower_scan
-    } : !op
-    transform.yield
-  }
-  transform.named_sequence @parallelarith(%root: !op {transform.readonly}) {
-    %functions = transform.structured.match ops{["func.func"]} in %root : (!op) -> !op
-    transform.apply_patterns to %functions {
-      transform.apply_patterns.vector.lower_contraction lowering_strategy = "parallelarith"
-      transform.apply_patterns.vector.lower_outerproduct
-      transform.apply_patterns.vector.lower_scan
     } : !op
     transform.yield
   }
