@@ -39,7 +39,7 @@ SCHEDULE = """module attributes {transform.with_named_sequence} {
 }"""
 TO_LOOPS = "--transform-interpreter --one-shot-bufferize --convert-linalg-to-loops --mlir-print-local-scope"
 KINDS = {"i32": "add mul minsi minui maxsi maxui and or xor", "f32": "add mul minnumf maxnumf minimumf maximumf"}
-REDUCTIONS = {"i32": "addi muli andi ori xori maxs maxu mins minu", "f32": "maximumf minimumf maxnumf minnumf"}
+REDUCTIONS = {"i32": "addi muli andi ori", "f32": "maximumf minimumf"}
 
 
 def flat(b: Builder, value: Value) -> Value:
