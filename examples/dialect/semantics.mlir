@@ -1,7 +1,7 @@
 // The meanings of the ops of a dialect `dsp`.
 
 // A function that is named after the op.
-func.func @dsp.average(%a: i8, %b: i8) -> i8 {
+func.func @dsp.average(%a: i8, %b: i8) -> i8 attributes {tv.widths = {i8 = "n", i9 = "n + 1"}} {
   %one = arith.constant 1 : i9
   %left = arith.extui %a : i8 to i9
   %right = arith.extui %b : i8 to i9
