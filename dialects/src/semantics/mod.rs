@@ -9,6 +9,7 @@ pub(crate) mod attributes;
 mod blocks;
 mod chain;
 mod choices;
+mod combinations;
 mod control;
 mod convention;
 mod coordinates;
@@ -27,6 +28,7 @@ mod reading;
 mod recorder;
 mod reduction;
 mod scalar;
+mod slices;
 mod tensor;
 mod tosa;
 mod transfer;
@@ -167,6 +169,7 @@ struct Executor<'a> {
     stack: Vec<BufferId>,
     effects: effects::State,
     memrefs: memref::State,
+    slices: slices::Slices,
     tensors: tensor::State,
     pointers: pointer::State,
     choosing: Choosing,
@@ -231,6 +234,7 @@ impl Execution<'_> {
             stack: Vec::new(),
             effects: effects::State::new(pair, interface, library),
             memrefs: memref::State::new(function),
+            slices: slices::Slices::default(),
             tensors: tensor::State::new(function),
             pointers: pointer::State::new(function),
             choosing,

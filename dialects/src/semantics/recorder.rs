@@ -1,5 +1,6 @@
 //! Runs a function with one iteration for each loop, and keeps its accesses and hazards as a [`Program`].
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -30,9 +31,9 @@ impl Execution<'_> {
     ) -> Result<Program> {
         let mut program = Program::new(t, interface);
         let chain = order.map(|order| Chain::new(t, interface, order, &mut program));
-        let mut recorder = Recorder { t, program, chain, within: FUNCTION, steps: 0, deadline };
+        let mut recorder = Recorder { t, program, chain, within: FUNCTION, frees: BTreeMap::new(), steps: 0, deadline };
         let finish = self.run(t, &mut recorder, interface)?;
-        Ok(Program { finish, ..recorder.program })
+        Ok(Program { finish, freed: recorder.frees.into_keys().collect(), ..recorder.program })
     }
 }
 
@@ -41,6 +42,8 @@ struct Recorder<'a> {
     program: Program,
     chain: Option<Chain<'a>>,
     within: LoopId,
+    /// For each buffer that may be freed so far, the bit that is 1 where it is.
+    frees: BTreeMap<MemoryId, Term>,
     steps: usize,
     deadline: Instant,
 }
@@ -59,12 +62,25 @@ impl Recorder<'_> {
         }
     }
 
+    /// Using a buffer that was freed is undefined behaviour.
+    fn require_live(&mut self, guard: &Guard, memory: MemoryId, subject: Term) {
+        if let Some(&condition) = self.frees.get(&memory) {
+            self.program.hazards.push(Hazard {
+                within: self.within,
+                guard: guard.literals.clone(),
+                condition,
+                subject,
+            });
+        }
+    }
+
     fn access(&mut self, guard: &Guard, cell: &Cell, signal: Signal, is_store: bool) -> Result<()> {
         let (memory, coordinates) = (self.program.memory_of(cell.buffer)?, coordinates(self.t, cell)?);
         let Coordinates { subscripts: coordinates, unless } = coordinates;
         let wrong =
             |condition| Hazard { within: self.within, guard: guard.literals.clone(), condition, subject: condition };
         self.program.stores_outside.extend(unless.into_iter().map(wrong));
+        self.require_live(guard, memory, signal.value);
         let plain = Access::load(self.within, &guard.literals, memory, signal);
         self.program.accesses.push(Access { coordinates, is_store, ..plain });
         Ok(())
@@ -95,7 +111,10 @@ impl Machine for Recorder<'_> {
     fn is_live(&self, buffer: &Buffer) -> Option<Term> {
         let Ok(memory) = self.program.memory_of(buffer) else { return Some(self.t.truth(false)) };
         let home = &self.program.loops[self.program.memories[memory].within].path;
-        self.program.loops[self.within].path.starts_with(home).then(|| self.t.truth(true))
+        self.program.loops[self.within]
+            .path
+            .starts_with(home)
+            .then(|| self.frees.get(&memory).map_or(self.t.truth(true), |&freed| self.t.not(freed)))
     }
 
     fn outermost_loop(&self) -> Option<LoopId> {
@@ -106,9 +125,10 @@ impl Machine for Recorder<'_> {
         self.program.memories.push(Memory { buffer: Some(buffer.clone()), within: self.within });
     }
 
-    fn free(&mut self, _: &Guard, buffer: &Buffer, _: &Op) -> Result<()> {
+    fn free(&mut self, guard: &Guard, buffer: &Buffer, _: &Op) -> Result<()> {
         let memory = self.program.memory_of(buffer)?;
-        self.program.freed.push(memory);
+        self.require_live(guard, memory, guard.holds);
+        self.frees.entry(memory).and_modify(|freed| *freed = self.t.or(*freed, guard.holds)).or_insert(guard.holds);
         if self.program.memories[memory].within == self.within {
             Ok(())
         } else {

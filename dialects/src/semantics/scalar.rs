@@ -126,6 +126,18 @@ impl Executor<'_> {
         operands: &[Signal],
         elements: [Scalar; 2],
     ) -> Result<Vec<Signal>> {
+        let results = self.scalar_results(op, operation, operands, elements)?;
+        self.note_combination(op, operation.name, operands, elements[1], &results);
+        Ok(results)
+    }
+
+    fn scalar_results(
+        &mut self,
+        op: &Op,
+        operation: &Operation,
+        operands: &[Signal],
+        elements: [Scalar; 2],
+    ) -> Result<Vec<Signal>> {
         let (t, width, name) = (self.t, elements[1].width(), operation.name);
         // A wide word is as much work as a vector of its 64-bit parts, and counting bits as one of its bits.
         self.charge(op, if name.starts_with("ct") { width } else { width.max(elements[0].width()) / 64 } as usize)?;

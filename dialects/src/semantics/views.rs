@@ -1,7 +1,7 @@
 //! The ops of `memref` that give another view of one buffer.
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Layout, Sort, Value, View, dense_strides, scalars, times};
+use cgra_tv_ir::program::{Layout, SlicedAxis, Sort, Value, View, dense_strides, scalars, times};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::{Itertools, izip};
 
@@ -87,6 +87,7 @@ impl Executor<'_> {
 
     pub(super) fn reshaped(&mut self, name: &str, op: &Op, source: &View, rest: &[Value], sort: &Sort) -> Result<View> {
         let (t, mut view) = (self.t, source.clone());
+        let mut sliced = None;
         let is_invalid = match name {
             "cast" | "memory_space_cast" | "assume_alignment" => return Ok(view),
             "reinterpret_cast" if source.buffer.length.is_some() || source.is_whole => {
@@ -100,7 +101,11 @@ impl Executor<'_> {
                 (view.sizes, view.strides) = axes.map(|axis| (source.sizes[axis], source.strides[axis])).unzip();
                 t.truth(false)
             }
-            "subview" => self.slice(op, &mut view, rest, sort)?,
+            "subview" => {
+                let (is_outside, axes) = self.slice(op, &mut view, rest, sort)?;
+                sliced = Some(axes);
+                is_outside
+            }
             "expand_shape" => expand(t, op, &mut view, rest)?,
             "collapse_shape" => {
                 let has_gaps = collapse(t, op, &mut view)?;
@@ -117,11 +122,14 @@ impl Executor<'_> {
         let may_leave =
             name == "reinterpret_cast" || name == "expand_shape" && !view.sizes.iter().all(|&size| t.is_constant(size));
         view.is_inside = view.is_whole || source.is_inside && !may_leave;
+        if let Some(axes) = sliced.filter(|_| invalid_poison == t.truth(false)) {
+            self.note_slice(source, &view, axes);
+        }
         Ok(view)
     }
 
-    /// Makes `view` its subview. Gives whether that reaches outside it.
-    fn slice(&mut self, op: &Op, view: &mut View, operands: &[Value], sort: &Sort) -> Result<Term> {
+    /// Makes `view` its subview. Gives whether that reaches outside it, and where it lies.
+    fn slice(&mut self, op: &Op, view: &mut View, operands: &[Value], sort: &Sort) -> Result<(Term, Vec<SlicedAxis>)> {
         let t = self.t;
         let [offsets, sizes, steps] = offsets_sizes_and_strides(t, op, operands)?;
         let slices = izip!(&offsets, &sizes, &steps).map(|(&offset, &size, &step)| Slice { offset, size, step });
@@ -135,7 +143,8 @@ impl Executor<'_> {
         view.offset = view.address(t, &offsets);
         view.strides = kept.iter().map(|&axis| times(t, steps[axis], view.strides[axis])).collect();
         view.sizes = kept.iter().map(|&axis| sizes[axis]).collect();
-        Ok(is_outside)
+        let axis = |axis: usize| SlicedAxis { offset: offsets[axis], step: steps[axis], is_kept: kept.contains(&axis) };
+        Ok((is_outside, (0..offsets.len()).map(axis).collect()))
     }
 }
 

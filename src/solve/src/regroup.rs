@@ -7,11 +7,12 @@
 
 use std::hash::BuildHasher;
 
+use cgra_tv_ir::program::Combiner;
 use cgra_tv_ir::term::{BlackBox, Copier, Op, Term, Terms, Uninterpreted};
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Claim, Simulation};
+use super::{Claim, Prover, Simulation};
 
 /// The integer sum counts modulo 2^64, so a tree with more leaves than this is kept as one leaf.
 const MAX_LEAVES: u64 = 1 << 32;
@@ -88,6 +89,17 @@ fn family(op: Op) -> Option<(Family, bool)> {
         _ => return None,
     };
     ["add", "sub", "mul"].contains(&name).then(|| (Family { is_product: name == "mul", format }, name == "sub"))
+}
+
+impl Prover {
+    /// Whether the operands of a tree of such ops may change their order.
+    pub fn may_regroup(&self, combiner: Combiner) -> bool {
+        match combiner {
+            Combiner::Sum(_) => self.regrouping.sums,
+            Combiner::Product(_) => self.regrouping.products,
+            _ => true,
+        }
+    }
 }
 
 impl Regrouping {

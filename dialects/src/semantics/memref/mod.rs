@@ -138,7 +138,7 @@ impl Executor<'_> {
         stored: Option<Signal>,
     ) -> Result<Signal> {
         let (t, indices) = (self.t, words(subscripts));
-        let signal = self.access_unchecked(op, view, subscripts, stored)?;
+        let signal = self.through_slice(op, view, subscripts, stored)?;
         let outside = outside(t, &indices, &view.sizes);
         let beyond = view.buffer.length.filter(|_| !view.is_inside);
         let mut beyond = beyond.map(|length| t.not(t.ult(view.address(t, &indices), length)));

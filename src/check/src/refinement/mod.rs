@@ -42,7 +42,7 @@ use rustc_hash::FxHashMap;
 use crate::problem::Problem;
 use crate::waiver::{Waived, Waivers};
 use crate::{Refutation, Verdict};
-use loops::{Loads, Models, Pairing, State, Step};
+use loops::Models;
 use matching::{InOrder, Matching};
 
 pub use matching::store_order;
@@ -101,14 +101,7 @@ pub trait Functions {
 }
 
 /// The guesses that the checker needs. It verifies each, so a wrong one costs a proof and never gives one.
-pub trait Witness {
-    /// Which loads of the two sides may read the same, the likeliest pairing first. Those in `failed` led to a goal that was
-    /// not shown.
-    fn pairings(&self, models: &Models, state: &State, failed: &[Loads]) -> Vec<Pairing>;
-
-    /// How to go on where none of `tried` holds.
-    fn step(&self, models: &Models, state: &State, tried: &[Pairing]) -> Option<Step>;
-
+pub trait Witness: loops::Guide {
     /// Looks for a difference in a few elements, where loops are too long to unroll. A proof from here is ignored.
     fn sample(&self, models: &Models, pair: &Pair, interface: &Interface) -> Option<Verdict>;
 }

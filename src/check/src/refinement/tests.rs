@@ -11,9 +11,8 @@ use cgra_tv_solve::Prover;
 use index_vec::index_vec;
 use itertools::Itertools;
 
-use super::loops::{Loads, Models, Pairing, State, Step};
-use super::{Pair, Witness};
-use crate::{Proof, Verdict};
+use super::loops::{Guide, Loads, Models, Pairing, State, Step};
+use crate::Proof;
 
 const A: usize = 0;
 const B: usize = 1;
@@ -83,7 +82,7 @@ struct Anything {
     step: Option<Step>,
 }
 
-impl Witness for Anything {
+impl Guide for Anything {
     fn pairings(&self, _: &Models, _: &State, _: &[Loads]) -> Vec<Pairing> {
         let pairs = (0..self.leaves).cartesian_product(0..self.leaves).map(<[usize; 2]>::from);
         (0..=2).flat_map(|count| pairs.clone().combinations_with_replacement(count)).collect()
@@ -91,10 +90,6 @@ impl Witness for Anything {
 
     fn step(&self, _: &Models, _: &State, _: &[Pairing]) -> Option<Step> {
         self.step
-    }
-
-    fn sample(&self, _: &Models, _: &Pair, _: &Interface) -> Option<Verdict> {
-        None
     }
 }
 

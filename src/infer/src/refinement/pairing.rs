@@ -2,11 +2,35 @@
 
 use std::cmp::Reverse;
 
-use cgra_tv_check::refinement::loops::{Leaf, Loads, Models, Pairing, State, Step};
-use cgra_tv_ir::program::Side;
+use cgra_tv_check::refinement::loops::{Guide, Leaf, Loads, Models, Pairing, Reordering, Source, State, Step};
+use cgra_tv_ir::program::{AccessId, Side};
+use cgra_tv_ir::term::Op;
+use cgra_tv_solve::presburger::isl::Set;
 use itertools::Itertools;
 
+use super::{Search, reordering};
+
 const MAX_PAIRINGS: usize = 24;
+/// Indices are listed only if none has more values.
+const MAX_TABULATED: i128 = 1 << 17;
+
+impl Guide for Search {
+    fn pairings(&self, models: &Models, state: &State, failed: &[Loads]) -> Vec<Pairing> {
+        pairings(models, &state.leaves, failed)
+    }
+
+    fn step(&self, models: &Models, state: &State, tried: &[Pairing]) -> Option<Step> {
+        step(models, state, tried.first()?)
+    }
+
+    fn reordering(&self, models: &Models, roots: [AccessId; 2], pairs: &Set) -> Option<Reordering> {
+        reordering::reordering(models, roots, pairs).ok()?
+    }
+
+    fn counterparts(&self, models: &Models, probe: AccessId, instances: &Set) -> Vec<(AccessId, Set)> {
+        reordering::counterparts(models, probe, instances).unwrap_or_default()
+    }
+}
 
 /// The positions of leaves that may be paired with each other.
 struct Group {
@@ -15,8 +39,11 @@ struct Group {
     reads_one_cell: bool,
 }
 
+/// The result of a reduction counts too, since opening it would hide the reduction.
 fn is_recurrent(models: &Models, leaf: &Leaf) -> bool {
-    leaf.sources.iter().any(|&(source, _)| models.sides[leaf.side].is_recurrent(source))
+    let model = &models.sides[leaf.side];
+    let is_total = |source: Source| source.store().is_some_and(|store| model.totals.contains_key(&store));
+    leaf.sources.iter().any(|&(source, _)| model.is_recurrent(source) || is_total(source))
 }
 
 /// Leaves without a key are in no group.
@@ -35,7 +62,7 @@ fn grouped<K: Ord + std::hash::Hash>(
 }
 
 /// Loads of one cell pair up, the oldest first. So do recurrences that a side keeps in a buffer of its own.
-pub fn pairings(models: &Models, leaves: &[Leaf], failed: &[Loads]) -> Vec<Pairing> {
+fn pairings(models: &Models, leaves: &[Leaf], failed: &[Loads]) -> Vec<Pairing> {
     let order = (0..leaves.len()).sorted_by_key(|&at| (leaves[at].memory, Reverse(leaves[at].age), leaves[at].load));
     let order = order.filter(|&at| models.is_shared(&leaves[at]) || !leaves[at].is_first()).collect_vec();
     let has_both_sides = |group: &Group| !group.old.is_empty() && !group.new.is_empty();
@@ -68,14 +95,24 @@ impl Group {
 }
 
 /// `pairing` is the likeliest, and does not hold.
-pub fn step(models: &Models, state: &State, pairing: &Pairing) -> Option<Step> {
+fn step(models: &Models, state: &State, pairing: &Pairing) -> Option<Step> {
     if let Some(leaf) = left_over(models, state, pairing) {
         Some(Step::Open { leaf, is_guess: is_recurrent(models, &state.leaves[leaf]) })
     } else if let Some(index) = state.indices.iter().position(|index| models.t.width(index.stand_in) == 1) {
         Some(Step::Split { index })
+    } else if !state.was_tabulated && has_unrelated_tables(models, state) {
+        Some(Step::Tabulate)
     } else {
         lagging(models, state, pairing).map(|leaf| Step::Open { leaf, is_guess: true })
     }
+}
+
+fn has_unrelated_tables(models: &Models, State { indices, effects, .. }: &State) -> bool {
+    let is_short = |bounds: Option<[i128; 2]>| bounds.is_some_and(|[low, high]| high - low < MAX_TABULATED);
+    let cone = || models.t.cone(effects.map(|effect| effect.signal.value));
+    indices.len() > 1
+        && indices.iter().all(|index| is_short(index.bounds.flatten()))
+        && cone().into_iter().any(|term| matches!(models.t.op(term), Op::Lookup(_)))
 }
 
 /// The leaf that the other side seems to have opened already: a mere copy, or one that is left over.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Scalar, Signal, View};
+use super::{Combinations, Scalar, Signal, View};
 use crate::error::Place;
 use crate::term::{Term, Terms};
 
@@ -37,6 +37,8 @@ pub struct Finish {
     /// Whether it runs float additions, and every one may be reassociated.
     pub may_regroup_sums: bool,
     pub may_regroup_products: bool,
+    /// The associative ops that it runs, unless it is unrolled.
+    pub combinations: Combinations,
     /// Where it promises that buffers are distinct which may overlap.
     pub unproved_promise: Option<Place>,
     /// Of the return that is furthest down.
@@ -54,6 +56,7 @@ impl Finish {
             has_choices: false,
             may_regroup_sums: false,
             may_regroup_products: false,
+            combinations: Combinations::default(),
             unproved_promise: None,
             place,
         }

@@ -6,6 +6,7 @@
 //! a [`flow::Flow`].
 
 pub mod affine;
+mod combination;
 mod finish;
 pub mod flow;
 mod interface;
@@ -27,6 +28,7 @@ use itertools::Itertools;
 use crate::error::{Error, Place, Result};
 use crate::term::{Copier, Term, Terms};
 
+pub use combination::{Combination, Combinations, Combiner};
 pub use finish::{Finish, Returned, Role};
 pub use interface::{Argument, Caller, Choice, Distinct, Interface, Owner, Placement};
 pub use memory::{Address, FirstContents, Stores};

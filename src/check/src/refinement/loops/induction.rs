@@ -4,20 +4,21 @@
 //! grow by one iteration at a time, and is widened to its affine hull. The witness says which loads to pair and which to
 //! replace by the stores that they read. Every such step covers all instances, so it can only make a goal fail.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::Side::{Earlier, Later};
-use cgra_tv_ir::program::{AccessId, HazardId};
+use cgra_tv_ir::program::{AccessId, HazardId, Side};
 use cgra_tv_ir::term::recurse;
 use cgra_tv_solve::Prover;
 use cgra_tv_solve::presburger::isl::{Map, Set};
 use itertools::Itertools;
 
+use super::groupings::Groupings;
 use super::model::{Source, Store};
-use super::{Leaf, Models, Pairing, State, dimensions, projection, unmatched};
-use crate::refinement::Witness;
+use super::state::Writer;
+use super::{Guide, Leaf, Loads, Models, Pairing, State, Step, dimensions, projection, unmatched};
 use crate::{Obligation, Proof, Proved};
 
 /// How often the induction starts again without a pair of loads that led to a failure.
@@ -25,19 +26,10 @@ const MAX_ATTEMPTS: usize = 6;
 /// How many stores are opened for one goal, and how many steps may be guesses.
 const MAX_OPENED: usize = 400;
 const MAX_GUESSES: usize = 40;
+/// How many may be guesses before reductions are taken to have changed their order.
+const FEW_GUESSES: usize = 1;
 
-/// The loads of two leaves that were paired.
-pub type Loads = [Option<AccessId>; 2];
-
-/// How to go on with a state whose effects are not shown to agree.
-#[derive(Clone, Copy)]
-pub enum Step {
-    /// Replaces the leaf at this position by what each of its sources writes.
-    Open { leaf: usize, is_guess: bool },
-    /// Takes both values of the one-bit index at this position in turn.
-    Split { index: usize },
-}
-
+#[derive(Clone)]
 struct Goal {
     pairs: Set,
     /// Those that are not yet shown.
@@ -55,33 +47,62 @@ enum Ending {
 
 struct Induction<'a> {
     models: &'a Models<'a>,
-    witness: &'a dyn Witness,
+    witness: &'a dyn Guide,
     failed: &'a [Loads],
     proof: Proof,
     /// The time for one pairing.
     patience: Duration,
+    max_guesses: usize,
     may_load_poison: bool,
-    goals: BTreeMap<[Source; 2], Goal>,
+    progress: Progress,
+    /// The pairs of stores for which no reordering was found.
+    in_order: BTreeSet<[AccessId; 2]>,
+}
+
+#[derive(Clone, Default)]
+struct Progress {
+    goals: BTreeMap<[Writer; 2], Goal>,
     /// For each hazard of the later program, the iterations in which it is shown to strike only with one of the earlier.
     covered: BTreeMap<HazardId, Set>,
+    groupings: Groupings,
 }
 
 /// That the later program's outputs refine the earlier one's, and that data makes it no less defined. `premises` is what
 /// was shown of the indices.
-pub fn prove(models: &Models, premises: &Proved, witness: &dyn Witness, prover: &Prover) -> Result<Proved> {
-    let (patience, may_load_poison) = (prover.timeout() / 4, models.sides[Earlier].may_load_poison(models.t));
-    let mut failed = Vec::new();
-    loop {
-        let (proof, goals, covered) = (Proof::new(prover), BTreeMap::new(), BTreeMap::new());
-        proof.include(premises);
-        match (Induction { models, witness, failed: &failed, proof, patience, may_load_poison, goals, covered })
-            .run()?
-        {
-            Ending::Shown(proved) => return Ok(proved),
-            Ending::Failed(Some(origin)) if failed.len() + 1 < MAX_ATTEMPTS => failed.push(origin),
-            Ending::Failed(_) => return unmatched("two stores are not shown to write the same"),
+pub fn prove(models: &Models, premises: &Proved, witness: &dyn Guide, prover: &Prover) -> Result<Proved> {
+    let attempt = |models: &Models, prover: &Prover, attempts: usize, max_guesses: usize| {
+        let (patience, may_load_poison) = (prover.timeout() / 4, models.sides[Earlier].may_load_poison(models.t));
+        let mut failures = Vec::new();
+        loop {
+            let (proof, failed, (progress, in_order)) = (Proof::new(prover), &failures[..], Default::default());
+            proof.include(premises);
+            let induction = Induction {
+                models,
+                witness,
+                failed,
+                proof,
+                patience,
+                max_guesses,
+                may_load_poison,
+                progress,
+                in_order,
+            };
+            match prover.using_isl(|| induction.run())? {
+                Ending::Shown(proved) => return Ok(proved),
+                Ending::Failed(Some(origin)) if failures.len() + 1 < attempts => failures.push(origin),
+                Ending::Failed(_) => return unmatched("two stores are not shown to write the same"),
+            }
+        }
+    };
+    let combiners = models.combiners(prover);
+    if !combiners.is_empty() {
+        let share = |parts: u32| prover.within(prover.timeout() / parts).started();
+        let reordered = || attempt(&models.with_folds(&combiners, prover)?, &share(2), MAX_ATTEMPTS, MAX_GUESSES);
+        if let Ok(proved) = attempt(models, &share(2), 1, FEW_GUESSES).or_else(|_| reordered()) {
+            return Ok(proved);
         }
     }
+    attempt(models, prover, MAX_ATTEMPTS, MAX_GUESSES)
 }
 
 /// The pairs of instances of two stores that keep every equation that all of `pairs` keep.
@@ -99,50 +120,137 @@ impl Induction<'_> {
                 [(Earlier, old), (Later, new)].map(|(side, load)| models.leaf(side, load, &projection(0, 0..0), 0));
             self.require(&once, [&old, &new], None)?;
         }
-        while let Some((&sources, goal)) = self.goals.iter_mut().rfind(|(_, goal)| goal.open.is_some()) {
-            let (pairs, origin, width) = (goal.open.take().expect("it is open"), goal.origin, goal.width);
-            log::debug!("goal {sources:?}: {pairs}");
-            if !self.show(State::new(models, sources, pairs, width), 0)? {
-                return Ok(Ending::Failed(origin));
-            }
+        if let Some(failure) = self.show_goals()? {
+            return Ok(failure);
+        }
+        models.sides[Later].probes.iter().try_for_each(|&probe| self.cover(probe))?;
+        if let Some(failure) = self.show_goals()? {
+            return Ok(failure);
         }
         for (hazard, exposure) in &models.sides[Later].hazards {
             let name = "data makes the later function undefined only where it does the earlier";
             let is_covered = |covered| self.proof.discharge(Obligation::subset(name, &exposure.iterations, covered));
-            if !self.covered.get(hazard).map_or(Ok(false), is_covered)? {
+            if !self.progress.covered.get(hazard).map_or(Ok(false), is_covered)? {
                 return unmatched("an op that no result depends on may have undefined behaviour");
             }
+        }
+        if !self.progress.groupings.are_unique(&self.proof)? {
+            return unmatched("a float reduction is grouped in two ways");
         }
         self.proof.conclude().map(Ending::Shown)
     }
 
+    /// `None` once no goal is open.
+    fn show_goals(&mut self) -> Result<Option<Ending>> {
+        while let Some((&writers, goal)) = self.progress.goals.iter_mut().rfind(|(_, goal)| goal.open.is_some()) {
+            let (pairs, origin, width) = (goal.open.take().expect("it is open"), goal.origin, goal.width);
+            log::debug!("goal {writers:?}: {pairs}");
+            if !self.show_reordered(writers, &pairs, width, origin)?
+                && !self.show(State::new(self.models, writers, pairs, width), 0)?
+            {
+                return Ok(Some(Ending::Failed(origin)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether both write a reduction of the same terms, given the goals that this adds.
+    fn show_reordered(&mut self, writers: [Writer; 2], pairs: &Set, width: u32, origin: Option<Loads>) -> Result<bool> {
+        let [Writer::Source(Source::Store(old)), Writer::Source(Source::Store(new))] = writers else {
+            return Ok(false);
+        };
+        let (models, roots) = (self.models, [old, new]);
+        if models.sides.iter().all(|model| model.folds.is_empty()) || self.in_order.contains(&roots) {
+            return Ok(false);
+        }
+        let verified = self.witness.reordering(models, roots, pairs).and_then(|reordering| {
+            let verified = reordering.verify(models, roots, pairs, self.proof.prover());
+            Some((reordering, verified.inspect_err(|error| log::debug!("no reordering: {}", error.message)).ok()?))
+        });
+        let Some((reordering, reordered)) = verified else {
+            self.in_order.insert(roots);
+            return Ok(false);
+        };
+        self.proof.include(&reordered.lemma);
+        self.progress.groupings.note_regrouped(models, &reordering, new);
+        for (writers, wanted) in reordered.goals {
+            self.add_goal(writers, &wanted, width, origin)?;
+        }
+        Ok(true)
+    }
+
+    /// The instances of a probe of the later program at which one of its hazards is not yet covered.
+    fn uncovered(&self, probe: AccessId) -> Set {
+        let later = &self.models.sides[Later];
+        let left = |hazard: &HazardId| {
+            let all = &later.hazards[hazard].iterations;
+            self.progress.covered.get(hazard).map_or(all.clone(), |covered| all.without(covered))
+        };
+        let Store { hazards, domain, .. } = &later.stores[&probe];
+        hazards.iter().map(left).fold(domain.without(domain), |all, own| all.or(&own)).simplified()
+    }
+
+    /// Tries to show that a probe strikes only with one of the earlier program, or never.
+    fn cover(&mut self, probe: AccessId) -> Result<()> {
+        let (models, instances) = (self.models, self.uncovered(probe));
+        if instances.is_empty()? {
+            return Ok(());
+        }
+        let (earlier, depth) = (&models.sides[Earlier], models.sides[Later].stores[&probe].depth);
+        let counterparts = self.witness.counterparts(models, probe, &instances).into_iter();
+        let counterparts = counterparts.filter(|(other, _)| earlier.probes.contains(other)).map(|(other, pairs)| {
+            let Store { depth: before, domain, .. } = &earlier.stores[&other];
+            (Writer::Source(Source::Store(other)), *before, pairs.and(&domain.with_dimensions(depth)))
+        });
+        for (writer, before, pairs) in counterparts.chain([(Writer::Constant(models.t.truth(false)), 0, instances)]) {
+            let wanted = self.uncovered(probe).apply(&projection(before + depth, before..before + depth).reversed());
+            let (pairs, so_far) = (pairs.and(&wanted).simplified(), self.progress.clone());
+            let writers = [writer, Writer::Source(Source::Store(probe))];
+            if !pairs.is_empty()? && !self.show(State::new(models, writers, pairs, 1), 0)? {
+                self.progress = so_far;
+            }
+        }
+        Ok(())
+    }
+
     /// Adds the goals that make the later leaf read what the earlier does, at all of `pairs`.
     fn require(&mut self, pairs: &Set, [old, new]: [&Leaf; 2], origin: Option<Loads>) -> Result<()> {
-        let ([earlier, later], instances) = (&self.models.sides, pairs.with_dimensions(old.open.len()));
+        let (earlier, instances) = (&self.models.sides[Earlier], pairs.with_dimensions(old.open.len()));
         for ((first, from), (second, to)) in old.sources.iter().cartesian_product(&new.sources) {
-            let (sources, wanted) = ([*first, *second], instances.apply(&from.beside(to)).simplified());
             // Anything refines poison.
-            if matches!(*first, Source::First(memory) if earlier.memories[memory].shared().is_none())
-                || wanted.is_empty()?
-            {
-                continue;
+            if !matches!(*first, Source::First(memory) if earlier.memories[memory].shared().is_none()) {
+                let (writers, width) = ([*first, *second].map(Writer::Source), self.models.t.width(old.signal.value));
+                self.add_goal(writers, &instances.apply(&from.beside(to)), width, origin)?;
             }
-            let Some(goal) = self.goals.get_mut(&sources) else {
-                let width = self.models.t.width(old.signal.value);
-                self.goals.insert(sources, Goal { pairs: wanted.clone(), open: Some(wanted), width, origin });
-                continue;
-            };
-            if wanted.is_inside(&goal.pairs)? {
-                continue;
+        }
+        Ok(())
+    }
+
+    fn add_goal(&mut self, writers: [Writer; 2], wanted: &Set, width: u32, origin: Option<Loads>) -> Result<()> {
+        if wanted.is_empty()? {
+            return Ok(());
+        }
+        let Some(goal) = self.progress.goals.get_mut(&writers) else {
+            let pairs = wanted.simplified();
+            self.progress.goals.insert(writers, Goal { open: Some(pairs.clone()), pairs, width, origin });
+            return Ok(());
+        };
+        if wanted.is_inside(&goal.pairs)? {
+            return Ok(());
+        }
+        let recurrent = |side: Side| match writers[side] {
+            Writer::Source(source @ Source::Store(store)) if self.models.sides[side].is_recurrent(source) => {
+                Some(&self.models.sides[side].stores[&store])
             }
-            (goal.pairs, goal.origin) = (goal.pairs.or(&wanted).simplified(), origin);
-            goal.open = Some(match sources {
-                [Source::Store(a), Source::Store(b)] if earlier.is_recurrent(*first) && later.is_recurrent(*second) => {
-                    goal.pairs = widened(&goal.pairs, &earlier.stores[&a], &later.stores[&b]);
-                    goal.pairs.clone()
-                }
-                _ => goal.open.as_ref().map_or(wanted.clone(), |open| open.or(&wanted).simplified()),
-            });
+            _ => None,
+        };
+        goal.origin = origin;
+        if let [Some(old), Some(new)] = Side::BOTH.map(recurrent) {
+            goal.pairs = widened(&goal.pairs.or(wanted), old, new);
+            goal.open = Some(goal.pairs.clone());
+        } else {
+            goal.pairs = goal.pairs.or(wanted).simplified();
+            goal.open = Some(goal.open.as_ref().map_or(wanted.clone(), |open| open.or(wanted)).simplified());
         }
         Ok(())
     }
@@ -175,16 +283,19 @@ impl Induction<'_> {
         }
         state.classify(models)?;
         let pairings = self.witness.pairings(models, &state, self.failed);
-        for pairing in &pairings {
-            let prover = self.proof.prover().within(self.patience);
-            if let Some(lemma) = state.prove_under(pairing, models, self.may_load_poison, &prover) {
-                self.proof.include(&lemma);
-                return self.accept(&state, pairing).map(|()| true);
-            }
+        if self.show_paired(&state, &pairings)? {
+            return Ok(true);
         }
-        let step = self.witness.step(models, &state, &pairings);
+        let mut step = self.witness.step(models, &state, &pairings);
+        if matches!(step, Some(Step::Tabulate)) {
+            if state.tabulated(t).map_or(Ok(false), |listed| self.show_paired(&listed, &pairings))? {
+                return Ok(true);
+            }
+            state.was_tabulated = true;
+            step = self.witness.step(models, &state, &pairings);
+        }
         let guesses = guesses + usize::from(!matches!(step, Some(Step::Open { is_guess: false, .. })));
-        match step.filter(|_| guesses <= MAX_GUESSES && state.age <= MAX_OPENED) {
+        match step.filter(|_| guesses <= self.max_guesses && state.age <= MAX_OPENED) {
             Some(Step::Open { leaf, .. }) if state.leaves.get(leaf).is_some_and(Leaf::can_open) => {
                 self.show_opened(&state, leaf, guesses)
             }
@@ -195,6 +306,17 @@ impl Induction<'_> {
             }
             _ => Ok(false),
         }
+    }
+
+    fn show_paired(&mut self, state: &State, pairings: &[Pairing]) -> Result<bool> {
+        for pairing in pairings {
+            let prover = self.proof.prover().within(self.patience);
+            if let Some(lemma) = state.prove_under(pairing, self.models, self.may_load_poison, &prover) {
+                self.proof.include(&lemma);
+                return self.accept(state, pairing).map(|()| true);
+            }
+        }
+        Ok(false)
     }
 
     /// One case for each source of the leaf at `at`. It runs at all pairs, so they cover them all.
@@ -223,13 +345,16 @@ impl Induction<'_> {
                 self.require(&state.pairs, leaves, Some(leaves.map(|leaf| leaf.load)))?;
             }
         }
-        let later = &self.models.sides[Later];
-        for (store, at) in state.opened.iter().map(|(store, at)| (&later.stores[store], at)) {
+        let (later, Progress { covered, groupings, .. }) = (&self.models.sides[Later], &mut self.progress);
+        for (side, number, at) in &state.opened {
+            if *side == Earlier {
+                groupings.note_kept(self.models, *number, || state.pairs.apply(at));
+                continue;
+            }
+            let store = &later.stores[number];
             for &hazard in &store.hazards {
                 let shown = state.pairs.apply(at).apply(&projection(store.depth, 0..later.hazards[&hazard].depth));
-                let covered =
-                    self.covered.get(&hazard).map_or(shown.clone(), |covered| covered.or(&shown).simplified());
-                self.covered.insert(hazard, covered);
+                covered.entry(hazard).and_modify(|all| *all = all.or(&shown).simplified()).or_insert(shown);
             }
         }
         Ok(())

@@ -5,49 +5,64 @@
 //! reads, by array dataflow analysis. From the outputs back, `induction` then shows that pairs of stores write the same if the
 //! loads that they are paired through read the same. That is an induction over the order of execution.
 //!
+//! Where the terms of a reduction change their order, no such pairs exist. `folds` then makes reductions stand out in the
+//! models, and `reordering` matches their terms as multisets.
+//!
 //! Undefined behaviour that depends only on indices is a set of parameters: the earlier program's is taken out of the context,
-//! and the later program's must be empty. What depends on data is proved with the stores that it feeds.
+//! and the later program's must be empty. What depends on data is proved with the stores that it feeds, or by itself.
 
+mod builder;
+mod folds;
+mod groupings;
+mod guide;
 mod indices;
 mod induction;
 mod model;
 mod nests;
 mod pairing;
+mod parts;
 mod prepare;
+mod reordering;
 mod scopes;
 mod single;
 mod state;
+mod tables;
 mod writes;
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
-use cgra_tv_ir::program::{Finish, Interface, Program};
+use cgra_tv_ir::program::{Combiner, Finish, Interface, Program};
 use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::Prover;
 use cgra_tv_solve::presburger::isl::{Map, Set};
 use itertools::Itertools;
 
 use super::vacuity::{SOME_POISON, always_undefined};
-use super::{NO_EFFECT, NO_NEW_WRITE, Witness, new_write};
+use super::{NO_EFFECT, NO_NEW_WRITE, new_write};
 use crate::{Obligation, Proof, Verdict};
 use indices::Indices;
 use nests::{ENDLESS_BITS, Nests};
 use scopes::Scope;
 use writes::Written;
 
-pub use induction::{Loads, Step};
-pub use model::{Load, Model, Source};
+pub use folds::{Fold, Operand};
+pub use guide::{Guide, Loads, Step};
+pub use model::{Load, Model, Source, Store};
 pub use pairing::Pairing;
+pub use reordering::{Constant, Contribution, Edge, Match, Reordering, Tree, determines, is_read_once};
 pub use state::{Leaf, State};
 
 /// isl cannot be interrupted within one step, whose cost is at least cubic in these.
 const MAX_PARAMETERS: usize = 128;
 
+#[derive(Clone)]
 pub struct Models<'a> {
     pub t: &'a Terms,
     pub sides: [Model; 2],
-    pub finishes: [Finish; 2],
+    pub finishes: Rc<[Finish; 2]>,
     /// The parameters for which no index of the earlier program makes its behaviour undefined.
     context: Set,
     /// Those of them for which an index of the later program does.
@@ -74,13 +89,17 @@ fn unmatched<T>(reason: impl std::fmt::Display) -> Result<T> {
     Err(Error::unmodelled(&Place::default(), reason))
 }
 
-fn dimensions(range: Range<usize>) -> String {
-    range.map(|level| format!("i{level}")).join(", ")
+fn dimensions(levels: impl IntoIterator<Item = usize>) -> String {
+    levels.into_iter().map(|level| format!("i{level}")).join(", ")
 }
 
 /// From `count` dimensions to some of them.
-fn projection(count: usize, kept: Range<usize>) -> Map {
+pub fn selection(count: usize, kept: impl IntoIterator<Item = usize>) -> Map {
     Map::parse(&format!("{{ [{}] -> [{}] }}", dimensions(0..count), dimensions(kept)))
+}
+
+pub fn projection(count: usize, kept: Range<usize>) -> Map {
+    selection(count, kept)
 }
 
 /// The parameters that are not waived. A waiver that is not about them is left to the claims about data.
@@ -149,7 +168,7 @@ impl<'a> Models<'a> {
             written,
             are_loops_limited,
             arguments: interface.variables(t),
-            finishes: programs.map(|program| program.finish),
+            finishes: programs.map(|program| program.finish).into(),
         })
     }
 
@@ -159,7 +178,7 @@ impl<'a> Models<'a> {
     }
 
     /// An error says why the statements were not matched.
-    pub(super) fn prove(&self, proof: Proof, witness: &dyn Witness) -> Result<Settled> {
+    pub(super) fn prove(&self, proof: Proof, witness: &dyn Guide) -> Result<Settled> {
         let vacuous = |verdict| Ok(Settled { verdict, has_poison_result: false });
         if self.context.is_empty()? {
             return vacuous(always_undefined(&self.finishes[Earlier].place));
@@ -189,7 +208,18 @@ impl<'a> Models<'a> {
         Ok(Settled { verdict: Verdict::from(proved).with_notes(notes.into_iter().flatten()), has_poison_result })
     }
 
-    fn is_argument(&self, variable: Term) -> bool {
+    /// The ops of the reductions that may change their order.
+    fn combiners(&self, prover: &Prover) -> Vec<Combiner> {
+        let accumulators = self.sides.iter().flat_map(|model| model.accumulators(self.t, prover));
+        accumulators.map(|(_, combiner)| combiner).unique().collect()
+    }
+
+    fn with_folds(&self, combiners: &[Combiner], prover: &Prover) -> Result<Self> {
+        let [old, new] = Side::BOTH.map(|side| self.sides[side].with_folds(self.t, side, combiners, prover));
+        Ok(Self { sides: [old?, new?], ..self.clone() })
+    }
+
+    pub fn is_argument(&self, variable: Term) -> bool {
         self.arguments.binary_search(&variable).is_ok()
     }
 }

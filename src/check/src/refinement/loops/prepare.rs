@@ -1,14 +1,17 @@
 //! Brings a program into the form that dataflow analysis takes: its outputs are loads, and its guards and subscripts are affine.
 
+use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::rc::Rc;
 
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{
-    Access, Address, Carried, FUNCTION, Loop, Memory, MemoryId, Program, Role, Scalar, Signal, Start, View, defined,
-    either,
+    Access, Address, Carried, FUNCTION, Hazard, Loop, Memory, MemoryId, Program, Role, Scalar, Signal, Start, View,
+    defined, either,
 };
-use cgra_tv_ir::term::{Term, Terms, to_signed};
+use cgra_tv_ir::term::{Copier, Term, Terms, to_signed};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::indices::{Counter, Indices};
 use super::{single, unmatched};
@@ -79,8 +82,21 @@ pub fn make_affine(program: &mut Program, indices: &mut Indices) -> Result<()> {
             return unmatched("the length of a loop is not affine");
         }
     }
+    let mut current = FxHashMap::<MemoryId, Vec<Access>>::default();
     for access in std::mem::take(&mut program.accesses) {
-        add_affine(program, indices, access);
+        let loads = current.entry(access.memory).or_default();
+        let is_updated = |load: &Access| {
+            (load.within, &load.coordinates) == (access.within, &access.coordinates)
+                && access.guard.starts_with(&load.guard)
+        };
+        let updated = match access.is_store {
+            true => loads.drain(..).filter(is_updated).map(|load| load.signal).collect(),
+            false => {
+                loads.push(access.clone());
+                Vec::new()
+            }
+        };
+        add_affine(program, indices, access, &updated);
     }
     let of_loops = program.loops.iter().flat_map(|own| own.entry.iter().chain(&own.continues));
     if !of_loops.clone().all(|&literal| indices.is_affine(literal)) {
@@ -113,8 +129,9 @@ fn add_counters(own: &Loop, indices: &mut Indices, runs_once: bool) {
     }
 }
 
-/// A store that depends on data writes every cell that it might, with the old word where it does not.
-fn add_affine(program: &mut Program, indices: &mut Indices, mut access: Access) {
+/// A store that depends on data writes every cell that it might, with the old word where it does not. `updated` are
+/// the loads that gave the word which it replaces.
+fn add_affine(program: &mut Program, indices: &mut Indices, mut access: Access, updated: &[Signal]) {
     let t = indices.t;
     let mut tests = access.guard.extract_if(.., |&mut literal| !indices.is_affine(literal)).collect_vec();
     access.is_conditional = !tests.is_empty();
@@ -125,9 +142,36 @@ fn add_affine(program: &mut Program, indices: &mut Indices, mut access: Access) 
     } else if !tests.is_empty() && program.memories[access.memory].buffer.is_some() {
         let old = Signal::any(t, t.width(access.signal.value));
         program.accesses.push(Access { signal: old, is_store: false, ..access.clone() });
-        access.signal = either(t, t.all(tests), access.signal, old);
+        access.signal = either(t, t.all(tests), in_terms_of(t, program, access.signal, updated, old), old);
     }
     program.accesses.push(access);
+}
+
+/// `signal` with `old` in place of each of `loads`. An update at a subscript that depends on data is then a reduction of
+/// each cell.
+fn in_terms_of(t: &Terms, program: &mut Program, signal: Signal, loads: &[Signal], old: Signal) -> Signal {
+    if loads.is_empty() {
+        return signal;
+    }
+    let mut copier = Copier::new(t, t);
+    for load in loads {
+        copier.bind(load.value, old.value);
+        copier.bind(load.poison, old.poison);
+    }
+    let changed = t.cone([signal.value]).into_iter().map(|term| (term, copier.copy(term)));
+    let changed: BTreeMap<Term, Term> = changed.filter(|(term, copy)| term != copy).collect();
+    for (&term, &copy) in &changed {
+        if let Some(combination) = program.finish.combinations.get(term) {
+            let Ok(combination) = combination.try_map::<Infallible>(|part| Ok(copier.copy(part)));
+            program.finish.combinations.note(t, copy, combination);
+        }
+    }
+    let follow = |hazard: &Hazard| {
+        Some(Hazard { subject: *changed.get(&hazard.subject)?, guard: hazard.guard.clone(), ..*hazard })
+    };
+    let followers = program.hazards.iter().filter_map(follow).collect_vec();
+    program.hazards.extend(followers);
+    Signal { value: copier.copy(signal.value), poison: copier.copy(signal.poison) }
 }
 
 /// Puts `access` in a loop over each axis whose subscript is not affine. Gives those axes and subscripts.

@@ -3,13 +3,21 @@
 use std::cell::LazyCell;
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{AccessId, MemoryId, Side, Signal};
+use cgra_tv_ir::program::{AccessId, MemoryId, Side, Signal, defined};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use cgra_tv_solve::presburger::isl::{Map, Set};
 use itertools::Itertools;
 
 use super::model::{Effect, Source};
 use super::{Models, projection};
+
+/// One side of a goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Writer {
+    Source(Source),
+    /// It has one instance.
+    Constant(Term),
+}
 
 /// A load at the instance that each pair leads to.
 #[derive(Clone)]
@@ -57,9 +65,11 @@ pub struct State {
     pub effects: [Effect; 2],
     pub leaves: Vec<Leaf>,
     pub indices: Vec<Index>,
-    /// The later program's stores that were opened, with their instances.
-    pub opened: Vec<(AccessId, Map)>,
+    /// The stores that were opened, with their instances.
+    pub opened: Vec<(Side, AccessId, Map)>,
     pub age: usize,
+    /// Whether the values of its indices were listed in vain.
+    pub was_tabulated: bool,
 }
 
 impl Leaf {
@@ -105,9 +115,13 @@ impl Models<'_> {
 }
 
 impl State {
-    /// On the pairs of instances of two sources, whose words have `width` bits.
-    pub(super) fn new(models: &Models, sources: [Source; 2], pairs: Set, width: u32) -> Self {
-        let (t, [old, new]) = (models.t, Side::BOTH.map(|side| models.sides[side].depth_of(sources[side])));
+    /// On the pairs of instances of two writers, whose words have `width` bits.
+    pub(super) fn new(models: &Models, writers: [Writer; 2], pairs: Set, width: u32) -> Self {
+        let depth = |side: Side| match writers[side] {
+            Writer::Source(source) => models.sides[side].depth_of(source),
+            Writer::Constant(_) => 0,
+        };
+        let (t, [old, new]) = (models.t, Side::BOTH.map(depth));
         let effect = || Effect { signal: Signal::any(t, width), hazard: t.truth(false) };
         let mut state = Self {
             pairs,
@@ -116,12 +130,14 @@ impl State {
             indices: Vec::new(),
             opened: Vec::new(),
             age: 0,
+            was_tabulated: false,
         };
         for (side, kept) in [(Side::Earlier, 0..old), (Side::Later, old..old + new)] {
             let (at, signal) = (projection(old + new, kept).on(&state.pairs), state.effects[side].signal);
-            match sources[side] {
-                Source::Store(store) => state.open(models, side, signal, store, &at),
-                first @ Source::First(memory) => {
+            match writers[side] {
+                Writer::Constant(value) => state.effects[side].signal = defined(t, value),
+                Writer::Source(Source::Store(store)) => state.open(models, side, signal, store, &at),
+                Writer::Source(first @ Source::First(memory)) => {
                     let (is_state, load, open, subscripts, runs, age, class) = Default::default();
                     state.leaves.push(Leaf {
                         side,
@@ -170,7 +186,7 @@ impl State {
         let Effect { signal: written, hazard } = store.effect;
         self.substitute(t, [(signal.value, copier.copy(written.value)), (signal.poison, copier.copy(written.poison))]);
         self.effects[side].hazard = t.or(self.effects[side].hazard, copier.copy(hazard));
-        self.opened.extend((side == Side::Later).then(|| (number, at.clone())));
+        self.opened.push((side, number, at.clone()));
     }
 
     pub(super) fn substitute(&mut self, t: &Terms, bindings: impl IntoIterator<Item = (Term, Term)>) {
@@ -264,7 +280,7 @@ impl State {
             leaf.cells = leaf.cells.on(&instances);
             for (source, map) in std::mem::take(&mut leaf.sources) {
                 let map = map.on(&instances);
-                leaf.sources.extend((!map.domain().is_empty()?).then(|| (source, map.simplified())));
+                leaf.sources.extend((!map.domain().is_empty()?).then(|| (source, map)));
             }
             let cell = sample.with_dimensions(leaf.open.len()).apply(&leaf.cells);
             let (key, mut class) = ((0..rank).map(|axis| cell.bounds(axis)).collect_vec(), None);

@@ -69,6 +69,7 @@ fn written(nests: &mut Nests, memory: MemoryId, is_wanted: impl Fn(&Access) -> b
 }
 
 /// The parameters for which the earlier program must write to an argument, and those for which the later one may.
+#[derive(Clone)]
 pub struct Written {
     pub argument: String,
     pub by_earlier: Set,

@@ -6,6 +6,7 @@
 
 mod flow;
 mod memo;
+mod points;
 mod script;
 
 use std::cell::RefCell;
@@ -26,6 +27,8 @@ const EFFORT: c_ulong = 4_000_000;
 /// How an object reads that cannot be printed.
 const FAILED: &str = "null";
 const CONTINUE_ON_ERROR: c_int = 1;
+/// `isl_dim_param`.
+const PARAMETER: c_int = 1;
 /// `isl_dim_in`.
 const DOMAIN_DIMENSION: c_int = 2;
 /// `isl_dim_set`, which is also `isl_dim_out`.
@@ -46,6 +49,8 @@ unsafe extern "C" {
     fn isl_set_sample(set: Raw) -> Raw;
     fn isl_set_from_basic_set(set: Raw) -> Raw;
     fn isl_map_is_single_valued(map: Raw) -> c_int;
+    fn isl_map_affine_hull(map: Raw) -> Raw;
+    fn isl_map_from_basic_map(map: Raw) -> Raw;
     fn isl_map_dim(map: Raw, kind: c_int) -> c_int;
     fn free(text: *mut c_char);
 }
@@ -211,6 +216,7 @@ methods! { Set:
     without(other: Set) -> Set = isl_set_subtract;
     apply(map: Map) -> Set = isl_set_apply;
     coalesced() -> Set = isl_set_coalesce;
+    product(other: Set) -> Set = isl_set_flat_product;
     flattened() -> Set = isl_set_flatten;
     identity() -> Map = isl_set_identity;
     parameters() -> Set = isl_set_params;
@@ -316,6 +322,12 @@ impl Map {
     /// As for a set.
     pub fn simplified(&self) -> Self {
         remembered(Key::Call("simplified map", self.1, None), || self.coalesced().interned(), Self::exists)
+    }
+
+    /// As for a set.
+    pub fn affine_hull(&self) -> Self {
+        let hull = || Self::new(unsafe { isl_map_from_basic_map(isl_map_affine_hull(self.given())) });
+        remembered(Key::Call("hull of a map", self.1, None), hull, Self::exists)
     }
 
     /// Of its domain and of its range.

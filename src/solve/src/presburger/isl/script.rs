@@ -5,11 +5,10 @@ use std::ffi::{CStr, c_char, c_int, c_uint};
 
 use itertools::Itertools;
 
-use super::{Number, Raw, SET_DIMENSION, Set};
+use super::{Number, PARAMETER, Raw, SET_DIMENSION, Set};
 
 /// The other values of `isl_dim_type`.
 const CONSTANT: c_int = 0;
-const PARAMETER: c_int = 1;
 const EXISTENTIAL: c_int = 4;
 
 type Rows = unsafe extern "C" fn(Raw, c_int, c_int, c_int, c_int) -> Raw;
