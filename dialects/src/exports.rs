@@ -8,6 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Attribute, Op};
+use crate::semantics::pointer::initial_elements;
 use crate::symbols::{self, name_of};
 
 /// An export that a pass did not keep.
@@ -73,7 +74,7 @@ fn loss_of(before: &Op, after: Option<&Op>) -> Option<Error> {
     };
     if symbols::is_hidden(after) {
         Some(Error::unmodelled(after.place(), "it is no longer public"))
-    } else if before.name == "memref.global" && after.name == before.name {
+    } else if [before, after].iter().all(|op| ["memref.global", "llvm.mlir.global"].contains(&op.name.as_str())) {
         let alignment = |global: &Op| global.attribute("alignment").and_then(Attribute::bits);
         let is_looser = alignment(after) < alignment(before);
         change_of_global(before, after).or(is_looser.then(|| changed(after.place(), "alignment")))
@@ -86,26 +87,39 @@ fn changed(place: &Place, what: &str) -> Error {
     Error::unmodelled(place, format!("the {what} of this global changed"))
 }
 
-/// Of two `memref.global`. Another initial value breaks a rule, and any other change may have a purpose.
+/// Of two globals. Another initial value breaks a rule, and any other change may have a purpose.
 pub fn change_of_global(before: &Op, after: &Op) -> Option<Error> {
-    let is_apart = |name: &str| ["initial_value", "alignment", "sym_visibility"].contains(&name);
+    // Of a global that is lowered, only this is spelt as it was. Its elements tell its type.
+    let is_compared = |name: &str| match before.name == after.name {
+        true => !["initial_value", "value", "alignment", "sym_visibility"].contains(&name),
+        false => name == "constant",
+    };
     let [old, new] = [before, after].map(|global| {
-        let rest = global.spelt().filter(|(name, _)| !is_apart(name));
+        let rest = global.spelt().filter(|(name, _)| is_compared(name));
         rest.map(|(name, spelling)| (name, spelling.digest)).collect_vec()
     });
     if let Some(&(name, _)) = old.iter().chain(&new).find(|entry| !old.contains(entry) || !new.contains(entry)) {
         return Some(changed(after.place(), &format!("attribute {name}")));
     }
-    let spelling =
-        |global: &Op| global.spelt().find(|(name, _)| *name == "initial_value").map(|(_, value)| value.digest);
-    match [before, after].map(|global| global.attribute("initial_value")) {
-        _ if spelling(before) == spelling(after) => None,
-        [Some(uninitialized), Some(_)] if uninitialized.is_unit() => None,
-        [Some(Attribute::Elements(old)), Some(Attribute::Elements(new))] => old.first_difference(new).map(|position| {
-            let (was, is) = (old.get(position), new.get(position));
-            let rule = format!("element {position} of this global changed from 0x{was:x} to 0x{is:x}");
-            Error::broken_rule(after.place(), rule)
-        }),
+    let spelling = |global: &Op| {
+        let stated = global.spelt().find(|(name, _)| ["initial_value", "value"].contains(name));
+        stated.map(|(_, value)| value.digest).or_else(|| (!global.blocks.is_empty()).then(|| global.digest()))
+    };
+    let elements = |global: &Op| match global.attribute("initial_value") {
+        Some(Attribute::Elements(elements)) => Some(elements.clone()),
+        _ => initial_elements(global),
+    };
+    match (elements(before), elements(after)) {
+        _ if before.name == after.name && spelling(before) == spelling(after) => None,
+        _ if spelling(before).is_none() && spelling(after).is_none() => None,
+        _ if before.attribute("initial_value").is_some_and(Attribute::is_unit) && spelling(after).is_some() => None,
+        (Some(old), Some(new)) if (old.width(), old.count()) == (new.width(), new.count()) => {
+            old.first_difference(&new).map(|position| {
+                let (was, is) = (old.get(position), new.get(position));
+                let rule = format!("element {position} of this global changed from 0x{was:x} to 0x{is:x}");
+                Error::broken_rule(after.place(), rule)
+            })
+        }
         _ => Some(Error::unmodelled(after.place(), "the initial value of this global is not known to be the same")),
     }
 }

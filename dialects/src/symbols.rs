@@ -244,7 +244,7 @@ impl Uses {
         let users_of =
             |node| graph.neighbors_directed(node, petgraph::Incoming).map(NodeIndex::index).dedup().collect();
         let users = nodes.into_iter().map(users_of).collect();
-        let written = ops.iter().flat_map(|function| attributes::written_globals(function)).map(String::from).collect();
+        let written = ops.iter().flat_map(|function| attributes::written_globals(function)).collect();
         Self { digests, is_recursive, users, escaping, written }
     }
 }

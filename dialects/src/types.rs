@@ -24,6 +24,9 @@ pub enum Type {
     Vector(Arc<Vector>),
     MemRef(Arc<MemRef>),
     Tensor(Arc<Tensor>),
+    /// `!llvm.ptr`, in the default address space.
+    Pointer,
+    Aggregate(Arc<Aggregate>),
     /// Any type without a meaning here, as MLIR prints it.
     Other(Arc<str>),
 }
@@ -55,6 +58,19 @@ pub struct Tensor {
     pub(crate) printed: String,
 }
 
+/// A struct or an array of the `llvm` dialect.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Aggregate {
+    pub members: Members,
+    pub(crate) printed: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Members {
+    Struct { types: Vec<Type>, is_packed: bool },
+    Array { element: Type, count: u64 },
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct MemorySpace {
     /// Whether it is a number or a name, which changes no value.
@@ -78,6 +94,27 @@ impl Type {
         matches!(self, Self::Tensor(_))
     }
 
+    /// Of a struct, or of an array that is no longer than a vector may be.
+    pub fn members(&self) -> Option<Vec<&Self>> {
+        let Self::Aggregate(aggregate) = self else { return None };
+        match &aggregate.members {
+            Members::Struct { types, .. } => Some(types.iter().collect()),
+            Members::Array { element, count } => (*count <= MAX_LANES as u64).then(|| vec![element; *count as usize]),
+        }
+    }
+
+    /// How many pointers a value of it holds.
+    pub(crate) fn pointers(&self) -> usize {
+        match self {
+            Self::Pointer => 1,
+            Self::Aggregate(aggregate) => match &aggregate.members {
+                Members::Struct { types, .. } => types.iter().map(Self::pointers).fold(0, usize::saturating_add),
+                Members::Array { element, count } => element.pointers().saturating_mul(*count as usize),
+            },
+            _ => 0,
+        }
+    }
+
     pub(crate) fn memory_space(&self) -> Option<&MemorySpace> {
         if let Self::MemRef(memref) = self { memref.space.as_ref() } else { None }
     }
@@ -99,6 +136,8 @@ impl Type {
             Self::Vector(vector) => Some(&vector.printed),
             Self::MemRef(memref) => Some(&memref.printed),
             Self::Tensor(tensor) => Some(&tensor.printed),
+            Self::Pointer => Some("!llvm.ptr"),
+            Self::Aggregate(aggregate) => Some(&aggregate.printed),
             Self::Other(printed) => Some(printed),
             _ => None,
         }
@@ -129,6 +168,9 @@ impl Type {
                 shape: Vec::new(),
                 layout: Some(Layout { sizes: tensor.sizes.clone()?, strided: None }),
             }),
+            Self::Pointer => {
+                Some(Sort { kind: Kind::Pointer, element: Scalar::Integer(64), shape: Vec::new(), layout: None })
+            }
             _ => Some(Sort { kind: Kind::Data, element: self.element()?, shape: Vec::new(), layout: None }),
         }
     }
@@ -138,9 +180,10 @@ impl Type {
             Self::Integer(width @ ..=MAX_WIDTH) => Some(Scalar::Integer(width)),
             Self::Index => Some(Scalar::Index),
             Self::Float(format) => Some(Scalar::Float(format)),
-            // The ops that take an integer with a sign read that from its type.
+            // The ops that take an integer with a sign or a scale read that from its type.
             Self::Other(ref printed) => {
-                let width = printed.strip_prefix(['s', 'u'])?.strip_prefix('i')?.parse().ok()?;
+                let stored = printed.strip_prefix("!quant.uniform<i").and_then(|rest| rest.split([':', '<']).next());
+                let width = stored.or_else(|| printed.strip_prefix(['s', 'u'])?.strip_prefix('i'))?.parse().ok()?;
                 (1..=MAX_WIDTH).contains(&width).then_some(Scalar::Integer(width))
             }
             _ => None,

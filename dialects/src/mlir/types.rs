@@ -5,7 +5,7 @@ use cgra_tv_ir::program::Layout;
 use cgra_tv_ir::term::recurse;
 use mlir_sys::{self as sys, MlirAttribute, MlirType};
 
-use crate::types::{MemRef, MemorySpace, Tensor, Type, Vector};
+use crate::types::{Aggregate, MemRef, Members, MemorySpace, Tensor, Type, Vector};
 
 /// # Safety
 /// Here and below, `raw` must be live and of the kind that the function reads.
@@ -42,8 +42,39 @@ pub unsafe fn convert(raw: MlirType) -> Type {
         } else if sys::mlirTypeIsAUnrankedTensor(raw) {
             Type::Tensor(Tensor { element: element(), sizes: None, encoding: None, printed: printed() }.into())
         } else {
-            Type::Other(printed().into())
+            of_llvm(raw, &[]).unwrap_or_else(|| Type::Other(printed().into()))
         }
+    }
+}
+
+/// `around` are the aggregates that it is a member of. A struct may name itself as one, and then has no size.
+unsafe fn of_llvm(raw: MlirType, around: &[MlirType]) -> Option<Type> {
+    // SAFETY: each accessor follows the test for its kind, and each position is below the count.
+    unsafe {
+        if sys::mlirTypeIsALLVMPointerType(raw) {
+            return (sys::mlirLLVMPointerTypeGetAddressSpace(raw) == 0).then_some(Type::Pointer);
+        } else if sys::mlirTypeIsAOpaque(raw) || around.iter().any(|outer| outer.ptr == raw.ptr) {
+            return None;
+        }
+        let (printed, around) = (melior::ir::Type::from_raw(raw).to_string(), [around, &[raw]].concat());
+        let member = |raw: MlirType| match sys::mlirTypeIsAInteger(raw)
+            || sys::mlirTypeIsAFloat(raw)
+            || sys::mlirTypeIsAVector(raw)
+        {
+            true => Some(convert(raw)),
+            false => recurse(|| of_llvm(raw, &around)),
+        };
+        let members = if sys::mlirTypeIsALLVMStructType(raw) && !sys::mlirLLVMStructTypeIsOpaque(raw) {
+            let positions = 0..sys::mlirLLVMStructTypeGetNumElementTypes(raw);
+            let types =
+                positions.map(|at| member(sys::mlirLLVMStructTypeGetElementType(raw, at))).collect::<Option<_>>()?;
+            Members::Struct { types, is_packed: sys::mlirLLVMStructTypeIsPacked(raw) }
+        } else {
+            // The API has no test for an array, and does not give its length.
+            let count = printed.strip_prefix("!llvm.array<")?.split(' ').next()?.parse().ok()?;
+            Members::Array { element: member(sys::mlirLLVMArrayTypeGetElementType(raw))?, count }
+        };
+        Some(Type::Aggregate(Aggregate { members, printed }.into()))
     }
 }
 
@@ -137,6 +168,7 @@ mod tests {
             "memref<4xi8, affine_map<(d0) -> (d0 floordiv 2)>>",
             "memref<4xi8, strided<[1]>, #gpu.address_space<private>>",
             "tensor<*xi8>",
+            "!llvm.ptr<3>",
         ];
         for spelling in spellings {
             assert_eq!((sort(spelling), read(spelling).to_string()), (None, spelling.into()));

@@ -25,8 +25,11 @@ impl Executor<'_> {
             }
             Value::View(view) => self.add_view(end, name, view)?,
             Value::Tensor(_) => self.add_elements(end, name, result)?,
-            Value::Pointer(_) | Value::Aggregate(_) => {
-                return Err(Error::unmodelled(end.place(), "returning this type is not supported"));
+            Value::Pointer(pointer) => self.add_pointer(end, &name, pointer)?,
+            Value::Aggregate(members) => {
+                for (position, (member, given)) in members.iter().zip(given.members().unwrap_or_default()).enumerate() {
+                    self.add_result(end, format!("{name}[{position}]"), member, given)?;
+                }
             }
         }
         Ok(())

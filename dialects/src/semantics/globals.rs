@@ -35,6 +35,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub(super) fn new(elements: Arc<Elements>) -> Self {
+        Self { elements, columns: OnceCell::new() }
+    }
+
     /// Any entry for an address that is outside.
     pub(super) fn looked_up(&self, t: &Terms, address: Term) -> Term {
         let (elements, entry) = (&self.elements, |position| t.constant(&self.elements.get(position)));
@@ -81,7 +85,7 @@ impl Executor<'_> {
         let sizes = &layout.ok_or_else(|| unsupported(op))?.sizes;
         let sizes = sizes.iter().flatten().map(|&size| t.number(64, size as u64)).collect();
         let view = Rc::new(self.fresh(name, &sort, sizes, Contents::Table));
-        self.tables.insert(view.buffer.number, Table { elements: elements.clone(), columns: OnceCell::new() });
+        self.tables.insert(view.buffer.number, Table::new(elements.clone()));
         self.constants.insert(owner, view.clone());
         Ok(view)
     }

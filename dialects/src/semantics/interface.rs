@@ -1,11 +1,13 @@
 //! Builds the [`Interface`] of two functions from their types and the globals that they use.
 
+mod pointers;
+
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{
-    Argument, Buffer, BufferId, Caller, Choice, Contents, Interface, Layout, Owner, Placement, Scalar, Value, View,
-    defined, plus, positions, times,
+    Argument, Buffer, BufferId, Caller, Choice, Contents, Interface, Kind, Layout, Owner, Placement, Scalar, Sort,
+    Value, View, defined, plus, positions, times,
 };
 use cgra_tv_ir::term::{Term, Terms};
 use index_vec::IndexVec;
@@ -13,8 +15,11 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::aliasing::{SelfOverlap, stated_distinct};
+use super::convention::parameters;
+use super::pointer::layout;
 use crate::arith::unsupported;
 use crate::ir::{Attribute, Op, Type};
+use pointers::Uses;
 
 /// No address space has 2 to this many bytes for a program, so no size, stride or offset is as large.
 const ADDRESS_BITS: u32 = 56;
@@ -50,18 +55,23 @@ pub fn shared_interface(
     given: &dyn Fn(usize) -> Option<u64>,
 ) -> Result<Interface> {
     let mut builder = Builder { t, caller, given, choices: Vec::new(), owners: IndexVec::new(), limits: Vec::new() };
-    let entry = functions[0].blocks.first().ok_or_else(|| unsupported(functions[0]))?;
-    let mut arguments = Vec::new();
-    for (position, (value, origin)) in entry.arguments.iter().enumerate() {
-        let name = origin.name.as_deref().unwrap_or_default();
-        arguments.push(builder.argument(name, &value.value_type, functions[0], Owner::Argument(position))?);
+    functions[0].blocks.first().ok_or_else(|| unsupported(functions[0]))?;
+    let (uses, mut arguments) = (Uses::of(functions), Vec::new());
+    for (position, (name, given)) in parameters(functions[0]).iter().enumerate() {
+        arguments.push(match given {
+            Type::Pointer => builder.pointer(name, &uses.of_argument(functions[0], name), Owner::Argument(position)),
+            Type::Aggregate(_) => builder.aggregate(name, given, functions[0])?,
+            _ => builder.argument(name, given, functions[0], Owner::Argument(position))?,
+        });
     }
+    let mut globals = builder.globals(functions)?;
+    builder.add_pointed_to(functions, &uses, &mut globals)?;
     let may_overlap_itself =
         |argument: &Argument| argument.sort.layout.as_ref().map(SelfOverlap::of) == Some(SelfOverlap::Possible);
     let mut interface = Interface {
         has_dynamic_strides: arguments.iter().any(may_overlap_itself),
         arguments,
-        globals: builder.globals(functions)?,
+        globals,
         choices: Vec::new(),
         caller,
         overlapping: Vec::new(),
@@ -77,6 +87,7 @@ pub fn shared_interface(
     if caller.placement == Placement::Pooled {
         builder.pool_by_width(&mut interface);
     }
+    builder.limit_addresses(functions, &mut interface);
     Ok(Interface { choices: builder.choices, is_replayable: t.all(builder.limits), ..interface })
 }
 
@@ -93,8 +104,9 @@ impl Builder<'_> {
         let sharing =
             interface.overlapping.iter().copied().filter(|&number| interface.may_overlap_another(number)).collect_vec();
         let members = interface.arguments.iter_mut().chain(interface.globals.values_mut());
-        let members =
-            members.filter(|own| matches!(&own.value, Value::View(view) if sharing.contains(&view.buffer.number)));
+        let members = members.filter(|own| {
+            !pointers::is_loaded(own) && own.view().is_some_and(|view| sharing.contains(&view.buffer.number))
+        });
         let mut pools = IndexMap::<u32, Vec<&mut Argument>>::new();
         for member in members {
             pools.entry(member.sort.element.width()).or_default().push(member);
@@ -185,6 +197,24 @@ impl Builder<'_> {
         Ok(Argument { name: name.into(), spelling: given.to_string(), sort, value, start: t.number(64, 0) })
     }
 
+    /// A struct or an array of numbers. It has no sort of its own, and passes for its bytes.
+    fn aggregate(&mut self, name: &str, given: &Type, op: &Op) -> Result<Argument> {
+        let Some(members) = given.members().filter(|_| given.pointers() == 0 && layout::is_small(given)) else {
+            return Err(Error::unmodelled(op.place(), format!("an argument of the type {given} is not supported")));
+        };
+        let member = |(position, member): (usize, &Type)| {
+            let name = format!("{name}[{position}]");
+            match member {
+                Type::Aggregate(_) => self.aggregate(&name, member, op),
+                _ => self.argument(&name, member, op, Owner::Constant),
+            }
+            .map(|own| own.value)
+        };
+        let value = Value::Aggregate(members.into_iter().enumerate().map(member).try_collect()?);
+        let sort = Sort { kind: Kind::Data, element: Scalar::Integer(8), shape: Vec::new(), layout: None };
+        Ok(Argument { name: name.into(), spelling: given.to_string(), sort, value, start: self.t.number(64, 0) })
+    }
+
     fn view(&mut self, name: &str, element: Scalar, layout: &Layout) -> View {
         let (t, number) = (self.t, self.owners.next_idx());
         let sizes = self.extents(&format!("dim({name}, #)"), &layout.sizes, false);
@@ -221,7 +251,7 @@ impl Builder<'_> {
         let (mut pool, mut free) = (None::<Rc<Buffer>>, t.number(64, 0));
         let (mut of_arguments, mut of_globals) = (Vec::new(), Vec::new());
         for member in members {
-            let Value::View(view) = &member.value else { continue };
+            let Some(view) = member.view().cloned() else { continue };
             let length = view.buffer.length.expect("the caller's buffers have one");
             if self.owners[view.buffer.number] == Owner::Global {
                 (member.start, free) = (free, t.add(free, length));
@@ -232,7 +262,7 @@ impl Builder<'_> {
             }
             let shared = || Rc::new(Buffer { element, length: None, is_dense: false, ..(*view.buffer).clone() });
             let (buffer, offset) = (pool.get_or_insert_with(shared).clone(), t.add(member.start, view.offset));
-            member.value = Value::View(View { buffer, offset, is_whole: false, ..(**view).clone() }.into());
+            member.value = self.moved(member, View { buffer, offset, is_whole: false, ..(*view).clone() });
         }
         // A real argument lies inside a global or outside it.
         for (&[start, end], &[low, high]) in of_arguments.iter().cartesian_product(&of_globals) {

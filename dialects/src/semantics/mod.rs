@@ -22,7 +22,7 @@ mod library;
 mod linalg;
 mod lowered;
 mod memref;
-mod pointer;
+pub(crate) mod pointer;
 mod radix;
 mod reading;
 mod recorder;
@@ -395,6 +395,9 @@ impl Executor<'_> {
         if !["func.func", "llvm.func"].contains(&&*function.name) {
             return Err(unsupported(function));
         }
+        if self.callers.is_empty() {
+            self.note_arguments(function, &arguments);
+        }
         let arguments = self.promised(function, "arg_attrs", arguments)?;
         let outer = std::mem::take(&mut self.values);
         self.callers.push(function);
@@ -407,6 +410,7 @@ impl Executor<'_> {
     /// Runs a region at whose end its stack is freed.
     fn in_frame(&mut self, op: &Op, arguments: Vec<Value>) -> Result<Vec<Value>> {
         let outer = self.stack.len();
+        let arguments = self.copy_arguments(op, arguments)?;
         let results = self.region(op, 0, arguments)?.unwrap_or_default();
         let own = self.stack.split_off(outer);
         self.forget_escaped(op, |buffer| own.contains(&buffer.number))?;

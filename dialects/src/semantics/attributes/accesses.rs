@@ -1,8 +1,8 @@
 //! What a function may do through a memref, as far as its text shows.
 
-use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::conduct::Conducts;
 use super::table::lists;
 use crate::ir::Op;
 
@@ -56,12 +56,14 @@ impl<'a> Users<'a> {
     }
 }
 
-pub(crate) fn written_globals(function: &Op) -> Vec<&str> {
-    let fetches = function.walk().filter(|op| op.name == "memref.get_global").collect_vec();
-    if fetches.is_empty() {
-        return Vec::new();
+pub(crate) fn written_globals(function: &Op) -> Vec<String> {
+    let mut written = Vec::new();
+    if function.walk().any(|op| op.name == "llvm.mlir.addressof") {
+        written.extend(Conducts::new(None).of(function).written_globals().map(String::from));
     }
-    let users = Users::of(function);
-    let written = fetches.into_iter().filter(|op| users.accesses(op.results[0].number).writes);
-    written.filter_map(|op| op.string("name").ok()).collect()
+    let users = std::cell::LazyCell::new(|| Users::of(function));
+    let fetches =
+        function.walk().filter(|op| op.name == "memref.get_global" && users.accesses(op.results[0].number).writes);
+    written.extend(fetches.filter_map(|op| op.string("name").ok()).map(String::from));
+    written
 }

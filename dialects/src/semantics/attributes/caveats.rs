@@ -1,14 +1,18 @@
 //! What the attributes of two functions leave of a verdict that was reached without them.
 
+use std::cell::LazyCell;
+
 use cgra_tv_check::{Status, Verdict};
 use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
-use super::survey::{Site, Survey, conventions, is_same};
+use super::overlaps::Overlaps;
+use super::survey::{Site, Survey, conventions, is_same, promises_to_end};
 use super::table::Promise;
 use super::written_globals;
 use crate::ir::{Attribute, Op, Type};
-use crate::semantics::{Library, is_table};
+use crate::semantics::pointer::is_known_constant;
+use crate::semantics::{self, Library};
 use crate::{exports, symbols};
 
 /// A promise only takes behaviours away from its side. So ignoring one of the earlier side keeps a proof true, but a
@@ -79,11 +83,13 @@ fn changed_convention(functions: [&Op; 2]) -> Option<Error> {
 
 fn later_promise(old: &Survey, new: &Survey) -> Option<Error> {
     // A proof shows that the later function ends wherever the earlier one does.
-    let ends = std::cell::LazyCell::new(|| !new.may_run_for_ever(false) || !old.may_run_for_ever(true));
+    let ends = LazyCell::new(|| !new.may_run_for_ever(false) || !old.may_run_for_ever(true) || ends_alike(old, new));
+    let overlaps = LazyCell::new(|| (Overlaps::of(old), Overlaps::of(new)));
     let was_made =
         |site: &Site| old.promises.iter().any(|(_, other)| old.is_on_own_argument(other) && is_same(site, other));
     let is_implied = |(promise, site): &&(Promise, Site)| match promise {
         Promise::Termination => *ends,
+        Promise::Overlap | Promise::NoAlias if !new.contents.has_memrefs => overlaps.1.is_implied(site, &overlaps.0),
         // Whether these are broken depends only on the arguments and the results, which the two sides share.
         Promise::OfCaller | Promise::Other => new.is_on_own_argument(site) && was_made(site),
         _ => false,
@@ -96,10 +102,25 @@ fn later_promise(old: &Survey, new: &Survey) -> Option<Error> {
     Some(Error::unmodelled(site.op.place(), format!("{what} in the later program is not modelled")))
 }
 
+/// Whether the two have the same functions and loops, and the later promises only of those that they end of which the
+/// earlier does.
+fn ends_alike(old: &Survey, new: &Survey) -> bool {
+    let (before, after) = (promises_to_end(old), promises_to_end(new));
+    let is_covered = |((name, old), (other, new)): (&(String, Vec<bool>), &(String, Vec<bool>))| {
+        name == other && old.len() == new.len() && old.iter().zip(new).all(|(old, new)| old >= new)
+    };
+    before.len() == after.len() && before.iter().zip(&after).all(is_covered)
+}
+
 /// A counterexample is a run that ends, on buffers that exist, so it breaks no promise of either.
 fn earlier_promise(old: &Survey) -> Option<Error> {
-    let (_, site) =
-        old.promises.iter().find(|(promise, site)| *promise != Promise::Termination && site.name != "llvm.nonnull")?;
+    let overlaps = LazyCell::new(|| Overlaps::of(old));
+    let may_be_broken = |(promise, site): &&(Promise, Site)| match promise {
+        Promise::Termination => false,
+        Promise::Overlap | Promise::NoAlias if !old.contents.has_memrefs => !overlaps.holds_apart(site),
+        _ => site.name != "llvm.nonnull",
+    };
+    let (_, site) = old.promises.iter().find(may_be_broken)?;
     let reason = format!("the sides differ, but perhaps only where the promise {} is broken", site.described());
     Some(Error::unmodelled(site.op.place(), reason))
 }
@@ -115,9 +136,13 @@ fn added_noundef(old: &Survey, new: &Survey) -> Option<Error> {
     Some(Error::unmodelled(added.op.place(), format!("only the later program has the promise {}", added.described())))
 }
 
+fn is_table(global: &Op) -> bool {
+    if global.name == "llvm.mlir.global" { is_known_constant(global) } else { semantics::is_table(global) }
+}
+
 /// The globals of a side whose contents the caller chooses, each with its namesake on the other side.
 fn variables<'a>(side: &Survey<'a>, other: &Survey<'a>) -> Vec<(&'a Op, Option<&'a Op>)> {
-    let own = side.symbols.iter().filter(|symbol| symbol.name == "memref.global" && !is_table(symbol));
+    let own = side.symbols.iter().filter(|symbol| symbol.name.ends_with(".global") && !is_table(symbol));
     own.map(|&global| (global, other.module.and_then(|module| module.symbol(symbols::name_of(global)?)))).collect()
 }
 
@@ -134,12 +159,12 @@ fn changed_variable(old: &Survey, new: &Survey) -> Option<Error> {
 fn unreal_contents(old: &Survey, new: &Survey) -> Option<Error> {
     let written = new.symbols.iter().flat_map(|symbol| written_globals(symbol)).collect_vec();
     let is_constant = |global: &Op| global.attribute("constant").is_some();
-    let is_written = |global: &Op| symbols::name_of(global).is_some_and(|name| written.contains(&name));
+    let is_written = |global: &Op| symbols::name_of(global).is_some_and(|name| written.iter().any(|own| own == name));
     let keeps_initial_value = |global: &Op| {
         let has_writer = || {
             symbols::name_of(global).zip(old.module).is_none_or(|(name, module)| symbols::may_be_written(name, module))
         };
-        global.attribute("initial_value").is_some()
+        (global.attribute("initial_value").or(global.attribute("value")).is_some() || !global.blocks.is_empty())
             && (is_constant(global) || symbols::is_private(global) && !has_writer())
     };
     let earlier = variables(old, new)

@@ -2,7 +2,9 @@
 
 mod accesses;
 mod caveats;
+mod conduct;
 mod modules;
+mod overlaps;
 mod parameters;
 mod survey;
 mod table;
@@ -16,6 +18,7 @@ use crate::ir::Op;
 pub(crate) use accesses::written_globals;
 pub use caveats::Caveats;
 pub(crate) use modules::bears_on_functions;
+pub(super) use overlaps::limits_overlap;
 use survey::Survey;
 use table::Promise;
 

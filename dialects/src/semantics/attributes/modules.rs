@@ -1,6 +1,7 @@
 //! The attributes of modules, and the memory spaces of types.
 //!
-//! Our model has a 64-bit `index`, little-endian bytes, and no padding between elements. Another data layout leaves a
+//! Our model has a 64-bit `index`, little-endian bytes, no padding between elements, and types that are aligned to
+//! their sizes. Another data layout leaves a
 //! function unknown only if it holds a value that the difference bears on.
 
 use cgra_tv_ir::error::Result;
@@ -35,12 +36,14 @@ const MEANINGLESS_ENTRIES: &str = "dlti.mangling_mode dlti.legal_int_widths dlti
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Bearing {
     on_indices: bool,
-    /// On memrefs and vectors.
+    /// On memrefs, pointers and vectors.
     on_layout: bool,
+    /// On structs, and on accesses that state no alignment.
+    on_alignment: bool,
     on_all: bool,
 }
 
-const NONE: Bearing = Bearing { on_indices: false, on_layout: false, on_all: false };
+const NONE: Bearing = Bearing { on_indices: false, on_layout: false, on_alignment: false, on_all: false };
 const ALL: Bearing = Bearing { on_all: true, ..NONE };
 
 impl Bearing {
@@ -48,6 +51,7 @@ impl Bearing {
         Self {
             on_indices: self.on_indices || other.on_indices,
             on_layout: self.on_layout || other.on_layout,
+            on_alignment: self.on_alignment || other.on_alignment,
             on_all: self.on_all || other.on_all,
         }
     }
@@ -59,14 +63,17 @@ pub(crate) fn bears_on_functions(module: &Op, name: &str) -> bool {
 
 pub(super) fn require_agreement(module: &Op, contents: &Contents, is_ignored: impl Fn(&str) -> bool) -> Result<()> {
     for (name, value) in &module.attributes {
-        let Bearing { on_indices, on_layout, on_all } = bearing(name, value);
+        let Bearing { on_indices, on_layout, on_alignment, on_all } = bearing(name, value);
         let what = match () {
             () if on_all && !is_ignored(name) => format!("the attribute {name} of {}", module.name),
-            () if on_indices && (contents.has_indices || contents.has_memrefs) => {
+            () if on_indices && (contents.has_indices || contents.has_memory()) => {
                 format!("an index of other than 64 bits, which {name} gives,")
             }
-            () if on_layout && (contents.has_vectors || contents.has_memrefs) => {
+            () if on_layout && (contents.has_vectors || contents.has_memory()) => {
                 format!("the byte order or the padding that {name} gives")
+            }
+            () if on_alignment && contents.has_pointers && contents.has_implied_alignments => {
+                format!("a type that {name} aligns to other than its size")
             }
             () => continue,
         };
@@ -100,7 +107,8 @@ fn of_triple(triple: &str) -> Bearing {
 /// A scalar that is aligned to more than its size has padding after it in an array, and none in a vector.
 fn of_alignment(width: &str, alignment: &str) -> Option<Bearing> {
     let (width, alignment): (u32, u32) = (width.parse().ok()?, alignment.trim().parse().ok()?);
-    Some(Bearing { on_layout: alignment > width.max(8).checked_next_power_of_two()?, ..NONE })
+    let size = width.max(8).checked_next_power_of_two()?;
+    Some(Bearing { on_layout: alignment > size, on_alignment: alignment < size, ..NONE })
 }
 
 /// One part of LLVM's data layout string. A lowering may take the width of `index` from that of a pointer.
@@ -108,7 +116,12 @@ fn of_llvm_layout(part: &str) -> Option<Bearing> {
     let (kind, numbers) = part.split_at_checked(1)?;
     match (kind, &numbers.split(':').collect::<Vec<_>>()[..]) {
         ("E", _) => Some(Bearing { on_layout: true, ..NONE }),
-        ("p", ["" | "0", width, ..]) => Some(Bearing { on_indices: *width != "64", ..NONE }),
+        ("p", ["" | "0", width, rest @ ..]) => {
+            let differs = |position: usize| rest.get(position).is_some_and(|bits| *bits != "64");
+            Some(Bearing { on_indices: *width != "64" || differs(2), on_alignment: differs(0), ..NONE })
+        }
+        ("v", [width, alignment, ..]) => Some(Bearing { on_alignment: width != alignment, ..NONE }),
+        ("a", [_, alignment, ..]) => Some(Bearing { on_alignment: !["0", "8"].contains(alignment), ..NONE }),
         ("i" | "f", [width, alignment, ..]) => of_alignment(width, alignment),
         ("e" | "p" | "v" | "a" | "m" | "n" | "S" | "P" | "G" | "A" | "F", _) => Some(NONE),
         _ => None,
@@ -127,7 +140,15 @@ fn of_entry(entry: &str) -> Option<Bearing> {
     match key.trim_matches('"') {
         name if table::lists(MEANINGLESS_ENTRIES, name) => Some(NONE),
         "dlti.endianness" => Some(Bearing { on_layout: value != "\"little\"", ..NONE }),
-        "index" | "!llvm.ptr" => Some(Bearing { on_indices: first_number != Some("64"), ..NONE }),
+        "index" => Some(Bearing { on_indices: first_number != Some("64"), ..NONE }),
+        // Its size, its two alignments, and the width of its offsets.
+        "!llvm.ptr" => {
+            let numbers = value.split(':').next()?.split(|letter: char| !letter.is_ascii_digit());
+            Some(Bearing { on_indices: numbers.filter(|digits| !digits.is_empty()).any(|bits| bits != "64"), ..NONE })
+        }
+        other if other.starts_with("!llvm.struct") || other.starts_with("!llvm.array") => {
+            Some(Bearing { on_alignment: true, ..NONE })
+        }
         // No value of such a type has a meaning here.
         other if other.starts_with('!') => Some(NONE),
         scalar => of_alignment(scalar.trim_start_matches(['s', 'u', 'i', 'b', 'f']), first_number?),

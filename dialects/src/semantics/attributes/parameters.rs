@@ -1,4 +1,4 @@
-//! `llvm.range` and `llvm.noundef`, on the arguments and results of functions and calls.
+//! `llvm.range`, `llvm.noundef` and what is promised of a pointer, on the arguments and results of functions and calls.
 
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{Signal, Value};
@@ -20,8 +20,11 @@ impl Executor<'_> {
                 let lanes = if let Value::Data(lanes) = value { lanes.iter().map(limited).collect() } else { None };
                 *value = Value::Data(lanes.ok_or_else(|| unmodelled(op, "this llvm.range"))?);
             }
+            if let Value::Pointer(pointer) = value {
+                *pointer = self.promised_pointer(op, list, position, pointer)?.into();
+            }
             if op.parameter_attribute(list, position, "llvm.noundef").is_some() {
-                value.lanes().iter().for_each(|lane| self.undefined(lane.poison, lane.value, op));
+                value.words().iter().for_each(|lane| self.undefined(lane.poison, lane.value, op));
                 if let Value::View(view) = value {
                     self.undefined(view.poison, view.offset, op);
                 }

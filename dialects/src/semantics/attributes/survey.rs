@@ -1,6 +1,7 @@
 //! Goes through every attribute of a function and of all that it uses.
 
 use std::cell::LazyCell;
+use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::Scalar;
@@ -8,11 +9,13 @@ use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 
 use super::accesses::Users;
+use super::conduct::{Conduct, Conducts};
 use super::modules::require_agreement;
 use super::table::{self, Promise, Role};
 use super::{is_call, unmodelled};
 use crate::ir::{Attribute, Op, Type, Value};
 use crate::semantics::Library;
+use crate::semantics::pointer::loops::natural_loops;
 use crate::symbols;
 
 /// The kinds of value that a function and its callees hold.
@@ -22,6 +25,9 @@ pub struct Contents {
     pub has_floats: bool,
     pub has_vectors: bool,
     pub has_memrefs: bool,
+    pub has_pointers: bool,
+    /// Whether an offset or a promise rests on how the data layout aligns a type.
+    pub has_implied_alignments: bool,
 }
 
 /// One attribute, where it stands.
@@ -59,7 +65,8 @@ pub struct Survey<'a> {
     /// The function, and all that it uses.
     pub symbols: Vec<&'a Op>,
     library: &'a Library,
-    contents: Contents,
+    pub contents: Contents,
+    conducts: Conducts<'a>,
     /// Those that the text does not show to be kept.
     pub promises: Vec<(Promise, Site<'a>)>,
     /// `llvm.range` and `llvm.noundef`.
@@ -79,9 +86,18 @@ impl<'a> Survey<'a> {
         for module in symbols::enclosing(module) {
             require_agreement(module, &contents, |name| library.ignores(name))?;
         }
-        let (promises, modelled_promises) = Default::default();
-        let mut survey =
-            Self { function, module, symbols, library, contents, promises, modelled_promises, unlisted: None };
+        let ((promises, modelled_promises), conducts) = (Default::default(), Conducts::new(module));
+        let mut survey = Self {
+            function,
+            module,
+            symbols,
+            library,
+            contents,
+            conducts,
+            promises,
+            modelled_promises,
+            unlisted: None,
+        };
         // The library refuses an attribute that the meaning of its op does not take.
         // The attributes of an opaque op are a part of its effect.
         ops.into_iter()
@@ -92,6 +108,8 @@ impl<'a> Survey<'a> {
 
     fn op(&mut self, op: &'a Op) -> Result<()> {
         let library = self.library;
+        let subject = self.conducts.subject(op).filter(|own| self.contents.has_pointers && own.name.ends_with(".func"));
+        subject.into_iter().for_each(|function| self.conducts.remember(function));
         for (name, value) in &op.attributes {
             let site = Site { op, parameter: None, name, value };
             match table::of_op(&op.name, name) {
@@ -126,7 +144,7 @@ impl<'a> Survey<'a> {
             (Some(Role::FloatMode(usual)), Attribute::String(modes))
                 if !self.contents.has_floats || modes.split(',').all(|mode| mode == usual) => {}
             (Some(Role::LoopAnnotation), Attribute::Other(text)) if text.starts_with("#llvm.loop_annotation<") => {
-                let is_parallel = text.contains("parallelAccesses") && self.contents.has_memrefs;
+                let is_parallel = text.contains("parallelAccesses") && self.contents.has_memory();
                 self.promises.extend(is_parallel.then_some((Promise::Other, site)));
                 self.promises.extend(must_progress(site.op).then_some((Promise::Termination, site)));
             }
@@ -152,10 +170,22 @@ impl<'a> Survey<'a> {
         for position in 0..count {
             let arguments = op.blocks.first().filter(|_| list == "arg_attrs").map(|entry| &entry.arguments);
             let argument = arguments.and_then(|all| all.get(position)).map(|(value, _)| value.number);
+            let types = match (list, op.blocks.is_empty()) {
+                ("arg_attrs", true) => op.operands.iter().map(|value| &value.value_type).collect(),
+                ("arg_attrs", false) => op.argument_types(),
+                (_, true) => op.results.iter().map(|value| &value.value_type).collect(),
+                (_, false) => op.result_types(),
+            };
+            let is_pointer = types.get(position) == Some(&&Type::Pointer);
             let accesses = LazyCell::new(|| argument.map(|number| users.accesses(number)));
             for (name, value) in op.parameter_attributes(list, position) {
                 let role = table::of_parameter(name);
                 let is_kept = match role {
+                    Some(Role::Promise(Promise::OfCaller)) => is_pointer,
+                    Some(Role::Promise(Promise::Other)) if name == "llvm.returned" => {
+                        self.returns_argument(op, position)
+                    }
+                    _ if is_pointer && role.is_some() => false,
                     Some(Role::Promise(Promise::NoRead)) => accesses.is_some_and(|found| !found.reads),
                     Some(Role::Promise(Promise::NoWrite)) => accesses.is_some_and(|found| !found.writes),
                     Some(Role::Promise(Promise::NoAccess)) => {
@@ -173,13 +203,32 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    fn is_kept(&self, promise: Promise, site: &Site) -> bool {
+    /// What the function and its callees do with pointers.
+    pub fn conduct(&self) -> Rc<Conduct<'a>> {
+        self.conducts.of(self.function)
+    }
+
+    /// `op` is a function, or a call of one.
+    fn returns_argument(&self, op: &'a Op, position: usize) -> bool {
+        let function = self.conducts.subject(op);
+        function.and_then(|function| function.blocks.first()?.arguments.get(position)).is_some_and(|(argument, _)| {
+            let mut ends = function.into_iter().flat_map(Op::children).filter(|end| end.name.ends_with(".return"));
+            ends.all(|end| matches!(&end.operands[..], [only] if only.number == argument.number))
+        })
+    }
+
+    fn is_kept(&self, promise: Promise, site: &Site<'a>) -> bool {
+        let is_shown = || !self.contents.has_pointers || self.conducts.keeps(promise, site);
         match promise {
             Promise::Alignment => site.op.name != "memref.assume_alignment" && is_natural_alignment(site),
-            Promise::MemoryEffects => !self.contents.has_memrefs,
+            Promise::MemoryEffects => !self.contents.has_memrefs && is_shown(),
+            Promise::NoRead | Promise::NoWrite | Promise::NoAccess | Promise::NoEscape => {
+                self.contents.has_pointers && is_shown()
+            }
+            Promise::Overlap => !self.contents.has_memory(),
             Promise::FastMath => !self.contents.has_floats || *site.value == Attribute::Integer(0),
             Promise::NoRecursion => !self.is_recursive(site.op),
-            Promise::NoAlias => self.is_on_own_argument(site) || !self.contents.has_memrefs,
+            Promise::NoAlias => self.is_on_own_argument(site) || !self.contents.has_memrefs && is_shown(),
             _ => false,
         }
     }
@@ -228,11 +277,42 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// For each function that it runs, and each loop of those, whether that is promised to end.
+pub fn promises_to_end(survey: &Survey) -> Vec<(String, Vec<bool>)> {
+    let of_function = |function: &&Op| {
+        let stands_on = |op: &Op| {
+            let own = survey
+                .promises
+                .iter()
+                .filter(|(promise, site)| *promise == Promise::Termination && std::ptr::eq(site.op, op));
+            ["will_return", "willreturn", "mustprogress"].map(|name| own.clone().any(|(_, site)| site.name == name))
+        };
+        let mut all = stands_on(function).to_vec();
+        for op in function.walk() {
+            let latches = natural_loops(op).into_iter().map(|own| own.latches);
+            all.extend(latches.map(|latches| latches.iter().filter_map(|latch| latch.ops.last()).any(must_progress)));
+            all.extend((op.name == "scf.while").then(|| must_progress(op) || op.children().any(must_progress)));
+            all.extend(is_call(op).then(|| stands_on(op)[0]));
+        }
+        (symbols::name_of(function).unwrap_or_default().to_owned(), all)
+    };
+    survey.symbols.iter().map(of_function).sorted().collect()
+}
+
 impl Contents {
+    pub fn has_memory(&self) -> bool {
+        self.has_memrefs || self.has_pointers
+    }
+
     /// Fails on a memory space that is more than a number or a name.
     fn of(ops: &[&Op]) -> Result<Self> {
         let mut contents = Self::default();
         for op in ops {
+            let is_struct = |given: &Type| matches!(given, Type::Aggregate(own) if own.printed.contains("struct"));
+            let is_access = ["llvm.load", "llvm.store", "llvm.alloca", "llvm.mlir.global"].contains(&op.name.as_str());
+            contents.has_implied_alignments |= is_access
+                && (op.attribute("alignment").is_none() || op.values().any(|value| is_struct(&value.value_type)))
+                || op.attributes.iter().any(|(_, value)| matches!(value, Attribute::Type(given) if is_struct(given)));
             contents.has_indices |= op.name.starts_with("affine.");
             for Value { value_type, .. } in op.values() {
                 let element = value_type.sort(op.place()).map(|sort| sort.element);
@@ -240,6 +320,7 @@ impl Contents {
                 contents.has_floats |= matches!(element, Ok(Scalar::Float(_)));
                 contents.has_vectors |= matches!(value_type, Type::Vector(_));
                 contents.has_memrefs |= value_type.is_memref();
+                contents.has_pointers |= value_type.pointers() > 0;
                 if let Some(space) = value_type.memory_space().filter(|space| !space.is_plain) {
                     return Err(unmodelled(op, format!("the memory space {}", space.printed)));
                 }

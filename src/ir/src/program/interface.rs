@@ -43,7 +43,11 @@ pub struct Argument {
 impl Argument {
     /// Of the caller's memory that it gives.
     pub fn view(&self) -> Option<&Rc<View>> {
-        if let Value::View(view) = &self.value { Some(view) } else { None }
+        match &self.value {
+            Value::View(view) => Some(view),
+            Value::Pointer(pointer) => pointer.object()?.view(),
+            _ => None,
+        }
     }
 }
 

@@ -207,7 +207,7 @@ impl Value {
                 is_inside: a.is_inside && b.is_inside,
             })),
             (Self::Tensor(a), Self::Tensor(b), _) => Self::Tensor(Tensor::either(t, condition, a, b)?.into()),
-            (Self::Pointer(a), Self::Pointer(b), _) => Self::Pointer(Pointer::either(t, condition, a, b)?.into()),
+            (Self::Pointer(a), Self::Pointer(b), _) => Self::Pointer(Pointer::either(t, condition, a, b).into()),
             (Self::Aggregate(a), Self::Aggregate(b), _) => Self::Aggregate(
                 a.iter().zip(b.iter()).map(|(a, b)| Self::either(t, condition, a, b)).collect::<Option<_>>()?,
             ),

@@ -3,6 +3,7 @@
 mod effects;
 mod linalg;
 mod lowered;
+mod pointers;
 mod tensors;
 mod tosa;
 mod vectors;
@@ -45,15 +46,17 @@ pub enum Promise {
     FastMath,
     Termination,
     NoRecursion,
-    /// Of the value of an argument, which only the caller can break.
+    /// Of the value of an argument, which only the caller can break. That of a pointer is modelled.
     OfCaller,
-    /// What is done through a memref argument.
+    /// What is done through a memref or a pointer argument.
     NoRead,
     NoWrite,
     NoAccess,
     NoEscape,
-    /// The checker of functions reads it where it stands on the function's own memref argument.
+    /// The checker of functions reads it where it stands on the function's own argument.
     NoAlias,
+    /// That an access meets no access of another type or scope.
+    Overlap,
     Other,
 }
 
@@ -136,13 +139,13 @@ const OF_OPS: &[(&str, Role, &str)] = &[
     (CALLS, Meaningless, "no_inline"),
     ("llvm.call", Meaningless, "TailCallKind"),
     ("llvm.call", Empty, "op_bundle_sizes op_bundle_tags"),
-    ("llvm.call", Role::Promise(P::MemoryEffects), "access_groups alias_scopes noalias_scopes tbaa"),
 ];
 
 /// Of arguments and results.
 const OF_PARAMETERS: &[(Role, &str)] = &[
     (Modelled, "llvm.range llvm.noundef"),
-    (Convention, "llvm.signext llvm.zeroext llvm.inreg llvm.alignstack"),
+    (Convention, "llvm.signext llvm.zeroext llvm.inreg llvm.alignstack llvm.byval llvm.sret"),
+    (Meaningless, "llvm.dead_on_unwind"),
     (Meaningless, "llvm.name bufferization.writable bufferization.access bufferization.buffer_layout bufferize.result"),
     (Role::Promise(P::OfCaller), "llvm.align llvm.nonnull llvm.dereferenceable llvm.dereferenceable_or_null"),
     (Role::Promise(P::NoRead), "llvm.writeonly"),
@@ -176,8 +179,16 @@ type Roles = FxHashMap<&'static str, Role>;
 
 static BY_OP: LazyLock<FxHashMap<&str, Roles>> = LazyLock::new(|| {
     let mut all = FxHashMap::<&str, Roles>::default();
-    let tables =
-        [OF_OPS, tensors::OF_OPS, linalg::OF_OPS, tosa::OF_OPS, lowered::OF_OPS, vectors::OF_OPS, effects::OF_OPS];
+    let tables = [
+        OF_OPS,
+        tensors::OF_OPS,
+        linalg::OF_OPS,
+        tosa::OF_OPS,
+        lowered::OF_OPS,
+        vectors::OF_OPS,
+        effects::OF_OPS,
+        pointers::OF_OPS,
+    ];
     for &(ops, role, names) in tables.into_iter().flatten() {
         for op in ops.split_whitespace() {
             all.entry(op.trim_end_matches(".*")).or_default().extend(names.split_whitespace().map(|name| (name, role)));

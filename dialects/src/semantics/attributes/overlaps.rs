@@ -1,0 +1,175 @@
+//! The promises that some accesses do not meet: type-based alias analysis, alias scopes, and `noalias` in a callee.
+//!
+//! The later function may make one where the earlier makes it of the same accesses. A counterexample has the caller's
+//! objects apart, so it can break one only within an object.
+
+use itertools::Itertools;
+
+use super::conduct::Conduct;
+use super::survey::{Site, Survey};
+use crate::ir::{Attribute, Op};
+use crate::semantics::pointer::flow::{self, Offset};
+use crate::semantics::pointer::usage::Access;
+
+const SCOPES: [&str; 3] = ["alias_scopes", "noalias_scopes", "scope"];
+
+/// An access, and the op that makes it.
+type Made<'a> = (Access, &'a Op);
+
+fn accesses<'a>(conduct: &Conduct<'a>) -> Vec<Made<'a>> {
+    conduct
+        .flow
+        .ops
+        .iter()
+        .flat_map(|&op| conduct.flow.accesses(op).into_iter().map(move |access| (access, op)))
+        .collect()
+}
+
+fn tag(op: &Op) -> Option<&Attribute> {
+    op.attribute("tbaa")
+}
+
+/// Of a tag: the type of the whole object, and that of the word.
+fn types(op: &Op) -> Option<(&str, &str)> {
+    let Attribute::List(tags) = tag(op)? else { return None };
+    let [Attribute::Other(text)] = &tags[..] else { return None };
+    text.split_once("base_type = ")?.1.rsplit_once(", offset = ")?.0.split_once(", access_type = ")
+}
+
+/// Whether the tags of two ops let them meet.
+fn may_alias(a: &Op, b: &Op) -> bool {
+    let is_any = |op: &Op| {
+        let first_name = |(_, word): (&str, &str)| word.split('"').nth(1) == Some("omnipotent char");
+        tag(op).is_none() || types(op).is_some_and(first_name)
+    };
+    let is_within = |((whole, word), (other_whole, other))| word == other && (whole == word || other_whole == other);
+    tag(a) == tag(b) || is_any(a) || is_any(b) || types(a).zip(types(b)).is_some_and(is_within)
+}
+
+/// Whether the two may be to one byte of one object. Two loaded pointers may be any distance apart.
+fn may_meet(a: &Access, b: &Access) -> bool {
+    a.site == b.site && a.may_meet(if a.site == flow::Site::Loaded { Offset::ANY } else { b.offset }, b.bytes)
+}
+
+fn is_tag_broken((access, op): &Made, all: &[Made]) -> bool {
+    all.iter().any(|(other, by)| (access.writes || other.writes) && may_meet(access, other) && !may_alias(op, by))
+}
+
+/// The site as the other function knows it, to which all local ones are alike.
+fn shared(site: &flow::Site) -> flow::Site {
+    if let flow::Site::Local(_) = site { flow::Site::Local(0) } else { site.clone() }
+}
+
+/// The accesses to a site with their tags, in no order.
+fn tagged(all: &[Made], site: &flow::Site) -> Vec<String> {
+    let own = all.iter().filter(|(access, _)| shared(&access.site) == shared(site));
+    own.map(|(access, op)| format!("{:?}", (access.writes, access.offset, access.bytes, tag(op)))).sorted().collect()
+}
+
+fn scopes(op: &Op) -> Vec<(&str, crate::identity::Digest)> {
+    op.spelt().filter(|(name, _)| SCOPES.contains(name)).map(|(name, spelling)| (name, spelling.digest)).collect()
+}
+
+/// Whether an overlap of its arguments may break a promise that `function` makes of its accesses.
+pub fn limits_overlap(function: &Op) -> bool {
+    let tagged =
+        function.all_ops().filter(|op| tag(op).is_some()).unique_by(|op| format!("{:?}", tag(op))).collect_vec();
+    let has_noalias =
+        |op: &Op| (0..op.values().count()).any(|at| op.parameter_attribute("arg_attrs", at, "llvm.noalias").is_some());
+    tagged.iter().array_combinations().any(|[a, b]| !may_alias(a, b))
+        || function.all_ops().any(|op| !scopes(op).is_empty() || !std::ptr::eq(op, function) && has_noalias(op))
+}
+
+/// For each argument of the callee that `site` is about, the sites that it may point into.
+fn passed(survey: &Survey, site: &Site) -> Option<Vec<Vec<(flow::Site, Offset)>>> {
+    let (conduct, callee) = (survey.conduct(), survey.module?.symbol(site.symbol()?)?);
+    Some(
+        callee
+            .blocks
+            .first()?
+            .arguments
+            .iter()
+            .map(|(value, _)| conduct.flow.targets(value).into_iter().collect())
+            .collect(),
+    )
+}
+
+pub struct Overlaps<'a> {
+    survey: &'a Survey<'a>,
+    accesses: Vec<Made<'a>>,
+}
+
+impl<'a> Overlaps<'a> {
+    pub fn of(survey: &'a Survey<'a>) -> Self {
+        Self { survey, accesses: accesses(&survey.conduct()) }
+    }
+
+    fn made_by(&self, op: &Op) -> impl Iterator<Item = &Made<'a>> {
+        self.accesses.iter().filter(move |(_, own)| std::ptr::eq(*own, op))
+    }
+
+    /// Whether a run of `earlier` that keeps its promises leads to one that keeps this.
+    pub fn is_implied(&self, site: &Site, earlier: &Overlaps) -> bool {
+        if site.name == "llvm.noalias" {
+            let is_same = |other: &Site| {
+                (other.symbol(), other.parameter, other.name) == (site.symbol(), site.parameter, site.name)
+            };
+            let [old, new] = [earlier.survey, self.survey].map(|survey| {
+                let alike = |own: Vec<(flow::Site, Offset)>| {
+                    own.iter().map(|(site, at)| (shared(site), *at)).sorted().collect_vec()
+                };
+                Some((passed(survey, site)?.into_iter().map(alike).collect_vec(), are_apart(survey, site)))
+            });
+            return earlier.survey.promises.iter().any(|(_, other)| is_same(other)) && old.is_some() && old == new;
+        } else if site.name != "tbaa" {
+            let [old, new] = [earlier, self].map(|side| {
+                let conduct = side.survey.conduct();
+                let scoped = conduct.flow.ops.iter().copied().filter(|op| !scopes(op).is_empty());
+                let sites = |op: &Op| conduct.flow.accesses(op).iter().map(|access| shared(&access.site)).collect_vec();
+                scoped.map(|op| format!("{} {:?} {:?}", op.name, scopes(op), sites(op))).sorted().collect_vec()
+            });
+            return old == new && !super::is_call(site.op);
+        }
+        let is_covered = |made @ (access, op): &Made| {
+            let is_near = |(old, _): &&Made| old.site == access.site && old.may_meet(access.offset, access.bytes);
+            let old = earlier.accesses.iter().filter(is_near).collect_vec();
+            let is_plain = match access.site {
+                flow::Site::Local(_) => !is_tag_broken(made, &self.accesses),
+                _ => {
+                    old.iter().any(|(old, _)| old.writes || !access.writes)
+                        && old.iter().all(|(_, by)| tag(by) == tag(op))
+                }
+            };
+            is_plain || tagged(&earlier.accesses, &access.site) == tagged(&self.accesses, &access.site)
+        };
+        !super::is_call(site.op) && self.made_by(site.op).all(is_covered)
+    }
+
+    /// Whether every run keeps it in which the caller's objects are apart.
+    pub fn holds_apart(&self, site: &Site) -> bool {
+        let has_other_scopes = |(access, op): &Made| {
+            let differs = |by: &Op| !scopes(by).is_empty() && scopes(by) != scopes(op);
+            self.accesses
+                .iter()
+                .any(|(other, by)| (access.writes || other.writes) && may_meet(access, other) && differs(by))
+        };
+        match site.name {
+            "llvm.noalias" => are_apart(self.survey, site),
+            _ if super::is_call(site.op) => false,
+            "tbaa" => !self.made_by(site.op).any(|made| is_tag_broken(made, &self.accesses)),
+            _ => !self.made_by(site.op).any(has_other_scopes),
+        }
+    }
+}
+
+/// Whether a callee has no other way to the objects of the argument that `site` is on.
+fn are_apart(survey: &Survey, site: &Site) -> bool {
+    let (Some(all), Some(("arg_attrs", position))) = (passed(survey, site), site.parameter) else { return false };
+    let (conduct, others) = (survey.conduct(), all.iter().enumerate().filter(|&(at, _)| at != position));
+    let is_alone = |(own, _): &(flow::Site, Offset)| {
+        let is_in = |holder: &flow::Site| conduct.flow.stored_at(holder, Offset::ANY).contains_key(own);
+        matches!(own, flow::Site::Argument(_) | flow::Site::Local(_))
+            && others.clone().flat_map(|(_, sites)| sites).all(|(other, _)| other != own && !is_in(other))
+    };
+    all.get(position).is_some_and(|own| own.iter().all(is_alone))
+}

@@ -1,0 +1,285 @@
+//! Loads and stores. One through poison, outside its object, after its end or against its alignment is undefined.
+
+use std::rc::Rc;
+
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Contents, Object, Pointer, Scalar, Signal, Storage, Value, View, defined, plus};
+use cgra_tv_ir::term::{Bits, Term, Terms};
+use itertools::Itertools;
+
+use super::cells::poison;
+use super::layout::{self, Leaf};
+use super::{LOADED, from_integer, refused};
+use crate::ir::{Op, Type};
+use crate::semantics::{Executor, OpenPoint};
+
+/// Each 64 bits of an `undef` that is read as a value. It has both bits in each byte, so no mask hides it.
+const UNDEF: u64 = 0xA5A5_A5A5_A5A5_A5A5;
+
+/// A place in one object.
+#[derive(Clone)]
+pub struct Spot {
+    pub object: Rc<Object>,
+    pub root: Term,
+    pub offset: Term,
+    /// The bit that is 1 where any access from here is undefined.
+    pub fault: Term,
+}
+
+impl Spot {
+    /// So many units further.
+    #[must_use]
+    pub fn plus(&self, t: &Terms, units: Term) -> Self {
+        Self { offset: plus(t, self.offset, units), ..self.clone() }
+    }
+}
+
+pub fn poison_of(t: &Terms, leaf: Leaf) -> Value {
+    match leaf {
+        Leaf::Scalar(scalar) => poison(t, scalar.width()).into(),
+        Leaf::Pointer => Value::Pointer(Pointer::poison(t).into()),
+    }
+}
+
+/// The lowest comes first.
+pub fn joined(t: &Terms, parts: &[Signal]) -> Signal {
+    let values = parts.iter().map(|part| part.value).collect_vec();
+    let value = if let [only] = values[..] { only } else { cgra_tv_ir::term::wiring::join(t, &values) };
+    Signal { value, poison: t.any(parts.iter().map(|part| part.poison).unique()) }
+}
+
+/// `value`, which is also poison where `bit` is 1.
+pub fn poisoned(t: &Terms, value: &Value, bit: Term) -> Value {
+    value.with_words(&mut value.words().into_iter().map(|word| Signal { poison: t.or(word.poison, bit), ..word }))
+}
+
+impl Executor<'_> {
+    /// For a word whose poison may stand for `undef`.
+    pub(super) fn perhaps_unwritten(&self, op: &Op, signal: Signal) -> Signal {
+        let (t, width) = (self.t, self.t.width(signal.value));
+        if !self.takes_alternative(OpenPoint::Undef, signal.poison, op) {
+            return signal;
+        }
+        let words = width.div_ceil(64);
+        let pattern = t.constant(&Bits::from_words(64 * words, (0..words).map(|_| UNDEF)));
+        defined(t, t.ite(signal.poison, t.slice(pattern, 0, width), signal.value))
+    }
+
+    /// Does `work` for each object of `pointer`, where it points into that one. Gives its results with their conditions.
+    pub(super) fn at_each_spot<T>(
+        &mut self,
+        op: &Op,
+        pointer: &Pointer,
+        alignment: u64,
+        work: &mut dyn FnMut(&mut Self, &Spot) -> Result<T>,
+    ) -> Result<Vec<(Term, T)>> {
+        let (t, mut results) = (self.t, Vec::new());
+        for (holds, object) in pointer.cases(t) {
+            let offset = self.wrapped(&object, pointer.offset.value);
+            let spot = Spot { object, root: pointer.root, offset, fault: pointer.offset.poison };
+            let result = self.under(self.guard.and(t, holds), |executor| {
+                let fault = match spot.object.storage {
+                    Storage::Null => t.truth(true),
+                    Storage::Unusable(what) => return refused(op, format!("the use of {what}")),
+                    Storage::Padded(_) => return refused(op, "an access through a pointer that is also rounded up"),
+                    _ => t.or(spot.fault, executor.is_misaligned(op, &spot, alignment, true)?),
+                };
+                work(executor, &Spot { fault, ..spot })
+            })?;
+            results.push((holds, result));
+        }
+        Ok(results)
+    }
+
+    pub(super) fn load_aligned(&mut self, op: &Op, pointer: &Pointer, given: &Type, alignment: u64) -> Result<Value> {
+        let t = self.t;
+        let Some(leaves) = layout::leaves(given) else { return refused(op, format!("loading a {given}")) };
+        self.charge(op, leaves.len())?;
+        let cases = self.at_each_spot(op, pointer, alignment, &mut |executor, spot| {
+            leaves.iter().map(|&(at, leaf)| executor.access_leaf(op, spot, at, leaf, None)).collect::<Result<Vec<_>>>()
+        })?;
+        let merged = cases.into_iter().rev().reduce(|(_, otherwise), (holds, then)| {
+            let either = |(then, otherwise): (&Value, &Value)| Value::either(t, holds, then, otherwise);
+            (holds, then.iter().zip(&otherwise).filter_map(either).collect())
+        });
+        let values = merged.map(|(_, values)| values).unwrap_or_else(|| {
+            self.undefined(t.truth(true), pointer.offset.value, op);
+            leaves.iter().map(|&(_, leaf)| poison_of(t, leaf)).collect()
+        });
+        layout::assembled(given, &mut values.into_iter()).map_or_else(|| refused(op, format!("loading a {given}")), Ok)
+    }
+
+    pub(super) fn store_aligned(
+        &mut self,
+        op: &Op,
+        pointer: &Pointer,
+        given: &Type,
+        value: &Value,
+        alignment: u64,
+    ) -> Result<()> {
+        let Some(leaves) = layout::leaves(given) else { return refused(op, format!("storing a {given}")) };
+        self.charge(op, leaves.len())?;
+        let parts = layout::taken_apart(value);
+        self.undefined(self.t.truth(pointer.targets.is_empty()), pointer.offset.value, op);
+        self.at_each_spot(op, pointer, alignment, &mut |executor, spot| {
+            let mut all = leaves.iter().zip(&parts);
+            all.try_for_each(|(&(at, leaf), part)| executor.access_leaf(op, spot, at, leaf, Some(part)).map(drop))
+        })
+        .map(drop)
+    }
+
+    /// With no promise of alignment.
+    #[allow(dead_code)]
+    pub(in crate::semantics) fn load_from(&mut self, op: &Op, pointer: &Pointer, given: &Type) -> Result<Value> {
+        self.load_aligned(op, pointer, given, 1)
+    }
+
+    /// Loads, or else stores `stored`, with no promise of alignment.
+    pub(in crate::semantics) fn access_through(
+        &mut self,
+        op: &Op,
+        pointer: &Pointer,
+        element: Scalar,
+        stored: Option<Signal>,
+    ) -> Result<Signal> {
+        let given = element.format().map_or(Type::Integer(element.width()), Type::Float);
+        match stored {
+            Some(signal) => self.store_aligned(op, pointer, &given, &signal.into(), 1).map(|()| signal),
+            None => Ok(self.load_aligned(op, pointer, &given, 1)?.lanes()[0]),
+        }
+    }
+
+    /// Loads, or else stores `stored`, so many bytes after `spot`.
+    pub(super) fn access_leaf(
+        &mut self,
+        op: &Op,
+        spot: &Spot,
+        at: u64,
+        leaf: Leaf,
+        stored: Option<&Value>,
+    ) -> Result<Value> {
+        let (t, object) = (self.t, &spot.object);
+        if !at.is_multiple_of(object.unit) {
+            return refused(op, "an access that splits an element");
+        }
+        let (mut spot, mut lost) = (spot.plus(t, t.number(64, at / object.unit)), t.truth(false));
+        match self.life_of(op, object)? {
+            Some((is_alive, true)) if stored.is_none() => lost = t.not(is_alive),
+            Some((is_alive, _)) => spot.fault = t.or(spot.fault, t.not(is_alive)),
+            None if stored.is_some() && self.pointers.read_only.contains(&object.number) => spot.fault = t.truth(true),
+            None => {}
+        }
+        if let (Leaf::Scalar(Scalar::Float(format)), Some(value)) = (leaf, stored)
+            && self.element_in(object).is_none_or(|element| element.format() != Some(format))
+        {
+            self.show_payloads(format, value.lanes());
+        }
+        let (value, outside) = match (&object.storage, leaf) {
+            _ if t.as_number(spot.fault) == Some(1) => (poison_of(t, leaf), t.truth(true)),
+            (Storage::Cells, _) => self.access_cells(op, &spot, leaf, stored)?,
+            (_, Leaf::Pointer) => return self.access_pointer(op, &spot, stored),
+            (_, Leaf::Scalar(scalar)) => {
+                let signal = self.access_words(op, &spot, scalar.width(), stored.map(|value| value.lanes()[0]))?;
+                return Ok(Signal { poison: t.or(signal.poison, lost), ..signal }.into());
+            }
+        };
+        let subject = value.words().first().map_or(spot.offset, |word| word.value);
+        self.undefined(t.or(spot.fault, outside), subject, op);
+        Ok(poisoned(t, &value, lost))
+    }
+
+    /// What its words are, as far as they are all alike.
+    pub(super) fn element_in(&mut self, object: &Object) -> Option<Scalar> {
+        object.view().map(|view| view.buffer.element).or_else(|| {
+            let plan = self.pointer_plan();
+            Some(plan.0.sites.get(self.pointers.sites.get(&object.number)?)?.grain.element())
+        })
+    }
+
+    /// The caller's memory holds a pointer as its address.
+    fn access_pointer(&mut self, op: &Op, spot: &Spot, stored: Option<&Value>) -> Result<Value> {
+        let (t, loaded) = (self.t, self.interface.globals.get(LOADED[0]).map(|memory| &memory.value));
+        if spot.object.view().is_none_or(|view| view.buffer.contents != Contents::Shared) {
+            return refused(
+                op,
+                "a pointer in a constant, or in local memory that is large, returned or of a dynamic size,",
+            );
+        }
+        let Some(value @ Value::Pointer(pointer)) = stored else {
+            let address = self.access_words(op, spot, 64, None)?;
+            let Some(Value::Pointer(any)) = loaded else { return Ok(Value::Pointer(from_integer(t, address).into())) };
+            let mut pointer = any.at(Signal { value: t.number(64, 0), ..address });
+            pointer.root = address.value;
+            return Ok(Value::Pointer(pointer.into()));
+        };
+        let is_at_root = t.as_number(pointer.offset.value) == Some(0);
+        for target in pointer.targets.iter().filter(|_| loaded.is_some()) {
+            match target.storage {
+                Storage::Null | Storage::Loaded(_) if is_at_root => {}
+                // Its extent is no longer tied to that of its root, so a difference may rest on two that cannot be.
+                Storage::Loaded(_) | Storage::Null => {
+                    self.finish.nondeterministic = t.or(self.finish.nondeterministic, self.guard.holds)
+                }
+                _ => {
+                    return refused(
+                        op,
+                        "storing a pointer to an argument, a global or local memory where the function also loads pointers",
+                    );
+                }
+            }
+        }
+        let address = self.address_of(op, pointer)?;
+        self.access_words(op, spot, 64, Some(address)).map(|_| value.clone())
+    }
+
+    fn access_words(&mut self, op: &Op, spot: &Spot, width: u32, stored: Option<Signal>) -> Result<Signal> {
+        let (t, view) = (self.t, self.view_of(op, &spot.object)?);
+        let word = view.buffer.element.width();
+        if width != word && (!width.is_multiple_of(word) || u64::from(word) != 8 * spot.object.unit) {
+            return refused(op, format!("an access of {width} bits to elements of {word} bits"));
+        }
+        let mut parts = Vec::new();
+        for position in 0..width / word {
+            let part = stored.map(|whole| Signal { value: t.slice(whole.value, position * word, word), ..whole });
+            parts.push(self.access_word(op, &view, &spot.plus(t, t.number(64, position.into())), part)?);
+        }
+        Ok(stored.unwrap_or_else(|| joined(t, &parts)))
+    }
+
+    fn access_word(&mut self, op: &Op, view: &View, spot: &Spot, stored: Option<Signal>) -> Result<Signal> {
+        let (t, object) = (self.t, &spot.object);
+        let [origin, length] = self.extent_of(op, spot)?;
+        let mut subscript = plus(t, origin, spot.offset);
+        let mut fault = t.or(spot.fault, t.not(t.ult(subscript, length)));
+        if object.is_loaded() {
+            subscript = plus(t, t.lshr(spot.root, t.number(64, object.unit.ilog2().into())), spot.offset);
+            fault = t.or(fault, t.not(t.ult(subscript, object.length)));
+        }
+        let mut signal = self.access_unchecked(op, view, &[defined(t, subscript)], stored)?;
+        if stored.is_none() && self.pointers.locals.contains_key(&object.number) {
+            signal = self.perhaps_unwritten(op, signal);
+        }
+        match object.address {
+            Some(_) => self.undefined(fault, signal.value, op),
+            None => self.undefined_at(&view.buffer, subscript, fault, signal.value, op),
+        }
+        Ok(signal)
+    }
+
+    /// The position of the offset 0 among the units that may be accessed from `spot`, and their number.
+    pub(super) fn extent_of(&mut self, op: &Op, spot: &Spot) -> Result<[Term; 2]> {
+        let (t, interface, object) = (self.t, self.interface, &spot.object);
+        let views = [1, 2].map(|part| interface.globals.get(LOADED[part]).and_then(|table| table.view()));
+        let ([Some(origins), Some(lengths)], true) = (views, object.is_loaded()) else {
+            return Ok([object.origin, object.length]);
+        };
+        if interface.globals.contains_key(cgra_tv_ir::program::WORLD) {
+            return refused(op, "following a loaded pointer in a function that also runs unknown code");
+        }
+        let is_address = t.and(t.not(t.equals(spot.root, 0)), t.ult(spot.root, lengths.sizes[0]));
+        let root = [defined(t, t.ite(is_address, spot.root, t.number(64, 0)))];
+        let (origin, length) =
+            (self.access_unchecked(op, origins, &root, None)?, self.access_unchecked(op, lengths, &root, None)?);
+        Ok([t.sext(origin.value, 64), t.ite(is_address, t.zext(length.value, 64), t.number(64, 0))])
+    }
+}

@@ -1,0 +1,158 @@
+//! Pointers as arguments and results.
+
+use cgra_tv_ir::error::Result;
+use cgra_tv_ir::program::{Contents, Pointer, Returned, Role, Scalar, Signal, Storage, Value, View, defined, plus};
+use cgra_tv_ir::term::Term;
+
+use super::allocation::Request;
+use super::flow::{Site, by_value};
+use super::numbers::scaled;
+use super::routines::Routine;
+use super::{layout, map_pointers, null, refused};
+use crate::ir::{Attribute, Op};
+use crate::semantics::Executor;
+
+impl Executor<'_> {
+    /// Before the function that is checked runs.
+    pub(in crate::semantics) fn note_arguments(&mut self, function: &Op, arguments: &[Value]) {
+        for (position, argument) in arguments.iter().enumerate() {
+            map_pointers(argument, &mut |pointer| {
+                self.pointers
+                    .sites
+                    .extend(pointer.targets.iter().map(|object| (object.number, Site::Argument(position))));
+                pointer.clone()
+            });
+        }
+        // The plan tells whether the bits of a float are seen, which the first op may need to know.
+        if function.all_ops().any(super::flow::has_pointers) {
+            self.pointer_plan();
+        }
+    }
+
+    /// `pointer` under the attributes of a parameter. `nonnull` and `align` give poison.
+    pub(in crate::semantics) fn promised_pointer(
+        &mut self,
+        op: &Op,
+        list: &str,
+        position: usize,
+        pointer: &Pointer,
+    ) -> Result<Pointer> {
+        let (t, mut poison) = (self.t, pointer.offset.poison);
+        let attribute = |name: &str| op.parameter_attribute(list, position, name);
+        let number = |name: &str| attribute(name).and_then(Attribute::bits);
+        let is_copied = attribute("llvm.byval").is_some();
+        // A routine's alignment is that of its accesses, and a copy's is its own.
+        if let Some(alignment) = number("llvm.align")
+            .filter(|_| !is_copied && (list != "arg_attrs" || Routine::of(op, self.scope).is_none()))
+        {
+            for (holds, spot) in self.spots(pointer) {
+                poison = t.or(poison, t.and(holds, self.is_misaligned(op, &spot, alignment, false)?));
+            }
+        }
+        let may_be_null = number("llvm.dereferenceable_or_null");
+        let is_null = match attribute("llvm.nonnull").is_some() || may_be_null.is_some() {
+            true => self.are_equal(op, [pointer, &null(t)])?.value,
+            false => t.truth(false),
+        };
+        if attribute("llvm.nonnull").is_some() {
+            poison = t.or(poison, is_null);
+        }
+        for (bytes, is_excused) in [(number("llvm.dereferenceable"), t.truth(false)), (may_be_null, is_null)] {
+            let Some(bytes) = bytes.filter(|&bytes| bytes > 0) else { continue };
+            let lacks = self.lacks_bytes(op, pointer, bytes)?;
+            self.undefined(t.or(poison, t.and(t.not(is_excused), lacks)), pointer.offset.value, op);
+        }
+        Ok(pointer.at(Signal { poison, ..pointer.offset }))
+    }
+
+    fn lacks_bytes(&mut self, op: &Op, pointer: &Pointer, bytes: u64) -> Result<Term> {
+        let (t, mut lacks) = (self.t, self.t.truth(false));
+        for (holds, spot) in self.spots(pointer) {
+            if let Storage::Unusable(what) = spot.object.storage {
+                return refused(op, format!("the use of {what}"));
+            }
+            let ([origin, length], units) =
+                (self.extent_of(op, &spot)?, t.number(64, bytes.div_ceil(spot.object.unit)));
+            let (start, life) = (plus(t, origin, spot.offset), self.life_of(op, &spot.object)?);
+            let is_freed = life.filter(|&(_, is_on_stack)| !is_on_stack).map(|(is_alive, _)| t.not(is_alive));
+            let reasons = [t.ult(length, start), t.ult(t.sub(length, start), units)].into_iter().chain(is_freed);
+            lacks = t.or(lacks, t.and(holds, t.any(reasons)));
+        }
+        Ok(lacks)
+    }
+
+    /// In the frame of `function`, which gets a copy of what each `byval` argument points to.
+    pub(in crate::semantics) fn copy_arguments(
+        &mut self,
+        function: &Op,
+        mut arguments: Vec<Value>,
+    ) -> Result<Vec<Value>> {
+        for (position, argument) in arguments.iter_mut().enumerate() {
+            let (Some(copied), Value::Pointer(given)) = (by_value(function, position), &*argument) else { continue };
+            let Some(size) = layout::size_of(copied) else {
+                return refused(function, format!("passing a {copied} by value"));
+            };
+            let (value, origin) = &function.blocks[0].arguments[position];
+            let stated = function.parameter_attribute("arg_attrs", position, "llvm.align").and_then(Attribute::bits);
+            let (site, name, bytes) =
+                (Site::Local(value.number), origin.name.clone().unwrap_or_default(), self.t.number(64, size.bytes));
+            let copy = self.new_object(
+                function,
+                Request { site, name, bytes, alignment: stated.unwrap_or(size.alignment), is_on_stack: true },
+            )?;
+            self.copy_range(function, [&copy, given], [1, 1], bytes, true)?;
+            *argument = Value::Pointer(copy.into());
+        }
+        Ok(arguments)
+    }
+
+    /// A result is an object and an offset in bytes. One that is null or was loaded has the object 0, and its address.
+    pub(in crate::semantics) fn add_pointer(&mut self, end: &Op, name: &str, pointer: &Pointer) -> Result<()> {
+        let (t, zero) = (self.t, self.t.number(64, 0));
+        let (mut words, mut new) = ([zero; 3], None);
+        for (holds, spot) in self.spots(pointer) {
+            let (object, bytes) = (&spot.object, scaled(t, spot.offset, spot.object.unit));
+            let own = match (&object.storage, object.address) {
+                (Storage::Loaded(_), _) => [zero, plus(t, spot.root, bytes), zero],
+                (Storage::Null | Storage::Unusable(_), Some(_)) => [zero, bytes, zero],
+                (Storage::Buffer(view), Some(address)) if view.buffer.contents == Contents::Shared => {
+                    let is_null = t.and(t.equals(object.length, 0), t.equals(address, 0));
+                    [t.ite(is_null, zero, t.number(64, object.number)), bytes, zero]
+                }
+                (Storage::Buffer(view), _)
+                    if new.is_none() && matches!(self.life_of(end, object), Ok(Some((_, false)))) =>
+                {
+                    new = Some(View::dense(t, (*view.buffer).clone()));
+                    [t.number(64, u64::MAX), bytes, scaled(t, object.length, object.unit)]
+                }
+                _ => {
+                    return refused(
+                        end,
+                        "returning a pointer to a constant, to the stack or to one of several allocations",
+                    );
+                }
+            };
+            words = std::array::from_fn(|at| t.ite(holds, own[at], words[at]));
+        }
+        let is_allocated = t.zext(self.is_allocated(pointer), 64);
+        let parts =
+            ["object", "offset", "bytes", "is_allocated"].into_iter().zip(words.into_iter().chain([is_allocated]));
+        for (part, value) in parts {
+            let signal = Signal { poison: pointer.offset.poison, ..defined(t, value) };
+            self.finish.words.push(Returned {
+                name: format!("{part}({name})"),
+                element: Scalar::Index,
+                signal,
+                role: Role::Value,
+            });
+        }
+        if let Some(view) = new {
+            let pointers = self.pair[0].result_types().iter().map(|result| result.pointers()).sum::<usize>();
+            if pointers != 1 || !self.finish.buffers.is_empty() {
+                return refused(end, "returning a new allocation beside other pointers");
+            }
+            self.finish.buffers.push(view.into());
+        }
+        Ok(())
+    }
+}

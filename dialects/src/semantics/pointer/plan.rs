@@ -1,0 +1,225 @@
+//! How the objects of two functions are kept: in buffers of which element, or in which cells.
+//!
+//! The objects that both functions see get the same element, so it is chosen for the two at once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cgra_tv_ir::program::Reach;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::{Flow, Offset, Site, has_pointers};
+use super::layout::{Leaf, bytes_of};
+use super::loops::{self, LoopPlan};
+use super::usage::{Copied, Grain, Usage, Usages};
+use crate::ir::Op;
+
+/// An object of more bytes is kept in a buffer. One that holds pointers cannot be, so its limit is higher.
+const MAX_BYTES_IN_CELLS: u64 = 512;
+const MAX_BYTES_WITH_POINTERS: u64 = 4096;
+
+#[derive(Clone)]
+pub struct CellPlan {
+    pub start: u64,
+    pub bytes: u64,
+    pub holds: Holds,
+}
+
+#[derive(Clone)]
+pub enum Holds {
+    Bits(u32),
+    /// Into objects of these sites.
+    Pointer(Vec<Site>),
+}
+
+/// For one of the two functions.
+#[derive(Default)]
+pub struct Plan {
+    pub sites: BTreeMap<Site, Usage>,
+    pub cells: FxHashMap<Site, Vec<CellPlan>>,
+    /// By the op that `repeat` is given.
+    pub loops: FxHashMap<*const Op, LoopPlan>,
+    /// The addresses that are only compared or subtracted, and so can stay pointers.
+    pub related: FxHashSet<usize>,
+    /// The integers on the way to an aligned pointer, with its alignment.
+    pub aligning: FxHashMap<usize, u64>,
+}
+
+/// For each of the two, with what either does to the caller's objects.
+pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
+    let mut sides = flows.each_ref().map(Flow::usages);
+    let shared =
+        sides.iter().flat_map(|side| side.sites.keys()).filter(|site| site.is_callers()).cloned().collect_vec();
+    for site in &shared {
+        let [a, b] = sides.each_mut().map(|side| side.sites.entry(site.clone()).or_default());
+        let (reach, descends) = (a.reach.max(b.reach), a.descends || b.descends);
+        let alignment = a.alignment.into_iter().chain(b.alignment).min();
+        for usage in [a, b] {
+            (usage.reach, usage.descends, usage.alignment) = (reach, descends, alignment);
+            // Its words are found by their addresses, which must therefore be whole.
+            usage.grain.limit(alignment.filter(|_| *site == Site::Loaded).map_or(64, u64::trailing_zeros));
+        }
+    }
+    let mut groups = shared.iter().map(|site| vec![(0, site.clone()), (1, site.clone())]).collect_vec();
+    let mut returned = Vec::new();
+    for (side, Usages { sites, copies }) in sides.iter().enumerate() {
+        groups.extend(copies.iter().map(|copy| copy.ends.iter().map(|(site, _)| (side, site.clone())).collect()));
+        // Results are paired by their position, which is only known of a single one.
+        let is_single = flows[side].function.result_types().iter().map(|result| result.pointers()).sum::<usize>() == 1;
+        let own = sites.iter().filter(|(site, usage)| is_single && usage.is_returned && matches!(site, Site::Local(_)));
+        returned.extend(own.map(|(site, _)| (side, site.clone())));
+    }
+    groups.push(returned);
+    loop {
+        let mut has_changed = false;
+        for group in &groups {
+            let grains = group.iter().filter_map(|(side, site)| Some(sides[*side].sites.get(site)?.grain));
+            let common = grains.fold(Grain::default(), Grain::with);
+            for (side, site) in group {
+                let grain = &mut sides[*side].sites.entry(site.clone()).or_default().grain;
+                has_changed |= grain.with(common) != *grain;
+                *grain = grain.with(common);
+            }
+        }
+        if !has_changed {
+            return sides;
+        }
+    }
+}
+
+pub fn flows_of<'a>(pair: [&'a Op; 2]) -> [Flow<'a>; 2] {
+    pair.map(|function| Flow::of(function, function.scope.as_deref()))
+}
+
+impl Plan {
+    pub fn new(pair: [&Op; 2], side: usize) -> Self {
+        let flows = flows_of(pair);
+        let [earlier, later] = settled(&flows);
+        let (flow, mut usages) = (&flows[side], if side == 0 { earlier } else { later });
+        // An access whose offset wraps is then undefined. That asks more only of the later function, as memrefs do.
+        if !flows[0].ops.iter().any(|op| has_pointers(op)) {
+            usages.sites.values_mut().for_each(|usage| usage.reach = usage.reach.min(Reach::Near));
+        }
+        let pointers = pointer_offsets(&usages);
+        let cells_of = |(site, usage): (&Site, &Usage)| {
+            let own = pointers.get(site).cloned().unwrap_or_default();
+            Some((site.clone(), cells(flow, &usages.copies, site, usage, &own)?))
+        };
+        let mut plan = Self {
+            cells: usages.sites.iter().filter_map(cells_of).collect(),
+            loops: loops::plans(flow),
+            ..Self::default()
+        };
+        for &op in &flow.ops {
+            match op.name.as_str() {
+                "llvm.ptrtoint" if flow.idioms.is_only_related(op) => drop(plan.related.insert(op.results[0].number)),
+                "llvm.inttoptr" if let Some(found) = flow.idioms.aligning(op) => {
+                    let padding = usages.sites.get(&Site::Local(found.pointer.number)).and_then(|usage| usage.padding);
+                    let integers = found.integers.iter().filter(|_| padding == Some(found.alignment));
+                    plan.aligning.extend(integers.map(|&number| (number, found.alignment)));
+                }
+                _ => {}
+            }
+        }
+        Self { sites: usages.sites, ..plan }
+    }
+}
+
+/// The offsets at which so many bytes of a small object may be accessed.
+fn starts(offset: Offset, bytes: u64, size: u64) -> impl Iterator<Item = u64> {
+    let first = u64::try_from(offset.residue).ok();
+    let all =
+        std::iter::successors(first, move |start| start.checked_add(offset.modulus).filter(|_| offset.modulus > 0));
+    all.take_while(move |start| start.saturating_add(bytes) <= size.min(MAX_BYTES_WITH_POINTERS))
+}
+
+/// Where the local objects of each site hold pointers, also those that are only copied.
+fn pointer_offsets(Usages { sites, copies }: &Usages) -> BTreeMap<Site, BTreeSet<u64>> {
+    let mut found = BTreeMap::<Site, BTreeSet<u64>>::new();
+    for (site, usage) in sites {
+        let own = usage.accesses.iter().filter(|access| access.leaf == Some(Leaf::Pointer));
+        found.insert(site.clone(), own.flat_map(|access| starts(access.offset, 8, usage.size.unwrap_or(0))).collect());
+    }
+    loop {
+        let mut has_grown = false;
+        for Copied { ends: [a, b], bytes } in copies {
+            for ((from, start), (to, end)) in [(a, b), (b, a)] {
+                let (Some(start @ 0..), Some(end @ 0..), Some(bytes)) = (start.known(), end.known(), bytes) else {
+                    continue;
+                };
+                let inside = found.get(from).into_iter().flatten().filter_map(|at| at.checked_sub(start as u64));
+                let size = sites.get(to).and_then(|usage| usage.size).unwrap_or(0).min(MAX_BYTES_WITH_POINTERS);
+                let moved = inside.filter(|at| at + 8 <= *bytes).map(|at| at + end as u64).filter(|at| at + 8 <= size);
+                for at in moved.collect_vec() {
+                    has_grown |= found.entry(to.clone()).or_default().insert(at);
+                }
+            }
+        }
+        if !has_grown {
+            return found;
+        }
+    }
+}
+
+/// `None` for an object that is kept in a buffer. Each access covers whole cells.
+fn cells(
+    flow: &Flow,
+    copies: &[Copied],
+    site: &Site,
+    usage: &Usage,
+    pointers: &BTreeSet<u64>,
+) -> Option<Vec<CellPlan>> {
+    let size =
+        usage.size.filter(|_| matches!(site, Site::Local(_)) && !usage.is_returned && usage.padding.is_none())?;
+    let is_fixed = |access: &super::usage::Access| access.offset.known().is_some() && access.bytes.is_some();
+    let fits = match pointers.is_empty() {
+        true => size <= MAX_BYTES_IN_CELLS && !usage.escapes && usage.accesses.iter().all(is_fixed),
+        false => {
+            size <= MAX_BYTES_WITH_POINTERS
+                && usage.accesses.iter().all(|access| access.leaf.is_some() || is_fixed(access))
+        }
+    };
+    if !fits {
+        return None;
+    }
+    let is_in_pointer = |at: u64| pointers.range(at.saturating_sub(7)..at).next().is_some();
+    let (mut cuts, mut widths) = (BTreeSet::from([0, size]), BTreeMap::new());
+    cuts.extend(pointers.iter().flat_map(|&start| [start, start + 8]));
+    for access in &usage.accesses {
+        let bytes = access.bytes?;
+        for start in starts(access.offset, bytes, size) {
+            cuts.extend([start, start + bytes]);
+            if let Some(Leaf::Scalar(scalar)) = access.leaf {
+                let is_padded = !scalar.width().is_multiple_of(8);
+                let clashes = pointers.range(start.saturating_sub(7)..start + bytes).next().is_some()
+                    || is_padded && *widths.entry(start).or_insert(scalar.width()) != scalar.width();
+                // At an offset that is not known, a cell of another kind would be passed over.
+                if (clashes || is_padded) && !is_fixed(access) || clashes && !usage.accesses.iter().all(is_fixed) {
+                    return None;
+                }
+            }
+        }
+    }
+    // Both ends of a copy have one grain, and poison must not spread from one of its words to the next.
+    let unit = bytes_of(usage.grain.element());
+    for Copied { ends, bytes } in copies {
+        for (_, offset) in ends.iter().filter(|(end, _)| end == site) {
+            let start = u64::try_from(offset.residue).unwrap_or(size);
+            let inside = (start..start.saturating_add((*bytes)?).min(size)).step_by(unit as usize);
+            cuts.extend(inside.filter(|&at| !is_in_pointer(at)));
+        }
+    }
+    let cell = |(start, end): (u64, u64)| {
+        let holds = match widths.get(&start) {
+            _ if pointers.contains(&start) => {
+                Holds::Pointer(flow.stored_at(site, Offset::exact(start as i64)).into_keys().collect())
+            }
+            Some(&width) if u64::from(width.div_ceil(8)) == end - start => Holds::Bits(width),
+            _ => Holds::Bits(8 * (end - start) as u32),
+        };
+        CellPlan { start, bytes: end - start, holds }
+    };
+    let is_whole =
+        !cuts.iter().any(|&at| is_in_pointer(at)) && (widths.is_empty() || usage.accesses.iter().all(is_fixed));
+    is_whole.then(|| cuts.iter().copied().tuple_windows().map(cell).collect())
+}
