@@ -16,6 +16,7 @@ use cgra_tv_check::refinement::{Functions, Query, ValueName};
 use cgra_tv_check::{Obligation, Proof, Verdict};
 use cgra_tv_ir::assume::{Assumption, Assumptions};
 use cgra_tv_ir::error::{Place, Result};
+use cgra_tv_ir::program::automaton::Automaton;
 use cgra_tv_ir::program::{
     Caller, Distinct, Finish, FirstContents, Interface, Placement, Program, Side, Stop, StoreOrder, UnrollLimits,
     Unrolled,
@@ -24,6 +25,7 @@ use cgra_tv_ir::term::Terms;
 use rustc_hash::FxHashMap;
 
 use crate::ir::Op;
+use crate::semantics::attributes::always_ends;
 use crate::semantics::{Choosing, Execution, Library, Reading, effects, shared_interface, stated_distinct};
 
 pub use prepare::prepared;
@@ -111,6 +113,15 @@ impl Functions for Pair<'_> {
         deadline: Instant,
     ) -> Result<Program> {
         self.execution(side).record(t, interface, order, deadline).inspect(|program| self.note_choices(&program.finish))
+    }
+
+    fn automaton(&self, side: Side, t: &Terms, interface: &Interface, deadline: Instant) -> Result<Automaton> {
+        let mut automaton = self.execution(side).automaton(t, interface, deadline)?;
+        self.note_choices(&automaton.finish);
+        if side == Side::Earlier && automaton.may_hang() && always_ends(self.functions[side], self.library) {
+            automaton.points.iter_mut().for_each(|point| point.ends = true);
+        }
+        Ok(automaton)
     }
 
     fn unroll(

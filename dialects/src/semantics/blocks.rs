@@ -123,10 +123,16 @@ impl Executor<'_> {
         first: Vec<Value>,
     ) -> Result<Vec<(usize, Path)>> {
         let escaping = flow.escaping(inside);
+        let mut targets = inside.iter().flat_map(|&block| &flow.blocks[block].ops).flat_map(|op| &op.successors);
+        let is_endless = targets.all(|target| inside.contains(target));
         let mut exits =
             self.repeat(flow.blocks[header].ops.last().unwrap_or(flow.owner), first, &mut |executor, values| {
                 let mut exits = executor.follow(flow, header, values)?;
-                let next = exits.swap_remove(&header);
+                let mut next = exits.swap_remove(&header);
+                // One more literal tells a machine that unrolls that the loop's length is not known.
+                if let Some(next) = next.as_mut().filter(|_| is_endless) {
+                    next.guard.literals.push(executor.t.truth(true));
+                }
                 let present =
                     escaping.iter().map(|number| executor.values.get(number).cloned().unwrap_or(Value::Absent));
                 exits.values_mut().for_each(|exit| exit.values.extend(present.clone()));

@@ -1,7 +1,7 @@
 //! Loops and branches, and the ops of `scf`.
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Guard, Signal, Value, defined};
+use cgra_tv_ir::program::{Guard, Signal, Value, View, defined};
 use cgra_tv_ir::term::Term;
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -37,14 +37,49 @@ pub struct Range {
     pub is_signed: bool,
 }
 
-fn words(values: &[Value]) -> Vec<Signal> {
-    values.iter().flat_map(Value::words).collect()
+/// Which parts of a value are words that a loop may change. The rest is its frame.
+#[derive(Clone, Copy)]
+struct Carrying {
+    /// Whether the offset, the sizes and the strides of a memref are.
+    views: bool,
 }
 
-/// `values` with these words in place of their own.
-fn refilled(values: &[Value], words: Vec<Signal>) -> Vec<Value> {
-    let mut words = words.into_iter();
-    values.iter().map(|value| value.with_words(&mut words)).collect()
+impl Carrying {
+    fn words(self, values: &[Value]) -> Vec<Signal> {
+        let of = |value: &Value| match value {
+            Value::View(view) if self.views => {
+                let layout = [&view.offset].into_iter().chain(&view.sizes).chain(&view.strides);
+                layout.map(|&value| Signal { value, poison: view.poison }).collect()
+            }
+            _ => value.words(),
+        };
+        values.iter().flat_map(of).collect()
+    }
+
+    /// `values` with the next of `words` in place of their own.
+    fn refilled(self, values: &[Value], words: &mut dyn Iterator<Item = Signal>) -> Vec<Value> {
+        let refill = |value: &Value| match value {
+            Value::View(view)
+                if self.views
+                    && let Some(Signal { value: offset, poison }) = words.next() =>
+            {
+                let [sizes, strides] =
+                    [(); 2].map(|()| (&mut *words).take(view.sizes.len()).map(|word| word.value).collect());
+                let moved =
+                    View { offset, sizes, strides, poison, is_whole: false, is_inside: false, ..(**view).clone() };
+                Value::View(moved.into())
+            }
+            _ => value.with_words(words),
+        };
+        values.iter().map(refill).collect()
+    }
+
+    fn keeps_frames(self, first: &[Value], next: &[Value]) -> bool {
+        first.iter().zip(next).all(|pair| match pair {
+            (Value::View(first), Value::View(next)) if self.views => first.buffer == next.buffer,
+            (first, next) => first.has_frame_of(next),
+        })
+    }
 }
 
 impl Executor<'_> {
@@ -72,7 +107,7 @@ impl Executor<'_> {
         first: Vec<Value>,
         turn: &mut dyn FnMut(&mut Self, Vec<Value>) -> Result<Turn>,
     ) -> Result<Paths> {
-        self.carrying_tensors(op, first, turn)
+        self.carrying_cells(op, first, turn)
     }
 
     /// For a loop in which each memref and tensor that is carried stays where it is.
@@ -82,10 +117,11 @@ impl Executor<'_> {
         first: Vec<Value>,
         turn: &mut dyn FnMut(&mut Self, Vec<Value>) -> Result<Turn>,
     ) -> Result<Paths> {
-        let mut exits = match self.machine.enter(&self.guard, &words(&first), op) {
+        let carrying = Carrying { views: self.machine.carries_views() };
+        let mut exits = match self.machine.enter(&self.guard, &carrying.words(&first), op) {
             Some(carried) => {
-                let once = turn(self, refilled(&first, carried))?;
-                self.summarised(op, &first, once)?
+                let once = turn(self, carrying.refilled(&first, &mut carried.into_iter()))?;
+                self.summarised(op, carrying, &first, once)?
             }
             None => self.unrolled(op, first, turn)?,
         };
@@ -116,16 +152,36 @@ impl Executor<'_> {
         }
     }
 
-    fn summarised(&mut self, op: &Op, first: &[Value], Turn { next, mut exits }: Turn) -> Result<Paths> {
-        let keeps_views = |next: &Path| first.iter().zip(&next.values).all(|(first, next)| first.has_frame_of(next));
-        let is_view = |value: &&Value| matches!(value, Value::View(_) | Value::Tensor(_));
-        let leaves_views =
-            exits.values().flat_map(|exit| &exit.values).filter(is_view).all(|view| first.contains(view));
-        let Some(next) = next.filter(|next| keeps_views(next) && leaves_views && exits.len() == 1) else {
-            return Err(Error::unmodelled(op.place(), "this loop has several exits, or carries a memref"));
+    /// The exits of the one iteration, as they are seen after the loop.
+    fn summarised(&mut self, op: &Op, carrying: Carrying, first: &[Value], once: Turn) -> Result<Paths> {
+        let (t, Turn { next, mut exits }) = (self.t, once);
+        let is_new = |is_kind: fn(&Value) -> bool| {
+            exits.values().flat_map(|exit| &exit.values).any(|value| is_kind(value) && !first.contains(value))
         };
-        let seen = self.machine.leave(&next.guard, &words(&next.values), &words(&exits[0].values));
-        exits[0].values = refilled(&exits[0].values, seen);
+        let is_regular = next.is_some() && exits.len() == 1 && !is_new(|value| matches!(value, Value::View(_)));
+        let next = next.unwrap_or_else(|| Path { guard: self.guard.and(t, t.truth(false)), values: first.into() });
+        if !carrying.keeps_frames(first, &next.values) {
+            return Err(Error::unmodelled(
+                op.place(),
+                "this loop carries a memref or a pointer from one buffer to another",
+            ));
+        } else if is_new(|value| matches!(value, Value::Tensor(_))) {
+            return Err(Error::unmodelled(op.place(), "this loop hands on a tensor that it does not carry"));
+        } else if !is_regular && !self.machine.takes_any_loop() {
+            return Err(Error::unmodelled(op.place(), "this loop has no exit or several, or hands on a new memref"));
+        }
+        // A bit for each exit but the last tells which was taken.
+        let (outer, bits) = (self.guard.literals.len(), exits.len().saturating_sub(1));
+        let is_taken = |exit: &Path| defined(t, t.all(exit.guard.literals.iter().skip(outer).copied()));
+        let words = exits.values().flat_map(|exit| carrying.words(&exit.values));
+        let leaving = exits.values().take(bits).map(is_taken).chain(words).collect_vec();
+        let seen = self.machine.leave(&next.guard, &carrying.words(&next.values), &leaving);
+        let (mut words, mut rest) = (seen[bits..].iter().copied(), self.guard.clone());
+        for (position, exit) in exits.values_mut().enumerate() {
+            let is_taken = if position < bits { seen[position].value } else { t.truth(true) };
+            *exit = Path { guard: rest.and(t, is_taken), values: carrying.refilled(&exit.values, &mut words) };
+            rest = rest.and(t, t.not(is_taken));
+        }
         Ok(exits)
     }
 
@@ -140,6 +196,7 @@ impl Executor<'_> {
             return Ok(first.into());
         }
         let mut turn = |executor: &mut Self, mut values: Vec<Value>| {
+            executor.machine.will_end();
             let index = values[0].lanes()[0].value;
             let (continues, next) = (t.less(is_signed, index, high), t.add(index, step));
             let (guard, mut turn) = (executor.guard.and(t, continues), Turn::default());

@@ -1,5 +1,9 @@
 //! Runs a function with one iteration for each loop, and keeps its accesses and hazards as a [`Program`].
 
+mod outline;
+mod registers;
+mod steps;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Instant;

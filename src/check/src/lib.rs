@@ -19,6 +19,7 @@ mod obligation;
 pub mod problem;
 mod proof;
 pub mod refinement;
+pub mod simulation;
 pub mod streams;
 mod verdict;
 pub mod waiver;

@@ -7,4 +7,5 @@ pub mod dataflow;
 pub mod dependence;
 pub mod latency;
 pub mod refinement;
+pub mod simulation;
 pub mod streams;

@@ -58,7 +58,6 @@ pub fn require_plain(function: &Op) -> Result<()> {
 }
 
 /// Whether every run of `function` ends, or else breaks a promise to.
-#[allow(dead_code)]
 pub fn always_ends(function: &Op, library: &Library) -> bool {
     Survey::of(function, function.scope.as_deref(), library).is_ok_and(|survey| !survey.may_run_for_ever(true))
 }

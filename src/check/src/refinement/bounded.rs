@@ -16,6 +16,8 @@ use crate::{Obligation, Proof, Status, Verdict};
 const FIRST_BOUND: usize = 2;
 /// Sizes at which a wrong result is looked for, past the usual tiles and vectors.
 const SIZES: [u64; 4] = [3, 9, 37, 70];
+/// The size of each axis in the first attempts on arguments whose addresses are products.
+const SHAPES: [fn(u64) -> u64; 5] = [|_| 2, |axis| 2 + axis, |axis| 3 - axis % 2, |_| 1, |_| 3];
 
 enum Ending {
     Settled(Verdict),
@@ -45,6 +47,9 @@ impl Pair<'_> {
 
     /// It stops as exhausted only if not even the smallest bound can be unrolled.
     pub(super) fn unrolled(&self, max_steps: usize) -> Result<Verdict, Stop> {
+        if let Some(refuted) = self.refuted_at_small_shapes(max_steps) {
+            return Ok(refuted);
+        }
         let (first, last) = (self.first_attempt(max_steps), self.query.unroll);
         let mut bound = FIRST_BOUND.min(last);
         let mut holds = match self.attempt(Attempt { bound, ..first })? {
@@ -81,6 +86,23 @@ impl Pair<'_> {
         };
         verdict.remarks_mut().waivers = holds.waivers;
         Ok(verdict)
+    }
+
+    /// With an inner size that is not known, addresses are products, on which a solver may spend all the time.
+    fn refuted_at_small_shapes(&self, max_steps: usize) -> Option<Verdict> {
+        let axis =
+            |choice: &Choice| choice.name.strip_prefix("dim(")?.strip_suffix(')')?.rsplit(' ').next()?.parse().ok();
+        let interface = self.can_refute().then(|| self.interface(&Terms::default()))?.ok()?;
+        let axes: Vec<Option<u64>> = interface.choices.iter().map(axis).collect();
+        for shape in SHAPES.into_iter().filter(|_| axes.iter().flatten().any(|&axis| axis > 0)) {
+            let (given, first) = (|choice: usize| axes.get(choice)?.map(shape), self.first_attempt(max_steps));
+            match self.attempt(Attempt { given: &given, time: first.time / 16, ..first }) {
+                Ok(Ending::Settled(verdict)) if verdict.is_refuted() => return Some(verdict),
+                Ok(_) => {}
+                Err(_) => break,
+            }
+        }
+        None
     }
 
     /// `None` unless the first bound covers every run.

@@ -1,28 +1,32 @@
 //! Whether one function refines another: wherever the earlier one is defined, so is the later, and it returns and leaves in
 //! memory the same, or anything in place of poison.
 //!
-//! The checker knows no source language. It asks [`Functions`] for runs of either side on one interface, and has three ways to
+//! The checker knows no source language. It asks [`Functions`] for runs of either side on one interface, and has four ways to
 //! compare them:
 //!
 //! - [`loops`] takes runs with one symbolic iteration for each loop, and proves by induction that pairs of stores write the
 //!   same. Its cost does not depend on trip counts, but it needs affine subscripts and buffers that do not overlap.
 //! - `matching` applies the same induction to runs in which memory is one uninterpreted state. That covers any overlap and
 //!   any subscripts, but only if both sides make the same stores in the same order.
-//! - `bounded` unrolls both sides. It proves if the bound covers every run, and it is what finds counterexamples.
+//! - `simulated` takes both sides as automata, and shows that they keep in step. That covers any control flow and any overlap, but
+//!   no change in the order of iterations.
+//! - `bounded` unrolls both sides. It proves if the bound covers every run, and it finds the counterexamples, but for `hangs`.
 //!
 //! `overlap` combines them into one verdict for every way in which the caller's buffers may overlap, and `vacuity` takes back a
 //! proof that holds only because the earlier function computes nothing.
 //!
-//! The checker is incomplete for loops whose length depends on data, for recurrences whose invariant is no equality of loaded
-//! words, and for steps that reorder stores to buffers that may overlap, unless the runs are short.
+//! The checker is incomplete for steps that reorder the iterations of loops whose length depends on data, or the stores to
+//! buffers that may overlap, unless the runs are short.
 
 mod bounded;
+mod hangs;
 pub mod loops;
 mod matching;
 mod names;
 mod overlap;
 mod question;
 mod runs;
+mod simulated;
 #[cfg(test)]
 mod tests;
 mod traces;
@@ -32,6 +36,7 @@ use std::time::Instant;
 
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::program::automaton::Automaton;
 use cgra_tv_ir::program::{
     Caller, Distinct, Finish, FirstContents, Interface, Program, Side, Stop, StoreOrder, UnrollLimits, Unrolled,
 };
@@ -40,10 +45,13 @@ use cgra_tv_solve::{Engine, Prover};
 use rustc_hash::FxHashMap;
 
 use crate::problem::Problem;
+use crate::simulation::{self, Lasso, Product, Run};
 use crate::waiver::{Waived, Waivers};
 use crate::{Refutation, Verdict};
+use hangs::Effort;
 use loops::Models;
 use matching::{InOrder, Matching};
+use simulated::Buffers;
 
 pub use matching::store_order;
 pub use names::{Names, ValueName, element_name};
@@ -70,6 +78,9 @@ pub trait Functions {
         order: Option<&StoreOrder>,
         deadline: Instant,
     ) -> Result<Program>;
+
+    /// Only the earlier side's promises to end may count.
+    fn automaton(&self, side: Side, t: &Terms, interface: &Interface, deadline: Instant) -> Result<Automaton>;
 
     fn unroll(
         &self,
@@ -104,6 +115,16 @@ pub trait Functions {
 pub trait Witness: loops::Guide {
     /// Looks for a difference in a few elements, where loops are too long to unroll. A proof from here is ignored.
     fn sample(&self, models: &Models, pair: &Pair, interface: &Interface) -> Option<Verdict>;
+
+    /// How the two automata keep in step, or why that is not known.
+    fn simulation<'a>(
+        &self,
+        product: &'a Product<'a>,
+        prover: &Prover,
+    ) -> std::result::Result<simulation::Witness, String>;
+
+    /// Why a run whose input is all constants may go on for ever.
+    fn lassos(&self, t: &Terms, run: &mut Run, prover: &Prover) -> Vec<Lasso>;
 }
 
 /// Shows a failure that the checker has found. It is not trusted.
@@ -172,6 +193,7 @@ pub struct Pair<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Method {
     Matching,
+    Simulation(Buffers),
     Unrolling,
 }
 
@@ -247,7 +269,24 @@ impl<'a> Pair<'a> {
                 return Ok((settled.verdict, Method::Matching));
             }
         }
-        let mut verdict = self.unrolled_or_sampled(models.as_deref(), interface)?;
+        // Short runs are quicker to unroll, so for them the order is the other way round.
+        let (is_short, mut unsimulated) = (mismatch.is_some() && self.is_short(), None);
+        let simulate = || self.by_simulation(&[Buffers::Anywhere, Buffers::Apart]);
+        if mismatch.is_some() && !is_short {
+            match simulate() {
+                Ok((verdict, buffers)) => return Ok((verdict, Method::Simulation(buffers))),
+                Err(error) => unsimulated = Some(error.message),
+            }
+        }
+        let hang = |effort| unsimulated.as_ref().and_then(|_| self.hang(effort));
+        let mut verdict =
+            hang(Effort::Glance).map_or_else(|| self.unrolled_or_sampled(models.as_deref(), interface), Ok)?;
+        if verdict.undecided().is_some() && !is_vacuous(&verdict) {
+            if is_short && let Ok((verdict, buffers)) = simulate() {
+                return Ok((verdict, Method::Simulation(buffers)));
+            }
+            verdict = hang(Effort::Solver).unwrap_or(verdict);
+        }
         if verdict.is_refuted() && self.may_race(t, interface) {
             let reason = "the functions differ, but perhaps only where a parallel loop of the earlier one has a race";
             verdict = Verdict::unknown(reason.into()).at(verdict.place().cloned().unwrap_or_default());
@@ -256,6 +295,9 @@ impl<'a> Pair<'a> {
             && let Some(undecided) = verdict.undecided_mut()
         {
             undecided.reason += &format!("; the statements were not matched, since {mismatch}");
+            if let Some(reason) = unsimulated.filter(|reason| *reason != mismatch) {
+                undecided.reason += &format!("; nor were the loops shown to keep in step, since {reason}");
+            }
         }
         Ok((verdict, Method::Unrolling))
     }

@@ -3,17 +3,18 @@
 //! A step that keeps the order of its accesses is right however they overlap, and [`InOrder`] proves that at any size.
 //! Any other step is first checked with the buffers apart, where a counterexample is the plainest. If it is right there,
 //! it is unrolled: to compare its stores in order after all, and then with the buffers anywhere in one pool, which is exact
-//! but only for short runs. What is left needs `--assume noalias`.
+//! but only for short runs. The simulation checker covers any overlap by itself. What is left needs `--assume noalias`.
 
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::Side::{Earlier, Later};
-use cgra_tv_ir::program::{Interface, Placement, Value};
+use cgra_tv_ir::program::{Interface, Placement};
 use cgra_tv_ir::term::Terms;
 use itertools::Itertools;
 
 use super::loops::Settled;
 use super::matching::InOrder;
+use super::simulated::Buffers;
 use super::{MAX_STEPS, Method, Pair};
 use crate::{Cause, Verdict};
 
@@ -50,6 +51,9 @@ impl Pair<'_> {
     /// For a step that is not shown to keep the order of its stores.
     fn out_of_order(&self, interface: &Interface) -> Result<Verdict> {
         let (apart, method) = self.apart()?;
+        if method == Method::Simulation(Buffers::Anywhere) {
+            return Ok(apart);
+        }
         // An overlap may give a parallel loop a race, which is the fault of the earlier function.
         let searches = self.can_refute()
             && !self.functions.has_parallel_loop(Earlier)
@@ -62,6 +66,7 @@ impl Pair<'_> {
         Ok(match self.pooled(searches) {
             Some(pooled) if pooled.is_refuted() => pooled,
             Some(pooled) if pooled.is_proved() && apart.is_proved() => apart,
+            _ if apart.is_proved() && self.keeps_in_step_anyway(method) => apart,
             _ if apart.is_proved() => self.lacking_noalias(interface, searches),
             _ => only_without_overlap(apart),
         })
@@ -71,7 +76,7 @@ impl Pair<'_> {
     fn require_no_new_promise(&self, interface: &Interface) -> Result<()> {
         let promised = self.functions.stated_distinct(Later);
         for (position, argument) in interface.arguments.iter().enumerate() {
-            if let Value::View(view) = &argument.value
+            if let Some(view) = argument.view()
                 && promised.alone.contains(&position)
                 && interface.may_overlap_another(view.buffer.number)
             {
@@ -87,6 +92,12 @@ impl Pair<'_> {
         let pair = Self { compares_order: true, ..self.only_to_prove().with_share_of_time(2) };
         let verdict = pair.unrolled(if apart == Method::Unrolling { MAX_STEPS } else { SHORT_STEPS });
         verdict.is_ok_and(|verdict| verdict.is_proved())
+    }
+
+    /// For a step that is proved with the buffers apart.
+    fn keeps_in_step_anyway(&self, apart: Method) -> bool {
+        let simulated = || self.clone().with_share_of_time(4).by_simulation(&[Buffers::Anywhere]);
+        !matches!(apart, Method::Simulation(_)) && simulated().is_ok_and(|(verdict, _)| verdict.is_proved())
     }
 
     /// `None` where that decides nothing.

@@ -4,8 +4,8 @@
 //! show both exactly. The models of loops show them where they hold whatever the data is.
 
 use cgra_tv_ir::error::Place;
-use cgra_tv_ir::program::AccessId;
 use cgra_tv_ir::program::Side::Earlier;
+use cgra_tv_ir::program::{AccessId, UnrollLimits};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use cgra_tv_solve::{Claim, Prover};
 use itertools::Itertools;
@@ -20,6 +20,8 @@ pub const SOME_POISON: &str = "a result is always poison, so any value passes";
 
 /// How many ops are unrolled only to see whether a proof is vacuous.
 const BRIEF_STEPS: usize = 2000;
+/// How many iterations are followed, in turn, to find one run that computes something.
+const BOUNDS: [usize; 3] = [2, 8, 32];
 
 pub fn is_vacuous(verdict: &Verdict) -> bool {
     verdict.undecided().is_some_and(|undecided| matches!(undecided.cause, Cause::Vacuous | Cause::Undefined))
@@ -31,7 +33,12 @@ pub fn always_undefined(place: &Place) -> Verdict {
     Verdict::unknown_because(Cause::Undefined, reason.into()).at(place.clone())
 }
 
-fn always_poison(place: &Place) -> Verdict {
+pub fn never_returns(place: &Place) -> Verdict {
+    let reason = "no run of the earlier function that is defined gets to its return, so a proof would say nothing";
+    Verdict::unknown_because(Cause::Undefined, reason.into()).at(place.clone())
+}
+
+pub fn always_poison(place: &Place) -> Verdict {
     let reason = "every result of the earlier function is always poison, so a proof would say nothing";
     Verdict::unknown_because(Cause::Vacuous, reason.into()).at(place.clone())
 }
@@ -58,6 +65,31 @@ impl Pair<'_> {
         let mut pair = Pair::new(&self.query.only_to_prove(), &*alone).with_share_of_time(32);
         pair.query.prover = pair.query.prover.unrecorded();
         pair.unrolled_once(BRIEF_STEPS).filter(is_vacuous).unwrap_or(verdict)
+    }
+
+    /// A relation need not show that the earlier function goes wrong in some iteration of every run. So `proof` is taken back
+    /// if there are short runs, and none of them computes anything.
+    pub(super) fn unless_vacuous_when_short(&self, proof: Verdict) -> Verdict {
+        let alone = self.functions.earlier_alone();
+        let pair = Pair::new(&self.query.only_to_prove(), &*alone).with_share_of_time(16);
+        let (prover, mut vacuous) = (&pair.query.prover.unrecorded(), None);
+        for bound in BOUNDS {
+            let (t, limits) =
+                (&Terms::default(), UnrollLimits { bound, max_steps: 4 * BRIEF_STEPS, deadline: prover.deadline() });
+            let Ok(interface) = &pair.interface(t) else { break };
+            let Ok(runs) = Runs::new(&pair, t, interface, limits) else { break };
+            let waived = pair.waived_arguments(t, interface).when;
+            let is_left_out = t.or(waived, runs.exceeds);
+            let verdict = runs.unless_vacuous(proof.clone(), prover, is_left_out);
+            if !is_vacuous(&verdict) {
+                return proof;
+            } else if runs.exceeds == t.truth(false) || is_always(prover, t, t.or(waived, runs.undefined)) {
+                return verdict;
+            } else if !is_always(prover, t, is_left_out) {
+                vacuous = Some(verdict);
+            }
+        }
+        vacuous.unwrap_or(proof)
     }
 }
 

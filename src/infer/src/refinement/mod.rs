@@ -11,7 +11,10 @@ mod trees;
 use cgra_tv_check::Verdict;
 use cgra_tv_check::refinement::loops::Models;
 use cgra_tv_check::refinement::{Pair, Witness};
+use cgra_tv_check::simulation::{self, Lasso, Product, Run};
 use cgra_tv_ir::program::Interface;
+use cgra_tv_ir::term::Terms;
+use cgra_tv_solve::Prover;
 
 pub use grants::{Trial, suggestion};
 
@@ -20,5 +23,13 @@ pub struct Search;
 impl Witness for Search {
     fn sample(&self, models: &Models, pair: &Pair, interface: &Interface) -> Option<Verdict> {
         sample::sample(models, pair, interface)
+    }
+
+    fn simulation<'a>(&self, product: &'a Product<'a>, prover: &Prover) -> Result<simulation::Witness, String> {
+        crate::simulation::witness(product, prover)
+    }
+
+    fn lassos(&self, t: &Terms, run: &mut Run, prover: &Prover) -> Vec<Lasso> {
+        crate::simulation::lassos(t, run, prover)
     }
 }

@@ -1,11 +1,13 @@
 //! Software as terms, with loops, memory, poison and undefined behaviour.
 //!
-//! A reader runs a function on an [`Interface`], which stands for any caller. The run has one of two forms. A [`Program`] has
-//! one symbolic iteration for each loop, so its size does not depend on trip counts. An [`Unrolled`] run has every
-//! iteration up to a bound. An application's source has a third form, [`affine::AffineProgram`], and its first lowering is
+//! A reader runs a function on an [`Interface`], which stands for any caller. The run has one of three forms. A [`Program`] has
+//! one symbolic iteration for each loop, so its size does not depend on trip counts. An [`automaton::Automaton`] has a cut point
+//! for each loop, whatever steers it. An [`Unrolled`] run has every iteration up to a bound. An application's source has a
+//! fourth form, [`affine::AffineProgram`], and its first lowering is
 //! a [`flow::Flow`].
 
 pub mod affine;
+pub mod automaton;
 mod combination;
 mod finish;
 pub mod flow;

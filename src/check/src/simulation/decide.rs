@@ -1,0 +1,86 @@
+//! How the failures of a segment are put to the prover.
+//!
+//! Most vanish in their normal forms, since the relation was substituted and both sides then have the same terms. The rest are
+//! asked with floats, products and quotients as functions of which nothing is known. Only one that fails so is asked in full.
+
+use cgra_tv_ir::term::{Assignment, Evaluator, Term};
+use cgra_tv_solve::{Claim, Outcome, Prover};
+use itertools::Itertools;
+
+use super::{Product, Reduction};
+use crate::{Obligation, Proof, Proved};
+
+/// One question may take this part of the time that is left.
+const SHARE: u32 = 3;
+
+/// Why some bits are not shown to be 0.
+pub enum Open {
+    /// It makes one of them 1. It is of the variables that the given [`Reduction`] leaves.
+    Example(Assignment),
+    /// The one at this position is too hard.
+    Hard(usize),
+    OutOfTime,
+}
+
+impl Product<'_> {
+    /// An equal term, in the form in which it is asked about.
+    pub fn normal(&self, term: Term) -> Term {
+        let t = self.t;
+        self.normaliser.borrow_mut().settle(Claim::always(t, term, t.number_like(term, 0))).before
+    }
+
+    /// Shows that none of `bits` is 1 where `assumed` is.
+    pub fn never(
+        &self,
+        name: &'static str,
+        prover: &Prover,
+        reduction: &mut Reduction,
+        assumed: Term,
+        bits: &[Term],
+    ) -> Result<Proved, Open> {
+        let (t, never, proof) = (self.t, self.t.truth(false), Proof::new(prover));
+        // What is written out or cross-checked is asked in full.
+        let takes_short_cuts = !prover.is_recording() && prover.backends().iter().all(|own| own.is_built_in());
+        let is_settled = |&bit: &Term| {
+            self.normal(bit) == never
+                || takes_short_cuts
+                    && (self.lemmas.borrow().contains(&[assumed, bit]) || self.normal(t.and(assumed, bit)) == never)
+        };
+        let open = bits.iter().positions(|bit| !is_settled(bit)).collect_vec();
+        let when = if open.is_empty() { never } else { reduction.reduce(self.normal(assumed)) };
+        let claim = |at: usize| (at, Claim { before: reduction.reduce(self.normal(bits[at])), after: never, when });
+        let mut exact = open.iter().copied().map(claim).collect_vec();
+        let mut arithmetic = Reduction::of_arithmetic(t);
+        let attempt = |claims: &[Claim], is_general: bool| {
+            let lemma = Proof::new(&prover.within(prover.timeout() / SHARE).started());
+            let obligation = Obligation::equal(name, t, claims);
+            let outcome = lemma.discharge(if is_general { obligation.whole() } else { obligation });
+            lemma.conclude().iter().for_each(|lemma| proof.include(lemma));
+            outcome
+        };
+        loop {
+            let general = |&(_, Claim { before, after, when }): &(usize, Claim)| Claim {
+                before: arithmetic.reduce(before),
+                after,
+                when: arithmetic.reduce(when),
+            };
+            let (position, assignment) = match attempt(&exact.iter().map(general).collect_vec(), true) {
+                Outcome::Proved => break,
+                Outcome::Refuted { claim, assignment } => (claim, assignment),
+                Outcome::Unknown(_) => return Err(Open::OutOfTime),
+            };
+            let (at, claim) = exact.remove(position);
+            let violation = claim.violation(t);
+            if Evaluator::once(t, [violation], &assignment).words(violation) == [1] {
+                return Err(Open::Example(assignment));
+            }
+            match attempt(&[claim], false) {
+                Outcome::Proved => {}
+                Outcome::Refuted { assignment, .. } => return Err(Open::Example(assignment)),
+                Outcome::Unknown(_) => return Err(Open::Hard(at)),
+            }
+        }
+        self.lemmas.borrow_mut().extend(open.into_iter().map(|at| [assumed, bits[at]]));
+        proof.conclude().map_err(|_| Open::OutOfTime)
+    }
+}

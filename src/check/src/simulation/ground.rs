@@ -1,0 +1,85 @@
+//! Takes function applications out of terms, so that a solver's model can be replayed.
+//!
+//! Each becomes a variable, or the variable of an earlier application whose operands are equal. That is Ackermann's reduction.
+
+use cgra_tv_ir::term::{BlackBox, Node, Op, Term, Terms, Uninterpreted, recurse};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::memory::same;
+
+/// A product or a quotient of no more bits costs a solver less than a function does.
+const NARROW: u32 = 8;
+
+/// The operands and the result of each application so far.
+type Applications = Vec<(Vec<Term>, Term)>;
+
+pub struct Reduction<'a> {
+    t: &'a Terms,
+    is_function: fn(&Terms, Node) -> bool,
+    copies: FxHashMap<Term, Term>,
+    /// By the operator, and the widths of the result and the operands.
+    functions: FxHashMap<(Op, Vec<u32>), Applications>,
+}
+
+impl<'a> Reduction<'a> {
+    fn new(t: &'a Terms, is_function: fn(&Terms, Node) -> bool) -> Self {
+        Self { t, is_function, copies: FxHashMap::default(), functions: FxHashMap::default() }
+    }
+
+    /// Of the functions that have no meaning, so it loses nothing.
+    pub fn exact(t: &'a Terms) -> Self {
+        Self::new(t, |_, node| matches!(node.op, Op::Apply(BlackBox::Uninterpreted(_))))
+    }
+
+    /// Of the contents of memory.
+    pub fn of_memory(t: &'a Terms) -> Self {
+        let is_load = |_: &Terms, node: Node| {
+            matches!(node.op, Op::Apply(BlackBox::Uninterpreted(Uninterpreted::Load | Uninterpreted::LoadIsPoison)))
+        };
+        Self::new(t, is_load)
+    }
+
+    /// Of floats, products and quotients. What is proved of the result holds whatever they compute.
+    pub(super) fn of_arithmetic(t: &'a Terms) -> Self {
+        Self::new(t, |t, node| match node.op {
+            Op::Apply(_) => true,
+            Op::Mul | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem => {
+                node.width > NARROW && !t.is_constant(node.operands()[1])
+            }
+            _ => false,
+        })
+    }
+
+    pub fn reduce(&mut self, term: Term) -> Term {
+        let (t, node) = (self.t, self.t.node(term));
+        if node.operands().is_empty() {
+            return term;
+        } else if let Some(&known) = self.copies.get(&term) {
+            return known;
+        }
+        let copy = match (self.is_function)(t, node) {
+            true => {
+                let operands = node.operands().iter().map(|&operand| recurse(|| self.reduce(operand))).collect();
+                self.application(node, operands)
+            }
+            false => t.rebuild_with(t, term, |operand| self.reduce(operand)),
+        };
+        self.copies.insert(term, copy);
+        copy
+    }
+
+    fn application(&mut self, node: Node, operands: Vec<Term>) -> Term {
+        let t = self.t;
+        let widths = [node.width].into_iter().chain(operands.iter().map(|&operand| t.width(operand))).collect();
+        let known = self.functions.entry((node.op, widths)).or_default();
+        let swapped = (node.op.commutes() && operands.len() == 2).then(|| operands.iter().rev().copied().collect_vec());
+        let variable = t.variable(node.width);
+        let result = known.iter().rev().fold(variable, |result, (others, other)| {
+            let are_equal = |own: &Vec<Term>| t.all(own.iter().zip(others).map(|(&a, &b)| same(t, a, b)));
+            t.ite(t.any([&operands].into_iter().chain(&swapped).map(are_equal)), *other, result)
+        });
+        known.push((operands, variable));
+        result
+    }
+}

@@ -1,0 +1,59 @@
+//! Finds the witness that the simulation checker verifies, by running both automata on seeded states.
+//!
+//! `search` grows it. `align` says which cut points go together, `definitions` and `facts` what might hold there, and `lanes` and
+//! `samples` supply the states. `lasso` is for the opposite claim, that the later side never returns.
+
+mod affine;
+mod align;
+mod definitions;
+mod facts;
+mod lanes;
+mod lasso;
+mod samples;
+mod search;
+
+use std::rc::Rc;
+
+use cgra_tv_check::simulation::{Product, Witness};
+use cgra_tv_ir::program::Side::{self, Earlier, Later};
+use cgra_tv_solve::Prover;
+
+use lanes::Dictionary;
+use samples::Vocabulary;
+use search::Search;
+
+pub use lasso::lassos;
+
+#[derive(Clone, Copy, Debug)]
+struct Strategy {
+    /// The side that takes one step in each move. Without one, both do, and go to points with the same number.
+    leader: Option<Side>,
+    /// Whether relations may have more than equalities of words.
+    is_thorough: bool,
+}
+
+/// The cheapest first.
+const STRATEGIES: [Strategy; 4] = [
+    Strategy { leader: None, is_thorough: false },
+    Strategy { leader: None, is_thorough: true },
+    Strategy { leader: Some(Later), is_thorough: true },
+    Strategy { leader: Some(Earlier), is_thorough: true },
+];
+
+/// An error says what the likeliest attempt was stopped by.
+pub fn witness<'a>(product: &'a Product<'a>, prover: &Prover) -> Result<Witness, String> {
+    let vocabulary = Rc::new(Vocabulary::new(product));
+    let dictionary = Rc::new(Dictionary::new(product, &vocabulary.terms));
+    let are_alike = product.sides[Earlier].points.len() == product.sides[Later].points.len();
+    let mut reason = String::new();
+    for strategy in STRATEGIES.into_iter().filter(|strategy| are_alike || strategy.leader.is_some()) {
+        match Search::new(product, (vocabulary.clone(), dictionary.clone()), strategy, prover.unrecorded()).witness() {
+            Ok(witness) => return Ok(witness),
+            Err(failure) => {
+                log::debug!("no witness by {strategy:?}: {failure}");
+                reason = if strategy.leader == Some(Earlier) { reason } else { failure };
+            }
+        }
+    }
+    Err(reason)
+}
