@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::automaton::{Automaton, Effect};
-use cgra_tv_ir::program::{Buffer, BufferId, Cell, Contents, Finish, Guard, Interface, LoopId, Signal};
+use cgra_tv_ir::program::{Buffer, BufferId, Cell, Finish, Guard, Interface, LoopId, Signal};
 use cgra_tv_ir::term::{Op as Operator, Term, Terms};
 use cgra_tv_solve::OUT_OF_TIME;
 use indexmap::IndexMap;
@@ -210,11 +210,8 @@ impl Machine for Outliner<'_> {
         self.add(&guard.and(self.t, condition), Effect::Undefined);
     }
 
-    /// The caller's buffers are compared at any address.
-    fn stored_outside(&mut self, guard: &Guard, buffer: &Buffer, condition: Term) {
-        if buffer.contents != Contents::Shared {
-            self.add(&guard.and(self.t, condition), Effect::Unmodelled);
-        }
+    fn stored_outside(&mut self, guard: &Guard, _: &Buffer, condition: Term) {
+        self.add(&guard.and(self.t, condition), Effect::Unmodelled);
     }
 
     fn copy_may_overlap(&mut self, guard: &Guard) {
