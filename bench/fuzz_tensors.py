@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .fuzz_runner import campaign
-from .fuzz_tools import tool
+from .fuzz_tools import ToolError, tool
 from .programs import Program
 from .programs_builder import Type
 from .programs_tensor import generate
@@ -29,7 +29,7 @@ def lowered(text: str, name: str, passes: list[str]) -> str:
 
 
 def forms(seed: int) -> Iterator[Program]:
-    """A parallel loop is proved only by matching, which is not made for closed programs, so it leaves room for *unknown*."""
+    """A parallel loop is proved only by matching, which is not made for closed programs, so it may be *unknown*."""
     name = f"tensors{seed}"
     text, count = generate(seed, name)
     results, runnable = [Type("i32")] * count, lowered(text, name, BUFFERIZE + TO_LOOPS)
@@ -47,8 +47,13 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=200, help="how many programs")
     parser.add_argument("--timeout", type=float, default=10, help="seconds for each proof")
     options = parser.parse_args()
-    seeds = range(options.seed, options.seed + options.count)
-    return campaign([program for seed in seeds for program in forms(seed)], BATCH, options.folder, options.timeout)
+    programs = list[Program]()
+    for seed in range(options.seed, options.seed + options.count):
+        try:
+            programs.extend(forms(seed))
+        except ToolError as error:
+            print(f"seed {seed} is left out, since upstream does not lower it: {str(error).splitlines()[0]}")
+    return campaign(programs, BATCH, options.folder, options.timeout)
 
 
 if __name__ == "__main__":

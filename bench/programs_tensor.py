@@ -76,7 +76,9 @@ class Writer:
         return self.index(self.rng.randrange(limit))
 
     def shape(self) -> tuple[int, ...]:
-        return tuple(self.rng.randint(1, limit) for limit in self.rng.choice([(), (6,), (6,), (4, 4), (4, 4), (2, 3, 4)]))
+        return tuple(
+            self.rng.randint(1, limit) for limit in self.rng.choice([(), (6,), (6,), (4, 4), (4, 4), (2, 3, 4)])
+        )
 
     def any(self) -> Tensor:
         return self.rng.choice(self.tensors[-3:] if self.rng.random() < 0.6 else self.tensors)
@@ -91,7 +93,9 @@ class Writer:
         if not self.tensors or self.rng.random() < 0.4:
             return self.emit(f"arith.constant {self.rng.randrange(-99, 99)} : i32")
         source = self.any()
-        return self.emit(f"tensor.extract {source}[{listed([self.below(size) for size in source.shape])}] : {source.type}")
+        return self.emit(
+            f"tensor.extract {source}[{listed([self.below(size) for size in source.shape])}] : {source.type}"
+        )
 
     def condition(self) -> str:
         return self.emit(f"arith.cmpi slt, {self.scalar()}, {self.scalar()} : i32")
@@ -122,14 +126,16 @@ class Writer:
     def window(self, shape: Sequence[int], first: str = "") -> Window:
         """With `first`, it has just that element of the first axis."""
         offsets, sizes, steps = list[str](), list[int](), list[str]()
+        # Upstream goes by the strides to tell which axes were dropped, and goes wrong unless the steps are 1.
+        drops_axes = self.rng.random() < 0.4
         for extent in shape:
-            step = self.rng.choice([1, 1, 2])
+            step = 1 if drops_axes else self.rng.choice([1, 2])
             sizes.append(self.rng.randint(1, (extent - 1) // step + 1))
             offsets.append(self.below(extent - (sizes[-1] - 1) * step))
-            steps.append(self.rng.choice([str(step), str(step), self.index(step)]))
+            steps.append(str(step) if drops_axes or self.rng.random() < 0.6 else self.index(step))
         if first:
             offsets[0], sizes[0] = first, 1
-        kept = tuple(size for size in sizes if size > 1 or self.rng.random() < 0.5)
+        kept = tuple(size for size in sizes if size > 1 or not drops_axes or self.rng.random() < 0.3)
         return Window(f"[{listed(offsets)}] [{listed(sizes)}] [{listed(steps)}]", kept)
 
     def slice(self, whole: Tensor, window: Window) -> Tensor:
@@ -240,7 +246,11 @@ def loop(w: Writer, source: Tensor) -> None:
         w.counters.append((counter, count))
         inner = [w.offer(name, each.shape) for name, each in zip(carried, first, strict=True)]
         w.statements(w.rng.randint(1, 3), inner[0])
-        w.lines.append(f"scf.yield {listed([w.of_shape(each.shape) for each in first])} : {types}")
+        yielded = [w.of_shape(each.shape) for each in first]
+        # Upstream gives one buffer to both results of a tensor that is yielded twice.
+        if yielded[1:] == yielded[:1]:
+            yielded[1] = w.fresh(yielded[1].shape)
+        w.lines.append(f"scf.yield {listed(yielded)} : {types}")
     for name, each in zip(results, first, strict=True):
         w.offer(name, each.shape)
 

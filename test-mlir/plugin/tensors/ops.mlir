@@ -65,10 +65,11 @@ func.func @shape(%a: tensor<?x?xf32>) -> index {
   %r = tensor.extract %sizes[%c1] : tensor<2xindex>
   return %r : index
 }
-// A cast that may not hold is undefined behaviour, even if it is undone.
-func.func @cast(%a: tensor<?xf32>) -> index {
-  %r = tensor.rank %a : tensor<?xf32>
-  return %r : index
+// A cast must hold.
+func.func @cast(%a: tensor<?xf32>) -> f32 {
+  %c0 = arith.constant 0 : index
+  %r = tensor.extract %a[%c0] : tensor<?xf32>
+  return %r : f32
 }
 {-# dialect_resources: { builtin: { weights: "0x04000000030000000500000007000000" } } #-}
 
@@ -135,8 +136,9 @@ func.func @shape(%a: tensor<?x?xf32>) -> index {
   %r = tensor.dim %a, %c1 : tensor<?x?xf32>
   return %r : index
 }
-func.func @cast(%a: tensor<?xf32>) -> index {
+func.func @cast(%a: tensor<?xf32>) -> f32 {
+  %c0 = arith.constant 0 : index
   %b = tensor.cast %a : tensor<?xf32> to tensor<?xf32> // slip: %b = tensor.cast %a : tensor<?xf32> to tensor<4xf32>
-  %r = arith.constant 1 : index
-  return %r : index
+  %r = tensor.extract %b[%c0] : tensor<?xf32> // slip: %r = tensor.extract %b[%c0] : tensor<4xf32>
+  return %r : f32
 }

@@ -117,10 +117,18 @@ impl<'a> Addresses<'a> {
             (ADDRESS, _) | ("memref.load", [Some(Holds::List), ..]) => (&op.results[0], Holds::Address),
             ("memref.store", [Some(Holds::Address), ..]) => (&op.operands[1], Holds::List),
             ("memref.cast", [Some(Holds::List)]) => (&op.results[0], Holds::List),
+            // Nothing is stored to a list that is empty, so only its use shows what it is.
+            ("memref.cast", _) if self.kinds(symbol, &op.results) == [Some(Holds::List)] => {
+                (&op.operands[0], Holds::List)
+            }
             ("func.call", _) if let Some((callee, parameters)) = self.parameters(op) => {
-                let passed =
-                    parameters.iter().zip(&kinds).filter_map(|(value, &holds)| Some(((callee, value.number), holds?)));
-                return self.holds.extend(passed);
+                for (operand, parameter) in op.operands.iter().zip(parameters) {
+                    let both = [(symbol, operand.number), (callee, parameter.number)];
+                    if let Some(holds) = both.iter().find_map(|value| self.holds.get(value).copied()) {
+                        self.holds.extend(both.map(|value| (value, holds)));
+                    }
+                }
+                return;
             }
             _ => return,
         };

@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{BufferId, Tensor, Value};
-use cgra_tv_ir::term::recurse;
+use cgra_tv_ir::term::{Term, recurse};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Executor;
@@ -34,12 +34,14 @@ pub struct State {
     carried: Vec<BufferId>,
     /// For an elementwise op on tensors, the same op on scalars. Sorts are cached by address, so it must outlive its use.
     scalar_ops: FxHashMap<*const Op, Rc<Op>>,
+    /// While an op of `tensor` runs, the bit that is 1 where it has so far been found to give poison.
+    spoilt: Option<Term>,
 }
 
 impl State {
     pub fn new(function: &Op) -> Self {
-        let (leases, drafts, carried, scalar_ops) = Default::default();
-        Self { liveness: Liveness::of(function), leases, drafts, carried, scalar_ops }
+        let (leases, drafts, carried, scalar_ops, spoilt) = Default::default();
+        Self { liveness: Liveness::of(function), leases, drafts, carried, scalar_ops, spoilt }
     }
 }
 
@@ -61,7 +63,7 @@ impl Executor<'_> {
     pub(super) fn with_tensors(&mut self, op: &Op, operands: &[Value]) -> Result<Option<Vec<Value>>> {
         let gives_tensor = op.results.first().is_some_and(|result| result.value_type.is_tensor());
         Ok(Some(match op.name.split_once('.').unwrap_or_default() {
-            ("tensor", name) => vec![recurse(|| self.tensor(name, op, operands))?],
+            ("tensor", name) => vec![recurse(|| self.pure_op(name, op, operands))?],
             ("bufferization", name) => self.bufferization(name, op, operands)?,
             ("shape", name) => vec![self.shape(name, op, operands)?],
             ("sparse_tensor", "convert") => vec![self.tensor("cast", op, operands)?],

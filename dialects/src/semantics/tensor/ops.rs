@@ -19,7 +19,24 @@ const MAX_LISTED: usize = 16;
 impl Executor<'_> {
     /// Most ops on tensors are `Pure`, and yet mean nothing where `condition` holds.
     pub(in crate::semantics) fn invalid(&mut self, condition: Term, op: &Op) {
-        self.undefined_though_pure(condition, condition, op);
+        let poison = self.undefined_though_pure(condition, condition, op);
+        self.tensors.spoilt = self.tensors.spoilt.map(|known| self.t.or(known, poison));
+    }
+
+    /// Runs an op of `tensor`. Under the reading in which an invalid one is defined, its result is poison.
+    pub(super) fn pure_op(&mut self, name: &str, op: &Op, operands: &[Value]) -> Result<Value> {
+        let (t, never) = (self.t, self.t.truth(false));
+        let outer = self.tensors.spoilt.replace(never);
+        let result = self.tensor(name, op, operands);
+        let poison = std::mem::replace(&mut self.tensors.spoilt, outer).unwrap_or(never);
+        Ok(match result? {
+            Value::Tensor(tensor) if poison != never => {
+                let form =
+                    TensorForm::Chosen(Signal { value: t.truth(true), poison }, [tensor.clone(), tensor.clone()]);
+                value_of(Tensor::new(tensor.element(), tensor.sizes().into(), form))
+            }
+            other => other,
+        })
     }
 
     pub(in crate::semantics) fn require_sizes(&mut self, op: &Op, sizes: &[Term], wanted: &[Term]) {
@@ -120,7 +137,8 @@ impl Executor<'_> {
     pub(super) fn insert_into(&mut self, op: &Op, draft: &View, subscripts: &[Signal], signal: Signal) -> Result<()> {
         self.write_inside(op, draft, &words(subscripts), signal)?;
         for condition in self.misses(&draft.sizes, subscripts) {
-            self.undefined_though_pure(condition, signal.value, op);
+            let poison = self.undefined_though_pure(condition, signal.value, op);
+            self.tensors.spoilt = self.tensors.spoilt.map(|known| self.t.or(known, poison));
         }
         Ok(())
     }
