@@ -35,7 +35,8 @@ impl Execution<'_> {
     ) -> Result<Program> {
         let mut program = Program::new(t, interface);
         let chain = order.map(|order| Chain::new(t, interface, order, &mut program));
-        let mut recorder = Recorder { t, program, chain, within: FUNCTION, frees: BTreeMap::new(), steps: 0, deadline };
+        let frees = BTreeMap::new();
+        let mut recorder = Recorder { t, interface, program, chain, within: FUNCTION, frees, steps: 0, deadline };
         let finish = self.run(t, &mut recorder, interface)?;
         Ok(Program { finish, freed: recorder.frees.into_keys().collect(), ..recorder.program })
     }
@@ -43,6 +44,7 @@ impl Execution<'_> {
 
 struct Recorder<'a> {
     t: &'a Terms,
+    interface: &'a Interface,
     program: Program,
     chain: Option<Chain<'a>>,
     within: LoopId,
@@ -79,7 +81,7 @@ impl Recorder<'_> {
     }
 
     fn access(&mut self, guard: &Guard, cell: &Cell, signal: Signal, is_store: bool) -> Result<()> {
-        let (memory, coordinates) = (self.program.memory_of(cell.buffer)?, coordinates(self.t, cell)?);
+        let (memory, coordinates) = (self.program.memory_of(cell.buffer)?, coordinates(self.t, self.interface, cell)?);
         let Coordinates { subscripts: coordinates, unless } = coordinates;
         let wrong =
             |condition| Hazard { within: self.within, guard: guard.literals.clone(), condition, subject: condition };

@@ -6,15 +6,17 @@
 mod buffers;
 mod relation;
 mod signature;
+mod wrapper;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{Argument, Contents, Kind, Role, Value, View};
-use cgra_tv_ir::term::Term;
+use cgra_tv_ir::term::{Op as Operator, Term};
 use itertools::Itertools;
 
+use super::lowered::Descriptor;
 use super::{Choosing, Execution, Executor, Reading};
 use crate::arith::result_name;
 use crate::ir::{Op, Type};
@@ -32,9 +34,17 @@ impl Executor<'_> {
         let [earlier, later] = self.pair;
         let (own, types) = (Convention::between(earlier, function)?, Signature::of(earlier).results);
         let of_later = Convention::between(earlier, later)?.results;
-        let (interface, mut given) = (self.interface, Vec::new());
+        let (interface, mut taken, mut given) = (self.interface, Vec::new(), Vec::new());
+        self.require_valid_layouts(function);
+        let taken_types = function.argument_types();
         for (position, (argument, &passing)) in interface.arguments.iter().zip(&own.arguments).enumerate() {
-            given.push(self.argument_for(position, argument, passing)?);
+            let value = self.argument_for(position, argument, passing)?;
+            match (passing, &value) {
+                (Passing::Same | Passing::Buffer, _) => taken.push(value.clone()),
+                (Passing::Unpacked, Value::View(view)) => taken.extend(self.descriptor(view, &argument.sort).unpacked()),
+                _ => taken.push(self.lowered_to(&value, &argument.sort, taken_types[taken.len()])),
+            }
+            given.push(value);
         }
         let mut outputs = Vec::new();
         for position in own.results.iter().positions(|&source| source == Source::OutParameter) {
@@ -42,18 +52,24 @@ impl Executor<'_> {
                 (types[position].sort(end.place())?.element, self.sizes_of_result(earlier, position)?);
             outputs.push(Value::View(self.draft(function, element, &sizes)?.into()));
         }
-        let returned = self.enter(function, [&given[..], &outputs].concat())?;
+        let mut returned = self.enter(function, [&taken[..], &outputs].concat())?;
         // Too few results say that control does not get to the end.
         if returned.len() < end.operands.len() && !std::ptr::eq(end, function) {
             return Ok(());
         }
-        let mut outputs = outputs.iter();
-        let result = |source: &Source| match *source {
-            Source::Returned(position) => returned.get(position),
-            Source::OutParameter => outputs.next(),
-            Source::Argument(position) => given.get(position),
-        };
-        let results = own.results.iter().map_while(result).cloned().collect_vec();
+        if let ([Value::Aggregate(members)], true) = (&returned[..], own.is_packed) {
+            returned = members.to_vec();
+        }
+        let (mut outputs, mut results) = (outputs.iter(), Vec::new());
+        for (source, wanted) in own.results.iter().zip(&types) {
+            let result = match *source {
+                Source::Returned(position) => returned.get(position),
+                Source::OutParameter => outputs.next(),
+                Source::Argument(position) => given.get(position),
+            };
+            let Some(result) = result else { return Ok(()) };
+            results.push(self.read_back(end, result, wanted)?);
+        }
         for (position, (result, given)) in results.iter().zip(&types).enumerate() {
             let name = result_name(position, types.len());
             let is_passed_out = of_later[position] == Source::OutParameter;
@@ -77,12 +93,50 @@ impl Executor<'_> {
         };
         Ok(match passing {
             Passing::Same => self.finished(view),
+            Passing::Buffer if buffers::only_reads(later, position) => Value::View(view),
             // What it leaves in a buffer that it may write does not count, so it gets its own.
-            Passing::Buffer if buffers::is_writable(earlier, position) && !buffers::only_reads(later, position) => {
+            _ if buffers::is_writable(earlier, position) => {
                 Value::View(self.dense_copy(later, &view)?)
             }
-            Passing::Buffer => Value::View(view),
+            _ => Value::View(view),
         })
+    }
+
+    /// `result` as a value of the type that the earlier function returns.
+    fn read_back(&mut self, end: &Op, result: &Value, wanted: &Type) -> Result<Value> {
+        let is_lowered = matches!(result, Value::Pointer(_) | Value::Aggregate(_));
+        if !is_lowered || !matches!(wanted, Type::Vector(_) | Type::MemRef(_) | Type::Tensor(_)) {
+            return Ok(result.clone());
+        }
+        let (t, mut sort) = (self.t, wanted.sort(end.place())?);
+        let aligned = Descriptor::of(result).map(|descriptor| descriptor.aligned);
+        if let Some(layout) = sort.layout.as_mut().filter(|_| wanted.is_tensor() && aligned.is_some()) {
+            layout.strided = Some((vec![None; layout.sizes.len()], None));
+        }
+        let bare = if let Value::Pointer(bare) = result { Some(bare.clone()) } else { None };
+        Ok(match (self.raised_to(end, result, &sort)?, aligned.or(bare)) {
+            (Value::View(view), Some(pointer)) => {
+                let poison = t.or(view.poison, t.not(self.is_allocated(&pointer)));
+                Value::View(View { poison, ..(*view).clone() }.into())
+            }
+            (value, _) => value,
+        })
+    }
+
+    /// By its definition a strided layout has no negative stride or offset, and the lowering of an access relies on that.
+    fn require_valid_layouts(&mut self, op: &Op) {
+        let (t, interface) = (self.t, self.interface);
+        let layouts = interface.memrefs().flat_map(|(_, view)| view.strides.iter().chain([&view.offset]));
+        let is_chosen = |word: &&Term| interface.choices.iter().any(|choice| choice.value == **word);
+        let open = layouts.filter(|&&word| t.op(word) == Operator::Sext).filter(is_chosen).copied().collect_vec();
+        if !open.is_empty() && self.pair[1].all_ops().any(|op| op.name == "llvm.getelementptr") {
+            open.into_iter().for_each(|word| self.undefined(t.slt(word, t.number(64, 0)), word, op));
+        }
+    }
+
+    pub(super) fn has_bare_pointers(&self) -> bool {
+        let [earlier, later] = self.pair;
+        Convention::between(earlier, later).is_ok_and(|convention| convention.arguments.contains(&Passing::Bare))
     }
 
     /// The sizes that the earlier function gives the buffer which it returns at `position`.

@@ -7,12 +7,16 @@ use rustc_hash::FxHashMap;
 
 use super::buffers::{has_open_layout, require_any_layout};
 use super::signature::Signature;
+use super::wrapper::require_right_wrapper;
 use crate::ir::{Op, Type};
+use crate::semantics::lowered::{can_be_bare, is_lowered, unpacked};
 
 /// How a function takes the arguments of an earlier one, and where it leaves its results.
 pub struct Convention {
     pub arguments: Vec<Passing>,
     pub results: Vec<Source>,
+    /// Whether it returns the members of one struct.
+    pub is_packed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +24,12 @@ pub enum Passing {
     Same,
     /// A tensor, as a memref.
     Buffer,
+    /// As the fields of a descriptor, one after the other.
+    Unpacked,
+    /// As the aligned pointer alone.
+    Bare,
+    /// As one value of the `llvm` dialect.
+    Lowered,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,11 +54,17 @@ impl Convention {
             );
             Error::unmodelled(later.place(), message)
         };
-        let mut further = &taken[..];
-        let arguments = old.parameters.iter().map(|(_, given)| passing(given, &mut further, later));
-        let arguments: Option<Vec<_>> = arguments.collect();
-        let arguments = arguments.ok_or_else(|| changed("arguments", Op::argument_types))?;
-        let results = sources(earlier, &old.results, further, &returned).ok_or_else(|| match further {
+        // No function has both descriptors and bare pointers.
+        let passed = |is_bare: bool| {
+            let mut further = &taken[..];
+            let arguments = old.parameters.iter().map(|(_, given)| passing(given, &mut further, is_bare, later));
+            Some((arguments.collect::<Option<Vec<_>>>()?, further))
+        };
+        let (arguments, further) =
+            passed(false).or_else(|| passed(true)).ok_or_else(|| changed("arguments", Op::argument_types))?;
+        let members = returned.iter().exactly_one().ok().and_then(|only| only.members()).filter(|_| old.results.len() > 1);
+        let results = sources(earlier, &old.results, further, members.as_ref().unwrap_or(&returned));
+        let results = results.ok_or_else(|| match further {
             [] => changed("results", Op::result_types),
             _ => changed("arguments", Op::argument_types),
         })?;
@@ -56,8 +72,23 @@ impl Convention {
         if buffers.any(|(given, _)| has_open_layout(given)) || further.iter().any(|given| has_open_layout(given)) {
             require_any_layout(later)?;
         }
-        Ok(Self { arguments, results })
+        if arguments.contains(&Passing::Unpacked) {
+            require_no_moved_promise(earlier, later)?;
+        }
+        require_right_wrapper(earlier, later, &old)?;
+        Ok(Self { arguments, results, is_packed: members.is_some() })
     }
+}
+
+/// Promises are compared by the positions of their arguments, which unpacking changes.
+fn require_no_moved_promise(earlier: &Op, later: &Op) -> Result<()> {
+    let (types, is_promise) = (later.argument_types(), |name: &str| name.starts_with("llvm.") && name != "llvm.name");
+    let has_moved = earlier.argument_types() != types;
+    let pointers = types.iter().positions(|&given| *given == Type::Pointer);
+    let mut names = pointers.flat_map(|position| later.parameter_attributes("arg_attrs", position)).map(|(name, _)| name);
+    names.find(|&name| name == "llvm.noalias" || has_moved && is_promise(name)).map_or(Ok(()), |name| {
+        Err(Error::unmodelled(later.place(), format!("{name} among the fields of descriptors is not modelled")))
+    })
 }
 
 fn sorts(old: &Type, new: &Type, function: &Op) -> Option<[Sort; 2]> {
@@ -93,13 +124,21 @@ fn takes_dense(old: &Sort, new: &Sort) -> bool {
 }
 
 /// Takes the types that stand for `old` off `taken`.
-fn passing(old: &Type, taken: &mut &[&Type], later: &Op) -> Option<Passing> {
+fn passing(old: &Type, taken: &mut &[&Type], is_bare: bool, later: &Op) -> Option<Passing> {
     let new = *taken.split_off_first()?;
     if is_same(old, new, later) {
         return Some(Passing::Same);
+    } else if is_lowered(old, new) {
+        return Some(Passing::Lowered);
     }
     let [old, new] = sorts(old, new, later)?;
     match (old.kind, new.kind) {
+        (Kind::Tensor | Kind::MemRef, Kind::Pointer) if is_bare => can_be_bare(&old).then_some(Passing::Bare),
+        (Kind::Tensor | Kind::MemRef, Kind::Pointer) => {
+            let fields = unpacked(old.layout?.sizes.len());
+            let rest = taken.split_off(..fields.len() - 1)?;
+            rest.iter().copied().eq(&fields[1..]).then_some(Passing::Unpacked)
+        }
         (Kind::Tensor, Kind::Tensor) => is_within(&old, &new).then_some(Passing::Same),
         (Kind::Tensor, Kind::MemRef) => takes_dense(&old, &new).then_some(Passing::Buffer),
         _ => None,
@@ -111,9 +150,10 @@ fn can_return(old: &Type, new: &Type, function: &Op) -> bool {
     let is_more_precise = |[old, new]: [Sort; 2]| match (old.kind, new.kind) {
         (Kind::Tensor, Kind::Tensor | Kind::MemRef) => is_within(&new, &old) || is_within(&old, &new),
         (Kind::MemRef, Kind::MemRef) => is_within(&new, &old),
+        (Kind::Tensor | Kind::MemRef, Kind::Pointer) => can_be_bare(&old),
         _ => false,
     };
-    is_same(old, new, function) || sorts(old, new, function).is_some_and(is_more_precise)
+    is_same(old, new, function) || is_lowered(old, new) || sorts(old, new, function).is_some_and(is_more_precise)
 }
 
 /// `further` are the later function's arguments after those that the earlier one has.

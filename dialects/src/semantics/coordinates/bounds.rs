@@ -32,7 +32,7 @@ impl Executor<'_> {
     ) {
         let t = self.t;
         let is_plain = self.machine.unrolls() && buffer.length.is_some_and(|length| t.is_constant(length));
-        let axes = (!is_plain && !t.is_constant(condition)).then(|| Axes::of(t, Some(self.interface), buffer));
+        let axes = (!is_plain && !t.is_constant(condition)).then(|| Axes::of(t, self.interface, buffer));
         let Some(mut bounds) = axes.flatten().and_then(|axes| Bounds::new(axes, address)) else {
             return self.undefined(condition, subject, op);
         };

@@ -23,12 +23,7 @@ pub struct Coordinates {
 }
 
 /// The subscripts of a cell in its whole buffer.
-pub fn coordinates(t: &Terms, cell: &Cell) -> Result<Coordinates> {
-    coordinates_in(t, None, cell)
-}
-
-/// `interface` has the strides of the caller's buffers.
-pub fn coordinates_in(t: &Terms, interface: Option<&Interface>, cell: &Cell) -> Result<Coordinates> {
+pub fn coordinates(t: &Terms, interface: &Interface, cell: &Cell) -> Result<Coordinates> {
     let (buffer, exactly) = (cell.buffer, |subscripts| Ok(Coordinates { subscripts, unless: Vec::new() }));
     let is_fixed = |&size: &Term| t.as_number(size).is_some_and(|size| size > 0);
     let has_fixed_rows = buffer.is_dense && buffer.sizes.iter().skip(1).all(is_fixed);
@@ -62,9 +57,14 @@ pub fn coordinates_in(t: &Terms, interface: Option<&Interface>, cell: &Cell) -> 
     }
 }
 
+/// Whether two words of 64 bits are one polynomial.
+pub fn are_equal(t: &Terms, a: Term, b: Term) -> bool {
+    a == b || Polynomial::of(t, a).is_some_and(|a| Some(a) == Polynomial::of(t, b))
+}
+
 /// Whether `count` is the product of `sizes`, whatever their values.
 pub fn is_product(t: &Terms, count: Term, sizes: &[Term]) -> bool {
-    Polynomial::of(t, count).is_some_and(|count| Some(count) == Polynomial::of(t, dense_strides(t, sizes).1))
+    are_equal(t, count, dense_strides(t, sizes).1)
 }
 
 fn digits(t: &Terms, address: Term, sizes: &[Term]) -> Vec<Term> {
@@ -88,13 +88,13 @@ struct Axes<'a> {
 }
 
 impl<'a> Axes<'a> {
-    fn of(t: &'a Terms, interface: Option<&Interface>, buffer: &'a Buffer) -> Option<Self> {
+    fn of(t: &'a Terms, interface: &Interface, buffer: &'a Buffer) -> Option<Self> {
         let (strides, offset, has_distinct_elements) = if buffer.is_dense {
             (dense_strides(t, &buffer.sizes).0, t.number(64, 0), true)
         } else {
             // A pool has no length, and its members no axes in common.
             let (_, view) =
-                interface?.memrefs().find(|(_, view)| *view.buffer == *buffer && buffer.length.is_some())?;
+                interface.memrefs().find(|(_, view)| *view.buffer == *buffer && buffer.length.is_some())?;
             (view.strides.clone(), view.offset, view.is_whole)
         };
         let strides = strides.into_iter().map(|stride| Polynomial::of(t, stride)).collect::<Option<_>>()?;

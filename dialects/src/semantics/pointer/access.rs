@@ -129,7 +129,6 @@ impl Executor<'_> {
     }
 
     /// With no promise of alignment.
-    #[allow(dead_code)]
     pub(in crate::semantics) fn load_from(&mut self, op: &Op, pointer: &Pointer, given: &Type) -> Result<Value> {
         self.load_aligned(op, pointer, given, 1)
     }

@@ -94,7 +94,6 @@ impl Executor<'_> {
     }
 
     /// A `getelementptr` without flags.
-    #[allow(dead_code)]
     pub(in crate::semantics) fn pointer_to_element(
         &mut self,
         op: &Op,
@@ -118,7 +117,6 @@ impl Executor<'_> {
     }
 
     /// Its buffer, if it can have only one, and its offset in elements.
-    #[allow(dead_code)]
     pub(in crate::semantics) fn buffer_behind(&self, pointer: &Pointer) -> Option<(Rc<Buffer>, Signal)> {
         let object =
             pointer.object().filter(|object| self.t.as_number(object.origin) == Some(0) && !object.is_loaded())?;

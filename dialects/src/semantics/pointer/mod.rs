@@ -125,7 +125,6 @@ pub fn into_buffer(t: &Terms, buffer: &Rc<Buffer>) -> Pointer {
 }
 
 /// Whether `free` takes `allocated` to free the object of `aligned`.
-#[allow(dead_code)]
 pub fn frees(allocated: &Pointer, aligned: &Pointer) -> bool {
     allocated.object().zip(aligned.object()).is_some_and(|(outer, inner)| match &outer.storage {
         Storage::Padded(own) => own == inner,

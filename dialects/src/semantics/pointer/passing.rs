@@ -112,6 +112,7 @@ impl Executor<'_> {
         let (mut words, mut new) = ([zero; 3], None);
         for (holds, spot) in self.spots(pointer) {
             let (object, bytes) = (&spot.object, scaled(t, spot.offset, spot.object.unit));
+            let whole = if let Storage::Padded(aligned) = &object.storage { aligned } else { object };
             let own = match (&object.storage, object.address) {
                 (Storage::Loaded(_), _) => [zero, plus(t, spot.root, bytes), zero],
                 (Storage::Null | Storage::Unusable(_), Some(_)) => [zero, bytes, zero],
@@ -119,11 +120,16 @@ impl Executor<'_> {
                     let is_null = t.and(t.equals(object.length, 0), t.equals(address, 0));
                     [t.ite(is_null, zero, t.number(64, object.number)), bytes, zero]
                 }
-                (Storage::Buffer(view), _)
-                    if new.is_none() && matches!(self.life_of(end, object), Ok(Some((_, false)))) =>
+                _ if let Some(view) = whole.view()
+                    && new.is_none()
+                    && matches!(self.life_of(end, whole), Ok(Some((_, false)))) =>
                 {
-                    new = Some(View::dense(t, (*view.buffer).clone()));
-                    [t.number(64, u64::MAX), bytes, scaled(t, object.length, object.unit)]
+                    let known = self.finish.buffers.iter().take_while(|other| other.buffer.number != view.buffer.number);
+                    let position = known.count();
+                    new = Some((position, View::dense(t, (*view.buffer).clone())));
+                    // Allocations are paired by their position, and only if their elements are as wide.
+                    let kind = u64::from(view.buffer.element.width()) << 1 | u64::from(whole != object);
+                    [t.number(64, !(kind << 32 | position as u64)), bytes, scaled(t, whole.length, whole.unit)]
                 }
                 _ => {
                     return refused(
@@ -146,11 +152,7 @@ impl Executor<'_> {
                 role: Role::Value,
             });
         }
-        if let Some(view) = new {
-            let pointers = self.pair[0].result_types().iter().map(|result| result.pointers()).sum::<usize>();
-            if pointers != 1 || !self.finish.buffers.is_empty() {
-                return refused(end, "returning a new allocation beside other pointers");
-            }
+        if let Some((_, view)) = new.filter(|&(position, _)| position == self.finish.buffers.len()) {
             self.finish.buffers.push(view.into());
         }
         Ok(())

@@ -61,15 +61,18 @@ pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
         }
     }
     let mut groups = shared.iter().map(|site| vec![(0, site.clone()), (1, site.clone())]).collect_vec();
-    let mut returned = Vec::new();
-    for (side, Usages { sites, copies }) in sides.iter().enumerate() {
+    let mut returned = BTreeMap::<usize, Vec<_>>::new();
+    for (side, Usages { copies, .. }) in sides.iter().enumerate() {
         groups.extend(copies.iter().map(|copy| copy.ends.iter().map(|(site, _)| (side, site.clone())).collect()));
-        // Results are paired by their position, which is only known of a single one.
-        let is_single = flows[side].function.result_types().iter().map(|result| result.pointers()).sum::<usize>() == 1;
-        let own = sites.iter().filter(|(site, usage)| is_single && usage.is_returned && matches!(site, Site::Local(_)));
-        returned.extend(own.map(|(site, _)| (side, site.clone())));
+        // The allocations that are returned are paired by their position among the pointers of the results.
+        for end in flows[side].function.children().filter(|end| end.name.ends_with(".return")) {
+            for (position, targets) in end.operands.iter().flat_map(|value| flows[side].all_targets(value)).enumerate() {
+                let own = targets.into_keys().filter(|site| matches!(site, Site::Local(_)));
+                returned.entry(position).or_default().extend(own.map(|site| (side, site)));
+            }
+        }
     }
-    groups.push(returned);
+    groups.extend(returned.into_values());
     loop {
         let mut has_changed = false;
         for group in &groups {
