@@ -12,6 +12,11 @@ pub fn unsupported(op: &Op) -> Error {
     Error::unmodelled(op.place(), format!("{} is not supported", op.name))
 }
 
+/// For an op that has a meaning, but not in this `form`.
+pub(crate) fn unsupported_form(op: &Op, form: impl std::fmt::Display) -> Error {
+    Error::unmodelled(op.place(), format!("{} is not supported {form}", op.name))
+}
+
 pub fn result_name(position: usize, count: usize) -> String {
     if count == 1 { "result".into() } else { format!("result{position}") }
 }
@@ -30,9 +35,9 @@ pub(crate) fn is_set(op: &Op, attribute: &str) -> bool {
     op.attribute(attribute).is_some_and(|value| *value != Attribute::Integer(0))
 }
 
-/// Whether some op has fast-math flags. They are given no meaning, which is safe only in the earlier program.
+/// Some op that has fast-math flags, for a model that has no place for them.
 pub fn fast_math_op(function: &Op) -> Option<&Op> {
-    function.walk().find(|op| crate::semantics::fast_math_flags(op).next().is_some())
+    function.walk().find(|op| !crate::semantics::fast_math(op).is_empty())
 }
 
 pub(crate) struct Effect {

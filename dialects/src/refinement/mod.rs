@@ -53,9 +53,8 @@ pub fn check(
         has_finite_extrema: assumptions.grants(Assumption::FiniteExtrema),
     };
     let query = Query { caller, ..query.clone() };
-    let (regrouping, is_earlier_loose) = fast_math::allowance(&pair, &query, assumptions)?;
-    Pair { is_earlier_loose, ..pair }
-        .under_every_summation(&Query { prover: query.prover.regrouping(regrouping), ..query }, assumptions)
+    let regrouping = pair.regrouping(&query, assumptions);
+    pair.under_every_summation(&Query { prover: query.prover.regrouping(regrouping), ..query }, assumptions)
 }
 
 /// The *unknown* for a function that computes only poison, or is always undefined, with its buffers apart.
@@ -74,12 +73,11 @@ struct Pair<'a> {
     choosing: [Choosing; 2],
     /// Whether a run has met an op that may choose its result.
     has_choices: &'a Cell<bool>,
-    is_earlier_loose: bool,
 }
 
 impl<'a> Pair<'a> {
     fn new(functions: [&'a Op; 2], library: &'a Library, reading: &'a Reading, has_choices: &'a Cell<bool>) -> Self {
-        Self { functions, library, reading, choosing: [Choosing::Open; 2], has_choices, is_earlier_loose: false }
+        Self { functions, library, reading, choosing: [Choosing::Open; 2], has_choices }
     }
 
     fn execution(&self, side: Side) -> Execution<'a> {
@@ -171,6 +169,6 @@ impl Functions for Pair<'_> {
     }
 
     fn is_earlier_loose(&self) -> bool {
-        self.is_earlier_loose
+        !self.room(Side::Earlier).is_empty()
     }
 }

@@ -5,26 +5,39 @@
 //!
 //! Under each reading, float ops may also choose some results. [`Choosing`] has the argument for those.
 
-use cgra_tv_check::refinement::{POISON, Query, UNDEFINED};
+use std::rc::Rc;
+
+use cgra_tv_check::refinement::{Functions, POISON, Query, UNDEFINED};
 use cgra_tv_check::{Cause, Status, Verdict};
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::Side;
+use cgra_tv_ir::term::Terms;
 use cgra_tv_solve::OUT_OF_TIME;
 use itertools::Itertools;
 
 use super::Pair;
 use crate::semantics::OpenPoint::{
-    self, AffineOverflow, BeyondArgument, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation, StartOfSum,
-    StoreOutOfBounds, Undef,
+    self, AffineOverflow, BeyondArgument, Clamp, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation,
+    StartOfSum, StoreOutOfBounds, Undef,
 };
-use crate::semantics::{Choosing, Occurrence};
+use crate::semantics::{Choosing, Latitude, Occurrence, hides_payloads};
 
 const ONLY_AS_USUAL: &str = "the later function may choose the sign of a zero or the payload of a NaN, and the earlier one \
     is not shown to allow each choice";
+const ONLY_AS_IEEE: &str = "the fast-math flags of the later function leave it room, and the earlier one is not shown to \
+    allow all of it";
+
+/// `query`, with its clock running on a part of the time that is left.
+fn with_share<'a>(query: &Query<'a>, parts: u32, of: u32) -> Query<'a> {
+    Query { prover: query.prover.within(query.prover.timeout() / of * parts).started(), ..query.clone() }
+}
 
 impl Pair<'_> {
     pub(super) fn under_every_reading(&self, query: &Query) -> Result<Verdict> {
+        let interface = self.interface(&Terms::default(), query.caller, &|_| None)?;
+        let has_one_nan = hides_payloads(self.functions[Side::Later], &interface, self.library);
+        let query = &Query { prover: query.prover.with_one_nan(has_one_nan), ..query.clone() };
         let usual = self.reading.with(self.functions[Side::Later], Vec::new());
         let first = Pair { reading: &usual, ..*self }.for_every_choice(query)?;
         if first.is_proved() || is_always_undefined(&first) {
@@ -40,32 +53,62 @@ impl Pair<'_> {
         Pair { reading: &self.reading.with(self.functions[Side::Later], alternatives), ..*self }.for_every_choice(query)
     }
 
-    fn choosing(&self, query: &Query, choosing: [Choosing; 2]) -> Result<Verdict> {
+    /// Without a latitude, the usual choices are real values.
+    fn choosing(&self, query: &Query, choosing: [Choosing; 2], latitude: Option<&Rc<Latitude>>) -> Result<Verdict> {
         if query.prover.timeout().is_zero() {
             return Ok(Verdict::unknown(OUT_OF_TIME.into()));
         }
+        self.reading.set_latitude(latitude);
         query.check(&Self { choosing, ..*self })
     }
 
+    /// With every choice left open. The attempts under fast-math flags cannot refute, so they leave half of the time.
+    fn left_open(&self, query: &Query, latitudes: &[Rc<Latitude>]) -> Result<Verdict> {
+        let Some((first, others)) = latitudes.split_first() else {
+            return self.choosing(query, [Choosing::Open; 2], None);
+        };
+        let query = &with_share(query, 1, 2);
+        let verdict = self.choosing(
+            &with_share(query, if others.is_empty() { 3 } else { 2 }, 3),
+            [Choosing::Open; 2],
+            Some(first),
+        )?;
+        let holds = |verdict: &Verdict| verdict.status() != Status::Unknown || verdict.needs(Assumption::NoAlias);
+        for latitude in others.iter().filter(|_| !holds(&verdict)) {
+            let other =
+                self.choosing(&with_share(&query.only_to_prove(), 1, 2), [Choosing::Open; 2], Some(latitude))?;
+            if holds(&other) {
+                return Ok(other);
+            }
+        }
+        Ok(verdict)
+    }
+
     fn for_every_choice(&self, query: &Query) -> Result<Verdict> {
-        let open = self.choosing(query, [Choosing::Open; 2])?;
+        if let Some(added) = self.added_room(query) {
+            let usual = query.looks_for_counterexample.then(|| self.choosing(query, [Choosing::Usual; 2], None));
+            return usual.transpose()?.filter(Verdict::is_refuted).ok_or(added);
+        }
+        let latitudes = self.latitudes(query);
+        let open = self.left_open(query, &latitudes)?;
         if open.is_proved() || !self.has_choices.get() {
             return Ok(open);
         }
-        let usual = self.choosing(query, [Choosing::Usual; 2])?;
+        let usual = self.choosing(query, [Choosing::Usual; 2], None)?;
         if usual.is_refuted() {
             return Ok(usual);
         } else if open.status() == Status::Bounded || open.needs(Assumption::NoAlias) {
             return Ok(open);
         }
         for earlier in [Choosing::Usual, Choosing::Commuted, Choosing::Second, Choosing::First] {
-            let fixed = self.choosing(&query.only_to_prove(), [earlier, Choosing::Open])?;
+            let fixed = self.choosing(&query.only_to_prove(), [earlier, Choosing::Open], latitudes.first())?;
             if fixed.is_proved() || fixed.needs(Assumption::NoAlias) {
                 return Ok(fixed);
             }
         }
         let holds_as_usual = usual.status() != Status::Unknown || usual.needs(Assumption::NoAlias);
-        Ok(if holds_as_usual { Verdict::unknown(ONLY_AS_USUAL.into()) } else { usual })
+        let reason = if self.room(Side::Later).is_empty() { ONLY_AS_USUAL } else { ONLY_AS_IEEE };
+        Ok(if holds_as_usual { Verdict::unknown(reason.into()) } else { usual })
     }
 
     /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function
@@ -99,14 +142,14 @@ impl Pair<'_> {
         let may_excuse = |occurrence: &&Occurrence| match occurrence.point {
             LoadOutOfBounds | Speculation | AffineOverflow | Undef => occurrence.side == Side::Later && is_less_defined,
             LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
-            StartOfSum => true,
+            StartOfSum | Clamp => true,
             StoreOutOfBounds | BeyondArgument => false,
         };
         let excuses = occurrences.iter().filter(may_excuse).collect_vec();
         // The op at which the refutation points is the likeliest cause.
         let at_fault = excuses.iter().find(|excuse| Some(&excuse.place) == refutation.place());
         let Some(cause) = at_fault.or(excuses.first()) else { return Ok(refutation) };
-        let mut alternatives = on_both_sides(StartOfSum);
+        let mut alternatives = [StartOfSum, Clamp].map(on_both_sides).concat();
         alternatives.extend([LoadOutOfBounds, Speculation, AffineOverflow, Undef].map(|point| (Side::Later, point)));
         alternatives.extend([LeastDividend, NegativeOuterIndex].map(|point| (Side::Earlier, point)));
         let lenient = self.under(query, alternatives)?;
@@ -158,6 +201,7 @@ fn describe(point: OpenPoint) -> &'static str {
         AffineOverflow => {
             "an affine expression of the later function that may overflow; --assume small-indices bounds the arguments"
         }
+        Clamp => "whether math.clampf clamps, or follows the formula of its definition, which has the bounds exchanged",
         Undef => "what an undef, or memory that was not written, holds",
         LeastDividend => "ceildiv of -2^63, which its lowering negates; --assume small-indices bounds the arguments",
         NegativeOuterIndex => {

@@ -1,4 +1,5 @@
-//! Results that a float op may choose: the sign that `maxnumf` gives to two zeros, and the payload of a NaN.
+//! Results that an op may choose: the sign that `maxnumf` gives to two zeros, the payload of a NaN, and what `freeze` makes
+//! of poison.
 //!
 //! A proof must hold for every choice of the later program, and for one choice of the earlier. So the later one is run
 //! with its choices left open, as uninterpreted functions of the operands. The earlier one is run with the same functions,
@@ -6,11 +7,11 @@
 //! counts only where the earlier one is deterministic.
 
 use cgra_tv_ir::float::Format;
-use cgra_tv_ir::program::{Scalar, Signal};
+use cgra_tv_ir::program::{Interface, Scalar, Signal};
 use cgra_tv_ir::term::{Term, Uninterpreted};
 
-use super::Executor;
 use super::floats::is_nan;
+use super::{Executor, Library, interface};
 use crate::ir::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +42,47 @@ pub(super) fn shows_bits(op: &Op) -> bool {
     op.name.ends_with("bitcast") || op.name.ends_with("copysign")
 }
 
+/// Whether `function` surely cannot tell one NaN from another. Through a pointer, it may read a float as anything.
+pub(crate) fn hides_payloads(function: &Op, interface: &Interface, library: &Library) -> bool {
+    let may_pun = |op: &Op| ["llvm.load", "llvm.store", "llvm.call", "memref.view"].contains(&&*op.name);
+    !interface::may_pun_floats(interface)
+        && !function.all_ops().any(|op| shows_bits(op) || may_pun(op) || library.knows(op))
+}
+
 impl Executor<'_> {
+    /// Where `when` holds, the function may also do something else than this run says.
+    pub(super) fn note_choice(&mut self, when: Term) {
+        self.finish.nondeterministic = self.t.or(self.finish.nondeterministic, self.t.and(self.guard.holds, when));
+    }
+
+    /// `usual`, but where `when` holds, any word. The choice is the same for the same `key`.
+    pub(super) fn any_word(&mut self, when: Term, usual: Term, key: [Term; 2]) -> Term {
+        let t = self.t;
+        if t.as_number(when) == Some(0) {
+            return usual;
+        }
+        self.finish.has_choices = true;
+        self.note_choice(when);
+        let chosen = match self.choosing {
+            Choosing::Open | Choosing::Commuted => t.uninterpreted(Uninterpreted::Arbitrary, t.width(usual), &key),
+            Choosing::First => t.number_like(usual, 0),
+            Choosing::Usual | Choosing::Second | Choosing::Fabric => usual,
+        };
+        t.ite(when, chosen, usual)
+    }
+
+    /// Each time that it runs, `freeze` chooses anew. Where one iteration stands for all, it is taken to choose alike in
+    /// iterations that freeze the same bits, but not like an op at another depth.
+    pub(super) fn frozen(&mut self, signal: Signal) -> Signal {
+        let t = self.t;
+        self.floats.frozen += u64::from(signal.poison != t.truth(false));
+        let key = match self.machine.unrolls() {
+            true => [t.number(32, self.floats.frozen), t.truth(false)],
+            false => [t.number(48, self.floats.frozen << 16 | self.guard.literals.len() as u64), signal.value],
+        };
+        Signal { value: self.any_word(signal.poison, signal.value, key), poison: t.truth(false) }
+    }
+
     /// `usual`, but where `when` holds, either of `allowed`.
     pub(super) fn either_of(&mut self, when: Term, usual: Term, allowed: [Term; 2]) -> Term {
         let t = self.t;
@@ -49,7 +90,7 @@ impl Executor<'_> {
             return usual;
         }
         self.finish.has_choices = true;
-        self.finish.nondeterministic = t.or(self.finish.nondeterministic, t.and(self.guard.holds, when));
+        self.note_choice(when);
         let open = |[first, second]: [Term; 2]| {
             t.ite(t.uninterpreted(Uninterpreted::Choice, 1, &[first, second, usual]), first, second)
         };
@@ -71,19 +112,28 @@ impl Executor<'_> {
         if self.choosing == Choosing::Fabric {
             return Scalar::Float(format).with_one_nan(t, value);
         }
-        let Some(nan) = format.nan().filter(|_| self.can_see_payloads) else { return value };
-        let other = t.or(t.uninterpreted(Uninterpreted::Payload, format.width(), &[value]), t.number_like(value, nan));
+        if !self.can_see_payloads || format.nan().is_none() {
+            return value;
+        }
         let is_nan = is_nan(t, format, value);
         self.finish.has_choices |= t.as_number(is_nan) != Some(0);
-        self.finish.nondeterministic = t.or(self.finish.nondeterministic, t.and(self.guard.holds, is_nan));
-        if self.choosing == Choosing::Open { t.ite(is_nan, other, value) } else { value }
+        self.note_choice(is_nan);
+        if self.choosing == Choosing::Open { self.with_payload_of(format, value, value) } else { value }
     }
 
-    /// The bits of `lanes` are about to be seen. Only an input's payload is certain.
-    pub(super) fn show_payloads(&mut self, format: Format, lanes: &[Signal]) {
+    /// `value`, but in place of a NaN one that depends on `source` in a way that is not known.
+    pub(super) fn with_payload_of(&self, format: Format, value: Term, source: Term) -> Term {
         let t = self.t;
-        let computed = lanes.iter().filter(|lane| !t.is_variable(lane.value));
-        let has_nan = t.any(computed.map(|lane| is_nan(t, format, lane.value)));
-        self.finish.nondeterministic = t.or(self.finish.nondeterministic, t.and(self.guard.holds, has_nan));
+        let Some(nan) = format.nan() else { return value };
+        let other = t.or(t.uninterpreted(Uninterpreted::Payload, format.width(), &[source]), t.number_like(value, nan));
+        t.ite(is_nan(t, format, value), other, value)
+    }
+
+    /// The bits of `lanes` are about to be seen. Only an input's payload is certain, and the sign of its zero.
+    pub(super) fn show_payloads(&mut self, format: Format, lanes: &[Signal]) {
+        let (t, values) = (self.t, lanes.iter().map(|lane| lane.value).collect::<Vec<_>>());
+        let computed = values.iter().filter(|&&value| !t.is_variable(value));
+        self.note_choice(t.any(computed.map(|&value| is_nan(t, format, value))));
+        self.show_zeros(format, &values);
     }
 }

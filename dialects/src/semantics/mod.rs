@@ -54,11 +54,13 @@ pub use crate::symbols::{is_private, reached, users_of};
 pub(crate) use affine::{ceiling_quotient, floor_quotient, modulo};
 pub(crate) use aliasing::stated_distinct;
 pub use attributes::{Caveats, require_modelled, require_plain};
+pub(crate) use choices::hides_payloads;
 pub use choices::{Choosing, is_inexact, may_choose};
 pub use control::Range;
 pub use convention::Convention;
 pub use effects::first_opaque;
 pub use floats::fast_math_flags;
+pub(crate) use floats::{Fusing, Latitude, Reciprocals, Rewrites, Site, fast_math};
 pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
 pub use library::Library;
@@ -168,6 +170,7 @@ struct Executor<'a> {
     /// The buffers of `memref.alloca`.
     stack: Vec<BufferId>,
     effects: effects::State,
+    floats: floats::State,
     memrefs: memref::State,
     slices: slices::Slices,
     tensors: tensor::State,
@@ -235,6 +238,7 @@ impl Execution<'_> {
             effects: effects::State::new(pair, interface, library),
             memrefs: memref::State::new(function),
             slices: slices::Slices::default(),
+            floats: floats::State::default(),
             tensors: tensor::State::new(function),
             pointers: pointer::State::new(function),
             choosing,
@@ -312,6 +316,7 @@ impl Executor<'_> {
             if results.len() < op.results.len() || results.contains(&Value::Absent) {
                 return Ok(None);
             }
+            self.apply_flags_of_call(op, &operands, &mut results)?;
             self.machine.computed(op, &operands, &mut results)?;
             for (result, value) in op.results.iter().zip(results) {
                 value

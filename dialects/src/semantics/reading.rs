@@ -4,12 +4,14 @@
 //! again under the alternatives that matter.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::program::Side;
 use cgra_tv_ir::term::Term;
+use indexmap::IndexSet;
 
-use super::Executor;
+use super::{Executor, Latitude, Site};
 use crate::ir::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,8 @@ pub enum OpenPoint {
     NegativeOuterIndex,
     /// LLVM's `undef` is poison, or else one of the values that it may be.
     Undef,
+    /// `math.clampf` follows the formula of its definition, or else clamps, for which the formula has its bounds exchanged.
+    Clamp,
 }
 
 /// How a float `vector.contract` adds up its products.
@@ -61,6 +65,10 @@ pub struct Reading {
     alternatives: Vec<(Side, OpenPoint)>,
     occurrences: RefCell<Vec<Occurrence>>,
     pub contraction: Contraction,
+    /// Without one, fast-math flags count as they are written.
+    latitude: RefCell<Option<Rc<Latitude>>>,
+    /// If they are wanted: the float operations that each side runs, and whether the earlier one has any to fold.
+    survey: Option<RefCell<([IndexSet<Site>; 2], bool)>>,
 }
 
 impl Reading {
@@ -72,6 +80,37 @@ impl Reading {
     #[must_use]
     pub fn with(&self, later: &Op, alternatives: Vec<(Side, OpenPoint)>) -> Self {
         Self { later: Some(later), alternatives, ..Self::contracting(self.contraction) }
+    }
+
+    /// With the usual meanings, and a note of each float operation.
+    pub(crate) fn surveying(&self, later: &Op) -> Self {
+        Self { survey: Some(RefCell::default()), ..self.with(later, Vec::new()) }
+    }
+
+    pub(crate) fn surveyed(&self) -> ([Vec<Site>; 2], bool) {
+        let (sites, can_fold) = self.survey.as_ref().map(RefCell::take).unwrap_or_default();
+        (sites.map(Vec::from_iter), can_fold)
+    }
+
+    pub(super) fn note_site(&self, side: Side, site: impl FnOnce() -> Site) {
+        if let Some(survey) = &self.survey {
+            survey.borrow_mut().0[side].insert(site());
+        }
+    }
+
+    pub(super) fn note_fold(&self, side: Side) {
+        if let Some(survey) = &self.survey {
+            survey.borrow_mut().1 |= side == Side::Earlier;
+        }
+    }
+
+    /// For the runs from here on.
+    pub(crate) fn set_latitude(&self, latitude: Option<&Rc<Latitude>>) {
+        self.latitude.replace(latitude.cloned());
+    }
+
+    pub(super) fn latitude(&self) -> Option<Rc<Latitude>> {
+        self.latitude.borrow().clone()
     }
 
     pub fn occurrences(&self) -> Vec<Occurrence> {

@@ -1,12 +1,12 @@
 //! Constants and elementwise ops of `arith`, `index`, `math` and `llvm`, lane by lane.
 
-use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Scalar, Signal, Value, defined};
+use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::{Scalar, Signal, Sort, Value, defined, times};
 use cgra_tv_ir::term::{Copier, Op as Word, Term, Terms};
 use itertools::Itertools;
 
 use super::{Choosing, Executor};
-use crate::arith::{self, Operation, is_set, unsupported};
+use crate::arith::{self, Operation, is_set, unsupported, unsupported_form};
 use crate::ir::{Attribute, Op};
 
 /// What the ops of `index` and `llvm` are called in `arith` and `math`, where that is another name.
@@ -16,7 +16,7 @@ const SYNONYMS: &str = "add=addi sub=subi mul=muli and=andi or=ori xor=xori shl=
     urem=remui lshr=shrui ashr=shrsi sext=extsi zext=extui trunc=trunci fadd=addf fsub=subf fmul=mulf fdiv=divf frem=remf \
     fneg=negf fpext=extf fptrunc=truncf intr.smax=maxsi intr.smin=minsi intr.umax=maxui intr.umin=minui intr.abs=absi \
     intr.fabs=absf intr.maximum=maximumf intr.minimum=minimumf intr.maxnum=maxnumf intr.minnum=minnumf intr.pow=powf \
-    bool.constant=constant mlir.constant=constant mlir.poison=poison mlir.zero=zero";
+    intr.powi=fpowi intr.rint=roundeven intr.nearbyint=roundeven bool.constant=constant mlir.constant=constant mlir.poison=poison mlir.zero=zero";
 const INDEX_PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
 
 fn common_name(op: &Op) -> Option<&str> {
@@ -30,9 +30,16 @@ fn common_name(op: &Op) -> Option<&str> {
     }
 }
 
-/// The lowering of another rounding mode assumes that the machine is set to it, and does not set it.
-fn rounds_to_nearest_even(op: &Op) -> bool {
-    op.attribute("roundingmode").is_none_or(|mode| *mode == Attribute::Integer(0))
+/// Why an op whose name may be known has no meaning: for these types, or with this attribute.
+fn unsupported_here(op: &Op) -> Error {
+    let [operands, results] =
+        [&op.operands, &op.results].map(|values| values.iter().map(|value| &value.value_type).join(", "));
+    let detail = match (op.attribute("roundingmode"), op.attribute("bit").and_then(Attribute::bits)) {
+        (Some(_), _) => " with a rounding mode".into(),
+        (_, Some(classes)) => format!(" with the classes {classes}"),
+        _ => String::new(),
+    };
+    unsupported_form(op, format!("for ({operands}) -> ({results}){detail}"))
 }
 
 /// The operation of `op`, which `arith` or `math` calls `name`.
@@ -57,7 +64,13 @@ pub(super) fn constants(t: &Terms, attribute: &Attribute, width: u32) -> Option<
 
 impl Executor<'_> {
     pub(super) fn elementwise(&mut self, op: &Op, operands: &[Value]) -> Result<Vec<Value>> {
-        let name = common_name(op).filter(|_| op.blocks.is_empty() && rounds_to_nearest_even(op));
+        let name = common_name(op).filter(|_| op.blocks.is_empty());
+        if let ("llvm.intr.sincos", [operand]) = (&*op.name, &op.operands[..]) {
+            let sort = self.sort(operand, op)?;
+            return Ok(vec![Value::Aggregate(
+                self.each_lane(op, &operation(op, "sincos"), operands, &sort, 2)?.into(),
+            )]);
+        }
         let (t, name, sort) = (self.t, name.ok_or_else(|| unsupported(op))?, self.result_sort(op)?);
         let (width, lanes) = (sort.element.width(), sort.lanes());
         self.charge(op, lanes)?;
@@ -85,8 +98,11 @@ impl Executor<'_> {
             }
             ("poison" | "zero", []) => Some(filled(0, name == "poison")),
             ("sizeof", []) => Some(filled(64, false)),
+            ("freeze", [Value::Data(lanes)]) => {
+                Some(Value::Data(lanes.iter().map(|&lane| self.frozen(lane)).collect()))
+            }
             ("freeze", [value]) => {
-                value.lanes().iter().all(|lane| lane.poison == t.truth(false)).then(|| value.clone())
+                value.words().iter().all(|word| word.poison == t.truth(false)).then(|| value.clone())
             }
             ("bitcast", [value]) => {
                 let source = self.sort(&op.operands[0], op)?;
@@ -95,19 +111,36 @@ impl Executor<'_> {
             (_, []) => None,
             _ => return self.lane_by_lane(op, &operation(op, name), operands),
         };
-        only.map(|value| vec![value]).ok_or_else(|| unsupported(op))
+        only.map(|value| vec![value]).ok_or_else(|| self.scalar_refusal(op))
     }
 
     pub(super) fn lane_by_lane(&mut self, op: &Op, operation: &Operation, operands: &[Value]) -> Result<Vec<Value>> {
-        let (source, sort) = (self.sort(&op.operands[0], op)?.element, self.result_sort(op)?);
-        let (result, lanes) = (sort.element, sort.lanes());
+        let sort = self.result_sort(op)?;
+        self.each_lane(op, operation, operands, &sort, op.results.len())
+    }
+
+    /// Our compiler takes so few ops that their names say enough.
+    fn scalar_refusal(&self, op: &Op) -> Error {
+        if self.choosing == Choosing::Fabric { unsupported(op) } else { unsupported_here(op) }
+    }
+
+    /// Gives `count` results, the first of which has `sort`.
+    fn each_lane(
+        &mut self,
+        op: &Op,
+        operation: &Operation,
+        operands: &[Value],
+        sort: &Sort,
+        count: usize,
+    ) -> Result<Vec<Value>> {
+        let (source, result, lanes) = (self.sort(&op.operands[0], op)?.element, sort.element, sort.lanes());
         let fits = |(position, operand): (usize, &Value)| {
             operand.lanes().len() == lanes || (operation.name, position, operand.lanes().len()) == ("select", 0, 1)
         };
         if !operands.iter().enumerate().all(fits) {
-            return Err(unsupported(op));
+            return Err(self.scalar_refusal(op));
         }
-        let mut results = vec![Vec::with_capacity(lanes); op.results.len()];
+        let mut results = vec![Vec::with_capacity(lanes); count];
         for lane in 0..lanes {
             let signals = operands.iter().map(|operand| operand.lanes()[lane % operand.lanes().len()]).collect_vec();
             results
@@ -144,12 +177,17 @@ impl Executor<'_> {
         let poison = t.any(operands.iter().map(|operand| operand.poison));
         let words = operands.iter().map(|operand| operand.value).collect_vec();
         if name != "select" && elements.iter().any(|element| element.format().is_some()) {
-            let signal = self.float(operation, &words, elements).ok_or_else(|| unsupported(op))?;
-            let is_negative = is_set(op, "nonNeg").then(|| t.sign(words[0]));
-            return Ok(vec![Signal {
-                poison: t.any([poison, signal.poison].into_iter().chain(is_negative)),
-                ..signal
-            }]);
+            let results = self.float(op, operation, operands, elements).ok_or_else(|| self.scalar_refusal(op))?;
+            let is_negative = if is_set(op, "nonNeg") { t.sign(words[0]) } else { t.truth(false) };
+            return Ok(results
+                .into_iter()
+                .map(|own| Signal { poison: t.or(own.poison, is_negative), ..own })
+                .collect());
+        } else if let ("ipowi", &[base, exponent], ..=64) = (name, &words[..], width) {
+            // Its definition does not say what a negative power of 0 is.
+            let divides_by_zero = t.and(t.sign(exponent), t.equals(base, 0));
+            let value = self.any_word(divides_by_zero, power(t, base, exponent), [t.truth(false), exponent]);
+            return Ok(vec![Signal { value, poison }]);
         }
         let (a, b) = (words[0], words[words.len() - 1]);
         let promises = [
@@ -162,7 +200,11 @@ impl Executor<'_> {
         if let Some(value) = counted(t, name, a, width) {
             return Ok(vec![Signal { value, poison: t.or(poison, broken) }]);
         }
-        let mut effect = arith::apply(t, operation, operands, width).ok_or_else(|| unsupported(op))?;
+        let mut effect = arith::apply(t, operation, operands, width).ok_or_else(|| self.scalar_refusal(op))?;
+        if let Some(format) = elements[1].format() {
+            let chosen = Signal { value: effect.values[0], poison: effect.poison };
+            return Ok(vec![self.passed_under_flags(op, name, format, chosen).ok_or_else(|| self.scalar_refusal(op))?]);
+        }
         if ["ceildivsi", "floordivsi"].contains(&name) && self.choosing != Choosing::Fabric {
             // No solver relates a wide remainder to its quotient. Upstream's expansions have only the quotient, and the
             // fabric has both.
@@ -175,6 +217,17 @@ impl Executor<'_> {
         effect.values.iter().for_each(|&value| self.undefined(effect.undefined_behaviour, value, op));
         Ok(effect.values.iter().map(|&value| Signal { value, poison: t.or(effect.poison, broken) }).collect())
     }
+}
+
+/// A negative power is rounded towards zero.
+fn power(t: &Terms, base: Term, exponent: Term) -> Term {
+    let (width, one) = (t.width(base), t.number_like(base, 1));
+    let step = |(product, square): (Term, Term), bit: u32| {
+        (t.ite(t.bit(exponent, bit), times(t, product, square), product), t.mul(square, square))
+    };
+    let (product, _) = (0..width - 1).fold((one, base), step);
+    let is_unit = t.or(t.eq(base, one), t.eq(base, t.ones(width)));
+    t.ite(t.sign(exponent), t.ite(is_unit, t.ite(t.bit(exponent, 0), base, one), t.number(width, 0)), product)
 }
 
 /// The integer ops of `math`.

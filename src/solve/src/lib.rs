@@ -2,7 +2,8 @@
 //!
 //! Only two things prove an equality: rewriting both sides to one term, and an exhaustive or SMT answer to a question at
 //! least as general as the claim. Simulation only proposes. Every counterexample is replayed on the claim as it was given.
-//! Float arithmetic is a set of uninterpreted functions, so a proof holds for any float unit.
+//! The fabric's float arithmetic is a set of uninterpreted functions, so a proof holds for any float unit. That of programs
+//! starts out so too, and becomes IEEE 754's where that leaves a claim undecided.
 //!
 //! No other crate names a solver. This crate is trusted.
 
@@ -12,6 +13,7 @@ mod cofactor;
 mod cut;
 mod division;
 pub mod float;
+mod ieee;
 mod ledger;
 mod multiplier;
 mod normal;
@@ -35,7 +37,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::term::{Assignment, Shape, Term, Terms};
+use cgra_tv_ir::term::{Assignment, Term, Terms};
 use rustc_hash::FxHashMap;
 
 use backend::Kind;
@@ -120,11 +122,15 @@ pub struct Prover {
     /// When all the work on one function or design must end, once its clock runs.
     deadline: Option<Instant>,
     regrouping: Regrouping,
+    /// Whether float arithmetic may be taken to give one NaN only.
+    has_one_nan: bool,
+    /// Whether the functions of floats are spelt out, as they are in the second try at a claim.
+    defines_floats: bool,
     /// At least one.
     backends: Arc<[Backend]>,
     ledger: ledger::Ledger,
     /// The small questions that were asked, by their shape.
-    answers: Arc<Mutex<FxHashMap<(Shape, Claim), question::Decision>>>,
+    answers: Arc<Mutex<FxHashMap<question::Key, question::Decision>>>,
     /// Where the questions go that are asked, if they are wanted.
     transcript: Option<Transcript>,
     /// The name of the obligation that the next questions serve.
@@ -149,6 +155,8 @@ impl Prover {
             timeout,
             deadline: None,
             regrouping,
+            has_one_nan: false,
+            defines_floats: false,
             backends,
             ledger,
             answers,
@@ -187,6 +195,15 @@ impl Prover {
     /// This prover, for which the grouping of these float operations does not matter.
     pub fn regrouping(&self, regrouping: Regrouping) -> Self {
         Self { regrouping, ..self.clone() }
+    }
+
+    pub fn regrouped(&self) -> Regrouping {
+        self.regrouping
+    }
+
+    /// This prover, for claims whose later side cannot tell one NaN from another if `has_one_nan`.
+    pub fn with_one_nan(&self, has_one_nan: bool) -> Self {
+        Self { has_one_nan, ..self.clone() }
     }
 
     pub fn regroups(&self) -> bool {
@@ -248,9 +265,8 @@ impl Prover {
         let Some(narrowed) = beyond_rounding(terms, claims, |term| is_regrouped(terms.op(term))) else {
             return failure;
         };
-        let in_range = rounding::stays_in_range(terms, claims, is_regrouped);
-        let narrowed = narrowed.into_iter().map(|claim| Claim { when: terms.and(claim.when, in_range), ..claim });
-        match self.ask_backends(engine, terms, &narrowed.collect::<Vec<_>>()) {
+        let narrowed = rounding::in_range(terms, &narrowed, |term| is_regrouped(terms.op(term)));
+        match self.ask_backends(engine, terms, &narrowed) {
             refuted @ Outcome::Refuted { .. } => refuted,
             _ => Outcome::Unknown("the sides differ, but by no more than regrouping their floats may explain".into()),
         }
@@ -278,12 +294,19 @@ impl Prover {
             Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
             Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),
         };
+        let exact = self.with_exact_floats(backend, engine, terms, claims, &answer, deadline);
+        let is_exact = exact.is_some();
+        let answer = exact.unwrap_or(answer);
         let status = match answer {
             Answer::Never => Status::Unsat,
             Answer::Model(_) => Status::Sat,
             Answer::Unknown(_) => Status::Unknown,
         };
-        self.record(status, || cgra_tv_ir::term::smtlib::script(terms, any_violation(terms, claims), &[]));
+        self.record(status, || {
+            let violation = any_violation(terms, claims);
+            let asked = if is_exact { ieee::fully_defined(terms, violation, self.has_one_nan) } else { violation };
+            cgra_tv_ir::term::smtlib::script(terms, asked, &[])
+        });
         match answer {
             Answer::Never => Outcome::Proved,
             Answer::Unknown(reason) => Outcome::Unknown(reason),
@@ -294,6 +317,41 @@ impl Prover {
                 }
                 outcome
             }
+        }
+    }
+
+    /// A second try, in half of the time that is left, if `first` is an example that real arithmetic does not confirm.
+    /// `None` unless it decides the claims.
+    fn with_exact_floats(
+        &self,
+        backend: &Backend,
+        engine: Engine,
+        terms: &Terms,
+        claims: &[Claim],
+        first: &Answer,
+        deadline: Instant,
+    ) -> Option<Answer> {
+        let Answer::Model(model) = first else { return None };
+        let violation = any_violation(terms, claims);
+        if !ieee::can_refine(terms, violation) || ieee::is_real(terms, violation, model) {
+            return None;
+        }
+        let deadline = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+        let answer = match &backend.kind {
+            Kind::Auto if engine == Engine::Auto => {
+                Self { defines_floats: true, ..self.clone() }.search(terms, claims, deadline)
+            }
+            Kind::Auto | Kind::Z3 => {
+                ieee::solve(terms, claims, self.has_one_nan, |bit| solver::solve(terms, bit, Limit::until(deadline)))
+            }
+            Kind::Outside(solver) => {
+                ieee::solve(terms, claims, self.has_one_nan, |bit| self.ask_outside(solver, terms, bit, deadline))
+            }
+        };
+        match &answer {
+            Answer::Never => Some(answer),
+            Answer::Model(model) if ieee::is_real(terms, violation, model) => Some(answer),
+            _ => None,
         }
     }
 

@@ -2,15 +2,18 @@
 
 use std::time::Instant;
 
-use cgra_tv_ir::term::{Evaluator, Op, Term, Terms, mask};
+use cgra_tv_ir::term::{Evaluator, Op, Shape, Term, Terms, mask};
 
 use super::solver::{self, Answer, Limit};
-use super::{Claim, Prover, simulate};
+use super::{Claim, Prover, any_violation, ieee, simulate};
 
 /// What Z3 may spend on one question: about a second.
 const EFFORT: u32 = 3_000_000;
 /// Inputs times terms, up to which trying every input is quicker than Z3.
 const ENUMERATION_BUDGET: u64 = 1 << 26;
+
+/// A question, with what the prover knew of floats.
+pub type Key = (Shape, Claim, [bool; 2]);
 
 #[derive(Clone, Copy)]
 pub enum Decision {
@@ -24,21 +27,32 @@ pub enum Decision {
 impl Prover {
     /// `claim` is all that `terms` holds.
     pub(super) fn decide(&self, terms: &Terms, claim: Claim, deadline: Instant) -> Decision {
-        let key = (terms.shape(), claim);
+        let key = (terms.shape(), claim, [self.defines_floats, self.defines_floats && self.has_one_nan]);
         if let Some(&known) = self.answers.lock().expect("no holder panics").get(&key) {
             return known;
         }
         let violation = claim.violation(terms);
-        let ask = || solver::solve(terms, violation, Limit { deadline, effort: EFFORT });
-        let decision = match simulate::find_violation(terms, violation, 256, deadline) {
+        let ask = || self.solve_completely(terms, &[claim], Limit { deadline, effort: EFFORT });
+        let found = simulate::find_violation(terms, violation, 256, deadline);
+        let decision = match found.or_else(|| simulate::find_float_violation(terms, violation, 256, deadline)) {
             Some(_) => Decision::Fails,
-            None if matches!(enumerate(terms, violation).unwrap_or_else(ask), Answer::Never) => Decision::Holds,
+            None if matches!(ask(), Answer::Never) => Decision::Holds,
             None => Decision::FailsRarely,
         };
         if Instant::now() < deadline {
             self.answers.lock().expect("no holder panics").insert(key, decision);
         }
         decision
+    }
+
+    /// By trying every input, or else by Z3.
+    pub(super) fn solve_completely(&self, terms: &Terms, claims: &[Claim], limit: Limit) -> Answer {
+        let ask = |violation| enumerate(terms, violation).unwrap_or_else(|| solver::solve(terms, violation, limit));
+        if self.defines_floats {
+            ieee::solve(terms, claims, self.has_one_nan, ask)
+        } else {
+            ask(any_violation(terms, claims))
+        }
     }
 }
 

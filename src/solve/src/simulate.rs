@@ -3,8 +3,9 @@
 use std::hash::BuildHasher;
 use std::time::Instant;
 
-use cgra_tv_ir::float;
+use cgra_tv_ir::float::{self, Format};
 use cgra_tv_ir::term::{Assignment, Bits, Evaluator, Term, Terms, Value, mask};
+use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -25,7 +26,29 @@ enum Style {
     Sparse(usize),
     Floats,
     Mixed,
+    /// Floats of the formats in use, of which one in this many is an edge case. The flag allows negative ones.
+    Reals(usize, bool),
+    /// Such floats that are small integers, so that arithmetic is exact and equalities hold.
+    Whole,
 }
+
+/// Where arithmetic, rounding and conversion to integers change their ways.
+const EDGES: [f64; 14] = [
+    0.0,
+    0.0,
+    1.0,
+    f64::INFINITY,
+    f64::NAN,
+    0.5,
+    1.5,
+    2.5,
+    127.5,
+    255.5,
+    8388608.0,
+    2147483648.0,
+    4503599627370496.0,
+    1e19,
+];
 
 const CORNER_COUNT: usize = 8;
 /// The host words that a simulation with a deadline may hold.
@@ -36,37 +59,54 @@ pub(super) fn corner(number: usize, width: u32) -> u64 {
     [0, top, u64::MAX, top - 1, 1, top + 1, 2, u64::MAX - 1][number] & mask(width)
 }
 
+/// For a lane of `count` variables.
+fn float_style(lane: usize, count: usize) -> Style {
+    match lane % 12 {
+        0 | 1 => Style::Whole,
+        2..=5 => Style::Reals(usize::MAX, lane.is_multiple_of(2)),
+        6..=8 => Style::Reals(count, true),
+        _ => Style::Reals(1 + lane % 2, true),
+    }
+}
+
 /// The values of terms on a fixed set of inputs.
 pub struct Simulation<'a> {
     terms: &'a Terms,
     evaluator: Evaluator,
     variables: Vec<Term>,
     dictionary: Vec<u64>,
+    /// Unless there are none, the variables that are as wide as one of these are drawn as floats.
+    formats: Vec<Format>,
     styles: Vec<Style>,
     random: Pcg64,
 }
 
 impl<'a> Simulation<'a> {
     pub fn new(terms: &'a Terms, roots: &[Term], lanes: usize) -> Self {
-        Self::with(terms, roots, &terms.cone(roots.iter().copied()), Evaluator::new(lanes))
+        Self::with(terms, roots, &terms.cone(roots.iter().copied()), Evaluator::new(lanes), Vec::new())
     }
 
     /// With as many of `lanes` as fit in memory. After the deadline its values mean nothing, so they may only propose.
     pub(super) fn until(terms: &'a Terms, roots: &[Term], lanes: usize, deadline: Instant) -> Self {
+        Self::limited(terms, roots, lanes, deadline, Vec::new())
+    }
+
+    fn limited(terms: &'a Terms, roots: &[Term], lanes: usize, deadline: Instant, formats: Vec<Format>) -> Self {
         let cone = terms.cone(roots.iter().copied());
         let words: usize = cone.iter().map(|&term| terms.width(term).div_ceil(64) as usize).sum();
         let mut evaluator = Evaluator::new((MAX_WORDS / words.max(1)).clamp(1, lanes));
         evaluator.deadline = Some(deadline);
-        Self::with(terms, roots, &cone, evaluator)
+        Self::with(terms, roots, &cone, evaluator, formats)
     }
 
-    fn with(terms: &'a Terms, roots: &[Term], cone: &[Term], evaluator: Evaluator) -> Self {
+    fn with(terms: &'a Terms, roots: &[Term], cone: &[Term], evaluator: Evaluator, formats: Vec<Format>) -> Self {
         let constants = cone.iter().filter_map(|&term| terms.as_number(term));
         let mut simulation = Self {
             terms,
             evaluator,
             variables: Vec::new(),
             dictionary: constants.chain([0]).collect(),
+            formats,
             styles: Vec::new(),
             random: Pcg64::seed_from_u64(0),
         };
@@ -77,8 +117,9 @@ impl<'a> Simulation<'a> {
 
     /// Replaces all inputs by new ones.
     fn draw_again(&mut self) {
-        let random = &mut self.random;
+        let (random, has_floats, count) = (&mut self.random, !self.formats.is_empty(), self.variables.len().max(3));
         let style = |lane: usize| match lane % 12 {
+            _ if has_floats => float_style(lane, count),
             0..=2 => Style::Uniform,
             3 => Style::Corners,
             4 => Style::Dictionary,
@@ -127,12 +168,30 @@ impl<'a> Simulation<'a> {
                 noise & float::SIGN | [0, float::INFINITY, float::NAN][noise as usize % 3]
             }
             Style::Floats => noise & 0x83ff ^ [0x3c00, 0x4000][(noise >> 32) as usize % 2],
+            Style::Reals(..) | Style::Whole => {
+                self.draw_float(style, width).unwrap_or_else(|| self.draw(Style::Small(3, false), width))
+            }
             Style::Mixed => {
                 let styles = [Style::Uniform, Style::Corners, Style::Dictionary, Style::Small(4, true)];
                 self.draw(styles[noise as usize % 4], width)
             }
         };
         value & mask(width)
+    }
+
+    /// `None` if no format in use has this width.
+    fn draw_float(&mut self, style: Style, width: u32) -> Option<u64> {
+        let random = &mut self.random;
+        let format = self.formats.iter().find(|format| format.width() == width)?;
+        let sign = if !matches!(style, Style::Reals(_, false)) && random.random() { -1.0 } else { 1.0 };
+        match style {
+            Style::Reals(rarity, _) if random.random_range(0..rarity) == 0 => {
+                let edge = format.encode(sign * EDGES.choose(random)?)?;
+                Some(edge.wrapping_add(*[0, 0, 0, 0, 1, u64::MAX].choose(random)?))
+            }
+            Style::Reals(..) => format.encode(sign * random.random_range(-2.0..2.0_f64).exp2()),
+            _ => format.encode(sign * f64::from(random.random_range(1..=4_u8))),
+        }
     }
 
     /// The lanes of a term of at most 64 bits, which need not have been among the roots.
@@ -159,8 +218,31 @@ impl<'a> Simulation<'a> {
 
 /// Tries `attempts` inputs for one that sets the bit `violation`.
 pub(super) fn find_violation(terms: &Terms, violation: Term, attempts: usize, deadline: Instant) -> Option<Assignment> {
+    search(terms, violation, attempts, deadline, Vec::new())
+}
+
+/// The same with floats of moderate size and special values, if `violation` depends on a function of floats. Most bit
+/// patterns are so large or so small that a sum of them hides its terms.
+pub(super) fn find_float_violation(
+    terms: &Terms,
+    violation: Term,
+    attempts: usize,
+    deadline: Instant,
+) -> Option<Assignment> {
+    let functions = terms.cone([violation]).into_iter().filter_map(|term| terms.function_of(term));
+    let formats = functions.flat_map(|function| function.formats()).unique().collect_vec();
+    if formats.is_empty() { None } else { search(terms, violation, attempts, deadline, formats) }
+}
+
+fn search(
+    terms: &Terms,
+    violation: Term,
+    attempts: usize,
+    deadline: Instant,
+    formats: Vec<Format>,
+) -> Option<Assignment> {
     const LANES: usize = 64;
-    let mut simulation = Simulation::until(terms, &[violation], LANES, deadline);
+    let mut simulation = Simulation::limited(terms, &[violation], LANES, deadline, formats);
     for round in 0..attempts.div_ceil(LANES) {
         if round > 0 {
             simulation.draw_again();

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::normal::Normaliser;
 use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
-use crate::{Claim, Prover, any_violation, cofactor, division, multiplier, question, reciprocal, simulate};
+use crate::{Claim, Prover, any_violation, cofactor, division, ieee, multiplier, question, reciprocal, simulate};
 
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
@@ -27,11 +27,18 @@ impl Prover {
         if !open.is_empty() && Instant::now() > deadline {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
         }
+        if let Some(assignment) = simulate::find_float_violation(terms, any_violation(terms, &open), 64, deadline) {
+            return Answer::Model(assignment);
+        }
         let lanes = independent_lanes(terms, &open);
         let answers: Vec<_> = lanes.into_par_iter().map(|lane| self.search_lane(lane, deadline)).collect();
         let worst = answers.into_iter().min_by_key(|answer| match answer {
-            Answer::Model(_) => 0,
-            Answer::Unknown(_) => 1,
+            Answer::Model(model)
+                if !self.defines_floats || ieee::is_real(terms, any_violation(terms, &open), model) =>
+            {
+                0
+            }
+            Answer::Model(_) | Answer::Unknown(_) => 1,
             Answer::Never => 2,
         });
         worst.unwrap_or(Answer::Never)
@@ -49,8 +56,10 @@ impl Prover {
 
     /// For claims that normal forms alone do not settle.
     fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
-        if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 1024, deadline) {
-            return Answer::Model(assignment);
+        for find in [simulate::find_violation, simulate::find_float_violation] {
+            if let Some(assignment) = find(terms, any_violation(terms, &open), 1024, deadline) {
+                return Answer::Model(assignment);
+            }
         }
         if Instant::now() > deadline {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
@@ -78,6 +87,9 @@ impl Prover {
         let open = sweep.merge(&normal);
         if open.is_empty() {
             return Answer::Never;
+        }
+        if self.defines_floats {
+            return self.solve_completely(terms, &open, Limit::until(deadline));
         }
         let violation = any_violation(terms, &open);
         if let Some(answer) = question::enumerate(terms, violation) {

@@ -107,7 +107,7 @@ pub trait Functions {
     /// Whether the runs so far have real values, which they do not where a choice of result was left open.
     fn is_concrete(&self) -> bool;
 
-    /// Whether the earlier function has fast-math flags that may excuse any difference.
+    /// Whether the earlier function has fast-math flags that leave room, so that its loops may run for another time.
     fn is_earlier_loose(&self) -> bool;
 }
 

@@ -176,11 +176,7 @@ impl<'a> Question<'a> {
         let asked = if prover.engine() == Engine::Auto { self.distinct() } else { self.claims.iter().collect() };
         let claims = asked.iter().map(|compared| compared.claim).collect_vec();
         // A counterexample has arguments that a machine can hold, and leaves the earlier function no choice.
-        let counts = t.all([
-            self.names.interface.is_replayable,
-            t.not(self.finishes[Side::Earlier].nondeterministic),
-            t.truth(!self.pair.functions.is_earlier_loose()),
-        ]);
+        let counts = t.all([self.names.interface.is_replayable, t.not(self.finishes[Side::Earlier].nondeterministic)]);
         Some(match proof.discharge(Obligation::equal("the later run refines the earlier", t, &claims)) {
             Outcome::Proved => return None,
             Outcome::Unknown(reason) if prover.timeout().is_zero() => Verdict::unknown(reason),
@@ -255,9 +251,8 @@ impl<'a> Question<'a> {
     fn excuse(&self, is_inexact: bool) -> String {
         let (t, never) = (self.names.t, self.names.t.truth(false));
         let excuses = [
-            (self.pair.functions.is_earlier_loose(), "as the fast-math flags of the earlier one may allow"),
             (self.finishes[Side::Earlier].nondeterministic != never, "where the earlier one may have several results"),
-            (is_inexact, "in the last bits of a library's function"),
+            (is_inexact, "in the last bits of a library's function, or as fast-math flags may allow"),
             (t.not(self.names.interface.is_replayable) != never, "for sizes or strides that cannot be replayed"),
         ];
         let excuses = excuses.into_iter().filter(|&(applies, _)| applies).map(|(_, excuse)| excuse);

@@ -1,58 +1,170 @@
-//! Floats of any type. Arithmetic is a black box in proofs, and real where the host can compute it.
+//! The types of floats: how their bits stand for numbers, and how a number is rounded to them.
 
-use std::hash::BuildHasher;
-use std::sync::LazyLock;
+use crate::term::mask;
 
-use half::{bf16, f16};
-use rustc_hash::FxHashMap;
+/// Which bit patterns are no finite numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Specials {
+    /// The greatest exponent is that of the infinities and the NaNs.
+    Ieee,
+    /// The greatest magnitude is a NaN.
+    AllOnes,
+    /// A NaN takes the place of -0.
+    MinusZero,
+    AllFinite,
+    /// There is only an exponent, whose greatest value is a NaN.
+    Scale,
+}
 
-use crate::term::{BlackBox, Op, Term, Terms, mask, to_signed};
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Encoding {
+    pub exponent: u32,
+    pub mantissa: u32,
+    pub bias: i32,
+    pub specials: Specials,
+}
 
-/// Each with its width. The first four are known bit by bit, and have this many bits of mantissa.
-const FORMATS: [(&str, u32); 18] = [
-    ("bf16", 16),
-    ("f16", 16),
-    ("f32", 32),
-    ("f64", 64),
-    ("tf32", 19),
-    ("f80", 80),
-    ("f128", 128),
-    ("f8E5M2", 8),
-    ("f8E4M3", 8),
-    ("f8E4M3FN", 8),
-    ("f8E5M2FNUZ", 8),
-    ("f8E4M3FNUZ", 8),
-    ("f8E4M3B11FNUZ", 8),
-    ("f8E3M4", 8),
-    ("f8E8M0FNU", 8),
-    ("f6E2M3FN", 6),
-    ("f6E3M2FN", 6),
-    ("f4E2M1FN", 4),
+const fn encoded(exponent: u32, mantissa: u32, bias: i32, specials: Specials) -> Option<Encoding> {
+    Some(Encoding { exponent, mantissa, bias, specials })
+}
+
+/// Each with its width. Those without an encoding do not fit a host word, and are not known bit by bit.
+const FORMATS: [(&str, u32, Option<Encoding>); 18] = [
+    ("bf16", 16, encoded(8, 7, 127, Specials::Ieee)),
+    ("f16", 16, encoded(5, 10, 15, Specials::Ieee)),
+    ("f32", 32, encoded(8, 23, 127, Specials::Ieee)),
+    ("f64", 64, encoded(11, 52, 1023, Specials::Ieee)),
+    ("tf32", 19, encoded(8, 10, 127, Specials::Ieee)),
+    ("f80", 80, None),
+    ("f128", 128, None),
+    ("f8E5M2", 8, encoded(5, 2, 15, Specials::Ieee)),
+    ("f8E4M3", 8, encoded(4, 3, 7, Specials::Ieee)),
+    ("f8E4M3FN", 8, encoded(4, 3, 7, Specials::AllOnes)),
+    ("f8E5M2FNUZ", 8, encoded(5, 2, 16, Specials::MinusZero)),
+    ("f8E4M3FNUZ", 8, encoded(4, 3, 8, Specials::MinusZero)),
+    ("f8E4M3B11FNUZ", 8, encoded(4, 3, 11, Specials::MinusZero)),
+    ("f8E3M4", 8, encoded(3, 4, 3, Specials::Ieee)),
+    ("f8E8M0FNU", 8, encoded(8, 0, 127, Specials::Scale)),
+    ("f6E2M3FN", 6, encoded(2, 3, 1, Specials::AllFinite)),
+    ("f6E3M2FN", 6, encoded(3, 2, 3, Specials::AllFinite)),
+    ("f4E2M1FN", 4, encoded(2, 1, 1, Specials::AllFinite)),
 ];
-const MANTISSAS: [u32; 4] = [7, 10, 23, 52];
-
-/// The host computes those up to `erf`, and those from `exp` on with its library. `fits` asks whether a float converts to an integer of a given width.
-const FUNCTIONS: &str = "add sub mul div rem fma sqrt convert sitofp uitofp fptosi fptoui fitssi fitsui floor ceil trunc \
-    round roundeven exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh cbrt pow atan2 \
-    within \
-    erf rsqrt erfc asinh acosh atanh fpowi neg abs copysign less equal isnan maximum minimum maxnum minnum";
-static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| FUNCTIONS.split_whitespace().collect());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Format(u8);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Function {
-    number: u8,
-    arity: u8,
-    /// Of the float operands, and of a float result.
-    formats: [Format; 2],
-    is_computed: bool,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Rounding {
+    #[default]
+    NearestEven,
+    Downward,
+    Upward,
+    TowardZero,
+    NearestAway,
+}
+
+impl Rounding {
+    /// In the order of MLIR's `arith`.
+    pub const ALL: [Self; 5] = [Self::NearestEven, Self::Downward, Self::Upward, Self::TowardZero, Self::NearestAway];
+
+    /// Whether a magnitude grows, given its last digit, the next one, and whether any after that is set.
+    fn grows(self, is_negative: bool, [is_odd, has_half, has_more]: [bool; 3]) -> bool {
+        match self {
+            Self::NearestEven => has_half && (has_more || is_odd),
+            Self::NearestAway => has_half,
+            Self::Downward => is_negative && (has_half || has_more),
+            Self::Upward => !is_negative && (has_half || has_more),
+            Self::TowardZero => false,
+        }
+    }
+}
+
+impl Encoding {
+    /// The exponent of the subnormal numbers, and of the least normal one.
+    pub fn least(self) -> i32 {
+        1 - self.bias
+    }
+
+    /// The bits of the greatest finite number.
+    pub fn greatest(self) -> u64 {
+        let ones = mask(self.exponent + self.mantissa);
+        match self.specials {
+            Specials::Ieee => ones - (1 << self.mantissa),
+            Specials::AllOnes | Specials::Scale => ones - 1,
+            Specials::MinusZero | Specials::AllFinite => ones,
+        }
+    }
+
+    /// What a NaN is converted to. Without NaNs, that is 0.
+    pub fn nan(self) -> u64 {
+        match self.specials {
+            Specials::Ieee => (self.greatest() + 1) | 1 << (self.mantissa - 1),
+            Specials::AllFinite => 0,
+            _ => self.greatest() + 1,
+        }
+    }
+
+    fn signed(self, is_negative: bool, magnitude: u64) -> u64 {
+        let has_sign = is_negative && (magnitude != 0 || self.specials != Specials::MinusZero);
+        u64::from(has_sign) << (self.exponent + self.mantissa) | magnitude
+    }
+
+    /// What an infinity is converted to: itself, or else a NaN, or else the greatest number.
+    pub fn beyond(self, is_negative: bool) -> u64 {
+        match self.specials {
+            Specials::Ieee => self.signed(is_negative, self.greatest() + 1),
+            Specials::AllFinite => self.signed(is_negative, self.greatest()),
+            _ => self.nan(),
+        }
+    }
+
+    /// `digits` times 2^`exponent`. The encoding has a sign.
+    pub fn round(self, is_negative: bool, digits: u64, exponent: i32, rounding: Rounding) -> u64 {
+        let Some(highest) = digits.checked_ilog2() else { return self.signed(is_negative, 0) };
+        let top = (exponent + highest as i32).max(self.least());
+        // Two places are added below, so that two are always dropped.
+        let dropped = top - self.mantissa as i32 - exponent;
+        let (digits, dropped) = (u128::from(digits) << (2 - dropped.min(0)), dropped.clamp(0, 66) + 2);
+        let kept = digits >> dropped;
+        let rest = [kept & 1, digits >> (dropped - 1) & 1, digits & ((1 << (dropped - 1)) - 1)].map(|bits| bits != 0);
+        let grows = rounding.grows(is_negative, rest);
+        let magnitude = (((top - self.least()) as u128) << self.mantissa) + kept + u128::from(grows);
+        if magnitude <= self.greatest().into() {
+            self.signed(is_negative, magnitude as u64)
+        } else if rounding.grows(is_negative, [true; 3]) {
+            self.beyond(is_negative)
+        } else {
+            self.signed(is_negative, self.greatest())
+        }
+    }
+
+    fn decode(self, bits: u64) -> f64 {
+        let width = self.exponent + self.mantissa;
+        let (magnitude, is_negative) = (bits & mask(width), bits >> width & 1 == 1);
+        let (field, fraction) = ((magnitude >> self.mantissa) as i32, magnitude & ((1 << self.mantissa) - 1));
+        let scaled = |digits: u64, exponent: i32| digits as f64 * 2f64.powi(exponent - self.mantissa as i32);
+        let size = match self.specials {
+            Specials::Ieee if magnitude == self.greatest() + 1 => f64::INFINITY,
+            _ if magnitude > self.greatest() => f64::NAN,
+            Specials::MinusZero if is_negative && magnitude == 0 => f64::NAN,
+            Specials::Scale => return scaled(1, field - self.bias),
+            _ if field == 0 => scaled(fraction, self.least()),
+            _ => scaled(fraction | 1 << self.mantissa, field - self.bias),
+        };
+        if is_negative { -size } else { size }
+    }
 }
 
 impl Format {
+    pub const F32: Self = Self(2);
+    pub const F64: Self = Self(3);
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..FORMATS.len() as u8).map(Self)
+    }
+
     pub fn named(name: &str) -> Option<Self> {
-        FORMATS.iter().position(|(known, _)| *known == name).map(|number| Self(number as u8))
+        Self::all().find(|format| format.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -63,164 +175,67 @@ impl Format {
         FORMATS[usize::from(self.0)].1
     }
 
-    fn mantissa(self) -> Option<u32> {
-        MANTISSAS.get(usize::from(self.0)).copied()
+    pub(super) fn encoding(self) -> Option<Encoding> {
+        FORMATS[usize::from(self.0)].2
     }
 
-    /// `None` for a format that is not known bit by bit.
+    /// Of a format that numbers can be rounded to.
+    pub(super) fn target(self) -> Option<Encoding> {
+        self.encoding().filter(|encoding| encoding.specials != Specials::Scale)
+    }
+
+    pub(super) fn ieee(self) -> Option<Encoding> {
+        self.encoding().filter(|encoding| encoding.specials == Specials::Ieee)
+    }
+
+    /// `None` for a format that is not laid out as IEEE 754's are, or is wider than 64 bits.
     pub fn infinity(self) -> Option<u64> {
-        self.mantissa().map(|mantissa| mask(self.width() - 1) & !mask(mantissa))
+        Some(self.ieee()?.beyond(false))
     }
 
-    /// The one NaN that arithmetic gives.
+    /// The one NaN that arithmetic gives, in a format that has infinities.
     pub fn nan(self) -> Option<u64> {
-        Some(self.infinity()? | 1 << (self.mantissa()? - 1))
+        Some(self.ieee()?.nan())
+    }
+
+    pub fn greatest(self) -> Option<f64> {
+        self.decode(self.encoding()?.greatest())
     }
 
     pub fn decode(self, bits: u64) -> Option<f64> {
-        let values = [
-            bf16::from_bits(bits as u16).into(),
-            f16::from_bits(bits as u16).into(),
-            f32::from_bits(bits as u32).into(),
-        ];
-        values.into_iter().chain([f64::from_bits(bits)]).nth(self.0.into())
+        match self {
+            Self::F32 => Some(f32::from_bits(bits as u32).into()),
+            Self::F64 => Some(f64::from_bits(bits)),
+            _ => Some(self.encoding()?.decode(bits)),
+        }
     }
 
     /// Rounds to nearest, ties to even.
     pub fn encode(self, value: f64) -> Option<u64> {
-        // `half` drops the low bits of a double before it rounds, so it is given a number that is exact.
-        let exact = |least: i32, mantissa: i32| {
-            let unit = 2f64.powi((((value.to_bits() >> 52 & 0x7ff) as i32) - 1023).clamp(least, 128) - mantissa);
-            ((value / unit).round_ties_even() * unit) as f32
-        };
-        match self.0 {
-            _ if value.is_nan() => self.nan(),
-            0 => Some(bf16::from_f32(exact(-126, 7)).to_bits().into()),
-            1 => Some(f16::from_f32(exact(-14, 10)).to_bits().into()),
-            2 => Some((value as f32).to_bits().into()),
-            3 => Some(value.to_bits()),
-            _ => None,
-        }
-    }
-}
-
-fn position(name: &str) -> Option<usize> {
-    static POSITIONS: LazyLock<FxHashMap<&str, usize>> =
-        LazyLock::new(|| NAMES.iter().enumerate().map(|(position, &name)| (name, position)).collect());
-    POSITIONS.get(name).copied()
-}
-
-impl Terms {
-    /// `None` for a name that is no function of floats.
-    pub fn float_function(&self, name: &str, formats: [Format; 2], width: u32, operands: &[Term]) -> Option<Term> {
-        let function = Function::named(self, name, formats, width, operands)?;
-        Some(self.make(Op::Apply(BlackBox::Any(function)), width, operands))
-    }
-}
-
-impl Function {
-    pub fn named(t: &Terms, name: &str, formats: [Format; 2], width: u32, operands: &[Term]) -> Option<Self> {
-        let is_narrow = width <= 64 && operands.iter().all(|&operand| t.width(operand) <= 64);
-        let is_computed =
-            is_narrow && position(name) < position("erf") && formats.iter().all(|format| format.mantissa().is_some());
-        Some(Self { number: position(name)? as u8, arity: operands.len() as u8, formats, is_computed })
+        self.round(value, Rounding::NearestEven)
     }
 
-    pub fn name(self) -> &'static str {
-        NAMES[usize::from(self.number)]
-    }
-
-    /// Whether its last bits depend on the library that computes it.
-    pub fn is_from_library(self) -> bool {
-        self.is_computed && Some(self.number.into()) >= position("exp")
-    }
-
-    pub fn formats(self) -> [Format; 2] {
-        self.formats
-    }
-
-    pub fn arity(self) -> usize {
-        self.arity.into()
-    }
-
-    pub fn commutes(self) -> bool {
-        self.number == 0 || self.number == 2
-    }
-
-    /// Whether [`Self::evaluate`] is real arithmetic. Otherwise it is some function, which confirms nothing.
-    pub fn is_computed(self) -> bool {
-        self.is_computed
-    }
-
-    pub fn evaluate(self, width: u32, first_width: u32, operands: [u64; 3]) -> u64 {
-        let some_function = || {
-            let mut given = operands[..self.arity()].to_vec();
-            given.sort_unstable_by_key(|&operand| if self.commutes() { operand } else { 0 });
-            rustc_hash::FxBuildHasher.hash_one((self, given))
-        };
-        self.is_computed.then(|| self.real(width, first_width, operands)).flatten().unwrap_or_else(some_function)
-    }
-
-    fn real(self, width: u32, first_width: u32, operands: [u64; 3]) -> Option<u64> {
-        let ([from, to], name) = (self.formats, self.name());
-        let (a, b, c) = (from.decode(operands[0])?, from.decode(operands[1])?, from.decode(operands[2])?);
-        let (is_double, bound) = (to.width() == 64, || 2f64.powi(operands[1] as i32));
-        // Upstream folds these with the host's function of the same precision.
-        macro_rules! of_host {
-            ($function:ident $(, $more:ident)*) => {
-                if is_double { a.$function($($more),*) } else { (a as f32).$function($($more as f32),*).into() }
-            };
-        }
-        to.encode(match name {
-            "fptosi" => return Some(a as i64 as u64 & mask(width)),
-            "fptoui" => return Some(a as u64 & mask(width)),
-            "fitssi" => return Some((-bound() / 2.0..bound() / 2.0).contains(&a.trunc()).into()),
-            "fitsui" => return Some((0.0..bound()).contains(&a.trunc()).into()),
-            "sitofp" if to.width() == 32 => (to_signed(operands[0], first_width) as f32).into(),
-            "uitofp" if to.width() == 32 => (operands[0] as f32).into(),
-            "sitofp" => to_signed(operands[0], first_width) as f64,
-            "uitofp" => operands[0] as f64,
-            "add" => a + b,
-            "sub" => a - b,
-            "mul" => a * b,
-            "div" => a / b,
-            "rem" => a % b,
-            "fma" if to.width() == 16 => a.mul_add(b, c),
-            "fma" => of_host!(mul_add, b, c),
-            "sqrt" => a.sqrt(),
-            "convert" | "within" => a,
-            "floor" => a.floor(),
-            "ceil" => a.ceil(),
-            "trunc" => a.trunc(),
-            "round" => a.round(),
-            "roundeven" => a.round_ties_even(),
-            "exp" => of_host!(exp),
-            "exp2" => of_host!(exp2),
-            "expm1" => of_host!(exp_m1),
-            "log" => of_host!(ln),
-            "log2" => of_host!(log2),
-            "log10" => of_host!(log10),
-            "log1p" => of_host!(ln_1p),
-            "sin" => of_host!(sin),
-            "cos" => of_host!(cos),
-            "tan" => of_host!(tan),
-            "asin" => of_host!(asin),
-            "acos" => of_host!(acos),
-            "atan" => of_host!(atan),
-            "sinh" => of_host!(sinh),
-            "cosh" => of_host!(cosh),
-            "tanh" => of_host!(tanh),
-            "cbrt" => of_host!(cbrt),
-            "pow" => of_host!(powf, b),
-            "atan2" => of_host!(atan2, b),
-            _ => return None,
+    pub fn round(self, value: f64, rounding: Rounding) -> Option<u64> {
+        let (encoding, bits) = (self.target()?, value.to_bits());
+        let (field, fraction) = ((bits >> 52 & 0x7ff) as i32, bits & mask(52));
+        Some(match self {
+            _ if value.is_nan() => encoding.nan(),
+            Self::F64 => bits,
+            Self::F32 if rounding == Rounding::NearestEven => (value as f32).to_bits().into(),
+            _ if value.is_infinite() => encoding.beyond(value < 0.0),
+            _ => {
+                let digits = fraction | u64::from(field > 0) << 52;
+                encoding.round(value.is_sign_negative(), digits, field.max(1) - 1075, rounding)
+            }
         })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Format;
+    use half::{bf16, f16};
+
+    use super::{Format, Rounding};
 
     #[test]
     fn a_double_is_rounded_once() {
@@ -234,5 +249,26 @@ mod tests {
             [1e300, f64::NEG_INFINITY, f64::NAN].map(|value| brain.encode(value).unwrap()),
             [0x7f80, 0xff80, 0x7fc0]
         );
+    }
+
+    #[test]
+    fn each_mode_rounds_its_own_way() {
+        let half = Format::named("f16").unwrap();
+        let in_each_mode = |value: f64| Rounding::ALL.map(|rounding| half.round(value, rounding).unwrap());
+        assert_eq!(in_each_mode(-1.0 - 2f64.powi(-11)), [0xbc00, 0xbc01, 0xbc00, 0xbc00, 0xbc01]);
+        assert_eq!(in_each_mode(1e9), [0x7c00, 0x7bff, 0x7c00, 0x7bff, 0x7c00]);
+        assert_eq!(in_each_mode(1e-300), [0, 0, 1, 0, 0]);
+    }
+
+    #[test]
+    fn sixteen_bits_decode_as_another_library_has_them() {
+        let [half, brain] = ["f16", "bf16"].map(|name| Format::named(name).unwrap());
+        for bits in 0..=u16::MAX {
+            for (format, value) in [(half, f16::from_bits(bits).to_f64()), (brain, bf16::from_bits(bits).to_f64())] {
+                let decoded = format.decode(bits.into()).unwrap();
+                assert!(decoded.to_bits() == value.to_bits() || decoded.is_nan() && value.is_nan(), "{bits:#x}");
+                assert!(value.is_nan() || format.encode(value) == Some(bits.into()), "{bits:#x}");
+            }
+        }
     }
 }

@@ -1,14 +1,22 @@
-//! bfloat16: real arithmetic for evaluation, and bit-exact terms for all that is not a black box.
+//! Floats of any type, and the fabric's bfloat16: real arithmetic for evaluation, and bit-exact terms for all that is not a
+//! black box.
 
 pub mod approximation;
+mod exact;
+mod flags;
 mod format;
+mod function;
+mod library;
 pub mod reference;
 
 use half::bf16;
 
 use crate::term::{BlackBox, Term, Terms};
 
-pub use format::{Format, Function};
+pub use exact::{Depth, Fields};
+pub use flags::FastMath;
+pub use format::{Format, Rounding};
+pub use function::Function;
 
 pub const SIGN: u64 = 0x8000;
 pub const INFINITY: u64 = 0x7f80;

@@ -78,10 +78,7 @@ pub fn symbol(term: Term) -> String {
 pub fn function_symbol(terms: &Terms, node: Node) -> Option<String> {
     let widths = || node.operands().iter().map(|&operand| terms.width(operand)).chain([node.width]).join("_");
     match node.op {
-        Op::Apply(super::BlackBox::Any(function)) => {
-            let formats = function.formats().map(|format| format.name()).join("_");
-            Some(format!("{}_{formats}_{}", function.name(), widths()))
-        }
+        Op::Apply(super::BlackBox::Any(function)) => Some(format!("{}_{}", function.full_name(), widths())),
         Op::Apply(super::BlackBox::Uninterpreted(function)) => Some(format!("{}_{}", function.name(), widths())),
         Op::Apply(function) => Some(function.name().into()),
         _ => None,

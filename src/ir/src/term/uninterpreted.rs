@@ -26,6 +26,10 @@ pub enum Uninterpreted {
     Event,
     /// Of the state of the outside world and a number: that word of its answer.
     Response,
+    /// The sign that an op with `nsz` gives to a zero: of its usual result and its operands.
+    ZeroSign,
+    /// A word that an op may choose freely: of a number that tells the op from others, and of an operand.
+    Arbitrary,
 }
 
 impl Uninterpreted {
@@ -41,14 +45,22 @@ impl Uninterpreted {
             Self::Total => "total",
             Self::Event => "event",
             Self::Response => "response",
+            Self::ZeroSign => "zero_sign",
+            Self::Arbitrary => "arbitrary",
         }
     }
 
     pub fn arity(self) -> usize {
         match self {
             Self::Payload | Self::Summand => 1,
-            Self::Pair | Self::Load | Self::LoadIsPoison | Self::Total | Self::Event | Self::Response => 2,
-            Self::Choice | Self::Store => 3,
+            Self::Pair
+            | Self::Load
+            | Self::LoadIsPoison
+            | Self::Total
+            | Self::Event
+            | Self::Response
+            | Self::Arbitrary => 2,
+            Self::Choice | Self::Store | Self::ZeroSign => 3,
         }
     }
 
