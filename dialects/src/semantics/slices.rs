@@ -77,17 +77,15 @@ impl Executor<'_> {
             |(axis, &index): (&SlicedAxis, &Term)| defined(t, plus(t, axis.offset, times(t, index, axis.step)));
         let in_whole = origin.axes.iter().zip(&indices).map(subscript).collect_vec();
         let signal = self.access_unchecked(op, &origin.whole, &in_whole, stored)?;
-        // These follow from the bounds of the subview and of the access. They spare the solver that proof, which isl does
-        // not need for a constant step.
+        // These follow from the bounds of the subview and of the access, and have the forms that a folded access gives them.
+        // They spare the solver that proof, which isl does not need for a constant step.
         for (axis, index, subscript, &extent) in izip!(&origin.axes, indices, in_whole, &origin.whole.sizes) {
             if self.side() == Side::Earlier && (self.machine.unrolls() || !t.is_constant(axis.step)) {
-                let distance = times(t, index, axis.step);
-                let failures = [
-                    product_overflows(t, index, axis.step),
-                    sum_overflows(t, axis.offset, distance),
-                    t.not(t.ult(subscript.value, extent)),
-                ];
-                self.undefined(t.any(failures), signal.value, op);
+                let (distance, is_far) = (times(t, index, axis.step), product_overflows(t, index, axis.step));
+                for (a, b) in [(axis.offset, distance), (distance, axis.offset)] {
+                    self.undefined(t.or(is_far, sum_overflows(t, a, b)), signal.value, op);
+                }
+                self.undefined(t.not(t.ult(subscript.value, extent)), signal.value, op);
             }
         }
         Ok(signal)

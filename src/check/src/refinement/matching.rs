@@ -3,13 +3,17 @@
 
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::Side::{Earlier, Later};
-use cgra_tv_ir::program::{Interface, Program, StoreOrder};
-use cgra_tv_ir::term::Terms;
+use cgra_tv_ir::program::{Address, Carried, FUNCTION, Interface, Loop, Program, StoreOrder};
+use cgra_tv_ir::term::{Op, Terms};
 use cgra_tv_solve::Engine;
 
 use super::loops::{Models, Settled};
 use super::{Functions, Pair};
 use crate::Proof;
+
+const MANY_ACCESSES: usize = 400;
+/// In accesses.
+const SHORT_RUN: u64 = 200_000;
 
 pub enum Matching<'a> {
     Settled(Box<Settled>),
@@ -25,6 +29,33 @@ pub fn store_order(functions: &dyn Functions, interface: &Interface) -> StoreOrd
         marks_parallel_loops: functions.has_parallel_loop(Later),
         ..StoreOrder::default()
     }
+}
+
+/// How often a loop's header runs, if its bounds and its step are constants.
+fn turns(t: &Terms, own: &Loop) -> Option<u64> {
+    let (Carried { first, present, next, .. }, &[test]) = (own.carried.first()?, &own.continues[..]) else { return None };
+    let next = Some(next.value).filter(|&next| t.width(next) <= 64)?;
+    let (test, Address { base, offset: step }) = (t.node(test), Address::of(t, next));
+    let (Op::Slt, &[index, high]) = (test.op, test.operands()) else { return None };
+    let span = t.as_number(high)?.checked_sub(t.as_number(first.value)?)?;
+    span.checked_div(step).filter(|_| index == present.value && base == Some(index))?.checked_add(1)
+}
+
+/// Whether a side has many accesses outside loops, as a wholly vectorised op has, and both runs are short. Dataflow analysis
+/// would compare each of those with all the others.
+fn is_better_unrolled(t: &Terms, programs: &[Program; 2]) -> bool {
+    let is_straight = |program: &Program| {
+        program.accesses.iter().filter(|access| access.within == FUNCTION).count() > MANY_ACCESSES
+    };
+    let length = |program: &Program| {
+        program.accesses.iter().try_fold(0_u64, |all, access| {
+            let mut loops = program.loops[access.within].path.iter().map(|&within| &program.loops[within]);
+            all.checked_add(loops.try_fold(1_u64, |runs, own| runs.checked_mul(turns(t, own)?))?)
+        })
+    };
+    programs.iter().any(is_straight)
+        && programs[Later].loops.iter().all(|own| !own.is_parallel)
+        && programs.iter().all(|program| length(program).is_some_and(|length| length <= SHORT_RUN))
 }
 
 impl Pair<'_> {
@@ -53,6 +84,7 @@ impl Pair<'_> {
     /// For buffers that do not overlap, in whatever order they are written. `None` where unrolling is as quick, and exact.
     pub(super) fn by_elements<'a>(&self, t: &'a Terms, interface: &Interface) -> Option<Matching<'a>> {
         match self.record_both(t, interface, None) {
+            Ok(programs) if is_better_unrolled(t, &programs) && !interface.has_dynamic_strides => None,
             // Only subscripts tell the elements of a memref with dynamic strides apart.
             Ok(programs) if programs.iter().any(Program::has_loops) || interface.has_dynamic_strides => {
                 Some(self.matched(t, interface, programs))
@@ -100,7 +132,7 @@ impl<'a> InOrder<'a> {
         let Self { pair, t, interface, mut order, mut programs } = self;
         // A race shows only in the subscripts. Some ops have parallel loops that only their run tells of.
         let has_unmarked_loop = !order.marks_parallel_loops && programs[Later].loops.iter().any(|own| own.is_parallel);
-        if pair.query.prover.engine() != Engine::Auto || has_unmarked_loop {
+        if pair.query.prover.engine() != Engine::Auto || has_unmarked_loop || is_better_unrolled(t, &programs) {
             return None;
         }
         let attempt = |programs| match pair.matched(t, interface, programs) {

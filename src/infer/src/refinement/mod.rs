@@ -3,6 +3,7 @@
 
 mod footprints;
 mod grants;
+mod invariants;
 mod pairing;
 mod reordering;
 mod sample;

@@ -1,14 +1,16 @@
 //! Guesses which loads of the two sides read the same, and which to replace by the stores that they read.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use cgra_tv_check::refinement::loops::{Guide, Leaf, Loads, Models, Pairing, Reordering, Source, State, Step};
-use cgra_tv_ir::program::{AccessId, Side};
+use cgra_tv_ir::program::{AccessId, BufferId, Side};
 use cgra_tv_ir::term::Op;
 use cgra_tv_solve::presburger::isl::Set;
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Search, reordering};
+use super::{Search, invariants, reordering};
 
 const MAX_PAIRINGS: usize = 24;
 /// Indices are listed only if none has more values.
@@ -21,6 +23,10 @@ impl Guide for Search {
 
     fn step(&self, models: &Models, state: &State, tried: &[Pairing]) -> Option<Step> {
         step(models, state, tried.first()?)
+    }
+
+    fn invariant(&self, models: &Models, stores: [AccessId; 2], pairs: &Set) -> Option<Set> {
+        invariants::invariant(models, stores, pairs).ok()?
     }
 
     fn reordering(&self, models: &Models, roots: [AccessId; 2], pairs: &Set) -> Option<Reordering> {
@@ -44,6 +50,24 @@ fn is_recurrent(models: &Models, leaf: &Leaf) -> bool {
     let model = &models.sides[leaf.side];
     let is_total = |source: Source| source.store().is_some_and(|store| model.totals.contains_key(&store));
     leaf.sources.iter().any(|&(source, _)| model.is_recurrent(source) || is_total(source))
+}
+
+/// The buffers of the caller's that a leaf depends on, and `None` if it depends on a recurrence.
+fn provenance(models: &Models, leaf: &Leaf) -> FxHashSet<Option<BufferId>> {
+    let (model, mut seen, mut found) = (&models.sides[leaf.side], BTreeSet::new(), FxHashSet::default());
+    let mut pending = leaf.sources.iter().map(|&(source, _)| source).collect_vec();
+    while let Some(source) = pending.pop() {
+        match source {
+            _ if !seen.insert(source) => {}
+            Source::First(memory) => found.extend(model.memories[memory].shared().map(|buffer| Some(buffer.number))),
+            Source::Store(store) => {
+                found.extend(model.is_recurrent(source).then_some(None));
+                let sources = model.stores[&store].loads.iter().flat_map(|(load, _)| &model.loads[load].sources);
+                pending.extend(sources.map(|&(source, _)| source));
+            }
+        }
+    }
+    found
 }
 
 /// Leaves without a key are in no group.
@@ -77,7 +101,7 @@ fn pairings(models: &Models, leaves: &[Leaf], failed: &[Loads]) -> Vec<Pairing> 
 }
 
 impl Group {
-    /// The ways to give each leaf of the side that has fewer a partner, those with the most pairs first.
+    /// The ways to give each leaf of the side that has fewer a partner, those first with the most pairs, and with the most alike.
     fn pairings(&self, models: &Models, leaves: &[Leaf], failed: &[Loads]) -> Vec<Pairing> {
         let is_allowed = |pair: &[usize; 2]| {
             let are_both_shared = pair.iter().all(|&at| models.is_shared(&leaves[at]));
@@ -90,7 +114,13 @@ impl Group {
             let [old, new] = if is_old_longer { [&chosen, new] } else { [old, &chosen] };
             old.iter().zip(new).map(|(&a, &b)| [a, b]).filter(is_allowed).collect_vec()
         };
-        chosen.map(pairs).unique().sorted_by_key(|pairs| Reverse(pairs.len())).collect()
+        let all = chosen.map(pairs).unique().collect_vec();
+        if all.len() < 2 {
+            return all;
+        }
+        let origins: FxHashMap<_, _> = old.iter().chain(new).map(|&at| (at, provenance(models, &leaves[at]))).collect();
+        let distance = |[a, b]: &[usize; 2]| origins[a].symmetric_difference(&origins[b]).count();
+        all.into_iter().sorted_by_cached_key(|pairs| (Reverse(pairs.len()), pairs.iter().map(distance).sum::<usize>())).collect()
     }
 }
 
@@ -110,8 +140,9 @@ fn step(models: &Models, state: &State, pairing: &Pairing) -> Option<Step> {
 fn has_unrelated_tables(models: &Models, State { indices, effects, .. }: &State) -> bool {
     let is_short = |bounds: Option<[i128; 2]>| bounds.is_some_and(|[low, high]| high - low < MAX_TABULATED);
     let cone = || models.t.cone(effects.map(|effect| effect.signal.value));
-    indices.len() > 1
-        && indices.iter().all(|index| is_short(index.bounds.flatten()))
+    let varying = indices.iter().filter(|index| !index.is_invariant).collect_vec();
+    varying.len() > 1
+        && varying.iter().all(|index| is_short(index.bounds.flatten()))
         && cone().into_iter().any(|term| matches!(models.t.op(term), Op::Lookup(_)))
 }
 

@@ -8,32 +8,41 @@ use cgra_tv_check::refinement::{Pair, Question, Subject};
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
 use cgra_tv_ir::program::{AccessId, Address, BufferId, FirstContents, Interface, Signal, defined};
 use cgra_tv_ir::term::{Copier, Term, recurse};
-use cgra_tv_solve::presburger::isl::{Map, Set};
+use cgra_tv_solve::presburger::isl::{Evaluator, Map, Set};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const MAX_ELEMENTS: usize = 64;
 /// How many stores are followed for one element, round by round, so that a long history does not hide a short one.
-const EFFORTS: [usize; 3] = [64, 1500, 50_000];
+const EFFORTS: [usize; 3] = [64, 4000, 200_000];
 
-type Point = Vec<i128>;
+type Point = Vec<i64>;
+
+/// A map of an access: to one of its sources or indices, by position, or on its domain.
+#[derive(PartialEq, Eq, Hash)]
+enum Lookup {
+    Source(usize),
+    Index(usize),
+    Domain,
+}
 
 struct Sampler<'a> {
     models: &'a Models<'a>,
     interface: &'a Interface,
     first: FirstContents,
     written: FxHashMap<(Side, AccessId, Point), Signal>,
+    evaluators: FxHashMap<(Side, AccessId, Lookup), Evaluator>,
     effort: usize,
     deadline: Instant,
 }
 
-fn set_of(point: &[i128]) -> Set {
+fn set_of(point: &[i64]) -> Set {
     Set::parse(&format!("{{ [{}] }}", point.iter().format(", ")))
 }
 
 /// Of a set with one point.
 fn point_of(set: &Set, count: usize) -> Option<Point> {
-    (0..count).map(|axis| set.bounds(axis).map(|[low, _]| low)).collect()
+    (0..count).map(|axis| set.bounds(axis)?[0].try_into().ok()).collect()
 }
 
 /// One element of one output. They are ordered so that all outputs take turns.
@@ -48,8 +57,8 @@ struct Element {
 pub fn sample(models: &Models, pair: &Pair, interface: &Interface) -> Option<Verdict> {
     let (t, prover, finishes) = (models.t, &pair.query.prover, models.finishes.each_ref());
     let (first, written, deadline) =
-        (FirstContents::default(), FxHashMap::default(), Instant::now() + prover.timeout() / 8);
-    let mut sampler = Sampler { models, interface, first, written, effort: 0, deadline };
+        (FirstContents::default(), FxHashMap::default(), Instant::now() + prover.timeout() / 3);
+    let mut sampler = Sampler { models, interface, first, written, evaluators: FxHashMap::default(), effort: 0, deadline };
     if !models.later_undefined.is_empty().ok()? {
         let mut question = Question::new(pair, t, interface, finishes, &sampler.first);
         question.require_defined(t.truth(true), vec![(t.truth(true), finishes[Later].place.clone())]);
@@ -67,7 +76,7 @@ pub fn sample(models: &Models, pair: &Pair, interface: &Interface) -> Option<Ver
     let elements = of_outputs.kmerge().take(MAX_ELEMENTS).collect_vec();
     let (mut followed, mut compared) = (FxHashSet::default(), 0);
     for (effort, Element { turn, output, point }) in EFFORTS.into_iter().cartesian_product(&elements) {
-        if followed.contains(&(turn, output)) {
+        if followed.contains(&(turn, output)) || Instant::now() > deadline {
             continue;
         }
         sampler.effort = effort;
@@ -80,7 +89,7 @@ pub fn sample(models: &Models, pair: &Pair, interface: &Interface) -> Option<Ver
         let mut question = Question::new(pair, t, interface, finishes, &sampler.first);
         question.compare(sampler.subject(*output, &subscripts)?, [old, new]);
         question.part = Some("one element".into());
-        match question.find_failure(&prover.within(prover.timeout() / 16)) {
+        match question.find_failure(&prover.within(prover.timeout() / 32)) {
             Some(verdict) if verdict.is_refuted() => return Some(verdict),
             failure => compared += usize::from(failure.is_none()),
         }
@@ -138,23 +147,29 @@ impl Sampler<'_> {
         Some(views.find(|view| view.buffer.number == buffer)?.address(self.models.t, subscripts))
     }
 
+    fn image(&mut self, key: (Side, AccessId, Lookup), map: &Map, point: &[i64]) -> Option<Option<Point>> {
+        self.evaluators.entry(key).or_insert_with(|| Evaluator::new(map)).at(point)
+    }
+
     /// `subscripts` are along its open axes.
-    fn load(&mut self, side: Side, number: AccessId, iteration: &[i128], subscripts: &[Term]) -> Option<Signal> {
+    fn load(&mut self, side: Side, number: AccessId, iteration: &[i64], subscripts: &[Term]) -> Option<Signal> {
         let (t, model) = (self.models.t, &self.models.sides[side]);
         let load = &model.loads[&number];
-        let elements =
-            subscripts.iter().map(|&subscript| t.as_number(subscript).map(|number| i128::from(number as i64)));
-        let instance =
-            set_of(&iteration[..load.depth].iter().copied().map(Some).chain(elements).collect::<Option<Point>>()?);
-        let read = |(source, map): &(Source, Map)| {
-            Some(instance.apply(map)).filter(|read| read.is_empty() == Ok(false)).map(|read| (*source, read))
-        };
+        let elements = subscripts.iter().map(|&subscript| t.as_number(subscript).map(|number| number as i64));
+        let instance: Point = iteration[..load.depth].iter().copied().map(Some).chain(elements).collect::<Option<_>>()?;
+        let mut read = None;
+        for (position, (source, map)) in load.sources.iter().enumerate() {
+            if let Some(point) = self.image((side, number, Lookup::Source(position)), map, &instance)? {
+                read = Some((*source, point));
+                break;
+            }
+        }
         let unread = Signal { value: t.number_like(load.signal.value, 0), poison: t.truth(true) };
         // A load that does not run is not used. One that fails to be found must not pass for that.
-        let Some((source, read)) = load.sources.iter().find_map(read) else {
-            return (set_of(&iteration[..load.depth]).is_inside(&load.domain) == Ok(false)).then_some(unread);
+        let Some((source, point)) = read else {
+            let runs = self.image((side, number, Lookup::Domain), &load.domain.identity(), &iteration[..load.depth])?;
+            return runs.is_none().then_some(unread);
         };
-        let point = point_of(&read, model.depth_of(source))?;
         match source {
             Source::Store(store) => recurse(|| self.store(side, store, point)),
             Source::First(memory) => {
@@ -174,8 +189,9 @@ impl Sampler<'_> {
         self.effort = self.effort.checked_sub(1)?;
         let (store, mut copier) =
             (model.stores.get(&number).filter(|_| Instant::now() < self.deadline)?, Copier::new(t, t));
-        for (stand_in, value) in &store.indices {
-            copier.bind(*stand_in, t.number_like(*stand_in, set_of(&key.2).apply(value).bounds(0)?[0] as u64));
+        for (position, (stand_in, value)) in store.indices.iter().enumerate() {
+            let value = *self.image((side, number, Lookup::Index(position)), value, &key.2)??.first()?;
+            copier.bind(*stand_in, t.number_like(*stand_in, value as u64));
         }
         for (load, subscripts) in &store.loads {
             let signal = self.load(

@@ -25,6 +25,7 @@ struct Builder<'a> {
     /// The load that each variable belongs to.
     loaded: FxHashMap<Term, AccessId>,
     cells: FxHashMap<AccessId, Map>,
+    has_state: bool,
     /// For each hazard of the model, the values that it or a copy of it concerns.
     subjects: FxHashMap<HazardId, Vec<Term>>,
 }
@@ -54,7 +55,8 @@ impl Model {
             accesses: program.accesses.len(),
             ..Self::default()
         };
-        let mut builder = Builder { nests, model, loaded, cells: FxHashMap::default(), subjects: FxHashMap::default() };
+        let has_state = program.memories.iter().any(Memory::is_state);
+        let mut builder = Builder { nests, model, loaded, has_state, cells: FxHashMap::default(), subjects: FxHashMap::default() };
         builder.add_hazards()?;
         outputs.into_iter().try_for_each(|load| builder.add_load(load))?;
         builder.add_probes()?;
@@ -245,7 +247,10 @@ impl<'a> Builder<'a> {
         }
         let is_index = match indices.kind(term) {
             Kind::Affine => [1, 64].contains(&t.width(term)) || indices.is_counter(term),
-            kind => kind == Kind::Invariant && t.width(term) == 1 && !t.is_constant(term),
+            Kind::Invariant if t.is_constant(term) => false,
+            // The context may make two sizes equal. The many strides in the addresses of a state are not worth that test.
+            Kind::Invariant if t.width(term) == 64 => !self.has_state || term == store.effect.signal.value,
+            kind => kind == Kind::Invariant && t.width(term) == 1,
         };
         let copy = if is_index && indices.is_known(term) {
             let scope = self.nests.scope(within.0, within.1)?;

@@ -6,13 +6,14 @@ use std::collections::BTreeSet;
 
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{AccessId, Combiner, Memory, Side, Signal};
-use cgra_tv_ir::term::{Copier, Op, Term, Terms, recurse};
+use cgra_tv_ir::term::{Copier, Term, Terms, recurse};
 use cgra_tv_solve::presburger::isl::Set;
 use cgra_tv_solve::{Claim, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::model::{Effect, Load, Model, Source, Store};
+use super::pairing::disjuncts;
 use super::parts::{Part, Parts, top_combiner};
 use super::projection;
 use crate::{Obligation, Proof, Proved};
@@ -184,9 +185,7 @@ impl Splitter<'_> {
             return Some(signal);
         }
         // A `select` hands on the poison of its condition, and a branch does not.
-        let ors = t.cone_until([store.effect.signal.poison], |term| t.op(term) != Op::Or);
-        let (disjuncts, tested) =
-            (ors.iter().flat_map(|&or| t.node(or).operands().to_vec()).collect_vec(), t.variables([holds]));
+        let (disjuncts, tested) = (disjuncts(t, store.effect.signal.poison), t.variables([holds]));
         let loads = store.loads.iter().map(|(load, _)| self.model.loads[load].signal);
         let of_condition = loads.filter(|load| tested.contains(&load.value) && disjuncts.contains(&load.poison));
         Some(Signal {
@@ -202,9 +201,10 @@ impl Splitter<'_> {
         let parts = splitting.of(whole);
         let is_whole = matches!(&parts[..], [only] if only.guard.is_empty());
         let signals: Option<Vec<Signal>> = parts.iter().map(|part| self.operand(store, part, combiner)).collect();
-        let Some(signals) = signals.filter(|_| !is_whole || self.model.load_of(store, whole.value).is_some()) else {
-            return Ok(None);
-        };
+        // Only a copy is its own operand.
+        let is_copy = is_whole && self.model.load_of(store, whole.value).is_some();
+        let is_split = |signals: &Vec<Signal>| !is_whole && signals.iter().all(|signal| signal.value != whole.value);
+        let Some(signals) = signals.filter(|signals| is_copy || is_split(signals)) else { return Ok(None) };
         combiner.take_if(|_| is_whole);
         // What fast-math flags add to the poison is a matter of the whole reduction.
         let mut unflagged = Copier::new(t, t);

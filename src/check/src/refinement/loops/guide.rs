@@ -28,6 +28,11 @@ pub trait Guide {
     /// How to go on where none of `tried` holds.
     fn step(&self, models: &Models, state: &State, tried: &[Pairing]) -> Option<Step>;
 
+    /// All the pairs of instances of two recurrent stores that may write the same, if `pairs` do.
+    fn invariant(&self, _models: &Models, _stores: [AccessId; 2], _pairs: &Set) -> Option<Set> {
+        None
+    }
+
     /// How two stores write reductions of the same terms, at these pairs of their instances.
     fn reordering(&self, _models: &Models, _roots: [AccessId; 2], _pairs: &Set) -> Option<Reordering> {
         None

@@ -40,7 +40,7 @@ struct Goal {
 }
 
 enum Ending {
-    Shown(Proved),
+    Shown,
     /// With the origin of the goal that failed.
     Failed(Option<Loads>),
 }
@@ -52,11 +52,13 @@ struct Induction<'a> {
     proof: Proof,
     /// The time for one pairing.
     patience: Duration,
-    max_guesses: usize,
+    effort: Effort,
     may_load_poison: bool,
     progress: Progress,
     /// The pairs of stores for which no reordering was found.
     in_order: BTreeSet<[AccessId; 2]>,
+    /// Whether a goal was widened to an invariant of the witness.
+    has_leapt: bool,
 }
 
 #[derive(Clone, Default)]
@@ -67,42 +69,43 @@ struct Progress {
     groupings: Groupings,
 }
 
+/// How hard the induction tries.
+#[derive(Clone, Copy)]
+struct Effort {
+    attempts: usize,
+    guesses: usize,
+    /// Whether the first attempt takes the witness's invariants.
+    leaps: bool,
+}
+
 /// That the later program's outputs refine the earlier one's, and that data makes it no less defined. `premises` is what
 /// was shown of the indices.
 pub fn prove(models: &Models, premises: &Proved, witness: &dyn Guide, prover: &Prover) -> Result<Proved> {
-    let attempt = |models: &Models, prover: &Prover, attempts: usize, max_guesses: usize| {
+    let attempt = |models: &Models, prover: &Prover, mut effort: Effort| {
         let (patience, may_load_poison) = (prover.timeout() / 4, models.sides[Earlier].may_load_poison(models.t));
         let mut failures = Vec::new();
         loop {
-            let (proof, failed, (progress, in_order)) = (Proof::new(prover), &failures[..], Default::default());
+            let (proof, failed, (progress, in_order, has_leapt)) = (Proof::new(prover), &failures[..], Default::default());
             proof.include(premises);
-            let induction = Induction {
-                models,
-                witness,
-                failed,
-                proof,
-                patience,
-                max_guesses,
-                may_load_poison,
-                progress,
-                in_order,
-            };
+            let mut induction =
+                Induction { models, witness, failed, proof, patience, effort, may_load_poison, progress, in_order, has_leapt };
             match prover.using_isl(|| induction.run())? {
-                Ending::Shown(proved) => return Ok(proved),
-                Ending::Failed(Some(origin)) if failures.len() + 1 < attempts => failures.push(origin),
+                Ending::Shown => return induction.proof.conclude(),
+                Ending::Failed(_) if induction.has_leapt && effort.attempts > 1 => effort.leaps = false,
+                Ending::Failed(Some(origin)) if failures.len() + 1 < effort.attempts => failures.push(origin),
                 Ending::Failed(_) => return unmatched("two stores are not shown to write the same"),
             }
         }
     };
-    let combiners = models.combiners(prover);
+    let (combiners, full) = (models.combiners(prover), Effort { attempts: MAX_ATTEMPTS, guesses: MAX_GUESSES, leaps: true });
     if !combiners.is_empty() {
-        let share = |parts: u32| prover.within(prover.timeout() / parts).started();
-        let reordered = || attempt(&models.with_folds(&combiners, prover)?, &share(2), MAX_ATTEMPTS, MAX_GUESSES);
-        if let Ok(proved) = attempt(models, &share(2), 1, FEW_GUESSES).or_else(|_| reordered()) {
+        let half = || prover.within(prover.timeout() / 2).started();
+        let reordered = |_| attempt(&models.with_folds(&combiners, prover)?, &half(), Effort { leaps: false, ..full });
+        if let Ok(proved) = attempt(models, &half(), Effort { attempts: 1, guesses: FEW_GUESSES, ..full }).or_else(reordered) {
             return Ok(proved);
         }
     }
-    attempt(models, prover, MAX_ATTEMPTS, MAX_GUESSES)
+    attempt(models, prover, full)
 }
 
 /// The pairs of instances of two stores that keep every equation that all of `pairs` keep.
@@ -113,7 +116,7 @@ fn widened(pairs: &Set, old: &Store, new: &Store) -> Set {
 }
 
 impl Induction<'_> {
-    fn run(mut self) -> Result<Ending> {
+    fn run(&mut self) -> Result<Ending> {
         let (models, once) = (self.models, Set::parse("{ [] }").with_parameters(&self.models.context));
         for (&old, &new) in models.sides[Earlier].outputs.iter().zip(&models.sides[Later].outputs) {
             let [old, new] =
@@ -137,7 +140,7 @@ impl Induction<'_> {
         if !self.progress.groupings.are_unique(&self.proof)? {
             return unmatched("a float reduction is grouped in two ways");
         }
-        self.proof.conclude().map(Ending::Shown)
+        Ok(Ending::Shown)
     }
 
     /// `None` once no goal is open.
@@ -230,23 +233,29 @@ impl Induction<'_> {
         if wanted.is_empty()? {
             return Ok(());
         }
+        let models = self.models;
+        let recurrent = Side::BOTH.map(|side| match writers[side] {
+            Writer::Source(source @ Source::Store(store)) if models.sides[side].is_recurrent(source) => Some(store),
+            _ => None,
+        });
+        let recurrent = recurrent[Earlier].zip(recurrent[Later]).map(<[AccessId; 2]>::from);
+        let widened = |pairs: &Set, stores: [AccessId; 2]| {
+            widened(pairs, &models.sides[Earlier].stores[&stores[Earlier]], &models.sides[Later].stores[&stores[Later]])
+        };
         let Some(goal) = self.progress.goals.get_mut(&writers) else {
-            let pairs = wanted.simplified();
+            let leap = |stores| Some(widened(&self.witness.invariant(models, stores, wanted)?.or(wanted), stores));
+            let invariant = recurrent.filter(|_| self.effort.leaps).and_then(leap);
+            self.has_leapt |= invariant.is_some();
+            let pairs = invariant.unwrap_or_else(|| wanted.simplified());
             self.progress.goals.insert(writers, Goal { open: Some(pairs.clone()), pairs, width, origin });
             return Ok(());
         };
         if wanted.is_inside(&goal.pairs)? {
             return Ok(());
         }
-        let recurrent = |side: Side| match writers[side] {
-            Writer::Source(source @ Source::Store(store)) if self.models.sides[side].is_recurrent(source) => {
-                Some(&self.models.sides[side].stores[&store])
-            }
-            _ => None,
-        };
         goal.origin = origin;
-        if let [Some(old), Some(new)] = Side::BOTH.map(recurrent) {
-            goal.pairs = widened(&goal.pairs.or(wanted), old, new);
+        if let Some(stores) = recurrent {
+            goal.pairs = widened(&goal.pairs.or(wanted), stores);
             goal.open = Some(goal.pairs.clone());
         } else {
             goal.pairs = goal.pairs.or(wanted).simplified();
@@ -295,7 +304,7 @@ impl Induction<'_> {
             step = self.witness.step(models, &state, &pairings);
         }
         let guesses = guesses + usize::from(!matches!(step, Some(Step::Open { is_guess: false, .. })));
-        match step.filter(|_| guesses <= self.max_guesses && state.age <= MAX_OPENED) {
+        match step.filter(|_| guesses <= self.effort.guesses && state.age <= MAX_OPENED) {
             Some(Step::Open { leaf, .. }) if state.leaves.get(leaf).is_some_and(Leaf::can_open) => {
                 self.show_opened(&state, leaf, guesses)
             }

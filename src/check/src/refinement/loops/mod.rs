@@ -65,7 +65,7 @@ pub struct Models<'a> {
     pub finishes: Rc<[Finish; 2]>,
     /// The parameters for which no index of the earlier program makes its behaviour undefined.
     context: Set,
-    /// Those of them for which an index of the later program does.
+    /// Some of them for which an index of the later program does, unless there are none.
     pub later_undefined: Set,
     /// The bit over the arguments that is 1 where nothing is asked.
     pub(super) waived: Term,
@@ -133,26 +133,20 @@ impl<'a> Models<'a> {
         let watched = writes::watch(t, interface, &mut programs);
         let [old_outputs, new_outputs] = prepare::read_outputs(t, &mut programs)?;
         programs.iter_mut().try_for_each(|program| prepare::make_affine(program, &mut indices))?;
-        let mut context = unwaived_parameters(&mut indices, waived)?;
-        let within = |side: Side, context: &Set| {
-            let mut nests = Nests::new(&programs[side], &indices, context);
-            nests.undefined().map(|undefined| (nests, undefined))
-        };
-        let (mut earlier, undefined) = within(Earlier, &context)?;
-        let has_undefined_runs = !undefined.is_empty()?;
-        if has_undefined_runs {
-            context = context.without(&undefined).simplified();
-            earlier = within(Earlier, &context)?.0;
-        }
-        let (mut later, mut later_undefined) = within(Later, &context)?;
+        let unwaived = unwaived_parameters(&mut indices, waived)?;
+        let mut context = Nests::new(&programs[Earlier], &indices, &unwaived).defined()?;
+        let has_undefined_runs = !unwaived.is_inside(&context)?;
+        let within = |side: Side, context: &Set| Nests::new(&programs[side], &indices, context).with_all_loops();
+        let (mut earlier, mut later) = (within(Earlier, &context)?, within(Later, &context)?);
+        let mut later_undefined = later.undefined()?;
         // Tiling rounds a bound up, which overflows next to 2^63.
         let feasible = context.without(&earlier.endless(interface.caller.has_small_indices)?).simplified();
         // An effect before such a loop is seen all the same.
         let may_fail = !interface.has_effects() && (later.overflows || !later_undefined.is_empty()?);
         let are_loops_limited = may_fail && !feasible.is_empty()? && !context.is_inside(&feasible)?;
         if are_loops_limited {
-            earlier = within(Earlier, &feasible)?.0;
-            (later, later_undefined) = within(Later, &feasible)?;
+            (earlier, later) = (within(Earlier, &feasible)?, within(Later, &feasible)?);
+            later_undefined = later.undefined()?;
             context = feasible;
         }
         let written = watched.into_iter().map(|memory| Written::of(memory, &mut earlier, &mut later)).try_collect()?;

@@ -102,19 +102,47 @@ impl<'a> Nests<'a> {
         Ok(())
     }
 
-    /// The parameters for which behaviour is undefined whatever the data is.
-    pub fn undefined(&mut self) -> Result<Set> {
-        let (program, mut undefined) = (self.program, self.context.without(&self.context));
+    /// Only then is `overflows` known.
+    pub fn with_all_loops(mut self) -> Result<Self> {
+        let program = self.program;
         for within in program.loops.indices().filter(|&within| is_counted(program, within)) {
             self.scope(within, &program.loops[within].entry)?;
         }
-        for hazard in program.hazards.iter().unique_by(|hazard| (hazard.within, &hazard.guard, hazard.condition)) {
-            let exposed = if self.depends_on_data(hazard) { continue } else { self.exposed(hazard)? };
-            if !exposed.is_empty()? {
-                undefined = undefined.or(&exposed.parameters()).simplified();
+        Ok(self)
+    }
+
+    /// Those that depend on no data. The ones outside all loops come first.
+    fn affine_hazards(&self) -> Vec<&'a Hazard> {
+        let all = self.program.hazards.iter().unique_by(|hazard| (hazard.within, &hazard.guard, hazard.condition));
+        all.filter(|hazard| !self.depends_on_data(hazard)).sorted_by_key(|hazard| hazard.within != FUNCTION).collect()
+    }
+
+    /// The parameters for which no index makes behaviour undefined.
+    pub fn defined(mut self) -> Result<Set> {
+        let mut defined = self.context.clone();
+        for hazard in self.affine_hazards() {
+            let exposed = self.exposed(hazard)?;
+            if exposed.is_empty()? || exposed.with_parameters(&defined).is_empty()? {
+                continue;
+            }
+            defined = defined.without(&exposed.parameters()).simplified();
+            // What follows is simpler once sums are known not to wrap, and nothing but the function has a scope yet.
+            if hazard.within == FUNCTION {
+                self = Self::new(self.program, self.indices, &defined);
             }
         }
-        Ok(undefined)
+        Ok(defined)
+    }
+
+    /// Some of the parameters for which an index makes behaviour undefined, unless there are none.
+    pub fn undefined(&mut self) -> Result<Set> {
+        for hazard in self.affine_hazards() {
+            let exposed = self.exposed(hazard)?;
+            if !exposed.is_empty()? {
+                return Ok(exposed.parameters().simplified());
+            }
+        }
+        Ok(self.context.without(&self.context))
     }
 
     /// The parameters for which the run is as good as endless. A loop that data may keep from starting does not make it

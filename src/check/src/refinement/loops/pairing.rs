@@ -4,7 +4,7 @@
 //! poison or undefined behaviour for less poison.
 
 use cgra_tv_ir::program::Side::{Earlier, Later};
-use cgra_tv_ir::term::{Copier, Term, Terms};
+use cgra_tv_ir::term::{Copier, Op, Term, Terms};
 use cgra_tv_solve::{Claim, Prover, Simulation, any_violation};
 use itertools::Itertools;
 
@@ -22,6 +22,13 @@ fn can_pair(models: &Models, old: &Leaf, new: &Leaf) -> bool {
     (old.side, new.side) == (Earlier, Later)
         && models.t.width(old.signal.value) == models.t.width(new.signal.value)
         && (are_alike || old.can_open() && new.can_open())
+}
+
+/// In order.
+pub(super) fn disjuncts(t: &Terms, bit: Term) -> Vec<Term> {
+    let ors = t.cone_until([bit], |term| t.op(term) != Op::Or);
+    let operands = ors.into_iter().flat_map(|or| t.node(or).operands().to_vec());
+    operands.chain([bit]).filter(|&term| t.op(term) != Op::Or).sorted().dedup().collect()
 }
 
 impl State {
@@ -71,7 +78,10 @@ impl State {
             .map(|effect| [effect.signal.value, effect.signal.poison, effect.hazard].map(|term| copier.copy(term)));
         let (never, is_defined) = (t.truth(false), t.and(when, t.not(hazard)));
         let has_value = t.and(is_defined, t.not(poison));
-        let added = |old: Term, new: Term| if old == new { never } else { new };
+        let added = |old: Term, new: Term| {
+            let (known, all) = (disjuncts(t, old), disjuncts(t, new));
+            if all.iter().all(|bit| known.binary_search(bit).is_ok()) { never } else { new }
+        };
         let mut claims = vec![
             Claim { before, after, when: has_value },
             Claim { before: never, after: added(poison, later_poison), when: has_value },
@@ -90,7 +100,7 @@ impl State {
     /// bit that is 1 where none is past its greatest value.
     fn bind_indices(&self, t: &Terms, copier: &mut Copier) -> Term {
         let mut are_inside = t.truth(true);
-        for index in self.indices.iter().filter(|index| t.width(index.stand_in) > 1) {
+        for index in self.indices.iter().filter(|index| t.width(index.stand_in) > 1 && !index.is_invariant) {
             let Some([low, high]) = index.bounds.flatten() else { continue };
             let (width, bits) = (t.width(index.stand_in), (high - low).ilog2() + 1);
             let above = t.variable(bits.min(width));

@@ -28,7 +28,7 @@ pub struct Parts<'a> {
 
 /// `c ? true : x` is `x | c`.
 fn sets_a_bit(t: &Terms, choice: Term) -> bool {
-    t.node(choice).operands()[1] == t.truth(true)
+    matches!(t.node(choice).operands(), &[_, then, otherwise] if then == t.truth(true) && !t.is_constant(otherwise))
 }
 
 /// The wanted combiner at the top of `value`, or of an arm of its choices.

@@ -55,6 +55,8 @@ struct Class {
 pub struct Index {
     pub stand_in: Term,
     pub value: Map,
+    /// Whether the stand-in is the term itself, which depends on the arguments alone.
+    pub is_invariant: bool,
     /// Known once it has been compared with the others.
     pub bounds: Option<Option<[i128; 2]>>,
 }
@@ -165,13 +167,10 @@ impl State {
         let mut copier = Copier::new(t, t);
         self.age += 1;
         for (stand_in, value) in &store.indices {
-            let own = if t.is_variable(*stand_in) && !models.is_argument(*stand_in) {
-                t.variable(t.width(*stand_in))
-            } else {
-                *stand_in
-            };
+            let is_invariant = !t.is_variable(*stand_in) || models.is_argument(*stand_in);
+            let own = if is_invariant { *stand_in } else { t.variable(t.width(*stand_in)) };
             copier.bind(*stand_in, own);
-            self.indices.push(Index { stand_in: own, value: at.then(value), bounds: None });
+            self.indices.push(Index { stand_in: own, value: at.then(value), is_invariant, bounds: None });
         }
         for (number, _) in &store.loads {
             let load = &models.sides[side].loads[number];
@@ -255,7 +254,9 @@ impl State {
                 near.or_else(|| (width == 1 && only(&both.then(&sum))? == u64::MAX).then(|| t.not(same)))
             };
             let constant = bounds.filter(|[low, high]| low == high).map(|[low, _]| t.number(width, low as u64));
-            let alike = kept.iter().filter(|other| is_new && (t.width(other.stand_in) == 1) == (width == 1));
+            // A wide invariant keeps its relations to other terms, and any other index its bounds.
+            let kind = |index: &Index| (t.width(index.stand_in) > 1).then_some(index.is_invariant);
+            let alike = kept.iter().filter(|other| is_new && kind(other) == kind(&index));
             match constant.or_else(|| alike.clone().find_map(through)) {
                 Some(term) => bindings.push((index.stand_in, term)),
                 None => kept.push(index),

@@ -19,6 +19,7 @@ use crate::{OUT_OF_TIME, Prover, Status};
 use memo::{Id, Key, remembered};
 
 pub use flow::{Site, last_stores};
+pub use points::Evaluator;
 
 type Raw = *mut c_void;
 
