@@ -10,9 +10,9 @@ use itertools::Itertools;
 use super::is_impossible_size;
 use crate::arith::unsupported;
 use crate::ir::Op;
-use crate::semantics::Executor;
 use crate::semantics::aliasing::SelfOverlap;
 use crate::semantics::tensor::unsupported_form;
+use crate::semantics::{Choosing, Executor};
 
 /// Whether `bit` is 0 wherever `condition` holds, as far as putting the one into the other shows.
 fn excludes(t: &Terms, condition: Term, bit: Term) -> bool {
@@ -151,6 +151,8 @@ impl Executor<'_> {
                 if let Some(viewed) = self.memrefs.viewed.get(&buffer.number) {
                     self.machine.free(&guard, viewed, op)?;
                 }
+            } else if self.choosing == Choosing::Fabric {
+                return Err(unsupported(op));
             } else if self.side() == Side::Later {
                 self.undefined(is_chosen, is_chosen, op);
             } else {

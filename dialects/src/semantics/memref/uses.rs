@@ -118,6 +118,11 @@ impl<'a> Addresses<'a> {
             ("memref.store", [Some(Holds::Address), ..]) => (&op.operands[1], Holds::List),
             ("memref.cast", [Some(Holds::List)]) => (&op.results[0], Holds::List),
             // Nothing is stored to a list that is empty, so only its use shows what it is.
+            ("arith.cmpi", [Some(_), None]) => (&op.operands[1], Holds::Address),
+            ("arith.cmpi", [None, Some(_)]) => (&op.operands[0], Holds::Address),
+            ("memref.load", _) if self.kinds(symbol, &op.results) == [Some(Holds::Address)] => {
+                (&op.operands[0], Holds::List)
+            }
             ("memref.cast", _) if self.kinds(symbol, &op.results) == [Some(Holds::List)] => {
                 (&op.operands[0], Holds::List)
             }
