@@ -6,6 +6,7 @@ it and a function that returns the printed number refine each other, and must re
 
 import argparse
 import random
+import re
 import shutil
 import sys
 from collections import Counter
@@ -173,7 +174,9 @@ def compare(seeds: range, level: str, folder: Path, timeout: float) -> dict[int,
     main = f"llvm.func @printU64(i64)\nllvm.func @printNewline()\nllvm.func @main() {{\n{printing}llvm.return\n}}\n"
     runner = Path(shutil.which("mlir-runner") or "mlir-runner").resolve()
     library = f"--shared-libs={runner.parent.parent / 'lib' / 'libmlir_c_runner_utils.so'}"
-    printed = map(int, tool(runner, "--entry-point-result=void", library, text=with_functions(closed, main)).split())
+    # The runner does not know the dialect of the data layout, and takes its own machine's.
+    runnable = re.sub(r"(?m)^module attributes .*$", "module {", with_functions(closed, main))
+    printed = map(int, tool(runner, "--entry-point-result=void", library, text=runnable).split())
     results = dict(zip(seeds, printed, strict=True))
 
     def returning(change: int) -> str:

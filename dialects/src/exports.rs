@@ -7,6 +7,7 @@ use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::identity::{Digest, Hasher};
 use crate::ir::{Attribute, Op};
 use crate::semantics::pointer::initial_elements;
 use crate::symbols::{self, name_of};
@@ -103,7 +104,7 @@ pub fn change_of_global(before: &Op, after: &Op) -> Option<Error> {
     }
     let spelling = |global: &Op| {
         let stated = global.spelt().find(|(name, _)| ["initial_value", "value"].contains(name));
-        stated.map(|(_, value)| value.digest).or_else(|| (!global.blocks.is_empty()).then(|| global.digest()))
+        stated.map(|(_, value)| value.digest).or_else(|| (!global.blocks.is_empty()).then(|| initialiser(global)))
     };
     let elements = |global: &Op| match global.attribute("initial_value") {
         Some(Attribute::Elements(elements)) => Some(elements.clone()),
@@ -122,6 +123,42 @@ pub fn change_of_global(before: &Op, after: &Op) -> Option<Error> {
         }
         _ => Some(Error::unmodelled(after.place(), "the initial value of this global is not known to be the same")),
     }
+}
+
+/// A digest of what the region of an `llvm.mlir.global` computes, in whichever order and however often. Its ops are pure.
+fn initialiser(global: &Op) -> Digest {
+    let (mut values, mut last) = (FxHashMap::<usize, Digest>::default(), Digest::default());
+    if global.blocks.len() > 1 || global.children().any(|op| !op.blocks.is_empty() || op.results.len() > 1) {
+        return global.digest();
+    }
+    for op in global.children() {
+        let mut hasher = Hasher::default();
+        hasher.part(&op.name);
+        op.results.iter().for_each(|result| hasher.part(result.value_type.to_string()));
+        for (name, spelling) in op.spelt() {
+            hasher.part(name);
+            hasher.part(spelling.digest);
+        }
+        op.operands.iter().for_each(|operand| hasher.part(values.get(&operand.number).copied().unwrap_or_default()));
+        last = hasher.finish();
+        values.extend(op.results.iter().map(|result| (result.number, last)));
+    }
+    last
+}
+
+/// Whether two `llvm.mlir.global` differ only in how their regions are written, and so do the globals that they refer to.
+pub fn is_same_global(before: &Op, after: &Op) -> bool {
+    let described = |global: &Op| {
+        let one = |op: &Op| match op.name.as_str() {
+            "llvm.mlir.global" => (op.spelt().map(|(name, value)| (name.to_owned(), value.digest)).collect_vec(), initialiser(op)),
+            // A function whose address is taken is checked by itself.
+            "llvm.func" => (vec![(name_of(op).unwrap_or_default().to_owned(), Digest::default())], Digest::default()),
+            _ => (Vec::new(), op.digest()),
+        };
+        let surroundings = symbols::context(&Op { scope: global.scope.clone(), ..Op::default() });
+        (global.with_symbols().map(one).sorted().dedup().collect_vec(), surroundings)
+    };
+    [before, after].iter().all(|global| global.name == "llvm.mlir.global") && described(before) == described(after)
 }
 
 /// A symbol that an export refers to must stay as it is. A function may change, since it is then checked by itself.

@@ -40,7 +40,7 @@ pub fn check(
     let (reading, has_choices) = Default::default();
     let pair = Pair::new(functions, library, &reading, &has_choices);
     query.require_satisfiable_formulas(&pair)?;
-    if earlier.is_same_as(later) {
+    if earlier.is_same_as(later) || crate::exports::is_same_global(earlier, later) {
         let proof = Proof::new(&query.prover);
         proof.discharge(Obligation::structural("the function and all that it uses are unchanged", true));
         return Ok(proof.conclude()?.into());

@@ -40,6 +40,8 @@ struct Builder<'a> {
     owners: IndexVec<BufferId, Owner>,
     /// What a counterexample must keep to.
     limits: Vec<Term>,
+    /// For the object of each pointer: how many choices there are up to its address, and whether that is compared.
+    addresses: IndexMap<BufferId, (u64, bool)>,
 }
 
 /// For one function by itself.
@@ -54,7 +56,8 @@ pub fn shared_interface(
     caller: Caller,
     given: &dyn Fn(usize) -> Option<u64>,
 ) -> Result<Interface> {
-    let mut builder = Builder { t, caller, given, choices: Vec::new(), owners: IndexVec::new(), limits: Vec::new() };
+    let (choices, owners, limits, addresses) = Default::default();
+    let mut builder = Builder { t, caller, given, choices, owners, limits, addresses };
     functions[0].blocks.first().ok_or_else(|| unsupported(functions[0]))?;
     let (uses, mut arguments) = (Uses::of(functions), Vec::new());
     for (position, (name, given)) in parameters(functions[0]).iter().enumerate() {

@@ -383,6 +383,7 @@ impl Executor<'_> {
         let callee = self.scope.and_then(|module| module.symbol(name));
         if let Some(declaration) = callee.filter(|callee| callee.blocks.is_empty()) {
             let arguments = self.promised(op, "arg_attrs", operands.into())?;
+            let arguments = self.seen_from_outside(op, arguments)?;
             let results = self.external_call(op, declaration, &arguments)?;
             return self.promised(op, "res_attrs", results);
         }

@@ -131,7 +131,11 @@ impl<'a> Conducts<'a> {
         }
         let Some(function) = self.subject(site.op) else { return false };
         if function.blocks.is_empty() {
-            return promise == Promise::MemoryEffects && function.attribute(site.name) == Some(site.value);
+            let declared = match site.parameter {
+                Some((list, position)) => function.parameter_attribute(list, position, site.name),
+                None => function.attribute(site.name),
+            };
+            return promise != Promise::NoAlias && declared == Some(site.value);
         }
         let conduct = self.of(function);
         match (promise, site.parameter) {

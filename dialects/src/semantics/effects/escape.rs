@@ -56,8 +56,8 @@ impl Executor<'_> {
             return;
         }
         for global in interface.globals.values().filter(|global| !global.is_outside()) {
-            if let Value::View(view) = &global.value
-                && interface.owners[view.buffer.number] != Owner::Constant
+            if let Some(view) = global.view()
+                && interface.owners[view.buffer.number] == Owner::Global
             {
                 self.effects.escaped.push(Escaped {
                     view: view.clone(),

@@ -19,11 +19,13 @@ use crate::semantics::attributes::limits_overlap;
 use crate::semantics::pointer::flow::{Site, has_pointers};
 use crate::semantics::pointer::plan::{flows_of, settled};
 use crate::semantics::pointer::usage::Usage;
-use crate::semantics::pointer::{LOADED, alignment_of_global, bytes_of, is_known_constant, layout, object_in};
+use crate::semantics::pointer::{LOADED, alignment_of_global, bytes_of, is_known_constant, layout, number_of, object_in};
 
 /// In a counterexample, each buffer begins at a multiple of 2 to this, but for its lowest bits.
 const SPACING_BITS: u32 = 48;
 const PAGE_BITS: u32 = 12;
+/// That multiple is the count of choices up to its address, and for a pool this plus its number.
+const FIRST_POOL: u64 = 1 << 14;
 /// The pointers of a program have no more bits.
 const POINTER_BITS: u32 = 58;
 
@@ -42,7 +44,7 @@ impl Uses {
         if !functions.iter().map(|function| function.argument_types().len()).all_equal() {
             for position in 0..functions[0].argument_types().len() {
                 let usage = sites.entry(Site::Argument(position)).or_default();
-                (usage.reach, usage.descends, usage.alignment) = (Reach::Anywhere, true, Some(1));
+                (usage.reach, usage.descends, usage.alignment, usage.is_compared) = (Reach::Anywhere, true, Some(1), true);
             }
         }
         Self(sites)
@@ -76,9 +78,9 @@ impl Builder<'_> {
         }
     }
 
-    fn address(&mut self, name: &str) -> Term {
+    fn address(&mut self, name: &str, usage: &Usage) -> Term {
         let address = self.lane(format!("address({name})"), Scalar::Integer(64));
-        self.choices.iter_mut().last().into_iter().for_each(|choice| choice.is_layout = true);
+        self.addresses.insert(self.owners.next_idx() - 1, (self.choices.len() as u64, usage.is_compared));
         address
     }
 
@@ -93,7 +95,7 @@ impl Builder<'_> {
         } else {
             (choose("offset", true), choose("extent", false))
         };
-        let (buffer, address) = (self.buffer(name, usage.grain.element(), length, owner), Some(self.address(name)));
+        let (buffer, address) = (self.buffer(name, usage.grain.element(), length, owner), Some(self.address(name, usage)));
         // A run that accesses it is undefined on both sides unless it is so aligned.
         let alignment = usage.alignment.unwrap_or(u64::MAX).min(bytes_of(buffer.element));
         self.pointing_to(
@@ -139,7 +141,7 @@ impl Builder<'_> {
             };
             let (spelt, element) = (format!("@{name}"), usage.grain.element());
             let length = t.number(64, bytes / bytes_of(element));
-            let (buffer, address) = (self.buffer(&spelt, element, length, owner), Some(self.address(&spelt)));
+            let (buffer, address) = (self.buffer(&spelt, element, length, owner), Some(self.address(&spelt, usage)));
             let object = Object { address, alignment, reach: usage.reach, ..object_in(t, &buffer, length) };
             globals.insert(name.to_string(), self.pointing_to(&spelt, object));
         }
@@ -179,12 +181,16 @@ impl Builder<'_> {
             .filter_map(|(argument, view)| Some((object_of(argument)?.clone(), view.clone())))
             .collect_vec();
         for (object, view) in &objects {
-            let Some(address) = object.address.filter(|_| !object.is_loaded()) else { continue };
+            let own = self.addresses.iter().find(|&(&buffer, _)| number_of(buffer) == object.number);
+            let (Some(address), Some((_, &(region, is_compared)))) = (object.address, own) else { continue };
             let base = t.sub(address, times(t, plus(t, view.offset, object.origin), t.number(64, object.unit)));
-            let free = if view.is_whole { (1_u64 << PAGE_BITS).saturating_sub(object.alignment) } else { 0 };
-            let placed = t
-                .equals(t.and(base, t.number(64, !free)), (usize::from(view.buffer.number) as u64 + 1) << SPACING_BITS);
-            self.limits.push(t.or(t.equals(object.length, 0), placed));
+            let (word, mask, wanted) = match (is_compared, view.is_whole) {
+                (false, _) => (address, object.alignment - 1, 0),
+                (true, true) => (base, !(1_u64 << PAGE_BITS).saturating_sub(object.alignment), region),
+                (true, false) => (base, u64::MAX, FIRST_POOL + usize::from(view.buffer.number) as u64),
+            };
+            let is_placed = t.equals(t.and(word, t.number(64, mask)), wanted << SPACING_BITS);
+            self.limits.push(t.or(t.equals(object.length, 0), is_placed));
         }
         let is_whole_in_pool =
             |object: &Object| !object.is_loaded() && object.alignment >= object.unit.min((ALIGNED_BITS / 8).into());

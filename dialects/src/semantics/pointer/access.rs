@@ -8,6 +8,7 @@ use cgra_tv_ir::term::{Bits, Term, Terms};
 use itertools::Itertools;
 
 use super::cells::poison;
+use super::flow::Site;
 use super::layout::{self, Leaf};
 use super::{LOADED, from_integer, refused};
 use crate::ir::{Op, Type};
@@ -226,6 +227,10 @@ impl Executor<'_> {
                     );
                 }
             }
+        }
+        // If it is loaded again, it has its address and no longer its object.
+        if loaded.is_none() && self.pointer_plan().0.sites.contains_key(&Site::Loaded) {
+            self.finish.nondeterministic = t.or(self.finish.nondeterministic, self.guard.holds);
         }
         let address = self.address_of(op, pointer)?;
         self.access_words(op, spot, 64, Some(address)).map(|_| value.clone())

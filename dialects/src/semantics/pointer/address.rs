@@ -36,10 +36,10 @@ fn address_at(t: &Terms, spot: &Spot) -> Option<Term> {
 }
 
 /// Whether it is known to exist, unlike what a pointer of the caller's leads to.
-fn is_certain(t: &Terms, object: &Object) -> bool {
+fn is_certain(object: &Object) -> bool {
     match object.storage {
         Storage::Null | Storage::Unusable(_) | Storage::Loaded(_) => false,
-        _ => object.address.is_none() || t.is_constant(object.length),
+        _ => object.address.is_none() || object.view().is_some_and(|view| view.buffer.name.starts_with('@')),
     }
 }
 
@@ -202,11 +202,11 @@ impl Executor<'_> {
     /// An argument's own alignment is one that each access to it promises, so it holds only `for_access`.
     pub(super) fn is_misaligned(&self, op: &Op, spot: &Spot, alignment: u64, for_access: bool) -> Result<Term> {
         let (t, object) = (self.t, &spot.object);
-        let known = if for_access || is_certain(t, object) { object.alignment } else { 1 };
+        let known = if for_access || is_certain(object) { object.alignment } else { 1 };
         let (word, multiple) = match address_at(t, spot) {
             _ if !alignment.is_power_of_two() => return refused(op, format!("an alignment of {alignment}")),
             _ if alignment <= known => (spot.offset, (alignment / object.unit).max(1)),
-            Some(address) if !is_certain(t, object) => (address, alignment),
+            Some(address) if !is_certain(object) => (address, alignment),
             _ => {
                 return refused(
                     op,
@@ -252,7 +252,7 @@ impl Executor<'_> {
         self.related(pointers, 1, &mut |executor, a, b| {
             let is_null =
                 |spot: &Spot| matches!(spot.object.storage, Storage::Null) && t.as_number(spot.offset) == Some(0);
-            let (a, b) = if is_null(a) || !is_null(b) && !is_certain(t, &a.object) { (b, a) } else { (a, b) };
+            let (a, b) = if is_null(a) || !is_null(b) && !is_certain(&a.object) { (b, a) } else { (a, b) };
             let is_inside = |spot: &Spot| match t.as_number(spot.offset) {
                 Some(0) => t.truth(true),
                 _ if is_null(b) && spot.object.reach == Reach::Inside => t.truth(true),
@@ -269,20 +269,20 @@ impl Executor<'_> {
                 [None, _] | [_, None] if [a, b].iter().all(|spot| is_callers(&spot.object)) && !is_null(b) => {
                     return refused(op, "a comparison of pointers into two memrefs");
                 }
-                [Some(address), _] if is_null(b) && !is_certain(t, &a.object) => match a.object.reach {
+                [Some(address), _] if is_null(b) && !is_certain(&a.object) => match a.object.reach {
                     Reach::Inside => t.all([t.equals(a.object.length, 0), t.equals(address, 0)]),
                     _ => t.equals(address, 0),
                 },
                 [Some(first), Some(second)]
-                    if !is_certain(t, &a.object) || !is_certain(t, &b.object) && !is_null(b) =>
+                    if !is_certain(&a.object) || !is_certain(&b.object) && !is_null(b) =>
                 {
                     t.eq(first, second)
                 }
-                _ if !is_certain(t, &a.object) => return refused(op, "a comparison of this pointer"),
+                _ if !is_certain(&a.object) => return refused(op, "a comparison of this pointer"),
                 // Two objects have no byte in common, but one may begin where the other ends.
                 _ => {
                     let differ =
-                        t.and(is_inside(a), if is_certain(t, &b.object) { is_inside(b) } else { t.truth(true) });
+                        t.and(is_inside(a), if is_certain(&b.object) { is_inside(b) } else { t.truth(true) });
                     executor.either_of(t.not(differ), t.truth(false), [t.truth(false), t.truth(true)])
                 }
             })

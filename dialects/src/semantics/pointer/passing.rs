@@ -1,11 +1,11 @@
 //! Pointers as arguments and results.
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Contents, Pointer, Returned, Role, Scalar, Signal, Storage, Value, View, defined, plus};
+use cgra_tv_ir::program::{Contents, Object, Pointer, Returned, Role, Scalar, Signal, Storage, Value, View, defined, plus};
 use cgra_tv_ir::term::Term;
 
 use super::allocation::Request;
-use super::flow::{Site, by_value};
+use super::flow::{Site, by_value, has_pointers};
 use super::numbers::scaled;
 use super::routines::Routine;
 use super::{layout, map_pointers, null, refused};
@@ -24,7 +24,7 @@ impl Executor<'_> {
             });
         }
         // The plan tells whether the bits of a float are seen, which the first op may need to know.
-        if function.all_ops().any(super::flow::has_pointers) {
+        if function.all_ops().any(has_pointers) {
             self.pointer_plan();
         }
     }
@@ -104,6 +104,31 @@ impl Executor<'_> {
             *argument = Value::Pointer(copy.into());
         }
         Ok(arguments)
+    }
+
+    /// The arguments of a function without a body, with each pointer as a view of one element of its object.
+    pub(in crate::semantics) fn seen_from_outside(&mut self, op: &Op, arguments: Vec<Value>) -> Result<Vec<Value>> {
+        let t = self.t;
+        let seen = |argument: Value| {
+            let Value::Pointer(pointer) = &argument else { return Ok(argument) };
+            let plan = self.pointer_plan();
+            let may_end = |object: &Object| {
+                let site = self.pointers.sites.get(&object.number).filter(|site| matches!(site, Site::Local(_)));
+                site.and_then(|site| plan.0.sites.get(site)).is_some_and(|usage| usage.is_freed || usage.starts_dead)
+            };
+            // What a memref was lowered to is not known to the callee as a pointer.
+            let is_lowered = |object: &Object| object.address.is_none() && !self.pair[0].all_ops().any(has_pointers);
+            match pointer.object().filter(|object| !may_end(object) && !is_lowered(object)).map(|object| (object, &object.storage)) {
+                Some((_, Storage::Null)) => Ok(pointer.offset.into()),
+                Some((object, Storage::Buffer(whole))) if whole.is_whole => {
+                    let (sizes, strides, poison) = (Vec::new(), Vec::new(), pointer.offset.poison);
+                    let offset = plus(t, object.origin, self.wrapped(object, pointer.offset.value));
+                    Ok(Value::View(View { offset, sizes, strides, poison, is_whole: false, ..(**whole).clone() }.into()))
+                }
+                _ => refused(op, "giving unknown code a pointer that was loaded or chosen, or one to memory that holds pointers or has a lifetime,"),
+            }
+        };
+        arguments.into_iter().map(seen).collect()
     }
 
     /// A result is an object and an offset in bytes. One that is null or was loaded has the object 0, and its address.

@@ -53,9 +53,10 @@ pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
     for site in &shared {
         let [a, b] = sides.each_mut().map(|side| side.sites.entry(site.clone()).or_default());
         let (reach, descends) = (a.reach.max(b.reach), a.descends || b.descends);
+        let is_compared = a.is_compared || b.is_compared;
         let alignment = a.alignment.into_iter().chain(b.alignment).min();
         for usage in [a, b] {
-            (usage.reach, usage.descends, usage.alignment) = (reach, descends, alignment);
+            (usage.reach, usage.descends, usage.alignment, usage.is_compared) = (reach, descends, alignment, is_compared);
             // Its words are found by their addresses, which must therefore be whole.
             usage.grain.limit(alignment.filter(|_| *site == Site::Loaded).map_or(64, u64::trailing_zeros));
         }

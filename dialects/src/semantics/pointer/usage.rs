@@ -98,7 +98,10 @@ pub struct Usage {
     pub escapes: bool,
     /// Whether its address is seen, or a pointer to it outlasts the function.
     pub is_captured: bool,
+    /// Whether its address is compared or made a number.
+    pub is_compared: bool,
     pub is_returned: bool,
+    /// Whether its life may end before that of its function.
     pub is_freed: bool,
     /// Whether it is dead until a `lifetime.start`.
     pub starts_dead: bool,
@@ -140,8 +143,8 @@ pub fn alignment_of(op: &Op, position: usize) -> u64 {
 /// The ops that do no more with a pointer than to hand it on, or to name it.
 fn only_forwards(op: &Op) -> bool {
     let names = "llvm.select arith.select llvm.insertvalue llvm.extractvalue llvm.freeze llvm.bitcast scf.yield \
-        scf.condition affine.yield memref.alloca_scope.return llvm.intr.prefetch llvm.intr.lifetime.end \
-        llvm.intr.stackrestore func.return llvm.return";
+        scf.condition affine.yield memref.alloca_scope.return llvm.intr.prefetch \
+        func.return llvm.return";
     is_structured(op)
         || op.name.starts_with("llvm.intr.dbg.")
         || !op.successors.is_empty()
@@ -240,8 +243,13 @@ impl Survey<'_> {
             }
             ("llvm.getelementptr", _, [base, ..]) if op.results[0].value_type == Type::Pointer => self.offset(op, base),
             ("llvm.intr.lifetime.start", _, [pointer]) => self.note(pointer, |usage| usage.starts_dead = true),
+            ("llvm.intr.lifetime.end", _, [pointer]) => self.note(pointer, |usage| usage.is_freed = true),
+            ("llvm.intr.stackrestore", ..) => {
+                let allocas = flow.ops.iter().filter(|op| op.name == "llvm.alloca");
+                allocas.for_each(|op| self.note(&op.results[0], |usage| usage.is_freed = true));
+            }
             ("llvm.icmp" | "llvm.ptrtoint", _, operands) => {
-                operands.iter().for_each(|operand| self.note(operand, |usage| usage.is_captured = true));
+                operands.iter().for_each(|operand| self.note(operand, |usage| (usage.is_captured, usage.is_compared) = (true, true)));
             }
             ("llvm.inttoptr", ..) if let Some(aligning) = flow.idioms.aligning(op) => {
                 let is_allocated =
@@ -262,6 +270,9 @@ impl Survey<'_> {
             }
             _ if only_forwards(op) || flow.callee(op).is_some() => {}
             (_, _, operands) => {
+                if is_call(op) && op.string("callee").is_ok_and(|name| name != "memrefCopy") {
+                    self.given_away(op);
+                }
                 // A masked load or store has the type of its lanes.
                 let vectors = op.values().filter(|value| matches!(value.value_type, Type::Vector(_)));
                 let grain = vectors
@@ -346,6 +357,15 @@ impl Survey<'_> {
             (usage.reach, usage.descends) = (usage.reach.max(reach), usage.descends || descends);
             steps.iter().for_each(|step| usage.grain.limit(step.zeros()));
         });
+    }
+
+    /// Unknown code sees a local object word by word, so both functions must have the same words.
+    fn given_away(&mut self, op: &Op) {
+        for site in op.operands.iter().flat_map(|operand| self.flow.all_targets(operand)).flat_map(Targets::into_keys) {
+            let bytes = Grain::of(Scalar::Integer(8));
+            let usage = self.found.sites.entry(site.clone()).or_default();
+            usage.grain = usage.grain.with(if matches!(site, Site::Local(_)) { bytes } else { Grain::default() });
+        }
     }
 
     /// What an object holds gets out with it.

@@ -18,6 +18,8 @@ const FIRST_BOUND: usize = 2;
 const SIZES: [u64; 4] = [3, 9, 37, 70];
 /// The size of each axis in the first attempts on arguments whose addresses are products.
 const SHAPES: [fn(u64) -> u64; 5] = [|_| 2, |axis| 2 + axis, |axis| 3 - axis % 2, |_| 1, |_| 3];
+/// The elements of a large object.
+const ROOM: u64 = 1 << 13;
 
 enum Ending {
     Settled(Verdict),
@@ -47,7 +49,7 @@ impl Pair<'_> {
 
     /// It stops as exhausted only if not even the smallest bound can be unrolled.
     pub(super) fn unrolled(&self, max_steps: usize) -> Result<Verdict, Stop> {
-        if let Some(refuted) = self.refuted_at_small_shapes(max_steps) {
+        if let Some(refuted) = self.refuted_at_small_shapes(max_steps).or_else(|| self.refuted_in_roomy_objects(max_steps)) {
             return Ok(refuted);
         }
         let (first, last) = (self.first_attempt(max_steps), self.query.unroll);
@@ -105,6 +107,26 @@ impl Pair<'_> {
         None
     }
 
+    /// Hardly any random input keeps its accesses within objects of random extents, so without this the solver does all.
+    fn refuted_in_roomy_objects(&self, max_steps: usize) -> Option<Verdict> {
+        let interface = self.can_refute().then(|| self.interface(&Terms::default()))?.ok()?;
+        let values = (0..interface.choices.len()).map(|position| roomy(&interface.choices, position)).collect_vec();
+        let first = values.iter().any(Option::is_some).then(|| self.first_attempt(max_steps))?;
+        let given = |choice: usize| values.get(choice).copied().flatten();
+        let steering = match self.attempt(Attempt { given: &given, time: first.time / 4, ..first }).ok()? {
+            Ending::Settled(verdict) => return verdict.is_refuted().then_some(verdict),
+            Ending::Holds(holds) => holds.steering,
+        };
+        for size in SIZES.into_iter().filter(|_| !steering.is_empty()) {
+            let given = |choice: usize| given(choice).or(steering.contains(&choice).then_some(size));
+            match self.attempt(Attempt { given: &given, time: first.time / 32, ..first }).ok()? {
+                Ending::Settled(verdict) if verdict.is_refuted() => return Some(verdict),
+                _ => {}
+            }
+        }
+        None
+    }
+
     /// `None` unless the first bound covers every run.
     pub(super) fn unrolled_once(&self, max_steps: usize) -> Option<Verdict> {
         match self.attempt(self.first_attempt(max_steps)) {
@@ -148,6 +170,18 @@ impl Pair<'_> {
         let has_runs = matches!(prover.prove(t, &[none_ends]), Outcome::Refuted { .. });
         let steering = interface.choices.iter().positions(steers).collect();
         Ok(Ending::Holds(WithinBound { steering, has_runs, waivers: waived.formulas }))
+    }
+}
+
+/// The value of a choice with which each pointer is at the start of a large object of its own.
+fn roomy(choices: &[Choice], position: usize) -> Option<u64> {
+    let kind = |position: usize| choices.get(position)?.name.split_once('(').map(|(kind, _)| kind);
+    match kind(position)? {
+        "before" => Some(0),
+        "offset" if kind(position + 1) == Some("extent") => Some(0),
+        "after" | "extent" => Some(ROOM),
+        "address" => Some((position as u64 + 1) << 48),
+        _ => None,
     }
 }
 
