@@ -34,14 +34,14 @@ def tool(*command: str | Path, text: str = "", seconds: float = 60, statuses: tu
     return done.stdout
 
 
-def check(before: str, after: str, folder: Path, timeout: float) -> dict[str, Outcome]:
+def check(before: str, after: str, folder: Path, timeout: float, *more: str) -> dict[str, Outcome]:
     """The outcome for each function. The inputs, the report and the reproducers are left in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     sides, report = [folder / "before.mlir", folder / "after.mlir"], folder / "report.json"
     for path, text in zip(sides, (before, after), strict=True):
         path.write_text(text)
     report.unlink(missing_ok=True)
-    options: list[str | Path] = ["--timeout", str(timeout), "--json", report, "--reproducer", folder]
+    options: list[str | Path] = ["--timeout", str(timeout), "--json", report, "--reproducer", folder, *more]
     tool("cgra-tv", "check", *sides, *options, seconds=10 + timeout * before.count("func.func"), statuses=(0, 1, 3))
     if not report.exists():
         raise ToolError(f"cgra-tv wrote no report in {folder}")

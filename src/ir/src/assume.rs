@@ -44,7 +44,7 @@ impl Assumption {
             Self::NoAlias => "that memref arguments do not overlap",
             Self::Reassociation => "that float sums and products may be regrouped",
             Self::SmallIndices => "that sizes, bounds and index arguments fit 32 bits",
-            Self::FiniteExtrema => "that no TOSA op finds a maximum of -infinity, or a minimum of +infinity",
+            Self::FiniteExtrema => "that no extremum which a TOSA op finds is at the far end of the floats",
             Self::Synthesis => "that Verilog means what Yosys synthesizes",
         };
         Error::unmodelled(place, format!("{cause}; --assume {self} grants {grant}"))

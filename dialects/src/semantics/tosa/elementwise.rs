@@ -2,11 +2,11 @@
 
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{Scalar, Signal, Tensor, Value, defined};
-use cgra_tv_ir::term::{Op as Word, Term};
-use itertools::{Itertools, izip};
+use cgra_tv_ir::term::Term;
+use itertools::Itertools;
 
 use super::element::{BIT, Test, computed_from, resized, saturated, selected, unless};
-use super::{has_case, index, is_unsigned, result_element, unmodelled};
+use super::{has_case, is_unsigned, result_element, unmodelled};
 use crate::arith::{is_set, unsupported};
 use crate::ir::Op;
 use crate::semantics::Executor;
@@ -30,58 +30,25 @@ impl Executor<'_> {
             }
             _ => return Err(unsupported(op)),
         };
-        let elements = [inputs[0].element(), result_element(op)?];
+        let (t, elements) = (self.t, [inputs[0].element(), result_element(op)?]);
         let compute = |executor: &mut Self, signals: &[Signal]| {
             executor.element_of(op, name, &[signals, &parameters].concat(), elements)
         };
-        let sizes = self.broadcast_sizes(op, inputs)?;
+        let broadcast = self.broadcast_of(op, inputs)?;
         if let [input] = inputs
             && let Some(folded) = self.folded_elementwise(op, input, &compute)?
         {
             return Ok(folded);
         }
         let zero = self.added_zero(op, name, inputs);
-        self.generated(op, elements[1], &sizes, &mut |executor, point| {
-            let read = |input: &&Tensor| executor.broadcast_element(op, input, &sizes, point);
+        self.generated(op, elements[1], &broadcast.sizes, &mut |executor, point| {
+            let read = |input: &&Tensor| executor.element_at(op, input, &broadcast.source(t, input, point));
             let signals: Vec<Signal> = inputs.iter().map(read).try_collect()?;
             match zero {
                 Some(zero) => executor.beside_zero(zero, &signals, &compute),
                 None => compute(executor, &signals),
             }
         })
-    }
-
-    fn broadcast_sizes(&mut self, op: &Op, inputs: &[&Tensor]) -> Result<Vec<Term>> {
-        let (t, one) = (self.t, index(self.t, 1));
-        let Ok(rank) = inputs.iter().map(|input| input.sizes().len()).all_equal_value() else {
-            return Err(unmodelled(op, "on operands of different ranks"));
-        };
-        let mut sizes = Vec::new();
-        for axis in 0..rank {
-            let own = inputs.iter().map(|input| input.sizes()[axis]).filter(|&size| size != one).unique().collect_vec();
-            let known = own.iter().copied().find(|&size| t.is_constant(size));
-            // No tensor of TOSA is empty, so the greatest is the one that is not 1.
-            let size = known.or_else(|| own.iter().copied().reduce(|a, b| t.binary(Word::Umax, a, b))).unwrap_or(one);
-            for other in own {
-                self.error_if(op, t.and(t.ne(other, one), t.ne(other, size)), other);
-            }
-            sizes.push(size);
-        }
-        self.declared(op, &sizes)
-    }
-
-    pub(super) fn broadcast_element(
-        &mut self,
-        op: &Op,
-        input: &Tensor,
-        sizes: &[Term],
-        point: &[Term],
-    ) -> Result<Signal> {
-        let t = self.t;
-        let subscript = |(&own, &size, &at): (&Term, &Term, &Term)| {
-            if own == size { at } else { t.ite(t.equals(own, 1), index(t, 0), at) }
-        };
-        self.element_at(op, input, &izip!(input.sizes(), sizes, point).map(subscript).collect_vec())
     }
 
     /// `elements` are those of the first operand and of the result.

@@ -57,24 +57,29 @@ impl Executor<'_> {
         search: Search,
     ) -> Result<Value> {
         let (t, Search { is_max, element, ignores_nan, start, .. }) = (self.t, search);
-        let better = |executor: &mut Self, best: Signal, next: Signal| {
+        let is_pool = op.name == "tosa.max_pool2d";
+        // Gives the better of the two, and whether the element is a NaN that does not count.
+        let compared = |executor: &mut Self, point: &[Term], best: Signal| -> Result<[Signal; 2]> {
+            let next = executor.element_at(op, input, &at(point))?;
             // The order decides which of two NaNs is handed on, and each lowering has its own.
-            let operands = if op.name == "tosa.max_pool2d" { [best, next] } else { [next, best] };
-            executor.extremum_of(op, is_max, operands, element)
+            let better =
+                executor.extremum_of(op, is_max, if is_pool { [best, next] } else { [next, best] }, element)?;
+            if !ignores_nan {
+                return Ok([better, defined(t, t.truth(false))]);
+            }
+            let is_nan = executor.tested(op, Test::Unordered, [next; 2], element)?;
+            Ok([selected(t, is_nan, best, better), is_nan])
         };
-        let found = if ignores_nan {
+        // The grant excludes a window of NaNs. Only the lowering of a pool needs that.
+        let found = if ignores_nan && !(is_pool && search.is_granted) {
             let mut step = |executor: &mut Self, point: &[Term], [best, has_only_nans]: [Signal; 2]| {
-                let next = executor.element_at(op, input, &at(point))?;
-                let is_nan = executor.tested(op, Test::Unordered, [next; 2], element)?;
-                let best = selected(t, is_nan, best, better(executor, best, next)?);
+                let [best, is_nan] = compared(executor, point, best)?;
                 Ok([best, executor.like(op, "andi", &[has_only_nans, is_nan], BIT)?])
             };
             self.swept(op, nest, [element, BIT], &mut |_, _| Ok([start, defined(t, t.truth(true))]), &mut step)?
         } else {
-            let mut step = |executor: &mut Self, point: &[Term], [best]: [Signal; 1]| {
-                let next = executor.element_at(op, input, &at(point))?;
-                Ok([better(executor, best, next)?])
-            };
+            let mut step =
+                |executor: &mut Self, point: &[Term], [best]: [Signal; 1]| Ok([compared(executor, point, best)?[0]]);
             self.swept(op, nest, [element], &mut |_, _| Ok([start]), &mut step)?
         };
         if !ignores_nan && !search.is_granted {

@@ -79,7 +79,7 @@ impl Executor<'_> {
         }
         let wide = scaled(t, [a, b, shift.value], false);
         let is_broken = t.and(t.not(is_plain), t.or(is_outside(t, shift.value, 0, 63), exceeds(t, wide, width)));
-        let value = t.ite(is_plain, low, t.slice(wide, 0, width));
+        let value = if t.as_number(is_plain) == Some(1) { low } else { t.slice(wide, 0, width) };
         Ok(unless(t, t.or(is_broken, shift.poison), computed_from(t, &factors, value)))
     }
 

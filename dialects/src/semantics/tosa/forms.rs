@@ -75,6 +75,10 @@ impl Executor<'_> {
         self.pair[Side::Later].all_ops().any(|op| is_wanted(&op.name))
     }
 
+    pub(super) fn is_lowered_later(&self) -> bool {
+        self.later_has(|name| ["linalg.generic", "scf.for", "affine.for"].contains(&name))
+    }
+
     /// Whether the later function leaves room here that no op of the earlier one does.
     pub(super) fn adds_inaccuracy(&self, op: &Op) -> bool {
         let is_dot_product = |op: &Op| DOT_PRODUCTS.split_whitespace().contains(&&*op.name);

@@ -5,6 +5,7 @@
 //! for a proof, and `accuracy` keeps a counterexample outside the rest.
 
 mod accuracy;
+mod broadcast;
 mod control;
 mod convolution;
 mod element;
@@ -103,6 +104,8 @@ fn require_known_types(name: &str, op: &Op) -> Result<()> {
         let element = element_type(value);
         let is_plain = !matches!(&value.value_type, Type::Tensor(tensor) if tensor.encoding.is_some())
             && element.sort(op.place()).is_ok_and(|sort| sort.element.width() <= 64)
+            // The other ops compute on the integers that a quantised type stores.
+            && (name != "cast" || !element.printed().is_some_and(|name| name.starts_with("!quant")))
             && (!is_unsigned(value) || TAKE_UNSIGNED.split_whitespace().contains(&name));
         if !is_plain {
             return Err(unmodelled(op, format!("on the type {}", value.value_type)));
