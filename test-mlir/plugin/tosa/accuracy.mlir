@@ -1,5 +1,5 @@
 // A difference within the error that the specification allows is no refutation, and one beyond it is.
-// RUN: %pair && %verdicts tosa.mlir near.mlir --timeout 2 | FileCheck %s --check-prefix NEAR
+// RUN: %pair && %verdicts tosa.mlir near.mlir --timeout 1 | FileCheck %s --check-prefix NEAR
 // NEAR:      reordered: unknown
 // NEAR-NEXT: scaled: unknown
 // RUN: sed 's/%%first, %%later/%%later, %%later/; s/1.0000003/1.01/' near.mlir > far.mlir
@@ -8,10 +8,10 @@
 // FAR-NEXT: scaled: refuted
 
 // An op of TOSA may be less accurate than that of `math`, so it cannot take its place.
-// RUN: sed 's/tosa.tanh %%x : .*/math.tanh %%x : tensor<1xf32>/' tosa.mlir > math.mlir
+// RUN: sed 's/tosa.exp %%x : .*/math.exp %%x : tensor<1xf32>/' tosa.mlir > math.mlir
 // RUN: %verdicts tosa.mlir math.mlir | FileCheck %s --check-prefix DOWN
 // DOWN: scaled: proved
-// RUN: %verdicts math.mlir tosa.mlir --timeout 2 | FileCheck %s --check-prefix UP
+// RUN: %verdicts math.mlir tosa.mlir --timeout 1 | FileCheck %s --check-prefix UP
 // UP: scaled: unknown
 
 //--- tosa.mlir
@@ -20,7 +20,7 @@ func.func @reordered(%x: tensor<3xf32>) -> tensor<1xf32> {
   return %r : tensor<1xf32>
 }
 func.func @scaled(%x: tensor<1xf32>) -> tensor<1xf32> {
-  %r = tosa.tanh %x : (tensor<1xf32>) -> tensor<1xf32>
+  %r = tosa.exp %x : (tensor<1xf32>) -> tensor<1xf32>
   return %r : tensor<1xf32>
 }
 
@@ -35,7 +35,7 @@ func.func @reordered(%x: tensor<3xf32>) -> tensor<1xf32> {
 }
 func.func @scaled(%x: tensor<1xf32>) -> tensor<1xf32> {
   %factor = arith.constant dense<1.0000003> : tensor<1xf32>
-  %exact = math.tanh %x : tensor<1xf32>
+  %exact = math.exp %x : tensor<1xf32>
   %r = arith.mulf %exact, %factor : tensor<1xf32>
   return %r : tensor<1xf32>
 }

@@ -2,7 +2,7 @@
 // RUN: %pair && mlir-opt before.mlir --pass-pipeline='builtin.module(func.func(tosa-to-linalg))' -o lowered.mlir
 // RUN: %proves lowered.mlir
 // RUN: %refutes unchecked.mlir | FileCheck %s
-// CHECK: undefined
+// CHECK: dim({{x|y}}, 0) = 1
 // RUN: sed 's/?x/?x?x?x/g' before.mlir > cube.mlir && sed 's/add %%x, %%y/add %%y, %%x/' cube.mlir > swapped.mlir
 // RUN: not cmp -s cube.mlir swapped.mlir && cgra-tv check cube.mlir swapped.mlir
 // RUN: sed 's/add %%x, %%y/add %%x, %%x/' cube.mlir > wrong.mlir && %verdicts cube.mlir wrong.mlir | FileCheck %s --check-prefix WRONG
