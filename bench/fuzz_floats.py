@@ -17,7 +17,8 @@ from .fuzz_tools import check, tool
 # The bits of the exponent and of the mantissa.
 FORMATS = {"bf16": (8, 7), "f16": (5, 10), "f32": (8, 23), "f64": (11, 52)}
 INTEGERS = ("i8", "i16", "i32", "i64")
-MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+# The modes that a machine can be set to, in the order of `llvm.set.rounding`.
+MODES = ("toward_zero", "to_nearest_even", "upward", "downward")
 ROUNDINGS = ("ceil", "floor", "trunc", "round", "roundeven")
 CLASSES = ("isnan", "isinf", "isfinite", "isnormal")
 ARITHMETIC = {"arith.addf": 2, "arith.subf": 2, "arith.mulf": 2, "arith.divf": 2, "math.sqrt": 1, "math.fma": 3}
@@ -36,6 +37,7 @@ class Case:
     source: str
     result: str
     operands: tuple[int, ...]
+    mode: str = "to_nearest_even"
 
     def applied(self, bits: str) -> str:
         """Defines %r from the integers named `bits` and a position."""
@@ -49,10 +51,13 @@ class Case:
         )
 
     def printing(self) -> str:
+        """The lowering of a rounding mode assumes that the machine is set to it."""
         word = f"i{width(self.result)}"
         widened = "arith.bitcast" if word == "i64" else "arith.extui"
         return (
-            f"func.func @{self.name}() {{\n{self.constants()}{self.applied('%k')}"
+            f"func.func @{self.name}() {{\n%m = arith.constant {MODES.index(self.mode)} : i32\n"
+            'llvm.call_intrinsic "llvm.set.rounding"(%m) : (i32) -> ()\n'
+            f"{self.constants()}{self.applied('%k')}"
             f"%b = arith.bitcast %r : {self.result} to {word}\n%w = {widened} %b : {word} to i64\n"
             "vector.print %w : i64\nreturn\n}\n"
         )
@@ -99,9 +104,12 @@ def generate(seed: int) -> Case:
     match seed % 8:
         case 0:
             return Case(name, f"arith.extf {{}} : {narrow} to {wide}", narrow, wide, (any_float(rng, narrow, narrow),))
+        case 1 if rng.getrandbits(1):
+            mode = rng.choice(MODES)
+            op = f"arith.truncf {{}} {mode} : f64 to f32"
+            return Case(name, op, "f64", "f32", (any_float(rng, "f64", "f32"),), mode)
         case 1:
-            op = f"arith.truncf {{}} {rng.choice(MODES)} : {wide} to {narrow}"
-            return Case(name, op, wide, narrow, (any_float(rng, wide, narrow),))
+            return Case(name, f"arith.truncf {{}} : {wide} to {narrow}", wide, narrow, (any_float(rng, wide, narrow),))
         case 2:
             bits = digits(rng, rng.randint(1, width(integer)))
             bits = rng.choice((bits, -bits)) % 2 ** width(integer)
@@ -126,12 +134,11 @@ def generate(seed: int) -> Case:
 
 
 def execute(cases: list[Case]) -> list[int]:
-    """With optimisation, since only LLVM's folding heeds a rounding mode that the machine is not set to."""
     runner = Path(shutil.which("mlir-runner") or "mlir-runner").resolve()
     library = runner.parent.parent / "lib" / "libmlir_c_runner_utils.so"
     main = "func.func @main() {\n" + "".join(f"call @{case.name}() : () -> ()\n" for case in cases) + "return\n}\n"
     lowered = tool("mlir-opt", *LOWERING, text="".join(case.printing() for case in cases) + main)
-    printed = tool(runner, "--O1", "--entry-point-result=void", f"--shared-libs={library}", text=lowered)
+    printed = tool(runner, "--entry-point-result=void", f"--shared-libs={library}", text=lowered)
     return [int(line) % 2**64 for line in printed.split()]
 
 

@@ -16,7 +16,7 @@ use cgra_tv_solve::Regrouping;
 use itertools::Itertools;
 
 use super::Pair;
-use crate::semantics::{Fusing, Latitude, Reciprocals, Rewrites, Site, fast_math};
+use crate::semantics::{Folding, Fusing, Latitude, Reciprocals, Rewrites, Site, fast_math};
 
 /// The operations of one run of each side, with one iteration for each loop.
 struct Survey {
@@ -146,9 +146,9 @@ impl Survey {
         let allows = |kind: &str, flag: FastMath| self.union(Earlier, kind).has(flag);
         let has_later = |kind: &str| self.of_kind(Later, kind).next().is_some();
 
-        let mut folds = if self.can_fold { vec![false, true] } else { vec![false] };
+        let mut folds = if self.can_fold { vec![Folding::None, Folding::All, Folding::Some] } else { vec![Folding::None] };
         if self.sites[Later].len() < self.sites[Earlier].len() {
-            folds.reverse();
+            folds.rotate_left(1);
         }
         let mut fusings = vec![Fusing::Keep];
         if allows("add", FastMath::CONTRACT) && allows("mul", FastMath::CONTRACT) && has_later("fma") {
@@ -166,7 +166,7 @@ impl Survey {
         }
         let all = itertools::iproduct!(0..folds.len(), 0..fusings.len(), 0..reciprocals.len());
         let rewrites = |(a, b, c): (usize, usize, usize)| Rewrites {
-            folds: folds[a],
+            folding: folds[a],
             fusing: fusings[b],
             reciprocals: reciprocals[c],
         };

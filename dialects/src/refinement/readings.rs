@@ -23,8 +23,8 @@ use crate::semantics::OpenPoint::{
 };
 use crate::semantics::{Choosing, Latitude, Occurrence, hides_payloads};
 
-const ONLY_AS_USUAL: &str = "the later function may choose the sign of a zero or the payload of a NaN, and the earlier one \
-    is not shown to allow each choice";
+const ONLY_AS_USUAL: &str = "the later function may choose the sign of a zero or the payload of a NaN, or a word \
+    that is not specified, and the earlier one is not shown to allow each choice";
 const ONLY_AS_IEEE: &str = "the fast-math flags of the later function leave it room, and the earlier one is not shown to \
     allow all of it";
 
@@ -94,7 +94,8 @@ impl Pair<'_> {
         if open.is_proved() || !self.has_choices.get() {
             return Ok(open);
         }
-        let usual = self.choosing(query, [Choosing::Usual; 2], None)?;
+        let searching = if latitudes.is_empty() { query.clone() } else { with_share(query, 3, 4) };
+        let usual = self.choosing(&searching, [Choosing::Usual; 2], None)?;
         if usual.is_refuted() {
             return Ok(usual);
         } else if open.status() == Status::Bounded || open.needs(Assumption::NoAlias) {

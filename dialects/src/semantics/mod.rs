@@ -60,7 +60,7 @@ pub use control::Range;
 pub use convention::Convention;
 pub use effects::first_opaque;
 pub use floats::fast_math_flags;
-pub(crate) use floats::{Fusing, Latitude, Reciprocals, Rewrites, Site, fast_math};
+pub(crate) use floats::{Folding, Fusing, Latitude, Reciprocals, Rewrites, Site, fast_math};
 pub use globals::{is_table, table_of};
 pub use interface::{interface_of, shared_interface};
 pub use library::Library;

@@ -11,8 +11,16 @@ use super::solver::Answer;
 use super::{Claim, any_violation};
 
 /// How deep the functions are defined that only one side applies, and the others.
-const STAGES: [[Depth; 2]; 4] =
-    [[Depth::Conversions; 2], [Depth::SpecialValues; 2], [Depth::Exact, Depth::SpecialValues], [Depth::Exact; 2]];
+pub type Stage = [Depth; 2];
+
+pub const EVERY_STAGE: &[Stage] =
+    &[[Depth::Conversions; 2], [Depth::SpecialValues; 2], [Depth::Exact, Depth::SpecialValues], [Depth::Exact; 2]];
+/// Without adders and multipliers.
+pub const CHEAP_STAGES: &[Stage] = &[[Depth::Conversions; 2], [Depth::SpecialValues; 2]];
+/// For two signals above a cut, which are equal by what they do differently or not at all.
+pub const LOCAL_STAGES: &[Stage] =
+    &[[Depth::Conversions; 2], [Depth::SpecialValues, Depth::Conversions], [Depth::Exact, Depth::Conversions]];
+
 /// With more applications than this, the shared ones are left alone. If that leaves too many, all are.
 const MAX_DEFINED: usize = 1000;
 /// The partial products that a solver is given: those of four `f32` multipliers.
@@ -71,7 +79,7 @@ pub fn fully_defined(t: &Terms, violation: Term, has_one_nan: bool) -> Term {
 }
 
 /// What `ask` says of the first stage that it decides. A model is real, unless no stage has one that is.
-pub fn solve(t: &Terms, claims: &[Claim], has_one_nan: bool, ask: impl Fn(Term) -> Answer) -> Answer {
+pub fn solve(t: &Terms, claims: &[Claim], stages: &[Stage], has_one_nan: bool, ask: impl Fn(Term) -> Answer) -> Answer {
     let violation = any_violation(t, claims);
     let of_side = |side: fn(&Claim) -> Term| FxHashSet::from_iter(applications(t, claims.iter().map(side)));
     let (earlier, later) = (of_side(|claim| claim.before), of_side(|claim| claim.after));
@@ -81,7 +89,7 @@ pub fn solve(t: &Terms, claims: &[Claim], has_one_nan: bool, ask: impl Fn(Term) 
         wanted.retain(|term| !is_shared(term));
     }
     let (mut asked, mut answer) = (None, Answer::Unknown("there is too much float arithmetic to spell out".into()));
-    for depths in STAGES.into_iter().filter(|_| wanted.len() <= MAX_DEFINED) {
+    for depths in stages.iter().filter(|_| wanted.len() <= MAX_DEFINED) {
         let stage: Vec<_> = wanted.iter().map(|term| (*term, depths[usize::from(is_shared(term))])).collect();
         let exact = stage.iter().filter(|&&(_, depth)| depth == Depth::Exact);
         if exact.map(|&(term, _)| products(t, term)).sum::<u32>() > MAX_PRODUCTS {

@@ -126,6 +126,8 @@ pub struct Prover {
     has_one_nan: bool,
     /// Whether the functions of floats are spelt out, as they are in the second try at a claim.
     defines_floats: bool,
+    /// Whether it gives up where simulation and a short run of Z3 find nothing.
+    is_brief: bool,
     /// At least one.
     backends: Arc<[Backend]>,
     ledger: ledger::Ledger,
@@ -157,6 +159,7 @@ impl Prover {
             regrouping,
             has_one_nan: false,
             defines_floats: false,
+            is_brief: false,
             backends,
             ledger,
             answers,
@@ -204,6 +207,12 @@ impl Prover {
     /// This prover, for claims whose later side cannot tell one NaN from another if `has_one_nan`.
     pub fn with_one_nan(&self, has_one_nan: bool) -> Self {
         Self { has_one_nan, ..self.clone() }
+    }
+
+    /// This prover, for claims that [`beyond_rounding`] has narrowed. Only an example is of use there, and no solver finds
+    /// one through so much arithmetic.
+    pub fn briefly(&self) -> Self {
+        Self { is_brief: true, ..self.clone() }
     }
 
     pub fn regroups(&self) -> bool {
@@ -266,7 +275,7 @@ impl Prover {
             return failure;
         };
         let narrowed = rounding::in_range(terms, &narrowed, |term| is_regrouped(terms.op(term)));
-        match self.ask_backends(engine, terms, &narrowed) {
+        match self.briefly().ask_backends(engine, terms, &narrowed) {
             refuted @ Outcome::Refuted { .. } => refuted,
             _ => Outcome::Unknown("the sides differ, but by no more than regrouping their floats may explain".into()),
         }
@@ -333,7 +342,16 @@ impl Prover {
     ) -> Option<Answer> {
         let Answer::Model(model) = first else { return None };
         let violation = any_violation(terms, claims);
-        if !ieee::can_refine(terms, violation) || ieee::is_real(terms, violation, model) {
+        if !terms.cone([violation]).iter().any(|&term| terms.function_of(term).is_some())
+            || ieee::is_real(terms, violation, model)
+        {
+            return None;
+        } else if matches!(backend.kind, Kind::Auto)
+            && engine == Engine::Auto
+            && let Some(assignment) = simulate::find_near(terms, violation, model, deadline)
+        {
+            return Some(Answer::Model(assignment));
+        } else if !ieee::can_refine(terms, violation) {
             return None;
         }
         let deadline = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
@@ -342,10 +360,10 @@ impl Prover {
                 Self { defines_floats: true, ..self.clone() }.search(terms, claims, deadline)
             }
             Kind::Auto | Kind::Z3 => {
-                ieee::solve(terms, claims, self.has_one_nan, |bit| solver::solve(terms, bit, Limit::until(deadline)))
+                ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| solver::solve(terms, bit, Limit::until(deadline)))
             }
             Kind::Outside(solver) => {
-                ieee::solve(terms, claims, self.has_one_nan, |bit| self.ask_outside(solver, terms, bit, deadline))
+                ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| self.ask_outside(solver, terms, bit, deadline))
             }
         };
         match &answer {

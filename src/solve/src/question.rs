@@ -8,7 +8,7 @@ use super::solver::{self, Answer, Limit};
 use super::{Claim, Prover, any_violation, ieee, simulate};
 
 /// What Z3 may spend on one question: about a second.
-const EFFORT: u32 = 3_000_000;
+pub const EFFORT: u32 = 3_000_000;
 /// Inputs times terms, up to which trying every input is quicker than Z3.
 const ENUMERATION_BUDGET: u64 = 1 << 26;
 
@@ -32,7 +32,7 @@ impl Prover {
             return known;
         }
         let violation = claim.violation(terms);
-        let ask = || self.solve_completely(terms, &[claim], Limit { deadline, effort: EFFORT });
+        let ask = || self.solve_completely(terms, &[claim], ieee::LOCAL_STAGES, Limit { deadline, effort: EFFORT });
         let found = simulate::find_violation(terms, violation, 256, deadline);
         let decision = match found.or_else(|| simulate::find_float_violation(terms, violation, 256, deadline)) {
             Some(_) => Decision::Fails,
@@ -45,11 +45,11 @@ impl Prover {
         decision
     }
 
-    /// By trying every input, or else by Z3.
-    pub(super) fn solve_completely(&self, terms: &Terms, claims: &[Claim], limit: Limit) -> Answer {
+    /// By trying every input, or else by Z3. The stages count only in the second try at a claim.
+    pub(super) fn solve_completely(&self, terms: &Terms, claims: &[Claim], stages: &[ieee::Stage], limit: Limit) -> Answer {
         let ask = |violation| enumerate(terms, violation).unwrap_or_else(|| solver::solve(terms, violation, limit));
         if self.defines_floats {
-            ieee::solve(terms, claims, self.has_one_nan, ask)
+            ieee::solve(terms, claims, stages, self.has_one_nan, ask)
         } else {
             ask(any_violation(terms, claims))
         }

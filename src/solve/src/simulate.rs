@@ -30,6 +30,8 @@ enum Style {
     Reals(usize, bool),
     /// Such floats that are small integers, so that arithmetic is exact and equalities hold.
     Whole,
+    /// One float everywhere.
+    Alike(f64),
 }
 
 /// Where arithmetic, rounding and conversion to integers change their ways.
@@ -62,6 +64,7 @@ pub(super) fn corner(number: usize, width: u32) -> u64 {
 /// For a lane of `count` variables.
 fn float_style(lane: usize, count: usize) -> Style {
     match lane % 12 {
+        0 if lane < 4 * 12 => Style::Alike([f64::NEG_INFINITY, f64::INFINITY, -0.0, f64::NAN][lane / 12]),
         0 | 1 => Style::Whole,
         2..=5 => Style::Reals(usize::MAX, lane.is_multiple_of(2)),
         6..=8 => Style::Reals(count, true),
@@ -168,7 +171,7 @@ impl<'a> Simulation<'a> {
                 noise & float::SIGN | [0, float::INFINITY, float::NAN][noise as usize % 3]
             }
             Style::Floats => noise & 0x83ff ^ [0x3c00, 0x4000][(noise >> 32) as usize % 2],
-            Style::Reals(..) | Style::Whole => {
+            Style::Reals(..) | Style::Whole | Style::Alike(_) => {
                 self.draw_float(style, width).unwrap_or_else(|| self.draw(Style::Small(3, false), width))
             }
             Style::Mixed => {
@@ -189,6 +192,7 @@ impl<'a> Simulation<'a> {
                 let edge = format.encode(sign * EDGES.choose(random)?)?;
                 Some(edge.wrapping_add(*[0, 0, 0, 0, 1, u64::MAX].choose(random)?))
             }
+            Style::Alike(value) => format.encode(value),
             Style::Reals(..) => format.encode(sign * random.random_range(-2.0..2.0_f64).exp2()),
             _ => format.encode(sign * f64::from(random.random_range(1..=4_u8))),
         }
@@ -221,7 +225,7 @@ pub(super) fn find_violation(terms: &Terms, violation: Term, attempts: usize, de
     search(terms, violation, attempts, deadline, Vec::new())
 }
 
-/// The same with floats of moderate size and special values, if `violation` depends on a function of floats. Most bit
+/// The same with floats of moderate size and special values, if `violation` depends on floats. Most bit
 /// patterns are so large or so small that a sum of them hides its terms.
 pub(super) fn find_float_violation(
     terms: &Terms,
@@ -229,9 +233,37 @@ pub(super) fn find_float_violation(
     attempts: usize,
     deadline: Instant,
 ) -> Option<Assignment> {
-    let functions = terms.cone([violation]).into_iter().filter_map(|term| terms.function_of(term));
-    let formats = functions.flat_map(|function| function.formats()).unique().collect_vec();
+    let formats = formats_in_use(terms, violation);
     if formats.is_empty() { None } else { search(terms, violation, attempts, deadline, formats) }
+}
+
+/// Those of the functions under `root`, and those whose infinity it compares with, as a test for a NaN does.
+fn formats_in_use(terms: &Terms, root: Term) -> Vec<Format> {
+    let of_term = |term: Term| {
+        let is_infinity = |format: &Format| terms.as_number(term) == format.infinity() && terms.width(term) == format.width() - 1;
+        let compared = [Format::F32, Format::F64].into_iter().find(is_infinity);
+        terms.function_of(term).map(|function| function.formats()).or(compared.map(|format| [format; 2]))
+    };
+    terms.cone([root]).into_iter().filter_map(of_term).flatten().unique().collect_vec()
+}
+
+/// Tries `model` with other floats. A solver that knows no arithmetic still finds the integers that lead to a fault.
+pub(super) fn find_near(terms: &Terms, violation: Term, model: &Assignment, deadline: Instant) -> Option<Assignment> {
+    let mut simulation = Simulation::limited(terms, &[violation], 256, deadline, formats_in_use(terms, violation));
+    let functions = terms.cone([violation]).into_iter().filter(|&term| terms.function_of(term).is_some());
+    // Conditions choose among floats, and are none.
+    let floats = terms.cone_until(functions, |term| terms.width(term) == 1);
+    for (&variable, value) in simulation.variables.iter().filter_map(|variable| Some((variable, model.get(variable)?))) {
+        let is_float = floats.binary_search(&variable).is_ok() && terms.node(variable).is_narrow();
+        for lane in 0..simulation.evaluator.lanes() {
+            if !is_float || lane % 5 < 2 && simulation.random.random() {
+                simulation.evaluator.set(variable, lane, value.clone());
+            }
+        }
+    }
+    simulation.evaluator.run();
+    let lane = simulation.words(violation).iter().position(|&bit| bit == 1).filter(|_| Instant::now() <= deadline)?;
+    Some(simulation.assignment(lane))
 }
 
 fn search(

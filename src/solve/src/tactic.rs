@@ -56,13 +56,24 @@ impl Prover {
 
     /// For claims that normal forms alone do not settle.
     fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
-        for find in [simulate::find_violation, simulate::find_float_violation] {
+        // A second try has been through these.
+        for find in [simulate::find_violation, simulate::find_float_violation].iter().filter(|_| !self.defines_floats) {
             if let Some(assignment) = find(terms, any_violation(terms, &open), 1024, deadline) {
                 return Answer::Model(assignment);
             }
         }
         if Instant::now() > deadline {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
+        }
+        if self.is_brief || self.defines_floats {
+            match self.solve_completely(terms, &open, ieee::CHEAP_STAGES, Limit { deadline, effort: question::EFFORT }) {
+                Answer::Unknown(_) if self.is_brief && Instant::now() < deadline => {
+                    return Answer::Unknown("a brief search found no example".into());
+                }
+                Answer::Model(model) if ieee::is_real(terms, any_violation(terms, &open), &model) => return Answer::Model(model),
+                Answer::Model(_) | Answer::Unknown(_) if !self.is_brief => {}
+                answer => return answer,
+            }
         }
         let mut sweep = Sweep::new(self, terms, deadline);
         for recognise in [multiplier::recognise, reciprocal::recognise] {
@@ -89,7 +100,7 @@ impl Prover {
             return Answer::Never;
         }
         if self.defines_floats {
-            return self.solve_completely(terms, &open, Limit::until(deadline));
+            return self.solve_completely(terms, &open, ieee::EVERY_STAGE, Limit::until(deadline));
         }
         let violation = any_violation(terms, &open);
         if let Some(answer) = question::enumerate(terms, violation) {

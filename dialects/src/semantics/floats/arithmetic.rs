@@ -4,7 +4,7 @@ use cgra_tv_ir::float::{FastMath, Function};
 use cgra_tv_ir::program::Side;
 use cgra_tv_ir::term::{Op as Word, Term, Terms};
 
-use super::{Fusing, Reciprocals, Rewrites, Step};
+use super::{Folding, Fusing, Reciprocals, Rewrites, Step};
 use crate::semantics::{Choosing, Executor};
 
 /// What `value` is the negation of, if it is spelt as one.
@@ -70,7 +70,8 @@ impl Executor<'_> {
         }
         let operands = if operands.len() == 2 { &ends[..] } else { operands };
         if !step.flags.is_empty() && is_known {
-            if let Some(folded) = step.folded(t, ends).filter(|_| self.may_fold()) {
+            let folding = if step.unchanged(t, ends).is_some() && step.room.has(FastMath::NSZ) { Folding::All } else { Folding::Some };
+            if let Some(folded) = step.folded(t, ends).filter(|_| self.may_fold(folding)) {
                 return Some(folded);
             } else if let Some(rewritten) = self.rewritten_by_flags(step, operands) {
                 return Some(rewritten);
@@ -129,9 +130,9 @@ impl Executor<'_> {
     }
 
     /// Asked where there is something to fold.
-    pub(super) fn may_fold(&self) -> bool {
+    pub(super) fn may_fold(&self, folding: Folding) -> bool {
         self.reading.note_fold(self.side());
-        self.rewrites().folds
+        self.rewrites().folding >= folding
     }
 
     /// Keeps what `value` was made of, if a later op may be contracted with its op.

@@ -4,7 +4,7 @@ use cgra_tv_ir::float::{Fields, Format, Function, Rounding};
 use cgra_tv_ir::program::Side;
 use cgra_tv_ir::term::{Term, Terms};
 
-use super::Step;
+use super::{Folding, Step};
 use crate::ir::Op;
 use crate::semantics::{Choosing, Executor, choices};
 
@@ -32,7 +32,7 @@ fn is_out_of_range(t: &Terms, [from, to]: [Format; 2], value: Term) -> Option<Te
 impl Executor<'_> {
     pub(super) fn float_converted(&mut self, step: Step, operand: Term, rounding: Rounding) -> Option<Term> {
         let (t, [from, to]) = (self.t, step.formats);
-        if let Some(source) = self.round_trip(step, operand).filter(|_| self.may_fold()) {
+        if let Some(source) = self.round_trip(step, operand).filter(|_| self.may_fold(Folding::Some)) {
             return Some(source);
         }
         let function = Function::named(t, "convert", step.formats, step.width, &[operand])?.with_rounding(rounding);

@@ -38,11 +38,20 @@ pub enum Reciprocals {
     All,
 }
 
+/// Which identities are used.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Folding {
+    #[default]
+    None,
+    /// Those such as `x - x = 0`. An `x + 0` is as the later side would have it: `x`, with either zero.
+    Some,
+    All,
+}
+
 /// What is done to the earlier side, wherever its flags allow it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Rewrites {
-    /// Identities such as `x - x = 0`.
-    pub folds: bool,
+    pub folding: Folding,
     pub fusing: Fusing,
     pub reciprocals: Reciprocals,
 }

@@ -22,7 +22,7 @@ use order::Floats;
 
 pub(crate) use flags::fast_math;
 pub use flags::fast_math_flags;
-pub(crate) use latitude::{Fusing, Latitude, Reciprocals, Rewrites, Site};
+pub(crate) use latitude::{Folding, Fusing, Latitude, Reciprocals, Rewrites, Site};
 
 #[derive(Default)]
 pub(super) struct State {

@@ -196,6 +196,7 @@ impl<'a> Question<'a> {
         let claims = asked.iter().map(|compared| compared.claim).collect_vec();
         let narrowed = beyond_rounding(t, &claims, |term| is_library_result(t, term));
         let is_inexact = narrowed.is_some();
+        let prover = &if is_inexact { prover.briefly() } else { prover.clone() };
         let counting = |claim: Claim| Claim { when: t.and(claim.when, counts), ..claim };
         let claims = narrowed.unwrap_or(claims).into_iter().map(counting).collect_vec();
         if is_inexact || counts != t.truth(true) {
