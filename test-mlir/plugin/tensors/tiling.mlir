@@ -7,7 +7,7 @@
 // RUN: mlir-opt loops.mlir --one-shot-bufferize -o buffers.mlir && cgra-tv check loops.mlir buffers.mlir
 
 // A tile that starts from the loop's first value forgets the sums so far.
-// RUN: sed -i -E 's/[?]x/1x/g; s/1000/4/g; s/2000/1/g; /tensor.dim/d; s/empty\(%n\)/empty()/' before.mlir
+// RUN: sed -i -E 's/[?]x/1x/g; s/1000/4/g; s/2000/1/g; s/f32/i8/g; s/0\.0/0/; s/negf/copy/; /tensor.dim/d; s/empty\(%n\)/empty()/' before.mlir
 // RUN: %{tile} --transform-interpreter=entry-point=loops -o small.mlir
 // RUN: %mutate small.mlir wrong.mlir 's/extract_slice %arg7\[/extract_slice %arg5[/' && %refutes wrong.mlir --timeout 20
 
