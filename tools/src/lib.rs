@@ -24,6 +24,6 @@ pub use {cli::main as cgra_tv, opt::main as cgra_opt};
 
 /// Makes `tv-snapshot`, `tv-check`, `tv-each` and the `cgra-` passes known to textual pipelines.
 pub fn register_passes() {
-    let _ = env_logger::try_init_from_env("CGRA_TV_LOG");
+    outcome::start_log();
     passes::register();
 }

@@ -17,9 +17,14 @@ pub const BAD_INPUT: u8 = 2;
 /// MLIR's parser recurses on the nesting of its input.
 const STACK_BYTES: usize = 256 << 20;
 
+/// The `z3` crate logs each formula as a tree, which can take longer than any time limit.
+pub fn start_log() {
+    let _ = env_logger::Builder::from_env("CGRA_TV_LOG").filter_module("z3", log::LevelFilter::Off).try_init();
+}
+
 /// Runs a command on the thread pool, and reports its error.
 pub fn conclude(command: impl FnOnce() -> Result<u8> + Send) -> ExitCode {
-    env_logger::init_from_env("CGRA_TV_LOG");
+    start_log();
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     let handler = cgra_tv_solve::scratch::clear_on_signals().map_err(Error::usage);
     let status = handler.and(pool.map_err(Error::usage)).and_then(|pool| pool.install(command));

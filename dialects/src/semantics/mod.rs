@@ -57,7 +57,7 @@ pub use attributes::{Caveats, require_modelled, require_plain};
 pub(crate) use choices::hides_payloads;
 pub use choices::{Choosing, is_inexact, may_choose};
 pub use control::Range;
-pub use convention::Convention;
+pub use convention::{Convention, Passing, Signature, Source};
 pub use effects::first_opaque;
 pub use floats::fast_math_flags;
 pub(crate) use floats::{Folding, Fusing, Latitude, Reciprocals, Rewrites, Site, fast_math};

@@ -21,10 +21,8 @@ use super::{Choosing, Execution, Executor, Reading};
 use crate::arith::result_name;
 use crate::ir::{Op, Type};
 
-pub use relation::Convention;
-use relation::{Passing, Source};
-use signature::Signature;
-pub use signature::parameters;
+pub use relation::{Convention, Passing, Source};
+pub use signature::{Signature, parameters};
 
 /// For the run that finds the sizes of out-parameters.
 const SIZING_TIME: Duration = Duration::from_secs(2);

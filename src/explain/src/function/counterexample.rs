@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cgra_tv_check::Refutation;
 use cgra_tv_check::evidence::{Counterexample, Evidence, InputTrace};
 use cgra_tv_check::refinement::{Compared, Names, POISON, Question, Subject, UNDEFINED};
-use cgra_tv_ir::program::{Buffer, Contents, Interface, Scalar, Side, Signal};
+use cgra_tv_ir::program::{Buffer, Contents, Interface, Scalar, Side, Signal, Value};
 use cgra_tv_ir::term::{Assignment, Evaluator, Term};
 use itertools::Itertools;
 
@@ -41,7 +41,11 @@ impl<'a> Input<'a> {
         roots.extend(signals.iter().flat_map(|signal| [signal.value, signal.poison]));
         for (argument, view) in interface.memrefs() {
             roots.extend(view.sizes.iter().chain(&view.strides).chain([&view.offset, &argument.start]));
+            if let Value::Pointer(pointer) = &argument.value {
+                roots.extend(pointer.object().map(|object| object.origin));
+            }
         }
+        roots.extend(question.finishes[Side::Earlier].views.iter().flat_map(|(_, view)| &view.sizes));
         if let Subject::Cell(buffer, address) = subject {
             roots.extend(buffer.sizes.iter().chain([address]));
         }
@@ -71,8 +75,27 @@ impl<'a> Input<'a> {
         subscripts
     }
 
+    /// Those of the memref or the tensor that the earlier function returns under this name.
+    pub fn sizes_of_result(&self, name: &str) -> Option<Vec<u64>> {
+        let (_, view) = self.question.finishes[Side::Earlier].views.iter().find(|(own, _)| own == name)?;
+        Some(view.sizes.iter().map(|&size| self.number(size)).collect())
+    }
+
+    /// The name of the first result that the earlier function has in `buffer`.
+    pub fn result_in(&self, buffer: &Buffer) -> Option<&str> {
+        let mut views = self.question.finishes[Side::Earlier].views.iter();
+        views.find(|(_, view)| view.buffer.number == buffer.number).map(|(name, _)| name.as_str())
+    }
+
+    /// What unknown code answers to one side under this name, call by call.
+    pub fn answers(&self, side: Side, name: &str) -> Vec<String> {
+        let taken = self.question.responses[side].iter().filter(|own| own.name == name && self.number(own.is_taken) == 1);
+        taken.map(|response| self.show(response.element, response.value)).collect()
+    }
+
     fn cell_name(&self, buffer: &Buffer, address: u64) -> String {
-        let name = if buffer.contents == Contents::Local { "result" } else { &buffer.name };
+        let is_new = buffer.contents == Contents::Local;
+        let name = if is_new { self.result_in(buffer).unwrap_or("result") } else { &buffer.name };
         if buffer.is_dense {
             format!("{name}{:?}", self.subscripts(buffer, address))
         } else {
@@ -137,7 +160,7 @@ impl<'a> Input<'a> {
     }
 
     /// What unknown code answers, where that matters and is not 0. Answers of one name are numbered from the second on.
-    pub fn responses(&self) -> Vec<(String, String)> {
+    fn responses(&self) -> Vec<(String, String)> {
         let (mut shown, mut seen) = (Vec::new(), FxHashSet::default());
         for side in self.question.responses {
             let mut counts = FxHashMap::<&str, usize>::default();
