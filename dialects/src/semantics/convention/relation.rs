@@ -161,9 +161,10 @@ fn sources(earlier: &Op, results: &[Type], further: &[&Type], returned: &[&Type]
     let is_buffer = |given: &Type| given.is_memref() || given.is_tensor();
     let is_dropped = results.len() > returned.len() + further.len();
     let arguments = if is_dropped { returned_arguments(earlier) } else { Vec::new() };
+    let drops_any_type = results.len() == returned.len() + further.len() + arguments.iter().flatten().count();
     let (mut further, mut returned) = (further.iter().peekable(), returned.iter().enumerate());
     let mut source = |(position, old): (usize, &Type)| {
-        if let Some(&Some(argument)) = arguments.get(position).filter(|_| old.is_memref()) {
+        if let Some(&Some(argument)) = arguments.get(position).filter(|_| drops_any_type || old.is_memref()) {
             Some(Source::Argument(argument))
         } else if let Some(new) = further.next_if(|_| is_buffer(old)) {
             sorts(old, new, earlier).filter(|[old, new]| takes_dense(old, new)).map(|_| Source::OutParameter)

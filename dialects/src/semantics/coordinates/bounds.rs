@@ -5,16 +5,16 @@
 //! reported only where one of them fails, which leaves its meaning as it was.
 
 use cgra_tv_ir::program::Buffer;
-use cgra_tv_ir::term::{Op as Operator, Term};
+use cgra_tv_ir::term::{Op as Operator, Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Axes, Polynomial};
+use super::{Axes, Polynomial, before_wrapping, polynomial_of_address};
 use crate::ir::Op;
 use crate::semantics::Executor;
 
 /// No buffer has more elements.
-const MAX_LENGTH: i128 = 1 << 56;
+const MAX_LENGTH: i128 = 1 << super::ADDRESS_BITS;
 /// Two words below this have a sum and a difference that do not wrap.
 const SMALL: i128 = 1 << 62;
 /// How many parts of one condition are looked at.
@@ -56,6 +56,12 @@ impl Executor<'_> {
     }
 }
 
+/// The word of 64 bits that `wide` extends, with or without its sign.
+fn extended(t: &Terms, wide: Term) -> Option<Term> {
+    let node = t.node(wide);
+    matches!(node.op, Operator::Sext | Operator::Zext).then(|| node.operands()[0]).filter(|&word| t.width(word) == 64)
+}
+
 /// The integer `addresses * a + lengths * l + constant`, where `l` is the buffer's length and `0 <= a < l`.
 #[derive(Clone, Copy, Default)]
 struct Form {
@@ -87,7 +93,7 @@ struct Bounds<'a> {
 impl<'a> Bounds<'a> {
     fn new(axes: Axes<'a>, address: Term) -> Option<Self> {
         let (t, buffer) = (axes.t, axes.buffer);
-        let (address, length) = (Polynomial::of(t, address)?, Polynomial::of(t, buffer.length?)?);
+        let (address, length) = (polynomial_of_address(t, address)?, Polynomial::of(t, buffer.length?)?);
         if buffer.is_dense && !super::is_product(t, buffer.length?, &buffer.sizes) {
             return None;
         }
@@ -177,7 +183,9 @@ impl<'a> Bounds<'a> {
     fn narrowed(&mut self, word: Term) -> Option<Term> {
         self.step()?;
         let (t, node) = (self.axes.t, self.axes.t.node(word));
-        if node.width <= 64 {
+        if let Some((whole, bits)) = before_wrapping(t, word) {
+            return (self.greatest(whole)? < 1 << (bits - 1)).then_some(whole);
+        } else if node.width <= 64 {
             return (node.width == 64).then_some(word);
         } else if t.is_constant(word) {
             return Some(t.slice(word, 0, 64)).filter(|&low| t.sext(low, node.width) == word);
@@ -185,10 +193,16 @@ impl<'a> Bounds<'a> {
         match (node.op, node.operands()) {
             (Operator::Sext, &[a]) => self.narrowed(a),
             (Operator::Zext, &[a]) => self.narrowed(a).filter(|&a| self.bounds_of(a).is_some_and(|[low, _]| low >= 0)),
+            (Operator::Mul, &[a, b])
+                if let [Some(a), Some(b)] = [a, b].map(|factor| extended(t, factor))
+                    && (self.is_step(a, b) || self.is_step(b, a)) =>
+            {
+                Some(t.mul(a, b))
+            }
             (Operator::Add | Operator::Sub | Operator::Mul, &[a, b]) => {
                 let (a, b) = (self.narrowed(a)?, self.narrowed(b)?);
                 let fits = if node.op == Operator::Mul {
-                    self.is_step(a, b) || self.is_step(b, a) || self.greatest(a)? * self.greatest(b)? < SMALL
+                    self.greatest(a)? * self.greatest(b)? < SMALL
                 } else {
                     self.greatest(a)? + self.greatest(b)? <= i64::MAX.into()
                 };
@@ -198,7 +212,7 @@ impl<'a> Bounds<'a> {
         }
     }
 
-    /// Whether `stride` is a dynamic one. It is then a premise that `subscript` lies within its axis.
+    /// Whether `stride` is a dynamic one. It is then a premise that `subscript` lies within its axis, so neither is negative.
     fn is_step(&mut self, subscript: Term, stride: Term) -> bool {
         let stride = Polynomial::of(self.axes.t, stride).filter(|stride| !stride.is_constant());
         let axes = self.axes.strides.iter().positions(|own| Some(own) == stride.as_ref());
@@ -264,7 +278,8 @@ impl<'a> Bounds<'a> {
 
     fn as_subscript(&mut self, word: &Polynomial) -> Option<Known> {
         let (t, buffer) = (self.axes.t, self.axes.buffer);
-        let axis = self.quotients.iter().position(|quotient| word.shared_with(quotient).is_some())?;
+        let is_part = |quotient: &Polynomial| word.shared_with(quotient).is_some_and(|[own, whole]| own == whole);
+        let axis = self.quotients.iter().position(is_part)?;
         let others = buffer.sizes.iter().enumerate().filter(|&(other, _)| other != axis && buffer.is_dense);
         let greatest = match t.as_number(buffer.sizes[axis]) {
             Some(size) => size.into(),

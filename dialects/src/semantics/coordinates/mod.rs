@@ -16,6 +16,9 @@ use itertools::Itertools;
 
 use polynomial::Polynomial;
 
+/// No buffer has more than 2 to this many elements.
+const ADDRESS_BITS: u32 = 56;
+
 pub struct Coordinates {
     pub subscripts: Vec<Term>,
     /// They name the cell unless one of these bits is 1, which a proof must show that none is.
@@ -34,7 +37,7 @@ pub fn coordinates(t: &Terms, interface: &Interface, cell: &Cell) -> Result<Coor
     }
     let axes = Axes::of(t, interface, buffer).filter(|axes| axes.has_distinct_elements);
     let guess = axes.as_ref().and_then(|axes| {
-        let subscripts = axes.subscripts(&Polynomial::of(t, cell.address)?.plus(&axes.offset, -1))?;
+        let subscripts = axes.subscripts(&polynomial_of_address(t, cell.address)?.plus(&axes.offset, -1))?;
         Some((axes.are_inside(&subscripts), subscripts))
     });
     match guess {
@@ -65,6 +68,19 @@ pub fn are_equal(t: &Terms, a: Term, b: Term) -> bool {
 /// Whether `count` is the product of `sizes`, whatever their values.
 pub fn is_product(t: &Terms, count: Term, sizes: &[Term]) -> bool {
     are_equal(t, count, dense_strides(t, sizes).1)
+}
+
+/// The word of which `address` keeps only so many low bits, though enough for any element of a buffer.
+fn before_wrapping(t: &Terms, address: Term) -> Option<(Term, u32)> {
+    let outer = Some(t.node(address)).filter(|outer| outer.op == Operator::Sext && outer.width == 64)?;
+    let low = Some(t.node(outer.operands()[0])).filter(|low| low.op == Operator::Extract { low: 0 })?;
+    let whole = low.operands()[0];
+    (t.width(whole) == 64 && low.width > ADDRESS_BITS).then_some((whole, low.width))
+}
+
+/// It is the address wherever it is that of an element.
+fn polynomial_of_address(t: &Terms, address: Term) -> Option<Polynomial> {
+    Polynomial::of(t, before_wrapping(t, address).map_or(address, |(whole, _)| whole))
 }
 
 fn digits(t: &Terms, address: Term, sizes: &[Term]) -> Vec<Term> {

@@ -7,15 +7,12 @@ use cgra_tv_ir::program::{Buffer, Contents, Layout, Pointer, Signal, Sort, Stora
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
-use super::types::unpacked;
 use crate::arith::unsupported;
 use crate::ir::{Op, Type};
 use crate::semantics::coordinates::are_equal;
 use crate::semantics::{Executor, pointer};
-use crate::types::{Aggregate, Members};
 
 const ALLOCATED: &str = "the pointer at which a memref was allocated";
-const MAX_RANK: u64 = 64;
 
 /// The fields of a descriptor.
 pub struct Descriptor {
@@ -137,7 +134,7 @@ impl Executor<'_> {
     }
 
     /// The view that `descriptor` gives of the buffer behind its aligned pointer.
-    pub(super) fn described(&mut self, op: &Op, descriptor: &Descriptor) -> Result<View> {
+    fn described(&mut self, op: &Op, descriptor: &Descriptor) -> Result<View> {
         let (t, Descriptor { aligned, offset, sizes, strides, .. }) = (self.t, descriptor);
         let (buffer, start) = self.buffer_behind(aligned).ok_or_else(|| {
             Error::unmodelled(op.place(), "the aligned pointer of this memref is not shown to lead into one buffer")
@@ -156,43 +153,4 @@ impl Executor<'_> {
         };
         Ok(View { poison, ..known.find(is_same).unwrap_or(part) })
     }
-
-    /// `memrefCopy` of MLIR's runtime, which takes the size of an element and two memrefs without a rank.
-    pub(super) fn copy_at_run_time(&mut self, op: &Op, bytes: Signal, unranked: [&Pointer; 2]) -> Result<Vec<Value>> {
-        let (t, from, to) = (self.t, self.behind(op, unranked[0])?, self.behind(op, unranked[1])?);
-        let (bytes, element) = (self.steering(bytes, op), from.buffer.element);
-        let is_alike = element.width() == to.buffer.element.width() && from.sizes.len() == to.sizes.len();
-        if !is_alike || t.as_number(bytes) != Some(pointer::bytes_of(element)) || element.format() != to.buffer.element.format() {
-            return Err(Error::unmodelled(op.place(), "memrefCopy is supported only between memrefs of one rank and element"));
-        }
-        // It goes by the sizes of its source alone.
-        let to = if to.sizes == from.sizes {
-            to
-        } else {
-            View { sizes: from.sizes.clone(), is_whole: false, is_inside: false, ..to }
-        };
-        self.memref("copy", op, &[from, to].map(|view| Value::View(view.into())))
-    }
-
-    /// The view that a rank and a pointer to a descriptor give, which lie at `place`.
-    fn behind(&mut self, op: &Op, place: &Pointer) -> Result<View> {
-        let unknown = || Error::unmodelled(op.place(), "the rank of a memref that memrefCopy takes is not known");
-        let unranked = self.load_from(op, place, &structure(vec![Type::Integer(64), Type::Pointer]))?;
-        let Value::Aggregate(fields) = &unranked else { return Err(unknown()) };
-        let [Value::Data(rank), Value::Pointer(ranked)] = &fields[..] else { return Err(unknown()) };
-        let rank = self.steering(rank[0], op);
-        let count = self.t.as_number(rank).filter(|&rank| rank <= MAX_RANK).ok_or_else(unknown)?;
-        let array = aggregate(Members::Array { element: Type::Integer(64), count });
-        let arrays = vec![array; if count == 0 { 0 } else { 2 }];
-        let loaded = self.load_from(op, ranked, &structure([unpacked(0), arrays].concat()))?;
-        self.described(op, &Descriptor::of(&loaded).ok_or_else(unknown)?)
-    }
-}
-
-fn aggregate(members: Members) -> Type {
-    Type::Aggregate(Aggregate { members, printed: "a part of a descriptor".into() }.into())
-}
-
-fn structure(types: Vec<Type>) -> Type {
-    aggregate(Members::Struct { types, is_packed: false })
 }

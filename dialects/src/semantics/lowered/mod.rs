@@ -1,5 +1,6 @@
 //! What the lowering to the `llvm` dialect makes of memrefs and vectors, and LLVM's intrinsics.
 
+mod copy;
 mod descriptors;
 mod integers;
 mod lanes;

@@ -148,11 +148,14 @@ impl Executor<'_> {
         if let Some(allowed) = allowed.filter(|_| stored.is_some()) {
             self.machine.stored_outside(&self.guard, &view.buffer, allowed);
         }
-        for condition in subscripts.iter().map(|index| index.poison).chain([view.poison]).chain(outside) {
+        // The offset of a reinterpreted view is poison where it overflows.
+        let of_address = (!view.is_inside).then_some(view.poison);
+        let of_view = view.is_inside.then_some(view.poison);
+        for condition in subscripts.iter().map(|index| index.poison).chain(of_view).chain(outside) {
             self.undefined(condition, signal.value, op);
         }
-        if let Some(beyond) = beyond {
-            self.undefined_at(&view.buffer, view.address(t, &indices), beyond, signal.value, op);
+        for condition in of_address.into_iter().chain(beyond) {
+            self.undefined_at(&view.buffer, view.address(t, &indices), condition, signal.value, op);
         }
         Ok(signal)
     }
