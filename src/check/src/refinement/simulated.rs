@@ -38,7 +38,7 @@ impl Pair<'_> {
     }
 
     /// A proof for the first of `callers` that has one, or the *unknown* of one that would be vacuous. An error says why there is
-    /// none. Each may take a third of the time that is left.
+    /// none. Each may take half of the time that is left.
     pub(super) fn by_simulation(&self, callers: &[Buffers]) -> Result<(Verdict, Buffers)> {
         let unproved = |reason: String| Error::unmodelled(&Place::default(), reason);
         let t = &Terms::default();
@@ -47,7 +47,7 @@ impl Pair<'_> {
         let (waived, mut reason) = (self.waived_arguments(t, interface), "they have no loops".to_string());
         let applies = self.query.prover.engine() == Engine::Auto && sides.iter().any(Automaton::has_loops);
         for &buffers in callers.iter().filter(|_| applies) {
-            let prover = &self.clone().with_share_of_time(3).query.prover;
+            let prover = &self.clone().with_share_of_time(2).query.prover;
             let product = &Product::new(t, interface, &sides, waived.when, buffers == Buffers::Anywhere, prover)?;
             match self.query.witness.simulation(product, prover) {
                 Ok(witness) => {

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use super::{Product, Reduction};
 use crate::{Obligation, Proof, Proved};
 
-/// One question may take this part of the time that is left.
-const SHARE: u32 = 3;
+/// A question in full may take this part of the time that is left.
+const SHARE: u32 = 2;
 
 /// Why some bits are not shown to be 0.
 pub enum Open {
@@ -29,15 +29,16 @@ impl Product<'_> {
         self.normaliser.borrow_mut().settle(Claim::always(t, term, t.number_like(term, 0))).before
     }
 
-    /// Shows that none of `bits` is 1 where `assumed` is.
+    /// Shows that none of `bits` is 1 where `assumed` is. Each comes with whether it is worth asking in full.
     pub fn never(
         &self,
         name: &'static str,
         prover: &Prover,
         reduction: &mut Reduction,
         assumed: Term,
-        bits: &[Term],
+        bits: &[(Term, bool)],
     ) -> Result<Proved, Open> {
+        let (bits, are_worth_it): (Vec<Term>, Vec<bool>) = bits.iter().copied().unzip();
         let (t, never, proof) = (self.t, self.t.truth(false), Proof::new(prover));
         // What is written out or cross-checked is asked in full.
         let takes_short_cuts = !prover.is_recording() && prover.backends().iter().all(|own| own.is_built_in());
@@ -52,7 +53,7 @@ impl Product<'_> {
         let mut exact = open.iter().copied().map(claim).collect_vec();
         let mut arithmetic = Reduction::of_arithmetic(t);
         let attempt = |claims: &[Claim], is_general: bool| {
-            let lemma = Proof::new(&prover.within(prover.timeout() / SHARE).started());
+            let lemma = Proof::new(&prover.within(prover.timeout() / if is_general { 1 } else { SHARE }).started());
             let obligation = Obligation::equal(name, t, claims);
             let outcome = lemma.discharge(if is_general { obligation.whole() } else { obligation });
             lemma.conclude().iter().for_each(|lemma| proof.include(lemma));
@@ -73,6 +74,8 @@ impl Product<'_> {
             let violation = claim.violation(t);
             if Evaluator::once(t, [violation], &assignment).words(violation) == [1] {
                 return Err(Open::Example(assignment));
+            } else if !are_worth_it[at] {
+                return Err(Open::Hard(at));
             }
             match attempt(&[claim], false) {
                 Outcome::Proved => {}

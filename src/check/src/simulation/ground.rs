@@ -22,6 +22,20 @@ pub struct Reduction<'a> {
     functions: FxHashMap<(Op, Vec<u32>), Applications>,
 }
 
+/// `term`, but without a divider if it is a signed division by a power of two. Unrolling a loop makes those.
+fn by_shifts(t: &Terms, term: Term) -> Term {
+    let node = t.node(term);
+    let (Op::Sdiv | Op::Srem, &[dividend, divisor]) = (node.op, node.operands()) else { return term };
+    let power = t.as_number(divisor).filter(|number| number.is_power_of_two()).map(u64::ilog2);
+    let Some(bits) = power.filter(|bits| (1..node.width - 1).contains(bits)) else { return term };
+    let (low, high) = (t.slice(dividend, 0, bits), t.slice(dividend, bits, node.width - bits));
+    let rounds_up = t.and(t.sign(dividend), t.not(t.equals(low, 0)));
+    match node.op {
+        Op::Sdiv => t.add(t.sext(high, node.width), t.zext(rounds_up, node.width)),
+        _ => t.concat(t.sext(rounds_up, node.width - bits), low),
+    }
+}
+
 impl<'a> Reduction<'a> {
     fn new(t: &'a Terms, is_function: fn(&Terms, Node) -> bool) -> Self {
         Self { t, is_function, copies: FxHashMap::default(), functions: FxHashMap::default() }
@@ -63,7 +77,7 @@ impl<'a> Reduction<'a> {
                 let operands = node.operands().iter().map(|&operand| recurse(|| self.reduce(operand))).collect();
                 self.application(node, operands)
             }
-            false => t.rebuild_with(t, term, |operand| self.reduce(operand)),
+            false => by_shifts(t, t.rebuild_with(t, term, |operand| self.reduce(operand))),
         };
         self.copies.insert(term, copy);
         copy
@@ -81,5 +95,22 @@ impl<'a> Reduction<'a> {
         });
         known.push((operands, variable));
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cgra_tv_ir::term::{Op, Terms};
+    use cgra_tv_solve::{Claim, Prover};
+
+    use super::by_shifts;
+
+    #[test]
+    fn shifts_divide_as_a_divider_does() {
+        let t = &Terms::default();
+        for (op, power) in itertools::iproduct!([Op::Sdiv, Op::Srem], 0..6) {
+            let divided = t.binary(op, t.variable(6), t.number(6, 1 << power));
+            assert!(Prover::default().prove_whole(t, &[Claim::always(t, divided, by_shifts(t, divided))]).is_proved());
+        }
     }
 }

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 use super::Reduction;
 use super::memory::{Memory, unknown};
-use super::run::{Run, bind};
+use super::run::Run;
+use super::step::bind;
 
 /// The set has the states that agree with the one after `stem` steps in some bits, and perhaps in memory.
 pub struct Lasso {

@@ -16,6 +16,7 @@ mod memory;
 mod progress;
 mod run;
 mod segment;
+mod step;
 #[cfg(test)]
 mod tests;
 mod witness;
@@ -39,9 +40,10 @@ pub use decide::Open;
 pub use ground::Reduction;
 pub use lasso::Lasso;
 pub use memory::{Access, Memory};
-pub use run::{Arrival, Run};
-pub use segment::{Failure, Goal, Obligations, Segment};
-pub use witness::{CutPair, Definition, Meaning, Move, Owed, PairId, Relation, START, Witness};
+pub use run::{Run, Trail};
+pub use segment::{Ends, Failure, Goal, Obligations, Segment};
+pub use step::Arrival;
+pub use witness::{CutPair, Definition, Meaning, Move, NamedCell, Owed, PairId, Relation, START, Witness};
 
 /// Two automata on one interface.
 pub struct Product<'a> {
@@ -174,15 +176,15 @@ impl<'a> Product<'a> {
         let (mut returns, mut computes) = (Vec::new(), Vec::new());
         for (pair, own) in witness.pairs.iter_enumerated() {
             let (mut segment, mut reduction) = (self.segment(witness, pair), Reduction::exact(t));
-            let Obligations { assumed, taken, failures } = segment.obligations(witness, pair);
+            let Obligations { assumed, moves, failures } = segment.obligations(witness, pair);
             for name in OBLIGATIONS {
                 let own = failures.iter().filter(|failure| failure.goal.obligation(pair) == name);
-                let bits = own.map(|failure| failure.bit).collect_vec();
+                let bits = own.map(|failure| (failure.bit, true)).collect_vec();
                 proof.include(&self.never(name, prover, &mut reduction, assumed, &bits).map_err(|_| not_shown(name))?);
             }
-            for (&step, taken) in own.moves.iter().zip(taken) {
+            for (step, (taken, ends)) in own.moves.iter().zip(moves) {
                 returns.extend(step.target.is_none().then(|| t.and(assumed, taken)));
-                computes.extend(segment.computes(step).map(|bit| t.all([assumed, taken, bit])));
+                computes.extend(self.computes(&ends[Earlier]).map(|bit| t.all([assumed, taken, bit])));
             }
         }
         let has_return =
@@ -200,7 +202,8 @@ impl<'a> Product<'a> {
             let bit = Reduction::exact(t).reduce(bit);
             Simulation::new(t, &[bit], 128).words(bit).contains(&1)
         };
-        let is_never = |&bit: &Term| self.never("", &prover, &mut Reduction::exact(t), t.truth(true), &[bit]).is_ok();
+        let is_never =
+            |&bit: &Term| self.never("", &prover, &mut Reduction::exact(t), t.truth(true), &[(bit, false)]).is_ok();
         !bits.iter().any(is_seen) && bits.iter().all(is_never)
     }
 }

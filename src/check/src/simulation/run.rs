@@ -1,33 +1,21 @@
-//! Some steps of one automaton from one state, along all its paths at once.
+//! Some steps of one automaton from one state: along all its paths at once, or along one.
 
-use cgra_tv_ir::program::automaton::{Action, Automaton, EXIT, Effect, PointId};
-use cgra_tv_ir::program::{BufferId, STATE, Signal, defined, either};
-use cgra_tv_ir::term::{Copier, Term, Terms, Uninterpreted};
+use cgra_tv_ir::program::automaton::{Automaton, EXIT, PointId};
+use cgra_tv_ir::program::{BufferId, Signal, either};
+use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexMap;
 
-use super::memory::{Access, Memory, poison};
+use super::memory::{Access, Memory};
+use super::step::{Arrival, Machine, copied};
 
+/// Along all paths. A run that has returned stays at the exit.
 pub struct Run<'a> {
-    t: &'a Terms,
-    automaton: &'a Automaton,
-    pub(super) memory: Memory<'a>,
-    /// Whether the ends of each copy are stores to [`STATE`].
-    marks_copies: bool,
+    machine: Machine<'a>,
     /// After each number of steps, from 0.
     moments: Vec<Moment>,
     stores: Vec<Access>,
     loads: Vec<Access>,
-    /// Each bit that is 1 where behaviour is undefined.
     hazards: Vec<Term>,
-    /// The bit that is 1 where the run has left what the automaton models.
-    is_unmodelled: Term,
-}
-
-/// Control is at a point where `guard` is 1.
-#[derive(Clone)]
-pub struct Arrival {
-    pub guard: Term,
-    pub state: Vec<Signal>,
 }
 
 struct Moment {
@@ -39,42 +27,53 @@ struct Moment {
     is_unmodelled: Term,
 }
 
-pub(super) fn bind(copier: &mut Copier, word: Signal, signal: Signal) {
-    copier.bind(word.value, signal.value);
-    copier.bind(word.poison, signal.poison);
-}
-
-pub(super) fn copied(copier: &mut Copier, Signal { value, poison }: Signal) -> Signal {
-    Signal { value: copier.copy(value), poison: copier.copy(poison) }
+/// Along one path.
+#[derive(Clone)]
+pub struct Trail<'a> {
+    pub(super) machine: Machine<'a>,
+    pub point: PointId,
+    /// The bit that is 1 where the run takes this path. `state`, `stores` and `hazards_on_path` are right only there, which
+    /// keeps their terms free of it.
+    pub guard: Term,
+    pub state: Vec<Signal>,
+    pub stores: Vec<Access>,
+    pub(super) hazards_on_path: Vec<Term>,
+    /// Also those of a run that leaves the path, as far as the step in which it does.
+    pub(super) hazards: Vec<Term>,
+    pub(super) is_unmodelled: Term,
 }
 
 impl<'a> Run<'a> {
     pub fn new(t: &'a Terms, automaton: &'a Automaton, memory: Memory<'a>, point: PointId, state: Vec<Signal>) -> Self {
-        let arrivals = [(point, Arrival { guard: t.truth(true), state })].into();
-        let is_unmodelled = t.truth(false);
-        let moments = vec![Moment { arrivals, stores: 0, loads: 0, hazards: 0, is_unmodelled }];
-        let (marks_copies, stores, loads, hazards) = Default::default();
-        Self { t, automaton, memory, marks_copies, moments, stores, loads, hazards, is_unmodelled }
-    }
-
-    /// For a run that has made no step, with `stores` behind it.
-    pub(super) fn after(mut self, stores: Vec<Access>, marks_copies: bool) -> Self {
-        self.moments[0].stores = stores.len();
-        Self { stores, marks_copies, ..self }
+        Trail::new(Machine { t, automaton, memory, marks_copies: false }, point, state, Vec::new()).onward()
     }
 
     /// The other methods take no more steps than were made by this.
     pub fn advance(&mut self, steps: usize) {
+        let t = self.machine.t;
         while self.moments.len() <= steps {
-            let (last, mut arrivals) = (self.moments.len() - 1, IndexMap::new());
-            for (point, arrival) in self.moments[last].arrivals.clone() {
-                match point {
-                    EXIT => self.arrive(&mut arrivals, EXIT, arrival),
-                    _ => self.step(point, &arrival, self.moments[last].stores, &mut arrivals),
+            let (last, mut arrivals) = (&self.moments[self.moments.len() - 1], IndexMap::new());
+            let mut is_unmodelled = last.is_unmodelled;
+            for (&point, arrival) in &last.arrivals {
+                if point == EXIT {
+                    arrive(t, &mut arrivals, EXIT, arrival.clone());
+                    continue;
                 }
+                let mut step = self.machine.step(point, arrival, &self.stores[..last.stores], t.truth(true));
+                for edge in &self.machine.automaton.points[point].edges {
+                    let guard = t.and(arrival.guard, step.copier.copy(edge.guard));
+                    if guard != t.truth(false) {
+                        let state = edge.next.iter().map(|&signal| copied(&mut step.copier, signal)).collect();
+                        arrive(t, &mut arrivals, edge.target, Arrival { guard, state });
+                    }
+                }
+                self.stores.extend(step.stores);
+                self.loads.extend(step.loads);
+                self.hazards.extend(step.hazards.into_iter().map(|bit| t.and(bit, t.not(last.is_unmodelled))));
+                is_unmodelled = t.or(is_unmodelled, step.is_unmodelled);
             }
             let (stores, loads, hazards) = (self.stores.len(), self.loads.len(), self.hazards.len());
-            self.moments.push(Moment { arrivals, stores, loads, hazards, is_unmodelled: self.is_unmodelled });
+            self.moments.push(Moment { arrivals, stores, loads, hazards, is_unmodelled });
         }
     }
 
@@ -90,83 +89,67 @@ impl<'a> Run<'a> {
         &self.loads[..self.moments[steps].loads]
     }
 
+    /// Each bit that is 1 where behaviour is undefined.
     pub fn hazards(&self, steps: usize) -> &[Term] {
         &self.hazards[..self.moments[steps].hazards]
     }
 
+    /// The bit that is 1 where the run has left what the automaton models.
     pub fn is_unmodelled(&self, steps: usize) -> Term {
         self.moments[steps].is_unmodelled
     }
 
     pub fn read(&self, steps: usize, buffer: BufferId, address: Term) -> Signal {
-        self.memory.read(self.t, self.stores(steps), buffer, address)
+        self.machine.memory.read(self.machine.t, self.stores(steps), buffer, address)
+    }
+}
+
+fn arrive(t: &Terms, arrivals: &mut IndexMap<PointId, Arrival>, point: PointId, arrival: Arrival) {
+    let Some(known) = arrivals.get_mut(&point) else {
+        arrivals.insert(point, arrival);
+        return;
+    };
+    for (old, new) in known.state.iter_mut().zip(arrival.state) {
+        *old = either(t, known.guard, *old, new);
+    }
+    known.guard = t.or(known.guard, arrival.guard);
+}
+
+impl<'a> Trail<'a> {
+    /// With no step yet, and `stores` behind it.
+    pub(super) fn new(machine: Machine<'a>, point: PointId, state: Vec<Signal>, stores: Vec<Access>) -> Self {
+        let [guard, is_unmodelled] = [true, false].map(|value| machine.t.truth(value));
+        Self { machine, point, guard, state, stores, hazards_on_path: Vec::new(), hazards: Vec::new(), is_unmodelled }
     }
 
-    fn arrive(&self, arrivals: &mut IndexMap<PointId, Arrival>, point: PointId, arrival: Arrival) {
-        let Some(known) = arrivals.get_mut(&point) else {
-            arrivals.insert(point, arrival);
-            return;
-        };
-        for (old, new) in known.state.iter_mut().zip(arrival.state) {
-            *old = either(self.t, known.guard, *old, new);
+    /// One step longer, by the edge at this position.
+    pub(super) fn along(&self, edge: usize) -> Self {
+        let (t, edge) = (self.machine.t, &self.machine.automaton.points[self.point].edges[edge]);
+        let arrival = Arrival { guard: t.truth(true), state: self.state.clone() };
+        let [mut any, mut taken] =
+            [t.truth(true), edge.guard].map(|known| self.machine.step(self.point, &arrival, &self.stores, known));
+        let counts = t.and(self.guard, t.not(self.is_unmodelled));
+        Self {
+            machine: self.machine.clone(),
+            point: edge.target,
+            guard: t.and(self.guard, any.copier.copy(edge.guard)),
+            state: edge.next.iter().map(|&signal| copied(&mut taken.copier, signal)).collect(),
+            stores: [&self.stores[..], &taken.stores].concat(),
+            hazards_on_path: [&self.hazards_on_path[..], &taken.hazards].concat(),
+            hazards: self.hazards.iter().copied().chain(any.hazards.iter().map(|&bit| t.and(counts, bit))).collect(),
+            is_unmodelled: t.or(self.is_unmodelled, t.and(self.guard, any.is_unmodelled)),
         }
-        known.guard = self.t.or(known.guard, arrival.guard);
     }
 
-    /// Of the stores so far, only the first `earlier` are on its path.
-    fn step(&mut self, point: PointId, arrival: &Arrival, earlier: usize, arrivals: &mut IndexMap<PointId, Arrival>) {
-        let (t, point, own) = (self.t, &self.automaton.points[point], self.stores.len());
-        let mut copier = Copier::new(t, t);
-        point.state.iter().zip(&arrival.state).for_each(|(&word, &signal)| bind(&mut copier, word, signal));
-        for &Action { guard, effect } in &point.actions {
-            let guard = t.and(arrival.guard, copier.copy(guard));
-            let read = |buffer, address| {
-                self.memory.read(t, self.stores[..earlier].iter().chain(&self.stores[own..]), buffer, address)
-            };
-            let store = match effect {
-                Effect::Load { signal, .. } if guard == t.truth(false) => {
-                    bind(&mut copier, signal, defined(t, t.number_like(signal.value, 0)));
-                    continue;
-                }
-                _ if guard == t.truth(false) => continue,
-                Effect::Load { buffer, address, signal: word } => {
-                    let address = copier.copy(address);
-                    let signal = read(buffer, address);
-                    bind(&mut copier, word, signal);
-                    self.loads.push(Access { guard, buffer, address: Some(address), signal });
-                    continue;
-                }
-                Effect::Undefined => {
-                    self.hazards.push(t.and(guard, t.not(self.is_unmodelled)));
-                    continue;
-                }
-                Effect::Unmodelled => {
-                    self.is_unmodelled = t.or(self.is_unmodelled, guard);
-                    continue;
-                }
-                Effect::Store { buffer, address, signal } => {
-                    Access { guard, buffer, address: Some(copier.copy(address)), signal: copied(&mut copier, signal) }
-                }
-                Effect::Clear(buffer) => {
-                    let signal = poison(t, self.automaton.buffers[&buffer].element.width());
-                    Access { guard, buffer, address: None, signal }
-                }
-                Effect::Copy if self.marks_copies => {
-                    let address = t.number(64, 0);
-                    let marked =
-                        t.uninterpreted(Uninterpreted::Pair, 64, &[read(STATE, address).value, t.number(63, 0)]);
-                    Access { guard, buffer: STATE, address: Some(address), signal: defined(t, marked) }
-                }
-                Effect::Copy => continue,
-            };
-            self.stores.push(store);
-        }
-        for edge in &point.edges {
-            let guard = t.and(arrival.guard, copier.copy(edge.guard));
-            if guard != t.truth(false) {
-                let state = edge.next.iter().map(|&signal| copied(&mut copier, signal)).collect();
-                self.arrive(arrivals, edge.target, Arrival { guard, state });
-            }
-        }
+    pub fn read(&self, buffer: BufferId, address: Term) -> Signal {
+        self.machine.memory.read(self.machine.t, &self.stores, buffer, address)
+    }
+
+    /// What may follow, where the path is taken.
+    pub fn onward(&self) -> Run<'a> {
+        let (t, stores) = (self.machine.t, self.stores.clone());
+        let arrivals = [(self.point, Arrival { guard: t.truth(true), state: self.state.clone() })].into();
+        let start = Moment { arrivals, stores: stores.len(), loads: 0, hazards: 0, is_unmodelled: t.truth(false) };
+        Run { machine: self.machine.clone(), moments: vec![start], stores, loads: Vec::new(), hazards: Vec::new() }
     }
 }

@@ -7,16 +7,18 @@ use cgra_tv_ir::program::automaton::{EXIT, PointId};
 use cgra_tv_ir::program::{BufferId, Contents, Role, STATE, Signal, defined};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Product;
 use super::memory::{Access, Memory, poison, unknown};
-use super::run::{Run, bind, copied};
-use super::witness::{Definition, Meaning, Move, PairId, Relation, START, Witness};
+use super::run::Trail;
+use super::step::{Machine, bind, copied};
+use super::witness::{Definition, Meaning, PairId, Relation, START, Witness};
 
 pub struct Segment<'a> {
     product: &'a Product<'a>,
-    pub runs: [Run<'a>; 2],
+    /// For each side, the paths that were followed, by their edges.
+    trails: [FxHashMap<Vec<usize>, Rc<Trail<'a>>>; 2],
     /// The bit that is 1 in the states that the relation allows.
     pub premise: Term,
 }
@@ -48,14 +50,16 @@ pub struct Failure {
     pub bit: Term,
 }
 
-pub struct Obligations {
+pub struct Obligations<'a> {
     /// The bit that is 1 on the runs that count.
     pub assumed: Term,
-    /// For each move, the bit that is 1 where it is the first to fit.
-    pub taken: Vec<Term>,
+    /// For each move, the bit that is 1 where it is the first to fit, and where it leaves the two sides.
+    pub moves: Vec<(Term, Ends<'a>)>,
     /// None may be 1 where `assumed` is.
     pub failures: Vec<Failure>,
 }
+
+pub type Ends<'a> = [Rc<Trail<'a>>; 2];
 
 /// A relation, applied to two states.
 struct Instance<'a> {
@@ -63,6 +67,7 @@ struct Instance<'a> {
     copier: Copier<'a>,
     /// With each defined word replaced by its meaning.
     states: [Vec<Signal>; 2],
+    facts: Vec<Term>,
 }
 
 pub(super) fn refines(t: &Terms, old: Signal, new: Signal) -> Term {
@@ -107,7 +112,17 @@ impl<'a> Instance<'a> {
             };
             bind(&mut copier, words[side][position], states[side][position]);
         }
-        Self { copier, states }
+        // Only the facts can name the cells.
+        let mut with_cells = Copier::new(t, t);
+        let given = words.iter().copied().flatten().zip(states.iter().flatten());
+        given.for_each(|(&word, &signal)| bind(&mut with_cells, word, signal));
+        for cell in &relation.cells {
+            let (side, buffer) = relation.representative(product, cell.side, cell.buffer);
+            let held = read(side, buffer, with_cells.copy(cell.address));
+            bind(&mut with_cells, cell.word, held);
+        }
+        let facts = relation.facts.iter().map(|&fact| with_cells.copy(fact)).collect();
+        Self { copier, states, facts }
     }
 
     fn holds(&mut self, product: &Product, points: [PointId; 2]) -> Vec<Term> {
@@ -155,70 +170,26 @@ impl<'a> Product<'a> {
         let words = Side::BOTH.map(|side| self.sides[side].points[points[side]].state.clone());
         let read = |side: Side, buffer, address| (memories[side].first)(buffer, address);
         let mut instance = Instance::new(self, points, relation, words, &read);
-        let facts = relation.facts.iter().map(|&fact| instance.copier.copy(fact)).collect_vec();
-        let premise = t.all(instance.holds(self, points).into_iter().chain(facts).chain([t.not(self.waived)]).unique());
-        let runs = Side::BOTH.map(|side| {
+        let literals = instance.holds(self, points).into_iter().chain(instance.facts.iter().copied());
+        let premise = t.all(literals.chain([t.not(self.waived)]).unique());
+        let trails = Side::BOTH.map(|side| {
+            let (automaton, memory) = (&self.sides[side], memories[side].clone());
+            let machine = Machine { t, automaton, memory, marks_copies: self.marks_copies };
             let stores = if side == Earlier { instance.owed(t, relation) } else { Vec::new() };
-            Run::new(t, &self.sides[side], memories[side].clone(), points[side], instance.states[side].clone())
-                .after(stores, self.marks_copies)
+            let start = Trail::new(machine, points[side], instance.states[side].clone(), stores);
+            [(Vec::new(), Rc::new(start))].into_iter().collect()
         });
-        Segment { product: self, runs, premise }
-    }
-}
-
-impl Segment<'_> {
-    pub fn obligations(&mut self, witness: &Witness, pair: PairId) -> Obligations {
-        let (t, own) = (self.product.t, &witness.pairs[pair]);
-        let [old, new] = Side::BOTH.map(|side| own.moves.iter().map(|step| step.steps[side]).max().unwrap_or(1));
-        let horizon = old + own.lookahead;
-        self.runs[Earlier].advance(horizon);
-        self.runs[Later].advance(new);
-        let excuses: FxHashSet<Term> = self.runs[Earlier].hazards(horizon).iter().copied().collect();
-        let is_undefined = t.any(self.runs[Earlier].hazards(horizon).iter().copied().unique());
-        let (mut rest, mut taken, mut failures) = (t.truth(true), Vec::new(), Vec::new());
-        for (position, &step) in own.moves.iter().enumerate() {
-            let points = step.target.map_or([EXIT; 2], |target| witness.pairs[target].points);
-            let [Some(old), Some(new)] =
-                Side::BOTH.map(|side| self.runs[side].arrivals(step.steps[side]).get(&points[side]))
-            else {
-                taken.push(t.truth(false));
-                continue;
-            };
-            let fits = t.all([old.guard, new.guard].into_iter().unique());
-            let (is_taken, states) = (t.and(rest, fits), [old.state.clone(), new.state.clone()]);
-            let (mut goals, owed) = match step.target {
-                Some(target) => self.kept(step, points, &witness.pairs[target].relation, states),
-                None => (self.returned(step, &states), Vec::new()),
-            };
-            let hazards = self.runs[Later].hazards(step.steps[Later]).iter().filter(|bit| !excuses.contains(bit));
-            goals.extend(hazards.unique().map(|&hazard| (Goal::NoHazard, t.not(hazard))));
-            goals.extend(self.of_caller(step, &owed, horizon));
-            let open = goals.into_iter().filter(|&(_, holds)| holds != t.truth(true));
-            let failure = |(goal, holds)| Failure { goal, of_move: Some(position), bit: t.and(is_taken, t.not(holds)) };
-            failures.extend(open.map(failure));
-            taken.push(is_taken);
-            rest = t.and(rest, t.not(fits));
-        }
-        let is_unmodelled = t.or(self.runs[Earlier].is_unmodelled(horizon), self.runs[Later].is_unmodelled(new));
-        failures.push(Failure { goal: Goal::Covered, of_move: None, bit: rest });
-        failures.push(Failure { goal: Goal::Modelled, of_move: None, bit: is_unmodelled });
-        Obligations { assumed: t.and(self.premise, t.not(is_undefined)), taken, failures }
+        Segment { product: self, trails, premise }
     }
 
     /// The goals that `relation` holds after a move, and the stores that are then owed.
-    fn kept(
-        &self,
-        Move { steps, .. }: Move,
-        points: [PointId; 2],
-        relation: &Relation,
-        states: [Vec<Signal>; 2],
-    ) -> (Vec<(Goal, Term)>, Vec<Access>) {
-        let (product, t) = (self.product, self.product.t);
-        let read = |side: Side, buffer, address| self.runs[side].read(steps[side], buffer, address);
-        let mut instance = Instance::new(product, points, relation, states.clone(), &read);
-        let mut goals = instance.holds(product, points).into_iter().map(|holds| (Goal::Holds, holds)).collect_vec();
+    fn kept(&self, ends: &Ends, relation: &Relation) -> (Vec<(Goal, Term)>, Vec<Access>) {
+        let (t, points) = (self.t, ends.each_ref().map(|end| end.point));
+        let read = |side: Side, buffer, address| ends[side].read(buffer, address);
+        let mut instance = Instance::new(self, points, relation, ends.each_ref().map(|end| end.state.clone()), &read);
+        let mut goals = instance.holds(self, points).into_iter().map(|holds| (Goal::Holds, holds)).collect_vec();
         for (number, &Definition { side, position, meaning }) in relation.definitions.iter().enumerate() {
-            let (actual, claimed) = (states[side][position], instance.states[side][position]);
+            let (actual, claimed) = (ends[side].state[position], instance.states[side][position]);
             let holds = match side {
                 _ if meaning == Meaning::Defined => t.not(actual.poison),
                 Earlier => refines(t, actual, claimed),
@@ -226,23 +197,23 @@ impl Segment<'_> {
             };
             goals.push((Goal::Definition(number), holds));
         }
-        let facts = relation.facts.iter().enumerate();
-        goals.extend(facts.map(|(number, &fact)| (Goal::Fact(number), instance.copier.copy(fact))));
+        goals.extend(instance.facts.iter().enumerate().map(|(number, &fact)| (Goal::Fact(number), fact)));
         let locals = relation.locals.iter().enumerate();
-        goals.extend(locals.map(|(number, &buffers)| (Goal::Local(number), self.agree(steps, buffers))));
-        for &buffer in product.written.iter().filter(|_| !relation.may_hold_poison) {
-            goals.push((Goal::NoPoison, t.not(read(Later, buffer, product.probe).poison)));
+        goals.extend(locals.map(|(number, &buffers)| (Goal::Local(number), self.agree(ends, buffers))));
+        for &buffer in self.written.iter().filter(|_| !relation.may_hold_poison) {
+            goals.push((Goal::NoPoison, t.not(read(Later, buffer, self.probe).poison)));
         }
         (goals, instance.owed(t, relation))
     }
 
-    fn agree(&self, steps: [usize; 2], buffers: [BufferId; 2]) -> Term {
-        let [old, new] = Side::BOTH.map(|side| self.runs[side].read(steps[side], buffers[side], self.product.probe));
-        refines(self.product.t, old, new)
+    fn agree(&self, ends: &Ends, buffers: [BufferId; 2]) -> Term {
+        let [old, new] = Side::BOTH.map(|side| ends[side].read(buffers[side], self.probe));
+        refines(self.t, old, new)
     }
 
-    fn returned(&self, Move { steps, .. }: Move, [old, new]: &[Vec<Signal>; 2]) -> Vec<(Goal, Term)> {
-        let (t, [earlier, later]) = (self.product.t, self.product.sides.each_ref().map(|side| &side.finish));
+    fn returned(&self, ends: &Ends) -> Vec<(Goal, Term)> {
+        let (t, [earlier, later]) = (self.t, self.sides.each_ref().map(|side| &side.finish));
+        let [old, new] = ends.each_ref().map(|end| &end.state);
         let buffers = earlier.buffers.iter().zip(&later.buffers).map(|(old, new)| [&old.buffer, &new.buffer]);
         let widths = |state: &[Signal]| state.iter().map(|word| t.width(word.value)).collect_vec();
         if widths(old) != widths(new)
@@ -256,25 +227,24 @@ impl Segment<'_> {
             let plain = |own: Signal| Signal { value: word.element.with_one_nan(t, own.value), ..own };
             if old.value == new.value { refines(t, old, new) } else { refines(t, plain(old), plain(new)) }
         });
-        let elements = buffers.map(|buffers| self.agree(steps, buffers.map(|buffer| buffer.number)));
+        let elements = buffers.map(|buffers| self.agree(ends, buffers.map(|buffer| buffer.number)));
         words.chain(elements).map(|holds| (Goal::Results, holds)).collect()
     }
 
     /// The goals about the caller's buffers. A byte that either side changes lies in a buffer that it stores to, so the other
-    /// buffers need no look, however they overlap.
-    fn of_caller(&self, Move { steps, .. }: Move, owed: &[Access], horizon: usize) -> Vec<(Goal, Term)> {
-        let (product, t, [earlier, later]) = (self.product, self.product.t, &self.runs);
-        let (old, new) = (earlier.stores(steps[Earlier]), [later.stores(steps[Later]), owed].concat());
-        let written = old.iter().chain(&new).map(|store| store.buffer).unique();
+    /// buffers need no look, however they overlap. `foreseen` are the earlier side's stores, as far as it is followed.
+    fn of_caller(&self, [earlier, later]: &Ends, owed: &[Access], foreseen: &[Access]) -> Vec<(Goal, Term)> {
+        let (t, new) = (self.t, [&later.stores[..], owed].concat());
+        let written = earlier.stores.iter().chain(&new).map(|store| store.buffer).unique();
         let mut goals = Vec::new();
-        for buffer in written.filter(|buffer| *buffer == STATE || product.shared.contains_key(buffer)) {
-            let before = earlier.memory.read(t, old, buffer, product.probe);
-            goals.push((Goal::Memory, refines(t, before, later.memory.read(t, &new, buffer, product.probe))));
-            if product.shared.get(&buffer).is_some_and(|own| product.interface.is_argument(own)) {
+        for buffer in written.filter(|buffer| *buffer == STATE || self.shared.contains_key(buffer)) {
+            let after = later.machine.memory.read(t, &new, buffer, self.probe);
+            goals.push((Goal::Memory, refines(t, earlier.read(buffer, self.probe), after)));
+            if self.shared.get(&buffer).is_some_and(|own| self.interface.is_argument(own)) {
                 let guards = |stores: &[Access]| {
                     stores.iter().filter(|store| store.buffer == buffer).map(|store| store.guard).unique().collect_vec()
                 };
-                let known = guards(earlier.stores(horizon));
+                let known = guards(foreseen);
                 let added = t.any(guards(&new).into_iter().filter(|guard| !known.contains(guard)));
                 goals.push((Goal::NoNewWrite, t.or(t.not(added), t.any(known))));
             }
@@ -282,19 +252,68 @@ impl Segment<'_> {
         goals
     }
 
-    /// The bit that is 1 where the earlier side returns or leaves something other than poison in this move, which it takes.
-    /// `None` if it has nothing to return or leave there.
-    pub(super) fn computes(&self, Move { steps, target }: Move) -> Option<Term> {
-        let (t, automaton, run) = (self.product.t, &self.product.sides[Earlier], &self.runs[Earlier]);
+    /// The bit that is 1 where the earlier side returns or leaves something other than poison on this path. `None` if it has
+    /// nothing to return or leave there.
+    pub(super) fn computes(&self, trail: &Trail) -> Option<Term> {
+        let (t, automaton) = (self.t, &self.sides[Earlier]);
         let is_seen = |store: &&Access| {
             automaton.finish.buffers.iter().any(|view| view.buffer.number == store.buffer)
                 || automaton.buffers.get(&store.buffer).is_some_and(|own| own.contents == Contents::Shared)
         };
-        let stored = run.stores(steps[Earlier]).iter().filter(is_seen);
-        let stored = stored.map(|store| t.and(store.guard, t.not(store.signal.poison)));
-        let state = run.arrivals(steps[Earlier]).get(&EXIT).filter(|_| target.is_none()).map(|end| &end.state);
-        let results =
-            state.into_iter().flatten().zip(&automaton.finish.words).filter(|(_, word)| word.role == Role::Value);
+        let stored = trail.stores.iter().filter(is_seen).map(|store| t.and(store.guard, t.not(store.signal.poison)));
+        let results = trail.state.iter().zip(&automaton.finish.words);
+        let results = results.filter(|(_, word)| trail.point == EXIT && word.role == Role::Value);
         stored.chain(results.map(|(result, _)| t.not(result.poison))).reduce(|a, b| t.or(a, b))
+    }
+}
+
+impl<'a> Segment<'a> {
+    /// `path` has the position of each edge.
+    pub fn trail(&mut self, side: Side, path: &[usize]) -> Rc<Trail<'a>> {
+        let trails = &mut self.trails[side];
+        for (length, &edge) in path.iter().enumerate() {
+            if !trails.contains_key(&path[..=length]) {
+                let longer = trails[&path[..length]].along(edge);
+                trails.insert(path[..=length].into(), longer.into());
+            }
+        }
+        trails[path].clone()
+    }
+
+    pub fn obligations(&mut self, witness: &Witness, pair: PairId) -> Obligations<'a> {
+        let (product, t, own) = (self.product, self.product.t, &witness.pairs[pair]);
+        let (mut rest, mut moves, mut failures) = (t.truth(true), Vec::new(), Vec::new());
+        let (mut excuses, mut unmodelled) = (Vec::new(), Vec::new());
+        for (position, step) in own.moves.iter().enumerate() {
+            let ends = Side::BOTH.map(|side| self.trail(side, &step.paths[side]));
+            let ([earlier, later], mut ahead) = (&ends, ends[Earlier].onward());
+            ahead.advance(own.lookahead);
+            let is_ahead = t.and(earlier.guard, t.not(earlier.is_unmodelled));
+            excuses.extend(&earlier.hazards);
+            excuses.extend(ahead.hazards(own.lookahead).iter().map(|&hazard| t.and(is_ahead, hazard)));
+            unmodelled.extend([earlier.is_unmodelled, later.is_unmodelled]);
+            unmodelled.push(t.and(earlier.guard, ahead.is_unmodelled(own.lookahead)));
+            if [earlier.point, later.point] != step.target.map_or([EXIT; 2], |target| witness.pairs[target].points) {
+                moves.push((t.truth(false), ends));
+                continue;
+            }
+            let fits = t.all([earlier.guard, later.guard].into_iter().unique());
+            let (mut goals, owed) = match step.target {
+                Some(target) => product.kept(&ends, &witness.pairs[target].relation),
+                None => (product.returned(&ends), Vec::new()),
+            };
+            let known: FxHashSet<Term> = earlier.hazards_on_path.iter().copied().collect();
+            let added = later.hazards_on_path.iter().filter(|hazard| !known.contains(hazard));
+            goals.extend(added.unique().map(|&hazard| (Goal::NoHazard, t.not(hazard))));
+            goals.extend(product.of_caller(&ends, &owed, ahead.stores(own.lookahead)));
+            let (open, is_taken) = (goals.into_iter().filter(|&(_, holds)| holds != t.truth(true)), t.and(rest, fits));
+            let failure = |(goal, holds)| Failure { goal, of_move: Some(position), bit: t.and(is_taken, t.not(holds)) };
+            failures.extend(open.map(failure));
+            moves.push((is_taken, ends));
+            rest = t.and(rest, t.not(fits));
+        }
+        failures.push(Failure { goal: Goal::Covered, of_move: None, bit: rest });
+        failures.push(Failure { goal: Goal::Modelled, of_move: None, bit: t.any(unmodelled.into_iter().unique()) });
+        Obligations { assumed: t.and(self.premise, t.not(t.any(excuses.into_iter().unique()))), moves, failures }
     }
 }

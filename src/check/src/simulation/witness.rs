@@ -27,14 +27,16 @@ pub struct CutPair {
     pub relation: Relation,
     /// A run takes the first that fits it.
     pub moves: Vec<Move>,
-    /// For how many steps past its longest move the earlier side is followed, to see it become undefined or write an argument.
+    /// For how many steps past each move the earlier side is followed, to see it become undefined or write an argument.
     pub lookahead: usize,
 }
 
-/// It fits a run that is at the points of `target` after so many steps of each side. A side that has returned stays so.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// It fits a run that takes both paths, if they lead to the points of `target`. If they do not, it only shows where the earlier
+/// side becomes undefined.
+#[derive(Clone, PartialEq, Eq)]
 pub struct Move {
-    pub steps: [usize; 2],
+    /// For each side, the position of the edge that it takes in each step. Either may be empty.
+    pub paths: [Vec<usize>; 2],
     /// `None` where both have returned.
     pub target: Option<PairId>,
 }
@@ -45,6 +47,8 @@ pub struct Move {
 pub struct Relation {
     /// None uses a word that it or a later one defines.
     pub definitions: Vec<Definition>,
+    /// Words of memory that the facts may use. An address may use those before it.
+    pub cells: Vec<NamedCell>,
     /// Bits that are 1.
     pub facts: Vec<Term>,
     /// Whether the caller's buffers may hold poison.
@@ -74,6 +78,15 @@ pub enum Meaning {
 }
 
 #[derive(Clone, Copy, PartialEq)]
+pub struct NamedCell {
+    /// Two variables.
+    pub word: Signal,
+    pub side: Side,
+    pub buffer: BufferId,
+    pub address: Term,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub struct Owed {
     pub buffer: BufferId,
     pub address: Term,
@@ -95,7 +108,14 @@ impl Default for Witness {
 impl Product<'_> {
     pub(super) fn is_well_formed(&self, Witness { pairs }: &Witness) -> bool {
         let is_sound = |pair: &CutPair| {
+            let is_path = |side: Side, path: &[usize]| {
+                let points = &self.sides[side].points;
+                path.iter()
+                    .try_fold(pair.points[side], |point, &edge| Some(points[point].edges.get(edge)?.target))
+                    .is_some()
+            };
             Side::BOTH.iter().all(|&side| pair.points[side] < self.sides[side].points.next_idx())
+                && pair.moves.iter().all(|step| Side::BOTH.iter().all(|&side| is_path(side, &step.paths[side])))
                 && pair
                     .moves
                     .iter()
@@ -134,6 +154,12 @@ impl Product<'_> {
                     }
                 }
         };
+        let mut unnamed = FxHashSet::default();
+        let is_cell = |&NamedCell { word, side, buffer: number, address }: &NamedCell| {
+            buffer(side, number).is_some_and(|own| fits_word(word, own.element.width(), &none))
+                && [word.value, word.poison].into_iter().all(|part| t.is_variable(part) && unnamed.insert(part))
+                && fits(address, 64, &unnamed)
+        };
         let are_alike = |numbers: &[BufferId; 2]| {
             let own = Side::BOTH.map(|side| buffer(side, numbers[side]).filter(|own| own.contents == Contents::Local));
             matches!(own, [Some(old), Some(new)] if old.element.width() == new.element.width())
@@ -146,6 +172,7 @@ impl Product<'_> {
             })
         };
         relation.definitions.iter().rev().all(is_definition)
+            && relation.cells.iter().rev().all(is_cell)
             && relation.facts.iter().all(|&fact| fits(fact, 1, &none))
             && relation.locals.iter().all(are_alike)
             && Side::BOTH.iter().all(|&side| relation.locals.iter().map(|numbers| numbers[side]).all_unique())

@@ -5,7 +5,7 @@
 
 use std::hash::BuildHasher;
 
-use cgra_tv_check::simulation::{Access, Product, Run, Segment};
+use cgra_tv_check::simulation::{Access, Product, Run};
 use cgra_tv_ir::program::automaton::{EXIT, PointId};
 use cgra_tv_ir::program::{Side, Signal};
 use indexmap::IndexMap;
@@ -51,7 +51,7 @@ struct Footprint {
 
 pub struct Aligner<'s, 'a> {
     pub product: &'a Product<'a>,
-    pub segment: &'s mut Segment<'a>,
+    pub runs: &'s mut [Run<'a>; 2],
     pub lanes: &'s mut Lanes<'a>,
     pub leader: Side,
 }
@@ -96,8 +96,8 @@ impl Aligner<'_, '_> {
         state: &[Signal],
         set: u64,
     ) -> Vec<(usize, Footprint)> {
-        self.segment.runs[side].advance(steps + 1);
-        let run = &self.segment.runs[side];
+        self.runs[side].advance(steps + 1);
+        let run = &self.runs[side];
         log.catch_up(self.product, side, run, steps + 1, self.lanes);
         let words = state.iter().map(|word| (self.lanes.set(word.poison), self.lanes.words(word.value))).collect_vec();
         let (stores, loads) = (run.stores(steps).len(), run.loads(steps).len());
@@ -114,25 +114,35 @@ impl Aligner<'_, '_> {
         members(set).map(|lane| (lane, footprint(lane))).collect()
     }
 
-    /// The best stop for the lanes in `set`, in which the leader goes to `target`, and the numbers of steps that get there.
-    pub fn stop(&mut self, target: PointId, set: u64, precedents: &[Stop]) -> Option<(Stop, Vec<usize>)> {
+    /// The best stop for the lanes in `set`, in which the leader goes to `target`, and the points on each way there. If the
+    /// follower becomes undefined in all of them, there is no stop, and the ways lead to where it does.
+    pub fn stop(
+        &mut self,
+        target: PointId,
+        set: u64,
+        precedents: &[Stop],
+    ) -> Option<(Option<Stop>, Vec<Vec<PointId>>)> {
         let follower = if self.leader == Side::Later { Side::Earlier } else { Side::Later };
-        let state = self.segment.runs[self.leader].arrivals(1).get(&target)?.state.clone();
+        let state = self.runs[self.leader].arrivals(1).get(&target)?.state.clone();
         let led: FxHashMap<_, _> =
             self.footprints(self.leader, &mut Log::default(), 1, &state, set).into_iter().collect();
         let (mut log, mut visits) = (Log::default(), FxHashMap::<(usize, PointId), usize>::default());
         // For each option, the lanes that have it, with their steps and costs.
         let mut options = IndexMap::<Stop, Vec<(usize, usize, f64)>>::new();
         let (mut running, mut undefined, mut hazards, mut best) = (set, 0, 0, None);
+        let mut ways = vec![Vec::new(); LANES];
         for steps in 0..=MAX_STEPS {
-            self.segment.runs[follower].advance(steps);
-            let known = self.segment.runs[follower].hazards(steps);
+            self.runs[follower].advance(steps);
+            let known = self.runs[follower].hazards(steps);
             for &hazard in known[hazards..].iter().filter(|_| follower == Side::Earlier) {
                 undefined |= self.lanes.set(hazard) & running;
             }
+            let started = running;
             (hazards, running) = (known.len(), running & !undefined);
-            for (point, arrival) in self.segment.runs[follower].arrivals(steps).clone() {
-                let here = running & self.lanes.set(arrival.guard);
+            for (point, arrival) in self.runs[follower].arrivals(steps).clone() {
+                let here = started & self.lanes.set(arrival.guard);
+                members(here).filter(|_| steps > 0).for_each(|lane| ways[lane].push(point));
+                let here = here & running;
                 running &= !if point == EXIT { here } else { 0 };
                 if here == 0 || target == EXIT && point != EXIT {
                     continue;
@@ -168,7 +178,9 @@ impl Aligner<'_, '_> {
                 break;
             }
         }
-        let (_, stop, _) = best?;
-        Some((stop, options[&stop].iter().map(|&(_, steps, _)| steps).sorted().dedup().collect()))
+        let Some((_, stop, _)) = best else {
+            return Some((None, members(undefined).map(|lane| ways[lane].clone()).unique().collect()));
+        };
+        Some((Some(stop), options[&stop].iter().map(|&(lane, steps, _)| ways[lane][..steps].into()).unique().collect()))
     }
 }

@@ -1,6 +1,6 @@
 //! The facts that might hold at a pair of cut points, and the local buffers that might agree. Most are wrong, and are pruned.
 
-use cgra_tv_check::simulation::Product;
+use cgra_tv_check::simulation::{NamedCell, Product};
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
 use cgra_tv_ir::program::automaton::{Effect, Point, PointId};
 use cgra_tv_ir::program::{Address, Buffer, BufferId, Contents};
@@ -38,28 +38,81 @@ fn guards(point: &Point) -> impl Iterator<Item = Term> {
     point.edges.iter().map(|edge| edge.guard)
 }
 
-pub fn candidates(product: &Product, points: [PointId; 2], available: &FxHashSet<Term>) -> Vec<Term> {
+/// Chains of facts. Each fact implies the rest of its chain, so a relation needs only the first.
+#[derive(Default)]
+pub struct Candidates(Vec<Vec<Term>>);
+
+impl Candidates {
+    pub fn strongest(&self) -> Vec<Term> {
+        self.0.iter().filter_map(|chain| chain.first().copied()).unique().collect()
+    }
+
+    pub fn remove(&mut self, wrong: &[Term]) {
+        self.0.iter_mut().for_each(|chain| chain.retain(|fact| !wrong.contains(fact)));
+    }
+}
+
+/// The words that the steps from the two points load and branch on. `available` gets them, and what is computed from them.
+fn tested_cells(product: &Product, points: [PointId; 2], available: &mut FxHashSet<Term>) -> Vec<NamedCell> {
+    let (t, mut cells) = (product.t, Vec::new());
+    let add_cone = |available: &mut FxHashSet<Term>, roots: Vec<Term>| {
+        for term in t.cone_until(roots, |term| available.contains(&term)) {
+            if !t.is_variable(term) && t.node(term).operands().iter().all(|operand| available.contains(operand)) {
+                available.insert(term);
+            }
+        }
+    };
+    for side in Side::BOTH {
+        let point = &product.sides[side].points[points[side]];
+        for action in &point.actions {
+            if let Effect::Load { buffer, address, signal: word } = action.effect {
+                add_cone(available, vec![address]);
+                if available.contains(&address) && available.insert(word.value) {
+                    cells.push(NamedCell { word, side, buffer, address });
+                }
+            }
+        }
+        add_cone(available, guards(point).collect());
+    }
+    cells
+}
+
+pub fn candidates(product: &Product, points: [PointId; 2], of_state: &FxHashSet<Term>) -> (Vec<NamedCell>, Candidates) {
     let (t, all) = (product.t, product.sides.iter().flat_map(|side| &side.points));
-    let tests = Side::BOTH.map(|side| atoms(t, guards(&product.sides[side].points[points[side]]), available));
+    let own_guards = |side: Side| guards(&product.sides[side].points[points[side]]);
+    let mut available = of_state.clone();
+    let cells = tested_cells(product, points, &mut available);
+    let tests = Side::BOTH.map(|side| atoms(t, own_guards(side), of_state));
     let compared = tests.iter().flatten().filter(|&&test| t.op(test).is_comparison());
+    let is_unsigned = compared.clone().any(|&test| t.op(test) != Op::Slt);
     let bounds = compared.flat_map(|&test| t.node(test).operands().to_vec()).filter(|&bound| t.width(bound) > 1);
-    let (bounds, counters) = (bounds.unique().collect_vec(), counters(product, points, available));
+    let (bounds, counters) = (bounds.unique().collect_vec(), counters(product, points, of_state));
     let either_way = |bit: Term| [bit, t.not(bit)];
-    let mut facts = atoms(t, all.clone().flat_map(guards), available).into_iter().flat_map(either_way).collect_vec();
+    let edges = Side::BOTH.into_iter().flat_map(own_guards).filter(|guard| available.contains(guard));
+    let mut bits = atoms(t, all.clone().flat_map(guards), &available).into_iter().chain(edges).collect_vec();
+    bits.extend(tests[Earlier].iter().cartesian_product(&tests[Later]).map(|(&old, &new)| t.eq(old, new)));
+    let mut chains = bits.into_iter().flat_map(either_way).map(|fact| vec![fact]).collect_vec();
     for counter in &counters {
-        facts.extend(counter.ranges(t, if counter.steers_step { &bounds } else { &[] }));
+        chains.extend(counter.ranges(t, if counter.steers_step { &bounds } else { &[] }, is_unsigned));
     }
     // Two counters may part where neither loop runs.
     let of = |side: Side| counters.iter().filter(move |own| own.side == side && own.steers_step).map(|own| own.word);
     for (old, new) in of(Earlier).cartesian_product(of(Later)).filter(|&(old, new)| t.width(old) == t.width(new)) {
-        facts.extend(tests.iter().flatten().flat_map(|&test| either_way(test)).map(|bit| t.or(bit, t.eq(old, new))));
+        let bits = tests.iter().flatten().flat_map(|&test| either_way(test));
+        chains.extend(bits.map(|bit| vec![t.eq(old, new), t.or(bit, t.eq(old, new))]));
     }
-    facts.extend(
-        tests[Earlier].iter().cartesian_product(&tests[Later]).flat_map(|(&old, &new)| either_way(t.eq(old, new))),
-    );
     let hazards = all.flat_map(|point| &point.actions).filter(|action| matches!(action.effect, Effect::Undefined));
-    facts.extend(atoms(t, hazards.map(|action| action.guard), available).into_iter().flat_map(either_way));
-    facts.into_iter().filter(|&fact| !t.is_constant(fact)).unique().take(MAX_FACTS).collect()
+    let passed = hazards.flat_map(|action| conjuncts(t, action.guard)).filter(|bit| of_state.contains(bit));
+    chains.extend(passed.map(|bit| vec![t.not(bit)]));
+    chains.iter_mut().for_each(|chain| chain.retain(|&fact| !t.is_constant(fact)));
+    (cells, Candidates(chains.into_iter().unique().take(MAX_FACTS).collect()))
+}
+
+/// The operands of a tree of conjunctions.
+fn conjuncts(t: &Terms, guard: Term) -> Vec<Term> {
+    let ands = t.cone_until([guard], |term| t.op(term) != Op::And);
+    let parts = ands.into_iter().flat_map(|and| t.node(and).operands().to_vec()).chain([guard]);
+    parts.filter(|&part| t.op(part) != Op::And).collect()
 }
 
 fn counters(product: &Product, points: [PointId; 2], available: &FxHashSet<Term>) -> Vec<Counter> {
@@ -93,26 +146,26 @@ fn counters(product: &Product, points: [PointId; 2], available: &FxHashSet<Term>
 }
 
 impl Counter {
-    fn ranges(&self, t: &Terms, bounds: &[Term]) -> Vec<Term> {
-        let mut facts = Vec::new();
+    fn ranges(&self, t: &Terms, bounds: &[Term], is_unsigned: bool) -> Vec<Vec<Term>> {
+        let mut chains = Vec::new();
         let others = bounds.iter().chain(&self.firsts).copied().chain([t.number_like(self.word, 0)]);
-        for bound in others.filter(|&bound| t.width(bound) <= 64 && !t.variables([bound]).contains(&self.word)).unique()
-        {
+        let is_fixed = |&bound: &Term| t.width(bound) <= 64 && !t.variables([bound]).contains(&self.word);
+        for bound in others.filter(is_fixed).unique() {
             let width = t.width(bound).max(t.width(self.word));
             let [word, bound] = [self.word, bound].map(|term| t.sext(term, width));
-            facts.extend([t.slt(word, bound), t.slt(bound, word), t.ult(word, bound)]);
-            facts.extend([t.at_most(true, word, bound), t.at_most(true, bound, word), t.at_most(false, word, bound)]);
             // A loop that starts past its bound stays where it started.
-            let firsts = self.firsts.iter().map(|&first| t.eq(self.word, first));
-            facts.extend(firsts.map(|stays| t.or(stays, t.at_most(true, word, bound))));
-            let distance = t.sub(word, bound);
-            let remainder = |&stride: &u64| match stride.is_power_of_two() {
-                true => t.slice(distance, 0, stride.ilog2()),
-                false => t.binary(Op::Srem, distance, t.number(width, stride)),
+            let stays = t.any(self.firsts.iter().map(|&first| t.eq(self.word, first)));
+            let at_most = t.at_most(true, word, bound);
+            chains.push(vec![t.slt(word, bound), at_most, t.or(stays, at_most)]);
+            chains.push(vec![t.slt(bound, word), t.at_most(true, bound, word)]);
+            chains.extend(is_unsigned.then(|| vec![t.ult(word, bound), t.at_most(false, word, bound)]));
+            let remainder = |stride: u64| match stride.is_power_of_two() {
+                true => t.sub(t.slice(word, 0, stride.ilog2()), t.slice(bound, 0, stride.ilog2())),
+                false => t.binary(Op::Srem, t.sub(word, bound), t.number(width, stride)),
             };
-            facts.extend(self.strides.iter().map(|stride| t.equals(remainder(stride), 0)));
+            chains.extend(self.strides.iter().map(|&stride| vec![t.equals(remainder(stride), 0)]));
         }
-        facts
+        chains
     }
 }
 

@@ -1,6 +1,6 @@
 //! The states in which a pair of cut points was seen, as the values of the terms that a relation may be made of.
 
-use cgra_tv_check::simulation::{Meaning, Product, Segment};
+use cgra_tv_check::simulation::{Ends, Meaning, Product};
 use cgra_tv_ir::program::automaton::{Effect, PointId};
 use cgra_tv_ir::program::{BufferId, Side, Signal};
 use cgra_tv_ir::term::{Copier, Term};
@@ -116,13 +116,13 @@ impl Samples {
         &self.columns[&term]
     }
 
-    /// Adds a row for each of `chosen`, which are lanes that are at `points` after `steps`.
+    /// Adds a row for each of `chosen`, which are lanes that take the move.
     pub fn add(&mut self, arrived: &Arrived, lanes: &mut Lanes, chosen: &[usize]) {
         let mut copier = arrived.copier();
         for &(meaning, word) in &self.cells {
             if let Meaning::Cell(side, buffer, address) = meaning {
                 let side = if arrived.product.is_local(side, buffer) { side } else { Side::Later };
-                let held = arrived.segment.runs[side].read(arrived.steps[side], buffer, copier.copy(address));
+                let held = arrived.ends[side].read(buffer, copier.copy(address));
                 copier.bind(word.value, held.value);
                 copier.bind(word.poison, held.poison);
             }
@@ -138,8 +138,7 @@ impl Samples {
 /// The end of a move.
 pub struct Arrived<'s, 'a> {
     pub product: &'a Product<'a>,
-    pub segment: &'s Segment<'a>,
-    pub steps: [usize; 2],
+    pub ends: &'s Ends<'a>,
     pub points: [PointId; 2],
 }
 
@@ -148,8 +147,7 @@ impl<'a> Arrived<'_, 'a> {
     pub fn copier(&self) -> Copier<'a> {
         let mut copier = Copier::new(self.product.t, self.product.t);
         for side in Side::BOTH {
-            let arrival = self.segment.runs[side].arrivals(self.steps[side]).get(&self.points[side]);
-            let actual = arrival.into_iter().flat_map(|arrival| arrival.state.iter().copied());
+            let actual = self.ends[side].state.iter().copied();
             let words = state(self.product, self.points, side).iter().copied();
             variables(words).zip(variables(actual)).for_each(|(word, term)| copier.bind(word, term));
         }

@@ -11,7 +11,7 @@ use cgra_tv_check::simulation::{
     Segment, Witness,
 };
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
-use cgra_tv_ir::program::automaton::{EXIT, PointId};
+use cgra_tv_ir::program::automaton::{Automaton, EXIT, PointId};
 use cgra_tv_solve::{OUT_OF_TIME, Prover};
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
@@ -38,6 +38,7 @@ pub type Outcome<T> = Result<T, String>;
 struct Notes {
     samples: Samples,
     banned: Banned,
+    facts: facts::Candidates,
     /// Where the follower stops, by where the leader goes.
     stops: FxHashMap<PointId, Vec<Stop>>,
 }
@@ -54,6 +55,15 @@ pub struct Search<'a> {
     unrun: BTreeSet<PairId>,
     unproved: BTreeSet<PairId>,
     visits: usize,
+}
+
+/// The paths from `start` through these points, by the positions of their edges.
+fn paths(automaton: &Automaton, start: PointId, way: &[PointId]) -> Vec<Vec<usize>> {
+    let hops = [&start].into_iter().chain(way).tuple_windows();
+    let edges = |(&from, &to): (&PointId, &PointId)| {
+        automaton.points[from].edges.iter().positions(|edge| edge.target == to).collect_vec()
+    };
+    hops.map(edges).multi_cartesian_product().take(MAX_MOVES).collect()
 }
 
 impl<'a> Search<'a> {
@@ -114,7 +124,7 @@ impl<'a> Search<'a> {
         let (mut segment, mut reduction) =
             (self.product.segment(&self.witness, pair), Reduction::exact(self.product.t));
         let Obligations { assumed, failures, .. } = segment.obligations(&self.witness, pair);
-        let bits = failures.iter().map(|failure| failure.bit).collect_vec();
+        let bits = failures.iter().map(|failure| (failure.bit, !matches!(failure.goal, Goal::Fact(_)))).collect_vec();
         let has_changed = match self.product.never("", &self.prover, &mut reduction, assumed, &bits) {
             Ok(_) => return Ok(()),
             Err(Open::OutOfTime) => return Err(OUT_OF_TIME.into()),
@@ -141,25 +151,25 @@ impl<'a> Search<'a> {
             if self.prover.timeout().is_zero() {
                 return Err(OUT_OF_TIME.into());
             }
-            let Obligations { assumed, taken, failures } = segment.obligations(&self.witness, pair);
-            let (valid, moves) = (lanes.set(assumed), self.witness.pairs[pair].moves.clone());
+            let Obligations { assumed, moves, failures } = segment.obligations(&self.witness, pair);
+            let valid = lanes.set(assumed);
             let uncovered = failures.iter().find(|failure| failure.goal == Goal::Covered);
             let uncovered = uncovered.map_or(0, |failure| valid & lanes.set(failure.bit));
             if uncovered != 0 {
                 self.add_moves(pair, segment, lanes, uncovered)?;
                 continue;
             }
-            let longest = |side: Side| moves.iter().map(|step| step.steps[side]).max().unwrap_or(0);
-            let stores = Side::BOTH.into_iter().flat_map(|side| segment.runs[side].stores(longest(side)));
+            let stores = moves.iter().flat_map(|(_, ends)| ends).flat_map(|end| &end.stores);
             lanes.aim(self.product.probe, &stores.filter_map(|store| store.address).unique().collect_vec());
             let broken = failures.iter().map(|&failure| (failure, valid & lanes.set(failure.bit)));
             let broken = broken.filter(|&(_, set)| set != 0).collect_vec();
             let mut has_changed = false;
-            for (position, (step, taken)) in moves.into_iter().zip(taken).enumerate() {
-                let (Some(target), taken @ 1..) = (step.target, valid & lanes.set(taken)) else { continue };
+            for (position, (taken, ends)) in moves.iter().enumerate() {
+                let target = self.witness.pairs[pair].moves[position].target;
+                let (Some(target), taken @ 1..) = (target, valid & lanes.set(*taken)) else { continue };
                 let own = broken.iter().filter(|(failure, _)| failure.of_move == Some(position)).copied().collect_vec();
                 let points = self.witness.pairs[target].points;
-                let arrived = Arrived { product: self.product, segment, steps: step.steps, points };
+                let arrived = Arrived { product: self.product, ends, points };
                 let is_wanted = collects && position >= collected;
                 collected = collected.max(position + 1);
                 // The failures of another move to the same target are of the relation as it was.
@@ -202,9 +212,10 @@ impl<'a> Search<'a> {
         let mut chosen = telling.chain(members(taken).rev().step_by(3).take(ROWS)).unique().collect_vec();
         if notes.samples.is_empty() {
             chosen = members(taken).collect();
-            let facts =
-                self.strategy.is_thorough.then(|| facts::candidates(product, arrived.points, &notes.samples.available));
-            (relation.facts, relation.locals) = (facts.unwrap_or_default(), facts::locals(product));
+            if self.strategy.is_thorough {
+                (relation.cells, notes.facts) = facts::candidates(product, arrived.points, &notes.samples.available);
+            }
+            (relation.facts, relation.locals) = (notes.facts.strongest(), facts::locals(product));
         }
         if notes.samples.is_empty() || !wrong.is_empty() || collects {
             notes.samples.add(arrived, lanes, &chosen);
@@ -235,7 +246,8 @@ impl<'a> Search<'a> {
         if notes.samples.is_empty() {
             return false;
         }
-        relation.facts = kept(&before.facts, |number| fails(Goal::Fact(number)));
+        notes.facts.remove(&kept(&before.facts, |number| !fails(Goal::Fact(number))));
+        relation.facts = notes.facts.strongest();
         relation.locals = kept(&before.locals, |number| fails(Goal::Local(number)));
         relation.may_hold_poison |= fails(Goal::NoPoison);
         // Those after the first may fail only since they use it.
@@ -259,7 +271,7 @@ impl<'a> Search<'a> {
         for &(cell, own) in &self.notes[target].samples.cells {
             let Meaning::Cell(Earlier, buffer, address) = cell else { continue };
             let (place, t) = (copier.copy(address), product.t);
-            let [old, new] = Side::BOTH.map(|side| arrived.segment.runs[side].read(arrived.steps[side], buffer, place));
+            let [old, new] = Side::BOTH.map(|side| arrived.ends[side].read(buffer, place));
             let mut differs = |value| taken & lanes.set(t.and(t.not(old.poison), t.ne(old.value, value))) != 0;
             let is_open = product.interface.is_argument(&product.sides[Earlier].buffers[&buffer])
                 && !relation.owed.iter().any(|owed| (owed.buffer, owed.address) == (buffer, address));
@@ -306,29 +318,33 @@ impl<'a> Search<'a> {
         lanes: &mut Lanes<'a>,
         uncovered: u64,
     ) -> Outcome<()> {
-        let (leader, mut found) = (self.strategy.leader.unwrap_or(Later), Vec::new());
-        segment.runs[leader].advance(1);
-        for (target, arrival) in segment.runs[leader].arrivals(1).clone() {
+        let (leader, starts) = (self.strategy.leader.unwrap_or(Later), self.witness.pairs[pair].points);
+        let (mut runs, mut found) = (Side::BOTH.map(|side| segment.trail(side, &[]).onward()), Vec::new());
+        runs[leader].advance(1);
+        for (target, arrival) in runs[leader].arrivals(1).clone() {
             let set = uncovered & lanes.set(arrival.guard);
             if self.strategy.leader.is_none() {
-                found.push(([target; 2], [1; 2]));
+                found.push((true, [vec![target], vec![target]]));
             } else if set != 0 {
                 let stops = self.notes[pair].stops.entry(target).or_default();
-                let mut aligner = Aligner { product: self.product, segment, lanes, leader };
-                let Some((stop, counts)) = aligner.stop(target, set, stops) else { continue };
-                stops.push(stop);
-                found.extend(counts.into_iter().map(|count| match leader {
-                    Earlier => ([target, stop.0], [1, count]),
-                    Later => ([stop.0, target], [count, 1]),
-                }));
+                let mut aligner = Aligner { product: self.product, runs: &mut runs, lanes, leader };
+                let Some((stop, ways)) = aligner.stop(target, set, stops) else { continue };
+                stops.extend(stop);
+                let both = |way| if leader == Later { [way, vec![target]] } else { [vec![target], way] };
+                found.extend(ways.into_iter().map(|way| (stop.is_some(), both(way))));
             }
         }
         let count = self.witness.pairs[pair].moves.len();
-        for (points, steps) in found {
-            let step = Move { steps, target: self.pair_at(points) };
-            let moves = &mut self.witness.pairs[pair].moves;
-            moves.extend((!moves.contains(&step)).then_some(step));
-            log::debug!("from {:?} by {steps:?} to {points:?}", self.witness.pairs[pair].points);
+        for (arrives, ways) in found {
+            let [old, new] = Side::BOTH.map(|side| paths(&self.product.sides[side], starts[side], &ways[side]));
+            for (old, new) in old.into_iter().cartesian_product(new) {
+                let points = Side::BOTH.map(|side| ways[side].last().copied().unwrap_or(starts[side]));
+                let step = Move { paths: [old, new], target: arrives.then(|| self.pair_at(points)).flatten() };
+                if !self.witness.pairs[pair].moves.contains(&step) {
+                    log::debug!("a move from {starts:?} through {ways:?}");
+                    self.witness.pairs[pair].moves.push(step);
+                }
+            }
         }
         self.unproved.insert(pair);
         let (moves, points) =

@@ -1,0 +1,105 @@
+//! One step of an automaton, on terms.
+
+use cgra_tv_ir::program::automaton::{Action, Automaton, Effect, PointId};
+use cgra_tv_ir::program::{STATE, Signal, defined};
+use cgra_tv_ir::term::{Copier, Op, Term, Terms, Uninterpreted};
+
+use super::memory::{Access, Memory, poison};
+
+/// An automaton, and the memory that it starts from.
+#[derive(Clone)]
+pub struct Machine<'a> {
+    pub t: &'a Terms,
+    pub automaton: &'a Automaton,
+    pub memory: Memory<'a>,
+    /// Whether the ends of each copy are stores to [`STATE`].
+    pub marks_copies: bool,
+}
+
+/// Control is at a point where `guard` is 1.
+#[derive(Clone)]
+pub struct Arrival {
+    pub guard: Term,
+    pub state: Vec<Signal>,
+}
+
+pub(super) struct Step<'a> {
+    pub stores: Vec<Access>,
+    pub loads: Vec<Access>,
+    /// Each bit that is 1 where behaviour is undefined.
+    pub hazards: Vec<Term>,
+    /// The bit that is 1 where the step leaves what the automaton models. No hazard after that counts.
+    pub is_unmodelled: Term,
+    /// From the terms of the point to their values.
+    pub copier: Copier<'a>,
+}
+
+pub(super) fn bind(copier: &mut Copier, word: Signal, signal: Signal) {
+    copier.bind(word.value, signal.value);
+    copier.bind(word.poison, signal.poison);
+}
+
+pub(super) fn copied(copier: &mut Copier, Signal { value, poison }: Signal) -> Signal {
+    Signal { value: copier.copy(value), poison: copier.copy(poison) }
+}
+
+/// The bits whose values follow from `known` being 1, by its outermost operators. No variable is among them.
+fn implied(t: &Terms, known: Term) -> Vec<(Term, bool)> {
+    let (mut pending, mut bits) = (vec![(known, true)], indexmap::IndexSet::new());
+    while let Some((bit, value)) = pending.pop() {
+        let node = t.node(bit);
+        if !node.operands().is_empty() && bits.insert((bit, value)) {
+            match (node.op, value) {
+                (Op::Not, _) => pending.push((node.operands()[0], !value)),
+                (Op::And, true) | (Op::Or, false) => pending.extend(node.operands().iter().map(|&part| (part, value))),
+                _ => {}
+            }
+        }
+    }
+    bits.into_iter().collect()
+}
+
+impl<'a> Machine<'a> {
+    /// After the stores in `earlier`. Its terms are right only where `known`, a bit of the point's step, is 1.
+    pub(super) fn step(&self, point: PointId, arrival: &Arrival, earlier: &[Access], known: Term) -> Step<'a> {
+        let (t, point) = (self.t, &self.automaton.points[point]);
+        let (mut copier, mut is_unmodelled) = (Copier::new(t, t), t.truth(false));
+        let (mut stores, mut loads, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
+        point.state.iter().zip(&arrival.state).for_each(|(&word, &signal)| bind(&mut copier, word, signal));
+        implied(t, known).into_iter().for_each(|(bit, value)| copier.bind(bit, t.truth(value)));
+        for &Action { guard, effect } in &point.actions {
+            let guard = t.and(arrival.guard, copier.copy(guard));
+            let read = |buffer, address| self.memory.read(t, earlier.iter().chain(&stores), buffer, address);
+            match effect {
+                Effect::Load { signal, .. } if guard == t.truth(false) => {
+                    bind(&mut copier, signal, defined(t, t.number_like(signal.value, 0)));
+                }
+                _ if guard == t.truth(false) => {}
+                Effect::Load { buffer, address, signal: word } => {
+                    let address = copier.copy(address);
+                    let signal = read(buffer, address);
+                    bind(&mut copier, word, signal);
+                    loads.push(Access { guard, buffer, address: Some(address), signal });
+                }
+                Effect::Store { buffer, address, signal } => {
+                    let (address, signal) = (Some(copier.copy(address)), copied(&mut copier, signal));
+                    stores.push(Access { guard, buffer, address, signal });
+                }
+                Effect::Clear(buffer) => {
+                    let signal = poison(t, self.automaton.buffers[&buffer].element.width());
+                    stores.push(Access { guard, buffer, address: None, signal });
+                }
+                Effect::Copy if self.marks_copies => {
+                    let address = t.number(64, 0);
+                    let operands = [read(STATE, address).value, t.number(63, 0)];
+                    let signal = defined(t, t.uninterpreted(Uninterpreted::Pair, 64, &operands));
+                    stores.push(Access { guard, buffer: STATE, address: Some(address), signal });
+                }
+                Effect::Copy => {}
+                Effect::Undefined => hazards.push(t.and(guard, t.not(is_unmodelled))),
+                Effect::Unmodelled => is_unmodelled = t.or(is_unmodelled, guard),
+            }
+        }
+        Step { stores, loads, hazards, is_unmodelled, copier }
+    }
+}
