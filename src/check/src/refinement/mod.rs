@@ -19,6 +19,7 @@
 //! buffers that may overlap, unless the runs are short.
 
 mod bounded;
+mod guessed;
 mod hangs;
 pub mod loops;
 mod matching;
@@ -125,6 +126,9 @@ pub trait Witness: loops::Guide {
 
     /// Why a run whose input is all constants may go on for ever.
     fn lassos(&self, t: &Terms, run: &mut Run, prover: &Prover) -> Vec<Lasso>;
+
+    /// A value for each variable of `bit` that makes it 1. Those in `floats` are floats.
+    fn input(&self, t: &Terms, bit: Term, floats: &[Term]) -> Option<Vec<(Term, u64)>>;
 }
 
 /// Shows a failure that the checker has found. It is not trusted.
@@ -279,8 +283,8 @@ impl<'a> Pair<'a> {
             }
         }
         let hang = |effort| unsimulated.as_ref().and_then(|_| self.hang(effort));
-        let mut verdict =
-            hang(Effort::Glance).map_or_else(|| self.unrolled_or_sampled(models.as_deref(), interface), Ok)?;
+        let guessed = hang(Effort::Glance).or_else(|| unsimulated.as_ref().and_then(|_| self.refuted_by_guess()));
+        let mut verdict = guessed.map_or_else(|| self.unrolled_or_sampled(models.as_deref(), interface), Ok)?;
         if verdict.undecided().is_some() && !is_vacuous(&verdict) {
             if is_short && let Ok((verdict, buffers)) = simulate() {
                 return Ok((verdict, Method::Simulation(buffers)));

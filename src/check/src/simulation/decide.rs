@@ -3,9 +3,10 @@
 //! Most vanish in their normal forms, since the relation was substituted and both sides then have the same terms. The rest are
 //! asked with floats, products and quotients as functions of which nothing is known. Only one that fails so is asked in full.
 
-use cgra_tv_ir::term::{Assignment, Evaluator, Term};
+use cgra_tv_ir::term::{Assignment, Evaluator, Op, Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{Product, Reduction};
 use crate::{Obligation, Proof, Proved};
@@ -17,9 +18,26 @@ const SHARE: u32 = 2;
 pub enum Open {
     /// It makes one of them 1. It is of the variables that the given [`Reduction`] leaves.
     Example(Assignment),
+    /// The one at this position was not asked in full. It is 1 for these values, if arithmetic is not what it is.
+    Doubtful(usize, Assignment),
     /// The one at this position is too hard.
     Hard(usize),
     OutOfTime,
+}
+
+/// Bits that are all 1 exactly where `bit` is.
+fn conjuncts(t: &Terms, bit: Term) -> Vec<Term> {
+    let (mut pending, mut seen, mut parts) = (vec![(bit, true)], FxHashSet::default(), Vec::new());
+    while let Some((bit, value)) = pending.pop() {
+        let node = t.node(bit);
+        match (node.op, value) {
+            _ if !seen.insert((bit, value)) => {}
+            (Op::Not, _) => pending.push((node.operands()[0], !value)),
+            (Op::And, true) | (Op::Or, false) => pending.extend(node.operands().iter().map(|&part| (part, value))),
+            _ => parts.push(if value { bit } else { t.not(bit) }),
+        }
+    }
+    parts
 }
 
 impl Product<'_> {
@@ -48,7 +66,9 @@ impl Product<'_> {
                     && (self.lemmas.borrow().contains(&[assumed, bit]) || self.normal(t.and(assumed, bit)) == never)
         };
         let open = bits.iter().positions(|bit| !is_settled(bit)).collect_vec();
-        let when = if open.is_empty() { never } else { reduction.reduce(self.normal(assumed)) };
+        // A solver does better with a list of premises than with one decision diagram.
+        let premises = || conjuncts(t, assumed).into_iter().map(|premise| self.normal(premise)).unique();
+        let when = if open.is_empty() { never } else { reduction.reduce(t.all(premises())) };
         let claim = |at: usize| (at, Claim { before: reduction.reduce(self.normal(bits[at])), after: never, when });
         let mut exact = open.iter().copied().map(claim).collect_vec();
         let mut arithmetic = Reduction::of_arithmetic(t);
@@ -75,7 +95,7 @@ impl Product<'_> {
             if Evaluator::once(t, [violation], &assignment).words(violation) == [1] {
                 return Err(Open::Example(assignment));
             } else if !are_worth_it[at] {
-                return Err(Open::Hard(at));
+                return Err(Open::Doubtful(at, assignment));
             }
             match attempt(&[claim], false) {
                 Outcome::Proved => {}

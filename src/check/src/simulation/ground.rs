@@ -2,11 +2,12 @@
 //!
 //! Each becomes a variable, or the variable of an earlier application whose operands are equal. That is Ackermann's reduction.
 
+use cgra_tv_ir::program::{BufferId, Side};
 use cgra_tv_ir::term::{BlackBox, Node, Op, Term, Terms, Uninterpreted, recurse};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::memory::same;
+use super::memory::{buffer_of, same};
 
 /// A product or a quotient of no more bits costs a solver less than a function does.
 const NARROW: u32 = 8;
@@ -20,6 +21,8 @@ pub struct Reduction<'a> {
     copies: FxHashMap<Term, Term>,
     /// By the operator, and the widths of the result and the operands.
     functions: FxHashMap<(Op, Vec<u32>), Applications>,
+    /// For each variable that stands for the contents of memory, the application that it replaces.
+    loads: FxHashMap<Term, Node>,
 }
 
 /// `term`, but without a divider if it is a signed division by a power of two. Unrolling a loop makes those.
@@ -38,7 +41,13 @@ fn by_shifts(t: &Terms, term: Term) -> Term {
 
 impl<'a> Reduction<'a> {
     fn new(t: &'a Terms, is_function: fn(&Terms, Node) -> bool) -> Self {
-        Self { t, is_function, copies: FxHashMap::default(), functions: FxHashMap::default() }
+        Self {
+            t,
+            is_function,
+            copies: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            loads: FxHashMap::default(),
+        }
     }
 
     /// Of the functions that have no meaning, so it loses nothing.
@@ -63,6 +72,11 @@ impl<'a> Reduction<'a> {
             }
             _ => false,
         })
+    }
+
+    /// The buffer that a variable of this reduction is a word of, with its side unless it is the caller's.
+    pub fn loaded_from(&self, variable: Term) -> Option<(Option<Side>, BufferId)> {
+        buffer_of(self.t, *self.loads.get(&variable)?)
     }
 
     pub fn reduce(&mut self, term: Term) -> Term {
@@ -94,6 +108,7 @@ impl<'a> Reduction<'a> {
             t.ite(t.any([&operands].into_iter().chain(&swapped).map(are_equal)), *other, result)
         });
         known.push((operands, variable));
+        self.loads.extend(buffer_of(t, node).map(|_| (variable, node)));
         result
     }
 }

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::program::{Address, BufferId, Side, Signal, either};
-use cgra_tv_ir::term::{BlackBox, Op, Term, Terms, Uninterpreted};
+use cgra_tv_ir::term::{BlackBox, Node, Op, Term, Terms, Uninterpreted};
 
 /// The width of the operand that names buffers. It keeps these functions apart from those that a reader uses.
 const TAG_BITS: u32 = 63;
@@ -39,6 +39,13 @@ pub(super) fn unknown(t: &Terms, owner: Option<Side>, buffer: BufferId, width: u
     let operands = [t.number(TAG_BITS, (usize::from(buffer) as u64) << 2 | owner), address];
     let value = t.uninterpreted(Uninterpreted::Load, width, &operands);
     Signal { value, poison: t.uninterpreted(Uninterpreted::LoadIsPoison, 1, &operands) }
+}
+
+/// The owner and the buffer, if it is the value of an [`unknown`].
+pub(super) fn buffer_of(t: &Terms, node: Node) -> Option<(Option<Side>, BufferId)> {
+    let is_load = node.op == Op::Apply(BlackBox::Uninterpreted(Uninterpreted::Load));
+    let tag = t.as_number(*node.operands().first().filter(|&&tag| is_load && t.width(tag) == TAG_BITS)?)? as usize;
+    Some(((tag % 4).checked_sub(1).and_then(|side| Side::BOTH.get(side).copied()), BufferId::from(tag / 4)))
 }
 
 /// Whether it is a part of [`unknown`].

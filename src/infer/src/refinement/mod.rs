@@ -14,7 +14,7 @@ use cgra_tv_check::refinement::loops::Models;
 use cgra_tv_check::refinement::{Pair, Witness};
 use cgra_tv_check::simulation::{self, Lasso, Product, Run};
 use cgra_tv_ir::program::Interface;
-use cgra_tv_ir::term::Terms;
+use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::Prover;
 
 pub use grants::{Trial, suggestion};
@@ -32,5 +32,9 @@ impl Witness for Search {
 
     fn lassos(&self, t: &Terms, run: &mut Run, prover: &Prover) -> Vec<Lasso> {
         crate::simulation::lassos(t, run, prover)
+    }
+
+    fn input(&self, t: &Terms, bit: Term, floats: &[Term]) -> Option<Vec<(Term, u64)>> {
+        crate::simulation::input(t, bit, floats)
     }
 }

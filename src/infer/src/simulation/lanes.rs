@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use cgra_tv_check::simulation::{Product, Reduction};
+use cgra_tv_ir::program::{BufferId, Side};
 use cgra_tv_ir::term::{Assignment, Bits, Evaluator, Term, Value, mask};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
@@ -10,6 +11,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::inputs::ordinary_float;
 use super::samples::Samples;
 
 pub const LANES: usize = 64;
@@ -21,6 +23,7 @@ pub struct Dictionary {
     constants: Vec<u64>,
     /// The variables of the sizes, strides and offsets.
     sizes: FxHashSet<Term>,
+    floats: FxHashSet<Term>,
 }
 
 /// Where the lanes take their values from.
@@ -52,7 +55,12 @@ impl Dictionary {
     pub fn new(product: &Product, terms: &[Term]) -> Self {
         let (t, layout) = (product.t, product.interface.choices.iter().filter(|choice| choice.is_layout));
         let constants = terms.iter().filter_map(|&term| t.as_number(term)).chain([0]).unique().collect();
-        Self { constants, sizes: t.variables(layout.map(|choice| choice.value)).into_iter().collect() }
+        let floats = product.interface.choices.iter().filter(|choice| choice.element.format().is_some());
+        Self {
+            constants,
+            floats: floats.map(|choice| choice.value).collect(),
+            sizes: t.variables(layout.map(|choice| choice.value)).into_iter().collect(),
+        }
     }
 }
 
@@ -121,6 +129,17 @@ impl<'a> Lanes<'a> {
         }
     }
 
+    /// A small number would be a float whose products are all 0.
+    fn is_float(&self, variable: Term) -> bool {
+        let holds_floats = |(owner, buffer): (Option<Side>, BufferId)| {
+            let sides = Side::BOTH.into_iter().filter(|&side| owner.is_none_or(|own| own == side));
+            sides
+                .filter_map(|side| self.product.sides[side].buffers.get(&buffer))
+                .any(|own| own.element.format().is_some())
+        };
+        self.dictionary.floats.contains(&variable) || self.reduction.loaded_from(variable).is_some_and(holds_floats)
+    }
+
     fn draw(&mut self, variable: Term, lane: usize, may_be_wild: bool) -> u64 {
         let (width, noise) = (self.product.t.width(variable).min(64), self.random.random::<u64>());
         let (limit, top) = (LIMITS[lane % LIMITS.len()], 1_u64 << (width - 1));
@@ -132,6 +151,7 @@ impl<'a> Lanes<'a> {
             // Most single bits say whether something is poison.
             _ if width == 1 => noise & u64::from(lane % 3 == 1),
             _ if !is_wild && self.dictionary.sizes.contains(&variable) => limit * (1 + noise % 3) + (noise >> 32) % 4,
+            _ if !is_wild && self.is_float(variable) => ordinary_float(width, noise),
             _ if !is_wild => noise % limit,
             0 => noise,
             1 => [top, top - 1, top - 2, u64::MAX][noise as usize % 4],

@@ -1,14 +1,17 @@
 //! Finds the witness that the simulation checker verifies, by running both automata on seeded states.
 //!
 //! `search` grows it. `align` says which cut points go together, `definitions` and `facts` what might hold there, and `lanes` and
-//! `samples` supply the states. `lasso` is for the opposite claim, that the later side never returns.
+//! `samples` supply the states. `inputs` and `lasso` are for the opposite claims: that the sides differ, or that the
+//! later one never returns.
 
 mod affine;
 mod align;
 mod definitions;
 mod facts;
+mod inputs;
 mod lanes;
 mod lasso;
+mod moves;
 mod samples;
 mod search;
 
@@ -22,6 +25,7 @@ use lanes::Dictionary;
 use samples::Vocabulary;
 use search::Search;
 
+pub use inputs::input;
 pub use lasso::lassos;
 
 #[derive(Clone, Copy, Debug)]

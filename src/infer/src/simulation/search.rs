@@ -7,17 +7,17 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use cgra_tv_check::simulation::{
-    CutPair, Failure, Goal, Meaning, Move, Obligations, Open, Owed, PairId, Product, Reduction, Relation, START,
-    Segment, Witness,
+    CutPair, Failure, Goal, Meaning, Obligations, Open, Owed, PairId, Product, Reduction, START, Segment, Witness,
 };
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
-use cgra_tv_ir::program::automaton::{Automaton, EXIT, PointId};
+use cgra_tv_ir::program::automaton::PointId;
+use cgra_tv_ir::term::Term;
 use cgra_tv_solve::{OUT_OF_TIME, Prover};
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::align::{Aligner, Stop};
+use super::align::Stop;
 use super::definitions::{Banned, fitted, key};
 use super::lanes::{Dictionary, Lanes, Seed, members};
 use super::samples::{Arrived, Samples, Vocabulary, state};
@@ -28,42 +28,34 @@ const REPLAYS: usize = 3;
 /// How many lanes of one move become samples at a time, after the first.
 const ROWS: usize = 10;
 const MAX_LOOKAHEAD: usize = 3;
-const MAX_MOVES: usize = 64;
 const MAX_VISITS_OF_PAIR: usize = 400;
 
 /// Why a search has failed.
 pub type Outcome<T> = Result<T, String>;
 
 #[derive(Default)]
-struct Notes {
-    samples: Samples,
-    banned: Banned,
-    facts: facts::Candidates,
+pub(super) struct Notes {
+    pub samples: Samples,
+    pub banned: Banned,
+    pub facts: facts::Candidates,
     /// Where the follower stops, by where the leader goes.
-    stops: FxHashMap<PointId, Vec<Stop>>,
+    pub stops: FxHashMap<PointId, Vec<Stop>>,
 }
 
 pub struct Search<'a> {
-    product: &'a Product<'a>,
-    vocabulary: Rc<Vocabulary>,
+    pub(super) product: &'a Product<'a>,
+    pub(super) vocabulary: Rc<Vocabulary>,
     dictionary: Rc<Dictionary>,
     prover: Prover,
-    strategy: Strategy,
-    witness: Witness,
-    notes: IndexVec<PairId, Notes>,
+    pub(super) strategy: Strategy,
+    pub(super) witness: Witness,
+    pub(super) notes: IndexVec<PairId, Notes>,
     /// The pairs that have not been run since their relation changed, and those whose obligations are not shown.
     unrun: BTreeSet<PairId>,
-    unproved: BTreeSet<PairId>,
+    pub(super) unproved: BTreeSet<PairId>,
+    /// The failures that are worth asking with real arithmetic.
+    doubted: FxHashSet<Term>,
     visits: usize,
-}
-
-/// The paths from `start` through these points, by the positions of their edges.
-fn paths(automaton: &Automaton, start: PointId, way: &[PointId]) -> Vec<Vec<usize>> {
-    let hops = [&start].into_iter().chain(way).tuple_windows();
-    let edges = |(&from, &to): (&PointId, &PointId)| {
-        automaton.points[from].edges.iter().positions(|edge| edge.target == to).collect_vec()
-    };
-    hops.map(edges).multi_cartesian_product().take(MAX_MOVES).collect()
 }
 
 impl<'a> Search<'a> {
@@ -75,7 +67,19 @@ impl<'a> Search<'a> {
     ) -> Self {
         let (witness, notes) = (Witness::default(), index_vec![Notes::default()]);
         let (unrun, unproved) = ([START].into(), [START].into());
-        Self { product, vocabulary, dictionary, prover, strategy, witness, notes, unrun, unproved, visits: 0 }
+        Self {
+            product,
+            vocabulary,
+            dictionary,
+            prover,
+            strategy,
+            witness,
+            notes,
+            unrun,
+            unproved,
+            doubted: FxHashSet::default(),
+            visits: 0,
+        }
     }
 
     pub fn witness(mut self) -> Outcome<Witness> {
@@ -124,11 +128,18 @@ impl<'a> Search<'a> {
         let (mut segment, mut reduction) =
             (self.product.segment(&self.witness, pair), Reduction::exact(self.product.t));
         let Obligations { assumed, failures, .. } = segment.obligations(&self.witness, pair);
-        let bits = failures.iter().map(|failure| (failure.bit, !matches!(failure.goal, Goal::Fact(_)))).collect_vec();
+        let bits = failures.iter().map(|failure| (failure.bit, self.doubted.contains(&failure.bit))).collect_vec();
         let has_changed = match self.product.never("", &self.prover, &mut reduction, assumed, &bits) {
             Ok(_) => return Ok(()),
             Err(Open::OutOfTime) => return Err(OUT_OF_TIME.into()),
             Err(Open::Hard(position)) => self.give_up(pair, &[failures[position]]),
+            // States near a model of looser arithmetic often break the goal in earnest. A fact is not worth more than that.
+            Err(Open::Doubtful(position, model)) => {
+                let (mut lanes, failure) = (self.lanes(pair, reduction, Seed::Model(model))?, failures[position]);
+                self.mend(pair, &mut segment, &mut lanes, false)?
+                    || matches!(failure.goal, Goal::Fact(_)) && self.give_up(pair, &[failure])
+                    || self.doubted.insert(failure.bit)
+            }
             Err(Open::Example(model)) => {
                 let mut lanes = self.lanes(pair, reduction, Seed::Model(model))?;
                 self.mend(pair, &mut segment, &mut lanes, false)?
@@ -296,65 +307,5 @@ impl<'a> Search<'a> {
         self.unproved.extend(self.witness.pairs.iter_enumerated().filter(leads_there).map(|(source, _)| source));
         self.unproved.insert(target);
         self.unrun.insert(target);
-    }
-
-    /// `None` where both have returned. No state is in the relation of a new pair.
-    fn pair_at(&mut self, points: [PointId; 2]) -> Option<PairId> {
-        let known = self.witness.pairs.position(|pair| pair.points == points);
-        (points != [EXIT; 2]).then(|| {
-            known.unwrap_or_else(|| {
-                let samples = Samples::new(self.product, &self.vocabulary, points, self.strategy.is_thorough);
-                self.notes.push(Notes { samples, ..Notes::default() });
-                let relation = Relation { facts: vec![self.product.t.truth(false)], ..Relation::default() };
-                self.witness.pairs.push(CutPair::new(points, relation))
-            })
-        })
-    }
-
-    fn add_moves(
-        &mut self,
-        pair: PairId,
-        segment: &mut Segment<'a>,
-        lanes: &mut Lanes<'a>,
-        uncovered: u64,
-    ) -> Outcome<()> {
-        let (leader, starts) = (self.strategy.leader.unwrap_or(Later), self.witness.pairs[pair].points);
-        let (mut runs, mut found) = (Side::BOTH.map(|side| segment.trail(side, &[]).onward()), Vec::new());
-        runs[leader].advance(1);
-        for (target, arrival) in runs[leader].arrivals(1).clone() {
-            let set = uncovered & lanes.set(arrival.guard);
-            if self.strategy.leader.is_none() {
-                found.push((true, [vec![target], vec![target]]));
-            } else if set != 0 {
-                let stops = self.notes[pair].stops.entry(target).or_default();
-                let mut aligner = Aligner { product: self.product, runs: &mut runs, lanes, leader };
-                let Some((stop, ways)) = aligner.stop(target, set, stops) else { continue };
-                stops.extend(stop);
-                let both = |way| if leader == Later { [way, vec![target]] } else { [vec![target], way] };
-                found.extend(ways.into_iter().map(|way| (stop.is_some(), both(way))));
-            }
-        }
-        let count = self.witness.pairs[pair].moves.len();
-        for (arrives, ways) in found {
-            let [old, new] = Side::BOTH.map(|side| paths(&self.product.sides[side], starts[side], &ways[side]));
-            for (old, new) in old.into_iter().cartesian_product(new) {
-                let points = Side::BOTH.map(|side| ways[side].last().copied().unwrap_or(starts[side]));
-                let step = Move { paths: [old, new], target: arrives.then(|| self.pair_at(points)).flatten() };
-                if !self.witness.pairs[pair].moves.contains(&step) {
-                    log::debug!("a move from {starts:?} through {ways:?}");
-                    self.witness.pairs[pair].moves.push(step);
-                }
-            }
-        }
-        self.unproved.insert(pair);
-        let (moves, points) =
-            (&self.witness.pairs[pair].moves, self.product.sides.iter().map(|side| side.points.len()));
-        if moves.len() == count || moves.len() > MAX_MOVES || self.witness.pairs.len() > 2 * points.sum::<usize>() {
-            Err("their loops are not seen to correspond".into())
-        } else if !self.product.makes_progress(&self.witness) {
-            Err("one of them may loop for ever where the other does not".into())
-        } else {
-            Ok(())
-        }
     }
 }

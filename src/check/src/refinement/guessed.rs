@@ -1,0 +1,59 @@
+//! Refutes on a guessed input, where integers in memory steer the way to floats.
+//!
+//! The integers must then be small and the floats must not be. The prover's own simulation draws all words alike, and its solver
+//! does not know what floats compute.
+
+use cgra_tv_ir::program::{Choice, UnrollLimits};
+use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_solve::any_violation;
+use itertools::Itertools;
+
+use super::Pair;
+use super::runs::Runs;
+use crate::Verdict;
+
+const BOUND: usize = 3;
+const MAX_STEPS: usize = 20_000;
+
+/// Room for every small subscript.
+fn roomy((position, choice): (u64, &Choice)) -> Option<u64> {
+    match choice.name.split_once('(')?.0 {
+        "dim" => Some(4),
+        "before" | "offset" => Some(0),
+        "after" | "extent" => Some(64),
+        "address" => Some((position + 1) << 48),
+        _ => None,
+    }
+}
+
+impl Pair<'_> {
+    pub(super) fn refuted_by_guess(&self) -> Option<Verdict> {
+        let t = &Terms::default();
+        let free = self.can_refute().then(|| self.interface(t))?.ok()?;
+        if free.memrefs().map(|(_, view)| view.buffer.element.format().is_some()).all_equal() {
+            return None;
+        }
+        let (layout, prover) =
+            ((0..).zip(&free.choices).map(roomy).collect_vec(), self.clone().with_share_of_time(8).query.prover);
+        let interface = &self.functions.interface(t, self.query.caller, &|choice| *layout.get(choice)?).ok()?;
+        let limits = UnrollLimits { bound: BOUND, max_steps: MAX_STEPS, deadline: prover.deadline() };
+        let runs = Runs::new(self, t, interface, limits).ok()?;
+        let mut question = runs.question(self);
+        question.waive();
+        let buffers = interface.memrefs().map(|(_, view)| &view.buffer).filter(|own| own.element.format().is_some());
+        let words = buffers.filter_map(|own| question.names.first.words(own)).flat_map(|words| words.values().copied());
+        let choices = interface.choices.iter().filter(|choice| choice.element.format().is_some());
+        // A word that may be at the address of an earlier one is a choice, whose last arm is its own variable.
+        let own_variable =
+            |word: Term| std::iter::successors(Some(word), |&own| t.node(own).operands().get(2).copied()).last();
+        let floats = words.chain(choices.map(|choice| choice.value)).filter_map(own_variable).collect_vec();
+        let fails = any_violation(t, &question.claims.iter().map(|compared| compared.claim).collect_vec());
+        let input = self.query.witness.input(t, t.and(fails, interface.is_replayable), &floats)?;
+        let is_input = t.all(input.iter().map(|&(variable, value)| t.equals(variable, value)));
+        question.claims.iter_mut().for_each(|compared| compared.claim.when = t.and(compared.claim.when, is_input));
+        let mut refuted = question.find_failure(&prover).filter(Verdict::is_refuted)?;
+        // It is about this one input.
+        refuted.take_problem();
+        Some(refuted)
+    }
+}
