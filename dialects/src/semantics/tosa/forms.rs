@@ -118,7 +118,9 @@ impl Executor<'_> {
         let is_same = |constant: &Constant| {
             constant.elements.is_splat() && format.decode(constant.elements.word(0, 0)) == Some(0.0)
         };
-        let is_dropped = !constants_like(self.pair[Side::Later], &op.operands[zero]).iter().any(is_same);
+        // The later function may not count on room that the earlier one does not have.
+        let is_dropped = self.pair[Side::Earlier].all_ops().any(|other| other.name == op.name)
+            && !constants_like(self.pair[Side::Later], &op.operands[zero]).iter().any(is_same);
         Some(AddedZero { kept: 1 - zero, is_dropped })
     }
 
