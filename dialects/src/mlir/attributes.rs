@@ -57,6 +57,8 @@ pub struct Converter {
 struct Speller<'a> {
     hasher: Hasher,
     text: String,
+    /// The numbers of its `distinct` parts.
+    identities: Vec<usize>,
     distinct: &'a mut FxHashMap<usize, usize>,
 }
 
@@ -69,7 +71,9 @@ extern "C" fn take_part(speller: &mut Speller, part: Part, given: sys::MlirStrin
         Part::Data => {}
         Part::Distinct => {
             let fresh = speller.distinct.len();
-            speller.hasher.number(*speller.distinct.entry(given.data as usize).or_insert(fresh));
+            let identity = *speller.distinct.entry(given.data as usize).or_insert(fresh);
+            speller.hasher.number(identity);
+            speller.identities.push(identity);
         }
         Part::Identity => speller.hasher.number(given.data as usize),
     }
@@ -137,7 +141,7 @@ impl Converter {
     /// # Safety
     /// Here and below, `raw` must be live.
     unsafe fn spell(&mut self, raw: sys::MlirAttribute) -> Speller<'_> {
-        let mut speller = Speller { hasher: Hasher::default(), text: String::new(), distinct: &mut self.distinct };
+        let mut speller = Speller { hasher: Hasher::default(), text: String::new(), identities: Vec::new(), distinct: &mut self.distinct };
         unsafe { cgra_tv_spell(raw, take_part, &mut speller) };
         speller
     }
@@ -226,7 +230,9 @@ impl Converter {
                 let entry = |(name, value)| (name, recurse(|| self.attribute(value)));
                 Attribute::Dictionary(entries(raw).into_iter().map(entry).collect())
             } else {
-                Attribute::Other(self.spell(raw).text)
+                // Printed by itself, each scope has the same number.
+                let Speller { text, identities, .. } = self.spell(raw);
+                Attribute::Other(if text.starts_with("#llvm.alias_scope<") { format!("{text} {identities:?}") } else { text })
             }
         }
     }

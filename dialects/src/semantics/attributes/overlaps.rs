@@ -122,6 +122,13 @@ impl<'a> Overlaps<'a> {
             });
             return earlier.survey.promises.iter().any(|(_, other)| is_same(other)) && old.is_some() && old == new;
         } else if site.name != "tbaa" {
+            let is_alone = |site: &flow::Site| match *site {
+                flow::Site::Argument(at) => self.survey.function.parameter_attribute("arg_attrs", at, "llvm.noalias").is_some(),
+                _ => matches!(site, flow::Site::Local(_)),
+            };
+            if self.keeps_scopes(site.op, &is_alone) {
+                return true;
+            }
             let [old, new] = [earlier, self].map(|side| {
                 let conduct = side.survey.conduct();
                 let scoped = conduct.flow.ops.iter().copied().filter(|op| !scopes(op).is_empty());
@@ -145,19 +152,27 @@ impl<'a> Overlaps<'a> {
         !super::is_call(site.op) && self.made_by(site.op).all(is_covered)
     }
 
+    /// Whether no access of `op` meets one that a scope tells it from. An object that `is_alone` overlaps no other.
+    fn keeps_scopes(&self, op: &Op, is_alone: &dyn Fn(&flow::Site) -> bool) -> bool {
+        let excludes = |a: &Op, b: &Op| match (a.attribute("alias_scopes"), b.attribute("noalias_scopes")) {
+            (Some(Attribute::List(own)), Some(Attribute::List(others))) => own.iter().any(|scope| others.contains(scope)),
+            _ => false,
+        };
+        let is_kept = |((a, _), (b, by)): (&Made, &Made)| {
+            let is_known = [a, b].iter().all(|access| access.site != flow::Site::Unknown);
+            let are_apart = if a.site == b.site { !may_meet(a, b) } else { is_alone(&a.site) || is_alone(&b.site) };
+            !a.writes && !b.writes || is_known && are_apart || !excludes(op, by) && !excludes(by, op)
+        };
+        !super::is_call(op) && self.made_by(op).all(|own| self.accesses.iter().all(|other| is_kept((own, other))))
+    }
+
     /// Whether every run keeps it in which the caller's objects are apart.
     pub fn holds_apart(&self, site: &Site) -> bool {
-        let has_other_scopes = |(access, op): &Made| {
-            let differs = |by: &Op| !scopes(by).is_empty() && scopes(by) != scopes(op);
-            self.accesses
-                .iter()
-                .any(|(other, by)| (access.writes || other.writes) && may_meet(access, other) && differs(by))
-        };
         match site.name {
             "llvm.noalias" => are_apart(self.survey, site),
             _ if super::is_call(site.op) => false,
             "tbaa" => !self.made_by(site.op).any(|made| is_tag_broken(made, &self.accesses)),
-            _ => !self.made_by(site.op).any(has_other_scopes),
+            _ => self.keeps_scopes(site.op, &|_| true),
         }
     }
 }
