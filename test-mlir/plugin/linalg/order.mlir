@@ -25,6 +25,10 @@
 // RUN: cgra-tv check loops.mlir copy.mlir --assume noalias
 // OVERLAP: --assume noalias
 
+// So may the elements of one argument.
+// RUN: mlir-opt strided.mlir --convert-linalg-to-loops -o loops.mlir && cgra-tv check strided.mlir loops.mlir
+// RUN: %exits 3 cgra-tv check loops.mlir strided.mlir | FileCheck %s --check-prefix=OVERLAP
+
 //--- sum.mlir
 func.func @f(%x: memref<4xi8>, %y: memref<i8>) {
   linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>], iterator_types = ["reduction"]}
@@ -56,5 +60,15 @@ func.func @f(%m: memref<8xi8>) {
 //--- copy.mlir
 func.func @f(%x: memref<4xi8>, %y: memref<4xi8>) {
   linalg.copy ins(%x : memref<4xi8>) outs(%y : memref<4xi8>)
+  return
+}
+
+//--- strided.mlir
+func.func @f(%x: memref<4xindex, strided<[?]>>) {
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%x : memref<4xindex, strided<[?]>>) {
+  ^bb0(%unused: index):
+    %i = linalg.index 0 : index
+    linalg.yield %i : index
+  }
   return
 }

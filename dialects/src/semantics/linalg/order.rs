@@ -4,7 +4,7 @@
 //! proof must show to be independent.
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Address, Value, View, positions};
+use cgra_tv_ir::program::{Address, Placement, Value, View, positions};
 use cgra_tv_ir::term::{Term, Terms, recurse};
 use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
@@ -60,9 +60,14 @@ impl Executor<'_> {
         let may_meet = pairs().any(|(a, b)| is_one_buffer(a, b) && !a.keeps_step(b, &levels));
         let may_race = self.body_may_write(op)
             || (may_meet || self.has_folded_output(nest)?) && !self.is_seen_apart(nest, &levels, &footprints)?;
-        let may_overlap = pairs().any(|(a, b)| {
-            let are_two = a.is_memref && b.is_memref && !is_one_buffer(a, b);
-            are_two && self.interface.may_share(&a.view.buffer, &b.view.buffer)
+        let may_overlap = pairs().filter(|(a, b)| a.is_memref && b.is_memref).any(|(a, b)| {
+            let (written, other) = (&a.view.buffer, &b.view.buffer);
+            if written.number == other.number {
+                // The caller's strides may put two elements at one address.
+                !written.is_dense && self.interface.overlapping.contains(&written.number)
+            } else {
+                self.interface.may_share(written, other)
+            }
         });
         if may_overlap {
             self.machine.copy_may_overlap(&self.guard);
@@ -114,10 +119,12 @@ impl Executor<'_> {
             || calls() && self.scope.is_some_and(|module| reached(op, module).into_values().any(is_variable))
     }
 
-    /// Whether the type of an output puts two of its elements at one address.
+    /// Whether an output may have two of its elements at one address. Only a pool leaves that to dynamic strides.
     fn has_folded_output(&mut self, nest: &Nest) -> Result<bool> {
+        let is_pooled = self.interface.caller.placement == Placement::Pooled;
         for output in &nest.op.operands[nest.inputs..] {
-            if self.sort(output, nest.op)?.layout.as_ref().map(SelfOverlap::of) == Some(SelfOverlap::Stated) {
+            let overlap = self.sort(output, nest.op)?.layout.as_ref().map(SelfOverlap::of);
+            if overlap == Some(SelfOverlap::Stated) || is_pooled && overlap == Some(SelfOverlap::Possible) {
                 return Ok(true);
             }
         }
