@@ -21,7 +21,7 @@ use crate::semantics::{Folding, Fusing, Latitude, Reciprocals, Rewrites, Site, f
 /// The operations of one run of each side, with one iteration for each loop.
 struct Survey {
     sites: [Vec<Site>; 2],
-    /// Whether the earlier side has something that its flags let it fold.
+    /// Whether the earlier side has something that its flags let it fold, and the later seems to have less.
     can_fold: bool,
     earlier: Finish,
 }
@@ -39,8 +39,9 @@ impl Pair<'_> {
         let record = |side| pair.record(side, t, interface, Some(&order), query.prover.deadline());
         let earlier = record(Earlier)?.finish;
         record(Later)?;
-        let (sites, can_fold) = reading.surveyed();
-        Ok(Survey { sites, can_fold, earlier })
+        let (sites, folds) = reading.surveyed();
+        let has_shrunk = folds[Earlier] > folds[Later] || sites[Earlier].len() > sites[Later].len();
+        Ok(Survey { sites, can_fold: folds[Earlier] > 0 && has_shrunk, earlier })
     }
 
     /// What the prover may regroup. It then takes no notice of flags, so the later ops may have only those of all the earlier.

@@ -94,8 +94,11 @@ impl Pair<'_> {
         if open.is_proved() || !self.has_choices.get() {
             return Ok(open);
         }
-        let searching = if latitudes.is_empty() { query.clone() } else { with_share(query, 3, 4) };
-        let usual = self.choosing(&searching, [Choosing::Usual; 2], None)?;
+        let usual = match (latitudes.is_empty(), query.looks_for_counterexample) {
+            (true, _) => self.choosing(query, [Choosing::Usual; 2], None)?,
+            (false, true) => self.choosing(&with_share(query, 3, 4), [Choosing::Usual; 2], None)?,
+            (false, false) => Verdict::unknown(ONLY_AS_IEEE.into()),
+        };
         if usual.is_refuted() {
             return Ok(usual);
         } else if open.status() == Status::Bounded || open.needs(Assumption::NoAlias) {

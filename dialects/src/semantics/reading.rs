@@ -67,8 +67,8 @@ pub struct Reading {
     pub contraction: Contraction,
     /// Without one, fast-math flags count as they are written.
     latitude: RefCell<Option<Rc<Latitude>>>,
-    /// If they are wanted: the float operations that each side runs, and whether the earlier one has any to fold.
-    survey: Option<RefCell<([IndexSet<Site>; 2], bool)>>,
+    /// If they are wanted: the float operations that each side runs, and how many of them its flags let it fold.
+    survey: Option<RefCell<([IndexSet<Site>; 2], [usize; 2])>>,
 }
 
 impl Reading {
@@ -87,9 +87,9 @@ impl Reading {
         Self { survey: Some(RefCell::default()), ..self.with(later, Vec::new()) }
     }
 
-    pub(crate) fn surveyed(&self) -> ([Vec<Site>; 2], bool) {
-        let (sites, can_fold) = self.survey.as_ref().map(RefCell::take).unwrap_or_default();
-        (sites.map(Vec::from_iter), can_fold)
+    pub(crate) fn surveyed(&self) -> ([Vec<Site>; 2], [usize; 2]) {
+        let (sites, folds) = self.survey.as_ref().map(RefCell::take).unwrap_or_default();
+        (sites.map(Vec::from_iter), folds)
     }
 
     pub(super) fn note_site(&self, side: Side, site: impl FnOnce() -> Site) {
@@ -100,7 +100,7 @@ impl Reading {
 
     pub(super) fn note_fold(&self, side: Side) {
         if let Some(survey) = &self.survey {
-            survey.borrow_mut().1 |= side == Side::Earlier;
+            survey.borrow_mut().1[side] += 1;
         }
     }
 

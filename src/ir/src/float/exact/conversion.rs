@@ -19,8 +19,19 @@ impl Fields<'_> {
             None => to.number(wide.nan()),
         };
         let number = self.unpacked(value);
-        let normal = if narrow.least() > wide.least() { number.normalised(t, Some(wide.least())) } else { number };
-        let converted = t.ite(self.is_infinite(value), to.beyond(number.is_negative), to.rounded(normal, rounding));
+        let stays_normal = narrow.exponent < wide.exponent && narrow.least() - narrow.mantissa as i32 >= wide.least();
+        let finite = if has_payloads && stays_normal && narrow.mantissa <= wide.mantissa {
+            // Nothing is rounded, which spares a solver much.
+            let Finite { is_negative, exponent: power, digits } = number.normalised(t, None);
+            let field = t.ite(t.sign(digits), t.add(power, exponent(t, wide.bias)), exponent(t, 0));
+            let fraction = padded(t, t.slice(digits, 0, narrow.mantissa), wide.mantissa - narrow.mantissa);
+            t.concat(t.concat(is_negative, t.slice(field, 0, wide.exponent)), fraction)
+        } else if narrow.least() > wide.least() {
+            to.rounded(number.normalised(t, Some(wide.least())), rounding)
+        } else {
+            to.rounded(number, rounding)
+        };
+        let converted = t.ite(self.is_infinite(value), to.beyond(number.is_negative), finite);
         t.ite(self.is_nan(value), nan, converted)
     }
 
