@@ -15,10 +15,9 @@ use crate::Verdict;
 const BOUND: usize = 3;
 const MAX_STEPS: usize = 20_000;
 
-/// Room for every small subscript.
+/// Room for every small subscript behind a pointer. The sizes of memrefs are guessed, since they bound loops.
 fn roomy((position, choice): (u64, &Choice)) -> Option<u64> {
     match choice.name.split_once('(')?.0 {
-        "dim" => Some(4),
         "before" | "offset" => Some(0),
         "after" | "extent" => Some(64),
         "address" => Some((position + 1) << 48),

@@ -22,6 +22,8 @@ const MAX_STEPS: usize = 50_000;
 /// The later function gets so many steps for each iteration that the earlier one may take of each loop.
 const LEAD: usize = 4;
 const MAX_LATER_STEPS: usize = 48;
+/// Each load is compared with the accesses before it, so it gets no more steps after so many.
+const MAX_ACCESSES: usize = 300;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
@@ -57,9 +59,13 @@ impl Pair<'_> {
         let (mut first, limits) =
             (FirstContents::default(), UnrollLimits { bound, max_steps: MAX_STEPS, deadline: prover.deadline() });
         let earlier = self.functions.unroll(Earlier, t, interface, &StoreOrder::default(), &mut first, limits).ok()?;
-        let (first, steps) = (RefCell::new(first), MAX_LATER_STEPS.min(LEAD * bound * (later.points.len() - 1)));
+        let (first, most) = (RefCell::new(first), MAX_LATER_STEPS.min(LEAD * bound * (later.points.len() - 1)));
         let mut long = run(t, &later, |buffer, address| first.borrow_mut().at(t, buffer, Address::of(t, address)));
-        (1..=steps).try_for_each(|count| (!prover.timeout().is_zero()).then(|| long.advance(count)))?;
+        let mut steps = 0;
+        while steps < most && long.loads(steps).len() + long.stores(steps).len() < MAX_ACCESSES {
+            steps += 1;
+            (!prover.timeout().is_zero()).then(|| long.advance(steps))?;
+        }
         let is_running =
             t.any(long.arrivals(steps).iter().filter(|(point, _)| **point != EXIT).map(|(_, own)| own.guard));
         let hazards = earlier.hazards.iter().map(|&(hazard, _)| hazard).chain(long.hazards(steps).iter().copied());

@@ -11,6 +11,8 @@ use super::memory::{buffer_of, same};
 
 /// A product or a quotient of no more bits costs a solver less than a function does.
 const NARROW: u32 = 8;
+/// After so many pairs of applications, the rest are unrelated variables. That can cost a proof, and never gives one.
+const MAX_PAIRS: usize = 50_000;
 
 /// The operands and the result of each application so far.
 type Applications = Vec<(Vec<Term>, Term)>;
@@ -23,6 +25,8 @@ pub struct Reduction<'a> {
     functions: FxHashMap<(Op, Vec<u32>), Applications>,
     /// For each variable that stands for the contents of memory, the application that it replaces.
     loads: FxHashMap<Term, Node>,
+    /// How many pairs of applications were compared.
+    pairs: usize,
 }
 
 /// `term`, but without a divider if it is a signed division by a power of two. Unrolling a loop makes those.
@@ -47,10 +51,11 @@ impl<'a> Reduction<'a> {
             copies: FxHashMap::default(),
             functions: FxHashMap::default(),
             loads: FxHashMap::default(),
+            pairs: 0,
         }
     }
 
-    /// Of the functions that have no meaning, so it loses nothing.
+    /// Of the functions that have no meaning.
     pub fn exact(t: &'a Terms) -> Self {
         Self::new(t, |_, node| matches!(node.op, Op::Apply(BlackBox::Uninterpreted(_))))
     }
@@ -103,7 +108,9 @@ impl<'a> Reduction<'a> {
         let known = self.functions.entry((node.op, widths)).or_default();
         let swapped = (node.op.commutes() && operands.len() == 2).then(|| operands.iter().rev().copied().collect_vec());
         let variable = t.variable(node.width);
-        let result = known.iter().rev().fold(variable, |result, (others, other)| {
+        let compared = if self.pairs < MAX_PAIRS { &known[..] } else { &[] };
+        self.pairs += compared.len();
+        let result = compared.iter().rev().fold(variable, |result, (others, other)| {
             let are_equal = |own: &Vec<Term>| t.all(own.iter().zip(others).map(|(&a, &b)| same(t, a, b)));
             t.ite(t.any([&operands].into_iter().chain(&swapped).map(are_equal)), *other, result)
         });

@@ -4,6 +4,7 @@
 //! what they have stored and loaded, in their words, and in what they access next.
 
 use std::hash::BuildHasher;
+use std::time::Instant;
 
 use cgra_tv_check::simulation::{Access, Product, Run};
 use cgra_tv_ir::program::automaton::{EXIT, PointId};
@@ -17,6 +18,8 @@ use super::lanes::{LANES, Lanes, members};
 /// How many steps the follower may take, and how many it takes past the best option so far.
 const MAX_STEPS: usize = 70;
 const PATIENCE: usize = 8;
+/// Each load is compared with the accesses before it, so the follower stops after so many.
+const MAX_ACCESSES: usize = 300;
 
 const STORE: f64 = 8.0;
 const LOAD: f64 = 2.0;
@@ -54,6 +57,7 @@ pub struct Aligner<'s, 'a> {
     pub runs: &'s mut [Run<'a>; 2],
     pub lanes: &'s mut Lanes<'a>,
     pub leader: Side,
+    pub deadline: Instant,
 }
 
 impl Log {
@@ -174,7 +178,8 @@ impl Aligner<'_, '_> {
                 let last = options[&stop].iter().map(|&(_, steps, _)| steps).max().unwrap_or(0);
                 pending == 0 && cost < STANDING_STILL || steps >= last + PATIENCE
             });
-            if running == 0 || is_settled {
+            let accesses = self.runs[follower].stores(steps).len() + self.runs[follower].loads(steps).len();
+            if running == 0 || is_settled || accesses > MAX_ACCESSES || Instant::now() > self.deadline {
                 break;
             }
         }

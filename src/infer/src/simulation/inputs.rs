@@ -4,7 +4,7 @@ use cgra_tv_ir::term::{Evaluator, Term, Terms, mask};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-const LANES: usize = 512;
+const LANES: usize = 1024;
 /// No more variables are tried at 0.
 const MAX_SHRUNK: usize = 256;
 
@@ -26,7 +26,12 @@ pub fn input(t: &Terms, bit: Term, floats: &[Term]) -> Option<Vec<(Term, u64)>> 
     }
     for &variable in &variables {
         let (width, is_float) = (t.width(variable), floats.contains(&variable));
-        let draw = |noise: u64| if is_float { ordinary_float(width, noise) } else { (noise % 4) & mask(width) };
+        let draw = |noise: u64| match width {
+            _ if is_float => ordinary_float(width, noise),
+            // Only a size has such a width.
+            33..64 => 1 + noise % 6,
+            _ => (noise % 4) & mask(width),
+        };
         values.words_mut(variable).fill_with(|| draw(random.random()));
     }
     values.run();

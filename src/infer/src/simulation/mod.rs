@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 use cgra_tv_check::simulation::{Product, Witness};
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
-use cgra_tv_solve::Prover;
+use cgra_tv_solve::{OUT_OF_TIME, Prover};
 
 use lanes::Dictionary;
 use samples::Vocabulary;
@@ -51,6 +51,9 @@ pub fn witness<'a>(product: &'a Product<'a>, prover: &Prover) -> Result<Witness,
     let are_alike = product.sides[Earlier].points.len() == product.sides[Later].points.len();
     let mut reason = String::new();
     for strategy in STRATEGIES.into_iter().filter(|strategy| are_alike || strategy.leader.is_some()) {
+        if prover.timeout().is_zero() {
+            return Err(OUT_OF_TIME.into());
+        }
         match Search::new(product, (vocabulary.clone(), dictionary.clone()), strategy, prover.unrecorded()).witness() {
             Ok(witness) => return Ok(witness),
             Err(failure) => {

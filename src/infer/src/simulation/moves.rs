@@ -51,7 +51,8 @@ impl<'a> Search<'a> {
                 found.push((true, [vec![target], vec![target]]));
             } else if set != 0 {
                 let stops = self.notes[pair].stops.entry(target).or_default();
-                let mut aligner = Aligner { product: self.product, runs: &mut runs, lanes, leader };
+                let mut aligner =
+                    Aligner { product: self.product, runs: &mut runs, lanes, leader, deadline: self.prover.deadline() };
                 let Some((stop, ways)) = aligner.stop(target, set, stops) else { continue };
                 stops.extend(stop);
                 let both = |way| if leader == Later { [way, vec![target]] } else { [vec![target], way] };

@@ -46,7 +46,7 @@ pub struct Search<'a> {
     pub(super) product: &'a Product<'a>,
     pub(super) vocabulary: Rc<Vocabulary>,
     dictionary: Rc<Dictionary>,
-    prover: Prover,
+    pub(super) prover: Prover,
     pub(super) strategy: Strategy,
     pub(super) witness: Witness,
     pub(super) notes: IndexVec<PairId, Notes>,
