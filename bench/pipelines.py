@@ -22,8 +22,9 @@ TO_LLVM = (
 MISCOMPILED_BY_FUSION = ("conv_f32", "softmax_f32")
 """By LLVM 22.1.8."""
 FACTOR = 10
-KEPT = {1: 1, 3: 3, 18: 16 * FACTOR + 2}
-"""The convolution keeps its batch, its window and its padding."""
+KEPT = {1: 1, 3: 3, 4: 4, 18: 16 * FACTOR + 2}
+"""The convolution keeps its batch, its window and its padding. It also keeps its input channels: with more than one
+tile of them, tiling reorders the float sums, which is rightly refuted."""
 REPEATS = 3
 SECONDS = 5
 RATIO = 2

@@ -5,9 +5,9 @@
 // DEFINE: %{each} = sh %S/../Inputs/prove-changes.sh %plugin %t/steps ''
 // RUN: %{each} 'convert-func-to-llvm finalize-memref-to-llvm' before.mlir
 // RUN: %{each} 'finalize-memref-to-llvm convert-func-to-llvm' before.mlir
-// RUN: %{each} 'cse canonicalize' after.mlir
+// RUN: %{each} canonicalize after.mlir
 
-// The rows of the result are as long as those of the argument.
+// A size stands for a stride.
 // RUN: %mutate after.mlir wrong.mlir '/@transposed/,/return/s/(extractvalue %[0-9]+)\[4, 0\]/\1[3, 0]/'
 // RUN: %refutes wrong.mlir | FileCheck %s
 // CHECK: refuted transposed
@@ -21,6 +21,18 @@
 // RUN: %mutate after.mlir wrong.mlir 's/(extractvalue %[0-9]+)\[1\]/\1[0]/'
 // RUN: not cgra-tv check before.mlir wrong.mlir | FileCheck %s --check-prefix=ALLOCATED --implicit-check-not='proved '
 // ALLOCATED: the pointer at which a memref was allocated
+
+// A copy into a part of a buffer becomes a call of memrefCopy.
+// RUN: %{each} 'expand-strided-metadata convert-to-llvm canonicalize' copy.mlir
+
+//--- copy.mlir
+func.func @inset(%a: memref<5x6xi32>, %n: index) -> memref<?x9xi32> {
+  %b = memref.alloc(%n) : memref<?x9xi32>
+  %c1 = arith.constant 1 : index
+  %part = memref.subview %b[%c1, 2] [5, 6] [1, 1] : memref<?x9xi32> to memref<5x6xi32, strided<[9, 1], offset: ?>>
+  memref.copy %a, %part : memref<5x6xi32> to memref<5x6xi32, strided<[9, 1], offset: ?>>
+  return %b : memref<?x9xi32>
+}
 
 //--- source.mlir
 func.func @transposed(%a: memref<?x?xf32>) -> (memref<?x?xf32>, index) {

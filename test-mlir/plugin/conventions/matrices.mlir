@@ -1,10 +1,9 @@
-// LLVM's matrices are in column-major order. mlir-runner lowers them only when it optimises.
+// LLVM's matrices are in column-major order. mlir-runner cannot run them, so LLVM's optimiser is the judge.
 // RUN: %pair && %proves after.mlir
 // RUN: %mutate after.mlir wrong.mlir 's/76, 103/103, 76/' && %refutes wrong.mlir
-// RUN: cat before.mlir main.mlir | mlir-opt --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts \
-// RUN:   | mlir-runner -O1 --entry-point-result=void --shared-libs=$(dirname $(realpath $(which mlir-runner)))/../lib/libmlir_c_runner_utils.so \
-// RUN:   | FileCheck %s
-// CHECK: ( 76, 103, 100, 136 )
+// RUN: mlir-opt before.mlir --convert-to-llvm | mlir-translate --mlir-to-llvmir \
+// RUN:   | opt -S -passes=lower-matrix-intrinsics,instcombine | FileCheck %s
+// CHECK: ret <4 x i32> <i32 76, i32 103, i32 100, i32 136>
 
 //--- before.mlir
 func.func @f() -> vector<4xi32> {
@@ -20,11 +19,4 @@ func.func @f() -> vector<4xi32> {
 func.func @f() -> vector<4xi32> {
   %t = arith.constant dense<[76, 103, 100, 136]> : vector<4xi32>
   return %t : vector<4xi32>
-}
-
-//--- main.mlir
-func.func @main() {
-  %t = call @f() : () -> vector<4xi32>
-  vector.print %t : vector<4xi32>
-  return
 }

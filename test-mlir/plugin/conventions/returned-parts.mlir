@@ -1,6 +1,6 @@
 // A function may return a constant, or a part of a buffer of its own.
 // RUN: %pair && mlir-opt before.mlir --expand-strided-metadata --lower-affine -o after.mlir && %proves after.mlir
-// RUN: %mutate after.mlir wrong.mlir 's/dense<\[1, 2\]>/dense<[1, 3]>/; s/constant 8 : index/constant 4 : index/'
+// RUN: %mutate after.mlir wrong.mlir 's/dense<\[1, 2\]>/dense<[1, 3]>/' 's/constant 8 : index/constant 4 : index/'
 // RUN: %refutes wrong.mlir | FileCheck %s
 // CHECK: refuted part
 // CHECK: refuted constant

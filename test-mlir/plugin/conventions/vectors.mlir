@@ -2,7 +2,7 @@
 // RUN: %pair
 // RUN: sh %S/../Inputs/prove-changes.sh %plugin %t/steps '' 'convert-vector-to-llvm convert-to-llvm' before.mlir
 // RUN: mlir-opt before.mlir --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts -o after.mlir
-// RUN: %mutate after.mlir wrong.mlir 's/llvm.add /llvm.sub /; s/reduce.smax/reduce.umax/; s/(masked.store %[0-9a-z]+, %[0-9]+, %arg)6/\17/'
+// RUN: %mutate after.mlir wrong.mlir 's/llvm.add /llvm.sub /' 's/reduce.smax/reduce.umax/' 's/(masked.store %[0-9a-z]+, %[0-9]+, %arg)6/\17/'
 // RUN: %refutes wrong.mlir | FileCheck %s
 // CHECK: refuted rows
 // CHECK: refuted reduced

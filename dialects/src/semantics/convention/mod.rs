@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{Argument, Contents, Kind, Role, Value, View};
-use cgra_tv_ir::term::{Op as Operator, Term};
+use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
 use super::lowered::Descriptor;
@@ -33,7 +33,6 @@ impl Executor<'_> {
         let (own, types) = (Convention::between(earlier, function)?, Signature::of(earlier).results);
         let of_later = Convention::between(earlier, later)?.results;
         let (interface, mut taken, mut given) = (self.interface, Vec::new(), Vec::new());
-        self.require_valid_layouts(function);
         let taken_types = function.argument_types();
         for (position, (argument, &passing)) in interface.arguments.iter().zip(&own.arguments).enumerate() {
             let value = self.argument_for(position, argument, passing)?;
@@ -119,17 +118,6 @@ impl Executor<'_> {
             }
             (value, _) => value,
         })
-    }
-
-    /// By its definition a strided layout has no negative stride or offset, and the lowering of an access relies on that.
-    fn require_valid_layouts(&mut self, op: &Op) {
-        let (t, interface) = (self.t, self.interface);
-        let layouts = interface.memrefs().flat_map(|(_, view)| view.strides.iter().chain([&view.offset]));
-        let is_chosen = |word: &&Term| interface.choices.iter().any(|choice| choice.value == **word);
-        let open = layouts.filter(|&&word| t.op(word) == Operator::Sext).filter(is_chosen).copied().collect_vec();
-        if !open.is_empty() && self.pair[1].all_ops().any(|op| op.name == "llvm.getelementptr") {
-            open.into_iter().for_each(|word| self.undefined(t.slt(word, t.number(64, 0)), word, op));
-        }
     }
 
     pub(super) fn has_bare_pointers(&self) -> bool {

@@ -43,10 +43,14 @@ impl<'a> Definitions<'a> {
         }
     }
 
-    /// The type of the memref that `descriptor` was cast from.
+    /// The type of the memref that `descriptor` was cast from, or else of the first that it is cast to.
     fn source(&self, descriptor: &Value) -> Option<&'a Type> {
-        let [source] = &self.0.get(&descriptor.number).filter(|op| op.name == CAST)?.operands[..] else { return None };
-        Some(&source.value_type).filter(|source| source.is_memref() && is_lowered(source, &descriptor.value_type))
+        let is_use = |op: &&Op| op.name == CAST && matches!(&op.operands[..], [own] if own.number == descriptor.number);
+        let memref = match self.0.get(&descriptor.number).filter(|op| op.name == CAST) {
+            Some(cast) => cast.operands.first()?,
+            None => self.0.values().copied().filter(is_use).flat_map(|op| &op.results).min_by_key(|own| own.number)?,
+        };
+        Some(&memref.value_type).filter(|source| source.is_memref() && is_lowered(source, &descriptor.value_type))
     }
 
     /// If `cast` makes a memref of arguments that follow each other: the number of the first, and how many they are.

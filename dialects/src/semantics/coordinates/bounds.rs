@@ -32,8 +32,9 @@ impl Executor<'_> {
     ) {
         let t = self.t;
         let is_plain = self.machine.unrolls() && buffer.length.is_some_and(|length| t.is_constant(length));
+        let is_lowered = op.name.starts_with("llvm.");
         let axes = (!is_plain && !t.is_constant(condition)).then(|| Axes::of(t, self.interface, buffer));
-        let Some(mut bounds) = axes.flatten().and_then(|axes| Bounds::new(axes, address)) else {
+        let Some(mut bounds) = axes.flatten().and_then(|axes| Bounds::new(axes, address, is_lowered)) else {
             return self.undefined(condition, subject, op);
         };
         let is_or = |term: Term| t.op(term) == Operator::Or;
@@ -91,7 +92,9 @@ struct Bounds<'a> {
 }
 
 impl<'a> Bounds<'a> {
-    fn new(axes: Axes<'a>, address: Term) -> Option<Self> {
+    /// By its definition a strided layout has no negative stride or offset. An access that `is_lowered` relies on that, so
+    /// there it is taken as a fact of what the caller chooses. Elsewhere it is one more premise.
+    fn new(axes: Axes<'a>, address: Term, is_lowered: bool) -> Option<Self> {
         let (t, buffer) = (axes.t, axes.buffer);
         let (address, length) = (polynomial_of_address(t, address)?, Polynomial::of(t, buffer.length?)?);
         if buffer.is_dense && !super::is_product(t, buffer.length?, &buffer.sizes) {
@@ -100,6 +103,7 @@ impl<'a> Bounds<'a> {
         let distance = address.plus(&axes.offset, -1);
         let mut common = axes.are_inside(&axes.subscripts(&distance)?);
         let layout = axes.strides.iter().chain([&axes.offset]).filter(|_| !buffer.is_dense);
+        let layout = layout.filter(|word| !is_lowered || word.is_constant());
         common.extend(layout.map(|word| t.not(t.slt(word.term(t), t.number(64, 0)))));
         let is_possible = !common.contains(&t.truth(false));
         let quotients = axes.quotients(&distance).filter(|_| is_possible)?;

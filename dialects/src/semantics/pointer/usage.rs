@@ -272,6 +272,8 @@ impl Survey<'_> {
             (_, _, operands) => {
                 if is_call(op) && op.string("callee").is_ok_and(|name| name != "memrefCopy") {
                     self.given_away(op);
+                } else if is_call(op) {
+                    self.copied_at_run_time(operands);
                 }
                 // A masked load or store has the type of its lanes.
                 let vectors = op.values().filter(|value| matches!(value.value_type, Type::Vector(_)));
@@ -283,6 +285,16 @@ impl Survey<'_> {
                     self.note(operand, |usage| (usage.escapes, usage.grain) = (true, usage.grain.with(grain)))
                 });
             }
+        }
+    }
+
+    /// `memrefCopy` takes the size of an element, and finds its buffers behind two pointers each.
+    fn copied_at_run_time(&mut self, operands: &[Value]) {
+        let (flow, [bytes, memrefs @ ..]) = (self.flow, operands) else { return };
+        let behind = |site: Site| flow.stored_at(&site, Offset::ANY).into_keys();
+        let unranked = memrefs.iter().flat_map(|memref| flow.targets(memref).into_keys());
+        for site in unranked.flat_map(behind).flat_map(behind) {
+            self.found.sites.entry(site).or_default().grain.limit(flow.idioms.zeros(bytes));
         }
     }
 

@@ -100,6 +100,8 @@ impl<'a> Runs<'a> {
                 earlier.buffers.iter().zip(&later.buffers).map(|(old, new)| [old.buffer.clone(), new.buffer.clone()]),
             );
         }
+        // Results with elements of different widths already differ in a word.
+        pairs.retain(|[old, new]| old.element.width() == new.element.width());
         for buffers in pairs {
             let written = |side: Side| self.sides[side].stores.get(&buffers[side].number).map(|stores| &stores.latest);
             let by_earlier = written(Earlier).map_or(0, |addresses| addresses.len());
