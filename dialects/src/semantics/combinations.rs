@@ -64,6 +64,10 @@ impl Executor<'_> {
         {
             return;
         }
+        // A result that is older than an operand was folded, as `a + b - b` may be.
+        if results.iter().any(|result| operands.iter().any(|operand| result.value <= operand.value)) {
+            return;
+        }
         let (combiner, operands) = match (name, operands) {
             ("select", &[condition, a, b]) => (selection(t, condition.value, [a.value, b.value]), [a, b]),
             ("subi", &[a, b]) => (combiner(name, element), [a, Signal { value: t.neg(b.value), ..b }]),

@@ -17,6 +17,7 @@ mod ieee;
 mod ledger;
 mod multiplier;
 mod normal;
+mod pinned;
 pub mod presburger;
 mod question;
 mod reciprocal;

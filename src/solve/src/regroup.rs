@@ -12,7 +12,7 @@ use cgra_tv_ir::term::{BlackBox, Copier, Op, Term, Terms, Uninterpreted};
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Claim, Prover, Simulation};
+use super::{Claim, Prover, Simulation, any_violation, simulate};
 
 /// The integer sum counts modulo 2^64, so a tree with more leaves than this is kept as one leaf.
 const MAX_LEAVES: u64 = 1 << 32;
@@ -92,6 +92,16 @@ fn family(op: Op) -> Option<(Family, bool)> {
 }
 
 impl Prover {
+    /// A quick test for a search that has no use for counterexamples. `false` says that simulation rules out a proof.
+    pub fn may_prove(&self, t: &Terms, claims: &[Claim]) -> bool {
+        let fails = |claims: &[Claim]| {
+            let violation = any_violation(t, claims);
+            Simulation::new(t, &[violation], 32).words(violation).contains(&1)
+                || simulate::find_float_violation(t, violation, 64, self.deadline()).is_some()
+        };
+        claims.is_empty() || !fails(claims) || self.regrouping.flatten(t, claims).is_some_and(|flat| !fails(&flat))
+    }
+
     /// Whether the operands of a tree of such ops may change their order.
     pub fn may_regroup(&self, combiner: Combiner) -> bool {
         match combiner {

@@ -24,6 +24,7 @@ impl Prover {
         }
         let mut normaliser = Normaliser::until(terms, deadline);
         let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
+        let open = crate::pinned::without_evident(terms, &mut normaliser, open);
         if !open.is_empty() && Instant::now() > deadline {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
         }

@@ -9,7 +9,7 @@ use cgra_tv_solve::Engine;
 
 use super::loops::{Models, Settled};
 use super::{Functions, Pair};
-use crate::Proof;
+use crate::{Proof, Verdict};
 
 const MANY_ACCESSES: usize = 400;
 /// In accesses.
@@ -67,12 +67,22 @@ impl Pair<'_> {
     fn matched<'a>(&self, t: &'a Terms, interface: &Interface, programs: [Program; 2]) -> Matching<'a> {
         let prover = self.clone().with_share_of_time(2).query.prover;
         let (waived, mut models) = (self.waived_arguments(t, interface), None);
+        // A state has no elements, and a race would excuse a difference.
+        let has_elements = programs[Earlier].memories.iter().all(|memory| !memory.is_state());
+        let may_sample = self.can_refute() && has_elements && programs[Earlier].loops.iter().all(|own| !own.is_parallel);
         let prove = || {
             let proof = Proof::new(&prover);
             let built = Models::new(t, interface, programs, waived.when, &proof)?;
-            models.insert(Box::new(built)).prove(proof, self.query.witness)
+            let models = &**models.insert(Box::new(built));
+            let sample = || {
+                let pair = (!self.is_short()).then(|| self.clone().with_share_of_time(2))?;
+                pair.query.prover.using_isl(|| self.query.witness.sample(models, &pair, interface)).filter(Verdict::is_refuted)
+            };
+            let refute: &dyn Fn() -> Option<Verdict> = &sample;
+            models.prove(proof, self.query.witness, (may_sample && models.is_one_run()).then_some(refute))
         };
         match prover.using_isl(prove) {
+            Ok(settled) if settled.verdict.is_refuted() => Matching::Settled(settled.into()),
             Ok(mut settled) => {
                 settled.verdict.remarks_mut().waivers = waived.formulas;
                 Matching::Settled(settled.into())

@@ -98,7 +98,7 @@ fn is_proved(sides: [&[Difference]; 2], witness: &Anything) -> bool {
     let interface = &interface(t);
     let models =
         Models::new(t, interface, sides.map(|loops| program(t, interface, loops)), t.truth(false), &proof).unwrap();
-    models.prove(proof, witness).is_ok_and(|settled| settled.verdict.is_proved())
+    models.prove(proof, witness, None).is_ok_and(|settled| settled.verdict.is_proved())
 }
 
 const EVERY_PAIRING: Anything = Anything { leaves: 5, step: None };

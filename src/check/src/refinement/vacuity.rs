@@ -6,8 +6,8 @@
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::program::Side::Earlier;
 use cgra_tv_ir::program::{AccessId, UnrollLimits};
-use cgra_tv_ir::term::{Copier, Term, Terms};
-use cgra_tv_solve::{Claim, Prover};
+use cgra_tv_ir::term::{Copier, Op, Term, Terms};
+use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -45,7 +45,26 @@ pub fn always_poison(place: &Place) -> Verdict {
 
 /// Whether the bit is proved to be 1.
 pub fn is_always(prover: &Prover, t: &Terms, bit: Term) -> bool {
-    bit != t.truth(false) && prover.prove(t, &[Claim::always(t, t.not(bit), t.truth(false))]).is_proved()
+    bit != t.truth(false)
+        && !is_clear_for_small_words(prover, t, bit)
+        && prover.prove(t, &[Claim::always(t, t.not(bit), t.truth(false))]).is_proved()
+}
+
+/// Products of wide words hide such a case from a solver.
+fn is_clear_for_small_words(prover: &Prover, t: &Terms, bit: Term) -> bool {
+    let (cone, mut small) = (t.cone([bit]), Copier::new(t, t));
+    let is_product =
+        |&term: &Term| t.op(term) == Op::Mul && t.width(term) >= 64 && !t.is_constant(t.node(term).operands()[1]);
+    if !cone.iter().any(is_product) {
+        return false;
+    }
+    for &word in cone.iter().filter(|&&term| t.is_variable(term) && t.width(term) > 32) {
+        // Sizes and strides have fewer bits than an index.
+        let width = t.width(word);
+        small.bind(word, if width < 64 { t.number(width, 16) } else { t.zext(t.variable(1), width) });
+    }
+    let claims = [Claim::always(t, small.copy(bit), t.truth(true))];
+    matches!(prover.unrecorded().within(prover.timeout() / 8).prove_cases(t, &claims), Outcome::Refuted { .. })
 }
 
 impl Pair<'_> {

@@ -57,7 +57,7 @@ struct Element {
 pub fn sample(models: &Models, pair: &Pair, interface: &Interface) -> Option<Verdict> {
     let (t, prover, finishes) = (models.t, &pair.query.prover, models.finishes.each_ref());
     let (first, written, deadline) =
-        (FirstContents::default(), FxHashMap::default(), Instant::now() + prover.timeout() / 3);
+        (FirstContents::default(), FxHashMap::default(), Instant::now() + prover.timeout() / 2);
     let mut sampler = Sampler { models, interface, first, written, evaluators: FxHashMap::default(), effort: 0, deadline };
     if !models.later_undefined.is_empty().ok()? {
         let mut question = Question::new(pair, t, interface, finishes, &sampler.first);
@@ -86,10 +86,14 @@ pub fn sample(models: &Models, pair: &Pair, interface: &Interface) -> Option<Ver
             continue;
         };
         followed.insert((turn, output));
+        // Such as the sizes of a result, which are no elements.
+        if old == new && t.is_constant(old.value) && point.is_empty() {
+            continue;
+        }
         let mut question = Question::new(pair, t, interface, finishes, &sampler.first);
         question.compare(sampler.subject(*output, &subscripts)?, [old, new]);
         question.part = Some("one element".into());
-        match question.find_failure(&prover.within(prover.timeout() / 32)) {
+        match question.find_failure(&prover.within(prover.timeout() / 2)) {
             Some(verdict) if verdict.is_refuted() => return Some(verdict),
             failure => compared += usize::from(failure.is_none()),
         }

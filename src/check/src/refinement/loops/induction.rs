@@ -313,7 +313,12 @@ impl Induction<'_> {
                 Ok(self.show_part(&state, &clear, guesses, |_| ())?
                     && self.show_part(&state, &state.pairs.without(&clear), guesses, |_| ())?)
             }
-            _ => Ok(false),
+            _ => {
+                let leaves = state.leaves.iter().map(|leaf| (leaf.side, leaf.load, leaf.class()));
+                let indices = state.indices.iter().map(|index| format!("{:?} {}", index.bounds, state.pairs.apply(&index.value)));
+                log::debug!("not shown, with the leaves {:?} and the indices {}", leaves.format(" "), indices.format(", "));
+                Ok(false)
+            }
         }
     }
 

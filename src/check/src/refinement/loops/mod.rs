@@ -31,6 +31,7 @@ mod writes;
 
 use std::ops::Range;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
@@ -57,6 +58,8 @@ pub use state::{Leaf, State};
 
 /// isl cannot be interrupted within one step, whose cost is at least cubic in these.
 const MAX_PARAMETERS: usize = 128;
+/// How long a proof is looked for before a counterexample is.
+const FIRST_TRY: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct Models<'a> {
@@ -79,7 +82,7 @@ pub struct Models<'a> {
     arguments: Vec<Term>,
 }
 
-/// A proof, or the *unknown* of one that would be vacuous.
+/// A proof, the *unknown* of one that would be vacuous, or a refutation.
 pub(super) struct Settled {
     pub verdict: Verdict,
     pub has_poison_result: bool,
@@ -172,7 +175,8 @@ impl<'a> Models<'a> {
     }
 
     /// An error says why the statements were not matched.
-    pub(super) fn prove(&self, proof: Proof, witness: &dyn Guide) -> Result<Settled> {
+    /// `refute` is asked unless a proof is found soon, since the search for one is slow to give up.
+    pub(super) fn prove(&self, proof: Proof, witness: &dyn Guide, refute: Option<&dyn Fn() -> Option<Verdict>>) -> Result<Settled> {
         let vacuous = |verdict| Ok(Settled { verdict, has_poison_result: false });
         if self.context.is_empty()? {
             return vacuous(always_undefined(&self.finishes[Earlier].place));
@@ -192,7 +196,21 @@ impl<'a> Models<'a> {
         {
             return unmatched("an index of the later program may be out of range");
         }
-        let proved = induction::prove(self, &proof.conclude()?, witness, prover)?;
+        let (premises, start, time) = (proof.conclude()?, Instant::now(), FIRST_TRY.min(prover.timeout() / 4));
+        let by_induction = |prover: &Prover| induction::prove(self, &premises, witness, prover);
+        let proved = match refute.map(|refute| (by_induction(&prover.within(time).started()), refute)) {
+            Some((Ok(proved), _)) => proved,
+            Some((Err(error), refute)) => {
+                // No part of the try has had less time than this.
+                let was_hurried = start.elapsed() > time / 16;
+                match refute() {
+                    Some(verdict) => return Ok(Settled { verdict, has_poison_result }),
+                    None if was_hurried => by_induction(prover)?,
+                    None => return Err(error),
+                }
+            }
+            None => by_induction(prover)?,
+        };
         let notes = [
             has_poison_result.then(|| SOME_POISON.into()),
             self.sides[Earlier].outputs.is_empty().then(|| NO_EFFECT.into()),

@@ -5,7 +5,7 @@
 
 use cgra_tv_ir::program::Side::{Earlier, Later};
 use cgra_tv_ir::term::{Copier, Op, Term, Terms};
-use cgra_tv_solve::{Claim, Prover, Simulation, any_violation};
+use cgra_tv_solve::{Claim, Prover};
 use itertools::Itertools;
 
 use super::{Leaf, Models, State};
@@ -45,12 +45,7 @@ impl State {
             return None;
         }
         let (t, claims) = (models.t, self.claims(pairing, models, may_load_poison));
-        let violation = any_violation(t, &claims);
-        // Simulation is the quicker no, but it does not regroup.
-        if !claims.is_empty()
-            && !prover.regroups()
-            && Simulation::new(t, &[violation], 32).words(violation).contains(&1)
-        {
+        if !prover.may_prove(t, &claims) {
             return None;
         }
         let proof = Proof::new(prover);

@@ -52,6 +52,7 @@ unsafe extern "C" {
     fn isl_map_is_single_valued(map: Raw) -> c_int;
     fn isl_map_affine_hull(map: Raw) -> Raw;
     fn isl_map_from_basic_map(map: Raw) -> Raw;
+    fn isl_set_n_basic_set(set: Raw) -> c_int;
     fn isl_map_dim(map: Raw, kind: c_int) -> c_int;
     fn free(text: *mut c_char);
 }
@@ -218,6 +219,7 @@ methods! { Set:
     apply(map: Map) -> Set = isl_set_apply;
     coalesced() -> Set = isl_set_coalesce;
     product(other: Set) -> Set = isl_set_flat_product;
+    with_equalities() -> Set = isl_set_detect_equalities;
     flattened() -> Set = isl_set_flatten;
     identity() -> Map = isl_set_identity;
     parameters() -> Set = isl_set_params;
@@ -309,11 +311,14 @@ impl Set {
 
     /// The least and the greatest value of a dimension, for any parameters.
     pub fn bounds(&self, dimension: usize) -> Option<[i128; 2]> {
-        let bounds = || {
+        let of = |set: &Self| {
             let ends = [isl_set_dim_min_val, isl_set_dim_max_val]
-                .map(|end| Number::new(unsafe { end(self.given(), dimension as c_int) }));
+                .map(|end| Number::new(unsafe { end(set.given(), dimension as c_int) }));
             Some([ends[0].to_string().parse().ok()?, ends[1].to_string().parse().ok()?])
         };
+        // isl takes 0 for the bounds of a piece that is empty.
+        let has_pieces = || unsafe { isl_set_n_basic_set(self.0) } > 1;
+        let bounds = || if has_pieces() { of(&self.with_equalities().coalesced()) } else { of(self) };
         remembered(Key::Numbered("bounds", self.1, dimension), bounds, Option::is_some)
     }
 }
