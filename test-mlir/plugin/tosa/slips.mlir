@@ -1,22 +1,22 @@
 // A slip in a lowering is refuted, though the specification leaves a float sum some room.
 // RUN: mlir-opt %s --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))' -o %t.mlir
-// RUN: sed -e 's/low\[0, 1, 0, 0\] high\[0, 0, 1, 0\]/low[0, 0, 1, 0] high[0, 1, 0, 0]/' \
+// RUN: sed -e 's/dilations = dense<2>/dilations = dense<1>/' \
 // RUN:     -e 's/constant -7 : i8/constant 0 : i8/; s/DOUBLE_ROUND/SINGLE_ROUND/; s/arith.negf/math.absf/' \
 // RUN:     -e 's/arith.minsi \(.*\) : index/arith.maxsi \1 : index/; s/cmpi sgt/cmpi sge/' %t.mlir > %t.wrong.mlir
 // RUN: %verdicts %s %t.wrong.mlir | FileCheck %s
-// CHECK:      padded_on_the_wrong_side: refuted
+// CHECK:      dilation_lost: refuted
 // CHECK-NEXT: padded_without_zero_point: refuted
 // CHECK-NEXT: padding_counted: refuted
 // CHECK-NEXT: rounded_once: refuted
 // CHECK-NEXT: sign_lost: refuted
 // CHECK-NEXT: last_of_equals: refuted
 
-func.func @padded_on_the_wrong_side(%x: tensor<1x3x3x2xf32>, %w: tensor<2x2x2x2xf32>, %b: tensor<2xf32>) -> tensor<1x3x3x2xf32> {
+func.func @dilation_lost(%x: tensor<1x3x1x1xf32>, %w: tensor<1x2x1x1xf32>, %b: tensor<1xf32>) -> tensor<1x1x1x1xf32> {
   %zero = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>
   %sums = tosa.conv2d %x, %w, %b, %zero, %zero
-      {acc_type = f32, pad = array<i64: 1, 0, 0, 1>, stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>}
-      : (tensor<1x3x3x2xf32>, tensor<2x2x2x2xf32>, tensor<2xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<1x3x3x2xf32>
-  return %sums : tensor<1x3x3x2xf32>
+      {acc_type = f32, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>, dilation = array<i64: 2, 2>}
+      : (tensor<1x3x1x1xf32>, tensor<1x2x1x1xf32>, tensor<1xf32>, tensor<1xf32>, tensor<1xf32>) -> tensor<1x1x1x1xf32>
+  return %sums : tensor<1x1x1x1xf32>
 }
 
 func.func @padded_without_zero_point(%x: tensor<1x2x2x1xi8>, %w: tensor<2x2x1x2xi8>, %b: tensor<2xi32>) -> tensor<1x2x2x2xi32> {

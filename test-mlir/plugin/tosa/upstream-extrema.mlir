@@ -1,6 +1,6 @@
 // Miscompilations by LLVM 22.1.8: a search starts from the last finite float, and so never finds an infinity.
 // RUN: mlir-opt %s --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))' -o %t.mlir
-// RUN: rm -rf %t && %exits 1 cgra-tv check %s %t.mlir --reproducer %t | FileCheck %s
+// RUN: rm -rf %t && %exits 1 cgra-tv check %s %t.mlir --prover smt --reproducer %t | FileCheck %s
 // CHECK: refuted pool
 // CHECK: it is proved with --assume finite-extrema
 // CHECK: refuted least
@@ -9,7 +9,7 @@
 
 // The grant excuses no other slip.
 // RUN: sed 's/arith.minimumf/arith.maximumf/; s/cmpf ugt/cmpf uge/; s/constant -3.40282347E+38/constant 0.0/' %t.mlir > %t.wrong.mlir
-// RUN: %verdicts %s %t.wrong.mlir --assume finite-extrema | FileCheck %s --check-prefix WRONG
+// RUN: %verdicts %s %t.wrong.mlir --prover smt --assume finite-extrema | FileCheck %s --check-prefix WRONG
 // WRONG-COUNT-3: refuted
 
 func.func @pool(%x: tensor<1x2x2x1xf32>) -> tensor<1x1x1x1xf32> {
