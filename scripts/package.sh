@@ -85,9 +85,9 @@ tarball() {
     root=$work/$folder
     install_under "$root"
     install -D -t "$root/llvm/bin" "$llvm/bin/mlir-opt" "$llvm/bin/mlir-runner"
-    local runtime=$llvm/lib/libmlir_c_runner_utils.so.22.1
+    local runtime=("$llvm"/lib/libmlir_{c_,}runner_utils.so.22.1)
     local programs=("$binaries"/{cgra-tv,cgra-opt,libcgra_tv_plugin.so} "$llvm"/bin/mlir-{opt,runner})
-    for library in "$runtime" $(libraries_of "$runtime" "${programs[@]}" | awk -F / '!seen[$NF]++'); do
+    for library in "${runtime[@]}" $(libraries_of "${runtime[@]}" "${programs[@]}" | awk -F / '!seen[$NF]++'); do
         package=$(owner_of "$library")
         [ "$package" = libc6 ] && continue
         install -D -m 644 -t "$root/llvm/lib" "$library"

@@ -29,6 +29,12 @@ pub fn may_help(assumption: Assumption, function: &Op) -> bool {
     }
 }
 
+/// Whether a search among floats was lowered, which upstream does right only under `finite-extrema`.
+pub fn has_lowered_search([earlier, later]: [&Op; 2]) -> bool {
+    let count = |function: &Op| function.all_ops().filter(|op| is_search_among_floats(op)).count();
+    count(later) < count(earlier)
+}
+
 fn is_search_among_floats(op: &Op) -> bool {
     let holds_floats =
         |value: &Value| matches!(&value.value_type, Type::Tensor(tensor) if matches!(tensor.element, Type::Float(_)));

@@ -4,7 +4,7 @@ mod hints;
 mod reproducer;
 
 use cgra_tv_dialects::arith::unsupported;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cgra_tv_check::problem::Problem;
 use cgra_tv_check::refinement::{Compared, Explainer, Query, Question, is_vacuous};
@@ -21,6 +21,8 @@ use cgra_tv_ir::program::{Caller, Interface};
 use cgra_tv_ir::term::{Assignment, Term};
 
 use crate::Validator;
+
+const TIME_FOR_NOTE: Duration = Duration::from_secs(2);
 
 pub struct Options {
     pub library: Library,
@@ -81,18 +83,23 @@ impl Validator<'_> {
 fn check(name: &str, functions @ [earlier, _]: [&Op; 2], validator: &Validator) -> Result<Verdict> {
     let library = &validator.functions.library;
     with_query(name, functions, validator, |query| {
+        let trial = |query: &Query, more: &_| match refinement::check(query, functions, library, more) {
+            Ok(other) if other.is_proved() => Trial::Proved,
+            Ok(other) if other.needs(Assumption::NoAlias) => Trial::NeedsNoAlias,
+            _ => Trial::Failed,
+        };
+        // Without this grant the check is likely to use up its time, and leave none to find it.
+        let is_likely = |assumption| assumption == Assumption::FiniteExtrema && hints::has_lowered_search(functions);
+        let likely = suggestion(query, validator.assumptions, query.prover.timeout() / 4, is_likely, trial);
         let started = Instant::now();
         let verdict = refinement::check(query, functions, library, validator.assumptions)?;
         if verdict.is_proved() || verdict.needs(Assumption::NoAlias) || is_vacuous(&verdict) {
             return Ok(verdict);
         }
         let may_help = |assumption| hints::may_help(assumption, earlier);
-        let trial = |query: &Query, more: &_| match refinement::check(query, functions, library, more) {
-            Ok(other) if other.is_proved() => Trial::Proved,
-            Ok(other) if other.needs(Assumption::NoAlias) => Trial::NeedsNoAlias,
-            _ => Trial::Failed,
-        };
-        let found = suggestion(query, validator.assumptions, started.elapsed(), may_help, trial);
+        // To a refutation it only adds a note, which is not worth a long wait.
+        let time = if verdict.is_refuted() { started.elapsed().min(TIME_FOR_NOTE) } else { started.elapsed() };
+        let found = likely.or_else(|| suggestion(query, validator.assumptions, time, may_help, trial));
         Ok(found.into_iter().fold(verdict, with_suggestion))
     })
 }
