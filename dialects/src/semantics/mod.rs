@@ -251,7 +251,7 @@ impl Execution<'_> {
         };
         executor.begin_effects(function)?;
         executor.called_from_outside(function, end)?;
-        executor.forget_escaped(function, |_| true)?;
+        executor.end_effects(end)?;
         let Executor { flagged, unflagged, finish, .. } = executor;
         Ok(Finish {
             may_regroup_sums: flagged.sums && !unflagged.sums,

@@ -223,6 +223,10 @@ impl Executor<'_> {
         // A pass that deletes a declaration may have known the function, and put ops in the place of its calls.
         let is_known_to_passes = new.is_none()
             && [name, name.trim_end_matches('f')].iter().any(|own| OF_MATH.split_whitespace().contains(own));
-        Ok((callee, is_known_to_passes || LIMITS.into_iter().any(states)))
+        let is_unread = |position: usize| {
+            let access = old.parameter_attribute("arg_attrs", position, "bufferization.access");
+            matches!(access, Some(Attribute::String(how)) if how == "write" || how == "none")
+        };
+        Ok((callee, is_known_to_passes || (0..op.operands.len()).any(is_unread) || LIMITS.into_iter().any(states)))
     }
 }

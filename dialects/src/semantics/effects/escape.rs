@@ -2,16 +2,15 @@
 //!
 //! It reaches the globals, and each buffer that it or other unknown code was given and that is not yet freed.
 
-use std::rc::Rc;
-
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::{
-    Buffer, Contents, Kind, Owner, Scalar, Signal, Value, View, WORLD, defined, dense_strides, either, plus, times,
+    Contents, Kind, Scalar, Side, Signal, Value, View, WORLD, defined, dense_strides, either, plus, times,
 };
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::calls::{Callee, Passing};
+use super::reachable::{Escaped, Slot, changes_lifetimes};
 use super::trace::{Answer, BIT, CONTINUATION, kind_of};
 use crate::ir::{self, Op, Type};
 use crate::semantics::Executor;
@@ -20,16 +19,8 @@ use crate::semantics::Executor;
 const SIZE: Scalar = Scalar::Integer(56);
 /// Where the positions of the operands that are passed by value begin, among the buffers that a callee can write.
 const FIRST_BY_VALUE: usize = 1 << 24;
-
-#[derive(Clone)]
-pub struct Escaped {
-    /// All of a buffer.
-    view: Rc<View>,
-    /// The bit that is 1 where unknown code has it.
-    when: Term,
-    may_write: bool,
-    is_kept: bool,
-}
+/// An unrolled run indexes an answer with 32 bits. These hold an element's position, and the rest its buffer's rank.
+const ORDINAL_BITS: u32 = 22;
 
 /// Such as `[1, 2]`, where the indices are known.
 fn subscripts(t: &Terms, indices: &[Term]) -> String {
@@ -50,44 +41,28 @@ fn described(element: Scalar) -> String {
 }
 
 impl Executor<'_> {
-    pub(super) fn expose_globals(&mut self) {
-        let interface = self.interface;
-        if !interface.globals.contains_key(WORLD) {
-            return;
-        }
-        for global in interface.globals.values().filter(|global| !global.is_outside()) {
-            if let Some(view) = global.view()
-                && interface.owners[view.buffer.number] == Owner::Global
-            {
-                self.effects.escaped.push(Escaped {
-                    view: view.clone(),
-                    when: self.t.truth(true),
-                    may_write: true,
-                    is_kept: true,
-                });
-            }
-        }
-    }
-
-    /// For buffers whose life ends.
-    pub(in crate::semantics) fn forget_escaped(&mut self, op: &Op, ends: impl Fn(&Buffer) -> bool) -> Result<()> {
-        let ended = self.effects.escaped.extract_if(.., |escaped| ends(&escaped.view.buffer)).collect_vec();
-        ended.iter().try_for_each(|escaped| self.liveness(op, &escaped.view.buffer).map(drop))
-    }
-
-    fn liveness(&self, op: &Op, buffer: &Buffer) -> Result<Term> {
-        let reason = "unknown code may keep a buffer of an earlier iteration";
-        let known =
-            if buffer.contents == Contents::Local { self.machine.is_live(buffer) } else { Some(self.t.truth(true)) };
-        known.ok_or_else(|| Error::unmodelled(op.place(), reason))
-    }
-
     pub(super) fn run_unknown_code(&mut self, op: &Op, callee: &Callee, operands: &[Value]) -> Result<Vec<Value>> {
         let (t, name, zero) = (self.t, &callee.name, self.t.number(64, 0));
         let call = if name.starts_with('@') { format!("a call of {name}") } else { name.clone() };
         self.announce(op, callee.kind, call.clone())?;
+        let mut written_later = Vec::new();
         for (position, (given, value)) in op.operands.iter().zip(operands).enumerate() {
-            self.hand_over(op, given, value, callee.passing[position], &format!("argument {position} of {name}"))?;
+            let mut passing = callee.passing[position];
+            // `readonly` binds only this call, and the next may write through what it has kept. In a loop, it is the next.
+            if let Value::View(view) = value
+                && !passing.is_by_value
+                && !passing.may_write
+                && passing.may_keep
+                && self.is_writable(&view.buffer)
+            {
+                if self.machine.outermost_loop().is_some() {
+                    passing.may_write = true;
+                } else {
+                    written_later.push((&view.buffer, Passing { may_write: true, ..passing }));
+                    passing.may_keep = false;
+                }
+            }
+            self.hand_over(op, given, value, passing, &format!("argument {position} of {name}"))?;
         }
         self.effects.last_loop = self.machine.outermost_loop();
         let world = self.outside(WORLD, op)?;
@@ -99,23 +74,32 @@ impl Executor<'_> {
             Scalar::Integer(64),
             seen,
         )?;
-        self.for_each_reachable(op, &mut |executor, _, escaped| {
-            let View { buffer, sizes, .. } = &*escaped.view;
-            executor.observe_sizes(op, buffer.element, sizes, t.truth(false), &format!("{} at {call}", buffer.name))?;
-            executor.observe_elements(op, &escaped.view, &|at| format!("{}{at} at {call}", buffer.name))
-        })?;
+        self.for_each_reachable(op, &mut |executor, _, escaped| executor.observe_buffer(op, &escaped.view, &call))?;
 
         let written =
             self.ask(op, Answer::Written(0), zero, Scalar::Integer(64), format!("what {name} leaves in memory"))?;
         self.store_word(op, &world, defined(t, written))?;
-        self.for_each_reachable(op, &mut |executor, position, escaped| match escaped.may_write {
-            true => executor.overwrite(op, &escaped.view, 1 + position, name),
+        self.for_each_reachable(op, &mut |executor, Slot { position, rank }, escaped| match escaped.may_write {
+            true if executor.machine.unrolls() && position < 1 << (32 - ORDINAL_BITS) => {
+                executor.overwrite(op, &escaped.view, 1, times(t, rank, t.number(64, 1 << ORDINAL_BITS)), name)
+            }
+            true => executor.overwrite(op, &escaped.view, 1 + position, zero, name),
             false => Ok(()),
         })?;
         self.effects.escaped.retain(|escaped| escaped.is_kept);
+        for (buffer, passing) in written_later {
+            self.escape(op, buffer, passing)?;
+        }
         for (position, (value, passing)) in operands.iter().zip(&callee.passing).enumerate() {
             if let (Value::View(view), true) = (value, passing.is_by_value && passing.may_write) {
-                self.overwrite(op, view, FIRST_BY_VALUE + position, name)?;
+                let key = FIRST_BY_VALUE + position;
+                if self.is_writable(&view.buffer) {
+                    self.overwrite(op, view, key, zero, name)?;
+                } else if self.side() == Side::Later {
+                    let what = format!("{name} writes to the constant {}", view.buffer.name);
+                    let writes = self.ask(op, Answer::Writes(key), zero, BIT, what)?;
+                    self.undefined(writes, writes, op);
+                }
             }
         }
         let results = (0..op.results.len()).map(|position| self.unknown_result(op, callee, position)).try_collect()?;
@@ -126,6 +110,25 @@ impl Executor<'_> {
             self.stop(op, exits)?;
         }
         Ok(results)
+    }
+
+    /// Unknown code can go on reading a buffer of the function's own that is never freed. Passes that free such a buffer,
+    /// or move it to the stack, take it that no callee keeps one so long.
+    pub(super) fn observe_leaked(&mut self, end: &Op) -> Result<()> {
+        let is_own = |escaped: &Escaped| escaped.view.buffer.contents == Contents::Local;
+        if !self.effects.escaped.iter().any(is_own) || changes_lifetimes(self.pair) {
+            return Ok(());
+        }
+        self.for_each_reachable(end, &mut |executor, _, escaped| match is_own(escaped) {
+            true => executor.observe_buffer(end, &escaped.view, "the return"),
+            false => Ok(()),
+        })
+    }
+
+    fn observe_buffer(&mut self, op: &Op, whole: &View, moment: &str) -> Result<()> {
+        let View { buffer, sizes, .. } = whole;
+        self.observe_sizes(op, buffer.element, sizes, self.t.truth(false), &format!("{} at {moment}", buffer.name))?;
+        self.observe_elements(op, whole, &|at| format!("{}{at} at {moment}", buffer.name))
     }
 
     /// Adds an operand to the trace.
@@ -167,6 +170,15 @@ impl Executor<'_> {
                     let signal = Signal { value, poison: view.poison };
                     self.observe(op, CONTINUATION, format!("the {what} of {name}"), Scalar::Index, signal)?;
                 }
+                // A constant cannot stand in for a buffer that may be written. The other way round, anything will do.
+                if passing.may_write && view.buffer.contents != Contents::Shared {
+                    let signal = Signal { value: t.truth(true), poison: t.truth(!self.is_writable(&view.buffer)) };
+                    self.observe(op, CONTINUATION, format!("{name} can be written"), BIT, signal)?;
+                }
+                // Nothing says which buffer a tensor has.
+                if self.is_read_only(&view.buffer) {
+                    self.leave_open();
+                }
                 Ok(())
             }
             _ => Err(Error::unmodelled(
@@ -193,84 +205,15 @@ impl Executor<'_> {
         })
     }
 
-    /// Gives unknown code a buffer, and a number by which both sides know it.
-    fn escape(&mut self, op: &Op, buffer: &Rc<Buffer>, passing: Passing) -> Result<Term> {
+    /// Each element stays as it is, or gets any value. The answers for them are counted from `first`.
+    fn overwrite(&mut self, op: &Op, view: &View, position: usize, first: Term, callee: &str) -> Result<()> {
         let t = self.t;
-        let own = self.interface.memrefs().filter(|(_, view)| view.buffer.number == buffer.number);
-        let mut wholes = own.map(|(_, view)| view.clone()).collect_vec();
-        if wholes.is_empty() {
-            wholes.push(View::dense(t, (**buffer).clone()).into());
-        }
-        // One iteration stands for all, so it cannot tell in which of them the buffer escaped.
-        let when = if self.machine.unrolls() { self.guard.holds } else { t.truth(true) };
-        let may_write = passing.may_write && !self.is_constant(buffer);
-        let is_kept = passing.may_keep && buffer.contents != Contents::Table;
-        let escaped = &mut self.effects.escaped;
-        let is_same = |known: &Escaped| known.view.buffer.number == buffer.number;
-        let was_kept = escaped.iter().any(|known| is_same(known) && known.is_kept && (known.may_write || !may_write));
-        if is_kept
-            && !was_kept
-            && self.effects.last_loop.is_some()
-            && self.effects.last_loop == self.machine.outermost_loop()
-        {
-            return Err(Error::unmodelled(
-                op.place(),
-                "a buffer escapes in a loop, after other unknown code has run in it",
-            ));
-        }
-        let position = escaped.iter().position(is_same).unwrap_or(escaped.len());
-        for view in wholes {
-            let is_alike =
-                |known: &&mut Escaped| known.view == view && (known.may_write, known.is_kept) == (may_write, is_kept);
-            match escaped.iter_mut().find(is_alike) {
-                Some(known) => known.when = t.or(known.when, when),
-                None => escaped.push(Escaped { view, when, may_write, is_kept }),
-            }
-        }
-        Ok(match buffer.contents {
-            Contents::Shared => t.number(64, usize::from(buffer.number) as u64),
-            _ => t.not(self.rank_among_live(op, position)?),
-        })
-    }
-
-    /// How many of the escaped buffers before this position unknown code can reach. The others may differ between the sides.
-    fn rank_among_live(&self, op: &Op, position: usize) -> Result<Term> {
-        let t = self.t;
-        self.effects.escaped[..position].iter().try_fold(t.number(64, 0), |count, escaped| {
-            Ok(t.add(count, t.zext(t.and(escaped.when, self.liveness(op, &escaped.view.buffer)?), 64)))
-        })
-    }
-
-    /// Runs `work` on each escaped buffer, with its position, where unknown code can reach it.
-    fn for_each_reachable(
-        &mut self,
-        op: &Op,
-        work: &mut dyn FnMut(&mut Self, usize, &Escaped) -> Result<()>,
-    ) -> Result<()> {
-        let (t, mut position) = (self.t, 0);
-        for escaped in std::mem::take(&mut self.effects.escaped) {
-            let is_reachable = t.and(escaped.when, self.liveness(op, &escaped.view.buffer)?);
-            if is_reachable == t.truth(false) {
-                continue;
-            }
-            let guard =
-                if is_reachable == self.guard.holds { self.guard.clone() } else { self.guard.and(t, is_reachable) };
-            self.under(guard, |executor| work(executor, position, &escaped))?;
-            self.effects.escaped.push(escaped);
-            position += 1;
-        }
-        Ok(())
-    }
-
-    /// Each element stays as it is, or gets any value.
-    fn overwrite(&mut self, op: &Op, view: &View, position: usize, callee: &str) -> Result<()> {
-        let t = self.t;
-        if self.is_constant(&view.buffer) {
+        if !self.is_writable(&view.buffer) {
             return Ok(());
         }
         self.for_each_point(op, &view.sizes, &mut |executor, indices| {
-            let (index, cell) =
-                (ordinal(t, &view.sizes, indices), format!("{}{}", view.buffer.name, subscripts(t, indices)));
+            let index = plus(t, first, ordinal(t, &view.sizes, indices));
+            let cell = format!("{}{}", view.buffer.name, subscripts(t, indices));
             let writes = executor.ask(op, Answer::Writes(position), index, BIT, format!("{callee} writes {cell}"))?;
             let name = format!("what {callee} writes to {cell}");
             let word = executor.ask(op, Answer::Written(position), index, view.buffer.element, name)?;

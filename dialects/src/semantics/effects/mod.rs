@@ -7,6 +7,7 @@ mod calls;
 mod escape;
 mod opaque;
 mod print;
+mod reachable;
 mod stop;
 mod trace;
 mod unranked;
@@ -28,6 +29,7 @@ use crate::ir::Op;
 pub(super) use calls::without_body;
 pub use opaque::first_opaque;
 pub(crate) use opaque::{is_modelled, is_opaque};
+pub(super) use trace::kind_of;
 
 /// The most that the effects of some functions do. Each level includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,7 +89,7 @@ fn add_word(t: &Terms, interface: &mut Interface, key: &str, name: &str, owner: 
 pub struct State {
     may_stop: bool,
     running: stop::Running,
-    escaped: Vec<escape::Escaped>,
+    escaped: Vec<reachable::Escaped>,
     /// The outermost loop in which unknown code ran last.
     last_loop: Option<LoopId>,
     /// By the address of a call: what it may do, and whether more is promised than is modelled.
@@ -111,5 +113,10 @@ impl Executor<'_> {
         }
         self.expose_globals();
         Ok(())
+    }
+
+    pub(super) fn end_effects(&mut self, end: &Op) -> Result<()> {
+        self.observe_leaked(end)?;
+        self.forget_escaped(end, |_| true)
     }
 }

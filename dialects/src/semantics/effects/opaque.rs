@@ -79,6 +79,7 @@ impl Executor<'_> {
         let is_symbol =
             |name: &String| crate::symbols::enclosing(self.scope).any(|module| module.symbol(name).is_some());
         if !self.interface.globals.contains_key(WORLD)
+            || !is_opaque(op, library)
             || !self.effects.shared_ops.get_or_init(|| shared_kinds(self.pair, library)).contains(&kind)
             || op.mentions().iter().any(is_symbol)
         {

@@ -55,7 +55,12 @@ impl Executor<'_> {
             let sort = self.sort(operand, op)?;
             let is_vector_without_axes = matches!(operand.value_type, Type::Vector(_)) && sort.shape.is_empty();
             let shape = if is_vector_without_axes { &[1] } else { &sort.shape[..] };
-            self.print_lanes(op, sort.element, shape, value.lanes())?;
+            let element = if let Type::Vector(vector) = &operand.value_type { &vector.element } else { &operand.value_type };
+            let spelling = element.printed().unwrap_or_default();
+            if !matches!(value, Value::Data(_)) || spelling.starts_with('!') {
+                return Err(Error::unmodelled(op.place(), format!("printing a {} is not supported", operand.value_type)));
+            }
+            self.print_lanes(op, sort.element, spelling.starts_with("ui"), shape, value.lanes())?;
         }
         let punctuation = crate::arith::flags(op, "punctuation").next().unwrap_or("newline");
         let text = match punctuation {
@@ -69,23 +74,33 @@ impl Executor<'_> {
         self.print_text(op, text)
     }
 
-    fn print_lanes(&mut self, op: &Op, element: Scalar, shape: &[usize], lanes: &[Signal]) -> Result<()> {
-        let Some((&extent, inner)) = shape.split_first() else { return self.print_scalar(op, element, lanes[0]) };
+    fn print_lanes(
+        &mut self,
+        op: &Op,
+        element: Scalar,
+        is_unsigned: bool,
+        shape: &[usize],
+        lanes: &[Signal],
+    ) -> Result<()> {
+        let Some((&extent, inner)) = shape.split_first() else {
+            return self.print_scalar(op, element, is_unsigned, lanes[0]);
+        };
         for (position, row) in lanes.chunks(lanes.len() / extent).enumerate() {
             self.print_text(op, if position == 0 { "( " } else { ", " })?;
-            cgra_tv_ir::term::recurse(|| self.print_lanes(op, element, inner, row))?;
+            cgra_tv_ir::term::recurse(|| self.print_lanes(op, element, is_unsigned, inner, row))?;
         }
         self.print_text(op, " )")
     }
 
-    fn print_scalar(&mut self, op: &Op, element: Scalar, signal: Signal) -> Result<()> {
+    fn print_scalar(&mut self, op: &Op, element: Scalar, is_unsigned: bool, signal: Signal) -> Result<()> {
         match element {
             Scalar::Index => self.print_token(op, Token::Unsigned, Some(signal)),
             Scalar::Integer(width @ ..=64) => {
-                let value = self.t.extend(width > 1, signal.value, 64);
-                self.print_token(op, Token::Signed, Some(Signal { value, ..signal }))
+                let value = self.t.extend(width > 1 && !is_unsigned, signal.value, 64);
+                let token = if is_unsigned { Token::Unsigned } else { Token::Signed };
+                self.print_token(op, token, Some(Signal { value, ..signal }))
             }
-            _ => self.observe(op, kind_of(format!("print {element}")), NUMBER.into(), element, signal),
+            _ => self.observe(op, kind_of(format!("print {element} {is_unsigned}")), NUMBER.into(), element, signal),
         }
     }
 
@@ -93,7 +108,7 @@ impl Executor<'_> {
     pub(super) fn print_token(&mut self, op: &Op, token: Token, operand: Option<Signal>) -> Result<()> {
         match (token, token.element().zip(operand)) {
             (Token::Text(text), _) => self.print_text(op, text),
-            (Token::Float(_), Some((element, signal))) => self.print_scalar(op, element, signal),
+            (Token::Float(_), Some((element, signal))) => self.print_scalar(op, element, false, signal),
             // The two spell a number alike unless its top bit is set.
             (_, Some((element, signal))) => {
                 let value = self.t.extend(matches!(token, Token::Signed), signal.value, 65);

@@ -65,6 +65,11 @@ fn solve<'a>(widths: &Widths, pairs: impl Iterator<Item = (&'a Type, &'a Type)>)
     widths.iter().map(solved).collect()
 }
 
+/// An unsigned value may take the sign bit, as 1 does in an `i1`.
+pub fn fits(value: i128, width: u32) -> bool {
+    width >= 64 || (-1 << width >> 1..1 << width).contains(&value)
+}
+
 /// Whether an op that was well formed at the widths that were written still is.
 fn is_well_formed(op: &Op) -> bool {
     let width = |values: &[crate::ir::Value]| match values.first().map(|value| &value.value_type) {
@@ -77,10 +82,9 @@ fn is_well_formed(op: &Op) -> bool {
         (("arith", "extui" | "extsi"), Some(from), Some(to), _) => from < to,
         (("arith", "trunci"), Some(from), Some(to), _) => from > to,
         (("arith", "bitcast"), from, to, _) => from == to,
-        // A constant keeps its signed value. An unsigned one may take the sign bit, as 1 does in an `i1`.
-        (("arith", "constant"), _, Some(width), Some(&Attribute::Integer(value))) => {
-            width >= 64 || (-1 << (width - 1)..1 << width).contains(&i128::from(value))
-        }
+        // A constant keeps its signed value.
+        (("arith", "constant"), _, Some(width), Some(&Attribute::Integer(value))) => fits(value.into(), width),
+        (("arith", "constant") | ("cf", "switch"), ..) => false,
         (("arith" | "math" | "scf" | "cf" | "func" | "ub", _), ..) => true,
         ((dialect, _), ..) => !crate::semantics::effects::is_modelled(dialect),
     }

@@ -5,6 +5,7 @@ use cgra_tv_ir::program::{Value, defined};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
+use super::generic::fits;
 use super::{Library, names_in};
 use crate::ir::{Attribute, Op, Type};
 use crate::semantics::Executor;
@@ -19,10 +20,10 @@ pub fn conditions(function: &Op) -> Result<&[(String, Attribute)]> {
     }
 }
 
-/// An attribute as an argument of this type.
+/// An attribute as an argument of this type, if that can hold it.
 fn constant(t: &Terms, attribute: &Attribute, wanted: &Type) -> Option<Term> {
     match (attribute, wanted) {
-        (&Attribute::Integer(value), &Type::Integer(width)) => {
+        (&Attribute::Integer(value), &Type::Integer(width)) if fits(value.into(), width) => {
             Some(t.sext(t.number(width.min(64), value as u64), width))
         }
         (&Attribute::Integer(value), Type::Index) => Some(t.number(64, value as u64)),
@@ -50,11 +51,12 @@ fn arguments(t: &Terms, function: &Op, op: &Op, operands: &[Value]) -> Option<Ve
     let are = |values: &[crate::ir::Value], types: &[&Type]| {
         values.iter().map(|value| &value.value_type).eq(types.iter().copied())
     };
-    let fits = are(&op.operands, own) && are(&op.results, &function.result_types()) && further.len() == names.len();
+    let has_types =
+        are(&op.operands, own) && are(&op.results, &function.result_types()) && further.len() == names.len();
     let attribute =
         |(name, wanted): (&&str, &&Type)| Some(defined(t, constant(t, op.attribute(name)?, wanted)?).into());
     let all = operands.iter().cloned().map(Some).chain(names.iter().zip(further).map(attribute));
-    all.collect::<Option<_>>().filter(|_| fits && !function.blocks.is_empty())
+    all.collect::<Option<_>>().filter(|_| has_types && !function.blocks.is_empty())
 }
 
 impl Executor<'_> {

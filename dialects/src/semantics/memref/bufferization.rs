@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Buffer, Contents, Side, Tensor, Value, View};
+use cgra_tv_ir::program::{Buffer, Contents, Owner, Side, Tensor, Value, View};
 
 use crate::arith::{is_set, unsupported};
 use crate::ir::Op;
@@ -24,7 +24,16 @@ pub enum Sharing {
     OfTensor,
 }
 
+pub fn newly_writable(op: &Op) -> Error {
+    let reason = "only the later function lets bufferization overwrite this memref, by a to_tensor that is writable";
+    Error::unmodelled(op.place(), reason)
+}
+
 impl Executor<'_> {
+    pub(in crate::semantics) fn is_read_only(&self, buffer: &Buffer) -> bool {
+        self.memrefs.sharing.get(&buffer.number) == Some(&Sharing::ReadOnly)
+    }
+
     /// Whether a write to `buffer` at this point is defined.
     pub(super) fn may_write(&mut self, op: &Op, buffer: &Buffer) -> Result<bool> {
         match self.memrefs.sharing.get(&buffer.number) {
@@ -44,7 +53,7 @@ impl Executor<'_> {
     }
 
     /// The function may also do something else on the runs that get here.
-    fn leave_open(&mut self) {
+    pub(in crate::semantics) fn leave_open(&mut self) {
         self.finish.nondeterministic = self.t.or(self.finish.nondeterministic, self.guard.holds);
     }
 
@@ -102,10 +111,26 @@ impl Executor<'_> {
         })
     }
 
+    /// Whether the earlier function has a `to_tensor` that is `writable`, and may be of `buffer`.
+    fn was_writable(&self, buffer: &Buffer) -> bool {
+        let earlier = self.pair[Side::Earlier];
+        let owner = self.interface.owners.get(buffer.number).filter(|_| buffer.contents == Contents::Shared);
+        earlier.all_ops().filter(|op| op.name == "bufferization.to_tensor" && is_set(op, "writable")).any(|op| {
+            let mut arguments = earlier.blocks.iter().take(1).flat_map(|entry| &entry.arguments);
+            let position = arguments.position(|(argument, _)| argument.number == op.operands[0].number);
+            position.is_none_or(|position| owner == Some(&Owner::Argument(position)))
+        })
+    }
+
     fn snapshot(&mut self, op: &Op, view: &Rc<View>) -> Result<Value> {
         self.undefined(view.poison, view.offset, op);
         self.result_sort(op)?;
-        if view.is_whole && self.is_constant(&view.buffer) {
+        let clobbers = self.memrefs.uses.clobbering.contains(&std::ptr::from_ref(op));
+        let mut clobbered = self.candidates(&view.buffer);
+        clobbered.retain(|(_, buffer)| clobbers && self.side() == Side::Later && !self.was_writable(buffer));
+        if clobbered.iter().any(|(_, buffer)| buffer.contents != Contents::Local) {
+            return Err(newly_writable(op));
+        } else if view.is_whole && self.is_constant(&view.buffer) {
             return Ok(self.finished(view.clone()));
         }
         let draft = self.draft(op, view.buffer.element, &view.sizes)?;
@@ -113,7 +138,8 @@ impl Executor<'_> {
         if is_set(op, "restrict") {
             self.share(view, Sharing::MayBeCopy);
         }
-        if self.memrefs.uses.clobbering.contains(&std::ptr::from_ref(op)) {
+        if clobbers {
+            self.memrefs.clobbered.extend(clobbered.iter().map(|(_, buffer)| buffer.number));
             self.leave_open();
         }
         Ok(self.finished(draft))

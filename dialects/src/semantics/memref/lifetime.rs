@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Buffer, Contents, Layout, Side, Signal, Sort, Value, View, defined, scalars};
+use cgra_tv_ir::program::{Buffer, Contents, Guard, Layout, Side, Signal, Sort, Value, View, defined, scalars};
 use cgra_tv_ir::term::{Copier, Op as Word, Term, Terms, Uninterpreted};
 use itertools::Itertools;
 
@@ -11,6 +11,7 @@ use super::is_impossible_size;
 use crate::arith::unsupported;
 use crate::ir::Op;
 use crate::semantics::aliasing::SelfOverlap;
+use crate::semantics::effects::kind_of;
 use crate::semantics::tensor::unsupported_form;
 use crate::semantics::{Choosing, Executor};
 
@@ -130,6 +131,11 @@ impl Executor<'_> {
         Ok(view)
     }
 
+    /// The guard for a use of `buffer`. A machine makes that undefined where the buffer is freed, and knows nothing of stops.
+    pub(super) fn unless_stopped_if_freed(&mut self, op: &Op, buffer: &Buffer) -> Option<Guard> {
+        if self.memrefs.freed.contains(&buffer.number) { self.unless_stopped(op) } else { None }
+    }
+
     /// Frees the buffer of `view`.
     pub(super) fn deallocate(&mut self, op: &Op, view: &View) -> Result<()> {
         let t = self.t;
@@ -147,9 +153,12 @@ impl Executor<'_> {
             }
             let guard = self.guard.and(t, is_chosen);
             if is_on_heap(self, &buffer) {
+                let guard = self.unless_stopped_if_freed(op, &buffer).map_or(guard, |own| own.and(t, is_chosen));
                 self.machine.free(&guard, &buffer, op)?;
+                self.memrefs.freed.insert(buffer.number);
                 if let Some(viewed) = self.memrefs.viewed.get(&buffer.number) {
                     self.machine.free(&guard, viewed, op)?;
+                    self.memrefs.freed.insert(viewed.number);
                 }
             } else if self.choosing == Choosing::Fabric {
                 return Err(unsupported(op));
@@ -170,6 +179,8 @@ impl Executor<'_> {
         if buffer.contents == Contents::Local {
             return number;
         }
+        // Each side numbers its constants as it meets them.
+        let number = if buffer.contents == Contents::Table { t.number(64, kind_of(&buffer.name)) } else { number };
         t.or(t.uninterpreted(Uninterpreted::Pair, 64, &[number, number]), t.signed_min(64))
     }
 

@@ -13,7 +13,7 @@ use cgra_tv_ir::program::{
     Buffer, BufferId, Cell, Contents, Signal, Value, View, defined, dense_strides, either, scalars,
 };
 use cgra_tv_ir::term::{Op as Word, Term, Terms, mask};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Executor, OpenPoint};
 use crate::arith::unsupported;
@@ -29,14 +29,18 @@ pub struct State {
     /// For a buffer of bytes, the one that `memref.view` has made of it.
     viewed: FxHashMap<BufferId, Rc<Buffer>>,
     sharing: FxHashMap<BufferId, bufferization::Sharing>,
+    /// Those that are freed on some run.
+    freed: FxHashSet<BufferId>,
+    /// The later function's own buffers in which it alone lets bufferization leave anything.
+    clobbered: FxHashSet<BufferId>,
     /// The function's own buffers that it returns, and whether as one of a choice.
     returned: FxHashMap<BufferId, bool>,
 }
 
 impl State {
     pub fn new(function: &Op) -> Self {
-        let (choices, viewed, sharing, returned) = Default::default();
-        Self { uses: uses::Uses::of(function), choices, viewed, sharing, returned }
+        let (choices, viewed, sharing, freed, clobbered, returned) = Default::default();
+        Self { uses: uses::Uses::of(function), choices, viewed, sharing, freed, clobbered, returned }
     }
 }
 
@@ -119,13 +123,22 @@ impl Executor<'_> {
                 self.undefined(t.truth(true), signal.value, op);
                 signal
             }
-            (Some(signal), _) => self.machine.store(&self.guard, cell, signal, op).map(|()| signal)?,
+            (Some(signal), _) => {
+                let unstopped = self.unless_stopped_if_freed(op, cell.buffer);
+                self.machine.store(unstopped.as_ref().unwrap_or(&self.guard), cell, signal, op).map(|()| signal)?
+            }
             (None, Contents::Table) => {
                 let table = &self.tables[&cell.buffer.number];
                 let entry = self.machine.look_up(&table.elements, cell);
                 defined(t, entry.unwrap_or_else(|| table.looked_up(t, cell.address)))
             }
-            (None, _) => self.machine.load(&self.guard, cell, op)?,
+            (None, _) if self.memrefs.clobbered.contains(&cell.buffer.number) => {
+                return Err(bufferization::newly_writable(op));
+            }
+            (None, _) => {
+                let unstopped = self.unless_stopped_if_freed(op, cell.buffer);
+                self.machine.load(unstopped.as_ref().unwrap_or(&self.guard), cell, op)?
+            }
         })
     }
 
