@@ -150,7 +150,9 @@ fn initialiser(global: &Op) -> Digest {
 pub fn is_same_global(before: &Op, after: &Op) -> bool {
     let described = |global: &Op| {
         let one = |op: &Op| match op.name.as_str() {
-            "llvm.mlir.global" => (op.spelt().map(|(name, value)| (name.to_owned(), value.digest)).collect_vec(), initialiser(op)),
+            "llvm.mlir.global" => {
+                (op.spelt().map(|(name, value)| (name.to_owned(), value.digest)).collect_vec(), initialiser(op))
+            }
             // A function whose address is taken is checked by itself.
             "llvm.func" => (vec![(name_of(op).unwrap_or_default().to_owned(), Digest::default())], Digest::default()),
             _ => (Vec::new(), op.digest()),

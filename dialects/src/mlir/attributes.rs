@@ -141,7 +141,12 @@ impl Converter {
     /// # Safety
     /// Here and below, `raw` must be live.
     unsafe fn spell(&mut self, raw: sys::MlirAttribute) -> Speller<'_> {
-        let mut speller = Speller { hasher: Hasher::default(), text: String::new(), identities: Vec::new(), distinct: &mut self.distinct };
+        let mut speller = Speller {
+            hasher: Hasher::default(),
+            text: String::new(),
+            identities: Vec::new(),
+            distinct: &mut self.distinct,
+        };
         unsafe { cgra_tv_spell(raw, take_part, &mut speller) };
         speller
     }
@@ -232,7 +237,11 @@ impl Converter {
             } else {
                 // Printed by itself, each scope has the same number.
                 let Speller { text, identities, .. } = self.spell(raw);
-                Attribute::Other(if text.starts_with("#llvm.alias_scope<") { format!("{text} {identities:?}") } else { text })
+                Attribute::Other(if text.starts_with("#llvm.alias_scope<") {
+                    format!("{text} {identities:?}")
+                } else {
+                    text
+                })
             }
         }
     }

@@ -115,7 +115,9 @@ impl Snapshot<'_> {
             "builtin.module" => op.scope = self.surroundings(operation),
             "func.func" | "llvm.func" => op.printed = self.printed(&operation),
             // To print a global where it stands, MLIR would go through its whole module.
-            "memref.global" | "llvm.mlir.global" | "llvm.comdat" => op.printed = self.printed(&Operation::clone(&operation)),
+            "memref.global" | "llvm.mlir.global" | "llvm.comdat" => {
+                op.printed = self.printed(&Operation::clone(&operation))
+            }
             name if name.starts_with("linalg.") && op.regions > 0 => op.definition = self.definition(operation),
             _ => {}
         }

@@ -147,7 +147,8 @@ impl Survey {
         let allows = |kind: &str, flag: FastMath| self.union(Earlier, kind).has(flag);
         let has_later = |kind: &str| self.of_kind(Later, kind).next().is_some();
 
-        let mut folds = if self.can_fold { vec![Folding::None, Folding::All, Folding::Some] } else { vec![Folding::None] };
+        let mut folds =
+            if self.can_fold { vec![Folding::None, Folding::All, Folding::Some] } else { vec![Folding::None] };
         if self.sites[Later].len() < self.sites[Earlier].len() {
             folds.rotate_left(1);
         }

@@ -89,7 +89,8 @@ pub fn solve(t: &Terms, claims: &[Claim], stages: &[Stage], has_one_nan: bool, a
         wanted.retain(|term| !is_shared(term));
     }
     // No adder is like a function that flags leave open.
-    let is_exact_futile = wanted.iter().any(|term| !is_shared(term) && t.function_of(*term).is_some_and(Function::is_open));
+    let is_exact_futile =
+        wanted.iter().any(|term| !is_shared(term) && t.function_of(*term).is_some_and(Function::is_open));
     let (mut asked, mut answer) = (None, Answer::Unknown("there is too much float arithmetic to spell out".into()));
     for depths in stages.iter().filter(|_| wanted.len() <= MAX_DEFINED) {
         let stage: Vec<_> = wanted.iter().map(|term| (*term, depths[usize::from(is_shared(term))])).collect();

@@ -360,12 +360,12 @@ impl Prover {
             Kind::Auto if engine == Engine::Auto => {
                 Self { defines_floats: true, ..self.clone() }.search(terms, claims, deadline)
             }
-            Kind::Auto | Kind::Z3 => {
-                ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| solver::solve(terms, bit, Limit::until(deadline)))
-            }
-            Kind::Outside(solver) => {
-                ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| self.ask_outside(solver, terms, bit, deadline))
-            }
+            Kind::Auto | Kind::Z3 => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
+                solver::solve(terms, bit, Limit::until(deadline))
+            }),
+            Kind::Outside(solver) => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
+                self.ask_outside(solver, terms, bit, deadline)
+            }),
         };
         match &answer {
             Answer::Never => Some(answer),

@@ -46,6 +46,17 @@ pub fn without_evident(t: &Terms, normaliser: &mut Normaliser, mut claims: Vec<C
     let (mut pinnings, mut assumptions) = (FxHashMap::default(), FxHashMap::default());
     claims.retain(|claim| {
         let Some(pinning) = pinnings.entry(claim.when).or_insert_with(|| pinning(t, claim.when)) else { return true };
+        // No normal form covers the wide products that test for overflow.
+        for product in t
+            .cone_until(claim.parts(), |term| pinning.copied(term).is_some())
+            .into_iter()
+            .filter(|&term| t.op(term) == Op::Mul)
+        {
+            let zero = t.number_like(product, 0);
+            if t.node(product).operands().iter().any(|&factor| pinning.copy(factor) == zero) {
+                pinning.bind(product, zero);
+            }
+        }
         let pinned = claim.map(|term| pinning.copy(term));
         // Each literal by itself, since the normal form of the whole condition may not show it.
         let assuming = assumptions.entry(pinned.when).or_insert_with(|| {

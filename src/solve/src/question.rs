@@ -46,7 +46,13 @@ impl Prover {
     }
 
     /// By trying every input, or else by Z3. The stages count only in the second try at a claim.
-    pub(super) fn solve_completely(&self, terms: &Terms, claims: &[Claim], stages: &[ieee::Stage], limit: Limit) -> Answer {
+    pub(super) fn solve_completely(
+        &self,
+        terms: &Terms,
+        claims: &[Claim],
+        stages: &[ieee::Stage],
+        limit: Limit,
+    ) -> Answer {
         let ask = |violation| enumerate(terms, violation).unwrap_or_else(|| solver::solve(terms, violation, limit));
         if self.defines_floats {
             ieee::solve(terms, claims, stages, self.has_one_nan, ask)

@@ -240,7 +240,8 @@ pub(super) fn find_float_violation(
 /// Those of the functions under `root`, and those whose infinity it compares with, as a test for a NaN does.
 fn formats_in_use(terms: &Terms, root: Term) -> Vec<Format> {
     let of_term = |term: Term| {
-        let is_infinity = |format: &Format| terms.as_number(term) == format.infinity() && terms.width(term) == format.width() - 1;
+        let is_infinity =
+            |format: &Format| terms.as_number(term) == format.infinity() && terms.width(term) == format.width() - 1;
         let compared = [Format::F32, Format::F64].into_iter().find(is_infinity);
         terms.function_of(term).map(|function| function.formats()).or(compared.map(|format| [format; 2]))
     };
@@ -253,7 +254,8 @@ pub(super) fn find_near(terms: &Terms, violation: Term, model: &Assignment, dead
     let functions = terms.cone([violation]).into_iter().filter(|&term| terms.function_of(term).is_some());
     // Conditions choose among floats, and are none.
     let floats = terms.cone_until(functions, |term| terms.width(term) == 1);
-    for (&variable, value) in simulation.variables.iter().filter_map(|variable| Some((variable, model.get(variable)?))) {
+    for (&variable, value) in simulation.variables.iter().filter_map(|variable| Some((variable, model.get(variable)?)))
+    {
         let is_float = floats.binary_search(&variable).is_ok() && terms.node(variable).is_narrow();
         for lane in 0..simulation.evaluator.lanes() {
             if !is_float || lane % 5 < 2 && simulation.random.random() {

@@ -67,11 +67,14 @@ impl Prover {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
         }
         if self.is_brief || self.defines_floats {
-            match self.solve_completely(terms, &open, ieee::CHEAP_STAGES, Limit { deadline, effort: question::EFFORT }) {
+            match self.solve_completely(terms, &open, ieee::CHEAP_STAGES, Limit { deadline, effort: question::EFFORT })
+            {
                 Answer::Unknown(_) if self.is_brief && Instant::now() < deadline => {
                     return Answer::Unknown("a brief search found no example".into());
                 }
-                Answer::Model(model) if ieee::is_real(terms, any_violation(terms, &open), &model) => return Answer::Model(model),
+                Answer::Model(model) if ieee::is_real(terms, any_violation(terms, &open), &model) => {
+                    return Answer::Model(model);
+                }
                 Answer::Model(_) | Answer::Unknown(_) if !self.is_brief => {}
                 answer => return answer,
             }

@@ -123,7 +123,9 @@ impl<'a> Overlaps<'a> {
             return earlier.survey.promises.iter().any(|(_, other)| is_same(other)) && old.is_some() && old == new;
         } else if site.name != "tbaa" {
             let is_alone = |site: &flow::Site| match *site {
-                flow::Site::Argument(at) => self.survey.function.parameter_attribute("arg_attrs", at, "llvm.noalias").is_some(),
+                flow::Site::Argument(at) => {
+                    self.survey.function.parameter_attribute("arg_attrs", at, "llvm.noalias").is_some()
+                }
                 _ => matches!(site, flow::Site::Local(_)),
             };
             if self.keeps_scopes(site.op, &is_alone) {
@@ -155,7 +157,9 @@ impl<'a> Overlaps<'a> {
     /// Whether no access of `op` meets one that a scope tells it from. An object that `is_alone` overlaps no other.
     fn keeps_scopes(&self, op: &Op, is_alone: &dyn Fn(&flow::Site) -> bool) -> bool {
         let excludes = |a: &Op, b: &Op| match (a.attribute("alias_scopes"), b.attribute("noalias_scopes")) {
-            (Some(Attribute::List(own)), Some(Attribute::List(others))) => own.iter().any(|scope| others.contains(scope)),
+            (Some(Attribute::List(own)), Some(Attribute::List(others))) => {
+                own.iter().any(|scope| others.contains(scope))
+            }
             _ => false,
         };
         let is_kept = |((a, _), (b, by)): (&Made, &Made)| {

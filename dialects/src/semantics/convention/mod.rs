@@ -38,7 +38,9 @@ impl Executor<'_> {
             let value = self.argument_for(position, argument, passing)?;
             match (passing, &value) {
                 (Passing::Same | Passing::Buffer, _) => taken.push(value.clone()),
-                (Passing::Unpacked, Value::View(view)) => taken.extend(self.descriptor(view, &argument.sort).unpacked()),
+                (Passing::Unpacked, Value::View(view)) => {
+                    taken.extend(self.descriptor(view, &argument.sort).unpacked())
+                }
                 _ => taken.push(self.lowered_to(&value, &argument.sort, taken_types[taken.len()])),
             }
             given.push(value);
@@ -92,9 +94,7 @@ impl Executor<'_> {
             Passing::Same => self.finished(view),
             Passing::Buffer if buffers::only_reads(later, position) => Value::View(view),
             // What it leaves in a buffer that it may write does not count, so it gets its own.
-            _ if buffers::is_writable(earlier, position) => {
-                Value::View(self.dense_copy(later, &view)?)
-            }
+            _ if buffers::is_writable(earlier, position) => Value::View(self.dense_copy(later, &view)?),
             _ => Value::View(view),
         })
     }

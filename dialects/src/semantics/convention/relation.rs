@@ -62,7 +62,8 @@ impl Convention {
         };
         let (arguments, further) =
             passed(false).or_else(|| passed(true)).ok_or_else(|| changed("arguments", Op::argument_types))?;
-        let members = returned.iter().exactly_one().ok().and_then(|only| only.members()).filter(|_| old.results.len() > 1);
+        let members =
+            returned.iter().exactly_one().ok().and_then(|only| only.members()).filter(|_| old.results.len() > 1);
         let results = sources(earlier, &old.results, further, members.as_ref().unwrap_or(&returned));
         let results = results.ok_or_else(|| match further {
             [] => changed("results", Op::result_types),
@@ -85,7 +86,8 @@ fn require_no_moved_promise(earlier: &Op, later: &Op) -> Result<()> {
     let (types, is_promise) = (later.argument_types(), |name: &str| name.starts_with("llvm.") && name != "llvm.name");
     let has_moved = earlier.argument_types() != types;
     let pointers = types.iter().positions(|&given| *given == Type::Pointer);
-    let mut names = pointers.flat_map(|position| later.parameter_attributes("arg_attrs", position)).map(|(name, _)| name);
+    let mut names =
+        pointers.flat_map(|position| later.parameter_attributes("arg_attrs", position)).map(|(name, _)| name);
     names.find(|&name| name == "llvm.noalias" || has_moved && is_promise(name)).map_or(Ok(()), |name| {
         Err(Error::unmodelled(later.place(), format!("{name} among the fields of descriptors is not modelled")))
     })

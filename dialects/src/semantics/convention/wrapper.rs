@@ -13,7 +13,11 @@ use crate::semantics::lowered::{descriptor_rank, sort_of};
 enum Origin {
     Argument(usize),
     /// A part of the descriptor of this rank that the argument points to.
-    Field { argument: usize, rank: usize, position: Vec<i128> },
+    Field {
+        argument: usize,
+        rank: usize,
+        position: Vec<i128>,
+    },
     Result,
 }
 
@@ -37,12 +41,14 @@ pub fn require_right_wrapper(earlier: &Op, later: &Op, old: &Signature) -> Resul
 fn wraps(wrapper: &Op, function: &Op, old: &Signature) -> Option<()> {
     let [entry] = &wrapper.blocks[..] else { return None };
     let result = function.result_types().first().copied();
-    let is_indirect = result.is_some_and(|result| result.printed().is_some_and(|text| text.starts_with("!llvm.struct")));
+    let is_indirect =
+        result.is_some_and(|result| result.printed().is_some_and(|text| text.starts_with("!llvm.struct")));
     let arguments = entry.arguments.iter().enumerate();
     let mut origins: FxHashMap<_, _> = arguments.map(|(at, (value, _))| (value.number, Origin::Argument(at))).collect();
     let mut steps = Vec::new();
     for op in &entry.ops {
-        let operands: Vec<Origin> = op.operands.iter().map(|own| origins.get(&own.number).cloned()).collect::<Option<_>>()?;
+        let operands: Vec<Origin> =
+            op.operands.iter().map(|own| origins.get(&own.number).cloned()).collect::<Option<_>>()?;
         let origin = match (op.name.as_str(), &operands[..]) {
             ("llvm.load", &[Origin::Argument(argument)]) if steps.is_empty() && is_plain(op) => {
                 Origin::Field { argument, rank: descriptor_rank(&op.results[0].value_type)?, position: Vec::new() }
@@ -52,7 +58,10 @@ fn wraps(wrapper: &Op, function: &Op, old: &Signature) -> Option<()> {
             }
             (name, _) => {
                 let is_right = match name {
-                    "llvm.call" => op.string("callee").ok()? == function.string("sym_name").ok()? && op.attribute("CConv") == function.attribute("CConv"),
+                    "llvm.call" => {
+                        op.string("callee").ok()? == function.string("sym_name").ok()?
+                            && op.attribute("CConv") == function.attribute("CConv")
+                    }
                     _ => is_plain(op),
                 };
                 steps.push(is_right.then_some((name, operands))?);

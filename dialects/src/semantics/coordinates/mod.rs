@@ -109,8 +109,7 @@ impl<'a> Axes<'a> {
             (dense_strides(t, &buffer.sizes).0, t.number(64, 0), true)
         } else {
             // A pool has no length, and its members no axes in common.
-            let (_, view) =
-                interface.memrefs().find(|(_, view)| *view.buffer == *buffer && buffer.length.is_some())?;
+            let (_, view) = interface.memrefs().find(|(_, view)| *view.buffer == *buffer && buffer.length.is_some())?;
             (view.strides.clone(), view.offset, view.is_whole)
         };
         let strides = strides.into_iter().map(|stride| Polynomial::of(t, stride)).collect::<Option<_>>()?;

@@ -55,10 +55,14 @@ impl Executor<'_> {
             let sort = self.sort(operand, op)?;
             let is_vector_without_axes = matches!(operand.value_type, Type::Vector(_)) && sort.shape.is_empty();
             let shape = if is_vector_without_axes { &[1] } else { &sort.shape[..] };
-            let element = if let Type::Vector(vector) = &operand.value_type { &vector.element } else { &operand.value_type };
+            let element =
+                if let Type::Vector(vector) = &operand.value_type { &vector.element } else { &operand.value_type };
             let spelling = element.printed().unwrap_or_default();
             if !matches!(value, Value::Data(_)) || spelling.starts_with('!') {
-                return Err(Error::unmodelled(op.place(), format!("printing a {} is not supported", operand.value_type)));
+                return Err(Error::unmodelled(
+                    op.place(),
+                    format!("printing a {} is not supported", operand.value_type),
+                ));
             }
             self.print_lanes(op, sort.element, spelling.starts_with("ui"), shape, value.lanes())?;
         }

@@ -70,7 +70,11 @@ impl Executor<'_> {
         }
         let operands = if operands.len() == 2 { &ends[..] } else { operands };
         if !step.flags.is_empty() && is_known {
-            let folding = if step.unchanged(t, ends).is_some() && step.room.has(FastMath::NSZ) { Folding::All } else { Folding::Some };
+            let folding = if step.unchanged(t, ends).is_some() && step.room.has(FastMath::NSZ) {
+                Folding::All
+            } else {
+                Folding::Some
+            };
             if let Some(folded) = step.folded(t, ends).filter(|_| self.may_fold(folding)) {
                 return Some(folded);
             } else if let Some(rewritten) = self.rewritten_by_flags(step, operands) {

@@ -19,7 +19,9 @@ use crate::semantics::attributes::limits_overlap;
 use crate::semantics::pointer::flow::{Site, has_pointers};
 use crate::semantics::pointer::plan::{flows_of, settled};
 use crate::semantics::pointer::usage::Usage;
-use crate::semantics::pointer::{LOADED, alignment_of_global, bytes_of, is_known_constant, layout, number_of, object_in};
+use crate::semantics::pointer::{
+    LOADED, alignment_of_global, bytes_of, is_known_constant, layout, number_of, object_in,
+};
 
 /// In a counterexample, each buffer begins at a multiple of 2 to this, but for its lowest bits.
 const SPACING_BITS: u32 = 48;
@@ -44,7 +46,8 @@ impl Uses {
         if !functions.iter().map(|function| function.argument_types().len()).all_equal() {
             for position in 0..functions[0].argument_types().len() {
                 let usage = sites.entry(Site::Argument(position)).or_default();
-                (usage.reach, usage.descends, usage.alignment, usage.is_compared) = (Reach::Anywhere, true, Some(1), true);
+                (usage.reach, usage.descends, usage.alignment, usage.is_compared) =
+                    (Reach::Anywhere, true, Some(1), true);
             }
         }
         Self(sites)
@@ -95,7 +98,8 @@ impl Builder<'_> {
         } else {
             (choose("offset", true), choose("extent", false))
         };
-        let (buffer, address) = (self.buffer(name, usage.grain.element(), length, owner), Some(self.address(name, usage)));
+        let (buffer, address) =
+            (self.buffer(name, usage.grain.element(), length, owner), Some(self.address(name, usage)));
         // A run that accesses it is undefined on both sides unless it is so aligned.
         let alignment = usage.alignment.unwrap_or(u64::MAX).min(bytes_of(buffer.element));
         self.pointing_to(

@@ -16,9 +16,12 @@ const MAX_RANK: u64 = 64;
 impl Executor<'_> {
     /// It takes the size of an element, and pointers to two memrefs without a rank.
     pub(super) fn copy_at_run_time(&mut self, op: &Op, bytes: Signal, unranked: [&Pointer; 2]) -> Result<Vec<Value>> {
-        let (t, from, to) = (self.t, self.descriptor_behind(op, unranked[0])?, self.descriptor_behind(op, unranked[1])?);
+        let (t, from, to) =
+            (self.t, self.descriptor_behind(op, unranked[0])?, self.descriptor_behind(op, unranked[1])?);
         let bytes = self.steering(bytes, op);
-        let Some(bytes @ 1..=16) = t.as_number(bytes).filter(|bytes| bytes.is_power_of_two() && from.sizes.len() == to.sizes.len()) else {
+        let Some(bytes @ 1..=16) =
+            t.as_number(bytes).filter(|bytes| bytes.is_power_of_two() && from.sizes.len() == to.sizes.len())
+        else {
             let reason = "memrefCopy is supported only for one rank, and for elements of 1, 2, 4, 8 or 16 bytes";
             return Err(Error::unmodelled(op.place(), reason));
         };

@@ -27,7 +27,9 @@ pub struct Descriptor {
 impl Descriptor {
     pub fn of(value: &Value) -> Option<Self> {
         let Value::Aggregate(members) = value else { return None };
-        let [Value::Pointer(allocated), Value::Pointer(aligned), offset, arrays @ ..] = &members[..] else { return None };
+        let [Value::Pointer(allocated), Value::Pointer(aligned), offset, arrays @ ..] = &members[..] else {
+            return None;
+        };
         let [sizes, strides] = [0, 1].map(|position| arrays.get(position).map_or(Vec::new(), Value::words));
         let offset = *offset.lanes().first()?;
         Some(Self { allocated: allocated.clone(), aligned: aligned.clone(), offset, sizes, strides })
@@ -49,7 +51,9 @@ impl Descriptor {
 /// `lanes` in the arrays that `given` has.
 pub fn in_rows(lanes: &[Signal], given: &Type) -> Value {
     match given.members().filter(|rows| !rows.is_empty() && lanes.len() >= rows.len()) {
-        Some(rows) => Value::Aggregate(lanes.chunks(lanes.len() / rows.len()).map(|row| in_rows(row, rows[0])).collect()),
+        Some(rows) => {
+            Value::Aggregate(lanes.chunks(lanes.len() / rows.len()).map(|row| in_rows(row, rows[0])).collect())
+        }
         None => Value::Data(lanes.into()),
     }
 }
@@ -95,7 +99,8 @@ impl Executor<'_> {
             let reason = format!("a descriptor of {} points to {}", sort.element, element.element);
             return Err(Error::unmodelled(op.place(), reason));
         } else if !self.is_allocation_of(&descriptor, &view.buffer) {
-            let reason = "the first pointer of this descriptor is not shown to be the one that its buffer was allocated at";
+            let reason =
+                "the first pointer of this descriptor is not shown to be the one that its buffer was allocated at";
             return Err(Error::unmodelled(op.place(), reason));
         }
         // Code that knows the offset from the type does not look at the field.
@@ -149,7 +154,8 @@ impl Executor<'_> {
         let mut known = given.chain((dense.buffer == buffer && buffer.is_dense).then_some(dense.clone()));
         let part = View { buffer: buffer.clone(), offset, sizes, strides, is_whole: false, is_inside: false, ..dense };
         let is_same = |whole: &View| {
-            whole.sizes.len() == part.sizes.len() && words(whole).into_iter().zip(words(&part)).all(|(a, b)| are_equal(t, a, b))
+            whole.sizes.len() == part.sizes.len()
+                && words(whole).into_iter().zip(words(&part)).all(|(a, b)| are_equal(t, a, b))
         };
         Ok(View { poison, ..known.find(is_same).unwrap_or(part) })
     }

@@ -82,7 +82,9 @@ impl Executor<'_> {
             _ if let Some(combiner) = name.strip_prefix("vector.reduce.").and_then(combiner) => {
                 vec![self.folded(op, combiner, &lanes.concat(), None)?]
             }
-            (_, &[start, all, mask, &[length]]) if let Some(combiner) = name.strip_prefix("vp.reduce.").and_then(combiner) => {
+            (_, &[start, all, mask, &[length]])
+                if let Some(combiner) = name.strip_prefix("vp.reduce.").and_then(combiner) =>
+            {
                 let length = t.as_number(length.value).filter(|_| length.poison == t.truth(false));
                 let active = length.and_then(|length| all.get(..length as usize)).ok_or_else(|| {
                     Error::unmodelled(op.place(), format!("{} is supported only with a constant length", op.name))
@@ -102,7 +104,8 @@ impl Executor<'_> {
 
     /// In order. `mask` is for the lanes after the first.
     fn folded(&mut self, op: &Op, combiner: &str, lanes: &[Signal], mask: Option<&[Signal]>) -> Result<Signal> {
-        let (element, (&first, rest)) = (self.result_sort(op)?.element, lanes.split_first().ok_or_else(|| unsupported(op))?);
+        let (element, (&first, rest)) =
+            (self.result_sort(op)?.element, lanes.split_first().ok_or_else(|| unsupported(op))?);
         self.charge(op, lanes.len())?;
         rest.iter().enumerate().try_fold(first, |before, (position, &lane)| {
             let after = self.combined(op, combiner, [before, lane], element)?;
@@ -115,7 +118,8 @@ impl Executor<'_> {
         let (rows, inner, columns) = (count(op, "lhs_rows")?, count(op, "lhs_columns")?, count(op, "rhs_columns")?);
         let element = self.result_sort(op)?.element;
         if element.format().is_some() {
-            let reason = "llvm.intr.matrix.multiply of floats is not supported, since the order of its sums is not defined";
+            let reason =
+                "llvm.intr.matrix.multiply of floats is not supported, since the order of its sums is not defined";
             return Err(Error::unmodelled(op.place(), reason));
         } else if (left.len(), right.len()) != (rows * inner, inner * columns) || left.is_empty() {
             return Err(unsupported(op));

@@ -14,7 +14,8 @@ impl Executor<'_> {
         let (Some(Attribute::Type(element)), [Value::Pointer(base), Value::Data(indices)], true) =
             (op.attribute("elem_type"), operands, is_plain)
         else {
-            let reason = "a vector of pointers is supported only as one pointer plus a vector of indices, without flags";
+            let reason =
+                "a vector of pointers is supported only as one pointer plus a vector of indices, without flags";
             return Err(Error::unmodelled(op.place(), reason));
         };
         let element = Some(element.sort(op.place())?).filter(|sort| sort.shape.is_empty() && *element != Type::Pointer);
@@ -50,7 +51,8 @@ impl Executor<'_> {
             let access = |executor: &mut Self| {
                 let pointer = executor.pointer_of_lane(op, place, lane, element, defined(t, index))?;
                 if !pointer.targets.iter().all(|object| alignment <= object.unit.min(object.alignment)) {
-                    let reason = format!("{} with a promise of {alignment} bytes of alignment is not supported here", op.name);
+                    let reason =
+                        format!("{} with a promise of {alignment} bytes of alignment is not supported here", op.name);
                     return Err(Error::unmodelled(op.place(), reason));
                 }
                 executor.access_through(op, &pointer, element, stored.map(|stored| stored[lane]))
@@ -62,7 +64,14 @@ impl Executor<'_> {
         Ok(if is_store { Vec::new() } else { vec![Value::Data(lanes.into())] })
     }
 
-    fn pointer_of_lane(&mut self, op: &Op, place: &Value, lane: usize, element: Scalar, index: Signal) -> Result<Pointer> {
+    fn pointer_of_lane(
+        &mut self,
+        op: &Op,
+        place: &Value,
+        lane: usize,
+        element: Scalar,
+        index: Signal,
+    ) -> Result<Pointer> {
         match place {
             Value::Pointer(base) => self.pointer_to_element(op, base, element, index),
             Value::Aggregate(all) if let Some(Value::Pointer(own)) = all.get(lane) => Ok((**own).clone()),

@@ -67,7 +67,8 @@ impl Executor<'_> {
     fn constant_rows(&self, op: &Op, given: &Type) -> Option<Value> {
         let (mut row, mut count) = (given, 1_usize);
         while let Some(rows) = row.members() {
-            (row, count) = (*rows.first().filter(|first| rows.iter().all(|own| own == *first))?, count.checked_mul(rows.len())?);
+            (row, count) =
+                (*rows.first().filter(|first| rows.iter().all(|own| own == *first))?, count.checked_mul(rows.len())?);
         }
         let sort = sort_of(row).filter(|_| row != given && matches!(row, Type::Vector(_)))?;
         let words = constants(self.t, op.attribute("value")?, sort.element.width())?;

@@ -11,9 +11,11 @@ const WORD: Type = Type::Integer(64);
 pub fn descriptor_rank(given: &Type) -> Option<usize> {
     match given.members()?[..] {
         [Type::Pointer, Type::Pointer, &WORD] => Some(0),
-        [Type::Pointer, Type::Pointer, &WORD, sizes, strides] if sizes == strides => {
-            sizes.members().filter(|all| all.iter().all(|&size| *size == WORD)).map(|all| all.len()).filter(|&rank| rank > 0)
-        }
+        [Type::Pointer, Type::Pointer, &WORD, sizes, strides] if sizes == strides => sizes
+            .members()
+            .filter(|all| all.iter().all(|&size| *size == WORD))
+            .map(|all| all.len())
+            .filter(|&rank| rank > 0),
         _ => None,
     }
 }
@@ -43,7 +45,9 @@ pub fn holds_rows(old: &Sort, new: &Type) -> bool {
         }),
         ([count, inner @ ..], _) if !inner.is_empty() => new.members().is_some_and(|rows| {
             let row = Sort { shape: inner.into(), ..old.clone() };
-            rows.len() == *count && rows.iter().all(|own| own == &rows[0]) && rows.first().is_some_and(|own| holds_rows(&row, own))
+            rows.len() == *count
+                && rows.iter().all(|own| own == &rows[0])
+                && rows.first().is_some_and(|own| holds_rows(&row, own))
         }),
         _ => false,
     }

@@ -273,16 +273,13 @@ impl Executor<'_> {
                     Reach::Inside => t.all([t.equals(a.object.length, 0), t.equals(address, 0)]),
                     _ => t.equals(address, 0),
                 },
-                [Some(first), Some(second)]
-                    if !is_certain(&a.object) || !is_certain(&b.object) && !is_null(b) =>
-                {
+                [Some(first), Some(second)] if !is_certain(&a.object) || !is_certain(&b.object) && !is_null(b) => {
                     t.eq(first, second)
                 }
                 _ if !is_certain(&a.object) => return refused(op, "a comparison of this pointer"),
                 // Two objects have no byte in common, but one may begin where the other ends.
                 _ => {
-                    let differ =
-                        t.and(is_inside(a), if is_certain(&b.object) { is_inside(b) } else { t.truth(true) });
+                    let differ = t.and(is_inside(a), if is_certain(&b.object) { is_inside(b) } else { t.truth(true) });
                     executor.either_of(t.not(differ), t.truth(false), [t.truth(false), t.truth(true)])
                 }
             })

@@ -92,7 +92,9 @@ impl Executor<'_> {
         let Some(usage) = whole.0.sites.get(site) else { return refused(op, "an allocation in the meaning of an op") };
         let mut cells = vec![Cell::new(Held::written(defined(t, t.truth(!usage.starts_dead)).into()), depth)];
         let (id, alignment) = (self.buffers, usage.padding.unwrap_or(*alignment));
-        let object = if let Some((plans, size)) = whole.0.cells.get(site).zip(t.as_number(request.bytes).filter(|&size| usage.size == Some(size))) {
+        let object = if let Some((plans, size)) =
+            whole.0.cells.get(site).zip(t.as_number(request.bytes).filter(|&size| usage.size == Some(size)))
+        {
             self.buffers += 1;
             cells.extend(plans.iter().map(|plan| Cell::new(Held::unwritten(t, plan), depth)));
             Object { length: t.number(64, size), ..empty_object(t, number_of(id), Storage::Cells, None) }

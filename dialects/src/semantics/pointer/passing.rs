@@ -1,7 +1,9 @@
 //! Pointers as arguments and results.
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Contents, Object, Pointer, Returned, Role, Scalar, Signal, Storage, Value, View, defined, plus};
+use cgra_tv_ir::program::{
+    Contents, Object, Pointer, Returned, Role, Scalar, Signal, Storage, Value, View, defined, plus,
+};
 use cgra_tv_ir::term::Term;
 
 use super::allocation::Request;
@@ -118,14 +120,23 @@ impl Executor<'_> {
             };
             // What a memref was lowered to is not known to the callee as a pointer.
             let is_lowered = |object: &Object| object.address.is_none() && !self.pair[0].all_ops().any(has_pointers);
-            match pointer.object().filter(|object| !may_end(object) && !is_lowered(object)).map(|object| (object, &object.storage)) {
+            match pointer
+                .object()
+                .filter(|object| !may_end(object) && !is_lowered(object))
+                .map(|object| (object, &object.storage))
+            {
                 Some((_, Storage::Null)) => Ok(pointer.offset.into()),
                 Some((object, Storage::Buffer(whole))) if whole.is_whole => {
                     let (sizes, strides, poison) = (Vec::new(), Vec::new(), pointer.offset.poison);
                     let offset = plus(t, object.origin, self.wrapped(object, pointer.offset.value));
-                    Ok(Value::View(View { offset, sizes, strides, poison, is_whole: false, ..(**whole).clone() }.into()))
+                    Ok(Value::View(
+                        View { offset, sizes, strides, poison, is_whole: false, ..(**whole).clone() }.into(),
+                    ))
                 }
-                _ => refused(op, "giving unknown code a pointer that was loaded or chosen, or one to memory that holds pointers or has a lifetime,"),
+                _ => refused(
+                    op,
+                    "giving unknown code a pointer that was loaded or chosen, or one to memory that holds pointers or has a lifetime,",
+                ),
             }
         };
         arguments.into_iter().map(seen).collect()
@@ -149,7 +160,8 @@ impl Executor<'_> {
                     && new.is_none()
                     && matches!(self.life_of(end, whole), Ok(Some((_, false)))) =>
                 {
-                    let known = self.finish.buffers.iter().take_while(|other| other.buffer.number != view.buffer.number);
+                    let known =
+                        self.finish.buffers.iter().take_while(|other| other.buffer.number != view.buffer.number);
                     let position = known.count();
                     new = Some((position, View::dense(t, (*view.buffer).clone())));
                     // Allocations are paired by their position, and only if their elements are as wide.

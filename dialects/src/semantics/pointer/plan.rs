@@ -56,7 +56,8 @@ pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
         let is_compared = a.is_compared || b.is_compared;
         let alignment = a.alignment.into_iter().chain(b.alignment).min();
         for usage in [a, b] {
-            (usage.reach, usage.descends, usage.alignment, usage.is_compared) = (reach, descends, alignment, is_compared);
+            (usage.reach, usage.descends, usage.alignment, usage.is_compared) =
+                (reach, descends, alignment, is_compared);
             // Its words are found by their addresses, which must therefore be whole.
             usage.grain.limit(alignment.filter(|_| *site == Site::Loaded).map_or(64, u64::trailing_zeros));
         }
@@ -67,7 +68,8 @@ pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
         groups.extend(copies.iter().map(|copy| copy.ends.iter().map(|(site, _)| (side, site.clone())).collect()));
         // The allocations that are returned are paired by their position among the pointers of the results.
         for end in flows[side].function.children().filter(|end| end.name.ends_with(".return")) {
-            for (position, targets) in end.operands.iter().flat_map(|value| flows[side].all_targets(value)).enumerate() {
+            for (position, targets) in end.operands.iter().flat_map(|value| flows[side].all_targets(value)).enumerate()
+            {
                 let own = targets.into_keys().filter(|site| matches!(site, Site::Local(_)));
                 returned.entry(position).or_default().extend(own.map(|site| (side, site)));
             }

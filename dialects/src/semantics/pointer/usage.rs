@@ -249,7 +249,9 @@ impl Survey<'_> {
                 allocas.for_each(|op| self.note(&op.results[0], |usage| usage.is_freed = true));
             }
             ("llvm.icmp" | "llvm.ptrtoint", _, operands) => {
-                operands.iter().for_each(|operand| self.note(operand, |usage| (usage.is_captured, usage.is_compared) = (true, true)));
+                operands.iter().for_each(|operand| {
+                    self.note(operand, |usage| (usage.is_captured, usage.is_compared) = (true, true))
+                });
             }
             ("llvm.inttoptr", ..) if let Some(aligning) = flow.idioms.aligning(op) => {
                 let is_allocated =

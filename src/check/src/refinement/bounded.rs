@@ -49,7 +49,9 @@ impl Pair<'_> {
 
     /// It stops as exhausted only if not even the smallest bound can be unrolled.
     pub(super) fn unrolled(&self, max_steps: usize) -> Result<Verdict, Stop> {
-        if let Some(refuted) = self.refuted_at_small_shapes(max_steps).or_else(|| self.refuted_in_roomy_objects(max_steps)) {
+        if let Some(refuted) =
+            self.refuted_at_small_shapes(max_steps).or_else(|| self.refuted_in_roomy_objects(max_steps))
+        {
             return Ok(refuted);
         }
         let (first, last) = (self.first_attempt(max_steps), self.query.unroll);

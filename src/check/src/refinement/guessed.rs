@@ -3,9 +3,9 @@
 //! The integers must then be small and the floats must not be. The prover's own simulation draws all words alike, and its solver
 //! does not know what floats compute.
 
-use cgra_tv_ir::program::{Choice, UnrollLimits};
-use cgra_tv_ir::term::{Term, Terms};
-use cgra_tv_solve::any_violation;
+use cgra_tv_ir::program::{Choice, Side, UnrollLimits};
+use cgra_tv_ir::term::{Assignment, Bits, Evaluator, Term, Terms, Value};
+use cgra_tv_solve::{Claim, any_violation, beyond_rounding, is_library_result};
 use itertools::Itertools;
 
 use super::Pair;
@@ -29,7 +29,7 @@ impl Pair<'_> {
     pub(super) fn refuted_by_guess(&self) -> Option<Verdict> {
         let t = &Terms::default();
         let free = self.can_refute().then(|| self.interface(t))?.ok()?;
-        if free.memrefs().map(|(_, view)| view.buffer.element.format().is_some()).all_equal() {
+        if free.has_effects() || free.memrefs().map(|(_, view)| view.buffer.element.format().is_some()).all_equal() {
             return None;
         }
         let (layout, prover) =
@@ -46,13 +46,25 @@ impl Pair<'_> {
         let own_variable =
             |word: Term| std::iter::successors(Some(word), |&own| t.node(own).operands().get(2).copied()).last();
         let floats = words.chain(choices.map(|choice| choice.value)).filter_map(own_variable).collect_vec();
-        let fails = any_violation(t, &question.claims.iter().map(|compared| compared.claim).collect_vec());
-        let input = self.query.witness.input(t, t.and(fails, interface.is_replayable), &floats)?;
-        let is_input = t.all(input.iter().map(|&(variable, value)| t.equals(variable, value)));
-        question.claims.iter_mut().for_each(|compared| compared.claim.when = t.and(compared.claim.when, is_input));
-        let mut refuted = question.find_failure(&prover).filter(Verdict::is_refuted)?;
-        // It is about this one input.
-        refuted.take_problem();
-        Some(refuted)
+        let claims = question.claims.iter().map(|compared| compared.claim).collect_vec();
+        if !self.is_exact(t, &claims) {
+            return None;
+        }
+        let counts = t.and(interface.is_replayable, t.not(question.finishes[Side::Earlier].nondeterministic));
+        let input = self.query.witness.input(t, t.and(any_violation(t, &claims), counts), &floats)?;
+        let word = |(variable, value)| (variable, Value::Bits(Bits::new(t.width(variable), value)));
+        let (assignment, violations): (Assignment, Vec<Term>) =
+            (input.into_iter().map(word).collect(), claims.iter().map(|own| t.and(own.violation(t), counts)).collect());
+        let values = Evaluator::once(t, violations.iter().copied(), &assignment);
+        let failed = &question.claims[violations.iter().position(|&violation| values.words(violation) == [1])?];
+        let refuted = Verdict::from(self.query.explainer.refutation(&question, failed, &assignment));
+        Some(refuted.with_problem(self.query.explainer.problem(&question, counts, assignment)))
+    }
+
+    /// Whether evaluation gives these claims their only meaning, with no room for rounding.
+    pub(super) fn is_exact(&self, t: &Terms, claims: &[Claim]) -> bool {
+        !self.query.prover.regroups()
+            && t.cone([any_violation(t, claims)]).iter().all(|&term| t.op(term).is_computed())
+            && beyond_rounding(t, claims, |term| is_library_result(t, term)).is_none()
     }
 }

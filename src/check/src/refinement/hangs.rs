@@ -87,8 +87,7 @@ impl Pair<'_> {
             return None;
         }
         let Outcome::Refuted { assignment, .. } = prover.prove(t, &[failed.claim]) else { return None };
-        let is_real = t.cone([violation]).iter().all(|&term| t.op(term).is_computed());
-        if !is_real || !self.is_endless(t, interface, &first, &assignment)? {
+        if !self.is_exact(t, &[failed.claim]) || !self.is_endless(t, interface, &first, &assignment)? {
             return None;
         }
         let mut verdict = Verdict::from(self.query.explainer.refutation(&question, failed, &assignment));

@@ -33,7 +33,9 @@ pub fn store_order(functions: &dyn Functions, interface: &Interface) -> StoreOrd
 
 /// How often a loop's header runs, if its bounds and its step are constants.
 fn turns(t: &Terms, own: &Loop) -> Option<u64> {
-    let (Carried { first, present, next, .. }, &[test]) = (own.carried.first()?, &own.continues[..]) else { return None };
+    let (Carried { first, present, next, .. }, &[test]) = (own.carried.first()?, &own.continues[..]) else {
+        return None;
+    };
     let next = Some(next.value).filter(|&next| t.width(next) <= 64)?;
     let (test, Address { base, offset: step }) = (t.node(test), Address::of(t, next));
     let (Op::Slt, &[index, high]) = (test.op, test.operands()) else { return None };
@@ -44,9 +46,8 @@ fn turns(t: &Terms, own: &Loop) -> Option<u64> {
 /// Whether a side has many accesses outside loops, as a wholly vectorised op has, and both runs are short. Dataflow analysis
 /// would compare each of those with all the others.
 fn is_better_unrolled(t: &Terms, programs: &[Program; 2]) -> bool {
-    let is_straight = |program: &Program| {
-        program.accesses.iter().filter(|access| access.within == FUNCTION).count() > MANY_ACCESSES
-    };
+    let is_straight =
+        |program: &Program| program.accesses.iter().filter(|access| access.within == FUNCTION).count() > MANY_ACCESSES;
     let length = |program: &Program| {
         program.accesses.iter().try_fold(0_u64, |all, access| {
             let mut loops = program.loops[access.within].path.iter().map(|&within| &program.loops[within]);
@@ -69,14 +70,18 @@ impl Pair<'_> {
         let (waived, mut models) = (self.waived_arguments(t, interface), None);
         // A state has no elements, and a race would excuse a difference.
         let has_elements = programs[Earlier].memories.iter().all(|memory| !memory.is_state());
-        let may_sample = self.can_refute() && has_elements && programs[Earlier].loops.iter().all(|own| !own.is_parallel);
+        let may_sample =
+            self.can_refute() && has_elements && programs[Earlier].loops.iter().all(|own| !own.is_parallel);
         let prove = || {
             let proof = Proof::new(&prover);
             let built = Models::new(t, interface, programs, waived.when, &proof)?;
             let models = &**models.insert(Box::new(built));
             let sample = || {
                 let pair = (!self.is_short()).then(|| self.clone().with_share_of_time(2))?;
-                pair.query.prover.using_isl(|| self.query.witness.sample(models, &pair, interface)).filter(Verdict::is_refuted)
+                pair.query
+                    .prover
+                    .using_isl(|| self.query.witness.sample(models, &pair, interface))
+                    .filter(Verdict::is_refuted)
             };
             let refute: &dyn Fn() -> Option<Verdict> = &sample;
             models.prove(proof, self.query.witness, (may_sample && models.is_one_run()).then_some(refute))

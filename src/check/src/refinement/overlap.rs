@@ -8,7 +8,7 @@
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::Side::{Earlier, Later};
-use cgra_tv_ir::program::{Interface, Placement};
+use cgra_tv_ir::program::{Interface, Placement, Value};
 use cgra_tv_ir::term::Terms;
 use itertools::Itertools;
 
@@ -26,6 +26,14 @@ impl Pair<'_> {
         let t = &Terms::default();
         let interface = &self.interface(t)?;
         self.require_no_new_promise(interface)?;
+        // Loops over pointers seldom match, and may take long to show it.
+        if interface.arguments.iter().any(|argument| matches!(argument.value, Value::Pointer(_)))
+            && !self.is_short()
+            && let Ok((verdict, _)) = self.clone().with_share_of_time(2).by_simulation(&[Buffers::Anywhere])
+            && verdict.is_proved()
+        {
+            return Ok(verdict);
+        }
         if interface.overlapping.is_empty() {
             return Ok(self.apart()?.0);
         }

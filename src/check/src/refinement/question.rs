@@ -234,7 +234,11 @@ impl<'a> Question<'a> {
         found: Assignment,
     ) -> (usize, Assignment) {
         let (t, choices) = (self.names.t, &self.names.interface.choices);
-        let layout = choices.iter().filter(|choice| choice.is_layout && choice.range.is_some()).map(|choice| t.abs(choice.value)).collect_vec();
+        let layout = choices
+            .iter()
+            .filter(|choice| choice.is_layout && choice.range.is_some())
+            .map(|choice| t.abs(choice.value))
+            .collect_vec();
         let values = Evaluator::once(t, layout.iter().copied(), &found);
         let greatest = layout.iter().map(|&size| values.words(size)[0]).max().unwrap_or(0);
         let prover = prover.within(prover.timeout() / 4).started();

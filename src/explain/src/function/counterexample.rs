@@ -89,7 +89,8 @@ impl<'a> Input<'a> {
 
     /// What unknown code answers to one side under this name, call by call.
     pub fn answers(&self, side: Side, name: &str) -> Vec<String> {
-        let taken = self.question.responses[side].iter().filter(|own| own.name == name && self.number(own.is_taken) == 1);
+        let taken =
+            self.question.responses[side].iter().filter(|own| own.name == name && self.number(own.is_taken) == 1);
         taken.map(|response| self.show(response.element, response.value)).collect()
     }
 

@@ -21,7 +21,9 @@ pub fn invariant(models: &Models, stores: [AccessId; 2], pairs: &Set) -> Result<
         let (model, store) = (&models.sides[side], [old, new][side]);
         let loads = store.loads.iter().map(|(load, _)| &model.loads[load]).filter(|load| load.open.is_empty());
         let buffer = |memory: MemoryId| model.memories[memory].shared().map(|buffer| buffer.number);
-        loads.map(|load| ((buffer(load.memory), model.ranks[load.memory]), load_at(store, load).then(&load.cells))).collect_vec()
+        loads
+            .map(|load| ((buffer(load.memory), model.ranks[load.memory]), load_at(store, load).then(&load.cells)))
+            .collect_vec()
     });
     let mut invariant = old.domain.product(&new.domain);
     for ((kind, a), (_, b)) in old_cells.iter().cartesian_product(&new_cells).filter(|(a, b)| a.0 == b.0) {

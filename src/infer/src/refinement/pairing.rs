@@ -120,7 +120,9 @@ impl Group {
         }
         let origins: FxHashMap<_, _> = old.iter().chain(new).map(|&at| (at, provenance(models, &leaves[at]))).collect();
         let distance = |[a, b]: &[usize; 2]| origins[a].symmetric_difference(&origins[b]).count();
-        all.into_iter().sorted_by_cached_key(|pairs| (Reverse(pairs.len()), pairs.iter().map(distance).sum::<usize>())).collect()
+        all.into_iter()
+            .sorted_by_cached_key(|pairs| (Reverse(pairs.len()), pairs.iter().map(distance).sum::<usize>()))
+            .collect()
     }
 }
 

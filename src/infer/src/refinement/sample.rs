@@ -58,7 +58,8 @@ pub fn sample(models: &Models, pair: &Pair, interface: &Interface) -> Option<Ver
     let (t, prover, finishes) = (models.t, &pair.query.prover, models.finishes.each_ref());
     let (first, written, deadline) =
         (FirstContents::default(), FxHashMap::default(), Instant::now() + prover.timeout() / 2);
-    let mut sampler = Sampler { models, interface, first, written, evaluators: FxHashMap::default(), effort: 0, deadline };
+    let mut sampler =
+        Sampler { models, interface, first, written, evaluators: FxHashMap::default(), effort: 0, deadline };
     if !models.later_undefined.is_empty().ok()? {
         let mut question = Question::new(pair, t, interface, finishes, &sampler.first);
         question.require_defined(t.truth(true), vec![(t.truth(true), finishes[Later].place.clone())]);
@@ -160,7 +161,8 @@ impl Sampler<'_> {
         let (t, model) = (self.models.t, &self.models.sides[side]);
         let load = &model.loads[&number];
         let elements = subscripts.iter().map(|&subscript| t.as_number(subscript).map(|number| number as i64));
-        let instance: Point = iteration[..load.depth].iter().copied().map(Some).chain(elements).collect::<Option<_>>()?;
+        let instance: Point =
+            iteration[..load.depth].iter().copied().map(Some).chain(elements).collect::<Option<_>>()?;
         let mut read = None;
         for (position, (source, map)) in load.sources.iter().enumerate() {
             if let Some(point) = self.image((side, number, Lookup::Source(position)), map, &instance)? {

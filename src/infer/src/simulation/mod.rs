@@ -32,17 +32,31 @@ pub use lasso::lassos;
 struct Strategy {
     /// The side that takes one step in each move. Without one, both do, and go to points with the same number.
     leader: Option<Side>,
-    /// Whether relations may have more than equalities of words.
-    is_thorough: bool,
+    relations: Relations,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Relations {
+    /// Equalities of words that need no solver. Two sides that are nearly the same need no more.
+    Evident,
+    Equalities,
+    All,
 }
 
 /// The cheapest first.
-const STRATEGIES: [Strategy; 4] = [
-    Strategy { leader: None, is_thorough: false },
-    Strategy { leader: None, is_thorough: true },
-    Strategy { leader: Some(Later), is_thorough: true },
-    Strategy { leader: Some(Earlier), is_thorough: true },
+const STRATEGIES: [Strategy; 5] = [
+    Strategy { leader: None, relations: Relations::Evident },
+    Strategy { leader: None, relations: Relations::Equalities },
+    Strategy { leader: None, relations: Relations::All },
+    Strategy { leader: Some(Later), relations: Relations::All },
+    Strategy { leader: Some(Earlier), relations: Relations::All },
 ];
+
+impl Strategy {
+    fn is_thorough(self) -> bool {
+        self.relations == Relations::All
+    }
+}
 
 /// An error says what the likeliest attempt was stopped by.
 pub fn witness<'a>(product: &'a Product<'a>, prover: &Prover) -> Result<Witness, String> {

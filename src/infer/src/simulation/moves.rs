@@ -27,7 +27,7 @@ impl<'a> Search<'a> {
         let known = self.witness.pairs.position(|pair| pair.points == points);
         (points != [EXIT; 2]).then(|| {
             known.unwrap_or_else(|| {
-                let samples = Samples::new(self.product, &self.vocabulary, points, self.strategy.is_thorough);
+                let samples = Samples::new(self.product, &self.vocabulary, points, self.strategy.is_thorough());
                 self.notes.push(Notes { samples, ..Notes::default() });
                 let relation = Relation { facts: vec![self.product.t.truth(false)], ..Relation::default() };
                 self.witness.pairs.push(CutPair::new(points, relation))

@@ -21,7 +21,7 @@ use super::align::Stop;
 use super::definitions::{Banned, fitted, key};
 use super::lanes::{Dictionary, Lanes, Seed, members};
 use super::samples::{Arrived, Samples, Vocabulary, state};
-use super::{Strategy, facts};
+use super::{Relations, Strategy, facts};
 
 /// How often every pair is run from its samples, before any state is guessed.
 const REPLAYS: usize = 3;
@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn witness(mut self) -> Outcome<Witness> {
-        for _ in 0..if self.strategy.is_thorough { REPLAYS } else { 0 } {
+        for _ in 0..if self.strategy.is_thorough() { REPLAYS } else { 0 } {
             let mut pair = START;
             while pair < self.witness.pairs.next_idx() {
                 self.run(pair, false)?;
@@ -128,6 +128,14 @@ impl<'a> Search<'a> {
         let (mut segment, mut reduction) =
             (self.product.segment(&self.witness, pair), Reduction::exact(self.product.t));
         let Obligations { assumed, failures, .. } = segment.obligations(&self.witness, pair);
+        let needs_solver = |failure: &&Failure| {
+            self.strategy.relations == Relations::Evident
+                && matches!(failure.goal, Goal::Definition(_) | Goal::NoPoison)
+                && self.product.normal(failure.bit) != self.product.t.truth(false)
+        };
+        if failures.iter().find(needs_solver).is_some_and(|&failure| self.give_up(pair, &[failure])) {
+            return Ok(());
+        }
         let bits = failures.iter().map(|failure| (failure.bit, self.doubted.contains(&failure.bit))).collect_vec();
         let has_changed = match self.product.never("", &self.prover, &mut reduction, assumed, &bits) {
             Ok(_) => return Ok(()),
@@ -196,7 +204,7 @@ impl<'a> Search<'a> {
                 return Ok(round > 0);
             };
             let lookahead = &mut self.witness.pairs[pair].lookahead;
-            if !self.strategy.is_thorough || *lookahead == MAX_LOOKAHEAD {
+            if !self.strategy.is_thorough() || *lookahead == MAX_LOOKAHEAD {
                 return Err(format!("it is not shown that {}", goal.obligation(pair)));
             }
             *lookahead += 1;
@@ -223,7 +231,7 @@ impl<'a> Search<'a> {
         let mut chosen = telling.chain(members(taken).rev().step_by(3).take(ROWS)).unique().collect_vec();
         if notes.samples.is_empty() {
             chosen = members(taken).collect();
-            if self.strategy.is_thorough {
+            if self.strategy.is_thorough() {
                 (relation.cells, notes.facts) = facts::candidates(product, arrived.points, &notes.samples.available);
             }
             (relation.facts, relation.locals) = (notes.facts.strongest(), facts::locals(product));

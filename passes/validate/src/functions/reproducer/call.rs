@@ -17,7 +17,11 @@ type Typed = (String, String);
 /// The dense memref with the sizes of a tensor.
 fn dense_memref(sort: &Sort) -> String {
     let sizes = sort.layout.iter().flat_map(|layout| &layout.sizes);
-    format!("memref<{}{}>", sizes.map(|size| size.map_or("?x".into(), |size| format!("{size}x"))).join(""), sort.element)
+    format!(
+        "memref<{}{}>",
+        sizes.map(|size| size.map_or("?x".into(), |size| format!("{size}x"))).join(""),
+        sort.element
+    )
 }
 
 fn descriptor(rank: usize) -> String {
@@ -46,12 +50,23 @@ impl Main<'_> {
             return Some(whole);
         }
         let (Value::Data(lanes), element) = (value, given.sort(function.place()).ok()?.element) else { return None };
-        let lanes = lanes.iter().map(|lane| self.body.constant(&self.input.show(element, lane.value), element)).join(", ");
-        Some(if matches!(given, Type::Vector(_)) { self.body.value(format!("vector.from_elements {lanes} : {given}")) } else { lanes })
+        let lanes =
+            lanes.iter().map(|lane| self.body.constant(&self.input.show(element, lane.value), element)).join(", ");
+        Some(if matches!(given, Type::Vector(_)) {
+            self.body.value(format!("vector.from_elements {lanes} : {given}"))
+        } else {
+            lanes
+        })
     }
 
     /// What stands for `argument` among the operands, the first of which has the type `given`. `stated` is its own type.
-    fn operands(&mut self, argument: &Argument, passing: Passing, [stated, given]: [&Type; 2], function: &Op) -> Option<Vec<String>> {
+    fn operands(
+        &mut self,
+        argument: &Argument,
+        passing: Passing,
+        [stated, given]: [&Type; 2],
+        function: &Op,
+    ) -> Option<Vec<String>> {
         let Some(view) = argument.view() else {
             let written = if passing == Passing::Lowered { stated } else { given };
             let value = self.data(&argument.value, written, function)?;
@@ -62,7 +77,11 @@ impl Main<'_> {
             (Value::Pointer(pointer), _) => {
                 let (start, input) = (self.unpacked(&array, rank).swap_remove(1), self.input);
                 let offset = input.number(view.offset) - input.number(argument.start);
-                vec![self.advanced(&start, offset.wrapping_add(input.number(pointer.object()?.origin)), argument.sort.element)]
+                vec![self.advanced(
+                    &start,
+                    offset.wrapping_add(input.number(pointer.object()?.origin)),
+                    argument.sort.element,
+                )]
             }
             (_, Passing::Unpacked) => self.unpacked(&array, rank),
             (_, Passing::Bare) => vec![self.unpacked(&array, rank).swap_remove(1)],
@@ -101,7 +120,8 @@ impl Main<'_> {
         let types = function.result_types();
         let results = if types.is_empty() { String::new() } else { format!("%result:{} = ", types.len()) };
         let (dialect, name) = (function.name.split('.').next()?, quoted(function.string("sym_name").ok()?));
-        let (arrow, values) = (format!("({}) -> ({})", given.iter().format(", "), types.iter().format(", ")), operands.join(", "));
+        let (arrow, values) =
+            (format!("({}) -> ({})", given.iter().format(", "), types.iter().format(", ")), operands.join(", "));
         self.body.line(format!("{results}{dialect}.call {name}({values}) : {arrow}"));
         let operand = |position: usize| Some((operands.get(position)?.clone(), given[position].to_string()));
         let result = |source: &Source| match *source {
@@ -117,7 +137,12 @@ impl Main<'_> {
     }
 
     /// A returned tensor or memref as one of those, whose dialect comes with it.
-    fn returned_array(&mut self, (value, spelling): &Typed, sort: &Sort, stated: &Type) -> Option<(&'static str, Typed)> {
+    fn returned_array(
+        &mut self,
+        (value, spelling): &Typed,
+        sort: &Sort,
+        stated: &Type,
+    ) -> Option<(&'static str, Typed)> {
         let memref = if stated.is_memref() { stated.to_string() } else { dense_memref(sort) };
         match spelling.split('<').next()? {
             "tensor" => Some(("tensor", (value.clone(), spelling.clone()))),
@@ -144,7 +169,9 @@ impl Main<'_> {
         for (position, (result, given)) in results.iter().zip(&stated).enumerate() {
             let (Ok(sort), name) = (given.sort(earlier.place()), result_name(position, stated.len())) else { continue };
             match (input.subject, sort.kind) {
-                (Subject::Cell(buffer, address), Kind::MemRef | Kind::Tensor) if input.result_in(buffer) == Some(&name) => {
+                (Subject::Cell(buffer, address), Kind::MemRef | Kind::Tensor)
+                    if input.result_in(buffer) == Some(&name) =>
+                {
                     let (dialect, (array, spelling)) = self.returned_array(result, &sort, given)?;
                     let subscripts = input.subscripts(buffer, input.number(*address));
                     let at = (subscripts.len() == sort.layout?.sizes.len()).then_some(subscripts)?;
@@ -154,7 +181,9 @@ impl Main<'_> {
                     self.print(&word, buffer.element);
                     return Some(());
                 }
-                (Subject::Word(wrong, _), Kind::MemRef | Kind::Tensor) if wrong.starts_with(&format!("dim({name},")) => {
+                (Subject::Word(wrong, _), Kind::MemRef | Kind::Tensor)
+                    if wrong.starts_with(&format!("dim({name},")) =>
+                {
                     let (dialect, (array, spelling)) = self.returned_array(result, &sort, given)?;
                     for axis in 0..sort.layout?.sizes.len() {
                         let axis = self.body.index(axis as u64);

@@ -47,7 +47,8 @@ impl Main<'_> {
         if !self.globals.contains(&global) {
             self.globals += &global;
         }
-        let (raw, shift) = (self.body.value(format!("memref.get_global {name} : {sort}")), self.body.index(start * bytes));
+        let (raw, shift) =
+            (self.body.value(format!("memref.get_global {name} : {sort}")), self.body.index(start * bytes));
         Some(self.body.value(format!("memref.view {raw}[{shift}][{size}] : {sort} to memref<?x{element}>")))
     }
 
@@ -55,11 +56,13 @@ impl Main<'_> {
     pub(super) fn array(&mut self, argument: &Argument, view: &View) -> Option<Array> {
         let (input, element) = (self.input, argument.sort.element);
         let start = input.number(argument.start);
-        let (flat, offset) = (self.flat(&view.buffer, element, start)?, self.body.index(input.number(view.offset) - start));
-        let [sizes, strides] =
-            [&view.sizes, &view.strides].map(|words| words.iter().map(|&word| self.body.index(input.number(word))).join(", "));
+        let (flat, offset) =
+            (self.flat(&view.buffer, element, start)?, self.body.index(input.number(view.offset) - start));
+        let [sizes, strides] = [&view.sizes, &view.strides]
+            .map(|words| words.iter().map(|&word| self.body.index(input.number(word))).join(", "));
         let rank = view.sizes.len();
-        let spelling = format!("memref<{}{element}, strided<[{}], offset: ?>>", "?x".repeat(rank), vec!["?"; rank].join(", "));
+        let spelling =
+            format!("memref<{}{element}, strided<[{}], offset: ?>>", "?x".repeat(rank), vec!["?"; rank].join(", "));
         let value = self.body.value(format!(
             "memref.reinterpret_cast {flat} to offset: [{offset}], sizes: [{sizes}], strides: [{strides}] : memref<?x{element}> to {spelling}"
         ));

@@ -18,7 +18,8 @@ const ENTRY: &str = "cgra_tv_main";
 pub fn files(functions: [&Op; 2], input: &Input) -> Option<Vec<(&'static str, String)>> {
     // A global among buffers that overlap, or the memory that loaded pointers lead to.
     let has_no_place = |global: &Argument| {
-        !global.is_outside() && (!global.name.starts_with('@') || global.view().is_some_and(|view| view.buffer.length.is_none()))
+        !global.is_outside()
+            && (!global.name.starts_with('@') || global.view().is_some_and(|view| view.buffer.length.is_none()))
     };
     if input.interface.globals.values().any(has_no_place) {
         return None;
@@ -41,9 +42,17 @@ fn program(functions: [&Op; 2], side: Side, input: &Input) -> Option<String> {
     main.fill_memory()?;
     main.call_and_print(functions[Side::Earlier], function)?;
     let shared = input.interface.globals.keys().filter_map(|name| function.scope.as_ref()?.symbol(name));
-    let symbols: Vec<String> =
-        function.with_symbols().chain(shared).map(|symbol| stubs::definition(symbol, function, side, input)).collect::<Option<_>>()?;
-    Some(format!("{}\n\n{}func.func @{ENTRY}() {{\n{}  return\n}}\n", symbols.iter().unique().join("\n"), main.globals, main.body))
+    let symbols: Vec<String> = function
+        .with_symbols()
+        .chain(shared)
+        .map(|symbol| stubs::definition(symbol, function, side, input))
+        .collect::<Option<_>>()?;
+    Some(format!(
+        "{}\n\n{}func.func @{ENTRY}() {{\n{}  return\n}}\n",
+        symbols.iter().unique().join("\n"),
+        main.globals,
+        main.body
+    ))
 }
 
 /// The entry point, as far as it is written.

@@ -13,7 +13,11 @@ use super::writer::{Writer, quoted};
 pub fn definition(symbol: &Op, function: &Op, side: Side, input: &Input) -> Option<String> {
     let name = symbol.string("sym_name").ok()?;
     // The runner finds those of the C library and of MLIR's runtime itself.
-    if symbol.name != "func.func" || !symbol.blocks.is_empty() || name.starts_with("print") || symbol.attribute("llvm.readnone").is_some() {
+    if symbol.name != "func.func"
+        || !symbol.blocks.is_empty()
+        || name.starts_with("print")
+        || symbol.attribute("llvm.readnone").is_some()
+    {
         return Some(symbol.printed.as_deref().unwrap_or_default().into());
     }
     let is_call = |op: &&Op| op.string("callee").is_ok_and(|callee| callee == name);
@@ -22,7 +26,8 @@ pub fn definition(symbol: &Op, function: &Op, side: Side, input: &Input) -> Opti
         let sort = value.value_type.sort(call.place()).ok()?;
         (sort.kind == Kind::Data && value.value_type.to_string() == sort.element.to_string()).then_some(sort.element)
     };
-    let [parameters, results] = [&call.operands, &call.results].map(|values| values.iter().map(element).collect::<Option<Vec<_>>>());
+    let [parameters, results] =
+        [&call.operands, &call.results].map(|values| values.iter().map(element).collect::<Option<Vec<_>>>());
     let (parameters, results, mut body) = (parameters?, results?, Writer::default());
     for (position, element) in parameters.iter().enumerate() {
         body.line(format!("vector.print %arg{position} : {element}"));
@@ -44,7 +49,8 @@ pub fn definition(symbol: &Op, function: &Op, side: Side, input: &Input) -> Opti
     let values = results.iter().enumerate().map(&mut returned).join(", ");
     let types = results.iter().join(", ");
     body.line(if results.is_empty() { "return".into() } else { format!("return {values} : {types}") });
-    let parameters = parameters.iter().enumerate().map(|(position, element)| format!("%arg{position}: {element}")).join(", ");
+    let parameters =
+        parameters.iter().enumerate().map(|(position, element)| format!("%arg{position}: {element}")).join(", ");
     Some(format!(
         "memref.global \"private\" {counter} : memref<index> = dense<0>\nfunc.func private {}({parameters}) -> ({types}) {{\n{body}}}",
         quoted(name)

@@ -56,7 +56,8 @@ impl Model {
             ..Self::default()
         };
         let has_state = program.memories.iter().any(Memory::is_state);
-        let mut builder = Builder { nests, model, loaded, has_state, cells: FxHashMap::default(), subjects: FxHashMap::default() };
+        let mut builder =
+            Builder { nests, model, loaded, has_state, cells: FxHashMap::default(), subjects: FxHashMap::default() };
         builder.add_hazards()?;
         outputs.into_iter().try_for_each(|load| builder.add_load(load))?;
         builder.add_probes()?;

@@ -85,10 +85,21 @@ pub fn prove(models: &Models, premises: &Proved, witness: &dyn Guide, prover: &P
         let (patience, may_load_poison) = (prover.timeout() / 4, models.sides[Earlier].may_load_poison(models.t));
         let mut failures = Vec::new();
         loop {
-            let (proof, failed, (progress, in_order, has_leapt)) = (Proof::new(prover), &failures[..], Default::default());
+            let (proof, failed, (progress, in_order, has_leapt)) =
+                (Proof::new(prover), &failures[..], Default::default());
             proof.include(premises);
-            let mut induction =
-                Induction { models, witness, failed, proof, patience, effort, may_load_poison, progress, in_order, has_leapt };
+            let mut induction = Induction {
+                models,
+                witness,
+                failed,
+                proof,
+                patience,
+                effort,
+                may_load_poison,
+                progress,
+                in_order,
+                has_leapt,
+            };
             match prover.using_isl(|| induction.run())? {
                 Ending::Shown => return induction.proof.conclude(),
                 Ending::Failed(_) if induction.has_leapt && effort.attempts > 1 => effort.leaps = false,
@@ -97,11 +108,14 @@ pub fn prove(models: &Models, premises: &Proved, witness: &dyn Guide, prover: &P
             }
         }
     };
-    let (combiners, full) = (models.combiners(prover), Effort { attempts: MAX_ATTEMPTS, guesses: MAX_GUESSES, leaps: true });
+    let (combiners, full) =
+        (models.combiners(prover), Effort { attempts: MAX_ATTEMPTS, guesses: MAX_GUESSES, leaps: true });
     if !combiners.is_empty() {
         let half = || prover.within(prover.timeout() / 2).started();
         let reordered = |_| attempt(&models.with_folds(&combiners, prover)?, &half(), Effort { leaps: false, ..full });
-        if let Ok(proved) = attempt(models, &half(), Effort { attempts: 1, guesses: FEW_GUESSES, ..full }).or_else(reordered) {
+        if let Ok(proved) =
+            attempt(models, &half(), Effort { attempts: 1, guesses: FEW_GUESSES, ..full }).or_else(reordered)
+        {
             return Ok(proved);
         }
     }
@@ -315,8 +329,13 @@ impl Induction<'_> {
             }
             _ => {
                 let leaves = state.leaves.iter().map(|leaf| (leaf.side, leaf.load, leaf.class()));
-                let indices = state.indices.iter().map(|index| format!("{:?} {}", index.bounds, state.pairs.apply(&index.value)));
-                log::debug!("not shown, with the leaves {:?} and the indices {}", leaves.format(" "), indices.format(", "));
+                let indices =
+                    state.indices.iter().map(|index| format!("{:?} {}", index.bounds, state.pairs.apply(&index.value)));
+                log::debug!(
+                    "not shown, with the leaves {:?} and the indices {}",
+                    leaves.format(" "),
+                    indices.format(", ")
+                );
                 Ok(false)
             }
         }

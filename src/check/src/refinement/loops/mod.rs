@@ -176,7 +176,12 @@ impl<'a> Models<'a> {
 
     /// An error says why the statements were not matched.
     /// `refute` is asked unless a proof is found soon, since the search for one is slow to give up.
-    pub(super) fn prove(&self, proof: Proof, witness: &dyn Guide, refute: Option<&dyn Fn() -> Option<Verdict>>) -> Result<Settled> {
+    pub(super) fn prove(
+        &self,
+        proof: Proof,
+        witness: &dyn Guide,
+        refute: Option<&dyn Fn() -> Option<Verdict>>,
+    ) -> Result<Settled> {
         let vacuous = |verdict| Ok(Settled { verdict, has_poison_result: false });
         if self.context.is_empty()? {
             return vacuous(always_undefined(&self.finishes[Earlier].place));

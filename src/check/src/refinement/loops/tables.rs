@@ -11,7 +11,8 @@ impl State {
     /// With each wide index as a table of one new variable, which numbers the values that they have together.
     pub(super) fn tabulated(&self, t: &Terms) -> Option<Self> {
         let mut state = self.clone();
-        let wide: Vec<_> = state.indices.extract_if(.., |index| t.width(index.stand_in) > 1 && !index.is_invariant).collect();
+        let wide: Vec<_> =
+            state.indices.extract_if(.., |index| t.width(index.stand_in) > 1 && !index.is_invariant).collect();
         let values = wide.iter().map(|index| index.value.clone()).reduce(|all, own| all.beside(&own))?;
         let points = self.pairs.apply(&values).points(MAX_POINTS)?;
         let (last, bits) = (points.len().checked_sub(1)?, points.len().next_power_of_two().ilog2().max(1));

@@ -81,7 +81,8 @@ impl Evaluator {
         unsafe {
             let number = |value: i64| CONTEXT.with(|&context| isl_val_int_from_si(context, value));
             let zero = isl_point_zero(isl_pw_aff_get_domain_space(self.is_defined.0));
-            let place = |own, (at, &value): (c_int, &i64)| isl_point_set_coordinate_val(own, SET_DIMENSION, at, number(value));
+            let place =
+                |own, (at, &value): (c_int, &i64)| isl_point_set_coordinate_val(own, SET_DIMENSION, at, number(value));
             let point = (0..).zip(point).fold(zero, place);
             let value = |function: &Function| {
                 Number::new(isl_pw_aff_eval(function.given(), isl_point_copy(point))).to_string().parse::<i64>().ok()
