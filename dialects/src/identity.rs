@@ -14,6 +14,8 @@ pub struct Spelling {
     pub(crate) digest: Digest,
     /// The symbols that it refers to, at any depth.
     pub(crate) symbols: Vec<String>,
+    /// Of a number, and otherwise 0.
+    pub(crate) width: u32,
 }
 
 /// Each part goes in with its length, so that no two lists of parts give the same bytes.
@@ -105,6 +107,28 @@ impl Op {
     pub fn values(&self) -> impl Iterator<Item = &Value> {
         let arguments = self.blocks.iter().flat_map(|block| &block.arguments).map(|(value, _)| value);
         self.operands.iter().chain(&self.results).chain(arguments)
+    }
+
+    /// With one more attribute, which names no symbol.
+    #[must_use]
+    pub fn with_attribute(mut self, name: &str, value: Attribute) -> Self {
+        let mut hasher = Hasher::default();
+        hasher.part(format!("{value:?}"));
+        self.spellings.push(Spelling { digest: hasher.finish(), symbols: Vec::new(), width: 0 }.into());
+        self.attributes.push((name.into(), value));
+        self
+    }
+
+    /// [`Attribute::Integer`] does not have it.
+    pub fn width_of_integer(&self, name: &str) -> Option<u32> {
+        self.spelt().find(|&(known, own)| known == name && own.width > 0).map(|(_, own)| own.width)
+    }
+
+    pub fn remove_attribute(&mut self, name: &str) {
+        if let Some(position) = self.attributes.iter().position(|(known, _)| known == name) {
+            self.attributes.remove(position);
+            self.spellings.remove(position);
+        }
     }
 
     pub(crate) fn spelt(&self) -> impl Iterator<Item = (&str, &Spelling)> {

@@ -154,6 +154,11 @@ pub struct Block {
 }
 
 impl Op {
+    /// With no attributes and no regions.
+    pub fn new(name: &str, operands: Vec<Value>, results: Vec<Value>, origin: &Origin) -> Self {
+        Self { name: name.into(), operands, results, origin: origin.clone(), ..Self::default() }
+    }
+
     pub fn name_of_result(&self, position: usize) -> String {
         match position.checked_sub(1).map(|further| self.further_names.get(further)) {
             Some(Some(name)) => name.clone(),

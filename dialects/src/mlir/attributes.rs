@@ -156,7 +156,8 @@ impl Converter {
             return known.clone();
         }
         let Speller { hasher, text, .. } = unsafe { self.spell(raw) };
-        let spelling = Arc::new(Spelling { digest: hasher.finish(), symbols: mentioned_symbols(&text).collect() });
+        let (symbols, width) = (mentioned_symbols(&text).collect(), unsafe { cgra_tv_number_width(raw) });
+        let spelling = Arc::new(Spelling { digest: hasher.finish(), symbols, width });
         self.spellings.insert(raw.ptr as usize, spelling.clone());
         spelling
     }

@@ -7,6 +7,7 @@ mod fast_math;
 mod prepare;
 mod readings;
 mod signature;
+mod source;
 mod sums;
 
 use std::cell::Cell;
@@ -29,6 +30,7 @@ use crate::semantics::attributes::always_ends;
 use crate::semantics::{Choosing, Execution, Library, Reading, effects, shared_interface, stated_distinct};
 
 pub use prepare::prepared;
+pub use source::source;
 
 /// The verdict under `assumptions`, which decide what `query` supposes of the caller. Attributes are left to `Caveats`.
 pub fn check(

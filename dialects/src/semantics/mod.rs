@@ -28,6 +28,7 @@ mod reading;
 mod recorder;
 mod reduction;
 mod scalar;
+mod single;
 mod slices;
 mod tensor;
 mod tosa;
@@ -66,6 +67,7 @@ pub use interface::{interface_of, shared_interface};
 pub use library::Library;
 pub use reading::{Contraction, Occurrence, OpenPoint, Reading};
 pub use reduction::Order;
+pub use single::Formula;
 
 /// What keeps the memory and follows the loops. By default it has no memory, and unrolls loops of constant length.
 pub trait Machine {

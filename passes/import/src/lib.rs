@@ -11,6 +11,8 @@ pub mod configuration;
 pub mod coreir;
 pub mod halide;
 pub mod isla;
+pub mod neura;
+pub mod openedge;
 pub mod pe;
 pub mod verilog;
 

@@ -22,7 +22,7 @@ use crate::pairing::{self, Pairing, Renaming};
 use crate::request::{Report, Request, Side, Subject};
 use crate::route::{self, RouteFiles};
 use crate::unchecked::Unchecked;
-use crate::{Rtl, Validator, verilog, whole_design};
+use crate::{Rtl, Validator, mapping, verilog, whole_design};
 
 pub fn check(validator: Validator, request: &Request, paths: [&Path; 2]) -> Result<Report> {
     check_with_latencies(validator, request, paths, request.latencies)
@@ -37,7 +37,12 @@ pub(crate) fn check_with_latencies(
 ) -> Result<Report> {
     let (architecture, started) = (validator.architecture, validator.prover.started());
     let texts = [Text::read(before)?, Text::read(after)?];
-    if texts.iter().any(route::is_netlist_or_route) {
+    let format = mapping::files::Format::of(&texts[1]);
+    if request.binding.is_some() && format != Some(mapping::files::Format::OpenEdge) {
+        return Err(Error::usage("--binding is for OpenEdgeCGRA's assembly and bitstreams"));
+    } else if let Some(format) = format {
+        return mapping::files::check(Validator { prover: &started, ..validator }, request, &texts, format);
+    } else if texts.iter().any(route::is_netlist_or_route) {
         let [packed, route] = texts;
         let files = RouteFiles::find(packed, route)?;
         request.require_no_rtl_or_latencies()?;
@@ -186,6 +191,7 @@ impl Files<'_> {
             file: self.after.path(),
             kernel: self.after.has_several().then_some(&later.name),
             architecture: self.request.architecture_file,
+            binding: None,
             latencies: self.latency_file,
             approximate: self.validator.approximate,
         }

@@ -8,6 +8,7 @@
 //! | Two files | [`files`], which proves an application by a [`chain`] |
 //! | The steps in a folder of IR dumps | [`dumps`] |
 //! | AHA's files | [`whole_design`], [`build_folder`] |
+//! | A time-multiplexed array with its source | [`mapping`] |
 //! | Hardware with a bitstream or an oracle | [`verilog`], [`bridge`] |
 //!
 //! This crate serves the tools of the workspace. It is not a stable interface.
@@ -27,6 +28,7 @@ pub mod files;
 pub mod fingerprint;
 mod functions;
 pub mod kernel;
+pub mod mapping;
 mod pairing;
 pub mod request;
 mod route;
@@ -98,6 +100,7 @@ impl Validator<'_> {
     fn decide(&self, before: &Artefact, after: &Artefact) -> Result<Verdict> {
         self.require_agreed_pe(before, after)?;
         match Artefact::functions(before, after) {
+            Some(functions) if mapping::is_neura_step(functions) => self.check_neura_step(&before.name, functions),
             Some(functions) => self.check_functions([before, after], functions),
             None => self.check_models(before, after),
         }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cgra_tv_check::mapping::Schedule;
 use cgra_tv_dialects::Stage;
 use cgra_tv_explain::report::Check;
 use cgra_tv_import::Artefact;
@@ -22,6 +23,8 @@ pub struct Request<'a> {
     pub latencies: Option<&'a Path>,
     /// The folder of the Verilog to prove as well.
     pub rtl: Option<&'a Path>,
+    /// What the host of an OpenEdgeCGRA does.
+    pub binding: Option<&'a Path>,
     /// For the command that replays a counterexample.
     pub architecture_file: Option<&'a Path>,
     pub guess: &'a Guess<'a>,
@@ -62,6 +65,8 @@ pub enum Subject {
     },
     /// A whole design or a route of AHA's.
     Aha,
+    /// A time-multiplexed array, once it has PEs.
+    Mapping(Option<Schedule>),
 }
 
 pub struct Side {

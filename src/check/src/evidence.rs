@@ -15,6 +15,35 @@ pub enum Evidence {
     Trace(Counterexample),
     /// `rule` says what should have held.
     Element { rule: String, element: WrongElement },
+    /// A failure of a time-multiplexed array.
+    Value(WrongValue),
+}
+
+/// Where a mapping goes wrong. It has a rule, or an input that was replayed, or both.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct WrongValue {
+    /// What should have held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// The scalars, and the words of memory that are not 0.
+    pub inputs: Option<IndexMap<String, String>>,
+    pub iteration: Option<usize>,
+    pub cycle: Option<usize>,
+    pub tile: Option<Tile>,
+    /// The operation at which it shows.
+    pub unit: Option<String>,
+    pub arrived: Option<String>,
+    pub expected: Option<String>,
+    /// The output that is wrong, with the source's value and the array's.
+    pub output: Option<String>,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// The PEs that the value came through, and the one at which it shows.
+    pub route: Vec<crate::mapping::Slot>,
+    /// The input as `run` takes it.
+    #[serde(skip)]
+    pub arguments: Option<Vec<String>>,
+    pub replay: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

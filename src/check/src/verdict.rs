@@ -8,7 +8,7 @@ use cgra_tv_ir::error::{Error, ErrorKind, Place, Result};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::evidence::{Counterexample, Evidence, Explanation, WrongElement};
+use crate::evidence::{Counterexample, Evidence, Explanation, WrongElement, WrongValue};
 use crate::graph::Graphs;
 use crate::problem::Problem;
 use crate::{BackendResult, Proved};
@@ -268,6 +268,10 @@ impl Verdict {
         if let Evidence::Element { element, .. } = &self.refutation()?.evidence { Some(element) } else { None }
     }
 
+    pub fn wrong_value(&self) -> Option<&WrongValue> {
+        if let Evidence::Value(value) = &self.refutation()?.evidence { Some(value) } else { None }
+    }
+
     /// Why the verdict is unknown or bounded, or which rule is broken.
     pub fn reason(&self) -> Option<&str> {
         match self {
@@ -275,6 +279,7 @@ impl Verdict {
             Self::Bounded(undecided) | Self::Unknown(undecided) => Some(&undecided.reason),
             Self::Refuted(refutation) => match &refutation.evidence {
                 Evidence::BrokenRule(rule) | Evidence::Element { rule, .. } => Some(rule),
+                Evidence::Value(value) => value.rule.as_deref(),
                 Evidence::Trace(_) => None,
             },
         }

@@ -1,6 +1,7 @@
 //! The evidence of a refutation as lines of text, each under a heading.
 
-use cgra_tv_check::evidence::{Counterexample, Divergence, Evidence, InputTrace, WrongElement};
+use cgra_tv_check::evidence::{Counterexample, Divergence, Evidence, InputTrace, WrongElement, WrongValue};
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 /// Without the rule that is broken, which is the verdict's reason.
@@ -9,15 +10,38 @@ pub fn of(evidence: &Evidence) -> Vec<(&str, String)> {
         Evidence::BrokenRule(_) => Vec::new(),
         Evidence::Trace(example) => of_trace(example),
         Evidence::Element { element, .. } => of_element(element),
+        Evidence::Value(value) => of_value(value),
     }
 }
 
-fn of_element(element: &WrongElement) -> Vec<(&str, String)> {
+fn listed(inputs: &IndexMap<String, String>) -> Vec<String> {
     const MAX_INPUTS: usize = 12;
-    let mut inputs =
-        element.inputs.iter().take(MAX_INPUTS).map(|(name, value)| format!("{name} = {value}")).collect_vec();
-    inputs
-        .extend((element.inputs.len() > MAX_INPUTS).then(|| format!("and {} more", element.inputs.len() - MAX_INPUTS)));
+    let shown = inputs.iter().take(MAX_INPUTS).map(|(name, value)| format!("{name} = {value}"));
+    shown.chain((inputs.len() > MAX_INPUTS).then(|| format!("and {} more", inputs.len() - MAX_INPUTS))).collect()
+}
+
+fn of_value(value: &WrongValue) -> Vec<(&str, String)> {
+    let input = |inputs| match listed(inputs) {
+        all if all.is_empty() => "all 0".into(),
+        some => some.join(", "),
+    };
+    let iteration = value.iteration.map(|iteration| format!("iteration {iteration}"));
+    let time = iteration.into_iter().chain(value.cycle.map(|cycle| format!("cycle {cycle}"))).join(", ");
+    let unit = value.unit.iter().cloned().chain(value.tile.map(|tile| format!("PE {tile}"))).join(" on ");
+    let output = value.output.as_ref().zip(value.after.as_ref()).zip(value.before.as_ref());
+    let arrived = value.arrived.as_ref().zip(value.expected.as_ref());
+    let lines = [
+        ("input", value.inputs.as_ref().map(input)),
+        ("when", Some(time)),
+        ("where", Some(unit)),
+        ("arrived", arrived.map(|(arrived, expected)| format!("{arrived}, in place of {expected}"))),
+        ("output", output.map(|((name, after), before)| format!("{name} = {after}, but should be {before}"))),
+    ];
+    lines.into_iter().filter_map(|(heading, text)| Some((heading, text.filter(|text| !text.is_empty())?))).collect()
+}
+
+fn of_element(element: &WrongElement) -> Vec<(&str, String)> {
+    let inputs = listed(&element.inputs);
     let lines = [
         ("pixel", Some(element.pixel.clone())),
         ("cycle", element.cycle.map(|cycle| cycle.to_string())),

@@ -7,6 +7,7 @@ pub mod condition;
 mod facts;
 pub mod function;
 pub mod graph;
+pub mod mapping;
 pub mod replay;
 pub mod report;
 pub mod rtl;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use cgra_tv_check::evidence::Evidence;
 use itertools::Itertools;
 
 use crate::report::Check;
@@ -12,6 +13,7 @@ pub struct Replay<'a> {
     /// Where the file holds several.
     pub kernel: Option<&'a str>,
     pub architecture: Option<&'a Path>,
+    pub binding: Option<&'a Path>,
     pub latencies: Option<&'a Path>,
     pub approximate: bool,
 }
@@ -19,19 +21,31 @@ pub struct Replay<'a> {
 impl Replay<'_> {
     /// Adds the command to the counterexample of `check`, where the inputs alone decide the wrong result.
     pub fn add_to(&self, check: &mut Check) {
-        let Some(example) = check.verdict.counterexample_mut().filter(|example| example.is_replayable) else { return };
+        match check.verdict.refutation_mut().map(|refutation| &mut refutation.evidence) {
+            Some(Evidence::Trace(example)) if example.is_replayable => {
+                let samples = |&input: &usize| {
+                    example.inputs[input].values.iter().filter_map(|value| value.split(' ').next()).join(",")
+                };
+                example.replay = self.command(example.later_inputs.iter().map(samples));
+            }
+            Some(Evidence::Value(value)) => {
+                value.replay = value.arguments.clone().and_then(|own| self.command(own.into_iter()))
+            }
+            _ => {}
+        }
+    }
+
+    fn command(&self, inputs: impl Iterator<Item = String>) -> Option<String> {
         let mut words = vec!["cgra-tv".into(), "run".into(), self.file.display().to_string()];
         words.extend(self.kernel.iter().flat_map(|name| ["--kernel".into(), name.to_string()]));
-        for (flag, path) in [("--arch", self.architecture), ("--latencies", self.latencies)] {
+        for (flag, path) in
+            [("--arch", self.architecture), ("--binding", self.binding), ("--latencies", self.latencies)]
+        {
             words.extend(path.iter().flat_map(|path| [flag.into(), path.display().to_string()]));
         }
         words.extend(self.approximate.then(|| "--approximate".into()));
-        for &input in &example.later_inputs {
-            let mut samples = example.inputs[input].values.iter().filter_map(|value| value.split(' ').next());
-            words.push(format!("--in={}", samples.join(",")));
-        }
-        let words: Option<Vec<String>> = words.iter().map(|word| quoted(word)).collect();
-        example.replay = words.map(|words| words.join(" "));
+        words.extend(inputs.map(|input| format!("--in={input}")));
+        Some(words.iter().map(|word| quoted(word)).collect::<Option<Vec<String>>>()?.join(" "))
     }
 }
 

@@ -109,6 +109,7 @@ impl Check {
     /// The commands that show a failure again.
     pub fn commands(&self) -> impl Iterator<Item = (&str, String)> {
         let replay = self.verdict.counterexample().and_then(|example| example.replay.clone());
+        let replay = replay.or_else(|| self.verdict.wrong_value()?.replay.clone());
         let runner = self.saved.reproducer.as_ref().map(|folder| ("runner", format!("{folder}/run.sh")));
         replay.map(|command| ("replay", command)).into_iter().chain(runner)
     }
@@ -126,6 +127,7 @@ impl Check {
             Evidence::BrokenRule(rule) => json!({ "rule": rule }),
             Evidence::Trace(example) => json!(example),
             Evidence::Element { element, .. } => json!(element),
+            Evidence::Value(value) => json!(value),
         };
         if let Some(path) = &self.saved.vcd {
             evidence["vcd"] = json!(path);

@@ -6,6 +6,7 @@ pub mod correspondence;
 pub mod dataflow;
 pub mod dependence;
 pub mod latency;
+pub mod mapping;
 pub mod refinement;
 pub mod simulation;
 pub mod streams;

@@ -11,6 +11,7 @@ mod publish;
 mod rtl;
 mod run;
 mod run_frames;
+mod run_mapping;
 mod summary;
 mod triage;
 mod usage;
@@ -22,6 +23,7 @@ use std::process::ExitCode;
 use cgra_tv_dialects::mlir;
 use cgra_tv_dialects::semantics::Library;
 use cgra_tv_fabric::Architecture;
+use cgra_tv_import::neura;
 use cgra_tv_ir::assume::{Assumptions, Skips};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
@@ -51,7 +53,7 @@ enum Command {
     Triage(triage::Options),
     /// Prove RTL or MLIR against an oracle, instruction by instruction
     Bridge(bridge::Options),
-    /// Execute a source, a stage or a bitstream
+    /// Execute a source, a stage, a bitstream or a mapping
     Run(run::Options),
     /// Write the array as Verilog, with a testbench
     Rtl(rtl::Options),
@@ -183,12 +185,25 @@ pub fn architecture_within(path: Option<&Path>, timeout: std::time::Duration) ->
     path.map_or(Ok(Architecture::default()), |path| cgra_tv_import::pe::architecture(&Text::read(path)?, timeout))
 }
 
+/// `--arch` as one of ours, or as Neura's, which is YAML.
+fn either_architecture(path: Option<&Path>) -> Result<(Option<&Path>, Option<neura::Architecture>)> {
+    let is_yaml = |path: &&Path| {
+        path.extension().is_some_and(|own| ["yaml", "yml"].iter().any(|yaml| own.eq_ignore_ascii_case(yaml)))
+    };
+    match path.filter(is_yaml) {
+        Some(path) => {
+            Ok((None, Some(neura::Architecture::parse(&Text::read(path)?).map_err(Error::for_whole_command)?)))
+        }
+        None => Ok((path, None)),
+    }
+}
+
 pub const MAX_UNROLL: u32 = 4096;
 
 pub fn function_options(semantics: Option<&Path>, may_alias: bool, unroll: Option<u32>) -> Result<FunctionOptions> {
     let library = semantics.map(|path| Library::new(mlir::parse(&Text::read(path)?)?)).transpose()?.unwrap_or_default();
     let unroll = unroll.map_or(FunctionOptions::default().unroll, |bound| bound as usize);
-    Ok(FunctionOptions { library, may_alias, unroll })
+    Ok(FunctionOptions { library, may_alias, unroll, neura: None })
 }
 
 /// A kernel's name as one part of a path, distinct from those of other kernels and from our own files.

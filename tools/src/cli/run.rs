@@ -13,16 +13,17 @@ use cgra_tv_solve::Prover;
 use cgra_tv_validate::Validator;
 use cgra_tv_validate::build_folder::BuildFolder;
 use cgra_tv_validate::file::File;
+use cgra_tv_validate::mapping::run::Runner;
 use itertools::Itertools;
 
 use super::run_frames::{self, Application};
-use super::{Common, Granting};
+use super::{Common, Granting, run_mapping};
 use crate::data::{self, Array, Flavour};
 use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A source, a stage or a design.bs; or a whole design or a build folder of AHA's
+    /// A source, a stage or a design.bs; a whole design or a build folder of AHA's; or a mapping of Neura or OpenEdgeCGRA
     file: PathBuf,
     /// One for each input: .npy, .png, .pgm, .raw, or numbers such as 3,-1,2.5; hexadecimal is a bit pattern
     #[arg(long = "in", value_name = "DATA", num_args = 1.., allow_negative_numbers = true)]
@@ -39,6 +40,12 @@ pub struct Options {
     /// For a bitstream: also write the run as vectors for the Verilog testbench
     #[arg(long, value_name = "FILE")]
     vectors: Option<PathBuf>,
+    /// For OpenEdgeCGRA: how the host passes the arguments and finds the results
+    #[arg(long, value_name = "FILE")]
+    binding: Option<PathBuf>,
+    /// For a mapping: how many cycles it may take [default: 1000000]
+    #[arg(long, value_name = "COUNT")]
+    cycles: Option<u32>,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -48,11 +55,20 @@ pub struct Options {
 impl Options {
     fn refuse_overwriting(&self, build: Option<&BuildFolder>) -> Result<()> {
         let interface = Bitstream::interface_path(&self.file);
-        let named = [&self.file, &interface].into_iter().chain(&self.latencies).chain(&self.common.arch);
-        let mut read = named.map(PathBuf::as_path).chain(self.inputs.iter().map(Path::new)).collect_vec();
+        let named =
+            [&self.file, &interface].into_iter().chain(&self.latencies).chain(&self.binding).chain(&self.common.arch);
+        let mut read = named
+            .map(PathBuf::as_path)
+            .chain(self.inputs.iter().map(|own| Path::new(run_mapping::named(own).1)))
+            .collect_vec();
         // A folder may also hold the results of an earlier run.
         read.extend(build.iter().flat_map(|folder| folder.files()).filter(|file| !data::is_data_file(file)));
-        let outputs = self.outputs.iter().chain(&self.vectors).map(PathBuf::as_path).collect_vec();
+        let outputs = self
+            .outputs
+            .iter()
+            .chain(&self.vectors)
+            .map(|own| own.to_str().map_or(own.as_path(), |own| Path::new(run_mapping::named(own).1)))
+            .collect_vec();
         outputs.iter().try_for_each(|output| super::refuse_overwriting(output, read.iter().copied()))?;
         super::refuse_sharing(&outputs)
     }
@@ -65,11 +81,24 @@ pub fn run(options: &Options) -> Result<u8> {
     for formula in assumptions.formulas() {
         terminal::complain(&format!("warning: --assume {formula:?} is for proofs, and does not change a run"));
     }
-    let architecture = &super::architecture(options.common.arch.as_deref())?;
-    if let Some(folder) = build {
-        return run_design(options, &folder.routed_design(architecture)?);
+    let (ours, neura) = super::either_architecture(options.common.arch.as_deref())?;
+    let (architecture, is_for_mapping) =
+        (&super::architecture(ours)?, options.binding.is_some() || options.cycles.is_some());
+    let text = build.is_none().then(|| Text::read(&options.file)).transpose()?;
+    let open = |text| Runner::open(text, neura.as_ref(), options.binding.as_deref(), options.common.kernel.as_deref());
+    if let Some(runner) = text.as_ref().map(open).transpose()?.flatten() {
+        if options.latencies.is_some() || options.samples.is_some() || options.vectors.is_some() {
+            return Err(Error::usage("--latencies, --samples and --vectors are not for a mapping"));
+        }
+        let cycles = options.cycles.unwrap_or(run_mapping::DEFAULT_CYCLES) as usize;
+        return run_mapping::run(&runner, &options.inputs, &options.outputs, cycles);
+    } else if is_for_mapping {
+        return Err(Error::usage("--binding and --cycles are for a mapping"));
     }
-    let text = Text::read(&options.file)?;
+    let text = match build {
+        Some(folder) => return run_design(options, &folder.routed_design(architecture)?),
+        None => text.expect("it was read"),
+    };
     let file = File::parse(&text, architecture)?;
     if file.is_whole_design() && options.common.kernel.is_none() {
         return run_design(options, &Top::parse(&text)?.runnable(None)?);

@@ -24,6 +24,8 @@ pub struct Flavour {
 }
 
 impl Flavour {
+    pub const SIGNED: Self = Self { is_signed: true };
+
     pub fn join(self, other: Self) -> Self {
         Self { is_signed: self.is_signed || other.is_signed }
     }
@@ -47,7 +49,7 @@ pub fn is_data_file(path: &Path) -> bool {
 /// `given` is a file, or a list of numbers.
 pub fn read(given: &str) -> Result<Array<Number>> {
     if let Some(values) = given.split(',').map(|item| Number::parse(item.trim())).collect::<Option<Vec<_>>>() {
-        return Ok(Array { shape: vec![values.len()], values, flavour: Flavour { is_signed: true } });
+        return Ok(Array { shape: vec![values.len()], values, flavour: Flavour::SIGNED });
     }
     let path = Path::new(given);
     let array = match extension(path).as_str() {

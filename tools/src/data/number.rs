@@ -13,7 +13,7 @@ pub enum Number {
 }
 
 impl Number {
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
             return i128::from_str_radix(digits, 16).ok().map(Self::Pattern);
         }

@@ -21,6 +21,7 @@ pub struct Subject<'a> {
     /// Each a value and what it is.
     pub figures: Vec<(String, &'static str)>,
     pub placed: Option<&'a Placed>,
+    pub schedule: Option<&'a cgra_tv_check::mapping::Schedule>,
 }
 
 /// What a command says of all its checks together.
@@ -100,6 +101,9 @@ fn sections(subject: &Subject, architecture: &Architecture) -> Markup {
         (chain(subject))
         @for check in subject.failures() { (failure::card(check, &outcome::headline(check))) }
         (picture)
+        @if let Some(schedule) = subject.schedule {
+            (super::schedule::section(schedule, subject.failures().find_map(|own| own.verdict.wrong_value()).map_or(&[], |own| &own.route)))
+        }
         (table)
     }
 }

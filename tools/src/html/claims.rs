@@ -1,6 +1,6 @@
 //! What the proof of each stage claims and assumes, in words. The manual has them in full.
 
-use cgra_tv_validate::unchecked;
+use cgra_tv_validate::{mapping, unchecked};
 
 /// What is checked, since the stages of several have the same names.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -44,6 +44,8 @@ pub fn claim(stage: &str, family: Family) -> &'static str {
             "The fabric that these words configure gives the same outputs, in the cycles of design.io.json."
         }
         ("rtl", _) => "The Verilog, loaded with these words through its bus, behaves as the model does.",
+        (mapping::STAGE, _) => "The array leaves the source's results and memory, for every trip count.",
+        (mapping::ENCODING, _) => "Each word encodes its instruction.",
         (unchecked::STAGE, _) => "All that was given is checked.",
         _ => "The later side gives the same outputs.",
     }
@@ -63,6 +65,9 @@ pub fn assumptions(stage: &str, family: Family) -> Vec<&'static str> {
         "mapped" | "pipelined" => &["a PE behaves as its model does"],
         "memory" => &["memories and controllers behave as their models do"],
         "routed" | "retimed" | "bitstream" => &["the fabric behaves as its model does"],
+        mapping::STAGE => {
+            &["the array behaves as its model does, in lockstep", "arguments and first contents are not poison"]
+        }
         "rtl" => &["Yosys reads the Verilog as your other tools do", "the float units are right; they are only tested"],
         _ => &[],
     };

@@ -7,6 +7,7 @@ mod dashboard;
 mod failure;
 mod graph;
 mod layout;
+mod schedule;
 
 use cgra_tv_check::Status;
 use cgra_tv_explain::report::Check;

@@ -17,6 +17,7 @@ use crate::{exports, symbols};
 
 /// A promise only takes behaviours away from its side. So ignoring one of the earlier side keeps a proof true, but a
 /// counterexample may break it. With one of the later side it is the other way round.
+#[derive(Clone, Default)]
 pub struct Caveats {
     against_proof: Option<Error>,
     against_refutation: Option<Error>,
@@ -36,6 +37,15 @@ impl Caveats {
             .or_else(|| changed_variable(&old, &new));
         let against_refutation = unlisted.or_else(|| earlier_promise(&old)).or_else(|| unreal_contents(&old, &new));
         Ok(Self { against_proof, against_refutation })
+    }
+
+    /// For a function whose later side is no function. `chooser` is an op that may give other results than the usual ones.
+    pub(crate) fn of_source(function: &Op, library: &Library, chooser: Option<&Op>) -> Result<Self> {
+        let own = Survey::of(function, function.scope.as_deref(), library)?;
+        let choice =
+            chooser.map(|op| Error::unmodelled(op.place(), "the sides differ, but perhaps only as this op may"));
+        let against_refutation = own.unlisted.clone().or_else(|| earlier_promise(&own)).or(choice);
+        Ok(Self { against_proof: own.unlisted, against_refutation })
     }
 
     /// `check`, or the *unknown* that is left of it.

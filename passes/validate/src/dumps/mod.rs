@@ -47,6 +47,11 @@ struct Pipeline<'a> {
     report: Report,
 }
 
+/// The dumps of whole modules in `folder`, each after the name of its pass.
+pub(crate) fn in_order(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    Ok(Folder::read(folder)?.dumps.into_iter().map(|dump| (dump.pass, dump.path)).collect())
+}
+
 pub fn check(validator: Validator, request: &Request, dumps: &Dumps) -> Result<Report> {
     let (root, chosen, folder) = (dumps.folder, request.kernel, Folder::read(dumps.folder)?);
     let module = Module::new(dumps.source.map(|path| mlir::parse(&Text::read(path)?)).transpose()?);

@@ -13,7 +13,7 @@ use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::refinement;
 use cgra_tv_dialects::semantics::{Caveats, Library, first_opaque};
 use cgra_tv_explain::function::{Input, problem};
-use cgra_tv_import::{Artefact, CircuitReader};
+use cgra_tv_import::{Artefact, CircuitReader, neura};
 use cgra_tv_infer::refinement::{Search, Trial, suggestion};
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::Result;
@@ -30,11 +30,13 @@ pub struct Options {
     pub may_alias: bool,
     /// How many iterations are followed of a loop whose length depends on the input.
     pub unroll: usize,
+    /// The array of a function that Neura has mapped.
+    pub neura: Option<neura::Architecture>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { library: Library::default(), may_alias: false, unroll: 32 }
+        Self { library: Library::default(), may_alias: false, unroll: 32, neura: None }
     }
 }
 

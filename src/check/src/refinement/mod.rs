@@ -31,7 +31,7 @@ mod simulated;
 #[cfg(test)]
 mod tests;
 mod traces;
-mod vacuity;
+pub(crate) mod vacuity;
 
 use std::time::Instant;
 

@@ -9,7 +9,6 @@ use itertools::Itertools;
 use super::Reduction;
 use super::memory::{Memory, unknown};
 use super::run::Run;
-use super::step::bind;
 
 /// The set has the states that agree with the one after `stem` steps in some bits, and perhaps in memory.
 pub struct Lasso {
@@ -59,7 +58,7 @@ impl Lasso {
         let cells =
             cells.map(|&own| are_same(round.read(0, own, probe), round.read(self.period, own, probe), u32::MAX));
         let mut copier = Copier::new(t, t);
-        automaton.points[point].state.iter().zip(&state).for_each(|(&word, &signal)| bind(&mut copier, word, signal));
+        automaton.points[point].state.iter().zip(&state).for_each(|(&word, &signal)| copier.bind_signal(word, signal));
         let holds = automaton.points[point].holds.iter().map(|&literal| copier.copy(literal));
         let is_modelled = t.not(t.or(run.is_unmodelled(self.stem), round.is_unmodelled(self.period)));
         let is_defined = t.not(t.any(round.hazards(self.period).iter().copied()));

@@ -41,6 +41,7 @@ pub use ground::Reduction;
 pub use lasso::Lasso;
 pub use memory::{Access, Memory};
 pub use run::{Run, Trail};
+pub(crate) use segment::refines;
 pub use segment::{Ends, Failure, Goal, Obligations, Segment};
 pub use step::Arrival;
 pub use witness::{CutPair, Definition, Meaning, Move, NamedCell, Owed, PairId, Relation, START, Witness};

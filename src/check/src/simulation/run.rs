@@ -6,7 +6,7 @@ use cgra_tv_ir::term::{Term, Terms};
 use indexmap::IndexMap;
 
 use super::memory::{Access, Memory};
-use super::step::{Arrival, Machine, copied};
+use super::step::{Arrival, Machine};
 
 /// Along all paths. A run that has returned stays at the exit.
 pub struct Run<'a> {
@@ -45,7 +45,7 @@ pub struct Trail<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(t: &'a Terms, automaton: &'a Automaton, memory: Memory<'a>, point: PointId, state: Vec<Signal>) -> Self {
-        Trail::new(Machine { t, automaton, memory, marks_copies: false }, point, state, Vec::new()).onward()
+        Trail::at(t, automaton, memory, point, state).onward()
     }
 
     /// The other methods take no more steps than were made by this.
@@ -63,7 +63,7 @@ impl<'a> Run<'a> {
                 for edge in &self.machine.automaton.points[point].edges {
                     let guard = t.and(arrival.guard, step.copier.copy(edge.guard));
                     if guard != t.truth(false) {
-                        let state = edge.next.iter().map(|&signal| copied(&mut step.copier, signal)).collect();
+                        let state = edge.next.iter().map(|&signal| step.copier.signal(signal)).collect();
                         arrive(t, &mut arrivals, edge.target, Arrival { guard, state });
                     }
                 }
@@ -122,8 +122,19 @@ impl<'a> Trail<'a> {
         Self { machine, point, guard, state, stores, hazards_on_path: Vec::new(), hazards: Vec::new(), is_unmodelled }
     }
 
+    /// From any memory, with no step yet.
+    pub fn at(t: &'a Terms, automaton: &'a Automaton, memory: Memory<'a>, point: PointId, state: Vec<Signal>) -> Self {
+        Self::new(Machine { t, automaton, memory, marks_copies: false }, point, state, Vec::new())
+    }
+
+    /// The bit that is 1 where behaviour is undefined on this path, or in the step that leaves it.
+    pub fn is_undefined(&self) -> Term {
+        self.machine.t.any(self.hazards.iter().copied())
+    }
+
     /// One step longer, by the edge at this position.
-    pub(super) fn along(&self, edge: usize) -> Self {
+    #[must_use]
+    pub fn along(&self, edge: usize) -> Self {
         let (t, edge) = (self.machine.t, &self.machine.automaton.points[self.point].edges[edge]);
         let arrival = Arrival { guard: t.truth(true), state: self.state.clone() };
         let [mut any, mut taken] =
@@ -133,7 +144,7 @@ impl<'a> Trail<'a> {
             machine: self.machine.clone(),
             point: edge.target,
             guard: t.and(self.guard, any.copier.copy(edge.guard)),
-            state: edge.next.iter().map(|&signal| copied(&mut taken.copier, signal)).collect(),
+            state: edge.next.iter().map(|&signal| taken.copier.signal(signal)).collect(),
             stores: [&self.stores[..], &taken.stores].concat(),
             hazards_on_path: [&self.hazards_on_path[..], &taken.hazards].concat(),
             hazards: self.hazards.iter().copied().chain(any.hazards.iter().map(|&bit| t.and(counts, bit))).collect(),

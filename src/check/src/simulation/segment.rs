@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Product;
 use super::memory::{Access, Memory, poison, unknown};
 use super::run::Trail;
-use super::step::{Machine, bind, copied};
-use super::witness::{Definition, Meaning, PairId, Relation, START, Witness};
+use super::step::Machine;
+use super::witness::{Definition, Meaning, NamedCell, PairId, Relation, START, Witness};
 
 pub struct Segment<'a> {
     product: &'a Product<'a>,
@@ -70,7 +70,7 @@ struct Instance<'a> {
     facts: Vec<Term>,
 }
 
-pub(super) fn refines(t: &Terms, old: Signal, new: Signal) -> Term {
+pub(crate) fn refines(t: &Terms, old: Signal, new: Signal) -> Term {
     if old == new {
         return t.truth(true);
     }
@@ -79,12 +79,12 @@ pub(super) fn refines(t: &Terms, old: Signal, new: Signal) -> Term {
 }
 
 impl Relation {
-    /// The buffer that stands for this one. Of two that are the same, that is the later side's.
+    /// The buffer that stands for this one. Of two that are the same, that is the later side's, unless it is ahead.
     pub fn representative(&self, product: &Product, side: Side, buffer: BufferId) -> (Side, BufferId) {
         match self.locals.iter().find(|numbers| numbers[side] == buffer) {
             Some(numbers) => (Later, numbers[Later]),
             None if product.is_local(side, buffer) => (side, buffer),
-            None => (Later, buffer),
+            None => (self.creditor_and_debtor()[1], buffer),
         }
     }
 }
@@ -100,28 +100,29 @@ impl<'a> Instance<'a> {
         let (t, words) = (product.t, Side::BOTH.map(|side| &product.sides[side].points[points[side]].state));
         let mut copier = Copier::new(t, t);
         let given = words.iter().copied().flatten().zip(states.iter().flatten());
-        given.for_each(|(&word, &signal)| bind(&mut copier, word, signal));
+        given.for_each(|(&word, &signal)| copier.bind_signal(word, signal));
+        let mut named = FxHashSet::default();
+        let mut name = |copier: &mut Copier, cells: &[NamedCell]| {
+            for cell in cells.iter().filter(|cell| named.insert(cell.word.value)) {
+                let (side, buffer) = relation.representative(product, cell.side, cell.buffer);
+                let held = read(side, buffer, copier.copy(cell.address));
+                copier.bind_signal(cell.word, held);
+            }
+        };
         for &Definition { side, position, meaning } in &relation.definitions {
+            name(&mut copier, &relation.cells_in(t, meaning.terms()));
             states[side][position] = match meaning {
                 Meaning::Defined => defined(t, states[side][position].value),
-                Meaning::Is(signal) => copied(&mut copier, signal),
+                Meaning::Is(signal) => copier.signal(signal),
                 Meaning::Cell(side, buffer, address) => {
                     let (side, buffer) = relation.representative(product, side, buffer);
                     read(side, buffer, copier.copy(address))
                 }
             };
-            bind(&mut copier, words[side][position], states[side][position]);
+            copier.bind_signal(words[side][position], states[side][position]);
         }
-        // Only the facts can name the cells.
-        let mut with_cells = Copier::new(t, t);
-        let given = words.iter().copied().flatten().zip(states.iter().flatten());
-        given.for_each(|(&word, &signal)| bind(&mut with_cells, word, signal));
-        for cell in &relation.cells {
-            let (side, buffer) = relation.representative(product, cell.side, cell.buffer);
-            let held = read(side, buffer, with_cells.copy(cell.address));
-            bind(&mut with_cells, cell.word, held);
-        }
-        let facts = relation.facts.iter().map(|&fact| with_cells.copy(fact)).collect();
+        name(&mut copier, &relation.cells);
+        let facts = relation.facts.iter().map(|&fact| copier.copy(fact)).collect();
         Self { copier, states, facts }
     }
 
@@ -135,7 +136,7 @@ impl<'a> Instance<'a> {
             guard: t.truth(true),
             buffer: owed.buffer,
             address: Some(self.copier.copy(owed.address)),
-            signal: copied(&mut self.copier, owed.signal),
+            signal: self.copier.signal(owed.signal),
         };
         relation.owed.iter().map(store).collect()
     }
@@ -153,7 +154,8 @@ impl<'a> Product<'a> {
                 .map_or(64, |own| own.element.width());
             if !self.is_local(side, buffer) {
                 let word = unknown(t, None, buffer, width, address);
-                let may_be_poison = relation.may_hold_poison && self.changed.contains(&buffer);
+                let may_be_poison =
+                    relation.may_hold_poison && (relation.is_later_ahead || self.changed.contains(&buffer));
                 return if may_be_poison { word } else { defined(t, word.value) };
             }
             let (owner, buffer) = relation.representative(self, side, buffer);
@@ -175,15 +177,16 @@ impl<'a> Product<'a> {
         let trails = Side::BOTH.map(|side| {
             let (automaton, memory) = (&self.sides[side], memories[side].clone());
             let machine = Machine { t, automaton, memory, marks_copies: self.marks_copies };
-            let stores = if side == Earlier { instance.owed(t, relation) } else { Vec::new() };
+            let stores =
+                if side == relation.creditor_and_debtor()[0] { instance.owed(t, relation) } else { Vec::new() };
             let start = Trail::new(machine, points[side], instance.states[side].clone(), stores);
             [(Vec::new(), Rc::new(start))].into_iter().collect()
         });
         Segment { product: self, trails, premise }
     }
 
-    /// The goals that `relation` holds after a move, and the stores that are then owed.
-    fn kept(&self, ends: &Ends, relation: &Relation) -> (Vec<(Goal, Term)>, Vec<Access>) {
+    /// The goals that `relation` holds after a move, and the stores that each side then owes.
+    fn kept(&self, ends: &Ends, relation: &Relation) -> (Vec<(Goal, Term)>, [Vec<Access>; 2]) {
         let (t, points) = (self.t, ends.each_ref().map(|end| end.point));
         let read = |side: Side, buffer, address| ends[side].read(buffer, address);
         let mut instance = Instance::new(self, points, relation, ends.each_ref().map(|end| end.state.clone()), &read);
@@ -200,10 +203,13 @@ impl<'a> Product<'a> {
         goals.extend(instance.facts.iter().enumerate().map(|(number, &fact)| (Goal::Fact(number), fact)));
         let locals = relation.locals.iter().enumerate();
         goals.extend(locals.map(|(number, &buffers)| (Goal::Local(number), self.agree(ends, buffers))));
-        for &buffer in self.written.iter().filter(|_| !relation.may_hold_poison) {
-            goals.push((Goal::NoPoison, t.not(read(Later, buffer, self.probe).poison)));
+        // The memory that the next move starts from is that of the side which owes.
+        let [_, debtor] = relation.creditor_and_debtor();
+        let buffers = self.shared.keys().filter(|&buffer| debtor == Earlier || self.written.contains(buffer));
+        for &buffer in buffers.filter(|_| !relation.may_hold_poison) {
+            goals.push((Goal::NoPoison, t.not(read(debtor, buffer, self.probe).poison)));
         }
-        (goals, instance.owed(t, relation))
+        (goals, Side::BOTH.map(|side| if side == debtor { instance.owed(t, relation) } else { Vec::new() }))
     }
 
     fn agree(&self, ends: &Ends, buffers: [BufferId; 2]) -> Term {
@@ -233,13 +239,14 @@ impl<'a> Product<'a> {
 
     /// The goals about the caller's buffers. A byte that either side changes lies in a buffer that it stores to, so the other
     /// buffers need no look, however they overlap. `foreseen` are the earlier side's stores, as far as it is followed.
-    fn of_caller(&self, [earlier, later]: &Ends, owed: &[Access], foreseen: &[Access]) -> Vec<(Goal, Term)> {
-        let (t, new) = (self.t, [&later.stores[..], owed].concat());
-        let written = earlier.stores.iter().chain(&new).map(|store| store.buffer).unique();
+    fn of_caller(&self, ends: &Ends, owed: &[Vec<Access>; 2], foreseen: &[Access]) -> Vec<(Goal, Term)> {
+        let (t, [old, new]) = (self.t, Side::BOTH.map(|side| [&ends[side].stores[..], &owed[side]].concat()));
+        let written = old.iter().chain(&new).map(|store| store.buffer).unique();
         let mut goals = Vec::new();
         for buffer in written.filter(|buffer| *buffer == STATE || self.shared.contains_key(buffer)) {
-            let after = later.machine.memory.read(t, &new, buffer, self.probe);
-            goals.push((Goal::Memory, refines(t, earlier.read(buffer, self.probe), after)));
+            let [before, after] = [(Earlier, &old), (Later, &new)]
+                .map(|(side, stores)| ends[side].machine.memory.read(t, stores, buffer, self.probe));
+            goals.push((Goal::Memory, refines(t, before, after)));
             if self.shared.get(&buffer).is_some_and(|own| self.interface.is_argument(own)) {
                 let guards = |stores: &[Access]| {
                     stores.iter().filter(|store| store.buffer == buffer).map(|store| store.guard).unique().collect_vec()
@@ -300,7 +307,7 @@ impl<'a> Segment<'a> {
             let fits = t.all([earlier.guard, later.guard].into_iter().unique());
             let (mut goals, owed) = match step.target {
                 Some(target) => product.kept(&ends, &witness.pairs[target].relation),
-                None => (product.returned(&ends), Vec::new()),
+                None => (product.returned(&ends), Default::default()),
             };
             let known: FxHashSet<Term> = earlier.hazards_on_path.iter().copied().collect();
             let added = later.hazards_on_path.iter().filter(|hazard| !known.contains(hazard));

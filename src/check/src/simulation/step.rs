@@ -34,15 +34,6 @@ pub(super) struct Step<'a> {
     pub copier: Copier<'a>,
 }
 
-pub(super) fn bind(copier: &mut Copier, word: Signal, signal: Signal) {
-    copier.bind(word.value, signal.value);
-    copier.bind(word.poison, signal.poison);
-}
-
-pub(super) fn copied(copier: &mut Copier, Signal { value, poison }: Signal) -> Signal {
-    Signal { value: copier.copy(value), poison: copier.copy(poison) }
-}
-
 /// The bits whose values follow from `known` being 1, by its outermost operators. No variable is among them.
 fn implied(t: &Terms, known: Term) -> Vec<(Term, bool)> {
     let (mut pending, mut bits) = (vec![(known, true)], indexmap::IndexSet::new());
@@ -65,24 +56,24 @@ impl<'a> Machine<'a> {
         let (t, point) = (self.t, &self.automaton.points[point]);
         let (mut copier, mut is_unmodelled) = (Copier::new(t, t), t.truth(false));
         let (mut stores, mut loads, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
-        point.state.iter().zip(&arrival.state).for_each(|(&word, &signal)| bind(&mut copier, word, signal));
+        point.state.iter().zip(&arrival.state).for_each(|(&word, &signal)| copier.bind_signal(word, signal));
         implied(t, known).into_iter().for_each(|(bit, value)| copier.bind(bit, t.truth(value)));
         for &Action { guard, effect } in &point.actions {
             let guard = t.and(arrival.guard, copier.copy(guard));
             let read = |buffer, address| self.memory.read(t, earlier.iter().chain(&stores), buffer, address);
             match effect {
                 Effect::Load { signal, .. } if guard == t.truth(false) => {
-                    bind(&mut copier, signal, defined(t, t.number_like(signal.value, 0)));
+                    copier.bind_signal(signal, defined(t, t.number_like(signal.value, 0)));
                 }
                 _ if guard == t.truth(false) => {}
                 Effect::Load { buffer, address, signal: word } => {
                     let address = copier.copy(address);
                     let signal = read(buffer, address);
-                    bind(&mut copier, word, signal);
+                    copier.bind_signal(word, signal);
                     loads.push(Access { guard, buffer, address: Some(address), signal });
                 }
                 Effect::Store { buffer, address, signal } => {
-                    let (address, signal) = (Some(copier.copy(address)), copied(&mut copier, signal));
+                    let (address, signal) = (Some(copier.copy(address)), copier.signal(signal));
                     stores.push(Access { guard, buffer, address, signal });
                 }
                 Effect::Clear(buffer) => {

@@ -2,7 +2,7 @@
 
 use cgra_tv_ir::program::automaton::{ENTRY, PointId};
 use cgra_tv_ir::program::{BufferId, Contents, Side, Signal};
-use cgra_tv_ir::term::Term;
+use cgra_tv_ir::term::{Term, Terms};
 use index_vec::{IndexVec, define_index_type};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -45,9 +45,9 @@ pub struct Move {
 /// but for `owed`.
 #[derive(Clone, Default, PartialEq)]
 pub struct Relation {
-    /// None uses a word that it or a later one defines.
+    /// None uses a word that it or a later one defines, not even through the address of a cell.
     pub definitions: Vec<Definition>,
-    /// Words of memory that the facts may use. An address may use those before it.
+    /// Words of memory that the other parts may use. An address may use those before it.
     pub cells: Vec<NamedCell>,
     /// Bits that are 1.
     pub facts: Vec<Term>,
@@ -55,8 +55,11 @@ pub struct Relation {
     pub may_hold_poison: bool,
     /// Buffers of their own in which the two sides hold the same.
     pub locals: Vec<[BufferId; 2]>,
-    /// Stores to arguments that the earlier side has made, and the later one has put off.
+    /// Stores to the caller's buffers that one side has made, and the other has not yet. The cells are those of the other.
     pub owed: Vec<Owed>,
+    /// Whether it is the later side that has made them, as a software pipeline does. Otherwise it has put them off. All
+    /// pairs after the first must agree on that.
+    pub is_later_ahead: bool,
 }
 
 /// A word of the earlier side is refined by its meaning, and a word of the later side refines it.
@@ -93,6 +96,39 @@ pub struct Owed {
     pub signal: Signal,
 }
 
+impl Relation {
+    /// The side that has made the stores which are owed, and the other.
+    pub(super) fn creditor_and_debtor(&self) -> [Side; 2] {
+        if self.is_later_ahead { [Side::Later, Side::Earlier] } else { Side::BOTH }
+    }
+
+    /// The cells that `terms` use, also through the addresses of others, in their order.
+    pub fn cells_in(&self, t: &Terms, terms: impl IntoIterator<Item = Term>) -> Vec<NamedCell> {
+        if self.cells.is_empty() {
+            return Vec::new();
+        }
+        let (mut variables, mut used) = (t.variables(terms), Vec::new());
+        for &cell in self.cells.iter().rev() {
+            if variables.contains(&cell.word.value) || variables.contains(&cell.word.poison) {
+                variables.extend(t.variables([cell.address]));
+                used.push(cell);
+            }
+        }
+        used.reverse();
+        used
+    }
+}
+
+impl Meaning {
+    pub fn terms(self) -> Vec<Term> {
+        match self {
+            Self::Defined => Vec::new(),
+            Self::Is(signal) => vec![signal.value, signal.poison],
+            Self::Cell(_, _, address) => vec![address],
+        }
+    }
+}
+
 impl CutPair {
     pub fn new(points: [PointId; 2], relation: Relation) -> Self {
         Self { points, relation, moves: Vec::new(), lookahead: 0 }
@@ -125,6 +161,7 @@ impl Product<'_> {
         };
         pairs.first().is_some_and(|start| start.points == [ENTRY; 2] && start.relation == Relation::default())
             && pairs.iter().all(is_sound)
+            && pairs.iter().skip(1).map(|pair| pair.relation.is_later_ahead).all_equal()
     }
 
     fn is_relation(&self, points: [PointId; 2], relation: &Relation) -> bool {
@@ -145,6 +182,8 @@ impl Product<'_> {
             let width = t.width(word.value);
             pending.insert(word.value)
                 && pending.insert(word.poison)
+                && meaning.terms().iter().all(|&term| t.contains(term))
+                && relation.cells_in(t, meaning.terms()).iter().all(|cell| fits(cell.address, 64, &pending))
                 && match meaning {
                     Meaning::Defined => true,
                     Meaning::Is(signal) => fits_word(signal, width, &pending),
@@ -155,9 +194,13 @@ impl Product<'_> {
                 }
         };
         let mut unnamed = FxHashSet::default();
+        let own = Side::BOTH.map(|side| &self.sides[side].points[points[side]]);
+        let used = own.iter().flat_map(|point| point.positions().into_keys().chain(t.variables(point.holds.clone())));
+        let used: FxHashSet<Term> = used.collect();
+        let is_new = |part: Term| t.is_variable(part) && !used.contains(&part);
         let is_cell = |&NamedCell { word, side, buffer: number, address }: &NamedCell| {
             buffer(side, number).is_some_and(|own| fits_word(word, own.element.width(), &none))
-                && [word.value, word.poison].into_iter().all(|part| t.is_variable(part) && unnamed.insert(part))
+                && [word.value, word.poison].into_iter().all(|part| is_new(part) && unnamed.insert(part))
                 && fits(address, 64, &unnamed)
         };
         let are_alike = |numbers: &[BufferId; 2]| {
@@ -166,13 +209,14 @@ impl Product<'_> {
         };
         let is_owed = |owed: &Owed| {
             buffer(Side::Earlier, owed.buffer).is_some_and(|own| {
-                self.interface.is_argument(own)
+                (self.interface.is_argument(own) || relation.is_later_ahead && own.contents == Contents::Shared)
                     && fits(owed.address, 64, &none)
                     && fits_word(owed.signal, own.element.width(), &none)
             })
         };
-        relation.definitions.iter().rev().all(is_definition)
-            && relation.cells.iter().rev().all(is_cell)
+        relation.cells.iter().rev().all(is_cell)
+            && relation.definitions.iter().rev().all(is_definition)
+            && !(relation.is_later_ahead && self.overlaps)
             && relation.facts.iter().all(|&fact| fits(fact, 1, &none))
             && relation.locals.iter().all(are_alike)
             && Side::BOTH.iter().all(|&side| relation.locals.iter().map(|numbers| numbers[side]).all_unique())

@@ -47,8 +47,16 @@ impl Candidates {
         self.0.iter().filter_map(|chain| chain.first().copied()).unique().collect()
     }
 
+    pub fn add(&mut self, chain: Vec<Term>) {
+        self.0.push(chain);
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(Term) -> bool) {
+        self.0.iter_mut().for_each(|chain| chain.retain(|&fact| keeps(fact)));
+    }
+
     pub fn remove(&mut self, wrong: &[Term]) {
-        self.0.iter_mut().for_each(|chain| chain.retain(|fact| !wrong.contains(fact)));
+        self.retain(|fact| !wrong.contains(&fact));
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! `search` grows it. `align` says which cut points go together, `definitions` and `facts` what might hold there, and `lanes` and
 //! `samples` supply the states. `inputs` and `lasso` are for the opposite claims: that the sides differ, or that the
-//! later one never returns.
+//! later one never returns. `traced` is another search, for a later side that is a software pipeline.
 
 mod affine;
 mod align;
@@ -14,6 +14,7 @@ mod lasso;
 mod moves;
 mod samples;
 mod search;
+mod traced;
 
 use std::rc::Rc;
 
@@ -26,7 +27,9 @@ use samples::Vocabulary;
 use search::Search;
 
 pub use inputs::input;
+pub(crate) use inputs::ordinary_float;
 pub use lasso::lassos;
+pub use traced::traced_witness;
 
 #[derive(Clone, Copy, Debug)]
 struct Strategy {

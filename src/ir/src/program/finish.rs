@@ -7,6 +7,7 @@ use crate::error::Place;
 use crate::term::{Term, Terms};
 
 /// A word that the function returns, or one that describes a memref which it returns.
+#[derive(Clone)]
 pub struct Returned {
     pub name: String,
     pub element: Scalar,
@@ -24,6 +25,7 @@ pub enum Role {
     Layout,
 }
 
+#[derive(Clone)]
 pub struct Finish {
     pub words: Vec<Returned>,
     /// The memrefs that it returns, by name.

@@ -158,8 +158,19 @@ impl Evaluator {
 
     /// Computes only the terms included since the last run.
     pub fn run_new(&mut self) {
+        self.run_steps(self.done..self.steps.len());
+        self.done = self.steps.len();
+    }
+
+    /// How many terms it computes. Those that were included first come first.
+    pub fn steps(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Computes only the terms at these positions.
+    pub fn run_steps(&mut self, positions: std::ops::Range<usize>) {
         let steps = std::mem::take(&mut self.steps);
-        for (count, step) in (1_usize..).zip(&steps[self.done..]) {
+        for (count, step) in (1_usize..).zip(&steps[positions]) {
             let is_slow = count.is_multiple_of(STEPS_BETWEEN_LOOKS) || step.result.node.width > SLOW_WIDTH;
             if is_slow && self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 break;
@@ -173,7 +184,6 @@ impl Evaluator {
                 self.store(step.result, lane, apply_general(op, width, &operands[..op.arity()]));
             }
         }
-        self.done = steps.len();
         self.steps = steps;
     }
 }

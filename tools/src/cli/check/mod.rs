@@ -32,13 +32,16 @@ pub struct Options {
     /// MLIR, CoreIR JSON, a Halide .stmt, a bitstream or a design.packed; or alone, a whole design or a build folder of
     /// AHA's, a bridge.toml, or a folder of --mlir-print-ir-tree-dir
     before: PathBuf,
-    /// The same kernels, at the same stage or a later one; a design.route; or such a folder
+    /// The same kernels, at the same stage or a later one; a design.route; such a folder; or a mapping of Neura or OpenEdgeCGRA
     after: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
     /// MetaMapper's latency file for AFTER [default: latencies are inferred]
     #[arg(long, value_name = "FILE")]
     latencies: Option<PathBuf>,
+    /// For OpenEdgeCGRA: how the host passes the arguments and finds the results
+    #[arg(long, value_name = "FILE")]
+    binding: Option<PathBuf>,
     #[command(flatten)]
     proving: Proving,
     #[command(flatten)]
@@ -112,8 +115,10 @@ impl<'a> Session<'a> {
         let (assumptions, skips) = (granting.assumptions()?, granting.skips());
         outcome::refuse_contradiction(&assumptions, options.may_alias)?;
         let prover = options.proving.prover()?;
-        let architecture = super::architecture_within(options.common.arch.as_deref(), prover.timeout())?;
+        let (ours, neura) = super::either_architecture(options.common.arch.as_deref())?;
+        let architecture = super::architecture_within(ours, prover.timeout())?;
         let functions = super::function_options(options.semantics.as_deref(), options.may_alias, options.unroll)?;
+        let functions = FunctionOptions { neura, ..functions };
         let baseline = Baseline::read(options.baseline.as_deref())?;
         let mut explaining = options.explaining.options(&assumptions)?;
         explaining.waivers.may_name_values = options.after.as_ref().is_some_and(|after| !after.is_dir());
@@ -163,11 +168,15 @@ impl<'a> Session<'a> {
             kernel: options.common.kernel.as_deref(),
             latencies: options.latencies.as_deref(),
             rtl: options.proving.rtl.as_deref(),
+            binding: options.binding.as_deref(),
             architecture_file: options.common.arch.as_deref(),
             guess: &lower,
             progress: progress::for_validator,
         };
         match (&self.build, &options.after) {
+            (_, after) if request.binding.is_some() && after.as_ref().is_none_or(|own| own.is_dir()) => {
+                Err(Error::usage("--binding is for two files"))
+            }
             _ if bridge::is_bridge(&options.before) => self.check_bridge(),
             (Some(folder), _) => folder.check(validator, request, options.source()),
             _ if options.last_side().is_dir() => self.check_dumps(request),

@@ -28,7 +28,7 @@ pub fn of(options: &Options, report: &Report, remarks: &[Remarks], architecture:
     html::report(&format!("check {files}"), remarks, &subjects.collect_vec(), architecture)
 }
 
-fn chain_of<'a>(name: &'a str, checks: Vec<&'a Check>, subject: Option<&Subject>) -> html::Subject<'a> {
+fn chain_of<'a>(name: &'a str, checks: Vec<&'a Check>, subject: Option<&'a Subject>) -> html::Subject<'a> {
     let mut shown = html::Subject { name, start: "before".into(), checks, ..html::Subject::default() };
     match subject {
         Some(Subject::Pair { before, unchecked_stages, .. }) => {
@@ -39,6 +39,7 @@ fn chain_of<'a>(name: &'a str, checks: Vec<&'a Check>, subject: Option<&Subject>
             shown.unchecked = unchecked_stages.iter().map(Stage::to_string).collect();
         }
         Some(Subject::Aha) => shown.family = Family::Aha,
+        Some(Subject::Mapping(schedule)) => shown.schedule = schedule.as_ref(),
         None => {}
     }
     shown

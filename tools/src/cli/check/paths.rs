@@ -37,7 +37,7 @@ impl Options {
             }
         }
         let verilog = self.proving.rtl.iter().flat_map(|folder| files_in(folder).unwrap_or_default());
-        files.extend(verilog.chain(self.latencies.clone()));
+        files.extend(verilog.chain(self.latencies.clone()).chain(self.binding.clone()));
         // A report of an earlier run may lie in such a folder.
         let is_ours = |file: &Path| self.outputs().chain(self.baseline.as_deref()).any(|own| is_same_file(own, file));
         files.retain(|file| !is_ours(file));
@@ -46,7 +46,7 @@ impl Options {
 
     /// The other files that the command line names for reading.
     pub(super) fn settings(&self) -> impl Iterator<Item = &Path> {
-        let files = [&self.latencies, &self.common.arch, &self.semantics, &self.explaining.waivers];
+        let files = [&self.latencies, &self.binding, &self.common.arch, &self.semantics, &self.explaining.waivers];
         files.into_iter().flatten().map(PathBuf::as_path)
     }
 

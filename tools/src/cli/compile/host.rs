@@ -138,7 +138,7 @@ impl Host for Compilation<'_> {
         if stage != Stage::Bitstream {
             let (file, architecture) = (&options.output.join(self.file_of(stage)), options.common.arch.as_deref());
             let approximate = options.common.approximate;
-            Replay { file, kernel: None, architecture, latencies: None, approximate }.add_to(&mut check);
+            Replay { binding: None, file, kernel: None, architecture, latencies: None, approximate }.add_to(&mut check);
         }
         let is_proved = check.verdict.is_proved();
         compiled.report.checks.push(check);

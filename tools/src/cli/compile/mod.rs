@@ -186,6 +186,7 @@ impl Compiled {
 
     fn subject(&self) -> Subject<'_> {
         Subject {
+            schedule: None,
             name: &self.name,
             family: html::Family::of(self.stages.contains(&Stage::Memory)),
             start: Stage::Source.to_string(),

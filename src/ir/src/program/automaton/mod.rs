@@ -6,10 +6,14 @@
 //! A reader must make each step monotone in poison: with a value in place of poison, in the state or in memory, a step that
 //! was defined takes the same edge, and changes nothing but what was poison.
 
+pub mod interpreter;
+mod reshape;
+
 use std::rc::Rc;
 
 use index_vec::{IndexVec, define_index_type};
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use super::{Buffer, BufferId, Finish, Signal};
 use crate::term::Term;
@@ -21,6 +25,7 @@ pub const ENTRY: PointId = PointId::from_raw_unchecked(0);
 /// Its state is the words of [`Automaton::finish`], and it has no step.
 pub const EXIT: PointId = PointId::from_raw_unchecked(1);
 
+#[derive(Clone)]
 pub struct Automaton {
     pub points: IndexVec<PointId, Point>,
     /// All that it accesses or returns. One that is not the caller's starts as poison.
@@ -30,7 +35,7 @@ pub struct Automaton {
     pub has_parallel_loop: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Point {
     /// Pairs of variables. A word that keeps its value from point to point may keep its variables.
     pub state: Vec<Signal>,
@@ -74,6 +79,7 @@ pub enum Effect {
     Unmodelled,
 }
 
+#[derive(Clone)]
 pub struct Edge {
     pub guard: Term,
     pub target: PointId,
@@ -82,6 +88,11 @@ pub struct Edge {
 }
 
 impl Effect {
+    /// The variables of a load.
+    pub fn loaded(self) -> Option<Signal> {
+        if let Self::Load { signal, .. } = self { Some(signal) } else { None }
+    }
+
     /// The terms that it uses.
     pub fn operands(self) -> Vec<Term> {
         match self {
@@ -93,6 +104,11 @@ impl Effect {
 }
 
 impl Point {
+    /// The position of each word of its state, by either variable.
+    pub fn positions(&self) -> FxHashMap<Term, usize> {
+        self.state.iter().enumerate().flat_map(|(at, word)| [(word.value, at), (word.poison, at)]).collect()
+    }
+
     /// The terms that its step uses.
     pub fn terms(&self) -> impl Iterator<Item = Term> {
         let of_actions =

@@ -1,0 +1,298 @@
+//! Finds the witness for a later side that keeps the loops of the earlier one, and may overlap their iterations, as a software
+//! pipeline does. It learns from whole runs of both sides.
+//!
+//! The earlier side is held at the oldest iteration that is in flight. `alignment` pairs the loops, and `words` and `relation` say
+//! what the later side holds there. A solver then weakens the relations until every move keeps them.
+
+mod alignment;
+mod relation;
+mod rows;
+mod words;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use cgra_tv_check::simulation::{
+    CutPair, Failure, Goal, Move, Obligations, Open, PairId, Product, Reduction, START, Segment, Witness,
+};
+use cgra_tv_ir::program::Side::{self, Earlier, Later};
+use cgra_tv_ir::program::automaton::interpreter::{Interpreter, Log, Start};
+use cgra_tv_ir::program::automaton::{EXIT, PointId};
+use cgra_tv_ir::term::Term;
+use cgra_tv_solve::{OUT_OF_TIME, Prover};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::lanes::{Dictionary, Lanes, Seed, members};
+use super::samples::{Samples, Vocabulary};
+use super::search::Outcome;
+use alignment::{Alignment, Progress};
+use relation::Guess;
+use rows::{Row, Rows};
+
+/// Of each trace, and of each pair.
+const MAX_STEPS: usize = 400;
+const MAX_ROWS: usize = 96;
+/// How many iterations may be in flight.
+const MAX_DEPTH: usize = 8;
+/// Of the earlier side, in a move that no trace has taken.
+const MAX_PATH: usize = 70;
+const MAX_MOVES: usize = 400;
+
+/// Both sides on one input.
+struct Trace {
+    start: Start,
+    logs: [Log; 2],
+    /// For each side, how many stores to the caller's memory come before each visit.
+    stores: [Vec<usize>; 2],
+}
+
+struct Search<'a, 's> {
+    product: &'a Product<'a>,
+    alignment: &'s Alignment<'s>,
+    witness: Witness,
+    /// For each pair after the first, by the later side's point.
+    guesses: IndexMap<PointId, Guess>,
+    /// The most steps that the earlier side takes in one move.
+    depth: usize,
+    unproved: BTreeSet<PairId>,
+}
+
+fn traces(product: &Product, starts: &[Start]) -> Option<Vec<Trace>> {
+    let [Some(old), Some(new)] = product.sides.each_ref().map(|side| Interpreter::new(product.t, side)) else {
+        return None;
+    };
+    let mut interpreters = [old, new];
+    let trace = |start: &Start| {
+        let logs = interpreters.each_mut().map(|own| own.run(start, MAX_STEPS, true));
+        let stores = Side::BOTH.map(|side| {
+            let counts = logs[side].visits.iter().map(|visit| {
+                visit.touches.iter().filter(|own| own.is_store && !product.is_local(side, own.buffer)).count()
+            });
+            counts.scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect()
+        });
+        Trace { start: start.clone(), logs, stores }
+    };
+    Some(starts.iter().map(trace).collect())
+}
+
+/// The earlier side should be defined on each of `starts`. An error says what the likeliest attempt was stopped by.
+pub fn traced_witness<'a>(product: &'a Product<'a>, starts: &[Start], prover: &Prover) -> Outcome<Witness> {
+    let traces = &traces(product, starts).ok_or("a word has more than 64 bits")?;
+    let (vocabulary, dominators) = (&Vocabulary::new(product), &alignment::dominators(&product.sides[Earlier]));
+    let dictionary = Rc::new(Dictionary::new(product, &vocabulary.terms));
+    let (alignments, mut reason) = (Alignment::candidates(&product.sides[Earlier], dominators, traces), None);
+    let has_poison = product.sides[Earlier]
+        .points
+        .iter()
+        .flat_map(|point| &point.edges)
+        .flat_map(|edge| &edge.next)
+        .any(|own| !product.t.is_constant(own.poison));
+    for inherits_poison in [false, true].into_iter().take(1 + usize::from(has_poison)) {
+        let mut searches = Vec::new();
+        for alignment in &alignments {
+            let search = Search::new(product, alignment, traces, vocabulary, inherits_poison);
+            let unexplained: usize = search.guesses.values().map(Guess::unexplained).sum();
+            log::debug!("{:?} leaves {unexplained} words unexplained", alignment.anchors);
+            searches.push((unexplained, search));
+            if unexplained == 0 {
+                break;
+            }
+        }
+        let Some((_, search)) = searches.into_iter().min_by_key(|&(unexplained, _)| unexplained) else { break };
+        match search.settled(&dictionary, &prover.unrecorded()) {
+            Ok(witness) => return Ok(witness),
+            Err(failure) => {
+                log::debug!("no witness from traces: {failure}");
+                reason.get_or_insert(failure);
+            }
+        }
+    }
+    Err(reason.unwrap_or("their loops are not seen to correspond".into()))
+}
+
+impl<'a, 's> Search<'a, 's> {
+    fn new(
+        product: &'a Product<'a>,
+        alignment: &'s Alignment,
+        traces: &'s [Trace],
+        vocabulary: &Vocabulary,
+        inherits_poison: bool,
+    ) -> Self {
+        let (mut rows, mut moves) = (IndexMap::<PointId, Vec<Row>>::new(), Vec::new());
+        for trace in traces {
+            let (aligned, [earlier, later]) = (alignment.visits(&trace.logs).unwrap_or_default(), &trace.logs);
+            for (visit, (&from, &to)) in aligned.iter().tuple_windows().enumerate() {
+                let (source, target) = (&later.visits[visit], later.visits[visit + 1].point);
+                let path = earlier.visits[from..to].iter().filter_map(|own| own.edge).collect_vec();
+                moves.push((source.point, target, [path, source.edge.into_iter().collect()]));
+                if target != EXIT {
+                    rows.entry(target).or_default().push(Row { trace, visits: [to, visit + 1] });
+                }
+            }
+        }
+        let has_returned = moves.iter().any(|&(_, target, _)| target == EXIT);
+        let longest = moves.iter().map(|(.., paths)| paths[Earlier].len()).max().filter(|_| has_returned);
+        let depth = longest.unwrap_or(MAX_DEPTH).min(MAX_DEPTH);
+        let (witness, guesses, unproved) = Default::default();
+        let mut search = Self { product, alignment, witness, guesses, depth, unproved };
+        for (point, all) in rows {
+            let points = [alignment.anchors[&point].point, point];
+            // The first and the last arrivals are those that a relation is likeliest not to fit.
+            let is_at_end = |row: &&Row| {
+                [row.visits[Later] - 1, row.visits[Later] + 1]
+                    .iter()
+                    .any(|&own| row.trace.logs[Later].visits.get(own).is_some_and(|own| own.point != point))
+            };
+            let (ends, middles): (Vec<&Row>, Vec<&Row>) = all.iter().partition(is_at_end);
+            let spread = |rows: Vec<&Row<'s>>| {
+                rows.iter().step_by((2 * rows.len()).div_ceil(MAX_ROWS).max(1) | 1).map(|&&row| row).collect_vec()
+            };
+            let mut rows = Rows::new(product, points, [spread(ends), spread(middles)].concat());
+            search.guesses.insert(point, Guess::new(&mut rows, vocabulary, depth, inherits_poison));
+            search.witness.pairs.push(CutPair::new(points, Default::default()));
+        }
+        for (source, target, paths) in moves.into_iter().unique() {
+            let (source, target) = (search.pair_at(source).unwrap_or(START), search.pair_at(target));
+            search.witness.pairs[source].moves.push(Move { paths, target });
+        }
+        search.witness.pairs.indices().for_each(|pair| search.renew(pair));
+        search
+    }
+
+    fn pair_at(&self, later: PointId) -> Option<PairId> {
+        self.guesses.get_index_of(&later).map(|position| START + 1 + position)
+    }
+
+    /// After its guess has changed.
+    fn renew(&mut self, pair: PairId) {
+        let is_later_ahead = self.guesses.values().any(|own| !own.owed.is_empty());
+        if let Some(guess) = self.guesses.get(&self.witness.pairs[pair].points[Later]) {
+            self.witness.pairs[pair].relation = guess.relation(self.product.t, is_later_ahead);
+        }
+        let sources = self
+            .witness
+            .pairs
+            .iter_enumerated()
+            .filter(|(_, own)| own.moves.iter().any(|step| step.target == Some(pair)));
+        self.unproved.extend(sources.map(|(source, _)| source).chain([pair]));
+    }
+
+    fn settled(mut self, dictionary: &Rc<Dictionary>, prover: &Prover) -> Outcome<Witness> {
+        let (product, mut doubted) = (self.product, FxHashSet::<Term>::default());
+        for round in 0.. {
+            let Some(pair) = self.unproved.pop_first() else { break };
+            let (mut segment, mut reduction) = (product.segment(&self.witness, pair), Reduction::exact(product.t));
+            let Obligations { assumed, failures, .. } = segment.obligations(&self.witness, pair);
+            let bits = failures.iter().map(|failure| (failure.bit, doubted.contains(&failure.bit))).collect_vec();
+            let (model, doubt) = match product.never("", prover, &mut reduction, assumed, &bits) {
+                Ok(_) => continue,
+                Err(Open::OutOfTime) => return Err(OUT_OF_TIME.into()),
+                Err(Open::Hard(position)) => (None, Some(failures[position])),
+                Err(Open::Doubtful(position, model)) => (Some(model), Some(failures[position])),
+                Err(Open::Example(model)) => (Some(model), None),
+            };
+            self.unproved.insert(pair);
+            let Some(model) = model else {
+                self.weaken(pair, &doubt.into_iter().collect_vec())?;
+                continue;
+            };
+            let mut lanes =
+                Lanes::new(product, dictionary.clone(), reduction, (Seed::Model(model), &Samples::default()), round);
+            let valid = lanes.set(assumed);
+            let broken = failures
+                .iter()
+                .map(|&failure| (failure, valid & lanes.set(failure.bit)))
+                .filter(|&(_, set)| set != 0)
+                .collect_vec();
+            log::debug!(
+                "{pair:?} breaks {:?}, and doubts {:?}",
+                broken.iter().map(|own| own.0.goal).collect_vec(),
+                doubt.map(|own| own.goal)
+            );
+            if let Some(&(_, set)) = broken.iter().find(|(failure, _)| failure.goal == Goal::Covered) {
+                self.cover(pair, &mut segment, &mut lanes, set)?;
+            } else if !broken.is_empty() {
+                self.weaken(pair, &broken.into_iter().map(|(failure, _)| failure).collect_vec())?;
+            } else if !doubt.is_some_and(|failure| doubted.insert(failure.bit)) {
+                return Err("an obligation is too hard".into());
+            }
+        }
+        Ok(self.witness)
+    }
+
+    /// Adds a move for each of the lanes in `set`.
+    fn cover(&mut self, pair: PairId, segment: &mut Segment<'a>, lanes: &mut Lanes<'a>, set: u64) -> Outcome<()> {
+        let count = self.witness.pairs[pair].moves.len();
+        for step in members(set).filter_map(|lane| self.move_in(pair, segment, lanes, lane)).collect_vec() {
+            let moves = &mut self.witness.pairs[pair].moves;
+            moves.extend(Some(step).filter(|step| !moves.contains(step)));
+        }
+        let is_longer = (count + 1..MAX_MOVES).contains(&self.witness.pairs[pair].moves.len());
+        if is_longer { Ok(()) } else { Err("their loops are not seen to correspond".into()) }
+    }
+
+    fn move_in(&self, pair: PairId, segment: &mut Segment<'a>, lanes: &mut Lanes<'a>, lane: usize) -> Option<Move> {
+        let mut paths = [Vec::new(), Vec::new()];
+        // Gives where the side gets to, or `None` where it is undefined.
+        let mut step = |paths: &mut [Vec<usize>; 2], side: Side| {
+            let from = segment.trail(side, &paths[side]).point;
+            let mut longer = (0..self.product.sides[side].points[from].edges.len())
+                .map(|edge| (edge, segment.trail(side, &[&paths[side][..], &[edge]].concat())));
+            let (edge, trail) = longer.find(|(_, own)| lanes.set(own.guard) >> lane & 1 == 1)?;
+            paths[side].push(edge);
+            Some((side == Later || lanes.set(trail.is_undefined()) >> lane & 1 == 0).then_some(trail.point))
+        };
+        let later = step(&mut paths, Later)??;
+        let target = self.pair_at(later);
+        let mut walk = self
+            .alignment
+            .walk(self.witness.pairs[pair].points[Earlier], later)
+            .filter(|_| target.is_some() || later == EXIT);
+        for _ in 0..MAX_PATH {
+            let Some(point) = step(&mut paths, Earlier)? else { return Some(Move { paths, target: None }) };
+            match walk.as_mut().map(|walk| walk.step_to(point)) {
+                Some(Progress::Arrived) => return Some(Move { paths, target }),
+                Some(Progress::Missed) => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Gives up what is cheapest: facts first, then it follows the earlier side further, and only then definitions.
+    fn weaken(&mut self, pair: PairId, failures: &[Failure]) -> Outcome<()> {
+        let target_of = |failure: &Failure| self.witness.pairs[pair].moves[failure.of_move?].target;
+        let with_targets =
+            failures.iter().filter_map(|failure| Some((failure.goal, target_of(failure)?))).collect_vec();
+        let mut changed = Vec::new();
+        for &(goal, target) in &with_targets {
+            let (own, guess) = (&self.witness.pairs[target], &mut self.guesses[target.index() - 1]);
+            match goal {
+                Goal::Fact(number) => guess.facts.remove(&own.relation.facts[number..=number]),
+                Goal::NoPoison => guess.may_hold_poison = true,
+                _ => continue,
+            }
+            changed.push(target);
+        }
+        let lookahead = &mut self.witness.pairs[pair].lookahead;
+        if changed.is_empty() && std::mem::replace(lookahead, self.depth + 1) == 0 {
+            return Ok(());
+        }
+        let definitions = with_targets.iter().filter_map(|&(goal, target)| {
+            if let Goal::Definition(number) = goal { Some((number, target)) } else { None }
+        });
+        let words = definitions
+            .map(|(number, target)| (target, self.witness.pairs[target].relation.definitions[number].position));
+        let likeliest =
+            words.max_by_key(|&(target, position)| self.guesses[target.index() - 1].meanings[position].len());
+        if let Some((target, position)) = likeliest.filter(|_| changed.is_empty()) {
+            self.guesses[target.index() - 1].meanings[position].remove(0);
+            changed.push(target);
+        }
+        changed.iter().unique().for_each(|&target| self.renew(target));
+        let open = || format!("it is not shown that {}", failures[0].goal.obligation(pair));
+        if changed.is_empty() { Err(open()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,129 @@
+//! The strongest relation that the rows of a pair allow, and weaker ones in its place.
+
+use cgra_tv_check::simulation::{Definition, Meaning, NamedCell, Owed, Relation, Trail};
+use cgra_tv_ir::program::Side::{Earlier, Later};
+use cgra_tv_ir::program::automaton::ENTRY;
+use cgra_tv_ir::program::{Signal, defined};
+use cgra_tv_ir::term::Term;
+use itertools::Itertools;
+
+use super::super::facts::{self, Candidates};
+use super::super::samples::{Samples, Vocabulary, state};
+use super::rows::Rows;
+use super::words::Words;
+
+pub struct Guess {
+    /// For each word of the later side, what it may be. The first is in the relation.
+    pub meanings: Vec<Vec<Signal>>,
+    pub facts: Candidates,
+    cells: Vec<NamedCell>,
+    pub owed: Vec<Owed>,
+    pub may_hold_poison: bool,
+}
+
+/// The earlier side after each number of further iterations of its innermost loop, from 0.
+fn iterations<'a>(rows: &Rows<'a, '_>, depth: usize) -> Vec<Trail<'a>> {
+    let (product, point) = (rows.product, rows.points[Earlier]);
+    let first = Trail::at(
+        product.t,
+        &product.sides[Earlier],
+        rows.memory(),
+        point,
+        state(product, rows.points, Earlier).into(),
+    );
+    let edge = product.sides[Earlier].points[point].edges.iter().position(|edge| edge.target == point);
+    std::iter::successors(Some(first), |last| Some(last.along(edge?))).take(depth + 1).collect()
+}
+
+impl Guess {
+    /// The later side is taken to be at most `depth` iterations ahead.
+    pub fn new(rows: &mut Rows, vocabulary: &Vocabulary, depth: usize, inherits_poison: bool) -> Self {
+        let (product, t, ahead) = (rows.product, rows.product.t, iterations(rows, depth));
+        let arguments = product.interface.choices.iter().map(|own| defined(t, own.value));
+        let further = ahead[1..].iter().flat_map(|own| own.state.iter().copied());
+        let known = ahead[0].state.iter().copied().chain(arguments).chain(further).collect_vec();
+        let mut words = Words::new(rows, &known, inherits_poison);
+        let meanings =
+            (0..state(product, words.points(), Later).len()).map(|position| words.meanings(position)).collect_vec();
+        let owed = owed(rows, &ahead[ahead.len() - 1]);
+
+        let (cells, mut facts) =
+            facts::candidates(product, rows.points, &Samples::new(product, vocabulary, rows.points, true).available);
+        rows.cells.borrow_mut().extend(cells.iter().filter(|own| own.side == Earlier));
+        facts.add(ahead[1..].iter().rev().map(|own| own.guard).collect());
+        for [first, second] in ahead[0].state.iter().map(|own| own.value).array_combinations() {
+            facts.add((t.width(first) == t.width(second)).then(|| t.eq(first, second)).into_iter().collect());
+        }
+        // What was assumed of memory at first may still hold.
+        let mut start = Trail::at(t, &product.sides[Earlier], rows.memory(), ENTRY, Vec::new()).onward();
+        start.advance(1);
+        let named = Relation { cells: rows.cells.borrow().clone(), ..Relation::default() };
+        start
+            .hazards(1)
+            .iter()
+            .filter(|&&own| !named.cells_in(t, [own]).is_empty())
+            .for_each(|&own| facts.add(vec![t.not(own)]));
+        // A word that is defined adds nothing to what the earlier side's facts say.
+        let defined = state(product, rows.points, Later)
+            .iter()
+            .zip(&meanings)
+            .filter(|(_, own)| !own.is_empty())
+            .map(|(word, _)| *word);
+        let later_cells = cells.iter().filter(|own| own.side == Later).map(|own| own.word);
+        let barred = defined.chain(later_cells).flat_map(|word| [word.value, word.poison]).collect_vec();
+        facts.retain(|fact| !t.variables([fact]).iter().any(|own| barred.contains(own)) && rows.always(fact));
+        Self { meanings, facts, cells: named.cells, owed, may_hold_poison: false }
+    }
+
+    pub fn unexplained(&self) -> usize {
+        self.meanings.iter().filter(|own| own.is_empty()).count()
+    }
+
+    pub fn relation(&self, t: &cgra_tv_ir::term::Terms, is_later_ahead: bool) -> Relation {
+        let definition = |(position, own): (usize, &Vec<Signal>)| {
+            Some(Definition { side: Later, position, meaning: Meaning::Is(*own.first()?) })
+        };
+        let mut relation = Relation {
+            definitions: self.meanings.iter().enumerate().filter_map(definition).collect(),
+            cells: self.cells.clone(),
+            facts: self.facts.strongest(),
+            may_hold_poison: self.may_hold_poison,
+            locals: Vec::new(),
+            owed: self.owed.clone(),
+            is_later_ahead,
+        };
+        let of_owed = relation.owed.iter().flat_map(|own| [own.address, own.signal.value, own.signal.poison]);
+        let used: Vec<Term> = relation
+            .definitions
+            .iter()
+            .flat_map(|own| own.meaning.terms())
+            .chain(of_owed)
+            .chain(relation.facts.clone())
+            .collect();
+        relation.cells = relation.cells_in(t, used);
+        relation
+    }
+}
+
+/// The stores of the earlier side's next iterations that the later side has made in every row.
+fn owed(rows: &mut Rows, ahead: &Trail) -> Vec<Owed> {
+    let (mut owed, mut places) = (Vec::new(), Vec::new());
+    let is_ahead = rows
+        .rows
+        .iter()
+        .all(|row| row.trace.stores[Later][row.visits[Later]] > row.trace.stores[Earlier][row.visits[Earlier]]);
+    for store in ahead.stores.iter().filter(|_| is_ahead) {
+        let Some(address) = store.address.filter(|_| rows.always(store.guard)) else { continue };
+        let column = rows.column(address);
+        let is_made = rows.rows.iter().enumerate().all(|(number, row)| {
+            let [old, new] = [Earlier, Later].map(|side| row.stores_to(side, store.buffer, column[number]).0);
+            let is_same = |(buffer, other): &&(_, Vec<u64>)| *buffer == store.buffer && other[number] == column[number];
+            new > old + places.iter().filter(is_same).count()
+        });
+        if is_made {
+            owed.push(Owed { buffer: store.buffer, address, signal: store.signal });
+            places.push((store.buffer, column));
+        }
+    }
+    owed
+}
