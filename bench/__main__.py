@@ -29,6 +29,8 @@ from . import (
     unrolling,
     verdicts,
 )
+from .mappings import mutants as mapping_mutants
+from .mappings import verdicts as mappings
 from .session import BenchError, Session
 
 SECTIONS: dict[str, Callable[[Session], None]] = {
@@ -40,6 +42,8 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "loops": loops.run,
     "pipelines": pipelines.run,
     "mlir-tv": mlir_tv.run,
+    "mappings": mappings.run,
+    "mapping-mutants": mapping_mutants.run,
     "lanes": lanes.run,
     "triage": triage.run,
     "bridges": bridges.run,
@@ -60,6 +64,8 @@ SELF_CONTAINED = {
     "loops",
     "pipelines",
     "mlir-tv",
+    "mappings",
+    "mapping-mutants",
     "lanes",
     "reductions",
     "triage",
