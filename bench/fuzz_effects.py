@@ -1,7 +1,7 @@
 """Tests that the trace of a closed random program is what mlir-runner prints, up to an assertion that fails.
 
-The printed text is turned back into a function that prints it number by number. The two must refine each other, and a text
-that lacks one token must be refuted.
+The printed text is turned back into a function that prints it number by number. The two must refine each other, and
+a text that lacks one token must be refuted.
 """
 
 import argparse

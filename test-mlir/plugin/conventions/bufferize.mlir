@@ -14,7 +14,7 @@
 
 // A function that takes any layout must not suppose one.
 // RUN: %mutate in-place.mlir dense.mlir 's/%x: memref<\?xi32>\) -> memref<\?xi32> \{ .. square/%y: !any) -> memref<?xi32> { %x = memref.cast %y : !any to memref<?xi32>/'
-// RUN: not cgra-tv check before.mlir dense.mlir | FileCheck %s --check-prefix=LAYOUT
+// RUN: not cgra-tv check before.mlir dense.mlir --kernel square 2>&1 | FileCheck %s --check-prefix=LAYOUT
 // LAYOUT: memref.cast may depend on the layout of an argument that was a tensor
 
 //--- before.mlir

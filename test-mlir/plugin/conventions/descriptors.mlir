@@ -19,7 +19,7 @@
 
 // The allocated pointer need not be the aligned one.
 // RUN: %mutate after.mlir wrong.mlir 's/(extractvalue %[0-9]+)\[1\]/\1[0]/'
-// RUN: not cgra-tv check before.mlir wrong.mlir | FileCheck %s --check-prefix=ALLOCATED --implicit-check-not='proved '
+// RUN: %exits 3 cgra-tv check before.mlir wrong.mlir | FileCheck %s --check-prefix=ALLOCATED --implicit-check-not='{{^}}proved '
 // ALLOCATED: the pointer at which a memref was allocated
 
 // A copy into a part of a buffer becomes a call of memrefCopy.

@@ -14,7 +14,7 @@
 
 // RUN: mlir-opt alias.mlir --drop-equivalent-buffer-results -o dropped.mlir && not grep -e '-> (memref' dropped.mlir
 // RUN: cgra-tv check alias.mlir dropped.mlir
-// RUN: %mutate dropped.mlir wrong.mlir '/memref.store/d' && %exits 1 cgra-tv check alias.mlir wrong.mlir
+// RUN: %mutate dropped.mlir wrong.mlir '/affine.store/d' && %exits 1 cgra-tv check alias.mlir wrong.mlir
 
 //--- before.mlir
 func.func @fixed(%x: memref<4xi32>, %k: i32) -> (i32, memref<4xi32>) {

@@ -1,8 +1,5 @@
-// The loop runs at most 8 times. It is proved once the bound covers that, and bounded before.
-// RUN: %pair && %proves after.mlir
-// RUN: %exits 3 cgra-tv check before.mlir after.mlir --unroll 4 | FileCheck %s --check-prefix=BOUNDED
-// BOUNDED: bounded f
-// BOUNDED: passes 4 iterations
+// The loop runs at most 8 times. The proof does not need a bound that covers that.
+// RUN: %pair && %proves after.mlir && %proves after.mlir --unroll 4
 // RUN: %mutate after.mlir wrong.mlir 's/cmpi ugt/cmpi sgt/' && %refutes wrong.mlir | FileCheck %s
 // CHECK: output result = 0, but should be 8
 

@@ -58,6 +58,6 @@ func.func @divides_by_zero(%a: memref<1000000xi16>) {
   }
   return
 }
-func.func @no_model(%t: tensor<4xi16>) -> tensor<4xi16> {
-  return %t : tensor<4xi16>
+func.func @no_model(%t: vector<[4]xi16>) -> vector<[4]xi16> {
+  return %t : vector<[4]xi16>
 }

@@ -3,16 +3,16 @@
 
 // Two different operations, neither of them modelled.
 // CHECK: error: the pass is not proved on @k (unknown)
-// CHECK: reason math.ipowi is not supported
+// CHECK: reason llvm.inline_asm is not supported
 module @before {
   func.func @k(%a: i16, %b: i16) -> i16 {
-    %r = math.ipowi %a, %b : i16
+    %r = llvm.inline_asm "", "=r,0,r" %a, %b : (i16, i16) -> i16
     return %r : i16
   }
 }
 module @after {
   func.func @k(%a: i16, %b: i16) -> i16 {
-    %r = math.ipowi %b, %a : i16
+    %r = llvm.inline_asm "", "=r,0,r" %b, %a : (i16, i16) -> i16
     return %r : i16
   }
 }
@@ -21,7 +21,7 @@ module @after {
 
 // An unmodelled operation on the later side only.
 // CHECK: error: the pass is not proved on @k (unknown)
-// CHECK: reason math.ipowi is not supported
+// CHECK: reason llvm.inline_asm is not supported
 module @before {
   func.func @k(%a: i16, %b: i16) -> i16 {
     return %a : i16
@@ -29,7 +29,7 @@ module @before {
 }
 module @after {
   func.func @k(%a: i16, %b: i16) -> i16 {
-    %r = math.ipowi %a, %b : i16
+    %r = llvm.inline_asm "", "=r,0,r" %a, %b : (i16, i16) -> i16
     return %r : i16
   }
 }
