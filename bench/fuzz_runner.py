@@ -7,6 +7,7 @@ op is not run: the checker must find it poison or undefined.
 
 import argparse
 import random
+import platform
 import shutil
 import sys
 from collections import Counter
@@ -50,7 +51,9 @@ def execute(programs: list[Program]) -> Iterator[int]:
     runner = Path(shutil.which("mlir-runner") or "mlir-runner").resolve()
     library = runner.parent.parent / "lib" / "libmlir_c_runner_utils.so"
     lowered = tool("mlir-opt", *LOWERING.split(), text="".join(each.runnable for each in programs) + driver(programs))
-    return map(int, tool(runner, "--entry-point-result=void", f"--shared-libs={library}", text=lowered).split())
+    # LLVM 22 crashes on a division of vector<1xi1> if the host has AVX-512's mask registers.
+    flags = ["--mattr=-avx512f"] if platform.machine() == "x86_64" else []
+    return map(int, tool(runner, *flags, "--entry-point-result=void", f"--shared-libs={library}", text=lowered).split())
 
 
 def returning(program: Program, results: list[list[int]]) -> str:

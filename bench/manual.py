@@ -13,6 +13,8 @@ from pathlib import Path
 from .corpus import PROJECT
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SHELL_COMMAND = re.compile(r"^.*<<'(\w+)'\n(?:.*\n)*?\1$|^.+", re.MULTILINE)
+"""A line, with its here-document if it has one."""
 BUILDS = re.compile(r"\b(cargo|lit|apt|apt-get|tar|sudo|export)\s")
 """These build, test or install the project, which a test cannot do."""
 
@@ -28,7 +30,8 @@ def commands(page: str) -> Iterator[Command]:
     for language, body in BLOCK.findall(page):
         lines = body.replace("\\\n", " ").splitlines()
         if language == "sh":
-            yield from (Command(line) for line in lines if line and not line.startswith("#"))
+            found = SHELL_COMMAND.finditer("\n".join(lines))
+            yield from (Command(match[0]) for match in found if not match[0].startswith("#"))
         elif body.startswith("$ "):
             for session in re.split(r"^\$ ", "\n".join(lines), flags=re.MULTILINE)[1:]:
                 line, *shown = session.splitlines()
@@ -57,7 +60,8 @@ def scratch_checkout(folder: Path, tools: Path) -> Path:
     shutil.copytree(PROJECT / "examples", checkout / "examples")
     (checkout / "target").mkdir()
     installed = {f"target/{path.name}": path for path in (PROJECT / "target").iterdir()}
-    links = {**installed, "target/release": tools, "bench": PROJECT / "bench", "../shared": PROJECT.parent / "shared"}
+    sources = {name: PROJECT / name for name in ("bench", "test-mlir", "../shared")}
+    links = {**installed, **sources, "target/release": tools}
     for name, target in links.items():
         (checkout / name).symlink_to(target)
     return checkout
