@@ -6,12 +6,14 @@
 //! and if that fails, with each fixed strategy. A counterexample needs real values: both then choose as usual, and it
 //! counts only where the earlier one is deterministic.
 
+use cgra_tv_ir::error::Result;
 use cgra_tv_ir::float::Format;
-use cgra_tv_ir::program::{Interface, Scalar, Signal};
+use cgra_tv_ir::program::{Interface, Scalar, Signal, defined};
 use cgra_tv_ir::term::{Term, Uninterpreted};
 
 use super::floats::is_nan;
 use super::{Executor, Library, interface};
+use crate::arith::unsupported;
 use crate::ir::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,16 +73,32 @@ impl Executor<'_> {
         t.ite(when, chosen, usual)
     }
 
-    /// Each time that it runs, `freeze` chooses anew. Where one iteration stands for all, it is taken to choose alike in
-    /// iterations that freeze the same bits, but not like an op at another depth.
-    pub(super) fn frozen(&mut self, signal: Signal) -> Signal {
+    /// Where one iteration stands for all, a word of memory counts the times that a loop has frozen a word.
+    pub(super) fn begin_freezing(&mut self, function: &Op) -> Result<()> {
+        if !self.machine.unrolls() && self.library.with_meanings(function).any(|op| op.name == "llvm.freeze") {
+            let count = self.draft(function, Scalar::Integer(64), &[])?;
+            self.store_word(function, &count, defined(self.t, self.t.number(64, 0)))?;
+            self.floats.frozen_in_loops = Some(count.into());
+        }
+        Ok(())
+    }
+
+    /// Each time that it runs, `freeze` chooses anew, so no two times have one key.
+    pub(super) fn frozen(&mut self, op: &Op, signal: Signal) -> Result<Signal> {
         let t = self.t;
-        self.floats.frozen += u64::from(signal.poison != t.truth(false));
-        let key = match self.machine.unrolls() {
-            true => [t.number(32, self.floats.frozen), t.truth(false)],
-            false => [t.number(48, self.floats.frozen << 16 | self.guard.literals.len() as u64), signal.value],
+        if signal.poison == t.truth(false) {
+            return Ok(signal);
+        }
+        let key = if self.machine.outermost_loop().is_some() {
+            let count = self.floats.frozen_in_loops.clone().ok_or_else(|| unsupported(op))?;
+            let so_far = self.load_word(op, &count)?.value;
+            self.store_word(op, &count, defined(t, t.add(so_far, t.number(64, 1))))?;
+            [t.number(48, 0), so_far]
+        } else {
+            self.floats.frozen += 1;
+            [t.number(32, self.floats.frozen), t.truth(false)]
         };
-        Signal { value: self.any_word(signal.poison, signal.value, key), poison: t.truth(false) }
+        Ok(defined(t, self.any_word(signal.poison, signal.value, key)))
     }
 
     /// `usual`, but where `when` holds, either of `allowed`.

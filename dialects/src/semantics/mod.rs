@@ -250,8 +250,9 @@ impl Execution<'_> {
             finish: Finish::new(t, end.place().clone()),
         };
         executor.begin_effects(function)?;
+        executor.begin_freezing(function)?;
         executor.called_from_outside(function, end)?;
-        executor.end_effects(end)?;
+        executor.end_effects(function, end)?;
         let Executor { flagged, unflagged, finish, .. } = executor;
         Ok(Finish {
             may_regroup_sums: flagged.sums && !unflagged.sums,

@@ -36,6 +36,9 @@ pub enum OpenPoint {
     Undef,
     /// `math.clampf` follows the formula of its definition, or else clamps, for which the formula has its bounds exchanged.
     Clamp,
+    /// In a step that frees buffers or moves them, unknown code is done with those of the function when it returns, or else
+    /// may go on using one that is not freed.
+    KeptBuffer,
 }
 
 /// How a float `vector.contract` adds up its products.

@@ -99,7 +99,7 @@ impl Executor<'_> {
             ("poison" | "zero", []) => Some(filled(0, name == "poison")),
             ("sizeof", []) => Some(filled(64, false)),
             ("freeze", [Value::Data(lanes)]) => {
-                Some(Value::Data(lanes.iter().map(|&lane| self.frozen(lane)).collect()))
+                Some(Value::Data(lanes.iter().map(|&lane| self.frozen(op, lane)).collect::<Result<_>>()?))
             }
             ("freeze", [value]) => {
                 value.words().iter().all(|word| word.poison == t.truth(false)).then(|| value.clone())

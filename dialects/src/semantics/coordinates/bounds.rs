@@ -52,7 +52,8 @@ impl Executor<'_> {
         for (premise, parts) in resting_on {
             // As a conjunction, so that it stays one hazard.
             let none = t.all(parts.into_iter().map(|part| t.not(part)));
-            self.machine.undefined(&self.guard.and(t, t.not(premise)), t.not(none), subject, op);
+            let running = self.unless_stopped(op).unwrap_or_else(|| self.guard.clone());
+            self.machine.undefined(&running.and(t, t.not(premise)), t.not(none), subject, op);
         }
     }
 }

@@ -17,6 +17,8 @@ const OF_MEMORY: [&str; 9] =
 /// Functions of the C library, without the `f` of `float`, that an op of `math` has the name of.
 const OF_MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma log log10 \
     log1p log2 round roundeven sin sinh sqrt tan tanh trunc";
+/// The functions of MLIR's runtime whose names begin so keep no buffer.
+const PRINTS_MEMREF: &str = "printMemref";
 /// Of a declaration, these say nothing of what the function does.
 const OF_LINKING: [&str; 8] =
     ["sym_name", "sym_visibility", "function_type", "linkage", "visibility_", "unnamed_addr", "dso_local", "CConv"];
@@ -209,7 +211,8 @@ impl Executor<'_> {
                 matches!(has("bufferization.access"), Some(Attribute::String(how)) if how == "read" || how == "none");
             let is_by_value = calls.iter().any(|call| call.operands[position].value_type.is_tensor());
             let may_write = has("llvm.readonly").is_none() && !(is_by_value && only_reads);
-            Passing { is_by_value, may_write, may_keep: has("llvm.nocapture").is_none() }
+            let may_keep = has("llvm.nocapture").is_none() && !name.starts_with(PRINTS_MEMREF);
+            Passing { is_by_value, may_write, may_keep }
         };
         let is_tensor = |position: usize| calls.iter().any(|call| call.results[position].value_type.is_tensor());
         let callee = Callee {

@@ -13,7 +13,7 @@ use super::calls::{Callee, Passing};
 use super::reachable::{Escaped, Slot, changes_lifetimes};
 use super::trace::{Answer, BIT, CONTINUATION, kind_of};
 use crate::ir::{self, Op, Type};
-use crate::semantics::Executor;
+use crate::semantics::{Executor, OpenPoint};
 
 /// No size is larger.
 const SIZE: Scalar = Scalar::Integer(56);
@@ -74,7 +74,7 @@ impl Executor<'_> {
             Scalar::Integer(64),
             seen,
         )?;
-        self.for_each_reachable(op, &mut |executor, _, escaped| executor.observe_buffer(op, &escaped.view, &call))?;
+        self.for_each_reachable(op, &mut |executor, _, escaped| executor.observe_buffer(op, escaped, &call))?;
 
         let written =
             self.ask(op, Answer::Written(0), zero, Scalar::Integer(64), format!("what {name} leaves in memory"))?;
@@ -87,8 +87,15 @@ impl Executor<'_> {
             false => Ok(()),
         })?;
         self.effects.escaped.retain(|escaped| escaped.is_kept);
-        for (buffer, passing) in written_later {
+        for &(buffer, passing) in &written_later {
             self.escape(op, buffer, passing)?;
+        }
+        if self.machine.unrolls() {
+            self.label_by_rank(op)?;
+        } else if !written_later.is_empty() {
+            // Their labels must agree from the start, and not just once some are freed.
+            let labels = defined(t, t.number(64, self.effects.labels));
+            self.observe(op, CONTINUATION, "how many buffers were kept".into(), Scalar::Index, labels)?;
         }
         for (position, (value, passing)) in operands.iter().zip(&callee.passing).enumerate() {
             if let (Value::View(view), true) = (value, passing.is_by_value && passing.may_write) {
@@ -113,21 +120,29 @@ impl Executor<'_> {
     }
 
     /// Unknown code can go on reading a buffer of the function's own that is never freed. Passes that free such a buffer,
-    /// or move it to the stack, take it that no callee keeps one so long.
+    /// or move it to the stack, take it that no callee keeps one so long, so for them that is an open point.
     pub(super) fn observe_leaked(&mut self, end: &Op) -> Result<()> {
         let is_own = |escaped: &Escaped| escaped.view.buffer.contents == Contents::Local;
-        if !self.effects.escaped.iter().any(is_own) || changes_lifetimes(self.pair) {
+        if !self.effects.escaped.iter().any(is_own) {
             return Ok(());
         }
-        self.for_each_reachable(end, &mut |executor, _, escaped| match is_own(escaped) {
-            true => executor.observe_buffer(end, &escaped.view, "the return"),
-            false => Ok(()),
+        let is_open = changes_lifetimes(self.pair);
+        self.for_each_reachable(end, &mut |executor, _, escaped| {
+            let is_leaked = executor.guard.holds;
+            if is_own(escaped) && (!is_open || executor.takes_alternative(OpenPoint::KeptBuffer, is_leaked, end)) {
+                executor.observe_buffer(end, escaped, "the return")?;
+            }
+            Ok(())
         })
     }
 
-    fn observe_buffer(&mut self, op: &Op, whole: &View, moment: &str) -> Result<()> {
-        let View { buffer, sizes, .. } = whole;
+    fn observe_buffer(&mut self, op: &Op, escaped: &Escaped, moment: &str) -> Result<()> {
+        let whole @ View { buffer, sizes, .. } = &*escaped.view;
         self.observe_sizes(op, buffer.element, sizes, self.t.truth(false), &format!("{} at {moment}", buffer.name))?;
+        if buffer.contents != Contents::Shared {
+            let name = format!("the place of {} among the buffers kept before {moment}", buffer.name);
+            self.observe(op, CONTINUATION, name, Scalar::Index, escaped.label)?;
+        }
         self.observe_elements(op, whole, &|at| format!("{}{at} at {moment}", buffer.name))
     }
 

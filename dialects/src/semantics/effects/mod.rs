@@ -90,6 +90,8 @@ pub struct State {
     may_stop: bool,
     running: stop::Running,
     escaped: Vec<reachable::Escaped>,
+    /// How many of them were given a label of their own.
+    labels: u64,
     /// The outermost loop in which unknown code ran last.
     last_loop: Option<LoopId>,
     /// By the address of a call: what it may do, and whether more is promised than is modelled.
@@ -101,8 +103,8 @@ pub struct State {
 impl State {
     pub fn new(pair: [&Op; 2], interface: &Interface, library: &Library) -> Self {
         let may_stop = interface.has_effects() && reach(pair, library) >= Reach::Stops;
-        let (running, escaped, last_loop, callees, shared_ops) = Default::default();
-        Self { may_stop, running, escaped, last_loop, callees, shared_ops }
+        let (running, escaped, labels, last_loop, callees, shared_ops) = Default::default();
+        Self { may_stop, running, escaped, labels, last_loop, callees, shared_ops }
     }
 }
 
@@ -115,8 +117,11 @@ impl Executor<'_> {
         Ok(())
     }
 
-    pub(super) fn end_effects(&mut self, end: &Op) -> Result<()> {
+    pub(super) fn end_effects(&mut self, function: &Op, end: &Op) -> Result<()> {
+        // The first caller tells which side this is.
+        self.callers.push(function);
         self.observe_leaked(end)?;
+        self.callers.pop();
         self.forget_escaped(end, |_| true)
     }
 }

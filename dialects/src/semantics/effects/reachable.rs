@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::{Buffer, Contents, Owner, View, WORLD};
+use cgra_tv_ir::program::{Buffer, Contents, Owner, Signal, View, WORLD, defined, either};
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
 use super::calls::Passing;
+use super::trace::kind_of;
 use crate::ir::Op;
 use crate::semantics::Executor;
 
@@ -21,6 +22,9 @@ pub struct Escaped {
     literals: Vec<Term>,
     pub may_write: bool,
     pub is_kept: bool,
+    /// Tells it from the others that were kept, since a free changes the ranks. It is poison for a buffer that unknown code has
+    /// not kept before, since an old one may stand in for that. A run that is not unrolled numbers them once and for all.
+    pub label: Signal,
 }
 
 /// Where a buffer stands among those that unknown code can reach.
@@ -59,6 +63,7 @@ impl Executor<'_> {
                     literals: Vec::new(),
                     may_write: true,
                     is_kept: true,
+                    label: self.no_label(),
                 });
             }
         }
@@ -67,7 +72,34 @@ impl Executor<'_> {
     /// For buffers whose life ends.
     pub(in crate::semantics) fn forget_escaped(&mut self, op: &Op, ends: impl Fn(&Buffer) -> bool) -> Result<()> {
         let ended = self.effects.escaped.extract_if(.., |escaped| ends(&escaped.view.buffer)).collect_vec();
-        ended.iter().try_for_each(|escaped| self.liveness(op, &escaped.view.buffer).map(drop))
+        for escaped in ended {
+            self.liveness(op, &escaped.view.buffer)?;
+            // The next iteration has another buffer under the same label.
+            if self.machine.outermost_loop().is_some() {
+                self.announce(
+                    op,
+                    kind_of("the end of a kept buffer"),
+                    format!("the end of {}", escaped.view.buffer.name),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn no_label(&self) -> Signal {
+        Signal { value: self.t.number(64, 0), poison: self.t.truth(true) }
+    }
+
+    /// After unknown code has run, in a run that is unrolled.
+    pub(super) fn label_by_rank(&mut self, op: &Op) -> Result<()> {
+        let (t, mut rank) = (self.t, self.t.number(64, 0));
+        for position in 0..self.effects.escaped.len() {
+            let Escaped { when, label, view, .. } = &self.effects.escaped[position];
+            let is_reachable = t.and(*when, self.liveness(op, &view.buffer)?);
+            self.effects.escaped[position].label = either(t, t.and(self.guard.holds, *when), defined(t, rank), *label);
+            rank = t.add(rank, t.zext(is_reachable, 64));
+        }
+        Ok(())
     }
 
     fn liveness(&self, op: &Op, buffer: &Buffer) -> Result<Term> {
@@ -104,6 +136,8 @@ impl Executor<'_> {
         let when = if self.machine.unrolls() { self.guard.holds } else { t.truth(true) };
         let may_write = passing.may_write && self.is_writable(buffer);
         let is_kept = passing.may_keep && buffer.contents != Contents::Table;
+        let is_numbered = is_kept && buffer.contents != Contents::Shared && !self.machine.unrolls();
+        let label = if is_numbered { defined(t, t.number(64, self.effects.labels)) } else { self.no_label() };
         let (escaped, literals) = (&mut self.effects.escaped, &self.guard.literals);
         let is_same = |known: &Escaped| known.view.buffer.number == buffer.number;
         let was_kept = escaped.iter().any(|known| is_same(known) && known.is_kept && (known.may_write || !may_write));
@@ -129,8 +163,9 @@ impl Executor<'_> {
             let when = t.and(when, t.not(had));
             escaped.push(match last {
                 Some(last) => Escaped { when: t.or(last.when, when), ..last },
-                None => Escaped { view, when, literals: literals.clone(), may_write, is_kept },
+                None => Escaped { view, when, literals: literals.clone(), may_write, is_kept, label },
             });
+            self.effects.labels += u64::from(is_numbered);
         }
         if buffer.contents == Contents::Shared {
             return Ok(t.number(64, usize::from(buffer.number) as u64));

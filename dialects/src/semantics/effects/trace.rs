@@ -57,11 +57,11 @@ impl Executor<'_> {
         }
     }
 
-    pub(super) fn load_word(&mut self, op: &Op, word: &View) -> Result<Signal> {
+    pub(in crate::semantics) fn load_word(&mut self, op: &Op, word: &View) -> Result<Signal> {
         self.machine.load(&self.guard, &Cell { buffer: &word.buffer, address: word.offset, subscripts: Some(&[]) }, op)
     }
 
-    pub(super) fn store_word(&mut self, op: &Op, word: &View, signal: Signal) -> Result<()> {
+    pub(in crate::semantics) fn store_word(&mut self, op: &Op, word: &View, signal: Signal) -> Result<()> {
         let cell = Cell { buffer: &word.buffer, address: word.offset, subscripts: Some(&[]) };
         self.machine.store(&self.guard, &cell, signal, op)
     }

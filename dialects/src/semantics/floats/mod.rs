@@ -8,9 +8,10 @@ mod latitude;
 mod order;
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use cgra_tv_ir::float::{FastMath, Fields, Format, Rounding};
-use cgra_tv_ir::program::{Scalar, Signal};
+use cgra_tv_ir::program::{Scalar, Signal, View};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -36,6 +37,8 @@ pub(super) struct State {
     origins: FxHashMap<Term, ([Term; 2], FastMath)>,
     /// How many words were frozen that may be poison.
     pub frozen: u64,
+    /// The word that counts those of loops, where one iteration stands for all.
+    pub frozen_in_loops: Option<Rc<View>>,
 }
 
 /// One operation of an op.

@@ -79,13 +79,18 @@ impl Execution<'_> {
         deadline: Instant,
     ) -> Result<(Outline, Finish)> {
         let (outline, open, lives, has_stray_variable, steps) = Default::default();
-        let mut outliner = Outliner { t, outline, open, lives, has_stray_variable, carries_views, steps, deadline };
+        let has_effects = interface.has_effects();
+        let mut outliner =
+            Outliner { t, has_effects, outline, open, lives, has_stray_variable, carries_views, steps, deadline };
         let finish = self.run(t, &mut outliner, interface)?;
         if outliner.has_stray_variable {
             return Err(Error::unmodelled(&Place::default(), "a loop has a value that each iteration may choose anew"));
         }
         for view in &finish.buffers {
-            outliner.note(&view.buffer);
+            let number = outliner.note(&view.buffer);
+            if has_effects && outliner.lives.get(&number).is_some_and(|life| life.is_freed != Some(false)) {
+                return Err(Error::unmodelled(&finish.place, "a buffer that is returned may be freed"));
+            }
         }
         Ok((outliner.outline, finish))
     }
@@ -93,6 +98,9 @@ impl Execution<'_> {
 
 struct Outliner<'a> {
     t: &'a Terms,
+    /// Whether the run may have stopped. A use of a freed buffer is then not undefined, which only the guard of an access after
+    /// the free in the text says.
+    has_effects: bool,
     outline: Outline,
     /// The loops around this place, the outermost first.
     open: Vec<Open>,
@@ -110,8 +118,6 @@ struct Life {
     home: Option<usize>,
     /// `None` if that depends on the run.
     is_freed: Option<bool>,
-    /// Whether an op has relied on `is_freed`.
-    is_watched: std::cell::Cell<bool>,
 }
 
 struct Open {
@@ -165,7 +171,7 @@ impl Machine for Outliner<'_> {
     /// No guard is needed, since nothing can name the buffer's last contents once its place is reached again.
     fn allocate(&mut self, buffer: &Rc<Buffer>) {
         let (buffer, home) = (self.note(buffer), self.open.last().map(|open| open.number));
-        self.lives.insert(buffer, Life { home, is_freed: Some(false), is_watched: false.into() });
+        self.lives.insert(buffer, Life { home, is_freed: Some(false) });
         if let Some(home) = home {
             self.outline.items.push(Item::Does(self.outline.loops[home].entry.clone(), Effect::Clear(buffer)));
         }
@@ -174,7 +180,6 @@ impl Machine for Outliner<'_> {
     fn is_live(&self, buffer: &Buffer) -> Option<Term> {
         let is_current = |life: &&Life| life.home.is_none_or(|home| self.open.iter().any(|open| open.number == home));
         let life = self.lives.get(&buffer.number).filter(is_current)?;
-        life.is_watched.set(true);
         life.is_freed.map(|is_freed| self.t.truth(!is_freed))
     }
 
@@ -185,8 +190,8 @@ impl Machine for Outliner<'_> {
     fn free(&mut self, guard: &Guard, buffer: &Buffer, op: &Op) -> Result<()> {
         if let Some(life) = self.lives.get_mut(&buffer.number) {
             let is_at_home = life.home == self.open.last().map(|open| open.number);
-            if life.is_watched.get() && !is_at_home {
-                return Err(Error::unmodelled(op.place(), "a loop frees a buffer that unknown code may keep"));
+            if self.has_effects && !is_at_home {
+                return Err(Error::unmodelled(op.place(), "a loop frees an older buffer, in a function with effects"));
             }
             life.is_freed = (is_at_home && guard.literals.is_empty()).then_some(true);
         }

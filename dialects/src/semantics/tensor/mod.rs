@@ -13,6 +13,7 @@ mod ops;
 mod read;
 mod reshape;
 mod slices;
+mod sparse;
 
 use std::rc::Rc;
 
@@ -63,6 +64,9 @@ impl Executor<'_> {
     pub(super) fn with_tensors(&mut self, op: &Op, operands: &[Value]) -> Result<Option<Vec<Value>>> {
         let gives_tensor = op.results.first().is_some_and(|result| result.value_type.is_tensor());
         Ok(Some(match op.name.split_once('.').unwrap_or_default() {
+            ("sparse_tensor", "convert") | ("tensor", "cast") if let Some(encoding) = sparse::new_encoding(op) => {
+                vec![self.made_sparse(op, operands, encoding)?]
+            }
             ("tensor", name) => vec![recurse(|| self.pure_op(name, op, operands))?],
             ("bufferization", name) => self.bufferization(name, op, operands)?,
             ("shape", name) => vec![self.shape(name, op, operands)?],

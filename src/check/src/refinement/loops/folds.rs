@@ -238,10 +238,15 @@ impl Splitter<'_> {
             }
         }
         let flags = splitting.used.iter().map(|combination| combination.flags);
+        // Where data rules a part out, no op sees the neutral element that stands for it, so no flag rules that out.
+        let is_ruled_out = |part: &Part| part.guard.iter().any(|&(bit, _)| store.index(bit).is_none());
+        let is_finite =
+            |own: Combiner| own.neutral(t, t.width(whole.value)).is_some_and(|neutral| own.is_finite(t, neutral));
+        let keeps_flags = !parts.iter().any(is_ruled_out) || combiner.is_some_and(is_finite);
         Ok(Some(Fold {
             combiner,
             operands,
-            flags_of_all: flags.clone().fold(u8::MAX, |all, own| all & own),
+            flags_of_all: if keeps_flags { flags.clone().fold(u8::MAX, |all, own| all & own) } else { 0 },
             flags_of_some: flags.fold(0, |some, own| some | own),
             always_combines: !splitting.used.is_empty()
                 && parts.iter().filter(|part| part.guard.is_empty()).count() > 1,
