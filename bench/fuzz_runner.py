@@ -6,8 +6,8 @@ op is not run: the checker must find it poison or undefined.
 """
 
 import argparse
-import random
 import platform
+import random
 import shutil
 import sys
 from collections import Counter
