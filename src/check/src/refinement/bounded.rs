@@ -98,10 +98,17 @@ impl Pair<'_> {
             |choice: &Choice| choice.name.strip_prefix("dim(")?.strip_suffix(')')?.rsplit(' ').next()?.parse().ok();
         let interface = self.can_refute().then(|| self.interface(&Terms::default()))?.ok()?;
         let axes: Vec<Option<u64>> = interface.choices.iter().map(axis).collect();
+        let mut guess = Some(|| self.refuted_by_guess());
         for shape in SHAPES.into_iter().filter(|_| axes.iter().flatten().any(|&axis| axis > 0)) {
             let (given, first) = (|choice: usize| axes.get(choice)?.map(shape), self.first_attempt(max_steps));
             match self.attempt(Attempt { given: &given, time: first.time / 16, ..first }) {
                 Ok(Ending::Settled(verdict)) if verdict.is_refuted() => return Some(verdict),
+                // Even these products are too much for the solver.
+                Ok(Ending::Settled(verdict)) if verdict.status() == Status::Unknown => {
+                    if let Some(refuted) = guess.take().and_then(|guess| guess()) {
+                        return Some(refuted);
+                    }
+                }
                 Ok(_) => {}
                 Err(_) => break,
             }

@@ -1,4 +1,4 @@
-//! Refutes on a guessed input, where integers in memory steer the way to floats.
+//! Refutes on a guessed input, where integers in memory steer the way to floats, or where addresses are products.
 //!
 //! The integers must then be small and the floats must not be. The prover's own simulation draws all words alike, and its solver
 //! does not know what floats compute.
@@ -26,12 +26,16 @@ fn roomy((position, choice): (u64, &Choice)) -> Option<u64> {
 }
 
 impl Pair<'_> {
+    /// A guess, if memory holds both integers and floats.
+    pub(super) fn refuted_through_integers(&self) -> Option<Verdict> {
+        let free = self.interface(&Terms::default()).ok()?;
+        let are_floats = || free.memrefs().map(|(_, view)| view.buffer.element.format().is_some());
+        (!are_floats().all_equal()).then(|| self.refuted_by_guess())?
+    }
+
     pub(super) fn refuted_by_guess(&self) -> Option<Verdict> {
         let t = &Terms::default();
-        let free = self.can_refute().then(|| self.interface(t))?.ok()?;
-        if free.has_effects() || free.memrefs().map(|(_, view)| view.buffer.element.format().is_some()).all_equal() {
-            return None;
-        }
+        let free = self.can_refute().then(|| self.interface(t))?.ok().filter(|free| !free.has_effects())?;
         let (layout, prover) =
             ((0..).zip(&free.choices).map(roomy).collect_vec(), self.clone().with_share_of_time(8).query.prover);
         let interface = &self.functions.interface(t, self.query.caller, &|choice| *layout.get(choice)?).ok()?;
@@ -47,7 +51,8 @@ impl Pair<'_> {
             |word: Term| std::iter::successors(Some(word), |&own| t.node(own).operands().get(2).copied()).last();
         let floats = words.chain(choices.map(|choice| choice.value)).filter_map(own_variable).collect_vec();
         let claims = question.claims.iter().map(|compared| compared.claim).collect_vec();
-        if !self.is_exact(t, &claims) {
+        let claims = beyond_rounding(t, &claims, |term| is_library_result(t, term)).unwrap_or(claims);
+        if !self.is_computed(t, &claims) {
             return None;
         }
         let counts = t.and(interface.is_replayable, t.not(question.finishes[Side::Earlier].nondeterministic));
@@ -63,8 +68,10 @@ impl Pair<'_> {
 
     /// Whether evaluation gives these claims their only meaning, with no room for rounding.
     pub(super) fn is_exact(&self, t: &Terms, claims: &[Claim]) -> bool {
-        !self.query.prover.regroups()
-            && t.cone([any_violation(t, claims)]).iter().all(|&term| t.op(term).is_computed())
-            && beyond_rounding(t, claims, |term| is_library_result(t, term)).is_none()
+        self.is_computed(t, claims) && beyond_rounding(t, claims, |term| is_library_result(t, term)).is_none()
+    }
+
+    fn is_computed(&self, t: &Terms, claims: &[Claim]) -> bool {
+        !self.query.prover.regroups() && t.cone([any_violation(t, claims)]).iter().all(|&term| t.op(term).is_computed())
     }
 }

@@ -149,7 +149,12 @@ impl<'a> Question<'a> {
     /// For a search: `None` if the claims hold outside the waivers, which proves nothing of the functions.
     pub fn find_failure(mut self, prover: &Prover) -> Option<Verdict> {
         self.waive();
-        self.discharge(&Proof::new(&prover.unrecorded()))
+        let failure = self.discharge(&Proof::new(&prover.unrecorded()))?;
+        // Of a search, only the question that refutes belongs in the transcript.
+        if failure.is_refuted() && prover.is_recording() {
+            self.discharge(&Proof::new(prover));
+        }
+        Some(failure)
     }
 
     /// The claims, but only one among the lanes and elements that have one shape.

@@ -199,7 +199,10 @@ impl<'a> Models<'a> {
         if !proof
             .discharge(Obligation::empty_set("no index makes the later function undefined", &self.later_undefined))?
         {
-            return unmatched("an index of the later program may be out of range");
+            return match refute.and_then(|refute| refute()) {
+                Some(verdict) => Ok(Settled { verdict, has_poison_result }),
+                None => unmatched("an index of the later program may be out of range"),
+            };
         }
         let (premises, start, time) = (proof.conclude()?, Instant::now(), FIRST_TRY.min(prover.timeout() / 4));
         let by_induction = |prover: &Prover| induction::prove(self, &premises, witness, prover);

@@ -281,7 +281,7 @@ impl State {
             leaf.cells = leaf.cells.on(&instances);
             for (source, map) in std::mem::take(&mut leaf.sources) {
                 let map = map.on(&instances);
-                leaf.sources.extend((!map.domain().is_empty()?).then(|| (source, map)));
+                leaf.sources.extend((!map.domain().is_empty()?).then_some((source, map)));
             }
             let cell = sample.with_dimensions(leaf.open.len()).apply(&leaf.cells);
             let (key, mut class) = ((0..rank).map(|axis| cell.bounds(axis)).collect_vec(), None);
