@@ -111,7 +111,7 @@ impl Executor<'_> {
             (_, []) => None,
             _ => return self.lane_by_lane(op, &operation(op, name), operands),
         };
-        only.map(|value| vec![value]).ok_or_else(|| self.scalar_refusal(op))
+        only.map(|value| vec![value]).ok_or_else(|| self.refusal_of_form(op))
     }
 
     pub(super) fn lane_by_lane(&mut self, op: &Op, operation: &Operation, operands: &[Value]) -> Result<Vec<Value>> {
@@ -120,7 +120,7 @@ impl Executor<'_> {
     }
 
     /// Our compiler takes so few ops that their names say enough.
-    fn scalar_refusal(&self, op: &Op) -> Error {
+    pub(super) fn refusal_of_form(&self, op: &Op) -> Error {
         if self.choosing == Choosing::Fabric { unsupported(op) } else { unsupported_here(op) }
     }
 
@@ -138,7 +138,7 @@ impl Executor<'_> {
             operand.lanes().len() == lanes || (operation.name, position, operand.lanes().len()) == ("select", 0, 1)
         };
         if !operands.iter().enumerate().all(fits) {
-            return Err(self.scalar_refusal(op));
+            return Err(self.refusal_of_form(op));
         }
         let mut results = vec![Vec::with_capacity(lanes); count];
         for lane in 0..lanes {
@@ -177,7 +177,7 @@ impl Executor<'_> {
         let poison = t.any(operands.iter().map(|operand| operand.poison));
         let words = operands.iter().map(|operand| operand.value).collect_vec();
         if name != "select" && elements.iter().any(|element| element.format().is_some()) {
-            let results = self.float(op, operation, operands, elements).ok_or_else(|| self.scalar_refusal(op))?;
+            let results = self.float(op, operation, operands, elements).ok_or_else(|| self.refusal_of_form(op))?;
             let is_negative = if is_set(op, "nonNeg") { t.sign(words[0]) } else { t.truth(false) };
             return Ok(results
                 .into_iter()
@@ -200,10 +200,12 @@ impl Executor<'_> {
         if let Some(value) = counted(t, name, a, width) {
             return Ok(vec![Signal { value, poison: t.or(poison, broken) }]);
         }
-        let mut effect = arith::apply(t, operation, operands, width).ok_or_else(|| self.scalar_refusal(op))?;
+        let mut effect = arith::apply(t, operation, operands, width).ok_or_else(|| self.refusal_of_form(op))?;
         if let Some(format) = elements[1].format() {
             let chosen = Signal { value: effect.values[0], poison: effect.poison };
-            return Ok(vec![self.passed_under_flags(op, name, format, chosen).ok_or_else(|| self.scalar_refusal(op))?]);
+            return Ok(vec![
+                self.passed_under_flags(op, name, format, chosen).ok_or_else(|| self.refusal_of_form(op))?,
+            ]);
         }
         if ["ceildivsi", "floordivsi"].contains(&name) && self.choosing != Choosing::Fabric {
             // No solver relates a wide remainder to its quotient. Upstream's expansions have only the quotient, and the
