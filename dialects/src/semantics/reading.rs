@@ -34,6 +34,8 @@ pub enum OpenPoint {
     NegativeOuterIndex,
     /// LLVM's `undef` is poison, or else one of the values that it may be.
     Undef,
+    /// A pointer in the caller's memory is its address, or else also tells which object it leads to.
+    Provenance,
     /// `math.clampf` follows the formula of its definition, or else clamps, for which the formula has its bounds exchanged.
     Clamp,
     /// In a step that frees buffers or moves them, unknown code is done with those of the function when it returns, or else
@@ -70,9 +72,12 @@ pub struct Reading {
     pub contraction: Contraction,
     /// Without one, fast-math flags count as they are written.
     latitude: RefCell<Option<Rc<Latitude>>>,
-    /// If they are wanted: the float operations that each side runs, and how many of them its flags let it fold.
-    survey: Option<RefCell<([IndexSet<Site>; 2], [usize; 2])>>,
+    /// If it is wanted.
+    survey: Option<RefCell<FloatSurvey>>,
 }
+
+/// The float operations that each side runs, and how many of them its flags let it fold.
+type FloatSurvey = ([IndexSet<Site>; 2], [usize; 2]);
 
 impl Reading {
     pub fn contracting(contraction: Contraction) -> Self {

@@ -66,7 +66,8 @@ pub(in crate::semantics) fn without_body(call: &Op, name: &str) -> Error {
 
 /// The op of `math` that a declaration stands for. It must promise to leave memory alone, or it might set `errno`.
 fn math_op(declaration: &Op) -> Option<String> {
-    declaration.attribute("llvm.readnone")?;
+    let is_pure = |effects: &&Attribute| matches!(effects, Attribute::Other(text) if !text.contains("read") && !text.contains("write"));
+    declaration.attribute("llvm.readnone").or(declaration.attribute("memory_effects").filter(is_pure))?;
     let own = name_of(declaration)?;
     let found = [Some(own), own.strip_suffix('f')].into_iter().flatten().find_map(|name| match name {
         "pow" => Some("powf"),

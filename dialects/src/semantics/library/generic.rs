@@ -20,10 +20,11 @@ pub struct Width<'a> {
 /// By the width in which it is written.
 type Widths<'a> = BTreeMap<u32, Width<'a>>;
 type Substitution = BTreeMap<u32, u32>;
+type Instance = Result<Arc<Op>>;
 
 /// They are kept for as long as the library, since a run knows an op by its address.
 #[derive(Default)]
-pub struct Instances(Mutex<FxHashMap<(String, Substitution), Result<Arc<Op>>>>);
+pub struct Instances(Mutex<FxHashMap<(String, Substitution), Instance>>);
 
 impl<'a> Width<'a> {
     fn parse(text: &'a str) -> Option<Self> {

@@ -14,10 +14,13 @@ use super::slices::in_whole;
 use crate::ir::Op;
 use crate::semantics::Executor;
 
+/// The draft that it lies in, and where.
+type Window = (Rc<View>, Vec<SlicedAxis>);
+
 #[derive(Default)]
 pub struct Leases {
-    /// For each buffer that stands for a window, the draft that it lies in, and where.
-    windows: FxHashMap<BufferId, Rc<(Rc<View>, Vec<SlicedAxis>)>>,
+    /// By the buffer that stands for each.
+    windows: FxHashMap<BufferId, Rc<Window>>,
     /// Those that are not yet put back, by the op that will do it and the depth of its call.
     open: FxHashMap<(*const Op, usize), BufferId>,
 }

@@ -39,13 +39,16 @@ pub struct Bias<'a> {
     pub is_first: bool,
 }
 
+/// A function of the subscripts of a point.
+type AtPoint<'a, T> = dyn Fn(&[Term]) -> T + 'a;
+
 /// A sum of products of one or two factors, of which the first is the input.
 pub struct DotProduct<'a> {
     pub nest: Reduction<'a>,
     pub factors: &'a [Factor<'a>],
     pub bias: Option<Bias<'a>>,
     /// The bit that is 1 at the points whose product is left out.
-    pub skips: Option<&'a dyn Fn(&[Term]) -> Term>,
+    pub skips: Option<&'a AtPoint<'a, Term>>,
     pub accumulator: Scalar,
     pub result: Scalar,
 }
@@ -71,10 +74,10 @@ impl DotProduct<'_> {
 }
 
 /// The sizes of a reduction along `axis`, which stays with size 1, and where each point of it reads the input.
-pub fn along(t: &Terms, input: &Tensor, axis: usize) -> (Vec<Term>, [Term; 1], impl Fn(&[Term]) -> Vec<Term> + use<>) {
+pub fn along(t: &Terms, input: &Tensor, axis: usize) -> (Vec<Term>, [Term; 1], Box<AtPoint<'static, Vec<Term>>>) {
     let rank = input.sizes().len();
     let source = move |point: &[Term]| replaced(&point[..rank], axis, point[rank]);
-    (replaced(input.sizes(), axis, index(t, 1)), [input.sizes()[axis]], source)
+    (replaced(input.sizes(), axis, index(t, 1)), [input.sizes()[axis]], Box::new(source))
 }
 
 impl Executor<'_> {
@@ -84,7 +87,7 @@ impl Executor<'_> {
         op: &Op,
         Reduction { sizes, window }: Reduction,
         elements: [Scalar; N],
-        start: &mut dyn FnMut(&mut Self, &[Term]) -> Result<[Signal; N]>,
+        start: &mut impl FnMut(&mut Self, &[Term]) -> Result<[Signal; N]>,
         step: Step<Self, N>,
     ) -> Result<Vec<Rc<Tensor>>> {
         let drafts: Vec<View> = elements.iter().map(|&element| self.draft(op, element, sizes)).try_collect()?;
