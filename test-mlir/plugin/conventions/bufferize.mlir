@@ -12,6 +12,11 @@
 // WRITTEN: proved square
 // WRITTEN: refuted kept
 
+// An argument that is said only to be read may not be written either.
+// RUN: %mutate before.mlir read.mlir 's/bufferization.writable = false/bufferization.access = "read"/'
+// RUN: not cgra-tv check read.mlir in-place.mlir --kernel kept 2>&1 | FileCheck %s --check-prefix=READ
+// READ: refuted kept
+
 // A function that takes any layout must not suppose one.
 // RUN: %mutate in-place.mlir dense.mlir 's/%x: memref<\?xi32>\) -> memref<\?xi32> \{ .. square/%y: !any) -> memref<?xi32> { %x = memref.cast %y : !any to memref<?xi32>/'
 // RUN: not cgra-tv check before.mlir dense.mlir --kernel square 2>&1 | FileCheck %s --check-prefix=LAYOUT

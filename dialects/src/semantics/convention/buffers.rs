@@ -30,7 +30,9 @@ fn lists(names: &str, op: &Op) -> bool {
 
 /// Whether the function's callers allow it to write to the buffer of this tensor argument.
 pub fn is_writable(function: &Op, position: usize) -> bool {
-    function.parameter_attribute("arg_attrs", position, "bufferization.writable") != Some(&Attribute::Integer(0))
+    let stated = |name: &str| function.parameter_attribute("arg_attrs", position, name);
+    stated("bufferization.writable") != Some(&Attribute::Integer(0))
+        && !matches!(stated("bufferization.access"), Some(Attribute::String(how)) if how == "read" || how == "none")
 }
 
 /// Whether the function is seen only to read the memref that is its argument at `position`.
