@@ -57,7 +57,9 @@ fn respelt(function: &Op, other: &Op, constants: &[&str], library: &Library) -> 
         Ok(copy)
     };
     let Some(module) = function.scope.as_deref() else { return copy(function) };
-    let names = function.with_symbols().chain(other.with_symbols()).filter_map(symbols::name_of).unique();
+    let names = function.with_symbols().chain(other.with_symbols()).filter_map(symbols::name_of);
+    let wrapper = symbols::name_of(function).map(|name| format!("_mlir_ciface_{name}"));
+    let names = names.chain(wrapper.as_deref()).unique();
     let mut used: Vec<Op> = names.filter_map(|name| module.symbol(name)).map(copy).collect::<Result<_>>()?;
     used.extend(module.children().filter(|op| op.name == "llvm.module_flags").cloned());
     let scope = symbols::indexed(with_only(module, used), module.scope.as_ref());

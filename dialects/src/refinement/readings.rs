@@ -19,7 +19,7 @@ use itertools::Itertools;
 use super::Pair;
 use crate::semantics::OpenPoint::{
     self, AffineOverflow, BeyondArgument, Clamp, KeptBuffer, LeastDividend, LoadOutOfBounds, NegativeOuterIndex,
-    Speculation, StartOfSum, StoreOutOfBounds, Undef,
+    Provenance, Speculation, StartOfSum, StoreOutOfBounds, Undef,
 };
 use crate::semantics::{Choosing, Latitude, Occurrence, hides_payloads};
 
@@ -119,7 +119,7 @@ impl Pair<'_> {
     /// that is always undefined on one target may still be proved, by what it does on another.
     fn on_other_targets(&self, query: &Query, mut proof: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
         let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
-            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef | KeptBuffer => {
+            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef | Provenance | KeptBuffer => {
                 occurrence.side == Side::Earlier
             }
             point => point == StartOfSum,
@@ -149,7 +149,7 @@ impl Pair<'_> {
             LoadOutOfBounds | Speculation | AffineOverflow | Undef => occurrence.side == Side::Later && is_less_defined,
             LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
             StartOfSum | Clamp => true,
-            StoreOutOfBounds | BeyondArgument | KeptBuffer => false,
+            StoreOutOfBounds | BeyondArgument | KeptBuffer | Provenance => false,
         };
         let excuses = occurrences.iter().filter(may_excuse).collect_vec();
         // The op at which the refutation points is the likeliest cause.
@@ -212,6 +212,7 @@ fn describe(point: OpenPoint) -> &'static str {
             "whether code without a body still uses a buffer of the function's after the return; if it does not, give its \
              argument llvm.nocapture"
         }
+        Provenance => "which object a pointer leads to that is stored in the caller's memory",
         Undef => "what an undef, or memory that was not written, holds",
         LeastDividend => "ceildiv of -2^63, which its lowering negates; --assume small-indices bounds the arguments",
         NegativeOuterIndex => {

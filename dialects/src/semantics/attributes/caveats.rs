@@ -6,6 +6,7 @@ use cgra_tv_check::{Status, Verdict};
 use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
+use super::outside::{changed_routine, earlier_claim, later_claim};
 use super::overlaps::Overlaps;
 use super::survey::{Site, Survey, conventions, is_same, promises_to_end};
 use super::table::Promise;
@@ -32,9 +33,14 @@ impl Caveats {
             .or_else(|| lost_visibility(functions))
             .or_else(|| changed_convention(functions))
             .or_else(|| later_promise(&old, &new))
+            .or_else(|| later_claim(&old, &new))
+            .or_else(|| changed_routine(&old, &new))
             .or_else(|| added_noundef(&old, &new))
             .or_else(|| changed_variable(&old, &new));
-        let against_refutation = unlisted.or_else(|| earlier_promise(&old)).or_else(|| unreal_contents(&old, &new));
+        let against_refutation = unlisted
+            .or_else(|| earlier_promise(&old))
+            .or_else(|| earlier_claim(&old))
+            .or_else(|| unreal_contents(&old, &new));
         Ok(Self { against_proof, against_refutation })
     }
 
@@ -106,10 +112,10 @@ fn later_promise(old: &Survey, new: &Survey) -> Option<Error> {
 /// earlier does.
 fn ends_alike(old: &Survey, new: &Survey) -> bool {
     let (before, after) = (promises_to_end(old), promises_to_end(new));
-    let is_covered = |((name, old), (other, new)): (&(String, Vec<bool>), &(String, Vec<bool>))| {
+    let is_covered = |(name, old): &(String, Vec<bool>), (other, new): &(String, Vec<bool>)| {
         name == other && old.len() == new.len() && old.iter().zip(new).all(|(old, new)| old >= new)
     };
-    before.len() == after.len() && before.iter().zip(&after).all(is_covered)
+    before.len() == after.len() && before.iter().zip(&after).all(|(old, new)| is_covered(old, new))
 }
 
 /// A counterexample is a run that ends, on buffers that exist, so it breaks no promise of either.

@@ -1,5 +1,6 @@
 //! The promises of what a function does with pointers, as far as its text shows them to be kept.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -16,8 +17,11 @@ const READ: u8 = 1;
 const WRITE: u8 = 2;
 const BOTH: u8 = READ | WRITE;
 
-/// What may be done to the memory of the arguments, to that which no other function can reach, and to the rest.
-type Effects = [u8; 3];
+/// The memory of the arguments, that which no other function can reach, the rest, and three special parts of the rest.
+const KINDS: [&str; 6] = ["argMem", "inaccessibleMem", "other", "errnoMem", "targetMem0", "targetMem1"];
+
+/// What may be done to each of [`KINDS`].
+type Effects = [u8; KINDS.len()];
 
 pub struct Conduct<'a> {
     pub flow: Flow<'a>,
@@ -30,9 +34,11 @@ pub struct Conducts<'a> {
     known: FxHashMap<*const Op, Rc<Conduct<'a>>>,
 }
 
-fn stated_effects(op: &Op) -> Option<Effects> {
-    let Some(Attribute::Other(text)) = op.attribute("memory_effects") else { return None };
-    Some(["argMem", "inaccessibleMem", "other"].map(|kind| {
+pub fn stated_effects(op: &Op) -> Option<Effects> {
+    let Some(Attribute::Other(text)) = op.attribute("memory_effects") else {
+        return op.attribute("llvm.readnone").map(|_| Effects::default());
+    };
+    Some(KINDS.map(|kind| {
         let word =
             text.split(&format!("{kind} = ")).nth(1).and_then(|rest| rest.split([',', '>']).next()).unwrap_or_default();
         u8::from(word.contains("read")) * READ + u8::from(word.contains("write")) * WRITE
@@ -40,14 +46,15 @@ fn stated_effects(op: &Op) -> Option<Effects> {
 }
 
 fn effects_of(routine: Routine) -> Effects {
-    match routine {
-        Routine::Alloca => [0, 0, 0],
-        Routine::Malloc | Routine::Calloc | Routine::AlignedAlloc => [0, BOTH, 0],
-        Routine::Free => [BOTH, BOTH, 0],
-        Routine::Set => [WRITE, 0, 0],
-        Routine::Copy | Routine::Move => [BOTH, 0, 0],
-        Routine::StringLength => [READ, 0, 0],
-    }
+    let [passed, hidden] = match routine {
+        Routine::Alloca => [0, 0],
+        Routine::Malloc | Routine::Calloc | Routine::AlignedAlloc => [0, BOTH],
+        Routine::Free => [BOTH, BOTH],
+        Routine::Set => [WRITE, 0],
+        Routine::Copy | Routine::Move => [BOTH, 0],
+        Routine::StringLength => [READ, 0],
+    };
+    [passed, hidden, 0, 0, 0, 0]
 }
 
 impl Conduct<'_> {
@@ -57,13 +64,40 @@ impl Conduct<'_> {
         own.fold(if usage.escapes || usage.is_freed { BOTH } else { 0 }, |all, one| all | one)
     }
 
+    /// Also by a pointer to it that is stored in the caller's memory, and loaded again.
+    fn touches_by_any_way(&self, site: &flow::Site) -> u8 {
+        let holders = self.flow.contents.iter().filter(|(holder, _)| !matches!(holder, flow::Site::Local(_)));
+        let is_stored = holders.flat_map(|(_, stored)| stored.values()).any(|targets| targets.contains_key(site));
+        self.touches(site) | if is_stored { self.touches(&flow::Site::Loaded) } else { 0 }
+    }
+
+    /// Whether `call`, which is in `caller`, may be given a way to the stack frame of that.
+    pub fn passes_frame(&self, call: &Op, caller: &Op) -> bool {
+        let is_copied = |position: usize| by_value(call, position).is_some();
+        let inside = |site: &flow::Site| self.flow.stored_at(site, flow::Offset::ANY).into_keys();
+        let (mut reached, mut pending) = (BTreeSet::new(), Vec::new());
+        for (position, operand) in call.operands.iter().enumerate() {
+            for site in self.flow.all_targets(operand).into_iter().flat_map(flow::Targets::into_keys) {
+                if is_copied(position) { pending.extend(inside(&site)) } else { pending.push(site) }
+            }
+        }
+        while let Some(site) = pending.pop() {
+            if reached.insert(site.clone()) {
+                pending.extend(inside(&site));
+            }
+        }
+        let allocas = caller.walk().filter(|op| op.name == "llvm.alloca").map(|op| &op.results[0]);
+        let arguments = caller.blocks.iter().take(1).flat_map(|entry| &entry.arguments).map(|(value, _)| value);
+        allocas.chain(arguments).any(|value| reached.contains(&flow::Site::Local(value.number)))
+    }
+
     /// The calls of functions without a body.
     fn external_calls(&self) -> impl Iterator<Item = &Op> {
         self.flow.ops.iter().copied().filter(|op| is_call(op) && self.flow.callee(op).is_none())
     }
 
     fn effects(&self) -> Effects {
-        let (mut effects, symbol) = ([0; 3], |name: &str| self.flow.module?.symbol(name));
+        let (mut effects, symbol) = (Effects::default(), |name: &str| self.flow.module?.symbol(name));
         for site in self.usages.sites.keys() {
             match site {
                 flow::Site::Argument(_) => effects[0] |= self.touches(site),
@@ -75,8 +109,8 @@ impl Conduct<'_> {
         }
         for call in self.external_calls() {
             let stated = || stated_effects(call).or_else(|| stated_effects(symbol(call.string("callee").ok()?)?));
-            let [_, hidden, other] = self.flow.routine(call).map(effects_of).or_else(stated).unwrap_or([BOTH; 3]);
-            effects = [effects[0], effects[1] | hidden, effects[2] | other];
+            let own = self.flow.routine(call).map(effects_of).or_else(stated).unwrap_or([BOTH; KINDS.len()]);
+            effects.iter_mut().zip(own).skip(1).for_each(|(all, own)| *all |= own);
         }
         effects
     }
@@ -160,7 +194,7 @@ impl<'a> Conducts<'a> {
                 // The first write to a copy is the one that makes it.
                 let is_only_made =
                     is_copy && !usage.escapes && usage.accesses.iter().filter(|access| access.writes).count() == 1;
-                let touches = conduct.touches(&own) & if is_only_made { READ } else { BOTH };
+                let touches = conduct.touches_by_any_way(&own) & if is_only_made { READ } else { BOTH };
                 argument.value_type.pointers() > 0
                     && match promise {
                         Promise::NoRead => touches & READ == 0,

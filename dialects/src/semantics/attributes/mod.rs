@@ -4,6 +4,7 @@ mod accesses;
 mod caveats;
 mod conduct;
 mod modules;
+mod outside;
 mod overlaps;
 mod parameters;
 mod survey;
@@ -21,6 +22,7 @@ pub(crate) use modules::bears_on_functions;
 pub(super) use overlaps::limits_overlap;
 use survey::Survey;
 use table::Promise;
+pub(super) use table::is_listed;
 
 pub(crate) fn is_call(op: &Op) -> bool {
     ["func.call", "llvm.call"].contains(&op.name.as_str())

@@ -89,7 +89,9 @@ fn bearing(name: &str, value: &Attribute) -> Bearing {
         ("llvm.target_triple", Attribute::String(triple)) => of_triple(triple),
         ("llvm.target", Attribute::Other(text)) => text.split('"').nth(1).map_or(ALL, of_triple),
         ("llvm.data_layout", Attribute::String(layout)) => {
-            layout.split_terminator('-').map(|part| of_llvm_layout(part).unwrap_or(ALL)).fold(NONE, Bearing::or)
+            // An empty one is left to the target. In any other, an i64 is aligned to 4 bytes unless it says otherwise.
+            let unstated = Bearing { on_alignment: !layout.is_empty() && !layout.contains("i64:"), ..NONE };
+            layout.split_terminator('-').map(|part| of_llvm_layout(part).unwrap_or(ALL)).fold(unstated, Bearing::or)
         }
         ("dlti.dl_spec", Attribute::Other(text)) => of_specification(text).unwrap_or(ALL),
         _ => ALL,

@@ -3,12 +3,15 @@
 //! The later function may make one where the earlier makes it of the same accesses. A counterexample has the caller's
 //! objects apart, so it can break one only within an object.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::conduct::Conduct;
 use super::survey::{Site, Survey};
 use crate::ir::{Attribute, Op};
-use crate::semantics::pointer::flow::{self, Offset};
+use crate::semantics::pointer::flow::{self, Flow, Offset};
+use crate::semantics::pointer::loops::natural_loops;
 use crate::semantics::pointer::usage::Access;
 
 const SCOPES: [&str; 3] = ["alias_scopes", "noalias_scopes", "scope"];
@@ -60,10 +63,24 @@ fn shared(site: &flow::Site) -> flow::Site {
     if let flow::Site::Local(_) = site { flow::Site::Local(0) } else { site.clone() }
 }
 
-/// The accesses to a site with their tags, in no order.
+/// What tells an access from others.
+fn outline(access: &Access) -> (flow::Site, bool, Offset, Option<u64>) {
+    (shared(&access.site), access.writes, access.offset, access.bytes)
+}
+
+/// The accesses to a site with their tags. Only those that look alike stay in their order.
 fn tagged(all: &[Made], site: &flow::Site) -> Vec<String> {
     let own = all.iter().filter(|(access, _)| shared(&access.site) == shared(site));
-    own.map(|(access, op)| format!("{:?}", (access.writes, access.offset, access.bytes, tag(op)))).sorted().collect()
+    let sorted = own.sorted_by_key(|(access, _)| outline(access));
+    sorted.map(|(access, op)| format!("{:?}", (outline(access), tag(op)))).collect()
+}
+
+/// Which of the objects that it is given the callee of `site` reads and writes.
+fn touched(survey: &Survey, site: &Site) -> BTreeSet<(flow::Site, bool)> {
+    let callee = survey.module.zip(site.symbol()).and_then(|(module, name)| module.symbol(name));
+    let usages = callee.map(|callee| Flow::of(callee, survey.module).usages()).unwrap_or_default();
+    let all = usages.sites.into_values().flat_map(|usage| usage.accesses);
+    all.filter(|access| access.site.is_callers()).map(|access| (access.site, access.writes)).collect()
 }
 
 fn scopes(op: &Op) -> Vec<(&str, crate::identity::Digest)> {
@@ -120,7 +137,10 @@ impl<'a> Overlaps<'a> {
                 };
                 Some((passed(survey, site)?.into_iter().map(alike).collect_vec(), are_apart(survey, site)))
             });
-            return earlier.survey.promises.iter().any(|(_, other)| is_same(other)) && old.is_some() && old == new;
+            return earlier.survey.promises.iter().any(|(_, other)| is_same(other))
+                && old.is_some()
+                && old == new
+                && touched(self.survey, site).is_subset(&touched(earlier.survey, site));
         } else if site.name != "tbaa" {
             let is_alone = |site: &flow::Site| match *site {
                 flow::Site::Argument(at) => {
@@ -131,13 +151,7 @@ impl<'a> Overlaps<'a> {
             if self.keeps_scopes(site.op, &is_alone) {
                 return true;
             }
-            let [old, new] = [earlier, self].map(|side| {
-                let conduct = side.survey.conduct();
-                let scoped = conduct.flow.ops.iter().copied().filter(|op| !scopes(op).is_empty());
-                let sites = |op: &Op| conduct.flow.accesses(op).iter().map(|access| shared(&access.site)).collect_vec();
-                scoped.map(|op| format!("{} {:?} {:?}", op.name, scopes(op), sites(op))).sorted().collect_vec()
-            });
-            return old == new && !super::is_call(site.op);
+            return earlier.scoped() == self.scoped() && !super::is_call(site.op);
         }
         let is_covered = |made @ (access, op): &Made| {
             let is_near = |(old, _): &&Made| old.site == access.site && old.may_meet(access.offset, access.bytes);
@@ -152,6 +166,24 @@ impl<'a> Overlaps<'a> {
             is_plain || tagged(&earlier.accesses, &access.site) == tagged(&self.accesses, &access.site)
         };
         !super::is_call(site.op) && self.made_by(site.op).all(is_covered)
+    }
+
+    /// The accesses that have scopes, as `tagged` has them. A scope begins anew at its declaration, so for each of those,
+    /// how many loops are around it.
+    fn scoped(&self) -> Vec<String> {
+        let own = self.accesses.iter().filter(|(_, op)| !scopes(op).is_empty());
+        let sorted = own.sorted_by_key(|(access, _)| outline(access));
+        let conduct = self.survey.conduct();
+        let declared = conduct.flow.ops.iter().filter(|op| op.attribute("scope").is_some()).map(|declaration| {
+            let holds = |op: &Op| op.walk().any(|inner| std::ptr::eq(inner, *declaration));
+            let loops = |owner: &&Op| {
+                let cycles = natural_loops(owner).into_iter();
+                cycles.filter(|own| own.blocks.iter().flat_map(|block| &block.ops).any(holds)).count()
+                    + usize::from(["scf.for", "scf.while", "affine.for"].contains(&&*owner.name) && holds(owner))
+            };
+            format!("{:?} {}", scopes(declaration), conduct.flow.ops.iter().map(loops).sum::<usize>())
+        });
+        sorted.map(|(access, op)| format!("{:?}", (outline(access), scopes(op)))).chain(declared.sorted()).collect()
     }
 
     /// Whether no access of `op` meets one that a scope tells it from. An object that `is_alone` overlaps no other.

@@ -64,7 +64,7 @@ pub struct Survey<'a> {
     pub module: Option<&'a Op>,
     /// The function, and all that it uses.
     pub symbols: Vec<&'a Op>,
-    library: &'a Library,
+    pub library: &'a Library,
     pub contents: Contents,
     conducts: Conducts<'a>,
     /// Those that the text does not show to be kept.
@@ -228,9 +228,17 @@ impl<'a> Survey<'a> {
             Promise::Overlap => !self.contents.has_memory(),
             Promise::FastMath => !self.contents.has_floats || *site.value == Attribute::Integer(0),
             Promise::NoRecursion => !self.is_recursive(site.op),
+            Promise::Tail => !self.contents.has_pointers || !self.breaks_tail_call(site),
             Promise::NoAlias => self.is_on_own_argument(site) || !self.contents.has_memrefs && is_shown(),
             _ => false,
         }
+    }
+
+    fn breaks_tail_call(&self, site: &Site) -> bool {
+        let is_marked = crate::arith::flags(site.op, site.name).any(|kind| ["tail", "musttail"].contains(&kind));
+        let is_caller = |symbol: &&&Op| symbol.walk().any(|op| std::ptr::eq(op, site.op));
+        is_marked
+            && self.symbols.iter().find(is_caller).is_none_or(|caller| self.conduct().passes_frame(site.op, caller))
     }
 
     fn is_recursive(&self, function: &Op) -> bool {
@@ -331,7 +339,7 @@ impl Contents {
 }
 
 /// An entry is a name, or a name and a value.
-fn passthrough_name(entry: &Attribute) -> &str {
+pub fn passthrough_name(entry: &Attribute) -> &str {
     match entry {
         Attribute::String(name) => name,
         Attribute::List(pair) if let [Attribute::String(name), _] = &pair[..] => name,
@@ -382,7 +390,11 @@ pub fn conventions(op: &Op) -> Vec<Site<'_>> {
         let count = op.attribute(list).and_then(Attribute::items).map_or(0, |all| all.len());
         for position in 0..count {
             let all = op.parameter_attributes(list, position).iter();
-            let own = all.filter(|(name, _)| table::of_parameter(name) == Some(Role::Convention));
+            // The alignment of a copy decides where on the stack it lies.
+            let is_copied = op.parameter_attribute(list, position, "llvm.byval").is_some();
+            let own = all.filter(|(name, _)| {
+                table::of_parameter(name) == Some(Role::Convention) || is_copied && name == "llvm.align"
+            });
             sites.extend(own.map(|(name, value)| Site { op, parameter: Some((list, position)), name, value }));
         }
     }

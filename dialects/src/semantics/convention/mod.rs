@@ -56,6 +56,12 @@ impl Executor<'_> {
         if returned.len() < end.operands.len() && !std::ptr::eq(end, function) {
             return Ok(());
         }
+        // The buffer of a tensor stays its caller's.
+        for (value, passing) in given.iter().zip(&own.arguments) {
+            if let (Value::View(view), Passing::Buffer) = (value, passing) {
+                self.require_unfreed(end, view)?;
+            }
+        }
         if let ([Value::Aggregate(members)], true) = (&returned[..], own.is_packed) {
             returned = members.to_vec();
         }

@@ -5,8 +5,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::signature::Signature;
+use crate::arith::flags;
 use crate::ir::{Attribute, Op, Type};
+use crate::semantics::floats::fast_math_flags;
 use crate::semantics::lowered::{descriptor_rank, sort_of};
+use crate::symbols::linkage;
+
+const OF_PLAIN_CALL: [&str; 6] =
+    ["callee", "CConv", "TailCallKind", "fastmathFlags", "op_bundle_sizes", "operandSegmentSizes"];
 
 /// Where a value of a wrapper comes from.
 #[derive(Clone, PartialEq)]
@@ -28,7 +34,7 @@ pub fn require_right_wrapper(earlier: &Op, later: &Op, old: &Signature) -> Resul
     }
     let name = format!("_mlir_ciface_{}", later.string("sym_name")?);
     let wrapper = later.scope.as_ref().and_then(|module| module.symbol(&name));
-    match wrapper.and_then(|wrapper| wraps(wrapper, later, old)) {
+    match wrapper.and_then(|wrapper| wraps(wrapper, earlier, later, old)) {
         Some(()) => Ok(()),
         None => {
             let reason = format!("@{name} is not shown to call the function as its C interface says");
@@ -38,7 +44,7 @@ pub fn require_right_wrapper(earlier: &Op, later: &Op, old: &Signature) -> Resul
 }
 
 /// `Some` if `wrapper` only loads the descriptors, calls `function`, and hands its result on.
-fn wraps(wrapper: &Op, function: &Op, old: &Signature) -> Option<()> {
+fn wraps(wrapper: &Op, earlier: &Op, function: &Op, old: &Signature) -> Option<()> {
     let [entry] = &wrapper.blocks[..] else { return None };
     let result = function.result_types().first().copied();
     let is_indirect =
@@ -61,6 +67,8 @@ fn wraps(wrapper: &Op, function: &Op, old: &Signature) -> Option<()> {
                     "llvm.call" => {
                         op.string("callee").ok()? == function.string("sym_name").ok()?
                             && op.attribute("CConv") == function.attribute("CConv")
+                            && op.attributes.iter().all(|(name, _)| OF_PLAIN_CALL.contains(&name.as_str()))
+                            && fast_math_flags(op).all(|flag| flag == "none")
                     }
                     _ => is_plain(op),
                 };
@@ -74,7 +82,28 @@ fn wraps(wrapper: &Op, function: &Op, old: &Signature) -> Option<()> {
     let mut expected = vec![("llvm.call", passed.collect_vec())];
     expected.extend(is_indirect.then(|| ("llvm.store", vec![Origin::Result, Origin::Argument(0)])));
     expected.push(("llvm.return", result.filter(|_| !is_indirect).map(|_| Origin::Result).into_iter().collect()));
-    (steps == expected && entry.arguments.len() == old.parameters.len() + usize::from(is_indirect)).then_some(())
+    (steps == expected
+        && promises_no_more(wrapper, earlier, usize::from(is_indirect))
+        && entry.arguments.len() == old.parameters.len() + usize::from(is_indirect))
+    .then_some(())
+}
+
+/// Whether C can call `wrapper`, and it has only attributes of `earlier`, whose arguments are `shift` further on.
+fn promises_no_more(wrapper: &Op, earlier: &Op, shift: usize) -> bool {
+    let is_inherited = |list: &str, position: usize, from: Option<usize>| {
+        let mut own = wrapper.parameter_attributes(list, position).iter();
+        own.all(|(name, value)| from.and_then(|from| earlier.parameter_attribute(list, from, name)) == Some(value))
+    };
+    let is_usual = |(name, value): &(String, Attribute)| match name.as_str() {
+        "sym_name" | "function_type" => true,
+        "CConv" => flags(wrapper, name).eq(["ccc"]),
+        "linkage" => linkage(wrapper) == "external",
+        "visibility_" | "unnamed_addr" => value.bits() == Some(0),
+        "arg_attrs" => (0..wrapper.argument_types().len()).all(|at| is_inherited(name, at, at.checked_sub(shift))),
+        "res_attrs" => is_inherited(name, 0, Some(0)),
+        _ => earlier.attribute(name) == Some(value),
+    };
+    wrapper.attributes.iter().all(is_usual)
 }
 
 /// Whether it is neither atomic nor volatile, and promises nothing.

@@ -107,6 +107,9 @@ impl Executor<'_> {
         let (element, (&first, rest)) =
             (self.result_sort(op)?.element, lanes.split_first().ok_or_else(|| unsupported(op))?);
         self.charge(op, lanes.len())?;
+        if let (Some(format), []) = (element.format(), rest) {
+            return self.passed_under_flags(op, "select", format, first).ok_or_else(|| unsupported(op));
+        }
         rest.iter().enumerate().try_fold(first, |before, (position, &lane)| {
             let after = self.combined(op, combiner, [before, lane], element)?;
             Ok(mask.and_then(|mask| mask.get(position)).map_or(after, |&on| selected(self.t, on, after, before)))

@@ -136,6 +136,16 @@ impl Executor<'_> {
         if self.memrefs.freed.contains(&buffer.number) { self.unless_stopped(op) } else { None }
     }
 
+    /// It is undefined if the buffer of `view` is freed by now, unless that has no elements.
+    pub(in crate::semantics) fn require_unfreed(&mut self, op: &Op, view: &View) -> Result<()> {
+        if !self.memrefs.freed.contains(&view.buffer.number) {
+            return Ok(());
+        }
+        let (t, first) = (self.t, vec![defined(self.t, self.t.number(64, 0)); view.sizes.len()]);
+        let has_elements = t.not(t.any(view.sizes.iter().map(|&size| t.equals(size, 0))));
+        self.under(self.guard.and(t, has_elements), |executor| executor.access(op, view, &first, None)).map(drop)
+    }
+
     /// Frees the buffer of `view`.
     pub(super) fn deallocate(&mut self, op: &Op, view: &View) -> Result<()> {
         let t = self.t;

@@ -4,18 +4,18 @@ use std::rc::Rc;
 
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{Contents, Object, Pointer, Scalar, Signal, Storage, Value, View, defined, plus};
-use cgra_tv_ir::term::{Bits, Term, Terms};
+use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::cells::poison;
 use super::flow::Site;
 use super::layout::{self, Leaf};
-use super::{LOADED, from_integer, refused};
+use super::{LOADED, from_integer, null, refused};
 use crate::ir::{Op, Type};
 use crate::semantics::{Executor, OpenPoint};
 
-/// Each 64 bits of an `undef` that is read as a value. It has both bits in each byte, so no mask hides it.
-const UNDEF: u64 = 0xA5A5_A5A5_A5A5_A5A5;
+/// Each byte of an `undef` in a counterexample. A proof is for any byte.
+const UNDEF: u64 = 0xA5;
 
 /// A place in one object.
 #[derive(Clone)]
@@ -56,14 +56,20 @@ pub fn poisoned(t: &Terms, value: &Value, bit: Term) -> Value {
 
 impl Executor<'_> {
     /// For a word whose poison may stand for `undef`.
-    pub(super) fn perhaps_unwritten(&self, op: &Op, signal: Signal) -> Signal {
+    pub(super) fn perhaps_unwritten(&mut self, op: &Op, signal: Signal) -> Signal {
         let (t, width) = (self.t, self.t.width(signal.value));
         if !self.takes_alternative(OpenPoint::Undef, signal.poison, op) {
             return signal;
         }
-        let words = width.div_ceil(64);
-        let pattern = t.constant(&Bits::from_words(64 * words, (0..words).map(|_| UNDEF)));
+        let byte = defined(t, self.any_word(t.truth(true), t.number(8, UNDEF), [t.truth(false); 2]));
+        let pattern = joined(t, &vec![byte; width.div_ceil(8) as usize]).value;
         defined(t, t.ite(signal.poison, t.slice(pattern, 0, width), signal.value))
+    }
+
+    /// It leads to no object.
+    pub(super) fn undef_pointer(&mut self, op: &Op) -> Pointer {
+        let (t, address) = (self.t, self.perhaps_unwritten(op, poison(self.t, 64)));
+        if address.poison == t.truth(true) { Pointer::poison(t) } else { null(t).at(address) }
     }
 
     /// Does `work` for each object of `pointer`, where it points into that one. Gives its results with their conditions.
@@ -96,7 +102,12 @@ impl Executor<'_> {
         let t = self.t;
         let Some(leaves) = layout::leaves(given) else { return refused(op, format!("loading a {given}")) };
         self.charge(op, leaves.len())?;
+        let padding = layout::padding(given, &leaves);
         let cases = self.at_each_spot(op, pointer, alignment, &mut |executor, spot| {
+            // The padding at its end must exist too.
+            if let Some(&(at, leaf)) = padding.last().filter(|gap| leaves.last().is_some_and(|own| own.0 < gap.0)) {
+                executor.access_leaf(op, spot, at, leaf, None)?;
+            }
             leaves.iter().map(|&(at, leaf)| executor.access_leaf(op, spot, at, leaf, None)).collect::<Result<Vec<_>>>()
         })?;
         let merged = cases.into_iter().rev().reduce(|(_, otherwise), (holds, then)| {
@@ -118,9 +129,14 @@ impl Executor<'_> {
         value: &Value,
         alignment: u64,
     ) -> Result<()> {
-        let Some(leaves) = layout::leaves(given) else { return refused(op, format!("storing a {given}")) };
+        let Some(mut leaves) = layout::leaves(given) else { return refused(op, format!("storing a {given}")) };
         self.charge(op, leaves.len())?;
-        let parts = layout::taken_apart(value);
+        let mut parts = layout::taken_apart(value);
+        // Padding is filled with `undef`.
+        for (at, leaf) in layout::padding(given, &leaves) {
+            leaves.push((at, leaf));
+            parts.push(self.perhaps_unwritten(op, poison(self.t, 8 * leaf.bytes() as u32)).into());
+        }
         self.undefined(self.t.truth(pointer.targets.is_empty()), pointer.offset.value, op);
         self.at_each_spot(op, pointer, alignment, &mut |executor, spot| {
             let mut all = leaves.iter().zip(&parts);
@@ -232,8 +248,24 @@ impl Executor<'_> {
         if loaded.is_none() && self.pointer_plan().0.sites.contains_key(&Site::Loaded) {
             self.finish.nondeterministic = t.or(self.finish.nondeterministic, self.guard.holds);
         }
-        let address = self.address_of(op, pointer)?;
+        let mut address = self.address_of(op, pointer)?;
+        let object = self.callers_object(pointer);
+        if self.takes_alternative(OpenPoint::Provenance, t.not(t.equals(object, 0)), op) {
+            address.value = t.add(address.value, object);
+        }
         self.access_words(op, spot, 64, Some(address)).map(|_| value.clone())
+    }
+
+    /// The number of the argument's or the global's object that it leads to, or else 0.
+    fn callers_object(&self, pointer: &Pointer) -> Term {
+        let (t, none) = (self.t, self.t.number(64, 0));
+        pointer.cases(t).into_iter().fold(none, |other, (holds, object)| match (&object.storage, object.address) {
+            (Storage::Buffer(_), Some(address)) => {
+                let is_null = t.and(t.equals(object.length, 0), t.equals(address, 0));
+                t.ite(t.and(holds, t.not(is_null)), t.number(64, object.number), other)
+            }
+            _ => other,
+        })
     }
 
     fn access_words(&mut self, op: &Op, spot: &Spot, width: u32, stored: Option<Signal>) -> Result<Signal> {

@@ -279,7 +279,16 @@ impl Executor<'_> {
                 _ if !is_certain(&a.object) => return refused(op, "a comparison of this pointer"),
                 // Two objects have no byte in common, but one may begin where the other ends.
                 _ => {
-                    let differ = t.and(is_inside(a), if is_certain(&b.object) { is_inside(b) } else { t.truth(true) });
+                    let mut differ = is_inside(a);
+                    for spot in [a, b].into_iter().filter(|_| is_certain(&b.object)) {
+                        differ = t.all([differ, is_inside(spot), t.not(t.equals(spot.object.length, 0))]);
+                    }
+                    // One may also take the place of another whose life is over.
+                    if let [Some((first, _)), Some((second, _))] =
+                        [executor.life_of(op, &a.object)?, executor.life_of(op, &b.object)?]
+                    {
+                        differ = t.all([differ, first, second]);
+                    }
                     executor.either_of(t.not(differ), t.truth(false), [t.truth(false), t.truth(true)])
                 }
             })
@@ -289,9 +298,10 @@ impl Executor<'_> {
     fn is_below(&mut self, op: &Op, pointers: [&Pointer; 2], is_signed: bool) -> Result<Signal> {
         let t = self.t;
         self.related(pointers, 1, &mut |_, a, b| match (address_at(t, a), address_at(t, b)) {
-            _ if share_base(a, b) && a.object.reach == Reach::Inside => Ok(t.slt(a.offset, b.offset)),
+            // An object may lie across the point where addresses turn negative.
+            _ if share_base(a, b) && a.object.reach == Reach::Inside && !is_signed => Ok(t.slt(a.offset, b.offset)),
             (Some(first), Some(second)) => Ok(t.less(is_signed, first, second)),
-            _ if share_base(a, b) && a.object.reach == Reach::Near => Ok(t.slt(a.offset, b.offset)),
+            _ if share_base(a, b) && a.object.reach == Reach::Near && !is_signed => Ok(t.slt(a.offset, b.offset)),
             _ => refused(op, "an order of pointers that the allocator decides"),
         })
     }

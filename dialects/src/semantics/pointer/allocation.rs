@@ -19,7 +19,7 @@ use crate::semantics::coordinates::is_product;
 /// No allocation of so many bytes or elements succeeds.
 const IMPOSSIBLE_SIZE: u64 = 1 << 60;
 /// What `malloc` gives on the targets whose pointers have 64 bits.
-const MALLOC_ALIGNMENT: u64 = 16;
+pub const MALLOC_ALIGNMENT: u64 = 16;
 const SAVED_STACK: &str = "what stacksave gives";
 
 pub struct Local {
@@ -214,7 +214,10 @@ impl Executor<'_> {
                         executor.undefined(t.not(is_alive), is_alive, op);
                         executor.set_life(op, own.number, false)
                     }
-                    (Some((_, true)), _) => Ok(executor.undefined(t.truth(true), spot.offset, op)),
+                    (Some((_, true)), _) => {
+                        executor.undefined(t.truth(true), spot.offset, op);
+                        Ok(())
+                    }
                     (None, Storage::Null) => Ok(()),
                     _ => refused(op, "freeing what the function did not get from malloc, calloc or aligned_alloc"),
                 }

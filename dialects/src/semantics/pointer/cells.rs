@@ -41,7 +41,7 @@ impl Held {
     pub fn unwritten(t: &Terms, plan: &CellPlan) -> Self {
         match plan.holds {
             Holds::Bits(width) => Self { value: poison(t, width).into(), may_be_unwritten: true },
-            Holds::Pointer(_) => Self::written(Value::Pointer(Pointer::poison(t).into())),
+            Holds::Pointer(_) => Self { value: Value::Pointer(Pointer::poison(t).into()), may_be_unwritten: true },
         }
     }
 
@@ -116,7 +116,10 @@ impl Executor<'_> {
     pub(super) fn write_cell(&mut self, op: &Op, object: u64, position: usize, held: Held) -> Result<()> {
         let (depth, cells) = (self.pointers.depth, self.pointers.locals.get_mut(&object).map(|local| &mut local.cells));
         match cells.and_then(|cells| cells.get_mut(position)).filter(|cell| cell.depth == depth) {
-            Some(cell) => Ok(cell.write(&self.guard.literals, held)),
+            Some(cell) => {
+                cell.write(&self.guard.literals, held);
+                Ok(())
+            }
             None => refused(op, "a write to a local variable from this kind of loop"),
         }
     }
@@ -162,7 +165,13 @@ impl Executor<'_> {
         let (t, mut parts) = (self.t, Vec::new());
         for position in positions {
             let held = self.pointers.locals[&object].cells[position + 1].read(t, &self.guard.literals);
-            let Value::Data(lanes) = &held.value else { return held.value };
+            let lanes = match &held.value {
+                Value::Data(lanes) => lanes,
+                Value::Pointer(pointer) if held.may_be_unwritten && pointer.targets.is_empty() => {
+                    return Value::Pointer(self.undef_pointer(op).into());
+                }
+                _ => return held.value,
+            };
             parts.push(if held.may_be_unwritten { self.perhaps_unwritten(op, lanes[0]) } else { lanes[0] });
         }
         super::access::joined(t, &parts).into()

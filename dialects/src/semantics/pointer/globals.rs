@@ -151,6 +151,7 @@ impl Executor<'_> {
             let parts = values?.iter().flatten().flat_map(layout::taken_apart).collect::<Vec<_>>();
             for (position, (start, leaf)) in leaves.into_iter().enumerate() {
                 let word = parts.get(position).and_then(|part| part.lanes().first()).filter(|_| leaf != Leaf::Pointer);
+                let word = word.filter(|word| word.poison == t.truth(false));
                 let Some(bits) = word.and_then(|word| t.as_constant(word.value)) else { return Ok(None) };
                 put(start, bits);
             }

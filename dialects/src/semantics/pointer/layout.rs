@@ -100,6 +100,21 @@ pub fn leaves(given: &Type) -> Option<Vec<(u64, Leaf)>> {
     is_small(given).then(|| add_leaves(given, 0, &mut all))?.map(|()| all)
 }
 
+/// The bytes of an aggregate that none of its `leaves` covers, as aligned integers.
+pub fn padding(given: &Type, leaves: &[(u64, Leaf)]) -> Vec<(u64, Leaf)> {
+    let Some(size) = size_of(given).filter(|_| matches!(given, Type::Aggregate(_))) else { return Vec::new() };
+    let (mut gaps, mut end) = (Vec::new(), 0_u64);
+    for (start, bytes) in leaves.iter().map(|&(at, leaf)| (at, leaf.bytes())).chain([(size.bytes, 0)]) {
+        while end < start {
+            let step = 1_u32 << end.trailing_zeros().min((start - end).ilog2()).min(3);
+            gaps.push((end, Leaf::Scalar(Scalar::Integer(8 * step))));
+            end += u64::from(step);
+        }
+        end = start + bytes;
+    }
+    gaps
+}
+
 /// Whether a value of it has no more parts than a vector may have lanes.
 pub fn is_small(given: &Type) -> bool {
     parts(given) <= MAX_LANES as u64

@@ -163,8 +163,15 @@ impl Executor<'_> {
         let (t, one) = (self.t, |value: Value| vec![value]);
         let pointer = |pointer: Pointer| vec![Value::Pointer(pointer.into())];
         if let Some(routine) = Routine::of(op, self.scope) {
-            let arguments = self.promised(op, "arg_attrs", operands.into())?;
-            let results = self.routine(op, routine, &arguments)?;
+            let mut arguments = self.promised(op, "arg_attrs", operands.into())?;
+            let declaration = op.string("callee").ok().and_then(|name| self.scope?.symbol(name));
+            if let Some(declaration) = declaration {
+                arguments = self.promised(declaration, "arg_attrs", arguments)?;
+            }
+            let mut results = self.routine(op, routine, &arguments)?;
+            if let Some(declaration) = declaration {
+                results = self.promised(declaration, "res_attrs", results)?;
+            }
             return self.promised(op, "res_attrs", results).map(Some);
         }
         Ok(Some(match (op.name.as_str(), operands) {

@@ -144,17 +144,17 @@ impl Executor<'_> {
 
     /// A result is an object and an offset in bytes. One that is null or was loaded has the object 0, and its address.
     pub(in crate::semantics) fn add_pointer(&mut self, end: &Op, name: &str, pointer: &Pointer) -> Result<()> {
-        let (t, zero) = (self.t, self.t.number(64, 0));
-        let (mut words, mut new) = ([zero; 3], None);
+        let (t, zero, plan) = (self.t, self.t.number(64, 0), self.pointer_plan());
+        let (mut words, mut new) = ([zero; 4], None);
         for (holds, spot) in self.spots(pointer) {
             let (object, bytes) = (&spot.object, scaled(t, spot.offset, spot.object.unit));
             let whole = if let Storage::Padded(aligned) = &object.storage { aligned } else { object };
             let own = match (&object.storage, object.address) {
-                (Storage::Loaded(_), _) => [zero, plus(t, spot.root, bytes), zero],
-                (Storage::Null | Storage::Unusable(_), Some(_)) => [zero, bytes, zero],
+                (Storage::Loaded(_), _) => [zero, plus(t, spot.root, bytes), zero, zero],
+                (Storage::Null | Storage::Unusable(_), Some(_)) => [zero, bytes, zero, zero],
                 (Storage::Buffer(view), Some(address)) if view.buffer.contents == Contents::Shared => {
                     let is_null = t.and(t.equals(object.length, 0), t.equals(address, 0));
-                    [t.ite(is_null, zero, t.number(64, object.number)), bytes, zero]
+                    [t.ite(is_null, zero, t.number(64, object.number)), bytes, zero, zero]
                 }
                 _ if let Some(view) = whole.view()
                     && new.is_none()
@@ -166,7 +166,10 @@ impl Executor<'_> {
                     new = Some((position, View::dense(t, (*view.buffer).clone())));
                     // Allocations are paired by their position, and only if their elements are as wide.
                     let kind = u64::from(view.buffer.element.width()) << 1 | u64::from(whole != object);
-                    [t.number(64, !(kind << 32 | position as u64)), bytes, scaled(t, whole.length, whole.unit)]
+                    let usage = self.pointers.sites.get(&whole.number).and_then(|site| plan.0.sites.get(site));
+                    let alignment = whole.alignment.min(usage.map_or(0, |usage| usage.owed_alignment));
+                    let size = scaled(t, whole.length, whole.unit);
+                    [t.number(64, !(kind << 32 | position as u64)), bytes, size, t.number(64, alignment)]
                 }
                 _ => {
                     return refused(
@@ -178,8 +181,9 @@ impl Executor<'_> {
             words = std::array::from_fn(|at| t.ite(holds, own[at], words[at]));
         }
         let is_allocated = t.zext(self.is_allocated(pointer), 64);
-        let parts =
-            ["object", "offset", "bytes", "is_allocated"].into_iter().zip(words.into_iter().chain([is_allocated]));
+        let parts = ["object", "offset", "bytes", "alignment", "is_allocated"]
+            .into_iter()
+            .zip(words.into_iter().chain([is_allocated]));
         for (part, value) in parts {
             let signal = Signal { poison: pointer.offset.poison, ..defined(t, value) };
             self.finish.words.push(Returned {

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::flow::{Flow, Offset, Site, has_pointers};
 use super::layout::{Leaf, bytes_of};
 use super::loops::{self, LoopPlan};
-use super::usage::{Copied, Grain, Usage, Usages};
+use super::usage::{Copied, Grain, Usage, Usages, only_forwards};
 use crate::ir::Op;
 
 /// An object of more bytes is kept in a buffer. One that holds pointers cannot be, so its limit is higher.
@@ -43,11 +43,17 @@ pub struct Plan {
     pub related: FxHashSet<usize>,
     /// The integers on the way to an aligned pointer, with its alignment.
     pub aligning: FxHashMap<usize, u64>,
+    /// The results of `undef` that are computed with, if that happens more than once. Each use may see another value.
+    pub reused_undefs: FxHashSet<usize>,
 }
 
 /// For each of the two, with what either does to the caller's objects.
 pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
     let mut sides = flows.each_ref().map(Flow::usages);
+    // Bytes have no type, so the caller may read them as integers, though other accesses are of floats.
+    for (site, usage) in &mut sides[0].sites {
+        usage.grain.is_raw = usage.takes_bytes && (site.is_callers() || usage.is_returned);
+    }
     let shared =
         sides.iter().flat_map(|side| side.sites.keys()).filter(|site| site.is_callers()).cloned().collect_vec();
     for site in &shared {
@@ -75,7 +81,19 @@ pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
             }
         }
     }
+    for group in returned.values() {
+        let earlier = group.iter().filter(|(side, _)| *side == 0).filter_map(|(_, site)| sides[0].sites.get(site));
+        let owed = earlier.map(|usage| usage.padding.unwrap_or(usage.owed_alignment)).max().unwrap_or(0);
+        for (side, site) in group {
+            sides[*side].sites.entry(site.clone()).or_default().owed_alignment = owed;
+        }
+    }
     groups.extend(returned.into_values());
+    // A range of bytes has all their bits, which a store of an `i1` does not. A memref has only its elements.
+    for (site, usage) in &mut sides[0].sites {
+        let sets_bytes = usage.accesses.iter().any(|access| access.writes && access.leaf.is_none());
+        usage.grain.shows_padding = sets_bytes && (site.is_callers() || usage.is_returned);
+    }
     loop {
         let mut has_changed = false;
         for group in &groups {
@@ -127,8 +145,17 @@ impl Plan {
                 _ => {}
             }
         }
-        Self { sites: usages.sites, ..plan }
+        Self { sites: usages.sites, reused_undefs: reused_undefs(flow), ..plan }
     }
+}
+
+fn reused_undefs(flow: &Flow) -> FxHashSet<usize> {
+    let undefs = flow.ops.iter().filter(|op| op.name == "llvm.mlir.undef");
+    let undefs: FxHashSet<usize> = undefs.map(|op| op.results[0].number).collect();
+    let moves = ["llvm.store", "llvm.call", "llvm.insertelement", "llvm.shufflevector", "llvm.intr.vector.insert"];
+    let computing = flow.ops.iter().filter(|op| !only_forwards(op) && !moves.contains(&op.name.as_str()));
+    let used = computing.flat_map(|op| &op.operands).map(|value| value.number).filter(|own| undefs.contains(own));
+    Some(used.collect_vec()).filter(|used| used.len() > 1).into_iter().flatten().collect()
 }
 
 /// The offsets at which so many bytes of a small object may be accessed.

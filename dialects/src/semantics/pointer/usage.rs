@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use cgra_tv_ir::program::{Reach, Scalar};
 use itertools::Itertools;
 
+use super::allocation::MALLOC_ALIGNMENT;
 use super::flow::{Flow, Offset, Site, Targets, by_value, has_pointers, is_structured};
 use super::layout::{self, Flags, Leaf};
 use super::routines::Routine;
@@ -39,11 +40,15 @@ pub struct Grain {
     scalar: Option<Scalar>,
     is_mixed: bool,
     has_floats: bool,
+    /// Whether every bit counts, so that one NaN is not as good as another.
+    pub is_raw: bool,
+    /// Whether the bits count that pad an integer to whole bytes.
+    pub shows_padding: bool,
 }
 
 impl Default for Grain {
     fn default() -> Self {
-        Self { zeros: 64, scalar: None, is_mixed: false, has_floats: false }
+        Self { zeros: 64, scalar: None, is_mixed: false, has_floats: false, is_raw: false, shows_padding: false }
     }
 }
 
@@ -56,6 +61,8 @@ impl Grain {
             scalar: Some(scalar),
             is_mixed: false,
             has_floats: scalar.format().is_some(),
+            shows_padding: false,
+            is_raw: false,
         }
     }
 
@@ -66,6 +73,8 @@ impl Grain {
             scalar: self.scalar.or(other.scalar),
             is_mixed: self.is_mixed || other.is_mixed || self.scalar.zip(other.scalar).is_some_and(|(a, b)| a != b),
             has_floats: self.has_floats || other.has_floats,
+            is_raw: self.is_raw || other.is_raw,
+            shows_padding: self.shows_padding || other.shows_padding,
         }
     }
 
@@ -74,7 +83,9 @@ impl Grain {
     }
 
     pub fn element(self) -> Scalar {
-        let whole = self.scalar.filter(|&scalar| !self.is_mixed && layout::bytes_of(scalar).ilog2() <= self.zeros);
+        let is_typed = !(self.is_mixed || self.is_raw && self.has_floats);
+        let whole = self.scalar.filter(|&scalar| is_typed && layout::bytes_of(scalar).ilog2() <= self.zeros);
+        let whole = whole.filter(|scalar| !self.shows_padding || scalar.width().is_multiple_of(8));
         whole.unwrap_or(Scalar::Integer(8 << self.zeros.min(3)))
     }
 
@@ -101,6 +112,8 @@ pub struct Usage {
     /// Whether its address is compared or made a number.
     pub is_compared: bool,
     pub is_returned: bool,
+    /// Whether a range of it is set or copied to, with bytes that may not be 0.
+    pub takes_bytes: bool,
     /// Whether its life may end before that of its function.
     pub is_freed: bool,
     /// Whether it is dead until a `lifetime.start`.
@@ -109,6 +122,8 @@ pub struct Usage {
     pub size: Option<u64>,
     /// What the pointer to it is rounded up to.
     pub padding: Option<u64>,
+    /// Of an allocation on the heap: the alignment that a caller can count on if it is returned.
+    pub owed_alignment: u64,
 }
 
 impl Usage {
@@ -141,7 +156,7 @@ pub fn alignment_of(op: &Op, position: usize) -> u64 {
 }
 
 /// The ops that do no more with a pointer than to hand it on, or to name it.
-fn only_forwards(op: &Op) -> bool {
+pub fn only_forwards(op: &Op) -> bool {
     let names = "llvm.select arith.select llvm.insertvalue llvm.extractvalue llvm.freeze llvm.bitcast scf.yield \
         scf.condition affine.yield memref.alloca_scope.return llvm.intr.prefetch \
         func.return llvm.return";
@@ -159,7 +174,8 @@ impl Flow<'_> {
             targets.map(|(site, offset)| Access { site, offset, bytes, leaf: None, writes }).collect_vec()
         };
         let typed = |position: usize, value: &Value, writes: bool| {
-            let leaves = layout::leaves(&value.value_type).unwrap_or_default();
+            let mut leaves = layout::leaves(&value.value_type).unwrap_or_default();
+            leaves.extend(if leaves.is_empty() { Vec::new() } else { layout::padding(&value.value_type, &leaves) });
             let part = |(whole, &(at, leaf)): (Access, &(u64, Leaf))| Access {
                 offset: whole.offset.plus(Offset::exact(at as i64)),
                 bytes: Some(leaf.bytes()),
@@ -236,6 +252,11 @@ impl Survey<'_> {
                     self.note(operand, |usage| {
                         usage.grain.limit(if routine == Routine::StringLength { 0 } else { zeros })
                     });
+                }
+                if let (Routine::Set | Routine::Copy | Routine::Move, [to, from, ..]) = (routine, operands)
+                    && (routine != Routine::Set || flow.idioms.constant(from) != Some(0))
+                {
+                    self.note(to, |usage| usage.takes_bytes = true);
                 }
                 if let (Routine::Copy | Routine::Move, [to, from, ..]) = (routine, operands) {
                     self.add_copy(flow.targets(to), &flow.targets(from), flow.length_of(op).map(|bytes| bytes as u64));
@@ -351,7 +372,9 @@ impl Survey<'_> {
             None => factors.iter().find_map(|factor| idioms.counted_scalar(factor)),
         };
         let grain = scalar.map_or(Grain::default(), Grain::of);
+        let stated = idioms.constant(&op.operands[0]).filter(|_| routine == Routine::AlignedAlloc);
         self.note(&op.results[0], |usage| {
+            usage.owed_alignment = stated.map_or(MALLOC_ALIGNMENT, |stated| stated as u64);
             (usage.size, usage.grain) = (size, usage.grain.with(grain));
             usage.grain.limit(size.filter(|_| routine == Routine::Calloc).map_or(64, u64::trailing_zeros));
         });

@@ -57,6 +57,8 @@ pub enum Promise {
     NoAlias,
     /// That an access meets no access of another type or scope.
     Overlap,
+    /// That a callee leaves the stack frame of its caller alone.
+    Tail,
     Other,
 }
 
@@ -108,7 +110,7 @@ const OF_OPS: &[(&str, Role, &str)] = &[
     ("memref.transpose vector.transpose", Modelled, "permutation"),
     ("memref.get_global", Modelled, "name"),
     ("memref.global", Modelled, "sym_name sym_visibility type initial_value constant"),
-    // Functions and calls. Nothing that has a meaning here unwinds, or runs beside other threads.
+    // Functions and calls. Only code without a body unwinds or meets other threads, and `outside` sees to that.
     (FUNCTIONS, Modelled, "sym_name sym_visibility function_type"),
     (FUNCTIONS, Modelled, "llvm.emit_c_interface tv.op tv.attributes"),
     (FUNCTIONS, Parameters, "arg_attrs res_attrs"),
@@ -137,7 +139,7 @@ const OF_OPS: &[(&str, Role, &str)] = &[
     (CALLS, Modelled, "callee"),
     (CALLS, Parameters, "arg_attrs res_attrs"),
     (CALLS, Meaningless, "no_inline"),
-    ("llvm.call", Meaningless, "TailCallKind"),
+    ("llvm.call", Role::Promise(P::Tail), "TailCallKind"),
     ("llvm.call", Empty, "op_bundle_sizes op_bundle_tags"),
 ];
 
