@@ -4,7 +4,7 @@
 //! proof must show to be independent.
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Address, Placement, Value, View, positions};
+use cgra_tv_ir::program::{Address, Layout, Placement, Value, View, dense_strides, positions};
 use cgra_tv_ir::term::{Term, Terms, recurse};
 use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
@@ -13,6 +13,7 @@ use super::Destination;
 use super::structured::Nest;
 use crate::ir::{Attribute, Formula, Op};
 use crate::semantics::aliasing::SelfOverlap;
+use crate::semantics::effects::is_opaque;
 use crate::semantics::{Executor, is_table, reached};
 
 type AtPoint<'a, E> = &'a mut dyn FnMut(&mut E, &[Term]) -> Result<()>;
@@ -38,6 +39,25 @@ fn parallel_levels(t: &Terms, nest: &Nest) -> Vec<usize> {
     (0..nest.extents.len()).filter(|&level| is_parallel(level) && may_repeat(level)).collect()
 }
 
+/// Whether `op` may make a memref with two elements at one address out of memrefs that have none, or plainly has one.
+fn may_fold_elements(op: &Op) -> bool {
+    let overlap = |value: &crate::ir::Value| Some(SelfOverlap::of(&value.value_type.sort(op.place()).ok()?.layout?));
+    let sets_strides = match op.name.as_str() {
+        "memref.subview" => op.integers("static_strides").is_ok_and(|strides| strides.contains(&i64::MIN.into())),
+        name => ["memref.reinterpret_cast", "builtin.unrealized_conversion_cast"].contains(&name),
+    };
+    let is_folded = |value: &crate::ir::Value| overlap(value) == Some(SelfOverlap::Stated);
+    sets_strides && op.results.iter().any(|result| overlap(result) == Some(SelfOverlap::Possible))
+        || op.values().filter(|value| value.value_type.is_memref()).any(is_folded)
+}
+
+/// Whether the sizes and strides of `view` show that its elements are apart.
+fn is_plainly_unfolded(t: &Terms, view: &View) -> bool {
+    let numbers = |terms: &[Term]| terms.iter().map(|&term| Some(t.as_number(term)? as i64)).collect_vec();
+    let layout = Layout { sizes: numbers(&view.sizes), strided: Some((numbers(&view.strides), None)) };
+    SelfOverlap::of(&layout) == SelfOverlap::Never || view.strides == dense_strides(t, &view.sizes).0
+}
+
 impl Footprint<'_> {
     /// Whether the maps show that the two meet only within one iteration of each of these loops.
     fn keeps_step(&self, other: &Self, levels: &[usize]) -> bool {
@@ -59,16 +79,11 @@ impl Executor<'_> {
         let is_one_buffer = |a: &Footprint, b: &Footprint| a.view.buffer.number == b.view.buffer.number;
         let may_meet = pairs().any(|(a, b)| is_one_buffer(a, b) && !a.keeps_step(b, &levels));
         let may_race = self.body_may_write(op)
-            || (may_meet || self.has_folded_output(nest)?) && !self.is_seen_apart(nest, &levels, &footprints)?;
-        let may_overlap = pairs().filter(|(a, b)| a.is_memref && b.is_memref).any(|(a, b)| {
-            let (written, other) = (&a.view.buffer, &b.view.buffer);
-            if written.number == other.number {
-                // The caller's strides may put two elements at one address.
-                !written.is_dense && self.interface.overlapping.contains(&written.number)
-            } else {
-                self.interface.may_share(written, other)
-            }
-        });
+            || self.body_may_show(op)
+            || (may_meet || self.has_folded_output(nest, outputs)?)
+                && !self.is_seen_apart(nest, &levels, &footprints)?;
+        let may_overlap =
+            pairs().filter(|(a, b)| a.is_memref && b.is_memref).any(|(a, b)| self.caller_may_overlap(a.view, b.view));
         if may_overlap {
             self.machine.copy_may_overlap(&self.guard);
         }
@@ -88,6 +103,17 @@ impl Executor<'_> {
             self.machine.copy_may_overlap(&self.guard);
         }
         Ok(())
+    }
+
+    /// Whether the caller may place an element of `written` at the address of another element of either view.
+    pub(super) fn caller_may_overlap(&self, written: &View, other: &View) -> bool {
+        let (written, other) = (&written.buffer, &other.buffer);
+        if written.number == other.number {
+            // The caller's strides may put two elements at one address.
+            !written.is_dense && self.interface.overlapping.contains(&written.number)
+        } else {
+            self.interface.may_share(written, other)
+        }
     }
 
     /// Each loop is the op that says whether it is parallel, and its length.
@@ -119,12 +145,29 @@ impl Executor<'_> {
             || calls() && self.scope.is_some_and(|module| reached(op, module).into_values().any(is_variable))
     }
 
-    /// Whether an output may have two of its elements at one address. Only a pool leaves that to dynamic strides.
-    fn has_folded_output(&mut self, nest: &Nest) -> Result<bool> {
+    /// Whether the body may print or run unknown code, which shows the order of the points.
+    fn body_may_show(&self, op: &Op) -> bool {
+        let shows = |inner: &Op| {
+            let is_declaration = inner.name.ends_with(".func") && inner.blocks.is_empty();
+            inner.name == "vector.print" || is_declaration || is_opaque(inner, self.library)
+        };
+        let callees = || self.scope.into_iter().flat_map(|module| reached(op, module).into_values());
+        self.interface.has_effects() && op.children().chain(callees()).flat_map(Op::walk).any(shows)
+    }
+
+    /// Whether an output may have two of its elements at one address. Dynamic strides do that only in a pool, or if an op
+    /// of the function has made them so.
+    fn has_folded_output(&mut self, nest: &Nest, outputs: &[Destination]) -> Result<bool> {
         let is_pooled = self.interface.caller.placement == Placement::Pooled;
-        for output in &nest.op.operands[nest.inputs..] {
+        for (output, destination) in izip!(&nest.op.operands[nest.inputs..], outputs) {
             let overlap = self.sort(output, nest.op)?.layout.as_ref().map(SelfOverlap::of);
-            if overlap == Some(SelfOverlap::Stated) || is_pooled && overlap == Some(SelfOverlap::Possible) {
+            let may_be_made = || {
+                !is_plainly_unfolded(self.t, destination.view())
+                    && self.pair[self.side()].all_ops().any(may_fold_elements)
+            };
+            if overlap == Some(SelfOverlap::Stated)
+                || overlap == Some(SelfOverlap::Possible) && (is_pooled || may_be_made())
+            {
                 return Ok(true);
             }
         }

@@ -59,10 +59,8 @@ impl Executor<'_> {
         let Some(nan) = element.format().and_then(|format| format.nan()) else {
             return Err(Error::unmodelled(op.place(), format!("linalg.softmax of {element} is not supported")));
         };
-        if let (Value::View(from), Value::View(to)) = (input, init)
-            && from.buffer.number == to.buffer.number
-            && from != to
-        {
+        let views = if let (Value::View(from), Value::View(to)) = (input, init) { Some((from, to)) } else { None };
+        if views.is_some_and(|(from, to)| from.buffer.number == to.buffer.number && from != to) {
             return Err(Error::unmodelled(
                 op.place(),
                 "linalg.softmax between two views of one buffer is not supported",
@@ -71,6 +69,11 @@ impl Executor<'_> {
         let axis = op.integer("dimension", 0..=sizes.len() as i64 - 1)? as usize;
         sizes_of(init).iter().zip(sizes).for_each(|(&size, &expected)| self.require_size(op, size, expected));
         let softmax = Softmax { op, element, sizes, axis };
+        // Nothing says that it reads all of its input before it writes.
+        let may_overlap = views.is_some_and(|(from, to)| self.caller_may_overlap(to, from));
+        if may_overlap {
+            self.machine.copy_may_overlap(&self.guard);
+        }
         // A row with a NaN has a NaN for its sum, so it does not matter that the maximum passes over it.
         let maxima = softmax.totals(self, input, "maxnumf", 1 << (element.width() - 1) | nan)?;
         let powers = self.generated(op, element, sizes, &mut |executor, point| {
@@ -83,6 +86,9 @@ impl Executor<'_> {
             let quotient = softmax.with_total(executor, "divf", &powers, &sums, point)?;
             executor.write_destination(op, &output, point, quotient)
         })?;
+        if may_overlap {
+            self.machine.copy_may_overlap(&self.guard);
+        }
         Ok(self.written_tensors(vec![output]))
     }
 }
