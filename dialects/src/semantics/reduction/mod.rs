@@ -4,12 +4,13 @@ mod contraction;
 mod parallel;
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::float::FastMath;
 use cgra_tv_ir::program::{Scalar, Signal, Sort, Value, defined, lane_at, positions};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 
 use super::vector::{numbers, selected};
-use super::{Executor, OpenPoint};
+use super::{Executor, OpenPoint, fast_math};
 use crate::arith::{Operation, flags, is_set, unsupported};
 use crate::ir::Op;
 
@@ -97,10 +98,26 @@ impl Executor<'_> {
             None => vec![self.implicit_start(op, name, element, mask.is_some())?],
         };
         self.charge(op, source.coordinates())?;
+        // An extremum starts from a NaN or an infinity, which is no operand and so breaks no promise.
+        let is_start_exempt =
+            operands.len() == 1 && !["addf", "mulf"].contains(&name) && fast_math(op).has_any(FastMath::PROMISES);
+        let mut has_begun = defined(t, t.truth(false));
         for (lane, (at, &signal)) in positions(&source.shape).zip(operands[0].lanes()).enumerate() {
             let total = &mut totals[lane_at(&kept_shape, kept_axes.iter().map(|&axis| at[axis]))];
-            let Some(before) = total.replace(signal) else { continue };
-            let after = self.plainly(op, name, &[before, signal], element)?;
+            let Some(before) = total.replace(signal) else {
+                // The flags hold for a lane that meets no other, too.
+                if let Some(format) = element.format().filter(|_| source.lanes() == 1 && !fast_math(op).is_empty()) {
+                    *total =
+                        Some(self.passed_under_flags(op, "select", format, signal).ok_or_else(|| unsupported(op))?);
+                }
+                continue;
+            };
+            let mut so_far = before;
+            if let Some(mask) = mask.filter(|_| is_start_exempt) {
+                so_far = selected(t, has_begun, before, signal);
+                has_begun.value = t.or(has_begun.value, mask[lane].value);
+            }
+            let after = self.plainly(op, name, &[so_far, signal], element)?;
             *total = Some(mask.map_or(after, |mask| selected(t, mask[lane], after, before)));
         }
         Ok(totals.into_iter().flatten().collect())
