@@ -2,7 +2,7 @@
 
 use cgra_tv_ir::float::{FastMath, Function};
 use cgra_tv_ir::program::Side;
-use cgra_tv_ir::term::{Op as Word, Term, Terms};
+use cgra_tv_ir::term::{Op as Word, Term, Terms, Uninterpreted};
 
 use super::{Folding, Fusing, Reciprocals, Rewrites, Step};
 use crate::semantics::{Choosing, Executor};
@@ -15,6 +15,11 @@ fn negation_of(t: &Terms, value: Term) -> Option<Term> {
 
 pub(super) fn negated(t: &Terms, value: Term) -> Term {
     negation_of(t, value).unwrap_or_else(|| t.xor(value, t.signed_min(t.width(value))))
+}
+
+/// Some word that depends only on `value`.
+fn obscured(t: &Terms, value: Term) -> Term {
+    t.uninterpreted(Uninterpreted::Choice, t.width(value), &[value; 3])
 }
 
 impl Step<'_> {
@@ -84,7 +89,10 @@ impl Executor<'_> {
         match step.name {
             "rsqrt" if is_known => {
                 let root = self.applied(Step { name: "sqrt", ..step }, operands, true)?;
-                self.applied(Step { name: "div", ..step }, &[step.constant(t, 1.0)?, root], true)
+                let value = self.applied(Step { name: "div", ..step }, &[step.constant(t, 1.0)?, root], true)?;
+                let is_open = !t.is_constant(value) && self.may_gain_rsqrt();
+                self.finish.has_choices |= is_open;
+                Some(if is_open { obscured(t, value) } else { value })
             }
             "fpowi" if t.width(ends[1]) <= 64 => self.applied(step, &[ends[0], t.sext(ends[1], 64)], false),
             _ if let Some(operand) = step.unchanged(t, ends) => {
@@ -99,6 +107,13 @@ impl Executor<'_> {
                 Some(value)
             }
         }
+    }
+
+    /// Whether a later `rsqrt`, whose last bits are open, may stand where the earlier side divides by an exact root.
+    fn may_gain_rsqrt(&self) -> bool {
+        let has = |side: Side, ending: &str| self.pair[side].all_ops().any(|op| op.name.ends_with(ending));
+        self.choosing == Choosing::Open
+            && *self.floats.may_gain_rsqrt.get_or_init(|| has(Side::Later, ".rsqrt") && has(Side::Earlier, ".sqrt"))
     }
 
     /// `is_inexact` says that its last bits are open, as those of a library's function always are.
@@ -117,7 +132,11 @@ impl Executor<'_> {
         let (t, is_usual) = (self.t, self.is_usual());
         let function = if is_usual { function.marked(step.room) } else { function.with_room(step.room) };
         let mut value = function.of(t, step.width, operands);
-        if t.is_constant(value) {
+        if t.is_constant(value) && function.is_open() && !self.may_fold(Folding::Some) {
+            // Constant operands take none of its room away.
+            let operands: Vec<Term> = operands.iter().map(|&operand| obscured(t, operand)).collect();
+            value = function.of(t, step.width, &operands);
+        } else if t.is_constant(value) {
             // A counterexample must know that this constant is not exact.
             if is_inexact && self.choosing == Choosing::Usual || is_usual && !step.room.is_empty() {
                 return Some(t.unfolded(function, step.width, operands));

@@ -31,6 +31,9 @@ pub(super) struct State {
     flags: OnceCell<FastMath>,
     /// The conversions that the later function has, each with whether it may show the bits of a NaN.
     later_conversions: OnceCell<FxHashMap<[Format; 2], bool>>,
+    may_gain_rsqrt: OnceCell<bool>,
+    /// By the address of an op of TOSA, whether a proof must leave its error open.
+    pub open_errors: FxHashMap<*const Op, bool>,
     /// For the value and the poison of a result: its op's promises, and the poison that it would have without them.
     promised: FxHashMap<[Term; 2], (FastMath, Term)>,
     /// For a product or a narrowed float: its operands, and the flags of all the ops that gave it.

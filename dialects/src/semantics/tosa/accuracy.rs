@@ -10,6 +10,7 @@ use cgra_tv_ir::float::Function;
 use cgra_tv_ir::program::{Scalar, Signal, Tensor, defined};
 use cgra_tv_ir::term::{Op as Word, Term, Uninterpreted};
 
+use super::forms::has_global_bound;
 use super::sums::{DotProduct, Reduction};
 use super::tensor_in;
 use crate::arith::{is_set, unsupported};
@@ -68,14 +69,22 @@ impl Executor<'_> {
         self.finish.nondeterministic = t.or(self.finish.nondeterministic, t.and(self.guard.holds, condition));
     }
 
+    fn leaves_error_open(&mut self, op: &Op) -> bool {
+        let known = self.floats.open_errors.get(&std::ptr::from_ref(op)).copied();
+        let is_open = known.unwrap_or_else(|| self.has_open_error(op));
+        self.floats.open_errors.insert(op, is_open);
+        is_open
+    }
+
     fn treatment(&mut self, op: &Op, element: Scalar) -> Treatment {
         if element.format().is_none() {
             return Treatment::AsComputed;
         }
         self.finish.has_choices = true;
+        let is_open = self.choosing == Choosing::Open && self.leaves_error_open(op);
         match self.choosing {
             Choosing::Usual if resolution(element).is_some() => Treatment::Marked,
-            Choosing::Open if self.adds_inaccuracy(op) => Treatment::Unknown,
+            _ if is_open => Treatment::Unknown,
             _ => Treatment::AsComputed,
         }
     }
@@ -119,7 +128,10 @@ impl Executor<'_> {
                     Function::named(t, "within", [format; 2], width, &operands).ok_or_else(|| unsupported(op))?;
                 t.unfolded(marked, width, &operands)
             }
-            (Treatment::Unknown, _) => t.uninterpreted(Uninterpreted::Choice, width, &[result.value; 3]),
+            (Treatment::Unknown, _) => {
+                let bound = t.number(width, has_global_bound(op).into());
+                t.uninterpreted(Uninterpreted::Choice, width, &[result.value, result.value, bound])
+            }
             _ => result.value,
         };
         Ok(Signal { value, ..result })
@@ -200,7 +212,7 @@ impl Executor<'_> {
         &mut self,
         op: &Op,
         results: &Tensor,
-        room: &dyn Fn(&mut Self, &[Term], Signal, [f64; 2]) -> Result<Signal>,
+        room: &impl Fn(&mut Self, &[Term], Signal, [f64; 2]) -> Result<Signal>,
     ) -> Result<Rc<Tensor>> {
         let marked = self.generated(op, results.element(), results.sizes(), &mut |executor, at| {
             let result = executor.element_at(op, results, at)?;

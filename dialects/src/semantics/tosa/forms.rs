@@ -10,6 +10,8 @@ use cgra_tv_ir::program::{Side, Signal, Tensor, TensorForm, Value, defined};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::result_element;
+use crate::arith::is_set;
 use crate::ir::{Attribute, Elements, Op};
 use crate::semantics::Executor;
 
@@ -66,6 +68,25 @@ fn convolves_from_zero(function: &Op) -> bool {
     function.walk().any(|op| op.name.starts_with("linalg.conv_") && start(op) == Some(0))
 }
 
+fn gives_floats(op: &Op) -> bool {
+    result_element(op).is_ok_and(|element| element.format().is_some())
+}
+
+fn is_dot_product(op: &Op) -> bool {
+    DOT_PRODUCTS.split_whitespace().contains(&&*op.name)
+}
+
+/// Whether the error of each sum may grow with the greatest element of the whole input.
+pub fn has_global_bound(op: &Op) -> bool {
+    is_dot_product(op) && op.name.contains("conv") && !is_set(op, "local_bound")
+}
+
+/// Whether it computes a float with none of the room that TOSA leaves.
+fn is_foreign_arithmetic(op: &Op) -> bool {
+    let dialect = op.name.split('.').next().unwrap_or_default();
+    ["arith", "math", "linalg", "vector", "llvm"].contains(&dialect) && !op.operands.is_empty() && gives_floats(op)
+}
+
 impl Executor<'_> {
     pub(super) fn is_later(&self) -> bool {
         self.side() == Side::Later
@@ -79,12 +100,20 @@ impl Executor<'_> {
         self.later_has(|name| ["linalg.generic", "scf.for", "affine.for"].contains(&name))
     }
 
-    /// Whether the later function leaves room here that no op of the earlier one does.
-    pub(super) fn adds_inaccuracy(&self, op: &Op) -> bool {
-        let is_dot_product = |op: &Op| DOT_PRODUCTS.split_whitespace().contains(&&*op.name);
-        let is_alike = |other: &Op| other.name == op.name || is_dot_product(op) && is_dot_product(other);
+    /// Whether a proof must leave the error of `op` open, since a later op of its kind may stand for a more exact
+    /// computation. An earlier op that the later function seems to keep follows suit, so that the two still agree.
+    pub(super) fn has_open_error(&self, op: &Op) -> bool {
+        let is_alike = |other: &&Op| other.name == op.name || is_dot_product(op) && is_dot_product(other);
+        let [earlier, later] = Side::BOTH
+            .map(|side| self.pair[side].all_ops().filter(is_alike).filter(|op| gives_floats(op)).collect_vec());
+        let loose = |ops: &[&Op]| ops.iter().filter(|op| has_global_bound(op)).count();
+        let may_gain = later.len() > earlier.len()
+            || loose(&later) > loose(&earlier)
+            || self.pair[Side::Earlier].all_ops().any(is_foreign_arithmetic);
+        let is_new = |other: &Op| earlier.iter().all(|own| own.name != other.name);
+        let is_kept = later.iter().any(|other| other.name == op.name || is_new(other));
         // The pseudocode of a cast rounds to the nearest, and the lowering of a convolution counts on that.
-        self.is_later() && op.name != "tosa.cast" && !self.pair[Side::Earlier].all_ops().any(is_alike)
+        op.name != "tosa.cast" && may_gain && is_kept
     }
 
     /// Whether a convolution's sums start from its bias.
@@ -118,9 +147,12 @@ impl Executor<'_> {
         let is_same = |constant: &Constant| {
             constant.elements.is_splat() && format.decode(constant.elements.word(0, 0)) == Some(0.0)
         };
+        let has_constant = |side: Side| constants_like(self.pair[side], &op.operands[zero]).iter().any(is_same);
+        let count = |side: Side| self.pair[side].all_ops().filter(|other| other.name == op.name).count();
         // The later function may not count on room that the earlier one does not have.
-        let is_dropped = self.pair[Side::Earlier].all_ops().any(|other| other.name == op.name)
-            && !constants_like(self.pair[Side::Later], &op.operands[zero]).iter().any(is_same);
+        let is_dropped = !self.is_later()
+            && !has_constant(Side::Later)
+            && (has_constant(Side::Earlier) || count(Side::Later) < count(Side::Earlier));
         Some(AddedZero { kept: 1 - zero, is_dropped })
     }
 
