@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::result_element;
 use crate::arith::is_set;
-use crate::ir::{Attribute, Elements, Op};
+use crate::ir::{Attribute, Elements, Op, Type};
 use crate::semantics::Executor;
 
 /// The ops whose error is that of a dot product, and so may stand for each other.
@@ -81,10 +81,12 @@ pub fn has_global_bound(op: &Op) -> bool {
     is_dot_product(op) && op.name.contains("conv") && !is_set(op, "local_bound")
 }
 
-/// Whether it computes a float with none of the room that TOSA leaves.
-fn is_foreign_arithmetic(op: &Op) -> bool {
-    let dialect = op.name.split('.').next().unwrap_or_default();
-    ["arith", "math", "linalg", "vector", "llvm"].contains(&dialect) && !op.operands.is_empty() && gives_floats(op)
+/// What tells an op that a pass keeps from one of the same name that it folds: its types, and a constant input.
+fn outline<'a>(function: &Op, op: &'a Op) -> (Vec<&'a Type>, bool) {
+    let gives_input =
+        |source: &Op| source.results.iter().zip(&op.operands).any(|(own, input)| own.number == input.number);
+    let is_on_constant = function.walk().any(|source| source.name == "tosa.const" && gives_input(source));
+    (op.values().map(|value| &value.value_type).collect(), is_on_constant)
 }
 
 impl Executor<'_> {
@@ -100,20 +102,31 @@ impl Executor<'_> {
         self.later_has(|name| ["linalg.generic", "scf.for", "affine.for"].contains(&name))
     }
 
-    /// Whether a proof must leave the error of `op` open, since a later op of its kind may stand for a more exact
-    /// computation. An earlier op that the later function seems to keep follows suit, so that the two still agree.
+    /// Whether a proof must leave the error of `op` open. A later op may stand for a more exact computation, so its error
+    /// always is. An earlier op that the later function seems to keep follows suit, so that the two still agree.
     pub(super) fn has_open_error(&self, op: &Op) -> bool {
-        let is_alike = |other: &&Op| other.name == op.name || is_dot_product(op) && is_dot_product(other);
-        let [earlier, later] = Side::BOTH
-            .map(|side| self.pair[side].all_ops().filter(is_alike).filter(|op| gives_floats(op)).collect_vec());
-        let loose = |ops: &[&Op]| ops.iter().filter(|op| has_global_bound(op)).count();
-        let may_gain = later.len() > earlier.len()
-            || loose(&later) > loose(&earlier)
-            || self.pair[Side::Earlier].all_ops().any(is_foreign_arithmetic);
-        let is_new = |other: &Op| earlier.iter().all(|own| own.name != other.name);
-        let is_kept = later.iter().any(|other| other.name == op.name || is_new(other));
-        // The pseudocode of a cast rounds to the nearest, and the lowering of a convolution counts on that.
-        op.name != "tosa.cast" && may_gain && is_kept
+        // The pseudocode of a cast rounds to the nearest, and the lowering of a convolution counts on that. It still may not
+        // stand for a conversion of another dialect.
+        let narrows = |other: &Op| ["arith.truncf", "llvm.fptrunc"].contains(&&*other.name);
+        if op.name == "tosa.cast" && !self.pair[Side::Earlier].all_ops().any(narrows) {
+            return false;
+        }
+        self.is_later() || self.seems_kept(op)
+    }
+
+    /// A wrong guess costs only a proof.
+    fn seems_kept(&self, op: &Op) -> bool {
+        let named = |side: Side, name: &str| {
+            self.pair[side].all_ops().filter(|other| other.name == name && gives_floats(other)).collect_vec()
+        };
+        let [earlier, later] = Side::BOTH.map(|side| named(side, &op.name));
+        if later.is_empty() {
+            let is_new = |name: &str| named(Side::Earlier, name).len() < named(Side::Later, name).len();
+            let is_decomposed = op.name == "tosa.depthwise_conv2d" && self.later_has(|name| name == "tosa.mul");
+            return is_dot_product(op) && !is_decomposed && DOT_PRODUCTS.split_whitespace().any(is_new);
+        }
+        let own = outline(self.pair[Side::Earlier], op);
+        later.len() >= earlier.len() || later.iter().any(|other| outline(self.pair[Side::Later], other) == own)
     }
 
     /// Whether a convolution's sums start from its bias.
