@@ -43,7 +43,7 @@ pub struct Plan {
     pub related: FxHashSet<usize>,
     /// The integers on the way to an aligned pointer, with its alignment.
     pub aligning: FxHashMap<usize, u64>,
-    /// The results of `undef` that are computed with, if that happens more than once. Each use may see another value.
+    /// The results of `undef`, if they or what is made of them is computed with twice. Each use may see another value.
     pub reused_undefs: FxHashSet<usize>,
 }
 
@@ -154,8 +154,17 @@ fn reused_undefs(flow: &Flow) -> FxHashSet<usize> {
     let undefs: FxHashSet<usize> = undefs.map(|op| op.results[0].number).collect();
     let moves = ["llvm.store", "llvm.call", "llvm.insertelement", "llvm.shufflevector", "llvm.intr.vector.insert"];
     let computing = flow.ops.iter().filter(|op| !only_forwards(op) && !moves.contains(&op.name.as_str()));
-    let used = computing.flat_map(|op| &op.operands).map(|value| value.number).filter(|own| undefs.contains(own));
-    Some(used.collect_vec()).filter(|used| used.len() > 1).into_iter().flatten().collect()
+    let users = computing.flat_map(|&op| op.operands.iter().map(move |value| (value.number, op))).into_group_map();
+    // The one use must lead to no second.
+    let mut values = undefs.iter().copied().collect_vec();
+    for _ in &flow.ops {
+        values = match values.iter().filter_map(|value| users.get(value)).flatten().collect_vec()[..] {
+            [] => return FxHashSet::default(),
+            [only] => only.results.iter().map(|result| result.number).collect(),
+            _ => break,
+        };
+    }
+    undefs
 }
 
 /// The offsets at which so many bytes of a small object may be accessed.
