@@ -283,7 +283,8 @@ impl<'a> Pair<'a> {
             }
         }
         let hang = |effort| unsimulated.as_ref().and_then(|_| self.hang(effort));
-        let guessed = hang(Effort::Glance).or_else(|| unsimulated.as_ref().and_then(|_| self.refuted_through_integers()));
+        let guessed =
+            hang(Effort::Glance).or_else(|| unsimulated.as_ref().and_then(|_| self.refuted_through_integers()));
         let mut verdict = guessed.map_or_else(|| self.unrolled_or_sampled(models.as_deref(), interface), Ok)?;
         if verdict.undecided().is_some() && !is_vacuous(&verdict) {
             if is_short && let Ok((verdict, buffers)) = simulate() {
