@@ -34,11 +34,13 @@ fn forms([earlier, later]: [&Op; 2]) -> [Contraction; 3] {
     }
 }
 
-fn is_float_sum_of_products(op: &Op) -> bool {
+/// Whether it is a contraction that rounds as it combines its products.
+fn has_several_forms(op: &Op) -> bool {
     let is_float = |result: &crate::ir::Value| {
         result.value_type.sort(op.place()).is_ok_and(|sort| sort.element.format().is_some())
     };
-    op.name == "vector.contract" && flags(op, "kind").all(|kind| kind == "add") && op.results.iter().any(is_float)
+    let rounds = |kind| ["add", "mul"].contains(&kind);
+    op.name == "vector.contract" && flags(op, "kind").all(rounds) && op.results.iter().any(is_float)
 }
 
 impl Pair<'_> {
@@ -58,8 +60,7 @@ impl Pair<'_> {
     }
 
     fn under_every_contraction(&self, query: &Query, may_regroup: bool) -> Result<Verdict> {
-        let [earlier, later] =
-            self.functions.map(|function| function.all_ops().find(|op| is_float_sum_of_products(op)));
+        let [earlier, later] = self.functions.map(|function| function.all_ops().find(|op| has_several_forms(op)));
         let under =
             |form, query: &Query| Pair { reading: &Reading::contracting(form), ..*self }.under_every_reading(query);
         let Some(op) = later.or(earlier) else { return self.under_every_reading(query) };
@@ -67,7 +68,7 @@ impl Pair<'_> {
             || Query { prover: query.prover.within(query.prover.timeout() / SHARE).started(), ..query.only_to_prove() };
         let is_one_enough = later.is_none() || may_regroup;
         let ungranted = || {
-            let cause = "this vector.contract may add its products in any order, and fuse them";
+            let cause = "this vector.contract may combine its products in any order, and fuse them into a sum";
             Assumption::Reassociation.needed(op.place(), cause)
         };
         let [likeliest, others @ ..] = forms(self.functions);

@@ -145,11 +145,12 @@ impl Executor<'_> {
             || calls() && self.scope.is_some_and(|module| reached(op, module).into_values().any(is_variable))
     }
 
-    /// Whether the body may print or run unknown code, which shows the order of the points.
+    /// Whether the body may print, end the run or run unknown code, which shows the order of the points. An assertion
+    /// that fails at one point hides the undefined behaviour of those after it.
     fn body_may_show(&self, op: &Op) -> bool {
         let shows = |inner: &Op| {
             let is_declaration = inner.name.ends_with(".func") && inner.blocks.is_empty();
-            inner.name == "vector.print" || is_declaration || is_opaque(inner, self.library)
+            ["vector.print", "cf.assert"].contains(&&*inner.name) || is_declaration || is_opaque(inner, self.library)
         };
         let callees = || self.scope.into_iter().flat_map(|module| reached(op, module).into_values());
         self.interface.has_effects() && op.children().chain(callees()).flat_map(Op::walk).any(shows)

@@ -47,8 +47,8 @@ impl Executor<'_> {
         let left = self.promoted(op, operands[0].lanes(), sorts[0].element, element)?;
         let right = self.promoted(op, operands[1].lanes(), sorts[1].element, element)?;
         let combiner = combiner_of(op, element)?;
-        let form = if combiner == "addf" { self.reading.contraction } else { Contraction::InOrder };
-        let how = Accumulation { combiner, element, is_fused: form == Contraction::Fused };
+        let form = if ["addf", "mulf"].contains(&combiner) { self.reading.contraction } else { Contraction::InOrder };
+        let how = Accumulation { combiner, element, is_fused: form == Contraction::Fused && combiner == "addf" };
         let mut totals = match form {
             Contraction::SumFirst => {
                 vec![self.implicit_start(op, combiner, element, mask.is_some())?; accumulator.len()]
