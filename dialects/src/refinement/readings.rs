@@ -111,8 +111,20 @@ impl Pair<'_> {
             }
         }
         let holds_as_usual = usual.status() != Status::Unknown || usual.needs(Assumption::NoAlias);
-        let reason = if self.room(Side::Later).is_empty() { ONLY_AS_USUAL } else { ONLY_AS_IEEE };
-        Ok(if holds_as_usual { Verdict::unknown(reason.into()) } else { usual })
+        Ok(if holds_as_usual { self.only_as_usual() } else { usual })
+    }
+
+    /// For a step that is right if the later function makes the usual choices.
+    fn only_as_usual(&self) -> Verdict {
+        match self.reading.open_error() {
+            _ if !self.room(Side::Later).is_empty() => Verdict::unknown(ONLY_AS_IEEE.into()),
+            Some((name, place)) => Verdict::unknown(format!(
+                "the later function has ops whose result is only bounded, such as this {name}, and the earlier one is not \
+                 shown to allow each result within those bounds"
+            ))
+            .at(place.clone()),
+            None => Verdict::unknown(ONLY_AS_USUAL.into()),
+        }
     }
 
     /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function

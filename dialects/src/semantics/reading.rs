@@ -3,7 +3,7 @@
 //! Each point has a usual meaning and one alternative. A run records the points that it meets, so that the checker can ask
 //! again under the alternatives that matter.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use cgra_tv_ir::error::Place;
@@ -43,7 +43,7 @@ pub enum OpenPoint {
     KeptBuffer,
 }
 
-/// How a float `vector.contract` adds up its products.
+/// How a float `vector.contract` adds up its products, or multiplies them.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Contraction {
     /// To the accumulator, one by one.
@@ -70,6 +70,8 @@ pub struct Reading {
     alternatives: Vec<(Side, OpenPoint)>,
     occurrences: RefCell<Vec<Occurrence>>,
     pub contraction: Contraction,
+    /// The name and the place of the first op of the later side whose error a run has left open.
+    open_error: OnceCell<(String, Place)>,
     /// Without one, fast-math flags count as they are written.
     latitude: RefCell<Option<Rc<Latitude>>>,
     /// If it is wanted.
@@ -119,6 +121,16 @@ impl Reading {
 
     pub(super) fn latitude(&self) -> Option<Rc<Latitude>> {
         self.latitude.borrow().clone()
+    }
+
+    pub(super) fn note_open_error(&self, side: Side, op: &Op) {
+        if side == Side::Later {
+            self.open_error.get_or_init(|| (op.name.to_string(), op.place().clone()));
+        }
+    }
+
+    pub(crate) fn open_error(&self) -> Option<&(String, Place)> {
+        self.open_error.get()
     }
 
     pub fn occurrences(&self) -> Vec<Occurrence> {

@@ -2,7 +2,7 @@
 // RUN: %pair && %verdicts before.mlir after.mlir --timeout 5 | FileCheck %s
 // CHECK:      const_afn: unknown
 // CHECK-NEXT: const_contract: unknown
-// CHECK-NEXT: rsqrt: unknown
+// CHECK-NEXT: rsqrt: unknown: {{.*}}only bounded, such as this math.rsqrt
 
 //--- before.mlir
 func.func @const_afn(%x: f32) -> (f32, f32) {

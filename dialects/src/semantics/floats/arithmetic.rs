@@ -90,9 +90,12 @@ impl Executor<'_> {
             "rsqrt" if is_known => {
                 let root = self.applied(Step { name: "sqrt", ..step }, operands, true)?;
                 let value = self.applied(Step { name: "div", ..step }, &[step.constant(t, 1.0)?, root], true)?;
-                let is_open = !t.is_constant(value) && self.may_gain_rsqrt();
-                self.finish.has_choices |= is_open;
-                Some(if is_open { obscured(t, value) } else { value })
+                if t.is_constant(value) || !self.may_gain_rsqrt() {
+                    return Some(value);
+                }
+                self.finish.has_choices = true;
+                self.reading.note_open_error(self.side(), step.op);
+                Some(obscured(t, value))
             }
             "fpowi" if t.width(ends[1]) <= 64 => self.applied(step, &[ends[0], t.sext(ends[1], 64)], false),
             _ if let Some(operand) = step.unchanged(t, ends) => {

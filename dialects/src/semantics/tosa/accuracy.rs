@@ -1,4 +1,7 @@
-//! The error that the specification allows a float result. It has no part in a proof.
+//! The error that the specification allows a float result.
+//!
+//! To a proof, an error that is left open is an unknown function of the result and of all that its bound depends on. So two ops
+//! agree only if they have the same room.
 //!
 //! The run that looks for a counterexample marks each such result with its room, and a difference counts only if it is left
 //! when the results move that far. The bounds here are those of the specification, rounded up.
@@ -10,11 +13,11 @@ use cgra_tv_ir::float::Function;
 use cgra_tv_ir::program::{Scalar, Signal, Tensor, defined};
 use cgra_tv_ir::term::{Op as Word, Term, Uninterpreted};
 
-use super::forms::has_global_bound;
-use super::sums::{DotProduct, Reduction};
+use super::sums::{Bias, DotProduct, Reduction};
 use super::tensor_in;
 use crate::arith::{is_set, unsupported};
 use crate::ir::Op;
+use crate::semantics::effects::kind_of;
 use crate::semantics::{Choosing, Executor};
 
 /// The distance from 1 to the next number, and the least normal number. `None` unless it is a float that is known bit by bit.
@@ -84,7 +87,10 @@ impl Executor<'_> {
         let is_open = self.choosing == Choosing::Open && self.leaves_error_open(op);
         match self.choosing {
             Choosing::Usual if resolution(element).is_some() => Treatment::Marked,
-            _ if is_open => Treatment::Unknown,
+            _ if is_open => {
+                self.reading.note_open_error(self.side(), op);
+                Treatment::Unknown
+            }
             _ => Treatment::AsComputed,
         }
     }
@@ -112,6 +118,18 @@ impl Executor<'_> {
         Ok(t.ult(t.slice(signal.value, 0, bits), t.slice(infinity, 0, bits)))
     }
 
+    /// `result`, with an unknown error. The bound is that of the ops of this `kind`, for this `size`.
+    fn with_open_error(&self, kind: &str, size: Term, result: Signal) -> Signal {
+        let t = self.t;
+        let key = [result.value, size, t.number(64, kind_of(kind))];
+        Signal { value: t.uninterpreted(Uninterpreted::Choice, t.width(result.value), &key), ..result }
+    }
+
+    /// The bound of a dot product covers this error, so only a proof needs it.
+    pub(super) fn rounded_as_by_cast(&self, result: Signal) -> Signal {
+        if self.choosing == Choosing::Open { self.with_open_error("tosa.cast", result.value, result) } else { result }
+    }
+
     /// `room` is given the resolution, and only asked for if the result is marked.
     fn with_error(
         &mut self,
@@ -128,10 +146,7 @@ impl Executor<'_> {
                     Function::named(t, "within", [format; 2], width, &operands).ok_or_else(|| unsupported(op))?;
                 t.unfolded(marked, width, &operands)
             }
-            (Treatment::Unknown, _) => {
-                let bound = t.number(width, has_global_bound(op).into());
-                t.uninterpreted(Uninterpreted::Choice, width, &[result.value, result.value, bound])
-            }
+            (Treatment::Unknown, _) => self.with_open_error(&op.name, result.value, result).value,
             _ => result.value,
         };
         Ok(Signal { value, ..result })
@@ -223,6 +238,24 @@ impl Executor<'_> {
         tensor_in(op, marked)
     }
 
+    /// The bound of each result grows with the `count` of its terms, and with their `magnitudes`.
+    fn each_with_open_error(
+        &mut self,
+        op: &Op,
+        kind: &str,
+        results: &Tensor,
+        count: Term,
+        magnitudes: Option<&Tensor>,
+    ) -> Result<Rc<Tensor>> {
+        let open = self.generated(op, results.element(), results.sizes(), &mut |executor, at| {
+            let magnitude = magnitudes.map(|all| executor.element_at(op, all, at)).transpose()?;
+            let size = magnitude.map_or(count, |magnitude| executor.with_open_error(kind, count, magnitude).value);
+            let result = executor.element_at(op, results, at)?;
+            Ok(executor.with_open_error(kind, size, result))
+        })?;
+        tensor_in(op, open)
+    }
+
     fn count_as(&mut self, op: &Op, sizes: &[Term], element: Scalar) -> Result<Signal> {
         let t = self.t;
         let count = sizes.iter().fold(t.number(64, 1), |count, &size| t.mul(count, size));
@@ -231,8 +264,10 @@ impl Executor<'_> {
 
     pub(super) fn with_error_of_products(&mut self, op: &Op, products: Rc<Tensor>, length: Term) -> Result<Rc<Tensor>> {
         let element = products.element();
-        if self.treatment(op, element) == Treatment::AsComputed {
-            return Ok(products);
+        match self.treatment(op, element) {
+            Treatment::AsComputed => return Ok(products),
+            Treatment::Unknown => return self.each_with_open_error(op, &op.name, &products, length, None),
+            Treatment::Marked => {}
         }
         let count = self.count_as(op, &[length], element)?;
         self.each_with_error(op, &products, &|executor, _, result, [unit, least]| {
@@ -250,8 +285,15 @@ impl Executor<'_> {
         let wide = dot.accumulator;
         let magnitudes = match self.treatment(op, wide) {
             Treatment::AsComputed => return Ok(sums),
-            Treatment::Unknown => sums.clone(),
-            Treatment::Marked => self.magnitudes(op, dot)?,
+            Treatment::Unknown => {
+                let bias = dot.bias.filter(|bias| bias.is_first || !self.adds_bias_apart(op));
+                let magnitudes = self.magnitudes(op, dot, bias, true)?;
+                let count = dot.nest.window.iter().fold(self.t.number(64, 1), |count, &size| self.t.mul(count, size));
+                // A sum that is narrowed afterwards has more room.
+                let kind = format!("dot product of {}", dot.result);
+                return self.each_with_open_error(op, &kind, &sums, count, Some(&magnitudes));
+            }
+            Treatment::Marked => self.magnitudes(op, dot, dot.bias, self.machine.unrolls())?,
         };
         let count = self.count_as(op, dot.nest.window, wide)?;
         self.each_with_error(op, &sums, &|executor, at, _, [fine, least]| {
@@ -265,12 +307,12 @@ impl Executor<'_> {
 
     /// Without `local_bound`, each element of a convolution's input counts as its greatest. A run that is only sampled
     /// cannot afford to find that, and takes the local bound.
-    fn magnitudes(&mut self, op: &Op, dot: &DotProduct) -> Result<Rc<Tensor>> {
+    fn magnitudes(&mut self, op: &Op, dot: &DotProduct, bias: Option<Bias>, finds_peak: bool) -> Result<Rc<Tensor>> {
         let (wide, zero) = (dot.accumulator, self.literal(op, dot.accumulator, 0.0)?);
-        let is_global = dot.bias.is_some() && !is_set(op, "local_bound") && self.machine.unrolls();
+        let is_global = dot.bias.is_some() && !is_set(op, "local_bound") && finds_peak;
         let peak = is_global.then(|| self.peak(op, dot.factors[0].tensor, wide)).transpose()?;
         let mut start = |executor: &mut Self, at: &[Term]| {
-            let bias = dot.bias.map_or(Ok(zero), |bias| executor.bias_at(op, &bias, at, wide))?;
+            let bias = bias.map_or(Ok(zero), |bias| executor.bias_at(op, &bias, at, wide))?;
             Ok([executor.like(op, "absf", &[bias], wide)?])
         };
         let mut step = |executor: &mut Self, point: &[Term], [sum]: [Signal; 1]| {

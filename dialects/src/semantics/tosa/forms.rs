@@ -11,7 +11,6 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::result_element;
-use crate::arith::is_set;
 use crate::ir::{Attribute, Elements, Op, Type};
 use crate::semantics::Executor;
 
@@ -76,11 +75,6 @@ fn is_dot_product(op: &Op) -> bool {
     DOT_PRODUCTS.split_whitespace().contains(&&*op.name)
 }
 
-/// Whether the error of each sum may grow with the greatest element of the whole input.
-pub fn has_global_bound(op: &Op) -> bool {
-    is_dot_product(op) && op.name.contains("conv") && !is_set(op, "local_bound")
-}
-
 /// What tells an op that a pass keeps from one of the same name that it folds: its types, and a constant input.
 fn outline<'a>(function: &Op, op: &'a Op) -> (Vec<&'a Type>, bool) {
     let gives_input =
@@ -105,13 +99,17 @@ impl Executor<'_> {
     /// Whether a proof must leave the error of `op` open. A later op may stand for a more exact computation, so its error
     /// always is. An earlier op that the later function seems to keep follows suit, so that the two still agree.
     pub(super) fn has_open_error(&self, op: &Op) -> bool {
-        // The pseudocode of a cast rounds to the nearest, and the lowering of a convolution counts on that. It still may not
-        // stand for a conversion of another dialect.
-        let narrows = |other: &Op| ["arith.truncf", "llvm.fptrunc"].contains(&&*other.name);
-        if op.name == "tosa.cast" && !self.pair[Side::Earlier].all_ops().any(narrows) {
-            return false;
-        }
         self.is_later() || self.seems_kept(op)
+    }
+
+    /// Whether a dot product narrows its sums as a `cast` may. The lowering of a convolution leaves one for that.
+    pub(super) fn narrows_by_cast(&self) -> bool {
+        self.later_has(|name| name == "tosa.cast")
+    }
+
+    /// Whether an earlier op takes only the room that its products give, since the later function adds the bias apart.
+    pub(super) fn adds_bias_apart(&self, op: &Op) -> bool {
+        !self.is_later() && !self.later_has(|name| name == op.name)
     }
 
     /// A wrong guess costs only a proof.

@@ -177,9 +177,11 @@ impl Executor<'_> {
         if !needs_more {
             return Ok(sums);
         }
+        let is_cast = result.format().is_some() && result.width() < wide.width() && self.narrows_by_cast();
         let finished = self.generated(op, result, dot.nest.sizes, &mut |executor, at| {
             let sum = executor.element_at(op, &sums, at)?;
             let sum = executor.converted(op, sum, [wide, result])?;
+            let sum = if is_cast { executor.rounded_as_by_cast(sum) } else { sum };
             match dot.bias {
                 Some(bias) if first.is_none() => {
                     let bias = executor.bias_at(op, &bias, at, result)?;
