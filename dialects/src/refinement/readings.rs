@@ -18,8 +18,8 @@ use itertools::Itertools;
 
 use super::Pair;
 use crate::semantics::OpenPoint::{
-    self, AffineOverflow, BeyondArgument, Clamp, LeastDividend, LoadOutOfBounds, NegativeOuterIndex, Speculation,
-    StartOfSum, StoreOutOfBounds, Undef,
+    self, AffineOverflow, BeyondArgument, Clamp, KeptBuffer, LeastDividend, LoadOutOfBounds, NegativeOuterIndex,
+    Provenance, Speculation, StartOfSum, StoreOutOfBounds, Undef,
 };
 use crate::semantics::{Choosing, Latitude, Occurrence, hides_payloads};
 
@@ -111,15 +111,29 @@ impl Pair<'_> {
             }
         }
         let holds_as_usual = usual.status() != Status::Unknown || usual.needs(Assumption::NoAlias);
-        let reason = if self.room(Side::Later).is_empty() { ONLY_AS_USUAL } else { ONLY_AS_IEEE };
-        Ok(if holds_as_usual { Verdict::unknown(reason.into()) } else { usual })
+        Ok(if holds_as_usual { self.only_as_usual() } else { usual })
+    }
+
+    /// For a step that is right if the later function makes the usual choices.
+    fn only_as_usual(&self) -> Verdict {
+        match self.reading.open_error() {
+            _ if !self.room(Side::Later).is_empty() => Verdict::unknown(ONLY_AS_IEEE.into()),
+            Some((name, place)) => Verdict::unknown(format!(
+                "the later function has ops whose result is only bounded, such as this {name}, and the earlier one is not \
+                 shown to allow each result within those bounds"
+            ))
+            .at(place.clone()),
+            None => Verdict::unknown(ONLY_AS_USUAL.into()),
+        }
     }
 
     /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function
     /// that is always undefined on one target may still be proved, by what it does on another.
     fn on_other_targets(&self, query: &Query, mut proof: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
         let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
-            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef => occurrence.side == Side::Earlier,
+            LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef | Provenance | KeptBuffer => {
+                occurrence.side == Side::Earlier
+            }
             point => point == StartOfSum,
         });
         for occurrence in telling.unique_by(|occurrence| occurrence.point as u8) {
@@ -147,7 +161,7 @@ impl Pair<'_> {
             LoadOutOfBounds | Speculation | AffineOverflow | Undef => occurrence.side == Side::Later && is_less_defined,
             LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
             StartOfSum | Clamp => true,
-            StoreOutOfBounds | BeyondArgument => false,
+            StoreOutOfBounds | BeyondArgument | KeptBuffer | Provenance => false,
         };
         let excuses = occurrences.iter().filter(may_excuse).collect_vec();
         // The op at which the refutation points is the likeliest cause.
@@ -206,6 +220,11 @@ fn describe(point: OpenPoint) -> &'static str {
             "an affine expression of the later function that may overflow; --assume small-indices bounds the arguments"
         }
         Clamp => "whether math.clampf clamps, or follows the formula of its definition, which has the bounds exchanged",
+        KeptBuffer => {
+            "whether code without a body still uses a buffer of the function's after the return; if it does not, give its \
+             argument llvm.nocapture"
+        }
+        Provenance => "which object a pointer leads to that is stored in the caller's memory",
         Undef => "what an undef, or memory that was not written, holds",
         LeastDividend => "ceildiv of -2^63, which its lowering negates; --assume small-indices bounds the arguments",
         NegativeOuterIndex => {

@@ -3,7 +3,7 @@
 //! Each point has a usual meaning and one alternative. A run records the points that it meets, so that the checker can ask
 //! again under the alternatives that matter.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use cgra_tv_ir::error::Place;
@@ -34,11 +34,16 @@ pub enum OpenPoint {
     NegativeOuterIndex,
     /// LLVM's `undef` is poison, or else one of the values that it may be.
     Undef,
+    /// A pointer in the caller's memory is its address, or else also tells which object it leads to.
+    Provenance,
     /// `math.clampf` follows the formula of its definition, or else clamps, for which the formula has its bounds exchanged.
     Clamp,
+    /// In a step that frees buffers or moves them, unknown code is done with those of the function when it returns, or else
+    /// may go on using one that is not freed.
+    KeptBuffer,
 }
 
-/// How a float `vector.contract` adds up its products.
+/// How a float `vector.contract` adds up its products, or multiplies them.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Contraction {
     /// To the accumulator, one by one.
@@ -65,11 +70,16 @@ pub struct Reading {
     alternatives: Vec<(Side, OpenPoint)>,
     occurrences: RefCell<Vec<Occurrence>>,
     pub contraction: Contraction,
+    /// The name and the place of the first op of the later side whose error a run has left open.
+    open_error: OnceCell<(String, Place)>,
     /// Without one, fast-math flags count as they are written.
     latitude: RefCell<Option<Rc<Latitude>>>,
-    /// If they are wanted: the float operations that each side runs, and how many of them its flags let it fold.
-    survey: Option<RefCell<([IndexSet<Site>; 2], [usize; 2])>>,
+    /// If it is wanted.
+    survey: Option<RefCell<FloatSurvey>>,
 }
+
+/// The float operations that each side runs, and how many of them its flags let it fold.
+type FloatSurvey = ([IndexSet<Site>; 2], [usize; 2]);
 
 impl Reading {
     pub fn contracting(contraction: Contraction) -> Self {
@@ -111,6 +121,16 @@ impl Reading {
 
     pub(super) fn latitude(&self) -> Option<Rc<Latitude>> {
         self.latitude.borrow().clone()
+    }
+
+    pub(super) fn note_open_error(&self, side: Side, op: &Op) {
+        if side == Side::Later {
+            self.open_error.get_or_init(|| (op.name.to_string(), op.place().clone()));
+        }
+    }
+
+    pub(crate) fn open_error(&self) -> Option<&(String, Place)> {
+        self.open_error.get()
     }
 
     pub fn occurrences(&self) -> Vec<Occurrence> {

@@ -8,9 +8,10 @@ mod latitude;
 mod order;
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use cgra_tv_ir::float::{FastMath, Fields, Format, Rounding};
-use cgra_tv_ir::program::{Scalar, Signal};
+use cgra_tv_ir::program::{Scalar, Signal, View};
 use cgra_tv_ir::term::{Term, Terms};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -30,12 +31,17 @@ pub(super) struct State {
     flags: OnceCell<FastMath>,
     /// The conversions that the later function has, each with whether it may show the bits of a NaN.
     later_conversions: OnceCell<FxHashMap<[Format; 2], bool>>,
+    may_gain_rsqrt: OnceCell<bool>,
+    /// By the address of an op of TOSA, whether a proof must leave its error open.
+    pub open_errors: FxHashMap<*const Op, bool>,
     /// For the value and the poison of a result: its op's promises, and the poison that it would have without them.
     promised: FxHashMap<[Term; 2], (FastMath, Term)>,
     /// For a product or a narrowed float: its operands, and the flags of all the ops that gave it.
     origins: FxHashMap<Term, ([Term; 2], FastMath)>,
     /// How many words were frozen that may be poison.
     pub frozen: u64,
+    /// The word that counts those of loops, where one iteration stands for all.
+    pub frozen_in_loops: Option<Rc<View>>,
 }
 
 /// One operation of an op.

@@ -10,7 +10,8 @@ use cgra_tv_ir::program::{Side, Signal, Tensor, TensorForm, Value, defined};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Attribute, Elements, Op};
+use super::result_element;
+use crate::ir::{Attribute, Elements, Op, Type};
 use crate::semantics::Executor;
 
 /// The ops whose error is that of a dot product, and so may stand for each other.
@@ -66,6 +67,22 @@ fn convolves_from_zero(function: &Op) -> bool {
     function.walk().any(|op| op.name.starts_with("linalg.conv_") && start(op) == Some(0))
 }
 
+fn gives_floats(op: &Op) -> bool {
+    result_element(op).is_ok_and(|element| element.format().is_some())
+}
+
+fn is_dot_product(op: &Op) -> bool {
+    DOT_PRODUCTS.split_whitespace().contains(&&*op.name)
+}
+
+/// What tells an op that a pass keeps from one of the same name that it folds: its types, and a constant input.
+fn outline<'a>(function: &Op, op: &'a Op) -> (Vec<&'a Type>, bool) {
+    let gives_input =
+        |source: &Op| source.results.iter().zip(&op.operands).any(|(own, input)| own.number == input.number);
+    let is_on_constant = function.walk().any(|source| source.name == "tosa.const" && gives_input(source));
+    (op.values().map(|value| &value.value_type).collect(), is_on_constant)
+}
+
 impl Executor<'_> {
     pub(super) fn is_later(&self) -> bool {
         self.side() == Side::Later
@@ -79,12 +96,35 @@ impl Executor<'_> {
         self.later_has(|name| ["linalg.generic", "scf.for", "affine.for"].contains(&name))
     }
 
-    /// Whether the later function leaves room here that no op of the earlier one does.
-    pub(super) fn adds_inaccuracy(&self, op: &Op) -> bool {
-        let is_dot_product = |op: &Op| DOT_PRODUCTS.split_whitespace().contains(&&*op.name);
-        let is_alike = |other: &Op| other.name == op.name || is_dot_product(op) && is_dot_product(other);
-        // The pseudocode of a cast rounds to the nearest, and the lowering of a convolution counts on that.
-        self.is_later() && op.name != "tosa.cast" && !self.pair[Side::Earlier].all_ops().any(is_alike)
+    /// Whether a proof must leave the error of `op` open. A later op may stand for a more exact computation, so its error
+    /// always is. An earlier op that the later function seems to keep follows suit, so that the two still agree.
+    pub(super) fn has_open_error(&self, op: &Op) -> bool {
+        self.is_later() || self.seems_kept(op)
+    }
+
+    /// Whether a dot product narrows its sums as a `cast` may. The lowering of a convolution leaves one for that.
+    pub(super) fn narrows_by_cast(&self) -> bool {
+        self.later_has(|name| name == "tosa.cast")
+    }
+
+    /// Whether an earlier op takes only the room that its products give, since the later function adds the bias apart.
+    pub(super) fn adds_bias_apart(&self, op: &Op) -> bool {
+        !self.is_later() && !self.later_has(|name| name == op.name)
+    }
+
+    /// A wrong guess costs only a proof.
+    fn seems_kept(&self, op: &Op) -> bool {
+        let named = |side: Side, name: &str| {
+            self.pair[side].all_ops().filter(|other| other.name == name && gives_floats(other)).collect_vec()
+        };
+        let [earlier, later] = Side::BOTH.map(|side| named(side, &op.name));
+        if later.is_empty() {
+            let is_new = |name: &str| named(Side::Earlier, name).len() < named(Side::Later, name).len();
+            let is_decomposed = op.name == "tosa.depthwise_conv2d" && self.later_has(|name| name == "tosa.mul");
+            return is_dot_product(op) && !is_decomposed && DOT_PRODUCTS.split_whitespace().any(is_new);
+        }
+        let own = outline(self.pair[Side::Earlier], op);
+        later.len() >= earlier.len() || later.iter().any(|other| outline(self.pair[Side::Later], other) == own)
     }
 
     /// Whether a convolution's sums start from its bias.
@@ -118,9 +158,12 @@ impl Executor<'_> {
         let is_same = |constant: &Constant| {
             constant.elements.is_splat() && format.decode(constant.elements.word(0, 0)) == Some(0.0)
         };
+        let has_constant = |side: Side| constants_like(self.pair[side], &op.operands[zero]).iter().any(is_same);
+        let count = |side: Side| self.pair[side].all_ops().filter(|other| other.name == op.name).count();
         // The later function may not count on room that the earlier one does not have.
-        let is_dropped = self.pair[Side::Earlier].all_ops().any(|other| other.name == op.name)
-            && !constants_like(self.pair[Side::Later], &op.operands[zero]).iter().any(is_same);
+        let is_dropped = !self.is_later()
+            && !has_constant(Side::Later)
+            && (has_constant(Side::Earlier) || count(Side::Later) < count(Side::Earlier));
         Some(AddedZero { kept: 1 - zero, is_dropped })
     }
 
