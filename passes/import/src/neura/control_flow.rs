@@ -30,6 +30,10 @@ pub fn respelt(function: &Op) -> Result<Op> {
     let mut copy = respeller.inside(function)?;
     respeller.resolve(&mut copy);
     copy.remove_attribute("accelerator");
+    // The lowering gives a `func.func` all the attributes of the `llvm.func` that it was.
+    if copy.attribute("CConv").is_some() {
+        copy.name = "llvm.func".into();
+    }
     // No runner could take its text.
     copy.printed = copy.printed.filter(|_| function.walk().all(|op| name_in_dialect(op).is_none()));
     Ok(copy)

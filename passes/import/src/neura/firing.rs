@@ -155,7 +155,8 @@ impl<'a> Firing<'a> {
             Kind::PhiStart if site.is_first => first,
             Kind::Phi | Kind::PhiStart => {
                 let both = t.any(operands.iter().array_combinations().map(|[a, b]| t.and(a.valid, b.valid)));
-                forbid(both, "only one operand of a phi may be valid");
+                // Zeonica stops there. A run goes on with the first.
+                effects.fault(t, both, Effect::Unmodelled, "only one operand of a phi may be valid", unit);
                 let possible = operands.iter().copied().filter(|own| own.valid != t.truth(false));
                 possible.reduce(|old, new| Token::either(t, old.valid, old, new)).unwrap_or(first)
             }

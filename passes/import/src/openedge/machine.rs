@@ -3,10 +3,10 @@
 //! Every PE reads what the last step left, and then all write. Multiplies and memory stall the whole array, which changes no
 //! value, so a step counts as one cycle.
 
-use cgra_tv_check::mapping::{Host, Slot, Timed, Unit, WORD_BITS, act};
+use cgra_tv_check::mapping::{Host, Ordered, Race, Slot, Timed, Unit, WORD_BITS, act};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::automaton::{EXIT, Edge, Effect, Point, PointId};
-use cgra_tv_ir::program::{Signal, defined, either};
+use cgra_tv_ir::program::automaton::{Action, EXIT, Edge, Effect, Point, PointId};
+use cgra_tv_ir::program::{BufferId, Signal, defined, either};
 use cgra_tv_ir::term::{Term, Terms};
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
@@ -15,6 +15,9 @@ use rustc_hash::FxHashMap;
 use super::binding::Stream;
 use super::instruction::{Instruction, Opcode, Operand, REGISTERS};
 use super::{Kernel, WORD_BYTES, alu};
+
+/// A store to it stands for two accesses of one step, so that they keep their addresses while steps are joined.
+const RACES: BufferId = BufferId::from_raw_unchecked(0);
 
 #[derive(Clone)]
 struct Pe {
@@ -66,6 +69,7 @@ struct Step<'a> {
     kernel: &'a Kernel,
     host: &'a Host<'a>,
     number: usize,
+    lists_races: bool,
     old: &'a State,
     new: State,
     point: Point,
@@ -78,8 +82,22 @@ struct Step<'a> {
 }
 
 impl Kernel {
-    /// The host's work is the first step.
-    pub(super) fn automaton(&self, host: &Host) -> Result<Timed> {
+    pub(super) fn by_loops(&self, host: &Host) -> Result<Ordered> {
+        let too_many = || Error::unmodelled(&self.program.place, "there are too many paths between its loops");
+        let (mut automaton, mut races) =
+            (self.by_steps(host, true)?.automaton.joined(host.t).ok_or_else(too_many)?, Vec::new());
+        for (point, own) in automaton.points.iter_mut_enumerated() {
+            own.actions.retain(|&Action { guard, effect }| {
+                let Effect::Store { buffer: RACES, address, signal } = effect else { return true };
+                races.push(Race { point, guard, addresses: [address, signal.value] });
+                false
+            });
+        }
+        Ok(Ordered { automaton, races })
+    }
+
+    /// The host's work is the first step. With `lists_races`, those are stores to [`RACES`] and no faults.
+    pub(super) fn by_steps(&self, host: &Host, lists_races: bool) -> Result<Timed> {
         let (t, mut entry) = (host.t, Point::default());
         let first = self.first_state(host, &mut entry)?;
         entry.edges.push(Edge { guard: t.truth(true), target: point_of(0), next: first.words() });
@@ -92,7 +110,19 @@ impl Kernel {
             let (point, (own, accesses, branches)) =
                 (Point { state: state.words(), ..Point::default() }, Default::default());
             let (old, new, faults) = (&state, state.clone(), &mut faults);
-            let mut step = Step { kernel: self, host, number, old, new, point, units: own, faults, accesses, branches };
+            let mut step = Step {
+                kernel: self,
+                host,
+                number,
+                lists_races,
+                old,
+                new,
+                point,
+                units: own,
+                faults,
+                accesses,
+                branches,
+            };
             // A column has one port, which serves row 0 first.
             self.program.steps[number].iter().enumerate().for_each(|(pe, own)| step.execute(pe, own));
             step.branch(&results)?;
@@ -108,11 +138,15 @@ impl Kernel {
         let (t, actions) = (host.t, &mut entry.actions);
         let [zero, clear] = [WORD_BITS, 1].map(|width| defined(t, t.number(width, 0)));
         let (mut pointers, listed) = (Vec::new(), |words| Pointer { at: zero, words: Some(words) });
+        // The host's buffers are one table that starts as zeros, so each is as long as the longest.
+        let lengths = self.binding.read.iter().map(|own| if let Stream::Words(words) = own { words.len() } else { 0 });
+        let depth = lengths.max().unwrap_or(0);
+        let padded = |words: Vec<Signal>| listed(words.into_iter().pad_using(depth, |_| zero).collect());
         for column in 0..self.program.columns {
             let read = match self.binding.read.get(column) {
-                Some(Stream::Words(words)) => listed(words.iter().map(|own| own.word(host, actions)).try_collect()?),
+                Some(Stream::Words(words)) => padded(words.iter().map(|own| own.word(host, actions)).try_collect()?),
                 Some(Stream::At(address)) => Pointer { at: address.word(host, actions)?, words: None },
-                None => listed(Vec::new()),
+                None => padded(Vec::new()),
             };
             let write = match self.binding.write.get(column) {
                 Some(Stream::Words(words)) => listed(vec![poison(t); words.len()]),
@@ -211,19 +245,26 @@ impl Step<'_> {
         });
     }
 
+    fn race(&mut self, [first, second]: [Term; 2]) {
+        let t = self.host.t;
+        if self.lists_races {
+            let effect =
+                Effect::Store { buffer: RACES, address: t.zext(first, 64), signal: defined(t, t.zext(second, 64)) };
+            return act(t, &mut self.point.actions, t.truth(true), effect);
+        }
+        let rule = "two columns have no order, so a store of one may not meet an access of another";
+        self.fault(t.eq(first, second), Effect::Unmodelled, rule, true);
+    }
+
     /// A load, or a store of `stored`. A store leaves a stale word in its PE, which depends on the timing of the bus.
     fn access(&mut self, column: usize, address: Signal, stored: Option<Signal>) -> Signal {
         let (t, always) = (self.host.t, self.host.t.truth(true));
         let is_wrong = t.or(address.poison, t.not(t.equals(t.slice(address.value, 0, WORD_BYTES.ilog2()), 0)));
-        let others =
-            self.accesses.iter().filter(|&&(other, is_store, _)| other != column && (is_store || stored.is_some()));
-        let meets = t.any(others.map(|&(.., other)| t.eq(other, address.value)));
-        self.fault(
-            meets,
-            Effect::Unmodelled,
-            "two columns have no order, so a store of one may not meet an access of another",
-            true,
-        );
+        for (other, is_store, place) in self.accesses.clone() {
+            if other != column && (is_store || stored.is_some()) {
+                self.race([place, address.value]);
+            }
+        }
         self.accesses.push((column, stored.is_some(), address.value));
         let Some(stored) = stored else {
             let word = self.host.load(&mut self.point.actions, always, address.value);

@@ -80,15 +80,11 @@ impl Mapping for Kernel {
     }
 
     fn timed(&self, host: &Host) -> Result<Timed> {
-        self.automaton(host)
+        self.by_steps(host, false)
     }
 
     fn ordered(&self, host: &Host) -> Result<Ordered> {
-        let too_many = || Error::unmodelled(&self.program.place, "there are too many paths between its loops");
-        Ok(Ordered {
-            automaton: self.automaton(host)?.automaton.joined(host.t).ok_or_else(too_many)?,
-            races: Vec::new(),
-        })
+        self.by_loops(host)
     }
 
     fn rules(&self) -> &'static [&'static str] {

@@ -56,6 +56,10 @@ impl Decision<'_> {
 
     fn verdict(&mut self) -> Result<Verdict> {
         let (pair, prover) = (self.replay.pair, self.validator.prover);
+        for input in self.inputs.uniform() {
+            let runs = self.replay.run(&input, Effort::BRIEF.steps);
+            self.trials.add(input, runs);
+        }
         self.try_inputs(Effort::BRIEF);
         if let Some(breach) = pair.mapping.breach() {
             return Ok(self.with_input(breach.clone()).into());
@@ -87,7 +91,7 @@ impl Decision<'_> {
 
     /// Where no brief run of the source has ended, it must at least stay defined for long, or on an input that a solver finds.
     fn find_defined_run(&mut self) -> Result<()> {
-        self.trials = Trials::default();
+        self.trials.computes = false;
         self.try_inputs(Effort::LONGER);
         if !self.trials.computes {
             let (bounded, prover) =
@@ -98,9 +102,7 @@ impl Decision<'_> {
                 .into_iter()
                 .for_each(|own| self.try_input(own));
         }
-        if self.trials.computes {
-            self.try_inputs(Effort::BRIEF);
-        }
+
         Ok(())
     }
 

@@ -32,8 +32,8 @@ struct Arrival {
     route: Vec<Event>,
     /// What the source and the array have.
     words: Option<[u32; 2]>,
-    /// Where the source has it.
-    visit: Option<usize>,
+    /// Where the source computes its own.
+    expected: Option<Node>,
     is_address: bool,
 }
 
@@ -99,7 +99,10 @@ impl Walk<'_> {
         match (stray(&old, &new), stray(&new, &old)) {
             (Some(missing), Some(added)) => self.back_from_stores(old[missing], new[added], 0),
             (_, Some(added)) => Arrival { consumer: self.access(new[added].0, new[added].1), ..Arrival::default() },
-            (missing, None) => Arrival { visit: missing.map(|own| old[own].0), ..Arrival::default() },
+            (missing, None) => Arrival {
+                expected: missing.map(|own| self.source.operands(old[own].0, old[own].1)[1]),
+                ..Arrival::default()
+            },
         }
     }
 
@@ -127,7 +130,13 @@ impl Walk<'_> {
         let (t, mut is_address) = (self.array.t, false);
         loop {
             let (words, mut route) = ([self.source.word(old), self.array.word(new)], Vec::new());
-            old = std::iter::successors(Some(old), |&own| self.source.original(own)).last().unwrap_or(old);
+            let chain = std::iter::successors(Some(old), |&own| self.source.original(own)).collect_vec();
+            old = chain[chain.len() - 1];
+            // The array then has a value that the source passed over, and what computed that is not at fault.
+            let has_other_arm = |&(visit, term): &Node| {
+                t.op(term) == Op::Ite && self.source.words(visit, &t.node(term).operands()[1..]).contains(&words[1])
+            };
+            let is_passed_over = chain.iter().any(has_other_arm);
             let is_wrong_choice;
             (new, is_wrong_choice) = self.origin(new, words[0], &mut route);
             route.dedup();
@@ -135,10 +144,11 @@ impl Walk<'_> {
                 consumer = Some(route.remove(0));
             }
             let producer = route.last().copied().or(consumer);
-            let here = Arrival { consumer, route, words: Some(words), visit: Some(old.0), is_address };
+            let here = Arrival { consumer, route, words: Some(words), expected: Some(old), is_address };
             let at_producer = || Arrival { consumer: producer, route: Vec::new(), is_address: false, ..here };
             match (self.source.load(old), self.array.load(new)) {
                 _ if is_wrong_choice => return at_producer(),
+                _ if is_passed_over => return here,
                 (Some(before), Some(after)) if before.address != after.address => {
                     (old, new, is_address) =
                         (self.source.operands(old.0, before)[0], self.array.operands(new.0, after)[0], true);
@@ -199,32 +209,46 @@ impl Walk<'_> {
         format!("{}{}{}", iteration.unwrap_or_default(), unit.name, place.unwrap_or_default())
     }
 
-    /// The first operation near `consumer` that has this word.
-    fn holder(&self, word: u32, consumer: Event) -> Option<Event> {
+    /// The array's operation that does what the source does at `node`: the store that it loads from, the same load, or the same
+    /// operation on the same words near `consumer`.
+    fn holder(&self, node @ (visit, term): Node, consumer: Event) -> Option<Event> {
+        let t = self.source.t;
+        if let Some(load) = self.source.load(node) {
+            let (visit, touch) = match self.source.stores(load.address, (visit, load.action)).len().checked_sub(1) {
+                Some(last) => *self.array.stores(load.address, (usize::MAX, 0)).get(last)?,
+                None => self.array.log.touches().find(|(_, own)| !own.is_store && own.address == load.address)?,
+            };
+            return self.access(visit, touch).filter(|_| touch.word == load.word);
+        }
+        let operands = |own: &History, (visit, term): Node| {
+            own.words(visit, t.node(term).operands()).into_iter().sorted().collect_vec()
+        };
+        let (word, given) = (self.source.word(node), operands(&self.source, node));
         let mut visits = consumer.0.saturating_sub(NEARBY)..(consumer.0 + NEARBY).min(self.array.log.visits.len());
         visits.find_map(|visit| {
-            let words = self.array.words(visit, &self.units(visit).iter().map(|own| own.value).collect_vec());
-            Some((visit, words.iter().position(|&own| own == word)?))
+            let does_same = |own: Node| self.array.word(own) == word && operands(&self.array, own) == given;
+            self.event(visit, |own| !given.is_empty() && t.op(own.value) == t.op(term) && does_same((visit, own.value)))
         })
     }
 
     fn described(&self, arrival: &Arrival, rule: Option<String>) -> Breach {
-        let Arrival { consumer, ref route, words, visit, is_address } = *arrival;
+        let Arrival { consumer, ref route, words, expected, is_address } = *arrival;
         let unit = consumer.map(|own| self.unit(own));
         let shown = |word: u32, origin: Option<Event>| {
             let number = if is_address { format!("the address {word:#x}") } else { (word as i32).to_string() };
             origin.map_or(number.clone(), |own| format!("{number} from {}", self.named(own)))
         };
-        // Many operations give 0.
-        let holder = |word: u32| self.holder(word, consumer.filter(|_| word != 0)?);
+        let holder = expected.zip(consumer).and_then(|(node, consumer)| self.holder(node, consumer));
         let evidence = WrongValue {
             rule,
-            iteration: consumer.and_then(|own| self.iteration(own)).or(visit.map(|own| own.saturating_sub(1))),
+            iteration: consumer
+                .and_then(|own| self.iteration(own))
+                .or(expected.map(|(visit, _)| visit.saturating_sub(1))),
             cycle: consumer.and_then(|own| self.cycle(own)),
             tile: unit.and_then(|own| Some(own.slot?.tile)),
             unit: unit.map(|own| own.name.clone()),
             arrived: words.map(|[_, word]| shown(word, route.last().copied())),
-            expected: words.map(|[word, _]| shown(word, holder(word))),
+            expected: words.map(|[word, _]| shown(word, holder)),
             route: route.iter().rev().chain(&consumer).filter_map(|&own| self.unit(own).slot).unique().collect(),
             ..WrongValue::default()
         };

@@ -29,7 +29,7 @@ impl<'a> Layout<'a> {
     }
 
     /// The position of an array among the parameters, and an index.
-    fn element(&self, address: u64) -> Option<(usize, i64)> {
+    pub fn element(&self, address: u64) -> Option<(usize, i64)> {
         let near = self
             .arrays
             .iter()
@@ -81,8 +81,8 @@ impl<'a> Layout<'a> {
     }
 
     /// What `run` takes after `--in`, with each array as far as these runs touch it. `None` if it cannot say this input.
-    pub fn arguments(&self, logs: [&Log; 2]) -> Option<Vec<String>> {
-        let touched = logs.into_iter().flat_map(Log::touches).filter(|(_, own)| own.buffer == MEMORY);
+    pub fn arguments(&self, logs: &[&Log]) -> Option<Vec<String>> {
+        let touched = logs.iter().flat_map(|log| log.touches()).filter(|(_, own)| own.buffer == MEMORY);
         let ends = touched.filter_map(|(_, own)| self.element(own.address)).into_grouping_map().max();
         let is_negative =
             |(&address, &word): (&u64, &u64)| word != 0 && self.element(address).is_some_and(|(_, index)| index < 0);

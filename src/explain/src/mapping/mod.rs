@@ -34,7 +34,9 @@ pub fn breach(replay: &mut Replay, input: &Input, steps: usize) -> Option<Breach
     let (host, layout) = (&replay.pair.host, Layout::new(&replay.pair.host, input));
     let mut breach = blame::locate(replay, input, [&source, &array], failure);
     let evidence: &mut WrongValue = &mut breach.evidence;
-    (evidence.inputs, evidence.arguments) = (Some(layout.inputs()), layout.arguments([&source, &array]));
+    // What an array reads after it should have ended does not matter.
+    let logs = &[&source, &array][..if failure == Failure::Overrun { 1 } else { 2 }];
+    (evidence.inputs, evidence.arguments) = (Some(layout.inputs()), layout.arguments(logs));
     match failure {
         Failure::Wrong(output, words) => {
             let (name, scalar) = match output {
@@ -45,10 +47,8 @@ pub fn breach(replay: &mut Replay, input: &Input, steps: usize) -> Option<Breach
             [evidence.before, evidence.after] = words.map(|word| Some(shown(scalar, word)));
         }
         Failure::Overrun => {
-            let (cycles, steps) = (array.steps * PATIENCE, source.steps - 1);
-            evidence.rule = Some(format!(
-                "the array must end, but runs for over {cycles} cycles where the source takes {steps} steps"
-            ));
+            let cycles = array.steps * PATIENCE;
+            evidence.rule = Some(format!("the array must end, but is still running after {cycles} cycles"));
         }
         Failure::Fault(_) => {}
     }

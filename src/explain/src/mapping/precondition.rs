@@ -9,6 +9,9 @@ use itertools::Itertools;
 use super::WORD;
 use super::memory::Layout;
 
+/// Gives one scalar or word of an input.
+type Reader<'a> = Box<dyn Fn(&Input) -> u64 + 'a>;
+
 pub struct Guess {
     name: String,
     width: u32,
@@ -61,20 +64,21 @@ impl Guess {
 /// Those that part the failures of `trials` from the successes, over the scalars and what the source loads before its loops.
 pub fn guesses(replay: &mut Replay, plainest: &Input, trials: &Trials, steps: usize) -> Vec<Guess> {
     let (host, first) = (&replay.pair.host, replay.run(plainest, steps).source.visits.swap_remove(0));
-    let mut inputs: Vec<(String, u32, Box<dyn Fn(&Input) -> u64>)> = Vec::new();
+    let mut inputs: Vec<(String, u32, Reader)> = Vec::new();
     for own in host.parameters.iter().filter(|own| own.array.is_none() && own.element.format().is_none()) {
         inputs.push((own.name.clone(), own.element.width(), Box::new(|input| value(host, &input.variables, own.word))));
     }
     for address in
         first.touches.iter().filter(|own| own.buffer == MEMORY && !own.is_store).map(|own| own.address).unique()
     {
-        let (name, scalar) = Layout::new(host, plainest).word(address);
-        if scalar == WORD && !name.contains(' ') {
-            inputs.push((name, WORD.width(), Box::new(move |input| input.word(address))));
+        let layout = Layout::new(host, plainest);
+        if let ((name, WORD), Some((position, index))) = (layout.word(address), layout.element(address)) {
+            let place = host.address(host.parameters[position].word, host.t.number(64, index as u64));
+            inputs.push((name, WORD.width(), Box::new(move |input| input.word(value(host, &input.variables, place)))));
         }
     }
     let mut guesses = Vec::new();
-    for (name, width, word) in inputs.into_iter().filter(|_| !trials.successes.is_empty()) {
+    for (name, width, word) in inputs.into_iter().filter(|_| trials.succeeds_in_loop) {
         let number = |input: &Input| to_signed(word(input), width);
         let failing = trials.failures.iter().map(|(input, _)| number(input)).chain([number(plainest)]);
         let (least, greatest) = failing.minmax().into_option().unwrap_or_default();

@@ -20,6 +20,7 @@ const LENGTH: u64 = 1 << 17;
 const ORIGIN: u64 = 16;
 /// Between two arrays, in words.
 const GAP: u64 = 1 << 16;
+const MAX_UNIFORM: usize = 3;
 
 #[derive(Clone, Copy)]
 enum Style {
@@ -30,6 +31,8 @@ enum Style {
     Wild,
     /// Near the constants of the two sides, in one word in so many, and otherwise small.
     Special(u64),
+    /// This everywhere.
+    Only(u64),
 }
 
 const STYLES: [Style; 12] = [
@@ -50,6 +53,8 @@ const STYLES: [Style; 12] = [
 pub struct Inputs<'a> {
     host: &'a Host<'a>,
     constants: Rc<[u64]>,
+    /// Those of the source that are words, the greatest first.
+    of_source: Vec<u64>,
     random: Pcg64,
     count: u64,
     /// Whether the arrays that may overlap are laid over each other, by their positions.
@@ -61,6 +66,7 @@ fn drawn(style: Style, constants: &[u64], element: cgra_tv_ir::program::Scalar, 
     let noise: u64 = random.random();
     let value = match style {
         Style::Wild => noise,
+        Style::Only(value) => value,
         Style::Special(rarity) if random.random_range(0..rarity) == 0 => {
             constants.choose(&mut random).unwrap_or(&0).wrapping_add([0, 0, 1, u64::MAX][noise as usize % 4])
         }
@@ -101,7 +107,11 @@ impl<'a> Inputs<'a> {
             t.cone(points.flat_map(|point| point.terms())).into_iter().filter(|&own| (8..=64).contains(&t.width(own)));
         let constants = words.filter_map(|own| Some(to_signed(t.as_number(own)?, t.width(own)) as u64));
         let constants = constants.chain([0, 1 << (WORD_BITS - 1)]).unique().collect();
-        Self { host, constants, random: Pcg64::seed_from_u64(0), count: 0, overlapping: Vec::new() }
+        let of_source = t.cone(replay.earlier.points.iter().flat_map(|point| point.terms())).into_iter();
+        let of_source = of_source.filter(|&own| t.width(own) == WORD_BITS).filter_map(|own| t.as_number(own));
+        let of_source =
+            of_source.sorted_by_key(|&own| std::cmp::Reverse(to_signed(own, WORD_BITS).unsigned_abs())).collect();
+        Self { host, constants, of_source, random: Pcg64::seed_from_u64(0), count: 0, overlapping: Vec::new() }
     }
 
     /// The addresses and extents of the arrays. One at a fixed address ends at the next, if `is_tight`.
@@ -127,7 +137,8 @@ impl<'a> Inputs<'a> {
             );
             let address = match self.overlapping.contains(&position) {
                 true => *shared.get_or_insert(free) + self.random.random_range(0..6),
-                false => free,
+                // No register may look constant only because it holds an address.
+                false => free + self.random.random_range(0..GAP / 4),
             };
             variables.extend(t.variables([own.word]).into_iter().map(|own| (own, address & mask(t.width(own)))));
             let words =
@@ -143,12 +154,23 @@ impl<'a> Inputs<'a> {
         self.draw()
     }
 
+    /// For each of the greatest constants that the source has, an input whose arrays hold nothing else.
+    pub fn uniform(&mut self) -> Vec<Input> {
+        let constants = self.of_source.clone().into_iter().take(MAX_UNIFORM);
+        constants.map(|own| self.in_style(Some(Style::Only(own)))).collect()
+    }
+
     pub fn draw(&mut self) -> Input {
+        self.in_style(None)
+    }
+
+    fn in_style(&mut self, of_arrays: Option<Style>) -> Input {
         let (host, count, seed) = (self.host, self.count, self.random.random::<u64>());
         self.count += 1;
         let (mut variables, constants) = (self.placed(count % 8 == 7, count % 4 != 3), self.constants.clone());
         let mut style = || *STYLES.choose(&mut self.random).expect("there are some");
-        let styles = host.parameters.iter().map(|_| style()).collect_vec();
+        let styles =
+            host.parameters.iter().map(|own| own.array.and(of_arrays).unwrap_or_else(&mut style)).collect_vec();
         for (position, own) in host.parameters.iter().enumerate().filter(|(_, own)| own.array.is_none()) {
             let scalar = drawn(styles[position], &constants, own.element, seed ^ position as u64);
             variables.extend(

@@ -2,8 +2,12 @@
 
 mod inputs;
 
+use std::collections::HashMap;
+
 use cgra_tv_check::mapping::{Failure, Input, Replay, Runs};
+use cgra_tv_ir::program::automaton::PointId;
 use cgra_tv_ir::program::automaton::interpreter::{End, Start};
+use itertools::Itertools;
 
 pub use inputs::{Inputs, extents, value};
 
@@ -21,7 +25,7 @@ pub struct Effort {
 
 impl Effort {
     /// Before a proof is tried.
-    pub const BRIEF: Self = Self { draws: 120, runs: 24, steps: 400, budget: 30_000 };
+    pub const BRIEF: Self = Self { draws: 300, runs: 16, steps: 400, budget: 30_000 };
     pub const THOROUGH: Self = Self { draws: 3000, runs: 3000, steps: 400, budget: 3_000_000 };
     /// To see that a source which no brief run ends stays defined.
     pub const LONGER: Self = Self { draws: 40, runs: 1, steps: 4000, budget: 20_000 };
@@ -35,8 +39,10 @@ pub struct Trials {
     pub failures: Vec<(Input, Failure)>,
     /// Those on which it is right.
     pub successes: Vec<Input>,
-    /// Those on which the source is defined, as far as it was run. Its longer runs come first.
-    defined: Vec<(usize, Start)>,
+    /// Whether the source goes round a loop on one of those.
+    pub succeeds_in_loop: bool,
+    /// Those on which the source is defined as far as it was run, each with how often it gets to each point.
+    defined: Vec<(HashMap<PointId, usize>, Start)>,
     /// Whether the source has returned or stored something other than poison on one of those.
     pub computes: bool,
     longest_failure: usize,
@@ -45,16 +51,19 @@ pub struct Trials {
 impl Trials {
     /// How many failures are collected, so that the plainest can be shown.
     const FAILURES: usize = 8;
-    const STARTS: usize = 16;
+    /// How many runs to learn from go through each loop, and how many should go round it.
+    const STARTS: usize = 10;
+    const ROUNDS: usize = 5;
 
     pub fn add(&mut self, input: Input, Runs { source, array, failure }: Runs) {
         if !matches!(source.end, End::Undefined(_)) && source.unmodelled.is_none() {
             let results = source.last_state().iter().filter(|_| source.end == End::Returned);
             let mut outputs = results.chain(source.stored.values()).peekable();
             self.computes |= outputs.peek().is_none() || outputs.any(|word| !word.is_poison);
-            self.defined.push((source.steps, input.start()));
+            self.defined.push((source.visits.iter().map(|visit| visit.point).counts(), input.start()));
         }
         self.longest_failure = self.longest_failure.max(failure.map_or(0, |_| source.steps));
+        self.succeeds_in_loop |= array.is_some() && failure.is_none() && source.steps > 2;
         match failure {
             Some(failure) => self.failures.push((input, failure)),
             None => self.successes.extend(array.map(|_| input)),
@@ -62,11 +71,15 @@ impl Trials {
     }
 
     pub fn run(&mut self, replay: &mut Replay, inputs: &mut Inputs, effort: Effort, deadline: std::time::Instant) {
-        let (mut spent, first) = (0, self.defined.len());
+        let (mut spent, first, loops) = (0, self.defined.len(), replay.earlier.points.indices().skip(2));
         for _ in 0..effort.draws {
-            let is_done =
-                spent > effort.budget || self.defined.len() - first >= effort.runs && self.failures.is_empty();
-            if is_done || self.failures.len() >= Self::FAILURES || std::time::Instant::now() > deadline {
+            let is_done = spent > effort.budget
+                || self.defined.len() - first >= effort.runs
+                    && self.computes
+                    && self.failures.is_empty()
+                    && (effort.runs == 1 || loops.clone().all(|own| self.is_covered(own)));
+            let telling = self.failures.iter().filter(|(_, own)| *own != Failure::Overrun).count();
+            if is_done || telling >= Self::FAILURES || std::time::Instant::now() > deadline {
                 break;
             }
             let input = inputs.draw();
@@ -81,10 +94,22 @@ impl Trials {
         self.longest_failure.max(Effort::BRIEF.steps)
     }
 
-    /// Some to learn from, with runs of many lengths.
+    fn is_covered(&self, point: PointId) -> bool {
+        self.defined.iter().filter(|(visits, _)| visits.get(&point).is_some_and(|&count| count > 1)).count()
+            >= Self::ROUNDS
+    }
+
+    /// Some to learn from, which go round each loop few times and many.
     pub fn starts(&self) -> Vec<Start> {
-        let mut all: Vec<&(usize, Start)> = self.defined.iter().collect();
-        all.sort_by_key(|(steps, _)| std::cmp::Reverse(*steps));
-        all.iter().step_by(all.len().div_ceil(Self::STARTS).max(1)).map(|(_, start)| start.clone()).collect()
+        let points = self.defined.iter().flat_map(|(visits, _)| visits.keys()).unique().sorted();
+        let through = |point: &PointId| {
+            let counts =
+                self.defined.iter().enumerate().filter_map(|(number, (visits, _))| Some((visits.get(point)?, number)));
+            let all = counts.sorted().rev().map(|(_, number)| number).collect_vec();
+            let wanted = if *point > cgra_tv_ir::program::automaton::EXIT { Self::STARTS } else { 2 };
+            let stride = all.len().div_ceil(wanted);
+            all.into_iter().step_by(stride)
+        };
+        points.flat_map(through).unique().map(|number| self.defined[number].1.clone()).collect()
     }
 }

@@ -162,7 +162,7 @@ const OF_PASSTHROUGH: &[(Role, &str)] = &[
     (Meaningless, "alwaysinline noinline inlinehint optnone optsize minsize cold hot nomerge noduplicate convergent"),
     (Meaningless, "nounwind nosync nocallback nobuiltin no-builtins noimplicitfloat nonlazybind noredzone uwtable"),
     (Meaningless, "ssp sspstrong sspreq stack-protector-buffer-size frame-pointer probe-stack no-trapping-math"),
-    (Meaningless, "target-cpu tune-cpu min-legal-vector-width prefer-vector-width"),
+    (Meaningless, "target-cpu target-features tune-cpu min-legal-vector-width prefer-vector-width"),
     (Role::Promise(P::Termination), "mustprogress willreturn"),
     (Role::Promise(P::NoRecursion), "norecurse"),
     (Role::Promise(P::MemoryEffects), "nofree"),

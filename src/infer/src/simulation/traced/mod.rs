@@ -183,43 +183,64 @@ impl<'a, 's> Search<'a, 's> {
         let (product, mut doubted) = (self.product, FxHashSet::<Term>::default());
         for round in 0.. {
             let Some(pair) = self.unproved.pop_first() else { break };
+            if prover.timeout().is_zero() {
+                return Err(OUT_OF_TIME.into());
+            }
             let (mut segment, mut reduction) = (product.segment(&self.witness, pair), Reduction::exact(product.t));
             let Obligations { assumed, failures, .. } = segment.obligations(&self.witness, pair);
+            let lanes = |reduction, seed| {
+                Lanes::new(product, dictionary.clone(), reduction, (seed, &Samples::default()), round)
+            };
+            // Guessed states break most of what is wrong, at a fraction of a solver's cost.
+            let mut guessed = lanes(Reduction::of_memory(product.t), Seed::Samples { mutates: true });
+            if self.mend(pair, &mut segment, &mut guessed, assumed, &failures)? {
+                continue;
+            }
             let bits = failures.iter().map(|failure| (failure.bit, doubted.contains(&failure.bit))).collect_vec();
             let (model, doubt) = match product.never("", prover, &mut reduction, assumed, &bits) {
                 Ok(_) => continue,
                 Err(Open::OutOfTime) => return Err(OUT_OF_TIME.into()),
-                Err(Open::Hard(position)) => (None, Some(failures[position])),
-                Err(Open::Doubtful(position, model)) => (Some(model), Some(failures[position])),
-                Err(Open::Example(model)) => (Some(model), None),
+                Err(Open::Hard(position)) => {
+                    self.weaken(pair, &failures[position..=position])?;
+                    self.unproved.insert(pair);
+                    continue;
+                }
+                Err(Open::Doubtful(position, model)) => (model, Some(failures[position])),
+                Err(Open::Example(model)) => (model, None),
             };
-            self.unproved.insert(pair);
-            let Some(model) = model else {
-                self.weaken(pair, &doubt.into_iter().collect_vec())?;
-                continue;
-            };
-            let mut lanes =
-                Lanes::new(product, dictionary.clone(), reduction, (Seed::Model(model), &Samples::default()), round);
-            let valid = lanes.set(assumed);
-            let broken = failures
-                .iter()
-                .map(|&failure| (failure, valid & lanes.set(failure.bit)))
-                .filter(|&(_, set)| set != 0)
-                .collect_vec();
-            log::debug!(
-                "{pair:?} breaks {:?}, and doubts {:?}",
-                broken.iter().map(|own| own.0.goal).collect_vec(),
-                doubt.map(|own| own.goal)
-            );
-            if let Some(&(_, set)) = broken.iter().find(|(failure, _)| failure.goal == Goal::Covered) {
-                self.cover(pair, &mut segment, &mut lanes, set)?;
-            } else if !broken.is_empty() {
-                self.weaken(pair, &broken.into_iter().map(|(failure, _)| failure).collect_vec())?;
-            } else if !doubt.is_some_and(|failure| doubted.insert(failure.bit)) {
+            let has_changed =
+                self.mend(pair, &mut segment, &mut lanes(reduction, Seed::Model(model)), assumed, &failures)?;
+            if !has_changed && !doubt.is_some_and(|failure| doubted.insert(failure.bit)) {
                 return Err("an obligation is too hard".into());
             }
+            self.unproved.insert(pair);
         }
         Ok(self.witness)
+    }
+
+    /// Whether some lane has one of `failures`, and the witness was changed for it.
+    fn mend(
+        &mut self,
+        pair: PairId,
+        segment: &mut Segment<'a>,
+        lanes: &mut Lanes<'a>,
+        assumed: Term,
+        failures: &[Failure],
+    ) -> Outcome<bool> {
+        let valid = lanes.set(assumed);
+        let (broken, sets): (Vec<Failure>, Vec<u64>) = failures
+            .iter()
+            .map(|&failure| (failure, valid & lanes.set(failure.bit)))
+            .filter(|&(_, set)| set != 0)
+            .unzip();
+        log::debug!("pair {pair:?} breaks {:?}", broken.iter().map(|own| own.goal).collect_vec());
+        match broken.iter().position(|failure| failure.goal == Goal::Covered) {
+            _ if broken.is_empty() => return Ok(false),
+            Some(position) => self.cover(pair, segment, lanes, sets[position])?,
+            None => self.weaken(pair, &broken)?,
+        }
+        self.unproved.insert(pair);
+        Ok(true)
     }
 
     /// Adds a move for each of the lanes in `set`.

@@ -50,9 +50,17 @@ impl Guess {
         let (cells, mut facts) =
             facts::candidates(product, rows.points, &Samples::new(product, vocabulary, rows.points, true).available);
         rows.cells.borrow_mut().extend(cells.iter().filter(|own| own.side == Earlier));
-        facts.add(ahead[1..].iter().rev().map(|own| own.guard).collect());
+        // That the iterations in flight really happen. The later side may have tested for one more.
+        let used = t.cone(meanings.iter().filter_map(|own| Some(own.first()?.value)));
+        let is_used =
+            |own: &Trail| own.state.iter().any(|word| t.op(word.value).arity() > 0 && used.contains(&word.value));
+        let in_flight = ahead.iter().rposition(is_used).unwrap_or(0);
+        facts.add(ahead[1..].iter().take(in_flight + 2).rev().map(|own| own.guard).collect());
         for [first, second] in ahead[0].state.iter().map(|own| own.value).array_combinations() {
             facts.add((t.width(first) == t.width(second)).then(|| t.eq(first, second)).into_iter().collect());
+        }
+        for word in ahead[0].state.iter().map(|own| own.value) {
+            facts.add(vec![t.equals(word, rows.column(word)[0])]);
         }
         // What was assumed of memory at first may still hold.
         let mut start = Trail::at(t, &product.sides[Earlier], rows.memory(), ENTRY, Vec::new()).onward();

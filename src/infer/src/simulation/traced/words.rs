@@ -129,8 +129,10 @@ impl<'r, 'a, 't> Words<'r, 'a, 't> {
         }
         let (column, width) = (self.column(view, |visit| Some(visit.state[position])), self.width(point, position));
         let (constant, matched) = (self.constant(&column, width), self.matches(&column, width).first().copied());
-        // A bit or a constant may match by chance.
-        let meaning = matched.filter(|_| width > 1 && constant.is_none()).or_else(|| {
+        // A bit or a constant may match by chance, unless the earlier side carries it too.
+        let state = &self.rows.product.sides[Earlier].points[self.rows.points[Earlier]].state;
+        let is_carried = |own: &Signal| state.iter().any(|word| word.value == own.value);
+        let meaning = matched.filter(|own| width > 1 && constant.is_none() || is_carried(own)).or_else(|| {
             let followed = self.followed_back(point, position, view).filter(|&own| self.fits(own, &column));
             followed.or(constant).or(matched).or_else(|| self.affine(&column, width))
         });
