@@ -152,8 +152,10 @@ impl Executor<'_> {
             let is_declaration = inner.name.ends_with(".func") && inner.blocks.is_empty();
             ["vector.print", "cf.assert"].contains(&&*inner.name) || is_declaration || is_opaque(inner, self.library)
         };
+        let shows_by_meaning = |inner: &Op| self.library.knows(inner) && self.library.with_meanings(inner).any(shows);
         let callees = || self.scope.into_iter().flat_map(|module| reached(op, module).into_values());
-        self.interface.has_effects() && op.children().chain(callees()).flat_map(Op::walk).any(shows)
+        self.interface.has_effects()
+            && op.children().chain(callees()).flat_map(Op::walk).any(|inner| shows(inner) || shows_by_meaning(inner))
     }
 
     /// Whether an output may have two of its elements at one address. Dynamic strides do that only in a pool, or if an op
