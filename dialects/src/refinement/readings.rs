@@ -19,7 +19,7 @@ use itertools::Itertools;
 use super::Pair;
 use crate::semantics::OpenPoint::{
     self, AffineOverflow, BeyondArgument, Clamp, KeptBuffer, LeastDividend, LoadOutOfBounds, NegativeOuterIndex,
-    Provenance, Speculation, StartOfSum, StoreOutOfBounds, Undef,
+    Provenance, Speculation, StartOfSum, StoreOutOfBounds, TypeTag, Undef,
 };
 use crate::semantics::{Choosing, Latitude, Occurrence, hides_payloads};
 
@@ -134,6 +134,7 @@ impl Pair<'_> {
             LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef | Provenance | KeptBuffer => {
                 occurrence.side == Side::Earlier
             }
+            TypeTag => occurrence.side == Side::Later,
             point => point == StartOfSum,
         });
         for occurrence in telling.unique_by(|occurrence| occurrence.point as u8) {
@@ -147,6 +148,13 @@ impl Pair<'_> {
                 Status::Proved => {}
                 _ if is_always_undefined(&other) => {}
                 Status::Refuted => return Ok(undecided(occurrence)),
+                // The caller's choice of tags is no input, so a difference that rests on it does not replay.
+                Status::Unknown
+                    if occurrence.point == TypeTag
+                        && other.undecided().is_some_and(|own| own.reason.contains("real arithmetic")) =>
+                {
+                    return Ok(undecided(occurrence));
+                }
                 Status::Bounded | Status::Unknown => return Ok(qualified(other, occurrence)),
             }
         }
@@ -161,7 +169,7 @@ impl Pair<'_> {
             LoadOutOfBounds | Speculation | AffineOverflow | Undef => occurrence.side == Side::Later && is_less_defined,
             LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
             StartOfSum | Clamp => true,
-            StoreOutOfBounds | BeyondArgument | KeptBuffer | Provenance => false,
+            StoreOutOfBounds | BeyondArgument | KeptBuffer | Provenance | TypeTag => false,
         };
         let excuses = occurrences.iter().filter(may_excuse).collect_vec();
         // The op at which the refutation points is the likeliest cause.
@@ -225,6 +233,7 @@ fn describe(point: OpenPoint) -> &'static str {
              argument llvm.nocapture"
         }
         Provenance => "which object a pointer leads to that is stored in the caller's memory",
+        TypeTag => "whether this access keeps its tbaa tag where the earlier function does not make it",
         Undef => "what an undef, or memory that was not written, holds",
         LeastDividend => "ceildiv of -2^63, which its lowering negates; --assume small-indices bounds the arguments",
         NegativeOuterIndex => {

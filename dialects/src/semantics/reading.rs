@@ -36,6 +36,8 @@ pub enum OpenPoint {
     Undef,
     /// A pointer in the caller's memory is its address, or else also tells which object it leads to.
     Provenance,
+    /// A word of the caller's memory may be accessed with any `tbaa` tag, or else only with those that the caller chooses.
+    TypeTag,
     /// `math.clampf` follows the formula of its definition, or else clamps, for which the formula has its bounds exchanged.
     Clamp,
     /// In a step that frees buffers or moves them, unknown code is done with those of the function when it returns, or else

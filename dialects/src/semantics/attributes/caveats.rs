@@ -6,13 +6,13 @@ use cgra_tv_check::{Status, Verdict};
 use cgra_tv_ir::error::{Error, Result};
 use itertools::Itertools;
 
-use super::outside::{changed_routine, earlier_claim, later_claim};
+use super::outside::{changed_routine, earlier_claim, later_claim, replaced_routine};
 use super::overlaps::Overlaps;
 use super::survey::{Site, Survey, conventions, is_same, promises_to_end};
 use super::table::Promise;
 use super::written_globals;
 use crate::ir::{Attribute, Op, Type};
-use crate::semantics::pointer::is_known_constant;
+use crate::semantics::pointer::{flow, is_known_constant};
 use crate::semantics::{self, Library};
 use crate::{exports, symbols};
 
@@ -28,13 +28,18 @@ impl Caveats {
     pub fn of(functions: [&Op; 2], library: &Library) -> Result<Self> {
         let [old, new] = functions.map(|function| Survey::of(function, function.scope.as_deref(), library));
         let (old, new) = (old?, new?);
-        let unlisted = old.unlisted.clone().or(new.unlisted.clone());
+        let unlisted = old
+            .unlisted
+            .clone()
+            .or(new.unlisted.clone())
+            .or_else(|| [&old, &new].into_iter().find_map(replaced_routine));
         let against_proof = (unlisted.clone())
             .or_else(|| lost_visibility(functions))
             .or_else(|| changed_convention(functions))
             .or_else(|| later_promise(&old, &new))
             .or_else(|| later_claim(&old, &new))
             .or_else(|| changed_routine(&old, &new))
+            .or_else(|| merged_global(&old, &new))
             .or_else(|| added_noundef(&old, &new))
             .or_else(|| changed_variable(&old, &new));
         let against_refutation = unlisted
@@ -66,10 +71,49 @@ fn lost_visibility([before, after]: [&Op; 2]) -> Option<Error> {
         () if symbols::path(before) != symbols::path(after) => "it moved to another module".into(),
         () if old != new => format!("its linkage changed from {old} to {new}"),
         () if exposure(before) != exposure(after) => "its visibility to the linker changed".into(),
+        () if unnamed(after) > unnamed(before) && (unnamed(after) == UNNAMED_EVERYWHERE || is_address_taken(after)) => {
+            "it gained unnamed_addr, so its address may be that of another".into()
+        }
         () if has_wrapper(before) && !has_wrapper(after) => "it lost llvm.emit_c_interface".into(),
         () => return None,
     };
     Some(Error::unmodelled(after.place(), problem))
+}
+
+/// The value of `unnamed_addr` by which an address means nothing in other modules either.
+const UNNAMED_EVERYWHERE: u64 = 2;
+
+fn unnamed(symbol: &Op) -> u64 {
+    symbol.attribute("unnamed_addr").and_then(Attribute::bits).unwrap_or(0)
+}
+
+fn is_address_taken(function: &Op) -> bool {
+    let mut ops = function.scope.iter().flat_map(|module| module.walk());
+    ops.any(|op| op.name == "llvm.mlir.addressof" && op.string("global_name").ok() == symbols::name_of(function))
+}
+
+/// A global with `unnamed_addr` may share its address with another. That shows if the later function compares it with
+/// another global, or lets an address be seen that was the global's own before.
+fn merged_global(old: &Survey, new: &Survey) -> Option<Error> {
+    let conduct = LazyCell::new(|| new.conduct());
+    let may_show = |global: &&&Op| {
+        let Some(name) = symbols::name_of(global) else { return false };
+        let (own, before) = (flow::Site::Global(name.into()), old.module.and_then(|module| module.symbol(name)));
+        let is_other = |site: &flow::Site| matches!(site, flow::Site::Global(_)) && *site != own;
+        let tells_apart = |op: &&Op| {
+            let sites = op.operands.iter().flat_map(|operand| conduct.flow.targets(operand).into_keys()).collect_vec();
+            op.name == "llvm.ptrtoint"
+                && sites.contains(&own)
+                && conduct.usages.sites.iter().any(|(site, usage)| is_other(site) && usage.is_compared)
+                || op.name == "llvm.icmp" && sites.contains(&own) && sites.iter().any(is_other)
+        };
+        let is_captured = conduct.usages.sites.get(&own).is_some_and(|usage| usage.is_captured);
+        is_captured
+            && (before.is_some_and(|before| unnamed(before) < unnamed(global))
+                || conduct.flow.ops.iter().any(tells_apart))
+    };
+    let global = new.symbols.iter().filter(|own| own.name == "llvm.mlir.global" && unnamed(own) > 0).find(may_show)?;
+    Some(Error::unmodelled(global.place(), "the address of this global is seen, which unnamed_addr leaves open"))
 }
 
 fn changed_convention(functions: [&Op; 2]) -> Option<Error> {

@@ -120,3 +120,17 @@ pub fn changed_routine(old: &Survey, new: &Survey) -> Option<Error> {
         Some(Error::unmodelled(declaration.place(), format!("the attribute {name} of @{routine} changed")))
     })
 }
+
+/// A call of `malloc` or the like that need not be of C's function.
+pub fn replaced_routine(survey: &Survey) -> Option<Error> {
+    let forbids = |function: &Op| {
+        let Some(Attribute::List(all)) = function.attribute("passthrough") else { return false };
+        all.iter().any(|entry| ["nobuiltin", "no-builtins"].contains(&passthrough_name(entry)))
+    };
+    let ops = survey.symbols.iter().flat_map(|&symbol| symbol.walk().map(move |op| (symbol, op)));
+    ops.filter(|(_, op)| Routine::of(op, survey.module).is_some()).find_map(|(caller, call)| {
+        let callee = survey.callee(call).filter(|callee| forbids(callee) || forbids(caller))?;
+        let reason = format!("under nobuiltin, @{} need not be C's function", callee.string("sym_name").ok()?);
+        Some(Error::unmodelled(call.place(), reason))
+    })
+}

@@ -4,7 +4,7 @@
 //! describe. Its signature is then the one with those memrefs.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Op, Type, Value};
 use crate::semantics::lowered::{can_be_bare, is_lowered, sort_of};
@@ -69,6 +69,21 @@ impl<'a> Definitions<'a> {
     }
 }
 
+/// The values that an access, a branch or a result depends on. A cast that gives none of them says nothing of the caller.
+fn used_values(function: &Op, definitions: &Definitions) -> FxHashSet<usize> {
+    let is_needed = |op: &&Op| {
+        op.results.is_empty() || !op.blocks.is_empty() || op.name.ends_with("load") || op.name.ends_with(".call")
+    };
+    let ops = function.children().filter(is_needed).flat_map(Op::walk);
+    let (mut pending, mut used) = (ops.flat_map(|op| &op.operands).collect_vec(), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        if used.insert(value.number) {
+            pending.extend(definitions.0.get(&value.number).into_iter().flat_map(|op| &op.operands));
+        }
+    }
+    used
+}
+
 pub fn parameters(function: &Op) -> Vec<(String, Type)> {
     let Some(entry) = function.blocks.first() else { return Vec::new() };
     // What is stated of an argument goes by its position.
@@ -76,7 +91,10 @@ pub fn parameters(function: &Op) -> Vec<(String, Type)> {
     let mut memrefs = FxHashMap::default();
     if let Some(definitions) = Definitions::of(function).filter(|_| !(0..entry.arguments.len()).any(is_alone)) {
         let positions = entry.arguments.iter().map(|(value, _)| value.number).zip(0..).collect();
-        for cast in entry.ops.iter().filter(|op| op.name == CAST) {
+        let used = used_values(function, &definitions);
+        for cast in
+            entry.ops.iter().filter(|op| op.name == CAST && op.results.iter().any(|own| used.contains(&own.number)))
+        {
             if let Some((first, count)) = definitions.fields_of(cast, &positions) {
                 memrefs.entry(first).or_insert((count, &cast.results[0].value_type));
             }

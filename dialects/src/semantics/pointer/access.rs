@@ -1,18 +1,20 @@
 //! Loads and stores. One through poison, outside its object, after its end or against its alignment is undefined.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Contents, Object, Pointer, Scalar, Signal, Storage, Value, View, defined, plus};
-use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::program::{Contents, Object, Pointer, Scalar, Side, Signal, Storage, Value, View, defined, plus};
+use cgra_tv_ir::term::{Term, Terms, Uninterpreted};
 use itertools::Itertools;
 
 use super::cells::poison;
-use super::flow::Site;
+use super::flow::{Flow, Site};
 use super::layout::{self, Leaf};
+use super::moves::Moves;
 use super::{LOADED, from_integer, null, refused};
 use crate::ir::{Op, Type};
-use crate::semantics::{Executor, OpenPoint};
+use crate::semantics::{Choosing, Executor, OpenPoint};
 
 /// Each byte of an `undef` in a counterexample. A proof is for any byte.
 const UNDEF: u64 = 0xA5;
@@ -61,9 +63,31 @@ impl Executor<'_> {
         if !self.takes_alternative(OpenPoint::Undef, signal.poison, op) {
             return signal;
         }
-        let byte = defined(t, self.any_word(t.truth(true), t.number(8, UNDEF), [t.truth(false); 2]));
+        // Each use may see another value. To give all one byte is a choice that a proof may make for the earlier side, and
+        // for the later only where both just move an `undef` to the same place.
+        let (is_computed_with, is_later) = (self.computes_with(op), self.side() == Side::Later);
+        if is_computed_with && (is_later && self.choosing == Choosing::Open || self.only_freezes(op)) {
+            self.finish.has_choices = true;
+            return signal;
+        }
+        let key = [t.truth(is_computed_with), t.truth(false)];
+        let byte = defined(t, self.any_word(t.truth(true), t.number(8, UNDEF), key));
         let pattern = joined(t, &vec![byte; width.div_ceil(8) as usize]).value;
         defined(t, t.ite(signal.poison, t.slice(pattern, 0, width), signal.value))
+    }
+
+    /// Whether more may be done with what `op` gives or writes than to move it.
+    fn computes_with(&mut self, op: &Op) -> bool {
+        let function = self.pair[usize::from(!std::ptr::eq(self.pointers.function, self.pair[0]))];
+        let find = || Moves::of(&Flow::of(function, function.scope.as_deref())).computed_with();
+        self.pointers.computed_with.get_or_insert_with(find).contains(&std::ptr::from_ref(op))
+    }
+
+    /// `freeze` makes the same of `undef` as of poison.
+    fn only_freezes(&self, op: &Op) -> bool {
+        let uses = |user: &&Op| user.operands.iter().any(|operand| operand.number == op.results[0].number);
+        op.name == "llvm.mlir.undef"
+            && self.pair[self.side()].all_ops().filter(uses).all(|user| user.name == "llvm.freeze")
     }
 
     /// It leads to no object.
@@ -223,6 +247,12 @@ impl Executor<'_> {
         }
         let Some(value @ Value::Pointer(pointer)) = stored else {
             let address = self.access_words(op, spot, 64, None)?;
+            if self.pointer_plan().0.reads_pointers_as_numbers && loaded.is_some() {
+                return refused(op, "following a pointer of the caller's memory that is also read as a number");
+            }
+            // Noted here, since it may be only the other function that compares it.
+            let is_related = t.truth(self.pointer_plan().0.relates_loaded);
+            self.takes_alternative(OpenPoint::Provenance, is_related, op);
             let Some(Value::Pointer(any)) = loaded else { return Ok(Value::Pointer(from_integer(t, address).into())) };
             let mut pointer = any.at(Signal { value: t.number(64, 0), ..address });
             pointer.root = address.value;
@@ -291,8 +321,20 @@ impl Executor<'_> {
             subscript = plus(t, t.lshr(spot.root, t.number(64, object.unit.ilog2().into())), spot.offset);
             fault = t.or(fault, t.not(t.ult(subscript, object.length)));
         }
+        // The earlier function shows that a word may be accessed with a tag only by doing so.
+        if let Some(tag) = op.attribute("tbaa").filter(|_| object.address.is_some())
+            && self.takes_alternative(OpenPoint::TypeTag, t.truth(true), op)
+        {
+            let tag = rustc_hash::FxBuildHasher.hash_one(format!("{tag:?}"));
+            let place = if object.is_loaded() { subscript } else { spot.offset };
+            let key = [t.number(64, tag), t.number(64, object.number), place];
+            fault = t.or(fault, t.uninterpreted(Uninterpreted::Choice, 1, &key));
+        }
         let mut signal = self.access_unchecked(op, view, &[defined(t, subscript)], stored)?;
-        if stored.is_none() && self.pointers.locals.contains_key(&object.number) {
+        let plan = self.pointer_plan();
+        let is_initialised =
+            self.pointers.sites.get(&object.number).is_some_and(|site| plan.0.initialised.contains(site));
+        if stored.is_none() && self.pointers.locals.contains_key(&object.number) && !is_initialised {
             signal = self.perhaps_unwritten(op, signal);
         }
         match object.address {

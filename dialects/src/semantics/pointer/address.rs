@@ -13,12 +13,15 @@ use itertools::Itertools;
 use super::access::Spot;
 use super::layout::{self, Flags, Index};
 use super::numbers::{in_units, magnitude, scaled, zeros};
-use super::{from_integer, refused};
+use super::{from_integer, map_pointers, refused};
 use crate::ir::{Op, Type};
-use crate::semantics::Executor;
+use crate::semantics::{Executor, OpenPoint};
 
 /// No object has so many bytes, and no step of fewer wraps.
 const FAR_BITS: u32 = 62;
+
+/// The highest bit that a loaded pointer to an object may have.
+const PROVENANCE: u64 = 1 << 57;
 
 /// An index of 64 bits, and the bytes that it is multiplied by.
 type Step = (Term, u64);
@@ -327,12 +330,30 @@ impl Executor<'_> {
         })
     }
 
+    /// Two loaded pointers with one address may lead to different objects. To show that, a bit of the word that was loaded is
+    /// taken to be no part of the address.
+    fn without_provenance(&self, op: &Op, operands: &[Value]) -> Vec<Value> {
+        let t = self.t;
+        let is_null = |operand: &Value| matches!(operand, Value::Pointer(own) if own.object().is_some_and(|object| matches!(object.storage, Storage::Null)));
+        if !self.takes_alternative(OpenPoint::Provenance, t.truth(!operands.iter().any(is_null)), op) {
+            return operands.into();
+        }
+        let mut masked = |pointer: &Pointer| {
+            let mut own = pointer.clone();
+            own.root = t.and(own.root, t.number(64, !PROVENANCE));
+            own
+        };
+        operands.iter().map(|operand| map_pointers(operand, &mut masked)).collect()
+    }
+
     /// The ops on addresses. An integer that is only compared, subtracted or aligned stays the pointer that it was made from.
     pub(super) fn with_addresses(&mut self, op: &Op, operands: &[Value]) -> Result<Option<Value>> {
         let (t, name) = (self.t, op.name.as_str());
         let has_pointer = operands.iter().any(|operand| matches!(operand, Value::Pointer(_)));
         let ([result], true) = (&op.results[..], has_pointer || name == "llvm.inttoptr") else { return Ok(None) };
         let plan = self.pointer_plan();
+        let is_related = plan.0.relates_loaded && ["llvm.icmp", "llvm.ptrtoint", "llvm.ptrtoaddr"].contains(&name);
+        let operands = &if is_related { self.without_provenance(op, operands) } else { operands.to_vec() }[..];
         Ok(Some(match (name, operands) {
             (_, [first, ..])
                 if plan.0.aligning.contains_key(&result.number) || plan.0.related.contains(&result.number) =>

@@ -1,16 +1,16 @@
 //! Structs and arrays as values, and the ops that take values of any type.
 
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::{Kind, Pointer, Side, Signal, Value, defined};
+use cgra_tv_ir::program::{Kind, Pointer, Signal, Value, defined};
 
 use super::access::{joined, poisoned};
 use super::cells::poison;
 use super::globals::string_bytes;
 use super::{layout, null, refused};
 use crate::ir::{Attribute, Op, Type};
+use crate::semantics::Executor;
 use crate::semantics::floats::fast_math_flags;
 use crate::semantics::scalar::constants;
-use crate::semantics::{Choosing, Executor};
 
 fn inserted(whole: &Value, path: &[i128], part: &Value) -> Option<Value> {
     let (Some((&position, rest)), Value::Aggregate(members)) = (path.split_first(), whole) else {
@@ -42,13 +42,7 @@ impl Executor<'_> {
             _ if !layout::is_small(given) => None,
             ("llvm.insertvalue", [whole, part]) => inserted(whole, &op.integers("position")?, part),
             ("llvm.mlir.undef", []) => {
-                let (pointer, mut byte) = (self.undef_pointer(op), self.perhaps_unwritten(op, poison(t, 8)));
-                // One value for all its uses is a choice that a proof may make only for the earlier side.
-                let must_be_any =
-                    byte.poison == t.truth(false) && self.side() == Side::Later && self.choosing == Choosing::Open;
-                if must_be_any && self.pointer_plan().0.reused_undefs.contains(&result.number) {
-                    byte.poison = t.truth(true);
-                }
+                let (pointer, byte) = (self.undef_pointer(op), self.perhaps_unwritten(op, poison(t, 8)));
                 self.uniform(op, given, &pointer, &|width| {
                     let bytes = joined(t, &vec![byte; width.div_ceil(8) as usize]);
                     Signal { value: t.slice(bytes.value, 0, width), ..bytes }

@@ -156,7 +156,8 @@ impl<'a> Flow<'a> {
         ops.reverse();
         let owners = ops.iter().copied().filter(|op| !op.blocks.is_empty()).collect_vec();
         let relevant = ops.iter().copied().filter(|op| op.blocks.is_empty() && has_pointers(op)).collect_vec();
-        let idioms = if relevant.is_empty() { Idioms::default() } else { Idioms::of(&ops) };
+        let needs_idioms = !relevant.is_empty() || ops.iter().any(|op| op.name == "llvm.mlir.undef");
+        let idioms = if needs_idioms { Idioms::of(&ops) } else { Idioms::default() };
         let (targets, contents) = Default::default();
         let mut flow = Self { function, module, ops, idioms, targets, contents, has_grown: true };
         for (position, (argument, _)) in function.blocks.iter().take(1).flat_map(|entry| &entry.arguments).enumerate() {

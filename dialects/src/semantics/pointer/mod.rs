@@ -16,6 +16,7 @@ mod globals;
 mod idioms;
 pub(super) mod layout;
 pub(super) mod loops;
+mod moves;
 mod numbers;
 mod passing;
 pub(super) mod plan;
@@ -64,6 +65,8 @@ pub struct State {
     sites: FxHashMap<u64, Site>,
     globals: FxHashMap<String, Rc<Object>>,
     read_only: FxHashSet<u64>,
+    /// The ops whose `undef` is more than moved. Found when the first is given a value.
+    computed_with: Option<FxHashSet<*const Op>>,
     /// How many loops are running whose one iteration stands for all.
     depth: usize,
 }
@@ -71,7 +74,7 @@ pub struct State {
 impl State {
     pub fn new(function: &Op) -> Self {
         let (plan, locals, instances, sites, globals, read_only) = Default::default();
-        Self { function, plan, locals, instances, sites, globals, read_only, depth: 0 }
+        Self { function, plan, locals, instances, sites, globals, read_only, computed_with: None, depth: 0 }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The objects that both functions see get the same element, so it is chosen for the two at once.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use cgra_tv_ir::program::Reach;
@@ -11,8 +12,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::flow::{Flow, Offset, Site, has_pointers};
 use super::layout::{Leaf, bytes_of};
 use super::loops::{self, LoopPlan};
-use super::usage::{Copied, Grain, Usage, Usages, only_forwards};
-use crate::ir::Op;
+use super::moves::Moves;
+use super::routines::Routine;
+use super::usage::{Copied, Grain, Usage, Usages};
+use crate::ir::{Op, Type};
+use crate::semantics::convention::Signature;
 
 /// An object of more bytes is kept in a buffer. One that holds pointers cannot be, so its limit is higher.
 const MAX_BYTES_IN_CELLS: u64 = 512;
@@ -43,8 +47,12 @@ pub struct Plan {
     pub related: FxHashSet<usize>,
     /// The integers on the way to an aligned pointer, with its alignment.
     pub aligning: FxHashMap<usize, u64>,
-    /// The results of `undef`, if they or what is made of them is computed with twice. Each use may see another value.
-    pub reused_undefs: FxHashSet<usize>,
+    /// Whether either function may find that two loaded pointers have one address.
+    pub relates_loaded: bool,
+    /// The local objects of which no unwritten byte is ever read.
+    pub initialised: BTreeSet<Site>,
+    /// Whether it is the later function, and may see the address of a loaded pointer by loading it as an integer too.
+    pub reads_pointers_as_numbers: bool,
 }
 
 /// For each of the two, with what either does to the caller's objects.
@@ -67,6 +75,9 @@ pub fn settled(flows: &[Flow; 2]) -> [Usages; 2] {
             // Its words are found by their addresses, which must therefore be whole.
             usage.grain.limit(alignment.filter(|_| *site == Site::Loaded).map_or(64, u64::trailing_zeros));
         }
+    }
+    for site in with_exact_nans(flows, &sides) {
+        sides[0].sites.entry(site).or_default().grain.is_raw = true;
     }
     let mut groups = shared.iter().map(|site| vec![(0, site.clone()), (1, site.clone())]).collect_vec();
     let mut returned = BTreeMap::<usize, Vec<_>>::new();
@@ -145,26 +156,85 @@ impl Plan {
                 _ => {}
             }
         }
-        Self { sites: usages.sites, reused_undefs: reused_undefs(flow), ..plan }
+        let relates_loaded = flows.iter().any(|flow| flow.ops.iter().any(|op| relates_loaded(flow, op)));
+        let reads_pointers_as_numbers =
+            side == 1 && usages.sites.iter().any(|(site, usage)| site.is_callers() && puns_pointers(usage));
+        let initialised = usages.sites.iter().filter(|(site, usage)| is_initialised(flow, site, usage));
+        let initialised = initialised.map(|(site, _)| site.clone()).collect();
+        Self { sites: usages.sites, initialised, relates_loaded, reads_pointers_as_numbers, ..plan }
     }
 }
 
-fn reused_undefs(flow: &Flow) -> FxHashSet<usize> {
-    let undefs = flow.ops.iter().filter(|op| op.name == "llvm.mlir.undef");
-    let undefs: FxHashSet<usize> = undefs.map(|op| op.results[0].number).collect();
-    let moves = ["llvm.store", "llvm.call", "llvm.insertelement", "llvm.shufflevector", "llvm.intr.vector.insert"];
-    let computing = flow.ops.iter().filter(|op| !only_forwards(op) && !moves.contains(&op.name.as_str()));
-    let users = computing.flat_map(|&op| op.operands.iter().map(move |value| (value.number, op))).into_group_map();
-    // The one use must lead to no second.
-    let mut values = undefs.iter().copied().collect_vec();
-    for _ in &flow.ops {
-        values = match values.iter().filter_map(|value| users.get(value)).flatten().collect_vec()[..] {
-            [] => return FxHashSet::default(),
-            [only] => only.results.iter().map(|result| result.number).collect(),
-            _ => break,
+/// Whether all of a local object is filled as soon as its life begins, and then written only by stores.
+fn is_initialised(flow: &Flow, site: &Site, usage: &Usage) -> bool {
+    let (&Site::Local(number), Some(size), false) = (site, usage.size, usage.escapes) else { return false };
+    let touches = |op: &Op| flow.accesses(op).into_iter().filter(|access| access.site == *site).collect_vec();
+    let fills = |op: &Op| {
+        let has_bytes = match flow.routine(op) {
+            Some(Routine::Copy) => flow.targets(&op.operands[1]).keys().all(|from| matches!(from, Site::Global(_))),
+            routine => routine == Some(Routine::Set),
         };
+        has_bytes && op.operands[0].number == number && flow.length_of(op) == Some(size as i64)
+    };
+    let begins = |op: &Op| match usage.starts_dead {
+        true => op.name == "llvm.intr.lifetime.start" && flow.targets(&op.operands[0]).contains_key(site),
+        false => op.results.iter().any(|result| result.number == number),
+    };
+    let is_filled = |rest: &[Op]| {
+        let may_read = |op: &&Op| !op.blocks.is_empty() || flow.callee(op).is_some() || !touches(op).is_empty();
+        rest.iter().find(may_read).is_some_and(fills)
+    };
+    let copies_in = |op: &Op| op.name != "llvm.store" && touches(op).iter().any(|access| access.writes);
+    let mut blocks = flow.ops.iter().flat_map(|op| &op.blocks);
+    flow.ops.iter().any(|op| begins(op))
+        && blocks.all(|block| block.ops.iter().positions(begins).all(|at| is_filled(&block.ops[at + 1..])))
+        && flow.ops.iter().all(|op| fills(op) || !copies_in(op))
+}
+
+/// Whether `op` may see the address of a loaded pointer, other than to test it for null.
+fn relates_loaded(flow: &Flow, op: &Op) -> bool {
+    ["llvm.icmp", "llvm.ptrtoint", "llvm.ptrtoaddr"].contains(&op.name.as_str())
+        && op.operands.iter().any(|operand| flow.targets(operand).contains_key(&Site::Loaded))
+        && !op.operands.iter().any(|operand| flow.targets(operand).keys().all(|site| *site == Site::Null))
+}
+
+/// Whether some bytes are loaded both as a pointer and as a number. What loaded pointers lead to may be of many types, so
+/// there only a number of a pointer's size counts.
+fn puns_pointers(usage: &Usage) -> bool {
+    let loads = usage.accesses.iter().filter(|access| !access.writes && access.leaf.is_some());
+    let (pointers, numbers): (Vec<_>, Vec<_>) = loads.partition(|access| access.leaf == Some(Leaf::Pointer));
+    let mut numbers = numbers.into_iter().filter(|number| number.site != Site::Loaded || number.bytes == Some(8));
+    numbers.any(|number| pointers.iter().any(|pointer| pointer.may_meet(number.offset, number.bytes)))
+}
+
+/// Whether the earlier function's caller has `site` as bytes, and not as the elements of a memref.
+fn is_seen_as_bytes(earlier: &Flow, site: &Site, usage: &Usage) -> bool {
+    let Signature { parameters, results } = Signature::of(earlier.function);
+    match site {
+        Site::Argument(at) => earlier.function.blocks[0].arguments.get(*at).is_some_and(|(_, origin)| {
+            parameters.iter().any(|(name, given)| *given == Type::Pointer && origin.name.as_ref() == Some(name))
+        }),
+        Site::Global(name) => {
+            earlier.module.and_then(|module| module.symbol(name)).is_some_and(|own| own.name == "llvm.mlir.global")
+        }
+        Site::Loaded => true,
+        _ => usage.is_returned && results.iter().any(|given| given.pointers() > 0),
     }
-    undefs
+}
+
+/// The sites where the caller is owed the very bits of a NaN: one that the earlier function only moves there, or one that
+/// was there before and that the later may rewrite. To do so unseen, it must read the object or compare its address.
+fn with_exact_nans(flows: &[Flow; 2], sides: &[Usages; 2]) -> Vec<Site> {
+    let moves = LazyCell::new(|| flows.each_ref().map(Moves::of));
+    let is_exact = |site: &&Site| {
+        let (old, new) = (&sides[0].sites[*site], sides[1].sites.get(*site).filter(|_| site.is_callers()));
+        let may_look = |new: &Usage| new.escapes || new.is_compared || new.accesses.iter().any(|access| !access.writes);
+        let has_floats = new.map_or(old.grain, |new| new.grain.with(old.grain)).element().format().is_some();
+        (has_floats || new.is_some_and(|new| new.takes_bytes))
+            && is_seen_as_bytes(&flows[0], site, old)
+            && (moves[0].may_store_exact_nan(site) || new.is_some_and(may_look) && moves[1].writes_to(site))
+    };
+    sides[0].sites.keys().filter(is_exact).cloned().collect()
 }
 
 /// The offsets at which so many bytes of a small object may be accessed.
