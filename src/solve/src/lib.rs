@@ -11,6 +11,7 @@ mod backend;
 pub mod cache;
 mod cofactor;
 mod cut;
+mod directed;
 mod division;
 pub mod float;
 mod ieee;
@@ -249,6 +250,7 @@ impl Prover {
             return self.prove(terms, claims);
         } else if let Some(assignment) =
             simulate::find_violation(terms, any_violation(terms, claims), 256, self.deadline())
+                .or_else(|| directed::at_constants(terms, any_violation(terms, claims), self.deadline()))
         {
             return replay::replay(terms, claims, assignment);
         }
@@ -258,7 +260,23 @@ impl Prover {
         }
     }
 
+    /// A refutation in which no regrouped sum has two terms other than 0. Long sums leave no time to bound their rounding.
+    fn refuted_by_lone_term(&self, terms: &Terms, claims: &[Claim]) -> Option<Outcome> {
+        const LONG: usize = 2000;
+        let is_long = self.regroups() && terms.cone([any_violation(terms, claims)]).len() > LONG;
+        let lone = is_long.then(|| directed::lone_variables(terms, claims)).filter(|lone| !lone.is_empty())?;
+        let exact = rounding::without_rounding(terms, claims, |term| self.regrouping.covers(terms.op(term)));
+        let assignment = directed::one_at_a_time(terms, any_violation(terms, &exact), &lone, self.deadline())?;
+        Some(replay::replay(terms, &exact, assignment))
+    }
+
     fn prove_by(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let is_default = engine == Engine::Auto && self.backends.iter().all(|own| matches!(own.kind, Kind::Auto));
+        if let Some(refuted @ Outcome::Refuted { .. }) =
+            is_default.then(|| self.refuted_by_lone_term(terms, claims)).flatten()
+        {
+            return refuted;
+        }
         let Some(flattened) = self.regrouping.flatten(terms, claims) else {
             return self.ask_backends(engine, terms, claims);
         };

@@ -198,6 +198,21 @@ fn where_all_hold(t: &Terms, claims: &[Claim], condition: impl Fn(Term) -> Term)
     claims.iter().map(narrowed).collect()
 }
 
+/// The claims, asked only where each operation for which `is_regrouped` holds is a sum with a zero operand, and a side is not
+/// zero. No sum then has two terms other than 0, so all groupings agree.
+pub(super) fn without_rounding(t: &Terms, claims: &[Claim], is_regrouped: impl Fn(Term) -> bool) -> Vec<Claim> {
+    let is_zero = |value: Term| t.equals(t.slice(value, 0, (t.width(value) - 1).max(1)), 0);
+    let exact = where_all_hold(t, claims, |term| match t.op(term) {
+        _ if !is_regrouped(term) => t.truth(true),
+        Op::Apply(function) if function.name().ends_with("add") => {
+            t.any(t.node(term).operands().iter().map(|&operand| is_zero(operand)))
+        }
+        _ => t.truth(false),
+    });
+    let unless_zeros = |own: Claim| Claim { when: t.and(own.when, t.not(is_zero(t.or(own.before, own.after)))), ..own };
+    exact.into_iter().map(unless_zeros).collect()
+}
+
 /// The claims, asked only where no float operation for which `is_wanted` holds overflows, or gives a NaN or a product too
 /// small to be rounded well. Another grouping may avoid those.
 pub(super) fn in_range(t: &Terms, claims: &[Claim], is_wanted: impl Fn(Term) -> bool) -> Vec<Claim> {

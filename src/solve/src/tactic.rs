@@ -13,7 +13,9 @@ use rayon::prelude::*;
 use crate::normal::Normaliser;
 use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
-use crate::{Claim, Prover, any_violation, cofactor, division, ieee, multiplier, question, reciprocal, simulate};
+use crate::{
+    Claim, Prover, any_violation, cofactor, directed, division, ieee, multiplier, question, reciprocal, simulate,
+};
 
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
@@ -62,6 +64,12 @@ impl Prover {
             if let Some(assignment) = find(terms, any_violation(terms, &open), 1024, deadline) {
                 return Answer::Model(assignment);
             }
+        }
+        let (violation, lone) = (any_violation(terms, &open), directed::lone_variables(terms, &open));
+        if let Some(assignment) = directed::one_at_a_time(terms, violation, &lone, deadline)
+            .or_else(|| directed::at_constants(terms, violation, deadline))
+        {
+            return Answer::Model(assignment);
         }
         if Instant::now() > deadline {
             return Answer::Unknown(solver::OUT_OF_TIME.into());
