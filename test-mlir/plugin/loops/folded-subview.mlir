@@ -2,6 +2,7 @@
 // RUN: %pair && mlir-opt before.mlir --fold-memref-alias-ops -o after.mlir && not grep subview after.mlir
 // RUN: %proves after.mlir
 // RUN: %mutate after.mlir wrong.mlir 's/d0 \* s1 \+ s0/d0 + s0/' && %refutes wrong.mlir --kernel loop
+// RUN: %mutate after.mlir wrong.mlir 's/s0 \+ s1 \* s2/s0 + s1/' && %refutes wrong.mlir --kernel load
 
 // The subscript of a unit axis is 0, so it may go to any axis.
 // RUN: %mutate after.mlir unit.mlir 's/\[%%arg3, %%arg14, %%arg9\]/[%%arg3, %%arg16, %%arg8]/' && %proves unit.mlir --kernel load

@@ -98,8 +98,8 @@ impl Pair<'_> {
             |choice: &Choice| choice.name.strip_prefix("dim(")?.strip_suffix(')')?.rsplit(' ').next()?.parse().ok();
         let interface = self.can_refute().then(|| self.interface(&Terms::default()))?.ok()?;
         let axes: Vec<Option<u64>> = interface.choices.iter().map(axis).collect();
-        let mut guess = Some(|| self.refuted_by_guess());
-        for shape in SHAPES.into_iter().filter(|_| axes.iter().flatten().any(|&axis| axis > 0)) {
+        let mut guess = Some(axes.iter().flatten().any(|&axis| axis > 0).then_some(|| self.refuted_by_guess())?);
+        for shape in SHAPES {
             let (given, first) = (|choice: usize| axes.get(choice)?.map(shape), self.first_attempt(max_steps));
             match self.attempt(Attempt { given: &given, time: first.time / 16, ..first }) {
                 Ok(Ending::Settled(verdict)) if verdict.is_refuted() => return Some(verdict),
@@ -110,10 +110,11 @@ impl Pair<'_> {
                     }
                 }
                 Ok(_) => {}
-                Err(_) => break,
+                Err(_) => return None,
             }
         }
-        None
+        // None of those shapes may have room for the accesses.
+        guess?()
     }
 
     /// Hardly any random input keeps its accesses within objects of random extents, so without this the solver does all.

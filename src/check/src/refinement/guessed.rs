@@ -1,7 +1,8 @@
-//! Refutes on a guessed input, where integers in memory steer the way to floats, or where addresses are products.
+//! Refutes on a guessed input, without a solver. That is cheap enough to come before the slower attempts at a proof.
 //!
-//! The integers must then be small and the floats must not be. The prover's own simulation draws all words alike, and its solver
-//! does not know what floats compute.
+//! It also finds what the prover does not, where integers in memory steer the way to floats, or where addresses are products. The
+//! integers must then be small and the floats must not be. The prover's own simulation draws all words alike, and its solver does
+//! not know what floats compute.
 
 use cgra_tv_ir::program::{Choice, Side, UnrollLimits};
 use cgra_tv_ir::term::{Assignment, Bits, Evaluator, Term, Terms, Value};
@@ -14,6 +15,8 @@ use crate::Verdict;
 
 const BOUND: usize = 3;
 const MAX_STEPS: usize = 20_000;
+/// For a guess that delays a proof.
+const FEW_STEPS: usize = 3000;
 
 /// Room for every small subscript behind a pointer. The sizes of memrefs are guessed, since they bound loops.
 fn roomy((position, choice): (u64, &Choice)) -> Option<u64> {
@@ -34,13 +37,23 @@ impl Pair<'_> {
     }
 
     pub(super) fn refuted_by_guess(&self) -> Option<Verdict> {
+        self.guess(MAX_STEPS)
+    }
+
+    /// A guess that costs a proof little. It leaves out functions in which a race may excuse a difference.
+    pub(super) fn refuted_at_a_glance(&self) -> Option<Verdict> {
+        (!self.functions.has_parallel_loop(Side::Earlier)).then(|| self.guess(FEW_STEPS))?
+    }
+
+    fn guess(&self, max_steps: usize) -> Option<Verdict> {
         let t = &Terms::default();
         let free = self.can_refute().then(|| self.interface(t))?.ok().filter(|free| !free.has_effects())?;
         let (layout, prover) =
             ((0..).zip(&free.choices).map(roomy).collect_vec(), self.clone().with_share_of_time(8).query.prover);
         let interface = &self.functions.interface(t, self.query.caller, &|choice| *layout.get(choice)?).ok()?;
-        let limits = UnrollLimits { bound: BOUND, max_steps: MAX_STEPS, deadline: prover.deadline() };
-        let runs = Runs::new(self, t, interface, limits).ok()?;
+        let limits = UnrollLimits { bound: BOUND, max_steps, deadline: prover.deadline() };
+        // The runs may be the first to meet an op that leaves its result open.
+        let runs = Runs::new(self, t, interface, limits).ok().filter(|_| self.can_refute())?;
         let mut question = runs.question(self);
         question.waive();
         let buffers = interface.memrefs().map(|(_, view)| &view.buffer).filter(|own| own.element.format().is_some());
@@ -56,7 +69,9 @@ impl Pair<'_> {
             return None;
         }
         let counts = t.and(interface.is_replayable, t.not(question.finishes[Side::Earlier].nondeterministic));
-        let input = self.query.witness.input(t, t.and(any_violation(t, &claims), counts), &floats)?;
+        // Every claim implies that the earlier run is defined. Said apart, that guides the search.
+        let wanted = t.all([any_violation(t, &claims), counts, t.not(runs.undefined)]);
+        let input = self.query.witness.input(t, wanted, &floats)?;
         let word = |(variable, value)| (variable, Value::Bits(Bits::new(t.width(variable), value)));
         let (assignment, violations): (Assignment, Vec<Term>) =
             (input.into_iter().map(word).collect(), claims.iter().map(|own| t.and(own.violation(t), counts)).collect());

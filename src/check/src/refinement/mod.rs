@@ -12,8 +12,8 @@
 //!   no change in the order of iterations.
 //! - `bounded` unrolls both sides. It proves if the bound covers every run, and it finds the counterexamples, but for `hangs`.
 //!
-//! `overlap` combines them into one verdict for every way in which the caller's buffers may overlap, and `vacuity` takes back a
-//! proof that holds only because the earlier function computes nothing.
+//! `guessed` tries small inputs before the slower of these. `overlap` combines them into one verdict for every way in which the
+//! caller's buffers may overlap, and `vacuity` takes back a proof that holds only because the earlier function computes nothing.
 //!
 //! The checker is incomplete for steps that reorder the iterations of loops whose length depends on data, or the stores to
 //! buffers that may overlap, unless the runs are short.
@@ -33,7 +33,7 @@ mod tests;
 mod traces;
 mod vacuity;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::{Error, Place, Result};
@@ -65,6 +65,8 @@ const NO_NEW_WRITE: &str = "the later function writes only to arguments that the
 /// How many ops are unrolled, and how many before the outputs are sampled.
 const MAX_STEPS: usize = 2_000_000;
 const FEW_STEPS: usize = 100_000;
+/// What a better counterexample is worth, once there is one.
+const PLAINER_TIME: Duration = Duration::from_secs(2);
 
 /// Two functions with one signature, each with one meaning. It is trusted.
 pub trait Functions {
@@ -266,6 +268,14 @@ impl<'a> Pair<'a> {
             None => (None, None),
         };
         log::debug!("the loops are not matched: {mismatch:?}");
+        // Short runs are quicker to unroll, so for them that comes before the simulation checker.
+        let (is_short, mut unsimulated) = (mismatch.is_some() && self.is_short(), None);
+        if mismatch.is_some()
+            && !is_short
+            && let Some(guessed) = self.refuted_at_a_glance()
+        {
+            return Ok((self.plainer(guessed), Method::Unrolling));
+        }
         // Where buffers may overlap, that was tried before.
         if mismatch.is_some() && interface.overlapping.is_empty() && !self.functions.has_parallel_loop(Side::Later) {
             let t = &Terms::default();
@@ -273,8 +283,6 @@ impl<'a> Pair<'a> {
                 return Ok((settled.verdict, Method::Matching));
             }
         }
-        // Short runs are quicker to unroll, so for them the order is the other way round.
-        let (is_short, mut unsimulated) = (mismatch.is_some() && self.is_short(), None);
         let simulate = || self.by_simulation(&[Buffers::Anywhere, Buffers::Apart]);
         if mismatch.is_some() && !is_short {
             match simulate() {
@@ -305,6 +313,13 @@ impl<'a> Pair<'a> {
             }
         }
         Ok((verdict, Method::Unrolling))
+    }
+
+    /// Unrolling gives a smaller counterexample than a guess does, if it is quick to find one.
+    fn plainer(&self, guessed: Verdict) -> Verdict {
+        let prover = self.query.prover.within(PLAINER_TIME.min(self.query.prover.timeout() / 4)).started();
+        let pair = Self { query: Query { prover, ..self.query.clone() }, ..self.clone() };
+        pair.unrolled(FEW_STEPS).ok().filter(Verdict::is_refuted).unwrap_or(guessed)
     }
 
     /// With `models`, a few elements are sampled before a long run is unrolled.

@@ -27,12 +27,14 @@ impl Pair<'_> {
         let interface = &self.interface(t)?;
         self.require_no_new_promise(interface)?;
         // Loops over pointers seldom match, and may take long to show it.
-        if interface.arguments.iter().any(|argument| matches!(argument.value, Value::Pointer(_)))
-            && !self.is_short()
-            && let Ok((verdict, _)) = self.clone().with_share_of_time(2).by_simulation(&[Buffers::Anywhere])
-            && verdict.is_proved()
-        {
-            return Ok(verdict);
+        if interface.arguments.iter().any(|argument| matches!(argument.value, Value::Pointer(_))) && !self.is_short() {
+            if let Some(refuted) = self.refuted_at_a_glance() {
+                return Ok(refuted);
+            } else if let Ok((verdict, _)) = self.clone().with_share_of_time(2).by_simulation(&[Buffers::Anywhere])
+                && verdict.is_proved()
+            {
+                return Ok(verdict);
+            }
         }
         if interface.overlapping.is_empty() {
             return Ok(self.apart()?.0);

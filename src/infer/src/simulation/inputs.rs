@@ -1,10 +1,12 @@
 //! Guesses an input of small integers and ordinary floats.
 
-use cgra_tv_ir::term::{Evaluator, Term, Terms, mask};
+use cgra_tv_ir::term::{Evaluator, Op, Term, Terms, mask};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
+use rustc_hash::FxHashSet;
 
-const LANES: usize = 1024;
+const LANES: usize = 64;
+const ROUNDS: usize = 32;
 /// No more variables are tried at 0.
 const MAX_SHRUNK: usize = 256;
 
@@ -17,25 +19,60 @@ pub fn ordinary_float(width: u32, noise: u64) -> u64 {
     }
 }
 
+/// The bits that `bit` is a conjunction of, each with the value that it needs.
+fn conjuncts(t: &Terms, bit: Term) -> Vec<(Term, u64)> {
+    let (mut pending, mut seen, mut found) = (vec![(bit, 1)], FxHashSet::default(), Vec::new());
+    while let Some((bit, value)) = pending.pop() {
+        let node = t.node(bit);
+        match (node.op, value) {
+            _ if !seen.insert((bit, value)) => {}
+            (Op::Not, _) => pending.push((node.operands()[0], 1 - value)),
+            (Op::And, 1) | (Op::Or, 0) => pending.extend(node.operands().iter().map(|&part| (part, value))),
+            _ => found.push((bit, value)),
+        }
+    }
+    found
+}
+
+/// The lane of `values` in which it has made `bit` 1.
+///
+/// Few random inputs keep many subscripts in bounds at once. So half of each round's are near the one that met most conjuncts.
+fn climb(t: &Terms, bit: Term, floats: &[Term], variables: &[Term], values: &mut Evaluator) -> Option<usize> {
+    let (conjuncts, mut random, mut best) = (conjuncts(t, bit), Pcg64::seed_from_u64(0), None);
+    for _ in 0..ROUNDS {
+        for &variable in variables {
+            let (width, is_float) = (t.width(variable), floats.contains(&variable));
+            let kept = best.map(|lane: usize| values.words(variable)[lane]);
+            for (lane, word) in values.words_mut(variable).iter_mut().enumerate() {
+                let (noise, near): (u64, _) = (random.random(), kept.filter(|_| lane < LANES / 2));
+                *word = match (near, width) {
+                    (Some(kept), _) if random.random_range(0..variables.len()) >= lane % 8 => kept,
+                    _ if is_float => ordinary_float(width, noise),
+                    // Only a size has such a width.
+                    (Some(_), 33..64) => 1 + noise % 16,
+                    (None, 33..64) => 1 + noise % 6,
+                    _ => (noise % 4) & mask(width),
+                };
+            }
+        }
+        values.run();
+        if let Some(lane) = values.words(bit).iter().position(|&holds| holds == 1) {
+            return Some(lane);
+        }
+        let met = |&lane: &usize| conjuncts.iter().filter(|&&(own, value)| values.words(own)[lane] == value).count();
+        best = (0..LANES).max_by_key(met);
+    }
+    None
+}
+
 /// A value for each variable of `bit`, which makes it 1.
 pub fn input(t: &Terms, bit: Term, floats: &[Term]) -> Option<Vec<(Term, u64)>> {
-    let (mut values, mut random) = (Evaluator::new(LANES), Pcg64::seed_from_u64(0));
+    let mut values = Evaluator::new(LANES);
     let variables = values.include(t, [bit]);
-    if !variables.iter().all(|&variable| t.node(variable).is_narrow()) {
+    if t.as_number(bit) == Some(0) || !variables.iter().all(|&variable| t.node(variable).is_narrow()) {
         return None;
     }
-    for &variable in &variables {
-        let (width, is_float) = (t.width(variable), floats.contains(&variable));
-        let draw = |noise: u64| match width {
-            _ if is_float => ordinary_float(width, noise),
-            // Only a size has such a width.
-            33..64 => 1 + noise % 6,
-            _ => (noise % 4) & mask(width),
-        };
-        values.words_mut(variable).fill_with(|| draw(random.random()));
-    }
-    values.run();
-    let lane = values.words(bit).iter().position(|&holds| holds == 1)?;
+    let lane = climb(t, bit, floats, &variables, &mut values)?;
     let mut one = Evaluator::new(1);
     one.include(t, [bit]);
     for &variable in &variables {
