@@ -219,3 +219,13 @@ fn a_lasso_holds_only_where_the_loop_is_endless() {
     assert!(!is_endless(101, 0, true));
     assert!(!is_endless(101, 1, false));
 }
+
+#[test]
+fn a_store_that_is_claimed_to_be_ahead_must_have_been_made() {
+    let reason = failure(PLAIN, |product, witness| {
+        let (signal, relation) = (index(product), &mut witness.pairs[IN_LOOP].relation);
+        relation.owed.push(Owed { buffer: OUT, address: product.t.zext(signal.value, 64), signal });
+        relation.is_later_ahead = true;
+    });
+    assert_eq!(reason, OTHER_MEMORY);
+}
