@@ -1,5 +1,6 @@
 //! What the host program does: the words at each column's pointers, and the arrays at fixed addresses.
 
+use cgra_tv_check::mapping::Host;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::text::Text;
 use indexmap::IndexMap;
@@ -139,6 +140,15 @@ impl Binding {
             is_from_table: false,
             place,
         })
+    }
+
+    /// An array may go by its name and by its position.
+    pub(super) fn refuse_second_address(&self, host: &Host) -> Result<()> {
+        let arrays = self.addresses.iter().filter_map(|(name, _, place)| Some((host.position(name)?, name, place)));
+        match arrays.duplicates_by(|&(position, ..)| position).next() {
+            Some((_, name, place)) => Err(Error::bad_input(place, format!("{name} already has an address"))),
+            None => Ok(()),
+        }
     }
 
     /// The names of the results, each with its place.

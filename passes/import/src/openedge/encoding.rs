@@ -26,16 +26,19 @@ fn do_the_same([(before, old), (after, new)]: [(&Kernel, &Instruction); 2]) -> b
 /// An `EXIT` that the encoder adds may be on any PE.
 fn first_difference(before: &Kernel, after: &Kernel) -> Result<Option<Breach>> {
     let [old, new] = [&before.program, &after.program];
-    let shapes = [old, new].map(|own| format!("{} steps on {} x {} PEs", own.steps.len(), own.rows, own.columns));
-    if shapes[0] != shapes[1] {
+    let last = &new.steps[new.steps.len() - 1];
+    let only_exits = last.iter().all(|own| matches!(own.opcode, Opcode::Nop | Opcode::Exit))
+        && last.iter().any(|own| own.opcode == Opcode::Exit);
+    // The encoder adds its step even to a program that has an `EXIT`, of which no defined run gets that far.
+    let has_spare_step = only_exits && !old.has_added_exit && old.period() == new.period();
+    let keeps_steps = new.steps.len() == old.steps.len() || has_spare_step && new.steps.len() == old.steps.len() + 1;
+    if !keeps_steps || [old.rows, old.columns] != [new.rows, new.columns] {
+        let shapes = [old, new].map(|own| format!("{} steps on {} x {} PEs", own.steps.len(), own.rows, own.columns));
         return Err(Error::broken_rule(
             &new.place,
             format!("the program must keep its {}, and has {}", shapes[0], shapes[1]),
         ));
     }
-    let last = &new.steps[new.steps.len() - 1];
-    let only_exits = last.iter().all(|own| matches!(own.opcode, Opcode::Nop | Opcode::Exit))
-        && last.iter().any(|own| own.opcode == Opcode::Exit);
     let mut compared =
         old.instructions().filter(|&(step, ..)| !(old.has_added_exit && only_exits && step + 1 == old.steps.len()));
     let found = compared.find(|&(step, pe, own)| !do_the_same([(before, own), (after, &new.steps[step][pe])]));

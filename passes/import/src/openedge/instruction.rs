@@ -92,8 +92,9 @@ pub struct Instruction {
 
 impl Opcode {
     pub fn named(name: &str) -> Option<Self> {
-        let name = if name.eq_ignore_ascii_case("ADD") { "SADD" } else { name };
-        OPCODES.into_iter().find(|opcode| format!("{opcode:?}").eq_ignore_ascii_case(name))
+        let short = [("ADD", Sadd), ("SUB", Ssub), ("MUL", Smul)].map(|(name, opcode)| (name.to_string(), opcode));
+        let mut names = OPCODES.into_iter().map(|opcode| (format!("{opcode:?}"), opcode)).chain(short);
+        names.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, opcode)| opcode)
     }
 
     pub fn is_branch(self) -> bool {
@@ -102,6 +103,10 @@ impl Opcode {
 
     pub fn is_selection(self) -> bool {
         matches!(self, Bsfa | Bzfa)
+    }
+
+    pub fn is_store(self) -> bool {
+        matches!(self, Swd | Swi)
     }
 
     /// Whether it goes through a pointer of its column.
@@ -161,7 +166,8 @@ impl Instruction {
         Self {
             opcode,
             operands: [0, 1].map(operand),
-            register: (field(16, 1) == 1).then(|| field(17, 2)),
+            // An access writes its register when its data arrive, and for a store none do.
+            register: (field(16, 1) == 1 && !opcode.is_store()).then(|| field(17, 2)),
             flags: NEIGHBOURS.get(field(13, 3)).filter(|_| opcode.is_selection()).map(|own| own.0),
             immediate: if opcode.is_branch() || opcode.is_stream() { immediate } else { 0 },
             place,

@@ -99,6 +99,7 @@ impl Kernel {
     /// The host's work is the first step. With `lists_races`, those are stores to [`RACES`] and no faults.
     pub(super) fn by_steps(&self, host: &Host, lists_races: bool) -> Result<Timed> {
         let (t, mut entry) = (host.t, Point::default());
+        self.binding.refuse_second_address(host)?;
         let first = self.first_state(host, &mut entry)?;
         entry.edges.push(Edge { guard: t.truth(true), target: point_of(0), next: first.words() });
         let mut state = first;
@@ -206,8 +207,7 @@ impl Step<'_> {
             Operand::Register(number) => self.old.pes[pe].registers[number],
         });
         let flags = instruction.flags.map(|neighbour| self.old.pes[program.neighbour(pe, neighbour)].flags);
-        let (column, is_store) = (pe % program.columns, matches!(opcode, Opcode::Swd | Opcode::Swi));
-        let stored = is_store.then_some(a);
+        let (column, stored) = (pe % program.columns, opcode.is_store().then_some(a));
         let result = match opcode {
             Opcode::Lwi | Opcode::Swi => self.access(column, b, stored),
             Opcode::Lwd | Opcode::Swd => self.stream(column, self.kernel.pointer_step(instruction), stored),
@@ -290,6 +290,8 @@ impl Step<'_> {
         let is_wrong =
             t.any([at.poison, t.sign(at.value), t.not(t.equals(t.slice(at.value, 0, WORD_BYTES.ilog2()), 0))]);
         self.fault(is_wrong, Effect::Undefined, "a write pointer must stay on whole words, from its start on", true);
+        let is_unset = t.truth(self.kernel.binding.write.is_empty());
+        self.fault(is_unset, Effect::Undefined, "SWD needs a write pointer, and the binding sets none", true);
         poison(t)
     }
 

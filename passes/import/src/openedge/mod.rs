@@ -46,7 +46,10 @@ impl Kernel {
             let problem = format!("read and write must each have an entry for each of the {} columns", program.columns);
             return Err(Error::bad_input(&binding.place, problem));
         }
-        let is_ambiguous = |own: &Instruction| own.opcode.is_stream() && own.immediate != WORD_BYTES as i32;
+        // Only the older hardware leaves the immediate of an `SWD` free for the word that it stores.
+        let fits_only_older = |own: &Instruction| own.misfit(false).is_none() && own.misfit(true).is_some();
+        let is_ambiguous =
+            |own: &Instruction| own.opcode.is_stream() && (own.immediate != WORD_BYTES as i32 || fits_only_older(own));
         if let Some((.., own)) = program.instructions().find(|(.., own)| is_ambiguous(own))
             && binding.stream_step.is_none()
         {

@@ -46,19 +46,21 @@ pub fn is_program(text: &Text) -> bool {
 }
 
 impl Program {
-    /// `size` is the rows and columns that a binding states. Without, assembly is for a square array.
+    /// `size` is the rows and columns that a binding states. Without, the array is square.
     pub fn parse(text: &Text, size: Option<[usize; 2]>) -> Result<Self> {
         let program = if is_bitstream(text) { bitstream(text)? } else { assembly(text, size)? };
-        match size.filter(|&size| size != [program.rows, program.columns]) {
-            Some([rows, columns]) => Err(Error::bad_input(
-                &text.whole(),
-                format!(
-                    "this is for {} x {} PEs, and the binding for {rows} x {columns}",
-                    program.rows, program.columns
-                ),
-            )),
-            None => Ok(program),
-        }
+        // The torus closes around the whole array, so a kernel on some of its columns has other neighbours at its sides.
+        let mismatch = match size {
+            Some([rows, columns]) if [rows, columns] != [program.rows, program.columns] => {
+                format!("the binding for {rows} x {columns}")
+            }
+            None if program.rows != program.columns => {
+                "must use the whole array; if that is not square, a binding must give rows and columns".into()
+            }
+            _ => return Ok(program),
+        };
+        let problem = format!("this is for {} x {} PEs, and {mismatch}", program.rows, program.columns);
+        Err(Error::bad_input(&text.whole(), problem))
     }
 
     /// The program counter counts modulo this.
@@ -129,6 +131,9 @@ fn bitstream(text: &Text) -> Result<Program> {
         return Err(bad(spelt, "the columns of a kernel are one or more ones, from bit 12 up".into()));
     } else if start + count * columns > WORDS_IN_ROW {
         return Err(bad(spelt, format!("this kernel reaches past the {WORDS_IN_ROW} words of a row")));
+    } else if count == 1 {
+        // The controller stops copying once its counter is at the last step, which here is before any word has arrived.
+        return Err(bad(spelt, "the hardware does not load a kernel of one step".into()));
     }
     let instruction = |step: usize, (row, column): (usize, usize)| {
         let (word, spelt) = code[WORDS_IN_ROW * row + start + count * column + step];
@@ -142,6 +147,10 @@ fn bitstream(text: &Text) -> Result<Program> {
 /// The program is the first run of steps. SAT-MapIt's log has other things before and after it.
 fn assembly(text: &Text, size: Option<[usize; 2]>) -> Result<Program> {
     let bad = |part: &str, problem: String| Error::bad_input(&text.place_of(part), problem);
+    let starts = lines(text).tuple_windows().filter(|&(line, _)| heading(line) == Some(0));
+    if let Some((line, _)) = starts.skip(1).find(|(_, next)| instruction(text, next).is_ok()) {
+        return Err(bad(line, "a second program begins here".into()));
+    }
     let rest = lines(text).skip_while(|&line| heading(line) != Some(0)).enumerate();
     let rest = rest.take_while(|&(number, line)| number == 0 || heading(line) != Some(0));
     let mut blocks: Vec<(&str, Vec<&str>)> = Vec::new();
