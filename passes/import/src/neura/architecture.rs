@@ -44,7 +44,7 @@ struct Written {
     #[serde(alias = "cgra_defaults")]
     per_cgra_defaults: Option<Array>,
     tile_defaults: Option<Resources>,
-    link_defaults: Option<Link>,
+    link_defaults: Option<LinkDefaults>,
     tile_overrides: Option<Vec<TileOverride>>,
     link_overrides: Option<Vec<Link>>,
     // A mapping is for one array, and these say nothing of that.
@@ -97,6 +97,13 @@ struct TileOverride {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+struct LinkDefaults {
+    latency: Option<u32>,
+    bandwidth: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Link {
     src_tile_x: Option<u8>,
     src_tile_y: Option<u8>,
@@ -136,11 +143,17 @@ impl Architecture {
                 resources.fu_types = own.fu_types.filter(|own| !own.is_empty()).or(resources.fu_types.take());
             }
         }
-        let mut present = overrides.iter().chain(&written.link_defaults).filter(|own| own.existence != Some(false));
-        if present
-            .any(|own| own.latency.is_some_and(|own| own != 1) || own.bandwidth.is_some_and(|own| own < WORD_BITS))
+        let present = overrides.iter().filter(|own| own.existence != Some(false));
+        let mut speeds = present
+            .map(|own| (own.latency, own.bandwidth))
+            .chain(written.link_defaults.map(|own| (own.latency, own.bandwidth)));
+        if speeds.any(|(latency, bits)| latency.is_some_and(|own| own != 1) || bits.is_some_and(|own| own < WORD_BITS))
         {
             return Err(Error::unmodelled(&text.whole(), "only links that carry a word in one cycle are modelled"));
+        }
+        // Upstream swaps the sides when it looks for the edge, so its links are not those that the file means.
+        if array.base_topology == Topology::Ring && columns != rows {
+            return Err(Error::unmodelled(&text.whole(), "a ring must have as many rows as columns"));
         }
         let is_on_edge = |tile: &&Tile| [0, columns - 1].contains(&tile.x) || [0, rows - 1].contains(&tile.y);
         let senders = tiles.keys().filter(|tile| array.base_topology != Topology::Ring || is_on_edge(tile));
@@ -154,7 +167,10 @@ impl Architecture {
             };
             match (links.iter().position(|&link| link == Some([from, to])), own.existence != Some(false)) {
                 (Some(number), false) => links[number] = None,
-                (None, true) if tiles.contains_key(&from) && tiles.contains_key(&to) => links.push(Some([from, to])),
+                // Upstream skips a number after each link that it adds.
+                (None, true) if tiles.contains_key(&from) && tiles.contains_key(&to) => {
+                    links.extend([Some([from, to]), None])
+                }
                 _ => {}
             }
         }

@@ -61,12 +61,15 @@ impl Respeller<'_> {
         Ok(copy)
     }
 
-    fn resolve(&self, op: &mut Op) {
-        for operand in &mut op.operands {
-            while let Some(other) = self.aliases.get(&operand.number) {
-                *operand = other.clone();
-            }
+    fn resolved<'v>(&'v self, mut value: &'v Value) -> &'v Value {
+        while let Some(other) = self.aliases.get(&value.number) {
+            value = other;
         }
+        value
+    }
+
+    fn resolve(&self, op: &mut Op) {
+        op.operands.iter_mut().for_each(|own| *own = self.resolved(own).clone());
         op.blocks.iter_mut().flat_map(|block| &mut block.ops).for_each(|own| self.resolve(own));
     }
 
@@ -175,11 +178,17 @@ impl Respeller<'_> {
         let operands = given.into_iter().zip(&operation.inputs).map(operand).collect_vec();
         let result = op.results.first().map(|own| self.plain(own));
         let is_array = |own: &Value| dialect::is_array(&own.value_type);
+        let is_one_format = |given: &[Scalar]| given.iter().all(|own| own.format() == operation.output.format());
         let count = self.ops.len();
         let value = match (operation.kind, &result) {
-            (Kind::Same, Some(result)) if is_array(result) == is_array(&operands[0]) => Some(operands[0].clone()),
+            (Kind::Same, Some(result))
+                if is_array(result) == is_array(&operands[0]) && is_one_format(&operation.inputs) =>
+            {
+                Some(operands[0].clone())
+            }
             (Kind::Select, Some(result))
                 if operation.inputs[0].width() == 1
+                    && is_one_format(&operation.inputs[1..])
                     && operands[1..].iter().all(|own| is_array(own) == is_array(result)) =>
             {
                 Some(self.emit("arith.select", operands, result.value_type.clone(), origin))
@@ -198,7 +207,13 @@ impl Respeller<'_> {
             _ => return Err(unsupported_here(op)),
         };
         self.ops[count..].iter_mut().rev().take(1).for_each(|last| last.result_name.clone_from(&op.result_name));
-        self.aliases.extend(result.map(|own| own.number).zip(value));
+        if let Some((result, value)) = result.zip(value) {
+            // MLIR lets a use come before its definition in a block that control never gets to.
+            if self.resolved(&value).number == result.number {
+                return Err(Error::unmodelled(op.place(), format!("{} takes its own result", op.name)));
+            }
+            self.aliases.insert(result.number, value);
+        }
         Ok(())
     }
 

@@ -12,7 +12,6 @@ use super::operation::{Kind, Operation, WORD};
 
 /// These say nothing of what an op computes, or are read where they matter.
 const OTHER_ATTRIBUTES: [&str; 3] = ["operandSegmentSizes", "dfg_id", "mapping_locs"];
-const VARIANTS: [&str; 3] = ["cmpType", "cast_type", "nan_semantic"];
 
 #[derive(Clone)]
 pub enum Given<'a> {
@@ -57,12 +56,24 @@ pub fn scalar(given: &Type) -> Option<Scalar> {
     Some(scalar).filter(|own| own.width() <= 64)
 }
 
-/// The position of the operand that an attribute holds.
-fn folded_position(name: &str) -> Option<usize> {
+/// The position of the operand that the attribute `key` holds, on an op of this name.
+fn folded_position(name: &str, key: &str) -> Option<usize> {
+    match (name, key) {
+        ("constant", "value") | ("grant_once" | "grant_always", "constant_value") => Some(0),
+        ("constant" | "data_mov", _) => None,
+        (_, "lhs_value") => Some(0),
+        (_, "rhs_value") => Some(1),
+        _ => key.strip_prefix("operand_")?.strip_suffix("_value")?.parse().ok(),
+    }
+}
+
+/// The attribute that holds [`Operation::variant`].
+fn variant_key(name: &str) -> Option<&'static str> {
     match name {
-        "lhs_value" | "value" | "constant_value" => Some(0),
-        "rhs_value" => Some(1),
-        _ => name.strip_prefix("operand_")?.strip_suffix("_value")?.parse().ok(),
+        "icmp" | "fcmp" => Some("cmpType"),
+        "cast" => Some("cast_type"),
+        "fmax" | "fmin" => Some("nan_semantic"),
+        _ => None,
     }
 }
 
@@ -86,12 +97,12 @@ pub fn read<'a>(op: &'a Op, function: &Op) -> Result<(Operation, Vec<Given<'a>>)
         _ => None,
     };
     let mut variant = "";
-    for (key, value) in op.attributes.iter().sorted_by_key(|(key, _)| folded_position(key)) {
-        match (folded_position(key), value) {
+    for (key, value) in op.attributes.iter().sorted_by_key(|(key, _)| folded_position(name, key)) {
+        match (folded_position(name, key), value) {
             (Some(position), _) if position <= operands.len() => {
                 operands.insert(position, folded(op, key, function, common).ok_or_else(|| unsupported_here(op))?);
             }
-            (None, Attribute::String(text)) if VARIANTS.contains(&&**key) => variant = text,
+            (None, Attribute::String(text)) if variant_key(name) == Some(key) => variant = text,
             (None, _) if key == "is_volatile" && value.bits() == Some(0) || OTHER_ATTRIBUTES.contains(&&**key) => {}
             _ => {
                 return Err(Error::unmodelled(
@@ -101,7 +112,7 @@ pub fn read<'a>(op: &'a Op, function: &Op) -> Result<(Operation, Vec<Given<'a>>)
             }
         }
     }
-    let positions = op.attributes.iter().filter_map(|(key, _)| folded_position(key));
+    let positions = op.attributes.iter().filter_map(move |(key, _)| folded_position(name, key));
     // With a constant, this grant is one too.
     let name = if name == "grant_always" && op.operands.is_empty() { "constant" } else { name };
     let (given, inputs): (Vec<Given>, Vec<Scalar>) = operands.into_iter().unzip();
@@ -110,8 +121,15 @@ pub fn read<'a>(op: &'a Op, function: &Op) -> Result<(Operation, Vec<Given<'a>>)
         .filter(|own| is_constant(own) && positions.clone().all_unique());
     let is_on_array = |own: &Operation| {
         let base = given.get(usize::from(own.kind == Kind::Store)).and_then(|base| base.type_in(function));
+        // An index into a memref counts its elements, and one into the array's memory counts words.
+        let counts_words = |base: &Type| match base {
+            Type::MemRef(memref) => [scalar(&memref.element), Some(own.output)]
+                .iter()
+                .all(|own| own.map(Scalar::width) == Some(WORD.width())),
+            _ => true,
+        };
         !matches!(own.kind, Kind::Address | Kind::Load | Kind::Store | Kind::Fill)
-            || base.as_ref().is_some_and(is_array)
+            || base.is_some_and(|base| is_array(&base) && counts_words(&base))
     };
     Ok((operation.filter(is_on_array).ok_or_else(|| unsupported_here(op))?, given))
 }
@@ -123,7 +141,7 @@ fn folded<'a>(op: &Op, key: &str, function: &Op, common: Option<Scalar>) -> Opti
             (Given::Argument(position), scalar(&payload(function.argument_types().get(position)?, function))?)
         }
         &Attribute::Integer(number) => {
-            let own = Scalar::Integer(op.width_of_integer(key)?);
+            let own = Scalar::Integer(op.width_of_integer(key).filter(|&width| width <= 64)?);
             let own = common.filter(|common| common.format().is_none()).unwrap_or(own);
             (Given::Number(number as u64 & mask(own.width())), own)
         }

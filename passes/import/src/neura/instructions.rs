@@ -4,12 +4,13 @@ use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::text::Text;
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_saphyr::Spanned;
 
 use super::graph::Fixed;
-use super::operation::Operation;
+use super::operation::{Kind, Operation};
 use super::program::{DIRECTIONS, Instruction, Location, Program, Source, neighbour};
 
 #[derive(Deserialize)]
@@ -55,7 +56,6 @@ struct Group {
     operations: Vec<Written>,
 }
 
-/// A tile reads neither `id` nor `time_step`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
@@ -65,10 +65,8 @@ struct Written {
     src_operands: Vec<Port>,
     #[serde(default)]
     dst_operands: Vec<Port>,
-    #[serde(default, rename = "id")]
-    _name: IgnoredAny,
-    #[serde(default, rename = "time_step")]
-    _time: IgnoredAny,
+    id: Option<i64>,
+    time_step: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -85,7 +83,48 @@ struct Line<'a> {
     /// Its sources and its destinations, each with its colour.
     ports: [Vec<(&'a str, Option<&'a str>)>; 2],
     prologue: u16,
+    id: Option<i64>,
+    time_step: Option<usize>,
     place: Place,
+}
+
+/// The groups so far, in the order of their file.
+#[derive(Default)]
+struct Listing {
+    instructions: Vec<Instruction>,
+    /// Of each tile's latest group.
+    slots: FxHashMap<Tile, usize>,
+    /// Of the operations that note whether they have run.
+    ids: FxHashSet<(Tile, Kind, i64)>,
+    doubt: Option<Error>,
+}
+
+impl Listing {
+    /// Zeonica takes a tile's groups in their order, may wait for `time_step`, and notes by `id` that an operation has run. The
+    /// model reads none of those, so they must agree with it.
+    fn add(&mut self, group: &[Line], slot: usize, interval: usize) -> Result<()> {
+        let Some(first) = group.first() else { return Ok(()) };
+        let is_in_order = self.slots.insert(first.tile, slot).is_none_or(|before| before < slot);
+        for line in group {
+            let own = line.instruction(slot, interval)?;
+            let id = line.id.filter(|_| matches!(own.operation.kind, Kind::Once | Kind::PhiStart));
+            let problem = if !is_in_order {
+                Some(format!("the groups of PE {} are not in the order of their slots, one for each", own.tile))
+            } else if let Some(time) = line.time_step.filter(|time| time % interval != slot) {
+                Some(format!("time_step {time} is not in slot {slot}"))
+            } else {
+                id.filter(|&id| !self.ids.insert((own.tile, own.operation.kind, id)))
+                    .map(|id| format!("PE {} has two of {} with the id {id}", own.tile, own.name))
+            };
+            self.doubt = self.doubt.take().or(problem.map(|problem| Error::unmodelled(&own.place, problem)));
+            self.instructions.push(own);
+        }
+        Ok(())
+    }
+
+    fn program(self, interval: usize, text: &Text) -> Result<Program> {
+        Program::new(interval, self.instructions, self.doubt, text.whole())
+    }
 }
 
 fn is_yaml(text: &Text) -> bool {
@@ -101,7 +140,7 @@ pub fn parse(text: &Text) -> Result<Program> {
         return assembly(text);
     }
     let File { array_config: array } = super::yaml(text)?;
-    let (interval, mut instructions) = (Program::require_interval(array.compiled_ii, &text.whole())?, Vec::new());
+    let (interval, mut listing) = (Program::require_interval(array.compiled_ii, &text.whole())?, Listing::default());
     if let Some(twice) = array.cores.iter().duplicates_by(|core| (core.column, core.row)).next() {
         return Err(Error::bad_input(
             &text.whole(),
@@ -109,48 +148,51 @@ pub fn parse(text: &Text) -> Result<Program> {
         ));
     }
     for Core { column, row, entries: [entry], .. } in &array.cores {
-        for (group, own) in
-            entry.instructions.iter().flat_map(|group| group.operations.iter().map(move |own| (group, own)))
-        {
-            let ports = [&own.src_operands, &own.dst_operands]
-                .map(|all| all.iter().map(|own| (&*own.operand, own.color.as_deref())).collect());
-            let place = super::yaml_place(text, own.opcode.referenced);
-            let line = Line {
+        for group in &entry.instructions {
+            let lines = group.operations.iter().map(|own| Line {
                 tile: Tile { x: *column, y: *row },
                 opcode: &own.opcode.value,
-                ports,
+                ports: [&own.src_operands, &own.dst_operands]
+                    .map(|all| all.iter().map(|own| (&*own.operand, own.color.as_deref())).collect()),
                 prologue: own.invalid_iterations,
-                place,
-            };
-            instructions.push(line.instruction(group.index_per_ii, interval)?);
+                id: own.id,
+                time_step: own.time_step,
+                place: super::yaml_place(text, own.opcode.referenced),
+            });
+            listing.add(&lines.collect_vec(), group.index_per_ii, interval)?;
         }
     }
-    Program::new(interval, instructions, text.whole())
+    listing.program(interval, text)
 }
 
-/// The number after `key` in `line`, such as `inv_iters=`.
-fn number_after<T: std::str::FromStr>(line: &str, key: &str) -> Option<T> {
-    line.split_once(key)?.1.split([',', ')']).next()?.trim().parse().ok()
+/// The number in `field`, if that is `key` and nothing more.
+fn number_after<T: std::str::FromStr>(field: &str, key: &str) -> Option<T> {
+    field.trim().strip_prefix(key)?.trim().parse().ok()
 }
 
 fn assembly(text: &Text) -> Result<Program> {
     let lines = || text.contents().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-    let interval = lines().find_map(|line| number_after(line, "Compiled II:"));
-    let interval = interval.ok_or_else(|| Error::bad_input(&text.whole(), "the line `# Compiled II: N` is missing"))?;
+    let interval = lines().filter_map(|line| number_after(line.strip_prefix('#')?, "Compiled II:")).exactly_one();
+    let interval =
+        interval.map_err(|_| Error::bad_input(&text.whole(), "there must be one line `# Compiled II: N`"))?;
     let interval = Program::require_interval(interval, &text.whole())?;
-    let (mut tile, mut group, mut instructions) = (None, None::<Vec<Line>>, Vec::new());
+    let (mut tiles, mut group, mut listing) = (Vec::new(), None::<Vec<Line>>, Listing::default());
     for line in lines().filter(|line| !line.starts_with('#')) {
         let expected = |what: &str| Error::bad_input(&text.place_of(line), format!("expected {what}"));
-        match (&mut group, tile) {
+        match (&mut group, tiles.last().copied()) {
             (None, Some(_)) if line == "{" => group = Some(Vec::new()),
             (None, _) => {
                 let inside = line.strip_prefix("PE(").and_then(|rest| rest.strip_suffix("):")?.split_once(','));
                 let own = inside.and_then(|(x, y)| Some(Tile { x: x.trim().parse().ok()?, y: y.trim().parse().ok()? }));
-                tile = Some(own.ok_or_else(|| expected("PE(X,Y):"))?);
+                let own = own.ok_or_else(|| expected("PE(X,Y):"))?;
+                if tiles.contains(&own) {
+                    return Err(Error::bad_input(&text.place_of(line), format!("PE {own} is given twice")));
+                }
+                tiles.push(own);
             }
-            (Some(open), _) if line.starts_with('}') => {
-                let slot = number_after(line, "idx_per_ii=").ok_or_else(|| expected("} (idx_per_ii=N)"))?;
-                open.iter().try_for_each(|own| own.instruction(slot, interval).map(|own| instructions.push(own)))?;
+            (Some(open), _) if let Some(rest) = line.strip_prefix('}') => {
+                let slot = rest.strip_suffix(')').and_then(|rest| number_after(rest, "(idx_per_ii="));
+                listing.add(open, slot.ok_or_else(|| expected("} (idx_per_ii=N)"))?, interval)?;
                 group = None;
             }
             (Some(open), tile) => {
@@ -163,13 +205,17 @@ fn assembly(text: &Text) -> Result<Program> {
     }
     match group {
         Some(_) => Err(Error::bad_input(&text.whole(), "the last group is not closed")),
-        None => Program::new(interval, instructions, text.whole()),
+        None => listing.program(interval, text),
     }
 }
 
 impl<'a> Line<'a> {
     fn parse(line: &'a str, tile: Tile, place: Place) -> Option<Self> {
         let (body, timing) = line.strip_suffix(')')?.rsplit_once('(')?;
+        let (time_step, prologue) = match timing.split_once(',') {
+            Some((time, prologue)) => (Some(number_after(time, "t=")?), prologue),
+            None => (None, timing),
+        };
         let (opcode, rest) = body.split_at(body.find([',', ' ']).unwrap_or(body.len()));
         let (sources, destinations) = rest.split_once("->").unwrap_or((rest, ""));
         let ports = |list: &'a str| {
@@ -184,7 +230,9 @@ impl<'a> Line<'a> {
             tile,
             opcode,
             ports: [ports(sources)?, ports(destinations)?],
-            prologue: number_after(timing, "inv_iters=")?,
+            prologue: number_after(prologue, "inv_iters=")?,
+            id: None,
+            time_step,
             place,
         })
     }
@@ -216,8 +264,7 @@ impl<'a> Line<'a> {
         let sources: Vec<Source> = sources.iter().map(source).try_collect()?;
         let destinations: Vec<Location> =
             destinations.iter().map(|&(name, _)| location(name, false).ok_or_else(|| odd(name))).try_collect()?;
-        use super::operation::Kind::{Fill, Return, Store};
-        if matches!(operation.kind, Store | Fill | Return) && !destinations.is_empty() {
+        if matches!(operation.kind, Kind::Store | Kind::Fill | Kind::Return) && !destinations.is_empty() {
             return Err(Error::unmodelled(place, format!("{opcode} with a destination is not supported")));
         } else if operation.is_move() && matches!(sources[0], Source::Fixed(_)) {
             operation = Operation::of_opcode("CONSTANT", 1).expect("it is in the table");

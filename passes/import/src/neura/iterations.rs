@@ -5,8 +5,8 @@
 
 use cgra_tv_check::mapping::{Host, Ordered, Race, Slot, Timed, act};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::Signal;
-use cgra_tv_ir::program::automaton::{EXIT, Edge, Effect, Point, PointId};
+use cgra_tv_ir::program::automaton::{Action, EXIT, Edge, Effect, Point, PointId};
+use cgra_tv_ir::program::{Signal, defined};
 use cgra_tv_ir::term::Term;
 use cgra_tv_solve::Normaliser;
 use index_vec::{IndexVec, index_vec};
@@ -56,7 +56,7 @@ pub fn automata(graph: &Graph, host: &Host) -> Result<(Ordered, Timed)> {
             units.push(Vec::new());
             continue;
         }
-        let mut iteration = builder.iteration(&builder.tokens(pattern.as_ref()), pattern.is_none())?;
+        let mut iteration = builder.iteration(&builder.tokens(&builder.words, pattern.as_ref()), pattern.is_none())?;
         races.extend(builder.races(number, &iteration)?);
         let mut edges = Vec::new();
         for (guard, next) in builder.outcomes(t.not(iteration.ends), &iteration.carried)? {
@@ -99,13 +99,13 @@ impl Builder<'_> {
         *self.bits.entry(self.normaliser.normalise(bit)).or_insert(bit)
     }
 
-    fn tokens(&self, pattern: Option<&Pattern>) -> Vec<Token> {
+    fn tokens(&self, words: &[Signal], pattern: Option<&Pattern>) -> Vec<Token> {
         let t = self.firing.host.t;
         let token = |(position, &word): (usize, &Signal)| match pattern.is_some_and(|own| own[position]) {
             true => Token::new(t, t.truth(true), word),
             false => Token::invalid(t, t.width(word.value)),
         };
-        self.words.iter().enumerate().map(token).collect()
+        words.iter().enumerate().map(token).collect()
     }
 
     fn iteration(&mut self, carried: &[Token], is_first: bool) -> Result<Iteration> {
@@ -164,23 +164,23 @@ impl Builder<'_> {
     }
 
     /// A mapped graph has begun later iterations when it returns, and is not stopped at once. Gives the bit that is 1 where one of
-    /// those may store, or return something else.
+    /// those may store, be undefined, or return something else.
     fn goes_on_after_end(&mut self, last: &Iteration) -> Result<Term> {
         let (t, mut guards) = (self.firing.host.t, Vec::new());
         let has_one_return =
             self.graph.nodes.iter().filter(|own| own.operation.kind == super::operation::Kind::Return).count() == 1;
+        // With other variables, a fault is only seen to be one of the last iteration too if it rests on the arguments alone.
+        let words = self.graph.carried.iter().map(|&(_, width)| defined(t, t.variable(width))).collect_vec();
+        let is_fault = |own: &&Action| matches!(own.effect, Effect::Undefined | Effect::Unmodelled);
+        let known = last.effects.actions.iter().filter(is_fault).map(|own| own.guard).collect_vec();
         for (guard, pattern) in
             self.outcomes(t.and(last.ends, t.truth(self.graph.interval.is_some())), &last.carried)?
         {
             let (mut reached, mut done) = (IndexSet::from([pattern]), 0);
             while let Some(pattern) = reached.get_index(done) {
-                let next = self.iteration(&self.tokens(Some(pattern)), false)?;
+                let next = self.iteration(&self.tokens(&words, Some(pattern)), false)?;
                 let stores = next.effects.accesses.iter().any(|own| own.is_store);
-                let is_new = |own: &&cgra_tv_ir::program::automaton::Action| {
-                    last.effects.actions.iter().all(|old| old.guard != own.guard)
-                };
-                let faults =
-                    next.effects.actions.iter().filter(|own| own.effect.loaded().is_none()).any(|own| is_new(&own));
+                let faults = next.effects.actions.iter().filter(is_fault).any(|own| !known.contains(&own.guard));
                 if stores || faults || next.ends != t.truth(false) && !has_one_return || done > MAX_POINTS {
                     guards.push(guard);
                     break;
@@ -203,10 +203,12 @@ impl Builder<'_> {
         let latest = present.effects.accesses.iter().map(time).max().unwrap_or(0);
         let (mut accesses, mut carried, mut runs) =
             (present.effects.accesses.clone(), present.carried.clone(), t.truth(true));
+        let mut ends = present.ends;
         for distance in 0..=latest.saturating_sub(earliest) / interval {
             if distance > 0 {
                 let next = self.iteration(&carried, false)?;
-                (accesses, carried, runs) = (next.effects.accesses, next.carried, t.not(present.ends));
+                runs = t.and(runs, t.not(ends));
+                (accesses, carried, ends) = (next.effects.accesses, next.carried, next.ends);
             }
             for (own, other) in present.effects.accesses.iter().cartesian_product(&accesses) {
                 let overtakes =

@@ -37,6 +37,9 @@ pub use architecture::Architecture;
 pub use control_flow::respelt;
 pub use instructions::is_program;
 
+/// Zeonica goes on for so long.
+const CYCLES_AFTER_RETURN_VOID: usize = 100;
+
 /// How far the compiler has taken a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Form {
@@ -51,11 +54,12 @@ impl Form {
         let is_of_dataflow =
             |op: &Op| ["neura.return_value", "neura.return_void", "neura.reserve"].contains(&&*op.name);
         let is_of_dialect = |op: &Op| dialect::name_in_dialect(op).is_some();
+        let is_placed = |op: &Op| op.attribute("mapping_locs").is_some();
         match () {
             () if !function.walk().any(is_of_dialect) => {
                 (function.string("accelerator") == Ok("neura")).then_some(Self::ControlFlow)
             }
-            () if function.attribute("mapping_info").is_some() => Some(Self::Mapped),
+            () if function.attribute("mapping_info").is_some() || function.walk().any(is_placed) => Some(Self::Mapped),
             () if function.attribute("dataflow_mode").is_some() || function.walk().any(is_of_dataflow) => {
                 Some(Self::Dataflow)
             }
@@ -146,6 +150,7 @@ impl Kernel {
             })
         });
         let graph = graph
+            .and_then(|graph| program.doubt.clone().map_or(Ok(graph), Err))
             .and_then(|graph| architecture.map(|_| graph).ok_or_else(|| unproved("its architecture is not given")));
         let tiles = architecture.iter().flat_map(|own| own.tiles.keys().copied());
         let tiles = tiles.chain(program.instructions.iter().map(|own| own.tile)).unique().collect();
@@ -190,11 +195,27 @@ impl Kernel {
         Interval::new(0..program.interval, count.div_ceil(self.tiles.len().max(1)), &vec![true; count], &edges)
     }
 
-    /// Whether a store is scheduled after a `return_value`, so that the host must let the array drain.
+    /// Whether a store is scheduled after Zeonica has stopped for a return, so that the host must let the array drain.
     pub fn needs_draining(&self) -> bool {
-        let instructions = self.program.iter().flat_map(|own| &own.instructions);
-        let mut later = instructions.skip_while(|own| own.operation.name != "return_value");
-        later.any(|own| matches!(own.operation.kind, Kind::Store | Kind::Fill))
+        let instructions = || self.program.iter().flat_map(|own| &own.instructions);
+        let stop = |own: &program::Instruction| match &*own.operation.name {
+            "return_value" => Some(own.time),
+            "return_void" => Some(own.time + CYCLES_AFTER_RETURN_VOID),
+            _ => None,
+        };
+        let mut stores = instructions().filter(|own| matches!(own.operation.kind, Kind::Store | Kind::Fill));
+        instructions().filter_map(stop).min().is_some_and(|stop| stores.any(|own| own.time > stop))
+    }
+
+    /// The next step's proof would rest on such a claim.
+    fn require_no_new_noalias(&self, host: &Host) -> Result<()> {
+        let Some(Signature { alone, place, .. }) = &self.signature else { return Ok(()) };
+        match host.arrays().find(|(position, _, array)| alone.contains(position) && !array.is_alone) {
+            Some((_, own, _)) => {
+                Err(Error::unmodelled(place, format!("{} has llvm.noalias only on the later side", own.name)))
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -213,6 +234,7 @@ impl Mapping for Kernel {
 
     fn ordered(&self, host: &Host) -> Result<Ordered> {
         self.require_same_parameters(host)?;
+        self.require_no_new_noalias(host)?;
         Ok(iterations::automata(self.graph.as_ref().map_err(Error::clone)?, host)?.0)
     }
 

@@ -1,5 +1,7 @@
 //! Neura's operations. One that only computes is defined by upstream's ops that do the same.
 
+use std::cmp::Ordering;
+
 use cgra_tv_dialects::ir::{Attribute, Op, Origin, Type, Value};
 use cgra_tv_ir::float::Format;
 use cgra_tv_ir::program::Scalar;
@@ -172,11 +174,12 @@ impl Operation {
             ("cast", "extf") if is_float && to.format().is_some() && to.width() > from.width() => "extf",
             ("sext" | "zext", _)
             | ("cast", "trunc" | "extui" | "index_to_int" | "int_to_index" | "i64_to_i32" | "i32_to_i64") => {
-                match growth? {
-                    std::cmp::Ordering::Equal => "bitcast",
-                    std::cmp::Ordering::Less => "trunci",
-                    _ if self.name == "zext" || self.variant == "extui" => "extui",
-                    _ => "extsi",
+                match (growth?, if self.name == "cast" { &*self.variant } else { &*self.name }) {
+                    (Ordering::Equal, _) => "bitcast",
+                    (Ordering::Less, "trunc" | "i64_to_i32" | "index_to_int" | "int_to_index") => "trunci",
+                    (Ordering::Greater, "zext" | "extui") => "extui",
+                    (Ordering::Greater, "sext" | "i32_to_i64" | "index_to_int" | "int_to_index") => "extsi",
+                    _ => return None,
                 }
             }
             _ if !is_like(from, to) || is_float != self.name.starts_with('f') => return None,

@@ -63,6 +63,8 @@ pub struct Program {
     pub interval: usize,
     /// By their times.
     pub instructions: Vec<Instruction>,
+    /// Something in its file by which the tiles may do otherwise. It can then be run and refuted, but not proved.
+    pub doubt: Option<Error>,
     pub place: Place,
 }
 
@@ -117,13 +119,18 @@ impl Program {
         Some(interval).filter(|own| (1..=MAX_INTERVAL).contains(own)).ok_or_else(limit)
     }
 
-    pub fn new(interval: usize, mut instructions: Vec<Instruction>, place: Place) -> Result<Self> {
+    pub fn new(
+        interval: usize,
+        mut instructions: Vec<Instruction>,
+        doubt: Option<Error>,
+        place: Place,
+    ) -> Result<Self> {
         instructions.sort_by_key(|own| own.time);
         match instructions.last().filter(|last| last.time >= MAX_CYCLES) {
             Some(last) => {
                 Err(Error::bad_input(&last.place, format!("the limit is {MAX_CYCLES} cycles for one iteration")))
             }
-            None => Ok(Self { interval, instructions, place }),
+            None => Ok(Self { interval, instructions, doubt, place }),
         }
     }
 

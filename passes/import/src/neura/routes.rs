@@ -5,7 +5,7 @@ use cgra_tv_dialects::ir::{Attribute, Op, Value};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Architecture;
 use super::dialect::{self, Given};
@@ -33,6 +33,8 @@ struct Router<'a> {
     instructions: Vec<Instruction>,
     /// For each location and slot: the instruction whose result it holds, and in which cycle of that one's iteration.
     occupied: FxHashMap<(Location, usize), (usize, usize)>,
+    /// The ops whose resources are accounted for.
+    followed: FxHashSet<*const Op>,
     breach: Option<Breach>,
 }
 
@@ -102,7 +104,7 @@ pub fn program(function: &Op, architecture: &Architecture) -> Result<(Program, O
         ));
     }
     let definitions = function.children().filter_map(|op| Some((op.results.first()?.number, op))).collect();
-    let (producers, instructions, occupied) = Default::default();
+    let (producers, instructions, occupied, followed) = Default::default();
     let mut router = Router {
         architecture,
         interval,
@@ -111,6 +113,7 @@ pub fn program(function: &Op, architecture: &Architecture) -> Result<(Program, O
         producers,
         instructions,
         occupied,
+        followed,
         breach: None,
     };
     let mut operands = Vec::new();
@@ -131,7 +134,15 @@ pub fn program(function: &Op, architecture: &Architecture) -> Result<(Program, O
         };
         router.instructions[consumer].sources = given.into_iter().map(source).try_collect()?;
     }
-    Ok((Program::new(interval, router.instructions, function.place().clone())?, router.breach))
+    // The code generator makes instructions of these too, which may overwrite a value.
+    let is_stray = |op: &&Op| {
+        !router.followed.contains(&std::ptr::from_ref(*op)) && !Use::all(op).is_ok_and(|uses| uses.is_empty())
+    };
+    let doubt = function
+        .children()
+        .find(is_stray)
+        .map(|op| Error::unmodelled(op.place(), format!("{} has resources, but is on no operand's route", op.name)));
+    Ok((Program::new(interval, router.instructions, doubt, function.place().clone())?, router.breach))
 }
 
 impl Router<'_> {
@@ -146,6 +157,7 @@ impl Router<'_> {
         self.breach = self.breach.take().or((!agrees).then(|| own.breach(self.interval, COUNTS.into())));
         self.producers.extend(op.results.first().map(|result| (result.number, self.instructions.len())));
         self.instructions.push(own);
+        self.followed.insert(op);
         Ok(())
     }
 
@@ -215,6 +227,8 @@ impl Router<'_> {
         let (producer, distance, uses) = self.way(value, reader)?;
         let place = uses.first().map_or(&reader.place, |own| own.op.place()).clone();
         let (locations, broken) = self.locations(&uses, [&self.instructions[producer], reader], distance)?;
+        let movers = uses.iter().map(|own| std::ptr::from_ref(own.op)).collect_vec();
+        self.followed.extend(movers);
         let (start, mut failure) =
             (self.instructions[producer].time, broken.clone().map(|rule| (rule, "nothing".to_string())));
         for (cycle, &location) in (start..).zip(&locations) {
