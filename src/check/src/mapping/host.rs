@@ -86,6 +86,11 @@ impl Host<'_> {
             element if element.width() > WORD_BITS => {
                 Err(Error::unmodelled(place, format!("no word holds a result of the type {element}")))
             }
+            // A host takes any other word for true, whatever its lowest bit.
+            Scalar::Integer(1) => {
+                let (t, one) = (self.t, self.t.number_like(word.value, 1));
+                Ok(Signal { value: t.bit(word.value, 0), poison: t.or(word.poison, t.ult(one, word.value)) })
+            }
             element => Ok(Signal { value: self.t.slice(word.value, 0, element.width()), ..word }),
         }
     }

@@ -14,15 +14,16 @@ mod source;
 
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::Side::Earlier;
-use cgra_tv_ir::program::automaton::Automaton;
+use cgra_tv_ir::program::automaton::{Automaton, Effect, Point};
 use cgra_tv_ir::program::{Interface, Signal};
 use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::Prover;
+use itertools::Itertools;
 
 use crate::refinement::vacuity::{always_poison, never_returns};
 use crate::simulation::{Product, Witness};
 use crate::waiver::{Waived, Waivers};
-use crate::{Obligation, Proof, Verdict};
+use crate::{Cause, Obligation, Proof, Verdict};
 
 pub use bounded::Bounded;
 pub use host::{Array, Host, MEMORY, Parameter, WORD_BITS, act};
@@ -101,6 +102,23 @@ impl<'a> Pair<'a> {
         Ok([self.earlier(regions)?, later])
     }
 
+    /// The host puts each array at a whole word, but one of narrow elements may begin at any byte.
+    fn require_whole_words(&self, earlier: &Automaton) -> Result<()> {
+        let used = self.t.variables(earlier.points.iter().flat_map(Point::terms));
+        for (_, own, _) in self.host.arrays().filter(|_| self.host.word_stride > 1) {
+            if own.element.width() < WORD_BITS && self.t.variables([own.word]).iter().any(|word| used.contains(word)) {
+                let reason = format!("{} may begin inside a word, unless the binding gives its address", own.name);
+                return Err(Error::unmodelled(self.source.place(), reason));
+            }
+        }
+        Ok(())
+    }
+
+    fn hides_all_outputs(&self, earlier: &Automaton, regions: &Regions) -> bool {
+        let is_output = |effect| matches!(effect, Effect::Store { buffer, .. } if regions.all().contains(&buffer));
+        self.source.has_results() && self.host.results.is_empty() && !earlier.effects().any(is_output)
+    }
+
     /// The waivers and assumed formulas that apply.
     pub fn formulas(&self) -> &[String] {
         &self.granted.formulas
@@ -114,6 +132,7 @@ impl<'a> Pair<'a> {
             rules.discharge(Obligation::structural(rule, self.mapping.breach().is_none()));
         }
         let sides = &self.sides(regions)?;
+        self.require_whole_words(&sides[Earlier])?;
         let product = &Product::new(self.t, &self.interface, sides, self.granted.of_arguments, false, prover)?;
         let witness = search(product).map_err(|reason| Error::unmodelled(&Place::default(), reason))?;
         let (simulated, end) = (product.prove(&witness, prover)?, &sides[Earlier].finish.place);
@@ -121,6 +140,9 @@ impl<'a> Pair<'a> {
             return Ok(never_returns(end));
         } else if simulated.computes_nothing {
             return Ok(always_poison(end));
+        } else if self.hides_all_outputs(&sides[Earlier], regions) {
+            let reason = "the binding drops the results, and the source stores nothing, so a proof would say nothing";
+            return Ok(Verdict::unknown_because(Cause::Vacuous, reason.into()).at(end.clone()));
         }
         rules.include(&simulated.proved);
         Ok(rules.conclude()?.into())

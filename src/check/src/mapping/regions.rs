@@ -2,26 +2,36 @@
 //!
 //! A mapping's access is given to the array whose address it is computed from. That is a guess, which the automaton then checks:
 //! outside that array a store is undefined, and a load gives poison.
+//!
+//! `llvm.noalias` promises less than that arrays lie apart: one may lie among the words of another that the source leaves alone.
+//! So each region then has a *hole*, at any address that the source does not access there, which counts as outside.
 
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::automaton::{Action, Automaton, Effect, PointId};
 use cgra_tv_ir::program::{BufferId, Signal};
-use cgra_tv_ir::term::{Op, Term, recurse};
+use cgra_tv_ir::term::{Op, Term, Terms, recurse};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::host::{Host, MEMORY, WORD_BITS, act, memory};
 use super::{Ordered, Race};
 
-/// For each parameter, the part of memory that it lies in. Two arrays may overlap if they lie in the same.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Regions(Vec<Option<BufferId>>);
+pub struct Regions {
+    /// For each parameter, the part of memory that it lies in. Two arrays may overlap if they lie in the same.
+    homes: Vec<Option<BufferId>>,
+    holes: Vec<(BufferId, Term)>,
+}
 
 /// The arrays whose addresses a word may be computed from, by their positions in increasing order.
 type Bases = Vec<usize>;
 
+/// Among bases, that the word may also be computed from no array's address.
+const NO_ARRAY: usize = usize::MAX;
+
 struct Provenance<'a> {
     host: &'a Host<'a>,
+    states: FxHashSet<(PointId, Term)>,
     /// For the words of each state, and the terms that were asked about since one of those changed.
     of_words: FxHashMap<(PointId, Term), Bases>,
     of_terms: FxHashMap<(PointId, Term), Bases>,
@@ -29,7 +39,9 @@ struct Provenance<'a> {
 
 impl<'a> Provenance<'a> {
     fn new(host: &'a Host, automaton: &Automaton) -> Self {
-        let mut found = Self { host, of_words: FxHashMap::default(), of_terms: FxHashMap::default() };
+        let points = automaton.points.iter_enumerated();
+        let states = points.flat_map(|(number, own)| own.state.iter().map(move |word| (number, word.value))).collect();
+        let mut found = Self { host, states, of_words: FxHashMap::default(), of_terms: FxHashMap::default() };
         loop {
             let before = found.of_words.clone();
             for (number, point) in automaton.points.iter_enumerated() {
@@ -62,7 +74,14 @@ impl<'a> Provenance<'a> {
             Op::Ite => &node.operands()[1..],
             _ => &[],
         };
-        let bases: Bases = operands.iter().map(|&own| recurse(|| self.bases(point, own))).kmerge().dedup().collect();
+        let parts = operands.iter().map(|&own| recurse(|| self.bases(point, own))).collect_vec();
+        let is_offset = node.op != Op::Ite && parts.iter().any(|own| !own.is_empty() && !own.contains(&NO_ARRAY));
+        let mut bases: Bases =
+            parts.into_iter().kmerge().dedup().filter(|&own| !is_offset || own != NO_ARRAY).collect();
+        // A word of the state has no bases until an edge gives it some.
+        if operands.is_empty() && !t.is_constant(term) && !self.states.contains(&(point, term)) {
+            bases.push(NO_ARRAY);
+        }
         self.of_terms.insert(key, bases.clone());
         bases
     }
@@ -77,26 +96,36 @@ impl Regions {
     /// As the source states. With `noalias`, no two arrays overlap. Arrays at fixed addresses overlap as those say.
     pub fn granted(host: &Host, noalias: bool) -> Self {
         let is_fixed = host.arrays().any(|(_, own, _)| host.t.is_constant(own.word));
-        Self::new(host, |is_alone| !is_fixed && (is_alone || noalias))
+        let mut regions = Self::new(host, |is_alone| !is_fixed && (is_alone || noalias));
+        if !noalias && regions.all().count() > 1 {
+            // A run leaves the variable at 0, which puts the hole at the end of memory.
+            regions.holes = regions.all().map(|region| (region, host.t.not(host.t.variable(WORD_BITS)))).collect();
+        }
+        regions
     }
 
     fn new(host: &Host, is_apart: impl Fn(bool) -> bool) -> Self {
         let region = |position: usize, is_alone| if is_apart(is_alone) { MEMORY + 1 + position } else { MEMORY };
         let own = host.parameters.iter().enumerate().map(|(at, own)| Some(region(at, own.array?.is_alone)));
-        let regions = Self(own.collect());
-        if regions.all().count() > 1 {
-            regions
-        } else {
-            Self(regions.0.iter().map(|own| own.and(Some(MEMORY))).collect())
+        let mut regions = Self { homes: own.collect(), holes: Vec::new() };
+        if regions.all().count() == 1 {
+            regions.homes.iter_mut().flatten().for_each(|home| *home = MEMORY);
         }
+        regions
     }
 
     pub fn of(&self, position: usize) -> BufferId {
-        self.0[position].unwrap_or(MEMORY)
+        self.homes[position].unwrap_or(MEMORY)
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = BufferId> {
-        self.0.iter().flatten().copied().unique()
+        self.homes.iter().flatten().copied().unique()
+    }
+
+    /// `address` has 64 bits.
+    pub(super) fn is_hole(&self, t: &Terms, region: BufferId, address: Term) -> Term {
+        let own = self.holes.iter().filter(|(own, _)| *own == region);
+        t.any(own.map(|&(_, hole)| t.eq(t.slice(address, 0, WORD_BITS), hole)))
     }
 
     /// The automaton with each access in its region, and undefined where a race strikes. On an earlier side, a load outside its
@@ -105,7 +134,9 @@ impl Regions {
         let (t, is_one) = (host.t, self.all().all(|region| region == MEMORY));
         let (mut provenance, mut is_lost) = (Provenance::new(host, &ordered.automaton), false);
         let mut home = |point: PointId, address: Term| {
-            let found = provenance.bases(point, address).into_iter().exactly_one().ok();
+            // A wrong guess costs a later side its proof, but would excuse an earlier one.
+            let bases = provenance.bases(point, address).into_iter().filter(|&own| is_earlier || own != NO_ARRAY);
+            let found = bases.exactly_one().ok().filter(|&own| own != NO_ARRAY);
             let found = found.filter(|&position| host.parameters[position].element.width() == WORD_BITS);
             is_lost |= found.is_none() && !is_one;
             found.filter(|_| !is_one)
@@ -133,7 +164,7 @@ impl Regions {
                 && let Some(position) = home(point, *address)
             {
                 *buffer = self.of(position);
-                let is_outside = is_outside(host, position, *address);
+                let is_outside = t.or(is_outside(host, position, *address), self.is_hole(t, *buffer, *address));
                 if loaded.is_none() || is_earlier {
                     act(t, actions, t.and(guard, is_outside), Effect::Undefined);
                 // Where no other region changes, this one may as well reach over all of memory.

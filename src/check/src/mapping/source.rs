@@ -47,6 +47,13 @@ impl Source<'_> {
         }
     }
 
+    pub(super) fn has_results(&self) -> bool {
+        match self {
+            Self::Function(function) => !function.1.finish.words.is_empty(),
+            Self::Mapping(_, signature) => !signature.results.is_empty(),
+        }
+    }
+
     fn parameters_and_results(&self, t: &Terms) -> Result<(Vec<Parameter>, Vec<Scalar>)> {
         let unmodelled = |what: String| Error::unmodelled(self.place(), format!("a mapping cannot have {what}"));
         match self {
@@ -220,6 +227,12 @@ impl Pair<'_> {
                 let position = position_of(buffer)?;
                 Some(Element::new(host, &host.parameters[position], regions.of(position), action.guard, address))
             };
+            if let Effect::Load { buffer, address, .. } | Effect::Store { buffer, address, .. } = action.effect
+                && let Some(own) = element(buffer, address)
+            {
+                let is_hole = t.any(own.addresses.iter().map(|&word| regions.is_hole(t, own.region, word)));
+                super::act(t, actions, t.and(action.guard, is_hole), Effect::Undefined);
+            }
             match action.effect {
                 Effect::Load { buffer, address, signal } if let Some(element) = element(buffer, address) => {
                     return Some(element.load(actions, t.width(signal.value)));

@@ -3,7 +3,7 @@
 //! Most vanish in their normal forms, since the relation was substituted and both sides then have the same terms. The rest are
 //! asked with floats, products and quotients as functions of which nothing is known. Only one that fails so is asked in full.
 
-use cgra_tv_ir::term::{Assignment, Evaluator, Op, Term, Terms};
+use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -40,6 +40,19 @@ fn conjuncts(t: &Terms, bit: Term) -> Vec<Term> {
     parts
 }
 
+/// An equal bit, in which each conjunct is taken to hold within the others. So the guard of a move settles the selects in it.
+fn in_context(t: &Terms, bit: Term) -> Term {
+    let mut copier = Copier::new(t, t);
+    let atom = |part: Term| if t.op(part) == Op::Not { (t.node(part).operands()[0], false) } else { (part, true) };
+    // A term has a greater handle than those within it, so none is simplified by itself.
+    let parts = conjuncts(t, bit).into_iter().map(atom).sorted().map(|(atom, value)| {
+        let copy = copier.copy(atom);
+        copier.bind(atom, t.truth(value));
+        if value { copy } else { t.not(copy) }
+    });
+    t.all(parts.collect_vec())
+}
+
 impl Product<'_> {
     /// An equal term, in the form in which it is asked about.
     pub fn normal(&self, term: Term) -> Term {
@@ -64,12 +77,15 @@ impl Product<'_> {
             self.normal(bit) == never
                 || takes_short_cuts
                     && (self.lemmas.borrow().contains(&[assumed, bit]) || self.normal(t.and(assumed, bit)) == never)
+                || takes_short_cuts && self.normal(in_context(t, bit)) == never
         };
         let open = bits.iter().positions(|bit| !is_settled(bit)).collect_vec();
         // A solver does better with a list of premises than with one decision diagram.
         let premises = || conjuncts(t, assumed).into_iter().map(|premise| self.normal(premise)).unique();
         let when = if open.is_empty() { never } else { reduction.reduce(t.all(premises())) };
-        let claim = |at: usize| (at, Claim { before: reduction.reduce(self.normal(bits[at])), after: never, when });
+        let claim = |at: usize| {
+            (at, Claim { before: reduction.reduce(self.normal(in_context(t, bits[at]))), after: never, when })
+        };
         let mut exact = open.iter().copied().map(claim).collect_vec();
         let mut arithmetic = Reduction::of_arithmetic(t);
         let attempt = |claims: &[Claim], is_general: bool| {
