@@ -14,6 +14,7 @@ from . import (
     compilation,
     corpus,
     halide,
+    identities,
     lanes,
     loops,
     machine,
@@ -46,6 +47,7 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "scale": scale.run,
     "peers": peers.run,
     "reductions": reductions.run,
+    "identities": identities.run,
     "compile": compilation.run,
     "verdicts": verdicts.run,
     "aha": aha.run,
@@ -62,6 +64,7 @@ SELF_CONTAINED = {
     "mlir-tv",
     "lanes",
     "reductions",
+    "identities",
     "triage",
     "scale",
 }

@@ -1,12 +1,14 @@
 //! The decision procedures: for equalities of bit vectors, and for Presburger arithmetic over loop indices.
 //!
-//! Only two things prove an equality: rewriting both sides to one term, and an exhaustive or SMT answer to a question at
-//! least as general as the claim. Simulation only proposes. Every counterexample is replayed on the claim as it was given.
+//! Only three things prove an equality: rewriting both sides to one term, reducing their difference to 0 by algebra, and an
+//! exhaustive or SMT answer to a question at least as general as the claim. Simulation only proposes.
+//! Every counterexample is replayed on the claim as it was given.
 //! The fabric's float arithmetic is a set of uninterpreted functions, so a proof holds for any float unit. That of programs
 //! starts out so too, and becomes IEEE 754's where that leaves a claim undecided.
 //!
 //! No other crate names a solver. This crate is trusted.
 
+mod algebra;
 mod backend;
 pub mod cache;
 mod cofactor;
@@ -15,12 +17,10 @@ mod division;
 pub mod float;
 mod ieee;
 mod ledger;
-mod multiplier;
 mod normal;
 mod pinned;
 pub mod presburger;
 mod question;
-mod reciprocal;
 mod regroup;
 mod replay;
 mod rewrite;

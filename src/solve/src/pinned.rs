@@ -7,7 +7,7 @@ use crate::Claim;
 use crate::normal::Normaliser;
 
 /// Bits that have the given value wherever `when` is 1.
-fn literals(t: &Terms, when: Term) -> Vec<(Term, bool)> {
+pub fn literals(t: &Terms, when: Term) -> Vec<(Term, bool)> {
     let (mut pending, mut seen, mut found) = (vec![(when, true)], FxHashSet::default(), Vec::new());
     while let Some((bit, holds)) = pending.pop() {
         let node = t.node(bit);

@@ -1,8 +1,8 @@
 //! The default tactic for bit-vector claims: a cascade of methods, from the cheapest to the complete one.
 //!
 //! Random simulation finds most counterexamples, and normal forms prove most claims. What is left is split into lanes that
-//! share no variable. Each lane is simplified by SAT sweeping, and only then given to exhaustive simulation or to Z3.
-//! Every step keeps the claims equivalent, so an answer about the last form is an answer about the first.
+//! share no variable. Each lane is simplified by algebra and by SAT sweeping, and only then given to exhaustive simulation
+//! or to Z3. Every step keeps the claims equivalent, so an answer about the last form is an answer about the first.
 
 use std::time::Instant;
 
@@ -10,10 +10,11 @@ use cgra_tv_ir::term::{Copier, Term, Terms};
 use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 
+use crate::algebra::Algebra;
 use crate::normal::Normaliser;
 use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
-use crate::{Claim, Prover, any_violation, cofactor, division, ieee, multiplier, question, reciprocal, simulate};
+use crate::{Claim, Prover, any_violation, cofactor, division, ieee, question, simulate};
 
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
@@ -79,11 +80,13 @@ impl Prover {
                 answer => return answer,
             }
         }
-        let mut sweep = Sweep::new(self, terms, deadline);
-        for recognise in [multiplier::recognise, reciprocal::recognise] {
-            if let Some(divided) = recognise(self, terms, &open, deadline) {
-                open = divided.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
-            }
+        // This comes before any rewriting, which narrows a circuit until its words are no longer signals.
+        let (mut algebra, mut sweep) = (Algebra::new(terms, deadline), Sweep::new(self, terms, deadline));
+        open = algebra.simplify(&open);
+        if open.is_empty() {
+            return Answer::Never;
+        } else if let Some(assignment) = algebra.find_violation(&open) {
+            return Answer::Model(assignment);
         }
         open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
         if let Some(unfolded) = division::unfold(terms, &open, false) {

@@ -1,0 +1,88 @@
+//! Backward rewriting: lazy variables are replaced by their definitions, from the outputs towards the inputs.
+
+use std::collections::BTreeMap;
+
+use num_bigint::BigInt;
+use rustc_hash::FxHashMap;
+
+use super::polynomial::{Monomial, Polynomial, Variable, power, product};
+use super::ring::{Definition, Ring};
+
+impl Ring<'_> {
+    /// Two polynomials whose sum is `polynomial`. The first has no lazy variable. The second, whose coefficients are
+    /// multiples of 2^`bits`, was set aside: the carries out of a word would not cancel.
+    pub fn expand_modulo(&mut self, polynomial: Polynomial, bits: u64) -> Option<(Polynomial, Polynomial)> {
+        self.spend(polynomial.len())?;
+        if !polynomial.variables().any(|variable| self.is_lazy(variable)) {
+            return Some((polynomial, Polynomial::default()));
+        }
+        let depths = self.depths(&polynomial)?;
+        // Each monomial waits under its variable that is nearest to the outputs.
+        let mut waiting = BTreeMap::<(u32, Variable), Polynomial>::new();
+        let (mut done, mut aside) = (Polynomial::default(), Polynomial::default());
+        let mut put = |ring: &Self, waiting: &mut BTreeMap<_, Polynomial>, monomial: Monomial, factor: BigInt| {
+            let lazy = monomial.iter().filter(|&&variable| ring.is_lazy(variable));
+            match lazy.map(|&variable| (depths.get(&variable).copied().unwrap_or(u32::MAX), variable)).min() {
+                Some(first) => waiting.entry(first).or_default().add_monomial(monomial, factor),
+                None => done.add_monomial(monomial, factor),
+            }
+        };
+        polynomial.iter().for_each(|(monomial, factor)| put(self, &mut waiting, monomial.clone(), factor.clone()));
+        while let Some(((_, variable), mut users)) = waiting.pop_first() {
+            if bits < u64::MAX {
+                aside = aside.plus_multiple(&users.take_multiples(&power(bits)), &power(bits));
+            }
+            if users.len() == 0 {
+                continue;
+            }
+            let replacement = self.replacement(variable)?;
+            self.spend(2 * users.len() * replacement.len())?;
+            for (monomial, factor) in users.iter() {
+                let mut others = monomial.clone();
+                others.remove(monomial.binary_search(&variable).expect("it waited under this variable"));
+                for (part, own) in replacement.iter() {
+                    put(self, &mut waiting, product(&others, part), factor * own);
+                }
+            }
+        }
+        Some((done, aside))
+    }
+
+    pub fn expand(&mut self, polynomial: Polynomial) -> Option<Polynomial> {
+        Some(self.expand_modulo(polynomial, u64::MAX)?.0)
+    }
+
+    fn replacement(&mut self, variable: Variable) -> Option<Polynomial> {
+        Some(match self.definition(variable) {
+            Definition::Name(named) => (**named).clone(),
+            Definition::Gate(cuts) => self.gates.best(cuts).polynomial(),
+            Definition::Shifted { value, distance, .. } => {
+                let (value, divisor) = (value.clone(), power(*distance));
+                self.floor(&value, &divisor)?.polynomial
+            }
+            _ => unreachable!("only lazy variables wait"),
+        })
+    }
+
+    /// The longest path from `polynomial` to each lazy variable below it. In that order, all of a cell of a circuit is
+    /// replaced before its inputs are. Any order would be correct.
+    fn depths(&self, polynomial: &Polynomial) -> Option<FxHashMap<Variable, u32>> {
+        let lazy = |variable: &Variable| self.is_lazy(*variable);
+        let mut pending: BTreeMap<Variable, u32> = polynomial.variables().filter(lazy).map(|own| (own, 0)).collect();
+        let mut depths = FxHashMap::default();
+        while let Some((variable, depth)) = pending.pop_last() {
+            depths.insert(variable, depth);
+            let below: Monomial = match self.definition(variable) {
+                Definition::Name(named) => named.variables().collect(),
+                Definition::Gate(cuts) => self.gates.best(cuts).leaves.iter().copied().collect(),
+                Definition::Shifted { name, .. } => Monomial::from_slice(&[*name]),
+                _ => Monomial::new(),
+            };
+            self.spend(1 + below.len() / 8)?;
+            for next in below.into_iter().filter(lazy) {
+                pending.entry(next).and_modify(|known| *known = (depth + 1).max(*known)).or_insert(depth + 1);
+            }
+        }
+        Some(depths)
+    }
+}

@@ -1,0 +1,225 @@
+//! Algebra: equalities of words whose arithmetic differs in structure, which defeat every bit-level solver.
+//!
+//! Each side becomes a polynomial over the integers ([`words`]). Its variables are bits of inputs, gates ([`gates`]), and
+//! rounded quotients ([`floor`]), which stand for carries, truncations and divisions. The difference is rewritten towards
+//! the inputs ([`expand`]) until it is 0, or is bounded to 0 ([`bounds`]), if need be in [`cases`].
+//!
+//! This file only chooses what to ask: pairs of signals that simulation cannot tell apart, from the inputs up, so that an
+//! identity is found inside a larger kernel. All work is counted, so a failure is cheap and the same on every machine.
+
+mod bounds;
+mod cases;
+mod expand;
+mod floor;
+mod gates;
+mod polynomial;
+mod refute;
+mod ring;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::time::Instant;
+
+use cgra_tv_ir::term::{Assignment, Copier, Op, Term, Terms};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::pinned::literals;
+use crate::{Claim, Simulation, any_violation};
+use cases::{Case, Problem};
+
+const LANES: usize = 128;
+/// A signal that takes fewer values than this in simulation looks like too many others.
+const MIN_VALUES: usize = 6;
+/// A condition of more terms than this is not assumed.
+const MAX_CONDITION_TERMS: usize = 48;
+
+/// Work is counted in monomials, of which a release build handles about ten million a second.
+const WORK_PER_BIT: usize = 300;
+const WORK_PER_PRODUCT_BIT: usize = 200;
+const MAX_WORK: usize = 30_000_000;
+const WORK_ON_CASES: usize = 1_500_000;
+/// After failures that took this much, no more inner signals are tried, and after twice as much no more claims.
+const MAX_WASTE: usize = 2_000_000;
+
+pub struct Algebra<'a> {
+    terms: &'a Terms,
+    deadline: Instant,
+    waste: usize,
+    hints: Vec<Case>,
+}
+
+fn multiplies(op: Op) -> bool {
+    matches!(op, Op::Mul | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem)
+}
+
+impl<'a> Algebra<'a> {
+    pub fn new(terms: &'a Terms, deadline: Instant) -> Self {
+        Self { terms, deadline, waste: 0, hints: Vec::new() }
+    }
+
+    /// Equivalent claims, without those that were proved, and with the signals merged that were proved equal.
+    pub fn simplify(&mut self, claims: &[Claim]) -> Vec<Claim> {
+        let mut groups = IndexMap::<Term, Vec<Claim>>::new();
+        claims.iter().for_each(|&claim| groups.entry(claim.when).or_default().push(claim));
+        groups.into_iter().flat_map(|(when, claims)| self.simplify_under(when, claims)).collect()
+    }
+
+    /// An input that violates one of `claims`, which are what [`Self::simplify`] left.
+    pub fn find_violation(&self, claims: &[Claim]) -> Option<Assignment> {
+        let (terms, violation) = (self.terms, any_violation(self.terms, claims));
+        // Without products, a solver does well on the whole question.
+        let is_hard = || terms.cone([violation]).into_iter().any(|term| multiplies(terms.op(term)));
+        refute::by_hints(terms, violation, &self.hints)
+            .or_else(|| is_hard().then(|| refute::by_conditions(terms, violation, &self.hints, self.deadline))?)
+    }
+
+    fn may_waste(&self, limit: usize) -> bool {
+        self.waste < limit && Instant::now() < self.deadline
+    }
+
+    fn simplify_under(&mut self, when: Term, claims: Vec<Claim>) -> Vec<Claim> {
+        let t = self.terms;
+        if !self.may_waste(2 * MAX_WASTE) {
+            return claims;
+        }
+        let cone = t.cone(claims.iter().flat_map(|claim| claim.parts()));
+        self.waste += cone.len();
+        if !cone.iter().any(|&term| self.is_arithmetic(term)) {
+            return claims;
+        }
+        let is_small = |&(bit, _): &(Term, bool)| t.cone([bit]).len() <= MAX_CONDITION_TERMS || self.tests_a_word(bit);
+        let given: Case = literals(t, when).into_iter().filter(is_small).map(|(bit, holds)| ((bit, 0), holds)).collect();
+        let (mut claims, mut failed) = (claims, FxHashSet::default());
+        claims = self.merge(when, &given, &claims, &mut failed);
+        claims.retain(|claim| {
+            let sides = [claim.before, claim.after];
+            failed.contains(&sides) || !self.are_equal(sides, &given, 2 * MAX_WASTE)
+        });
+        claims
+    }
+
+    fn is_arithmetic(&self, term: Term) -> bool {
+        let node = self.terms.node(term);
+        multiplies(node.op) || matches!(node.op, Op::Add | Op::Sub | Op::Shl | Op::Lshr | Op::Ashr | Op::Concat)
+    }
+
+    /// As a test of a divisor does, however large the divisor's own cone is.
+    fn tests_a_word(&self, bit: Term) -> bool {
+        let node = self.terms.node(bit);
+        node.op == Op::Eq && self.terms.as_number(node.operands()[1]) == Some(0)
+    }
+
+    /// Replaces each word of the later sides by one of the earlier sides that is equal to it wherever `when` is 1.
+    fn merge(&mut self, when: Term, given: &Case, claims: &[Claim], failed: &mut FxHashSet<[Term; 2]>) -> Vec<Claim> {
+        let t = self.terms;
+        let earlier = t.cone(claims.iter().map(|claim| claim.before));
+        let later = t.cone_until(claims.iter().map(|claim| claim.after), |term| earlier.binary_search(&term).is_ok());
+        let roots = claims.iter().flat_map(|claim| claim.parts()).collect_vec();
+        let mut simulation = Simulation::until(t, &roots, LANES, self.deadline);
+        let lanes = simulation.words(when).iter().positions(|&bit| bit == 1).collect_vec();
+        let widths = |cone: &[Term]| cone.iter().map(|&term| t.width(term)).collect::<FxHashSet<_>>();
+        let shared_widths = &widths(&earlier) & &widths(&later);
+        let mut signature = |term: Term| {
+            let node = t.node(term);
+            (node.index_width == 0 && node.width > 1 && shared_widths.contains(&node.width)).then_some(())?;
+            let mut values = vec![0u64; lanes.len()];
+            for low in (0..node.width).step_by(64) {
+                let words = simulation.words(t.slice(term, low, (node.width - low).min(64)));
+                values.iter_mut().zip(&lanes).for_each(|(value, &lane)| *value = value.rotate_left(7) ^ words[lane]);
+            }
+            values.iter().unique().nth(MIN_VALUES - 1).map(|_| FxBuildHasher.hash_one((node.width, &values)))
+        };
+        let classes: FxHashMap<u64, Term> = earlier.iter().rev().filter_map(|&term| Some((signature(term)?, term))).collect();
+        let mut copier = Copier::new(t, t);
+        earlier.iter().for_each(|&term| copier.bind(term, term));
+        for term in later {
+            let own = copier.copy(term);
+            if self.may_waste(MAX_WASTE)
+                && let Some(&known) = signature(term).and_then(|signature| classes.get(&signature))
+            {
+                match self.are_equal([known, own], given, MAX_WASTE) {
+                    true => copier.bind(term, known),
+                    false => drop(failed.insert([known, own])),
+                }
+            }
+        }
+        claims.iter().map(|&claim| Claim { after: copier.copy(claim.after), ..claim }).collect()
+    }
+
+    /// First above what the sides share, and then from the inputs.
+    fn are_equal(&mut self, sides: [Term; 2], given: &Case, max_waste: usize) -> bool {
+        let terms = self.terms;
+        if sides[0] == sides[1] {
+            return true;
+        } else if terms.node(sides[0]).index_width > 0 {
+            return false;
+        }
+        let shared = self.shared_operands(sides);
+        for leaves in [shared.clone()].into_iter().chain((!shared.is_empty()).then(FxHashSet::default)) {
+            if !self.may_waste(max_waste) {
+                break;
+            }
+            let region = terms.cone_until(sides, |term| leaves.contains(&term)).into_iter().map(|term| terms.node(term));
+            let allowances = region.map(|node| {
+                let width = node.width as usize;
+                width * (WORK_PER_BIT + if multiplies(node.op) { WORK_PER_PRODUCT_BIT * width } else { 0 })
+            });
+            let allowed = allowances.sum::<usize>().min(MAX_WORK);
+            let work = &Cell::new(allowed);
+            let problem = Problem { terms, sides, leaves: &leaves, work, work_on_cases: WORK_ON_CASES, deadline: self.deadline };
+            let outcome = problem.decide(given);
+            log::debug!("algebra: {sides:?} equal: {}, with {} of {allowed} work", outcome.is_ok(), allowed - work.get());
+            match outcome {
+                Ok(()) => return true,
+                Err(hints) => self.hints.extend(hints),
+            }
+            self.waste += allowed - work.get();
+        }
+        false
+    }
+
+    /// The highest terms that both sides use, which do more than move bits, and of which none depends on another.
+    fn shared_operands(&mut self, sides: [Term; 2]) -> FxHashSet<Term> {
+        let t = self.terms;
+        let [first, second] = sides.map(|side| t.cone([side]));
+        let is_shared = |term: &Term| first.binary_search(term).is_ok() && second.binary_search(term).is_ok();
+        let computes = |term: Term| {
+            let node = t.node(term);
+            match node.op {
+                Op::Extract { .. } | Op::Zext | Op::Sext | Op::Not | Op::Concat => false,
+                Op::And | Op::Shl | Op::Lshr | Op::Ashr => !t.is_constant(node.operands()[1]),
+                _ => node.width > 1 || t.is_variable(term),
+            }
+        };
+        let all = first.iter().merge(&second).dedup().copied().collect_vec();
+        let mut opened = FxHashSet::default();
+        loop {
+            self.waste += all.len() / 8;
+            let (mut pending, mut leaves) = (BTreeSet::from(sides), FxHashSet::default());
+            while let Some(term) = pending.pop_last() {
+                if is_shared(&term) && computes(term) && !t.is_constant(term) && !opened.contains(&term) {
+                    leaves.insert(term);
+                } else {
+                    pending.extend(t.node(term).operands());
+                }
+            }
+            let mut above = FxHashSet::default();
+            for &term in &all {
+                if t.node(term).operands().iter().any(|operand| leaves.contains(operand) || above.contains(operand)) {
+                    above.insert(term);
+                }
+            }
+            if leaves.is_disjoint(&above) {
+                leaves.retain(|&leaf| !t.is_variable(leaf));
+                return leaves;
+            }
+            opened.extend(above);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Looks for the rare input on which an identity fails, without giving its arithmetic to a solver. This can only refute.
+
+use std::time::Instant;
+
+use cgra_tv_ir::term::{Assignment, Bits, Copier, Evaluator, Op, Term, Terms, Value};
+use itertools::Itertools;
+
+use super::cases::Case;
+use crate::solver::{self, Answer, Limit};
+use crate::{Simulation, simulate};
+
+const LANES: usize = 128;
+const MAX_CONDITIONS: usize = 12;
+/// What Z3 may spend on one condition.
+const EFFORT: u32 = 400_000;
+
+/// Tries each hint, with 0 for the bits that it leaves open.
+pub fn by_hints(terms: &Terms, violation: Term, hints: &[Case]) -> Option<Assignment> {
+    let assignment = |hint: &Case| {
+        let mut assignment = Assignment::default();
+        for &((word, position), is_set) in hint.iter().filter(|((word, _), _)| terms.is_variable(*word)) {
+            let value = assignment.entry(word).or_insert_with(|| Value::Bits(Bits::new(terms.width(word), 0)));
+            *value = Value::Bits(value.bits().with_field(position, 1, is_set.into()));
+        }
+        assignment
+    };
+    hints.iter().map(assignment).find(|own| Evaluator::once(terms, [violation], own).words(violation) == [1])
+}
+
+/// Asks Z3 only for the conditions of a hint, or for a condition that simulation never saw change, and simulates from there.
+pub fn by_conditions(terms: &Terms, violation: Term, hints: &[Case], deadline: Instant) -> Option<Assignment> {
+    let literal = |bit: Term, is_set: bool| if is_set { bit } else { terms.not(bit) };
+    let whole = |hint: &Case| terms.all(hint.iter().map(|&((word, at), is_set)| literal(terms.bit(word, at), is_set)));
+    let mut simulation = Simulation::until(terms, &[violation], LANES, deadline);
+    // The conditions that reach a word, as opposed to those that the violation itself is made of.
+    let cone = terms.cone([violation]).into_iter().map(|term| terms.node(term));
+    let conditions = cone.filter(|node| matches!(node.op, Op::Ite | Op::Zext | Op::Sext)).map(|node| node.operands()[0]);
+    let rare = conditions.filter(|&bit| terms.width(bit) == 1).unique().filter_map(|bit| {
+        let usual = *simulation.words(bit).iter().all_equal_value().ok()?;
+        Some(literal(bit, usual == 0))
+    });
+    let rare = rare.take(4 * MAX_CONDITIONS).sorted_by_cached_key(|&bit| terms.cone([bit]).len());
+    let goals = rare.take(MAX_CONDITIONS).chain(hints.first().map(whole));
+    goals.filter(|&goal| !terms.is_constant(goal)).find_map(|goal| {
+        let Answer::Model(mut model) = solver::solve(terms, goal, Limit { deadline, effort: EFFORT }) else { return None };
+        let mut copier = Copier::new(terms, terms);
+        for (&variable, value) in &model {
+            let Value::Bits(bits) = value else { return None };
+            copier.bind(variable, terms.constant(bits));
+        }
+        model.extend(simulate::find_violation(terms, copier.copy(violation), LANES, deadline)?);
+        Some(model)
+    })
+}
