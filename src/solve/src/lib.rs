@@ -13,6 +13,7 @@ mod backend;
 pub mod cache;
 mod cofactor;
 mod cut;
+mod diagram;
 mod division;
 pub mod float;
 mod ieee;

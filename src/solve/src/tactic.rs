@@ -10,18 +10,22 @@ use cgra_tv_ir::term::{Copier, Term, Terms};
 use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 
-use crate::algebra::Algebra;
 use crate::normal::Normaliser;
 use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
-use crate::{Claim, Prover, any_violation, cofactor, division, ieee, question, simulate};
+use crate::{Claim, Prover, algebra, any_violation, cofactor, division, ieee, question, simulate};
 
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
     pub(crate) fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
-        let open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
+        let mut open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
         if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64, deadline) {
             return Answer::Model(assignment);
+        }
+        if algebra::has_gate_level_product(terms, &open)
+            && let Some(answer) = algebra::simplify(terms, &mut open, deadline)
+        {
+            return answer;
         }
         let mut normaliser = Normaliser::until(terms, deadline);
         let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
@@ -81,13 +85,10 @@ impl Prover {
             }
         }
         // This comes before any rewriting, which narrows a circuit until its words are no longer signals.
-        let (mut algebra, mut sweep) = (Algebra::new(terms, deadline), Sweep::new(self, terms, deadline));
-        open = algebra.simplify(&open);
-        if open.is_empty() {
-            return Answer::Never;
-        } else if let Some(assignment) = algebra.find_violation(&open) {
-            return Answer::Model(assignment);
+        if let Some(answer) = algebra::simplify(terms, &mut open, deadline) {
+            return answer;
         }
+        let mut sweep = Sweep::new(self, terms, deadline);
         open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
         if let Some(unfolded) = division::unfold(terms, &open, false) {
             open = unfolded.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();

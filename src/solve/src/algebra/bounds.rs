@@ -101,14 +101,25 @@ impl Ring<'_> {
         if polynomial.len() == 0 {
             return Some(true);
         }
-        let content = polynomial.content(polynomial.coefficient(&[]));
-        let (primitive, modulus) = (polynomial.clone().map(|own| own / &content), power(bits) / content.gcd(&power(bits)));
-        let is_multiple = |range: Range| range.as_point().is_some_and(|only| only.is_multiple_of(&modulus));
-        let (relaxed, scale, _) = self.relax(&primitive)?;
+        // The floors' common factor is divided out: its power of 2 exactly, and the rest by its inverse where need be.
+        let is_floor = |variable: &Variable| matches!(self.definition(*variable), Definition::Floor { .. });
+        let twos = polynomial.iter().fold(power(bits), |common, (_, factor)| common.gcd(factor));
+        let floors = polynomial.iter().filter(|(monomial, _)| monomial.iter().any(is_floor));
+        let common = floors.fold(BigInt::ZERO, |common, (_, factor)| common.gcd(factor)).max(BigInt::ONE);
+        let (odd, modulus) = (&common >> common.trailing_zeros()?, power(bits) / &twos);
+        let inverse = odd.extended_gcd(&modulus).x;
+        let divided = |own: BigInt| if own.is_multiple_of(&odd) { own / &odd } else { residue(&(own * &inverse), &modulus) };
+        self.is_multiple(&polynomial.clone().map(|own| divided(own / &twos)), &BigInt::ONE, &modulus)
+    }
+
+    /// Whether `polynomial` / `unit`, which is known to be an integer, is shown to be a multiple of `modulus`.
+    pub fn is_multiple(&self, polynomial: &Polynomial, unit: &BigInt, modulus: &BigInt) -> Option<bool> {
+        let is_multiple = |range: Range| range.as_point().is_some_and(|only| only.is_multiple_of(modulus));
+        let (relaxed, scale, _) = self.relax(polynomial)?;
         // Variables are integers, so a coefficient matters only modulo this.
-        let period = &scale * &modulus;
+        let (period, scale) = (&scale * unit * modulus, scale * unit);
         let half = &period >> 1;
         let least = relaxed.map(|factor| residue(&(factor + &half), &period) - &half);
-        Some(is_multiple(self.by_facts(&least)?.unscaled(&scale)) || is_multiple(self.bounds(&primitive)?))
+        Some(is_multiple(self.by_facts(&least)?.unscaled(&scale)) || is_multiple(self.bounds(polynomial)?.unscaled(unit)))
     }
 }

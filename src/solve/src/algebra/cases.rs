@@ -67,6 +67,11 @@ impl Problem<'_> {
         }
         let ([before, after], width) = (self.sides, self.terms.width(self.sides[0]));
         let difference = words.value(before)?.polynomial.clone() - &words.value(after)?.polynomial;
+        if let Some((exponent, scaled)) = words.ring.expand_lone_carries(&difference, width.into())?
+            && words.ring.is_multiple(&scaled, &power(exponent), &power(width))?
+        {
+            return Some(Step::Holds);
+        }
         let (mut residue, _) = words.ring.expand_modulo(difference, width.into())?;
         residue.take_multiples(&power(width));
         if words.ring.vanishes(&residue, width)? {
@@ -105,9 +110,10 @@ impl Words<'_> {
             }
             _ => vec![((term, position), value)],
         };
-        // Inputs come first, as they simplify the rest, and inequations last, as they sharpen the rest.
+        // Narrow comparisons help to settle wide ones, and an inequation sharpens what is known by then.
         let rank = |&((term, position), value): &(Place, bool)| {
-            (!self.is_input(term), t.op(term) == Op::Eq && !value, term, position)
+            let width = t.node(term).operands().first().map(|&operand| t.width(operand));
+            (width, t.op(term) == Op::Eq && !value, term, position)
         };
         let (inputs, others): (Case, Case) =
             case.iter().flat_map(parts).unique().sorted_by_key(rank).partition(|&((term, _), _)| self.is_input(term));

@@ -1,12 +1,18 @@
 //! Backward rewriting: lazy variables are replaced by their definitions, from the outputs towards the inputs.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use num_bigint::BigInt;
+use num_integer::Integer;
 use rustc_hash::FxHashMap;
 
+use super::gates::Bit;
 use super::polynomial::{Monomial, Polynomial, Variable, power, product};
 use super::ring::{Definition, Ring};
+
+/// How many columns below a word may give only their carries.
+const MAX_COLUMNS: usize = 256;
 
 impl Ring<'_> {
     /// Two polynomials whose sum is `polynomial`. The first has no lazy variable. The second, whose coefficients are
@@ -17,6 +23,38 @@ impl Ring<'_> {
             return Some((polynomial, Polynomial::default()));
         }
         let depths = self.depths(&polynomial)?;
+        self.rewrite(&polynomial, bits, &depths, &FxHashMap::default())
+    }
+
+    /// For a circuit whose lower columns give only carries, as the upper half of a multiplier does. Such a carry is written
+    /// as (x + y + z - s) / 2, with a bit s about which nothing more is known.
+    ///
+    /// Gives an exponent e, and what is congruent to 2^e·`polynomial` modulo 2^(e + `bits`). Nothing for another circuit.
+    pub fn expand_lone_carries(&mut self, polynomial: &Polynomial, bits: u64) -> Option<Option<(u64, Polynomial)>> {
+        let depths = self.depths(polynomial)?;
+        let lone = depths.keys().filter_map(|&variable| {
+            let Definition::Gate(cuts) = self.definition(variable) else { return None };
+            let cut = self.gates.best(cuts);
+            let gates = cut.leaves.iter().filter(|&&leaf| matches!(self.definition(leaf), Definition::Gate(_))).count();
+            let is_lone = !self.gates.sum_of(cut).is_some_and(|sum| depths.contains_key(&sum));
+            (is_lone && gates >= if cut.is_majority() { 1 } else { 2 }).then(|| Some((variable, cut.addends()?)))?
+        });
+        let lone: FxHashMap<Variable, [Bit; 3]> = lone.collect();
+        if lone.values().filter(|addends| addends[2].as_constant().is_none()).count() < 2 {
+            return Some(None);
+        }
+        let exponent = lone.len().min(MAX_COLUMNS) as u64;
+        let (expanded, _) = self.rewrite(&polynomial.clone().scaled(&power(exponent)), bits + exponent, &depths, &lone)?;
+        Some(Some((exponent, expanded)))
+    }
+
+    fn rewrite(
+        &mut self,
+        polynomial: &Polynomial,
+        bits: u64,
+        depths: &FxHashMap<Variable, u32>,
+        lone: &FxHashMap<Variable, [Bit; 3]>,
+    ) -> Option<(Polynomial, Polynomial)> {
         // Each monomial waits under its variable that is nearest to the outputs.
         let mut waiting = BTreeMap::<(u32, Variable), Polynomial>::new();
         let (mut done, mut aside) = (Polynomial::default(), Polynomial::default());
@@ -35,7 +73,14 @@ impl Ring<'_> {
             if users.len() == 0 {
                 continue;
             }
-            let replacement = self.replacement(variable)?;
+            let replacement = match lone.get(&variable) {
+                Some(addends) if users.len() == 1 && users.linear().any(|(_, factor)| factor.is_even()) => {
+                    users = users.map(|factor| factor / 2);
+                    let sum = self.define_bit(Definition::Remainder).polynomial();
+                    addends.iter().fold(-sum, |total, addend| total + &addend.polynomial())
+                }
+                _ => self.replacement(variable)?,
+            };
             self.spend(2 * users.len() * replacement.len())?;
             for (monomial, factor) in users.iter() {
                 let mut others = monomial.clone();
@@ -58,7 +103,9 @@ impl Ring<'_> {
             Definition::Gate(cuts) => self.gates.best(cuts).polynomial(),
             Definition::Shifted { value, distance, .. } => {
                 let (value, divisor) = (value.clone(), power(*distance));
-                self.floor(&value, &divisor)?.polynomial
+                let floor = self.floor(&value, &divisor)?.polynomial;
+                self.redefine(variable, Definition::Name(Rc::new(floor.clone())));
+                floor
             }
             _ => unreachable!("only lazy variables wait"),
         })

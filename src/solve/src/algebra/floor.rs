@@ -67,6 +67,13 @@ impl Ring<'_> {
             return Some(Polynomial::constant(only.clone()));
         } else if let Some((dividend, divisor)) = self.flattened(&dividend, divisor) {
             return self.floor_of(dividend, &divisor);
+        } else if let Some(quotient) = self.by_reciprocal(&dividend, divisor)? {
+            return Some(quotient);
+        } else if let Some(Definition::Quotient { dividend, divisor: other }) = dividend.as_variable().map(|own| self.definition(own)) {
+            // ⌊⌊p / q⌋ / d⌋ = ⌊⌊p / d⌋ / q⌋.
+            let [inner, other] = [dividend, other].map(|own| self.natural((**own).clone()));
+            let inner = self.floor(&inner, divisor)?;
+            return Some(self.quotient(&inner, &other)?.polynomial);
         }
         let dividend = dividend.plus(-&range.low * divisor);
         Some(self.floor_variable(dividend, divisor, residues.digest(), &range.high - &range.low).plus(range.low))
@@ -100,6 +107,22 @@ impl Ring<'_> {
         let Definition::Floor { dividend, divisor, .. } = self.definition(inner) else { return None };
         let rest = outer.clone() - &Polynomial::variable(inner);
         Some((rest.scaled(divisor) + dividend, divisor * outer_divisor))
+    }
+
+    /// ⌊(m·p + c) / d⌋ as ⌊(p + k) / e⌋, where e is the integer nearest to d / m, if bounds show that they are equal.
+    fn by_reciprocal(&mut self, dividend: &Polynomial, divisor: &BigInt) -> Option<Option<Polynomial>> {
+        let (multiplier, constant) = (dividend.content(BigInt::ZERO), dividend.coefficient(&[]));
+        let smaller: BigInt = (divisor + (&multiplier >> 1)) / &multiplier;
+        let plain = dividend.clone().plus(-&constant).map(|factor| factor / &multiplier);
+        for offset in [0, 1].into_iter().filter(|_| multiplier > BigInt::ONE && smaller > BigInt::ONE) {
+            // It is enough that the first fraction exceeds the second by less than 1 / e.
+            let moved = plain.clone().plus(constant.div_floor(&multiplier) - offset);
+            let gap = self.bounds(&dividend.clone().scaled(&smaller).plus_multiple(&moved, &-divisor))?;
+            if !is_negative(&gap.low) && gap.high < *divisor {
+                return Some(Some(self.floor_of(moved, &smaller)?));
+            }
+        }
+        Some(None)
     }
 
     /// The floor, which lies from 0 to `greatest`, in terms of a known variable if there is one.
@@ -144,13 +167,20 @@ impl Ring<'_> {
 
     /// ⌊`dividend` / `divisor`⌋, or 0 where the divisor is. Neither is ever negative.
     pub fn quotient(&mut self, dividend: &Value, divisor: &Value) -> Option<Value> {
-        let (mut upper, mut lower) = (dividend.polynomial.clone(), self.expand(divisor.polynomial.clone())?);
-        let is_quotient = |own| matches!(self.definition(own), Definition::Quotient { .. });
+        let mut lower = self.expand(divisor.polynomial.clone())?;
         match lower.as_constant() {
             Some(number) if number <= BigInt::ZERO => return Some(Value::constant(0)),
-            Some(number) if !upper.as_variable().is_some_and(is_quotient) => return self.floor(dividend, &number),
-            _ => upper = self.expand(upper)?,
+            Some(number) => return self.floor(dividend, &number),
+            None => {}
         }
+        // ⌊p / (c·q)⌋ = ⌊⌊p / c⌋ / q⌋.
+        let content = lower.content(lower.coefficient(&[]).magnitude().clone().into());
+        if content > BigInt::ONE {
+            let divisor = Value { polynomial: lower.map(|own| own / &content), range: divisor.range.unscaled(&content) };
+            let dividend = self.floor(dividend, &content)?;
+            return self.quotient(&dividend, &divisor);
+        }
+        let mut upper = self.expand(dividend.polynomial.clone())?;
         let least = self.bounds(&lower)?.low.max(divisor.range.low.clone());
         let range = Range::new(0, &dividend.range.high / least.clone().max(BigInt::ONE));
         let (mut whole, mut greatest) = (Polynomial::default(), range.high.clone());
@@ -172,6 +202,12 @@ impl Ring<'_> {
         };
         let quotient = self.quotient_variable(upper, lower, greatest, least > BigInt::ZERO && !is_nested)?;
         Some(self.within(whole + &Polynomial::variable(quotient), range))
+    }
+
+    /// `polynomial`, which is never negative.
+    fn natural(&self, polynomial: Polynomial) -> Value {
+        let Range { low, high } = self.interval(&polynomial);
+        Value { polynomial, range: Range::new(low.max(BigInt::ZERO), high) }
     }
 
     fn quotient_variable(

@@ -20,7 +20,8 @@ pub const OR: u8 = 0xee;
 pub const XOR: u8 = 0x66;
 /// The second input where the first is set, and else the third.
 pub const SELECT: u8 = 0xd8;
-const PARITY: u8 = 0x96;
+pub const PARITY: u8 = 0x96;
+pub const MAJORITY: u8 = 0xe8;
 
 const MAX_CUTS: usize = 12;
 /// Logic on conditions with no more monomials than this is multiplied out at once.
@@ -43,7 +44,7 @@ impl Bit {
         (self.variable == Self::ZERO).then_some(self.is_negated)
     }
 
-    fn negated_if(self, condition: bool) -> Self {
+    pub fn negated_if(self, condition: bool) -> Self {
         Self { is_negated: self.is_negated != condition, ..self }
     }
 
@@ -118,12 +119,33 @@ impl Cut {
     }
 
     /// With any of its inputs negated.
-    fn is_majority(&self) -> bool {
+    pub fn is_majority(&self) -> bool {
         [0xe8, 0xd4, 0xb2, 0x8e].iter().any(|&table| self.table == table || self.table == !table)
     }
 
+    pub fn is_sum_of_three(&self) -> bool {
+        [PARITY, !PARITY].contains(&self.table)
+    }
+
+    pub fn is_parity(&self) -> bool {
+        self.is_sum_of_three() || [XOR, !XOR].contains(&self.table)
+    }
+
+    /// Three bits, of which one may be a constant, whose sum carries this function out.
+    pub fn addends(&self) -> Option<[Bit; 3]> {
+        let leaf = |at: usize| self.leaves.get(at).map_or(Bit::constant(false), |&leaf| leaf.into());
+        let column = |at: usize| if at < self.leaves.len() { Self::COLUMNS[at] } else { 0 };
+        let table = |flips: u8| apply(MAJORITY, [0, 1, 2].map(|at| if flips >> at & 1 == 1 { !column(at) } else { column(at) }));
+        let flips = (0..8).find(|&flips| table(flips) == self.table)?;
+        Some([0, 1, 2].map(|at| leaf(at).negated_if(flips >> at & 1 == 1)))
+    }
+
+    pub fn at(&self, row: usize) -> bool {
+        self.table >> row & 1 == 1
+    }
+
     pub fn polynomial(&self) -> Polynomial {
-        interpolate(&self.leaves, |row| (self.table >> row & 1).into())
+        interpolate(&self.leaves, |row| self.at(row).into())
     }
 }
 
@@ -134,9 +156,23 @@ pub struct Gates {
 }
 
 impl Gates {
+    fn find(&self, leaves: &[Variable], table: u8) -> Option<Bit> {
+        let get = |table| self.by_cut.get(&Cut { leaves: Leaves::from_slice(leaves), table }).copied();
+        get(table).or_else(|| Some(!get(!table)?))
+    }
+
+    pub fn has_conjunction(&self, leaves: [Variable; 2]) -> bool {
+        [0x88, 0x44, 0x22, 0x11].into_iter().any(|table| self.find(&leaves, table).is_some())
+    }
+
+    /// The sum that goes with the carry `cut`.
+    pub fn sum_of(&self, cut: &Cut) -> Option<Variable> {
+        Some(self.find(&cut.leaves, if cut.leaves.len() == 3 { PARITY } else { XOR })?.variable)
+    }
+
     /// The cut by which a gate is replaced: that of a full adder, or else its own inputs.
     pub fn best<'a>(&self, cuts: &'a [Cut]) -> &'a Cut {
-        let is_sum = |cut: &&Cut| [PARITY, !PARITY].contains(&cut.table) && self.majorities.contains(&cut.leaves);
+        let is_sum = |cut: &&Cut| cut.is_sum_of_three() && self.majorities.contains(&cut.leaves);
         cuts.iter().find(|cut| cut.is_majority()).or_else(|| cuts.iter().find(is_sum)).unwrap_or(&cuts[0])
     }
 }
@@ -161,11 +197,10 @@ impl Ring<'_> {
         let mut cuts = Vec::new();
         for cut in iproduct!(&first, &second, &third).filter_map(|(a, b, c)| Cut::compose(table, [a, b, c])) {
             self.spend(2)?;
-            let negated = Cut { leaves: cut.leaves.clone(), table: !cut.table };
             let known = match cut.leaves[..] {
                 [] => Some(Bit::constant(cut.table & 1 == 1)),
                 [only] => Some(Bit::from(only).negated_if(cut.table & 1 == 1)),
-                _ => self.gates.by_cut.get(&cut).copied().or_else(|| Some(!*self.gates.by_cut.get(&negated)?)),
+                _ => self.gates.find(&cut.leaves, cut.table),
             };
             if known.is_some() {
                 return known;

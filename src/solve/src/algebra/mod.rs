@@ -7,6 +7,7 @@
 //! This file only chooses what to ask: pairs of signals that simulation cannot tell apart, from the inputs up, so that an
 //! identity is found inside a larger kernel. All work is counted, so a failure is cheap and the same on every machine.
 
+mod adders;
 mod bounds;
 mod cases;
 mod expand;
@@ -24,12 +25,13 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::time::Instant;
 
-use cgra_tv_ir::term::{Assignment, Copier, Op, Term, Terms};
+use cgra_tv_ir::term::{Copier, Op, Term, Terms};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::pinned::literals;
+use crate::solver::Answer;
 use crate::{Claim, Simulation, any_violation};
 use cases::{Case, Problem};
 
@@ -38,6 +40,9 @@ const LANES: usize = 128;
 const MIN_VALUES: usize = 6;
 /// A condition of more terms than this is not assumed.
 const MAX_CONDITION_TERMS: usize = 48;
+/// A circuit has this many gates that join two paths of at least this depth.
+const MIN_DEEP_GATES: usize = 48;
+const MIN_GATE_DEPTH: u32 = 4;
 
 /// Work is counted in monomials, of which a release build handles about ten million a second.
 const WORK_PER_BIT: usize = 300;
@@ -47,7 +52,7 @@ const WORK_ON_CASES: usize = 1_500_000;
 /// After failures that took this much, no more inner signals are tried, and after twice as much no more claims.
 const MAX_WASTE: usize = 2_000_000;
 
-pub struct Algebra<'a> {
+struct Algebra<'a> {
     terms: &'a Terms,
     deadline: Instant,
     waste: usize,
@@ -58,27 +63,39 @@ fn multiplies(op: Op) -> bool {
     matches!(op, Op::Mul | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem)
 }
 
-impl<'a> Algebra<'a> {
-    pub fn new(terms: &'a Terms, deadline: Instant) -> Self {
-        Self { terms, deadline, waste: 0, hints: Vec::new() }
+/// Drops the claims that are proved, and merges the signals of the others that are. Gives the answer if that decides them.
+pub fn simplify(terms: &Terms, claims: &mut Vec<Claim>, deadline: Instant) -> Option<Answer> {
+    let mut algebra = Algebra { terms, deadline, waste: 0, hints: Vec::new() };
+    let mut groups = IndexMap::<Term, Vec<Claim>>::new();
+    claims.drain(..).for_each(|claim| groups.entry(claim.when).or_default().push(claim));
+    claims.extend(groups.into_iter().flat_map(|(when, claims)| algebra.simplify_under(when, claims)));
+    if claims.is_empty() {
+        return Some(Answer::Never);
     }
+    let violation = any_violation(terms, claims);
+    // Without products, a solver does well on the whole question.
+    let is_hard = || terms.cone([violation]).into_iter().any(|term| multiplies(terms.op(term)));
+    refute::by_hints(terms, violation, &algebra.hints)
+        .or_else(|| is_hard().then(|| refute::by_conditions(terms, violation, &algebra.hints, deadline))?)
+        .map(Answer::Model)
+}
 
-    /// Equivalent claims, without those that were proved, and with the signals merged that were proved equal.
-    pub fn simplify(&mut self, claims: &[Claim]) -> Vec<Claim> {
-        let mut groups = IndexMap::<Term, Vec<Claim>>::new();
-        claims.iter().for_each(|&claim| groups.entry(claim.when).or_default().push(claim));
-        groups.into_iter().flat_map(|(when, claims)| self.simplify_under(when, claims)).collect()
+/// Whether the claims have a product beside deep logic on single bits, on which normal forms would take very long.
+pub fn has_gate_level_product(terms: &Terms, claims: &[Claim]) -> bool {
+    let (mut depths, mut deep, mut has_product) = (FxHashMap::<Term, u32>::default(), 0, false);
+    for term in terms.cone(claims.iter().flat_map(|claim| [claim.before, claim.after])) {
+        let node = terms.node(term);
+        has_product |= node.op == Op::Mul;
+        if node.width == 1 && matches!(node.op, Op::Not | Op::And | Op::Or | Op::Xor | Op::Ite) {
+            let below = node.operands().iter().map(|operand| depths.get(operand).copied().unwrap_or(0));
+            deep += usize::from(below.clone().filter(|&depth| depth >= MIN_GATE_DEPTH).count() > 1);
+            depths.insert(term, 1 + below.max().unwrap_or(0));
+        }
     }
+    has_product && deep >= MIN_DEEP_GATES
+}
 
-    /// An input that violates one of `claims`, which are what [`Self::simplify`] left.
-    pub fn find_violation(&self, claims: &[Claim]) -> Option<Assignment> {
-        let (terms, violation) = (self.terms, any_violation(self.terms, claims));
-        // Without products, a solver does well on the whole question.
-        let is_hard = || terms.cone([violation]).into_iter().any(|term| multiplies(terms.op(term)));
-        refute::by_hints(terms, violation, &self.hints)
-            .or_else(|| is_hard().then(|| refute::by_conditions(terms, violation, &self.hints, self.deadline))?)
-    }
-
+impl Algebra<'_> {
     fn may_waste(&self, limit: usize) -> bool {
         self.waste < limit && Instant::now() < self.deadline
     }

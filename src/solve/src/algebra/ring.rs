@@ -18,7 +18,7 @@ pub enum Definition {
     Input(Term, u32),
     /// ⌊`dividend` / `divisor`⌋: a carry, what a truncation drops, or a quotient by a constant.
     Floor { dividend: Rc<Polynomial>, divisor: BigInt, remainder: Variable },
-    /// What the floor after it leaves over. It occurs only in bounds.
+    /// What a floor or a carry leaves over. Only its range is known.
     Remainder,
     /// ⌊`dividend` / `divisor`⌋, or 0 where the divisor is. Neither is ever negative.
     Quotient { dividend: Rc<Polynomial>, divisor: Rc<Polynomial> },
@@ -60,6 +60,11 @@ impl<'a> Ring<'a> {
         let variable = Variable::new(self.variables.len(), range == Range::new(0, 1));
         self.variables.push((definition, range));
         variable
+    }
+
+    /// With another definition of the same number.
+    pub fn redefine(&mut self, variable: Variable, definition: Definition) {
+        self.variables[variable.index()].0 = definition;
     }
 
     pub fn define_bit(&mut self, definition: Definition) -> Bit {

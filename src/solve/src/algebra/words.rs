@@ -117,7 +117,10 @@ impl<'a> Words<'a> {
     }
 
     fn sum_of_bits(&mut self, term: Term) -> Option<Value> {
-        let bits = self.bits(term)?;
+        let mut bits = self.bits(term)?;
+        if bits.iter().filter(|bit| matches!(self.ring.definition(bit.variable), Definition::Gate(_))).count() > 2 {
+            bits = self.ring.rippled(&bits)?.into();
+        }
         // Either reading is congruent. The signed one keeps small negative numbers small.
         let is_signed = matches!(*bits, [.., below, top] if below == top);
         let mut polynomial = Polynomial::default();

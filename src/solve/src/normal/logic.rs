@@ -1,10 +1,10 @@
 //! Logic on single bits as a reduced, ordered decision diagram.
 
 use cgra_tv_ir::term::{Node, Op, Term, Terms, recurse};
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::Normaliser;
+use crate::diagram::{Diagram, Function};
 
 /// Steps allowed for each gate of a region, beyond a fixed allowance.
 const STEPS_PER_GATE: usize = 64;
@@ -15,49 +15,7 @@ pub fn is_gate(node: Node) -> bool {
     node.width == 1 && node.index_width == 0 && matches!(node.op, Op::Not | Op::And | Op::Or | Op::Xor | Op::Ite)
 }
 
-/// 0 and 1 are the constants.
-type Function = usize;
-
-#[derive(Default)]
-struct Diagram {
-    /// A bit, with the functions for when it is clear and set. Later bits lie nearer the root.
-    nodes: IndexSet<(Term, Function, Function), FxBuildHasher>,
-    choices: FxHashMap<[Function; 3], Function>,
-    budget: usize,
-}
-
-impl Diagram {
-    fn node(&mut self, bit: Term, clear: Function, set: Function) -> Function {
-        if clear == set { clear } else { self.nodes.insert_full((bit, clear, set)).0 + 2 }
-    }
-
-    fn parts(&self, function: Function) -> Option<(Term, Function, Function)> {
-        Some(self.nodes[function.checked_sub(2)?])
-    }
-
-    /// `None` once the budget is spent.
-    fn choose(&mut self, operands: [Function; 3]) -> Option<Function> {
-        match operands {
-            [1, result, _] | [0, _, result] | [result, 1, 0] => return Some(result),
-            [_, then, otherwise] if then == otherwise => return Some(then),
-            _ if self.choices.contains_key(&operands) => return Some(self.choices[&operands]),
-            _ => self.budget = self.budget.checked_sub(1)?,
-        }
-        let parts = operands.map(|function| self.parts(function));
-        let top = parts.iter().flatten().map(|&(bit, ..)| bit).max()?;
-        let mut given = |is_set: bool| {
-            let cofactors = std::array::from_fn(|position| match parts[position] {
-                Some((bit, clear, set)) if bit == top => [clear, set][usize::from(is_set)],
-                _ => operands[position],
-            });
-            recurse(|| self.choose(cofactors))
-        };
-        let (clear, set) = (given(false)?, given(true)?);
-        let result = self.node(top, clear, set);
-        self.choices.insert(operands, result);
-        Some(result)
-    }
-
+impl Diagram<Term> {
     fn to_term(&self, terms: &Terms, function: Function, made: &mut FxHashMap<Function, Term>) -> Term {
         let Some((bit, clear, set)) = self.parts(function) else { return terms.truth(function == 1) };
         if let Some(&known) = made.get(&function) {
@@ -80,7 +38,7 @@ impl Normaliser<'_> {
     pub(super) fn logic(&mut self, root: Term) -> Option<Term> {
         let terms = self.terms;
         let gates = terms.cone_until([root], |term| !is_gate(terms.node(term)));
-        let mut diagram = Diagram { budget: FREE_STEPS + STEPS_PER_GATE * gates.len(), ..Diagram::default() };
+        let mut diagram = Diagram::new(FREE_STEPS + STEPS_PER_GATE * gates.len());
         let mut functions = FxHashMap::default();
         let whole = gates.iter().try_for_each(|&gate| {
             let node = terms.node(gate);
@@ -109,7 +67,7 @@ impl Normaliser<'_> {
         }
     }
 
-    fn literal(&mut self, input: Term, diagram: &mut Diagram) -> Function {
+    fn literal(&mut self, input: Term, diagram: &mut Diagram<Term>) -> Function {
         let bit = self.normalise(input);
         let node = self.terms.node(bit);
         match node.op {
