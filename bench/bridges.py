@@ -1,4 +1,4 @@
-"""Every example bridge with two back ends, and a vector add by lanes beside one query."""
+"""The example bridges with two back ends, the serial units, and a vector add by lanes beside one query."""
 
 import json
 import statistics
@@ -12,6 +12,9 @@ from .session import BenchError, Session
 EXAMPLES = corpus.PROJECT / "examples/bridges"
 TRACES = corpus.PROJECT.parent / "shared/isla"
 BACKENDS = ("auto", "abc")
+# ABC cannot prove products of halves, and takes a process for each of the other units' many steps.
+SERIAL = ("cva6-divider", "ibex-multdiv-fast", "ibex-multdiv-slow")
+SERIAL_TIMEOUT = 300
 PROOFS = 141
 SECONDS = 20
 WIDTHS = (256, 4096)
@@ -33,13 +36,35 @@ def figures(checks: list[Json]) -> list[float]:
     return [len(checks), asked, sum(check["seconds"] for check in checks) - sum(solving), *solving]
 
 
+def chosen_files(session: Session, is_serial: bool) -> list[Path]:
+    files = [file for file in sorted(EXAMPLES.glob("*/bridge.toml")) if session.only in str(file)]
+    return [file for file in session.subset(files) if (file.parent.name in SERIAL) == is_serial]
+
+
+def serial_units(session: Session) -> None:
+    rows = []
+    for file in chosen_files(session, is_serial=True):
+        output.progress(f"bridges: {file.parent.name}")
+        granted = ["--assume=synthesis"] if file.parent.name == "ibex-multdiv-fast" else []
+        done, checks = bridge(session, file, BACKENDS[:1], f"--timeout={SERIAL_TIMEOUT}", *granted)
+        done.expect(checker.PROVED)
+        times = [check["seconds"] for check in checks]
+        seconds = (f"{time:.2f}" for time in (min(times), max(times), done.seconds))
+        rows.append([f"`{file.parent.name}`", str(len(checks)), *seconds])
+    if rows:
+        output.paragraph("Seconds to prove the serial multipliers and dividers.")
+        output.table(["Bridge", "Proofs", "Quickest", "Slowest", "Command"], rows)
+
+
 def all_bridges(session: Session) -> None:
     rows = {}
-    for file in session.subset([file for file in sorted(EXAMPLES.glob("*/bridge.toml")) if session.only in str(file)]):
+    for file in chosen_files(session, is_serial=False):
         output.progress(f"bridges: {file.parent.name}")
         done, checks = bridge(session, file, BACKENDS)
         done.expect(checker.PROVED)
         rows[f"`{file.parent.name}`"] = [*figures(checks), done.seconds]
+    if not rows:
+        return
     totals = rows["All"] = [sum(column) for column in zip(*rows.values(), strict=True)]
     output.paragraph("Seconds, summed over instructions that run side by side. The command's time includes Yosys.")
     output.table(
@@ -85,4 +110,5 @@ def run(session: Session) -> None:
         output.paragraph("Skipped: `../shared/isla` is absent.")
         return
     all_bridges(session)
+    serial_units(session)
     vector_add(session)

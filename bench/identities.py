@@ -28,25 +28,20 @@ def measure_ours(session: Session, before: Path, after: Path, expected: int) -> 
     return None
 
 
-def measure_peer(session: Session, solver: solvers.Solver, queries: list[Path]) -> float | None:
-    """The seconds for all of one pair's queries, or `None` if one is left open."""
-    seconds = 0.0
-    for query in queries:
-        answer = solver.solve(query, session.cap)
-        if answer.result == "sat":
-            session.fail(f"{solver.name} answers sat on {query}, which is an identity")
-        if answer.result != "unsat":
-            return None
-        seconds += answer.seconds
-    return seconds
+def measure_peer(session: Session, solver: solvers.Solver, query: Path) -> float | None:
+    """The seconds, or `None` if it is left open."""
+    answer = solver.solve(query, session.cap)
+    if answer.result == "sat":
+        session.fail(f"{solver.name} answers sat on {query}, which is an identity")
+    return answer.seconds if answer.result == "unsat" else None
 
 
-def emit(session: Session, before: Path, after: Path) -> list[Path]:
-    """The queries that a proof of the pair answers with *unsat*."""
+def emit(session: Session, before: Path, after: Path) -> Path:
+    """The pair's whole miter. This run is not timed."""
     folder = before.with_name("queries")
     arguments = "check", before, after, "--timeout", str(session.cap), "--emit", folder
     process.run(session.tool, *arguments).expect(checker.PROVED, checker.UNDECIDED)
-    return sorted(folder.glob("*.smt2"))
+    return folder / "f.smt2"
 
 
 def run(session: Session) -> None:
@@ -57,11 +52,11 @@ def run(session: Session) -> None:
     for name, identity, width in session.subset([entry for entry in named if session.only in entry[0]]):
         output.progress(f"identities: {name}")
         before, after, slip = write(session.work / name, identity, width)
-        queries = emit(session, before, after) if peers else []
+        query = emit(session, before, after)
         rows[name] = [
             measure_ours(session, before, after, checker.PROVED),
             measure_ours(session, before, slip, checker.REFUTED),
-            *(measure_peer(session, solver, queries) for solver in peers),
+            *(measure_peer(session, solver, query) for solver in peers),
         ]
 
     names = ["`cgra-tv check`", "`cgra-tv check`, refuting the slip", *(solver.name for solver in peers)]

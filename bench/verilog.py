@@ -13,6 +13,8 @@ WORDS = {
     "bvadd": "{0} + {1}",
     "bvsub": "{0} - {1}",
     "bvmul": "{0} * {1}",
+    "bvudiv": "|{1} ? {0} / {1} : ~({0} & {1})",
+    "bvurem": "|{1} ? {0} % {1} : {0}",
     "bvand": "{0} & {1}",
     "bvor": "{0} | {1}",
     "bvxor": "{0} ^ {1}",
@@ -71,6 +73,16 @@ class Module:
             case _:
                 return self.apply(expression[0], [self.term(operand) for operand in expression[1:]])
 
+    def signed_division(self, is_quotient: bool, a: Wire, b: Wire) -> Wire:
+        """By the magnitudes, as SMT-LIB defines it."""
+
+        def negated_if(condition: str, x: Wire) -> Wire:
+            return self.wire(x.width, f"{condition} ? -{x.name} : {x.name}")
+
+        signs = [f"{x.name}[{x.width - 1}]" for x in (a, b)]
+        unsigned = self.apply("bvudiv" if is_quotient else "bvurem", [negated_if(signs[0], a), negated_if(signs[1], b)])
+        return negated_if(f"({signs[0]} ^ {signs[1]})" if is_quotient else signs[0], unsigned)
+
     def apply(self, function: Expression, operands: list[Wire]) -> Wire:
         names = [operand.name for operand in operands]
         match function, operands:
@@ -78,6 +90,8 @@ class Module:
                 return self.wire(a.width, WORDS[name].format(*names))
             case str(name), [_, _] if name in PREDICATES:
                 return self.wire(1, PREDICATES[name].format(*names))
+            case "bvsdiv" | "bvsrem", [a, b]:
+                return self.signed_division(function == "bvsdiv", a, b)
             case "ite", [condition, a, b]:
                 return self.wire(a.width, f"{condition.name} ? {a.name} : {b.name}")
             case "concat", [a, b]:

@@ -43,11 +43,17 @@ impl Functions {
     fn of(&mut self, ring: &Ring, bit: Bit) -> Option<Function> {
         let plain = match (self.known.get(&bit.variable), ring.definition(bit.variable)) {
             (Some(&known), _) => known,
-            (None, Definition::Gate(cuts)) if !ring.gates.best(cuts).is_sum_of_three() || self.are_known(&cuts[0].leaves) => {
-                let mut rows: Vec<Function> = (0..1 << cuts[0].leaves.len()).map(|row| cuts[0].at(row).into()).collect();
+            (None, Definition::Gate(cuts))
+                if !ring.gates.best(cuts).is_sum_of_three() || self.are_known(&cuts[0].leaves) =>
+            {
+                let mut rows: Vec<Function> =
+                    (0..1 << cuts[0].leaves.len()).map(|row| cuts[0].at(row).into()).collect();
                 for &leaf in &cuts[0].leaves {
                     let leaf = recurse(|| self.of(ring, leaf.into()))?;
-                    rows = rows.chunks(2).map(|pair| self.diagram.choose([leaf, pair[1], pair[0]])).collect::<Option<_>>()?;
+                    rows = rows
+                        .chunks(2)
+                        .map(|pair| self.diagram.choose([leaf, pair[1], pair[0]]))
+                        .collect::<Option<_>>()?;
                 }
                 ring.spend(4)?;
                 *self.known.entry(bit.variable).or_insert(rows[0])
@@ -62,7 +68,8 @@ impl Functions {
         let wanted = self.of(ring, carry)?;
         let pairs = [[below.x, below.y], [below.half, Bit::constant(false)]];
         iproduct!(pairs, 0..8).find_map(|([x, y], flips)| {
-            let bits = [x.negated_if(flips & 1 > 0), y.negated_if(flips & 2 > 0), below.carry.negated_if(flips & 4 > 0)];
+            let bits =
+                [x.negated_if(flips & 1 > 0), y.negated_if(flips & 2 > 0), below.carry.negated_if(flips & 4 > 0)];
             let [x, y, z] = [self.of(ring, bits[0])?, self.of(ring, bits[1])?, self.of(ring, bits[2])?];
             let (either, both) = (self.diagram.choose([x, 1, y])?, self.diagram.choose([x, y, 0])?);
             (self.diagram.choose([z, either, both])? == wanted).then_some(bits)
@@ -99,7 +106,11 @@ impl Ring<'_> {
             functions.free(below.x.variable);
             functions.free(below.y.variable);
             let is_gate = matches!(self.definition(own.carry.variable), Definition::Gate(_));
-            let addends = if is_gate && below.half.as_constant().is_none() { functions.addends(self, below, own.carry) } else { None };
+            let addends = if is_gate && below.half.as_constant().is_none() {
+                functions.addends(self, below, own.carry)
+            } else {
+                None
+            };
             let Some([x, y, z]) = addends else {
                 carry_below = own.carry;
                 continue;

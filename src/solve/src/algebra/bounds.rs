@@ -19,7 +19,8 @@ impl Ring<'_> {
         if !monomial.is_empty() && monomial.iter().all(|variable| variable.is_bit()) {
             *(if is_negative(factor) { &mut sum.low } else { &mut sum.high }) += factor;
         } else {
-            *sum = sum.plus(&monomial.iter().fold(Range::point(factor.clone()), |all, &own| all.times(self.range(own))));
+            *sum =
+                sum.plus(&monomial.iter().fold(Range::point(factor.clone()), |all, &own| all.times(self.range(own))));
         }
     }
 
@@ -108,7 +109,8 @@ impl Ring<'_> {
         let common = floors.fold(BigInt::ZERO, |common, (_, factor)| common.gcd(factor)).max(BigInt::ONE);
         let (odd, modulus) = (&common >> common.trailing_zeros()?, power(bits) / &twos);
         let inverse = odd.extended_gcd(&modulus).x;
-        let divided = |own: BigInt| if own.is_multiple_of(&odd) { own / &odd } else { residue(&(own * &inverse), &modulus) };
+        let divided =
+            |own: BigInt| if own.is_multiple_of(&odd) { own / &odd } else { residue(&(own * &inverse), &modulus) };
         self.is_multiple(&polynomial.clone().map(|own| divided(own / &twos)), &BigInt::ONE, &modulus)
     }
 
@@ -120,6 +122,9 @@ impl Ring<'_> {
         let (period, scale) = (&scale * unit * modulus, scale * unit);
         let half = &period >> 1;
         let least = relaxed.map(|factor| residue(&(factor + &half), &period) - &half);
-        Some(is_multiple(self.by_facts(&least)?.unscaled(&scale)) || is_multiple(self.bounds(polynomial)?.unscaled(unit)))
+        Some(
+            is_multiple(self.by_facts(&least)?.unscaled(&scale))
+                || is_multiple(self.bounds(polynomial)?.unscaled(unit)),
+        )
     }
 }

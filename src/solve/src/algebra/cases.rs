@@ -34,7 +34,10 @@ pub struct Problem<'a> {
 
 enum Step {
     Holds,
-    Split { place: Place, is_blind: bool },
+    Split {
+        place: Place,
+        is_blind: bool,
+    },
     /// With cases in which the sides may differ.
     Stuck(Vec<Case>),
 }
@@ -78,7 +81,8 @@ impl Problem<'_> {
             return Some(Step::Holds);
         }
         let support = words.ring.support(&residue);
-        let is_plain = residue.variables().all(|variable| matches!(words.ring.definition(variable), Definition::Input(..)));
+        let is_plain =
+            residue.variables().all(|variable| matches!(words.ring.definition(variable), Definition::Input(..)));
         // A polynomial in free bits that is not 0 has an example, and no case would help.
         let is_final = support.is_empty() || is_plain && case.is_empty() && words.distances.is_empty();
         if !is_final {
@@ -99,6 +103,10 @@ fn highest(places: Vec<Place>) -> Option<Place> {
     places.into_iter().max_by_key(|&(word, position)| (position, word))
 }
 
+fn operand_width(terms: &Terms, term: Term) -> Option<u32> {
+    terms.node(term).operands().first().map(|&operand| terms.width(operand))
+}
+
 impl Words<'_> {
     /// Makes `case` known. `false` if no input is in it.
     pub(super) fn assume(&mut self, case: &Case) -> Option<bool> {
@@ -112,8 +120,7 @@ impl Words<'_> {
         };
         // Narrow comparisons help to settle wide ones, and an inequation sharpens what is known by then.
         let rank = |&((term, position), value): &(Place, bool)| {
-            let width = t.node(term).operands().first().map(|&operand| t.width(operand));
-            (width, t.op(term) == Op::Eq && !value, term, position)
+            (operand_width(t, term), t.op(term) == Op::Eq && !value, term, position)
         };
         let (inputs, others): (Case, Case) =
             case.iter().flat_map(parts).unique().sorted_by_key(rank).partition(|&((term, _), _)| self.is_input(term));
@@ -187,7 +194,7 @@ impl Words<'_> {
         })
     }
 
-    /// A bit that something chooses on: of the distance of a shift, or else the condition nearest to the inputs.
+    /// A bit that something chooses on: of the distance of a shift, or else the simplest condition.
     fn choice(&mut self) -> Option<Option<Place>> {
         for by in self.distances.clone() {
             let distance = self.exact(by, false)?.polynomial.clone();
@@ -196,12 +203,13 @@ impl Words<'_> {
                 return Some(Some(place));
             }
         }
-        for place in self.conditions.clone().into_iter().sorted().dedup() {
-            if self.bit(place)?.as_constant().is_none() {
-                return Some(Some(place));
-            }
+        let mut open = Vec::new();
+        for place in self.conditions.clone().into_iter().unique() {
+            let bit = self.bit(place)?;
+            let is_input = matches!(self.ring.definition(bit.variable), Definition::Input(..));
+            open.extend(bit.as_constant().is_none().then(|| (!is_input, operand_width(self.terms, place.0), place)));
         }
-        Some(None)
+        Some(open.into_iter().min().map(|(.., place)| place))
     }
 
     /// With only the bits of one of its shortest monomials set, a polynomial in free bits is not 0.

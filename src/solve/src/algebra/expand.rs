@@ -40,11 +40,16 @@ impl Ring<'_> {
             (is_lone && gates >= if cut.is_majority() { 1 } else { 2 }).then(|| Some((variable, cut.addends()?)))?
         });
         let lone: FxHashMap<Variable, [Bit; 3]> = lone.collect();
-        if lone.values().filter(|addends| addends[2].as_constant().is_none()).count() < 2 {
+        let is_sum = |bit: &Bit| match self.definition(bit.variable) {
+            Definition::Gate(cuts) => self.gates.best(cuts).is_sum_of_three(),
+            _ => false,
+        };
+        if lone.values().filter(|addends| addends.iter().any(is_sum)).count() < 2 {
             return Some(None);
         }
         let exponent = lone.len().min(MAX_COLUMNS) as u64;
-        let (expanded, _) = self.rewrite(&polynomial.clone().scaled(&power(exponent)), bits + exponent, &depths, &lone)?;
+        let (expanded, _) =
+            self.rewrite(&polynomial.clone().scaled(&power(exponent)), bits + exponent, &depths, &lone)?;
         Some(Some((exponent, expanded)))
     }
 

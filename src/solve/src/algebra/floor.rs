@@ -69,7 +69,9 @@ impl Ring<'_> {
             return self.floor_of(dividend, &divisor);
         } else if let Some(quotient) = self.by_reciprocal(&dividend, divisor)? {
             return Some(quotient);
-        } else if let Some(Definition::Quotient { dividend, divisor: other }) = dividend.as_variable().map(|own| self.definition(own)) {
+        } else if let Some(Definition::Quotient { dividend, divisor: other }) =
+            dividend.as_variable().map(|own| self.definition(own))
+        {
             // ⌊⌊p / q⌋ / d⌋ = ⌊⌊p / d⌋ / q⌋.
             let [inner, other] = [dividend, other].map(|own| self.natural((**own).clone()));
             let inner = self.floor(&inner, divisor)?;
@@ -145,7 +147,8 @@ impl Ring<'_> {
         let remainder = self.define(Definition::Remainder, Range::new(0, divisor - 1));
         let definition = Definition::Floor { dividend: Rc::new(dividend), divisor: divisor.clone(), remainder };
         let floor = self.define(definition, Range::new(0, greatest));
-        self.floors.extend(excess.map(|excess| excess.digest()).into_iter().chain([digest ^ salt]).map(|key| (key, floor)));
+        self.floors
+            .extend(excess.map(|excess| excess.digest()).into_iter().chain([digest ^ salt]).map(|key| (key, floor)));
         Polynomial::variable(floor)
     }
 
@@ -176,7 +179,8 @@ impl Ring<'_> {
         // ⌊p / (c·q)⌋ = ⌊⌊p / c⌋ / q⌋.
         let content = lower.content(lower.coefficient(&[]).magnitude().clone().into());
         if content > BigInt::ONE {
-            let divisor = Value { polynomial: lower.map(|own| own / &content), range: divisor.range.unscaled(&content) };
+            let divisor =
+                Value { polynomial: lower.map(|own| own / &content), range: divisor.range.unscaled(&content) };
             let dividend = self.floor(dividend, &content)?;
             return self.quotient(&dividend, &divisor);
         }
@@ -236,7 +240,11 @@ impl Ring<'_> {
     }
 
     /// k and r with `dividend` = k·`divisor` + r, where r is shorter than the dividend and never negative.
-    fn without_multiple(&self, dividend: &Polynomial, divisor: &Polynomial) -> Option<Option<(Polynomial, Polynomial)>> {
+    fn without_multiple(
+        &self,
+        dividend: &Polynomial,
+        divisor: &Polynomial,
+    ) -> Option<Option<(Polynomial, Polynomial)>> {
         let Some((pivot, unit)) = divisor.linear().min_by_key(|&(own, factor)| (factor.magnitude(), own)) else {
             return Some(None);
         };

@@ -49,7 +49,8 @@ impl Bit {
     }
 
     pub fn polynomial(self) -> Polynomial {
-        let plain = if self.variable == Self::ZERO { Polynomial::default() } else { Polynomial::variable(self.variable) };
+        let plain =
+            if self.variable == Self::ZERO { Polynomial::default() } else { Polynomial::variable(self.variable) };
         if self.is_negated { (-plain).plus(1) } else { plain }
     }
 }
@@ -79,10 +80,13 @@ pub struct Cut {
 /// The polynomial in the bits `leaves` that has the value `at(r)` in each row `r`.
 pub fn interpolate(leaves: &[Variable], at: impl Fn(usize) -> BigInt) -> Polynomial {
     let mut factors = (0..1 << leaves.len()).map(at).collect_vec();
-    for (position, row) in iproduct!(0..leaves.len(), 0..factors.len()).filter(|(position, row)| row >> position & 1 == 1) {
+    for (position, row) in
+        iproduct!(0..leaves.len(), 0..factors.len()).filter(|(position, row)| row >> position & 1 == 1)
+    {
         factors[row] = &factors[row] - &factors[row ^ 1 << position];
     }
-    let monomial = |row: usize| (0..leaves.len()).filter(|at| row >> at & 1 == 1).map(|at| leaves[at]).collect::<Monomial>();
+    let monomial =
+        |row: usize| (0..leaves.len()).filter(|at| row >> at & 1 == 1).map(|at| leaves[at]).collect::<Monomial>();
     factors.into_iter().enumerate().map(|(row, factor)| (monomial(row), factor)).collect()
 }
 
@@ -135,7 +139,9 @@ impl Cut {
     pub fn addends(&self) -> Option<[Bit; 3]> {
         let leaf = |at: usize| self.leaves.get(at).map_or(Bit::constant(false), |&leaf| leaf.into());
         let column = |at: usize| if at < self.leaves.len() { Self::COLUMNS[at] } else { 0 };
-        let table = |flips: u8| apply(MAJORITY, [0, 1, 2].map(|at| if flips >> at & 1 == 1 { !column(at) } else { column(at) }));
+        let table = |flips: u8| {
+            apply(MAJORITY, [0, 1, 2].map(|at| if flips >> at & 1 == 1 { !column(at) } else { column(at) }))
+        };
         let flips = (0..8).find(|&flips| table(flips) == self.table)?;
         Some([0, 1, 2].map(|at| leaf(at).negated_if(flips >> at & 1 == 1)))
     }

@@ -40,6 +40,8 @@ const LANES: usize = 128;
 const MIN_VALUES: usize = 6;
 /// A condition of more terms than this is not assumed.
 const MAX_CONDITION_TERMS: usize = 48;
+/// The latest are kept, as they come from the largest pairs.
+const MAX_HINTS: usize = 32;
 /// A circuit has this many gates that join two paths of at least this depth.
 const MIN_DEEP_GATES: usize = 48;
 const MIN_GATE_DEPTH: u32 = 4;
@@ -76,7 +78,7 @@ pub fn simplify(terms: &Terms, claims: &mut Vec<Claim>, deadline: Instant) -> Op
     // Without products, a solver does well on the whole question.
     let is_hard = || terms.cone([violation]).into_iter().any(|term| multiplies(terms.op(term)));
     refute::by_hints(terms, violation, &algebra.hints)
-        .or_else(|| is_hard().then(|| refute::by_conditions(terms, violation, &algebra.hints, deadline))?)
+        .or_else(|| is_hard().then(|| refute::by_conditions(terms, claims, &algebra.hints, deadline))?)
         .map(Answer::Model)
 }
 
@@ -111,7 +113,8 @@ impl Algebra<'_> {
             return claims;
         }
         let is_small = |&(bit, _): &(Term, bool)| t.cone([bit]).len() <= MAX_CONDITION_TERMS || self.tests_a_word(bit);
-        let given: Case = literals(t, when).into_iter().filter(is_small).map(|(bit, holds)| ((bit, 0), holds)).collect();
+        let given: Case =
+            literals(t, when).into_iter().filter(is_small).map(|(bit, holds)| ((bit, 0), holds)).collect();
         let (mut claims, mut failed) = (claims, FxHashSet::default());
         claims = self.merge(when, &given, &claims, &mut failed);
         claims.retain(|claim| {
@@ -152,7 +155,8 @@ impl Algebra<'_> {
             }
             values.iter().unique().nth(MIN_VALUES - 1).map(|_| FxBuildHasher.hash_one((node.width, &values)))
         };
-        let classes: FxHashMap<u64, Term> = earlier.iter().rev().filter_map(|&term| Some((signature(term)?, term))).collect();
+        let classes: FxHashMap<u64, Term> =
+            earlier.iter().rev().filter_map(|&term| Some((signature(term)?, term))).collect();
         let mut copier = Copier::new(t, t);
         earlier.iter().for_each(|&term| copier.bind(term, term));
         for term in later {
@@ -169,7 +173,7 @@ impl Algebra<'_> {
         claims.iter().map(|&claim| Claim { after: copier.copy(claim.after), ..claim }).collect()
     }
 
-    /// First above what the sides share, and then from the inputs.
+    /// First above what the sides share. Then from the inputs, unless a solver will do well above what they share.
     fn are_equal(&mut self, sides: [Term; 2], given: &Case, max_waste: usize) -> bool {
         let terms = self.terms;
         if sides[0] == sides[1] {
@@ -182,21 +186,30 @@ impl Algebra<'_> {
             if !self.may_waste(max_waste) {
                 break;
             }
-            let region = terms.cone_until(sides, |term| leaves.contains(&term)).into_iter().map(|term| terms.node(term));
-            let allowances = region.map(|node| {
+            let region = terms.cone_until(sides, |term| leaves.contains(&term));
+            let is_hard = region.iter().any(|&term| multiplies(terms.op(term)));
+            let allowances = region.into_iter().map(|term| terms.node(term)).map(|node| {
                 let width = node.width as usize;
                 width * (WORK_PER_BIT + if multiplies(node.op) { WORK_PER_PRODUCT_BIT * width } else { 0 })
             });
-            let allowed = allowances.sum::<usize>().min(MAX_WORK);
+            let allowed = allowances.sum::<usize>().min(if is_hard { MAX_WORK } else { WORK_ON_CASES });
             let work = &Cell::new(allowed);
-            let problem = Problem { terms, sides, leaves: &leaves, work, work_on_cases: WORK_ON_CASES, deadline: self.deadline };
+            let problem =
+                Problem { terms, sides, leaves: &leaves, work, work_on_cases: WORK_ON_CASES, deadline: self.deadline };
             let outcome = problem.decide(given);
-            log::debug!("algebra: {sides:?} equal: {}, with {} of {allowed} work", outcome.is_ok(), allowed - work.get());
+            log::debug!(
+                "algebra: {sides:?} equal: {}, with {} of {allowed} work",
+                outcome.is_ok(),
+                allowed - work.get()
+            );
             match outcome {
                 Ok(()) => return true,
-                Err(hints) => self.hints.extend(hints),
+                Err(hints) => self.hints = hints.into_iter().chain(self.hints.drain(..)).take(MAX_HINTS).collect(),
             }
             self.waste += allowed - work.get();
+            if !is_hard {
+                break;
+            }
         }
         false
     }
@@ -217,7 +230,7 @@ impl Algebra<'_> {
         let all = first.iter().merge(&second).dedup().copied().collect_vec();
         let mut opened = FxHashSet::default();
         loop {
-            self.waste += all.len() / 8;
+            self.waste += all.len() / 2;
             let (mut pending, mut leaves) = (BTreeSet::from(sides), FxHashSet::default());
             while let Some(term) = pending.pop_last() {
                 if is_shared(&term) && computes(term) && !t.is_constant(term) && !opened.contains(&term) {

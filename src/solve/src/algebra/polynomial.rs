@@ -211,7 +211,8 @@ impl Range {
     }
 
     pub fn times(&self, other: &Self) -> Self {
-        let mut ends = [&self.low * &other.low, &self.low * &other.high, &self.high * &other.low, &self.high * &other.high];
+        let mut ends =
+            [&self.low * &other.low, &self.low * &other.high, &self.high * &other.low, &self.high * &other.high];
         ends.sort();
         let [low, _, _, high] = ends;
         Self { low, high }

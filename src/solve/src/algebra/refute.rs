@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::cases::Case;
 use crate::solver::{self, Answer, Limit};
-use crate::{Simulation, simulate};
+use crate::{Claim, Simulation, any_violation, simulate};
 
 const LANES: usize = 128;
 const MAX_CONDITIONS: usize = 12;
@@ -27,22 +27,30 @@ pub fn by_hints(terms: &Terms, violation: Term, hints: &[Case]) -> Option<Assign
     hints.iter().map(assignment).find(|own| Evaluator::once(terms, [violation], own).words(violation) == [1])
 }
 
-/// Asks Z3 only for the conditions of a hint, or for a condition that simulation never saw change, and simulates from there.
-pub fn by_conditions(terms: &Terms, violation: Term, hints: &[Case], deadline: Instant) -> Option<Assignment> {
+/// Asks Z3 only for the conditions of a hint, or for a condition of one side that simulation never saw change, and simulates
+/// from there.
+pub fn by_conditions(terms: &Terms, claims: &[Claim], hints: &[Case], deadline: Instant) -> Option<Assignment> {
+    let violation = any_violation(terms, claims);
     let literal = |bit: Term, is_set: bool| if is_set { bit } else { terms.not(bit) };
     let whole = |hint: &Case| terms.all(hint.iter().map(|&((word, at), is_set)| literal(terms.bit(word, at), is_set)));
     let mut simulation = Simulation::until(terms, &[violation], LANES, deadline);
-    // The conditions that reach a word, as opposed to those that the violation itself is made of.
-    let cone = terms.cone([violation]).into_iter().map(|term| terms.node(term));
-    let conditions = cone.filter(|node| matches!(node.op, Op::Ite | Op::Zext | Op::Sext)).map(|node| node.operands()[0]);
+    let cone = |side: fn(&Claim) -> Term| terms.cone(claims.iter().map(side)).into_iter();
+    let own =
+        cone(|claim| claim.before).merge_join_by(cone(|claim| claim.after), Term::cmp).filter(|term| !term.is_both());
+    let choices =
+        own.map(|term| terms.node(term.into_left())).filter(|node| matches!(node.op, Op::Ite | Op::Zext | Op::Sext));
+    let conditions = choices.map(|node| node.operands()[0]);
     let rare = conditions.filter(|&bit| terms.width(bit) == 1).unique().filter_map(|bit| {
         let usual = *simulation.words(bit).iter().all_equal_value().ok()?;
         Some(literal(bit, usual == 0))
     });
     let rare = rare.take(4 * MAX_CONDITIONS).sorted_by_cached_key(|&bit| terms.cone([bit]).len());
-    let goals = rare.take(MAX_CONDITIONS).chain(hints.first().map(whole));
+    let has_condition = |hint: &&Case| hint.iter().any(|&((term, _), _)| terms.op(term).is_comparison());
+    let goals = rare.take(MAX_CONDITIONS).chain(hints.iter().find(has_condition).map(whole));
     goals.filter(|&goal| !terms.is_constant(goal)).find_map(|goal| {
-        let Answer::Model(mut model) = solver::solve(terms, goal, Limit { deadline, effort: EFFORT }) else { return None };
+        let Answer::Model(mut model) = solver::solve(terms, goal, Limit { deadline, effort: EFFORT }) else {
+            return None;
+        };
         let mut copier = Copier::new(terms, terms);
         for (&variable, value) in &model {
             let Value::Bits(bits) = value else { return None };

@@ -97,7 +97,11 @@ impl<'a> Words<'a> {
             let expanded = self.ring.expand(value.polynomial.clone())?;
             range = self.ring.bounds(&expanded)?.meet(range);
         }
-        Some(if range.low >= width.into() { Some(width) } else { range.as_point().and_then(|only| only.try_into().ok()) })
+        Some(if range.low >= width.into() {
+            Some(width)
+        } else {
+            range.as_point().and_then(|only| only.try_into().ok())
+        })
     }
 
     /// Congruent to `term` modulo 2^width.
@@ -130,7 +134,8 @@ impl<'a> Words<'a> {
                 polynomial.add_monomial(Monomial::new(), weight.clone());
             }
             if bit.as_constant().is_none() {
-                polynomial.add_monomial(Monomial::from_slice(&[bit.variable]), if bit.is_negated { -weight } else { weight });
+                polynomial
+                    .add_monomial(Monomial::from_slice(&[bit.variable]), if bit.is_negated { -weight } else { weight });
             }
         }
         Some(Value { range: self.ring.interval(&polynomial), polynomial })
@@ -138,10 +143,17 @@ impl<'a> Words<'a> {
 
     fn arithmetic(&mut self, term: Term) -> Option<Value> {
         let (t, zero) = (self.terms, Value::constant(0));
-        if let Some(simpler) = respelt(t, term) {
+        let node = t.node(term);
+        // The sign of a dividend of 0 does not matter, so that a negated quotient needs no case for it.
+        if let (Op::Sdiv, &[a, b]) = (node.op, node.operands())
+            && self.exact(a, true)?.range.high <= BigInt::ZERO
+            && self.bit((t.equals(b, 0), 0))?.as_constant() == Some(false)
+        {
+            let magnitude = t.binary(Op::Udiv, t.neg(a), t.abs(b));
+            return Some((*self.value(t.ite(t.sign(b), magnitude, t.neg(magnitude)))?).clone());
+        } else if let Some(simpler) = respelt(t, term) {
             return Some((*self.value(simpler)?).clone());
         }
-        let node = t.node(term);
         Some(match (node.op, node.operands()) {
             (Op::Add, &[a, b]) => self.value(a)?.plus_multiple(&*self.value(b)?, 1),
             (Op::Sub, &[a, b]) => self.value(a)?.plus_multiple(&*self.value(b)?, -1),
@@ -161,17 +173,23 @@ impl<'a> Words<'a> {
                 self.ring.floor(&whole, &power(low))?
             }
             (Op::Zext | Op::Sext, &[a]) => (*self.exact(a, node.op == Op::Sext)?).clone(),
-            (Op::Concat, &[high, low]) => self.exact(low, false)?.plus_multiple(&*self.value(high)?, power(t.width(low))),
+            (Op::Concat, &[high, low]) => {
+                self.exact(low, false)?.plus_multiple(&*self.value(high)?, power(t.width(low)))
+            }
             (Op::Ite, &[condition, then, otherwise]) => {
                 let bit = self.condition((condition, 0))?;
                 if let Some(holds) = bit.as_constant() {
                     return Some((*self.value(if holds { then } else { otherwise })?).clone());
                 }
                 let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
-                let is_plain = |own: &Polynomial| own.len() <= SMALL && !own.variables().any(|own| self.ring.is_lazy(own));
+                let is_plain =
+                    |own: &Polynomial| own.len() <= SMALL && !own.variables().any(|own| self.ring.is_lazy(own));
                 let choice = Some(self.ring.opened(bit)).filter(is_plain).unwrap_or_else(|| bit.polynomial());
                 let change = self.ring.multiply(&choice, &(then.polynomial.clone() - &otherwise.polynomial))?;
-                Value { polynomial: change + &otherwise.polynomial, range: then.range.clone().join(otherwise.range.clone()) }
+                Value {
+                    polynomial: change + &otherwise.polynomial,
+                    range: then.range.clone().join(otherwise.range.clone()),
+                }
             }
             _ => unreachable!("{:?} is wired", node.op),
         })
@@ -190,7 +208,10 @@ impl<'a> Words<'a> {
             Value { polynomial: dividend.polynomial.clone() - &taken, range: Range::new(0, greatest) }
         } else if may_be_zero {
             let ones = power(self.terms.width(a)) - 1;
-            Value { polynomial: quotient.polynomial.plus_multiple(&by_zero.polynomial(), &ones), range: Range::new(0, ones) }
+            Value {
+                polynomial: quotient.polynomial.plus_multiple(&by_zero.polynomial(), &ones),
+                range: Range::new(0, ones),
+            }
         } else {
             quotient
         })
@@ -268,6 +289,13 @@ impl<'a> Words<'a> {
                     return Some(self.bits(if holds { then } else { otherwise })?.to_vec());
                 }
                 let (then, otherwise) = (self.bits(then)?, self.bits(otherwise)?);
+                // A choice between sums is a sum, whose bits cancel where those of a multiplexer would not.
+                let is_digit = |bit: &Bit| {
+                    bit.as_constant().is_none() && matches!(self.ring.definition(bit.variable), Definition::Name(_))
+                };
+                if width > 1 && then[1..].iter().chain(&otherwise[1..]).any(is_digit) {
+                    return self.digits(term);
+                }
                 let pairs = then.iter().zip(otherwise.iter());
                 pairs.map(|(&a, &b)| self.ring.gate(SELECT, [choice, a, b])).collect::<Option<_>>()?
             }
@@ -275,7 +303,9 @@ impl<'a> Words<'a> {
             (Op::Concat, &[high, low]) => [self.bits(low)?, self.bits(high)?].concat(),
             (Op::Zext | Op::Sext, &[a]) => self.moved(a, 0, node.op == Op::Sext, width)?,
             (Op::Shl | Op::Lshr | Op::Ashr, &[a, by]) => match self.distance(by)?.map(|distance| distance as usize) {
-                Some(distance) if node.op == Op::Shl => [&vec![zero; distance], &self.bits(a)?[..width - distance]].concat(),
+                Some(distance) if node.op == Op::Shl => {
+                    [&vec![zero; distance], &self.bits(a)?[..width - distance]].concat()
+                }
                 Some(distance) => self.moved(a, distance, node.op == Op::Ashr, width)?,
                 None => {
                     self.distances.push(by);
@@ -297,7 +327,7 @@ impl<'a> Words<'a> {
     /// `width` bits of `word` from `low` up, with zeros or its sign above it.
     fn moved(&mut self, word: Term, low: usize, is_signed: bool, width: usize) -> Option<Vec<Bit>> {
         let bits = self.bits(word)?;
-        let fill = if is_signed { bits[bits.len() - 1] } else { Bit::constant(false) };
+        let fill = if is_signed { self.condition((word, bits.len() as u32 - 1))? } else { Bit::constant(false) };
         Some(bits[low..].iter().copied().pad_using(width, |_| fill).collect())
     }
 
@@ -309,7 +339,8 @@ impl<'a> Words<'a> {
             _ => self.gap(a, b, op == Op::Slt)?,
         };
         let mut floor = |value: &Value| {
-            tabulated(&value.polynomial, &modulus, TABULATED_BITS).or_else(|| Some(self.ring.floor(value, &modulus)?.polynomial))
+            tabulated(&value.polynomial, &modulus, TABULATED_BITS)
+                .or_else(|| Some(self.ring.floor(value, &modulus)?.polynomial))
         };
         Some(if op == Op::Eq { floor(&gap)? - &floor(&gap.plus(-1))? } else { -floor(&gap)? })
     }
@@ -329,7 +360,9 @@ impl<'a> Words<'a> {
             let range = value.range.floor(&power(distance));
             let exact = range.as_point().cloned().map(Polynomial::constant);
             exact.or_else(|| tabulated(&value.polynomial, &power(distance), 1)).unwrap_or_else(|| {
-                Polynomial::variable(self.ring.define(Definition::Shifted { name, value: value.clone(), distance }, range))
+                Polynomial::variable(
+                    self.ring.define(Definition::Shifted { name, value: value.clone(), distance }, range),
+                )
             })
         });
         // Below the first bit that can be set, the floors are multiples of the one there, so that they still cancel.
