@@ -5,7 +5,7 @@ use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::system::Undefined;
 use cgra_tv_ir::term::wiring::Narrower;
-use cgra_tv_ir::term::{Term, Terms};
+use cgra_tv_ir::term::{Op, Term, Terms};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
@@ -28,6 +28,7 @@ pub struct Bound {
     pub assumptions: Vec<Assumed>,
     /// The inner values of the implementation.
     pub values: Vec<(Label, Term)>,
+    pub registers: Vec<Vec<Term>>,
     pub notes: Vec<String>,
     pub undefined: Undefined,
 }
@@ -47,7 +48,19 @@ pub fn bind(library: &Library, operands: &Operands) -> Result<Bound> {
     }
     let design = TiedNetlist::new(operands, library.netlist(side)?)?;
     let system = library.system(side, &design);
-    Binding { t, operands, implementation: &Run::new(&design, &system, operands) }.bind(oracle)
+    let run = Run::new(&design, &system, operands, multiplies_or_divides(t, &oracle));
+    Binding { t, operands, implementation: &run }.bind(oracle)
+}
+
+/// Whether a scalar result of one instruction has a product or a quotient of two unknown words.
+fn multiplies_or_divides(t: &Terms, oracle: &Oracle) -> bool {
+    let scalars = oracle.results.values().filter_map(|result| result.lanes.iter().exactly_one().ok());
+    let mut nodes = t.cone(scalars.map(|lane| lane.value)).into_iter().map(|term| t.node(term));
+    !oracle.is_program
+        && nodes.any(|node| {
+            matches!(node.op, Op::Mul | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem)
+                && !node.operands().iter().any(|&operand| t.is_constant(operand))
+        })
 }
 
 impl Binding<'_> {
@@ -79,8 +92,8 @@ impl Binding<'_> {
         notes.extend(instruction.fix.iter().map(|(name, value)| format!("{name} is fixed as {}", value.text)));
         notes.extend(instruction.assume.iter().map(|assumed| format!("assumes {}", assumed.text)));
         notes.extend(instruction.when.iter().map(|(name, when)| format!("{name} is compared only when {}", when.text)));
-        let values = implementation.values(scope);
-        Ok(Bound { oracle, comparisons, assumptions, values, notes, undefined: implementation.undefined() })
+        let (registers, values) = (implementation.registers(), implementation.values(scope));
+        Ok(Bound { oracle, comparisons, assumptions, values, registers, notes, undefined: implementation.undefined() })
     }
 
     fn scope(&self) -> Scope<'_> {

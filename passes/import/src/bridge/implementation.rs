@@ -47,6 +47,11 @@ pub trait Implementation {
         Undefined::default()
     }
 
+    /// By cycle, the registers that were unrolled whole for a serial unit's sake.
+    fn registers(&self) -> Vec<Vec<Term>> {
+        Vec::new()
+    }
+
     /// The inner values that the results were built from.
     fn values(&self, scope: Scope) -> Vec<(Label, Term)>;
 }

@@ -64,6 +64,7 @@ impl Library<'_> {
             undefined,
             unchecked,
             signals,
+            registers: if rival.is_none() { own.registers.clone() } else { Vec::new() },
             is_against_rival: rival.is_some(),
             is_program: own.oracle.is_program,
             notes,

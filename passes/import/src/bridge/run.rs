@@ -1,7 +1,8 @@
 //! RTL as an implementation: its transition system, unrolled under the bridge's ties.
 //!
 //! Only the bits that are asked for are unrolled. A lane's cone then holds only its own logic, a vector may feed its own
-//! higher bits, and what has no model matters only where a result depends on it.
+//! higher bits, and what has no model matters only where a result depends on it. But the registers of what may be a serial
+//! multiplier or divider stay whole, since its proof is about their words.
 
 use std::cell::{Cell, RefCell};
 use std::time::Instant;
@@ -22,6 +23,8 @@ use crate::verilog::{Leaf, OpenSystem, Source};
 const MAX_STEPS: usize = 1 << 24;
 /// How many terms are built between two looks at the clock.
 const STEPS_PER_LOOK: usize = 1 << 12;
+/// A unit that is done before this cycle is not taken for a serial one.
+const MIN_SERIAL_CYCLES: u32 = 4;
 
 pub struct Run<'a> {
     design: &'a TiedNetlist<'a>,
@@ -34,6 +37,8 @@ pub struct Run<'a> {
     undefined: RefCell<Undefined>,
     steps: Cell<usize>,
     last_cycle: Cell<u32>,
+    /// Whether the oracle multiplies or divides, and no register has failed to unroll whole.
+    may_be_serial: Cell<bool>,
 }
 
 /// A run, with the scope in which its ties are read. That may in turn name its signals.
@@ -43,10 +48,24 @@ struct Driver<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(design: &'a TiedNetlist, open: &'a OpenSystem, operands: &'a Operands) -> Self {
+    pub fn new(design: &'a TiedNetlist, open: &'a OpenSystem, operands: &'a Operands, may_be_serial: bool) -> Self {
         let (pending, undefined, steps, last_cycle) = Default::default();
         let unrolling = Unrolling::new(&open.system, operands.t);
-        Self { design, open, operands, unrolling, pending, undefined, steps, last_cycle }
+        Self {
+            design,
+            open,
+            operands,
+            unrolling,
+            pending,
+            undefined,
+            steps,
+            last_cycle,
+            may_be_serial: may_be_serial.into(),
+        }
+    }
+
+    fn keeps_registers_whole(&self) -> bool {
+        self.may_be_serial.get() && self.last_cycle.get() >= MIN_SERIAL_CYCLES
     }
 
     fn count_step(&self, cycle: u32) -> Result<()> {
@@ -100,6 +119,16 @@ impl Implementation for Run<'_> {
 
     fn undefined(&self) -> Undefined {
         self.undefined.borrow().clone()
+    }
+
+    fn registers(&self) -> Vec<Vec<Term>> {
+        if !self.keeps_registers_whole() {
+            return Vec::new();
+        }
+        let states = self.open.leaves.iter().filter(|(_, leaf)| matches!(leaf, Leaf::State { .. }));
+        let states = states.map(|(&state, _)| state).sorted().collect_vec();
+        let built = |cycle| states.iter().filter_map(|&state| self.unrolling.built(state, cycle)).collect();
+        (0..=self.last_cycle.get()).map(built).collect()
     }
 
     fn values(&self, scope: Scope) -> Vec<(Label, Term)> {
@@ -179,10 +208,19 @@ impl Driver<'_> {
             (Op::And | Op::Or | Op::Xor, &[a, b], _) => self.at(from.binary(op, part(a), part(b)), cycle),
             (Op::Ite, &[condition, a, b], _) => self.at(from.ite(condition, part(a), part(b)), cycle),
             (.., Some(&Leaf::State { initial, .. })) if cycle == 0 => self.at(part(initial), 0),
+            (.., Some(Leaf::State { .. })) if let Some(word) = self.whole_register(whole, cycle) => {
+                Ok(self.scope.t.slice(word, low, width))
+            }
             (.., Some(&Leaf::State { next, .. })) => self.at(part(next), cycle - 1),
             (.., Some(&Leaf::Feedback { value, source })) => self.feedback(slice, part(value), source, cycle),
             _ => Ok(wiring::part(self.scope.t, self.at(whole, cycle)?, low, width)),
         }
+    }
+
+    /// `None` if it is to be unrolled in parts. That is so too if some of its bits have no model, as they may not matter.
+    fn whole_register(&self, state: Term, cycle: u32) -> Option<Term> {
+        let word = self.run.keeps_registers_whole().then(|| self.at(state, cycle))?;
+        word.inspect_err(|_| self.run.may_be_serial.set(false)).ok()
     }
 
     /// `None` for a state that has its next value of the cycle before.

@@ -29,6 +29,8 @@ pub struct Miter {
     pub unchecked: Option<Error>,
     /// The operands, the open values and the inner values of both sides, by name.
     pub signals: Vec<Signal>,
+    /// By cycle, the implementation's registers, if it may be a serial multiplier or divider. Only the search reads them.
+    pub registers: Vec<Vec<Term>>,
     /// Whether the oracle is a second implementation.
     pub is_against_rival: bool,
     /// Whether the operands are a program, which says less of a failure than the signals that it causes.

@@ -9,8 +9,8 @@
 //! 3. Each result is no poison and equals the oracle's, wherever it is compared.
 //! 4. No `x` reaches a result or its condition, so that a simulator agrees with the terms.
 //!
-//! A [`Witness`] may split the third into smaller ones: at [cut points](cut_points), or by [`lanes`]. Each part is proved
-//! before it is used, and what they leave open is asked as it stands.
+//! A [`Witness`] may split the third into smaller ones: at [cut points](cut_points), by [`lanes`], or by the steps of a
+//! [`serial`] unit. Each part is proved before it is used, and what they leave open is asked as it stands.
 //!
 //! There is no induction, so nothing is said of later cycles. Arithmetic that differs in structure may time out.
 
@@ -19,6 +19,7 @@ mod guards;
 pub mod lanes;
 mod miter;
 mod obligations;
+pub mod serial;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +32,7 @@ use crate::definedness::{self, Use};
 use crate::{Obligation, Proof, Proved};
 use cut_points::CutPoint;
 use lanes::{Generalisation, IsolatedLane, Lane, LoneClaim};
+use serial::Session;
 
 pub use guards::Question;
 pub use miter::{Assumed, Comparison, ComparisonId, Miter};
@@ -49,6 +51,10 @@ pub trait Witness {
     /// The comparisons to prove one by one.
     fn lanes(&self, miter: &Miter) -> Vec<Lane>;
     fn generalisations(&self, claims: &[LoneClaim]) -> Vec<Generalisation>;
+    /// Leads `session` through a serial unit. Where that fails, it may give a bit as [`Self::suspects`] does.
+    fn follow(&self, _miter: &Miter, _session: &mut Session) -> Option<Term> {
+        None
+    }
 }
 
 /// Why there is no proof.
@@ -88,7 +94,11 @@ impl Question {
         proof.include(&self.is_not_vacuous);
         miter.prove_coverage(&proof)?;
         let mut note = None;
-        match miter.prove_at_cut_points(&prover.within(prover.timeout() / 4), witness)? {
+        let in_parts = match miter.prove_at_cut_points(&prover.within(prover.timeout() / 4), witness)? {
+            None => miter.prove_by_steps(prover, witness)?,
+            proved => proved,
+        };
+        match in_parts {
             Some(proved) => proof.include(&proved),
             None => note = miter.prove_results(&proof, witness)?,
         }
@@ -120,17 +130,32 @@ impl Miter {
     /// Fails only with a counterexample. With neither that nor a proof, the claims are still to be asked as they stand.
     fn prove_at_cut_points(&self, prover: &Prover, witness: &dyn Witness) -> Result<Option<Proved>, Cause> {
         let Some(points) = witness.cut_points(self) else { return Ok(None) };
-        let (t, mut claims) = (&self.terms, self.claims_of(self.comparisons.indices()));
-        let plain = claims.iter().map(|&(_, claim)| claim).collect_vec();
-        let suspects = match cut_points::prove(prover, t, &plain, &points, witness) {
-            Ok(proved) => return Ok(Some(proved)),
-            Err(Some(suspects)) if is_word(t, suspects, 1) => suspects,
-            Err(_) => return Ok(None),
-        };
+        match cut_points::prove(prover, &self.terms, &self.claims(), &points, witness) {
+            Ok(proved) => Ok(Some(proved)),
+            Err(suspects) => self.refute_among(prover, suspects).map(|()| None),
+        }
+    }
+
+    /// As [`Self::prove_at_cut_points`]. It has most of the time, since little else can prove a serial unit.
+    fn prove_by_steps(&self, prover: &Prover, witness: &dyn Witness) -> Result<Option<Proved>, Cause> {
+        let (claims, limited) = (self.claims(), prover.within(prover.timeout() * 7 / 8).started());
+        let mut session = Session::new(&limited.within(prover.timeout() / 3), &self.terms, &claims, self.domain);
+        let suspects = witness.follow(self, &mut session);
+        match session.conclude() {
+            None => self.refute_among(prover, suspects).map(|()| None),
+            proved => Ok(proved),
+        }
+    }
+
+    /// Fails if there is a counterexample among the inputs for which the bit `suspects` is 1.
+    fn refute_among(&self, prover: &Prover, suspects: Option<Term>) -> Result<(), Cause> {
+        let t = &self.terms;
+        let Some(suspects) = suspects.filter(|&bit| is_word(t, bit, 1)) else { return Ok(()) };
+        let mut claims = self.claims_of(self.comparisons.indices());
         claims.iter_mut().for_each(|(_, claim)| claim.when = t.and(claim.when, suspects));
         match self.prove_claims(&Proof::new(prover), &claims) {
             Err(counterexample @ Cause::Differs { .. }) => Err(counterexample),
-            _ => Ok(None),
+            _ => Ok(()),
         }
     }
 

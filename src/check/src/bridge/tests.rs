@@ -67,6 +67,7 @@ fn miter(t: &Terms, pairs: &[(Term, Term)]) -> Miter {
         undefined: Default::default(),
         unchecked: None,
         signals: Vec::new(),
+        registers: Vec::new(),
         is_against_rival: false,
         is_program: false,
         notes: Vec::new(),

@@ -1,9 +1,12 @@
-//! Guesses how to split the proof of a bridge: cut points by simulation, and lanes by the operands that they read.
+//! Guesses how to split the proof of a bridge: cut points and a serial unit's steps by simulation, and lanes
+//! by the operands that they read.
 
 mod lanes;
+mod serial;
 
 use cgra_tv_check::bridge::cut_points::CutPoint;
 use cgra_tv_check::bridge::lanes::{Generalisation, Lane, LoneClaim};
+use cgra_tv_check::bridge::serial::Session;
 use cgra_tv_check::bridge::{Miter, Witness};
 use cgra_tv_check::problem::{Origin, Signal};
 use cgra_tv_ir::term::{Assignment, Evaluator, Term, Terms};
@@ -90,5 +93,9 @@ impl Witness for Search {
 
     fn generalisations(&self, claims: &[LoneClaim]) -> Vec<Generalisation> {
         lanes::generalise(claims)
+    }
+
+    fn follow(&self, miter: &Miter, session: &mut Session) -> Option<Term> {
+        serial::follow(miter, session)
     }
 }
