@@ -302,7 +302,7 @@ impl Prover {
             _ if is_evident => Answer::Never,
             _ if self.deadline.is_some() && self.timeout().is_zero() => Answer::Unknown(solver::OUT_OF_TIME.into()),
             Kind::Auto if engine == Engine::Auto => self.search(terms, claims, deadline),
-            Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), self.limit(deadline)),
             Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),
         };
         let exact = self.with_exact_floats(backend, engine, terms, claims, &answer, deadline);
@@ -329,6 +329,14 @@ impl Prover {
                 outcome
             }
         }
+    }
+
+    /// Z3 can miss a timeout that ends as it starts, and would then never return from a wide division. So a short one is
+    /// backed by ten times the effort that fits in it.
+    fn limit(&self, deadline: Instant) -> Limit {
+        let seconds = self.timeout().as_secs_f64();
+        let effort = if seconds < 2.0 { 1 + (10.0 * seconds * f64::from(question::EFFORT)) as u32 } else { 0 };
+        Limit { deadline, effort }
     }
 
     /// A second try, in half of the time that is left, if `first` is an example that real arithmetic does not confirm.

@@ -1,4 +1,4 @@
-//! Bounds on polynomials: by intervals, by writing ⌊p / d⌋ as (p - r) / d with 0 ≤ r < d, and by adding multiples of facts.
+//! Bounds on polynomials: by intervals, by writing ⌊p / d⌋ as (p - r) / d with 0 ≤ r < d, and by adding facts.
 
 use num_bigint::BigInt;
 use num_integer::Integer;

@@ -103,8 +103,12 @@ fn highest(places: Vec<Place>) -> Option<Place> {
     places.into_iter().max_by_key(|&(word, position)| (position, word))
 }
 
-fn operand_width(terms: &Terms, term: Term) -> Option<u32> {
-    terms.node(term).operands().first().map(|&operand| terms.width(operand))
+/// Logic on conditions, which those conditions settle, is the widest of all.
+fn operand_width(terms: &Terms, term: Term) -> u32 {
+    terms.node(term).operands().first().map_or(0, |&operand| match terms.width(operand) {
+        1 => u32::MAX,
+        width => width,
+    })
 }
 
 impl Words<'_> {
@@ -130,6 +134,9 @@ impl Words<'_> {
         loop {
             let mut pinned = Case::new();
             for &(place, value) in &others {
+                if operand_width(t, place.0) == u32::MAX {
+                    self.forget();
+                }
                 if !self.assume_bit(place, value, &mut pinned)? {
                     return Some(false);
                 }

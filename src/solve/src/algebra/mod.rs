@@ -46,13 +46,23 @@ const MAX_HINTS: usize = 32;
 const MIN_DEEP_GATES: usize = 48;
 const MIN_GATE_DEPTH: u32 = 4;
 
-/// Work is counted in monomials, of which a release build handles about ten million a second.
+/// Work is counted in monomials, of which some millions are handled in a second.
 const WORK_PER_BIT: usize = 300;
 const WORK_PER_PRODUCT_BIT: usize = 200;
 const MAX_WORK: usize = 30_000_000;
-const WORK_ON_CASES: usize = 1_500_000;
-/// After failures that took this much, no more inner signals are tried, and after twice as much no more claims.
-const MAX_WASTE: usize = 2_000_000;
+
+/// How hard a pair is tried.
+#[derive(Clone, Copy)]
+struct Effort {
+    /// The work that may go into cases, or into a pair without a product.
+    on_cases: usize,
+    /// It is not tried at all after failures that took this much.
+    max_waste: usize,
+}
+
+/// An inner signal may only look equal to another, as a sum does that lacks a rare carry.
+const FOR_SIGNALS: Effort = Effort { on_cases: 400_000, max_waste: 1_500_000 };
+const FOR_CLAIMS: Effort = Effort { on_cases: 2_500_000, max_waste: 5_000_000 };
 
 struct Algebra<'a> {
     terms: &'a Terms,
@@ -63,6 +73,13 @@ struct Algebra<'a> {
 
 fn multiplies(op: Op) -> bool {
     matches!(op, Op::Mul | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem)
+}
+
+/// The work that one term earns. A product and a shift by a variable earn the square of their width.
+fn allowance(terms: &Terms, term: Term) -> usize {
+    let (node, width) = (terms.node(term), terms.width(term) as usize);
+    let shifts = matches!(node.op, Op::Shl | Op::Lshr | Op::Ashr) && !terms.is_constant(node.operands()[1]);
+    width * (WORK_PER_BIT + if shifts || multiplies(node.op) { WORK_PER_PRODUCT_BIT * width } else { 0 })
 }
 
 /// Drops the claims that are proved, and merges the signals of the others that are. Gives the answer if that decides them.
@@ -98,13 +115,13 @@ pub fn has_gate_level_product(terms: &Terms, claims: &[Claim]) -> bool {
 }
 
 impl Algebra<'_> {
-    fn may_waste(&self, limit: usize) -> bool {
-        self.waste < limit && Instant::now() < self.deadline
+    fn may_try(&self, effort: Effort) -> bool {
+        self.waste < effort.max_waste && Instant::now() < self.deadline
     }
 
     fn simplify_under(&mut self, when: Term, claims: Vec<Claim>) -> Vec<Claim> {
         let t = self.terms;
-        if !self.may_waste(2 * MAX_WASTE) {
+        if !self.may_try(FOR_CLAIMS) {
             return claims;
         }
         let cone = t.cone(claims.iter().flat_map(|claim| claim.parts()));
@@ -115,12 +132,8 @@ impl Algebra<'_> {
         let is_small = |&(bit, _): &(Term, bool)| t.cone([bit]).len() <= MAX_CONDITION_TERMS || self.tests_a_word(bit);
         let given: Case =
             literals(t, when).into_iter().filter(is_small).map(|(bit, holds)| ((bit, 0), holds)).collect();
-        let (mut claims, mut failed) = (claims, FxHashSet::default());
-        claims = self.merge(when, &given, &claims, &mut failed);
-        claims.retain(|claim| {
-            let sides = [claim.before, claim.after];
-            failed.contains(&sides) || !self.are_equal(sides, &given, 2 * MAX_WASTE)
-        });
+        let mut claims = self.merge(when, &given, &claims);
+        claims.retain(|claim| !self.are_equal([claim.before, claim.after], &given, FOR_CLAIMS));
         claims
     }
 
@@ -136,7 +149,7 @@ impl Algebra<'_> {
     }
 
     /// Replaces each word of the later sides by one of the earlier sides that is equal to it wherever `when` is 1.
-    fn merge(&mut self, when: Term, given: &Case, claims: &[Claim], failed: &mut FxHashSet<[Term; 2]>) -> Vec<Claim> {
+    fn merge(&mut self, when: Term, given: &Case, claims: &[Claim]) -> Vec<Claim> {
         let t = self.terms;
         let earlier = t.cone(claims.iter().map(|claim| claim.before));
         let later = t.cone_until(claims.iter().map(|claim| claim.after), |term| earlier.binary_search(&term).is_ok());
@@ -157,24 +170,25 @@ impl Algebra<'_> {
         };
         let classes: FxHashMap<u64, Term> =
             earlier.iter().rev().filter_map(|&term| Some((signature(term)?, term))).collect();
+        let used: FxHashSet<Term> = later.iter().flat_map(|&term| t.node(term).operands().to_vec()).collect();
         let mut copier = Copier::new(t, t);
         earlier.iter().for_each(|&term| copier.bind(term, term));
         for term in later {
             let own = copier.copy(term);
-            if self.may_waste(MAX_WASTE)
+            if self.may_try(FOR_SIGNALS)
                 && let Some(&known) = signature(term).and_then(|signature| classes.get(&signature))
+                // A claim that nothing else uses has its own turn.
+                && (used.contains(&term) || !claims.contains(&Claim { before: known, after: term, when }))
+                && self.are_equal([known, own], given, FOR_SIGNALS)
             {
-                match self.are_equal([known, own], given, MAX_WASTE) {
-                    true => copier.bind(term, known),
-                    false => drop(failed.insert([known, own])),
-                }
+                copier.bind(term, known);
             }
         }
         claims.iter().map(|&claim| Claim { after: copier.copy(claim.after), ..claim }).collect()
     }
 
     /// First above what the sides share. Then from the inputs, unless a solver will do well above what they share.
-    fn are_equal(&mut self, sides: [Term; 2], given: &Case, max_waste: usize) -> bool {
+    fn are_equal(&mut self, sides: [Term; 2], given: &Case, effort: Effort) -> bool {
         let terms = self.terms;
         if sides[0] == sides[1] {
             return true;
@@ -183,19 +197,22 @@ impl Algebra<'_> {
         }
         let shared = self.shared_operands(sides);
         for leaves in [shared.clone()].into_iter().chain((!shared.is_empty()).then(FxHashSet::default)) {
-            if !self.may_waste(max_waste) {
+            if !self.may_try(effort) {
                 break;
             }
             let region = terms.cone_until(sides, |term| leaves.contains(&term));
             let is_hard = region.iter().any(|&term| multiplies(terms.op(term)));
-            let allowances = region.into_iter().map(|term| terms.node(term)).map(|node| {
-                let width = node.width as usize;
-                width * (WORK_PER_BIT + if multiplies(node.op) { WORK_PER_PRODUCT_BIT * width } else { 0 })
-            });
-            let allowed = allowances.sum::<usize>().min(if is_hard { MAX_WORK } else { WORK_ON_CASES });
+            let allowances = region.into_iter().map(|term| allowance(terms, term));
+            let allowed = allowances.sum::<usize>().min(if is_hard { MAX_WORK } else { effort.on_cases });
             let work = &Cell::new(allowed);
-            let problem =
-                Problem { terms, sides, leaves: &leaves, work, work_on_cases: WORK_ON_CASES, deadline: self.deadline };
+            let problem = Problem {
+                terms,
+                sides,
+                leaves: &leaves,
+                work,
+                work_on_cases: effort.on_cases,
+                deadline: self.deadline,
+            };
             let outcome = problem.decide(given);
             log::debug!(
                 "algebra: {sides:?} equal: {}, with {} of {allowed} work",

@@ -11,6 +11,8 @@ use crate::{Claim, Simulation, any_violation, simulate};
 
 const LANES: usize = 128;
 const MAX_CONDITIONS: usize = 12;
+/// A larger condition is left to the steps that follow.
+const MAX_TERMS: usize = 400;
 /// What Z3 may spend on one condition.
 const EFFORT: u32 = 400_000;
 
@@ -44,10 +46,11 @@ pub fn by_conditions(terms: &Terms, claims: &[Claim], hints: &[Case], deadline: 
         let usual = *simulation.words(bit).iter().all_equal_value().ok()?;
         Some(literal(bit, usual == 0))
     });
-    let rare = rare.take(4 * MAX_CONDITIONS).sorted_by_cached_key(|&bit| terms.cone([bit]).len());
+    let sizes = rare.take(4 * MAX_CONDITIONS).map(|bit| (terms.cone([bit]).len(), bit));
+    let rare = sizes.filter(|&(size, _)| size <= MAX_TERMS).sorted().map(|(_, bit)| bit);
     let has_condition = |hint: &&Case| hint.iter().any(|&((term, _), _)| terms.op(term).is_comparison());
     let goals = rare.take(MAX_CONDITIONS).chain(hints.iter().find(has_condition).map(whole));
-    goals.filter(|&goal| !terms.is_constant(goal)).find_map(|goal| {
+    goals.filter(|&goal| !terms.is_constant(goal) && terms.cone([goal]).len() <= MAX_TERMS).find_map(|goal| {
         let Answer::Model(mut model) = solver::solve(terms, goal, Limit { deadline, effort: EFFORT }) else {
             return None;
         };

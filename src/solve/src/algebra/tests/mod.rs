@@ -15,7 +15,7 @@ fn in_a_while() -> Instant {
 /// By algebra alone, without the simulation that would spare it false claims.
 fn proves(terms: &Terms, sides: [Term; 2], when: Term) -> bool {
     let given = literals(terms, when).into_iter().map(|(bit, holds)| ((bit, 0), holds)).collect();
-    Algebra { terms, deadline: in_a_while(), waste: 0, hints: Vec::new() }.are_equal(sides, &given, usize::MAX)
+    Algebra { terms, deadline: in_a_while(), waste: 0, hints: Vec::new() }.are_equal(sides, &given, FOR_CLAIMS)
 }
 
 fn high(t: &Terms, a: Term, b: Term) -> Term {
