@@ -35,13 +35,23 @@ dependencies_of() {
     done | sed 's/-[^- ]*)$/)/' | sort -u | paste -s -d , | sed 's/,/, /g'
 }
 
+# Our licence, and that of the SAT solver that is linked into the programs.
+licences() {
+    local crate
+    crate=$(cargo metadata --locked --format-version 1 --filter-platform host-tuple |
+        sed -n 's|.*"manifest_path":"\([^"]*/cadical-[^"/]*\)/Cargo.toml".*|\1|p')
+    cat LICENSE
+    printf '\nThe programs contain CaDiCaL, under this licence:\n\n'
+    cat "$crate/cadical/LICENSE"
+}
+
 # What both kinds hold, under the prefix $1.
 install_under() {
     install -D -s -t "$1/bin" "$binaries/cgra-tv" "$binaries/cgra-opt"
     install -D -s -m 644 -t "$1/lib/cgra-tv" "$binaries/libcgra_tv_plugin.so"
     install -D -m 644 -t "$1/share/cgra-tv/irdl" dialects/irdl/*.mlir
     install -D -m 644 -t "$1/share/doc/cgra-tv" README.md
-    install -m 644 LICENSE "$1/share/doc/cgra-tv/copyright"
+    licences >"$1/share/doc/cgra-tv/copyright"
     cp -r --no-preserve=mode docs "$1/share/doc/cgra-tv"
     cp -r --no-preserve=mode examples "$1/share/cgra-tv"
     for file in bash:bash-completion/completions/cgra-tv zsh:zsh/vendor-completions/_cgra-tv \

@@ -12,8 +12,8 @@ use itertools::Itertools;
 use super::cut::{self, Reach};
 use super::normal::Normaliser;
 use super::simulate::corner;
-use super::solver::{self, Answer, Limit};
-use super::{Claim, any_violation};
+use super::solver::{Answer, Limit};
+use super::{Claim, any_violation, sat};
 
 /// With no more variables than this, the whole question is as easy.
 const FEW_VARIABLES: usize = 4;
@@ -54,7 +54,7 @@ pub fn find_violation(
             let narrowed: Vec<Claim> =
                 claims.iter().map(|claim| normaliser.settle(claim.map(|term| copier.copy(term)))).collect();
             if let Answer::Model(model) =
-                solver::solve(terms, any_violation(terms, &narrowed), Limit { deadline, effort: EFFORT })
+                sat::solve(terms, any_violation(terms, &narrowed), Limit { deadline, effort: EFFORT })
             {
                 assignment.extend(model);
                 if Evaluator::once(terms, [violation], &assignment).words(violation) == [1] {

@@ -26,6 +26,7 @@ mod regroup;
 mod replay;
 mod rewrite;
 mod rounding;
+mod sat;
 pub mod scratch;
 mod simulate;
 mod solver;
@@ -128,7 +129,7 @@ pub struct Prover {
     has_one_nan: bool,
     /// Whether the functions of floats are spelt out, as they are in the second try at a claim.
     defines_floats: bool,
-    /// Whether it gives up where simulation and a short run of Z3 find nothing.
+    /// Whether it gives up where simulation and a short run of a solver find nothing.
     is_brief: bool,
     /// At least one.
     backends: Arc<[Backend]>,
@@ -239,7 +240,7 @@ impl Prover {
         self.prove_by(self.engine, terms, claims)
     }
 
-    /// For claims that are all case splits, which Z3 is good at.
+    /// For claims that are all case splits, which a SAT solver is good at.
     pub fn prove_whole(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
         self.prove_by(Engine::Smt, terms, claims)
     }
@@ -302,7 +303,8 @@ impl Prover {
             _ if is_evident => Answer::Never,
             _ if self.deadline.is_some() && self.timeout().is_zero() => Answer::Unknown(solver::OUT_OF_TIME.into()),
             Kind::Auto if engine == Engine::Auto => self.search(terms, claims, deadline),
-            Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), self.limit(deadline)),
+            Kind::Auto => sat::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Kind::Z3 => solver::solve(terms, any_violation(terms, claims), self.limit(deadline)),
             Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),
         };
         let exact = self.with_exact_floats(backend, engine, terms, claims, &answer, deadline);
@@ -369,7 +371,10 @@ impl Prover {
             Kind::Auto if engine == Engine::Auto => {
                 Self { defines_floats: true, ..self.clone() }.search(terms, claims, deadline)
             }
-            Kind::Auto | Kind::Z3 => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
+            Kind::Auto => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
+                sat::solve(terms, bit, Limit::until(deadline))
+            }),
+            Kind::Z3 => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
                 solver::solve(terms, bit, Limit::until(deadline))
             }),
             Kind::Outside(solver) => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {

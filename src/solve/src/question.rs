@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use cgra_tv_ir::term::{Evaluator, Op, Shape, Term, Terms, mask};
 
-use super::solver::{self, Answer, Limit};
-use super::{Claim, Prover, any_violation, ieee, simulate};
+use super::solver::{Answer, Limit};
+use super::{Claim, Prover, any_violation, ieee, sat, simulate};
 
-/// What Z3 may spend on one question: about a second.
+/// What the solvers may spend on one question: about a second.
 pub const EFFORT: u32 = 3_000_000;
-/// Inputs times terms, up to which trying every input is quicker than Z3.
+/// Inputs times terms, up to which trying every input is quicker than a solver.
 const ENUMERATION_BUDGET: u64 = 1 << 26;
 
 /// A question, with what the prover knew of floats.
@@ -45,7 +45,7 @@ impl Prover {
         decision
     }
 
-    /// By trying every input, or else by Z3. The stages count only in the second try at a claim.
+    /// By trying every input, or else by the solvers. The stages count only in the second try at a claim.
     pub(super) fn solve_completely(
         &self,
         terms: &Terms,
@@ -53,7 +53,7 @@ impl Prover {
         stages: &[ieee::Stage],
         limit: Limit,
     ) -> Answer {
-        let ask = |violation| enumerate(terms, violation).unwrap_or_else(|| solver::solve(terms, violation, limit));
+        let ask = |violation| enumerate(terms, violation).unwrap_or_else(|| sat::solve(terms, violation, limit));
         if self.defines_floats {
             ieee::solve(terms, claims, stages, self.has_one_nan, ask)
         } else {

@@ -2,7 +2,7 @@
 //!
 //! Random simulation finds most counterexamples, and normal forms prove most claims. What is left is split into lanes that
 //! share no variable. Each lane is simplified by algebra and by SAT sweeping, and only then given to exhaustive simulation
-//! or to Z3. Every step keeps the claims equivalent, so an answer about the last form is an answer about the first.
+//! or to CaDiCaL. Every step keeps the claims equivalent, so an answer about the last form is an answer about the first.
 
 use std::time::Instant;
 
@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::normal::Normaliser;
 use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
-use crate::{Claim, Prover, algebra, any_violation, cofactor, division, ieee, question, simulate};
+use crate::{Claim, Prover, algebra, any_violation, cofactor, division, ieee, question, sat, simulate};
 
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
@@ -117,7 +117,7 @@ impl Prover {
         if let Some(assignment) = cofactor::find_violation(terms, &open, &candidates, deadline) {
             return Answer::Model(assignment);
         }
-        solver::solve(terms, violation, Limit::until(deadline))
+        sat::solve(terms, violation, Limit::until(deadline))
     }
 }
 

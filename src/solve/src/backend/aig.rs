@@ -28,6 +28,20 @@ impl Literal {
         self.0 & 1 == 1
     }
 
+    /// The node itself.
+    pub fn plain(self) -> Self {
+        Self(self.0 & !1)
+    }
+
+    pub fn inverted_if(self, condition: bool) -> Self {
+        Self(self.0 ^ u32::from(condition))
+    }
+
+    /// Its values on 64 patterns, given those of each node.
+    pub fn word(self, nodes: &[u64]) -> u64 {
+        if self.is_inverted() { !nodes[self.node()] } else { nodes[self.node()] }
+    }
+
     /// `nodes` come from [`Aig::evaluate`].
     pub fn value(self, nodes: &[bool]) -> bool {
         nodes[self.node()] != (self.0 & 1 == 1)
@@ -39,6 +53,7 @@ pub struct Aig {
     /// Node 0 is the constant, so these are numbered from 1. An input has no operands.
     nodes: Vec<Option<[Literal; 2]>>,
     gates: FxHashMap<[Literal; 2], Literal>,
+    inputs: Vec<Literal>,
 }
 
 impl Aig {
@@ -52,12 +67,47 @@ impl Aig {
     }
 
     pub fn input_count(&self) -> usize {
-        self.nodes.len() - self.gates.len()
+        self.inputs.len()
+    }
+
+    pub fn inputs(&self) -> &[Literal] {
+        &self.inputs
+    }
+
+    /// The two bits of which `literal` is the conjunction, if it is one.
+    pub fn conjuncts(&self, literal: Literal) -> Option<[Literal; 2]> {
+        self.nodes[literal.node().checked_sub(1)?].filter(|_| !literal.is_inverted())
+    }
+
+    /// Whether `literal` is what [`Self::xor`] makes of `a` and `b`.
+    pub fn is_xor(&self, literal: Literal, a: Literal, b: Literal) -> bool {
+        let halves = self.conjuncts(literal).map(|halves| halves.map(|half| self.conjuncts(!half)));
+        let [both, neither] = [[a, b], [!a, !b]].map(|[a, b]| Some([a.min(b), a.max(b)]));
+        halves == Some([both, neither]) || halves == Some([neither, both])
+    }
+
+    /// The number and the operands of each gate under `root`, the shallowest first.
+    pub fn gates_by_level(&self, root: Literal) -> Vec<(usize, [Literal; 2])> {
+        let (mut is_used, mut levels) = (vec![false; self.size() + 1], vec![0u32; self.size() + 1]);
+        is_used[root.node()] = true;
+        let mut gates = Vec::new();
+        for node in (1..=root.node()).rev() {
+            if let Some(operands) = self.nodes[node - 1].filter(|_| is_used[node]) {
+                operands.iter().for_each(|operand| is_used[operand.node()] = true);
+                gates.push((node, operands));
+            }
+        }
+        gates.reverse();
+        gates.iter().for_each(|&(node, [a, b])| levels[node] = levels[a.node()].max(levels[b.node()]) + 1);
+        gates.sort_by_key(|&(node, _)| levels[node]);
+        gates
     }
 
     pub fn input(&mut self) -> Literal {
         self.nodes.push(None);
-        Literal(2 * self.nodes.len() as u32)
+        let input = Literal(2 * self.nodes.len() as u32);
+        self.inputs.push(input);
+        input
     }
 
     pub fn and(&mut self, a: Literal, b: Literal) -> Literal {

@@ -1,5 +1,8 @@
 //! Terms as gates. Black boxes and arrays go by Ackermann's reduction: an application gives what the first earlier
 //! one with equal operands gave, and otherwise new inputs.
+//!
+//! A relaxed circuit leaves out what is dear and seldom needed: most of those comparisons, and what wide products and
+//! quotients are, beyond being functions. Each part comes back as a lemma when an example breaks it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,6 +16,10 @@ use super::aig::{Aig, FALSE, Literal, TRUE};
 use crate::solver::OUT_OF_TIME;
 
 const MAX_GATES: usize = 8_000_000;
+/// In a relaxed circuit, an application is compared with only so many of the first ones of its function.
+const RELAXED_COMPARISONS: usize = 8;
+/// From this width on, a relaxed circuit has black boxes for products and quotients.
+const RELAXED_WIDTH: u32 = 12;
 
 /// The lowest bit first.
 type Word = Vec<Literal>;
@@ -22,18 +29,26 @@ type Limited<T> = Result<T, String>;
 enum Function {
     Array(Term),
     BlackBox(String),
+    Arithmetic(Op, u32),
 }
 
 struct Application {
     operands: Word,
+    /// The operands in the other order, if the function commutes.
+    swapped: Option<Word>,
     /// The result, unless an earlier application has equal operands.
     fresh: Word,
+    result: Word,
 }
 
 pub struct Blasted<'a> {
     pub aig: Aig,
     terms: &'a Terms,
     deadline: Instant,
+    max_gates: usize,
+    is_relaxed: bool,
+    /// Bits that are 1 where the black box of a product or quotient is right.
+    definitions: Vec<Literal>,
     words: FxHashMap<Term, Word>,
     /// By array and index.
     reads: FxHashMap<(Term, Term), Word>,
@@ -45,11 +60,26 @@ pub struct Blasted<'a> {
 impl<'a> Blasted<'a> {
     /// An error says which limit was reached.
     pub fn new(terms: &'a Terms, root: Term, deadline: Instant) -> Limited<Self> {
-        let (aig, words, reads, applications) = Default::default();
-        let mut blasted = Self { aig, terms, deadline, words, reads, applications, stored_bits: 0 };
+        Self::exact(terms, root, MAX_GATES, deadline)
+    }
+
+    pub fn exact(terms: &'a Terms, root: Term, max_gates: usize, deadline: Instant) -> Limited<Self> {
+        Self::build(terms, root, false, max_gates, deadline)
+    }
+
+    /// It computes `root` only on inputs that have no [`Self::broken_lemmas`].
+    pub fn relaxed(terms: &'a Terms, root: Term, max_gates: usize, deadline: Instant) -> Limited<Self> {
+        Self::build(terms, root, true, max_gates, deadline)
+    }
+
+    fn build(terms: &'a Terms, root: Term, is_relaxed: bool, max_gates: usize, deadline: Instant) -> Limited<Self> {
+        let (aig, definitions, words, reads, applications, stored_bits) = Default::default();
+        let mut blasted =
+            Self { aig, terms, deadline, max_gates, is_relaxed, definitions, words, reads, applications, stored_bits };
         for term in terms.cone([root]).into_iter().filter(|&term| terms.node(term).index_width == 0) {
             blasted.reserve(terms.width(term))?;
             let word = blasted.translate(term)?;
+            let word = blasted.relax(term, word)?;
             blasted.words.insert(term, word);
         }
         Ok(blasted)
@@ -69,17 +99,59 @@ impl<'a> Blasted<'a> {
             let Function::Array(array) = function else { continue };
             let mut cells = BTreeMap::new();
             for read in reads {
-                cells.entry(value(&read.operands, &nodes).low_u64()).or_insert_with(|| value(&read.fresh, &nodes));
+                cells.entry(value(&read.operands, &nodes).low_u64()).or_insert_with(|| value(&read.result, &nodes));
             }
             assignment.insert(*array, Value::Array(Arc::new(cells)));
         }
         assignment
     }
 
+    /// Bits that are 0 on `inputs`, but 1 wherever the black boxes give what their functions do.
+    pub fn broken_lemmas(&mut self, inputs: &[bool]) -> Vec<Literal> {
+        let nodes = self.aig.evaluate(inputs);
+        let bits = |word: &Word| word.iter().map(|bit| bit.value(&nodes)).collect_vec();
+        let (applications, mut lemmas) = (std::mem::take(&mut self.applications), Vec::new());
+        for applications in applications.values() {
+            let mut first = FxHashMap::default();
+            for Application { operands, swapped, result, .. } in applications {
+                for operands in swapped.iter().chain([operands]) {
+                    let (other_operands, other_result) = *first.entry(bits(operands)).or_insert((operands, result));
+                    if bits(result) != bits(other_result) {
+                        let (is_same, agrees) =
+                            (self.equal(operands, other_operands), self.equal(result, other_result));
+                        lemmas.push(self.aig.or(!is_same, agrees));
+                    }
+                }
+            }
+        }
+        self.applications = applications;
+        if lemmas.is_empty() {
+            lemmas.extend(self.definitions.iter().filter(|definition| !definition.value(&nodes)));
+        }
+        lemmas
+    }
+
+    /// What stands for `term`, whose gates give `word`.
+    fn relax(&mut self, term: Term, word: Word) -> Limited<Word> {
+        let node = self.terms.node(term);
+        let is_dear = matches!(node.op, Op::Mul | Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem)
+            && node.width >= RELAXED_WIDTH
+            && !node.operands().iter().any(|&operand| self.terms.is_constant(operand));
+        if !self.is_relaxed || !is_dear {
+            return Ok(word);
+        }
+        let [a, b] = [0, 1].map(|at| self.word(node.operands()[at]));
+        let (operands, swapped) = ([a, b].concat(), node.op.commutes().then(|| [b, a].concat()));
+        let result = self.apply(Function::Arithmetic(node.op, node.width), operands, swapped, node.width)?;
+        let definition = self.equal(&result, &word);
+        self.definitions.push(definition);
+        Ok(result)
+    }
+
     fn reserve(&mut self, bits: u32) -> Limited<()> {
         self.stored_bits += bits as usize;
-        if self.aig.size().max(self.stored_bits / 8) > MAX_GATES {
-            return Err(format!("the question has more than {MAX_GATES} gates as AIGER"));
+        if self.aig.size().max(self.stored_bits / 8) > self.max_gates {
+            return Err(format!("the question has more than {} gates as AIGER", self.max_gates));
         }
         if Instant::now() > self.deadline { Err(OUT_OF_TIME.into()) } else { Ok(()) }
     }
@@ -250,14 +322,15 @@ impl<'a> Blasted<'a> {
     fn apply(&mut self, function: Function, operands: Word, swapped: Option<Word>, width: u32) -> Limited<Word> {
         let (mut earlier, fresh) = (self.applications.remove(&function).unwrap_or_default(), self.inputs(width));
         let mut result = fresh.clone();
-        for other in earlier.iter().rev() {
+        let compared = if self.is_relaxed { RELAXED_COMPARISONS } else { usize::MAX };
+        for other in earlier.iter().take(compared).rev() {
             self.reserve(0)?;
             let in_order = self.equal(&operands, &other.operands);
             let crosswise = swapped.as_ref().map_or(FALSE, |swapped| self.equal(swapped, &other.operands));
             let is_same = self.aig.or(in_order, crosswise);
             result = self.choice(is_same, &other.fresh, &result);
         }
-        earlier.push(Application { operands, fresh });
+        earlier.push(Application { operands, swapped, fresh, result: result.clone() });
         self.applications.insert(function, earlier);
         Ok(result)
     }

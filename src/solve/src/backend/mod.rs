@@ -29,7 +29,7 @@ pub struct Backend {
 
 #[derive(Clone, Debug)]
 pub(super) enum Kind {
-    /// Simulation, normal forms and cuts, and the built-in Z3 for what is left.
+    /// Simulation, normal forms and cuts, and the built-in CaDiCaL and Z3 for what is left.
     Auto,
     Z3,
     Outside(Solver),
