@@ -14,6 +14,7 @@ from . import (
     compilation,
     corpus,
     halide,
+    identities,
     lanes,
     loops,
     machine,
@@ -50,6 +51,7 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "scale": scale.run,
     "peers": peers.run,
     "reductions": reductions.run,
+    "identities": identities.run,
     "compile": compilation.run,
     "verdicts": verdicts.run,
     "aha": aha.run,
@@ -68,6 +70,7 @@ SELF_CONTAINED = {
     "mapping-mutants",
     "lanes",
     "reductions",
+    "identities",
     "triage",
     "scale",
 }

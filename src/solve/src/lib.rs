@@ -1,31 +1,33 @@
 //! The decision procedures: for equalities of bit vectors, and for Presburger arithmetic over loop indices.
 //!
-//! Only two things prove an equality: rewriting both sides to one term, and an exhaustive or SMT answer to a question at
-//! least as general as the claim. Simulation only proposes. Every counterexample is replayed on the claim as it was given.
+//! Only three things prove an equality: rewriting both sides to one term, reducing their difference to 0 by algebra, and an
+//! exhaustive or SMT answer to a question at least as general as the claim. Simulation only proposes.
+//! Every counterexample is replayed on the claim as it was given.
 //! The fabric's float arithmetic is a set of uninterpreted functions, so a proof holds for any float unit. That of programs
 //! starts out so too, and becomes IEEE 754's where that leaves a claim undecided.
 //!
 //! No other crate names a solver. This crate is trusted.
 
+mod algebra;
 mod backend;
 pub mod cache;
 mod cofactor;
 mod cut;
+mod diagram;
 mod directed;
 mod division;
 pub mod float;
 mod ieee;
 mod ledger;
-mod multiplier;
 mod normal;
 mod pinned;
 pub mod presburger;
 mod question;
-mod reciprocal;
 mod regroup;
 mod replay;
 mod rewrite;
 mod rounding;
+mod sat;
 pub mod scratch;
 mod simulate;
 mod solver;
@@ -128,7 +130,7 @@ pub struct Prover {
     has_one_nan: bool,
     /// Whether the functions of floats are spelt out, as they are in the second try at a claim.
     defines_floats: bool,
-    /// Whether it gives up where simulation and a short run of Z3 find nothing.
+    /// Whether it gives up where simulation and a short run of a solver find nothing.
     is_brief: bool,
     /// At least one.
     backends: Arc<[Backend]>,
@@ -239,7 +241,7 @@ impl Prover {
         self.prove_by(self.engine, terms, claims)
     }
 
-    /// For claims that are all case splits, which Z3 is good at.
+    /// For claims that are all case splits, which a SAT solver is good at.
     pub fn prove_whole(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
         self.prove_by(Engine::Smt, terms, claims)
     }
@@ -319,7 +321,8 @@ impl Prover {
             _ if is_evident => Answer::Never,
             _ if self.deadline.is_some() && self.timeout().is_zero() => Answer::Unknown(solver::OUT_OF_TIME.into()),
             Kind::Auto if engine == Engine::Auto => self.search(terms, claims, deadline),
-            Kind::Auto | Kind::Z3 => solver::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Kind::Auto => sat::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Kind::Z3 => solver::solve(terms, any_violation(terms, claims), self.limit(deadline)),
             Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),
         };
         let exact = self.with_exact_floats(backend, engine, terms, claims, &answer, deadline);
@@ -346,6 +349,14 @@ impl Prover {
                 outcome
             }
         }
+    }
+
+    /// Z3 can miss a timeout that ends as it starts, and would then never return from a wide division. So a short one is
+    /// backed by ten times the effort that fits in it.
+    fn limit(&self, deadline: Instant) -> Limit {
+        let seconds = self.timeout().as_secs_f64();
+        let effort = if seconds < 2.0 { 1 + (10.0 * seconds * f64::from(question::EFFORT)) as u32 } else { 0 };
+        Limit { deadline, effort }
     }
 
     /// A second try, in half of the time that is left, if `first` is an example that real arithmetic does not confirm.
@@ -378,7 +389,10 @@ impl Prover {
             Kind::Auto if engine == Engine::Auto => {
                 Self { defines_floats: true, ..self.clone() }.search(terms, claims, deadline)
             }
-            Kind::Auto | Kind::Z3 => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
+            Kind::Auto => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
+                sat::solve(terms, bit, Limit::until(deadline))
+            }),
+            Kind::Z3 => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {
                 solver::solve(terms, bit, Limit::until(deadline))
             }),
             Kind::Outside(solver) => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {

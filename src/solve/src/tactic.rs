@@ -1,8 +1,8 @@
 //! The default tactic for bit-vector claims: a cascade of methods, from the cheapest to the complete one.
 //!
 //! Random simulation finds most counterexamples, and normal forms prove most claims. What is left is split into lanes that
-//! share no variable. Each lane is simplified by SAT sweeping, and only then given to exhaustive simulation or to Z3.
-//! Every step keeps the claims equivalent, so an answer about the last form is an answer about the first.
+//! share no variable. Each lane is simplified by algebra and by SAT sweeping, and only then given to exhaustive simulation
+//! or to CaDiCaL. Every step keeps the claims equivalent, so an answer about the last form is an answer about the first.
 
 use std::time::Instant;
 
@@ -13,16 +13,19 @@ use rayon::prelude::*;
 use crate::normal::Normaliser;
 use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
-use crate::{
-    Claim, Prover, any_violation, cofactor, directed, division, ieee, multiplier, question, reciprocal, simulate,
-};
+use crate::{Claim, Prover, algebra, any_violation, cofactor, directed, division, ieee, question, sat, simulate};
 
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
     pub(crate) fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
-        let open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
+        let mut open: Vec<Claim> = claims.iter().copied().filter(|claim| !claim.is_evident(terms)).collect();
         if let Some(assignment) = simulate::find_violation(terms, any_violation(terms, &open), 64, deadline) {
             return Answer::Model(assignment);
+        }
+        if algebra::has_gate_level_product(terms, &open)
+            && let Some(answer) = algebra::simplify(terms, &mut open, deadline)
+        {
+            return answer;
         }
         let mut normaliser = Normaliser::until(terms, deadline);
         let open: Vec<Claim> = open.into_iter().filter(|&claim| !normaliser.settle(claim).is_evident(terms)).collect();
@@ -87,12 +90,11 @@ impl Prover {
                 answer => return answer,
             }
         }
-        let mut sweep = Sweep::new(self, terms, deadline);
-        for recognise in [multiplier::recognise, reciprocal::recognise] {
-            if let Some(divided) = recognise(self, terms, &open, deadline) {
-                open = divided.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
-            }
+        // This comes before any rewriting, which narrows a circuit until its words are no longer signals.
+        if let Some(answer) = algebra::simplify(terms, &mut open, deadline) {
+            return answer;
         }
+        let mut sweep = Sweep::new(self, terms, deadline);
         open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
         if let Some(unfolded) = division::unfold(terms, &open, false) {
             open = unfolded.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();
@@ -121,7 +123,7 @@ impl Prover {
         if let Some(assignment) = cofactor::find_violation(terms, &open, &candidates, deadline) {
             return Answer::Model(assignment);
         }
-        solver::solve(terms, violation, Limit::until(deadline))
+        sat::solve(terms, violation, Limit::until(deadline))
     }
 }
 
