@@ -1,1 +1,1 @@
-"""The mappings of Neura, SAT-MapIt and Compigra in `../shared/temporal`: their verdicts, their runs, and mutants of them."""
+"""The mappings of Neura, SAT-MapIt and Compigra in `../shared/temporal`: verdicts, runs and mutants."""

@@ -61,7 +61,9 @@ def neura() -> list[Mapping]:
         keeps_sizes = not dataflow.startswith("only with")
         for name, result in [("mapped.mlir", mapped), ("instructions.yaml", instructions)]:
             if source.exists() and (folder / array / name).exists():
-                found.append(Mapping("Neura", folder / array / name, source, options, keeps_sizes and result == "agrees"))
+                found.append(
+                    Mapping("Neura", folder / array / name, source, options, keeps_sizes and result == "agrees")
+                )
     return found
 
 

@@ -59,7 +59,11 @@ def in_field(low: int, codes: range, applies: Callable[[int], bool]) -> Mutator:
     """Puts another of `codes` in a field of a word of a bitstream whose opcode `applies`."""
 
     def mutate(text: str, chance: random.Random) -> str | None:
-        words = [own for own in re.compile(r"0x\w+").finditer(text, text.index("imem")) if applies(int(own[0], 16) >> 19 & 31)]
+        words = [
+            own
+            for own in re.compile(r"0x\w+").finditer(text, text.index("imem"))
+            if applies(int(own[0], 16) >> 19 & 31)
+        ]
         if not words:
             return None
         word, field = chance.choice(words), (1 << codes[-1].bit_length()) - 1
@@ -144,7 +148,7 @@ def run(session: Session) -> None:
         is_harmful = failing is None or not set(failing) <= set(excused[mapping] or [])
         options = (*mapping.options, *grants[mapping], "--timeout", SECONDS)
         word = corpus.check(session.tool, mapping.source, file, options, folder / "report.json").word
-        if word == "crashed" or is_harmful and word == "proved":
+        if word == "crashed" or (is_harmful and word == "proved"):
             session.fail(f"mutant {number} of {mapping.name} is {word}")
         elif word == "unknown":
             output.progress(f"mutant {number} of {mapping.name} is unknown")
@@ -152,9 +156,13 @@ def run(session: Session) -> None:
 
     with ThreadPoolExecutor(2) as pool:
         counts = Counter(pool.map(judged, range(len(mutants))))
-    columns = [(is_harmful, word) for is_harmful in (True, False) for word in ("refuted", "refused", "unknown", "proved")]
+    columns = [
+        (is_harmful, word) for is_harmful in (True, False) for word in ("refuted", "refused", "unknown", "proved")
+    ]
     header = [f"{'Fails a case' if is_harmful else 'Passes'}: {word}" for is_harmful, word in columns]
     kinds = sorted({own.kind for own in mutants})
     output.table(["Slip", *header], [[kind, *(counts[kind, *column] for column in columns)] for kind in kinds])
     false_proofs = sum(counts[kind, True, "proved"] for kind in kinds)
-    return output.target("no mutant that fails a case is proved", false_proofs == 0, f"{false_proofs} of {len(mutants)} are")
+    return output.target(
+        "no mutant that fails a case is proved", false_proofs == 0, f"{false_proofs} of {len(mutants)} are"
+    )

@@ -26,7 +26,9 @@ class Result:
 
 def judged(session: Session, mapping: Mapping) -> Result:
     def check(*more: str) -> Verdict:
-        return corpus.check(session.tool, mapping.source, mapping.file, mapping.options + more, session.work / "report.json")
+        return corpus.check(
+            session.tool, mapping.source, mapping.file, mapping.options + more, session.work / "report.json"
+        )
 
     verdict = check()
     output.progress(f"{verdict.word:8}{verdict.seconds:6.2f} s  {mapping.name}  {verdict.precondition or ''}")
@@ -51,7 +53,9 @@ def trip_counts(session: Session) -> None:
         source.write_text(re.sub(r"\b16 : i64", f"{count} : i64", (example / source.name).read_text()))
         program.write_text((example / program.name).read_text().replace('"#16"', f'"#{count}"'))
         options = ("--arch", str(example / "mesh.yaml"))
-        runs = [corpus.check(session.tool, source, program, options, session.work / "report.json") for _ in range(REPEATS)]
+        runs = [
+            corpus.check(session.tool, source, program, options, session.work / "report.json") for _ in range(REPEATS)
+        ]
         if runs[0].word != "proved":
             session.fail(f"{count} iterations are {runs[0].word}")
         times[count] = min(own.seconds for own in runs)
@@ -67,10 +71,21 @@ def run(session: Session) -> None:
     for family in dict.fromkeys(own.mapping.family for own in results):
         own = [result for result in results if result.mapping.family == family]
         words = Counter(result.verdict.word for result in own)
-        proved = [verdict.seconds for result in own for verdict in (result.verdict, result.granted) if verdict and verdict.word == "proved"]
+        proved = [
+            verdict.seconds
+            for result in own
+            for verdict in (result.verdict, result.granted)
+            if verdict and verdict.word == "proved"
+        ]
         refuted = [result.verdict.seconds for result in own if result.verdict.word == "refuted"]
-        times = [f"{measure(seconds):.2f}" if seconds else "" for seconds in (proved, refuted) for measure in (statistics.median, max)]
-        rows.append([family, len(own), words["proved"], words["refuted"], sum(bool(result.granted) for result in own), *times])
+        times = [
+            f"{measure(seconds):.2f}" if seconds else ""
+            for seconds in (proved, refuted)
+            for measure in (statistics.median, max)
+        ]
+        rows.append(
+            [family, len(own), words["proved"], words["refuted"], sum(bool(result.granted) for result in own), *times]
+        )
         proofs += proved
     header = ["Family", "Files", "Proved", "Refuted", "Proved under a precondition"]
     output.table([*header, "Median proof (s)", "Slowest", "Median refutation (s)", "Slowest"], rows)
