@@ -113,7 +113,7 @@ class Mutant:
 
 def proved(session: Session) -> list[tuple[Mapping, tuple[str, ...]]]:
     """Each with the precondition that it needs."""
-    found = []
+    found: list[tuple[Mapping, tuple[str, ...]]] = []
     for own in corpus.mappings(session.only):
         if own.agrees is not False or own.family != "Compigra":
             verdict = corpus.check(session.tool, own.source, own.file, own.options, session.work / "report.json")

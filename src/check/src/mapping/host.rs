@@ -44,6 +44,9 @@ pub struct Array {
     pub is_alone: bool,
 }
 
+/// A word of memory that a formula names: its parameter, its index and what it holds at the start.
+pub(super) type NamedElement = (usize, i64, Signal);
+
 /// Adds an action unless it never happens.
 pub fn act(t: &Terms, actions: &mut Vec<Action>, guard: Term, effect: Effect) {
     actions.extend((guard != t.truth(false)).then_some(Action { guard, effect }));
@@ -136,7 +139,7 @@ impl Host<'_> {
     }
 
     /// What a formula means by a name. With `elements`, that may be a word such as `x[3]`, which is noted there.
-    pub(super) fn named(&self, name: &str, elements: Option<&RefCell<Vec<(usize, i64, Signal)>>>) -> Option<Word> {
+    pub(super) fn named(&self, name: &str, elements: Option<&RefCell<Vec<NamedElement>>>) -> Option<Word> {
         let kind =
             |own: &Parameter| own.element.format().and_then(|it| it.infinity()).map_or(Kind::Signed, Kind::Float);
         let Some((array, index)) = name.strip_suffix(']').and_then(|name| name.split_once('[')) else {

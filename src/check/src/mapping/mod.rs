@@ -15,7 +15,7 @@ mod source;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::Side::Earlier;
 use cgra_tv_ir::program::automaton::{Automaton, Effect, Point};
-use cgra_tv_ir::program::{Interface, Signal};
+use cgra_tv_ir::program::Interface;
 use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
@@ -54,8 +54,7 @@ struct Granted {
     of_arguments: Term,
     /// All of them.
     when: Term,
-    /// The words of memory that they name, each with its parameter and its index.
-    elements: Vec<(usize, i64, Signal)>,
+    elements: Vec<host::NamedElement>,
     formulas: Vec<String>,
 }
 

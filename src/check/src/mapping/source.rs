@@ -202,7 +202,7 @@ impl Pair<'_> {
             Source::Function(function) => self.flattened(&function.0, &function.1, regions),
             Source::Mapping(mapping, _) => regions.separate(host, &mapping.ordered(host)?, true)?,
         };
-        let load = |&(position, index, signal): &(usize, i64, Signal)| {
+        let load = |&(position, index, signal): &super::host::NamedElement| {
             let address = t.zext(host.address(host.parameters[position].word, t.number(64, index as u64)), 64);
             Action { guard: t.truth(true), effect: Effect::Load { buffer: regions.of(position), address, signal } }
         };
