@@ -39,9 +39,10 @@ pub fn by_conditions(terms: &Terms, claims: &[Claim], hints: &[Case], deadline: 
     let cone = |side: fn(&Claim) -> Term| terms.cone(claims.iter().map(side)).into_iter();
     let own =
         cone(|claim| claim.before).merge_join_by(cone(|claim| claim.after), Term::cmp).filter(|term| !term.is_both());
-    let choices =
-        own.map(|term| terms.node(term.into_left())).filter(|node| matches!(node.op, Op::Ite | Op::Zext | Op::Sext));
-    let conditions = choices.map(|node| node.operands()[0]);
+    let conditions = own.map(|term| term.into_left()).filter_map(|term| match terms.node(term) {
+        node if matches!(node.op, Op::Ite | Op::Zext | Op::Sext) => Some(node.operands()[0]),
+        node => node.op.is_comparison().then_some(term),
+    });
     let rare = conditions.filter(|&bit| terms.width(bit) == 1).unique().filter_map(|bit| {
         let usual = *simulation.words(bit).iter().all_equal_value().ok()?;
         Some(literal(bit, usual == 0))
