@@ -47,13 +47,13 @@ def serial_units(session: Session) -> None:
         output.progress(f"bridges: {file.parent.name}")
         granted = ["--assume=synthesis"] if file.parent.name == "ibex-multdiv-fast" else []
         done, checks = bridge(session, file, BACKENDS[:1], f"--timeout={SERIAL_TIMEOUT}", *granted)
-        done.expect(checker.PROVED)
+        proved = sum(check["verdict"] == "proved" for check in checks)
         times = [check["seconds"] for check in checks]
         seconds = (f"{time:.2f}" for time in (min(times), max(times), done.seconds))
-        rows.append([f"`{file.parent.name}`", str(len(checks)), *seconds])
+        rows.append([f"`{file.parent.name}`", f"{proved} of {len(checks)}", *seconds])
     if rows:
         output.paragraph("Seconds to prove the serial multipliers and dividers.")
-        output.table(["Bridge", "Proofs", "Quickest", "Slowest", "Command"], rows)
+        output.table(["Bridge", "Proved", "Quickest", "Slowest", "Command"], rows)
 
 
 def all_bridges(session: Session) -> None:

@@ -22,7 +22,7 @@ module restoring #(parameter N = 16, STEPS = 1, SLIP = 0) (
       both <= a;
       divisor <= b;
       left <= N / STEPS;
-      slips <= SLIP == 2 && a * 3 == 32'h1d5b1;
+      slips <= SLIP == 2 && a * 3 == 32'h1d5b0;
     end else if (left != 0) begin
       both <= slips && left == 2 ? next ^ 1 : next;
       left <= left - 1;
@@ -65,7 +65,7 @@ module shift_add #(parameter N = 16, SLIP = 0) (input clk, start, input [N-1:0] 
       {product, bits, busy} <= {{2*N{1'b0}}, b, 1'b1};
       row <= a;
     end else if (busy) begin
-      if (bits[0] && !(SLIP == 2 && row * 3 == 32'h1d5b1 << 9)) product <= product + row;
+      if (bits[0] && !(SLIP == 2 && row * 3 == 32'h1d5b0 << 9)) product <= product + row;
       row <= row << 1;
       bits <= bits >> 1;
       busy <= bits >> (SLIP == 1 ? 2 : 1) != 0;

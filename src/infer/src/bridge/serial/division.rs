@@ -137,7 +137,8 @@ impl Algorithm for LongDivision<'_> {
             let limit = t.number_like(divisor, 1 << (self.division.width() - shift));
             if form.is_negated { t.at_most(false, divisor, limit) } else { t.ult(divisor, limit) }
         };
-        (1..=shift).rev().map(fits).collect()
+        // A divisor that is shifted out altogether is just 0.
+        if shift < self.division.width() { (1..=shift).rev().map(fits).collect() } else { Vec::new() }
     }
 
     fn digit(&self, done: u32) -> Option<Term> {

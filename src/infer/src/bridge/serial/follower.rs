@@ -5,7 +5,7 @@ use cgra_tv_check::bridge::serial::{Reasons, Refusal, Session};
 use cgra_tv_ir::term::{Bits, Copier, Op, Term, Terms, wiring};
 use cgra_tv_solve::{Simulation, any_violation};
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::samples::{Row, Sampler, Samples};
 use super::{Algorithm, is_wiring, low_bits, unextended};
@@ -38,6 +38,7 @@ struct Progress {
     is_trivial: bool,
     /// What a step may need to know, apart from the registers. All else is kept from it, so that cases can share it.
     invariants: Vec<Term>,
+    /// The same, for the next step alone.
     guard: Option<Term>,
     /// Counters that run on after the result is settled.
     unread: Vec<Term>,
@@ -63,6 +64,8 @@ pub struct Follower<'a, 's, A> {
     leaves: FxHashSet<Term>,
     /// The words that registers were rewritten as.
     rewritten: FxHashSet<Term>,
+    /// What [`Self::steers`] gave.
+    steering: FxHashMap<(usize, Term), bool>,
     violation: Term,
     sampler: Sampler<'a>,
     splits: u32,
@@ -75,7 +78,20 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
         let atoms: FxHashSet<Term> = algorithms.iter().flat_map(A::atoms).collect();
         let leaves = atoms.iter().copied().chain(algorithms.iter().flat_map(A::inputs)).collect();
         let (sampler, rewritten) = (Sampler::new(t, [violation, miter.domain], operands), FxHashSet::default());
-        Self { t, session, algorithms, operands, registers, atoms, leaves, rewritten, violation, sampler, splits: 0 }
+        Self {
+            t,
+            session,
+            algorithms,
+            operands,
+            registers,
+            atoms,
+            leaves,
+            rewritten,
+            steering: FxHashMap::default(),
+            violation,
+            sampler,
+            splits: 0,
+        }
     }
 
     /// Gives the suspects, if it finds the unit wrong.
@@ -150,7 +166,11 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
         while progress.cycle < self.registers.len() {
             let mut last = None;
             while let Some(control) = self.control(&mut progress, last) {
-                last = Some(control);
+                // What is the same for all values of a counter is proved once.
+                if self.t.width(control) > 1 && last.is_none() && !progress.is_trivial && progress.done == 0 {
+                    self.follow_cycle(&mut progress, &mut samples)?;
+                }
+                last = (self.t.width(control) > 1).then_some(control);
                 self.prove_one_value(control, &progress, &mut samples)?;
                 let Some(rest) = self.enter(&samples.rows)? else { return Ok(()) };
                 samples = rest;
@@ -194,7 +214,9 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
                 && !cone.iter().any(|term| self.atoms.contains(term) || progress.unread.contains(term))
         });
         for (register, word) in words {
-            if t.op(word) == Op::Ite {
+            if t.width(word) == 1 && cycle + 1 < self.registers.len() && !self.steers(cycle, register) {
+                continue;
+            } else if t.op(word) == Op::Ite {
                 return Some(t.node(word).operands()[0]);
             }
             // Only a word has enough values for the test to pay.
@@ -204,6 +226,16 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
             progress.unread.push(word);
         }
         None
+    }
+
+    /// Whether a word of the next cycle depends on `flag`. A sign that waits for the last cycle is split only there.
+    fn steers(&mut self, cycle: usize, flag: Term) -> bool {
+        let (t, now, next) = (self.t, &self.registers[cycle], self.registers.get(cycle + 1));
+        *self.steering.entry((cycle, flag)).or_insert_with(|| {
+            let words = next.into_iter().flatten().copied().filter(|&word| t.width(word) > 1);
+            let logic = t.cone_until(words, |term| now.contains(&term));
+            logic.into_iter().any(|term| t.node(term).operands().contains(&flag))
+        })
     }
 
     /// Whether `register` may still reach a result in the present case.
@@ -220,7 +252,11 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
 
     /// Splits off and proves the case in which `control` has one of its values.
     fn prove_one_value(&mut self, control: Term, progress: &Progress, samples: &mut Samples) -> Result<(), Stop> {
-        let (t, registers) = (self.t, self.registers[progress.cycle].clone());
+        let (t, mut registers) = (self.t, self.registers[progress.cycle].clone());
+        // A sign is also part of the magnitudes, which must keep their form once a register is made of them.
+        if progress.done > 0 && is_wiring(t, control, |_| false) {
+            registers.retain(|&register| t.width(register) == 1);
+        }
         self.splits += 1;
         if self.splits > MAX_SPLITS_PER_BIT * t.width(self.operands[0]) {
             return Err(Stop(None));
@@ -250,6 +286,13 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
                 scores.iter().max().and_then(|&best| scores.iter().position(|&own| own == best && own > 0));
         }
         let Some(algorithm) = progress.algorithm.map(|number| &algorithms[number]) else { return Ok(()) };
+        // A case of one divisor, such as -1, often rests on its value.
+        let second = algorithm.inputs()[1];
+        if progress.guard.is_none()
+            && let Ok(&value) = samples.words(second).iter().all_equal_value()
+        {
+            self.establish_guards(vec![t.equals(second, value)], progress);
+        }
         let before = progress.clone();
         for register in wide {
             let word = unextended(t, self.session.current(register));
@@ -299,8 +342,7 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
                 continue;
             }
             let words = self.data(before.cycle).into_iter().map(|word| self.session.current(word)).collect_vec();
-            let is_leaf = |term| self.leaves.contains(&term) || self.rewritten.contains(&term);
-            let mut bits = t.cone_until(words, is_leaf);
+            let mut bits = t.cone_until(words, |term| self.leaves.contains(&term));
             bits.retain(|&bit| t.width(bit) == 1 && !is_wiring(t, bit, |term| self.leaves.contains(&term)));
             bits.retain(|&bit| t.op(bit) != Op::Not);
             let mut pair =
