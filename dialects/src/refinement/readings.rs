@@ -19,7 +19,7 @@ use itertools::Itertools;
 use super::Pair;
 use crate::semantics::OpenPoint::{
     self, AffineOverflow, BeyondArgument, Clamp, KeptBuffer, LeastDividend, LoadOutOfBounds, NegativeOuterIndex,
-    Provenance, Speculation, StartOfSum, StoreOutOfBounds, TypeTag, Undef,
+    Provenance, SharedWord, Speculation, StartOfSum, StoreOutOfBounds, TypeTag, Undef,
 };
 use crate::semantics::{Choosing, Latitude, Occurrence, hides_payloads};
 
@@ -130,11 +130,15 @@ impl Pair<'_> {
     /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function
     /// that is always undefined on one target may still be proved, by what it does on another.
     fn on_other_targets(&self, query: &Query, mut proof: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
+        let may_share_words = !query.caller.never_overlaps
+            && !self.stated_distinct(Side::Earlier).alone.is_empty()
+            && self.interface(&Terms::default(), query.caller, &|_| None)?.memrefs().count() > 1;
         let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
             LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef | Provenance | KeptBuffer => {
                 occurrence.side == Side::Earlier
             }
             TypeTag => occurrence.side == Side::Later,
+            SharedWord => occurrence.side == Side::Later && may_share_words,
             point => point == StartOfSum,
         });
         for occurrence in telling.unique_by(|occurrence| occurrence.point as u8) {
@@ -148,9 +152,9 @@ impl Pair<'_> {
                 Status::Proved => {}
                 _ if is_always_undefined(&other) => {}
                 Status::Refuted => return Ok(undecided(occurrence)),
-                // The caller's choice of tags is no input, so a difference that rests on it does not replay.
+                // The caller's choice of tags and of shared words is no input, so a difference that rests on it does not replay.
                 Status::Unknown
-                    if occurrence.point == TypeTag
+                    if [TypeTag, SharedWord].contains(&occurrence.point)
                         && other.undecided().is_some_and(|own| own.reason.contains("real arithmetic")) =>
                 {
                     return Ok(undecided(occurrence));
@@ -169,7 +173,7 @@ impl Pair<'_> {
             LoadOutOfBounds | Speculation | AffineOverflow | Undef => occurrence.side == Side::Later && is_less_defined,
             LeastDividend | NegativeOuterIndex => occurrence.side == Side::Earlier,
             StartOfSum | Clamp => true,
-            StoreOutOfBounds | BeyondArgument | KeptBuffer | Provenance | TypeTag => false,
+            StoreOutOfBounds | BeyondArgument | KeptBuffer | Provenance | TypeTag | SharedWord => false,
         };
         let excuses = occurrences.iter().filter(may_excuse).collect_vec();
         // The op at which the refutation points is the likeliest cause.
@@ -234,6 +238,10 @@ fn describe(point: OpenPoint) -> &'static str {
         }
         Provenance => "which object a pointer leads to that is stored in the caller's memory",
         TypeTag => "whether this access keeps its tbaa tag where the earlier function does not make it",
+        SharedWord => {
+            "whether the arguments share a word that only the later function writes, which llvm.noalias allows; --assume \
+             noalias grants that they do not"
+        }
         Undef => "what an undef, or memory that was not written, holds",
         LeastDividend => "ceildiv of -2^63, which its lowering negates; --assume small-indices bounds the arguments",
         NegativeOuterIndex => {

@@ -38,7 +38,9 @@ pub fn source<'a>(
     let execution = Execution { function, pair: [function; 2], library, choosing: Choosing::Usual, reading };
     let mut automaton = execution.automaton(t, &interface, deadline)?;
     // These points matter only on a later side.
-    let is_settled = |point| [OpenPoint::Speculation, OpenPoint::AffineOverflow, OpenPoint::TypeTag].contains(&point);
+    let is_settled = |point| {
+        [OpenPoint::Speculation, OpenPoint::AffineOverflow, OpenPoint::TypeTag, OpenPoint::SharedWord].contains(&point)
+    };
     if let Some(open) = reading.occurrences().iter().find(|own| !is_settled(own.point)) {
         return Err(Error::unmodelled(
             &open.place,

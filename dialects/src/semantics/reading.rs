@@ -38,6 +38,9 @@ pub enum OpenPoint {
     Provenance,
     /// A word of the caller's memory may be accessed with any `tbaa` tag, or else only with those that the caller chooses.
     TypeTag,
+    /// Any word of the caller's memory may be written, or else not one that `llvm.noalias` arguments share. They may share
+    /// those that the earlier function does not write.
+    SharedWord,
     /// `math.clampf` follows the formula of its definition, or else clamps, for which the formula has its bounds exchanged.
     Clamp,
     /// In a step that frees buffers or moves them, unknown code is done with those of the function when it returns, or else

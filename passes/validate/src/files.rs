@@ -39,7 +39,10 @@ pub(crate) fn check_with_latencies(
     let texts = [Text::read(before)?, Text::read(after)?];
     let format = mapping::files::Format::of(&texts[1]);
     if request.binding.is_some() && format != Some(mapping::files::Format::OpenEdge) {
-        return Err(Error::usage("--binding is for OpenEdgeCGRA's assembly and bitstreams"));
+        return Err(Error::bad_input(
+            &texts[1].whole(),
+            "--binding is for OpenEdgeCGRA, but this has no `T = 0` or `kmem:`",
+        ));
     } else if let Some(format) = format {
         return mapping::files::check(Validator { prover: &started, ..validator }, request, &texts, format);
     } else if texts.iter().any(route::is_netlist_or_route) {

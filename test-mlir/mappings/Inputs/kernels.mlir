@@ -44,3 +44,19 @@ func.func @find(%x: memref<32xi32>, %v: i32) -> i32 {
 ^end(%position: i32):
   return %position : i32
 }
+
+// y[i] = x[i], up to the first i + 1 that is n.
+func.func @copy(%x: memref<?xi32>, %y: memref<?xi32>, %n: i32) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  cf.br ^loop(%zero : i32)
+^loop(%i: i32):
+  %at = arith.index_cast %i : i32 to index
+  %element = memref.load %x[%at] : memref<?xi32>
+  memref.store %element, %y[%at] : memref<?xi32>
+  %next = arith.addi %i, %one : i32
+  %is_last = arith.cmpi eq, %next, %n : i32
+  cf.cond_br %is_last, ^end, ^loop(%next : i32)
+^end:
+  return
+}

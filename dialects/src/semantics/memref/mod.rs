@@ -123,7 +123,11 @@ impl Executor<'_> {
                 self.undefined(t.truth(true), signal.value, op);
                 signal
             }
-            (Some(signal), _) => {
+            (Some(signal), contents) => {
+                if contents == Contents::Shared && self.takes_alternative(OpenPoint::SharedWord, t.truth(true), op) {
+                    let key = [t.number(32, usize::from(cell.buffer.number) as u64), cell.address];
+                    self.undefined(t.uninterpreted(cgra_tv_ir::term::Uninterpreted::Choice, 1, &key), signal.value, op);
+                }
                 let unstopped = self.unless_stopped_if_freed(op, cell.buffer);
                 self.machine.store(unstopped.as_ref().unwrap_or(&self.guard), cell, signal, op).map(|()| signal)?
             }

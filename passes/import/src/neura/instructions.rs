@@ -132,7 +132,7 @@ fn is_yaml(text: &Text) -> bool {
 }
 
 pub fn is_program(text: &Text) -> bool {
-    is_yaml(text) || text.contents().lines().any(|line| line.trim_start().starts_with("PE("))
+    is_yaml(text) || text.contents().split(['\n', '\r']).any(|line| line.trim_start().starts_with("PE("))
 }
 
 pub fn parse(text: &Text) -> Result<Program> {

@@ -5,8 +5,8 @@
 
 use cgra_tv_check::mapping::{Host, Ordered, Race, Slot, Timed, act};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::Signal;
 use cgra_tv_ir::program::automaton::{Action, EXIT, Edge, Effect, Point, PointId};
-use cgra_tv_ir::program::{Signal, defined};
 use cgra_tv_ir::term::Term;
 use cgra_tv_solve::Normaliser;
 use index_vec::{IndexVec, index_vec};
@@ -170,7 +170,7 @@ impl Builder<'_> {
         let has_one_return =
             self.graph.nodes.iter().filter(|own| own.operation.kind == super::operation::Kind::Return).count() == 1;
         // With other variables, a fault is only seen to be one of the last iteration too if it rests on the arguments alone.
-        let words = self.graph.carried.iter().map(|&(_, width)| defined(t, t.variable(width))).collect_vec();
+        let words = self.graph.carried.iter().map(|&(_, width)| Signal::any(t, width)).collect_vec();
         let is_fault = |own: &&Action| matches!(own.effect, Effect::Undefined | Effect::Unmodelled);
         let known = last.effects.actions.iter().filter(is_fault).map(|own| own.guard).collect_vec();
         for (guard, pattern) in

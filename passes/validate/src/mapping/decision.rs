@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cgra_tv_check::mapping::{Bounded, Breach, Input, Mapping, Pair, Regions, Replay, Source};
+use cgra_tv_check::mapping::{Bounded, Breach, Failure, Input, Mapping, Pair, Regions, Replay, Source};
 use cgra_tv_check::waiver::Waivers;
 use cgra_tv_check::{Cause, Verdict};
 use cgra_tv_explain::mapping::{self as explain, precondition};
@@ -166,6 +166,8 @@ impl Decision<'_> {
 
     /// A broken rule says best where the mapping is wrong, and a run adds what comes of it.
     fn with_input(&mut self, mut breach: Breach) -> Breach {
+        // To confirm that a run is endless takes long, and adds nothing to the rule.
+        self.trials.failures.retain(|(_, failure)| *failure != Failure::Overrun);
         if let Some((_, Breach { evidence: run, .. })) = self.plainest() {
             let own = &mut breach.evidence;
             (own.inputs, own.arguments, own.output, own.before, own.after) =

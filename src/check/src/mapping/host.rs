@@ -147,7 +147,12 @@ impl Host<'_> {
             return Some(Word { term: own.word, kind: kind(own) });
         };
         let (position, index, mut elements) = (self.position(array)?, index.parse().ok()?, elements?.borrow_mut());
-        let own = Some(&self.parameters[position]).filter(|own| own.array.is_some())?;
+        let own = &self.parameters[position];
+        // An address must not wrap round to another word.
+        let length = self.t.as_number(own.array?.length).unwrap_or(1 << (WORD_BITS - 3));
+        if i64::unsigned_abs(index) >= length {
+            return None;
+        }
         let known = elements.iter().find(|known| (known.0, known.1) == (position, index)).map(|known| known.2);
         let signal = known.unwrap_or_else(|| Signal::any(self.t, WORD_BITS));
         elements.extend(known.is_none().then_some((position, index, signal)));

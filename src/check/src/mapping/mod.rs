@@ -13,9 +13,9 @@ mod schedule;
 mod source;
 
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::program::Interface;
 use cgra_tv_ir::program::Side::Earlier;
 use cgra_tv_ir::program::automaton::{Automaton, Effect, Point};
-use cgra_tv_ir::program::Interface;
 use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;

@@ -5,6 +5,7 @@
 //!
 //! `llvm.noalias` promises less than that arrays lie apart: one may lie among the words of another that the source leaves alone.
 //! So each region then has a *hole*, at any address that the source does not access there, which counts as outside.
+//! Words that the source only loads may be shared too, so there is a second hole for stores.
 
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::automaton::{Action, Automaton, Effect, PointId};
@@ -20,7 +21,8 @@ use super::{Ordered, Race};
 pub struct Regions {
     /// For each parameter, the part of memory that it lies in. Two arrays may overlap if they lie in the same.
     homes: Vec<Option<BufferId>>,
-    holes: Vec<(BufferId, Term)>,
+    /// For each region, an address that the source does not access, and one that it does not store to.
+    holes: Vec<(BufferId, [Term; 2])>,
 }
 
 /// The arrays whose addresses a word may be computed from, by their positions in increasing order.
@@ -99,7 +101,8 @@ impl Regions {
         let mut regions = Self::new(host, |is_alone| !is_fixed && (is_alone || noalias));
         if !noalias && regions.all().count() > 1 {
             // A run leaves the variable at 0, which puts the hole at the end of memory.
-            regions.holes = regions.all().map(|region| (region, host.t.not(host.t.variable(WORD_BITS)))).collect();
+            let hole = |()| host.t.not(host.t.variable(WORD_BITS));
+            regions.holes = regions.all().map(|region| (region, [(); 2].map(hole))).collect();
         }
         regions
     }
@@ -123,9 +126,12 @@ impl Regions {
     }
 
     /// `address` has 64 bits.
-    pub(super) fn is_hole(&self, t: &Terms, region: BufferId, address: Term) -> Term {
+    pub(super) fn is_hole(&self, t: &Terms, region: BufferId, address: Term, is_store: bool) -> Term {
         let own = self.holes.iter().filter(|(own, _)| *own == region);
-        t.any(own.map(|&(_, hole)| t.eq(t.slice(address, 0, WORD_BITS), hole)))
+        t.any(
+            own.flat_map(|(_, holes)| &holes[..=usize::from(is_store)])
+                .map(|&hole| t.eq(t.slice(address, 0, WORD_BITS), hole)),
+        )
     }
 
     /// The automaton with each access in its region, and undefined where a race strikes. On an earlier side, a load outside its
@@ -164,7 +170,8 @@ impl Regions {
                 && let Some(position) = home(point, *address)
             {
                 *buffer = self.of(position);
-                let is_outside = t.or(is_outside(host, position, *address), self.is_hole(t, *buffer, *address));
+                let is_outside =
+                    t.or(is_outside(host, position, *address), self.is_hole(t, *buffer, *address, loaded.is_none()));
                 if loaded.is_none() || is_earlier {
                     act(t, actions, t.and(guard, is_outside), Effect::Undefined);
                 // Where no other region changes, this one may as well reach over all of memory.

@@ -230,7 +230,11 @@ impl Pair<'_> {
             if let Effect::Load { buffer, address, .. } | Effect::Store { buffer, address, .. } = action.effect
                 && let Some(own) = element(buffer, address)
             {
-                let is_hole = t.any(own.addresses.iter().map(|&word| regions.is_hole(t, own.region, word)));
+                let is_hole = t.any(
+                    own.addresses
+                        .iter()
+                        .map(|&word| regions.is_hole(t, own.region, word, action.effect.loaded().is_none())),
+                );
                 super::act(t, actions, t.and(action.guard, is_hole), Effect::Undefined);
             }
             match action.effect {

@@ -64,7 +64,7 @@ impl Problem<'_> {
     }
 
     fn step(&self, case: &Case, may_split_blindly: bool) -> Option<Step> {
-        let mut words = Words::new(self.terms, Ring::new(self.work), self.leaves);
+        let mut words = Words::new(self.terms, Ring::new(self.work, self.deadline), self.leaves);
         if !words.assume(case)? {
             return Some(Step::Holds);
         }

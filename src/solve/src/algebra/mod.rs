@@ -192,7 +192,7 @@ impl Algebra<'_> {
         let terms = self.terms;
         if sides[0] == sides[1] {
             return true;
-        } else if terms.node(sides[0]).index_width > 0 {
+        } else if terms.node(sides[0]).index_width > 0 || terms.width(sides[0]) != terms.width(sides[1]) {
             return false;
         }
         let shared = self.shared_operands(sides);

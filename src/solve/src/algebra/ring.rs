@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::time::Instant;
 
 use cgra_tv_ir::term::Term;
 use num_bigint::BigInt;
@@ -39,21 +40,23 @@ pub struct Ring<'a> {
     pub facts: Vec<Fact>,
     /// In monomials, roughly.
     work: &'a Cell<usize>,
+    deadline: Instant,
 }
 
 impl<'a> Ring<'a> {
-    pub fn new(work: &'a Cell<usize>) -> Self {
+    pub fn new(work: &'a Cell<usize>, deadline: Instant) -> Self {
         let (variables, gates, floors, quotients, facts) = Default::default();
-        let mut ring = Self { variables, gates, floors, quotients, facts, work };
+        let mut ring = Self { variables, gates, floors, quotients, facts, work, deadline };
         let zero = ring.define_bit(Definition::Name(Rc::default()));
         assert_eq!(zero, Bit::constant(false));
         ring
     }
 
     pub fn spend(&self, work: usize) -> Option<()> {
-        let left = self.work.get().checked_sub(work);
         // A product that is too large is refused, and costs nothing.
-        left.map(|left| self.work.set(left))
+        let left = self.work.get().checked_sub(work)?;
+        let reads_clock = left >> 16 != self.work.get() >> 16;
+        (!reads_clock || Instant::now() < self.deadline).then(|| self.work.set(left))
     }
 
     pub fn define(&mut self, definition: Definition, range: Range) -> Variable {
@@ -84,7 +87,8 @@ impl<'a> Ring<'a> {
     }
 
     pub fn multiply(&self, left: &Polynomial, right: &Polynomial) -> Option<Polynomial> {
-        self.spend(left.len() * right.len())?;
+        let size = |own: &Polynomial| own.iter().map(|(_, factor)| 1 + factor.bits() as usize / 256).sum::<usize>();
+        self.spend(size(left).saturating_mul(size(right)))?;
         Some(left.times(right))
     }
 

@@ -17,6 +17,7 @@ use super::ring::{Definition, Ring};
 
 /// A comparison of no more bits than this, as of a Booth digit, is written as its truth table.
 const TABULATED_BITS: usize = 5;
+const MAX_NUMBER_BITS: u64 = 1 << 14;
 
 /// A bit of a term.
 pub type Place = (Term, u32);
@@ -111,6 +112,12 @@ impl<'a> Words<'a> {
         }
         let mut value = recurse(|| if self.is_wired(term)? { self.sum_of_bits(term) } else { self.arithmetic(term) })?;
         self.ring.spend(value.polynomial.len() + 4)?;
+        // Each squaring doubles the digits, which a count of monomials does not see.
+        let most = MAX_NUMBER_BITS + 8 * u64::from(self.terms.width(term));
+        let factors = value.polynomial.iter().map(|(_, factor)| factor);
+        if factors.chain([&value.range.low, &value.range.high]).any(|number| number.bits() > most) {
+            return None;
+        }
         if let Some(only) = value.polynomial.as_constant() {
             value = Value::constant(only);
         } else if !self.ring.facts.is_empty() && value.polynomial.len() <= 2 * self.terms.width(term) as usize {

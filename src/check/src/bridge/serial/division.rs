@@ -86,7 +86,7 @@ impl<'a> Division<'a> {
     }
 
     /// The quotient's bit and the remainder at `position`, from the remainder before.
-    pub fn step(&self, position: u32) -> [Lemma; 2] {
+    pub fn step(&self, position: u32) -> [Lemma<'a>; 2] {
         let (t, trial, divisor) = (self.t, self.trial(position), self.divisor());
         let fits = t.at_most(false, divisor, trial);
         [
@@ -96,20 +96,20 @@ impl<'a> Division<'a> {
     }
 
     /// A remainder is less than the divisor.
-    pub fn bound(&self, position: u32) -> Lemma {
+    pub fn bound(&self, position: u32) -> Lemma<'a> {
         let (t, divisor) = (self.t, self.divisor());
         Lemma::holds(t, t.or(t.equals(divisor, 0), t.ult(self.remainder(position), divisor)))
     }
 
     /// Nothing is subtracted until the divisor fits.
-    pub fn skip(&self, position: u32) -> Lemma {
+    pub fn skip(&self, position: u32) -> Lemma<'a> {
         let (t, brought_down) = (self.t, self.brought_down(position));
         let is_idle = t.and(t.eq(self.remainder(position), brought_down), t.equals(self.quotient_from(position), 0));
         Lemma::holds(t, t.or(t.at_most(false, self.divisor(), brought_down), is_idle))
     }
 
     /// What dividing by 0 and by 1 gives.
-    pub fn trivial_divisors(&self) -> Lemma {
+    pub fn trivial_divisors(&self) -> Lemma<'a> {
         let (t, dividend, width) = (self.t, self.dividend(), self.width());
         let gives = |divisor, quotient, remainder| {
             let results = t.and(t.eq(self.quotient_from(0), quotient), t.eq(self.remainder(0), remainder));
@@ -119,7 +119,7 @@ impl<'a> Division<'a> {
     }
 
     /// The quotient and the remainder of the operands, from the last step.
-    pub fn results(&self) -> Vec<Lemma> {
+    pub fn results(&self) -> Vec<Lemma<'a>> {
         let (t, [a, b], quotient) = (self.t, self.operands, self.quotient_from(0));
         if !self.is_signed {
             return vec![Lemma::equal(t, self.quotient_atom(), quotient)];

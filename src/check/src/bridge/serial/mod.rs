@@ -28,34 +28,34 @@ const STEP: &str = "each step of the serial unit keeps its invariant";
 
 /// Two terms that are equal for all values of their variables. Only this module's children can state one.
 #[derive(Clone, Copy)]
-pub struct Lemma {
+pub struct Lemma<'t> {
     left: Term,
     right: Term,
     /// The store that they are of. In another, the same handles mean something else.
-    store: *const Terms,
+    store: &'t Terms,
 }
 
-impl Lemma {
-    fn equal(t: &Terms, left: Term, right: Term) -> Self {
+impl<'t> Lemma<'t> {
+    fn equal(t: &'t Terms, left: Term, right: Term) -> Self {
         Self { left, right, store: t }
     }
 
-    fn holds(t: &Terms, bit: Term) -> Self {
+    fn holds(t: &'t Terms, bit: Term) -> Self {
         Self::equal(t, bit, t.truth(true))
     }
 }
 
 /// What a question may use.
 #[derive(Clone, Default)]
-pub struct Reasons {
+pub struct Reasons<'t> {
     /// Bits that are known in the case. Any other is ignored.
     pub given: Vec<Term>,
     /// Terms that may have any value, which only makes the question more general.
     pub opaque: FxHashSet<Term>,
     /// In this order, the right side of each stands for its left.
-    pub definitions: Vec<Lemma>,
+    pub definitions: Vec<Lemma<'t>>,
     /// These are assumed.
-    pub facts: Vec<Lemma>,
+    pub facts: Vec<Lemma<'t>>,
     /// Whether the two sides may group a sum differently, so that a solver alone would be slow.
     pub needs_algebra: bool,
 }

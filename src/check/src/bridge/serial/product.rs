@@ -72,7 +72,7 @@ impl Product {
     }
 
     /// The partial product of one more bit than `count`.
-    pub fn step(&self, t: &Terms, count: u32) -> Lemma {
+    pub fn step<'t>(&self, t: &'t Terms, count: u32) -> Lemma<'t> {
         let left = self.partial(t, count + 1).word;
         let (width, Factor { word: multiplier, is_signed }) = (t.width(left), self.multiplier);
         let before = self.partial(t, count).resized(t, width);
@@ -96,7 +96,7 @@ impl Product {
     }
 
     /// The product is complete once the bits that are taken have the multiplier's value.
-    pub fn early_end(&self, t: &Terms, count: u32) -> Lemma {
+    pub fn early_end<'t>(&self, t: &'t Terms, count: u32) -> Lemma<'t> {
         let (steps, whole) = (self.steps(t), self.partial(t, self.steps(t)).word);
         let taken = match count {
             _ if self.order == Order::HighFirst => return Lemma::holds(t, t.truth(true)),
@@ -108,7 +108,7 @@ impl Product {
     }
 
     /// `term` from the last step, if it is a product of the same words with any signs, or this is of their magnitudes.
-    pub fn result(&self, t: &Terms, term: Term) -> Option<Lemma> {
+    pub fn result<'t>(&self, t: &'t Terms, term: Term) -> Option<Lemma<'t>> {
         let ([a, b], width) = (Factor::both_of(t, term)?, t.width(term));
         let (own, whole) = ([self.multiplicand, self.multiplier], self.partial(t, self.steps(t)).resized(t, width));
         // `sum` has `from` times `other`, and is to have the same word with the sign of `to` in its place.

@@ -5,7 +5,7 @@ use itertools::iproduct;
 
 use super::*;
 
-fn assert_hold(t: &Terms, lemmas: impl IntoIterator<Item = Lemma>) {
+fn assert_hold<'t>(t: &'t Terms, lemmas: impl IntoIterator<Item = Lemma<'t>>) {
     let claims = lemmas.into_iter().map(|lemma| Claim::always(t, lemma.left, lemma.right)).collect_vec();
     let outcome = Prover::new(Engine::Smt, Prover::DEFAULT_TIMEOUT).prove(t, &claims);
     assert!(outcome.is_proved(), "{outcome:?}");
@@ -58,7 +58,7 @@ fn proves_too_much(lead: impl FnOnce(&Terms, &mut Session, Term, Term)) -> bool 
     session.conclude().is_some()
 }
 
-fn given(bit: Term) -> Reasons {
+fn given(bit: Term) -> Reasons<'static> {
     Reasons { given: vec![bit], ..Reasons::default() }
 }
 

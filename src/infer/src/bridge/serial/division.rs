@@ -105,7 +105,7 @@ impl Algorithm for LongDivision<'_> {
         if form.is_negated { t.neg(word) } else { word }
     }
 
-    fn steps(&self, from: u32, to: u32, has_skipped: bool) -> Reasons {
+    fn steps(&self, from: u32, to: u32, has_skipped: bool) -> Reasons<'_> {
         let (division, width) = (&self.division, self.division.width());
         let definitions = (from..to).flat_map(|done| division.step(width - 1 - done)).collect();
         let mut facts = vec![division.bound(width - from)];
@@ -113,7 +113,7 @@ impl Algorithm for LongDivision<'_> {
         Reasons { definitions, facts, ..Reasons::default() }
     }
 
-    fn ending(&self, skipped: u32, done: u32) -> Reasons {
+    fn ending(&self, skipped: u32, done: u32) -> Reasons<'_> {
         let (division, width) = (&self.division, self.division.width());
         let mut reasons = self.steps(done, if width - done <= Self::MAX_STRIDE { width } else { done }, false);
         reasons.definitions.extend(division.results());

@@ -143,7 +143,7 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
         }
     }
 
-    fn with_all_known(&self, reasons: Reasons) -> Reasons {
+    fn with_all_known<'t>(&self, reasons: Reasons<'t>) -> Reasons<'t> {
         Reasons { given: self.session.known().to_vec(), opaque: self.atoms.clone(), ..reasons }
     }
 

@@ -40,9 +40,9 @@ trait Algorithm {
     fn value(&self, form: Self::Form, inputs: [u64; 2]) -> u128;
     fn term(&self, form: Self::Form, width: u32) -> Term;
     /// The lemmas that lead from step `from` to step `to`. The steps up to `from` may have been skipped.
-    fn steps(&self, from: u32, to: u32, has_skipped: bool) -> Reasons;
+    fn steps(&self, from: u32, to: u32, has_skipped: bool) -> Reasons<'_>;
     /// The lemmas that lead to the oracle's result, for a unit that skipped some steps and stopped after `done`.
-    fn ending(&self, skipped: u32, done: u32) -> Reasons;
+    fn ending(&self, skipped: u32, done: u32) -> Reasons<'_>;
 
     /// Whether even a register that only shifts is worth rewriting as `form`.
     fn is_moving_operand(&self, _form: Self::Form) -> bool {

@@ -116,12 +116,12 @@ impl Algorithm for ShiftAndAdd<'_> {
         if width < t.width(word) { wiring::part(t, word, 0, width) } else { t.extend(partial.is_signed, word, width) }
     }
 
-    fn steps(&self, from: u32, to: u32, _: bool) -> Reasons {
+    fn steps(&self, from: u32, to: u32, _: bool) -> Reasons<'_> {
         let definitions = (from..to).map(|count| self.product.step(self.t, count)).collect();
         Reasons { definitions, needs_algebra: true, ..Reasons::default() }
     }
 
-    fn ending(&self, _: u32, done: u32) -> Reasons {
+    fn ending(&self, _: u32, done: u32) -> Reasons<'_> {
         // A last step may be taken on the way to the output.
         let last = (done + 2).min(self.length());
         let mut reasons = self.steps(done, last, false);

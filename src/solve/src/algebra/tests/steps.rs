@@ -89,7 +89,10 @@ fn spells(words: &Words, bits: &[Bit], term: Term) -> Term {
 /// Z3 proves the bit that `step` gives, for two variables of `width` bits.
 fn check(name: &str, width: u32, step: impl FnOnce(&mut Words, [Term; 2]) -> Option<Term>) {
     let (t, work, leaves) = (&Terms::default(), Cell::new(usize::MAX), FxHashSet::default());
-    let holds = step(&mut Words::new(t, Ring::new(&work), &leaves), [t.variable(width), t.variable(width)]);
+    let holds = step(
+        &mut Words::new(t, Ring::new(&work, super::in_a_while()), &leaves),
+        [t.variable(width), t.variable(width)],
+    );
     assert!(smt_proves(t, holds.expect("enough work"), t.truth(true)), "{name}");
 }
 
