@@ -12,7 +12,7 @@ use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::{
     Buffer, BufferId, Cell, Contents, Signal, Value, View, defined, dense_strides, either, scalars,
 };
-use cgra_tv_ir::term::{Op as Word, Term, Terms, mask};
+use cgra_tv_ir::term::{Op as Word, Term, Terms, Uninterpreted, mask};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Executor, OpenPoint};
@@ -125,8 +125,8 @@ impl Executor<'_> {
             }
             (Some(signal), contents) => {
                 if contents == Contents::Shared && self.takes_alternative(OpenPoint::SharedWord, t.truth(true), op) {
-                    let key = [t.number(32, usize::from(cell.buffer.number) as u64), cell.address];
-                    self.undefined(t.uninterpreted(cgra_tv_ir::term::Uninterpreted::Choice, 1, &key), signal.value, op);
+                    let key = [t.truth(true), t.number(32, usize::from(cell.buffer.number) as u64), cell.address];
+                    self.undefined(t.uninterpreted(Uninterpreted::Choice, 1, &key), signal.value, op);
                 }
                 let unstopped = self.unless_stopped_if_freed(op, cell.buffer);
                 self.machine.store(unstopped.as_ref().unwrap_or(&self.guard), cell, signal, op).map(|()| signal)?
