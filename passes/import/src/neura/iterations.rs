@@ -5,8 +5,8 @@
 
 use cgra_tv_check::mapping::{Host, Ordered, Race, Slot, Timed, act};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::program::Signal;
 use cgra_tv_ir::program::automaton::{Action, EXIT, Edge, Effect, Point, PointId};
+use cgra_tv_ir::program::{Signal, defined};
 use cgra_tv_ir::term::Term;
 use cgra_tv_solve::Normaliser;
 use index_vec::{IndexVec, index_vec};
@@ -167,29 +167,41 @@ impl Builder<'_> {
     /// those may store, be undefined, or return something else.
     fn goes_on_after_end(&mut self, last: &Iteration) -> Result<Term> {
         let (t, mut guards) = (self.firing.host.t, Vec::new());
-        let has_one_return =
-            self.graph.nodes.iter().filter(|own| own.operation.kind == super::operation::Kind::Return).count() == 1;
-        // With other variables, a fault is only seen to be one of the last iteration too if it rests on the arguments alone.
-        let words = self.graph.carried.iter().map(|&(_, width)| Signal::any(t, width)).collect_vec();
-        let is_fault = |own: &&Action| matches!(own.effect, Effect::Undefined | Effect::Unmodelled);
-        let known = last.effects.actions.iter().filter(is_fault).map(|own| own.guard).collect_vec();
-        for (guard, pattern) in
-            self.outcomes(t.and(last.ends, t.truth(self.graph.interval.is_some())), &last.carried)?
-        {
-            let (mut reached, mut done) = (IndexSet::from([pattern]), 0);
-            while let Some(pattern) = reached.get_index(done) {
-                let next = self.iteration(&self.tokens(&words, Some(pattern)), false)?;
-                let stores = next.effects.accesses.iter().any(|own| own.is_store);
-                let faults = next.effects.actions.iter().filter(is_fault).any(|own| !known.contains(&own.guard));
-                if stores || faults || next.ends != t.truth(false) && !has_one_return || done > MAX_POINTS {
-                    guards.push(guard);
-                    break;
-                }
-                reached.extend(self.outcomes(t.truth(true), &next.carried)?.into_iter().map(|(_, own)| own));
-                done += 1;
+        let hands_on_poison = t.any(last.carried.iter().map(|own| t.and(own.valid, own.word.poison)));
+        let ends = t.and(last.ends, t.truth(self.graph.interval.is_some()));
+        for (guard, pattern) in self.outcomes(ends, &last.carried)? {
+            if self.may_act(last, &pattern, true)? {
+                let always = self.may_act(last, &pattern, false)?;
+                guards.push(if always { guard } else { t.and(guard, hands_on_poison) });
             }
         }
         Ok(t.any(guards))
+    }
+
+    /// Whether an iteration after `last` may do so, from the valid bits `first`. Unless `carries_poison`, the carried words are
+    /// taken to be defined, and to hand on one that is not counts too.
+    fn may_act(&mut self, last: &Iteration, first: &Pattern, carries_poison: bool) -> Result<bool> {
+        let (t, never) = (self.firing.host.t, self.firing.host.t.truth(false));
+        let has_one_return =
+            self.graph.nodes.iter().filter(|own| own.operation.kind == super::operation::Kind::Return).count() == 1;
+        // With other variables, a fault is only seen to be one of the last iteration too if it rests on the arguments alone.
+        let word = |width| if carries_poison { Signal::any(t, width) } else { defined(t, t.variable(width)) };
+        let words = self.graph.carried.iter().map(|&(_, width)| word(width)).collect_vec();
+        let is_fault = |own: &&Action| matches!(own.effect, Effect::Undefined | Effect::Unmodelled);
+        let known = last.effects.actions.iter().filter(is_fault).map(|own| own.guard).collect_vec();
+        let (mut reached, mut done) = (IndexSet::from([first.clone()]), 0);
+        while let Some(pattern) = reached.get_index(done) {
+            let next = self.iteration(&self.tokens(&words, Some(pattern)), false)?;
+            let stores = next.effects.accesses.iter().any(|own| own.is_store);
+            let faults = next.effects.actions.iter().filter(is_fault).any(|own| !known.contains(&own.guard));
+            let poisons = !carries_poison && next.carried.iter().any(|own| t.and(own.valid, own.word.poison) != never);
+            if stores || faults || poisons || next.ends != never && !has_one_return || done > MAX_POINTS {
+                return Ok(true);
+            }
+            reached.extend(self.outcomes(t.truth(true), &next.carried)?.into_iter().map(|(_, own)| own));
+            done += 1;
+        }
+        Ok(false)
     }
 
     /// The accesses of this iteration against those of it and of later ones that the schedule puts no later. What a later

@@ -81,6 +81,10 @@ fn step(paths: [&[usize]; 2], target: Option<PairId>) -> Move {
 
 /// What is left of the proof, if `change` is made to the witness that is right for two loops that are the same.
 fn outcome(fills: [Fill; 2], change: impl FnOnce(&Product, &mut Witness)) -> Result<(), String> {
+    outcome_with(true, fills, change)
+}
+
+fn outcome_with(overlaps: bool, fills: [Fill; 2], change: impl FnOnce(&Product, &mut Witness)) -> Result<(), String> {
     let (t, prover) = (&Terms::default(), &Prover::default());
     let interface = Interface {
         arguments: Vec::new(),
@@ -96,7 +100,7 @@ fn outcome(fills: [Fill; 2], change: impl FnOnce(&Product, &mut Witness)) -> Res
     };
     let n = t.variable(8);
     let sides = fills.map(|fill| automaton(t, n, fill));
-    let product = Product::new(t, &interface, &sides, t.truth(false), true, prover).unwrap();
+    let product = Product::new(t, &interface, &sides, t.truth(false), overlaps, prover).unwrap();
     let definitions = vec![
         Definition { side: Later, position: 0, meaning: Meaning::Defined },
         Definition { side: Earlier, position: 0, meaning: Meaning::Is(sides[Later].points[TOP].state[0]) },
@@ -222,10 +226,12 @@ fn a_lasso_holds_only_where_the_loop_is_endless() {
 
 #[test]
 fn a_store_that_is_claimed_to_be_ahead_must_have_been_made() {
-    let reason = failure(PLAIN, |product, witness| {
+    let claim = |product: &Product, witness: &mut Witness| {
         let (signal, relation) = (index(product), &mut witness.pairs[IN_LOOP].relation);
         relation.owed.push(Owed { buffer: OUT, address: product.t.zext(signal.value, 64), signal });
         relation.is_later_ahead = true;
-    });
-    assert_eq!(reason, OTHER_MEMORY);
+    };
+    assert_eq!(outcome_with(false, [PLAIN; 2], claim).unwrap_err(), OTHER_MEMORY);
+    // With arrays that may overlap, no store may be ahead.
+    assert_eq!(failure(PLAIN, claim), MALFORMED);
 }
