@@ -25,8 +25,8 @@ pub enum Open {
     OutOfTime,
 }
 
-/// Bits that are all 1 exactly where `bit` is.
-fn conjuncts(t: &Terms, bit: Term) -> Vec<Term> {
+/// Bits that all have the values beside them exactly where `bit` is 1.
+pub fn literals(t: &Terms, bit: Term) -> Vec<(Term, bool)> {
     let (mut pending, mut seen, mut parts) = (vec![(bit, true)], FxHashSet::default(), Vec::new());
     while let Some((bit, value)) = pending.pop() {
         let node = t.node(bit);
@@ -34,7 +34,7 @@ fn conjuncts(t: &Terms, bit: Term) -> Vec<Term> {
             _ if !seen.insert((bit, value)) => {}
             (Op::Not, _) => pending.push((node.operands()[0], !value)),
             (Op::And, true) | (Op::Or, false) => pending.extend(node.operands().iter().map(|&part| (part, value))),
-            _ => parts.push(if value { bit } else { t.not(bit) }),
+            _ => parts.push((bit, value)),
         }
     }
     parts
@@ -43,9 +43,8 @@ fn conjuncts(t: &Terms, bit: Term) -> Vec<Term> {
 /// An equal bit, in which each conjunct is taken to hold within the others. So the guard of a move settles the selects in it.
 fn in_context(t: &Terms, bit: Term) -> Term {
     let mut copier = Copier::new(t, t);
-    let atom = |part: Term| if t.op(part) == Op::Not { (t.node(part).operands()[0], false) } else { (part, true) };
     // A term has a greater handle than those within it, so none is simplified by itself.
-    let parts = conjuncts(t, bit).into_iter().map(atom).sorted().map(|(atom, value)| {
+    let parts = literals(t, bit).into_iter().sorted().map(|(atom, value)| {
         let copy = copier.copy(atom);
         copier.bind(atom, t.truth(value));
         if value { copy } else { t.not(copy) }
@@ -81,7 +80,8 @@ impl Product<'_> {
         };
         let open = bits.iter().positions(|bit| !is_settled(bit)).collect_vec();
         // A solver does better with a list of premises than with one decision diagram.
-        let premises = || conjuncts(t, assumed).into_iter().map(|premise| self.normal(premise)).unique();
+        let premise = |(bit, value): (Term, bool)| self.normal(if value { bit } else { t.not(bit) });
+        let premises = || literals(t, assumed).into_iter().map(premise).unique();
         let when = if open.is_empty() { never } else { reduction.reduce(t.all(premises())) };
         let claim = |at: usize| {
             (at, Claim { before: reduction.reduce(self.normal(in_context(t, bits[at]))), after: never, when })

@@ -1,9 +1,9 @@
 //! Guesses an input of small integers and ordinary floats.
 
-use cgra_tv_ir::term::{Evaluator, Op, Term, Terms, mask};
+use cgra_tv_check::simulation::literals;
+use cgra_tv_ir::term::{Evaluator, Term, Terms, mask};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
-use rustc_hash::FxHashSet;
 
 const LANES: usize = 64;
 const ROUNDS: usize = 32;
@@ -19,26 +19,11 @@ pub fn ordinary_float(width: u32, noise: u64) -> u64 {
     }
 }
 
-/// The bits that `bit` is a conjunction of, each with the value that it needs.
-fn conjuncts(t: &Terms, bit: Term) -> Vec<(Term, u64)> {
-    let (mut pending, mut seen, mut found) = (vec![(bit, 1)], FxHashSet::default(), Vec::new());
-    while let Some((bit, value)) = pending.pop() {
-        let node = t.node(bit);
-        match (node.op, value) {
-            _ if !seen.insert((bit, value)) => {}
-            (Op::Not, _) => pending.push((node.operands()[0], 1 - value)),
-            (Op::And, 1) | (Op::Or, 0) => pending.extend(node.operands().iter().map(|&part| (part, value))),
-            _ => found.push((bit, value)),
-        }
-    }
-    found
-}
-
 /// The lane of `values` in which it has made `bit` 1.
 ///
 /// Few random inputs keep many subscripts in bounds at once. So half of each round's are near the one that met most conjuncts.
 fn climb(t: &Terms, bit: Term, floats: &[Term], variables: &[Term], values: &mut Evaluator) -> Option<usize> {
-    let (conjuncts, mut random, mut best) = (conjuncts(t, bit), Pcg64::seed_from_u64(0), None);
+    let (conjuncts, mut random, mut best) = (literals(t, bit), Pcg64::seed_from_u64(0), None);
     for _ in 0..ROUNDS {
         for &variable in variables {
             let (width, is_float) = (t.width(variable), floats.contains(&variable));
@@ -59,7 +44,9 @@ fn climb(t: &Terms, bit: Term, floats: &[Term], variables: &[Term], values: &mut
         if let Some(lane) = values.words(bit).iter().position(|&holds| holds == 1) {
             return Some(lane);
         }
-        let met = |&lane: &usize| conjuncts.iter().filter(|&&(own, value)| values.words(own)[lane] == value).count();
+        let met = |&lane: &usize| {
+            conjuncts.iter().filter(|&&(own, value)| values.words(own)[lane] == u64::from(value)).count()
+        };
         best = (0..LANES).max_by_key(met);
     }
     None
