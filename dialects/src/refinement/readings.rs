@@ -11,7 +11,7 @@ use cgra_tv_check::refinement::{Functions, POISON, Query, UNDEFINED};
 use cgra_tv_check::{Cause, Status, Verdict};
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::Side;
+use cgra_tv_ir::program::{Interface, Side};
 use cgra_tv_ir::term::Terms;
 use cgra_tv_solve::OUT_OF_TIME;
 use itertools::Itertools;
@@ -41,7 +41,7 @@ impl Pair<'_> {
         let usual = self.reading.with(self.functions[Side::Later], Vec::new());
         let first = Pair { reading: &usual, ..*self }.for_every_choice(query)?;
         if first.is_proved() || is_always_undefined(&first) {
-            self.on_other_targets(query, first, &usual.occurrences())
+            self.on_other_targets(query, &interface, first, &usual.occurrences())
         } else if first.is_refuted() {
             self.under_lenient_reading(query, first, &usual.occurrences())
         } else {
@@ -129,10 +129,16 @@ impl Pair<'_> {
 
     /// Where only the later side may leave its memref, the usual reading has shown that it does not. A function
     /// that is always undefined on one target may still be proved, by what it does on another.
-    fn on_other_targets(&self, query: &Query, mut proof: Verdict, occurrences: &[Occurrence]) -> Result<Verdict> {
+    fn on_other_targets(
+        &self,
+        query: &Query,
+        interface: &Interface,
+        mut proof: Verdict,
+        occurrences: &[Occurrence],
+    ) -> Result<Verdict> {
         let may_share_words = !query.caller.never_overlaps
             && !self.stated_distinct(Side::Earlier).alone.is_empty()
-            && self.interface(&Terms::default(), query.caller, &|_| None)?.memrefs().count() > 1;
+            && interface.memrefs().count() > 1;
         let telling = occurrences.iter().filter(|occurrence| match occurrence.point {
             LoadOutOfBounds | StoreOutOfBounds | BeyondArgument | Undef | Provenance | KeptBuffer => {
                 occurrence.side == Side::Earlier
