@@ -6,11 +6,12 @@ use std::time::Duration;
 use cgra_tv_fabric::pe::{Datapath, Reading};
 use cgra_tv_ir::assume::Assumptions;
 use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::system::Origin;
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::{Engine, Prover};
 use itertools::Itertools;
 
-use crate::verilog::{Netlist, Source, Sources, Top};
+use crate::verilog::{LATCH, Latch, Netlist, Source, Sources, Top};
 
 pub fn read(paths: &[PathBuf], top: Option<String>, place: &Place, timeout: Duration) -> Result<Reading> {
     let (prover, file) = (Prover::new(Engine::Auto, timeout).started(), Place::in_file(&paths[0]));
@@ -43,8 +44,8 @@ fn require_combinational(netlist: &Netlist) -> Result<()> {
     let Some(source) = netlist.storage_before(&bits, |_| false) else { return Ok(()) };
     let rule = "a PE must be combinational, and the array adds its registers";
     let (place, storage, advice) = match &netlist.sources[source] {
-        Source::Unmodelled { origin, .. } => {
-            (&origin.place, origin.what.clone(), "give every signal a value in every case, which may be x")
+        Source::Latch(Latch { place, .. }) | Source::Unmodelled { origin: Origin { place, .. }, .. } => {
+            (place, LATCH.into(), "give every signal a value in every case, which may be x")
         }
         Source::Register(register) => (&register.place, netlist.name_of(source).unwrap_or("a register".into()), rule),
         _ => (&netlist.top.place, "a memory".into(), rule),

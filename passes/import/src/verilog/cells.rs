@@ -165,7 +165,7 @@ impl Cell {
         Ok(wires.slice(t.zext(value, t.width(value).max(self.width)), 0, self.width))
     }
 
-    fn is_signed(&self) -> bool {
+    pub(super) fn is_signed(&self) -> bool {
         self.is_a_signed && (self.is_b_signed || self.b.is_empty())
     }
 

@@ -14,7 +14,7 @@ pub struct Clock {
     pub is_rising: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Control {
     pub bit: Bit,
     /// Whether it is active when it is 1.
@@ -33,10 +33,15 @@ pub struct Register {
 }
 
 impl Control {
+    pub(super) fn is_active(self, wires: &Builder) -> Term {
+        let bit = wires.word(&[self.bit]);
+        if self.is_high { bit } else { wires.t.not(bit) }
+    }
+
     /// `active` where it is active, and `otherwise` elsewhere.
     fn select(self, wires: &Builder, active: &[Bit], otherwise: Term) -> Term {
-        let (t, active, bit) = (wires.t, wires.word(active), wires.word(&[self.bit]));
-        t.ite(if self.is_high { bit } else { t.not(bit) }, active, otherwise)
+        let active = wires.word(active);
+        wires.t.ite(self.is_active(wires), active, otherwise)
     }
 }
 
@@ -50,7 +55,7 @@ impl Register {
     pub(super) fn next(&self, wires: &Builder, stored: Term) -> Term {
         let loaded =
             self.enable.map_or_else(|| wires.word(&self.data), |enable| enable.select(wires, &self.data, stored));
-        self.shown(wires, loaded)
+        self.shown(wires, wires.t.ite(wires.is_clocked(self.clock, stored), loaded, stored))
     }
 
     /// A reset that follows a register can pulse between two edges of the clock. Nothing is followed past a cut.
@@ -127,12 +132,17 @@ impl Netlist {
         Err(Error::unmodelled(&self.top.place, format!("{problem}; the key `clock` states it")))
     }
 
+    /// If no input clocks anything directly, also the inputs that do so through gates.
     pub fn clocking_bits(&self) -> FxHashSet<Bit> {
         let of_registers = self.sources.iter().filter_map(|source| match source {
-            Source::Register(register) => Some(register.clock.bit),
+            Source::Register(register) => Some(register.clock),
             _ => None,
         });
-        of_registers.chain(self.memories.iter().flat_map(|memory| &memory.writes).map(|port| port.clock.bit)).collect()
+        let of_ports = self.memories.iter().flat_map(|memory| &memory.writes).map(|port| port.clock);
+        let clocks = of_registers.chain(of_ports).collect_vec();
+        let is_direct = clocks.iter().any(|clock| matches!(self.source_of(clock.bit), Some(Source::Input { .. })));
+        let roots = clocks.iter().filter(|_| !is_direct).flat_map(|&clock| self.roots(clock));
+        clocks.iter().map(|clock| clock.bit).chain(roots).collect()
     }
 
     /// Those that something reads, other than as its clock.
@@ -141,6 +151,7 @@ impl Netlist {
         for source in &self.sources {
             match source {
                 Source::Cell(cell) => read.extend(cell.input_bits()),
+                Source::Latch(latch) => read.extend(&latch.data),
                 Source::Instance(instance) => read.extend(instance.inputs.values().flatten()),
                 Source::Register(Register { data, enable, reset, .. }) => {
                     read.extend(data);

@@ -92,8 +92,8 @@ impl Memory {
         self.size.next_power_of_two().ilog2().max(1)
     }
 
-    pub fn require_clock(&self, netlist: &Netlist, clock: &Result<Clock>) -> Result<()> {
-        self.writes.iter().try_for_each(|port| netlist.require_clock(clock, port.clock, &port.place))
+    pub(super) fn require_clock(&self, wires: &Builder) -> Result<()> {
+        self.writes.iter().try_for_each(|port| wires.require_clock(port.clock, &port.place))
     }
 
     pub(super) fn require_model(&self) -> Result<()> {
@@ -149,8 +149,8 @@ impl Memory {
         t.as_number(select).map_or_else(|| t.ite(select, half(1), half(0)), half)
     }
 
-    /// In the order in which they take effect.
-    pub(super) fn writes(&self, wires: &Builder) -> Result<Vec<Write>> {
+    /// In the order in which they take effect. `state` is the variable of what they write.
+    pub(super) fn writes(&self, wires: &Builder, state: Term) -> Result<Vec<Write>> {
         self.require_model()?;
         let (t, mut writes) = (wires.t, Vec::<Write>::new());
         for port in &self.writes {
@@ -161,6 +161,7 @@ impl Memory {
                 .map(|word| where_enabled(t, enable, word));
             let (index, is_inside) = self.locate(wires, address);
             let happens = t.and(uniform.unwrap_or_else(|| any_bit(t, enable)), is_inside);
+            let happens = t.and(happens, wires.is_clocked(port.clock, state));
             let rivals = self
                 .writes
                 .iter()

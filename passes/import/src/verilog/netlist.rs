@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Cell, Memory, Register, Top};
+use super::{Cell, Latch, Memory, Register, Top};
 
 pub const MAX_WIDTH: u32 = 1 << 16;
 /// How an [`Origin`] calls one.
@@ -32,6 +32,8 @@ pub enum Source {
     },
     Cell(Cell),
     Register(Register),
+    /// It has a model only as part of a clock gate.
+    Latch(Latch),
     /// A word of a memory, after [`Netlist::expose_words`].
     Word {
         memory: usize,
@@ -87,6 +89,7 @@ impl Netlist {
             Source::Input { width, .. } | Source::Undefined { width, .. } | Source::Unmodelled { width, .. } => *width,
             Source::Cell(cell) => cell.width,
             Source::Register(register) => register.data.len() as u32,
+            Source::Latch(latch) => latch.data.len() as u32,
             Source::Word { memory, .. } => self.memories[*memory].width,
             Source::Instance(instance) => instance.outputs.values().sum(),
         }
@@ -131,7 +134,7 @@ impl Netlist {
                 continue;
             }
             match &self.sources[source] {
-                Source::Register(_) | Source::Word { .. } => return Some(source),
+                Source::Register(_) | Source::Latch(_) | Source::Word { .. } => return Some(source),
                 Source::Unmodelled { origin, .. } if origin.what == LATCH => return Some(source),
                 Source::Cell(cell) if cell.memory().is_some_and(|memory| self.memories[memory].is_written()) => {
                     return Some(source);

@@ -167,7 +167,7 @@ impl Opening<'_> {
                 Some(variable)
             }
             Source::Word { memory, .. } => {
-                Some(self.builder.unmodelled(width, netlist.memories[*memory].require_clock(netlist, clock).err()?))
+                Some(self.builder.unmodelled(width, netlist.memories[*memory].require_clock(&self.builder).err()?))
             }
             _ => unreachable!("only registers and words are states"),
         }
@@ -178,8 +178,10 @@ impl Opening<'_> {
         match builder.netlist.sources[source] {
             Source::Register(ref register) => Ok(register.next(builder, variable)),
             Source::Word { memory, index } => {
-                let writes =
-                    self.writes.entry(memory).or_insert_with(|| builder.netlist.memories[memory].writes(builder));
+                let writes = self
+                    .writes
+                    .entry(memory)
+                    .or_insert_with(|| builder.netlist.memories[memory].writes(builder, variable));
                 Ok(writes.as_ref().map_err(Clone::clone)?.iter().fold(variable, |word, write| {
                     t.ite(t.and(write.happens, t.equals(write.index, index)), write.over(t, || word), word)
                 }))

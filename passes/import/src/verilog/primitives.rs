@@ -9,6 +9,7 @@ pub enum Primitive {
     Operator(Operator),
     Tristate,
     Register,
+    Latch,
     Read,
     Write,
     Initial,
@@ -42,7 +43,8 @@ impl Primitive {
             "$memrd" | "$memrd_v2" if !cell.has("CLK_ENABLE") => (Self::Read, OF_READS),
             "$memwr_v2" if cell.has("CLK_ENABLE") => (Self::Write, OF_WRITES),
             "$meminit" | "$meminit_v2" => (Self::Initial, OF_INITIALS),
-            "$dlatch" | "$adlatch" | "$dlatchsr" | "$sr" => return Self::Unmodelled(LATCH.into()),
+            "$dlatch" => (Self::Latch, "WIDTH EN_POLARITY"),
+            "$adlatch" | "$dlatchsr" | "$sr" => return Self::Unmodelled(LATCH.into()),
             kind if is_among(INERT, kind) => return Self::Inert,
             kind => match Operator::named(kind) {
                 Some(operator) => (Self::Operator(operator), OF_OPERATORS),

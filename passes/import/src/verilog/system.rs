@@ -11,9 +11,10 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::clock::Control;
 use super::memory::{constant, partly_known};
 use super::netlist::runs;
-use super::{Bit, Clock, Instance, Netlist, Register, Source, Ties};
+use super::{BareGate, Bit, Clock, Instance, LATCH, Netlist, Register, Source, Ties};
 
 /// The function of its ports `a` and `b` that an instance gives on `y`, or why it has no model.
 pub type Units<'a> = &'a dyn Fn(&Instance) -> Result<BlackBox>;
@@ -44,14 +45,27 @@ pub(super) struct Builder<'a> {
     /// The variables of those that were reached.
     states: RefCell<IndexMap<Storage, Term>>,
     pub undefined: RefCell<Undefined>,
+    /// By their enables, those that were reached. `None` if they have no model.
+    pub bare_gates: Option<&'a RefCell<IndexMap<Control, BareGate>>>,
 }
 
 impl Netlist {
-    /// Only the registers of `clock` have a model. They and the memories start as `initial` blocks say.
+    /// Only the registers of `clock`, and of gates with a latch on it, have a model. They and the memories start as `initial` blocks say.
     pub fn system(&self, clock: &Result<Clock>, units: Units) -> Result<TransitionSystem> {
         let terms = Terms::default();
         let system = Builder::new(self, &terms, clock, units).system()?;
         Ok(TransitionSystem { terms, ..system })
+    }
+
+    /// The same where a clock gate without a latch is an enable too. The caller must show that those hold still.
+    pub fn system_with_bare_gates(
+        &self,
+        clock: &Result<Clock>,
+        units: Units,
+    ) -> Result<(TransitionSystem, Vec<BareGate>)> {
+        let (terms, gates) = (Terms::default(), RefCell::default());
+        let system = Builder { bare_gates: Some(&gates), ..Builder::new(self, &terms, clock, units) }.system()?;
+        Ok((TransitionSystem { terms, ..system }, gates.into_inner().into_values().collect()))
     }
 
     /// The same where every instance is a black box.
@@ -71,7 +85,7 @@ impl<'a> Builder<'a> {
         let inputs = netlist.sources.iter().positions(|source| matches!(source, Source::Input { .. }));
         let inputs = inputs.map(|source| (source, t.variable(netlist.width_of(source)))).collect();
         let (feedback, parts, states, undefined) = Default::default();
-        Self { netlist, t, clock, units, inputs, ties: None, feedback, parts, states, undefined }
+        Self { netlist, t, clock, units, inputs, ties: None, feedback, parts, states, undefined, bare_gates: None }
     }
 
     /// Without its terms.
@@ -128,7 +142,7 @@ impl<'a> Builder<'a> {
 
     fn memory_state(&self, number: usize, variable: Term, bases: &mut Vec<Term>) -> Result<State> {
         let (t, memory, mut next) = (self.t, &self.netlist.memories[number], variable);
-        for write in memory.writes(self)? {
+        for write in memory.writes(self, variable)? {
             let word = write.over(t, || t.read(next, write.index));
             next = t.ite(write.happens, t.write(next, write.index, word), next);
         }
@@ -188,6 +202,7 @@ impl<'a> Builder<'a> {
             Source::Undefined { origin, .. } => Ok(self.undefined(width, origin.clone())),
             Source::Cell(cell) => cell.value(self, low, width),
             Source::Register(register) => self.shown(source, register, width),
+            Source::Latch(latch) => Err(Origin { place: latch.place.clone(), what: LATCH.into() }.unmodelled()),
             Source::Word { .. } if self.is_open() => Ok(self.state(source, width)),
             Source::Word { memory, index } => {
                 self.stored(*memory, self.t.number(self.netlist.memories[*memory].index_width(), *index))
@@ -206,7 +221,7 @@ impl<'a> Builder<'a> {
             let advised = |error: Error| Error { message: error.message + "; tie that signal", ..error };
             register.require_steady_reset(self.netlist, |bit| ties.driven.contains_key(bit)).map_err(advised)?;
         } else {
-            self.netlist.require_clock(self.clock, register.clock, &register.place)?;
+            self.require_clock(register.clock, &register.place)?;
             register.require_steady_reset(self.netlist, |_| false)?;
         }
         Ok(register.shown(self, self.state(source, width)))
@@ -286,7 +301,7 @@ impl Builder<'_> {
             return Ok(self.chosen_word(number, index, 0, self.t.width(index)));
         }
         let memory = &self.netlist.memories[number];
-        memory.require_clock(self.netlist, self.clock)?;
+        memory.require_clock(self)?;
         let new = || self.t.array_variable(memory.index_width() as u8, memory.width);
         Ok(self.t.read(*self.states.borrow_mut().entry(Storage::Memory(number)).or_insert_with(new), index))
     }

@@ -11,7 +11,7 @@ use crate::verilog::clock::Control;
 use crate::verilog::json::{Direction, Net};
 use crate::verilog::memory::{InitialPort, WritePort};
 use crate::verilog::primitives::Primitive;
-use crate::verilog::{Bit, Cell, Clock, Register, Source};
+use crate::verilog::{Bit, Cell, Clock, Latch, Register, Source};
 
 impl Flattener<'_> {
     fn input(&mut self, pending: &Pending, port: &str, place: &Place) -> Vec<Bit> {
@@ -97,6 +97,11 @@ impl Flattener<'_> {
             }
             Some(Primitive::Register) => {
                 self.sources[pending.source] = Source::Register(self.register(&pending, place))
+            }
+            Some(Primitive::Latch) => {
+                let open = self.control(&pending, "EN", place).expect("a latch has an enable");
+                let data = self.input(&pending, "D", place);
+                self.sources[pending.source] = Source::Latch(Latch { open, data, place: place.clone() });
             }
             Some(Primitive::Read) => {
                 let (memory, address) = (self.memory(&pending, place)?, self.input(&pending, "ADDR", place));

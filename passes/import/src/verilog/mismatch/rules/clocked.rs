@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::Graph;
+use super::{Graph, gates};
 use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::model::{Id, Process, SignalKind, Step, all_steps};
 use crate::verilog::mismatch::syntax::tree::{Binary, Edge, Trigger, Unary};
@@ -92,7 +92,7 @@ fn level_tested(condition: &Term, truth: bool) -> Option<((Id, Range<u64>), bool
 }
 
 /// Follows each control back through wires and inverters, and gives the inputs of the design that are clocks.
-/// Logic can glitch, and a procedure can deliver the edge after the data has changed.
+/// Logic other than a clock gate can glitch, and a procedure can deliver the edge after the data has changed.
 fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<(Id, Range<u64>)>> {
     let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
     while let Some((term, control)) = pending.pop() {
@@ -118,6 +118,14 @@ fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<
             }
             (Node::Unary(_, operand) | Node::Resize(operand), _) if operand.width == 1 => {
                 pending.push((operand.clone(), control));
+                continue;
+            }
+            _ if control == Control::Clock && gates::is_gate(&term) => {
+                for condition in gates::check(graph, &term)? {
+                    let tested = level_tested(condition, true).ok_or_else(|| derived(condition.span))?;
+                    let read = condition.subterms().find(|part| part.as_read().as_ref() == Some(&tested.0));
+                    pending.extend(read.map(|read| (read.clone(), control)));
+                }
                 continue;
             }
             _ => return Err(derived(term.span)),

@@ -5,7 +5,7 @@
 //!
 //! - each process without a clock runs whenever an input of that function changes, and keeps nothing from its last run
 //!   ([`combinational`]);
-//! - at an edge, every clocked process sees the values from before it ([`clocked`]);
+//! - at an edge, every clocked process sees the values from before it ([`clocked`]), also behind a clock gate ([`gates`]);
 //! - each bit has one driver ([`drivers`]);
 //! - no operator or function tells a simulator from hardware ([`operators`]), and none hides an x ([`folding`]);
 //! - both load the same words from a file ([`loading`]);
@@ -18,6 +18,7 @@ mod clocked;
 mod combinational;
 mod drivers;
 mod folding;
+mod gates;
 mod indices;
 mod loading;
 mod operators;
