@@ -3,6 +3,7 @@
 //! Our designs from the memory stage on, our bitstreams and AHA's static designs are all read into this one model. Tracks,
 //! multiplexers and registers become the delays of links, and controllers become their closed forms.
 
+mod contents;
 mod function;
 mod kernels;
 mod memory;
@@ -17,6 +18,7 @@ use crate::array::Array;
 use crate::circuit::{Label, PortType};
 use crate::error::{Error, Place};
 
+pub use contents::{Contents, Counter};
 pub use function::{Function, table_index};
 pub use kernels::{KernelPort, Kernels};
 pub use memory::{Bank, BankId, Memory, MemoryId, PastWrite, ReadPort, Rival, Source, TwoPort, WritePort};

@@ -8,94 +8,11 @@ use index_vec::{IndexVec, index_vec};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{BankId, CellId, Firings, Link, Memory, MemoryId, Role, ScheduledNetlist, Sequence, Source};
+use super::{CellId, Contents, Counter, Link, MemoryId, Role, ScheduledNetlist};
 use crate::affine::Int;
 use crate::array::require_runnable;
 use crate::error::Result;
 use crate::term::{Tape, Term, Terms, mask, recurse};
-
-struct Counter<'a> {
-    firings: Firings<'a>,
-    /// That of the next firing, or else of the last.
-    value: Int,
-}
-
-impl<'a> Counter<'a> {
-    fn new(sequence: &'a Sequence) -> Self {
-        Self { firings: sequence.firings(), value: sequence.value.first }
-    }
-
-    /// The value that it fires with in `cycle`, if it does.
-    fn tick(&mut self, cycle: Int) -> Option<Int> {
-        while let Some((due, value)) = self.firings.peek().filter(|&(due, _)| due <= cycle) {
-            self.firings.next();
-            self.value = self.firings.peek().map_or(value, |(_, next)| next);
-            if due == cycle {
-                return Some(value);
-            }
-        }
-        None
-    }
-}
-
-struct Writer<'a> {
-    bank: BankId,
-    source: &'a Source,
-    rows: Counter<'a>,
-    /// The rows of another bank that it copies.
-    copied: Option<Counter<'a>>,
-}
-
-/// A word that is written, but cannot be read before the cycle `due`.
-struct InFlight {
-    due: Int,
-    bank: BankId,
-    address: Int,
-    word: u64,
-}
-
-struct Contents<'a> {
-    memory: &'a Memory,
-    banks: IndexVec<BankId, Vec<u64>>,
-    writers: Vec<Writer<'a>>,
-    in_flight: Vec<InFlight>,
-}
-
-fn word_at(bank: &mut [u64], address: Int) -> &mut u64 {
-    &mut bank[address as usize & (bank.len() - 1)]
-}
-
-impl<'a> Contents<'a> {
-    fn new(memory: &'a Memory) -> Self {
-        let mut writers = Vec::new();
-        for (bank, own) in memory.banks.iter_enumerated() {
-            for write in &own.writes {
-                let copied = if let Source::Row { read, .. } = &write.source { Some(Counter::new(read)) } else { None };
-                writers.push(Writer { bank, source: &write.source, rows: Counter::new(&write.sequence), copied });
-            }
-        }
-        let banks = memory.banks.iter().map(|bank| vec![0; (bank.rows * bank.width) as usize]).collect();
-        Self { memory, banks, writers, in_flight: Vec::new() }
-    }
-
-    fn clock(&mut self, cycle: Int, history: &History) {
-        for Writer { bank, source, rows, copied } in &mut self.writers {
-            let (Some(row), own) = (rows.tick(cycle), &self.memory.banks[*bank]) else { continue };
-            let from = copied.as_mut().and_then(|copied| copied.tick(cycle)).unwrap_or(0) * own.width;
-            for offset in 0..own.width {
-                let word = match **source {
-                    Source::Pin(pin) => history.get(self.memory.inputs[pin]),
-                    Source::Row { bank, .. } => *word_at(&mut self.banks[bank], from + offset),
-                };
-                let address = row * own.width + offset;
-                self.in_flight.push(InFlight { due: cycle + own.latency, bank: *bank, address, word });
-            }
-        }
-        for InFlight { bank, address, word, .. } in self.in_flight.extract_if(.., |write| write.due == cycle + 1) {
-            *word_at(&mut self.banks[bank], address) = word;
-        }
-    }
-}
 
 /// What each cell showed in the last `window` cycles, which are a power of two.
 struct History {
@@ -195,7 +112,7 @@ impl ScheduledNetlist {
         let mut ports = self.cells.indices().filter_map(|cell| self.port(cell)).collect_vec();
         let outputs = self.outputs().map(|(cell, port)| (cell, port.transfer())).collect_vec();
         let mut host = outputs.iter().map(|(_, transfer)| Counter::new(&transfer.sequence)).collect_vec();
-        let mut memories: IndexVec<MemoryId, _> = self.memories.iter().map(Contents::new).collect();
+        let mut memories: IndexVec<MemoryId, _> = self.memories.iter().map(|memory| Contents::new(memory, || 0)).collect();
         let mut fires = index_vec![false; cells];
         for cycle in 0..cycles {
             history.cycle = cycle as usize;
@@ -205,7 +122,7 @@ impl ScheduledNetlist {
                     Role::Input(port) => fired.map_or(0, |position| arrays[port.transfer().array][position as usize]),
                     &Role::Read { memory, port } => {
                         let read = &self.memories[memory].reads[port];
-                        let word = fired.map(|address| *word_at(&mut memories[memory].banks[read.bank], address));
+                        let word = fired.map(|address| memories[memory].word(read.bank, address));
                         match read.is_registered {
                             true => std::mem::replace(register, word.unwrap_or(*register)),
                             false => word.unwrap_or(0),
@@ -227,7 +144,7 @@ impl ScheduledNetlist {
             }
             tape.run();
             computed.iter().enumerate().for_each(|(position, &cell)| history.set(cell, tape.get(position)));
-            memories.iter_mut().for_each(|memory| memory.clock(cycle, &history));
+            memories.iter_mut().for_each(|memory| memory.clock(cycle, |link| history.get(link), |_, word| word));
             for ((cell, transfer), counter) in outputs.iter().zip(&mut host) {
                 if let Some(position) = counter.tick(cycle) {
                     let word = history.get(self.cells[*cell].only_link());

@@ -7,6 +7,7 @@
 //! [`Guard`], and spreads to all that uses it. An unspecified value depends on a choice, and does no harm where it is masked.
 
 pub mod configuration;
+pub mod hierarchy;
 mod roles;
 mod run;
 mod undefined;
@@ -14,6 +15,7 @@ mod unroll;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::term::{Term, Terms};
 
@@ -22,7 +24,7 @@ pub use run::Runner;
 pub use undefined::{Origin, Undefined};
 pub use unroll::{Stimulus, Unrolling};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct State {
     pub name: String,
     pub variable: Term,

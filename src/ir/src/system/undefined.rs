@@ -1,12 +1,13 @@
 //! The inputs of a system that stand for an `x` of Verilog, or for something without a model.
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Place, Result};
 use crate::term::{Term, Terms};
 
 /// Something in the text that a verdict may have to name.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Origin {
     pub place: Place,
     pub what: String,
@@ -19,14 +20,14 @@ impl Origin {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 enum Reason {
     X(Origin),
     Unmodelled(Error),
 }
 
 /// The variables that stand for an `x`, or for what has no model.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Undefined(IndexMap<Term, Reason>);
 
 impl Undefined {
@@ -62,6 +63,14 @@ impl Undefined {
         t.variables(roots).iter().try_for_each(|variable| match self.0.get(variable) {
             Some(Reason::Unmodelled(error)) => Err(error.clone()),
             _ => Ok(()),
+        })
+    }
+
+    /// The *unknown* of a result that depends on `variable`, if that is listed.
+    pub fn error(&self, variable: Term) -> Option<Error> {
+        Some(match self.0.get(&variable)? {
+            Reason::X(Origin { place, what }) => Error::unmodelled(place, format!("a result depends on {what}")),
+            Reason::Unmodelled(error) => error.clone(),
         })
     }
 

@@ -10,7 +10,9 @@ mod digest;
 mod evaluate;
 mod op;
 mod operators;
+mod rejoin;
 pub mod smtlib;
+mod stored;
 mod tape;
 mod uninterpreted;
 pub mod wiring;
@@ -20,6 +22,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 pub use bits::{Bits, Value, mask, to_signed};
 pub use copy::Copier;
@@ -27,11 +30,12 @@ pub use evaluate::{Assignment, Evaluator};
 pub use op::{BlackBox, Op};
 pub(crate) use operators::apply_general;
 pub use operators::apply_narrow;
+pub use rejoin::Rejoiner;
 pub use tape::Tape;
 pub use uninterpreted::Uninterpreted;
 
 /// A handle into one [`Terms`]. Operands always have smaller handles than their users.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Term(u32);
 
 impl Term {
@@ -80,6 +84,11 @@ pub struct Shape(Vec<Node>, Vec<Bits>, Vec<Arc<[u64]>>);
 impl Terms {
     pub fn node(&self, term: Term) -> Node {
         self.0.borrow().nodes[term.index()]
+    }
+
+    /// All of them, each at the index of its term.
+    pub fn nodes(&self) -> Vec<Node> {
+        self.0.borrow().nodes.iter().copied().collect()
     }
 
     /// Whether the handle means anything here. One from another store need not.

@@ -1,5 +1,7 @@
 //! The operators of terms. Those that SMT-LIB has mean what they mean there.
 
+use serde::{Deserialize, Serialize};
+
 /// A function that proofs know nothing about, except whether it commutes.
 /// Evaluation gives it its real bfloat16 meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,7 +41,7 @@ impl BlackBox {
 }
 
 /// Truth values are bit vectors of width 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     Const(u64),
     /// A constant of more than 64 bits, by its number in the store.
@@ -78,6 +80,7 @@ pub enum Op {
     Lookup(u32),
     Read,
     Write,
+    #[serde(skip)]
     Apply(BlackBox),
 }
 
