@@ -36,6 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         parameters: &parameters,
         front_end,
         has_register_arrays: true,
+        memories: &[],
         starts_at_power_on: false,
         deadline: None,
     };

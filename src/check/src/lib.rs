@@ -15,6 +15,7 @@ pub mod dependence;
 pub mod elements;
 pub mod evidence;
 pub mod graph;
+pub mod lockstep;
 pub mod mapping;
 mod obligation;
 pub mod problem;

@@ -103,7 +103,9 @@ impl Design {
     }
 
     fn mismatch_in_text(&self, deadline: Instant) -> Result<Option<Origin>> {
-        let Sources { files, top, parameters, macros, uses_slang, starts_at_power_on } = &self.sources;
+        let Sources { files, top, parameters, macros, uses_slang, starts_at_power_on, .. } = &self.sources;
+        let paths = self.modules.values().flat_map(|module| module.memories.keys());
+        let memories: Vec<&str> = paths.filter_map(|path| path.rsplit('.').next()).collect();
         let copies = files.iter().map(|file| mismatch::File {
             name: &file.name,
             text: &file.text,
@@ -121,6 +123,7 @@ impl Design {
                 .values()
                 .flat_map(|module| module.netnames.keys())
                 .any(|name| name.contains("$mem2reg_")),
+            memories: &memories,
             starts_at_power_on: *starts_at_power_on,
             deadline: Some(deadline),
         };

@@ -5,6 +5,7 @@
 //! 3. A module is flattened into a [`Netlist`], in which each bit is traced to its driver.
 //! 4. [`Netlist::system`] gives the meaning of its cells, registers and memories as a transition system.
 //!    [`Netlist::open_system`] does so with some signals cut from their logic, for a bridge to tie.
+//!    [`Design::hierarchy`] does so for each module of an array that is too large to flatten.
 //!
 //! The world is closed: a cell, a parameter or a clock without a model leaves a result that depends on it unknown.
 //! So does, unless `--assume synthesis` is granted, whatever a simulator may read otherwise. That is found in the text
@@ -17,11 +18,14 @@ mod clock;
 mod design;
 mod flatten;
 mod gates;
+mod hierarchy;
 mod json;
+mod lanes;
 mod memory;
 pub mod mismatch;
 mod netlist;
 mod open;
+mod outline;
 mod primitives;
 mod sources;
 mod system;

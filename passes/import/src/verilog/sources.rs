@@ -11,6 +11,9 @@ const MAX_FILES: usize = 10_000;
 /// Begins the name of each file that we name.
 pub(super) const PREFIX: &str = "cgra_tv_";
 
+/// The folder of the copies in which the kept modules have other names.
+pub(super) const OUTER: &str = "cgra_tv_outer/";
+
 /// The outermost module, and where the user names it.
 #[derive(Clone)]
 pub struct Top {
@@ -26,6 +29,10 @@ pub struct Sources {
     pub(super) macros: Vec<(String, String)>,
     /// Whether the front end is `read_slang`, and not `read_verilog`.
     pub(super) uses_slang: bool,
+    /// With `read_slang`, which flattens all else: the modules that stay whole in the top one.
+    pub(super) kept: Vec<String>,
+    /// Whether `read_slang` makes a memory of an array that has no attribute to ask for it.
+    pub(super) infers_memories: bool,
     /// Whether the proof starts from the initial values, and not from any state.
     pub starts_at_power_on: bool,
 }
@@ -83,6 +90,8 @@ impl Sources {
             parameters: Vec::new(),
             macros: Vec::new(),
             uses_slang: false,
+            kept: Vec::new(),
+            infers_memories: false,
             starts_at_power_on: false,
         })
     }
@@ -146,11 +155,29 @@ impl Sources {
         self.uses_slang = sources.any(|file| has_extension(Path::new(&*file.place.file), &["sv"]));
     }
 
+    /// For [`Design::hierarchy`](super::Design::hierarchy). With `keeps_children`, the top module's instances stay whole.
+    pub fn read_as_hierarchy(&mut self, keeps_children: bool) {
+        let children = keeps_children.then(|| self.outline().plain_children(&self.top.name));
+        self.kept = children.into_iter().flatten().map(String::from).collect();
+        (self.uses_slang, self.infers_memories) = (true, true);
+    }
+
+    /// Adds a source of our own, which names no file.
+    pub fn add_text(&mut self, text: String) {
+        let (place, name) = (self.top.place.clone(), copy_name(self.files.len()));
+        self.files.push(File { place, name, text, role: Role::Source });
+    }
+
+    /// Where the user has the files.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| &*file.place.file)
+    }
+
     /// All that decides what Yosys reads, for a cache's key.
     pub fn description(&self) -> String {
-        let Self { files, top, parameters, macros, uses_slang, starts_at_power_on } = self;
+        let Self { files, top, parameters, macros, uses_slang, kept, infers_memories, starts_at_power_on } = self;
         let files = files.iter().map(|file| (&file.name, file.role == Role::Source, &file.text)).collect_vec();
-        format!("{:?}", (files, &top.name, parameters, macros, uses_slang, starts_at_power_on))
+        format!("{:?}", (files, &top.name, parameters, macros, uses_slang, kept, infers_memories, starts_at_power_on))
     }
 
     /// The name and the text of each copy.
@@ -162,7 +189,7 @@ impl Sources {
     pub(super) fn place(&self, span: &str) -> Place {
         let found = span.rsplit('|').find_map(|span| {
             let (name, position) = span.split_once(':')?;
-            let name = name.trim().trim_start_matches("./");
+            let name = name.trim().trim_start_matches("./").trim_start_matches(OUTER);
             let number = name.strip_prefix(PREFIX).and_then(|rest| rest.strip_suffix(".sv")?.parse::<usize>().ok());
             let file =
                 number.map_or_else(|| self.files.iter().find(|file| file.name == name), |at| self.files.get(at))?;
@@ -252,22 +279,33 @@ impl Gathering<'_> {
 
 /// What stands between the quotes of each string outside a comment.
 fn strings(text: &str) -> Vec<Range<usize>> {
+    let strings = words(text).into_iter().filter(|word| text.as_bytes()[word.start] == b'"');
+    strings.map(|word| word.start + 1..word.end - 1).collect()
+}
+
+/// Each name, number, string and other sign outside a comment.
+pub(super) fn words(text: &str) -> Vec<Range<usize>> {
     let (bytes, mut at, mut found) = (text.as_bytes(), 0, Vec::new());
     let past = |from: usize, end: &str| text[from..].find(end).map_or(text.len(), |offset| from + offset + end.len());
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte) || !byte.is_ascii();
     while at < bytes.len() {
-        at = match bytes[at..] {
-            [b'/', b'/', ..] => past(at, "\n"),
-            [b'/', b'*', ..] => past(at + 2, "*/"),
+        let (end, is_word) = match bytes[at..] {
+            [b'/', b'/', ..] => (past(at, "\n"), false),
+            [b'/', b'*', ..] => (past(at + 2, "*/"), false),
             [b'"', ..] => {
                 let mut end = at + 1;
                 while end < bytes.len() && !b"\"\n".contains(&bytes[end]) {
                     end += if bytes[end] == b'\\' { 2 } else { 1 };
                 }
-                found.extend((bytes.get(end) == Some(&b'"')).then_some(at + 1..end));
-                end + 1
+                (end + 1, bytes.get(end) == Some(&b'"'))
             }
-            _ => at + 1,
+            _ => {
+                let length = bytes[at..].iter().take_while(|byte| is_in_word(byte)).count();
+                (at + length.max(1), !bytes[at].is_ascii_whitespace())
+            }
         };
+        found.extend(is_word.then_some(at..end));
+        at = end;
     }
     found
 }

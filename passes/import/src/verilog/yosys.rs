@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::attributes::STATED_INIT;
 use super::cases::PARALLEL;
-use super::sources::{PREFIX, Role};
+use super::sources::{OUTER, PREFIX, Role};
 use super::{Design, Sources, json};
 
 /// A module that is bound into the top one, and whose port shows what only the front end can name.
@@ -80,19 +80,26 @@ impl Sources {
     /// promise of a parallel case, and lose arms that a simulator takes, so it gets that under another name.
     fn script(&self) -> String {
         let top = &self.top.name;
-        let files = self.files.iter().filter(|file| file.role == Role::Source).map(|file| &file.name).join(" ");
+        let sources = self.files.iter().filter(|file| file.role == Role::Source);
+        let files_in = |folder: &str| sources.clone().map(|file| format!("{folder}{}", file.name)).join(" ");
+        let files = files_in("");
         let macros = self.macros.iter().map(|(name, value)| format!("-D{name}={value}")).join(" ");
         let read = if self.uses_slang {
             let parameters = self.parameters.iter().map(|(name, value)| format!("-G{name}={value}")).join(" ");
-            let options = "-j 1 --single-unit --ignore-assertions --no-implicit-memories --no-proc";
-            format!("read_slang {options} --top {top} {macros} {parameters} {files} {HELPERS}")
+            let memories = if self.infers_memories { "" } else { "--no-implicit-memories" };
+            let read = format!("read_slang -j 1 --single-unit --ignore-assertions {memories} --no-proc {macros}");
+            // A module that was read before, and that the text lacks, stays an instance.
+            let kept = self.kept.iter().map(|module| format!("{read} --top {module} {files}; ")).join("");
+            let outer = if self.kept.is_empty() { files } else { files_in(OUTER) };
+            format!("{kept}{read} --top {top} {parameters} {outer} {HELPERS}")
         } else {
             // `-chparam` would make each value unsigned.
             let outermost = if self.parameters.is_empty() { top } else { PARAMETERS };
             let read = format!("read_verilog -sv -defer -noblackbox -nowb {macros} {files} {HELPERS}");
             format!("{read}; hierarchy -check -top {outermost}; attrmap -rename init {STATED_INIT}")
         };
-        format!("{read}; attrmap -rename parallel_case {PARALLEL}; proc -norom -noopt; insbuf; write_json {NETLIST}")
+        let steps = "tee -q proc -norom -noopt; tee -q insbuf";
+        format!("{read}; attrmap -rename parallel_case {PARALLEL}; {steps}; write_json {NETLIST}")
     }
 
     /// The modules of our own that are read after the user's.
@@ -122,8 +129,22 @@ impl Sources {
         modules.into_iter().chain(shown).chain(checked).join("\n")
     }
 
+    /// The copies in which no kept module is defined under its own name.
+    fn outer_copies(&self) -> Vec<(String, String)> {
+        if self.kept.is_empty() {
+            return Vec::new();
+        }
+        let mut copies = self.copies().map(|(name, text)| (format!("{OUTER}{name}"), text.to_string())).collect_vec();
+        for definition in self.outline().definitions.iter().rev().filter(|own| self.kept.iter().any(|name| name == own.name)) {
+            copies[definition.file].1.insert_str(definition.name_end, "_cgra_tv_kept");
+        }
+        copies
+    }
+
     fn write_copies(&self, folder: &Path, probes: &[String]) -> std::io::Result<()> {
-        for (name, text) in self.copies().chain([(HELPERS, &*self.helpers(probes))]) {
+        let outer = self.outer_copies();
+        let outer = outer.iter().map(|(name, text)| (&**name, &**text));
+        for (name, text) in self.copies().chain(outer).chain([(HELPERS, &*self.helpers(probes))]) {
             let path = folder.join(name);
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
             std::fs::write(path, text)?;

@@ -63,6 +63,8 @@ pub struct Design<'a> {
     pub front_end: FrontEnd,
     /// Whether `read_verilog` replaced an array by registers, whose index it cuts. Its netlist then has `$mem2reg_` wires.
     pub has_register_arrays: bool,
+    /// The names of the arrays that the netlist has as memories.
+    pub memories: &'a [&'a str],
     /// Whether the proof relies on the first values of registers.
     pub starts_at_power_on: bool,
     pub deadline: Option<Instant>,

@@ -81,7 +81,7 @@ impl Unknowns<'_> {
 
     fn may_lose_x(&self, term: &Term, process: usize) -> bool {
         match &*term.node {
-            Node::Select(select) => self.may_be_x(&select.index),
+            Node::Select(select) => self.may_be_x(&select.index) && !self.is_opaque(&select.index, process),
             Node::Binary(operator, a, b) => {
                 self.may_fold(*operator, [a, b], process) && (self.may_be_x(a) || self.may_be_x(b))
             }
@@ -89,20 +89,35 @@ impl Unknowns<'_> {
         }
     }
 
+    /// The front end knows more of a variable of the same process than its range says.
+    fn has_variable(&self, term: &Term, process: usize) -> bool {
+        term.subterms().filter_map(Term::as_read).any(|(signal, bits)| {
+            self.graph.writers_of(signal, &bits).any(|(writer, write)| writer == process && write.is_blocking)
+        })
+    }
+
+    /// Whether any x in it comes through a wire, which the front end does not look behind.
+    fn is_opaque(&self, term: &Term, process: usize) -> bool {
+        let may_give_x = |part: &Term| match &*part.node {
+            Node::Constant(value) => !value.is_two_valued(),
+            node => matches!(node, Node::Select(_) | Node::Loaded(_) | Node::Fill(_)),
+        };
+        !self.has_variable(term, process) && !term.subterms().any(may_give_x)
+    }
+
     fn may_fold(&self, operator: Binary, [a, b]: [&Term; 2], process: usize) -> bool {
-        // The front end knows more of a variable of the same process than its range says.
-        let has_variable = || {
-            let mut reads = a.subterms().chain(b.subterms()).filter_map(Term::as_read);
-            reads.any(|(signal, bits)| {
-                self.graph.writers_of(signal, &bits).any(|(writer, write)| writer == process && write.is_blocking)
-            })
+        let has_variable = || self.has_variable(a, process) || self.has_variable(b, process);
+        let signals = |term: &Term| term.subterms().filter_map(Term::as_read).map(|(signal, _)| signal).collect();
+        let are_apart = || {
+            let (own, others): (FxHashSet<Id>, FxHashSet<Id>) = (signals(a), signals(b));
+            self.is_opaque(a, process) && self.is_opaque(b, process) && own.is_disjoint(&others)
         };
         let is_decided = || {
             let (a, b) = (self.range(a), self.range(b));
             let is_strict = matches!(operator, Binary::Less | Binary::GreaterOrEqual);
             if is_strict { a.high < b.low || a.low >= b.high } else { a.high <= b.low || a.low > b.high }
         };
-        let may_share_x = || self.may_be_x(a) && self.may_be_x(b);
+        let may_share_x = || self.may_be_x(a) && self.may_be_x(b) && !are_apart();
         match operator {
             Binary::Less | Binary::LessOrEqual | Binary::Greater | Binary::GreaterOrEqual => {
                 is_decided() || has_variable() || may_share_x()

@@ -118,7 +118,8 @@ impl Walk<'_> {
         let interval = self.ranges.of(index, facts);
         let reach =
             Interval { low: interval.low + i128::from(extent.start), high: interval.high + i128::from(extent.end) - 1 };
-        let agreed = agreed_indices(select, is_written, self.design, self.has_memory_styles);
+        let may_be_memory = self.has_memory_styles || self.design.memories.contains(&name);
+        let agreed = agreed_indices(select, is_written, self.design, may_be_memory);
         let stray = match reach {
             Interval { low, .. } if low < agreed.low => low,
             Interval { high, .. } if high > agreed.high => high,
@@ -132,7 +133,7 @@ impl Walk<'_> {
 }
 
 /// The indices, in range or not, at which the two agree. This was measured on Yosys 0.23 and 0.69 against Icarus.
-fn agreed_indices(select: &Select, is_written: bool, design: &Design, has_memory_styles: bool) -> Interval {
+fn agreed_indices(select: &Select, is_written: bool, design: &Design, may_be_memory: bool) -> Interval {
     let Select { index, bounds, extent, layout, .. } = select;
     let declared = Interval { low: bounds.start.into(), high: i128::from(bounds.end) - 1 };
     // Tools hold an index in 32 bits. One element at a large unsigned index is missed whatever they take its sign for.
@@ -141,7 +142,7 @@ fn agreed_indices(select: &Select, is_written: bool, design: &Design, has_memory
     match layout {
         _ if index.value().is_some() && is_written => declared,
         Layout::Memory | Layout::Word | Layout::Nested
-            if design.front_end == FrontEnd::ReadSlang && has_memory_styles =>
+            if design.front_end == FrontEnd::ReadSlang && may_be_memory =>
         {
             declared
         }
