@@ -27,6 +27,7 @@ pub mod file;
 pub mod files;
 pub mod fingerprint;
 mod functions;
+mod garnet;
 pub mod kernel;
 pub mod mapping;
 mod pairing;

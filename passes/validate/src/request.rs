@@ -40,9 +40,9 @@ pub trait Progress: Sync {
 }
 
 impl Request<'_> {
-    /// For AHA's whole designs, routes and build folders.
+    /// For AHA's whole designs and routes.
     pub(crate) fn require_no_rtl_or_latencies(&self) -> Result<()> {
-        let problem = "--latencies and --rtl are not for whole designs or routes, nor --rtl for build folders";
+        let problem = "--latencies and --rtl are not for whole designs or routes; --rtl takes their build folder";
         if self.rtl.is_some() || self.latencies.is_some() { Err(Error::usage(problem)) } else { Ok(()) }
     }
 }

@@ -15,12 +15,14 @@ use cgra_tv_solve::Prover;
 use crate::entry::Entry;
 use crate::file::File;
 use crate::request::{Report, Request};
-use crate::{Validator, aha, route};
+use crate::{Validator, aha, garnet, route};
 
 /// Checks the design in `file` for its own faults.
 pub fn check(validator: Validator, request: &Request, file: &Path) -> Result<Report> {
     let text = Text::read(file)?;
-    if route::is_netlist_or_route(&text) || !File::parse(&text, validator.architecture)?.is_whole_design() {
+    if cgra_tv_import::aha::garnet::lists_cores(&text) {
+        return garnet::check_cores(validator, request, &text);
+    } else if route::is_netlist_or_route(&text) || !File::parse(&text, validator.architecture)?.is_whole_design() {
         let problem = "check needs BEFORE and AFTER, or a folder of dumps, a build folder or a whole design";
         return Err(Error::usage(problem));
     }

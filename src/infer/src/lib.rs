@@ -6,6 +6,7 @@ pub mod correspondence;
 pub mod dataflow;
 pub mod dependence;
 pub mod latency;
+pub mod lockstep;
 pub mod mapping;
 pub mod refinement;
 pub mod simulation;

@@ -131,7 +131,7 @@ struct Solving {
 struct Proving {
     #[command(flatten)]
     solving: Solving,
-    /// Also prove the Verilog in this folder, loaded with the bitstream
+    /// Also prove the Verilog in this folder, loaded with the bitstream; for AHA's builds, its garnet.v
     #[arg(long, value_name = "DIR")]
     rtl: Option<PathBuf>,
 }

@@ -4,6 +4,7 @@
 //! and of the Pond. What is checked here are the rules of these formats, and never what a design computes.
 
 mod draft;
+pub mod garnet;
 mod import;
 mod lake;
 mod pinned;

@@ -39,4 +39,4 @@ pub use memory::Memory;
 pub use netlist::{Bit, Instance, LATCH, MAX_WIDTH, Netlist, Signal, Source};
 pub use open::{Leaf, OpenSystem, Ties};
 pub use sources::{Sources, Top};
-pub use yosys::{installations, version};
+pub use yosys::{installations, slang_version, version};

@@ -44,8 +44,16 @@ fn not_started(program: &Path, error: impl std::fmt::Display) -> Error {
 
 /// That of the Yosys whose `read_verilog` is used.
 pub fn version() -> Result<String> {
-    let program = program(false);
-    let output = Command::new(&program).arg("-V").output().map_err(|error| not_started(&program, error))?;
+    version_of(&program(false))
+}
+
+/// That of the Yosys whose `read_slang` is used.
+pub fn slang_version() -> Result<String> {
+    version_of(&program(true))
+}
+
+fn version_of(program: &Path) -> Result<String> {
+    let output = Command::new(program).arg("-V").output().map_err(|error| not_started(program, error))?;
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }
 

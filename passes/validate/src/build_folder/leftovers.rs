@@ -21,7 +21,7 @@ const OTHER_DESIGN: &str = "another design takes its place";
 
 /// By the end of a file's name: its stage, and the reason.
 const KINDS: [(&str, &str, &str); 10] = [
-    (".bs", "bitstream", "its address map depends on the generated hardware"),
+    (".bs", "bitstream", "its address map depends on the generated hardware, whose Verilog --rtl takes"),
     ("design_meta.json", "bitstream", "it is the host's configuration of the global buffer"),
     ("_compute.json", "mapped", UNPAIRED),
     ("_compute_mapped.json", "mapped", UNPAIRED),

@@ -1,6 +1,7 @@
 //! A build folder of AHA's toolchain, and where each of its files lies.
 
 mod leftovers;
+mod loading;
 mod survey;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use crate::Validator;
 use crate::file::{File, files_in};
 use crate::request::{Report, Request};
 use crate::route::RouteFiles;
+use loading::Loading;
 
 const READY_VALID: &str = "the timing of a ready-valid design is not modelled";
 
@@ -117,9 +119,8 @@ impl BuildFolder {
     pub fn check(&self, validator: Validator, request: &Request, source: Option<&Path>) -> Result<Report> {
         let text = source.map(Text::read).transpose()?;
         let source = text.as_ref().map(|text| File::parse(text, validator.architecture)).transpose()?;
-        // The kernels may have a latency file.
-        Request { latencies: None, ..*request }.require_no_rtl_or_latencies()?;
-        let report = survey::survey(self, validator, request, source.as_ref())?;
+        let loading = request.rtl.map(|folder| Loading::open(self, folder)).transpose()?;
+        let report = survey::survey(self, validator, request, source.as_ref(), loading.as_ref())?;
         if report.checks.is_empty() {
             let reasons = report.unchecked.iter().map(|stage| &stage.reason).unique().join("; ");
             return Err(Error::in_file(&self.root, format!("nothing here can be checked: {reasons}")));

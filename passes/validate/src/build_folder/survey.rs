@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use cgra_tv_check::{Remarks, Verdict};
 use cgra_tv_explain::report::Check;
 use cgra_tv_import::aha::pnr::Routed;
-use cgra_tv_import::aha::{Routing, Top};
+use cgra_tv_import::aha::{Routing, Top, garnet};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 use super::leftovers::{self, Leftover};
-use super::{BuildFolder, READY_VALID, name_of};
+use super::{BuildFolder, Loading, READY_VALID, name_of};
 use crate::file::File;
 use crate::request::{Report, Request};
 use crate::route::RouteFiles;
@@ -29,6 +29,8 @@ struct Survey<'a> {
     folder: &'a BuildFolder,
     request: &'a Request<'a>,
     checker: Checker<'a>,
+    /// With `--rtl`.
+    loading: Option<&'a Loading>,
     report: Report,
     /// The files that some check has read.
     checked: Vec<PathBuf>,
@@ -57,14 +59,15 @@ enum Registers {
     Unknown(&'static str),
 }
 
-pub fn survey(folder: &BuildFolder, validator: Validator, request: &Request, source: Option<&File>) -> Result<Report> {
+pub fn survey(folder: &BuildFolder, validator: Validator, request: &Request, source: Option<&File>, loading: Option<&Loading>) -> Result<Report> {
     let checked = source.iter().map(|source| source.path().into()).collect();
     let checker = Checker { validator, kernel: request.kernel };
-    let mut survey = Survey { folder, request, checker, report: Report::default(), checked };
+    let mut survey = Survey { folder, request, checker, loading, report: Report::default(), checked };
     survey.kernels()?;
     survey.designs(source)?;
+    survey.account_for_verilog()?;
     survey.leftovers()?;
-    if !survey.is_listed("bitstream") {
+    if loading.is_none() && !survey.is_listed("bitstream") {
         survey.list("bitstream", "there is no .bs file");
     }
     Ok(survey.report)
@@ -238,6 +241,7 @@ impl Survey<'_> {
             _ => {}
         }
         design.into_iter().for_each(|check| self.add(check));
+        routing.map_or(Ok(()), |routing| self.verilog(mapped, routing))?;
         if let Registers::Absent(reason) = registers
             && !self.is_listed("timing")
         {
@@ -297,6 +301,41 @@ impl Survey<'_> {
         })?;
         self.add(check);
         Ok(registers)
+    }
+}
+
+/// The bitstream on the Verilog.
+impl Survey<'_> {
+    fn verilog(&mut self, mapped: Mapped, routing: &Routing) -> Result<()> {
+        // A design whose timing is wrong leaves outputs open, so the hardware has nothing to be held to.
+        let is_timed = self.report.checks.iter().all(|check| check.stage != "timing" || check.verdict.is_proved());
+        if let Some(loading) = self.loading.filter(|_| is_timed && self.wants("bitstream") && self.wants("rtl")) {
+            self.add(loading.check(self.checker.validator, mapped.top, routing)?);
+            self.checked.push(loading.bitstream.clone());
+            match self.folder.read("design_meta.json")? {
+                Some(text) if !garnet::is_as_scheduled(&text, mapped.top, routing)? => {
+                    let reason = "design_meta.json is not checked: its schedules for the global buffer are not the design's";
+                    self.withhold("host", "design_meta.json", Path::new(text.name()), reason)?;
+                    self.checked.push(text.name().into());
+                }
+                text => self.checked.extend(text.map(|text| text.name().into())),
+            }
+        }
+        Ok(())
+    }
+
+    /// For Verilog that was given, and that no check has read.
+    fn account_for_verilog(&mut self) -> Result<()> {
+        let Some(loading) = self.loading.filter(|own| !self.checked.contains(&own.bitstream)) else { return Ok(()) };
+        let skips = self.checker.validator.skips;
+        if skips.names("bitstream") || skips.names("rtl") {
+            self.list("rtl", SKIPPED);
+        } else {
+            let reason = "the Verilog is held to a routed design whose timing is proved, and there is none";
+            self.withhold("rtl", name_of(&loading.bitstream), &loading.bitstream, reason)?;
+        }
+        self.checked.push(loading.bitstream.clone());
+        Ok(())
     }
 }
 

@@ -35,8 +35,8 @@ pub struct Folded {
     /// What each wire became, in the order in which that was found: operands come before their users.
     pub copies: IndexMap<Wire, Term>,
     pub states: Vec<FoldedState>,
-    /// The top level's that the host does not hold still, by their variables here.
-    pub(super) inputs: IndexMap<Term, String>,
+    /// The top level's that the host does not hold still, by their variables here, each with its position there.
+    pub(super) inputs: IndexMap<Term, usize>,
     pub(super) undefined: Undefined,
 }
 
@@ -79,11 +79,12 @@ impl<'a> Configured<'a> {
         while steady.clock(true) {
             require_time(deadline)?;
         }
+        require_steady_gates(hierarchy, &mut steady)?;
         Ok(Self { hierarchy, start, steady })
     }
 
     /// `wires` are no memories.
-    pub fn fold(&mut self, wires: impl IntoIterator<Item = Wire>) -> Result<Folded> {
+    pub fn fold(&mut self, wires: impl IntoIterator<Item = Wire>) -> Folded {
         let t = Terms::default();
         let (folded, entered, pending) = Default::default();
         let mut folder = Folder { array: self, t: &t, rejoiner: Rejoiner::new(&t), folded, entered, pending };
@@ -95,24 +96,21 @@ impl<'a> Configured<'a> {
             folder.folded.states.push(FoldedState { instance, state, variable, next, name });
         }
         let folded = folder.folded;
-        self.require_steady_gates(&folded)?;
-        Ok(Folded { terms: t, ..folded })
+        Folded { terms: t, ..folded }
     }
+}
 
-    /// That a register is constant rests on its gates too, so these count whether it was folded away or not.
-    fn require_steady_gates(&mut self, folded: &Folded) -> Result<()> {
-        let used: FxHashSet<usize> = folded.copies.keys().map(|wire| wire.instance).collect();
-        for instance in (0..self.hierarchy.instances.len()).filter(|instance| used.contains(instance)) {
-            for gate in &self.hierarchy.module_of(instance).gates {
-                if gate.causes.iter().any(|&term| self.steady.value(Wire { instance, term }).number(1).is_none()) {
-                    let name = &self.hierarchy.instances[instance].name;
-                    let problem = "has no latch, and glitches if its enable changes while the design runs";
-                    return Err(Error::unmodelled(&gate.place, format!("a clock gate in {name} {problem}")));
-                }
+/// While the design runs, a gate is taken for an enable.
+fn require_steady_gates(hierarchy: &Hierarchy, steady: &mut Ternary) -> Result<()> {
+    for (instance, own) in hierarchy.instances.iter().enumerate() {
+        for gate in &hierarchy.module_of(instance).gates {
+            if gate.causes.iter().any(|&term| steady.value(Wire { instance, term }).number(1).is_none()) {
+                let problem = "has no latch, and glitches if its enable changes while the design runs";
+                return Err(Error::unmodelled(&gate.place, format!("a clock gate in {} {problem}", own.name)));
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 struct Folder<'a, 'b> {
@@ -177,8 +175,8 @@ impl Folder<'_, '_> {
             Leaf::State(state) => self.pending.push((instance, state, variable)),
             Leaf::Undefined => self.folded.undefined.add_copy(variable, &module.undefined, term),
             Leaf::Input => {
-                let port = module.inputs.iter().find(|(_, own)| instance == TOP && **own == term);
-                self.folded.inputs.extend(port.map(|(port, _)| (variable, port.clone())));
+                let port = module.inputs.values().position(|&own| instance == TOP && own == term);
+                self.folded.inputs.extend(port.map(|port| (variable, port)));
             }
         }
         variable

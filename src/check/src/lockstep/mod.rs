@@ -12,6 +12,7 @@ mod circuit;
 mod configured;
 mod design;
 mod logic;
+mod path;
 mod run;
 mod shapes;
 mod ternary;
@@ -30,6 +31,7 @@ use itertools::Itertools;
 
 use crate::{Obligation, Proof, Proved};
 pub use configured::{Configured, Folded, FoldedState, Start};
+pub use path::{Hop, Path};
 pub use run::{Output, Run, Sample, Stimulus};
 use shapes::{Comparison, SAME_WORD, Shapes};
 use words::Word;
@@ -125,7 +127,7 @@ impl Pair<'_> {
 
     /// `configured` is the hierarchy under this host.
     pub fn prove(self, configured: &mut Configured, prover: &Prover) -> Result<std::result::Result<Proved, Mismatch>> {
-        let (prover, folded) = (&prover.started(), configured.fold(self.outputs()?)?);
+        let (prover, folded) = (&prover.started(), configured.fold(self.outputs()?));
         let (proof, deadline, mut shapes) = (Proof::new(prover), prover.deadline(), Shapes::default());
         let mut run = Run::new(self, &folded, &configured.start, &[], Stimulus::Symbolic)?;
         let (end, mut given, mut open) = (self.duration() + self.host.output_cycle, 0u64, 0u64);

@@ -41,14 +41,22 @@ pub struct Sample {
     pub arrived: Value,
 }
 
+struct Input {
+    variable: Term,
+    width: u32,
+    /// Among the top level's.
+    position: usize,
+    /// Whose words it carries.
+    cell: Option<CellId>,
+}
+
 pub struct Run<'a> {
     pair: Pair<'a>,
     stimulus: Stimulus<'a>,
     pub(super) words: Words,
     circuit: Circuit,
     design: Design<'a>,
-    /// Each with its width, and the cell whose words it carries.
-    inputs: Vec<(Term, u32, Option<CellId>)>,
+    inputs: Vec<Input>,
     outputs: Vec<Term>,
     valids: Vec<(Term, Counter<'a>)>,
     /// What the design has given, and the hardware not yet.
@@ -75,8 +83,11 @@ impl<'a> Run<'a> {
         let valids = host.valids.iter().map(|(cycles, port)| (copy(port), Counter::new(cycles))).collect_vec();
         let watched = watched.iter().chain(&outputs).chain(valids.iter().map(|(term, _)| term)).copied().collect_vec();
         let (circuit, design) = (Circuit::new(folded, start, &watched, &mut words), Design::new(pair.netlist, &mut words)?);
-        let fed = |port: &String| host.inputs.iter().find(|(_, own)| own == port).map(|(cell, _)| *cell);
-        let inputs = folded.inputs.iter().map(|(&term, port)| (term, folded.terms.width(term), fed(port))).collect();
+        let inputs = folded.inputs.iter().map(|(&variable, &position)| {
+            let fed = host.inputs.iter().find(|(_, port)| pair.hierarchy.top().inputs.get_index_of(port) == Some(position));
+            Input { variable, width: folded.terms.width(variable), position, cell: fed.map(|(cell, _)| *cell) }
+        });
+        let inputs = inputs.collect();
         Ok(Self { pair, stimulus, words, circuit, design, inputs, outputs, valids, due: VecDeque::new(), cycle: -1 })
     }
 
@@ -99,9 +110,9 @@ impl<'a> Run<'a> {
                 self.due.extend(given.map(|(position, word)| (design.cycle, Output::Word { output, position }, word)));
             }
         }
-        for (input, &(term, width, cell)) in self.inputs.iter().enumerate() {
+        for &Input { variable, width, position: input, cell } in &self.inputs {
             let sent = cell.filter(|&cell| design.fired[cell].is_some()).and_then(|cell| design.shown(Link::to(cell, 0)));
-            circuit.set(term, sent.unwrap_or_else(|| stimulus.value(Free::Idle { input, cycle: self.cycle }, width, words)));
+            circuit.set(variable, sent.unwrap_or_else(|| stimulus.value(Free::Idle { input, cycle: self.cycle }, width, words)));
         }
 
         let (cycle, mut samples) = (self.cycle - host.output_cycle, Vec::new());
@@ -119,7 +130,7 @@ impl<'a> Run<'a> {
     /// Whether every valid signal is 0 from this cycle on, for ever.
     pub fn is_silent(&mut self) -> bool {
         let lost = self.words.lost(Error::unmodelled(&Place::default(), "it may change"));
-        let mut steady = self.circuit.steady(self.inputs.iter().map(|(term, ..)| *term), lost, &mut self.words);
+        let mut steady = self.circuit.steady(self.inputs.iter().map(|input| input.variable), lost, &mut self.words);
         self.valids.iter().all(|(term, _)| steady.get(*term, &mut self.words) == Value::Number(0))
     }
 

@@ -134,7 +134,8 @@ impl<'a> Ternary<'a> {
                 let causes = gate.causes.iter().map(|&term| self.value(Wire { instance, term })).collect_vec();
                 let is_known = causes.iter().all(|cause| cause.number(1).is_some());
                 let earlier = self.instances[instance].causes[number].replace(causes);
-                if !is_known || earlier != self.instances[instance].causes[number] {
+                // Before the first cycle, any state is as good as another.
+                if earlier.is_some() && (!is_known || earlier != self.instances[instance].causes[number]) {
                     behind.extend(gate.states.iter().map(|&term| Wire { instance, term }));
                 }
             }

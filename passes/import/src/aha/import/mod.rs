@@ -28,6 +28,10 @@ pub struct Routing {
     /// How long the flush takes to reach that one, where it is not routed.
     pub(crate) flush_delay: Option<Int>,
     pub(crate) input_delay: Int,
+    /// Where each instance that has a block of its own is placed.
+    pub(crate) tiles: FxHashMap<String, cgra_tv_ir::tile::Tile>,
+    /// The way of each connection through Garnet's Verilog.
+    pub paths: Vec<cgra_tv_check::lockstep::Path>,
 }
 
 impl Routing {

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::topology::is_pond;
 use super::{Pin, Routed};
 use crate::aha::import::Connection;
-use crate::aha::{Routing, Top, rule};
+use crate::aha::{Routing, Top, garnet, rule};
 use crate::coreir::TileKind;
 
 /// By default, Garnet puts a register on the flush after so many rows.
@@ -190,7 +190,7 @@ impl<'a> Blocks<'a> {
                 )
             };
             let fitting = candidates.iter().map(fits).collect::<Option<Vec<bool>>>().ok_or_else(unknown)?;
-            let Connection { to, registers, is_bit, .. } =
+            let Connection { from, to, registers, is_bit, .. } =
                 candidates.remove(fitting.iter().position(|&fits| fits).ok_or_else(unconnected)?);
             if wire.width.is_some_and(|width| (width == 1) != *is_bit) {
                 return Err(Error::broken_rule(
@@ -208,7 +208,10 @@ impl<'a> Blocks<'a> {
                 (wire.registers > *registers).then(|| ((to.0.into(), to.1.into()), wire.registers - registers)),
             );
             flushed.extend((to.1 == "flush").then_some(to.0));
+            routing.paths.push(garnet::path(format!("{}.{}", from.0, from.1), to.0.into(), &wire.nodes));
         }
+        let placed = routed.placement.blocks.values();
+        routing.tiles = placed.map(|placed| (placed.name.into(), placed.tile)).collect();
         let rows = self
             .pins()
             .filter_map(|pin| Some((self.instance(pin)?, Int::from(routed.placement.blocks[pin.block].tile.y))));

@@ -5,7 +5,7 @@ use std::fmt;
 use cgra_tv_fabric::Side;
 use cgra_tv_ir::tile::Tile;
 
-const SIDES: [&str; 4] = ["EAST", "SOUTH", "WEST", "NORTH"];
+pub(crate) const SIDES: [&str; 4] = ["EAST", "SOUTH", "WEST", "NORTH"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind<'a> {

@@ -24,6 +24,8 @@ pub struct Wire<'a> {
     pub registers: Int,
     /// The file that is written after pipelining has no widths.
     pub width: Option<u8>,
+    /// What the route takes it through, from its driver's pin to its sink's.
+    pub nodes: Vec<Node<'a>>,
     pub place: &'a Place,
 }
 
@@ -69,7 +71,8 @@ fn wires<'a>(packed: &'a Packed) -> Result<Vec<Wire<'a>>> {
         for &sink in &net.sinks {
             let next = continued.remove(sink.block).into_iter().flatten();
             pending.extend(next.map(|net| (net, driver, registers + 1, Some(width))));
-            wires.extend((!sink.is_register()).then_some(Wire { driver, sink, registers, width, place: &net.place }));
+            let wire = Wire { driver, sink, registers, width, nodes: Vec::new(), place: &net.place };
+            wires.extend((!sink.is_register()).then_some(wire));
         }
     }
     match continued.into_values().flatten().min_by_key(|net| net.place.line) {
@@ -252,7 +255,7 @@ fn follow_wires<'a>(
 ) -> Result<Ends<'a>> {
     let mut ends = Ends::default();
     for wire in wires {
-        let Wire { driver, sink, registers, width, place } = *wire;
+        let Wire { driver, sink, registers, width, place, .. } = *wire;
         let node = |pin: Pin<'a>| match placement.blocks.get(pin.block) {
             Some(placed) => {
                 let width = width.or_else(|| pin_widths.get(pin.port).copied()).unwrap_or_default();
@@ -278,6 +281,8 @@ fn follow_wires<'a>(
         }
         ends.added.extend((routed > registers).then(|| format!("{} from {driver} to {sink}", routed - registers)));
         wire.registers = routed;
+        wire.nodes = std::iter::successors(Some(to), |node| (*node != from).then(|| drivers[node].0)).collect();
+        wire.nodes.reverse();
         ends.sinks.insert(to);
         ends.sources.insert(from);
     }
