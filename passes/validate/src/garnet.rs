@@ -19,7 +19,11 @@ const LATE: &str = "it is proved for a host that sends its inputs one cycle late
                     one cycle later too";
 
 /// The entry for what `decide` finds with each back end. It has a clock of its own.
-pub(crate) fn check(validator: Validator, name: &str, mut decide: impl FnMut(&Prover) -> Result<Verdict>) -> Result<Check> {
+pub(crate) fn check(
+    validator: Validator,
+    name: &str,
+    mut decide: impl FnMut(&Prover) -> Result<Verdict>,
+) -> Result<Check> {
     let entry = Entry { name, stage: "rtl", assumptions: validator.assumptions };
     entry.decide(validator.prover, |prover| cross_check(prover, |prover| decide(&prover.started())))
 }
@@ -43,18 +47,22 @@ pub(crate) fn decide(pair: Pair, paths: &[Path], prover: &Prover) -> Result<Verd
 /// Each memory that `text` lists, against its core with its registers.
 pub(crate) fn check_cores(validator: Validator, request: &Request, text: &Text) -> Result<Report> {
     let folder = request.rtl.filter(|_| request.latencies.is_none());
-    let verilog = Verilog::open(folder.ok_or_else(|| Error::usage("a list of memories needs --rtl, and no --latencies"))?)?;
+    let verilog =
+        Verilog::open(folder.ok_or_else(|| Error::usage("a list of memories needs --rtl, and no --latencies"))?)?;
     let (mut modules, mut report) = (BTreeMap::new(), Report::default());
     for core in garnet::cores(text)?.iter().filter(|core| request.kernel.is_none_or(|name| name == core.name())) {
         let check = check(validator, core.name(), |prover| {
             let hierarchy = match modules.entry(core.module()) {
                 Known::Occupied(known) => known.into_mut(),
-                Known::Vacant(new) => new.insert(verilog.read(core.module(), validator.assumptions, prover.deadline())?),
+                Known::Vacant(new) => {
+                    new.insert(verilog.read(core.module(), validator.assumptions, prover.deadline())?)
+                }
             };
             let (netlist, host) = &core.model()?;
             let verdict = decide(Pair { netlist, hierarchy, host }, &[], prover)?;
             // The model says where it does not vouch for the hardware, and a failure may bear that out.
-            let caveats = netlist.caveat.iter().map(|caveat| &caveat.message).chain(netlist.faults.iter().map(|own| &own.rule));
+            let caveats =
+                netlist.caveat.iter().map(|caveat| &caveat.message).chain(netlist.faults.iter().map(|own| &own.rule));
             Ok(verdict.with_notes(caveats.cloned()))
         })?;
         report.append(Report::of_aha(Check { culprit: format!("{}, with its registers,", core.module()), ..check }));

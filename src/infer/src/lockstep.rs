@@ -43,7 +43,12 @@ impl Inputs {
 }
 
 /// Tries the prover's example, and then random inputs over the whole frame.
-pub fn falsify(pair: Pair, configured: &mut Configured, mismatch: &Mismatch, deadline: Instant) -> Result<Option<Failure>> {
+pub fn falsify(
+    pair: Pair,
+    configured: &mut Configured,
+    mismatch: &Mismatch,
+    deadline: Instant,
+) -> Result<Option<Failure>> {
     let folded = configured.fold(pair.outputs()?);
     let chosen = Inputs::Chosen(mismatch.example.iter().copied().collect());
     for power_on in POWER_ON {
@@ -53,9 +58,13 @@ pub fn falsify(pair: Pair, configured: &mut Configured, mismatch: &Mismatch, dea
             let mut run = Run::new(pair, &folded, &start, &[], Stimulus::Concrete(&value))?;
             while run.cycle < last + pair.host.output_cycle && Instant::now() < deadline {
                 for sample in run.step().into_iter().filter(|sample| sample.expected != sample.arrived) {
-                    let [expected, arrived] = [sample.expected, sample.arrived].map(|own| run.number(own, sample.width));
-                    if let Some((expected, arrived)) = expected.zip(arrived).filter(|(expected, arrived)| expected != arrived) {
-                        let (inputs, output, cycle, width) = (inputs.clone(), sample.output, sample.cycle, sample.width);
+                    let [expected, arrived] =
+                        [sample.expected, sample.arrived].map(|own| run.number(own, sample.width));
+                    if let Some((expected, arrived)) =
+                        expected.zip(arrived).filter(|(expected, arrived)| expected != arrived)
+                    {
+                        let (inputs, output, cycle, width) =
+                            (inputs.clone(), sample.output, sample.cycle, sample.width);
                         return Ok(Some(Failure { inputs, power_on, start, output, cycle, width, expected, arrived }));
                     }
                 }

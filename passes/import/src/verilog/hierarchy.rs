@@ -26,9 +26,10 @@ impl Design {
         require_wired(&top, clock, &kinds)?;
         let children = cut_instances(&mut top, &kinds);
 
-        let reader = Reader { design: self, outline: self.sources.outline(), lane_bits };
+        let reader = Reader { outline: self.sources.outline(), lane_bits };
         let read = |(name, netlist): (&&str, &Netlist)| {
-            let clock = own_clock(netlist).ok_or_else(|| Error::unmodelled(&netlist.top.place, "no input is its clock"));
+            let clock =
+                own_clock(netlist).ok_or_else(|| Error::unmodelled(&netlist.top.place, "no input is its clock"));
             reader.module(name, netlist, &clock, &[])
         };
         let mut modules: Vec<Module> = kinds.iter().collect_vec().into_par_iter().map(read).collect::<Result<_>>()?;
@@ -144,14 +145,19 @@ fn require_wired(top: &Netlist, clock: Clock, kinds: &Kinds) -> Result<()> {
 }
 
 struct Reader<'a> {
-    design: &'a Design,
     outline: Outline<'a>,
     lane_bits: u32,
 }
 
 impl Reader<'_> {
     /// Each output of `children`, which are cut out of it, becomes an input of its own.
-    fn module(&self, name: &str, netlist: &Netlist, clock: &Result<Clock>, children: &[super::Instance]) -> Result<Module> {
+    fn module(
+        &self,
+        name: &str,
+        netlist: &Netlist,
+        clock: &Result<Clock>,
+        children: &[super::Instance],
+    ) -> Result<Module> {
         let black_box = |instance: &super::Instance| Err(instance.as_black_box().unmodelled());
         let (mut system, gates) = netlist.system_with_bare_gates(clock, &black_box)?;
         let wholes = children.iter().map(|child| system.inputs.swap_remove(&cut_name(child, ""))).collect_vec();
@@ -177,29 +183,21 @@ impl Reader<'_> {
             let causes = gate.causes.iter().map(|&cause| lanes.whole(cause)).collect();
             module.gates.push(Gate { causes, states, place: gate.place });
         }
-        let words = system.signals.iter().filter(|&(_, &term)| system.terms.node(term).is_narrow());
         let mut named = FxHashSet::default();
-        for (path, &term) in words {
-            let is_shallow = path.matches('.').count() <= 1;
+        for (path, &term) in system.signals.iter().filter(|&(_, &term)| system.terms.node(term).is_narrow()) {
             // Single gates are too many to keep.
-            let Some((signal, is_driven_here)) =
-                (is_shallow || system.terms.width(term) > 1).then(|| self.signal(name, netlist, path, term)).flatten()
-            else {
-                continue;
-            };
-            if is_driven_here && named.insert(term) || is_shallow {
-                module.signals.insert(path.clone(), Signal { term: lanes.whole(term), ..signal });
+            let is_shallow = path.matches('.').count() <= 1;
+            let is_wanted = (is_shallow || system.terms.width(term) > 1) && netlist.signals.contains_key(path);
+            let Some(declaring) = is_wanted.then(|| self.outline.declaring(name, path)).flatten() else { continue };
+            let driven = Some(netlist.place_of_signal(path)).filter(|place| declaring.holds(place));
+            if driven.is_some() && named.insert(term) || is_shallow && !path.contains(' ') {
+                let place = driven.unwrap_or_else(|| declaring.place_of(path));
+                module
+                    .signals
+                    .insert(path.clone(), Signal { term: lanes.whole(term), module: declaring.name.into(), place });
             }
         }
         drop(lanes);
         Ok(module)
-    }
-
-    /// Also whether it gets its value in the module that declares it.
-    fn signal(&self, name: &str, netlist: &Netlist, path: &str, term: Term) -> Option<(Signal, bool)> {
-        let declared = self.design.place(&self.design.modules[name].netnames.get(path)?.attributes);
-        let (module, driven) = (self.outline.module_at(&declared)?, netlist.place_of_signal(path));
-        let is_driven_here = self.outline.module_at(&driven) == Some(module);
-        Some((Signal { term, module: module.into(), place: if is_driven_here { driven } else { declared } }, is_driven_here))
     }
 }

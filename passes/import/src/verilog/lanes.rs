@@ -121,7 +121,9 @@ impl<'a> Lanes<'a> {
         let width = self.lane_bits.min(node.width - low);
         let lane = recurse(|| match (node.op, node.operands()) {
             (Op::Read, &[memory, index]) => t.read(self.lane(memory, low), self.whole(index)),
-            (Op::Write, &[memory, index, word]) => t.write(self.lane(memory, low), self.whole(index), self.lane(word, low)),
+            (Op::Write, &[memory, index, word]) => {
+                t.write(self.lane(memory, low), self.whole(index), self.lane(word, low))
+            }
             (Op::Ite, &[condition, then, otherwise]) => {
                 t.ite(self.whole(condition), self.lane(then, low), self.lane(otherwise, low))
             }

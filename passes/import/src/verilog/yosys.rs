@@ -143,7 +143,9 @@ impl Sources {
             return Vec::new();
         }
         let mut copies = self.copies().map(|(name, text)| (format!("{OUTER}{name}"), text.to_string())).collect_vec();
-        for definition in self.outline().definitions.iter().rev().filter(|own| self.kept.iter().any(|name| name == own.name)) {
+        for definition in
+            self.outline().definitions.iter().rev().filter(|own| self.kept.iter().any(|name| name == own.name))
+        {
             copies[definition.file].1.insert_str(definition.name_end, "_cgra_tv_kept");
         }
         copies

@@ -26,7 +26,11 @@ impl Loading {
         let bitstream = folder.path("design.bs").or(bitstreams.exactly_one().ok());
         let problem = || Error::in_file(&folder.root, "--rtl needs a design.bs here, or only one other .bs file");
         let bitstream = bitstream.ok_or_else(problem)?;
-        Ok(Self { bitstream: bitstream.into(), writes: Bitstream::parse(&Text::read(bitstream)?)?, verilog: Verilog::open(rtl)? })
+        Ok(Self {
+            bitstream: bitstream.into(),
+            writes: Bitstream::parse(&Text::read(bitstream)?)?,
+            verilog: Verilog::open(rtl)?,
+        })
     }
 
     /// Fails only on bad input.

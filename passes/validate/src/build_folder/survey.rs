@@ -59,7 +59,13 @@ enum Registers {
     Unknown(&'static str),
 }
 
-pub fn survey(folder: &BuildFolder, validator: Validator, request: &Request, source: Option<&File>, loading: Option<&Loading>) -> Result<Report> {
+pub fn survey(
+    folder: &BuildFolder,
+    validator: Validator,
+    request: &Request,
+    source: Option<&File>,
+    loading: Option<&Loading>,
+) -> Result<Report> {
     let checked = source.iter().map(|source| source.path().into()).collect();
     let checker = Checker { validator, kernel: request.kernel };
     let mut survey = Survey { folder, request, checker, loading, report: Report::default(), checked };
@@ -314,7 +320,8 @@ impl Survey<'_> {
             self.checked.push(loading.bitstream.clone());
             match self.folder.read("design_meta.json")? {
                 Some(text) if !garnet::is_as_scheduled(&text, mapped.top, routing)? => {
-                    let reason = "design_meta.json is not checked: its schedules for the global buffer are not the design's";
+                    let reason =
+                        "design_meta.json is not checked: its schedules for the global buffer are not the design's";
                     self.withhold("host", "design_meta.json", Path::new(text.name()), reason)?;
                     self.checked.push(text.name().into());
                 }
@@ -330,6 +337,8 @@ impl Survey<'_> {
         let skips = self.checker.validator.skips;
         if skips.names("bitstream") || skips.names("rtl") {
             self.list("rtl", SKIPPED);
+        } else if self.report.checks.iter().any(|check| check.verdict.is_refuted()) {
+            self.list("rtl", "an earlier stage is refuted");
         } else {
             let reason = "the Verilog is held to a routed design whose timing is proved, and there is none";
             self.withhold("rtl", name_of(&loading.bitstream), &loading.bitstream, reason)?;

@@ -21,13 +21,34 @@ enum Step {
     /// Anything, in each cycle anew.
     Arbitrary,
     /// Of operands that hold no data.
-    Control { op: Op, width: u32, first_width: u32, operands: [Slot; 2] },
-    Select { condition: Slot, arms: [Slot; 2] },
+    Control {
+        op: Op,
+        width: u32,
+        first_width: u32,
+        operands: [Slot; 2],
+    },
+    Select {
+        condition: Slot,
+        arms: [Slot; 2],
+    },
     /// A conjunction or a disjunction, which a mask may settle or let the word through.
-    Masked { mask: Slot, word: Slot, absorbing: u64, neutral: u64, function: Option<FunctionId> },
-    Read { memory: usize, index: Slot },
+    Masked {
+        mask: Slot,
+        word: Slot,
+        absorbing: u64,
+        neutral: u64,
+        function: Option<FunctionId>,
+    },
+    Read {
+        memory: usize,
+        index: Slot,
+    },
     /// With the position of its operands in [`Circuit::operands`].
-    Logic { function: FunctionId, first: usize, count: usize },
+    Logic {
+        function: FunctionId,
+        first: usize,
+        count: usize,
+    },
 }
 
 /// The next value of a memory.
@@ -111,7 +132,9 @@ impl Builder<'_> {
             (Op::Var(_) | Op::Read, _) => true,
             (Op::Const(_) | Op::Lookup(_) | Op::Apply(_), _) => false,
             (Op::Ite, &[condition, ..]) => self.is_control(condition),
-            (Op::And | Op::Or, operands) => operands.iter().any(|&own| self.is_control(own) && !self.t.is_constant(own)),
+            (Op::And | Op::Or, operands) => {
+                operands.iter().any(|&own| self.is_control(own) && !self.t.is_constant(own))
+            }
             (_, operands) => operands.iter().all(|&operand| self.is_control(operand)),
         }
     }
@@ -163,7 +186,8 @@ impl Builder<'_> {
         }
         let operands = inner.iter().flat_map(|&term| t.node(term).operands().to_vec());
         let pins = operands.filter(|&term| self.is_apart(term)).unique().collect_vec();
-        let (function, slots) = (self.words.define(t, &pins, result), pins.iter().map(|&pin| self.slot(pin)).collect_vec());
+        let (function, slots) =
+            (self.words.define(t, &pins, result), pins.iter().map(|&pin| self.slot(pin)).collect_vec());
         self.circuit.operands.extend(slots);
         Step::Logic { function, first: self.circuit.operands.len() - pins.len(), count: pins.len() }
     }
@@ -215,7 +239,8 @@ impl Circuit {
                 continue;
             }
             let words = stored.words.iter().sorted_by_key(|(index, _)| **index);
-            let words = words.map(|(&index, word)| (index, or_leftover(word.number(node.width).map(Value::Number)))).collect();
+            let words =
+                words.map(|(&index, word)| (index, or_leftover(word.number(node.width).map(Value::Number)))).collect();
             let problem = format!("a result depends on {}, and data decides when or where that is accessed", own.name);
             let lost = builder.words.lost(Error::unmodelled(&Place::default(), problem));
             builder.memories.insert(own.variable, builder.circuit.memories.len());

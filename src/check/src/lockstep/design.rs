@@ -50,7 +50,10 @@ impl<'a> Design<'a> {
             let Role::Logic(own) = &cell.role else { return None };
             let pins = (cell.width <= u64::BITS).then(|| own.terms.variables([own.result]))?;
             let link = |pin| own.pins.iter().position(|own| own == pin).and_then(|pin| cell.links[pin]);
-            Some(Logic { function: words.define(&own.terms, &pins, own.result), links: pins.iter().map(link).collect() })
+            Some(Logic {
+                function: words.define(&own.terms, &pins, own.result),
+                links: pins.iter().map(link).collect(),
+            })
         });
         let logic = logic.collect();
         let counters = cells.iter().map(|cell| match &cell.role {
@@ -95,7 +98,11 @@ impl<'a> Design<'a> {
             let inputs = memory.inputs.iter().map(|&link| (link, self.through(link, stimulus, words))).collect_vec();
             let shown = |link| inputs.iter().find(|(own, _)| *own == link).expect("it is an input").1;
             let Storage { contents, clashing, .. } = &mut self.memories[id];
-            contents.clock(cycle, shown, |name, word| if clashing.contains(&name) { words.free(Free::Open) } else { word });
+            contents.clock(
+                cycle,
+                shown,
+                |name, word| if clashing.contains(&name) { words.free(Free::Open) } else { word },
+            );
         }
     }
 

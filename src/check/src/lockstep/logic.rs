@@ -43,7 +43,8 @@ impl Logic {
             supports.push(support);
         }
         let cost = |term: &Term| (supports[term.index()].0.count_ones(), !supports[term.index()].1);
-        let starts_with_second = nodes.iter().map(|node| matches!(node.operands(), [a, b] if cost(b) < cost(a))).collect();
+        let starts_with_second =
+            nodes.iter().map(|node| matches!(node.operands(), [a, b] if cost(b) < cost(a))).collect();
         Self { nodes, leaves, starts_with_second }
     }
 }

@@ -140,7 +140,8 @@ impl Pair<'_> {
             }
             require_time(deadline)?;
             for Sample { cycle, width, expected, arrived, output } in run.step() {
-                let is_open = matches!(expected, Value::Word(word) if matches!(run.words.get(word), Word::Free(Free::Open)));
+                let is_open =
+                    matches!(expected, Value::Word(word) if matches!(run.words.get(word), Word::Free(Free::Open)));
                 let (example, doubt) = match arrived {
                     _ if is_open => {
                         open += 1;
@@ -179,6 +180,8 @@ impl Pair<'_> {
 
     fn unconfirmed(&self, output: Output, cycle: Int) -> Error {
         let port = self.port(output);
-        unknown(format!("{port} is not shown to be right for the design's cycle {cycle}, though no wrong output was found"))
+        unknown(format!(
+            "{port} is not shown to be right for the design's cycle {cycle}, though no wrong output was found"
+        ))
     }
 }

@@ -76,15 +76,23 @@ impl Stimulus<'_> {
 
 impl<'a> Run<'a> {
     /// `folded` has the wires of [`Pair::outputs`], and the terms `watched`.
-    pub fn new(pair: Pair<'a>, folded: &Folded, start: &Start, watched: &[Term], stimulus: Stimulus<'a>) -> Result<Self> {
+    pub fn new(
+        pair: Pair<'a>,
+        folded: &Folded,
+        start: &Start,
+        watched: &[Term],
+        stimulus: Stimulus<'a>,
+    ) -> Result<Self> {
         let (host, mut words) = (pair.host, Words::default());
         let copy = |port: &str| folded.copies[&Wire { instance: TOP, term: pair.hierarchy.top().outputs[port] }];
         let outputs = host.outputs.iter().map(|(_, port)| copy(port)).collect_vec();
         let valids = host.valids.iter().map(|(cycles, port)| (copy(port), Counter::new(cycles))).collect_vec();
         let watched = watched.iter().chain(&outputs).chain(valids.iter().map(|(term, _)| term)).copied().collect_vec();
-        let (circuit, design) = (Circuit::new(folded, start, &watched, &mut words), Design::new(pair.netlist, &mut words)?);
+        let (circuit, design) =
+            (Circuit::new(folded, start, &watched, &mut words), Design::new(pair.netlist, &mut words)?);
         let inputs = folded.inputs.iter().map(|(&variable, &position)| {
-            let fed = host.inputs.iter().find(|(_, port)| pair.hierarchy.top().inputs.get_index_of(port) == Some(position));
+            let fed =
+                host.inputs.iter().find(|(_, port)| pair.hierarchy.top().inputs.get_index_of(port) == Some(position));
             Input { variable, width: folded.terms.width(variable), position, cell: fed.map(|(cell, _)| *cell) }
         });
         let inputs = inputs.collect();
@@ -111,8 +119,12 @@ impl<'a> Run<'a> {
             }
         }
         for &Input { variable, width, position: input, cell } in &self.inputs {
-            let sent = cell.filter(|&cell| design.fired[cell].is_some()).and_then(|cell| design.shown(Link::to(cell, 0)));
-            circuit.set(variable, sent.unwrap_or_else(|| stimulus.value(Free::Idle { input, cycle: self.cycle }, width, words)));
+            let sent =
+                cell.filter(|&cell| design.fired[cell].is_some()).and_then(|cell| design.shown(Link::to(cell, 0)));
+            circuit.set(
+                variable,
+                sent.unwrap_or_else(|| stimulus.value(Free::Idle { input, cycle: self.cycle }, width, words)),
+            );
         }
 
         let (cycle, mut samples) = (self.cycle - host.output_cycle, Vec::new());
@@ -120,7 +132,9 @@ impl<'a> Run<'a> {
             let (expected, arrived) = (Value::Number(counter.tick(cycle).is_some().into()), circuit.get(*term, words));
             samples.push(Sample { output: Output::Valid(valid), cycle, width: 1, expected, arrived });
         }
-        while let Some((_, output @ Output::Word { output: port, .. }, expected)) = self.due.pop_front_if(|own| own.0 <= cycle) {
+        while let Some((_, output @ Output::Word { output: port, .. }, expected)) =
+            self.due.pop_front_if(|own| own.0 <= cycle)
+        {
             let (width, arrived) = (netlist.cells[host.outputs[port].0].width, circuit.get(self.outputs[port], words));
             samples.push(Sample { output, cycle, width, expected, arrived });
         }

@@ -15,8 +15,13 @@ pub(super) const SAME_WORD: &str = "the hardware gives the design's word";
 /// A shape lists some terms, each after its operands.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Token {
-    Variable { width: u32 },
-    Number { width: u32, value: u64 },
+    Variable {
+        width: u32,
+    },
+    Number {
+        width: u32,
+        value: u64,
+    },
     /// For the next function, or at the end for the question: the position of a term.
     Operand(usize),
     Applied(FunctionId),
@@ -51,7 +56,8 @@ pub(super) struct Shapes {
 impl<'a> Shape<'a> {
     /// None of `values` is lost.
     fn of(words: &'a Words, cuts: Option<&'a FxHashMap<WordId, WordId>>, values: &[Value], width: u32) -> Self {
-        let mut shape = Self { words, cuts, tokens: Vec::new(), positions: FxHashMap::default(), variables: Vec::new() };
+        let mut shape =
+            Self { words, cuts, tokens: Vec::new(), positions: FxHashMap::default(), variables: Vec::new() };
         let results = values.iter().map(|&value| Token::Operand(shape.position(value, width))).collect_vec();
         shape.tokens.extend(results);
         shape

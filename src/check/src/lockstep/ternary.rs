@@ -99,8 +99,10 @@ impl<'a> Ternary<'a> {
                 rests_on: None,
                 causes: vec![None; module.gates.len()],
             });
-            let first = |variable| power_on.map_or(Trits::UNKNOWN, |bits| Trits::new(module.terms.width(variable), bits));
-            let stored = module.states.iter().map(|state| Stored { value: first(state.variable), words: Default::default() });
+            let first =
+                |variable| power_on.map_or(Trits::UNKNOWN, |bits| Trits::new(module.terms.width(variable), bits));
+            let stored =
+                module.states.iter().map(|state| Stored { value: first(state.variable), words: Default::default() });
             states.push(stored.collect());
         }
         let (inputs, past, is_concrete) = (FxHashMap::default(), Past::default(), power_on.is_some());
@@ -160,11 +162,15 @@ impl<'a> Ternary<'a> {
         let (mut updates, mut awake) = (Vec::new(), Vec::new());
         for instance in 0..self.instances.len() {
             let inputs = self.instances[instance].rests_on.take();
-            if inputs.as_ref().is_some_and(|own| own.iter().all(|&(term, value)| self.value(Wire { instance, term }) == value)) {
+            if inputs
+                .as_ref()
+                .is_some_and(|own| own.iter().all(|&(term, value)| self.value(Wire { instance, term }) == value))
+            {
                 self.instances[instance].rests_on = inputs;
                 continue;
             }
-            (0..self.states[instance].len()).for_each(|state| self.find_updates(instance, state, !keeps_past, &mut updates));
+            (0..self.states[instance].len())
+                .for_each(|state| self.find_updates(instance, state, !keeps_past, &mut updates));
             awake.push(instance);
         }
         for instance in awake {
@@ -215,7 +221,9 @@ impl<'a> Ternary<'a> {
                 Some(holds) => {
                     self.find_writes(wire(if holds == 1 { then } else { otherwise }), state, is_certain, seen, updates)
                 }
-                None => [then, otherwise].into_iter().for_each(|arm| self.find_writes(wire(arm), state, false, seen, updates)),
+                None => [then, otherwise]
+                    .into_iter()
+                    .for_each(|arm| self.find_writes(wire(arm), state, false, seen, updates)),
             },
             (Op::Write, &[before, index, word]) => {
                 self.find_writes(wire(before), state, is_certain, seen, updates);
@@ -264,12 +272,15 @@ impl<'a> Ternary<'a> {
             (Leaf::Undefined, _) => return Trits::UNKNOWN,
             (Leaf::State(state), _) => {
                 let (value, earlier) = (self.states[instance][state].value, self.spans_edge.then_some(&self.past));
-                return earlier.and_then(|past| past.registers.get(&(instance, state))).map_or(value, |own| own.join(value));
+                return earlier
+                    .and_then(|past| past.registers.get(&(instance, state)))
+                    .map_or(value, |own| own.join(value));
             }
             (Leaf::Input, Some(driver)) => recurse(|| self.value(driver)),
             (Leaf::Input, None) if instance == TOP => {
                 let unset = if self.is_concrete { Trits::new(width, 0) } else { Trits::UNKNOWN };
-                let [now, earlier] = [&self.inputs, &self.past.inputs].map(|own| own.get(&term).copied().unwrap_or(unset));
+                let [now, earlier] =
+                    [&self.inputs, &self.past.inputs].map(|own| own.get(&term).copied().unwrap_or(unset));
                 if self.spans_edge { now.join(earlier) } else { now }
             }
             (Leaf::Input, None) => Trits::UNKNOWN,
@@ -306,7 +317,9 @@ impl<'a> Ternary<'a> {
                 let operands = [operands[0], operands[operands.len() - 1]].map(of);
                 let widths = operands.map(|operand| self.node(operand).width);
                 match widths.iter().all(|&width| width <= 64) {
-                    true => Trits::apply(op, self.node(wire).width, widths, operands.map(|operand| self.value(operand))),
+                    true => {
+                        Trits::apply(op, self.node(wire).width, widths, operands.map(|operand| self.value(operand)))
+                    }
                     false => Trits::UNKNOWN,
                 }
             }

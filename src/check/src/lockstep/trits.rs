@@ -62,7 +62,8 @@ mod tests {
         let words = || iproduct!(0..8, 0..8).map(|(value, known)| Trits { value: value & known, known });
         let is_among = |number: u64, trits: Trits| number & trits.known == trits.value;
         let of_words = [Op::Not, Op::And, Op::Or, Op::Xor, Op::Add, Op::Shl].map(|op| (op, 3));
-        let others = [(Op::Concat, 6), (Op::Extract { low: 1 }, 2), (Op::Zext, 5), (Op::Sext, 5), (Op::Eq, 1), (Op::Ult, 1)];
+        let others =
+            [(Op::Concat, 6), (Op::Extract { low: 1 }, 2), (Op::Zext, 5), (Op::Sext, 5), (Op::Eq, 1), (Op::Ult, 1)];
         for ((op, width), a, b) in iproduct!(of_words.into_iter().chain(others), words(), words()) {
             let result = Trits::apply(op, width, [3, 3], [a, b]);
             for (x, y) in iproduct!(0..8, 0..8).filter(|&(x, y)| is_among(x, a) && is_among(y, b)) {

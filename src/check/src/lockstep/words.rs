@@ -27,9 +27,15 @@ pub(super) struct FunctionId(u32);
 /// What a word stands for that is not computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Free {
-    Element { array: usize, position: Int },
+    Element {
+        array: usize,
+        position: Int,
+    },
     /// What an input of the hardware carries in a cycle in which the host sends nothing.
-    Idle { input: usize, cycle: Int },
+    Idle {
+        input: usize,
+        cycle: Int,
+    },
     /// What the hardware holds from before it ran.
     Leftover,
     /// What the design leaves open.
@@ -119,7 +125,11 @@ impl Words {
             return self.add(Node::Applied(function, first));
         }
         let tape = &mut self.functions[function.0 as usize].1;
-        operands.iter().filter_map(|operand| operand.number()).enumerate().for_each(|(pin, number)| tape.set(pin, number));
+        operands
+            .iter()
+            .filter_map(|operand| operand.number())
+            .enumerate()
+            .for_each(|(pin, number)| tape.set(pin, number));
         tape.run();
         Value::Number(tape.get(0))
     }

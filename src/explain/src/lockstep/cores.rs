@@ -1,6 +1,8 @@
 //! Which signal of a core to blame for a wrong word. There is no right Verilog to compare with, so these are guesses
 //! from the values of one run.
 
+use std::cmp::Reverse;
+
 use cgra_tv_check::lockstep::Folded;
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::netlist::{Cell, Function, Memory, Sequence, Source};
@@ -43,7 +45,8 @@ pub(super) fn in_logic(
         let is_wrong = |own: &Term| {
             let is_wiring = matches!(t.op(term), Op::Concat | Op::Extract { .. } | Op::Zext | Op::Sext);
             let is_computed = t.op(*own).arity() > 0 && t.op(*own) != Op::Read && t.width(*own) >= cell.width;
-            is_computed && value(*own).is_some_and(|word| !right.contains(&word) || is_wiring && Some(word) == value(term))
+            is_computed
+                && value(*own).is_some_and(|word| !right.contains(&word) || is_wiring && Some(word) == value(term))
         };
         t.node(term).operands().iter().copied().find(is_wrong)
     };
@@ -97,13 +100,18 @@ impl Controller<'_> {
                 let seen = firings.iter().filter_map(|&(cycle, address)| {
                     Some((cycle, record.signal(term, cycle)? & low_bits, address & low_bits))
                 });
-                let is_only_offset = seen.clone().map(|(_, own, address)| own.wrapping_sub(address) & low_bits).all_equal();
+                let is_only_offset =
+                    seen.clone().map(|(_, own, address)| own.wrapping_sub(address) & low_bits).all_equal();
                 let (cycle, arrived, address) = seen.clone().find(|(_, own, address)| own != address)?;
                 let complaint = format!("{} is at the address {address}", self.name);
-                stepping.push((is_only_offset, width, Suspect { term, cycle, arrived, complaint }));
+                stepping.push((
+                    is_only_offset,
+                    (width, Reverse(steps.len())),
+                    Suspect { term, cycle, arrived, complaint },
+                ));
             }
         }
-        let nearest = stepping.into_iter().min_by_key(|(is_only_offset, width, own)| (!is_only_offset, *width, -own.cycle));
+        let nearest = stepping.into_iter().min_by_key(|(is_only_offset, distance, _)| (!is_only_offset, *distance));
         nearest.map(|(is_only_offset, _, suspect)| (is_only_offset, suspect))
     }
 }

@@ -43,10 +43,12 @@ struct Inquiry<'a> {
 
 /// `paths` are those of the route, if there is one.
 pub fn refutation(pair: Pair, configured: &mut Configured, failure: &Failure, paths: &[Path]) -> Result<Verdict> {
-    let hops = paths.iter().flat_map(|path| &path.hops).filter_map(|hop| wire_of(pair.hierarchy, hop)).unique().collect_vec();
+    let hops =
+        paths.iter().flat_map(|path| &path.hops).filter_map(|hop| wire_of(pair.hierarchy, hop)).unique().collect_vec();
     let inquiry = Inquiry { pair, folded: configured.fold(pair.outputs()?.into_iter().chain(hops.clone())), failure };
     let Inquiry { folded, .. } = &inquiry;
-    let record = &Record::of(pair, folded, failure, hops.iter().map(|hop| folded.copies[hop]).collect(), 0..inquiry.end())?;
+    let record =
+        &Record::of(pair, folded, failure, hops.iter().map(|hop| folded.copies[hop]).collect(), 0..inquiry.end())?;
     let parting = Walk { pair, paths, folded, record, seen: Default::default() }.parting(failure);
 
     let mut element = inquiry.wrong_element();
@@ -82,6 +84,24 @@ fn signals(hierarchy: &Hierarchy, instance: usize) -> impl Iterator<Item = Named
     hierarchy.module_of(instance).signals.iter().map(move |(path, signal)| Named { instance, path, signal })
 }
 
+/// The wire of `parting`, by the name that it has in the module that drives it.
+fn driver_of<'a>(hierarchy: &'a Hierarchy, Parting { wire, hop, cell, .. }: &Parting) -> Option<Named<'a>> {
+    // An input of a tile is the top level's doing.
+    if let Some((_, driver)) = hierarchy.instances[wire.instance].drivers.iter().find(|(input, _)| *input == wire.term)
+    {
+        return signals(hierarchy, TOP).find(|own| own.signal.term == driver.term);
+    }
+    let names = signals(hierarchy, wire.instance).filter(|own| own.signal.term == wire.term).collect_vec();
+    let child = |own: &Named<'a>| own.path.split('.').next().unwrap_or_default();
+    let inner = names.iter().find(|own| own.depth() > 1).map(child);
+    // A bit has no inner name. Garnet calls a box `SB_...` or `CB_<its pin>`, and a core otherwise.
+    let is_likely = |own: &Named<'a>| match cell {
+        Some(_) => !child(own).starts_with("SB_") && !child(own).starts_with("CB_"),
+        None => child(own).contains(&hop.port) || hop.port.starts_with("SB_") && own.path.ends_with(&hop.port),
+    };
+    names.iter().copied().max_by_key(|own| (own.depth() == 1, Some(child(own)) == inner, is_likely(own)))
+}
+
 impl<'a> Inquiry<'a> {
     /// The hardware's cycle after the wrong output.
     fn end(&self) -> Int {
@@ -91,7 +111,9 @@ impl<'a> Inquiry<'a> {
     fn wrong_element(&self) -> WrongElement {
         let (Pair { netlist, host, hierarchy }, failure) = (self.pair, self.failure);
         let pixel = match failure.output {
-            Output::Word { output, position } if let Role::Output(port) = &netlist.cells[host.outputs[output].0].role => {
+            Output::Word { output, position }
+                if let Role::Output(port) = &netlist.cells[host.outputs[output].0].role =>
+            {
                 netlist.arrays[port.transfer().array].show(position)
             }
             output => self.pair.port(output).into(),
@@ -120,29 +142,19 @@ impl<'a> Inquiry<'a> {
     /// The signal at which the word first goes wrong, and the rest of a sentence about it.
     fn blame(&self, parting: Option<&Parting>) -> Result<Option<(Named<'a>, String)>> {
         let Pair { netlist, hierarchy, host } = self.pair;
-        let Some(parting @ Parting { wire, cycle, expected, arrived, hop, .. }) = parting else {
+        let Some(parting @ Parting { wire, cycle, expected, arrived, .. }) = parting else {
             // Without a route, the top level is one core.
             let read = netlist.cells.position(|cell| matches!(cell.role, Role::Read { .. }));
             let core = read.filter(|_| hierarchy.instances.len() == 1);
             return core.map_or(Ok(None), |cell| self.in_core(TOP, (cell, 0), host.output_cycle, None));
         };
         let lag = host.output_cycle - 1;
-        if let Some(inner) = parting.cell.map(|cell| self.in_core(wire.instance, cell, lag, Some(parting))).transpose()?.flatten() {
+        if let Some(inner) =
+            parting.cell.map(|cell| self.in_core(wire.instance, cell, lag, Some(parting))).transpose()?.flatten()
+        {
             return Ok(Some(inner));
         }
-        let module = hierarchy.module_of(wire.instance);
-        let aliases = || signals(hierarchy, wire.instance).filter(|own| own.signal.term == wire.term);
-        let named = if module.terms.is_variable(wire.term) && !module.states.iter().any(|own| own.variable == wire.term) {
-            // An input of a tile is the top level's doing.
-            let driver = hierarchy.instances[wire.instance].drivers.iter().find(|(input, _)| *input == wire.term);
-            signals(hierarchy, TOP).find(|own| driver.is_some_and(|(_, driver)| driver.term == own.signal.term))
-        } else {
-            // The child that drives it is where the deepest of its names is. A core's pin is the last resort.
-            let child = aliases().max_by_key(Named::depth).filter(|own| own.depth() > 1).and_then(|own| own.path.split('.').next());
-            let is_sink = |own: &Named| parting.cell.is_none() && !own.path.split('.').next().is_some_and(|own| own.contains(&hop.port)) && !hop.port.starts_with("SB");
-            let rank = |own: &Named| (own.depth() == 1, own.path.split('.').next() == child, own.path.contains(&hop.port), !is_sink(own), !own.path.starts_with("SB") == parting.cell.is_some());
-            aliases().max_by_key(rank)
-        };
+        let (module, named) = (hierarchy.module_of(wire.instance), driver_of(hierarchy, parting));
         let [arrived, expected] = [arrived, expected].map(|&value| shown(module.terms.width(wire.term), value));
         Ok(named.map(|named| (named, format!("is {arrived} in cycle {cycle}, but should be {expected}"))))
     }
@@ -175,7 +187,8 @@ impl<'a> Inquiry<'a> {
             }
             (&Role::Read { memory, .. }, _) => {
                 let registers = folded.states.iter().filter(|own| own.instance == instance).map(|own| own.variable);
-                let registers = registers.filter(|own| names.contains_key(own)).map(|own| (own, t.width(own))).collect_vec();
+                let registers =
+                    registers.filter(|own| names.contains_key(own)).map(|own| (own, t.width(own))).collect_vec();
                 let watched = registers.iter().map(|(term, _)| *term).collect();
                 let record = &Record::of(*pair, folded, failure, watched, 0..self.end() + LOOK_AHEAD)?;
                 cores::in_memory(&pair.netlist.memories[memory], &registers, record, lag)
@@ -190,14 +203,25 @@ impl<'a> Inquiry<'a> {
     /// The ports of the top level, and those of `tile` and its children, as far as the outputs depend on them.
     fn waveform(&self, tile: Option<usize>) -> Result<String> {
         let (hierarchy, t) = (self.pair.hierarchy, &self.folded.terms);
-        let is_port = |own: &Named| [&hierarchy.top().inputs, &hierarchy.top().outputs].iter().any(|ports| ports.contains_key(own.path));
+        let is_port = |own: &Named| {
+            [&hierarchy.top().inputs, &hierarchy.top().outputs].iter().any(|ports| ports.contains_key(own.path))
+        };
         let of_tile = tile.into_iter().flat_map(|tile| signals(hierarchy, tile)).filter(|own| own.depth() <= 1);
         let watched = signals(hierarchy, TOP).filter(is_port).chain(of_tile).filter_map(|own| {
             let copy = *self.folded.copies.get(&Wire { instance: own.instance, term: own.signal.term })?;
-            Some((Trace { path: format!("{}.{}", hierarchy.top().name, own.full_name(hierarchy)), width: t.width(copy) }, copy))
+            Some((
+                Trace { path: format!("{}.{}", hierarchy.top().name, own.full_name(hierarchy)), width: t.width(copy) },
+                copy,
+            ))
         });
         let (traces, terms): (Vec<Trace>, Vec<Term>) = watched.unzip();
-        let record = Record::of(self.pair, &self.folded, self.failure, terms.iter().copied().collect(), self.end() - WINDOW..self.end())?;
+        let record = Record::of(
+            self.pair,
+            &self.folded,
+            self.failure,
+            terms.iter().copied().collect(),
+            self.end() - WINDOW..self.end(),
+        )?;
         let row = |cycle| (cycle, terms.iter().map(|&term| record.signal(term, cycle)).collect());
         Ok(vcd::text(&traces, record.cycles.clone().map(row)))
     }

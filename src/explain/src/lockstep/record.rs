@@ -26,7 +26,13 @@ pub(super) struct Record {
 
 impl Record {
     /// `terms` have at most 64 bits.
-    pub fn of(pair: Pair, folded: &Folded, failure: &Failure, terms: IndexSet<Term>, cycles: Range<Int>) -> Result<Self> {
+    pub fn of(
+        pair: Pair,
+        folded: &Folded,
+        failure: &Failure,
+        terms: IndexSet<Term>,
+        cycles: Range<Int>,
+    ) -> Result<Self> {
         let (value, watched) = (|free| failure.inputs.value(free), terms.iter().copied().collect_vec());
         let mut run = Run::new(pair, folded, &failure.start, &watched, Stimulus::Concrete(&value))?;
         let room = MAX_VALUES / (terms.len() + pair.netlist.cells.len()).max(1);

@@ -38,7 +38,8 @@ pub(super) fn wire_of(hierarchy: &Hierarchy, hop: &Hop) -> Option<Wire> {
     // A switch box has a port for each output of a core, and that is the same wire.
     let of_child = || signals.iter().find(|(path, _)| path.split_once('.').is_some_and(|(_, port)| port == hop.port));
     let signal = signals.get(&hop.port).or_else(|| Some(of_child()?.1))?;
-    Some(Wire { instance, term: signal.term }).filter(|wire| hierarchy.module_of(instance).terms.node(wire.term).is_narrow())
+    Some(Wire { instance, term: signal.term })
+        .filter(|wire| hierarchy.module_of(instance).terms.node(wire.term).is_narrow())
 }
 
 impl<'a> Walk<'a, '_> {
@@ -61,9 +62,13 @@ impl<'a> Walk<'a, '_> {
     fn before(&mut self, user: CellId, link: Link, cycle: Int) -> Option<Parting<'a>> {
         let [user, driver] = [user, link.cell].map(|cell| &self.pair.netlist.cells[cell].label.text);
         let leads_there = |path: &&Path| {
-            path.from == *driver && user.strip_prefix(&path.to).is_some_and(|pin| pin.is_empty() || pin.starts_with('.'))
+            path.from == *driver
+                && user.strip_prefix(&path.to).is_some_and(|pin| pin.is_empty() || pin.starts_with('.'))
         };
-        self.paths.iter().filter(leads_there).find_map(|path| recurse(|| self.along(path, link.cell, cycle - link.delay)))
+        self.paths
+            .iter()
+            .filter(leads_there)
+            .find_map(|path| recurse(|| self.along(path, link.cell, cycle - link.delay)))
     }
 
     /// The parting of what `driver` shows in the design's `cycle`, if that is wrong at the end of `path`.
@@ -73,7 +78,8 @@ impl<'a> Walk<'a, '_> {
         let is_table = matches!(&netlist.cells[driver].role,
             Role::Logic(own) if own.terms.cone([own.result]).iter().any(|&term| matches!(own.terms.op(term), Op::Lookup(_))));
         let wrong = |hop: &'a Hop| {
-            let (wire, at) = (wire_of(hierarchy, hop)?, cycle + Int::from(is_table) + hop.registers + host.output_cycle - 1);
+            let (wire, at) =
+                (wire_of(hierarchy, hop)?, cycle + Int::from(is_table) + hop.registers + host.output_cycle - 1);
             let arrived = self.record.signal(*self.folded.copies.get(&wire)?, at).filter(|&word| word != expected)?;
             Some(Parting { hop, wire, cell: None, cycle: at, expected, arrived })
         };
@@ -85,7 +91,8 @@ impl<'a> Walk<'a, '_> {
     /// The parting of an operand of `cell`, which is wrong in the design's `cycle`.
     fn within(&mut self, cell: CellId, cycle: Int) -> Option<Parting<'a>> {
         let netlist = self.pair.netlist;
-        let mut taken: Vec<(Link, Int)> = netlist.cells[cell].links.iter().flatten().map(|&link| (link, cycle)).collect();
+        let mut taken: Vec<(Link, Int)> =
+            netlist.cells[cell].links.iter().flatten().map(|&link| (link, cycle)).collect();
         if let Role::Read { memory, .. } = netlist.cells[cell].role {
             let memory = &netlist.memories[memory];
             for write in memory.banks.iter().flat_map(|bank| &bank.writes) {

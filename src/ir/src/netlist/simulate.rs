@@ -112,7 +112,8 @@ impl ScheduledNetlist {
         let mut ports = self.cells.indices().filter_map(|cell| self.port(cell)).collect_vec();
         let outputs = self.outputs().map(|(cell, port)| (cell, port.transfer())).collect_vec();
         let mut host = outputs.iter().map(|(_, transfer)| Counter::new(&transfer.sequence)).collect_vec();
-        let mut memories: IndexVec<MemoryId, _> = self.memories.iter().map(|memory| Contents::new(memory, || 0)).collect();
+        let mut memories: IndexVec<MemoryId, _> =
+            self.memories.iter().map(|memory| Contents::new(memory, || 0)).collect();
         let mut fires = index_vec![false; cells];
         for cycle in 0..cycles {
             history.cycle = cycle as usize;

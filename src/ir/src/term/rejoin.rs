@@ -126,7 +126,8 @@ mod tests {
         let t = &Terms::default();
         let (mut rejoiner, [old, new], enable) = (Rejoiner::new(t), [t.variable(8), t.variable(8)], t.variable(1));
         let mask = t.ite(enable, t.ones(8), t.number(8, 0));
-        let bits: Vec<Term> = (0..8).map(|at| t.ite(rejoiner.slice(mask, at, 1), t.bit(new, at), t.bit(old, at))).collect();
+        let bits: Vec<Term> =
+            (0..8).map(|at| t.ite(rejoiner.slice(mask, at, 1), t.bit(new, at), t.bit(old, at))).collect();
         let word = t.node(rejoiner.join(&bits));
         assert_eq!((word.op, &word.operands()[1..]), (Op::Ite, &[new, old][..]));
     }
@@ -138,7 +139,8 @@ mod tests {
         let (mut rejoiner, [a, b], c) = (Rejoiner::new(t), [t.variable(3), t.variable(3)], t.variable(1));
         let mask = t.ite(c, t.number(3, 5), t.number(3, 3));
         let choices = [t.ite(c, a, b), t.ite(t.not(c), a, b), mask, t.not(mask), t.and(mask, t.number(3, 6))];
-        let parts = [t.bit(a, 0), t.bit(a, 1), t.slice(a, 1, 2), t.bit(b, 2), t.sext(a, 5), t.zext(b, 4), t.number(2, 0)];
+        let parts =
+            [t.bit(a, 0), t.bit(a, 1), t.slice(a, 1, 2), t.bit(b, 2), t.sext(a, 5), t.zext(b, 4), t.number(2, 0)];
         let words: Vec<Term> = choices.into_iter().chain(parts).collect();
         let mut pairs = Vec::new();
         for (&high, &middle, &low) in itertools::iproduct!(&words, &words, &words) {

@@ -37,7 +37,9 @@ impl<'de> Deserialize<'de> for Terms {
         let constants = wide_constants.iter().map(|(width, digits)| Bits::parse(*width, digits, 16));
         Ok(Self(RefCell::new(Store {
             nodes: nodes.into_iter().map(node).collect(),
-            wide_constants: constants.collect::<Option<_>>().ok_or_else(|| D::Error::custom("a constant is garbled"))?,
+            wide_constants: constants
+                .collect::<Option<_>>()
+                .ok_or_else(|| D::Error::custom("a constant is garbled"))?,
             tables: tables.into_iter().collect(),
             variable_count,
         })))

@@ -25,7 +25,10 @@ impl Bitstream {
         text.refuse_if_empty()?;
         let write = |line: &str| match line.split_whitespace().map(hexadecimal).collect_tuple() {
             Some((Some(address), Some(data))) => Ok(Write { address, data }),
-            _ => Err(Error::bad_input(&text.place_of(line), "expected an address and a word, each of 32 bits in hexadecimal")),
+            _ => Err(Error::bad_input(
+                &text.place_of(line),
+                "expected an address and a word, each of 32 bits in hexadecimal",
+            )),
         };
         let lines = text.contents().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
         let writes: Vec<Write> = lines.take(MAX_WRITES + 1).map(write).try_collect()?;

@@ -131,12 +131,20 @@ impl Core {
 
     /// Our model of the core by its schedule, and a host that gives it its registers.
     pub fn model(&self) -> Result<(ScheduledNetlist, Host)> {
-        let buses = if self.entry.core == Kind::MemCore { &["config", "config_1", "config_2"][..] } else { &["config", "config_1"] };
+        let buses = if self.entry.core == Kind::MemCore {
+            &["config", "config_1", "config_2"][..]
+        } else {
+            &["config", "config_1"]
+        };
         // A core joins the addresses and the words of its buses by an OR.
         let idle = buses.iter().cartesian_product(["config_addr", "config_data", "read", "write"]);
-        let idle = idle.map(|(bus, port)| format!("{bus}_{port}")).chain((1..buses.len()).map(|bus| format!("config_en_{}", bus - 1)));
-        let running = idle.chain(["reset", "stall", "flush", "flush_core"].map(String::from)).map(|port| (port, 0)).collect();
-        let (setup, inputs, outputs, valids) = (setup(self.writes.clone(), "flush_core"), Vec::new(), Vec::new(), Vec::new());
+        let idle = idle
+            .map(|(bus, port)| format!("{bus}_{port}"))
+            .chain((1..buses.len()).map(|bus| format!("config_en_{}", bus - 1)));
+        let running =
+            idle.chain(["reset", "stall", "flush", "flush_core"].map(String::from)).map(|port| (port, 0)).collect();
+        let (setup, inputs, outputs, valids) =
+            (setup(self.writes.clone(), "flush_core"), Vec::new(), Vec::new(), Vec::new());
         let host = Host { running, setup, inputs, outputs, valids, input_cycle: 0, output_cycle: 0 };
         let netlist = ScheduledNetlist { place: self.label.place.clone(), word_bits: WORD_BITS, ..Default::default() };
         let mut bench = Bench { draft: Draft { netlist, has_moved_copies: false }, host, label: &self.label };
@@ -151,11 +159,13 @@ impl Core {
     fn table(&self, bench: &mut Bench, words: &Value) -> Result<()> {
         lake::require_known(&self.entry.metadata.config, &[], &["mode", "init"], &self.label)?;
         let words = Vec::<i32>::deserialize(words).ok().filter(|words| words.len() <= SRAM_WORDS);
-        let problem = || Error::bad_input(&self.label.place, format!("a table is a list of at most {SRAM_WORDS} words"));
+        let problem =
+            || Error::bad_input(&self.label.place, format!("a table is a list of at most {SRAM_WORDS} words"));
         let mut words = words.ok_or_else(problem)?.into_iter().map(|word| Some((word as u16).into())).collect_vec();
         words.resize(SRAM_WORDS, Some(0));
         let fills = words.iter().flatten().enumerate().map(|(address, &word)| {
-            let (window, row) = (address / ROW_WORDS as usize / WINDOW_ROWS, address / ROW_WORDS as usize % WINDOW_ROWS);
+            let (window, row) =
+                (address / ROW_WORDS as usize / WINDOW_ROWS, address / ROW_WORDS as usize % WINDOW_ROWS);
             let enable = (format!("config_en_{window}"), 1);
             write(&format!("config_{}", window + 1), row as u64, word).into_iter().chain([enable]).collect()
         });
@@ -170,12 +180,17 @@ impl Core {
 
     fn buffer(&self, bench: &mut Bench) -> Result<()> {
         let (config, label, is_pond) = (&self.entry.metadata.config, &self.label, self.entry.core == Kind::PondCore);
-        lake::require_settings(if is_pond { TileKind::Pond } else { TileKind::Memory { is_amber: false } }, config, label)?;
+        lake::require_settings(
+            if is_pond { TileKind::Pond } else { TileKind::Memory { is_amber: false } },
+            config,
+            label,
+        )?;
         if let Some(settings) = config.get("stencil_valid").filter(|_| !is_pond) {
             let pulses = bench.draft.controller("stencil_valid", settings, Address::None, label)?;
             bench.host.valids.push((pulses, "MEM_output_width_1_num_2".into()));
         }
-        let mut memory = if is_pond { bench.draft.pond(config, label)? } else { bench.draft.lake(config, true, label)? };
+        let mut memory =
+            if is_pond { bench.draft.pond(config, label)? } else { bench.draft.lake(config, true, label)? };
         if memory.reads.is_empty() {
             return Ok(());
         } else if !is_pond {
@@ -185,13 +200,15 @@ impl Core {
         let port = |direction: &str, number: usize| format!("{unit}_{direction}_width_16_num_{number}");
         let frame = every_cycle(memory.reads.iter().map(|read| read.sequence.cycles().high + 1).max().unwrap_or(1));
         let writes = memory.banks.iter().flat_map(|bank| &bank.writes);
-        let pins = writes.filter_map(|write| if let Source::Pin(pin) = write.source { Some(pin + 1) } else { None }).max();
+        let pins =
+            writes.filter_map(|write| if let Source::Pin(pin) = write.source { Some(pin + 1) } else { None }).max();
         memory.inputs = (0..pins.unwrap_or(0)).map(|pin| bench.input(port("input", first_pin + pin), &frame)).collect();
         for (position, read) in memory.reads.iter().enumerate() {
             let number = usize::from(read.name.ends_with('1'));
             let chained = config.get("chain_en").map(|_| bench.input(port("input", number), &frame));
             let role = Role::Read { memory: bench.draft.netlist.memories.next_idx(), port: position };
-            let (word, cycles) = (bench.cell(role, vec![chained]), if chained.is_some() { &frame } else { &read.sequence });
+            let (word, cycles) =
+                (bench.cell(role, vec![chained]), if chained.is_some() { &frame } else { &read.sequence });
             bench.output(port("output", number), cycles, Link::to(word, 0));
         }
         bench.draft.netlist.memories.push(memory);

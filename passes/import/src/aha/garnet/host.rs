@@ -28,7 +28,8 @@ pub(super) fn setup(writes: impl IntoIterator<Item = Settings>, flush: &str) -> 
     let (stalled, flushed) = (setting("stall", u64::MAX), setting(flush, u64::MAX));
     let held = |settings: Settings, cycles| std::iter::repeat_n(settings, cycles);
     let loading = writes.into_iter().chain(held(Vec::new(), BUS_CYCLES));
-    let before = held(vec![setting("reset", 1)], BUS_CYCLES).chain(loading).chain(held(vec![flushed.clone()], FLUSH_CYCLES));
+    let before =
+        held(vec![setting("reset", 1)], BUS_CYCLES).chain(loading).chain(held(vec![flushed.clone()], FLUSH_CYCLES));
     let before = before.map(|settings| settings.into_iter().chain([stalled.clone()]).collect());
     before.chain(held(vec![flushed], FLUSH_CYCLES)).collect()
 }
@@ -41,10 +42,13 @@ fn coordinates(Tile { x, y }: Tile) -> String {
 pub fn host(array: &Module, bitstream: &Bitstream, netlist: &ScheduledNetlist, routing: &Routing) -> Result<Host> {
     let refuse = |problem: &str| Error::unmodelled(&netlist.place, problem);
     if routing.paths.iter().any(|path| path.hops.first().is_some_and(|pin| pin.port == "io2f_1")) {
-        return Err(refuse("a bit that enters through an IO tile, such as a routed reset, has no model on the Verilog"));
+        return Err(refuse(
+            "a bit that enters through an IO tile, such as a routed reset, has no model on the Verilog",
+        ));
     }
     let columns = (0..).take_while(|column| array.inputs.contains_key(&format!("config_{column}_write"))).count();
-    let idle = (0..columns).cartesian_product(["read", "write"]).map(|(column, port)| format!("config_{column}_{port}"));
+    let idle =
+        (0..columns).cartesian_product(["read", "write"]).map(|(column, port)| format!("config_{column}_{port}"));
     let running = idle.chain(["reset", "stall", "flush"].map(String::from)).map(|port| (port, 0)).collect();
     if columns == 0 {
         return Err(refuse(&format!("{} has no bus for each column, such as config_0_write", array.name)));
@@ -63,7 +67,8 @@ pub fn host(array: &Module, bitstream: &Bitstream, netlist: &ScheduledNetlist, r
     };
     let inputs = netlist.inputs().map(|(cell, stream)| Ok((cell, port("glb2io", WORD_BITS, stream)?)));
     let outputs = netlist.outputs().map(|(cell, stream)| Ok((cell, port("io2glb", WORD_BITS, stream)?)));
-    let valids = netlist.outputs().map(|(_, stream)| Ok((stream.transfer().sequence.clone(), port("io2glb", 1, stream)?)));
+    let valids =
+        netlist.outputs().map(|(_, stream)| Ok((stream.transfer().sequence.clone(), port("io2glb", 1, stream)?)));
     // The flush and each direction of an IO tile pass one register. In a tall array, the flush passes more.
     let input_cycle = routing.flush_delay.unwrap_or(0);
     Ok(Host {
@@ -99,7 +104,8 @@ pub fn is_as_scheduled(text: &Text, top: &Top, routing: &Routing) -> Result<bool
     let meta: Value = text.json(text.contents())?;
     let arrays = ["inputs", "outputs"].into_iter().filter_map(|kind| meta["IOs"][kind].as_array()).flatten();
     let entries = arrays.filter_map(|array| array["io_tiles"].as_array()).flatten().collect_vec();
-    let tiles = top.tiles().into_iter().filter(|(_, tile)| tile.kind == TileKind::Io { width: WORD_BITS }).collect_vec();
+    let tiles =
+        top.tiles().into_iter().filter(|(_, tile)| tile.kind == TileKind::Io { width: WORD_BITS }).collect_vec();
     Ok(entries.len() == tiles.len()
         && tiles.iter().all(|&(name, tile)| {
             let Some(entry) = entries.iter().find(|entry| entry["name"] == name) else { return false };
@@ -109,7 +115,8 @@ pub fn is_as_scheduled(text: &Text, top: &Top, routing: &Routing) -> Result<bool
             if let Some(start) = schedule.get_mut("cycle_starting_addr").filter(|_| mode == "VALID") {
                 *start = entry["addr"]["cycle_starting_addr"].clone();
             }
-            let is_placed = routing.tiles.get(name).is_some_and(|tile| entry["x_pos"] == tile.x && entry["y_pos"] == tile.y);
+            let is_placed =
+                routing.tiles.get(name).is_some_and(|tile| entry["x_pos"] == tile.x && entry["y_pos"] == tile.y);
             is_placed && entry["mode"] == mode && entry["addr"] == schedule
         }))
 }

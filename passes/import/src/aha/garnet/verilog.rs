@@ -46,7 +46,8 @@ impl Verilog {
             let sources = verilog.sources(ARRAY)?;
             let (outline, count) = (sources.outline(), verilog.paths.len());
             let is_wanted = |name: &str| !FLOAT_UNITS.contains(&name) && outline.lacks(name);
-            let wanted = others.extract_if(.., |path| is_wanted(&path.file_stem().unwrap_or_default().to_string_lossy()));
+            let wanted =
+                others.extract_if(.., |path| is_wanted(&path.file_stem().unwrap_or_default().to_string_lossy()));
             verilog.paths.extend(wanted);
             if verilog.paths.len() == count {
                 break;

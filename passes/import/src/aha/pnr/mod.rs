@@ -11,8 +11,8 @@ mod topology;
 pub use blocks::{Packed, Pin, Placement};
 pub use connections::PortNames;
 pub use graph::Graph;
-pub use node::{Kind, Node};
 pub(crate) use node::SIDES;
+pub use node::{Kind, Node};
 pub use route::Route;
 pub use structure::{Routed, prove_route};
 

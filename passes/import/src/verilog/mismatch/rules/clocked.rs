@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Graph, gates};
+use super::{Direction, Entered, Graph, gates};
 use crate::verilog::mismatch::diagnostic::Result;
 use crate::verilog::mismatch::model::{Id, Process, SignalKind, Step, all_steps};
 use crate::verilog::mismatch::syntax::tree::{Binary, Edge, Trigger, Unary};
@@ -93,9 +93,10 @@ fn level_tested(condition: &Term, truth: bool) -> Option<((Id, Range<u64>), bool
 
 /// Follows each control back through wires and inverters, and gives the inputs of the design that are clocks.
 /// Logic other than a clock gate can glitch, and a procedure can deliver the edge after the data has changed.
-fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<(Id, Range<u64>)>> {
+fn clock_inputs(graph: &Graph, controls: Vec<(Term, Control)>) -> Result<Vec<(Id, Range<u64>)>> {
     let (mut inputs, mut seen) = (Vec::new(), FxHashSet::default());
-    while let Some((term, control)) = pending.pop() {
+    let mut pending = controls.into_iter().map(|(term, control)| (term, control, Entered::default())).collect_vec();
+    while let Some((term, control, entered)) = pending.pop() {
         graph.budget.spend(term.span)?;
         let what = if control == Control::Clock { "a clock" } else { "an asynchronous reset" };
         let derived = |span: crate::verilog::mismatch::diagnostic::Span| {
@@ -113,24 +114,24 @@ fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<
             }
             (Node::Constant(_), _) => continue,
             (Node::Unary(Unary::Not | Unary::LogicalNot, operand), _) if operand.width == 1 => {
-                pending.push((operand.clone(), control.inverted()));
+                pending.push((operand.clone(), control.inverted(), entered));
                 continue;
             }
             (Node::Unary(_, operand) | Node::Resize(operand), _) if operand.width == 1 => {
-                pending.push((operand.clone(), control));
+                pending.push((operand.clone(), control, entered));
                 continue;
             }
             _ if control == Control::Clock && gates::is_gate(&term) => {
                 for condition in gates::check(graph, &term)? {
                     let tested = level_tested(condition, true).ok_or_else(|| derived(condition.span))?;
                     let read = condition.subterms().find(|part| part.as_read().as_ref() == Some(&tested.0));
-                    pending.extend(read.map(|read| (read.clone(), control)));
+                    pending.extend(read.map(|read| (read.clone(), control, Entered::default())));
                 }
                 continue;
             }
             _ => return Err(derived(term.span)),
         };
-        if !seen.insert((signal, bits.start, control)) {
+        if !seen.insert((signal, bits.start, control, entered.clone())) {
             continue;
         } else if control == Control::Clock
             && graph.model.signals[&signal].kind == (SignalKind::Input { is_of_top: true })
@@ -139,10 +140,11 @@ fn clock_inputs(graph: &Graph, mut pending: Vec<(Term, Control)>) -> Result<Vec<
         }
         for (writer, write) in graph.writers_of(signal, &bits) {
             let process = &graph.model.processes[writer];
+            let Some(entered) = entered.through(process, Direction::Backward) else { continue };
             match process.as_assignment().filter(|(target, _)| target.as_read().is_some()) {
-                Some((_, value)) => pending.push((bit_of(value, bits.start - write.bits.start), control)),
+                Some((_, value)) => pending.push((bit_of(value, bits.start - write.bits.start), control, entered)),
                 None if process.is_initial() => {
-                    pending.extend(first_value(process, signal, bits.start).map(|bit| (bit, control)))
+                    pending.extend(first_value(process, signal, bits.start).map(|bit| (bit, control, entered)))
                 }
                 None if control != Control::Clock && process.is_clocked() && !write.is_blocking => {}
                 None => return Err(derived(write.span)),

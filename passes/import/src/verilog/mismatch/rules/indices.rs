@@ -141,9 +141,7 @@ fn agreed_indices(select: &Select, is_written: bool, design: &Design, may_be_mem
     let any = Interval { low: i32::MIN.into(), high: if is_single { u32::MAX.into() } else { i32::MAX.into() } };
     match layout {
         _ if index.value().is_some() && is_written => declared,
-        Layout::Memory | Layout::Word | Layout::Nested
-            if design.front_end == FrontEnd::ReadSlang && may_be_memory =>
-        {
+        Layout::Memory | Layout::Word | Layout::Nested if design.front_end == FrontEnd::ReadSlang && may_be_memory => {
             declared
         }
         _ if design.front_end == FrontEnd::ReadSlang => any,

@@ -24,6 +24,7 @@ mod loading;
 mod operators;
 mod ranges;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -31,7 +32,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::verilog::mismatch::bits::overlap;
 use crate::verilog::mismatch::diagnostic::{Budget, Diagnostic, Name, Result};
-use crate::verilog::mismatch::model::{Id, Model};
+use crate::verilog::mismatch::model::{Id, Model, Process, ProcessKind};
 use crate::verilog::mismatch::{Design, FrontEnd};
 use accesses::{Access, Accesses};
 
@@ -80,17 +81,25 @@ impl<'a> Graph<'a> {
 
     /// The reads that a change of these bits reaches before the next edge, each with its process. Processes in `passed`
     /// are not followed again.
-    fn reached(&self, signal: Id, bits: &Range<u64>, passed: &mut FxHashSet<usize>) -> Result<Vec<Reached<'a>>> {
+    fn reached(
+        &self,
+        signal: Id,
+        bits: &Range<u64>,
+        passed: &mut FxHashSet<(usize, Entered)>,
+    ) -> Result<Vec<Reached<'a>>> {
         let direct = self.readers_of(signal, bits).map(|(process, read)| Reached { process, read, is_direct: true });
-        let (mut all, mut next): (Vec<_>, _) = (direct.collect(), 0);
-        while let Some(&Reached { process, read, .. }) = all.get(next) {
+        let (mut all, mut pending) = (Vec::new(), direct.map(|own| (own, Entered::default())).collect::<VecDeque<_>>());
+        while let Some((reached @ Reached { process, read, .. }, entered)) = pending.pop_front() {
             self.budget.spend(read.span)?;
-            next += 1;
-            if !self.model.processes[process].is_clocked() && passed.insert(process) {
+            let Some(entered) = entered.through(&self.model.processes[process], Direction::Forward) else { continue };
+            all.push(reached);
+            if !self.model.processes[process].is_clocked() && passed.insert((process, entered.clone())) {
                 let writes = self.accesses[process].writes.iter();
                 for write in writes.unique_by(|write| (write.signal, &write.bits)) {
                     let readers = self.readers_of(write.signal, &write.bits);
-                    all.extend(readers.map(|(process, read)| Reached { process, read, is_direct: false }));
+                    pending.extend(
+                        readers.map(|(process, read)| (Reached { process, read, is_direct: false }, entered.clone())),
+                    );
                 }
             }
         }
@@ -98,6 +107,36 @@ impl<'a> Graph<'a> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Forward,
+    Backward,
+}
+
+/// The instances that a walk along the wires has entered and not left. All instances of a module share its processes,
+/// so without this a clock that enters one buffer would come out of every other.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Entered(Vec<Id>);
+
+impl Entered {
+    /// `None` if `process` is a port of another instance than the one that the walk is in.
+    fn through(&self, process: &Process, direction: Direction) -> Option<Self> {
+        let (instance, is_inward) = match process.kind {
+            ProcessKind::Input(instance) => (instance, direction == Direction::Forward),
+            ProcessKind::Output(instance) => (instance, direction == Direction::Backward),
+            _ => return Some(self.clone()),
+        };
+        let mut entered = self.clone();
+        if is_inward {
+            entered.0.push(instance);
+        } else if entered.0.pop().is_some_and(|inner| inner != instance) {
+            return None;
+        }
+        Some(entered)
+    }
+}
+
+#[derive(Clone, Copy)]
 struct Reached<'a> {
     process: usize,
     read: &'a Access,

@@ -46,9 +46,9 @@ fn on_x(condition: &Term) -> Diagnostic {
 /// A register is x in a simulator until it is written, and `===` tells that from both 0 and 1.
 fn require_no_register(graph: &Graph, identities: &[&Term]) -> Result<()> {
     let clocked = graph.model.processes.iter().positions(Process::is_clocked);
-    let mut stateful: FxHashSet<_> = clocked.clone().collect();
+    let (mut stateful, mut passed) = (clocked.clone().collect::<FxHashSet<_>>(), FxHashSet::default());
     for write in clocked.flat_map(|process| &graph.accesses[process].writes) {
-        graph.reached(write.signal, &write.bits, &mut stateful)?;
+        stateful.extend(graph.reached(write.signal, &write.bits, &mut passed)?.iter().map(|reached| reached.process));
     }
     for identity in identities {
         for (signal, bits) in identity.subterms().filter_map(Term::as_read) {
