@@ -47,7 +47,7 @@ lit: setup
 	$(LLVM)/bin/lit --succinct --verbose --show-unsupported --no-progress-bar --param tools=$(CURDIR)/target/quick test-mlir
 
 bench: build cores $(VENV)/bench
-	@sh scripts/setup.sh cvc5 berkeley-abc yosys time
+	@sh scripts/setup.sh cvc5 berkeley-abc yosys verilator time
 	$(VENV)/bin/python -m bench $(BENCH)
 
 faults: build

@@ -30,6 +30,8 @@ from . import (
     unrolling,
     verdicts,
 )
+from .garnet import designs as garnet
+from .garnet import flips as garnet_flips
 from .mappings import mutants as mapping_mutants
 from .mappings import verdicts as mappings
 from .session import BenchError, Session
@@ -55,6 +57,8 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "compile": compilation.run,
     "verdicts": verdicts.run,
     "aha": aha.run,
+    "garnet": garnet.run,
+    "garnet-flips": garnet_flips.run,
     "mutants": mutants.run,
 }
 SELF_CONTAINED = {
@@ -92,6 +96,7 @@ def arguments() -> argparse.Namespace:
     add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query or pass (default: 10)")
     add("--unroll-cap", type=positive, default=60, metavar="SECONDS", help="time for each unrolling (default: 60)")
     add("--flat-cap", type=positive, default=600, metavar="SECONDS", help="time for each flattening (default: 600)")
+    add("--judged-cycles", type=positive, default=10**6, metavar="N", help="the most for each flip (default: its frame)")
     add("--peer", action="append", choices=peers.NAMES, help="take only this peer; may be repeated (default: all)")
     add("--mutants", type=positive, default=3000, metavar="N", help="how many mutants (default: 3000)")
     add("--seed", type=int, default=1, help="of the reorderings and the mutants (default: 1)")
@@ -113,7 +118,7 @@ def run_section(name: str, options: argparse.Namespace) -> bool:
     work = Path(tempfile.mkdtemp(prefix=f"cgra-tv-bench-{name}-"))
     tool = options.tools.resolve() / "cgra-tv"
     chosen = options.peer or peers.NAMES
-    caps = options.cap, options.unroll_cap, options.flat_cap
+    caps = options.cap, options.unroll_cap, options.flat_cap, options.judged_cycles
     session = Session(tool, work, options.limit, options.only, *caps, chosen, options.mutants, options.seed)
     try:
         SECTIONS[name](session)

@@ -23,6 +23,7 @@ class Session:
     cap: int
     unroll_cap: int
     flat_cap: int
+    judged_cycles: int
     peers: Sequence[str]
     mutants: int
     seed: int

@@ -61,9 +61,7 @@ pub(crate) fn check_cores(validator: Validator, request: &Request, text: &Text) 
             let (netlist, host) = &core.model()?;
             let verdict = decide(Pair { netlist, hierarchy, host }, &[], prover)?;
             // The model says where it does not vouch for the hardware, and a failure may bear that out.
-            let caveats =
-                netlist.caveat.iter().map(|caveat| &caveat.message).chain(netlist.faults.iter().map(|own| &own.rule));
-            Ok(verdict.with_notes(caveats.cloned()))
+            Ok(verdict.with_notes(netlist.caveat.iter().map(|caveat| caveat.message.clone())))
         })?;
         report.append(Report::of_aha(Check { culprit: format!("{}, with its registers,", core.module()), ..check }));
     }

@@ -4,7 +4,7 @@
 
 use cgra_tv_ir::error::{Place, Result};
 use cgra_tv_ir::system::Origin;
-use cgra_tv_ir::term::wiring::{any_bit, several};
+use cgra_tv_ir::term::wiring::{any_bit, equal_unless_x, several};
 use cgra_tv_ir::term::{Op, Term, Terms};
 use itertools::Itertools;
 
@@ -265,8 +265,7 @@ impl Reading<'_> {
         let parity = |word: Term| {
             (1..t.width(word)).fold(wires.slice(word, 0, 1), |sum, at| t.xor(sum, wires.slice(word, at, 1)))
         };
-        // The store would fold `a == a`, which is x for an x.
-        let eq = |a, b| if a == b && wires.may_be_x(a) { t.equals(t.xor(a, b), 0) } else { t.eq(a, b) };
+        let eq = |a, b| if a == b && wires.may_be_x(a) { equal_unless_x(t, a, b) } else { t.eq(a, b) };
         let equal = || self.binary(0, compared, eq);
         Ok(match cell.operator {
             Operator::Neg => t.neg(self.extended(&cell.a, is_signed, 0, widest)),
@@ -369,7 +368,8 @@ fn tree(wires: &Builder, selects: &[Bit], first: usize, arm: &dyn Fn(usize) -> T
 pub(super) fn kept_apart(wires: &Builder, operand: Term, value: Term) -> Term {
     let t = wires.t;
     // Once ties have values, two arms may turn out to be one.
-    let is_kept = !wires.is_open() && t.op(value) == Op::Ite && t.node(value).operands()[0] == operand;
+    let is_kept =
+        !wires.is_open() && !wires.is_part && t.op(value) == Op::Ite && t.node(value).operands()[0] == operand;
     if is_kept || t.is_constant(operand) || !wires.may_be_x(operand) {
         return value;
     }

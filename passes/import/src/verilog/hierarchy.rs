@@ -25,6 +25,11 @@ impl Design {
         let clock = top.stated_clock(clock, &self.place_of_module(self.top()))?;
         require_wired(&top, clock, &kinds)?;
         let children = cut_instances(&mut top, &kinds);
+        let is_cut = |bit| matches!(top.source_of(bit), Some(Source::Input { name, .. }) if name.contains(' '));
+        if reset_inputs(&top).into_iter().any(is_cut) {
+            let problem = "an asynchronous reset of the top level that comes from an instance has no model";
+            return Err(Error::unmodelled(&self.place_of_module(self.top()), problem));
+        }
 
         let reader = Reader { outline: self.sources.outline(), lane_bits };
         let read = |(name, netlist): (&&str, &Netlist)| {
@@ -150,6 +155,15 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// The name, the lowest bit and the width of each piece of a port. Only one of more than 64 bits has several.
+    fn pieces(&self, port: String, width: u32) -> impl Iterator<Item = (String, u32, u32)> {
+        let step = if width <= u64::BITS { u64::BITS } else { self.lane_bits };
+        (0..width).step_by(step as usize).map(move |low| {
+            let name = if width <= step { port.clone() } else { format!("{port}[{low}+:{step}]") };
+            (name, low, step.min(width - low))
+        })
+    }
+
     /// Each output of `children`, which are cut out of it, becomes an input of its own.
     fn module(
         &self,
@@ -159,24 +173,33 @@ impl Reader<'_> {
         children: &[super::Instance],
     ) -> Result<Module> {
         let black_box = |instance: &super::Instance| Err(instance.as_black_box().unmodelled());
-        let (mut system, gates) = netlist.system_with_bare_gates(clock, &black_box)?;
+        let (mut system, gates) = netlist.gated_system(clock, &black_box, true)?;
         let wholes = children.iter().map(|child| system.inputs.swap_remove(&cut_name(child, ""))).collect_vec();
         let mut module = Module { name: name.into(), ..Module::default() };
         let t = &module.terms;
         let mut lanes = Lanes::new(&system, t, self.lane_bits);
+        let mut split = |whole: Term, ports: &mut dyn Iterator<Item = (String, u32)>| {
+            let pieces = ports.flat_map(|(port, width)| self.pieces(port, width));
+            let pieces = pieces.map(|(name, _, width)| (name, t.variable(width))).collect_vec();
+            lanes.bind(whole, &pieces.iter().map(|(_, variable)| *variable).collect_vec());
+            pieces
+        };
         for (child, whole) in children.iter().zip(wholes) {
-            let ports = child.outputs.iter().filter(|(_, width)| **width > 0);
-            let ports = ports.map(|(port, &width)| (cut_name(child, port), t.variable(width))).collect_vec();
-            lanes.bind(whole.expect("it was cut"), &ports.iter().map(|(_, variable)| *variable).collect_vec());
-            module.inputs.extend(ports);
+            let mut ports = child.outputs.iter().map(|(port, &width)| (cut_name(child, port), width));
+            module.inputs.extend(split(whole.expect("it was cut"), &mut ports));
         }
-        for (port, &variable) in &system.inputs {
-            match system.undefined.contains(variable) {
-                true => module.undefined.add_copy(lanes.whole(variable), &system.undefined, variable),
-                false => _ = module.inputs.insert(port.clone(), lanes.whole(variable)),
+        for (port, &whole) in &system.inputs {
+            for (name, variable) in split(whole, &mut [(port.clone(), system.terms.width(whole))].into_iter()) {
+                match system.undefined.contains(whole) {
+                    true => module.undefined.add_copy(variable, &system.undefined, whole),
+                    false => _ = module.inputs.insert(name, variable),
+                }
             }
         }
-        module.outputs = system.outputs.iter().map(|(port, &term)| (port.clone(), lanes.whole(term))).collect();
+        for (port, &whole) in &system.outputs {
+            let pieces = self.pieces(port.clone(), system.terms.width(whole));
+            module.outputs.extend(pieces.map(|(name, low, width)| (name, lanes.part(whole, low, width))));
+        }
         module.states = system.states.iter().flat_map(|state| lanes.states(state)).collect();
         for gate in gates {
             let states = gate.states.iter().flat_map(|&state| lanes.variables(state)).collect();

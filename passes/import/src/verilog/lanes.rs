@@ -3,7 +3,7 @@
 //! A buffer of several words is often one register, written under a mask. In lanes, each word only moves.
 
 use cgra_tv_ir::system::{State, TransitionSystem};
-use cgra_tv_ir::term::{Op, Rejoiner, Term, Terms, recurse};
+use cgra_tv_ir::term::{Op, Rejoiner, Term, Terms, recurse, wiring};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -16,12 +16,14 @@ pub(super) struct Lanes<'a> {
     wholes: FxHashMap<Term, Term>,
     /// By the lowest bit of the lane. A lane of a memory is a memory.
     lanes: FxHashMap<(Term, u32), Term>,
+    /// By memory and index, in the new store.
+    reads: FxHashMap<(Term, Term), Term>,
 }
 
 impl<'a> Lanes<'a> {
     pub fn new(system: &'a TransitionSystem, t: &'a Terms, lane_bits: u32) -> Self {
-        let (from, (wholes, lanes)) = (&system.terms, Default::default());
-        let mut own = Self { from, t, rejoiner: Rejoiner::new(t), lane_bits, wholes, lanes };
+        let (from, (wholes, lanes, reads)) = (&system.terms, Default::default());
+        let mut own = Self { from, t, rejoiner: Rejoiner::new(t), lane_bits, wholes, lanes, reads };
         for state in &system.states {
             let node = from.node(state.variable);
             let lanes = own.spans(state.variable).map(|(low, width)| (low, t.array_variable(node.index_width, width)));
@@ -50,13 +52,16 @@ impl<'a> Lanes<'a> {
         self.spans(variable).map(|(low, _)| self.lanes[&(variable, low)]).collect()
     }
 
-    /// A state without a next value keeps its own. Initial values are left out.
+    /// A state without a next value keeps its own. An initial value that is no constant becomes the state's variable.
     pub fn states(&mut self, state: &State) -> Vec<State> {
         let is_split = self.from.width(state.variable) > self.lane_bits;
         let lanes = self.spans(state.variable).map(|(low, width)| State {
             name: if is_split { format!("{}[{}:{low}]", state.name, low + width - 1) } else { state.name.clone() },
             variable: self.lanes[&(state.variable, low)],
-            initial: None,
+            initial: state.initial.map(|initial| match self.from.is_constant(initial) {
+                true => self.part(initial, low, width),
+                false => self.lanes[&(state.variable, low)],
+            }),
             next: Some(self.lane(state.next.unwrap_or(state.variable), low)),
         });
         lanes.collect()
@@ -76,13 +81,14 @@ impl<'a> Lanes<'a> {
                 let parts = [self.whole(low), self.whole(high)];
                 self.rejoiner.join(&parts)
             }
+            (Op::Eq, &[a, b]) => wiring::equal_unless_x(t, self.whole(a), self.whole(b)),
             _ => t.rebuild_with(from, term, |operand| self.whole(operand)),
         });
         self.wholes.insert(term, copy);
         copy
     }
 
-    fn part(&mut self, whole: Term, low: u32, width: u32) -> Term {
+    pub fn part(&mut self, whole: Term, low: u32, width: u32) -> Term {
         let node = self.from.node(whole);
         let border = node.operands().last().map_or(0, |&last| self.from.width(last));
         recurse(|| match (node.op, node.operands()) {
@@ -113,6 +119,23 @@ impl<'a> Lanes<'a> {
         self.rejoiner.join(&parts)
     }
 
+    /// Only a state is read. A port that writes part of a word also reads what the ports before it have left.
+    fn read(&mut self, memory: Term, index: Term) -> Term {
+        if let Some(&known) = self.reads.get(&(memory, index)) {
+            return known;
+        }
+        let (t, node) = (self.t, self.t.node(memory));
+        let word = recurse(|| match (node.op, node.operands()) {
+            (Op::Write, &[before, written, word]) => t.ite(t.eq(written, index), word, self.read(before, index)),
+            (Op::Ite, &[condition, then, otherwise]) => {
+                t.ite(condition, self.read(then, index), self.read(otherwise, index))
+            }
+            _ => t.read(memory, index),
+        });
+        self.reads.insert((memory, index), word);
+        word
+    }
+
     fn lane(&mut self, whole: Term, low: u32) -> Term {
         if let Some(&known) = self.lanes.get(&(whole, low)) {
             return known;
@@ -120,7 +143,10 @@ impl<'a> Lanes<'a> {
         let (t, node) = (self.t, self.from.node(whole));
         let width = self.lane_bits.min(node.width - low);
         let lane = recurse(|| match (node.op, node.operands()) {
-            (Op::Read, &[memory, index]) => t.read(self.lane(memory, low), self.whole(index)),
+            (Op::Read, &[memory, index]) => {
+                let (memory, index) = (self.lane(memory, low), self.whole(index));
+                self.read(memory, index)
+            }
             (Op::Write, &[memory, index, word]) => {
                 t.write(self.lane(memory, low), self.whole(index), self.lane(word, low))
             }

@@ -14,8 +14,10 @@ pub struct Definition<'a> {
     pub name: &'a str,
     /// Among the files of the sources.
     pub(super) file: usize,
-    /// Where its name ends.
-    pub(super) name_end: usize,
+    /// Where its name ends, after `module` and perhaps again after `endmodule`.
+    pub(super) name_ends: Vec<usize>,
+    /// Whether a port of it is an unpacked array, which a netlist cannot say.
+    has_array_port: bool,
     path: &'a Place,
     lines: Range<u32>,
     /// For each of its words: the line and the column where it is first assigned, or else where it first stands.
@@ -47,6 +49,13 @@ fn instances<'a>(words: &[&'a str]) -> FxHashMap<&'a str, (&'a str, bool)> {
     found.collect()
 }
 
+/// Whether a range ends the declaration of a port, where it would otherwise come before the name.
+fn has_array_port(words: &[&str]) -> bool {
+    let mut statements =
+        words.split(|&word| word == ";").filter(|own| own.iter().any(|word| ["input", "output"].contains(word)));
+    statements.any(|own| own.last() == Some(&"]") || own.windows(2).any(|pair| matches!(pair, ["]", "," | ")"])))
+}
+
 impl Sources {
     pub fn outline(&self) -> Outline<'_> {
         let mut definitions = Vec::new();
@@ -58,6 +67,10 @@ impl Sources {
             {
                 let spans = rest.by_ref().take_while_inclusive(|word| &text[word.clone()] != "endmodule").collect_vec();
                 let body = spans.iter().map(|word| &text[word.clone()]).collect_vec();
+                let label = match rest.as_slice() {
+                    [colon, label, ..] if &text[colon.clone()] == ":" => Some(label.end),
+                    _ => None,
+                };
                 let is_assigned = |at: &usize| matches!(body[at + 1..], ["=", ..] | ["<", "=", ..]);
                 // The last entry for a word stays.
                 let order = (0..body.len()).rev().chain((0..body.len()).rev().filter(is_assigned));
@@ -65,7 +78,8 @@ impl Sources {
                 definitions.push(Definition {
                     file,
                     path: &own.place,
-                    name_end: name.end,
+                    name_ends: [name.end].into_iter().chain(label).collect(),
+                    has_array_port: has_array_port(&body),
                     lines: lines.place_at(start.start).line..lines.place_at(spans.last().unwrap_or(&name).end).line + 1,
                     name: &text[name],
                     words: order.map(|at| (body[at], (place(at).line, place(at).column))).collect(),
@@ -92,13 +106,19 @@ impl<'a> Outline<'a> {
         !self.defines(name) && self.definitions.iter().any(|definition| definition.words.contains_key(name))
     }
 
-    /// The modules that `parent` has instances of, but for those that are anywhere given parameters.
+    /// The modules that `parent` has instances of, and that can be read by themselves: nothing gives them parameters.
     pub fn plain_children(&self, parent: &str) -> Vec<&'a str> {
+        if self.definitions.iter().any(|definition| definition.words.contains_key("defparam")) {
+            return Vec::new();
+        }
         let all = self.definitions.iter().flat_map(|definition| definition.instances.values());
         let with_parameters: FxHashSet<&str> = all.filter(|(_, has_any)| *has_any).map(|(module, _)| *module).collect();
         let children = self.definition(parent).into_iter().flat_map(|parent| parent.instances.values());
         let is_plain = |name: &&str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        let children = children.map(|(module, _)| *module).filter(|module| self.defines(module)).filter(is_plain);
+        let children = children
+            .map(|(module, _)| *module)
+            .filter(|module| self.definition(module).is_some_and(|own| !own.has_array_port))
+            .filter(is_plain);
         children.filter(|module| !with_parameters.contains(module)).sorted().dedup().collect()
     }
 

@@ -45,6 +45,8 @@ pub(super) struct Builder<'a> {
     /// The variables of those that were reached.
     states: RefCell<IndexMap<Storage, Term>>,
     pub undefined: RefCell<Undefined>,
+    /// Whether an input or a state may hold an `x`, as in one module of a larger design.
+    pub is_part: bool,
     /// By their enables, those that were reached. `None` if they have no model.
     pub bare_gates: Option<&'a RefCell<IndexMap<Control, BareGate>>>,
 }
@@ -63,8 +65,19 @@ impl Netlist {
         clock: &Result<Clock>,
         units: Units,
     ) -> Result<(TransitionSystem, Vec<BareGate>)> {
+        self.gated_system(clock, units, false)
+    }
+
+    /// With `is_part`, no term drops an operand that makes no difference, since an `x` may yet be put in its place.
+    pub(super) fn gated_system(
+        &self,
+        clock: &Result<Clock>,
+        units: Units,
+        is_part: bool,
+    ) -> Result<(TransitionSystem, Vec<BareGate>)> {
         let (terms, gates) = (Terms::default(), RefCell::default());
-        let system = Builder { bare_gates: Some(&gates), ..Builder::new(self, &terms, clock, units) }.system()?;
+        let system =
+            Builder { is_part, bare_gates: Some(&gates), ..Builder::new(self, &terms, clock, units) }.system()?;
         Ok((TransitionSystem { terms, ..system }, gates.into_inner().into_values().collect()))
     }
 
@@ -85,7 +98,20 @@ impl<'a> Builder<'a> {
         let inputs = netlist.sources.iter().positions(|source| matches!(source, Source::Input { .. }));
         let inputs = inputs.map(|source| (source, t.variable(netlist.width_of(source)))).collect();
         let (feedback, parts, states, undefined) = Default::default();
-        Self { netlist, t, clock, units, inputs, ties: None, feedback, parts, states, undefined, bare_gates: None }
+        Self {
+            netlist,
+            t,
+            clock,
+            units,
+            inputs,
+            ties: None,
+            feedback,
+            parts,
+            states,
+            undefined,
+            is_part: false,
+            bare_gates: None,
+        }
     }
 
     /// Without its terms.
@@ -288,7 +314,7 @@ impl Builder<'_> {
 
     /// Whether `word` depends on such a value. In an open system any tie or state may come to hold one.
     pub(super) fn may_be_x(&self, word: Term) -> bool {
-        self.is_open() || self.undefined.borrow().occurs_in(self.t, word)
+        self.is_open() || self.is_part || self.undefined.borrow().occurs_in(self.t, word)
     }
 
     pub(super) fn is_open(&self) -> bool {

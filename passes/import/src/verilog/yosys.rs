@@ -18,6 +18,8 @@ use super::{Design, Sources, json};
 pub(super) const PROBE: &str = "cgra_tv_probe";
 /// A module that sets the parameters of the top one, or shows that they were set.
 const PARAMETERS: &str = "cgra_tv_parameters";
+/// slang's warning for a connection that is not as wide as its port.
+const WIDENED: &str = "port-width-expand";
 const HELPERS: &str = "cgra_tv_helpers.sv";
 const NETLIST: &str = "cgra_tv_netlist.json";
 const DEPENDENCIES: &str = "cgra_tv_read.d";
@@ -98,7 +100,7 @@ impl Sources {
             let read = format!("read_slang -j 1 --single-unit --ignore-assertions {memories} --no-proc {macros}");
             // A module that was read before, and that the text lacks, stays an instance.
             let kept = self.kept.iter().map(|module| format!("{read} --top {module} {files}; ")).join("");
-            let outer = if self.kept.is_empty() { files } else { files_in(OUTER) };
+            let outer = if self.kept.is_empty() { files } else { format!("-W{WIDENED} {}", files_in(OUTER)) };
             format!("{kept}{read} --top {top} {parameters} {outer} {HELPERS}")
         } else {
             // `-chparam` would make each value unsigned.
@@ -146,7 +148,9 @@ impl Sources {
         for definition in
             self.outline().definitions.iter().rev().filter(|own| self.kept.iter().any(|name| name == own.name))
         {
-            copies[definition.file].1.insert_str(definition.name_end, "_cgra_tv_kept");
+            for &end in definition.name_ends.iter().rev() {
+                copies[definition.file].1.insert_str(end, "_cgra_tv_kept");
+            }
         }
         copies
     }
@@ -179,6 +183,12 @@ impl Sources {
         let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         if !output.status.success() {
             return Err(self.refusal(&printed));
+        }
+        // The top module sees each port of a kept one as unsigned.
+        if let Some(line) = printed.lines().find(|line| !self.kept.is_empty() && line.ends_with(&format!("{WIDENED}]")))
+        {
+            let problem = "a connection that is extended to or from its port has no model in the top level";
+            return Err(Error::unmodelled(&self.place(line), problem));
         }
         let read = std::fs::read_to_string(work.path().join(DEPENDENCIES)).map_err(no_room)?;
         let mut paths = read.split_once(": ").map_or("", |(_, paths)| paths).split_whitespace();

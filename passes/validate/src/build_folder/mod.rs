@@ -7,7 +7,7 @@ mod survey;
 use std::path::{Path, PathBuf};
 
 use cgra_tv_fabric::Architecture;
-use cgra_tv_import::aha::{PortNames, Top};
+use cgra_tv_import::aha::{PortNames, Top, garnet};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::netlist::ScheduledNetlist;
 use cgra_tv_ir::text::Text;
@@ -78,10 +78,10 @@ impl BuildFolder {
 
     fn is_ready_valid(&self, top: &Top) -> Result<bool> {
         let meta: Value = self.read("design_meta.json")?.map_or(Ok(Value::Null), |text| text.json(text.contents()))?;
-        let arrays = ["inputs", "outputs"].into_iter().filter_map(|kind| meta["IOs"][kind].as_array()).flatten();
-        let mut tiles = arrays.filter_map(|array| array["io_tiles"].as_array()).flatten();
         let has_handshakes = self.with_port_names(|names| Ok(names.is_ready_valid()))?;
-        Ok(top.is_ready_valid() || has_handshakes == Some(true) || tiles.any(|tile| tile["mode"] == "RV"))
+        Ok(top.is_ready_valid()
+            || has_handshakes == Some(true)
+            || garnet::io_tiles(&meta).any(|tile| tile["mode"] == "RV"))
     }
 
     fn with_port_names<T>(&self, then: impl FnOnce(&PortNames) -> Result<T>) -> Result<Option<T>> {

@@ -312,10 +312,14 @@ impl Survey<'_> {
 
 /// The bitstream on the Verilog.
 impl Survey<'_> {
+    fn skips_verilog(&self) -> bool {
+        ["bitstream", "rtl"].iter().any(|stage| self.checker.validator.skips.names(stage))
+    }
+
     fn verilog(&mut self, mapped: Mapped, routing: &Routing) -> Result<()> {
         // A design whose timing is wrong leaves outputs open, so the hardware has nothing to be held to.
         let is_timed = self.report.checks.iter().all(|check| check.stage != "timing" || check.verdict.is_proved());
-        if let Some(loading) = self.loading.filter(|_| is_timed && self.wants("bitstream") && self.wants("rtl")) {
+        if let Some(loading) = self.loading.filter(|_| is_timed && !self.skips_verilog()) {
             self.add(loading.check(self.checker.validator, mapped.top, routing)?);
             self.checked.push(loading.bitstream.clone());
             match self.folder.read("design_meta.json")? {
@@ -334,8 +338,7 @@ impl Survey<'_> {
     /// For Verilog that was given, and that no check has read.
     fn account_for_verilog(&mut self) -> Result<()> {
         let Some(loading) = self.loading.filter(|own| !self.checked.contains(&own.bitstream)) else { return Ok(()) };
-        let skips = self.checker.validator.skips;
-        if skips.names("bitstream") || skips.names("rtl") {
+        if self.skips_verilog() {
             self.list("rtl", SKIPPED);
         } else if self.report.checks.iter().any(|check| check.verdict.is_refuted()) {
             self.list("rtl", "an earlier stage is refuted");

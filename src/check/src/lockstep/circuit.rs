@@ -177,13 +177,6 @@ impl Builder<'_> {
     fn logic(&mut self, result: Term) -> Step {
         let t = self.t;
         let inner = t.cone_until([result], |term| self.is_apart(term));
-        // A variable too wide for a value, such as an x, is lost as a whole.
-        if let Some(&wide) = inner.iter().find(|&&term| t.is_variable(term)) {
-            let other = || Error::unmodelled(&Place::default(), "a result depends on an input of more than 64 bits");
-            let (pin, lost) = (t.variable(1), self.words.lost(self.folded.undefined.error(wide).unwrap_or_else(other)));
-            let slot = self.add(pin, Step::Given, lost);
-            return Step::Select { condition: slot, arms: [slot; 2] };
-        }
         let operands = inner.iter().flat_map(|&term| t.node(term).operands().to_vec());
         let pins = operands.filter(|&term| self.is_apart(term)).unique().collect_vec();
         let (function, slots) =

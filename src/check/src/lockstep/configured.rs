@@ -5,7 +5,7 @@ use std::time::Instant;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::system::Undefined;
 use cgra_tv_ir::system::hierarchy::{Hierarchy, TOP, Wire};
-use cgra_tv_ir::term::{Op, Rejoiner, Term, Terms, recurse};
+use cgra_tv_ir::term::{Op, Rejoiner, Term, Terms, recurse, wiring};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -65,7 +65,7 @@ fn loaded<'a>(hierarchy: &'a Hierarchy, host: &Host, power_on: Option<u64>, dead
 }
 
 impl Start {
-    /// Where every register and word holds the low bits of `power_on` at first, and what the host leaves open is 0.
+    /// Where every register and word holds the low bits of `power_on` at first, or its initial value, and what the host leaves open is 0.
     pub fn concrete(hierarchy: &Hierarchy, host: &Host, power_on: u64, deadline: Instant) -> Result<Self> {
         Ok(Self(loaded(hierarchy, host, Some(power_on), deadline)?.states))
     }
@@ -142,8 +142,10 @@ impl Folder<'_, '_> {
     fn on_loop(&mut self, wire: Wire, width: u32) -> Term {
         let Hierarchy { instances, .. } = self.array.hierarchy;
         let tile = self.array.steady.driver(wire).filter(|_| wire.instance == TOP).unwrap_or(wire).instance;
-        let rule = format!("as configured, a result depends on a combinational loop through {}", instances[tile].name);
-        self.folded.undefined.add_unmodelled(self.t.variable(width), Error::broken_rule(&Place::default(), rule))
+        // It may be a loop only of whole words, so it refutes nothing.
+        let problem =
+            format!("as configured, a result depends on a combinational loop through {}", instances[tile].name);
+        self.folded.undefined.add_unmodelled(self.t.variable(width), Error::unmodelled(&Place::default(), problem))
     }
 
     fn build(&mut self, wire @ Wire { instance, term }: Wire) -> Term {
@@ -156,11 +158,7 @@ impl Folder<'_, '_> {
                 let operands = operands.iter().map(|&operand| self.copy(of(operand))).collect_vec();
                 self.rejoiner.make(node.op, node.width, &operands)
             }
-            // The store would fold `a == a`, which is x for an x.
-            (Op::Eq, &[a, b]) => match [a, b].map(|operand| self.copy(of(operand))) {
-                [a, b] if a == b && self.folded.undefined.occurs_in(t, a) => t.equals(t.xor(a, b), 0),
-                [a, b] => t.eq(a, b),
-            },
+            (Op::Eq, &[a, b]) => wiring::equal_unless_x(t, self.copy(of(a)), self.copy(of(b))),
             _ => t.rebuild_with(from, term, |operand| self.copy(of(operand))),
         }
     }

@@ -127,15 +127,20 @@ impl Pair<'_> {
 
     /// `configured` is the hierarchy under this host.
     pub fn prove(self, configured: &mut Configured, prover: &Prover) -> Result<std::result::Result<Proved, Mismatch>> {
+        // A netlist with a fault ends there, and says nothing of the cycles after it.
+        if let Some(fault) = self.netlist.faults.first() {
+            return Err(Error::broken_rule(&fault.at.place, &fault.rule));
+        }
         let (prover, folded) = (&prover.started(), configured.fold(self.outputs()?));
         let (proof, deadline, mut shapes) = (Proof::new(prover), prover.deadline(), Shapes::default());
         let mut run = Run::new(self, &folded, &configured.start, &[], Stimulus::Symbolic)?;
         let (end, mut given, mut open) = (self.duration() + self.host.output_cycle, 0u64, 0u64);
-        // Each try for silence waits twice as long as the one before.
-        while run.cycle < end || !((run.cycle - end + 1).count_ones() == 1 && run.is_silent()) {
+        // Each try for silence after the frame waits twice as long as the one before.
+        let is_tried = |cycle: Int| cycle >= end && (cycle - end + 1).count_ones() == 1;
+        while !(is_tried(run.cycle) && run.is_silent()) {
             if run.cycle - end >= MAX_AFTERMATH {
                 return Err(unknown("a valid signal is not shown to stay 0 after the last output"));
-            } else if run.words.size() > MAX_KEPT {
+            } else if run.words.size() + shapes.size > MAX_KEPT {
                 return Err(unknown(format!("the frame is too long: by cycle {} it has {MAX_KEPT} values", run.cycle)));
             }
             require_time(deadline)?;

@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
         }
 
         let (cycle, mut samples) = (self.cycle - host.output_cycle, Vec::new());
-        for (valid, (term, counter)) in self.valids.iter_mut().enumerate().filter(|_| cycle >= 0) {
+        for (valid, (term, counter)) in self.valids.iter_mut().enumerate() {
             let (expected, arrived) = (Value::Number(counter.tick(cycle).is_some().into()), circuit.get(*term, words));
             samples.push(Sample { output: Output::Valid(valid), cycle, width: 1, expected, arrived });
         }

@@ -49,6 +49,8 @@ pub(super) enum Comparison {
 pub(super) struct Shapes {
     /// Whether each was proved.
     asked: FxHashMap<Vec<Token>, bool>,
+    /// How many tokens they have.
+    pub size: usize,
     /// For each word of the pairs that are equal, the first of its pair. A recurrence is cut there.
     equal: FxHashMap<WordId, WordId>,
 }
@@ -143,12 +145,14 @@ impl Shapes {
             let attempt = Proof::new(&proof.prover().within(proof.prover().timeout() / 2));
             general.ask(&attempt);
             let holds = attempt.conclude().inspect(|lemma| proof.include(lemma)).is_ok();
+            self.size += general.tokens.len();
             self.asked.insert(general.tokens, holds);
             holds
         });
         if !holds_in_general {
             let exact = Shape::of(words, None, &pair, width);
             if self.asked.get(&exact.tokens) != Some(&true) {
+                self.size += exact.tokens.len();
                 match exact.ask(proof) {
                     Comparison::Equal => self.asked.insert(exact.tokens, true),
                     failure => return failure,

@@ -2,6 +2,7 @@
 //!
 //! Only what a register needs is computed. A combinational loop is unknown, and so does no harm where it is not selected.
 
+use cgra_tv_ir::system::State;
 use cgra_tv_ir::system::hierarchy::{Hierarchy, TOP, Wire};
 use cgra_tv_ir::term::{Node, Op, Term, mask, recurse};
 use itertools::Itertools;
@@ -40,8 +41,6 @@ struct Instance {
     asked: Vec<(Term, Trits)>,
     /// Inputs under which no state changes, if any are known.
     rests_on: Option<Vec<(Term, Trits)>>,
-    /// By gate, the values of its causes in the cycle before.
-    causes: Vec<Option<Vec<Trits>>>,
 }
 
 /// What was otherwise in the cycle before.
@@ -86,7 +85,8 @@ impl Stored {
 }
 
 impl<'a> Ternary<'a> {
-    /// Each register and each word of a memory starts as the low bits of `power_on`, or else as unknown.
+    /// Each register and each word of a memory starts as unknown. With `power_on`, it has its initial value,
+    /// or else the low bits of that.
     pub fn new(hierarchy: &'a Hierarchy, power_on: Option<u64>) -> Self {
         let logic = hierarchy.modules.iter().map(Logic::of).collect_vec();
         let (mut instances, mut states) = (Vec::new(), Vec::new());
@@ -97,12 +97,13 @@ impl<'a> Ternary<'a> {
                 values: vec![(Trits::UNKNOWN, 0); logic[instance.module].nodes.len()],
                 asked: Vec::new(),
                 rests_on: None,
-                causes: vec![None; module.gates.len()],
             });
-            let first =
-                |variable| power_on.map_or(Trits::UNKNOWN, |bits| Trits::new(module.terms.width(variable), bits));
-            let stored =
-                module.states.iter().map(|state| Stored { value: first(state.variable), words: Default::default() });
+            let first = |state: &State| {
+                let bits =
+                    power_on.and_then(|bits| state.initial.map_or(Some(bits), |own| module.terms.as_number(own)));
+                bits.map_or(Trits::UNKNOWN, |bits| Trits::new(module.terms.width(state.variable), bits))
+            };
+            let stored = module.states.iter().map(|state| Stored { value: first(state), words: Default::default() });
             states.push(stored.collect());
         }
         let (inputs, past, is_concrete) = (FxHashMap::default(), Past::default(), power_on.is_some());
@@ -123,38 +124,37 @@ impl<'a> Ternary<'a> {
         let width = |input| self.hierarchy.top().terms.width(input);
         let inputs = inputs.map(|(input, value)| (input, Trits::new(width(input), value))).collect();
         self.past.inputs = std::mem::replace(&mut self.inputs, inputs);
+        // Before the first cycle, any state is as good as another.
+        if !self.past.inputs.is_empty() {
+            self.glitch();
+        }
         self.forget_values();
-        self.glitch();
     }
 
     /// A gate without a latch may give a second edge while its enable changes. The registers behind it then load what
     /// they see at that moment, when each signal may be old or new.
     fn glitch(&mut self) {
-        let mut behind = FxHashSet::default();
-        for instance in 0..self.instances.len() {
-            for (number, gate) in self.hierarchy.module_of(instance).gates.iter().enumerate() {
-                let causes = gate.causes.iter().map(|&term| self.value(Wire { instance, term })).collect_vec();
-                let is_known = causes.iter().all(|cause| cause.number(1).is_some());
-                let earlier = self.instances[instance].causes[number].replace(causes);
-                // Before the first cycle, any state is as good as another.
-                if earlier.is_some() && (!is_known || earlier != self.instances[instance].causes[number]) {
-                    behind.extend(gate.states.iter().map(|&term| Wire { instance, term }));
-                }
-            }
-        }
-        let mut is_changing = !behind.is_empty();
-        while is_changing {
-            self.spans_edge = true;
-            self.forget_values();
+        self.spans_edge = true;
+        self.forget_values();
+        loop {
             let mut updates = Vec::new();
-            for wire in &behind {
-                if let Leaf::State(state) = self.leaf(*wire) {
-                    self.find_updates(wire.instance, state, false, &mut updates);
+            for instance in 0..self.instances.len() {
+                for gate in &self.hierarchy.module_of(instance).gates {
+                    if gate.causes.iter().all(|&term| self.value(Wire { instance, term }).number(1).is_some()) {
+                        continue;
+                    }
+                    for &term in &gate.states {
+                        if let Leaf::State(state) = self.leaf(Wire { instance, term }) {
+                            self.find_updates(instance, state, false, &mut updates);
+                        }
+                    }
                 }
             }
-            self.spans_edge = false;
-            is_changing = self.apply(updates);
+            if !self.apply(updates) {
+                break;
+            }
         }
+        self.spans_edge = false;
     }
 
     /// Ends the cycle. With `keeps_past`, each state then stands for its earlier values too. Tells whether any changed.

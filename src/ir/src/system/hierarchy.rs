@@ -18,7 +18,8 @@ pub struct Hierarchy {
     pub instances: Vec<Instance>,
 }
 
-/// Every state has a next value and no initial one, and none is wider than 64 bits.
+/// Every state has a next value, and no variable is wider than 64 bits. An initial value is a constant, or else the state's
+/// own variable, which says only that the Verilog gives it one.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Module {
     pub name: String,

@@ -77,6 +77,11 @@ pub fn any_bit(t: &Terms, word: Term) -> Term {
     }
 }
 
+/// `a == b`. The store would fold `a == a`, which a simulator makes `x` for an `x`.
+pub fn equal_unless_x(t: &Terms, a: Term, b: Term) -> Term {
+    if a == b { t.equals(t.xor(a, b), 0) } else { t.eq(a, b) }
+}
+
 /// The bit that is 1 where more than one of `bits` is.
 pub fn several(t: &Terms, bits: &[Term]) -> Term {
     let none = (t.truth(false), t.truth(false));

@@ -19,6 +19,9 @@ const BUS_CYCLES: usize = 4;
 /// The flush is held for so many cycles with the stall, and for as many without it.
 const FLUSH_CYCLES: usize = 4;
 
+/// What `design_meta.json` says of an IO tile.
+const TILE_KEYS: [&str; 6] = ["name", "addr", "mode", "x_pos", "y_pos", "valid_name"];
+
 pub(super) fn setting(port: &str, value: u64) -> (String, u64) {
     (port.into(), value)
 }
@@ -99,11 +102,16 @@ pub(crate) fn path(from: String, to: String, nodes: &[Node]) -> Path {
     Path { from, to, hops: hops.collect() }
 }
 
+/// The entries of `design_meta.json` for the IO tiles.
+pub fn io_tiles(meta: &Value) -> impl Iterator<Item = &Value> {
+    let arrays = ["inputs", "outputs"].into_iter().filter_map(|kind| meta["IOs"][kind].as_array()).flatten();
+    arrays.filter_map(|array| array["io_tiles"].as_array()).flatten()
+}
+
 /// Whether `design_meta.json` has the global buffer serve each IO tile of `top` as the tile's own schedule says.
 pub fn is_as_scheduled(text: &Text, top: &Top, routing: &Routing) -> Result<bool> {
     let meta: Value = text.json(text.contents())?;
-    let arrays = ["inputs", "outputs"].into_iter().filter_map(|kind| meta["IOs"][kind].as_array()).flatten();
-    let entries = arrays.filter_map(|array| array["io_tiles"].as_array()).flatten().collect_vec();
+    let entries = io_tiles(&meta).collect_vec();
     let tiles =
         top.tiles().into_iter().filter(|(_, tile)| tile.kind == TileKind::Io { width: WORD_BITS }).collect_vec();
     Ok(entries.len() == tiles.len()
@@ -117,6 +125,7 @@ pub fn is_as_scheduled(text: &Text, top: &Top, routing: &Routing) -> Result<bool
             }
             let is_placed =
                 routing.tiles.get(name).is_some_and(|tile| entry["x_pos"] == tile.x && entry["y_pos"] == tile.y);
-            is_placed && entry["mode"] == mode && entry["addr"] == schedule
+            let is_known = entry.as_object().is_some_and(|own| own.keys().all(|key| TILE_KEYS.contains(&key.as_str())));
+            is_placed && is_known && entry["mode"] == mode && entry["addr"] == schedule
         }))
 }

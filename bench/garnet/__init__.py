@@ -1,0 +1,1 @@
+"""AHA's bitstreams on Garnet's own Verilog."""
