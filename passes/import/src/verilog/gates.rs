@@ -103,6 +103,10 @@ impl Netlist {
         let (bit, is_inverted) = match cell.operator {
             Operator::Pos | Operator::ReduceOr => (a?, false),
             Operator::Not | Operator::LogicNot => (a?, true),
+            // `read_slang` spells the enable of a latch so.
+            Operator::Mux if let (Some(Bit::Fixed(low)), Some(Bit::Fixed(high))) = (a, b) && low != high => {
+                (*cell.selects.first()?, low)
+            }
             Operator::Bitwise(Op::And) | Operator::Logic(Op::And) => (beside(true)?, false),
             Operator::Bitwise(Op::Or) | Operator::Logic(Op::Or) => (beside(false)?, false),
             Operator::Eq if !cell.is_signed() => {

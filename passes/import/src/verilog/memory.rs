@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use cgra_tv_ir::error::{Place, Result};
 use cgra_tv_ir::system::Origin;
 use cgra_tv_ir::term::wiring::any_bit;
-use cgra_tv_ir::term::{Bits, Op, Term, Terms};
+use cgra_tv_ir::term::{Bits, Op, Rejoiner, Term, Terms};
 use itertools::Itertools;
 
 use super::cells::kept_apart;
@@ -63,6 +63,15 @@ pub(super) struct Write {
     data: Term,
     /// The bits that it writes, unless it is always all of them.
     mask: Option<Term>,
+}
+
+impl WritePort {
+    /// Its data. In a part of a design, an `x` stays even where it is masked, so bits that are never enabled become 0.
+    fn written(&self, wires: &Builder, enable: Term) -> Term {
+        let mut rejoiner = Rejoiner::new(wires.t);
+        let mut is_unused = |at: u32| wires.is_part && wires.t.as_number(rejoiner.slice(enable, at, 1)) == Some(0);
+        wires.word(&self.data.iter().zip(0..).map(|(&bit, at)| if is_unused(at) { Bit::Fixed(false) } else { bit }).collect_vec())
+    }
 }
 
 impl Write {
@@ -157,7 +166,7 @@ impl Memory {
             let enable = wires.word(&port.enable);
             let uniform =
                 if port.enable.iter().all_equal() { Some(wires.word(&port.enable[..1])) } else { as_bit(t, enable) };
-            let [address, mut data] = [Self::address(wires, &port.address), wires.word(&port.data)]
+            let [address, mut data] = [Self::address(wires, &port.address), port.written(wires, enable)]
                 .map(|word| where_enabled(t, enable, word));
             let (index, is_inside) = self.locate(wires, address);
             let happens = t.and(uniform.unwrap_or_else(|| any_bit(t, enable)), is_inside);

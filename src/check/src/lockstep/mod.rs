@@ -159,7 +159,11 @@ impl Pair<'_> {
                             continue;
                         }
                         Comparison::Unknown(reason) => (Vec::new(), unknown(reason)),
-                        Comparison::Different(example) => (example, self.unconfirmed(output, cycle)),
+                        // What has no model may have left a register unknown.
+                        Comparison::Different(example) => {
+                            let modelled = folded.undefined.require_modelled(&folded.terms, folded.undefined.variables());
+                            (example, modelled.err().unwrap_or_else(|| self.unconfirmed(output, cycle)))
+                        }
                     },
                 };
                 return Ok(Err(Mismatch { cycle, example, doubt }));

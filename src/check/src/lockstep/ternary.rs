@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::logic::{Leaf, Logic};
-use super::trits::Trits;
+use super::trits::{MAX_LISTED_BITS, Trits};
 
 /// What one state holds.
 #[derive(Clone, PartialEq)]
@@ -17,6 +17,8 @@ pub(super) struct Stored {
     /// A register's value, or that of each word of a memory that `words` lacks.
     pub value: Trits,
     pub words: FxHashMap<u64, Trits>,
+    /// For a narrow register, those of the numbers of `value` that it can be. Otherwise all are set.
+    numbers: u8,
 }
 
 /// By instance, and then by state.
@@ -29,6 +31,7 @@ struct Update {
     /// `None` for a register, and for any word of a memory.
     index: Option<u64>,
     value: Trits,
+    numbers: u8,
     /// Otherwise it may not happen.
     is_certain: bool,
 }
@@ -72,15 +75,18 @@ impl Stored {
     }
 
     /// Whether that changes anything.
-    fn take(&mut self, Update { index, value, is_certain, .. }: &Update) -> bool {
+    fn take(&mut self, Update { index, value, numbers, is_certain, .. }: &Update) -> bool {
+        let earlier = self.numbers;
+        self.numbers = if *is_certain { *numbers } else { earlier | numbers };
         let update = |own: &mut Trits| {
             let new = if *is_certain { *value } else { own.join(*value) };
             std::mem::replace(own, new) != new
         };
-        match *index {
+        let is_new = match *index {
             Some(index) => update(self.words.entry(index).or_insert(self.value)),
             None => self.words.values_mut().chain([&mut self.value]).map(update).filter(|&is_new| is_new).count() > 0,
-        }
+        };
+        is_new || self.numbers != earlier
     }
 }
 
@@ -103,7 +109,7 @@ impl<'a> Ternary<'a> {
                     power_on.and_then(|bits| state.initial.map_or(Some(bits), |own| module.terms.as_number(own)));
                 bits.map_or(Trits::UNKNOWN, |bits| Trits::new(module.terms.width(state.variable), bits))
             };
-            let stored = module.states.iter().map(|state| Stored { value: first(state), words: Default::default() });
+            let stored = module.states.iter().map(|state| Stored { value: first(state), words: Default::default(), numbers: u8::MAX });
             states.push(stored.collect());
         }
         let (inputs, past, is_concrete) = (FxHashMap::default(), Past::default(), power_on.is_some());
@@ -185,7 +191,8 @@ impl<'a> Ternary<'a> {
         for update @ &Update { instance, state, .. } in &updates {
             let earlier = self.states[instance][state].value;
             if self.states[instance][state].take(update) {
-                self.past.registers.entry((instance, state)).or_insert(earlier);
+                // Otherwise the state still stands for what it held.
+                self.past.registers.extend(update.is_certain.then_some(((instance, state), earlier)));
                 (self.instances[instance].rests_on, is_changed) = (None, true);
             }
         }
@@ -199,10 +206,54 @@ impl<'a> Ternary<'a> {
         if self.node(next).index_width > 0 {
             return self.find_writes(next, state, is_certain, &mut FxHashSet::default(), updates);
         }
-        let value = self.value(next);
-        if value != self.states[instance][state].value {
-            updates.push(Update { instance, state, index: None, value, is_certain });
+        let width = self.node(next).width;
+        let (value, numbers) = match self.value(next) {
+            value if !(2..=MAX_LISTED_BITS).contains(&width) => (value, u8::MAX),
+            value if value.number(width).is_some() => (value, value.numbers(width)),
+            _ => {
+                let numbers = self.next_numbers(next, state);
+                let each = (0..u8::BITS).filter(|number| numbers >> number & 1 == 1);
+                (each.map(|number| Trits::new(width, number.into())).reduce(Trits::join).unwrap_or_default(), numbers)
+            }
+        };
+        let stored = &self.states[instance][state];
+        if (value, numbers) != (stored.value, stored.numbers) {
+            updates.push(Update { instance, state, index: None, value, numbers, is_certain });
         }
+    }
+
+    /// What `next` can be, for each number that its own narrow register can be. A state machine that has lost its way
+    /// among a few states thus finds it again.
+    fn next_numbers(&mut self, next: Wire, state: usize) -> u8 {
+        let (width, Stored { value, numbers, .. }) = (self.node(next).width, self.states[next.instance][state].clone());
+        let (present, all) = (value.numbers(width) & numbers, Trits::UNKNOWN.numbers(width));
+        if present == all || present.count_ones() == 1 {
+            return self.numbers(next, &mut FxHashMap::default());
+        }
+        let mut found = 0;
+        for number in (0..u8::BITS).filter(|number| present >> number & 1 == 1) {
+            self.states[next.instance][state].value = Trits::new(width, number.into());
+            self.pass += 1;
+            found |= self.numbers(next, &mut FxHashMap::default());
+        }
+        self.states[next.instance][state].value = value;
+        self.pass += 1;
+        found
+    }
+
+    /// As [`Trits::numbers`], but the arms of an open selection are kept apart.
+    fn numbers(&mut self, wire: Wire, known: &mut FxHashMap<Term, u8>) -> u8 {
+        let (node, of) = (self.node(wire), |term| Wire { term, ..wire });
+        let numbers = match (known.get(&wire.term), node.op, node.operands()) {
+            (Some(&numbers), ..) => numbers,
+            (_, Op::Ite, &[condition, then, otherwise]) => {
+                let holds = self.value(of(condition)).number(1);
+                let arms = [(then, 0), (otherwise, 1)].into_iter().filter(|&(_, excluded)| holds != Some(excluded));
+                arms.fold(0, |all, (arm, _)| all | recurse(|| self.numbers(of(arm), known)))
+            }
+            _ => self.value(wire).numbers(node.width),
+        };
+        *known.entry(wire.term).or_insert(numbers)
     }
 
     /// Those that `memory` has beyond the state, the earliest first.
@@ -228,7 +279,7 @@ impl<'a> Ternary<'a> {
             (Op::Write, &[before, index, word]) => {
                 self.find_writes(wire(before), state, is_certain, seen, updates);
                 let (index, value) = (self.value(wire(index)).number(node.index_width.into()), self.value(wire(word)));
-                updates.push(Update { instance, state, index, value, is_certain: is_certain && index.is_some() });
+                updates.push(Update { instance, state, index, value, numbers: u8::MAX, is_certain: is_certain && index.is_some() });
             }
             _ => {}
         });

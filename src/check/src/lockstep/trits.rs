@@ -2,6 +2,9 @@
 
 use cgra_tv_ir::term::{Op, apply_narrow, mask};
 
+/// Of a register up to this wide, the possible values are listed. That is exact where unknown bits are not.
+pub(super) const MAX_LISTED_BITS: u32 = 3;
+
 /// `value` is 0 where `known` is. A word of more than 64 bits is never known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Trits {
@@ -26,6 +29,11 @@ impl Trits {
     pub fn join(self, other: Self) -> Self {
         let known = self.known & other.known & !(self.value ^ other.value);
         Self { value: self.value & known, known }
+    }
+
+    /// The numbers that it may be, as a set: bit n stands for n. It has at most [`MAX_LISTED_BITS`].
+    pub fn numbers(self, width: u32) -> u8 {
+        (0..=mask(width)).filter(|number| number & self.known == self.value).map(|number| 1 << number).sum()
     }
 
     fn zeros(self) -> u64 {

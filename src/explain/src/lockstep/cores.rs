@@ -84,7 +84,7 @@ pub(super) fn in_memory(memory: &Memory, registers: &[(Term, u32)], record: &Rec
 impl Controller<'_> {
     /// Also whether some register is off only by a constant, which the hardware may add on the way.
     fn suspect(&self, registers: &[(Term, u32)], record: &Record, lag: Int) -> Option<(bool, Suspect)> {
-        let mut stepping = Vec::new();
+        let (mut stepping, mut narrowest_right) = (Vec::new(), u32::MAX);
         // The write of a copy comes a cycle after its read.
         for delay in [0, 1] {
             let firings = self.sequence.firings().map(|(cycle, address)| (cycle + lag + delay, address as u64));
@@ -102,7 +102,10 @@ impl Controller<'_> {
                 });
                 let is_only_offset =
                     seen.clone().map(|(_, own, address)| own.wrapping_sub(address) & low_bits).all_equal();
-                let (cycle, arrived, address) = seen.clone().find(|(_, own, address)| own != address)?;
+                let Some((cycle, arrived, address)) = seen.clone().find(|(_, own, address)| own != address) else {
+                    narrowest_right = narrowest_right.min(width);
+                    continue;
+                };
                 let complaint = format!("{} is at the address {address}", self.name);
                 stepping.push((
                     is_only_offset,
@@ -111,6 +114,8 @@ impl Controller<'_> {
                 ));
             }
         }
+        // A much wider register that has the addresses is a counter of the loops, and excuses nothing.
+        stepping.retain(|(_, (width, _), _)| width + 1 < narrowest_right);
         let nearest = stepping.into_iter().min_by_key(|(is_only_offset, distance, _)| (!is_only_offset, *distance));
         nearest.map(|(is_only_offset, _, suspect)| (is_only_offset, suspect))
     }

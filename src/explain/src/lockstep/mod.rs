@@ -96,7 +96,7 @@ fn driver_of<'a>(hierarchy: &'a Hierarchy, Parting { wire, hop, cell, .. }: &Par
     let inner = names.iter().find(|own| own.depth() > 1).map(child);
     // A bit has no inner name. Garnet calls a box `SB_...` or `CB_<its pin>`, and a core otherwise.
     let is_likely = |own: &Named<'a>| match cell {
-        Some(_) => !child(own).starts_with("SB_") && !child(own).starts_with("CB_"),
+        Some(_) => own.path.ends_with(&hop.port) && !child(own).starts_with("SB_"),
         None => child(own).contains(&hop.port) || hop.port.starts_with("SB_") && own.path.ends_with(&hop.port),
     };
     names.iter().copied().max_by_key(|own| (own.depth() == 1, Some(child(own)) == inner, is_likely(own)))
