@@ -96,7 +96,9 @@ def arguments() -> argparse.Namespace:
     add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query or pass (default: 10)")
     add("--unroll-cap", type=positive, default=60, metavar="SECONDS", help="time for each unrolling (default: 60)")
     add("--flat-cap", type=positive, default=600, metavar="SECONDS", help="time for each flattening (default: 600)")
-    add("--judged-cycles", type=positive, default=10**6, metavar="N", help="the most for each flip (default: its frame)")
+    add(
+        "--judged-cycles", type=positive, default=10**6, metavar="N", help="the most for each flip (default: its frame)"
+    )
     add("--peer", action="append", choices=peers.NAMES, help="take only this peer; may be repeated (default: all)")
     add("--mutants", type=positive, default=3000, metavar="N", help="how many mutants (default: 3000)")
     add("--seed", type=int, default=1, help="of the reorderings and the mutants (default: 1)")

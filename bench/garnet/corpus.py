@@ -40,5 +40,5 @@ def copy_of(session: Session, build: str) -> Path:
 def check(session: Session, rtl: Path, *sides: Path) -> process.Run:
     """With a cache in the work folder. The report is `report.json` there."""
     options = ("--rtl", rtl, "--json", session.work / "report.json", "--vcd", session.work / "failure.vcd")
-    command = ("env", f"CGRA_TV_CACHE={session.work / 'cache'}", session.tool, "check", *sides, *options)
-    return process.run_tree(*command, cap=600)
+    cache = f"CGRA_TV_CACHE={session.work / 'cache'}"
+    return process.run_tree("env", cache, session.tool, "check", *sides, *options, cap=600)

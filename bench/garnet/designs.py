@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from .. import checker, output
+from .. import checker, output, process
 from ..corpus import PROJECT, load
 from ..session import BenchError, Session
 from . import corpus
@@ -21,7 +21,9 @@ EDITS = {
 
 
 def builds(session: Session, rtl: Path) -> None:
-    rows, cold, warm = [], [], []
+    rows = []
+    cold: list[process.Run] = []
+    warm: list[process.Run] = []
     for name in session.subset(list(corpus.SOURCES)):
         output.progress(f"garnet: {name}")
         source = [PROJECT / f"examples/aha/{stem}.mlir" for stem in [corpus.SOURCES[name]] if stem]
@@ -63,7 +65,9 @@ def memories(session: Session, rtl: Path) -> None:
         run = corpus.check(session, rtl, path).expect(checker.PROVED, checker.REFUTED, checker.UNDECIDED)
         checks, seconds = load(session.work / "report.json")["checks"], seconds + run.seconds
         verdicts.update(check["verdict"] for check in checks)
-        others += [[path.stem, check["name"][-40:], check["verdict"]] for check in checks if check["verdict"] != "proved"]
+        others += [
+            [path.stem, check["name"][-40:], check["verdict"]] for check in checks if check["verdict"] != "proved"
+        ]
     counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
     output.paragraph(f"Of the {verdicts.total()} memories of `lake`: {counts}, in {seconds:.1f} s together.")
     output.table(["Schedule", "Memory", "Verdict"], others)

@@ -91,13 +91,17 @@ def column_table(ports: Ports) -> str:
 def build(rtl: Path, folder: Path) -> Path:
     """Gives the program of `host.cpp`."""
     folder.mkdir()
-    text = (rtl / "garnet.v").read_text() + "".join(FLOAT_UNIT.format(name=name) for name in ("CW_fp_add", "CW_fp_mult"))
+    text = (rtl / "garnet.v").read_text() + "".join(
+        FLOAT_UNIT.format(name=name) for name in ("CW_fp_add", "CW_fp_mult")
+    )
     (folder / "tiles.sv").write_text(text)
     generated = column_table(ports_of(text, "Interconnect"))
     for tile in TILES:
         ports = ports_of(text, tile)
         text, generated = text.replace(definition(text, tile), shell(tile, ports)), generated + glue(tile, ports)
-        process.run("verilator", *OPTIONS, "--top-module", tile, "tiles.sv", "--build", "-j", "2", folder=folder).expect(0)
+        process.run(
+            "verilator", *OPTIONS, "--top-module", tile, "tiles.sv", "--build", "-j", "2", folder=folder
+        ).expect(0)
     (folder / "array.sv").write_text(text)
     (folder / "generated.h").write_text(generated)
     shutil.copy(Path(__file__).with_name("host.cpp"), folder)

@@ -104,7 +104,10 @@ impl Netlist {
             Operator::Pos | Operator::ReduceOr => (a?, false),
             Operator::Not | Operator::LogicNot => (a?, true),
             // `read_slang` spells the enable of a latch so.
-            Operator::Mux if let (Some(Bit::Fixed(low)), Some(Bit::Fixed(high))) = (a, b) && low != high => {
+            Operator::Mux
+                if let (Some(Bit::Fixed(low)), Some(Bit::Fixed(high))) = (a, b)
+                    && low != high =>
+            {
                 (*cell.selects.first()?, low)
             }
             Operator::Bitwise(Op::And) | Operator::Logic(Op::And) => (beside(true)?, false),

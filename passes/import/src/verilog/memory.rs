@@ -70,7 +70,14 @@ impl WritePort {
     fn written(&self, wires: &Builder, enable: Term) -> Term {
         let mut rejoiner = Rejoiner::new(wires.t);
         let mut is_unused = |at: u32| wires.is_part && wires.t.as_number(rejoiner.slice(enable, at, 1)) == Some(0);
-        wires.word(&self.data.iter().zip(0..).map(|(&bit, at)| if is_unused(at) { Bit::Fixed(false) } else { bit }).collect_vec())
+        wires.word(
+            &self
+                .data
+                .iter()
+                .zip(0..)
+                .map(|(&bit, at)| if is_unused(at) { Bit::Fixed(false) } else { bit })
+                .collect_vec(),
+        )
     }
 }
 

@@ -161,7 +161,8 @@ impl Pair<'_> {
                         Comparison::Unknown(reason) => (Vec::new(), unknown(reason)),
                         // What has no model may have left a register unknown.
                         Comparison::Different(example) => {
-                            let modelled = folded.undefined.require_modelled(&folded.terms, folded.undefined.variables());
+                            let modelled =
+                                folded.undefined.require_modelled(&folded.terms, folded.undefined.variables());
                             (example, modelled.err().unwrap_or_else(|| self.unconfirmed(output, cycle)))
                         }
                     },

@@ -109,7 +109,11 @@ impl<'a> Ternary<'a> {
                     power_on.and_then(|bits| state.initial.map_or(Some(bits), |own| module.terms.as_number(own)));
                 bits.map_or(Trits::UNKNOWN, |bits| Trits::new(module.terms.width(state.variable), bits))
             };
-            let stored = module.states.iter().map(|state| Stored { value: first(state), words: Default::default(), numbers: u8::MAX });
+            let stored = module.states.iter().map(|state| Stored {
+                value: first(state),
+                words: Default::default(),
+                numbers: u8::MAX,
+            });
             states.push(stored.collect());
         }
         let (inputs, past, is_concrete) = (FxHashMap::default(), Past::default(), power_on.is_some());
@@ -279,7 +283,14 @@ impl<'a> Ternary<'a> {
             (Op::Write, &[before, index, word]) => {
                 self.find_writes(wire(before), state, is_certain, seen, updates);
                 let (index, value) = (self.value(wire(index)).number(node.index_width.into()), self.value(wire(word)));
-                updates.push(Update { instance, state, index, value, numbers: u8::MAX, is_certain: is_certain && index.is_some() });
+                updates.push(Update {
+                    instance,
+                    state,
+                    index,
+                    value,
+                    numbers: u8::MAX,
+                    is_certain: is_certain && index.is_some(),
+                });
             }
             _ => {}
         });
