@@ -28,6 +28,7 @@ STENCILS = {
 """Each with the words of its input."""
 DESIGN_FAULTS = 60
 ROUTE_FAULTS = 10
+MORE = corpus.DATA / "more"
 SETTING = re.compile(r"extent|(cycle|read_data|write_data)_(stride|starting_addr)")
 
 
@@ -145,6 +146,15 @@ def run_resnet(session: Session) -> None:
     )
 
 
+def run_kinds(session: Session) -> None:
+    """A design of each kind that Clockwork emits, for its own faults."""
+    rows = []
+    for design in sorted(MORE.glob("*.json")):
+        report = checker.check(session, design)
+        rows.append([design.stem, *report.verdicts.values(), f"{report.run.seconds:.2f}"])
+    output.table(["Design", "Verdict", "Seconds"], rows)
+
+
 def run(session: Session) -> None:
     rows = []
     for name in session.subset(list(STENCILS)):
@@ -157,6 +167,7 @@ def run(session: Session) -> None:
         "Each copy that gives another image for a random input is refuted with a pixel."
     )
     output.table(["Design", "Seconds", "Another image", "Refuted", "Proved", "Unknown"], rows)
+    run_kinds(session)
 
     rows, times = [], {}
     for name in ROUTES:

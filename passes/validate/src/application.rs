@@ -13,7 +13,7 @@ use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::flow::Flow;
 
-use crate::{Validator, kernel, without_meaning};
+use crate::{Validator, kernel, stage_bugs, without_meaning};
 
 fn design(artefact: &Artefact) -> Option<&Design> {
     if let Body::Design(design) = &artefact.body { Some(design) } else { None }
@@ -62,8 +62,8 @@ impl Validator<'_> {
         }
         let later = &self.application(after)?;
         let (is_unchanged, may_move_ports) = (before.is_same_as(after), self.may_move_ports(before, after));
-        let step =
-            Refinement::new(earlier, later, Rules { is_unchanged, is_one_step: self.is_one_step, may_move_ports })?;
+        let rules = Rules { is_unchanged, is_one_step: self.is_one_step, may_move_ports };
+        let step = Refinement::new(earlier, later, rules)?;
         if let Meaning::Netlist(_) = later {
             lemmas.controllers = Some(prove_stepping(self.architecture, prover)?);
         }
@@ -88,7 +88,19 @@ impl Validator<'_> {
             Ok(proved) => Verdict::from(proved),
             Err(failure) => {
                 let context = Context { earlier, later, network: network.as_ref(), prover, options: self.explaining };
-                return explain::verdict(failure, context);
+                let first = explain::verdict(failure, context);
+                let Some(deadline) = self.explaining.triage_ends else { return first };
+                let first = first.or_else(Verdict::from_error)?;
+                let context = Context { prover: &stage_bugs::prover_until(deadline, prover), ..context };
+                let bugs = match witness {
+                    Witness::Cells(_) if !before.stage().may_move_ports_on_way_to(after.stage()) => {
+                        stage_bugs::by_mending(self.application(after)?, rules, &lemmas, context)?
+                    }
+                    _ => stage_bugs::by_obligations(&step, &witness, &lemmas, context)?,
+                };
+                // The first failure may be undecided, and a later one refuted.
+                let refuted = bugs.found.first().filter(|_| !first.is_refuted()).map(|bug| bug.verdict.clone());
+                return Ok(refuted.unwrap_or(first).with_bugs(bugs));
             }
         };
         let (Meaning::Program(program), Body::Function(source)) = (earlier, &before.body) else { return Ok(proved) };

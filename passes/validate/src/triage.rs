@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use cgra_tv_check::Refutation;
+use cgra_tv_check::bugs::{Bug, Bugs};
 use cgra_tv_check::evidence::Evidence;
 use cgra_tv_check::problem::Column;
 use cgra_tv_explain::condition::{Class, Triage, Triaged};
@@ -57,10 +58,14 @@ pub fn count_by_blocking_inputs(validator: Validator, checks: &mut [Check], dead
 }
 
 fn classify_check(triage: &Triage, check: &mut Check) -> Triaged {
-    let Some(problem) = check.verdict.take_problem() else { return as_one_class(check) };
+    // A failure that the check could not set aside may still be sorted by its operations.
+    let is_sorted = |bugs: &Bugs| bugs.incomplete.is_none() || bugs.found.len() > 1;
+    let bugs = check.verdict.refutation_mut().and_then(|refutation| refutation.bugs.take());
+    let problem = check.verdict.take_problem().filter(|_| !bugs.as_ref().is_some_and(is_sorted));
+    let Some(problem) = problem else { return as_classes(bugs.unwrap_or_else(|| as_one_bug(check))) };
     let mut found = triage.run(problem);
     let failure = check.explanation().and_then(|explanation| explanation.failure.as_ref());
-    found.classes.iter_mut().for_each(|class| class.explanation.failure = failure.cloned());
+    found.classes.iter_mut().flat_map(|class| &mut class.explanation).for_each(|own| own.failure = failure.cloned());
     match found.classes.first() {
         Some(_) if check.verdict.is_refuted() => {}
         Some(class) => refute_by_example(check, class),
@@ -77,21 +82,26 @@ fn refute_by_example(check: &mut Check, class: &Class) {
     check.verdict = Refutation { place, remarks, ..Refutation::new(rule) }.into();
 }
 
-/// A failure that is not about values is one class, with the check's own explanation.
-fn as_one_class(check: &Check) -> Triaged {
-    let element = check.verdict.element();
-    let class = check.explanation().cloned().map(|explanation| Class {
-        before: None,
-        after: element.and_then(|element| element.unit.clone()),
-        place: check.verdict.place().cloned(),
-        tile: element.and_then(|element| element.tile),
-        explanation,
-        example: Default::default(),
-        cases: Vec::new(),
-    });
-    let reason = match check.verdict.is_refuted() {
-        true => "the check ends at its first failure".into(),
-        false => format!("the check is {}", check.verdict.status()),
+/// Any other failure that is not about values is one class.
+fn as_one_bug(check: &Check) -> Bugs {
+    let (found, reason) = match check.verdict.is_refuted() {
+        true => (vec![Bug::of(check.verdict.clone())], "the check ends at its first failure".into()),
+        false => (Vec::new(), format!("the check is {}", check.verdict.status())),
     };
-    Triaged { classes: class.into_iter().collect(), rounds: 1, incomplete: Some(reason), failing: Vec::new() }
+    Bugs { found, rounds: 1, incomplete: Some(reason) }
+}
+
+fn as_classes(Bugs { found, rounds, incomplete }: Bugs) -> Triaged {
+    let class = |Bug { at, verdict, mend }: Bug| Class {
+        after: Some(at.text).filter(|text| !text.is_empty()),
+        place: Some(at.place).filter(|place| place.line > 0).or(verdict.place().cloned()),
+        tile: at.tile,
+        explanation: verdict.refutation().and_then(|refutation| refutation.explanation.clone()),
+        rule: verdict.reason().map(String::from),
+        pixel: verdict.element().map(|element| element.pixel.clone()),
+        mend,
+        example: verdict.element().map(|element| element.inputs.clone()).unwrap_or_default(),
+        ..Class::default()
+    };
+    Triaged { classes: found.into_iter().map(class).collect(), rounds, incomplete, failing: Vec::new() }
 }

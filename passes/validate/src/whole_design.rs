@@ -15,7 +15,7 @@ use cgra_tv_solve::Prover;
 use crate::entry::Entry;
 use crate::file::File;
 use crate::request::{Report, Request};
-use crate::{Validator, aha, garnet, route};
+use crate::{Validator, aha, design_bugs, garnet, route};
 
 /// Checks the design in `file` for its own faults.
 pub fn check(validator: Validator, request: &Request, file: &Path) -> Result<Report> {
@@ -64,7 +64,10 @@ impl Checker<'_> {
     }
 
     fn prove(&self, before: Option<&File>, top: &Top, routing: Option<&Routing>) -> Result<Verdict> {
-        let against = |reference: Reference| aha::design(reference, top, routing, self.validator.prover);
+        let against = |reference: Reference| {
+            let verdict = aha::design(reference, top, routing, self.validator.prover)?;
+            design_bugs::added(verdict, reference, top, routing, self.validator)
+        };
         match before {
             None => against(Reference::Nothing),
             Some(before) if before.is_whole_design() => against(Reference::Design(&Top::parse(before.text)?)),

@@ -5,6 +5,7 @@
 
 pub mod application;
 pub mod bridge;
+pub mod bugs;
 pub mod chain;
 pub mod configuration;
 pub mod correspondence;

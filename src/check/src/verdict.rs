@@ -59,6 +59,8 @@ pub struct Refutation {
     pub reproducer: Vec<(&'static str, String)>,
     /// The VCD of a failure in Verilog.
     pub waveform: Option<String>,
+    /// Only under triage.
+    pub bugs: Option<crate::bugs::Bugs>,
     pub remarks: Remarks,
 }
 
@@ -114,8 +116,8 @@ impl From<Refutation> for Verdict {
 
 impl Refutation {
     pub fn new(evidence: Evidence) -> Self {
-        let (place, problem, explanation, graphs, reproducer, waveform, remarks) = Default::default();
-        Self { evidence, place, problem, explanation, graphs, reproducer, waveform, remarks }
+        let (place, problem, explanation, graphs, reproducer, waveform, bugs, remarks) = Default::default();
+        Self { evidence, place, problem, explanation, graphs, reproducer, waveform, bugs, remarks }
     }
 }
 

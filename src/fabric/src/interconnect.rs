@@ -160,9 +160,19 @@ impl Architecture {
 
     /// The track on side `to` that a switch box joins with `track` on side `from`.
     pub fn joined_track(&self, from: Side, track: u8, to: Side) -> u8 {
+        self.joined_track_by(self.topology, from, track, to)
+    }
+
+    /// The same on an array of AHA's, whose generator Canal has built its Wilton box as its Imran box since 2022.
+    pub fn joined_track_in_canal(&self, from: Side, track: u8, to: Side) -> u8 {
+        let topology = if self.topology == Topology::Wilton { Topology::Imran } else { self.topology };
+        self.joined_track_by(topology, from, track, to)
+    }
+
+    fn joined_track_by(&self, topology: Topology, from: Side, track: u8, to: Side) -> u8 {
         use Side::*;
         let t = i32::from(track);
-        let joined = match (self.topology, from, to) {
+        let joined = match (topology, from, to) {
             (Topology::Imran, West, North) | (Topology::Imran, North, West) => -t,
             (Topology::Imran, West, South) | (Topology::Imran, East, North) => t - 1,
             (Topology::Imran, South, West) | (Topology::Imran, North, East) => t + 1,

@@ -8,6 +8,7 @@ pub mod dependence;
 pub mod latency;
 pub mod lockstep;
 pub mod mapping;
+pub mod probe;
 pub mod refinement;
 pub mod simulation;
 pub mod streams;

@@ -27,6 +27,11 @@ pub struct Array {
 }
 
 impl Array {
+    /// A name without what MLIR puts before it and Halide after it.
+    pub fn stem(name: &str) -> &str {
+        name.trim_start_matches('%').trim_end_matches("_stencil")
+    }
+
     pub fn len(&self) -> Int {
         self.shape.iter().product()
     }

@@ -55,11 +55,18 @@ pub fn run(
     let progress = crate::progress::bar(PROGRESS_STEPS);
     let first_contents = vectors.map(|_| contents.clone()).unwrap_or_default();
     let report = |share: f64| progress.set_position((share * PROGRESS_STEPS as f64) as u64);
+    let mut noisy = Vec::new();
     let results = match application {
         Application::Ours(meaning) => meaning.run(contents, &report)?,
-        Application::Aha(netlist) => netlist.run(contents, &report)?,
+        Application::Aha(netlist) => {
+            noisy = netlist.run_with_noise(contents.clone(), &|share| report(share / 2.0))?;
+            netlist.run(contents, &|share| report(0.5 + share / 2.0))?
+        }
     };
     drop(progress);
+    if let Application::Aha(netlist) = application {
+        faults(netlist, &results, &noisy).for_each(|fault| terminal::complain(&format!("warning: {fault}")));
+    }
     for &array in written.iter().filter(|_| outputs.is_empty()) {
         let array::Array { name, element, .. } = &arrays[array];
         terminal::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word)).join(", ")));
@@ -72,6 +79,19 @@ pub fn run(
     let mut encoded: Vec<Vec<u8>> = outputs.iter().zip(&written).map(encode).try_collect()?;
     encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &first_contents, &results).into()));
     super::write_all(outputs.iter().chain(vectors.map(|(path, _)| path)), &encoded).map(|()| 0)
+}
+
+/// The rules that a design breaks, and the outputs that differ between a quiet run and one with noise.
+fn faults(netlist: &ScheduledNetlist, quiet: &[Vec<u64>], noisy: &[Vec<u64>]) -> impl Iterator<Item = String> {
+    let open = itertools::izip!(&netlist.arrays, quiet, noisy).filter_map(|(array, quiet, noisy)| {
+        let differing = quiet.iter().zip(noisy).positions(|(quiet, noisy)| quiet != noisy).collect_vec();
+        let (first, count) = (array.show(*differing.first()? as i128), differing.len());
+        Some(format!(
+            "{count} of {} elements depend on a value that the design leaves open, first {first}",
+            quiet.len()
+        ))
+    });
+    netlist.faults.iter().map(|fault| fault.rule.clone()).chain(open)
 }
 
 /// Axes of one element do not count, and data with a single axis is taken in row-major order.

@@ -43,6 +43,7 @@ pub fn triage(options: &Options) -> Result<u8> {
     let cases = options.cases.as_deref().map(Cases::read).transpose()?;
     let mut session = Session::open(&options.check, options.cases.as_deref())?;
     session.explaining.keeps_problem = true;
+    session.explaining.triage_ends = Some(Instant::now() + budget);
     let mut report = session.check()?;
 
     let (validator, deadline) = (session.validator(), Instant::now() + budget);
@@ -151,8 +152,11 @@ fn describe(number: usize, kernel: &str, class: &Class, has_cases: bool) -> Vec<
     let lines = [
         class.place.as_ref().map(summary::pointer),
         class.tile.map(|tile| format!("tile    {tile}")),
+        class.rule.as_ref().map(|rule| format!("rule    {rule}")),
+        class.pixel.as_ref().map(|pixel| format!("pixel   {pixel}")),
         (!input.is_empty()).then(|| format!("input   {}", input.join(", "))),
-        Some(class.explanation.to_string()),
+        class.explanation.as_ref().map(ToString::to_string),
+        class.mend.as_ref().map(|mend| format!("mended  if {mend}")),
         has_cases.then(|| format!("cases   {}", class.cases.len())),
     ];
     [format!("class {number} of @{kernel}{operation}")]

@@ -11,9 +11,9 @@ use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::schedule::{Address, Registers, Start};
-use super::{Draft, reduced};
-use crate::coreir::TileKind;
+use super::schedule::{Address, CYCLE_PERIOD, ENDLESS, Registers, Start, has_endless_loop};
+use super::{Draft, older, reduced};
+use crate::coreir::{Tile, TileKind};
 
 pub const PORTS: usize = 2;
 pub const ROW_WORDS: Int = 4;
@@ -28,6 +28,48 @@ const POND_REGISTERS: [Registers; PORTS] = [
     Registers { of: "a Pond's first configuration", levels: 4, range_bits: 16 },
     Registers { of: "a Pond's second configuration", levels: 2, range_bits: 16 },
 ];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Pond,
+    Wide,
+    /// See [`reduced`].
+    Reduced,
+}
+
+/// What the tiles of a design tell of the hardware that it is for.
+#[derive(Clone, Copy)]
+pub struct Revision {
+    /// Some `agg2sram` has a mode, which only the area-reduced tile has.
+    has_modes: bool,
+    lacks_modes: bool,
+    /// Only the mapper for Amber reads these.
+    pub has_named_pes: bool,
+}
+
+/// For each `agg2sram`, whether it has a mode.
+fn modes(config: &Value) -> impl Iterator<Item = bool> {
+    let copies = ["agg2sram", "agg2sram_0", "agg2sram_1"].into_iter().filter_map(|name| config.get(name));
+    copies.map(|copy| copy.get("mode").is_some())
+}
+
+impl Revision {
+    pub fn of(tiles: &[(&str, &Tile)]) -> Self {
+        let all = || tiles.iter().flat_map(|(_, tile)| &tile.configs).flat_map(modes);
+        let has_named_pes = tiles.iter().any(|(_, tile)| tile.kind == TileKind::NamedPe);
+        Self { has_modes: all().contains(&true), lacks_modes: all().contains(&false), has_named_pes }
+    }
+
+    /// A tile without `agg2sram` is of the kind of the others. If none tells, one that is mapped is Garnet's default.
+    pub fn kind(self, tile: TileKind, config: &Value) -> Kind {
+        let is_reduced = match (tile, modes(config).max()) {
+            (TileKind::Memory { .. }, Some(has_mode)) => has_mode,
+            (TileKind::Memory { is_amber }, None) => !is_amber && (self.has_modes || !self.lacks_modes),
+            _ => return Kind::Pond,
+        };
+        if is_reduced { Kind::Reduced } else { Kind::Wide }
+    }
+}
 
 /// The controllers whose names are one of `kinds` and a port are known, and so are `others`.
 pub fn require_known(config: &Value, kinds: &[&str], others: &[&str], at: &Label) -> Result<()> {
@@ -44,12 +86,12 @@ pub fn require_known(config: &Value, kinds: &[&str], others: &[&str], at: &Label
 }
 
 /// Of a buffer or a Pond.
-pub fn require_settings(kind: TileKind, config: &Value, at: &Label) -> Result<()> {
+pub fn require_settings(kind: Kind, config: &Value, at: &Label) -> Result<()> {
     match kind {
-        TileKind::Pond => require_known(config, &["in2regfile", "regfile2out"], &["ID", "mode", "stencil_valid"], at),
+        Kind::Pond => require_known(config, &["in2regfile", "regfile2out"], &["ID", "mode", "stencil_valid"], at),
         _ => {
             let controllers = ["in2agg", "agg2sram", "sram2tb", "tb2out"];
-            require_known(config, &controllers, &["ID", "mode", "stencil_valid", "chain_en"], at)
+            require_known(config, &controllers, &["ID", "mode", "stencil_valid", "chain_en", "init"], at)
         }
     }
 }
@@ -60,13 +102,6 @@ pub fn setting(config: &Value, name: &str, key: &str, at: &Label) -> Result<Opti
     let malformed = || Error::bad_input(&at.place, format!("{key} in {name} of {} must list one integer", at.text));
     let [number] = given.as_array().map_or(&[][..], Vec::as_slice) else { return Err(malformed()) };
     Ok(Some(number.as_i64().ok_or_else(malformed)?.into()))
-}
-
-/// Whether it may be for the area-reduced tile. For a `cgralib.Mem`, only an `agg2sram` without a mode rules that out.
-pub fn may_be_reduced(kind: TileKind, config: &Value) -> bool {
-    let copies = (0..PORTS).filter_map(|port| config.get(format!("agg2sram_{port}"))).collect_vec();
-    kind == (TileKind::Memory { is_amber: false })
-        && (copies.is_empty() || copies.iter().any(|copy| copy.get("mode").is_some()))
 }
 
 /// Whether port 0 borrows the transpose buffer of port 1.
@@ -84,7 +119,7 @@ fn shares_buffers(config: &Value, label: &Label) -> Result<bool> {
 }
 
 /// Moves the controllers of `memory` from the cycles of its tile to those of the whole design.
-pub fn start(memory: &mut Memory, start: &Start) -> Result<()> {
+fn start(memory: &mut Memory, start: &Start) -> Result<()> {
     for WritePort { name, sequence, source } in memory.banks.iter_mut().flat_map(|bank| &mut bank.writes) {
         *sequence = start.applied(sequence, name, &memory.label)?;
         if let Source::Row { read, .. } = source {
@@ -114,6 +149,20 @@ pub fn share_sram(memory: &mut Memory) {
 }
 
 impl Draft {
+    /// Its inputs and its first contents are still to be added.
+    pub(crate) fn memory(&mut self, kind: Kind, config: &Value, begins: &Start, label: &Label) -> Result<Memory> {
+        if older::shares_copies(config) {
+            self.repeats_from(CYCLE_PERIOD, label);
+        }
+        let config = &*older::by_port(config, label)?;
+        require_settings(kind, config, label)?;
+        let mut memory = if kind == Kind::Pond { self.pond(config, label)? } else { self.lake(config, kind, label)? };
+        if kind == Kind::Reduced {
+            self.reduce(&mut memory, config)?;
+        }
+        start(&mut memory, begins).map(|()| memory)
+    }
+
     /// The ports and the sequences of a Pond's writers, or of its readers.
     fn pond_side(
         &mut self,
@@ -128,19 +177,26 @@ impl Draft {
             let Some(settings) = config.get(&name) else { continue };
             let sequence = self.controller(&name, settings, address, at)?;
             self.withhold_proof(&name, at, registers.excess(&sequence));
+            let blocks_other = has_endless_loop(settings) && config.get(format!("{kind}_{}", 1 - port)).is_some();
+            self.withhold_proof(&name, at, blocks_other.then_some(ENDLESS));
             side.push((port, sequence));
         }
-        if let [(_, first), (_, second)] = &side[..] {
-            let (first, second) = (first.cycles(), second.cycles());
-            let problem =
-                format!("overlaps {kind}_0 in time, but Garnet's Pond starts one only when the other has finished");
-            let overlaps = first.low <= second.high && second.low <= first.high;
-            self.withhold_proof(&format!("{kind}_1"), at, overlaps.then_some(problem));
+        if let [(_, first), (_, second)] = &mut side[..] {
+            let (early, late) = if second.cycle.first < first.cycle.first { (second, first) } else { (first, second) };
+            let missed = early.cycles().high - late.cycle.first;
+            if missed >= 0 {
+                // The later one waits until the cycle counter has come round.
+                *late = late.delayed((missed / CYCLE_PERIOD + 1) * CYCLE_PERIOD);
+                let problem =
+                    format!("overlaps {kind}_0 in time, but Garnet's Pond starts one only when the other has finished");
+                self.caution(format!("{kind}_1 of {} {problem}", at.text));
+                self.withhold_proof(&format!("{kind}_1"), at, Some(problem));
+            }
         }
         Ok(side)
     }
 
-    pub(crate) fn pond(&mut self, config: &Value, label: &Label) -> Result<Memory> {
+    fn pond(&mut self, config: &Value, label: &Label) -> Result<Memory> {
         let writes = self.pond_side(config, "in2regfile", Address::Write, label)?.into_iter();
         let writes = writes
             .map(|(port, sequence)| WritePort {
@@ -161,22 +217,19 @@ impl Draft {
         let writers = writes.iter().map(|write| rival(&write.name, &write.sequence));
         let readers = reads.iter().map(|read| rival(&read.name, &read.sequence));
         let rivals = writers.array_combinations().chain(readers.array_combinations()).collect();
-        let banks =
-            index_vec![Bank { name: "the register file".into(), rows: POND_WORDS, width: 1, latency: 1, writes }];
+        let banks = index_vec![Bank { writes, ..Bank::new("the register file", POND_WORDS, 1, 1) }];
         Ok(Memory { label: label.clone(), banks, inputs: Vec::new(), reads, rivals })
     }
 
-    /// With `is_reduced`, it must also fit the area-reduced tile.
-    pub(crate) fn lake(&mut self, config: &Value, is_reduced: bool, label: &Label) -> Result<Memory> {
-        let bank = |name: String, rows, width, latency| Bank { name, rows, width, latency, writes: Vec::new() };
+    fn lake(&mut self, config: &Value, kind: Kind, label: &Label) -> Result<Memory> {
         let shares = shares_buffers(config, label)?;
-        let sram = bank("the SRAM".into(), SRAM_ROWS, ROW_WORDS, 1);
+        let sram = Bank::new("the SRAM", SRAM_ROWS, ROW_WORDS, 1);
         let (mut banks, mut reads) = (IndexVec::<BankId, _>::from(vec![sram]), Vec::new());
         for port in 0..PORTS {
-            let aggregated = if is_reduced { reduced::AGGREGATOR_WORDS } else { 16 };
-            let aggregator = banks.push(bank(format!("aggregator {port}"), aggregated, 1, 1));
+            let aggregated = if kind == Kind::Reduced { reduced::AGGREGATOR_WORDS } else { 16 };
+            let aggregator = banks.push(Bank::new(format!("aggregator {port}"), aggregated, 1, 1));
             let rows = if shares && port == 0 { 4 } else { 2 };
-            let buffer = banks.push(bank(format!("transpose buffer {port}"), rows, ROW_WORDS, 2));
+            let buffer = banks.push(Bank::new(format!("transpose buffer {port}"), rows, ROW_WORDS, 2));
             for kind in ["in2agg", "agg2sram", "sram2tb", "tb2out"] {
                 let name = format!("{kind}_{port}");
                 let Some(settings) = config.get(&name) else { continue };

@@ -7,11 +7,13 @@ mod draft;
 pub mod garnet;
 mod import;
 mod lake;
+mod older;
 mod pinned;
 pub mod pnr;
 mod readings;
 mod reduced;
 mod schedule;
+mod settings;
 
 use cgra_tv_check::{Obligation, Proof};
 use cgra_tv_ir::error::Result;
@@ -20,7 +22,8 @@ use draft::Draft;
 pub use import::{Routing, Top};
 pub use pinned::prove_pinned;
 pub use pnr::PortNames;
-pub use readings::{Candidates, Reading, Readings, Reference};
+pub use readings::{Candidates, Reading, Readings, Rebuilt, Reference};
+pub use settings::{Edit, Setting};
 
 /// Every word of AHA's arrays has this many bits.
 const WORD_BITS: u32 = 16;

@@ -1,5 +1,4 @@
-//! The area-reduced memory tile, which is Garnet's default. A file does not say which tile it is for, so a design must
-//! be right both by its loops and on this one.
+//! The area-reduced memory tile, which is Garnet's default.
 //!
 //! This tile has narrower registers, and no loops for `agg2sram`. What it does instead depends on that copy's `mode`:
 //!
@@ -16,7 +15,7 @@ use serde_json::Value;
 
 use super::Draft;
 use super::lake::{MAIN_BANK, PORTS, ROW_WORDS, SRAM_ROWS, setting, share_sram};
-use super::schedule::{Registers, gaps};
+use super::schedule::{ENDLESS, Registers, gaps, has_endless_loop};
 
 pub const REGISTERS: Registers = Registers { of: "an area-reduced tile", levels: 6, range_bits: 11 };
 const INPUT_REGISTERS: Registers = Registers { levels: 3, ..REGISTERS };
@@ -30,6 +29,8 @@ const ROW_FIFO: Int = 4;
 /// Both accounts are linear in an outermost loop that they share, once the place in a row has come round twice.
 const COMPARED_TURNS: Int = 2 * ROW_WORDS;
 const MAX_COMPARED: Int = 1 << 22;
+
+const MOVED: &str = "this is on an area-reduced tile, whose agg2sram follows its mode, and not the cycles of its loops";
 
 /// What the tile does otherwise than the loops say, as the rest of a sentence about `agg2sram`.
 type Derived<T> = std::result::Result<T, String>;
@@ -65,15 +66,16 @@ fn fetches(memory: &Memory, port: Int) -> Derived<&Sequence> {
 }
 
 impl Draft {
-    /// Compares the two accounts. Where one is the other some cycles later, `derives_copies` takes the derived one.
-    pub(crate) fn reduce(&mut self, memory: &mut Memory, config: &Value, derives_copies: bool) -> Result<()> {
+    /// Gives the copies the cycles that the tile derives. Their loops must name the same copies, at any time.
+    pub(crate) fn reduce(&mut self, memory: &mut Memory, config: &Value) -> Result<()> {
         let label = &memory.label.clone();
-        let shared = "shares its tile with a buffer, which Garnet then leaves unconfigured";
-        self.withhold_proof("stencil_valid", label, config.get("stencil_valid").map(|_| shared));
         let mut updated_ports = Vec::new();
         for port in 0..PORTS {
             let [input, name, fetch, output] =
                 ["in2agg", "agg2sram", "sram2tb", "tb2out"].map(|kind| format!("{kind}_{port}"));
+            for name in [&input, &fetch, &output] {
+                self.withhold_proof(name, label, has_endless_loop(&config[name]).then_some(ENDLESS));
+            }
             for name in [fetch, output] {
                 self.withhold_proof(&name, label, controller(memory, &name).ok().and_then(|own| REGISTERS.excess(own)));
             }
@@ -90,7 +92,8 @@ impl Draft {
             let [mode, padding, delay] =
                 ["mode", "agg_read_padding", "delay"].map(|key| setting(config, &name, key, label));
             let copy = controller(memory, &input).map(|input| RowCopy { write, read, input });
-            let lags = match (mode?, padding?, delay?) {
+            let mode = mode?;
+            let lags = match (mode, padding?, delay?) {
                 (Some(0), Some(padding), _) => copy.and_then(|copy| {
                     self.withhold_proof(&input, label, INPUT_REGISTERS.excess(&flattened(copy.input)));
                     copy.streamed(padding.rem_euclid(PADDING_PERIOD))
@@ -101,14 +104,16 @@ impl Draft {
                 }
                 _ => Err("needs the mode 0, or a mode 2 or 3 of its own, with agg_read_padding and delay".into()),
             };
+            if lags.is_ok() && mode == Some(0) {
+                let written = controller(memory, &input).map_or(0, |input| input.values().high);
+                set_apart(&mut memory.banks[MAIN_BANK].writes[at], written);
+            }
             match lags {
                 Ok(lags) if lags == Lags::default() => {}
                 Ok(lags) => {
-                    self.has_moved_copies = true;
-                    if derives_copies {
-                        let by_loops = memory.banks[MAIN_BANK].writes.remove(at);
-                        memory.banks[MAIN_BANK].writes.extend(moved(&by_loops, lags));
-                    }
+                    let by_loops = memory.banks[MAIN_BANK].writes.remove(at);
+                    memory.banks[MAIN_BANK].writes.extend(moved(&by_loops, lags));
+                    self.caution(MOVED.into());
                 }
                 Err(problem) => self.withhold_proof(&name, label, Some(format!("{problem}, on an area-reduced tile"))),
             }
@@ -182,6 +187,15 @@ impl RowCopy<'_> {
         }
         let last = lags[1].ok_or_else(disagreement)?;
         Ok(Lags { others: lags[0].unwrap_or(last), last })
+    }
+}
+
+/// In mode 0 a row is copied as soon as it is full, so none is overwritten. Clockwork gives the copy its addresses only
+/// modulo the aggregator, so they are moved past the highest that is `written`, where they name no other word.
+fn set_apart(copy: &mut WritePort, written: Int) {
+    if let Source::Row { read, .. } = &mut copy.source {
+        let turns = (written - read.values().low * ROW_WORDS).div_euclid(AGGREGATOR_WORDS) + 1;
+        read.value.first += turns * (AGGREGATOR_WORDS / ROW_WORDS);
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Draft;
 
 /// Controllers count cycles modulo this, so they cannot wait longer.
-const CYCLE_PERIOD: Int = 1 << 16;
+pub const CYCLE_PERIOD: Int = 1 << 16;
 
 /// What a controller's configuration registers hold. Lake and the host's driver drop what does not fit, in silence.
 ///
@@ -38,6 +38,9 @@ impl Registers {
     }
 }
 
+/// These name the buffers of Clockwork's own model.
+const BUFFER_NAMES: &[&str] = &["read", "write", "mux_write"];
+
 /// The keys that the controller `name` may have besides its loops and its cycles.
 fn further_keys(name: &str) -> Vec<&'static str> {
     const READ: &[&str] = &["read_data_starting_addr", "read_data_stride"];
@@ -46,7 +49,9 @@ fn further_keys(name: &str) -> Vec<&'static str> {
         Some("agg2sram") => [READ, WRITE, &["mode", "agg_read_padding", "delay"]].concat(),
         Some("tb2out") => [READ, &["tb_share"]].concat(),
         // `stencil_valid` ignores the addresses that Clockwork sometimes gives it.
-        Some("sram2tb" | "stencil") => [READ, WRITE].concat(),
+        Some("stencil") => [READ, WRITE].concat(),
+        // Since each port has its own, nothing reads the address that chose a transpose buffer.
+        Some("sram2tb") => [READ, WRITE, &["mux_write_data_starting_addr", "mux_write_data_stride"]].concat(),
         Some("regfile2out" | "glb2out") => READ.to_vec(),
         _ => WRITE.to_vec(),
     }
@@ -57,7 +62,7 @@ fn further_keys(name: &str) -> Vec<&'static str> {
 struct Described {
     dimensionality: usize,
     extent: Vec<u32>,
-    cycle_starting_addr: [u32; 1],
+    cycle_starting_addr: [i32; 1],
     cycle_stride: Vec<i32>,
     read_data_starting_addr: Option<[i32; 1]>,
     read_data_stride: Option<Vec<i32>>,
@@ -73,7 +78,7 @@ pub enum Address {
 }
 
 /// When the controllers of a tile begin to count.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Start {
     At(Int),
     /// In the cycle after each of these, anew.
@@ -85,7 +90,8 @@ fn described(name: &str, settings: &Value, address: Address, at: &Label) -> Resu
         |problem: &dyn std::fmt::Display| Error::bad_input(&at.place, format!("{name} of {}: {problem}", at.text));
     let given = Described::deserialize(settings).map_err(|error| malformed(&error))?;
     let known =
-        [&["dimensionality", "extent", "cycle_starting_addr", "cycle_stride"], &further_keys(name)[..]].concat();
+        [&["dimensionality", "extent", "cycle_starting_addr", "cycle_stride"], BUFFER_NAMES, &further_keys(name)[..]]
+            .concat();
     let keys = settings.as_object().ok_or_else(|| malformed(&"it must be an object"))?.keys();
     if let Some(key) = { keys }.find(|key| !known.contains(&key.as_str())) {
         return Err(Error::unmodelled(&at.place, format!("{key} in {name} of {} is not modelled", at.text)));
@@ -113,11 +119,30 @@ fn described(name: &str, settings: &Value, address: Address, at: &Label) -> Resu
     }
     if !sequence.is_well_formed() {
         return Err(malformed(&"it may have 16 loops, none of them empty, and at most 2^32 iterations"));
-    } else if levels > 0 && sequence.extents.contains(&1) {
-        let problem = "has an extent of 1, which becomes the range -1, so that loop does not end after one turn";
-        return Err(Error::unmodelled(&at.place, format!("{name} of {} {problem}", at.text)));
     }
     Ok(sequence)
+}
+
+/// Whether a loop has the extent 1. A register holds the extent less 2, so such a loop does not end after one turn.
+pub fn has_endless_loop(settings: &Value) -> bool {
+    let levels = settings["dimensionality"].as_u64().unwrap_or(0) as usize;
+    settings["extent"].as_array().is_some_and(|extents| extents.iter().take(levels).any(|extent| extent == 1))
+}
+
+pub const ENDLESS: &str = "has an extent of 1, which becomes the range -1, so that loop does not end after one turn";
+
+/// As a controller whose registers hold the first cycle, and each wait, modulo its cycle counter's period.
+fn as_counted(sequence: &Sequence) -> Sequence {
+    let (mut counted, mut described_span, mut span) = (sequence.clone(), 0, 0);
+    counted.cycle.first = sequence.cycle.first.rem_euclid(CYCLE_PERIOD);
+    let loops = counted.cycle.strides.iter_mut().zip(&sequence.extents).rev();
+    for (stride, extent) in loops.filter(|(_, extent)| **extent > 1) {
+        let wait = (*stride - described_span - 1).rem_euclid(CYCLE_PERIOD) + 1;
+        described_span += *stride * (extent - 1);
+        *stride = span + wait;
+        span += *stride * (extent - 1);
+    }
+    counted
 }
 
 /// The least and the greatest number of cycles from one firing to the next.
@@ -134,14 +159,12 @@ pub fn gaps(sequence: &Sequence) -> Option<(Int, Int)> {
 
 /// Why a counter of 16 bits cannot time `sequence`, if it cannot.
 pub fn long_wait(sequence: &Sequence) -> Option<String> {
-    (sequence.cycle.first >= CYCLE_PERIOD || gaps(sequence).is_some_and(|(_, longest)| longest > CYCLE_PERIOD))
-        .then(|| "waits longer than a 16-bit cycle counter can count".into())
+    (as_counted(sequence) != *sequence).then(|| "waits longer than a 16-bit cycle counter can count".into())
 }
 
 impl Draft {
     /// A controller that misses its next cycle does not fire again in time, so its sequence ends there.
-    pub(crate) fn schedule(&mut self, name: &str, settings: &Value, address: Address, at: &Label) -> Result<Sequence> {
-        let mut sequence = described(name, settings, address, at)?;
+    pub(crate) fn until_stall(&mut self, name: &str, mut sequence: Sequence, at: &Label) -> Sequence {
         if let Some([before, after]) = sequence.collision() {
             let [fired, due] = [&before, &after].map(|iteration| sequence.cycle.at(iteration));
             let rule =
@@ -152,10 +175,19 @@ impl Draft {
             let level = after.iter().position(|&index| index == 1).expect("a loop advances");
             sequence.extents[..=level].fill(1);
         }
-        Ok(sequence)
+        sequence
     }
 
-    /// The same for a controller of Lake. Its cycles count from the start of its tile.
+    /// That of an IO tile.
+    pub(crate) fn schedule(&mut self, name: &str, settings: &Value, address: Address, at: &Label) -> Result<Sequence> {
+        let sequence = described(name, settings, address, at)?;
+        if has_endless_loop(settings) {
+            return Err(Error::unmodelled(&at.place, format!("{name} of {} {ENDLESS}", at.text)));
+        }
+        Ok(self.until_stall(name, sequence, at))
+    }
+
+    /// That of a controller of Lake. Its cycles count from the start of its tile.
     pub(crate) fn controller(
         &mut self,
         name: &str,
@@ -163,11 +195,29 @@ impl Draft {
         address: Address,
         at: &Label,
     ) -> Result<Sequence> {
-        let sequence = self.schedule(name, settings, address, at)?;
-        match Registers::WIDEST.excess(&sequence).or_else(|| long_wait(&sequence)) {
-            Some(problem) => Err(Error::unmodelled(&at.place, format!("{name} of {} {problem}", at.text))),
-            None => Ok(sequence),
+        let unmodelled = |problem: &str| Error::unmodelled(&at.place, format!("{name} of {} {problem}", at.text));
+        let sequence = described(name, settings, address, at)?;
+        if has_endless_loop(settings) {
+            // An outermost loop without a stride takes its next turn only when the cycle counter has come round.
+            let level = sequence.extents.iter().rposition(|&extent| extent == 1).expect("it has one");
+            if sequence.extents[..level].iter().any(|&extent| extent > 1) || sequence.cycle.strides[level] != 0 {
+                return Err(unmodelled(ENDLESS));
+            }
+            self.repeats_from(CYCLE_PERIOD, at);
         }
+        let sequence = self.until_stall(name, sequence, at);
+        if let Some(problem) = Registers::WIDEST.excess(&sequence) {
+            return Err(unmodelled(&problem));
+        }
+        let counted = as_counted(&sequence);
+        if counted != sequence {
+            let how = match (counted.cycle.first, sequence.cycle.first) {
+                (first, described) if first != described => format!("begins in cycle {first}, and not {described}"),
+                _ => "cuts its longest wait short".into(),
+            };
+            self.caution(format!("{name} of {} counts cycles in 16 bits, so it {how}", at.text));
+        }
+        Ok(counted)
     }
 }
 

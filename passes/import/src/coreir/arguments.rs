@@ -26,10 +26,16 @@ pub struct Arguments<'a> {
 impl Library<'_> {
     /// `outer` holds the arguments of the enclosing module.
     pub(super) fn values(&self, typed: &json::TypedValues, outer: &Values) -> Result<Values> {
+        self.values_of(typed, outer, false)
+    }
+
+    /// Garnet takes the last entry of a tile's argument, so designs that were written by hand leave out the type.
+    pub(super) fn values_of(&self, typed: &json::TypedValues, outer: &Values, is_tile: bool) -> Result<Values> {
         let mut values = Values::new();
         for (key, &raw) in &typed.0 {
             let value = match self.text.json::<Vec<Value>>(raw.get())?.as_mut_slice() {
                 [_, value] => value.take(),
+                [value] if is_tile => value.take(),
                 [_, kind, Value::String(parameter)] if kind == "Arg" => {
                     let problem =
                         format!("{key} is the parameter {parameter} of the enclosing module, which has no value");

@@ -11,7 +11,7 @@ use super::arguments::{Arguments, Values};
 use super::json::{self, Name, Object};
 use super::keys::{self, DEBUG_DATA, FIFO_SETTINGS, REMARKS, require_known};
 use super::module::{Span, flatten, select};
-use super::{Cell, Instance, Library, Module, Owner, TileKind, semantics};
+use super::{Cell, Instance, Library, Module, Owner, Primitive, TileKind, semantics};
 
 /// Modules may nest this deep, and hold this many instances when flattened.
 const MAX_NESTING: usize = 64;
@@ -94,7 +94,7 @@ impl Library<'_> {
             let instance = || Some(Owner::Instance(raw.instances.as_ref()?.0.get_index_of(head)?));
             let owner = if head == "self" { Some(Owner::Interface) } else { instance() };
             owner
-                .and_then(|owner| Some((owner, select(module.leaves(owner), rest)?)))
+                .and_then(|owner| Some((owner, select(module.leaves(owner), module.usual_name(owner, rest))?)))
                 .ok_or_else(|| malformed(format!("there is no port {path}")))
         };
         Ok([end(paths[0])?, end(paths[1])?])
@@ -123,9 +123,10 @@ impl Library<'_> {
             keys::require_plain_module(reference, module, &self.place(module.ports))?;
             declared_defaults = self.values(&module.defaultmodargs, &Values::new())?;
         }
-        let modargs = self.values(&instance.modargs, enclosing.arguments)?;
+        let kind = TileKind::of(reference).filter(|_| self.has_tiles);
+        let modargs = self.values_of(&instance.modargs, enclosing.arguments, kind.is_some())?;
         let arguments = Arguments { of: reference, genargs, modargs, declared_defaults, place: &place };
-        let cell = match TileKind::of(reference).filter(|_| self.has_tiles) {
+        let cell = match kind {
             Some(_) if stated.is_some_and(json::Module::is_defined) => {
                 return Err(Error::unmodelled(
                     &place,
@@ -178,6 +179,11 @@ impl Library<'_> {
             _ if self.generators.contains_key(reference) && reference.starts_with("global.") => {
                 return Err(Error::unmodelled(place, format!("the generator {reference} is only declared")));
             }
+            _ if self.has_tiles
+                && let Some(cell) = arguments.composite() =>
+            {
+                return cell;
+            }
             _ => {}
         }
         arguments.primitive().map(|(primitive, leaves)| Cell::Primitive(primitive, leaves))
@@ -185,7 +191,18 @@ impl Library<'_> {
 }
 
 impl Module {
-    fn add(&mut self, instance: Instance) {
+    fn usual_name<'p>(&self, owner: Owner, pin: &'p str) -> &'p str {
+        match owner {
+            Owner::Instance(at)
+                if let Cell::Primitive(Primitive { tile: Some(tile), .. }, _) = &self.instances[at].cell =>
+            {
+                tile.usual_name(pin)
+            }
+            _ => pin,
+        }
+    }
+
+    pub(super) fn add(&mut self, instance: Instance) {
         self.flattened_size += 1;
         self.float_units.add(&instance);
         if let Cell::Pe(_, inner) | Cell::Module(inner) = &instance.cell {

@@ -1,6 +1,7 @@
 //! CoreIR JSON, as Stanford's AHA toolchain writes it: kernels before and after MetaMapper.
 
 mod arguments;
+mod composite;
 mod floats;
 mod generated;
 mod json;

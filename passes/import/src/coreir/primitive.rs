@@ -100,7 +100,7 @@ impl Arguments<'_> {
         Ok((self.literal("init", width)?, controls))
     }
 
-    fn rom_contents(&self, width: u32) -> Result<Arc<[u64]>> {
+    pub(super) fn rom_contents(&self, width: u32) -> Result<Arc<[u64]>> {
         let (depth, words) = (self.count("depth", 1 << 16)? as usize, self.get::<Vec<i64>>("init")?);
         if width > 32 || depth.next_power_of_two().ilog2() > width {
             return Err(Error::unmodelled(

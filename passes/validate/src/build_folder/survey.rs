@@ -359,6 +359,10 @@ fn timing(checker: Checker, mapped: Mapped, routing: &Routing, design: Option<&C
             implied.remarks = Remarks { notes: vec![IMPLIED.into()], ..Remarks::default() };
             Ok(implied.into())
         }
+        // Triage has mended the design until it was proved, which leaves no failure of its timing.
+        Some(Verdict::Refuted(own)) if own.bugs.as_ref().is_some_and(|bugs| bugs.incomplete.is_none()) => {
+            Ok(aha::timing(mapped.top, routing, prover)?.with_bugs(Default::default()))
+        }
         _ => aha::timing(mapped.top, routing, prover),
     })
 }

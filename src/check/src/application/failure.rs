@@ -1,8 +1,10 @@
 //! Why the proof of an application's step stopped.
 
+use std::cell::RefCell;
+
 use cgra_tv_ir::affine::{Int, System};
 use cgra_tv_ir::circuit::Label;
-use cgra_tv_ir::error::{Error, Place};
+use cgra_tv_ir::error::{Error, ErrorKind, Place};
 use cgra_tv_ir::netlist::{Cell, CellId};
 
 use super::cells::Pair;
@@ -10,7 +12,7 @@ use crate::dependence::Point;
 
 pub type Step<T = ()> = Result<T, Failure>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Failure {
     Error(Error),
     Open(Box<OpenStep>),
@@ -18,7 +20,7 @@ pub enum Failure {
 }
 
 /// A step that did not go through. Only a replay can tell whether a result is wrong.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct OpenStep {
     pub reason: String,
     pub at: Label,
@@ -29,7 +31,7 @@ pub struct OpenStep {
 }
 
 /// An obligation that fails, with what an explanation starts from. A channel is counted among those of its plan.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Violation {
     /// The later schedule takes a word before it is written.
     EarlyRead {
@@ -58,12 +60,41 @@ pub enum Violation {
 }
 
 /// An element that passes the second of two ports no later than the first.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Hazard {
     pub array: usize,
     pub position: Int,
     pub ports: [Label; 2],
     pub cycles: [Int; 2],
+}
+
+/// Decides whether a proof goes on after a failure. The failed obligation stays open either way.
+pub(super) struct Failures(Option<RefCell<Vec<Failure>>>);
+
+impl Failures {
+    pub fn first() -> Self {
+        Self(None)
+    }
+
+    pub fn collected() -> Self {
+        Self(Some(RefCell::default()))
+    }
+
+    /// Keeps a failure of `step`, or else passes it on. What is not modelled or not decided always ends the proof.
+    pub fn go_on(&self, step: Step) -> Step {
+        match (step, &self.0) {
+            (Err(Failure::Error(error)), _) if error.kind != ErrorKind::BrokenRule => Err(error.into()),
+            (Err(failure), Some(kept)) => {
+                kept.borrow_mut().push(failure);
+                Ok(())
+            }
+            (step, _) => step,
+        }
+    }
+
+    pub fn into_kept(self) -> Vec<Failure> {
+        self.0.map(RefCell::into_inner).unwrap_or_default()
+    }
 }
 
 impl From<Error> for Failure {

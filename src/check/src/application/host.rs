@@ -13,7 +13,7 @@ use cgra_tv_ir::program::flow::Flow;
 use cgra_tv_ir::program::plan::Producer;
 use itertools::Itertools;
 
-use super::{Hazard, Meaning, Step, Violation};
+use super::{Failures, Hazard, Meaning, Step, Violation};
 use crate::{Obligation, Proof};
 
 /// The elements that pass one of the host's ports.
@@ -33,7 +33,7 @@ struct Ports {
 }
 
 /// What has no cycles yet passes.
-pub fn prove(meaning: &Meaning, proof: &Proof) -> Step {
+pub fn prove(meaning: &Meaning, proof: &Proof, failures: &Failures) -> Step {
     let Ports { inputs, outputs } = match meaning {
         Meaning::Program(_) => return Ok(()),
         Meaning::Flow(flow) => of_flow(flow).unwrap_or_default(),
@@ -41,12 +41,12 @@ pub fn prove(meaning: &Meaning, proof: &Proof) -> Step {
     };
     for (input, output) in inputs.iter().cartesian_product(&outputs) {
         if let Some(hazard) = hazard("each element enters before it is overwritten", input, output, proof)? {
-            return Err(Violation::OverwrittenInput(hazard).into());
+            failures.go_on(Err(Violation::OverwrittenInput(hazard).into()))?;
         }
     }
     for [dead, live] in outputs.iter().array_combinations() {
         if let Some(hazard) = hazard("each dead value leaves before the live one", dead, live, proof)? {
-            return Err(Violation::LateDeadValue(hazard).into());
+            failures.go_on(Err(Violation::LateDeadValue(hazard).into()))?;
         }
     }
     Ok(())

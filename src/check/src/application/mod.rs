@@ -21,6 +21,8 @@ pub use meaning::Meaning;
 pub use refinement::{Lemmas, Refinement, Rules, Witness};
 pub use taps::Network;
 
+use failure::Failures;
+
 use crate::{Obligation, Proof};
 
 /// Puts a finite comparison to `proof`, and gives its outcome.

@@ -11,7 +11,7 @@ use cgra_tv_ir::program::flow::Flow;
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
-use super::{Failure, Meaning, Network, OpenStep, Step, cells, holds, host, schedule, upper_bits};
+use super::{Failure, Failures, Meaning, Network, OpenStep, Step, cells, holds, host, schedule, upper_bits};
 use crate::dataflow::{self, vacuity};
 use crate::{Proof, Proved};
 
@@ -68,31 +68,43 @@ impl<'a> Refinement<'a> {
 
     pub fn prove(&self, witness: &Witness, lemmas: &Lemmas, prover: &Prover) -> Step<Proved> {
         let proof = Proof::new(prover);
-        match self.later {
-            Meaning::Program(_) => {}
-            Meaning::Flow(flow) => schedule::prove(flow, &proof)?,
-            Meaning::Netlist(_) => include(&proof, "the controllers follow their closed forms", &lemmas.controllers),
-        }
-        host::prove(self.later, &proof)?;
-        self.prove_outputs(witness, lemmas, &proof)?;
-        if let Meaning::Netlist(netlist) = self.later
-            && netlist.ignores_upper_bits
-        {
-            upper_bits::prove(netlist, &proof)?;
-        }
-        if !self.rules.is_unchanged
-            && let Some(reason) = self.vacuity(prover)?
-        {
-            return Err(Error::unmodelled(self.earlier.place(), reason).into());
-        }
+        self.oblige(witness, lemmas, &proof, &Failures::first())?;
         Ok(proof.conclude()?)
     }
 
-    fn prove_outputs(&self, witness: &Witness, lemmas: &Lemmas, proof: &Proof) -> Step {
+    /// For triage: each port or statement whose obligations fail, and what ended the proof early, if anything did.
+    pub fn failures(&self, witness: &Witness, lemmas: &Lemmas, prover: &Prover) -> (Vec<Failure>, Option<Failure>) {
+        let failures = Failures::collected();
+        let ending = self.oblige(witness, lemmas, &Proof::new(prover), &failures).err();
+        (failures.into_kept(), ending)
+    }
+
+    fn oblige(&self, witness: &Witness, lemmas: &Lemmas, proof: &Proof, failures: &Failures) -> Step {
+        match self.later {
+            Meaning::Program(_) => {}
+            Meaning::Flow(flow) => schedule::prove(flow, proof, failures)?,
+            Meaning::Netlist(_) => include(proof, "the controllers follow their closed forms", &lemmas.controllers),
+        }
+        host::prove(self.later, proof, failures)?;
+        self.prove_outputs(witness, lemmas, proof, failures)?;
+        if let Meaning::Netlist(netlist) = self.later
+            && netlist.ignores_upper_bits
+        {
+            upper_bits::prove(netlist, proof)?;
+        }
+        if !self.rules.is_unchanged
+            && let Some(reason) = self.vacuity(proof.prover())?
+        {
+            return Err(Error::unmodelled(self.earlier.place(), reason).into());
+        }
+        Ok(())
+    }
+
+    fn prove_outputs(&self, witness: &Witness, lemmas: &Lemmas, proof: &Proof, failures: &Failures) -> Step {
         let open = |reason: &str| Err(OpenStep::new(self.later.place(), reason.into()).into());
         let from_flow = |flow: &Flow| {
             include(proof, "the kernels are the same", &lemmas.kernels);
-            schedule::prove(flow, proof).map_err(|failure| of_earlier_side(failure, flow))
+            schedule::prove(flow, proof, &Failures::first()).map_err(|failure| of_earlier_side(failure, flow))
         };
         match (self.earlier, self.later, witness) {
             (Meaning::Program(_), Meaning::Program(_), Witness::Identity) => {
@@ -110,7 +122,7 @@ impl<'a> Refinement<'a> {
                 if std::ptr::eq(flow, network.flow) =>
             {
                 from_flow(flow)?;
-                network.prove(proof)
+                network.prove(proof, failures)
             }
             (Meaning::Netlist(old), Meaning::Netlist(new), Witness::Cells(witness)) => {
                 cells::prove(old, new, witness, self.rules.may_move_ports, proof)

@@ -7,25 +7,31 @@ use cgra_tv_ir::error::Error;
 use cgra_tv_ir::netlist::Sequence;
 use cgra_tv_ir::program::flow::Flow;
 
-use super::{Step, Violation, holds};
+use super::{Failures, Step, Violation, holds};
 use crate::Proof;
 use crate::dependence::{EARLIER, require};
 
 /// A flow that is not scheduled yet passes.
-pub fn prove(flow: &Flow, proof: &Proof) -> Step {
-    for statement in &flow.plan.statements {
+pub fn prove(flow: &Flow, proof: &Proof, failures: &Failures) -> Step {
+    let mut broken = Vec::new();
+    for (id, statement) in flow.plan.statements.iter_enumerated() {
         let Some(schedule) = &statement.schedule else { return Ok(()) };
         let problem = fault(&Sequence::new(&statement.extents, schedule, &Expr::default()));
         holds(proof, "each iteration has a cycle of its own", problem.is_none());
         if let Some(problem) = problem {
-            return Err(Error::broken_rule(&statement.place, format!("{} {problem}", statement.name)).into());
+            failures
+                .go_on(Err(Error::broken_rule(&statement.place, format!("{} {problem}", statement.name)).into()))?;
+            broken.push(id);
         }
     }
     for (channel, (read, port, buffer)) in flow.plan.channels().enumerate() {
+        if broken.contains(&read.statement) || broken.contains(&flow.plan.buffers[buffer].statement) {
+            continue;
+        }
         let age = flow.age(read, port, buffer).expect("scheduled");
         for part in read.when.parts(&flow.plan.statements[read.statement].domain()) {
             if let Some(iteration) = require(proof, EARLIER, &part, [age.clone()])? {
-                return Err(Violation::EarlyRead { channel, iteration }.into());
+                failures.go_on(Err(Violation::EarlyRead { channel, iteration }.into()))?;
             }
         }
     }

@@ -11,7 +11,7 @@ use cgra_tv_ir::program::plan::{BufferId, Counter, Export, Producer};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
-use super::{Itinerary, OpenStep, Step, Violation, holds, upper_bits};
+use super::{Failures, Itinerary, OpenStep, Step, Violation, holds, upper_bits};
 use crate::dependence::require;
 use crate::{Proof, Proved};
 
@@ -29,17 +29,22 @@ impl<'a> Network<'a> {
         Self { flow, netlist, itinerary, masks }
     }
 
+    /// The tap of a kernel's input port.
+    pub fn tap(&self, name: &str) -> Option<CellId> {
+        self.netlist.outputs().find(|(_, port)| port.transfer.is_none() && port.name == name).map(|(tap, _)| tap)
+    }
+
     /// The flow's schedule is sound.
-    pub(super) fn prove(&self, proof: &Proof) -> Step {
+    pub(super) fn prove(&self, proof: &Proof, failures: &Failures) -> Step {
         let plan = &self.flow.plan;
         self.masks.iter().for_each(|mask| proof.include(mask));
         // The kernels are proved without a tap that is missing.
-        let tap = |name: &str| self.netlist.outputs().find(|(_, port)| port.transfer.is_none() && port.name == name);
         for (channel, (read, port, buffer)) in plan.channels().enumerate() {
-            tap(port).map_or(Ok(()), |(tap, _)| self.deliver(channel, (read, port, buffer), tap, proof))?;
+            failures
+                .go_on(self.tap(port).map_or(Ok(()), |tap| self.deliver(channel, (read, port, buffer), tap, proof)))?;
         }
         for (number, counter) in plan.counters.iter().enumerate() {
-            tap(&counter.port).map_or(Ok(()), |(tap, _)| self.count(number, tap, proof))?;
+            failures.go_on(self.tap(&counter.port).map_or(Ok(()), |tap| self.count(number, tap, proof)))?;
         }
         let outputs = self.netlist.outputs().filter(|(_, port)| port.transfer.is_some()).collect_vec();
         if !holds(proof, "each export has an output port", outputs.len() == plan.exports.len()) {
@@ -49,7 +54,7 @@ impl<'a> Network<'a> {
         for ((cell, port), export) in outputs.into_iter().zip(&plan.exports) {
             if !self.carries(cell, port.transfer(), export, proof)? {
                 let problem = "does not carry its export, in the scheduled cycles";
-                return Err(OpenStep::about(&self.netlist.cells[cell], problem).rule().into());
+                failures.go_on(Err(OpenStep::about(&self.netlist.cells[cell], problem).rule().into()))?;
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ pub fn counterparts(arrays: &[Array], netlist: &ScheduledNetlist, notes: &mut Ve
         let problem = format!("{} is {array}, but a port has {} bits", array.name, netlist.word_bits);
         return Err(Error::unmodelled(&netlist.place, problem));
     }
-    let stem = |array: &Array| array.name.trim_start_matches('%').trim_end_matches("_stencil").to_string();
+    let stem = |array: &Array| Array::stem(&array.name).to_string();
     let mut counterparts = vec![0; netlist.arrays.len()];
     for (is_output, kind) in [(false, "inputs"), (true, "outputs")] {
         let wanted = arrays.iter().positions(|array| array.is_output == is_output).collect_vec();

@@ -1,6 +1,6 @@
 //! Follows a read back through the banks of a memory, to the cycle in which its word came in.
 
-use cgra_tv_ir::affine::{Expr, Int, System};
+use cgra_tv_ir::affine::{Expr, Int, Span, System};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::netlist::{Bank, BankId, Cell, Memory, Sequence, Source, WritePort};
 use cgra_tv_solve::Prover;
@@ -17,7 +17,15 @@ pub(super) const NO_OVERWRITE: &str = "no word is overwritten before it is read"
 
 #[derive(Clone)]
 pub(super) enum Origin<'a> {
-    Written { pin: usize, cycle: Expr },
+    Written {
+        pin: usize,
+        cycle: Expr,
+    },
+    /// One of `words`, which are first contents of a bank.
+    Given {
+        words: &'a [u64],
+        index: Expr,
+    },
     Undefined(Undefined<'a>),
 }
 
@@ -120,6 +128,13 @@ impl<'a> Banks<'a> {
         let (cycle, row) = (reader.sequence.cycle.of(&reader.iteration), scope.linear(&address.floor_div(bank.width))?);
         let word = address.offset().rem_euclid(bank.rows * bank.width);
         let read = BankRead { memory, bank, reader: reader.name, word, cycle: cycle.offset() };
+        if bank.writes.is_empty() && !bank.contents.is_empty() {
+            let index = scope.linear(&address.modulo(bank.rows * bank.width))?;
+            if scope.holds(&(-&index + (bank.contents.len() as Int - 1)))? {
+                let Span { low, high } = index.span(&scope.domain.spans);
+                return Ok(Origin::Given { words: &bank.contents[low as usize..=high as usize], index: index - low });
+            }
+        }
         let time = Time::after_cycle(cycle);
         let Some(last) = scope.last_write(&self.writes[id], std::slice::from_ref(&row), time, Some(bank))? else {
             return Ok(Origin::Undefined(Undefined::Unwritten { cell: reader.cell, read }));

@@ -16,14 +16,15 @@ mod netlist;
 mod piece;
 mod scope;
 mod source;
+mod stored;
 
 use std::convert::Infallible;
 use std::time::Instant;
 
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::array::Array;
-use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::netlist::{CellId, Fault, ScheduledNetlist};
+use cgra_tv_ir::error::{Error, Place, Result};
+use cgra_tv_ir::netlist::{CellId, Fault, Link, ScheduledNetlist};
 use cgra_tv_ir::program::affine::AffineProgram;
 use cgra_tv_ir::term::{Assignment, Shape, Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover};
@@ -37,6 +38,7 @@ pub use leaves::{BankRead, Conflict, Leaves, Overwrite, Undefined, Unknown};
 use netlist::TraceBack;
 use scope::{Attempt, Scope, Stop, ill_formed};
 use source::{Source, Value};
+use stored::Cuts;
 
 pub use netlist::{Exit, Hardware, Values};
 pub use piece::{Piece, Split};
@@ -93,6 +95,14 @@ pub struct Mismatch<'a> {
     pub only_with_upper_bits: Option<usize>,
 }
 
+/// An element as the reference computes it.
+pub struct Expected {
+    pub terms: Terms,
+    pub word: Term,
+    /// As in a [`Mismatch`].
+    pub elements: Vec<(usize, Int, Term)>,
+}
+
 /// What is wrong with a netlist even if each element that it should write is right.
 pub enum BrokenRule<'a> {
     /// `last` is the last position that the output `port` writes.
@@ -102,6 +112,14 @@ pub enum BrokenRule<'a> {
         last: Int,
     },
     Fault(&'a Fault),
+}
+
+/// What a piece is of.
+#[derive(Clone, Copy)]
+enum Goal {
+    Output(usize),
+    /// What a link shows in the cycles of the piece. No reference has that.
+    Shown(Link),
 }
 
 /// What becomes of a piece that is followed to the end.
@@ -117,6 +135,8 @@ struct Pass<'c> {
     oracle: &'c dyn Oracle,
     deadline: Instant,
     only_with_upper_bits: Option<usize>,
+    /// The tiles whose faults do not count. A proof has none.
+    excused: &'c [Place],
     /// The claims of earlier pieces, which mostly differ only in their variables' meanings.
     proved: FxHashSet<(Shape, Claim)>,
 }
@@ -167,7 +187,7 @@ impl<'a> Comparison<'a> {
         let narrow = self.arrays.iter().position(|array| !array.is_output && array.element.width() < netlist.word_bits);
         for only_with_upper_bits in [None].into_iter().chain(narrow.map(Some)) {
             let (deadline, proved) = (self.prover.deadline(), FxHashSet::default());
-            self.prove_outputs(&proof, Pass { oracle, deadline, only_with_upper_bits, proved })?;
+            self.prove_outputs(&proof, Pass { oracle, deadline, only_with_upper_bits, excused: &[], proved })?;
         }
         proof.discharge(Obligation::structural("no port or controller breaks a rule", self.broken_rule().is_none()));
         let mut proved = proof.conclude()?;
@@ -177,6 +197,37 @@ impl<'a> Comparison<'a> {
         proved.remarks.notes =
             self.notes.iter().cloned().chain(harmless).chain(netlist.notes.clone()).unique().collect();
         Ok(proved)
+    }
+
+    /// For triage, without a reference: shows that no output depends on a fault outside the `excused` tiles.
+    pub fn rule_out_faults(&self, excused: &[Place], oracle: &dyn Oracle) -> std::result::Result<(), Refusal<'a>> {
+        let (deadline, proved) = (self.prover.deadline(), FxHashSet::default());
+        self.prove_outputs(
+            &Proof::new(self.prover),
+            Pass { oracle, deadline, only_with_upper_bits: None, excused, proved },
+        )
+    }
+
+    /// For triage: how the reference computes one element. `None` without a reference.
+    pub fn expected(&self, array: usize, position: Int, oracle: &dyn Oracle) -> Option<Expected> {
+        let (terms, piece) = (Terms::default(), Piece::point(position));
+        let scope = Scope::new(&piece, oracle, self.prover, self.prover.deadline());
+        let mut leaves = Variables::new(&terms, self.arrays, &[]);
+        let word = self.earlier_value(&scope, &mut leaves, array).ok()??.word;
+        let elements = leaves.positions();
+        Some(Expected { terms, word, elements })
+    }
+
+    fn earlier_value(&self, scope: &Scope, leaves: &mut Variables<'a, '_>, array: usize) -> Attempt<Option<Value>> {
+        let (t, width) = (leaves.terms, self.arrays[array].element.width());
+        Ok(match &self.earlier {
+            Earlier::Source(source) => Some(source.output(scope, t, leaves, array)?),
+            Earlier::Netlist(old) => {
+                let (word, _) = TraceBack::new(old, scope, t, leaves).output(array, width)?;
+                Some(Value { word, poison: t.truth(false) })
+            }
+            Earlier::Nothing => None,
+        })
     }
 
     pub fn broken_rule(&self) -> Option<BrokenRule<'a>> {
@@ -195,52 +246,63 @@ impl<'a> Comparison<'a> {
         own.or(old.faults.first().map(|fault| Error::unmodelled(&fault.at.place, &fault.rule))).or(old.caveat.clone())
     }
 
+    /// The first is the last.
+    fn outputs(&self) -> Vec<(Goal, Piece)> {
+        let outputs = self.arrays.iter().enumerate().filter(|(_, array)| array.is_output);
+        outputs.rev().map(|(array, own)| (Goal::Output(array), Piece::whole(&own.shape))).collect()
+    }
+
     fn prove_outputs(&self, proof: &Proof, mut pass: Pass) -> std::result::Result<(), Refusal<'a>> {
-        for (array, own) in self.arrays.iter().enumerate().filter(|(_, array)| array.is_output) {
-            let (mut pending, mut count) = (vec![Piece::whole(&own.shape)], 0);
-            while let Some(piece) = pending.pop() {
-                require_time(pass.deadline)?;
-                let parts = |split| piece.parts(split).map(|parts| parts.into_iter().rev()).ok_or_else(ill_formed);
-                match self.examine(array, &piece, &mut pass) {
-                    Ok(Examined::Right(proved)) => {
-                        proof.include(&proved);
-                        count += 1;
-                    }
-                    // The ends come first, since a real failure mostly shows there.
-                    Ok(Examined::Suspect(split)) => pending.extend(parts(split)?.chain(piece.ends().into_iter().rev())),
-                    Ok(Examined::Wrong(mismatch)) => return Err(Refusal::Mismatch(mismatch)),
-                    Err(Stop::Split(split)) => pending.extend(parts(split)?),
-                    Err(Stop::Error(error)) => return Err(error.into()),
-                }
-            }
-            log::debug!("{} is proved in {count} pieces", own.name);
+        let (mut pending, mut count) = (self.outputs(), 0);
+        if let Earlier::Nothing = self.earlier {
+            // Only the whole cone can show that a fault reaches an output.
+            let Some(suspect) = self.prove_by_memories(proof, &mut pass)? else { return Ok(()) };
+            pending.push(suspect);
         }
+        while let Some((goal, piece)) = pending.pop() {
+            require_time(pass.deadline)?;
+            let parts = |split| piece.parts(split).ok_or_else(ill_formed);
+            let next = match self.examine(goal, &piece, None, &mut pass) {
+                Ok(Examined::Right(proved)) => {
+                    proof.include(&proved);
+                    count += 1;
+                    continue;
+                }
+                // The ends come first, since a real failure mostly shows there.
+                Ok(Examined::Suspect(split)) => [piece.ends().into(), parts(split)?].concat(),
+                Ok(Examined::Wrong(mismatch)) => return Err(Refusal::Mismatch(mismatch)),
+                Err(Stop::Split(split)) => parts(split)?,
+                Err(Stop::Error(error)) => return Err(error.into()),
+            };
+            pending.extend(next.into_iter().rev().map(|part| (goal, part)));
+        }
+        log::debug!("the outputs are proved in {count} pieces");
         Ok(())
     }
 
-    fn examine(&self, array: usize, piece: &Piece, pass: &mut Pass) -> Attempt<Examined<'a>> {
-        let (t, width) = (&Terms::default(), self.arrays[array].element.width());
-        let scope = Scope::new(piece, pass.oracle, self.prover, pass.deadline);
-        let mut leaves =
-            Variables { terms: t, arrays: self.arrays, elements: Default::default(), unknowns: Vec::new() };
+    fn examine(&self, goal: Goal, piece: &Piece, cuts: Option<&mut Cuts>, pass: &mut Pass) -> Attempt<Examined<'a>> {
+        let (t, scope) = (&Terms::default(), Scope::new(piece, pass.oracle, self.prover, pass.deadline));
+        let mut leaves = Variables::new(t, self.arrays, &piece.extents);
         // The later side comes first, since it mostly asks for the splits.
         let mut later = TraceBack::new(&self.later, &scope, t, &mut leaves);
-        later.drives_upper_bits = pass.only_with_upper_bits.is_some();
-        let (after, exit) = later.output(array, width)?;
-        let (overwrite, later_count) = (later.overwrites.first().copied(), leaves.unknowns.len());
-        let before = match &self.earlier {
-            Earlier::Source(source) => source.output(&scope, t, &mut leaves, array)?,
-            Earlier::Netlist(old) => {
-                let (word, _) = TraceBack::new(old, &scope, t, &mut leaves).output(array, width)?;
-                Value { word, poison: t.truth(false) }
-            }
-            Earlier::Nothing => {
+        (later.drives_upper_bits, later.cuts) = (pass.only_with_upper_bits.is_some(), cuts);
+        let (array, (after, exit)) = match goal {
+            Goal::Output(array) => (array, later.output(array, self.arrays[array].element.width())?),
+            Goal::Shown(link) => (0, (later.through(link, &piece.position)?, None)),
+        };
+        let counts = |place: &Place| !pass.excused.contains(place);
+        let overwrite = later.overwrites.iter().find(|own| counts(&own.read.memory.label.place)).copied();
+        leaves.unknowns.retain(|own| counts(own.cause.place()));
+        let later_count = leaves.unknowns.len();
+        let before = match self.earlier_value(&scope, &mut leaves, array)? {
+            Some(value) => value,
+            None => {
                 scope.proof.discharge(Obligation::structural(NO_OVERWRITE, overwrite.is_none()));
                 let faults = leaves.unknowns.iter().filter(|own| own.cause.is_fault()).map(|own| own.term);
                 Value { word: redrawn(t, after, &faults.collect()), poison: t.truth(false) }
             }
         };
-        let claim = Claim { before: before.word, after, when: t.not(before.poison) };
+        let claim = Claim { before: before.word, after, when: t.and(t.not(before.poison), leaves.is_inside()) };
         let key = (t.shape(), claim);
         let outcome = match pass.proved.contains(&key) {
             true => Outcome::Proved,
@@ -257,7 +319,6 @@ impl<'a> Comparison<'a> {
             Outcome::Proved => Assignment::default(),
             Outcome::Refuted { assignment, .. } => assignment,
         };
-        let elements = leaves.elements.iter().map(|((array, position), &term)| (*array, position.offset(), term));
         Ok(Examined::Wrong(Box::new(Mismatch {
             array,
             position: piece.position.offset(),
@@ -265,7 +326,7 @@ impl<'a> Comparison<'a> {
             before: before.word,
             after,
             assignment,
-            elements: elements.sorted().collect(),
+            elements: leaves.positions(),
             earlier_unknowns: leaves.unknowns.split_off(later_count),
             later_unknowns: leaves.unknowns,
             overwrite,

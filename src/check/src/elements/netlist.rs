@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::banks::{Banks, Origin, Overwrites};
 use super::scope::{Attempt, Scope, Stop, ill_formed};
+use super::stored::Cuts;
 use super::{Leaves, Oracle, Overwrite, Piece, Undefined};
 use crate::dependence::{Memory, Time};
 
@@ -43,6 +44,8 @@ pub(super) struct TraceBack<'a, 's> {
     /// Whether the host drives anything above a narrow element, or else zeros.
     pub drives_upper_bits: bool,
     pub overwrites: Vec<Overwrite<'a>>,
+    /// Where cones end at the inputs of memories.
+    pub cuts: Option<&'s mut Cuts>,
     values: Values,
     count: usize,
 }
@@ -85,8 +88,8 @@ impl<'a> Hardware<'a> {
 
 impl<'a, 's> TraceBack<'a, 's> {
     pub fn new(hardware: &'s Hardware<'a>, scope: &'s Scope, terms: &'s Terms, leaves: &'s mut dyn Leaves<'a>) -> Self {
-        let (drives_upper_bits, overwrites, values, count) = Default::default();
-        Self { hardware, scope, terms, leaves, drives_upper_bits, overwrites, values, count }
+        let (drives_upper_bits, overwrites, cuts, values, count) = Default::default();
+        Self { hardware, scope, terms, leaves, drives_upper_bits, overwrites, cuts, values, count }
     }
 
     /// What the piece of an output holds at the end. The host's buffer is a memory, which the output ports write.
@@ -104,7 +107,7 @@ impl<'a, 's> TraceBack<'a, 's> {
         Ok((self.terms.slice(word, 0, width), Some(Exit { port, cycle: cycle.offset() })))
     }
 
-    fn through(&mut self, link: Link, cycle: &Expr) -> Attempt<Term> {
+    pub fn through(&mut self, link: Link, cycle: &Expr) -> Attempt<Term> {
         let key = (link.cell, cycle - link.delay);
         if let Some(&known) = self.values.get(&key) {
             return Ok(known);
@@ -124,6 +127,12 @@ impl<'a, 's> TraceBack<'a, 's> {
             }
             Role::Open | Role::Output(_) => self.leaves.undefined(idle, cell.width),
             Role::Pulse(sequence) => t.truth(scope.firing(sequence, cycle, true)?.is_some()),
+            Role::Generator(sequence)
+                if cell.width > 1
+                    && let Some(iteration) = scope.firing(sequence, cycle, false)? =>
+            {
+                self.leaves.number(&sequence.value.of(&iteration), cell.width)
+            }
             Role::Generator(sequence) => {
                 let value = sequence.value.at(&sequence.pending(scope.constant(cycle)?));
                 if cell.width == 1 { t.truth(value >= 0) } else { t.number(cell.width, value as u64) }
@@ -135,10 +144,12 @@ impl<'a, 's> TraceBack<'a, 's> {
                     None => self.leaves.undefined(idle, cell.width),
                 }
             }
-            Role::Logic(function) => function.apply(t, |pin, width| match pin.and_then(|pin| cell.links[pin]) {
-                Some(link) => self.through(link, cycle),
-                None => Ok(self.leaves.undefined(Undefined::Unspecified { cell, cycle: cycle.offset() }, width)),
-            })?,
+            Role::Logic(function) => {
+                function.apply_lazily(t, |pin, width| match pin.and_then(|pin| cell.links[pin]) {
+                    Some(link) => self.through(link, cycle),
+                    None => Ok(self.leaves.undefined(Undefined::Unspecified { cell, cycle: cycle.offset() }, width)),
+                })?
+            }
             &Role::Read { memory, port } => self.read(cell, memory, port, cycle)?,
         })
     }
@@ -173,8 +184,27 @@ impl<'a, 's> TraceBack<'a, 's> {
             (None, None) => Origin::Undefined(Undefined::Idle { cell, cycle: cycle.offset() }),
         };
         match origin {
+            Origin::Written { pin, .. }
+                if let Some(cuts) = &mut self.cuts
+                    && !cuts.unsound.contains(&(memory, pin)) =>
+            {
+                cuts.given.insert((memory, pin));
+                Ok(self.terms.variable(cell.width))
+            }
             Origin::Written { pin, cycle } => self.through(own.inputs[pin], &cycle),
+            Origin::Given { words, index } => Ok(self.entry(words, &index, cell.width)),
             Origin::Undefined(cause) => Ok(self.leaves.undefined(cause, cell.width)),
         }
+    }
+
+    /// A table that counts is an index, as a source has it.
+    fn entry(&mut self, words: &[u64], index: &Expr, width: u32) -> Term {
+        let steps = words.iter().tuple_windows().map(|(&word, &next)| Int::from(next) - Int::from(word));
+        if let Ok(step) = steps.dedup().at_most_one() {
+            return self.leaves.number(&(index * step.unwrap_or(0) + Int::from(words[0])), width);
+        }
+        let size = words.len().next_power_of_two();
+        let entries = words.iter().copied().pad_using(size, |_| 0).collect();
+        self.terms.lookup(entries, width, self.leaves.number(index, size.ilog2()))
     }
 }

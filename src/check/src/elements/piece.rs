@@ -7,7 +7,7 @@ use itertools::Itertools;
 pub struct Piece {
     /// Each is at least 2, so linear expressions are equal here only if they are spelt alike.
     pub extents: Vec<Int>,
-    /// The position in the output.
+    /// The position in the output, or else a cycle.
     pub position: Expr,
 }
 
@@ -29,7 +29,7 @@ impl Piece {
         Self { extents: Vec::new(), position: position.into() }
     }
 
-    fn new(mut extents: Vec<Int>, position: &Expr) -> Self {
+    pub(super) fn new(mut extents: Vec<Int>, position: &Expr) -> Self {
         let mut kept = (0..).map(Expr::index);
         let indices = extents.iter().map(|&extent| if extent > 1 { kept.next().expect("endless") } else { 0.into() });
         let position = position.of(&indices.collect_vec());

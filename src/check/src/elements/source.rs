@@ -29,7 +29,7 @@ struct TraceBack<'a, 's> {
     scope: &'s Scope<'s>,
     terms: &'s Terms,
     leaves: &'s mut dyn Leaves<'a>,
-    /// The bits of indices that vary over the piece.
+    /// The upper bits of indices that vary over the piece.
     index_parts: FxHashMap<(Expr, IndexPart), Term>,
     /// By access and iteration.
     values: FxHashMap<(AccessId, Vec<Expr>), Value>,
@@ -102,6 +102,7 @@ impl TraceBack<'_, '_> {
         let fits_word = expr.span(&scope.domain.spans).is_inside(0, mask(program.word_bits).into());
         Ok(match expr.as_constant() {
             Some(value) => t.number(width, part.extract(value, program.word_bits)),
+            None if part == IndexPart::Word => self.leaves.number(&expr, width),
             None if part == IndexPart::Holds => t.truth(scope.holds(&expr)?),
             None if part == IndexPart::High && fits_word => t.number(width, 0),
             None => *self.index_parts.entry((expr, part)).or_insert_with(|| t.variable(width)),

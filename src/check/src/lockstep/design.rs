@@ -63,7 +63,7 @@ impl<'a> Design<'a> {
             Role::Open | Role::Logic(_) => None,
         });
         let memories = netlist.memories.iter().map(|memory| Storage {
-            contents: Contents::new(memory, || words.free(Free::Open)),
+            contents: Contents::new(memory, || words.free(Free::Open)).loaded(Value::Number),
             rivals: memory.rivals.iter().map(|pair| pair.each_ref().map(|own| Counter::new(&own.sequence))).collect(),
             clashing: Vec::new(),
         });

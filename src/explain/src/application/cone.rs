@@ -63,6 +63,10 @@ impl Leaves<'_> for Named<'_, '_> {
         self.symbols.first_contents(self.arrays, array, position.offset())
     }
 
+    fn number(&mut self, value: &Expr, width: u32) -> Term {
+        self.symbols.terms.number(width, value.offset() as u64 & cgra_tv_ir::term::mask(width))
+    }
+
     fn undefined(&mut self, cause: Undefined, width: u32) -> Term {
         let (terms, word_bits) = (self.symbols.terms, self.symbols.word_bits);
         let name = match cause {

@@ -1,8 +1,10 @@
 //! Why a step of an application fails: which element is wrong, in which cycle, and where.
 
 mod cone;
+pub mod culprits;
 mod delivery;
 mod iterations;
+pub mod mends;
 mod outline;
 mod replay;
 mod violation;

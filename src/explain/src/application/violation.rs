@@ -129,7 +129,7 @@ fn wrong_index(network: &Network, counter: usize, tap: CellId, iteration: Vec<In
 }
 
 /// The schedules of a cell, each with its name.
-fn sequences(netlist: &ScheduledNetlist, cell: CellId) -> Vec<(&'static str, &Sequence)> {
+pub(super) fn sequences(netlist: &ScheduledNetlist, cell: CellId) -> Vec<(&'static str, &Sequence)> {
     match (&netlist.cells[cell].role, netlist.two_port(cell)) {
         (Role::Input(port) | Role::Output(port), _) => vec![("transfer", &port.transfer().sequence)],
         (Role::Generator(sequence), _) => vec![("controller", sequence)],

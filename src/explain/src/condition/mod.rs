@@ -35,6 +35,8 @@ pub struct Options {
     pub waivers: Waivers,
     /// Whether a check keeps its problem, for triage.
     pub keeps_problem: bool,
+    /// Under triage, until when a refuted check of memories or schedules looks for its other bugs.
+    pub triage_ends: Option<Instant>,
 }
 
 impl Default for Options {
@@ -45,6 +47,7 @@ impl Default for Options {
             is_thorough: false,
             waivers: Waivers::default(),
             keeps_problem: false,
+            triage_ends: None,
         }
     }
 }

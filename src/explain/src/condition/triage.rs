@@ -36,7 +36,7 @@ pub struct Triage<'a> {
 }
 
 /// The failures that start at one operation. Its formula is about the design in which all others are mended.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Class {
     pub before: Option<String>,
     pub after: Option<String>,
@@ -45,7 +45,14 @@ pub struct Class {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tile: Option<Tile>,
     #[serde(flatten)]
-    pub explanation: Explanation,
+    pub explanation: Option<Explanation>,
+    /// In a memory or a schedule: the rule that is broken, an element that shows it, and a change that removes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pixel: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mend: Option<String>,
     pub example: indexmap::IndexMap<String, String>,
     pub cases: Vec<usize>,
 }
@@ -274,8 +281,9 @@ impl Run<'_> {
                     .find(|place| place.line > 0),
                 tile: labels[1].and_then(|label| label.tile),
                 example: shown.collect(),
-                explanation: bug.explanation,
+                explanation: Some(bug.explanation),
                 cases: members.remove(&Some(position)).unwrap_or_default(),
+                ..Class::default()
             }
         };
         let classes = bugs.into_iter().enumerate().map(class).collect();

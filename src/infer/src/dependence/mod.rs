@@ -43,6 +43,15 @@ fn last_write(memory: &Memory, address: &[Int], time: &Time, prover: &Prover) ->
 
 /// The write port and the iteration whose words `row` holds in `cycle`.
 pub fn last_write_to_row(bank: &Bank, row: Int, cycle: Int, prover: &Prover) -> Result<Option<Choice<Int>>> {
+    // A large bank mostly has each row written once, long before it is read.
+    if let [only] = &bank.writes[..]
+        && bank.rows > RECENT_WRITES as Int
+        && only.sequence.values().is_inside(0, bank.rows - 1)
+        && let Some(iteration) = only.sequence.with_value(row & (bank.rows - 1))
+    {
+        let in_time = iteration.filter(|iteration| only.sequence.cycle.at(iteration) + bank.latency <= cycle);
+        return Ok(in_time.map(|indices| Choice { which: 0, indices }));
+    }
     let mut past = bank.past(cycle);
     if let Some(write) = past.by_ref().take(RECENT_WRITES).find(|write| (write.row - row) & (bank.rows - 1) == 0) {
         let iteration = bank.writes[write.port].sequence.in_cycle(write.cycle);

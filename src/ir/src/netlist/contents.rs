@@ -70,6 +70,14 @@ impl<'a, W: Copy> Contents<'a, W> {
         Self { memory, banks, writers, in_flight: Vec::new() }
     }
 
+    /// Puts in the words that banks start with.
+    pub fn loaded(mut self, mut word: impl FnMut(u64) -> W) -> Self {
+        for (words, bank) in self.banks.iter_mut().zip(&self.memory.banks) {
+            words.iter_mut().zip(&bank.contents).for_each(|(own, &given)| *own = word(given));
+        }
+        self
+    }
+
     pub fn word(&self, bank: BankId, address: Int) -> W {
         self.banks[bank][wrapped(&self.banks[bank], address)]
     }

@@ -1,6 +1,6 @@
 //! What a PE, a table or a primitive computes of its pins, with no time taken.
 
-use crate::term::{Term, Terms};
+use crate::term::{Op, Term, Terms};
 
 /// Which of a power of two of entries `word` addresses: its low bits, with zeros above it if it has too few.
 pub fn table_index(terms: &Terms, word: Term, entries: usize) -> Term {
@@ -55,5 +55,23 @@ impl Function {
     ) -> Result<Term, E> {
         let position = |variable| self.pins.iter().position(|&pin| pin == variable);
         terms.substitute(&self.terms, self.result, |variable| operand(position(variable), self.terms.width(variable)))
+    }
+
+    /// The same, but a multiplexer whose select is constant does not ask for its other operand.
+    pub fn apply_lazily<E>(
+        &self,
+        terms: &Terms,
+        mut operand: impl FnMut(Option<usize>, u32) -> Result<Term, E>,
+    ) -> Result<Term, E> {
+        let position = |variable| self.pins.iter().position(|&pin| pin == variable);
+        let mut leaf = |variable| operand(position(variable), self.terms.width(variable));
+        let node = self.terms.node(self.result);
+        let chosen = match (node.op, node.operands()) {
+            (Op::Ite, &[select, then, otherwise]) if position(select).is_some() => {
+                terms.as_number(leaf(select)?).map(|bit| if bit == 1 { then } else { otherwise })
+            }
+            _ => None,
+        };
+        terms.substitute(&self.terms, chosen.unwrap_or(self.result), leaf)
     }
 }

@@ -15,7 +15,7 @@ index_vec::define_index_type! {
     pub struct BankId = u32;
 }
 
-/// It starts with any contents. No port fires twice in a cycle.
+/// No port fires twice in a cycle.
 pub struct Memory {
     pub label: Label,
     pub banks: IndexVec<BankId, Bank>,
@@ -34,6 +34,8 @@ pub struct Bank {
     /// The cycles until a write can be read.
     pub latency: Int,
     pub writes: Vec<WritePort>,
+    /// Its first words, which only a bank that nothing writes may have. Any others start with anything.
+    pub contents: Vec<u64>,
 }
 
 pub struct WritePort {
@@ -79,7 +81,7 @@ impl Memory {
     /// See [`TwoPort`]. Its input is still to be added.
     pub fn two_port(label: Label, words: Int, write: Sequence, read: Sequence) -> Self {
         let writes = vec![WritePort { name: "the write port".into(), sequence: write, source: Source::Pin(0) }];
-        let banks = index_vec![Bank { name: "the bank".into(), rows: words, width: 1, latency: 1, writes }];
+        let banks = index_vec![Bank { writes, ..Bank::new("the bank", words, 1, 1) }];
         let read = ReadPort { name: "the read port".into(), bank: BankId::new(0), sequence: read, is_registered: true };
         Self { label, banks, inputs: Vec::new(), reads: vec![read], rivals: Vec::new() }
     }
@@ -111,6 +113,10 @@ pub struct PastWrite {
 }
 
 impl Bank {
+    pub fn new(name: impl Into<String>, rows: Int, width: Int, latency: Int) -> Self {
+        Self { name: name.into(), rows, width, latency, writes: Vec::new(), contents: Vec::new() }
+    }
+
     /// The writes that can be read in `cycle`, from the latest back. Within a cycle the last port is the latest.
     pub fn past(&self, cycle: Int) -> impl Iterator<Item = PastWrite> {
         let of_ports = self.writes.iter().enumerate().map(|(port, write)| {

@@ -7,6 +7,7 @@ mod contents;
 mod function;
 mod kernels;
 mod memory;
+mod noise;
 mod sequence;
 mod simulate;
 
@@ -22,6 +23,7 @@ pub use contents::{Contents, Counter};
 pub use function::{Function, table_index};
 pub use kernels::{KernelPort, Kernels};
 pub use memory::{Bank, BankId, Memory, MemoryId, PastWrite, ReadPort, Rival, Source, TwoPort, WritePort};
+pub use noise::noise;
 pub use sequence::{Firings, Linear, MAX_ITERATIONS, MAX_LEVELS, Sequence, is_nest};
 
 index_vec::define_index_type! {

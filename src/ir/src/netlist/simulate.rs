@@ -1,4 +1,5 @@
-//! A netlist, cycle by cycle, with a host that has one buffer for each array. What is left open is 0.
+//! A netlist, cycle by cycle, with a host that has one buffer for each array. What is left open is 0,
+//! or else [noise](super::noise).
 //!
 //! Within a cycle the host feeds the inputs first, and then stores the outputs in the order of their ports.
 
@@ -8,6 +9,7 @@ use index_vec::{IndexVec, index_vec};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::noise::{Watch, noise};
 use super::{CellId, Contents, Counter, Link, MemoryId, Role, ScheduledNetlist};
 use crate::affine::Int;
 use crate::array::require_runnable;
@@ -92,12 +94,24 @@ impl Logic<'_> {
 
 impl ScheduledNetlist {
     /// The contents of all arrays at the end, given those at the start. `progress` is told the share that is done.
-    pub fn run(&self, mut arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
+    pub fn run(&self, arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
+        self.simulate(arrays, false, progress)
+    }
+
+    /// The same with noise in idle ports, in the first contents of registers and memories, and in what a fault destroys.
+    pub fn run_with_noise(&self, arrays: Vec<Vec<u64>>, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
+        self.simulate(arrays, true, progress)
+    }
+
+    fn simulate(&self, mut arrays: Vec<Vec<u64>>, is_noisy: bool, progress: &dyn Fn(f64)) -> Result<Vec<Vec<u64>>> {
+        let draws = std::cell::Cell::new(0_u64);
+        let open = |width: u32| if is_noisy { noise(draws.replace(draws.get() + 1), width) } else { 0 };
         let (cycles, cells) = (self.duration(), self.cells.len());
         let longest = self.cells.indices().flat_map(|cell| self.operands(cell)).flatten().map(|link| link.delay).max();
         let window = (longest.unwrap_or(0) as usize + 1).next_power_of_two();
         require_runnable(&self.place, (window * cells) as Int, cycles)?;
-        let mut history = History { values: vec![0; window * cells], cells, window, cycle: 0 };
+        let values = (0..window).flat_map(|_| &self.cells).map(|cell| open(cell.width)).collect();
+        let mut history = History { values, cells, window, cycle: 0 };
 
         // Anything wider is a constant, such as an instruction, that its readers have folded in.
         let is_computed = |&cell: &CellId| {
@@ -112,21 +126,33 @@ impl ScheduledNetlist {
         let mut ports = self.cells.indices().filter_map(|cell| self.port(cell)).collect_vec();
         let outputs = self.outputs().map(|(cell, port)| (cell, port.transfer())).collect_vec();
         let mut host = outputs.iter().map(|(_, transfer)| Counter::new(&transfer.sequence)).collect_vec();
-        let mut memories: IndexVec<MemoryId, _> =
-            self.memories.iter().map(|memory| Contents::new(memory, || 0)).collect();
+        let mut memories: IndexVec<MemoryId, _> = self
+            .memories
+            .iter()
+            .map(|memory| Contents::new(memory, || open(self.word_bits)).loaded(|word| word))
+            .collect();
+        let mut watches: IndexVec<MemoryId, _> =
+            self.memories.iter().map(|own| is_noisy.then(|| Watch::new(own))).collect();
         let mut fires = index_vec![false; cells];
         for cycle in 0..cycles {
             history.cycle = cycle as usize;
+            watches.iter_mut().flatten().for_each(|watch| watch.begin(cycle));
             for Port { cell, counter, register } in &mut ports {
                 let (own, pending, fired) = (&self.cells[*cell], counter.value, counter.tick(cycle));
                 let value = match &own.role {
-                    Role::Input(port) => fired.map_or(0, |position| arrays[port.transfer().array][position as usize]),
+                    Role::Input(port) => fired
+                        .map_or_else(|| open(own.width), |position| arrays[port.transfer().array][position as usize]),
                     &Role::Read { memory, port } => {
                         let read = &self.memories[memory].reads[port];
-                        let word = fired.map(|address| memories[memory].word(read.bank, address));
+                        let word = fired.map(|address| {
+                            let is_spoilt = watches[memory]
+                                .as_mut()
+                                .is_some_and(|watch| watch.spoils_read(&read.name, read.bank, address));
+                            if is_spoilt { open(own.width) } else { memories[memory].word(read.bank, address) }
+                        });
                         match read.is_registered {
                             true => std::mem::replace(register, word.unwrap_or(*register)),
-                            false => word.unwrap_or(0),
+                            false => word.unwrap_or_else(|| open(own.width)),
                         }
                     }
                     Role::Generator(_) if own.width == 1 => (pending >= 0).into(),
@@ -145,7 +171,12 @@ impl ScheduledNetlist {
             }
             tape.run();
             computed.iter().enumerate().for_each(|(position, &cell)| history.set(cell, tape.get(position)));
-            memories.iter_mut().for_each(|memory| memory.clock(cycle, |link| history.get(link), |_, word| word));
+            for (memory, watch) in memories.iter_mut().zip(&mut watches) {
+                let moved = |_: &str, word| {
+                    if watch.as_mut().is_some_and(Watch::spoils_next_move) { open(self.word_bits) } else { word }
+                };
+                memory.clock(cycle, |link| history.get(link), moved);
+            }
             for ((cell, transfer), counter) in outputs.iter().zip(&mut host) {
                 if let Some(position) = counter.tick(cycle) {
                     let word = history.get(self.cells[*cell].only_link());

@@ -16,9 +16,8 @@ use serde_json::value::RawValue;
 use super::bitstream::hexadecimal;
 use super::host::{setting, setup};
 use crate::aha::lake::{self, ROW_WORDS, SRAM_WORDS};
-use crate::aha::schedule::Address;
+use crate::aha::schedule::{Address, Start};
 use crate::aha::{Draft, WORD_BITS};
-use crate::coreir::TileKind;
 
 /// The rows of the SRAM that one of its windows on the bus has.
 const WINDOW_ROWS: usize = 256;
@@ -147,7 +146,7 @@ impl Core {
             (setup(self.writes.clone(), "flush_core"), Vec::new(), Vec::new(), Vec::new());
         let host = Host { running, setup, inputs, outputs, valids, input_cycle: 0, output_cycle: 0 };
         let netlist = ScheduledNetlist { place: self.label.place.clone(), word_bits: WORD_BITS, ..Default::default() };
-        let mut bench = Bench { draft: Draft { netlist, has_moved_copies: false }, host, label: &self.label };
+        let mut bench = Bench { draft: Draft { netlist, ..Draft::default() }, host, label: &self.label };
         match self.entry.metadata.config.get("init") {
             Some(words) if self.entry.core == Kind::MemCore => self.table(&mut bench, words)?,
             _ => self.buffer(&mut bench)?,
@@ -180,21 +179,14 @@ impl Core {
 
     fn buffer(&self, bench: &mut Bench) -> Result<()> {
         let (config, label, is_pond) = (&self.entry.metadata.config, &self.label, self.entry.core == Kind::PondCore);
-        lake::require_settings(
-            if is_pond { TileKind::Pond } else { TileKind::Memory { is_amber: false } },
-            config,
-            label,
-        )?;
+        let kind = if is_pond { lake::Kind::Pond } else { lake::Kind::Reduced };
+        let mut memory = bench.draft.memory(kind, config, &Start::At(0), label)?;
         if let Some(settings) = config.get("stencil_valid").filter(|_| !is_pond) {
             let pulses = bench.draft.controller("stencil_valid", settings, Address::None, label)?;
             bench.host.valids.push((pulses, "MEM_output_width_1_num_2".into()));
         }
-        let mut memory =
-            if is_pond { bench.draft.pond(config, label)? } else { bench.draft.lake(config, true, label)? };
         if memory.reads.is_empty() {
             return Ok(());
-        } else if !is_pond {
-            bench.draft.reduce(&mut memory, config, true)?;
         }
         let (unit, first_pin) = if is_pond { ("PondTop", 0) } else { ("MEM", lake::PORTS) };
         let port = |direction: &str, number: usize| format!("{unit}_{direction}_width_16_num_{number}");

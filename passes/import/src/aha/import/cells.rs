@@ -6,12 +6,13 @@ use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::netlist::{self, CellId, Function, Link, MemoryId, ScheduledNetlist};
-use cgra_tv_ir::term::{Bits, recurse};
+use cgra_tv_ir::term::{Bits, Op, recurse};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::View;
-use crate::aha::{Draft, WORD_BITS};
-use crate::coreir::{Cell, Leaf, Module, Owner, Primitive, Role};
+use crate::aha::lake::Revision;
+use crate::aha::{Draft, Edit, WORD_BITS};
+use crate::coreir::{Cell, Leaf, Module, Owner, Primitive, Role, Tile, TileKind};
 
 /// The widest signal that is simulated.
 const MAX_WIDTH: u32 = 64;
@@ -27,12 +28,30 @@ pub(super) struct Wire {
 /// One use of a module, and the scope and instance that it is.
 type Scope<'a> = (&'a Module, Option<(usize, usize)>);
 
+/// What gives a wire its value.
+pub(super) enum Driver<'a> {
+    Wire(Wire),
+    Nothing,
+    /// An input of the design, by its name.
+    Outside(String),
+    /// Each pin has its wire, if it has one at all.
+    Logic(Box<Function>, Vec<Option<Wire>>),
+    Register(&'a Primitive),
+    Rom(&'a Primitive),
+    Pe(Pe),
+    Tile(&'a Tile),
+}
+
 pub(super) struct Importer<'a> {
     pub draft: Draft,
     pub view: &'a View,
+    pub edits: &'a [Edit],
+    pub revision: Revision,
     scopes: Vec<Scope<'a>>,
     children: FxHashMap<(usize, usize), usize>,
     known: FxHashMap<Wire, Link>,
+    /// The wires that belong to no controller that is still to be found.
+    pub settled: FxHashSet<Wire>,
     /// By scope and instance.
     pub memories: FxHashMap<(usize, Owner), MemoryId>,
     /// The cells that are the design's clock or its reset, with which of the two they are.
@@ -40,12 +59,12 @@ pub(super) struct Importer<'a> {
 }
 
 impl<'a> Importer<'a> {
-    pub fn new(top: &'a Module, view: &'a View) -> Self {
+    pub fn new(top: &'a Module, view: &'a View, edits: &'a [Edit], revision: Revision) -> Self {
         let netlist =
             ScheduledNetlist { place: top.place.clone(), word_bits: WORD_BITS, ..ScheduledNetlist::default() };
-        let draft = Draft { netlist, has_moved_copies: false };
-        let (children, known, memories, globals) = Default::default();
-        Self { draft, view, scopes: vec![(top, None)], children, known, memories, globals }
+        let draft = Draft { netlist, ..Draft::default() };
+        let (children, known, settled, memories, globals) = Default::default();
+        Self { draft, view, edits, revision, scopes: vec![(top, None)], children, known, settled, memories, globals }
     }
 
     pub fn module(&self, wire: Wire) -> &'a Module {
@@ -84,6 +103,12 @@ impl<'a> Importer<'a> {
         (!module.drivers(wire.owner, leaf).is_empty()).then_some(Wire { leaf, ..wire })
     }
 
+    /// A pin that the instance of `wire` is known to have, whether or not something drives it.
+    pub fn leaf_named(&self, wire: Wire, name: &str) -> Wire {
+        let leaf = self.module(wire).leaves(wire.owner).iter().position(|leaf| leaf.name == name);
+        Wire { leaf: leaf.expect("a pin of this kind of tile"), ..wire }
+    }
+
     /// A cell for `wire`, which is open until it is given a role.
     pub fn cell(&mut self, wire: Wire, latency: Int) -> Link {
         let (width, label) = (self.leaf(wire).width, self.label(wire));
@@ -114,61 +139,92 @@ impl<'a> Importer<'a> {
 
     /// The wire that `wire` repeats and how much later, or else `None` once it has a cell.
     fn step(&mut self, wire: Wire) -> Result<Option<(Wire, Int)>> {
+        let driver = self.driver(wire)?;
+        if matches!(driver, Driver::Register(_)) || driver.is_equality() {
+            self.find_controller(wire)?;
+            if self.known.contains_key(&wire) {
+                return Ok(None);
+            }
+        }
+        match driver {
+            Driver::Wire(from) => return Ok(Some((from, 0))),
+            Driver::Register(_) => return self.require_running(wire).map(|()| Some((Wire { leaf: 0, ..wire }, 1))),
+            Driver::Nothing => _ = self.cell(wire, 0),
+            Driver::Outside(name) => self.global(wire, &name)?,
+            Driver::Logic(function, pins) => {
+                self.logic(wire, *function, pins.into_iter().map(|pin| (pin, 0)).collect(), 0)?
+            }
+            Driver::Rom(rom) => {
+                let words = rom.contents.as_deref().expect("a ROM has contents");
+                let entries = (0..words.len().next_power_of_two().max(2)).map(|at| words.get(at).copied());
+                self.rom(wire, "raddr", &entries.collect::<Vec<_>>(), (rom.operator == "rom2").into())?
+            }
+            Driver::Pe(pe) => self.pe(wire, pe)?,
+            Driver::Tile(tile) => self.tile(wire, tile)?,
+        }
+        Ok(None)
+    }
+
+    pub fn driver(&mut self, wire: Wire) -> Result<Driver<'a>> {
         let (module, leaf) = (self.module(wire), self.leaf(wire));
         if (leaf.role == Role::Output) == (wire.owner == Owner::Interface) {
-            return self.gather(wire);
+            return Ok(self.gather(wire));
         }
         let Owner::Instance(at) = wire.owner else {
-            if let Some((scope, at)) = self.scopes[wire.scope].1 {
-                return Ok(Some((Wire { scope, owner: Owner::Instance(at), leaf: wire.leaf }, 0)));
-            }
-            return self.global(wire, &leaf.name).map(|()| None);
+            return Ok(match self.scopes[wire.scope].1 {
+                Some((scope, at)) => Driver::Wire(Wire { scope, owner: Owner::Instance(at), leaf: wire.leaf }),
+                None => Driver::Outside(leaf.name.clone()),
+            });
         };
-        match &module.instances[at].cell {
+        Ok(match &module.instances[at].cell {
             Cell::Module(inner) => {
                 let scope = *self.children.entry((wire.scope, at)).or_insert_with(|| {
                     self.scopes.push((inner, Some((wire.scope, at))));
                     self.scopes.len() - 1
                 });
-                return Ok(Some((Wire { scope, owner: Owner::Interface, leaf: wire.leaf }, 0)));
+                Driver::Wire(Wire { scope, owner: Owner::Interface, leaf: wire.leaf })
             }
-            Cell::Pe(pe, _) => self.pe(wire, *pe)?,
-            Cell::Primitive(Primitive { tile: Some(tile), .. }, _) => self.tile(wire, tile)?,
-            Cell::Primitive(primitive, _) if primitive.operator.starts_with("reg") => {
-                self.require_running(wire)?;
-                return Ok(Some((Wire { leaf: 0, ..wire }, 1)));
-            }
-            Cell::Primitive(primitive, _) if primitive.operator == "wire" => {
-                return Ok(Some((Wire { leaf: 0, ..wire }, 0)));
-            }
-            Cell::Primitive(primitive, _) => self.primitive(wire, primitive)?,
+            Cell::Pe(pe, _) => Driver::Pe(*pe),
+            Cell::Primitive(Primitive { tile: Some(tile), .. }, _) => match tile.kind {
+                TileKind::Io { .. } => Driver::Outside(self.owner(wire).text),
+                TileKind::NamedPe => self.named_pe(wire, &tile.configs[0])?,
+                _ => Driver::Tile(tile),
+            },
+            Cell::Primitive(primitive, _) => match primitive.operator.as_str() {
+                "reg" | "reg_arst" => Driver::Register(primitive),
+                "rom2" | "mem" => Driver::Rom(primitive),
+                "wire" => Driver::Wire(Wire { leaf: 0, ..wire }),
+                "undriven" => Driver::Nothing,
+                _ => self.primitive(wire, primitive)?,
+            },
+        })
+    }
+
+    /// Whether the input `name` of the design is its clock or its reset.
+    pub fn global_role(&self, wire: Wire, name: &str) -> Option<Role> {
+        match self.leaf(wire).role {
+            role @ (Role::Clock | Role::Reset) => Some(role),
+            _ => (name.ends_with("reset") || name.ends_with("flush")).then_some(Role::Reset),
         }
-        Ok(None)
     }
 
     /// An input of the design that carries no array.
-    pub fn global(&mut self, wire: Wire, name: &str) -> Result<()> {
-        let role = match self.leaf(wire).role {
-            Role::Clock => Role::Clock,
-            Role::Reset => Role::Reset,
-            _ if name.ends_with("reset") || name.ends_with("flush") => Role::Reset,
-            _ => return Err(self.unmodelled(wire, "is an input without a schedule")),
-        };
+    fn global(&mut self, wire: Wire, name: &str) -> Result<()> {
+        let role =
+            self.global_role(wire, name).ok_or_else(|| self.unmodelled(wire, "is an input without a schedule"))?;
         let link = self.cell(wire, 0);
         self.globals.insert(link.cell, role);
         Ok(())
     }
 
-    fn gather(&mut self, wire: Wire) -> Result<Option<(Wire, Int)>> {
+    fn gather(&self, wire: Wire) -> Driver<'a> {
         let (module, width) = (self.module(wire), self.leaf(wire).width);
         let pieces = module.drivers(wire.owner, wire.leaf);
         let sources: Vec<Wire> =
             pieces.iter().map(|piece| Wire { owner: piece.owner, leaf: piece.leaf, ..wire }).collect();
         match (pieces, &sources[..]) {
-            ([], _) => _ = self.cell(wire, 0),
-            ([piece], &[source]) if piece.width == width && self.leaf(source).width == width => {
-                return Ok(Some((source, 0)));
-            }
+            ([], _) => Driver::Nothing,
+            ([piece], &[source]) if piece.width == width && self.leaf(source).width == width => Driver::Wire(source),
             _ => {
                 let function = Function::new(sources.iter().map(|&source| self.leaf(source).width), |t, pins| {
                     let (mut parts, mut filled) = (Vec::new(), 0);
@@ -180,10 +236,9 @@ impl<'a> Importer<'a> {
                     parts.extend((width > filled).then(|| t.variable(width - filled)));
                     parts.into_iter().reduce(|low, high| t.concat(high, low)).expect("a leaf has bits")
                 });
-                self.logic(wire, function, sources.into_iter().map(|source| (Some(source), 0)).collect(), 0)?;
+                Driver::Logic(function.into(), sources.into_iter().map(Some).collect())
             }
         }
-        Ok(None)
     }
 
     /// Each pin has its wire, if it has one at all, and the cycles that it adds. Constants are folded in.
@@ -232,26 +287,29 @@ impl<'a> Importer<'a> {
         for leaf in self.module(wire).leaves(wire.owner) {
             let wanted = match (leaf.role, leaf.name.as_str()) {
                 (Role::Clock, _) => None,
-                (Role::Reset, _) | (Role::Input, "config_en" | "wen_in_0" | "clr") => Some(0),
+                (Role::Reset, _) | (Role::Input, "config_en" | "wen_in_0" | "wen" | "clr") => Some(0),
                 (Role::Input, "clk_en" | "en" | "ren" | "ren_in_0" | "rst_n") => Some(1),
                 _ => continue,
             };
-            let pin = match self.pin(wire, &leaf.name) {
-                Some(pin) => pin,
-                None if ["en", "clr"].contains(&leaf.name.as_str()) => {
-                    return Err(self.unmodelled(wire, &format!("has a pin {} that nothing drives", leaf.name)));
-                }
-                None => continue,
-            };
-            let link = self.follow(pin)?;
-            let is_tied = wanted.is_some() && self.constant(link).map(|value| value.low_u64()) == wanted;
-            let is_open_clock = wanted.is_none()
-                && matches!(self.draft.netlist.cells[link.cell].role, netlist::Role::Open)
-                && !self.globals.contains_key(&link.cell);
-            if !is_tied && !is_open_clock && self.globals.get(&link.cell) != Some(&leaf.role) {
-                let wanted = wanted.map_or("the clock".into(), |bit| format!("the constant {bit}"));
-                return Err(self.unmodelled(pin, &format!("is not {wanted}, which is not modelled")));
+            if ["en", "wen", "clr"].contains(&leaf.name.as_str()) && self.pin(wire, &leaf.name).is_none() {
+                return Err(self.unmodelled(wire, &format!("has a pin {} that nothing drives", leaf.name)));
             }
+            self.require_tied(wire, &leaf.name, wanted, leaf.role)?;
+        }
+        Ok(())
+    }
+
+    /// The pin `name` must be open, or have the constant `wanted`, or the design's own signal with this `role`.
+    pub fn require_tied(&mut self, wire: Wire, name: &str, wanted: Option<u64>, role: Role) -> Result<()> {
+        let Some(pin) = self.pin(wire, name) else { return Ok(()) };
+        let link = self.follow(pin)?;
+        let is_tied = wanted.is_some() && self.constant(link).map(|value| value.low_u64()) == wanted;
+        let is_open_clock = wanted.is_none()
+            && matches!(self.draft.netlist.cells[link.cell].role, netlist::Role::Open)
+            && !self.globals.contains_key(&link.cell);
+        if !is_tied && !is_open_clock && self.globals.get(&link.cell) != Some(&role) {
+            let wanted = wanted.map_or("the clock".into(), |bit| format!("the constant {bit}"));
+            return Err(self.unmodelled(pin, &format!("is not {wanted}, which is not modelled")));
         }
         Ok(())
     }
@@ -278,29 +336,37 @@ impl<'a> Importer<'a> {
         self.logic(wire, function, pins, 0)
     }
 
-    fn primitive(&mut self, wire: Wire, primitive: &Primitive) -> Result<()> {
+    fn primitive(&self, wire: Wire, primitive: &Primitive) -> Result<Driver<'a>> {
         let (leaves, result) = (self.module(wire).leaves(wire.owner), self.leaf(wire));
-        if let Some(words) = &primitive.contents {
-            let size = words.len().next_power_of_two().max(2);
-            return self.rom(wire, "raddr", &(0..size).map(|at| words.get(at).copied()).collect::<Vec<_>>());
-        } else if primitive.operator == "undriven" {
-            self.cell(wire, 0);
-            return Ok(());
-        } else if result.name == "status" || self.pin(wire, "rnd").is_some() {
+        if result.name == "status" || self.pin(wire, "rnd").is_some() {
             return Err(self.unmodelled(wire, "uses a float unit's status or rounding mode, which is not modelled"));
         }
         let inputs = || leaves.iter().enumerate().filter(|(_, leaf)| leaf.role == Role::Input);
         let function =
             Function::new(inputs().map(|(_, leaf)| leaf.width), |t, pins| primitive.result(t, pins, result.width));
-        self.logic(wire, function, inputs().map(|(leaf, _)| (Some(Wire { leaf, ..wire }), 0)).collect(), 0)
+        Ok(Driver::Logic(function.into(), inputs().map(|(leaf, _)| Some(Wire { leaf, ..wire })).collect()))
     }
 
-    pub fn rom(&mut self, wire: Wire, address: &str, entries: &[Option<u64>]) -> Result<()> {
+    pub fn rom(&mut self, wire: Wire, address: &str, entries: &[Option<u64>], latency: Int) -> Result<()> {
         if self.leaf(wire).width != WORD_BITS {
             return Err(self.unmodelled(wire, "is a ROM whose words do not have 16 bits"));
         }
         self.cell(wire, 0);
         self.require_running(wire)?;
-        self.logic(wire, Function::of_rom(entries, WORD_BITS), vec![(self.pin(wire, address), 0)], 1)
+        let address = self.pin(wire, address);
+        let table = Function::of_rom(entries, WORD_BITS);
+        let function = Function::new([address.map_or(WORD_BITS, |pin| self.leaf(pin).width)], |t, pins| {
+            let Ok(word) = table.apply::<std::convert::Infallible>(t, |pin, width| {
+                Ok(pin.map_or_else(|| t.variable(width), |_| t.zext(pins[0], width)))
+            });
+            word
+        });
+        self.logic(wire, function, vec![(address, 0)], latency)
+    }
+}
+
+impl Driver<'_> {
+    pub fn is_equality(&self) -> bool {
+        matches!(self, Self::Logic(function, _) if function.terms.op(function.result) == Op::Eq)
     }
 }

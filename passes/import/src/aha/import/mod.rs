@@ -1,21 +1,27 @@
 //! A whole design: `design_top.json`, or the hierarchy that Clockwork writes before mapping.
 
+mod addressed;
 mod cells;
+mod control;
+mod machine;
 mod memories;
 mod named_pe;
 mod ports;
+mod unscheduled;
 
 use std::sync::Arc;
 
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::array::require_runnable;
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::netlist::ScheduledNetlist;
+use cgra_tv_ir::netlist::{ScheduledNetlist, Sequence};
 use cgra_tv_ir::text::Text;
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::aha::Draft;
+use crate::aha::lake::Revision;
+use crate::aha::{Draft, Edit};
 use crate::coreir::{Cell, Library, Module, Owner, Primitive, Role, Tile, TileKind};
 
 /// What placement and routing did to a design's timing.
@@ -51,13 +57,17 @@ impl Routing {
 pub(crate) struct View {
     /// Whether a tile's configuration is that in its metadata, and not that among its arguments.
     pub takes_metadata: bool,
-    /// See [`crate::aha::reduced`].
-    pub derives_copies: bool,
+    /// Whether outputs are taken when their valid signals say, as the host does, and not when their schedules do.
+    pub follows_valid: bool,
     /// Whether each port is an array of its own. Otherwise the lanes of an array are interleaved.
     pub splits_lanes: bool,
-    /// With this, outputs are taken when their valid signals say, and not when their schedules do.
+    /// With this, an output begins when its valid signal does.
     pub routing: Option<Routing>,
-    pub deadline: Option<std::time::Instant>,
+    /// For inputs without a schedule: those of the earlier design, and how many elements the reference's inputs have.
+    pub feeds: Vec<(String, Sequence)>,
+    pub lengths: Vec<(String, Int)>,
+    /// For the closed forms of controllers.
+    pub prover: Prover,
 }
 
 /// A wire between two tiles, each as an instance and a pin.
@@ -69,7 +79,11 @@ pub(crate) struct Connection<'a> {
     pub place: &'a Place,
 }
 
-pub struct Top(Arc<Module>);
+#[derive(Clone)]
+pub struct Top {
+    module: Arc<Module>,
+    edits: Vec<Edit>,
+}
 
 /// By how much all the controllers of `late` start after those of `early`, if nothing else differs.
 fn lag([early, late]: &[serde_json::Value; 2]) -> Option<Int> {
@@ -86,19 +100,27 @@ impl Top {
     pub fn parse(text: &Text) -> Result<Self> {
         let library = Some(Library::parse(text)?).filter(Library::is_whole_design);
         let problem = "this is no whole design: it has no top module, or no memory or IO tile";
-        library.ok_or_else(|| Error::bad_input(&text.whole(), problem))?.into_top().map(Self)
+        library
+            .ok_or_else(|| Error::bad_input(&text.whole(), problem))?
+            .into_top()
+            .map(|module| Self { module, edits: Vec::new() })
+    }
+
+    /// The design of the file, with these changes.
+    pub fn edited(&self, edits: &[Edit]) -> Self {
+        Self { module: self.module.clone(), edits: edits.to_vec() }
     }
 
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.module.name
     }
 
     pub(crate) fn place(&self) -> &Place {
-        &self.0.place
+        &self.module.place
     }
 
     pub(crate) fn tiles(&self) -> Vec<(&str, &Tile)> {
-        let (mut pending, mut seen, mut tiles) = (vec![&*self.0], FxHashSet::default(), Vec::new());
+        let (mut pending, mut seen, mut tiles) = (vec![&*self.module], FxHashSet::default(), Vec::new());
         while let Some(module) = pending.pop() {
             for instance in &module.instances {
                 match &instance.cell {
@@ -113,15 +135,15 @@ impl Top {
 
     /// The flow that maps to these also pipelines its routes.
     pub(crate) fn has_lassen_pes(&self) -> bool {
-        self.0.instances.iter().any(|instance| matches!(instance.cell, Cell::Pe(..)))
+        self.module.instances.iter().any(|instance| matches!(instance.cell, Cell::Pe(..)))
     }
 
     pub fn is_ready_valid(&self) -> bool {
-        self.0.prefilled.is_some() || self.tiles().iter().any(|(_, tile)| memories::is_ready_valid(tile))
+        self.module.prefilled.is_some() || self.tiles().iter().any(|(_, tile)| memories::is_ready_valid(tile))
     }
 
     pub(crate) fn module(&self) -> &Module {
-        &self.0
+        &self.module
     }
 
     /// The design by its arguments, with the registers of a route if there is one.
@@ -129,20 +151,22 @@ impl Top {
         Ok(self.read(&View { routing: routing.cloned(), ..View::default() })?.netlist)
     }
 
-    /// The same, unless it would run for too long. Nothing else bounds the cycles of its schedules.
+    /// The same as the host sees it, unless it would run for too long. Nothing else bounds the cycles of its schedules.
     pub fn runnable(&self, routing: Option<&Routing>) -> Result<ScheduledNetlist> {
-        let netlist = self.netlist(routing)?;
+        let netlist = self.read(&View { routing: routing.cloned(), follows_valid: true, ..View::default() })?.netlist;
         require_runnable(&netlist.place, 0, netlist.duration() * netlist.cells.len() as Int).map(|()| netlist)
     }
 
     pub(crate) fn read(&self, view: &View) -> Result<Draft> {
-        if let Some(place) = &self.0.prefilled {
+        if let Some(place) = &self.module.prefilled {
             let problem = "this metadata fills a FIFO of a ready-valid design, whose timing is not modelled";
             return Err(Error::unmodelled(place, problem));
         }
-        let mut importer = cells::Importer::new(&self.0, view);
+        let mut importer = cells::Importer::new(&self.module, view, &self.edits, Revision::of(&self.tiles()));
         importer.ports()?;
         importer.draft.refuse_combinational_loops()?;
+        let starts = view.routing.iter().flat_map(|routing| routing.starts.values());
+        importer.draft.require_one_round(-starts.copied().fold(0, Int::min))?;
         Ok(importer.draft)
     }
 
@@ -170,7 +194,7 @@ impl Top {
 
     /// What the interconnect must carry. Constant settings and the array's own edge are not routed.
     pub(crate) fn connections(&self) -> Result<Vec<Connection<'_>>> {
-        let module = &*self.0;
+        let module = &*self.module;
         let primitive = |at: usize| match &module.instances[at].cell {
             Cell::Primitive(primitive, _) => Some(primitive),
             _ => None,

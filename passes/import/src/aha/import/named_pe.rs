@@ -4,7 +4,7 @@ use cgra_tv_ir::error::Result;
 use cgra_tv_ir::netlist::Function;
 use serde_json::Value;
 
-use super::cells::{Importer, Wire};
+use super::cells::{Driver, Importer, Wire};
 use crate::coreir::Primitive;
 
 const WORDS: [(&str, &str); 2] = [("data.in.0", "data0"), ("data.in.1", "data1")];
@@ -21,6 +21,11 @@ fn operator(settings: &Value, is_word: bool) -> Option<String> {
         (true, "rshft", _, false) => "lshr",
         (true, "sel", ..) => "mux",
         (true, "max", _, true) => "smax",
+        (true, "min", _, true) => "smin",
+        (true, "umax" | "umin", _, false) => name,
+        // Garnet's mapper makes these two signed, though Clockwork does not.
+        (true, "abs", _, false) => name,
+        (true, "mult_1", _, false) => "mult_middle",
         (false, "eq", Some("eq"), _) | (false, "neq", Some("ne"), _) => name,
         (false, "uge" | "ule" | "ugt" | "ult", Some("pe"), false) => name,
         (false, "ge" | "le" | "gt" | "lt", Some("pe"), true) => return Some(format!("s{name}")),
@@ -29,8 +34,8 @@ fn operator(settings: &Value, is_word: bool) -> Option<String> {
     Some(operator.into())
 }
 
-impl Importer<'_> {
-    pub fn named_pe(&mut self, wire: Wire, settings: &Value) -> Result<()> {
+impl<'a> Importer<'a> {
+    pub fn named_pe(&self, wire: Wire, settings: &Value) -> Result<Driver<'a>> {
         let width = self.leaf(wire).width;
         let table =
             settings["lut_value"].as_str().and_then(|text| u8::from_str_radix(text.strip_prefix("8'h")?, 16).ok());
@@ -59,6 +64,6 @@ impl Importer<'_> {
         if !pins.iter().all(|(_, operand)| is_bypassed(operand)) {
             return Err(self.unmodelled(wire, "has an operand whose mode is not BYPASS, which is not modelled"));
         }
-        self.logic(wire, function, pins.iter().map(|(pin, _)| (self.pin(wire, pin), 0)).collect(), 0)
+        Ok(Driver::Logic(function.into(), pins.iter().map(|(pin, _)| self.pin(wire, pin)).collect()))
     }
 }

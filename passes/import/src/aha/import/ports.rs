@@ -12,8 +12,10 @@ use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
 use super::cells::{Importer, Wire};
+use super::unscheduled::{each_cycle, last_taken};
 use crate::aha::WORD_BITS;
 use crate::aha::schedule::{Address, Registers, long_wait};
+use crate::aha::settings::{Configured, edited};
 use crate::coreir::{Cell, Owner, Role, Tile, TileKind};
 
 /// How many firings of a valid signal are searched for the first that its schedule lacks.
@@ -38,6 +40,8 @@ struct Edge<'a> {
 struct Port {
     transfer: Transfer,
     label: Label,
+    /// Whether it is an input of which nothing tells the schedule. Its length is known only in the end.
+    is_open_ended: bool,
 }
 
 impl Port {
@@ -68,7 +72,9 @@ impl<'a> Edge<'a> {
 
     fn is_strobe_of(&self, word: &Self) -> bool {
         let suffix = if word.is_output { "_valid" } else { "_en" };
-        self.is_output && self.name.strip_suffix(suffix) == Some(word.bundle().0)
+        // A design that was written by hand has one signal for all its outputs.
+        let is_shared = self.name == "valid" && word.is_output;
+        self.is_output && (is_shared || self.name.strip_suffix(suffix) == Some(word.bundle().0))
     }
 }
 
@@ -141,17 +147,19 @@ impl<'a> Importer<'a> {
                 false => vec![(name.to_string(), lanes)],
             }
         });
-        let mut outputs = Vec::new();
+        let (mut outputs, mut open_ended) = (Vec::new(), Vec::new());
         for (array, (name, lanes)) in arrays.collect_vec().into_iter().enumerate() {
             let mut ports = Vec::new();
             for (number, lane) in lanes.iter().enumerate() {
-                let strobe = bits.iter().find(|bit| bit.is_strobe_of(lane));
+                let strobe = bits.iter().filter(|bit| bit.is_strobe_of(lane)).at_most_one();
+                let strobe = strobe.map_err(|_| self.unmodelled(lane.wire, "has more than one valid signal"))?;
                 let port = self.port(array, lane, (number as Int, lanes.len() as Int), strobe)?;
                 match lane.is_output {
                     true => outputs.push((port.clone(), lane.wire)),
                     false => {
                         let cell = self.cell(lane.wire, 0).cell;
                         self.draft.netlist.cells[cell].role = netlist::Role::Input(port.stream());
+                        open_ended.extend(port.is_open_ended.then_some(cell));
                     }
                 }
                 ports.push(port);
@@ -171,12 +179,34 @@ impl<'a> Importer<'a> {
             let (role, links) = (netlist::Role::Output(port.stream()), vec![Some(self.follow(wire)?)]);
             self.draft.netlist.cells.push(netlist::Cell { role, width: WORD_BITS, links, label: port.label });
         }
+        self.close(&open_ended);
         Ok(())
+    }
+
+    /// Lets each of these inputs go on for as long as its words are taken, and as the reference's array lasts.
+    fn close(&mut self, inputs: &[netlist::CellId]) {
+        let (netlist, lengths) = (&mut self.draft.netlist, &self.view.lengths);
+        let (last, stem) = (last_taken(netlist), |name: &str| Array::stem(name).to_string());
+        for &cell in inputs {
+            let netlist::Role::Input(Stream { transfer: Some(transfer), .. }) = &mut netlist.cells[cell].role else {
+                unreachable!("it is an input of the host");
+            };
+            let (array, sequence) = (&mut netlist.arrays[transfer.array], &mut transfer.sequence);
+            let named = lengths.iter().find(|(name, _)| stem(name) == stem(&array.name));
+            let (lane, lanes) = (sequence.value.first, sequence.value.strides[0]);
+            let given = named.or(lengths.get(transfer.array)).map(|(_, length)| (length - lane + lanes - 1) / lanes);
+            let taken = last[cell] + 1 - sequence.cycle.first;
+            sequence.extents = each_cycle(given.map_or(taken, |given| given.min(taken))).extents;
+            array.shape = vec![array.len().max(sequence.values().high + 1)];
+        }
     }
 
     fn port(&mut self, array: usize, edge: &Edge, (lane, lanes): (Int, Int), strobe: Option<&Edge>) -> Result<Port> {
         let label = if edge.tile.is_some() { self.owner(edge.wire) } else { self.label(edge.wire) };
-        let pulses = strobe.map(|strobe| self.pulses(strobe.wire)).transpose()?;
+        let is_stream = edge.tile.is_some() || strobe.is_some();
+        // Clockwork cuts the wire of an input's enable, and once left its pin.
+        let is_cut = |wire: Wire| !edge.is_output && self.module(wire).drivers(wire.owner, wire.leaf).is_empty();
+        let pulses = strobe.filter(|own| !is_cut(own.wire)).map(|own| self.pulses(own.wire)).transpose()?;
         let (key, address) = if edge.is_output { ("in2glb_0", Address::Write) } else { ("glb2out_0", Address::Read) };
         if let Some(Tile { configs: [declared, applied], .. }) = edge.tile {
             let is_other = |(name, settings): (&String, &Value)| name != key && settings.get("extent").is_some();
@@ -184,22 +214,41 @@ impl<'a> Importer<'a> {
                 return Err(self.unmodelled(edge.wire, &format!("has a schedule other than the {key} of its metadata")));
             }
         }
-        let mut sequence = match (edge.tile.and_then(|tile| tile.configs[1].get(key)), &pulses) {
-            (Some(settings), _) => {
-                let sequence = self.draft.schedule(key, settings, address, &label)?;
+        let (port_name, mut is_open_ended) = (edge.name.replace('.', "_"), false);
+        let config = edge.tile.map(|tile| &tile.configs[1]).filter(|config| config.get(key).is_some());
+        let mut sequence = match (config, &pulses) {
+            (Some(config), _) => {
+                self.draft.configured.push(Configured { label: label.clone(), config: config.clone(), memory: None });
+                let sequence = self.draft.schedule(key, &edited(config, &label, self.edits)[key], address, &label)?;
                 let problem = match edge.is_output {
                     true if pulses.is_none() => {
                         Some("has no valid signal, so nothing tells the host to take a word".into())
                     }
                     true => STORE_REGISTERS.excess(&sequence),
-                    false => LOAD_REGISTERS.excess(&sequence).or_else(|| long_wait(&sequence)),
+                    // When its words then come is not known, so nothing could be refuted either.
+                    false if let Some(problem) = long_wait(&sequence) => {
+                        return Err(Error::unmodelled(&label.place, format!("{key} of {} {problem}", label.text)));
+                    }
+                    false => LOAD_REGISTERS.excess(&sequence),
                 };
                 self.draft.withhold_proof(key, &label, problem);
                 sequence
             }
             (None, Some(pulses)) => counted(pulses),
-            (None, None) => return Err(self.unmodelled(edge.wire, "has neither a schedule nor a valid signal")),
+            (None, None) if edge.is_output || !is_stream => {
+                return Err(self.unmodelled(edge.wire, "has neither a schedule nor a valid signal"));
+            }
+            (None, None) if let Some((_, earlier)) = self.view.feeds.iter().find(|(name, _)| *name == port_name) => {
+                self.draft.caution("an input without a schedule is fed as in the earlier design".into());
+                earlier.clone()
+            }
+            (None, None) => {
+                self.draft.caution("an input without a schedule is fed one element in each cycle".into());
+                (is_open_ended, self.draft.has_guessed_pace) = (true, true);
+                each_cycle(1)
+            }
         };
+        self.draft.feeds.extend((!edge.is_output && !is_open_ended).then(|| (port_name, sequence.clone())));
         // The valid signal often has the rows that the schedule has merged.
         if let Some(rows) = pulses
             .as_ref()
@@ -224,18 +273,51 @@ impl<'a> Importer<'a> {
             }
             if counted(&pulses).normalised() != counted(&sequence).normalised() {
                 self.draft.netlist.faults.push(disagreement(array, &sequence, &pulses, &label));
+                if self.view.follows_valid && edge.is_output {
+                    sequence = taken_at(&sequence, &pulses);
+                }
             }
         }
-        Ok(Port { transfer: Transfer { array, sequence }, label })
+        Ok(Port { transfer: Transfer { array, sequence }, label, is_open_ended })
     }
 
-    fn pulses(&mut self, wire: Wire) -> Result<Sequence> {
+    pub fn pulses(&mut self, wire: Wire) -> Result<Sequence> {
         let link = self.follow(wire)?;
         match &self.draft.netlist.cells[link.cell].role {
             netlist::Role::Pulse(pulses) => Ok(pulses.delayed(link.delay)),
-            _ => Err(self.unmodelled(wire, "does not come from a stencil_valid, which is not modelled")),
+            _ => Err(self
+                .unmodelled(wire, "comes neither from a stencil_valid nor from a controller, which is not modelled")),
         }
     }
+}
+
+/// The positions of `schedule` in the cycles of `pulses`. Where no one nest has both, only the first cycle moves.
+fn taken_at(schedule: &Sequence, pulses: &Sequence) -> Sequence {
+    // The fewest loops of one of them, each with its stride.
+    let loops = |sequence: &Sequence, of: fn(&Sequence) -> &Linear| {
+        let only =
+            Sequence { extents: sequence.extents.clone(), cycle: of(sequence).clone(), value: of(sequence).clone() };
+        let merged = only.normalised();
+        merged.extents.into_iter().zip(merged.cycle.strides).collect_vec()
+    };
+    let (mut cycles, mut positions) = (loops(pulses, |own| &own.cycle), loops(schedule, |own| &own.value));
+    let mut shared = Vec::new();
+    while let (Some(&(first, cycle)), Some(&(second, position))) = (cycles.last(), positions.last())
+        && first.max(second) % first.min(second) == 0
+    {
+        let extent = first.min(second);
+        shared.push((extent, cycle, position));
+        for nest in [&mut cycles, &mut positions] {
+            let (count, stride) = nest.pop().expect("it has a loop");
+            nest.extend((count > extent).then_some((count / extent, stride * extent)));
+        }
+    }
+    if shared.is_empty() || !cycles.is_empty() && !positions.is_empty() {
+        return schedule.delayed(pulses.cycle.first - schedule.cycle.first);
+    }
+    let (extents, cycles, positions) = shared.into_iter().rev().multiunzip();
+    let (cycle, value) = (Linear { strides: cycles, ..pulses.cycle }, Linear { strides: positions, ..schedule.value });
+    Sequence { extents, cycle, value }
 }
 
 fn disagreement(array: usize, schedule: &Sequence, pulses: &Sequence, at: &Label) -> Fault {

@@ -38,7 +38,11 @@ impl<'a> Graph<'a> {
                     graph.width = from.width;
                 }
                 (false, _) if let Some(node) = Node::parse(line) => subject = Some(Subject::Node(node)),
-                (false, _) if let Some(&[_, id, _]) = line.strip_prefix("SWITCH").and_then(numbers).as_deref() => {
+                // Its width, its number, its tracks, and in newer files those from east to west.
+                (false, _)
+                    if let Some(&[_, id, _] | &[_, id, _, _]) =
+                        line.strip_prefix("SWITCH").and_then(numbers).as_deref() =>
+                {
                     subject = Some(Subject::SwitchBox(id));
                 }
                 (false, _) if let Some(&[x, y, _, id]) = line.strip_prefix("TILE").and_then(tuple).as_deref() => {

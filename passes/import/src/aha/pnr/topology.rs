@@ -47,7 +47,7 @@ impl Topology<'_> {
             if is_horizontal(entering.0) { (entering, leaving) } else { (leaving, entering) };
         match is_horizontal(from) == is_horizontal(to) {
             true => from != to && track == joined,
-            false => self.architecture.joined_track(from, track, to) == joined,
+            false => self.architecture.joined_track_in_canal(from, track, to) == joined,
         }
     }
 
