@@ -214,10 +214,18 @@ impl Reader<'_> {
             let Some(declaring) = is_wanted.then(|| self.outline.declaring(name, path)).flatten() else { continue };
             let driven = Some(netlist.place_of_signal(path)).filter(|place| declaring.holds(place));
             if driven.is_some() && named.insert(term) || is_shallow && !path.contains(' ') {
-                let place = driven.unwrap_or_else(|| declaring.place_of(path));
-                module
-                    .signals
-                    .insert(path.clone(), Signal { term: lanes.whole(term), module: declaring.name.into(), place });
+                let (place, module_name) =
+                    (driven.unwrap_or_else(|| declaring.place_of(path)), declaring.name.to_string());
+                // Where only the low word of wide logic is used, the whole is never built.
+                if !is_shallow && system.terms.width(term) > self.lane_bits {
+                    let low = Signal {
+                        term: lanes.part(term, 0, self.lane_bits),
+                        module: module_name.clone(),
+                        place: place.clone(),
+                    };
+                    module.signals.insert(format!("{path}[{}:0]", self.lane_bits - 1), low);
+                }
+                module.signals.insert(path.clone(), Signal { term: lanes.whole(term), module: module_name, place });
             }
         }
         drop(lanes);

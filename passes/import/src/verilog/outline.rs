@@ -37,7 +37,8 @@ fn instances<'a>(words: &[&'a str]) -> FxHashMap<&'a str, (&'a str, bool)> {
     let mut depth = 0;
     let outermost = words.iter().copied().filter(|&word| {
         let is_outermost = depth == 0;
-        depth += i32::from(word == "(") - i32::from(word == ")");
+        // The branches of an `ifdef` may each open a parenthesis.
+        depth = if word == ";" { 0 } else { depth + i32::from(word == "(") - i32::from(word == ")") };
         is_outermost
     });
     let outermost = outermost.collect_vec();

@@ -168,6 +168,16 @@ impl Sources {
         self.files.push(File { place, name, text, role: Role::Source });
     }
 
+    /// Whether a macro or a parameter names a file to read. `read_slang` does not tell which files it has read.
+    pub fn may_read_more(&self) -> bool {
+        self.files.iter().filter(|file| file.role != Role::Data).any(|File { text, .. }| {
+            words(text).into_iter().map(|word| &text[word]).tuple_windows().any(|words| match words {
+                ("`", "include", name) | ("$readmemh" | "$readmemb", "(", name) => !name.starts_with('"'),
+                _ => false,
+            })
+        })
+    }
+
     /// Where the user has the files.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.iter().map(|file| &*file.place.file)

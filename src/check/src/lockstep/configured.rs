@@ -105,8 +105,9 @@ fn require_steady_gates(hierarchy: &Hierarchy, steady: &mut Ternary) -> Result<(
     for (instance, own) in hierarchy.instances.iter().enumerate() {
         for gate in &hierarchy.module_of(instance).gates {
             if gate.causes.iter().any(|&term| steady.value(Wire { instance, term }).number(1).is_none()) {
+                let name = if instance == TOP { &hierarchy.top().name } else { &own.name };
                 let problem = "has no latch, and glitches if its enable changes while the design runs";
-                return Err(Error::unmodelled(&gate.place, format!("a clock gate in {} {problem}", own.name)));
+                return Err(Error::unmodelled(&gate.place, format!("a clock gate in {name} {problem}")));
             }
         }
     }

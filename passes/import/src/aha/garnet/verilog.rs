@@ -86,7 +86,7 @@ impl Verilog {
 
 /// The paths count too, since the places in an entry have them.
 fn cache_entry(sources: &Sources, assumptions: &Assumptions) -> Result<Option<PathBuf>> {
-    let Some((folder, build)) = cache::folder_and_build() else { return Ok(None) };
+    let Some((folder, build)) = cache::folder_and_build().filter(|_| !sources.may_read_more()) else { return Ok(None) };
     let (yosys, is_synthesis) = (verilog::slang_version()?, assumptions.grants(Assumption::Synthesis));
     let circumstances = format!("{:?}", (build, yosys, is_synthesis, sources.paths().collect_vec()));
     let hash = Sha256::new().chain_update(circumstances).chain_update(sources.description()).finalize();
