@@ -161,7 +161,7 @@ impl Pair<'_> {
                 // The caller's choice of tags and of shared words is no input, so a difference that rests on it does not replay.
                 Status::Unknown
                     if [TypeTag, SharedWord].contains(&occurrence.point)
-                        && other.undecided().is_some_and(|own| own.reason.contains("real arithmetic")) =>
+                        && other.undecided().is_some_and(|own| matches!(own.cause, Cause::Unconfirmed)) =>
                 {
                     return Ok(undecided(occurrence));
                 }

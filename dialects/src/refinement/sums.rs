@@ -64,8 +64,7 @@ impl Pair<'_> {
         let under =
             |form, query: &Query| Pair { reading: &Reading::contracting(form), ..*self }.under_every_reading(query);
         let Some(op) = later.or(earlier) else { return self.under_every_reading(query) };
-        let briefly =
-            || Query { prover: query.prover.within(query.prover.timeout() / SHARE).started(), ..query.only_to_prove() };
+        let briefly = || Query { prover: query.prover.share(SHARE), ..query.only_to_prove() };
         let is_one_enough = later.is_none() || may_regroup;
         let ungranted = || {
             let cause = "this vector.contract may combine its products in any order, and fuse them into a sum";

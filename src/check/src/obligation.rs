@@ -51,6 +51,11 @@ impl<'a> Obligation<Equalities<'a>> {
         Self { formula: Equalities { tactic: Prover::prove_whole, ..self.formula }, ..self }
     }
 
+    /// For one step of a serial unit: see [`Prover::prove_step`].
+    pub fn stepwise(self) -> Self {
+        Self { formula: Equalities { tactic: Prover::prove_step, ..self.formula }, ..self }
+    }
+
     /// For claims that hold only under their conditions: see [`Prover::prove_cases`].
     pub fn by_cases(self) -> Self {
         Self { formula: Equalities { tactic: Prover::prove_cases, ..self.formula }, ..self }

@@ -43,6 +43,8 @@ pub enum Cause {
     Undefined,
     /// It is proved under this assumption, which is not granted.
     Needs(Assumption),
+    /// The sides differ for some meaning of the functions that have none, so the difference does not replay.
+    Unconfirmed,
     /// One back end claims a proof, and another a counterexample. That is kept if it was replayed.
     Disputed(Option<Box<Refutation>>),
 }

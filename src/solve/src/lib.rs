@@ -52,6 +52,7 @@ pub(crate) use backend::{aig, blast};
 pub use ledger::{DISAGREE, Entries, Lie};
 pub use normal::Normaliser;
 pub use regroup::Regrouping;
+pub use replay::UNCONFIRMED;
 pub use rewrite::rewrite_apart;
 pub use rounding::{beyond_rounding, is_library_result};
 pub use simulate::Simulation;
@@ -63,6 +64,17 @@ pub enum Engine {
     Auto,
     /// One whole query to Z3: no simulation, rewriting or cuts.
     Smt,
+}
+
+/// How the back end `auto` goes about a question.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tactic {
+    /// All the steps of [`Prover::search`].
+    Cascade,
+    /// The solvers alone, with this effort. 0 is no limit.
+    Whole { effort: u32 },
+    /// The same without a limit, but algebra has a turn if CaDiCaL's first try is not enough.
+    Step,
 }
 
 /// `before` equals `after` wherever the bit `when` is 1.
@@ -199,6 +211,11 @@ impl Prover {
         Self { timeout, ..self.clone() }
     }
 
+    /// This prover, with its clock running on one of so many equal parts of the time that is left.
+    pub fn share(&self, parts: u32) -> Self {
+        self.within(self.timeout() / parts).started()
+    }
+
     /// This prover, for which the grouping of these float operations does not matter.
     pub fn regrouping(&self, regrouping: Regrouping) -> Self {
         Self { regrouping, ..self.clone() }
@@ -238,16 +255,35 @@ impl Prover {
     }
 
     pub fn prove(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
-        self.prove_by(self.engine, terms, claims)
+        self.prove_by(
+            if self.engine == Engine::Auto { Tactic::Cascade } else { Tactic::Whole { effort: 0 } },
+            terms,
+            claims,
+        )
     }
 
     /// For claims that are all case splits, which a SAT solver is good at.
     pub fn prove_whole(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
-        self.prove_by(Engine::Smt, terms, claims)
+        self.prove_by(Tactic::Whole { effort: 0 }, terms, claims)
+    }
+
+    /// For one of many small claims about wide sums and comparisons, as the steps of a divider are.
+    pub fn prove_step(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        self.prove_by(Tactic::Step, terms, claims)
     }
 
     /// For claims that hold only under their conditions, where signals that are always equal are of little help.
     pub fn prove_cases(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        self.prove_whole_first(0, &self.within(self.timeout / 2), terms, claims)
+    }
+
+    /// For claims that are likely to be control logic, which a solver decides sooner than sweeping ends.
+    pub fn prove_control(&self, terms: &Terms, claims: &[Claim]) -> Outcome {
+        self.prove_whole_first(question::EFFORT / 3, self, terms, claims)
+    }
+
+    /// The whole question has `effort`, and half of the time. If that stays open, `second` goes through all the steps.
+    fn prove_whole_first(&self, effort: u32, second: &Self, terms: &Terms, claims: &[Claim]) -> Outcome {
         if self.regroups() || !self.backends.iter().all(|backend| matches!(backend.kind, Kind::Auto)) {
             return self.prove(terms, claims);
         } else if let Some(assignment) =
@@ -256,8 +292,8 @@ impl Prover {
         {
             return replay::replay(terms, claims, assignment);
         }
-        match self.within(self.timeout() / 2).prove_whole(terms, claims) {
-            Outcome::Unknown(_) => self.within(self.timeout / 2).prove(terms, claims),
+        match self.within(self.timeout() / 2).prove_by(Tactic::Whole { effort }, terms, claims) {
+            Outcome::Unknown(_) => second.prove(terms, claims),
             decided => decided,
         }
     }
@@ -272,22 +308,22 @@ impl Prover {
         Some(replay::replay(terms, &exact, assignment))
     }
 
-    fn prove_by(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
-        let is_default = engine == Engine::Auto && self.backends.iter().all(|own| matches!(own.kind, Kind::Auto));
+    fn prove_by(&self, tactic: Tactic, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let is_default = tactic == Tactic::Cascade && self.backends.iter().all(|own| matches!(own.kind, Kind::Auto));
         if let Some(refuted @ Outcome::Refuted { .. }) =
             is_default.then(|| self.refuted_by_lone_term(terms, claims)).flatten()
         {
             return refuted;
         }
         let Some(flattened) = self.regrouping.flatten(terms, claims) else {
-            return self.ask_backends(engine, terms, claims);
+            return self.ask_backends(tactic, terms, claims);
         };
         if !regroup::has_two_groupings(terms, &flattened)
-            && self.within(self.timeout() / 2).ask_backends(engine, terms, &flattened).is_proved()
+            && self.within(self.timeout() / 2).ask_backends(tactic, terms, &flattened).is_proved()
         {
             return Outcome::Proved;
         }
-        let failure = match self.ask_backends(engine, terms, claims) {
+        let failure = match self.ask_backends(tactic, terms, claims) {
             refuted @ Outcome::Refuted { .. } => refuted,
             outcome => return outcome,
         };
@@ -296,14 +332,14 @@ impl Prover {
             return failure;
         };
         let narrowed = rounding::in_range(terms, &narrowed, |term| is_regrouped(terms.op(term)));
-        match self.briefly().ask_backends(engine, terms, &narrowed) {
+        match self.briefly().ask_backends(tactic, terms, &narrowed) {
             refuted @ Outcome::Refuted { .. } => refuted,
             _ => Outcome::Unknown("the sides differ, but by no more than regrouping their floats may explain".into()),
         }
     }
 
-    fn ask_backends(&self, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
-        let outcomes = self.backends.iter().map(|backend| self.prove_with(backend, engine, terms, claims));
+    fn ask_backends(&self, tactic: Tactic, terms: &Terms, claims: &[Claim]) -> Outcome {
+        let outcomes = self.backends.iter().map(|backend| self.prove_with(backend, tactic, terms, claims));
         let outcomes: Vec<Outcome> = outcomes.collect();
         let is_refuted = |outcome: &Outcome| matches!(outcome, Outcome::Refuted { .. });
         if outcomes.iter().any(is_refuted) && outcomes.iter().any(Outcome::is_proved) {
@@ -313,19 +349,22 @@ impl Prover {
         worst.expect("a back end")
     }
 
-    fn prove_with(&self, backend: &Backend, engine: Engine, terms: &Terms, claims: &[Claim]) -> Outcome {
+    fn prove_with(&self, backend: &Backend, tactic: Tactic, terms: &Terms, claims: &[Claim]) -> Outcome {
         let deadline = self.deadline();
         let is_evident = claims.iter().all(|claim| claim.is_evident(terms));
         self.ledger.entries().questions += usize::from(!is_evident);
         let answer = match &backend.kind {
             _ if is_evident => Answer::Never,
             _ if self.deadline.is_some() && self.timeout().is_zero() => Answer::Unknown(solver::OUT_OF_TIME.into()),
-            Kind::Auto if engine == Engine::Auto => self.search(terms, claims, deadline),
-            Kind::Auto => sat::solve(terms, any_violation(terms, claims), Limit::until(deadline)),
+            Kind::Auto => match tactic {
+                Tactic::Cascade => self.search(terms, claims, deadline),
+                Tactic::Whole { effort } => sat::solve(terms, any_violation(terms, claims), Limit { deadline, effort }),
+                Tactic::Step => tactic::step(terms, claims, deadline),
+            },
             Kind::Z3 => solver::solve(terms, any_violation(terms, claims), self.limit(deadline)),
             Kind::Outside(solver) => self.ask_outside(solver, terms, any_violation(terms, claims), deadline),
         };
-        let exact = self.with_exact_floats(backend, engine, terms, claims, &answer, deadline);
+        let exact = self.with_exact_floats(backend, tactic, terms, claims, &answer, deadline);
         let is_exact = exact.is_some();
         let answer = exact.unwrap_or(answer);
         let status = match answer {
@@ -364,7 +403,7 @@ impl Prover {
     fn with_exact_floats(
         &self,
         backend: &Backend,
-        engine: Engine,
+        tactic: Tactic,
         terms: &Terms,
         claims: &[Claim],
         first: &Answer,
@@ -377,7 +416,7 @@ impl Prover {
         {
             return None;
         } else if matches!(backend.kind, Kind::Auto)
-            && engine == Engine::Auto
+            && tactic == Tactic::Cascade
             && let Some(assignment) = simulate::find_near(terms, violation, model, deadline)
         {
             return Some(Answer::Model(assignment));
@@ -386,7 +425,7 @@ impl Prover {
         }
         let deadline = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
         let answer = match &backend.kind {
-            Kind::Auto if engine == Engine::Auto => {
+            Kind::Auto if tactic == Tactic::Cascade => {
                 Self { defines_floats: true, ..self.clone() }.search(terms, claims, deadline)
             }
             Kind::Auto => ieee::solve(terms, claims, ieee::EVERY_STAGE, self.has_one_nan, |bit| {

@@ -1,30 +1,15 @@
 //! Variables that the condition of a claim pins to one value, as the bounds of a unit axis do its subscript.
 
 use cgra_tv_ir::term::{Copier, Op, Term, Terms};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::Claim;
 use crate::normal::Normaliser;
 
-/// Bits that have the given value wherever `when` is 1.
-pub fn literals(t: &Terms, when: Term) -> Vec<(Term, bool)> {
-    let (mut pending, mut seen, mut found) = (vec![(when, true)], FxHashSet::default(), Vec::new());
-    while let Some((bit, holds)) = pending.pop() {
-        let node = t.node(bit);
-        match (node.op, holds) {
-            _ if !seen.insert((bit, holds)) || t.is_constant(bit) => {}
-            (Op::Not, _) => pending.push((node.operands()[0], !holds)),
-            (Op::And, true) | (Op::Or, false) => pending.extend(node.operands().iter().map(|&part| (part, holds))),
-            _ => found.push((bit, holds)),
-        }
-    }
-    found
-}
-
 /// It puts 0 for each variable that is below 1 wherever `when` is 1. `None` if there is none.
 fn pinning(t: &Terms, when: Term) -> Option<Copier<'_>> {
     let mut copier = None;
-    for (bit, holds) in literals(t, when) {
+    for (bit, holds) in t.literals(when) {
         let node = t.node(bit);
         if let (true, Op::Ult, &[variable, limit]) = (holds, node.op, node.operands())
             && t.is_variable(variable)
@@ -61,9 +46,9 @@ pub fn without_evident(t: &Terms, normaliser: &mut Normaliser, mut claims: Vec<C
         // Each literal by itself, since the normal form of the whole condition may not show it.
         let assuming = assumptions.entry(pinned.when).or_insert_with(|| {
             let mut copier = Copier::new(t, t);
-            for (bit, holds) in literals(t, pinned.when) {
+            for (bit, holds) in t.literals(pinned.when) {
                 let normal = settled(t, normaliser, if holds { bit } else { t.not(bit) });
-                literals(t, normal).into_iter().for_each(|(bit, holds)| copier.bind(bit, t.truth(holds)));
+                t.literals(normal).into_iter().for_each(|(bit, holds)| copier.bind(bit, t.truth(holds)));
             }
             copier
         });

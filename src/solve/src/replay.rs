@@ -8,6 +8,8 @@ use super::{Claim, Outcome};
 const SHRINK_BUDGET: usize = 20_000_000;
 
 pub const NO_REPLAY: &str = "the solver's example did not replay";
+pub const UNCONFIRMED: &str =
+    "the sides differ for some float unit, but real arithmetic does not confirm the solver's example";
 
 pub fn replay(terms: &Terms, claims: &[Claim], mut assignment: Assignment) -> Outcome {
     let violations: Vec<Term> = claims.iter().map(|claim| claim.violation(terms)).collect();
@@ -15,7 +17,7 @@ pub fn replay(terms: &Terms, claims: &[Claim], mut assignment: Assignment) -> Ou
     let Some(claim) = violations.iter().position(|&violation| evaluator.words(violation) == [1]) else {
         let has_black_box = terms.cone(violations).iter().any(|&term| matches!(terms.op(term), Op::Apply(_)));
         return Outcome::Unknown(String::from(match has_black_box {
-            true => "the sides differ for some float unit, but real arithmetic does not confirm the solver's example",
+            true => UNCONFIRMED,
             false => NO_REPLAY,
         }));
     };

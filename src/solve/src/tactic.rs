@@ -15,6 +15,12 @@ use crate::solver::{self, Answer, Limit};
 use crate::sweep::Sweep;
 use crate::{Claim, Prover, algebra, any_violation, cofactor, directed, division, ieee, question, sat, simulate};
 
+/// A larger step depends on how its case was told apart, which is logic and not algebra.
+const MAX_STEP_TERMS: usize = 200;
+/// What CaDiCaL's first try at a small step may spend, and at a large one.
+const BEFORE_ALGEBRA: u64 = 100_000;
+const BEFORE_Z3: u64 = 1_000_000;
+
 impl Prover {
     /// Looks for a violation of one of the claims, by the cheap methods first.
     pub(crate) fn search(&self, terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
@@ -124,6 +130,17 @@ impl Prover {
             return Answer::Model(assignment);
         }
         sat::solve(terms, violation, Limit::until(deadline))
+    }
+}
+
+/// A sum of negated words takes a solver thousands of conflicts, and algebra next to nothing.
+pub fn step(terms: &Terms, claims: &[Claim], deadline: Instant) -> Answer {
+    let violation = any_violation(terms, claims);
+    let is_small = terms.cone([violation]).len() <= MAX_STEP_TERMS;
+    match sat::first_try(terms, violation, if is_small { BEFORE_ALGEBRA } else { BEFORE_Z3 }, deadline) {
+        Some(answer) => answer,
+        None if is_small && algebra::proves(terms, claims, deadline) => Answer::Never,
+        None => sat::solve(terms, violation, Limit::until(deadline)),
     }
 }
 

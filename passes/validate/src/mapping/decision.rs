@@ -40,13 +40,9 @@ pub fn decide(validator: &Validator, t: &Terms, name: &str, source: &Source, map
     Ok(verdict)
 }
 
-fn share(prover: &Prover, parts: u32) -> Prover {
-    prover.within(prover.timeout() / parts).started()
-}
-
 impl Decision<'_> {
     fn try_inputs(&mut self, effort: Effort) {
-        self.trials.run(&mut self.replay, &mut self.inputs, effort, share(self.validator.prover, 4).deadline());
+        self.trials.run(&mut self.replay, &mut self.inputs, effort, self.validator.prover.share(4).deadline());
     }
 
     fn try_input(&mut self, input: Input) {
@@ -73,7 +69,7 @@ impl Decision<'_> {
                 "no input is found on which the source is defined and computes something, so a proof may say nothing";
             return Ok(Verdict::unknown_because(Cause::Vacuous, reason.into()).at(pair.source.place().clone()));
         }
-        let open = match self.by_traces(pair, &share(prover, 2)) {
+        let open = match self.by_traces(pair, &prover.share(2)) {
             Ok(verdict) if verdict.needs(Assumption::NoAlias) => return Ok(self.with_overlap().unwrap_or(verdict)),
             Ok(verdict) => return Ok(verdict),
             Err(error) => Verdict::from_error(error)?,
@@ -95,7 +91,7 @@ impl Decision<'_> {
         self.try_inputs(Effort::LONGER);
         if !self.trials.computes {
             let (bounded, prover) =
-                (Bounded::new(self.replay.pair, self.inputs.layout())?, share(self.validator.prover, 4).unrecorded());
+                (Bounded::new(self.replay.pair, self.inputs.layout())?, self.validator.prover.share(4).unrecorded());
             BOUNDS
                 .into_iter()
                 .find_map(|steps| bounded.input(steps, false, &prover))
@@ -147,7 +143,7 @@ impl Decision<'_> {
             return Some(refuted);
         }
         let (bounded, prover) =
-            (Bounded::new(self.replay.pair, self.inputs.layout()).ok()?, share(self.validator.prover, 2).unrecorded());
+            (Bounded::new(self.replay.pair, self.inputs.layout()).ok()?, self.validator.prover.share(2).unrecorded());
         for steps in BOUNDS.into_iter().take_while(|_| !prover.timeout().is_zero()) {
             bounded.input(steps, true, &prover).into_iter().for_each(|own| self.try_input(own));
             if let Some(refuted) = self.refutation() {

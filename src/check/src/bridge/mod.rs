@@ -36,7 +36,6 @@ use serial::Session;
 
 pub use guards::Question;
 pub use miter::{Assumed, Comparison, ComparisonId, Miter};
-pub use obligations::prove_control;
 
 const RESULTS_AGREE: &str = "each result is the oracle's";
 
@@ -207,7 +206,7 @@ impl Miter {
             let shows_x = definedness::shows_x(&self.undefined, t, claim.violation(t));
             Claim { when: t.and(claim.when, t.not(shows_x)), ..claim }
         });
-        Err(match prove_control(proof.prover(), t, &without_x.collect_vec()) {
+        Err(match proof.prover().prove_control(t, &without_x.collect_vec()) {
             Outcome::Refuted { claim, assignment } => differs(claim, assignment),
             _ => Cause::Unknown(error),
         })

@@ -1,22 +1,9 @@
 //! The kinds of obligation that only a bridge has.
 
-use std::time::Duration;
-
 use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover};
 
 use crate::{Formula, Obligation, Proof, Proved};
-
-const FIRST_TRY: Duration = Duration::from_millis(600);
-
-/// For claims that are likely to be control logic, which Z3 decides sooner than SAT sweeping ends.
-pub fn prove_control(prover: &Prover, t: &Terms, claims: &[Claim]) -> Outcome {
-    let is_default = prover.backends().iter().all(|backend| backend.name() == "auto");
-    match is_default.then(|| prover.within(FIRST_TRY.min(prover.timeout())).prove_cases(t, claims)) {
-        None | Some(Outcome::Unknown(_)) => prover.prove(t, claims),
-        Some(decided) => decided,
-    }
-}
 
 /// A proof of one obligation that is worth trying, and that the main proof can do without.
 pub fn lemma<F: Formula>(prover: &Prover, obligation: Obligation<F>) -> Result<Proved, F::Answer> {
@@ -25,7 +12,7 @@ pub fn lemma<F: Formula>(prover: &Prover, obligation: Obligation<F>) -> Result<P
     proof.conclude().map_err(|_| answer)
 }
 
-/// Equalities for [`prove_control`].
+/// Equalities for [`Prover::prove_control`].
 pub struct Control<'a> {
     terms: &'a Terms,
     claims: &'a [Claim],
@@ -53,7 +40,7 @@ impl Formula for Control<'_> {
     type Answer = Outcome;
 
     fn decide(self, prover: &Prover) -> Outcome {
-        prove_control(prover, self.terms, self.claims)
+        prover.prove_control(self.terms, self.claims)
     }
 
     fn holds(answer: &Outcome) -> bool {
@@ -66,7 +53,7 @@ impl Formula for Satisfiable<'_> {
     type Answer = Outcome;
 
     fn decide(self, prover: &Prover) -> Outcome {
-        prove_control(prover, self.terms, &[Claim::always(self.terms, self.terms.truth(false), self.bit)])
+        prover.prove_control(self.terms, &[Claim::always(self.terms, self.terms.truth(false), self.bit)])
     }
 
     fn holds(answer: &Outcome) -> bool {

@@ -221,7 +221,7 @@ impl<'a> Pair<'a> {
 
     /// This pair, with the time that is left divided by `parts`.
     fn with_share_of_time(mut self, parts: u32) -> Self {
-        self.query.prover = self.query.prover.within(self.query.prover.timeout() / parts).started();
+        self.query.prover = self.query.prover.share(parts);
         self
     }
 

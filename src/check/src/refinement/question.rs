@@ -5,13 +5,13 @@ use std::rc::Rc;
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::program::{Buffer, Finish, FirstContents, Interface, Response, Scalar, Side, Signal, defined};
 use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Term, Terms};
-use cgra_tv_solve::{Claim, Engine, OUT_OF_TIME, Outcome, Prover, beyond_rounding, is_library_result};
+use cgra_tv_solve::{Claim, Engine, OUT_OF_TIME, Outcome, Prover, UNCONFIRMED, beyond_rounding, is_library_result};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{Names, Pair};
 use crate::waiver::Waived;
-use crate::{Obligation, Proof, Verdict};
+use crate::{Cause, Obligation, Proof, Verdict};
 
 /// What a counterexample has in place of a value.
 pub const POISON: &str = "poison";
@@ -185,11 +185,8 @@ impl<'a> Question<'a> {
         Some(match proof.discharge(Obligation::equal("the later run refines the earlier", t, &claims)) {
             Outcome::Proved => return None,
             Outcome::Unknown(reason) if prover.timeout().is_zero() => Verdict::unknown(reason),
-            Outcome::Unknown(reason) => Verdict::unknown(reason).with_problem(self.pair.query.explainer.problem(
-                self,
-                counts,
-                Assignment::default(),
-            )),
+            Outcome::Unknown(reason) => Verdict::unknown_because(cause_of(&reason), reason)
+                .with_problem(self.pair.query.explainer.problem(self, counts, Assignment::default())),
             _ if !self.pair.can_refute() => Verdict::unknown("the functions are not shown to agree".into()),
             failure => self.real_difference(&prover.unrecorded(), &asked, counts, failure),
         })
@@ -222,7 +219,8 @@ impl<'a> Question<'a> {
             _ => return Verdict::unknown(self.excuse(is_inexact)),
         };
         if !t.cone([failed.claim.violation(t)]).iter().all(|&term| t.op(term).is_computed()) {
-            return Verdict::unknown(
+            return Verdict::unknown_because(
+                Cause::Unconfirmed,
                 "the sides differ for some float unit, but real arithmetic cannot confirm it".into(),
             );
         }
@@ -246,7 +244,7 @@ impl<'a> Question<'a> {
             .collect_vec();
         let values = Evaluator::once(t, layout.iter().copied(), &found);
         let greatest = layout.iter().map(|&size| values.words(size)[0]).max().unwrap_or(0);
-        let prover = prover.within(prover.timeout() / 4).started();
+        let prover = prover.share(4);
         for limit in SMALL_SIZES.into_iter().take_while(|&limit| limit < greatest) {
             let are_small = t.all(layout.iter().map(|&size| t.at_most(false, size, t.number_like(size, limit))));
             let limited = claims.iter().map(|claim| Claim { when: t.and(claim.when, are_small), ..*claim });
@@ -286,4 +284,9 @@ impl Subject {
             Self::Cell(buffer, _) => buffer.element,
         }
     }
+}
+
+/// For a reason that the prover gives.
+fn cause_of(reason: &str) -> Cause {
+    if reason == UNCONFIRMED { Cause::Unconfirmed } else { Cause::Other }
 }

@@ -3,10 +3,9 @@
 //! Most vanish in their normal forms, since the relation was substituted and both sides then have the same terms. The rest are
 //! asked with floats, products and quotients as functions of which nothing is known. Only one that fails so is asked in full.
 
-use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
+use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use super::{Product, Reduction};
 use crate::{Obligation, Proof, Proved};
@@ -25,26 +24,11 @@ pub enum Open {
     OutOfTime,
 }
 
-/// Bits that all have the values beside them exactly where `bit` is 1.
-pub fn literals(t: &Terms, bit: Term) -> Vec<(Term, bool)> {
-    let (mut pending, mut seen, mut parts) = (vec![(bit, true)], FxHashSet::default(), Vec::new());
-    while let Some((bit, value)) = pending.pop() {
-        let node = t.node(bit);
-        match (node.op, value) {
-            _ if !seen.insert((bit, value)) => {}
-            (Op::Not, _) => pending.push((node.operands()[0], !value)),
-            (Op::And, true) | (Op::Or, false) => pending.extend(node.operands().iter().map(|&part| (part, value))),
-            _ => parts.push((bit, value)),
-        }
-    }
-    parts
-}
-
 /// An equal bit, in which each conjunct is taken to hold within the others. So the guard of a move settles the selects in it.
 fn in_context(t: &Terms, bit: Term) -> Term {
     let mut copier = Copier::new(t, t);
     // A term has a greater handle than those within it, so none is simplified by itself.
-    let parts = literals(t, bit).into_iter().sorted().map(|(atom, value)| {
+    let parts = t.literals(bit).into_iter().sorted().map(|(atom, value)| {
         let copy = copier.copy(atom);
         copier.bind(atom, t.truth(value));
         if value { copy } else { t.not(copy) }
@@ -72,24 +56,22 @@ impl Product<'_> {
         let (t, never, proof) = (self.t, self.t.truth(false), Proof::new(prover));
         // What is written out or cross-checked is asked in full.
         let takes_short_cuts = !prover.is_recording() && prover.backends().iter().all(|own| own.is_built_in());
-        let is_settled = |&bit: &Term| {
-            self.normal(bit) == never
-                || takes_short_cuts
-                    && (self.lemmas.borrow().contains(&[assumed, bit]) || self.normal(t.and(assumed, bit)) == never)
-                || takes_short_cuts && self.normal(in_context(t, bit)) == never
+        let unsettled = |bit: Term| {
+            let is_lemma =
+                || self.lemmas.borrow().contains(&[assumed, bit]) || self.normal(t.and(assumed, bit)) == never;
+            let is_settled = self.normal(bit) == never || takes_short_cuts && is_lemma();
+            (!is_settled).then(|| self.normal(in_context(t, bit))).filter(|&own| !takes_short_cuts || own != never)
         };
-        let open = bits.iter().positions(|bit| !is_settled(bit)).collect_vec();
+        let open = bits.iter().enumerate().filter_map(|(at, &bit)| Some((at, unsettled(bit)?))).collect_vec();
         // A solver does better with a list of premises than with one decision diagram.
         let premise = |(bit, value): (Term, bool)| self.normal(if value { bit } else { t.not(bit) });
-        let premises = || literals(t, assumed).into_iter().map(premise).unique();
+        let premises = || t.literals(assumed).into_iter().map(premise).unique();
         let when = if open.is_empty() { never } else { reduction.reduce(t.all(premises())) };
-        let claim = |at: usize| {
-            (at, Claim { before: reduction.reduce(self.normal(in_context(t, bits[at]))), after: never, when })
-        };
+        let claim = |(at, bit): (usize, Term)| (at, Claim { before: reduction.reduce(bit), after: never, when });
         let mut exact = open.iter().copied().map(claim).collect_vec();
         let mut arithmetic = Reduction::of_arithmetic(t);
         let attempt = |claims: &[Claim], is_general: bool| {
-            let lemma = Proof::new(&prover.within(prover.timeout() / if is_general { 1 } else { SHARE }).started());
+            let lemma = Proof::new(&prover.share(if is_general { 1 } else { SHARE }));
             let obligation = Obligation::equal(name, t, claims);
             let outcome = lemma.discharge(if is_general { obligation.whole() } else { obligation });
             lemma.conclude().iter().for_each(|lemma| proof.include(lemma));
@@ -119,7 +101,7 @@ impl Product<'_> {
                 Outcome::Unknown(_) => return Err(Open::Hard(at)),
             }
         }
-        self.lemmas.borrow_mut().extend(open.into_iter().map(|at| [assumed, bits[at]]));
+        self.lemmas.borrow_mut().extend(open.into_iter().map(|(at, _)| [assumed, bits[at]]));
         proof.conclude().map_err(|_| Open::OutOfTime)
     }
 }

@@ -36,7 +36,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{Obligation, Proof, Proved};
 
-pub use decide::{Open, literals};
+pub use decide::Open;
 pub use ground::Reduction;
 pub use lasso::Lasso;
 pub use memory::{Access, Memory};

@@ -2,7 +2,7 @@
 
 use cgra_tv_ir::program::automaton::{Action, Automaton, Effect, PointId};
 use cgra_tv_ir::program::{STATE, Signal, defined};
-use cgra_tv_ir::term::{Copier, Op, Term, Terms, Uninterpreted};
+use cgra_tv_ir::term::{Copier, Term, Terms, Uninterpreted};
 
 use super::memory::{Access, Memory, poison};
 
@@ -34,22 +34,6 @@ pub(super) struct Step<'a> {
     pub copier: Copier<'a>,
 }
 
-/// The bits whose values follow from `known` being 1, by its outermost operators. No variable is among them.
-fn implied(t: &Terms, known: Term) -> Vec<(Term, bool)> {
-    let (mut pending, mut bits) = (vec![(known, true)], indexmap::IndexSet::new());
-    while let Some((bit, value)) = pending.pop() {
-        let node = t.node(bit);
-        if !node.operands().is_empty() && bits.insert((bit, value)) {
-            match (node.op, value) {
-                (Op::Not, _) => pending.push((node.operands()[0], !value)),
-                (Op::And, true) | (Op::Or, false) => pending.extend(node.operands().iter().map(|&part| (part, value))),
-                _ => {}
-            }
-        }
-    }
-    bits.into_iter().collect()
-}
-
 impl<'a> Machine<'a> {
     /// After the stores in `earlier`. Its terms are right only where `known`, a bit of the point's step, is 1.
     pub(super) fn step(&self, point: PointId, arrival: &Arrival, earlier: &[Access], known: Term) -> Step<'a> {
@@ -57,7 +41,8 @@ impl<'a> Machine<'a> {
         let (mut copier, mut is_unmodelled) = (Copier::new(t, t), t.truth(false));
         let (mut stores, mut loads, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
         point.state.iter().zip(&arrival.state).for_each(|(&word, &signal)| copier.bind_signal(word, signal));
-        implied(t, known).into_iter().for_each(|(bit, value)| copier.bind(bit, t.truth(value)));
+        let implied = t.implied(known).into_iter().filter(|&(bit, _)| !t.node(bit).operands().is_empty());
+        implied.for_each(|(bit, value)| copier.bind(bit, t.truth(value)));
         for &Action { guard, effect } in &point.actions {
             let guard = t.and(arrival.guard, copier.copy(guard));
             let read = |buffer, address| self.memory.read(t, earlier.iter().chain(&stores), buffer, address);

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use cgra_tv_check::Verdict;
 use cgra_tv_check::bridge::cut_points::{CutPoint, difference, substitute};
-use cgra_tv_check::bridge::prove_control;
 use cgra_tv_check::evidence::{Divergence, Evidence, Observation};
 use cgra_tv_check::problem::{Goal, Origin, Problem, Signal};
 use cgra_tv_check::waiver::{Kind, Word};
@@ -45,7 +44,7 @@ pub fn restate(problem: &mut Problem) -> Option<Divergence> {
     for candidate in candidates(t, &problem.signals, when, &mut simulation) {
         let point = candidate.cut_point();
         let claim = Claim { before: point.value, after: substitute(t, &points, point.signal), when };
-        if !prove_control(&prover, t, &[claim]).is_proved() {
+        if !prover.prove_control(t, &[claim]).is_proved() {
             if !matters(problem, fails, point, &mut simulation) {
                 continue;
             }
@@ -61,7 +60,7 @@ pub fn restate(problem: &mut Problem) -> Option<Divergence> {
     for Goal { name, claims } in &problem.goals {
         let claims =
             claims.iter().map(|&claim| Claim { after: substitute(t, &points, claim.after), ..claim }).collect_vec();
-        if !prove_control(&prover, t, &claims).is_proved() {
+        if !prover.prove_control(t, &claims).is_proved() {
             let mut result = Signal::new(name.clone(), Word { term: when, kind: Kind::Unsigned }, Origin::Later);
             result.label.text = name.clone();
             goals.push(goal(t, &result, any_violation(t, &claims), when));

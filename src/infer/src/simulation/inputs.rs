@@ -1,6 +1,5 @@
 //! Guesses an input of small integers and ordinary floats.
 
-use cgra_tv_check::simulation::literals;
 use cgra_tv_ir::term::{Evaluator, Term, Terms, mask};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -23,7 +22,7 @@ pub fn ordinary_float(width: u32, noise: u64) -> u64 {
 ///
 /// Few random inputs keep many subscripts in bounds at once. So half of each round's are near the one that met most conjuncts.
 fn climb(t: &Terms, bit: Term, floats: &[Term], variables: &[Term], values: &mut Evaluator) -> Option<usize> {
-    let (conjuncts, mut random, mut best) = (literals(t, bit), Pcg64::seed_from_u64(0), None);
+    let (conjuncts, mut random, mut best) = (t.literals(bit), Pcg64::seed_from_u64(0), None);
     for _ in 0..ROUNDS {
         for &variable in variables {
             let (width, is_float) = (t.width(variable), floats.contains(&variable));

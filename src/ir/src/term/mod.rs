@@ -210,6 +210,30 @@ impl Terms {
         cone
     }
 
+    /// The bits whose values follow from `bit` being 1, by its outermost conjunctions and negations. It is the first.
+    pub fn implied(&self, bit: Term) -> Vec<(Term, bool)> {
+        let (mut pending, mut found) = (vec![(bit, true)], IndexSet::<_, FxBuildHasher>::default());
+        while let Some((bit, value)) = pending.pop() {
+            if found.insert((bit, value)) && self.settles_operands(bit, value) {
+                let node = self.node(bit);
+                pending.extend(node.operands().iter().map(|&part| (part, value != (node.op == Op::Not))));
+            }
+        }
+        found.into_iter().collect()
+    }
+
+    /// The innermost of those, which all have their values exactly where `bit` is 1.
+    pub fn literals(&self, bit: Term) -> Vec<(Term, bool)> {
+        let mut literals = self.implied(bit);
+        literals
+            .retain(|&(bit, value)| !self.settles_operands(bit, value) && self.as_number(bit) != Some(value.into()));
+        literals
+    }
+
+    fn settles_operands(&self, bit: Term, value: bool) -> bool {
+        matches!((self.op(bit), value), (Op::Not, _) | (Op::And, true) | (Op::Or, false))
+    }
+
     pub fn variables(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
         let mut cone = self.cone(roots);
         cone.retain(|&term| self.is_variable(term));

@@ -7,12 +7,14 @@ use cgra_tv_ir::term::recurse;
 use itertools::iproduct;
 use rustc_hash::FxHashMap;
 
-use super::gates::{Bit, MAJORITY, PARITY};
+use super::gates::{Bit, Cut, MAJORITY, PARITY, SELECT};
 use super::polynomial::Variable;
 use super::ring::{Definition, Ring};
 use crate::diagram::{Diagram, Function};
 
 const STEPS_PER_COLUMN: usize = 4000;
+/// A conditional-sum adder of 256 bits has this many levels of multiplexers.
+const MAX_SELECTS: usize = 8;
 
 /// A bit of a word is the exclusive or of these three.
 #[derive(Clone, Copy)]
@@ -33,6 +35,21 @@ impl Functions {
     fn free(&mut self, variable: Variable) -> Function {
         let order = self.known.len();
         *self.known.entry(variable).or_insert_with(|| self.diagram.node(order, 0, 1))
+    }
+
+    /// An addend is an input, unless it comes from a half adder. The outputs of that are never both set, and the adder's
+    /// gates may have been simplified by this.
+    fn enter(&mut self, ring: &Ring, addend: Bit) {
+        if let Definition::Gate(cuts) = ring.definition(addend.variable)
+            && let cut @ Cut { leaves, .. } = &cuts[0]
+            && let &[a, b] = &leaves[..]
+            && ring.gates.has_conjunction([a, b])
+            && ring.gates.sum_of(cut).is_some()
+        {
+            [a, b].into_iter().for_each(|leaf| _ = self.free(leaf));
+            self.of(ring, addend);
+        }
+        self.free(addend.variable);
     }
 
     fn are_known(&self, variables: &[Variable]) -> bool {
@@ -85,11 +102,34 @@ impl Ring<'_> {
         Some([Bit::from(cut.leaves[0]).negated_if(cut.at(0) != bit.is_negated), cut.leaves[1].into()])
     }
 
-    fn column(&self, bit: Bit) -> Column {
+    /// A condition, and what `bit` is where that is set and where it is clear, if it is a multiplexer.
+    fn arms(&self, bit: Bit) -> Option<[Bit; 3]> {
+        let Definition::Gate(cuts) = self.definition(bit.variable) else { return None };
+        let [condition, then, otherwise] = cuts.iter().find_map(Cut::arms)?;
+        Some([condition, then.negated_if(bit.is_negated), otherwise.negated_if(bit.is_negated)])
+    }
+
+    /// `bit` ^ `half`, if `half` is an operand of the exclusive or, in each arm of `depth` levels of multiplexers.
+    fn without(&mut self, bit: Bit, half: Bit, depth: usize) -> Option<Bit> {
+        let pairs = self.halves(bit).into_iter().flat_map(|[a, b]| [[a, b], [b, a]]);
+        let mut pairs = pairs.chain([[bit, Bit::constant(false)]]);
+        if let Some([own, other]) = pairs.find(|[own, _]| own.variable == half.variable) {
+            return Some(other.negated_if(own != half));
+        }
+        let ([condition, then, otherwise], depth) = (self.arms(bit)?, depth.checked_sub(1)?);
+        let arms = [self.without(then, half, depth)?, self.without(otherwise, half, depth)?];
+        self.gate(SELECT, [condition, arms[0], arms[1]])
+    }
+
+    /// A choice between sums of the same addends, as in a carry-select adder, is one sum with a choice of carries.
+    fn column(&mut self, bit: Bit) -> Column {
         let zero = Bit::constant(false);
-        let Some([a, b]) = self.halves(bit) else { return Column { x: zero, y: zero, carry: bit, half: zero } };
+        let mut arms = std::iter::successors(Some(bit), |&own| Some(self.arms(own)?[2])).take(MAX_SELECTS + 1);
         let likeness = |bit| self.halves(bit).map(|[x, y]| self.gates.has_conjunction([x.variable, y.variable]));
-        let [half, carry] = if likeness(a) >= likeness(b) { [a, b] } else { [b, a] };
+        let half = arms.find_map(|arm| self.halves(arm)).map(|[a, b]| if likeness(a) >= likeness(b) { a } else { b });
+        let Some((half, carry)) = half.and_then(|half| Some((half, self.without(bit, half, MAX_SELECTS)?))) else {
+            return Column { x: zero, y: zero, carry: bit, half: zero };
+        };
         let [x, y] = self.halves(half).unwrap_or([half, zero]);
         Column { x, y, carry, half }
     }
@@ -103,8 +143,8 @@ impl Ring<'_> {
         };
         let (mut rippled, mut carry_below) = (bits.to_vec(), columns[0].carry);
         for (position, (&below, &own)) in (1..).zip(columns.iter().zip(&columns[1..])) {
-            functions.free(below.x.variable);
-            functions.free(below.y.variable);
+            functions.enter(self, below.x);
+            functions.enter(self, below.y);
             let is_gate = matches!(self.definition(own.carry.variable), Definition::Gate(_));
             let addends = if is_gate && below.half.as_constant().is_none() {
                 functions.addends(self, below, own.carry)
@@ -116,7 +156,7 @@ impl Ring<'_> {
                 continue;
             };
             carry_below = self.gate(MAJORITY, [x, y, carry_below.negated_if(z != below.carry)])?;
-            if carry_below != own.carry {
+            if carry_below != own.carry || self.halves(bits[position]).is_none() {
                 rippled[position] = self.gate(PARITY, [own.x, own.y, carry_below])?;
             }
         }

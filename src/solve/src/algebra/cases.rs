@@ -6,15 +6,17 @@ use std::time::Instant;
 use cgra_tv_ir::term::{Op, Term, Terms};
 use itertools::Itertools;
 use num_bigint::BigInt;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::polynomial::{Polynomial, is_negative, power};
+use super::multiplies;
+use super::polynomial::{Polynomial, Variable, is_negative, power};
 use super::ring::{Definition, Ring};
 use super::words::{Place, Words};
-use crate::pinned::literals;
 
 /// How many bits of inputs are split on, one within another, where a residue depends on several words.
 const MAX_BLIND_SPLITS: usize = 4;
+/// So few conditions on inputs, as the signs of a division are, are split on together.
+const MAX_JOINT_SPLITS: usize = 3;
 /// How many monomials of a residue are offered as examples.
 const MAX_HINTS: usize = 16;
 
@@ -34,8 +36,9 @@ pub struct Problem<'a> {
 
 enum Step {
     Holds,
+    /// On each of these bits.
     Split {
-        place: Place,
+        places: Vec<Place>,
         is_blind: bool,
     },
     /// With cases in which the sides may differ.
@@ -50,9 +53,11 @@ impl Problem<'_> {
             match self.step(&case, blind_splits < MAX_BLIND_SPLITS) {
                 Some(Step::Holds) => {}
                 Some(Step::Stuck(hints)) => return Err(hints),
-                Some(Step::Split { place, is_blind }) => pending.extend([false, true].map(|value| {
-                    (case.iter().copied().chain([(place, value)]).collect(), blind_splits + usize::from(is_blind))
-                })),
+                Some(Step::Split { places, is_blind }) => {
+                    let values = places.into_iter().map(|place| [(place, false), (place, true)]);
+                    let splits = blind_splits + usize::from(is_blind);
+                    pending.extend(values.multi_cartesian_product().map(|own| ([&case[..], &own].concat(), splits)));
+                }
                 None => return Err(Vec::new()),
             }
             let reserve = *reserve.get_or_insert(self.work.get().saturating_sub(self.work_on_cases));
@@ -80,19 +85,29 @@ impl Problem<'_> {
         if words.ring.vanishes(&residue, width)? {
             return Some(Step::Holds);
         }
+        if let Some(mut exact) = words.ring.with_tables(&residue)? {
+            exact.take_multiples(&power(width));
+            if words.ring.vanishes(&exact, width)? {
+                return Some(Step::Holds);
+            }
+        }
         let support = words.ring.support(&residue);
         let is_plain =
             residue.variables().all(|variable| matches!(words.ring.definition(variable), Definition::Input(..)));
         // A polynomial in free bits that is not 0 has an example, and no case would help.
         let is_final = support.is_empty() || is_plain && case.is_empty() && words.distances.is_empty();
         if !is_final {
-            if let Some(place) = words.choice()? {
-                return Some(Step::Split { place, is_blind: false });
+            let places = words.choices()?;
+            if !places.is_empty() {
+                return Some(Step::Split { places, is_blind: false });
             }
             // On one word this halves a range, which ends soon.
             let is_blind = !support.iter().map(|&(word, _)| word).all_equal();
             if !is_plain && (may_split_blindly || !is_blind) {
-                return Some(Step::Split { place: highest(support)?, is_blind });
+                // A bit that multiplies a carry is likely to stand for logic on it.
+                let factors = words.factors_of_floors(&residue);
+                let places = if is_blind && !factors.is_empty() { factors } else { support };
+                return Some(Step::Split { places: vec![highest(places)?], is_blind });
             }
         }
         Some(Step::Stuck(words.hints(case, &residue)))
@@ -117,7 +132,7 @@ impl Words<'_> {
         let t = self.terms;
         let parts = |&((term, position), value): &(Place, bool)| match t.width(term) {
             1 if !self.is_input(term) => {
-                let parts = literals(t, if value { term } else { t.not(term) }).into_iter();
+                let parts = t.literals(if value { term } else { t.not(term) }).into_iter();
                 parts.map(|(bit, value)| ((bit, 0), value)).chain([((term, 0), value)]).collect()
             }
             _ => vec![((term, position), value)],
@@ -201,30 +216,48 @@ impl Words<'_> {
         })
     }
 
-    /// A bit that something chooses on: of the distance of a shift, or else the simplest condition.
-    fn choice(&mut self) -> Option<Option<Place>> {
+    /// Bits that something chooses on: one of the distance of a shift, or else the simplest conditions.
+    fn choices(&mut self) -> Option<Vec<Place>> {
         for by in self.distances.clone() {
             let distance = self.exact(by, false)?.polynomial.clone();
             let distance = self.ring.expand(distance)?;
             if let Some(place) = highest(self.ring.support(&distance)) {
-                return Some(Some(place));
+                return Some(vec![place]);
             }
         }
-        let mut open = Vec::new();
-        for place in self.conditions.clone().into_iter().unique() {
+        let (mut open, depths) = (Vec::new(), self.depths_in_products()?);
+        for place @ (term, _) in self.conditions.clone().into_iter().unique() {
             let bit = self.bit(place)?;
-            let is_input = matches!(self.ring.definition(bit.variable), Definition::Input(..));
-            open.extend(bit.as_constant().is_none().then(|| (!is_input, operand_width(self.terms, place.0), place)));
+            let (input, depth) = (self.ring.place(bit.variable), depths.get(&term).copied().unwrap_or(0));
+            let rank = (input.is_none(), depth, operand_width(self.terms, term), input.unwrap_or(place));
+            open.extend(bit.as_constant().is_none().then_some(rank));
         }
-        Some(open.into_iter().min().map(|(.., place)| place))
+        open.sort_unstable();
+        let inputs = open.iter().filter(|rank| !rank.0).map(|&(.., place)| place).unique().collect_vec();
+        let first = open.first().map(|&(.., place)| place);
+        Some(if (1..=MAX_JOINT_SPLITS).contains(&inputs.len()) { inputs } else { first.into_iter().collect() })
+    }
+
+    /// How many products and quotients lie on a path to each condition. What is known of operands may settle their result.
+    fn depths_in_products(&self) -> Option<FxHashMap<Term, u32>> {
+        let (t, mut depths) = (self.terms, FxHashMap::default());
+        for term in t.cone_until(self.conditions.iter().map(|&(term, _)| term), |term| self.is_input(term)) {
+            let below = t.node(term).operands().iter().filter_map(|operand| depths.get(operand)).max().copied();
+            depths.insert(term, below.unwrap_or(0) + u32::from(multiplies(t.op(term))));
+        }
+        self.ring.spend(depths.len()).map(|()| depths)
+    }
+
+    /// The input bits that share a monomial of `residue` with a floor.
+    fn factors_of_floors(&self, residue: &Polynomial) -> Vec<Place> {
+        let is_floor = |variable: &Variable| matches!(self.ring.definition(*variable), Definition::Floor { .. });
+        let monomials = residue.iter().map(|(monomial, _)| monomial).filter(|monomial| monomial.iter().any(is_floor));
+        monomials.flatten().filter_map(|&variable| self.ring.place(variable)).collect()
     }
 
     /// With only the bits of one of its shortest monomials set, a polynomial in free bits is not 0.
     fn hints(&self, case: &Case, residue: &Polynomial) -> Vec<Case> {
-        let set = |&variable| match self.ring.definition(variable) {
-            &Definition::Input(word, position) => Some(((word, position), true)),
-            _ => None,
-        };
+        let set = |&variable| Some((self.ring.place(variable)?, true));
         let known = self.known.iter().map(|(&place, &value)| (place, value)).chain(case.iter().copied());
         let shortest = residue.iter().map(|(monomial, _)| (monomial.len(), monomial)).k_smallest(MAX_HINTS);
         shortest.map(|(_, monomial)| known.clone().chain(monomial.iter().filter_map(set)).collect()).collect()

@@ -13,6 +13,16 @@ use super::ring::{Definition, Ring};
 
 /// How many columns below a word may give only their carries.
 const MAX_COLUMNS: usize = 256;
+/// Where gates cancel, rewriting takes no more work than this for each monomial of their definitions.
+const WORK_PER_MONOMIAL: usize = 50;
+
+/// What rewriting does with the gates.
+#[derive(Clone, Copy)]
+enum Gates<'a> {
+    Kept,
+    /// These as carries of their addends, and the others by their polynomials.
+    Replaced(&'a FxHashMap<Variable, [Bit; 3]>),
+}
 
 impl Ring<'_> {
     /// Two polynomials whose sum is `polynomial`. The first has no lazy variable. The second, whose coefficients are
@@ -22,8 +32,26 @@ impl Ring<'_> {
         if !polynomial.variables().any(|variable| self.is_lazy(variable)) {
             return Some((polynomial, Polynomial::default()));
         }
-        let depths = self.depths(&polynomial)?;
-        self.rewrite(&polynomial, bits, &depths, &FxHashMap::default())
+        let depths = self.depths(&polynomial, |_| true)?;
+        self.rewrite(&polynomial, bits, &depths, Gates::Replaced(&FxHashMap::default()))
+    }
+
+    /// As [`Self::expand_modulo`], but the gates stay. Nothing if there are none, or if that is more than a little work.
+    pub fn expand_above_gates(&mut self, polynomial: &Polynomial, bits: u64) -> Option<(Polynomial, Polynomial)> {
+        let is_gate = |variable: &Variable| matches!(self.definition(*variable), Definition::Gate(_));
+        let depths = self.depths(polynomial, |variable| !is_gate(&variable))?;
+        depths.keys().find(|own| is_gate(own))?;
+        let most = self.fair_work(polynomial, &depths);
+        self.attempt(most, |ring| ring.rewrite(polynomial, bits, &depths, Gates::Kept))
+    }
+
+    fn fair_work(&self, polynomial: &Polynomial, depths: &FxHashMap<Variable, u32>) -> usize {
+        let size = |&variable: &Variable| match self.definition(variable) {
+            Definition::Name(named) => named.len(),
+            Definition::Shifted { value, .. } => value.polynomial.len(),
+            _ => 1,
+        };
+        WORK_PER_MONOMIAL * (polynomial.len() + depths.keys().map(size).sum::<usize>())
     }
 
     /// For a circuit whose lower columns give only carries, as the upper half of a multiplier does. Such a carry is written
@@ -31,7 +59,7 @@ impl Ring<'_> {
     ///
     /// Gives an exponent e, and what is congruent to 2^e·`polynomial` modulo 2^(e + `bits`). Nothing for another circuit.
     pub fn expand_lone_carries(&mut self, polynomial: &Polynomial, bits: u64) -> Option<Option<(u64, Polynomial)>> {
-        let depths = self.depths(polynomial)?;
+        let depths = self.depths(polynomial, |_| true)?;
         let lone = depths.keys().filter_map(|&variable| {
             let Definition::Gate(cuts) = self.definition(variable) else { return None };
             let cut = self.gates.best(cuts);
@@ -48,9 +76,11 @@ impl Ring<'_> {
             return Some(None);
         }
         let exponent = lone.len().min(MAX_COLUMNS) as u64;
-        let (expanded, _) =
-            self.rewrite(&polynomial.clone().scaled(&power(exponent)), bits + exponent, &depths, &lone)?;
-        Some(Some((exponent, expanded)))
+        let (scaled, most) = (polynomial.clone().scaled(&power(exponent)), self.fair_work(polynomial, &depths));
+        // A gate may only look like a carry, and then nothing cancels.
+        let expanded =
+            self.attempt(most, |ring| ring.rewrite(&scaled, bits + exponent, &depths, Gates::Replaced(&lone)));
+        Some(expanded.map(|(expanded, _)| (exponent, expanded)))
     }
 
     fn rewrite(
@@ -58,13 +88,14 @@ impl Ring<'_> {
         polynomial: &Polynomial,
         bits: u64,
         depths: &FxHashMap<Variable, u32>,
-        lone: &FxHashMap<Variable, [Bit; 3]>,
+        gates: Gates,
     ) -> Option<(Polynomial, Polynomial)> {
         // Each monomial waits under its variable that is nearest to the outputs.
         let mut waiting = BTreeMap::<(u32, Variable), Polynomial>::new();
         let (mut done, mut aside) = (Polynomial::default(), Polynomial::default());
         let mut put = |ring: &Self, waiting: &mut BTreeMap<_, Polynomial>, monomial: Monomial, factor: BigInt| {
-            let lazy = monomial.iter().filter(|&&variable| ring.is_lazy(variable));
+            let is_kept = |own| matches!((gates, ring.definition(own)), (Gates::Kept, Definition::Gate(_)));
+            let lazy = monomial.iter().filter(|&&variable| ring.is_lazy(variable) && !is_kept(variable));
             match lazy.map(|&variable| (depths.get(&variable).copied().unwrap_or(u32::MAX), variable)).min() {
                 Some(first) => waiting.entry(first).or_default().add_monomial(monomial, factor),
                 None => done.add_monomial(monomial, factor),
@@ -78,7 +109,8 @@ impl Ring<'_> {
             if users.len() == 0 {
                 continue;
             }
-            let replacement = match lone.get(&variable) {
+            let lone = if let Gates::Replaced(lone) = gates { lone.get(&variable) } else { None };
+            let replacement = match lone {
                 Some(addends) if users.len() == 1 && users.linear().any(|(_, factor)| factor.is_even()) => {
                     users = users.map(|factor| factor / 2);
                     let sum = self.define_bit(Definition::Remainder).polynomial();
@@ -117,14 +149,19 @@ impl Ring<'_> {
     }
 
     /// The longest path from `polynomial` to each lazy variable below it. In that order, all of a cell of a circuit is
-    /// replaced before its inputs are. Any order would be correct.
-    fn depths(&self, polynomial: &Polynomial) -> Option<FxHashMap<Variable, u32>> {
+    /// replaced before its inputs are. Any order would be correct. Paths end where `is_opened` does not hold.
+    fn depths(
+        &self,
+        polynomial: &Polynomial,
+        is_opened: impl Fn(Variable) -> bool,
+    ) -> Option<FxHashMap<Variable, u32>> {
         let lazy = |variable: &Variable| self.is_lazy(*variable);
         let mut pending: BTreeMap<Variable, u32> = polynomial.variables().filter(lazy).map(|own| (own, 0)).collect();
         let mut depths = FxHashMap::default();
         while let Some((variable, depth)) = pending.pop_last() {
             depths.insert(variable, depth);
             let below: Monomial = match self.definition(variable) {
+                _ if !is_opened(variable) => Monomial::new(),
                 Definition::Name(named) => named.variables().collect(),
                 Definition::Gate(cuts) => self.gates.best(cuts).leaves.iter().copied().collect(),
                 Definition::Shifted { name, .. } => Monomial::from_slice(&[*name]),

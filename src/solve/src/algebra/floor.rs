@@ -12,6 +12,9 @@ use super::gates::interpolate;
 use super::polynomial::{Monomial, Polynomial, Range, Value, Variable, is_negative, power, residue};
 use super::ring::{Definition, Ring};
 
+/// A floor of no more bits than this, as a comparison of a Booth digit is, may be written as its truth table.
+pub const TABULATED_BITS: usize = 5;
+
 /// ⌊`polynomial` / `divisor`⌋ by its truth table, if it has no more than `most` variables and all are bits.
 pub fn tabulated(polynomial: &Polynomial, divisor: &BigInt, most: usize) -> Option<Polynomial> {
     let leaves = polynomial.variables().unique().take(most + 1).sorted().collect_vec();
@@ -52,15 +55,22 @@ impl Ring<'_> {
                 return Some(exact);
             }
             let twos = divisor.trailing_zeros().filter(|&twos| twos + 1 == divisor.bits());
-            let (expanded, aside) = self.expand_modulo(dividend, twos.unwrap_or(u64::MAX))?;
+            let bits = twos.unwrap_or(u64::MAX);
+            // As plain bits, gates have tighter ranges than their polynomials show. A count of such bits carries nothing.
+            if let Some((opened, aside)) = self.expand_above_gates(&dividend, bits)
+                && let Some(exact) = self.without_carry(opened, divisor)
+            {
+                return Some(exact + &aside.map(|factor| factor / divisor));
+            }
+            let (expanded, aside) = self.expand_modulo(dividend, bits)?;
             return Some(self.floor_of(expanded, divisor)? + &aside.map(|factor| factor / divisor));
         } else if let Some((dividend, divisor)) = coarser {
             return self.floor_of(dividend, &divisor);
         }
         self.spend(3 * dividend.len())?;
         let residues = dividend.clone().map(|factor| residue(factor, divisor));
-        if let Some(only) = self.interval(&residues).floor(divisor).as_point() {
-            return Some(dividend.map(|factor| factor.div_floor(divisor)).plus(only.clone()));
+        if let Some(exact) = self.by_coefficients(&dividend, &residues, divisor) {
+            return Some(exact);
         }
         let range = self.bounds(&dividend)?.floor(divisor);
         if let Some(only) = range.as_point() {
@@ -79,6 +89,50 @@ impl Ring<'_> {
         }
         let dividend = dividend.plus(-&range.low * divisor);
         Some(self.floor_variable(dividend, divisor, residues.digest(), &range.high - &range.low).plus(range.low))
+    }
+
+    /// Each coefficient divided by itself, if what they leave over, the `residues`, always carries the same.
+    fn by_coefficients(&self, dividend: &Polynomial, residues: &Polynomial, divisor: &BigInt) -> Option<Polynomial> {
+        let carried = self.interval(residues).floor(divisor).as_point()?.clone();
+        Some(dividend.clone().map(|factor| factor.div_floor(divisor)).plus(carried))
+    }
+
+    /// The floor, if intervals show that it needs no variable of its own.
+    fn without_carry(&self, mut dividend: Polynomial, divisor: &BigInt) -> Option<Polynomial> {
+        let whole = dividend.take_multiples(divisor);
+        let rest = match self.without_low_part(&dividend, divisor) {
+            Some((dividend, divisor)) => self.without_carry(dividend, &divisor)?,
+            None => self.by_coefficients(&dividend, &dividend.clone().map(|own| residue(own, divisor)), divisor)?,
+        };
+        Some(whole + &rest)
+    }
+
+    /// `polynomial`, with each floor of a few bits written as its truth table. Nothing if it has no such floor.
+    ///
+    /// This comes last, since it hides that two floors are one, or that one lies within another.
+    pub fn with_tables(&self, polynomial: &Polynomial) -> Option<Option<Polynomial>> {
+        let table = |floor: Variable| match self.definition(floor) {
+            Definition::Floor { dividend, divisor, .. } => Some((floor, tabulated(dividend, divisor, TABULATED_BITS)?)),
+            _ => None,
+        };
+        let mut changed = None;
+        loop {
+            let present = changed.as_ref().unwrap_or(polynomial);
+            self.spend(present.len())?;
+            let Some((floor, table)) = present.variables().unique().sorted().rev().find_map(table) else {
+                return Some(changed);
+            };
+            let mut next = Polynomial::default();
+            for (monomial, factor) in present.iter() {
+                let others = monomial.iter().copied().filter(|&own| own != floor).collect();
+                let mut part = Polynomial::from_iter([(others, factor.clone())]);
+                for _ in monomial.iter().filter(|&&own| own == floor) {
+                    part = self.multiply(&part, &table)?;
+                }
+                next = next + &part;
+            }
+            changed = Some(next);
+        }
     }
 
     /// ⌊(g·p + q) / (g·d)⌋ = ⌊(p + k) / d⌋, where ⌊q / g⌋ is always k.

@@ -146,6 +146,17 @@ impl Cut {
         Some([0, 1, 2].map(|at| leaf(at).negated_if(flips >> at & 1 == 1)))
     }
 
+    /// A condition, and what this function is where that is set and where it is clear, if it is a multiplexer.
+    pub fn arms(&self) -> Option<[Bit; 3]> {
+        let orders = [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|_| self.leaves.len() == 3);
+        iproduct!(orders, 0..8).find_map(|(order, flips): ([usize; 3], u8)| {
+            let is_flipped = |at: usize| flips >> at & 1 == 1;
+            let columns = order.map(|at| if is_flipped(at) { !Self::COLUMNS[at] } else { Self::COLUMNS[at] });
+            let bits = order.map(|at| Bit::from(self.leaves[at]).negated_if(is_flipped(at)));
+            (apply(SELECT, columns) == self.table).then_some(bits)
+        })
+    }
+
     pub fn at(&self, row: usize) -> bool {
         self.table >> row & 1 == 1
     }

@@ -30,7 +30,6 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::pinned::literals;
 use crate::solver::Answer;
 use crate::{Claim, Simulation, any_violation};
 use cases::{Case, Problem};
@@ -49,6 +48,8 @@ const MIN_GATE_DEPTH: u32 = 4;
 /// Work is counted in monomials, of which some millions are handled in a second.
 const WORK_PER_BIT: usize = 300;
 const WORK_PER_PRODUCT_BIT: usize = 200;
+/// A signed division is read once for each pair of signs, and for its overflow.
+const CASES_OF_SIGNS: usize = 6;
 const MAX_WORK: usize = 30_000_000;
 
 /// How hard a pair is tried.
@@ -62,7 +63,7 @@ struct Effort {
 
 /// An inner signal may only look equal to another, as a sum does that lacks a rare carry.
 const FOR_SIGNALS: Effort = Effort { on_cases: 400_000, max_waste: 1_500_000 };
-const FOR_CLAIMS: Effort = Effort { on_cases: 2_500_000, max_waste: 5_000_000 };
+const FOR_CLAIMS: Effort = Effort { on_cases: 3_500_000, max_waste: 5_000_000 };
 
 struct Algebra<'a> {
     terms: &'a Terms,
@@ -79,11 +80,20 @@ fn multiplies(op: Op) -> bool {
 fn allowance(terms: &Terms, term: Term) -> usize {
     let (node, width) = (terms.node(term), terms.width(term) as usize);
     let shifts = matches!(node.op, Op::Shl | Op::Lshr | Op::Ashr) && !terms.is_constant(node.operands()[1]);
-    width * (WORK_PER_BIT + if shifts || multiplies(node.op) { WORK_PER_PRODUCT_BIT * width } else { 0 })
+    let cases = if matches!(node.op, Op::Sdiv | Op::Srem) { CASES_OF_SIGNS } else { 1 };
+    cases * width * (WORK_PER_BIT + if shifts || multiplies(node.op) { WORK_PER_PRODUCT_BIT * width } else { 0 })
 }
 
 /// Drops the claims that are proved, and merges the signals of the others that are. Gives the answer if that decides them.
 pub fn simplify(terms: &Terms, claims: &mut Vec<Claim>, deadline: Instant) -> Option<Answer> {
+    // Without products, a solver does well on the whole question.
+    let is_hard = |claims: &[Claim]| {
+        terms.cone(claims.iter().flat_map(|claim| claim.parts())).into_iter().any(|term| multiplies(terms.op(term)))
+    };
+    // Algebra is slowest where it fails, so a slip that is plain to see is looked for first.
+    if let Some(model) = is_hard(claims).then(|| refute::at_a_glance(terms, claims, deadline)).flatten() {
+        return Some(Answer::Model(model));
+    }
     let mut algebra = Algebra { terms, deadline, waste: 0, hints: Vec::new() };
     let mut groups = IndexMap::<Term, Vec<Claim>>::new();
     claims.drain(..).for_each(|claim| groups.entry(claim.when).or_default().push(claim));
@@ -91,12 +101,15 @@ pub fn simplify(terms: &Terms, claims: &mut Vec<Claim>, deadline: Instant) -> Op
     if claims.is_empty() {
         return Some(Answer::Never);
     }
-    let violation = any_violation(terms, claims);
-    // Without products, a solver does well on the whole question.
-    let is_hard = || terms.cone([violation]).into_iter().any(|term| multiplies(terms.op(term)));
-    refute::by_hints(terms, violation, &algebra.hints)
-        .or_else(|| is_hard().then(|| refute::by_conditions(terms, claims, &algebra.hints, deadline))?)
+    refute::by_hints(terms, any_violation(terms, claims), &algebra.hints)
+        .or_else(|| is_hard(claims).then(|| refute::by_conditions(terms, claims, &algebra.hints, deadline))?)
         .map(Answer::Model)
+}
+
+/// Whether algebra alone proves each claim as it stands.
+pub fn proves(terms: &Terms, claims: &[Claim], deadline: Instant) -> bool {
+    let mut algebra = Algebra { terms, deadline, waste: 0, hints: Vec::new() };
+    claims.iter().all(|claim| algebra.are_equal([claim.before, claim.after], &algebra.given(claim.when), FOR_SIGNALS))
 }
 
 /// Whether the claims have a product beside deep logic on single bits, on which normal forms would take very long.
@@ -129,12 +142,17 @@ impl Algebra<'_> {
         if !cone.iter().any(|&term| self.is_arithmetic(term)) {
             return claims;
         }
-        let is_small = |&(bit, _): &(Term, bool)| t.cone([bit]).len() <= MAX_CONDITION_TERMS || self.tests_a_word(bit);
-        let given: Case =
-            literals(t, when).into_iter().filter(is_small).map(|(bit, holds)| ((bit, 0), holds)).collect();
+        let given = self.given(when);
         let mut claims = self.merge(when, &given, &claims);
         claims.retain(|claim| !self.are_equal([claim.before, claim.after], &given, FOR_CLAIMS));
         claims
+    }
+
+    /// What is assumed where `when` is 1.
+    fn given(&self, when: Term) -> Case {
+        let t = self.terms;
+        let is_small = |&(bit, _): &(Term, bool)| t.cone([bit]).len() <= MAX_CONDITION_TERMS || self.tests_a_word(bit);
+        t.literals(when).into_iter().filter(is_small).map(|(bit, holds)| ((bit, 0), holds)).collect()
     }
 
     fn is_arithmetic(&self, term: Term) -> bool {
@@ -236,11 +254,14 @@ impl Algebra<'_> {
         let t = self.terms;
         let [first, second] = sides.map(|side| t.cone([side]));
         let is_shared = |term: &Term| first.binary_search(term).is_ok() && second.binary_search(term).is_ok();
+        let is_shifted = |term: Term| t.op(term) == Op::Shl && t.is_constant(t.node(term).operands()[1]);
         let computes = |term: Term| {
             let node = t.node(term);
             match node.op {
                 Op::Extract { .. } | Op::Zext | Op::Sext | Op::Not | Op::Concat => false,
                 Op::And | Op::Shl | Op::Lshr | Op::Ashr => !t.is_constant(node.operands()[1]),
+                // This joins limbs, and as an input it would lose its zeros.
+                Op::Or if node.operands().iter().any(|&part| is_shifted(part)) => false,
                 _ => node.width > 1 || t.is_variable(term),
             }
         };

@@ -59,6 +59,15 @@ impl<'a> Ring<'a> {
         (!reads_clock || Instant::now() < self.deadline).then(|| self.work.set(left))
     }
 
+    /// Runs `step` on no more than `most` of the work. If that is not enough, the rest is still there.
+    pub fn attempt<T>(&mut self, most: usize, step: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let reserve = self.work.get().saturating_sub(most);
+        self.work.set(self.work.get() - reserve);
+        let outcome = step(self);
+        self.work.set(self.work.get() + reserve);
+        outcome
+    }
+
     pub fn define(&mut self, definition: Definition, range: Range) -> Variable {
         let variable = Variable::new(self.variables.len(), range == Range::new(0, 1));
         self.variables.push((definition, range));
@@ -76,6 +85,14 @@ impl<'a> Ring<'a> {
 
     pub fn definition(&self, variable: Variable) -> &Definition {
         &self.variables[variable.index()].0
+    }
+
+    /// The bit of a term that `variable` is, if it is an input.
+    pub fn place(&self, variable: Variable) -> Option<(Term, u32)> {
+        match *self.definition(variable) {
+            Definition::Input(word, position) => Some((word, position)),
+            _ => None,
+        }
     }
 
     pub fn range(&self, variable: Variable) -> &Range {

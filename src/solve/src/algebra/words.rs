@@ -10,13 +10,11 @@ use itertools::Itertools;
 use num_bigint::BigInt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::floor::tabulated;
+use super::floor::{TABULATED_BITS, tabulated};
 use super::gates::{AND, Bit, OR, SELECT, SMALL, XOR};
 use super::polynomial::{Monomial, Polynomial, Range, Value, power};
 use super::ring::{Definition, Ring};
 
-/// A comparison of no more bits than this, as of a Booth digit, is written as its truth table.
-const TABULATED_BITS: usize = 5;
 const MAX_NUMBER_BITS: u64 = 1 << 14;
 
 /// A bit of a term.
@@ -157,6 +155,11 @@ impl<'a> Words<'a> {
             && self.bit((t.equals(b, 0), 0))?.as_constant() == Some(false)
         {
             let magnitude = t.binary(Op::Udiv, t.neg(a), t.abs(b));
+            if self.bit((b, node.width - 1))?.as_constant() == Some(true) {
+                // Whether it overflows settles its sign.
+                self.conditions
+                    .extend([t.eq(a, t.signed_min(node.width)), t.eq(b, t.ones(node.width))].map(|bit| (bit, 0)));
+            }
             return Some((*self.value(t.ite(t.sign(b), magnitude, t.neg(magnitude)))?).clone());
         } else if let Some(simpler) = respelt(t, term) {
             return Some((*self.value(simpler)?).clone());

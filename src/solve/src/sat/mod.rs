@@ -48,7 +48,7 @@ pub fn solve(terms: &Terms, formula: Term, limit: Limit) -> Answer {
 }
 
 /// The relaxed circuit can do all that the real one can, so *unsat* is a proof. An example counts once it breaks no lemma.
-fn first_try(terms: &Terms, formula: Term, effort: u64, deadline: Instant) -> Option<Answer> {
+pub fn first_try(terms: &Terms, formula: Term, effort: u64, deadline: Instant) -> Option<Answer> {
     let mut blasted = Blasted::relaxed(terms, formula, MAX_GATES, deadline).ok()?;
     let mut clauses = Clauses::until(deadline);
     let mut facts = vec![blasted.word(formula)[0]];

@@ -87,7 +87,7 @@ module booth #(parameter N = 16, SLIP = 0) (input clk, start, input [N-1:0] a, b
       5, 6: row = -factor;
       default: row = 0;
     endcase
-  wire signed [N+1:0] sum = high + row;
+  wire signed [N+1:0] sum = high + row + $signed({1'b0, SLIP == 2 && left == 3 && factor * 3 == 32'sh5d5a});
   always @(posedge clk)
     if (start) begin
       {high, low, last, factor} <= {{N+2{1'b0}}, b, 1'b0, a};

@@ -196,7 +196,7 @@ impl<'a> Session<'a> {
         }
 
         let obligation = Obligation::equal(name, &store, &asked);
-        match lemma(self.proof.prover(), if reasons.needs_algebra { obligation } else { obligation.whole() }) {
+        match lemma(self.proof.prover(), if reasons.needs_algebra { obligation } else { obligation.stepwise() }) {
             Ok(proved) => {
                 self.proof.include(&proved);
                 self.answered.insert(key);

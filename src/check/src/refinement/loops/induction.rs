@@ -111,7 +111,7 @@ pub fn prove(models: &Models, premises: &Proved, witness: &dyn Guide, prover: &P
     let (combiners, full) =
         (models.combiners(prover), Effort { attempts: MAX_ATTEMPTS, guesses: MAX_GUESSES, leaps: true });
     if !combiners.is_empty() {
-        let half = || prover.within(prover.timeout() / 2).started();
+        let half = || prover.share(2);
         let reordered = |_| attempt(&models.with_folds(&combiners, prover)?, &half(), Effort { leaps: false, ..full });
         if let Ok(proved) =
             attempt(models, &half(), Effort { attempts: 1, guesses: FEW_GUESSES, ..full }).or_else(reordered)

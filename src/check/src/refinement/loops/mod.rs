@@ -187,7 +187,7 @@ impl<'a> Models<'a> {
             return vacuous(always_undefined(&self.finishes[Earlier].place));
         }
         let prover = &proof.prover().clone();
-        let has_poison_result = match self.has_poison_result(&prover.within(prover.timeout() / 8).started()) {
+        let has_poison_result = match self.has_poison_result(&prover.share(8)) {
             Ok(has_poison_result) => has_poison_result,
             Err(verdict) => return vacuous(verdict),
         };

@@ -125,6 +125,12 @@ impl Algorithm for LongDivision<'_> {
         reasons
     }
 
+    fn idle(&self, done: u32) -> Option<[Term; 2]> {
+        let (width, position) = (self.division.width(), self.division.width() - done);
+        let word = Word::Remainder { position, tail: position, is_restored: true };
+        Some([self.division.dividend(), self.term(Form { word, is_negated: false }, width)])
+    }
+
     fn is_moving_operand(&self, form: Form) -> bool {
         matches!(form.word, Word::Divisor(_))
     }

@@ -68,6 +68,8 @@ pub struct Follower<'a, 's, A> {
     steering: FxHashMap<(usize, Term), bool>,
     violation: Term,
     sampler: Sampler<'a>,
+    /// Inputs near those that refused a move in this cycle.
+    lessons: Vec<Row>,
     splits: u32,
 }
 
@@ -90,6 +92,7 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
             steering: FxHashMap::default(),
             violation,
             sampler,
+            lessons: Vec::new(),
             splits: 0,
         }
     }
@@ -138,6 +141,7 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
             Err(Refusal(None)) => Err(Stop(None)),
             Err(Refusal(Some(model))) => {
                 let rows = self.sampler.around(&model, SAMPLES_PER_MODEL);
+                self.lessons.extend_from_slice(&rows);
                 self.replay(rows).map(|()| false)
             }
         }
@@ -251,7 +255,7 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
     }
 
     /// Splits off and proves the case in which `control` has one of its values.
-    fn prove_one_value(&mut self, control: Term, progress: &Progress, samples: &mut Samples) -> Result<(), Stop> {
+    fn prove_one_value(&mut self, control: Term, progress: &Progress, samples: &mut Samples<'a>) -> Result<(), Stop> {
         let (t, mut registers) = (self.t, self.registers[progress.cycle].clone());
         // A sign is also part of the magnitudes, which must keep their form once a register is made of them.
         if progress.done > 0 && is_wiring(t, control, |_| false) {
@@ -276,7 +280,7 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
         self.registers[cycle].iter().copied().filter(|&register| self.t.width(register) > 2).collect()
     }
 
-    fn follow_cycle(&mut self, progress: &mut Progress, samples: &mut Samples) -> Result<(), Stop> {
+    fn follow_cycle(&mut self, progress: &mut Progress, samples: &mut Samples<'a>) -> Result<(), Stop> {
         let (t, algorithms, wide) = (self.t, self.algorithms, self.data(progress.cycle));
         if progress.algorithm.is_none() {
             let words = wide.iter().map(|&register| unextended(t, self.session.current(register))).collect_vec();
@@ -293,14 +297,61 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
         {
             self.establish_guards(vec![t.equals(second, value)], progress);
         }
-        let before = progress.clone();
-        for register in wide {
+        let mut before = progress.clone();
+        for may_retry in [true, false] {
+            self.lessons.clear();
+            self.follow_decisions(algorithm, &mut before, samples)?;
+            (progress.skipped, progress.done) = (progress.skipped.max(before.skipped), progress.done.max(before.done));
+            if self.follow_words(algorithm, &before, progress, samples, may_retry)? {
+                break;
+            }
+            let seeds = [&self.lessons[..], &samples.rows].concat();
+            *samples = self.enter(&seeds)?.ok_or(Stop(None))?;
+        }
+        if progress.done == 0 && algorithms.len() > 1 {
+            progress.algorithm = None;
+        }
+        Ok(())
+    }
+
+    /// Once both sides choose by the same bit, what is left of a step is only its sum.
+    fn follow_decisions(&mut self, algorithm: &A, before: &mut Progress, samples: &mut Samples) -> Result<(), Stop> {
+        let mut step = before.done;
+        if algorithm.digit(step).is_none() {
+            return Ok(());
+        }
+        for register in self.data(before.cycle) {
+            let word = unextended(self.t, self.session.current(register));
+            let found = self.matches(algorithm, word, before.done, samples);
+            step = step.max(found.first().map_or(0, |found| algorithm.step_of(found.form)));
+        }
+        if before.done == 0 && step > 1 {
+            self.skip_idle_steps(algorithm, step - 1, before, samples)?;
+        }
+        self.follow_digits(algorithm, step, before, samples)
+    }
+
+    /// Rewrites each register as the form that it holds. If `may_retry`, it gives `false` as soon as one is refused: the
+    /// samples may have lacked the rare operands for which a step does anything.
+    fn follow_words(
+        &mut self,
+        algorithm: &A,
+        before: &Progress,
+        progress: &mut Progress,
+        samples: &mut Samples,
+        may_retry: bool,
+    ) -> Result<bool, Stop> {
+        let t = self.t;
+        for register in self.data(before.cycle) {
             let word = unextended(t, self.session.current(register));
             for found in self.matches(algorithm, word, before.done, samples) {
                 let (step, new) = (algorithm.step_of(found.form), self.rewritten_as(algorithm, word, &found));
-                let from = self.rewrite(algorithm, [word, new], step, &before)?;
+                let from = self.rewrite(algorithm, [word, new], step, before)?;
                 log::debug!("serial: cycle {}: {register:?} is {:?} from step {from:?}", before.cycle, found.form);
                 let Some(from) = from else {
+                    if may_retry {
+                        return Ok(false);
+                    }
                     progress.refusals += 1;
                     continue;
                 };
@@ -311,10 +362,27 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
                 break;
             }
         }
-        if progress.done == 0 && algorithms.len() > 1 {
-            progress.algorithm = None;
+        Ok(true)
+    }
+
+    /// If the first `count` steps change nothing, rewrites the unit's input as what they leave. Its first step is then
+    /// the same question as in the cases that come to it the long way.
+    fn skip_idle_steps(
+        &mut self,
+        algorithm: &A,
+        count: u32,
+        progress: &mut Progress,
+        samples: &mut Samples,
+    ) -> Result<(), Stop> {
+        let is_likely = |&[input, word]: &[Term; 2]| !samples.words(self.t.ne(input, word)).contains(&1);
+        let Some(pair) = algorithm.idle(count).filter(is_likely) else { return Ok(()) };
+        let reasons = self.with_all_known(algorithm.steps(count, count, true));
+        let answer = self.session.rewrite(&self.registers[progress.cycle], &[pair], &reasons);
+        if self.is_made(answer)? {
+            log::debug!("serial: cycle {} skips {count} steps", progress.cycle);
+            (progress.skipped, progress.done) = (count, count);
         }
-        self.follow_digits(algorithm, &before, progress, samples)
+        Ok(())
     }
 
     fn establish_guards(&mut self, guards: Vec<Term>, progress: &mut Progress) {
@@ -325,20 +393,20 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
         }
     }
 
-    /// Rewrites the unit's own comparisons, where they went into a register, as bits of the result.
+    /// Rewrites the unit's own comparisons up to `step`, where they went into a register, as bits of the result.
     fn follow_digits(
         &mut self,
         algorithm: &A,
+        step: u32,
         before: &Progress,
-        progress: &mut Progress,
         samples: &mut Samples,
     ) -> Result<(), Stop> {
-        let (t, before) = (self.t, Progress { done: before.done.max(progress.skipped), ..before.clone() });
-        for done in before.done..=progress.done {
+        let t = self.t;
+        for done in before.done.max(step.saturating_sub(A::MAX_STRIDE))..=step {
             let Some(digit) = algorithm.digit(done) else { break };
             let digits = samples.words(digit).to_vec();
             // Many bits are constant in a narrow case, so that is evidence only of a step that is known to be taken.
-            if done + 1 != progress.done && digits.iter().all_equal() {
+            if done + 1 != step && digits.iter().all_equal() {
                 continue;
             }
             let words = self.data(before.cycle).into_iter().map(|word| self.session.current(word)).collect_vec();
@@ -352,7 +420,7 @@ impl<'a, 's, A: Algorithm> Follower<'a, 's, A> {
                 };
             let pairs = bits.into_iter().rev().filter_map(&mut pair).take(MAX_CANDIDATES).collect_vec();
             for pair in pairs {
-                let from = self.rewrite(algorithm, pair, done + 1, &before)?;
+                let from = self.rewrite(algorithm, pair, done + 1, before)?;
                 log::debug!("serial: cycle {}: {:?} is digit {done} from step {from:?}", before.cycle, pair[0]);
                 if from.is_some() {
                     break;

@@ -44,6 +44,11 @@ trait Algorithm {
     /// The lemmas that lead to the oracle's result, for a unit that skipped some steps and stopped after `done`.
     fn ending(&self, skipped: u32, done: u32) -> Reasons<'_>;
 
+    /// An input, and the word that it equals if the first `done` steps change nothing.
+    fn idle(&self, _done: u32) -> Option<[Term; 2]> {
+        None
+    }
+
     /// Whether even a register that only shifts is worth rewriting as `form`.
     fn is_moving_operand(&self, _form: Self::Form) -> bool {
         false

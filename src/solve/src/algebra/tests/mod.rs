@@ -14,7 +14,7 @@ fn in_a_while() -> Instant {
 
 /// By algebra alone, without the simulation that would spare it false claims.
 fn proves(terms: &Terms, sides: [Term; 2], when: Term) -> bool {
-    let given = literals(terms, when).into_iter().map(|(bit, holds)| ((bit, 0), holds)).collect();
+    let given = terms.literals(when).into_iter().map(|(bit, holds)| ((bit, 0), holds)).collect();
     Algebra { terms, deadline: in_a_while(), waste: 0, hints: Vec::new() }.are_equal(sides, &given, FOR_CLAIMS)
 }
 
@@ -32,6 +32,26 @@ fn prefix_sum(t: &Terms, x: Term, y: Term) -> Term {
             (t.or(generates, t.and(propagates, up(generates))), t.and(propagates, up(propagates)));
     }
     t.xor(t.xor(x, y), t.shl(generates, t.number_like(x, 1)))
+}
+
+/// In blocks of three bits, each of which is summed for both values of its carry.
+fn carry_select_sum(t: &Terms, x: Term, y: Term) -> Term {
+    let (mut carry, mut bits) = (t.truth(false), Vec::new());
+    for block in &(0..t.width(x)).chunks(3) {
+        let mut carries = [true, false].map(|value| t.truth(value));
+        for [x, y] in block.map(|at| [t.bit(x, at), t.bit(y, at)]) {
+            let [then, otherwise] = carries.map(|own| t.xor(t.xor(x, y), own));
+            bits.push(t.ite(carry, then, otherwise));
+            carries = carries.map(|own| t.or(t.and(x, y), t.and(own, t.or(x, y))));
+        }
+        carry = t.ite(carry, carries[0], carries[1]);
+    }
+    bits.into_iter().reduce(|low, high| t.concat(high, low)).expect("a bit")
+}
+
+/// The number of set bits in each pair of bits.
+fn pair_counts(t: &Terms, x: Term) -> Term {
+    t.sub(x, t.and(t.lshr(x, t.number_like(x, 1)), t.number_like(x, 0x5555_5555_5555_5555)))
 }
 
 /// Two words whose sum is the product.
@@ -67,9 +87,8 @@ fn multipliers_are_proved_at_odd_widths() {
         let t = &Terms::default();
         let (a, b) = (t.variable(width), t.variable(width));
         let [x, y] = carry_save(t, a, b);
-        for sides in
-            [[t.mul(a, b), t.add(x, y)], [t.mul(a, b), prefix_sum(t, x, y)], [high(t, a, b), high_by_gates(t, a, b)]]
-        {
+        let products = [t.add(x, y), prefix_sum(t, x, y), carry_select_sum(t, x, y)].map(|own| [t.mul(a, b), own]);
+        for sides in products.into_iter().chain([[high(t, a, b), high_by_gates(t, a, b)]]) {
             assert!(proves(t, sides, t.truth(true)), "{sides:?} at {width}");
         }
     }
@@ -80,6 +99,11 @@ fn conditions_are_used() {
     for (before, after, when) in [
         ("(urem (urem a b) b)", "(urem a b)", "(not (eq b 0))"),
         ("(udiv (udiv a b) c)", "(udiv (udiv a c) b)", "(and (not (eq b 0)) (not (eq c 0)))"),
+        (
+            "(sdiv (sdiv a b) 10)",
+            "(sdiv (sdiv a 10) b)",
+            "(and (not (eq b 0)) (not (and (eq a 2147483648) (eq b 4294967295))))",
+        ),
         ("(udiv a 10)", "(lshr (mul a 205) 11)", "(ult a 1029)"),
     ] {
         let letters = Letters::new(32);

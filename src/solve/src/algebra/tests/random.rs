@@ -8,7 +8,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use super::{carry_save, high, high_by_gates, prefix_sum, proves};
+use super::{carry_save, carry_select_sum, high, high_by_gates, pair_counts, prefix_sum, proves};
 use crate::tests::random_terms;
 
 const DEFAULT_PAIRS: usize = 1500;
@@ -24,7 +24,7 @@ fn spellings(t: &Terms, [a, b, c]: [Term; 3], random: &mut Pcg64) -> Vec<Term> {
     let signed_high = |a, b| t.slice(t.mul(t.sext(a, 2 * width), t.sext(b, 2 * width)), width, width);
     let [udiv, urem, sdiv, srem] = [Op::Udiv, Op::Urem, Op::Sdiv, Op::Srem].map(|op| move |a, b| t.binary(op, a, b));
     let (upper, [x, y]) = (high(t, a, multiplier), carry_save(t, a, b));
-    match random.random_range(0..9) {
+    match random.random_range(0..11) {
         0 => vec![
             udiv(a, d),
             t.lshr(upper, shift),
@@ -48,6 +48,24 @@ fn spellings(t: &Terms, [a, b, c]: [Term; 3], random: &mut Pcg64) -> Vec<Term> {
             t.lshr(t.add(a, b), one),
             t.add(t.and(a, b), t.lshr(t.xor(a, b), one)),
         ],
+        8 => vec![
+            t.mul(a, b),
+            carry_select_sum(t, x, y),
+            t.add(a, b),
+            carry_select_sum(t, a, b),
+            sdiv(sdiv(a, b), d),
+            sdiv(sdiv(a, d), b),
+        ],
+        9 => {
+            let (odd, low) = (t.xor(a, b), constant(3));
+            let counts = pair_counts(t, odd);
+            vec![
+                t.and(counts, low),
+                t.add(t.and(odd, one), t.and(t.lshr(odd, one), one)),
+                t.lshr(counts, shift),
+                urem(counts, d),
+            ]
+        }
         _ => {
             let carry = t.or(t.ult(t.add(a, b), a), t.ult(t.add(t.add(a, b), c), c));
             vec![

@@ -14,7 +14,7 @@ use super::super::gates::Bit;
 use super::super::polynomial::{Polynomial, Range, Value, Variable, power, residue};
 use super::super::ring::{Definition, Ring};
 use super::super::words::Words;
-use super::{high, high_by_gates, prefix_sum};
+use super::{carry_select_sum, high, high_by_gates, pair_counts, prefix_sum};
 use crate::tests::smt_proves;
 
 /// Integers are signed words of this width. A number that it cannot hold fails a test.
@@ -166,6 +166,33 @@ fn floors_keep_their_value_in_normal_form() {
 }
 
 #[test]
+fn tables_keep_the_value_of_floors() {
+    for seed in 0..10 {
+        check(&format!("seed {seed}"), 2, |words, [a, b]| {
+            let (t, random) = (words.terms, &mut Pcg64::seed_from_u64(seed));
+            let [x, y] = [words.value(a)?, words.value(b)?];
+            let floor = words.ring.floor(&combination(&x, &y, random), &3.into())?.polynomial;
+            let square = floor.times(&floor) + &x.polynomial;
+            let tables = words.ring.with_tables(&square)?.unwrap_or(square.clone());
+            assert!(tables.variables().all(|variable| words.ring.place(variable).is_some()));
+            Some(t.eq(meaning(words, &tables), meaning(words, &square)))
+        });
+    }
+}
+
+#[test]
+fn floors_of_gates_keep_their_value() {
+    for divisor in 2..=8 {
+        check(&format!("by {divisor}"), 4, |words, [a, b]| {
+            let (t, counts) = (words.terms, pair_counts(words.terms, words.terms.xor(a, b)));
+            let value = words.exact(t.and(counts, t.number(4, 0b1110)), false)?;
+            let own = words.ring.floor(&value, &divisor.into())?;
+            Some(is(words, &own, floor(t, meaning(words, &value.polynomial), &divisor.into())))
+        });
+    }
+}
+
+#[test]
 fn quotients_keep_their_value_and_their_facts_hold() {
     for shape in 0..6 {
         check(&format!("shape {shape}"), 2, |words, [a, b]| {
@@ -239,16 +266,18 @@ fn assumptions_are_true_in_their_case() {
 
 #[test]
 fn expansion_and_rippling_keep_the_value_of_a_circuit() {
-    check("a prefix adder", 5, |words, [a, b]| {
-        let (t, sum) = (words.terms, prefix_sum(words.terms, a, b));
-        let bits = words.bits(sum)?;
-        let rippled = words.ring.rippled(&bits)?;
-        assert_ne!(*bits, rippled);
-        let value = words.value(sum)?.polynomial.clone();
-        let (expanded, aside) = words.ring.expand_modulo(value, 5)?;
-        assert!(aside.iter().all(|(_, factor)| factor.trailing_zeros() >= Some(5)));
-        Some(t.and(spells(words, &rippled, sum), t.eq(meaning(words, &(expanded + &aside)), t.zext(sum, WIDTH))))
-    });
+    for adder in [prefix_sum, carry_select_sum] {
+        check("a fast adder", 6, |words, [a, b]| {
+            let (t, sum) = (words.terms, adder(words.terms, a, b));
+            let bits = words.bits(sum)?;
+            let rippled = words.ring.rippled(&bits)?;
+            assert_ne!(*bits, rippled);
+            let value = words.value(sum)?.polynomial.clone();
+            let (expanded, aside) = words.ring.expand_modulo(value, 6)?;
+            assert!(aside.iter().all(|(_, factor)| factor.trailing_zeros() >= Some(6)));
+            Some(t.and(spells(words, &rippled, sum), t.eq(meaning(words, &(expanded + &aside)), t.zext(sum, WIDTH))))
+        });
+    }
 }
 
 #[test]
