@@ -23,7 +23,9 @@ from . import (
     output,
     peers,
     pipelines,
+    process,
     reductions,
+    release,
     rtl,
     scale,
     triage,
@@ -41,6 +43,7 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "halide": halide.run,
     "unrolling": unrolling.run,
     "rtl": rtl.run,
+    "release": release.run,
     "configure": rtl.run_configure,
     "loops": loops.run,
     "pipelines": pipelines.run,
@@ -66,6 +69,7 @@ SELF_CONTAINED = {
     "halide",
     "unrolling",
     "rtl",
+    "release",
     "configure",
     "loops",
     "pipelines",
@@ -91,6 +95,8 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
     add("--tools", type=Path, default=corpus.PROJECT / "target/release", metavar="DIR", help="where cgra-tv is")
+    add("--baseline", type=Path, metavar="DIR", help="where an earlier cgra-tv is, for the section release")
+    add("--cpu", action="store_true", help="measure and cap the CPU time of processes, as on a shared machine")
     add("--limit", type=positive, metavar="N", help="take only the first N files or sizes of a section")
     add("--only", default="", metavar="TEXT", help="take only the designs whose name contains TEXT")
     add("--cap", type=positive, default=10, metavar="SECONDS", help="time for each query or pass (default: 10)")
@@ -106,6 +112,8 @@ def arguments() -> argparse.Namespace:
     for section in options.sections:
         if section not in SECTIONS:
             parser.error(f"no section {section!r}; there are {', '.join(SECTIONS)}")
+    if options.baseline and not (options.baseline / "cgra-tv").is_file():
+        parser.error(f"no cgra-tv in {options.baseline}")
     if not (options.tools / "cgra-tv").is_file():
         parser.error(f"no cgra-tv in {options.tools}; run `make build`, or give --tools")
     return options
@@ -121,7 +129,8 @@ def run_section(name: str, options: argparse.Namespace) -> bool:
     tool = options.tools.resolve() / "cgra-tv"
     chosen = options.peer or peers.NAMES
     caps = options.cap, options.unroll_cap, options.flat_cap, options.judged_cycles
-    session = Session(tool, work, options.limit, options.only, *caps, chosen, options.mutants, options.seed)
+    baseline = options.baseline.resolve() / "cgra-tv" if options.baseline else None
+    session = Session(tool, work, options.limit, options.only, *caps, chosen, options.mutants, options.seed, baseline)
     try:
         SECTIONS[name](session)
     except BenchError as error:
@@ -137,11 +146,14 @@ def run_section(name: str, options: argparse.Namespace) -> bool:
 
 def main() -> int:
     options = arguments()
+    process.Clock.is_cpu = options.cpu
     try:
         output.paragraph(f"{machine.version(options.tools.resolve() / 'cgra-tv', '--version')} on {machine.cpu()}.")
     except BenchError as error:
         output.progress(f"ERROR: {error}")
         return 1
+    if options.cpu:
+        output.paragraph("The times of processes are CPU times, summed over their threads and children.")
     passed = [run_section(name, options) for name in options.sections or SECTIONS]
     return 0 if all(passed) else 1
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from . import checker, corpus, machine, output, process, solvers
 from .session import Session
 
-# `smt` is our own `--prover smt`. The others begin the names of the solvers.
-NAMES = ("smt", "bitwuzla", "z3", "cvc5", "abc")
+# `smt` is our own `--prover smt`. `abc` is ABC's `&cec`, and `iprove` its other engine.
+NAMES = ("smt", "bitwuzla", "z3", "cvc5", "abc", "iprove")
+# How many times as fast as these we should be.
+TARGETS = {"Bitwuzla": 300, "ABC": 100}
 
 
 @dataclass
@@ -56,7 +58,7 @@ def measure_peer(session: Session, solver: solvers.Solver, queries: list[Path]) 
 
 
 def run(session: Session) -> None:
-    peers = [solver for solver in solvers.installed() if solver.name.lower().startswith(tuple(session.peers))]
+    peers = solvers.chosen(session)
     yosys = machine.version("yosys", "-V", pattern=r"Yosys \S+")
     candidates = corpus.pairs(corpus.REGENERATED, session.only)
     pairs = list(session.subset([pair for pair in candidates if corpus.is_integer(corpus.load(pair.source))]))
@@ -75,7 +77,7 @@ def run(session: Session) -> None:
         f"wires. The obligations of {folded} are already constant as emitted. Each query has {session.cap} s, and a "
         f"timeout counts as {session.cap} s."
     )
-    if "abc" in session.peers:
+    if {"abc", "iprove"} & {*session.peers}:
         output.paragraph(f"{yosys} makes the AIGER for ABC, untimed.")
     output.table(
         ["Prover", "Decided", "Total (s)", "Peak memory (MB)", "Time over ours"],
@@ -84,3 +86,7 @@ def run(session: Session) -> None:
             for name, t in tallies.items()
         ),
     )
+    for name, tally in tallies.items():
+        if wanted := TARGETS.get(name.split()[0]):
+            ratio = tally.seconds / ours.seconds
+            output.target(f"{wanted} times as fast as {name}", ratio >= wanted, f"{ratio:.0f} times")

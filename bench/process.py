@@ -1,6 +1,8 @@
-"""Runs a command and measures its wall time and peak memory."""
+"""Runs a command and measures its time and peak memory."""
 
+import math
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -12,7 +14,27 @@ from pathlib import Path
 from .session import BenchError
 
 TIMED_OUT = 124
+KILLED = 137
 SAMPLE_SECONDS = 0.02
+# Under a cap on its CPU time, a process that only waits is ended after this many times that.
+PATIENCE = 10
+
+
+class Clock:
+    """Whether times and caps are of the CPU, and not of the wall."""
+
+    is_cpu = False
+
+    @classmethod
+    def read(cls) -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime if cls.is_cpu else time.perf_counter()
+
+    @classmethod
+    def limit(cls, cap: float) -> list[str]:
+        # In the foreground, `timeout` waits for the child that it kills, so the child's memory is still counted.
+        wall = ["timeout", "--foreground", "--signal=KILL", str(cap * PATIENCE if cls.is_cpu else cap)]
+        return [*wall, "prlimit", f"--cpu={math.ceil(cap)}"] if cls.is_cpu else wall
 
 
 @dataclass(frozen=True)
@@ -39,16 +61,17 @@ def run(*command: str | Path, cap: float | None = None, folder: Path | None = No
     for program in ("time", words[0]):
         if not shutil.which(program):
             raise BenchError(f"{program} is not installed; `make bench` installs it")
-    # In the foreground, `timeout` waits for the child that it kills, so the child's memory is still counted.
-    limit = [] if cap is None else ["timeout", "--foreground", "--signal=KILL", str(cap)]
+    limit = [] if cap is None else Clock.limit(cap)
     # A child of Python would inherit Python's peak memory. A child of GNU time does not.
     with tempfile.NamedTemporaryFile("r") as usage:
         wrapped = ["time", "--quiet", "--format=%M", f"--output={usage.name}", *limit, *words]
-        start = time.perf_counter()
+        start = Clock.read()
         done = subprocess.run(wrapped, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder, check=False)
-        seconds = time.perf_counter() - start
+        seconds = Clock.read() - start
         megabytes = int(usage.read()) * 1024 / 1e6
-    status = TIMED_OUT if cap is not None and seconds >= cap else done.returncode
+    # The kernel counts CPU time in ticks, and may end a process a little before its cap.
+    is_late = cap is not None and seconds >= cap * (0.9 if done.returncode == KILLED else 1)
+    status = TIMED_OUT if is_late else done.returncode
     stdout, stderr = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
     return Run(" ".join(words), status, stdout, stderr, seconds, megabytes)
 

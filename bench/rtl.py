@@ -25,11 +25,12 @@ class Case:
 
 COLD = Case("As written, cold", "proved")
 WARM = Case("As written, warm", "proved, from the cache", is_warm=True)
+FAULTY = Case("The arithmetic shift fills with zeros, cold", "refuted", ("$signed(a) >>> c", "a >>> c"))
 CASES = (
     COLD,
     WARM,
     Case("Float subtraction flips bit 0, cold", "proved, with a warning", ("b ^ 16'h8000", "b ^ 16'h0001")),
-    Case("The arithmetic shift fills with zeros, cold", "refuted", ("$signed(a) >>> c", "a >>> c")),
+    FAULTY,
 )
 
 

@@ -27,6 +27,8 @@ class Session:
     peers: Sequence[str]
     mutants: int
     seed: int
+    baseline: Path | None = None
+    """An earlier build of the tool."""
     errors: list[str] = field(default_factory=list)
 
     def fail(self, message: str) -> None:

@@ -8,13 +8,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from . import machine, process, verilog
-from .session import BenchError
+from .session import BenchError, Session
 
 # Debian's Z3 is years older than the one that pip puts beside the interpreter.
 Z3 = Path(sys.executable).with_name("z3")
 BITWUZLA = (sys.executable, Path(__file__).with_name("bitwuzla_runner.py"))
 ABC = "berkeley-abc"
-ABC_ENGINES = {"&cec -m": "&read {}; &cec -m", "iprove": "read {}; iprove"}
 PYTHON_START_SECONDS = 1
 CONVERSION_SECONDS = 120
 
@@ -82,12 +81,18 @@ def abc(script: str, query: Path, cap: int) -> Answer:
     return answer(run, cap, spellings)
 
 
-def installed() -> list[Solver]:
-    number = r"\d+(\.\d+)+"
-    abc_version = machine.version(ABC, "-c", "version", pattern=number)
-    return [
-        Solver(f"Bitwuzla {machine.version(*BITWUZLA, '--version', pattern=number)}", bitwuzla),
-        Solver(f"Z3 {machine.version(Z3, '--version', pattern=number)}", partial(command, Z3)),
-        Solver(f"cvc5 {machine.version('cvc5', '--version', pattern=number)}", partial(command, "cvc5")),
-        *(Solver(f"ABC {abc_version}, `{name}`", partial(abc, script)) for name, script in ABC_ENGINES.items()),
-    ]
+def chosen(session: Session) -> list[Solver]:
+    def version(*words: str | Path) -> str:
+        return machine.version(*words, pattern=r"\d+(\.\d+)+")
+
+    def engine(name: str, reading: str) -> Solver:
+        return Solver(f"ABC {version(ABC, '-c', 'version')}, `{name}`", partial(abc, f"{reading} {{}}; {name}"))
+
+    makers: dict[str, Callable[[], Solver]] = {
+        "bitwuzla": lambda: Solver(f"Bitwuzla {version(*BITWUZLA, '--version')}", bitwuzla),
+        "z3": lambda: Solver(f"Z3 {version(Z3, '--version')}", partial(command, Z3)),
+        "cvc5": lambda: Solver(f"cvc5 {version('cvc5', '--version')}", partial(command, "cvc5")),
+        "abc": partial(engine, "&cec -m", "&read"),
+        "iprove": partial(engine, "iprove", "read"),
+    }
+    return [make() for name, make in makers.items() if name in session.peers]
