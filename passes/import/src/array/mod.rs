@@ -1,12 +1,13 @@
 //! A folder with the Verilog of our array, which `--rtl` names. It is read only if the cache has no proof of it.
 
 mod read;
+mod top;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use cgra_tv_check::correspondence::Search;
-use cgra_tv_fabric::rtl::proof::{Attempt, Cache, Checker, Comparison};
+use cgra_tv_fabric::rtl::proof::{Attempt, Cache, Checker, Comparison, Implementation};
 use cgra_tv_fabric::rtl::{TESTBENCH, TOP};
 use cgra_tv_fabric::{Architecture, Bitstream};
 use cgra_tv_ir::assume::Assumptions;
@@ -72,6 +73,22 @@ impl<'a> Folder<'a> {
             self.comparisons.insert(backend.into(), checker.compare(implementation));
         }
         checker.prove(&self.comparisons[backend], bitstream)
+    }
+
+    /// Gives `judge` the attempt to prove `verilog`, which is a changed copy of that of `earlier`. Nothing of it is kept.
+    pub fn prove_changed<T>(
+        &self,
+        earlier: &Comparison,
+        verilog: Implementation,
+        bitstream: &Bitstream,
+        search: &dyn Search,
+        prover: &Prover,
+        judge: impl FnOnce(Result<Attempt>) -> T,
+    ) -> T {
+        let Self { architecture, assumptions, .. } = *self;
+        let cache = &self.cache.without_text();
+        let checker = Checker { architecture, assumptions, cache, search, prover };
+        judge(checker.prove(&checker.compare_again(earlier, verilog), bitstream))
     }
 
     /// The Verilog beside the model, if it has been read.

@@ -1,19 +1,19 @@
-//! The top level as tiles and wires, each kind of tile as a transition system, and the modules of the float units.
+//! The folder as a top level, each kind of tile as a transition system, and the modules of the float units.
 
 use std::rc::Rc;
 
-use cgra_tv_fabric::rtl::proof::{self, Array, FloatUnit, Implementation, Kind};
-use cgra_tv_fabric::rtl::{BUS, FLOAT_UNITS, instance_name};
+use cgra_tv_fabric::rtl::FLOAT_UNITS;
+use cgra_tv_fabric::rtl::proof::{CLOCK_ENABLE, FloatUnit, Implementation, Kind, Provenance, Written};
 use cgra_tv_ir::error::{Error, ErrorKind, Place, Result};
-use cgra_tv_ir::tile::Tile;
+use cgra_tv_ir::term::Term;
 use cgra_tv_solve::Prover;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::Folder;
-use crate::verilog::{Bit, Clock, Design, Instance, Netlist, Source};
+use super::top::TopLevel;
+use crate::verilog::{Clock, Design, Instance, Netlist, Source};
 
 /// Each takes a proof.
 const MAX_KINDS: usize = 32;
@@ -21,46 +21,50 @@ const MAX_KINDS: usize = 32;
 /// By module.
 type Units = IndexMap<String, FloatUnit>;
 
-struct ClockedKind {
-    kind: Rc<Kind>,
+/// A module that serves as a tile.
+pub(super) struct TileModule {
+    name: String,
+    netlist: Netlist,
     /// The port that clocks its registers.
-    clock: Option<String>,
+    pub clock: Option<String>,
+    /// Without and with a gate in front of it, once a tile needs that.
+    kinds: [Option<Rc<Kind>>; 2],
+}
+
+pub(super) struct Reader<'a> {
+    pub design: &'a Design,
+    units: Units,
 }
 
 impl Folder<'_> {
     pub(super) fn read(&self, prover: &Prover) -> Result<Implementation> {
-        let Self { path, architecture, .. } = self;
-        let design = self.sources.clone().elaborate(prover.deadline())?;
+        let Self { ref path, architecture, assumptions, .. } = *self;
+        let design = &self.sources.clone().elaborate(prover.deadline())?;
         let version = design.attribute("cgra_version").map_or(1, |digits| digits.parse().unwrap_or(0));
         architecture.accept(version, design.attribute("cgra_architecture"), &Place::in_file(path))?;
-        let top = design.netlist(design.top(), &|_| true)?;
-        let tiles = tiles_of(&top, architecture.all_tiles());
-        let names = tiles.values().map(|tile| tile.module.as_str()).unique().collect_vec();
+        let top = TopLevel::new(design, architecture)?;
+        let names = top.modules();
         if names.len() > MAX_KINDS {
             return Err(Error::in_file(path, format!("has {} kinds of tile; the limit is {MAX_KINDS}", names.len())));
         }
-        let is_unit = |module: &str| FLOAT_UNITS.iter().any(|unit| unit.name() == design.declared_name(module));
-        let netlists: Vec<Result<Netlist>> = names.par_iter().map(|name| design.netlist(name, &is_unit)).collect();
+        let netlists: Vec<Result<Netlist>> = names.par_iter().map(|name| tile_netlist(design, name)).collect();
         let netlists: Vec<Netlist> = netlists.into_iter().try_collect()?;
-        design.require_agreed(self.assumptions, prover.deadline())?;
+        design.require_agreed(assumptions, prover.deadline())?;
 
-        let (units, mut kinds) = (float_units(&design)?, FxHashMap::default());
-        for (&name, netlist) in names.iter().zip(&netlists) {
-            kinds.insert(name, clocked_kind(name, netlist, &units)?);
-        }
-        let array = wiring(&top, &tiles, &kinds, architecture.word_bits());
-        Ok(Implementation { array, units: units.into_values().collect() })
+        let reader = Reader { design, units: float_units(design)? };
+        let modules =
+            names.into_iter().zip(netlists).map(|(name, netlist)| (name.clone(), TileModule::new(name, netlist)));
+        let array = top.array(&reader, modules.collect())?;
+        Ok(Implementation {
+            array,
+            units: reader.units.into_values().collect(),
+            place: design.place_of_module(design.top()),
+        })
     }
 }
 
-/// The instances that are named after one of `places`.
-fn tiles_of(top: &Netlist, places: impl Iterator<Item = Tile>) -> IndexMap<Tile, &Instance> {
-    let instances = top.sources.iter().filter_map(|source| match source {
-        Source::Instance(instance) => Some((&*instance.name, instance)),
-        _ => None,
-    });
-    let instances: FxHashMap<&str, &Instance> = instances.collect();
-    places.filter_map(|tile| Some((tile, *instances.get(&*instance_name(tile))?))).collect()
+fn tile_netlist(design: &Design, module: &str) -> Result<Netlist> {
+    design.netlist(module, &|inner| FLOAT_UNITS.iter().any(|unit| unit.name() == design.declared_name(inner)))
 }
 
 /// Fails only on bad input.
@@ -79,76 +83,82 @@ fn float_units(design: &Design) -> Result<Units> {
     Ok(units)
 }
 
-/// Its clock is `clk` if that clocks anything. The top level shows whether any other name is wired to `clk`.
-fn clocked_kind(name: &str, netlist: &Netlist, units: &Units) -> Result<ClockedKind> {
-    let clocking = netlist.clocking_bits();
-    let bit_of = |port: &String| netlist.signals[port].bits.iter().exactly_one().ok().copied();
-    let is_clock = |port: &&String| {
-        let is_input = |bit| matches!(netlist.source_of(bit), Some(Source::Input { name, .. }) if name == *port);
-        bit_of(port).is_some_and(|bit| clocking.contains(&bit) && is_input(bit))
-    };
-    let port = netlist.ports.iter().filter(is_clock).min_by_key(|port| *port != "clk");
-    let clock = port.and_then(bit_of).map(|bit| Clock { bit, is_rising: true });
-    let clock = clock.ok_or_else(|| Error::unmodelled(&netlist.top.place, "a cycle is the rising edge of clk"));
-    // Any instance that is left, but for a float unit, is a black box without a model.
-    let function_of = |instance: &Instance| {
-        units.get(&instance.module).map(|unit| unit.function).ok_or_else(|| instance.as_black_box().unmodelled())
-    };
-    let unit_instances = netlist.sources.iter().filter_map(|source| match source {
-        Source::Instance(instance) => function_of(instance).ok(),
-        _ => None,
+/// The rising edge of `port`, if that is an input of one bit.
+pub(super) fn clock_at(netlist: &Netlist, port: Option<&str>) -> Result<Clock> {
+    let bit = port.and_then(|port| {
+        let bit = *netlist.signals.get(port)?.bits.iter().exactly_one().ok()?;
+        matches!(netlist.source_of(bit), Some(Source::Input { name, .. }) if name == port).then_some(bit)
     });
-    let kind = Kind {
-        name: name.into(),
-        system: netlist.system(&clock, &function_of)?,
-        unit_instances: unit_instances.collect(),
-    };
-    Ok(ClockedKind { kind: kind.into(), clock: port.cloned() })
+    let missing = || Error::unmodelled(&netlist.top.place, "a cycle is the rising edge of clk");
+    Ok(Clock { bit: bit.ok_or_else(missing)?, is_rising: true })
 }
 
-fn wiring(
-    top: &Netlist,
-    tiles: &IndexMap<Tile, &Instance>,
-    kinds: &FxHashMap<&str, ClockedKind>,
-    word_bits: u32,
-) -> Array {
-    let places: FxHashMap<&str, Tile> = tiles.iter().map(|(&tile, instance)| (&*instance.name, tile)).collect();
-    let drivers = top.sources.iter().map(|source| bits_of(source, &places, word_bits)).collect_vec();
-    let driver = |&bit: &Bit| match bit {
-        Bit::Fixed(value) => proof::Source::Fixed(value),
-        Bit::Of { source, offset } => drivers[source].get(offset as usize).cloned().unwrap_or(proof::Source::Other),
-    };
-    let word = |bits: &[Bit]| bits.iter().map(driver).collect_vec();
-    let wired = |instance: &Instance| {
-        let ClockedKind { kind, clock } = &kinds[&*instance.module];
-        let mut inputs: IndexMap<_, _> =
-            instance.inputs.iter().map(|(name, bits)| (name.clone(), word(bits))).collect();
-        if let Some(clock) = clock {
-            inputs.insert("clk".into(), inputs.get(clock).cloned().unwrap_or(vec![proof::Source::Other]));
+impl TileModule {
+    /// Its clock is `clk` if that clocks anything. The top level shows whether any other name is wired to `clk`.
+    fn new(name: String, netlist: Netlist) -> Self {
+        let clocking = netlist.clocking_bits();
+        let is_clock = |port: &&String| clock_at(&netlist, Some(port)).is_ok_and(|clock| clocking.contains(&clock.bit));
+        let clock = netlist.ports.iter().filter(is_clock).min_by_key(|port| *port != "clk").cloned();
+        Self { name, netlist, clock, kinds: [None, None] }
+    }
+
+    pub fn kind(&mut self, is_gated: bool, reader: &Reader) -> Result<Rc<Kind>> {
+        if let Some(known) = &self.kinds[usize::from(is_gated)] {
+            return Ok(known.clone());
         }
-        proof::Instance { kind: kind.clone(), inputs }
-    };
-    Array {
-        tiles: tiles.iter().map(|(&tile, instance)| (tile, wired(instance))).collect(),
-        outputs: top.outputs.iter().map(|name| (name.clone(), word(&top.signals[name].bits))).collect(),
-        word_bits,
+        let clock = clock_at(&self.netlist, self.clock.as_deref());
+        let kind = if is_gated {
+            let mut netlist = tile_netlist(reader.design, &self.name)?;
+            let clock = clock.map(|clock| netlist.add_gate(clock, CLOCK_ENABLE));
+            Kind { name: format!("gated {}", self.name), ..reader.kind(&self.name, &netlist, &clock)? }
+        } else {
+            reader.kind(&self.name, &self.netlist, &clock)?
+        };
+        Ok(self.kinds[usize::from(is_gated)].insert(kind.into()).clone())
     }
 }
 
-/// None for anything but a port of the top level, an undriven wire or a tile.
-fn bits_of(source: &Source, tiles: &FxHashMap<&str, Tile>, word_bits: u32) -> Vec<proof::Source> {
-    match source {
-        // Nothing is known of the bits that a port has beyond a word, or beyond its part of the bus.
-        Source::Input { name, width } => {
-            let known = BUS.iter().find(|(own, _)| own == name).map_or(word_bits, |&(_, width)| width);
-            let bits = proof::Source::bits_of(None, name).take(known as usize);
-            bits.pad_using(*width as usize, |_| proof::Source::Floating).collect()
+impl Reader<'_> {
+    pub fn kind(&self, module: &str, netlist: &Netlist, clock: &Result<Clock>) -> Result<Kind> {
+        // Any instance that is left, but for a float unit, is a black box without a model.
+        let function_of = |instance: &Instance| {
+            let unit = self.units.get(&instance.module).filter(|_| module != self.design.top());
+            unit.map(|unit| unit.function).ok_or_else(|| instance.as_black_box().unmodelled())
+        };
+        let unit_instances = netlist.sources.iter().filter_map(|source| match source {
+            Source::Instance(instance) => function_of(instance).ok(),
+            _ => None,
+        });
+        let (mut system, places) = netlist.system_with_places(clock, &function_of)?;
+        let mut provenance = self.provenance(module, system.signals.keys(), places.into_iter().into_group_map());
+        if let Some((split, images)) = system.with_registers_split() {
+            (system, provenance) = (split, provenance.rewritten(|term| images.get(&term).copied()));
         }
-        Source::Undefined { width, .. } => vec![proof::Source::Floating; *width as usize],
-        Source::Instance(instance) if let Some(&tile) = tiles.get(&*instance.name) => {
-            let ports = instance.outputs.iter();
-            ports.flat_map(|(name, &width)| proof::Source::bits_of(Some(tile), name).take(width as usize)).collect()
-        }
-        _ => Vec::new(),
+        Ok(Kind { name: module.into(), system, unit_instances: unit_instances.collect(), provenance })
+    }
+
+    fn provenance<'b>(
+        &self,
+        module: &str,
+        signals: impl Iterator<Item = &'b String>,
+        places: impl IntoIterator<Item = (Term, Vec<&'b Place>)>,
+    ) -> Provenance {
+        let (design, declarations) = (self.design, self.design.declarations());
+        let written = |place: &Place| {
+            let earlier = declarations.iter().filter(|(_, own)| own.file == place.file && own.line <= place.line);
+            let (module, _) = earlier.max_by_key(|(_, own)| own.line)?;
+            Some(Written { module: module.to_string(), place: place.clone() })
+        };
+        let terms = places.into_iter().filter_map(|(term, places)| {
+            places.iter().map(|place| (&place.file, place.line)).all_equal().then_some(())?;
+            Some((term, written(places.iter().min_by_key(|place| place.column)?)?))
+        });
+        let signals = signals.into_group_map_by(|name| design.driver_of(module, name)).into_iter();
+        let signals = signals.flat_map(|(driver, names)| {
+            let written =
+                Written { module: design.declared_name(driver).into(), place: design.place_of_module(driver) };
+            names.into_iter().map(move |name| (name.clone(), written.clone()))
+        });
+        Provenance { terms: terms.collect(), signals: signals.collect() }
     }
 }

@@ -190,15 +190,61 @@ impl Netlist {
     }
 }
 
+/// For a module that is read apart from the gates in front of it.
+impl Netlist {
+    fn add(&mut self, source: Source) -> Bit {
+        self.sources.push(source);
+        Bit::Of { source: self.sources.len() - 1, offset: 0 }
+    }
+
+    fn add_cell(&mut self, operator: Operator, a: Bit, b: Option<Bit>) -> Bit {
+        let inputs = [vec![a], b.into_iter().collect(), Vec::new()];
+        self.add(Source::Cell(Cell::new(operator, 1, inputs, [false; 2], &self.top.place)))
+    }
+
+    /// A new bit that is 1 where the edge of `wanted` reaches `own`, or `None` if there is no gate between them.
+    pub fn add_enable(&mut self, wanted: &Result<Clock>, own: Clock, place: &Place) -> Result<Option<Bit>> {
+        let Some(gates) = wanted.as_ref().ok().and_then(|&wanted| self.gates(wanted, own)) else {
+            return self.require_clock(wanted, own, place).map(|()| None);
+        };
+        gates.iter().find(|gate| gate.is_bare).map_or(Ok(()), |gate| Err(gate.unmodelled()))?;
+        let mut all = None;
+        for Control { bit, is_high } in gates.into_iter().map(|gate| gate.enable).collect_vec() {
+            let enable = if is_high { bit } else { self.add_cell(Operator::Not, bit, None) };
+            all = Some(self.add_cell(Operator::Bitwise(Op::And), enable, all.or(Some(Bit::Fixed(true)))));
+        }
+        Ok(all)
+    }
+
+    /// Puts a gate with a latch behind the 1-bit input that is the rising `clock`, with a new input as its enable.
+    /// Gives the clock before the gate.
+    pub fn add_gate(&mut self, clock: Clock, enable: &str) -> Clock {
+        let Bit::Of { source, .. } = clock.bit else { return clock };
+        let data = vec![self.add(Source::Input { name: enable.into(), width: 1 })];
+        // The input takes the place of the gate, which is added last, and the gate that of the input.
+        let bit = Bit::Of { source: self.sources.len() + 1, offset: 0 };
+        let open = Control { bit, is_high: false };
+        let latch = self.add(Source::Latch(Latch { open, data, place: self.top.place.clone() }));
+        self.add_cell(Operator::Bitwise(Op::And), bit, Some(latch));
+        let last = self.sources.len() - 1;
+        self.sources.swap(source, last);
+        Clock { bit, ..clock }
+    }
+}
+
+impl Gate<'_> {
+    fn unmodelled(&self) -> Error {
+        let advice = "it glitches if its enable changes while the clock is high; latch the enable while it is low";
+        Error::unmodelled(self.place, format!("a result depends on a clock gate without a latch: {advice}"))
+    }
+}
+
 impl Builder<'_> {
     /// Fails as *unknown* unless the register or write port at `place`, which has the clock `own`, has a model.
     pub(super) fn require_clock(&self, own: Clock, place: &Place) -> Result<()> {
         let Some(gates) = self.gates(own) else { return self.netlist.require_clock(self.clock, own, place) };
         let is_modelled = |gate: &Gate| self.bare_gates.is_some() && self.netlist.causes(gate.enable.bit).is_some();
-        gates.iter().find(|gate| gate.is_bare && !is_modelled(gate)).map_or(Ok(()), |gate| {
-            let advice = "it glitches if its enable changes while the clock is high; latch the enable while it is low";
-            Err(Error::unmodelled(gate.place, format!("a result depends on a clock gate without a latch: {advice}")))
-        })
+        gates.iter().find(|gate| gate.is_bare && !is_modelled(gate)).map_or(Ok(()), |gate| Err(gate.unmodelled()))
     }
 
     /// A bridge may tie any wire of a gate, so an open system has no model of one.

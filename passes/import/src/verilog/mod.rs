@@ -15,6 +15,7 @@ mod attributes;
 mod cases;
 mod cells;
 mod clock;
+mod declarations;
 mod design;
 mod flatten;
 mod gates;

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 
-use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::system::{Origin, State, TransitionSystem, Undefined};
 use cgra_tv_ir::term::{BlackBox, Term, Terms, recurse, wiring};
 use indexmap::IndexMap;
@@ -57,6 +57,25 @@ impl Netlist {
         let terms = Terms::default();
         let system = Builder::new(self, &terms, clock, units).system()?;
         Ok(TransitionSystem { terms, ..system })
+    }
+
+    /// The same, with the place of each cell and register that gives a term.
+    pub fn system_with_places(
+        &self,
+        clock: &Result<Clock>,
+        units: Units,
+    ) -> Result<(TransitionSystem, Vec<(Term, &Place)>)> {
+        let terms = Terms::default();
+        let builder = Builder::new(self, &terms, clock, units);
+        let system = builder.system()?;
+        let place = |((source, ..), term): (Part, Option<Term>)| match &self.sources[source] {
+            Source::Cell(cell) => Some((term.filter(|&term| terms.op(term).arity() > 0)?, &cell.place)),
+            Source::Register(register) => Some((term?, &register.place)),
+            _ => None,
+        };
+        let places = builder.parts.take().into_iter().filter_map(place).collect();
+        drop(builder);
+        Ok((TransitionSystem { terms, ..system }, places))
     }
 
     /// The same where a clock gate without a latch is an enable too. The caller must show that those hold still.
@@ -115,7 +134,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Without its terms.
-    fn system(self) -> Result<TransitionSystem> {
+    fn system(&self) -> Result<TransitionSystem> {
         let (netlist, mut system) = (self.netlist, TransitionSystem::default());
         for (&source, &variable) in &self.inputs {
             if let Source::Input { name, .. } = &netlist.sources[source] {
@@ -144,7 +163,7 @@ impl<'a> Builder<'a> {
         }
         let base = |(number, variable)| State { name: format!("$first{number}"), variable, initial: None, next: None };
         system.states.extend(bases.into_iter().enumerate().map(base));
-        system.undefined = self.undefined.into_inner();
+        system.undefined = self.undefined.take();
         system.inputs.extend(system.undefined.variables().enumerate().map(|(number, own)| (format!("${number}"), own)));
         Ok(system)
     }

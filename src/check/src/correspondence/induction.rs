@@ -7,7 +7,7 @@ use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover, Simulation, any_violation};
 use itertools::Itertools;
 
-use super::{Broken, Failure, Invariant, Pair, Systems, Witness};
+use super::{Broken, Failure, Invariant, Pair, Systems, View, Witness};
 use crate::{Obligation, Proof, Proved};
 
 const BASE: &str = "paired registers agree at the start, and the invariants hold there";
@@ -41,24 +41,45 @@ fn is_well_formed(Systems { specification, implementation }: Systems, witness: &
         let (t, term) = match *invariant {
             Invariant::Specification(term) => (&specification.terms, term),
             Invariant::Implementation(term) => (&implementation.terms, term),
+            Invariant::Equal(pair) => {
+                let word = |t: &Terms, term| (t.node(term).index_width == 0).then(|| t.width(term));
+                let ours = || word(&specification.terms, pair.specification);
+                return exists(&pair) && ours().is_some() && ours() == word(&implementation.terms, pair.implementation);
+            }
         };
         t.contains(term) && t.node(term).index_width == 0 && t.width(term) == 1
+    };
+    // The memory is taken to start as its view does, so it must be free to.
+    let is_view = |&View { memory, address, word }: &View| {
+        let (t, state) = (&implementation.terms, specification.states.iter().find(|state| state.variable == memory));
+        let sort = |term: Term| (t.width(term), t.node(term).index_width);
+        state.is_some_and(|state| state.initial.is_none()) && t.contains(address) && t.contains(word) && {
+            let node = specification.terms.node(memory);
+            t.is_variable(address) && [sort(address), sort(word)] == [(node.index_width.into(), 0), (node.width, 0)]
+        }
     };
     // The relation links two cycles, and a module that stands for a function may not give the same result in both.
     let applies_function =
         |t: &Terms, roots: Vec<Term>| t.cone(roots).iter().any(|&own| matches!(t.op(own), Op::Apply(_)));
     let (mut ours, mut theirs) = (Vec::new(), witness.registers.iter().map(|pair| pair.implementation).collect_vec());
+    theirs.extend(witness.views.iter().map(|view| view.word));
     for invariant in &witness.invariants {
         match *invariant {
             Invariant::Specification(term) => ours.push(term),
             Invariant::Implementation(term) => theirs.push(term),
+            Invariant::Equal(pair) => {
+                ours.push(pair.specification);
+                theirs.push(pair.implementation);
+            }
         }
     }
+    let viewed = witness.views.iter().map(|view| view.memory);
     // A constraint could rule out the first state that the witness chooses for the specification.
     specification.properties.is_empty()
         && witness.registers.iter().chain(&witness.wires).all(exists)
         && witness.registers.iter().all(is_register_pair)
-        && witness.registers.iter().map(|pair| pair.specification).all_unique()
+        && witness.views.iter().all(is_view)
+        && witness.registers.iter().map(|pair| pair.specification).chain(viewed).all_unique()
         && witness.invariants.iter().all(is_bit)
         && !applies_function(&specification.terms, ours)
         && !applies_function(&implementation.terms, theirs)
@@ -70,7 +91,9 @@ fn base(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Proved, 
     let has_initial_value = |pair: &Pair| {
         systems.specification.states.iter().any(|state| state.variable == pair.specification && state.initial.is_some())
     };
-    let registers = witness.registers.iter().copied().filter(has_initial_value);
+    let (registers, open): (Vec<_>, Vec<_>) = witness.registers.iter().copied().partition(has_initial_value);
+    open.into_iter().for_each(|pair| first.take_from_partner(pair));
+    let registers = registers.into_iter();
     let (parts, claims): (Vec<_>, Vec<_>) = first.relation(registers, &witness.invariants).into_iter().unzip();
     decide(BASE, t, &claims, prover, prover.timeout()).map_err(|outcome| match outcome {
         Outcome::Refuted { claim, .. } => parts[claim].clone().into(),
@@ -146,17 +169,27 @@ impl<'a> Miter<'a> {
                 miter.implementation.bind(other, miter.specification.copy(input));
             }
         }
-        for pair in &witness.registers {
-            let (value, width) =
-                (miter.implementation.copy(pair.implementation), specification.terms.width(pair.specification));
-            let fitted = match width.checked_sub(t.width(value)) {
-                Some(0) => value,
-                Some(upper_bits) => t.concat(t.variable(upper_bits), value),
-                None => t.slice(value, 0, width),
-            };
-            miter.specification.bind(pair.specification, fitted);
+        witness.registers.iter().for_each(|&pair| miter.take_from_partner(pair));
+        // The equality is assumed anyway. Putting one side for the other lets the terms that follow coincide.
+        for invariant in &witness.invariants {
+            if let &Invariant::Equal(pair) = invariant
+                && miter.implementation.copied(pair.implementation).is_none()
+            {
+                miter.implementation.bind(pair.implementation, miter.specification.copy(pair.specification));
+            }
         }
         miter
+    }
+
+    fn take_from_partner(&mut self, pair: Pair) {
+        let (t, value) = (self.terms, self.implementation.copy(pair.implementation));
+        let width = self.systems.specification.terms.width(pair.specification);
+        let fitted = match width.checked_sub(t.width(value)) {
+            Some(0) => value,
+            Some(upper_bits) => t.concat(t.variable(upper_bits), value),
+            None => t.slice(value, 0, width),
+        };
+        self.specification.bind(pair.specification, fitted);
     }
 
     fn has_one_sort(&self, pair: Pair) -> bool {
@@ -184,7 +217,42 @@ impl<'a> Miter<'a> {
         match invariant {
             Invariant::Specification(term) => self.specification.copy(term),
             Invariant::Implementation(term) => self.implementation.copy(term),
+            Invariant::Equal(pair) => {
+                let [ours, theirs] = self.copy(pair);
+                self.terms.eq(ours, theirs)
+            }
         }
+    }
+
+    fn viewed(&mut self, view: View, address: Term) -> Term {
+        let (from, t) = (&self.systems.implementation.terms, self.terms);
+        let mut copier = Copier::new(from, t);
+        for term in from.cone([view.word]) {
+            let copy = match (from.op(term), from.node(term).operands()) {
+                _ if term == view.address => address,
+                (Op::Var(_), _) => self.implementation.copy(term),
+                (Op::Read, &[memory, index]) => word_at(t, copier.copy(memory), copier.copy(index)),
+                _ => continue,
+            };
+            copier.bind(term, copy);
+        }
+        copier.copy(view.word)
+    }
+
+    /// The bit that says that each word which `roots` read from a memory with a view is what the view gives.
+    fn views_hold(&mut self, views: &[View], roots: &[Term]) -> Term {
+        let (t, mut hold) = (self.terms, self.terms.truth(true));
+        for &view in views {
+            let memory = self.specification.copy(view.memory);
+            for read in t.cone(roots.iter().copied()).into_iter().filter(|&term| t.op(term) == Op::Read) {
+                if let &[own, address] = t.node(read).operands()
+                    && own == memory
+                {
+                    hold = t.and(hold, t.eq(read, self.viewed(view, address)));
+                }
+            }
+        }
+        hold
     }
 
     /// The claim that the common low bits agree, or for memories the words at any one address.
@@ -214,12 +282,20 @@ impl<'a> Miter<'a> {
     fn step_claims(&mut self, witness: &Witness) -> Result<(Vec<Broken>, Vec<Claim>), Broken> {
         let (t, Systems { specification, implementation }) = (self.terms, self.systems);
         let when = t.all(witness.invariants.iter().map(|&invariant| self.invariant(invariant)));
-        let mut claims = self.next().relation(witness.registers.iter().copied(), &witness.invariants);
+        let mut next = self.next();
+        let mut claims = next.relation(witness.registers.iter().copied(), &witness.invariants);
+        for &view in &witness.views {
+            let address = t.variable(implementation.terms.width(view.address));
+            let word = word_at(t, next.specification.copy(view.memory), address);
+            claims.push((Broken::View(view), Claim::always(t, word, next.viewed(view, address))));
+        }
         for (name, &ours) in &specification.outputs {
             let pair = implementation.outputs.get(name).map(|&own| Pair { specification: ours, implementation: own });
             let pair = pair.filter(|&pair| self.has_one_sort(pair)).ok_or_else(|| Broken::Output(name.clone()))?;
             claims.push((Broken::Output(name.clone()), self.agreement(pair)));
         }
+        let read = claims.iter().flat_map(|(_, claim)| [claim.before, claim.after]).collect_vec();
+        let when = t.and(when, self.views_hold(&witness.views, &read));
         Ok(claims.into_iter().map(|(part, claim)| (part, Claim { when, ..claim })).unzip())
     }
 

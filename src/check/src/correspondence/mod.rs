@@ -5,7 +5,8 @@
 //! whose name begins with `$`, or that the other side lacks, may have any value.
 //!
 //! **What is tracked.** The [`Witness`] is a refinement mapping. It pairs registers of the specification with terms over
-//! the registers of the implementation, and may add invariants of either side. Where the two of a pair differ in width,
+//! the registers of the implementation, and may add invariants of either side or between them. A memory may instead have a
+//! [`View`], which gives each of its words. Where the two of a pair differ in width,
 //! only their common low bits are said to agree. The *relation* is that all pairs agree and all invariants hold.
 //!
 //! **Why that is enough.** Two obligations are discharged:
@@ -47,17 +48,28 @@ pub struct Pair {
     pub implementation: Term,
 }
 
-/// A bit over the registers of one side that is 1 in every cycle.
+/// What holds in every cycle: a bit over the registers of one side is 1, or a word of each side is the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Invariant {
     Specification(Term),
     Implementation(Term),
+    Equal(Pair),
+}
+
+/// A memory of the specification that the implementation keeps in another shape, such as in banks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    pub memory: Term,
+    /// A variable among the implementation's terms, and its term for the word at that address.
+    pub address: Term,
+    pub word: Term,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Witness {
     /// The variable of a register or a memory of the specification, with the term that has its value.
     pub registers: Vec<Pair>,
+    pub views: Vec<View>,
     pub invariants: Vec<Invariant>,
     /// Candidates for cut points, from the inputs up.
     pub wires: Vec<Pair>,
@@ -67,6 +79,7 @@ pub struct Witness {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Broken {
     Register(Pair),
+    View(View),
     Invariant(Invariant),
     Output(String),
     /// The witness has a term that its system lacks, or one of the wrong sort.
@@ -89,26 +102,35 @@ impl From<Broken> for Failure {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
-    /// One witness is tried.
-    Single,
-    /// A witness that fails is revised.
-    Revising,
+    /// For all configurations, where a failure only costs further proofs.
+    General,
+    /// A witness that fails is revised for as long as there is hope.
+    Configured,
+}
+
+/// Why a search gave up.
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    /// The signal of the specification that is most to blame.
+    pub signal: String,
+    /// Whether the sides seem to behave otherwise, and are not merely built otherwise.
+    pub is_likely_difference: bool,
 }
 
 /// The untrusted search for a witness.
 pub trait Search {
-    /// Puts witnesses to `check` until it accepts one. Fails with the name of the signal that is most to blame.
+    /// Puts witnesses to `check` until it accepts one.
     fn run(
         &self,
         systems: Systems,
         effort: Effort,
         check: &mut dyn FnMut(&Witness) -> Result<(), Failure>,
-    ) -> Result<(), String>;
+    ) -> Result<(), Doubt>;
 }
 
-/// [`prove`] with the witnesses of `search`, which share one time limit. Fails with the signal that it blames.
-pub fn prove_by(search: &dyn Search, effort: Effort, systems: Systems, prover: &Prover) -> Result<Proved, String> {
+/// [`prove`] with the witnesses of `search`, which share one time limit.
+pub fn prove_by(search: &dyn Search, effort: Effort, systems: Systems, prover: &Prover) -> Result<Proved, Doubt> {
     let (prover, mut proved) = (prover.started(), None);
     search.run(systems, effort, &mut |witness| prove(systems, witness, &prover).map(|own| proved = Some(own)))?;
-    proved.ok_or_else(|| "some signal".into())
+    proved.ok_or_else(|| Doubt { signal: "some signal".into(), is_likely_difference: false })
 }

@@ -2,7 +2,7 @@ use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::Prover;
 
-use super::{Broken, Effort, Failure, Invariant, Pair, Search, Systems, Witness, prove, prove_by};
+use super::{Broken, Doubt, Effort, Failure, Invariant, Pair, Search, Systems, View, Witness, prove, prove_by};
 
 /// One register, with the input `in` and the output `out`. `logic` gives the next value and the output.
 fn machine(width: u32, initial: Option<u64>, logic: impl Fn(&Terms, Term, Term) -> [Term; 2]) -> TransitionSystem {
@@ -81,6 +81,47 @@ fn an_invariant_cannot_constrain_an_input() {
 }
 
 #[test]
+fn an_equality_between_the_sides_must_hold_at_the_start_and_be_kept() {
+    let counting = |initial, step| machine(8, initial, move |t, r, _| [t.add(r, t.number(8, step)), r]);
+    let doubling = |initial| machine(8, initial, |t, r, _| [t.add(r, t.number(8, 1)), t.add(r, r)]);
+    for (specification, implementation, holds) in [
+        (doubling(Some(3)), counting(Some(6), 2), true),
+        (doubling(Some(3)), counting(Some(4), 2), false),
+        (doubling(Some(3)), counting(Some(6), 1), false),
+        (doubling(None), counting(None, 2), false),
+    ] {
+        let pair = Pair { specification: specification.outputs["out"], implementation: register(&implementation) };
+        let witness = Witness { invariants: vec![Invariant::Equal(pair)], ..Witness::default() };
+        assert_eq!(broken(&specification, &implementation, &witness).is_none(), holds);
+    }
+}
+
+/// Stores `encode` of its input, and shows `decode` of another word.
+fn memory(encode: fn(&Terms, Term) -> Term, decode: fn(&Terms, Term) -> Term) -> TransitionSystem {
+    let mut system = TransitionSystem::default();
+    let t = &system.terms;
+    let (input, variable) = (t.variable(8), t.array_variable(2, 8));
+    let next = Some(t.write(variable, t.slice(input, 0, 2), encode(t, input)));
+    system.outputs.insert("out".into(), decode(t, t.read(variable, t.slice(input, 2, 2))));
+    system.states.push(State { name: "m".into(), variable, initial: None, next });
+    system.inputs.insert("in".into(), input);
+    system
+}
+
+#[test]
+fn a_view_must_follow_both_writes_and_reads() {
+    type Code = fn(&Terms, Term) -> Term;
+    let (same, inverted): (Code, Code) = (|_, word| word, Terms::not);
+    let plain = memory(same, same);
+    for (encode, decode, holds) in [(inverted, inverted, true), (same, inverted, false), (inverted, same, false)] {
+        let other = memory(encode, decode);
+        let (t, address) = (&other.terms, other.terms.variable(2));
+        let view = View { memory: register(&plain), address, word: t.not(t.read(register(&other), address)) };
+        assert_eq!(broken(&plain, &other, &Witness { views: vec![view], ..Witness::default() }).is_none(), holds);
+    }
+}
+
+#[test]
 fn wires_that_differ_are_no_cut_point() {
     let (sum, difference) = (accumulator(None), machine(8, None, |t, r, input| [t.sub(r, input), r]));
     let [specification, implementation] = [&sum, &difference].map(|system| system.states[0].next.unwrap());
@@ -118,11 +159,11 @@ fn a_search_cannot_claim_a_success_of_its_own() {
             _: Systems,
             _: Effort,
             check: &mut dyn FnMut(&Witness) -> Result<(), Failure>,
-        ) -> Result<(), String> {
+        ) -> Result<(), Doubt> {
             assert!(check(&Witness::default()).is_err());
             Ok(())
         }
     }
     let systems = Systems { specification: &accumulator(Some(0)), implementation: &accumulator(Some(1)) };
-    assert!(prove_by(&Boastful, Effort::Single, systems, &Prover::default()).is_err());
+    assert!(prove_by(&Boastful, Effort::General, systems, &Prover::default()).is_err());
 }

@@ -1,6 +1,11 @@
 //! Shows how loaded Verilog fails: the wrong output, the signal and the line to blame, a waveform, and when it happens.
 
+mod blame;
+mod classes;
 mod condition;
+mod locate;
+mod mend;
+mod trace;
 mod waveform;
 
 use std::path::Path;
@@ -13,11 +18,12 @@ use cgra_tv_fabric::rtl::{TOP, instance_name};
 use cgra_tv_infer::correspondence::falsify::{Failure, Sides, Stimulus};
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::system::TransitionSystem;
-use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 use crate::condition::Options;
-use waveform::Divergence;
+pub use classes::{add_class, without_wrong_unit};
+pub use locate::Fault;
+pub use mend::mended;
 
 /// The *unknown* of a difference that is neither proved harmless nor shown at an output.
 pub fn undecided(unproved: &Unproved, folder: &Path) -> Error {
@@ -25,28 +31,26 @@ pub fn undecided(unproved: &Unproved, folder: &Path) -> Error {
     Error::unmodelled(&Place::in_file(folder), reason)
 }
 
-/// Fails as *unknown* if `failure` may come from a value that means nothing.
+/// Also gives the fault, if it is found. Fails as *unknown* if `failure` may come from a value that means nothing.
 pub fn refutation(
     unproved: &Unproved,
     sides: &Sides,
     failure: &Failure,
     folder: &Path,
     options: &Options,
-) -> Result<Verdict> {
+) -> Result<(Verdict, Option<Fault>)> {
     // While a tile was loaded, such a value may have kept a setting from being known.
     if let Some(error) = unproved.tiles.iter().find_map(|&tile| unproved.comparison.indefinite(tile))
         && has_unset_state(&unproved.verilog, &unproved.model)
     {
         return Err(error.clone());
     }
-    let divergence = waveform::first_divergence(sides, failure, &unproved.suspects);
-    let suspect = divergence.as_ref().and_then(|first| unproved.suspects.iter().find(|own| own.tile == first.tile));
-    let suspect = suspect.unwrap_or(&unproved.suspects[0]);
-    let element = wrong_element(sides, failure);
+    let (fault, element) = (locate::locate(unproved, sides, failure), wrong_element(sides, failure));
     let pixel = element.pixel.clone();
-    let mut verdict = blame(unproved.comparison, suspect, divergence.as_ref(), element, folder);
+    let mut verdict = blame::blame(unproved.comparison, fault.as_ref(), element, folder);
     if let Some(refutation) = verdict.refutation_mut() {
-        refutation.waveform = Some(waveform::vcd(sides, failure, suspect.tile, divergence.map(|first| first.cycle)));
+        let tile = fault.as_ref().map_or(unproved.suspects[0].tile, |fault| fault.tile);
+        refutation.waveform = Some(waveform::vcd(sides, failure, tile, fault.as_ref().and_then(Fault::cycle)));
     }
 
     let (by_cycle, is_telling) = condition::by_cycle(sides, failure, options);
@@ -59,7 +63,7 @@ pub fn refutation(
             verdict = verdict.with_problem(problem);
         }
     }
-    Ok(verdict.with_explanation(Some(by_cycle)))
+    Ok((verdict.with_explanation(Some(by_cycle)), fault))
 }
 
 fn describe(Suspect { tile, difference }: &Suspect) -> String {
@@ -67,9 +71,7 @@ fn describe(Suspect { tile, difference }: &Suspect) -> String {
     match difference {
         Difference::Pad(pad) => format!("{pad} of {TOP} is not driven by its tile"),
         Difference::Input(port) => format!("{port} of {tile} is wired wrongly"),
-        Difference::Signal(signal) => format!(
-            "as configured, {signal} of {tile} is not shown to follow the register or wire of that name in the model"
-        ),
+        Difference::Signal(signal) => format!("as configured, {signal} of {tile} is not shown to follow the model"),
     }
 }
 
@@ -93,53 +95,6 @@ fn wrong_element(sides: &Sides, Failure { stimulus, cycle, port, values }: &Fail
     };
     let [expected, arrived] = values.map(|value| sides.port_type(port).show(value));
     WrongElement { pixel, cycle: Some(*cycle), inputs: inputs.collect(), arrived, expected, ..WrongElement::default() }
-}
-
-/// The refutation, with the module, the signal and the line at which the suspect's tile first goes wrong.
-fn blame(
-    comparison: &Comparison,
-    suspect: &Suspect,
-    divergence: Option<&Divergence>,
-    element: WrongElement,
-    folder: &Path,
-) -> Verdict {
-    let (tile, instance, miswired) = (suspect.tile, instance_name(suspect.tile), comparison.miswired(suspect.tile));
-    let wire = match &suspect.difference {
-        Difference::Pad(wire) | Difference::Input(wire) => Some(wire),
-        Difference::Signal(_) => None,
-    };
-    let path = divergence.map(|first| &first.signal).or(wire).cloned().unwrap_or_default();
-    let (module, local_name) = match wire.is_some() || miswired.contains(&&path) {
-        true => (TOP.into(), &*instance),
-        false => (comparison.module_of(tile, &path), path.rsplit('.').next().unwrap_or_default()),
-    };
-    let rule = match (wire, miswired.first()) {
-        (Some(_), _) => describe(suspect),
-        (None, Some(&port)) => describe(&Suspect { tile, difference: Difference::Input(port.clone()) }),
-        (None, None) => "the loaded Verilog must give the design's outputs".into(),
-    };
-    let values = divergence.map_or(String::new(), |Divergence { cycle, values: [wanted, given], .. }| {
-        format!(" is {given} in cycle {cycle}, but should be {wanted}")
-    });
-    let (place, signal) = (place_of(folder, &module, local_name), format!("{instance}.{path}"));
-    let unit = Some(format!("module {module}: {signal}{values}"));
-    let element = WrongElement { tile: Some(tile), unit, module: Some(module), signal: Some(signal), ..element };
-    Verdict::wrong_element(rule, element).at(place)
-}
-
-/// The first line of the module's file that gives `name` a value, or else the first that mentions it.
-fn place_of(folder: &Path, module: &str, name: &str) -> Place {
-    let Ok(text) = Text::read(&folder.join(format!("{module}.v"))) else { return Place::in_file(folder) };
-    let is_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-    let code = text.contents().lines().filter(|line| !line.trim_start().starts_with("//"));
-    let mentions =
-        code.flat_map(|line| line.split(|letter| !is_word(letter))).filter(|word| *word == name).collect_vec();
-    let is_assigned = |word: &&&str| {
-        let place = text.place_of(word);
-        let rest = text.line_of(&place).and_then(|line| line.get(place.column as usize - 1 + name.len()..));
-        rest.is_some_and(|rest| rest.starts_with(" = ") || rest.starts_with(" <= "))
-    };
-    mentions.iter().find(is_assigned).or(mentions.first()).map_or(text.whole(), |word| text.place_of(word))
 }
 
 /// Each kind of tile in BTOR2, as it was read and as the model has it, with a name for its file.

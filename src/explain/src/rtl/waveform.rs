@@ -1,34 +1,17 @@
-//! A failure, run once more: the first signal at which the Verilog diverges from the model, and a VCD of its tile.
+//! A failure, run once more: a VCD of the tile in which it arises.
 
 use std::collections::VecDeque;
 
 use cgra_tv_fabric::rtl::instance_name;
-use cgra_tv_fabric::rtl::proof::Suspect;
 use cgra_tv_infer::correspondence::falsify::{Failure, Sides};
 use cgra_tv_ir::affine::Int;
-use cgra_tv_ir::term::{Bits, Term};
+use cgra_tv_ir::term::Term;
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 /// The VCD has this many cycles from just before the divergence, and as many up to the wrong output.
 const WINDOW: usize = 1024;
 const LEAD: Int = 16;
-
-pub struct Divergence {
-    pub tile: Tile,
-    pub signal: String,
-    pub cycle: Int,
-    /// In the model, and in the Verilog.
-    pub values: [Bits; 2],
-}
-
-/// A signal of a suspect tile that both sides have.
-struct Watched<'a> {
-    tile: Tile,
-    signal: &'a str,
-    terms: [Term; 2],
-}
 
 struct Trace<'a> {
     side: usize,
@@ -60,29 +43,6 @@ pub fn vcd(sides: &Sides, failure: &Failure, tile: Tile, divergence: Option<Int>
         true
     });
     dump(sides, &traces, early.into_iter().chain(late)).expect("a vector takes every write")
-}
-
-pub fn first_divergence(sides: &Sides, failure: &Failure, suspects: &[Suspect]) -> Option<Divergence> {
-    let [model, verilog] = sides.systems;
-    let tiles: FxHashMap<String, Tile> = suspects.iter().map(|own| (instance_name(own.tile), own.tile)).collect();
-    let watched = model.signals.iter().filter_map(|(name, &ours)| {
-        let ((instance, signal), &theirs) = name.split_once('.').zip(verilog.signals.get(name))?;
-        let is_narrow = model.terms.node(ours).is_narrow() && verilog.terms.node(theirs).is_narrow();
-        is_narrow.then_some(Watched { tile: *tiles.get(instance)?, signal, terms: [ours, theirs] })
-    });
-    // A setting or a register comes before what is computed from it.
-    let watched = watched.sorted_by_key(|own| (!model.terms.is_constant(own.terms[0]), own.terms[0])).collect_vec();
-    let mut first = None;
-    sides.run(&failure.stimulus, failure.cycle + 1, |cycle, runners| {
-        let differs = |own: &&Watched| runners[0].get(own.terms[0]) != runners[1].get(own.terms[1]);
-        if let Some(&Watched { tile, signal, terms }) = watched.iter().find(differs) {
-            let value =
-                |side: usize| Bits::new(sides.systems[side].terms.width(terms[side]), runners[side].get(terms[side]));
-            first = Some(Divergence { tile, signal: signal.into(), cycle, values: [value(0), value(1)] });
-        }
-        first.is_none()
-    });
-    first
 }
 
 /// A cycle is a nanosecond.

@@ -98,24 +98,31 @@ impl Sides<'_> {
         self.interface.outputs.iter().enumerate().filter(move |(_, port)| port.position_in(cycle).is_some())
     }
 
-    pub fn failure(&self) -> Option<Failure> {
+    /// How many cycles it takes to give all outputs.
+    fn frame(&self) -> Option<Int> {
         let end = |port: &IoPort| {
             Int::from(port.cycle)
                 + port.transfer.as_ref().map_or(SAMPLES, |transfer| transfer.sequence.cycles().high + 1)
         };
-        let (frame, deadline) = (self.interface.outputs.iter().map(end).max()?, Instant::now() + self.prover.timeout());
+        self.interface.outputs.iter().map(end).max()
+    }
+
+    /// One on the prover's choice of inputs for the first outputs.
+    pub fn solved_failure(&self) -> Option<Failure> {
+        self.run(&self.solved()?, self.frame()?.min(MAX_SYMBOLIC_CYCLES), |_, _| true)
+    }
+
+    pub fn random_failure(&self) -> Option<Failure> {
+        let (frame, deadline) = (self.frame()?, Instant::now() + self.prover.timeout());
         let attempt = |stimulus: Stimulus, cycles: Int| {
             self.run(&stimulus, cycles, |cycle, _| cycle % 1024 != 0 || Instant::now() < deadline)
         };
         let mut short =
             [(u64::MAX, 0), (0xff, 0), (0x3, 0), (u64::MAX, u64::MAX), (0x8181_8181_8181_8181, 0x5a5a_5a5a_5a5a_5a5a)]
                 .into_iter();
-        short
-            .find_map(|(bits, noise)| attempt(Stimulus::Random { bits, noise }, frame.min(SHORT_RUN)))
-            .or_else(|| {
-                attempt(Stimulus::Random { bits: u64::MAX, noise: 0 }, Some(frame).filter(|&frame| frame > SHORT_RUN)?)
-            })
-            .or_else(|| self.run(&self.solved()?, frame.min(MAX_SYMBOLIC_CYCLES), |_, _| true))
+        short.find_map(|(bits, noise)| attempt(Stimulus::Random { bits, noise }, frame.min(SHORT_RUN))).or_else(|| {
+            attempt(Stimulus::Random { bits: u64::MAX, noise: 0 }, Some(frame).filter(|&frame| frame > SHORT_RUN)?)
+        })
     }
 
     /// Until the first wrong output, or until `observe`, which sees each cycle, gives `false`.

@@ -1,10 +1,21 @@
 //! Guesses at what holds of the controllers in a configured tile. They help to prove a register wide enough.
 
+use cgra_tv_check::correspondence::{Invariant, Pair, Systems};
 use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{Copier, Term};
 
+/// None unless a register is paired in its low bits only.
+pub fn for_pairs(Systems { specification, implementation }: Systems, pairs: &[Pair]) -> Vec<Invariant> {
+    let is_resized =
+        |pair: &Pair| specification.terms.width(pair.specification) != implementation.terms.width(pair.implementation);
+    if !pairs.iter().any(is_resized) {
+        return Vec::new();
+    }
+    of_controllers(specification).map(Invariant::Specification).collect()
+}
+
 /// Those of the guesses that hold at the start.
-pub fn of_controllers(tile: &TransitionSystem) -> impl Iterator<Item = Term> {
+fn of_controllers(tile: &TransitionSystem) -> impl Iterator<Item = Term> {
     let (t, mut at_start) = (&tile.terms, Copier::new(&tile.terms, &tile.terms));
     tile.states.iter().for_each(|state| at_start.bind(state.variable, state.initial.unwrap_or(state.variable)));
     let bounded = tile.signals.iter().filter_map(|(name, &counter)| is_within_loop(tile, name, counter));

@@ -1,88 +1,92 @@
 //! Finds a register correspondence between Verilog and its model, or else an input on which they differ.
+//!
+//! Names are tried first (`names`). Where they do not do, both sides are run (`samples`), and each register is expressed
+//! over those of the other side (`express`, `bus`, `memories`). What fails in the checker is revised (`pairing`).
 
+mod bus;
+mod counterparts;
+mod express;
 pub mod falsify;
 mod invariants;
+mod memories;
+mod names;
+mod pairing;
+mod samples;
 
-use cgra_tv_check::correspondence::{Broken, Effort, Failure, Invariant, Pair, Search, Systems, Witness};
-use cgra_tv_ir::system::{State, TransitionSystem};
-use itertools::Itertools;
+use cgra_tv_check::correspondence::{Broken, Doubt, Effort, Failure, Search, Systems, Witness};
 
-/// Pairs the registers, and the wires, that have one name on both sides.
-pub struct ByName;
+pub use counterparts::{Counterpart, counterparts};
+use pairing::Pairing;
+use samples::Samples;
 
-impl Search for ByName {
-    /// In revising, a pair or an invariant that fails is dropped, for as long as the outputs can do without it.
-    fn run(
-        &self,
-        systems: Systems,
-        effort: Effort,
-        check: &mut dyn FnMut(&Witness) -> Result<(), Failure>,
-    ) -> Result<(), String> {
-        let mut witness = Witness { registers: registers(systems), wires: wires(systems), invariants: Vec::new() };
-        let is_resized = |pair: &Pair| {
-            systems.specification.terms.width(pair.specification)
-                != systems.implementation.terms.width(pair.implementation)
-        };
-        if effort == Effort::Revising && witness.registers.iter().any(is_resized) {
-            witness.invariants =
-                invariants::of_controllers(systems.specification).map(Invariant::Specification).collect();
-        }
-        let mut first_blamed = None;
-        while let Err(failure) = check(&witness) {
-            match failure.broken {
-                Broken::Invariant(broken) => witness.invariants.retain(|&invariant| invariant != broken),
-                Broken::Register(broken) if effort == Effort::Revising => {
-                    first_blamed.get_or_insert_with(|| blamed(systems, &failure));
-                    witness.registers.retain(|&pair| pair != broken);
-                }
-                _ => return Err(first_blamed.unwrap_or_else(|| blamed(systems, &failure))),
+/// How often a pair is given up, by effort.
+const GENERAL_REVISIONS: usize = 4;
+const CONFIGURED_REVISIONS: usize = 24;
+
+type Check<'a> = &'a mut dyn FnMut(&Witness) -> Result<(), Failure>;
+
+pub struct Inferred;
+
+impl Search for Inferred {
+    fn run(&self, systems: Systems, effort: Effort, check: Check) -> Result<(), Doubt> {
+        let mut blamed = None;
+        if names::are_complete(systems) {
+            let Err(signal) = by_name(systems, effort, check) else { return Ok(()) };
+            if names::explain_registers(systems) {
+                return Err(Doubt { signal, is_likely_difference: true });
             }
+            blamed = Some(signal);
         }
-        Ok(())
+        let doubted = |own: Doubt| Doubt { signal: blamed.unwrap_or(own.signal), ..own };
+        by_behaviour(systems, effort, check).map_err(doubted)
     }
 }
 
-/// Namesakes of one sort that start alike. Two words of different widths are paired in their low bits.
-fn registers(Systems { specification, implementation }: Systems) -> Vec<Pair> {
-    let may_pair = |&(ours, theirs): &(&State, &State)| {
-        let (sort, other) = (specification.terms.node(ours.variable), implementation.terms.node(theirs.variable));
-        let first = |system: &TransitionSystem, state: &State| {
-            system.terms.as_constant(system.terms.slice(state.initial?, 0, sort.width.min(other.width)))
-        };
-        sort.index_width == other.index_width
-            && (sort.index_width == 0 || sort.width == other.width)
-            && theirs.next.is_some()
-            && (ours.initial.is_none() || first(specification, ours) == first(implementation, theirs))
+/// For a configured tile, a pair that fails is dropped for as long as the outputs can do without it.
+fn by_name(systems: Systems, effort: Effort, check: Check) -> Result<(), String> {
+    let mut witness =
+        Witness { registers: names::registers(systems), wires: names::wires(systems), ..Witness::default() };
+    if effort == Effort::Configured {
+        witness.invariants = invariants::for_pairs(systems, &witness.registers);
+    }
+    let (mut first_blamed, mut revisions) = (None, if effort == Effort::General { 0 } else { CONFIGURED_REVISIONS });
+    while let Err(failure) = check(&witness) {
+        match failure.broken {
+            Broken::Invariant(broken) => witness.invariants.retain(|&invariant| invariant != broken),
+            Broken::Register(broken) if revisions > 0 => {
+                first_blamed.get_or_insert_with(|| names::blamed(systems, &failure));
+                witness.registers.retain(|&pair| pair != broken);
+                revisions -= 1;
+            }
+            _ => return Err(first_blamed.unwrap_or_else(|| names::blamed(systems, &failure))),
+        }
+    }
+    Ok(())
+}
+
+fn by_behaviour(systems: Systems, effort: Effort, check: Check) -> Result<(), Doubt> {
+    let samples = Samples::new(systems).ok_or(Doubt { signal: "some signal".into(), is_likely_difference: false })?;
+    let (mut pairing, mut doubt) = (Pairing::new(systems, &samples, effort), None);
+    let wires = counterparts::equal_wires(systems, &samples, &pairing.witness());
+    let mut revisions = match effort {
+        _ if samples.do_outputs_differ => 0,
+        Effort::General => GENERAL_REVISIONS,
+        Effort::Configured => CONFIGURED_REVISIONS,
     };
-    let namesakes = specification.states.iter().filter_map(|state| Some((state, implementation.state(&state.name)?)));
-    let pairs = namesakes.filter(may_pair).unique_by(|(_, theirs)| theirs.variable);
-    pairs.map(|(ours, theirs)| Pair { specification: ours.variable, implementation: theirs.variable }).collect()
-}
-
-fn named_wires(systems: Systems<'_>) -> impl Iterator<Item = (&String, Pair)> {
-    systems.specification.signals.iter().filter_map(move |(name, &specification)| {
-        Some((name, Pair { specification, implementation: *systems.implementation.signals.get(name)? }))
-    })
-}
-
-/// A term comes after its operands, so these are sorted from the inputs up. Each question is then as small as a line of Verilog.
-fn wires(systems: Systems) -> Vec<Pair> {
-    named_wires(systems).map(|(_, pair)| pair).sorted().dedup().collect()
-}
-
-/// The earliest signal that differs under what is broken, or else that itself.
-fn blamed(systems: Systems, failure: &Failure) -> String {
-    let differing = named_wires(systems).filter(|(_, pair)| failure.differing.contains(pair));
-    let earliest = differing.min_by_key(|(_, pair)| pair.specification).map(|(name, _)| name);
-    let own = match &failure.broken {
-        Broken::Register(pair) => systems
-            .specification
-            .states
-            .iter()
-            .find(|state| state.variable == pair.specification)
-            .map(|state| &state.name),
-        Broken::Output(name) => Some(name),
-        _ => None,
-    };
-    earliest.or(own).cloned().unwrap_or_else(|| "some signal".into())
+    loop {
+        let witness = Witness { wires: wires.clone(), ..pairing.witness() };
+        let Err(failure) = check(&witness) else { return Ok(()) };
+        log::debug!("a witness by behaviour fails at {} ({:?})", names::blamed(systems, &failure), failure.broken);
+        let is_likely_difference = samples.do_outputs_differ || pairing.is_complete(&witness);
+        let first = doubt.get_or_insert_with(|| Doubt {
+            signal: names::blamed(systems, &failure),
+            is_likely_difference: is_likely_difference && !samples.has_further_inputs,
+        });
+        // Invariants are mere guesses, and there are only so many.
+        let is_guess = matches!(failure.broken, Broken::Invariant(_)) && effort == Effort::Configured;
+        if revisions == 0 || !pairing.revise(&witness, &failure.broken) {
+            return Err(first.clone());
+        }
+        revisions -= usize::from(!is_guess);
+    }
 }

@@ -8,6 +8,7 @@
 
 pub mod configuration;
 pub mod hierarchy;
+mod rewrite;
 mod roles;
 mod run;
 mod undefined;

@@ -114,6 +114,11 @@ impl Runner {
         }
     }
 
+    /// Sets a register, as if it had been loaded.
+    pub fn put(&mut self, register: Term, value: Bits) {
+        self.store(self.slots[&register], value);
+    }
+
     /// The low 64 bits, after [`Self::settle`].
     pub fn get(&self, signal: Term) -> u64 {
         self.values[self.slots[&signal]]

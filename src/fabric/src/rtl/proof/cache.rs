@@ -18,7 +18,7 @@ pub struct Cache {
     /// Of the program and its method.
     method: Sha256,
     /// Also of Yosys, what is granted, the architecture and all the text.
-    design: Sha256,
+    design: Option<Sha256>,
 }
 
 /// What a proof is of.
@@ -56,7 +56,12 @@ impl Cache {
         let (mut design, is_synthesis) = (method.clone(), assumptions.grants(Assumption::Synthesis));
         add(&mut design, &format!("{reader} {is_synthesis} {}", architecture.hash()));
         add(&mut design, text);
-        Self { folder: folder.filter(|_| may_keep), method, design }
+        Self { folder: folder.filter(|_| may_keep), method, design: Some(design) }
+    }
+
+    /// For Verilog that was changed after it was read. Only the proofs of float units' bodies apply to it.
+    pub fn without_text(&self) -> Self {
+        Self { folder: self.folder.clone(), method: self.method.clone(), design: None }
     }
 
     /// An earlier proof, with its notes. A prover that records gets none, since its transcript is to hold every question.
@@ -84,9 +89,9 @@ impl Cache {
 
     fn path(&self, scope: Scope) -> Option<PathBuf> {
         let (common, own) = match scope {
-            Scope::Tiles => (&self.design, String::new()),
-            Scope::Unit(function) => (&self.design, function.name().into()),
-            Scope::Loaded(bitstream) => (&self.design, bitstream.words_text() + &bitstream.interface_text()),
+            Scope::Tiles => (self.design.as_ref()?, String::new()),
+            Scope::Unit(function) => (self.design.as_ref()?, function.name().into()),
+            Scope::Loaded(bitstream) => (self.design.as_ref()?, bitstream.words_text() + &bitstream.interface_text()),
             Scope::Body(function, system) => (&self.method, format!("{function:?} {}", logic_of(system)?)),
         };
         let mut hash = common.clone();

@@ -20,6 +20,7 @@ use super::{Checker, Kind};
 const IS_RIGHT: &str = "a float unit gives the reference's result for all operands";
 
 /// A module that stands for a float function. There is one for each set of parameters that it is used with.
+#[derive(Clone)]
 pub struct FloatUnit {
     pub function: BlackBox,
     /// A black box has none.

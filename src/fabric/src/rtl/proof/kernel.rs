@@ -27,7 +27,7 @@ impl Unproved<'_> {
 
     pub fn prove_as_kernel(&self, prover: &Prover) -> Option<Proved> {
         let proved = self.as_kernels()?.prove(&NoSearch, prover).result.ok()?;
-        Some(self.checker.keep(self.comparison, self.bitstream, proved.and(self.lemmas.clone())))
+        Some(self.checker.keep(self.comparison, self.bitstream, proved.and(self.lemmas.clone()), false))
     }
 }
 

@@ -1,91 +1,137 @@
-//! What one tile's registers hold in cycle 0, from any state at power-on: after the reset, every write of the
+//! What the registers of a tile hold in cycle 0, from any state at power-on: after the reset, every write of the
 //! bitstream on its bus, and the idle cycle. A register is either a constant or unknown.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use cgra_tv_ir::system::State;
+use cgra_tv_ir::system::{State, TransitionSystem};
 use cgra_tv_ir::term::{Bits, Copier, Evaluator, Op, Term, Terms};
 use cgra_tv_ir::tile::Tile;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::array::{Instance, Source, joined};
-use crate::Write;
+use super::controls::{Controls, RESETTING, Wave, Waves};
 use crate::rtl::BUS;
 
-/// The ports of [`BUS`], in order.
-pub type Bus = [Term; 5];
-
-pub fn bus(t: &Terms, values: [u64; 5]) -> Bus {
-    std::array::from_fn(|port| t.number(BUS[port].1, values[port]))
-}
-
-pub const RUNNING: [u64; 5] = [0, 1, 0, 0, 0];
-
-/// The value of an input that only the bus and constants drive.
-pub fn controlled(t: &Terms, sources: &[Source], bus: &Bus) -> Option<Term> {
-    let port = |source: &Source| match source {
-        Source::Port { tile: None, name, .. } => {
-            BUS.iter().position(|(port, _)| *port == &**name).map(|port| bus[port]).ok_or(())
-        }
-        _ => Err(()),
-    };
-    joined(t, sources, port).ok()
-}
-
-/// What is known of a tile's registers and memories, by the variable of each.
-#[derive(Default)]
+/// What is known of some registers and memories, by the variable of each.
+#[derive(Clone, Default)]
 pub struct Contents {
     pub words: FxHashMap<Term, Bits>,
     pub cells: FxHashMap<Term, BTreeMap<u64, u64>>,
     /// The registers and memories that keep these contents for as long as the array runs.
     pub constant: FxHashSet<Term>,
+    /// The registers that a write is still on its way to: their values from cycle 0 on, of which the last stays.
+    pub late: FxHashMap<Term, Vec<Bits>>,
+}
+
+/// From the cycle after the reset on, with `reset` low for ever. What the reset sets has that first value, and no other.
+pub fn after_reset(system: &TransitionSystem) -> TransitionSystem {
+    let (t, contents) = (&system.terms, Contents::after_reset(system));
+    let mut copier = Copier::new(t, t);
+    system.inputs.get("reset").into_iter().for_each(|&reset| copier.bind(reset, t.number_like(reset, 0)));
+    let mut later = system.rewritten(|term| copier.copy(term));
+    later.inputs.shift_remove("reset");
+    for state in &mut later.states {
+        state.initial = contents.words.get(&state.variable).map(|value| later.terms.constant(value));
+    }
+    later
 }
 
 impl Contents {
-    pub fn load(instance: &Instance, tile: Tile, writes: &[Write]) -> Self {
+    /// Whatever any input but the bus holds.
+    pub fn after_reset(system: &TransitionSystem) -> Self {
+        let ports = BUS.iter().zip(RESETTING);
+        let bus = ports.filter_map(|((name, _), value)| Some((*system.inputs.get(*name)?, Wave::constant(value))));
         let mut contents = Self::default();
-        contents.clock(instance, [1, 0, 0, 0, 0]);
-        let mut rest = writes;
-        while let Some(skipped) = contents.first_that_matters(instance, tile, rest) {
-            let Write { address, data, .. } = rest[skipped];
-            contents.clock(instance, [0, 0, 1, address.into(), data.into()]);
-            rest = &rest[skipped + 1..];
-        }
-        contents.clock(instance, [0; 5]);
-        contents.constant = contents.words.keys().chain(contents.cells.keys()).copied().collect();
-        while contents.drop_what_moves(instance) {}
+        contents.clock(system, &bus.collect(), 0);
         contents
     }
 
-    /// The tile's logic in one cycle, with the words for which `is_known` holds filled in.
+    /// `after_reset` stands for the first cycle, if it is given.
+    pub fn load(
+        system: &TransitionSystem,
+        tile: Tile,
+        waves: &Waves,
+        controls: &Controls,
+        after_reset: Option<Self>,
+    ) -> Self {
+        let (mut cycle, mut contents) = (usize::from(after_reset.is_some()), after_reset.unwrap_or_default());
+        while cycle < controls.start() {
+            if cycle > controls.lag {
+                cycle = contents.first_that_matters(system, waves, cycle..controls.next_write(tile, cycle));
+            }
+            contents.clock(system, waves, cycle);
+            cycle += 1;
+        }
+        contents.find_constants(system, waves, controls);
+        contents
+    }
+
+    /// Takes every cycle, and also gives the outputs that may follow from the protocol.
+    pub fn load_watching<'a>(
+        system: &'a TransitionSystem,
+        waves: &Waves,
+        controls: &Controls,
+    ) -> (Self, Vec<(&'a str, Wave)>) {
+        let is_data = |variable: &Term| !waves.contains_key(variable) && system.inputs.values().contains(variable);
+        let may_follow = |&(_, &output): &(&String, &Term)| {
+            let read = system.terms.variables([output]);
+            system.terms.node(output).is_narrow() && (read.is_empty() || !read.iter().all(is_data))
+        };
+        let mut watched = system.outputs.iter().filter(may_follow).map(|output| (output, Vec::new())).collect_vec();
+        let (mut contents, mut at_start) = (Self::default(), Self::default());
+        for cycle in 0..=controls.settled() {
+            let t = &Terms::default();
+            let mut logic = contents.logic(system, t, |_| true, waves, |wave| wave.at(cycle));
+            watched.iter_mut().for_each(|((_, output), values)| values.push(t.as_number(logic.copy(**output))));
+            if cycle == controls.start() {
+                at_start = contents.clone();
+            }
+            contents.clock(system, waves, cycle);
+        }
+        let (settled, t) = (at_start.find_constants(system, waves, controls), &Terms::default());
+        let mut logic = settled.running_logic(system, t, waves, controls);
+        let wave = |((name, &output), values): ((&'a String, &Term), Vec<_>)| {
+            (name.as_str(), Wave { values: values.into(), is_steady: t.is_constant(logic.copy(output)) })
+        };
+        (at_start, watched.into_iter().map(wave).collect())
+    }
+
+    /// The logic of one cycle, with the words for which `is_known` holds, and the `value` of each wave, filled in.
     fn logic<'a>(
         &self,
-        instance: &'a Instance,
+        system: &'a TransitionSystem,
         t: &'a Terms,
-        bus: &Bus,
         is_known: impl Fn(&Term) -> bool,
+        waves: &Waves,
+        value: impl Fn(&Wave) -> Option<u64>,
     ) -> Copier<'a> {
-        let mut copier = Copier::new(&instance.kind.system.terms, t);
-        for (name, &input) in &instance.kind.system.inputs {
-            instance
-                .inputs
-                .get(name)
-                .and_then(|sources| controlled(t, sources, bus))
-                .into_iter()
-                .for_each(|value| copier.bind(input, value));
+        let mut copier = Copier::new(&system.terms, t);
+        for (&state, word) in self.words.iter().filter(|(state, _)| is_known(state)) {
+            copier.bind(state, t.constant(word));
         }
-        self.words
-            .iter()
-            .filter(|(state, _)| is_known(state))
-            .for_each(|(&state, value)| copier.bind(state, t.constant(value)));
+        for (&variable, wave) in waves {
+            value(wave).into_iter().for_each(|own| copier.bind(variable, t.number(system.terms.width(variable), own)));
+        }
         copier
     }
 
-    fn clock(&mut self, instance: &Instance, values: [u64; 5]) {
+    /// That of any cycle once the last write has landed.
+    fn running_logic<'a>(
+        &self,
+        system: &'a TransitionSystem,
+        t: &'a Terms,
+        waves: &Waves,
+        controls: &Controls,
+    ) -> Copier<'a> {
+        self.logic(system, t, |state| self.constant.contains(state), waves, |wave| wave.steady_from(controls.settled()))
+    }
+
+    /// The word of a register that has a wave is out of date after cycles that were passed over, so the wave counts.
+    fn clock(&mut self, system: &TransitionSystem, waves: &Waves, cycle: usize) {
         let t = &Terms::default();
-        let mut logic = self.logic(instance, t, &bus(t, values), |_| true);
-        for &State { variable, next, .. } in &instance.kind.system.states {
+        let mut logic = self.logic(system, t, |state| !waves.contains_key(state), waves, |wave| wave.at(cycle));
+        for &State { variable, next, .. } in &system.states {
             let (present, next) = (logic.copy(variable), next.map(|next| logic.copy(next)));
             if t.node(present).index_width == 0 {
                 _ = match next.and_then(|next| t.as_constant(next)) {
@@ -115,44 +161,83 @@ impl Contents {
         if self.cells.contains_key(&state.variable) { is_written(t, present, next) } else { t.ne(present, next) }
     }
 
-    fn known<'a>(&self, instance: &'a Instance) -> Vec<&'a State> {
+    fn known<'a>(&self, system: &'a TransitionSystem) -> impl Iterator<Item = &'a State> {
         let is_known =
             |state: &&State| self.words.contains_key(&state.variable) || self.cells.contains_key(&state.variable);
-        instance.kind.system.states.iter().filter(is_known).collect()
+        system.states.iter().filter(is_known)
     }
 
-    /// The first write that is meant for this tile, or that may change what is known of it.
-    fn first_that_matters(&self, instance: &Instance, tile: Tile, writes: &[Write]) -> Option<usize> {
-        let own = writes.iter().position(|write| write.address.to_be_bytes()[2..] == [tile.x, tile.y]);
-        let foreign = &writes[..own.unwrap_or(writes.len())];
-        if foreign.is_empty() {
-            return own;
+    /// The first of `cycles` that may change what is known, or else the one after them.
+    fn first_that_matters(&self, system: &TransitionSystem, waves: &Waves, cycles: Range<usize>) -> usize {
+        if cycles.is_empty() {
+            return cycles.start;
         }
-        let t = &Terms::default();
-        let ports = [t.truth(false), t.truth(false), t.truth(true), t.variable(32), t.variable(32)];
-        let mut logic = self.logic(instance, t, &ports, |_| true);
-        let changes =
-            t.any(self.known(instance).into_iter().map(|state| self.changes(t, &mut logic, state)).collect_vec());
-        let mut lanes = Evaluator::new(foreign.len());
-        if lanes.include(t, [changes, ports[3], ports[4]]).len() > 2 {
-            return Some(0);
-        }
-        lanes.words_mut(ports[3]).iter_mut().zip(foreign).for_each(|(word, write)| *word = write.address.into());
-        lanes.words_mut(ports[4]).iter_mut().zip(foreign).for_each(|(word, write)| *word = write.data.into());
-        lanes.run();
-        lanes.words(changes).iter().position(|&changes| changes == 1).or(own)
+        let (t, is_stored) = (&Terms::default(), |state: &Term| !waves.contains_key(state));
+        let steady = |wave: &Wave| match &*wave.values {
+            [_] => wave.steady_from(0),
+            _ => cycles.clone().map(|cycle| wave.at(cycle)).all_equal_value().ok()?,
+        };
+        let mut logic = self.logic(system, t, is_stored, waves, steady);
+        let stored = self.known(system).filter(|state| is_stored(&state.variable));
+        let changes = t.any(stored.map(|state| self.changes(t, &mut logic, state)).collect_vec());
+        let copies = waves.iter().filter_map(|(&variable, wave)| Some((logic.copied(variable)?, wave.clone())));
+        let first = wave_of(t, changes, &copies.collect(), cycles.clone()).position(|changes| changes != Some(0));
+        first.map_or(cycles.end, |skipped| cycles.start + skipped)
     }
 
-    fn drop_what_moves(&mut self, instance: &Instance) -> bool {
+    /// For the contents of cycle 0. Gives those of the cycle in which the last write has landed.
+    fn find_constants(&mut self, system: &TransitionSystem, waves: &Waves, controls: &Controls) -> Self {
+        let (mut settled, mut history) = (self.clone(), Vec::new());
+        for cycle in controls.start()..controls.settled() {
+            history.push(settled.clone());
+            settled.clock(system, waves, cycle);
+        }
+        settled.constant = settled.words.keys().chain(settled.cells.keys()).copied().collect();
+        while settled.drop_what_moves(system, waves, controls) {}
+        for &state in &settled.constant {
+            let all = || history.iter().chain([&settled]);
+            if all().map(|own| (own.words.get(&state), own.cells.get(&state))).all_equal() {
+                self.constant.insert(state);
+            } else if let Some(values) = all().map(|own| own.words.get(&state).cloned()).collect() {
+                self.late.insert(state, values);
+            }
+        }
+        settled
+    }
+
+    fn drop_what_moves(&mut self, system: &TransitionSystem, waves: &Waves, controls: &Controls) -> bool {
         let (t, count) = (&Terms::default(), self.constant.len());
-        let mut logic = self.logic(instance, t, &bus(t, RUNNING), |state| self.constant.contains(state));
-        let mut held = self.known(instance);
-        held.retain(|state| {
+        let mut logic = self.running_logic(system, t, waves, controls);
+        let held = self.known(system).filter(|state| {
             self.constant.contains(&state.variable) && t.as_number(self.changes(t, &mut logic, state)) == Some(0)
         });
-        self.constant = held.iter().map(|state| state.variable).collect();
+        self.constant = held.map(|state| state.variable).collect();
         self.constant.len() < count
     }
+}
+
+/// `term` in each of `cycles`, where `waves` settle it.
+pub fn wave_of(t: &Terms, term: Term, waves: &Waves, cycles: Range<usize>) -> impl Iterator<Item = Option<u64>> {
+    let mut lanes = Evaluator::new(cycles.len());
+    let variables = lanes.include(t, [term]);
+    let value = |variable: &Term, cycle: usize| waves.get(variable)?.at(cycle);
+    for variable in variables.iter().filter(|variable| waves.contains_key(variable)) {
+        let words = lanes.words_mut(*variable).iter_mut().zip(cycles.clone());
+        words.for_each(|(word, cycle)| *word = value(variable, cycle).unwrap_or(0));
+    }
+    lanes.run();
+    cycles.enumerate().map(move |(lane, cycle)| {
+        if variables.iter().all(|variable| value(variable, cycle).is_some()) {
+            return Some(lanes.words(term)[lane]);
+        }
+        // What is unknown may be masked.
+        let folded = &Terms::default();
+        let mut copier = Copier::new(t, folded);
+        for (variable, known) in variables.iter().filter_map(|own| Some((*own, value(own, cycle)?))) {
+            copier.bind(variable, folded.number(t.width(variable), known));
+        }
+        folded.as_number(copier.copy(term))
+    })
 }
 
 /// Applies the writes that lead from `memory` to `next`. `None` if it is not known where they go.

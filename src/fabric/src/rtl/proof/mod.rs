@@ -5,30 +5,32 @@
 //! 1. **The model against the cells.** The reset and the bitstream's writes are run through the bus of the model's tiles
 //!    (`loading`), which are then composed along the top level's wires (`compose`). The result is proved to give the
 //!    outputs of the cells and wires that the bitstream's proof reads from the same writes (`cells`).
-//! 2. **The Verilog against the model.** Each kind of tile is proved once for all configurations, and the top level's
+//! 2. **The Verilog against the model.** Each kind of tile is proved once for all configurations, from the reset on, and the top level's
 //!    wires are compared (`comparison`). Tiles that correspond, and are wired alike, compose to arrays that correspond.
 //!    Where something differs, the Verilog is loaded too, and each tile that the outputs depend on is proved again as it
 //!    is configured, for the outputs that are used.
 //!
 //! Both links take the float units as uninterpreted functions, so each unit that is used is proved apart (`floats`).
 //!
-//! What is left after that is a [`Suspect`]. It refutes nothing, since the difference may never reach an output. A bare
-//! kernel can then still be proved without any correspondence (`kernel`).
+//! What is left after that is a [`Suspect`]. It refutes nothing, since the difference may never reach an output. The loaded
+//! arrays can then still be proved as wholes (`whole`), and a bare kernel without any correspondence (`kernel`).
 
 mod array;
 mod cache;
 mod cells;
 mod comparison;
 mod compose;
+mod controls;
 mod floats;
 mod kernel;
 mod loading;
 #[cfg(test)]
 mod tests;
+mod whole;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cgra_tv_check::correspondence::{self, Effort, Search, Systems};
+use cgra_tv_check::correspondence::{self, Doubt, Effort, Search, Systems};
 use cgra_tv_check::definedness::require_definite;
 use cgra_tv_check::{Obligation, Proof, Proved};
 use cgra_tv_ir::assume::Assumptions;
@@ -42,11 +44,12 @@ use itertools::Itertools;
 use super::pad;
 use crate::{Architecture, Bitstream, IoMode};
 use cache::Scope;
-use compose::{Configured, Used};
+use compose::Used;
 
-pub use array::{Array, Instance, Kind, Model, Source};
+pub use array::{Array, CLOCK_ENABLE, Instance, Kind, Model, Part, Provenance, Source, Written};
 pub use cache::Cache;
 pub use comparison::{Comparison, Implementation};
+pub use compose::{Configured, Probed};
 pub use floats::FloatUnit;
 
 /// For the Verilog that `cache` was made for.
@@ -70,12 +73,14 @@ pub struct Unproved<'a> {
     /// Both arrays as they are loaded, from cycle 0 on.
     pub model: TransitionSystem,
     pub verilog: TransitionSystem,
+    /// What they were composed from.
+    pub configured: [Configured<'a>; 2],
     /// The tiles that the outputs of the Verilog depend on.
     pub tiles: Vec<Tile>,
     /// At least one.
     pub suspects: Vec<Suspect>,
     checker: Checker<'a>,
-    bitstream: &'a Bitstream,
+    pub bitstream: &'a Bitstream,
     /// The first link, and the float units.
     lemmas: Proved,
 }
@@ -106,7 +111,7 @@ impl<'a> Checker<'a> {
         }
         let Some(tiles) = tiles else { return Ok(None) };
         let model = Model::new(self.architecture);
-        let (loaded, used) = Configured::new(&model.array, &bitstream.writes).whole(&output_pads(bitstream))?;
+        let (loaded, used) = Configured::of_model(&model, &bitstream.writes).whole(&output_pads(bitstream))?;
         let units = units_in(&used).into_iter().map(|unit| earlier(Scope::Unit(unit)));
         let Some(units) = units.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let cells = cells::prove(bitstream, self.architecture, &loaded, self.prover)?;
@@ -122,18 +127,17 @@ impl<'a> Checker<'a> {
         let for_all = comparison.proof_for_all_bitstreams(self.prover);
         for_all.iter().for_each(|tiles| self.cache.keep(Scope::Tiles, tiles));
 
-        let mut wanted = Configured::new(&comparison.model.array, &bitstream.writes);
+        let wanted = Configured::of_model(&comparison.model, &bitstream.writes);
         let (model, used) = wanted.whole(&pads)?;
         units_in(&used).into_iter().try_for_each(|unit| self.prove_units(units, unit, &lemmas))?;
         lemmas.include(&cells::prove(bitstream, self.architecture, &model, self.prover)?);
         if let Some(tiles) = for_all {
-            return Ok(Attempt::Proved(self.keep(comparison, bitstream, tiles.and(lemmas.conclude()?))));
+            return Ok(Attempt::Proved(self.keep(comparison, bitstream, tiles.and(lemmas.conclude()?), true)));
         }
 
-        let (mut given, tiles) =
-            (Configured::new(&comparison.verilog.array, &bitstream.writes), Proof::new(self.prover));
+        let (given, tiles) = (Configured::new(&comparison.verilog.array, &bitstream.writes), Proof::new(self.prover));
         let mut suspects = miswired_pads(comparison, bitstream);
-        suspects.extend(self.prove_configured(comparison, [&mut wanted, &mut given], &used, &tiles)?);
+        suspects.extend(self.prove_configured(comparison, [&wanted, &given], &used, &tiles)?);
         let (verilog, really_used) = given.whole(&pads)?;
         require_definite(&verilog, self.assumptions, self.prover)?;
         for unit in units_in(&really_used) {
@@ -142,10 +146,11 @@ impl<'a> Checker<'a> {
         }
         let (lemmas, name) = (lemmas.conclude()?, "each tile and wire that the outputs depend on follows the model");
         if tiles.discharge(Obligation::structural(name, suspects.is_empty())) {
-            return Ok(Attempt::Proved(self.keep(comparison, bitstream, tiles.conclude()?.and(lemmas))));
+            return Ok(Attempt::Proved(self.keep(comparison, bitstream, tiles.conclude()?.and(lemmas), true)));
         }
-        let tiles = really_used.into_keys().collect();
-        let unproved = Unproved { comparison, model, verilog, tiles, suspects, checker: self, bitstream, lemmas };
+        let (tiles, configured) = (really_used.into_keys().collect(), [wanted, given]);
+        let unproved =
+            Unproved { comparison, model, verilog, configured, tiles, suspects, checker: self, bitstream, lemmas };
         Ok(Attempt::Unproved(unproved.into()))
     }
 
@@ -153,7 +158,7 @@ impl<'a> Checker<'a> {
     fn prove_configured(
         &self,
         comparison: &Comparison,
-        [wanted, given]: [&mut Configured; 2],
+        [wanted, given]: [&Configured; 2],
         used: &BTreeMap<Tile, Used>,
         proof: &Proof,
     ) -> Result<Vec<Suspect>> {
@@ -165,27 +170,38 @@ impl<'a> Checker<'a> {
             } else if let Some(general) = comparison.proof_of_kind(tile).filter(|_| miswired.is_empty()) {
                 proof.include(general);
             } else {
-                let (model, verilog) = (wanted.tile(tile, &ports.outputs)?, given.tile(tile, &ports.outputs)?);
+                // Whether what is wrong with this tile matters shows in the whole array.
+                let Ok(verilog) = given.tile(tile, &ports.outputs) else {
+                    suspects.push(Suspect { tile, difference: Difference::Signal("some signal".into()) });
+                    continue;
+                };
+                let model = wanted.tile(tile, &ports.outputs)?;
                 let systems = Systems { specification: &model, implementation: &verilog };
-                match correspondence::prove_by(self.search, Effort::Revising, systems, &prover) {
+                match correspondence::prove_by(self.search, Effort::Configured, systems, &prover) {
                     Ok(configured) => proof.include(&configured),
-                    Err(signal) => suspects.push(Suspect { tile, difference: Difference::Signal(signal) }),
+                    Err(Doubt { signal, .. }) => {
+                        suspects.push(Suspect { tile, difference: Difference::Signal(signal) })
+                    }
                 }
             }
         }
         Ok(suspects)
     }
 
-    /// Adds a warning for each difference that the proof did not need, and keeps the proof in the cache.
-    fn keep(&self, comparison: &Comparison, bitstream: &Bitstream, mut proved: Proved) -> Proved {
-        let warning = |difference| format!("warning: {difference}, but this design does not exercise that");
-        proved.remarks.notes = comparison.differences().into_iter().map(warning).collect();
+    /// Notes each difference, and keeps the proof in the cache. Only a proof that goes `by_tiles` shows that the design
+    /// avoids a difference, which is then a warning. Otherwise one difference may make up for another.
+    fn keep(&self, comparison: &Comparison, bitstream: &Bitstream, mut proved: Proved, by_tiles: bool) -> Proved {
+        let note = |(difference, is_likely)| match is_likely && by_tiles {
+            true => format!("warning: {difference}, but this design does not exercise that"),
+            false => format!("{difference}, so the proof is for this bitstream only"),
+        };
+        proved.remarks.notes = comparison.differences().into_iter().map(note).collect();
         self.cache.keep(Scope::Loaded(bitstream), &proved);
         proved
     }
 }
 
-fn output_pads(bitstream: &Bitstream) -> Vec<String> {
+pub fn output_pads(bitstream: &Bitstream) -> Vec<String> {
     bitstream.interface.outputs.iter().map(|port| pad(port.tile, port.network(), IoMode::Output)).collect()
 }
 

@@ -124,7 +124,7 @@ impl Design {
     /// Whether `model`, loaded with this design, is proved to follow the cells of `other`.
     fn follows(&self, model: &Model, other: &Self) -> bool {
         let bitstream = self.bitstream();
-        let (loaded, _) = Configured::new(&model.array, &bitstream.writes).whole(&output_pads(&bitstream)).unwrap();
+        let (loaded, _) = Configured::of_model(model, &bitstream.writes).whole(&output_pads(&bitstream)).unwrap();
         let cells = (other.read)(&other.bitstream(), &other.architecture).unwrap();
         prove_follows(&cells, &loaded, &Prover::default()).is_ok()
     }
@@ -189,7 +189,7 @@ fn a_model_with_a_faulty_register_is_refused() {
         let state = system.states.iter_mut().find(|state| state.name == name).unwrap();
         let others = system.terms.not(system.terms.number_like(state.variable, 1));
         state.next = state.next.map(|next| system.terms.and(next, others));
-        *kind = Rc::new(Kind { name: kind.name.clone(), system, unit_instances: Vec::new() });
+        *kind = Rc::new(Kind::of_model(kind.name.clone(), system));
         assert!(!design.follows(&model, &design), "{name}");
     }
 }

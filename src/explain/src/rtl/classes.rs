@@ -1,0 +1,41 @@
+//! The classes of triage: one for each faulty line, however many tiles and instances share it.
+
+use cgra_tv_check::Verdict;
+use cgra_tv_check::evidence::{Certainty, Explanation};
+use cgra_tv_fabric::rtl::proof::Implementation;
+
+use crate::condition::Class;
+
+/// Adds the class of a refutation, unless it is there.
+pub fn add_class(classes: &mut Vec<Class>, verdict: &Verdict) {
+    let line = |class: &Class| class.place.as_ref().map(|place| (place.file.clone(), place.line));
+    let broken_rule = || Explanation {
+        label: Certainty::Exact,
+        formula: "true".into(),
+        smtlib: String::new(),
+        necessary: true,
+        failure: Some("a rule is broken".into()),
+        exact_for: None,
+        start: None,
+    };
+    let element = verdict.element();
+    let class = Class {
+        before: None,
+        after: element.and_then(|element| element.unit.clone()).or(verdict.reason().map(String::from)),
+        place: verdict.place().cloned(),
+        tile: element.and_then(|element| element.tile),
+        explanation: verdict.refutation().and_then(|own| own.explanation.clone()).unwrap_or_else(broken_rule),
+        example: element.map(|element| element.inputs.clone()).unwrap_or_default(),
+        cases: Vec::new(),
+    };
+    if classes.iter().all(|other| line(other) != line(&class)) {
+        classes.push(class);
+    }
+}
+
+/// If `verdict` is that the body of a float unit is wrong: the Verilog in which that unit is taken to be right.
+pub fn without_wrong_unit(verilog: &Implementation, verdict: &Verdict) -> Option<Implementation> {
+    let mut mended = verilog.clone();
+    mended.units.retain(|unit| Some(&unit.place) != verdict.place());
+    (mended.units.len() < verilog.units.len()).then_some(mended)
+}
