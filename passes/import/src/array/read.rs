@@ -27,6 +27,8 @@ pub(super) struct TileModule {
     netlist: Netlist,
     /// The port that clocks its registers.
     pub clock: Option<String>,
+    /// The ports that reset some of them asynchronously.
+    pub resets: Vec<String>,
     /// Without and with a gate in front of it, once a tile needs that.
     kinds: [Option<Rc<Kind>>; 2],
 }
@@ -39,7 +41,7 @@ pub(super) struct Reader<'a> {
 impl Folder<'_> {
     pub(super) fn read(&self, prover: &Prover) -> Result<Implementation> {
         let Self { ref path, architecture, assumptions, .. } = *self;
-        let design = &self.sources.clone().elaborate(prover.deadline())?;
+        let design = &self.sources.clone().elaborate_searching(assumptions, prover.deadline())?;
         let version = design.attribute("cgra_version").map_or(1, |digits| digits.parse().unwrap_or(0));
         architecture.accept(version, design.attribute("cgra_architecture"), &Place::in_file(path))?;
         let top = TopLevel::new(design, architecture)?;
@@ -99,7 +101,8 @@ impl TileModule {
         let clocking = netlist.clocking_bits();
         let is_clock = |port: &&String| clock_at(&netlist, Some(port)).is_ok_and(|clock| clocking.contains(&clock.bit));
         let clock = netlist.ports.iter().filter(is_clock).min_by_key(|port| *port != "clk").cloned();
-        Self { name, netlist, clock, kinds: [None, None] }
+        let resets = netlist.resetting_inputs().into_iter().unique().cloned().collect();
+        Self { name, netlist, clock, resets, kinds: [None, None] }
     }
 
     pub fn kind(&mut self, is_gated: bool, reader: &Reader) -> Result<Rc<Kind>> {

@@ -3,7 +3,7 @@
 use cgra_tv_fabric::Architecture;
 use cgra_tv_fabric::rtl::proof::{self, Array, CLOCK_ENABLE, Part};
 use cgra_tv_fabric::rtl::{BUS, TOP, instance_name};
-use cgra_tv_ir::error::Result;
+use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::tile::Tile;
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -97,11 +97,9 @@ impl TopLevel {
             };
             let mut inputs: IndexMap<_, _> = instance.inputs.iter().filter_map(wired).collect();
             let clocked = module.clock.as_ref().map(|port| self.clock(&clock, &instance, port, &mut inputs));
+            let flaw = clocked.and_then(Result::err).or_else(|| self.pulsing_reset(&instance, &module.resets));
             let kind = module.kind(inputs.contains_key(CLOCK_ENABLE), reader)?;
-            tiles.insert(
-                tile,
-                proof::Instance { name: instance.name, kind, inputs, flaw: clocked.and_then(Result::err) },
-            );
+            tiles.insert(tile, proof::Instance { name: instance.name, kind, inputs, flaw });
         }
         for name in self.netlist.outputs.clone() {
             let bits = self.netlist.signals[&name].bits.clone();
@@ -129,6 +127,13 @@ impl TopLevel {
         }
         inputs.insert("clk".into(), proof::Source::bits_of(None, "clk").take(1).collect());
         Ok(())
+    }
+
+    /// Logic can give a pulse between two edges of the clock, which an asynchronous reset would act on.
+    fn pulsing_reset(&self, instance: &Instance, ports: &[String]) -> Option<Error> {
+        let mut bits = ports.iter().filter_map(|port| instance.inputs.get(port)).flatten();
+        let reason = "an asynchronous reset that comes through logic has no model";
+        bits.any(|&bit| !self.netlist.changes_cleanly(bit)).then(|| Error::unmodelled(&instance.place, reason))
     }
 
     /// `None` for a bit of the logic.

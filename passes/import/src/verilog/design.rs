@@ -20,6 +20,8 @@ pub struct Design {
     /// What each probe shows.
     pub(super) probes: Vec<String>,
     misread_name: Option<Origin>,
+    /// The first mismatch in the text, if that was searched already.
+    searched: Option<Result<Option<Origin>>>,
 }
 
 impl Design {
@@ -34,7 +36,7 @@ impl Design {
         if !modules.contains_key(&top) {
             return Err(sources.top.error(format!("there is no module {}", sources.top.name)));
         }
-        Ok(Self { sources, modules, top, probes, misread_name })
+        Ok(Self { sources, modules, top, probes, misread_name, searched: None })
     }
 
     pub fn top(&self) -> &str {
@@ -102,10 +104,37 @@ impl Design {
         Some(Origin { place: self.place(attributes), what })
     }
 
+    fn has_register_arrays(&self) -> bool {
+        self.modules.values().flat_map(|module| module.netnames.keys()).any(|name| name.contains("$mem2reg_"))
+    }
+
     fn mismatch_in_text(&self, deadline: Instant) -> Result<Option<Origin>> {
-        let Sources { files, top, parameters, macros, uses_slang, starts_at_power_on, .. } = &self.sources;
         let paths = self.modules.values().flat_map(|module| module.memories.keys());
         let memories: Vec<&str> = paths.filter_map(|path| path.rsplit('.').next()).collect();
+        let search = || self.sources.mismatch_in_text(self.has_register_arrays(), &memories, deadline);
+        self.searched.clone().unwrap_or_else(search)
+    }
+}
+
+impl Sources {
+    /// [`Self::elaborate`], with the search of [`Design::require_agreed`] done while Yosys runs. The search is repeated
+    /// if the netlist turns out to bear on it.
+    pub fn elaborate_searching(self, assumptions: &Assumptions, deadline: Instant) -> Result<Design> {
+        if self.uses_slang || assumptions.grants(Assumption::Synthesis) {
+            return self.elaborate(deadline);
+        }
+        let (design, searched) =
+            rayon::join(|| self.clone().elaborate(deadline), || self.mismatch_in_text(false, &[], deadline));
+        design.map(|design| Design { searched: (!design.has_register_arrays()).then_some(searched), ..design })
+    }
+
+    fn mismatch_in_text(
+        &self,
+        has_register_arrays: bool,
+        memories: &[&str],
+        deadline: Instant,
+    ) -> Result<Option<Origin>> {
+        let Sources { files, top, parameters, macros, uses_slang, starts_at_power_on, .. } = self;
         let copies = files.iter().map(|file| mismatch::File {
             name: &file.name,
             text: &file.text,
@@ -118,19 +147,15 @@ impl Design {
             top: &top.name,
             parameters,
             front_end: if *uses_slang { mismatch::FrontEnd::ReadSlang } else { mismatch::FrontEnd::ReadVerilog },
-            has_register_arrays: self
-                .modules
-                .values()
-                .flat_map(|module| module.netnames.keys())
-                .any(|name| name.contains("$mem2reg_")),
-            memories: &memories,
+            has_register_arrays,
+            memories,
             starts_at_power_on: *starts_at_power_on,
             deadline: Some(deadline),
         };
         let found = mismatch::find(&design).map_err(|_| Error::unmodelled(&top.place, "reading ran out of time"))?;
         Ok(found.into_iter().next().map(|mismatch::Mismatch { file, line, column, cause }| Origin {
             place: Place { line, column, ..files[file].place.clone() },
-            what: self.sources.with_paths(&cause),
+            what: self.with_paths(&cause),
         }))
     }
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::cells::Operator;
 use super::clock::Control;
 use super::system::Builder;
-use super::{Bit, Cell, Clock, Netlist, Source};
+use super::{Bit, Cell, Clock, Netlist, Register, Source};
 
 pub struct Latch {
     /// Where it is active, the latch shows its data.
@@ -140,31 +140,29 @@ impl Netlist {
 
     /// The gates on the way from `wanted` to `own`. `None` unless there is nothing else, and the edge is the same.
     pub(super) fn gates(&self, wanted: Clock, own: Clock) -> Option<Vec<Gate<'_>>> {
-        self.way(wanted.phase(), own.phase(), &mut FxHashSet::default()).map(|(_, gates)| gates)
+        self.way(wanted.phase(), self.earliest(own.phase()), &mut FxHashSet::default())
     }
 
-    /// The clocks from `root` to `level`, and the gates between them.
-    fn way(&self, root: Control, level: Control, seen: &mut FxHashSet<Bit>) -> Option<(Vec<Control>, Vec<Gate<'_>>)> {
-        let level = self.earliest(level);
+    fn way(&self, root: Control, level: Control, seen: &mut FxHashSet<Bit>) -> Option<Vec<Gate<'_>>> {
         if level == root {
-            return Some((vec![root], Vec::new()));
+            return Some(Vec::new());
         }
-        let [a, b] = self.conjuncts(level).filter(|_| seen.insert(level.bit))?;
-        let mut through = |(clock, enable)| Some((recurse(|| self.way(root, clock, seen))?, self.earliest(enable)));
-        let ((mut clocks, mut gates), enable) = [(a, b), (b, a)].into_iter().find_map(&mut through)?;
-        let latched = self.latched(enable, &clocks);
+        let [a, b] = self.conjuncts(level).filter(|_| seen.insert(level.bit))?.map(|own| self.earliest(own));
+        let mut through = |(clock, enable)| Some((recurse(|| self.way(root, clock, seen))?, clock, enable));
+        let (mut gates, clock, enable) = [(a, b), (b, a)].into_iter().find_map(&mut through)?;
+        let latched = self.latched(enable, clock);
         let is_bare = latched.is_none() && !matches!(enable.bit, Bit::Fixed(_));
         gates.push(Gate { enable: latched.unwrap_or(enable), is_bare, place: &self.cell_of(level.bit)?.0.place });
-        clocks.push(level);
-        Some((clocks, gates))
+        Some(gates)
     }
 
-    /// What `enable` follows up to the edge, if it is a latch that is open exactly while one of `clocks` is low.
-    fn latched(&self, enable: Control, clocks: &[Control]) -> Option<Control> {
+    /// What `enable` follows up to the edge, if it is a latch that is open exactly while `clock` is low. One on a clock
+    /// before another gate would open before `clock` has fallen.
+    fn latched(&self, enable: Control, clock: Control) -> Option<Control> {
         let (Bit::Of { offset, .. }, Source::Latch(latch)) = (enable.bit, self.source_of(enable.bit)?) else {
             return None;
         };
-        let open = Some(self.earliest(latch.open)).filter(|open| clocks.contains(&open.inverted()))?;
+        let open = Some(self.earliest(latch.open)).filter(|open| open.inverted() == clock)?;
         // Yosys leaves the multiplexer of the latch's `if` in front of it, with an x for the time that it is closed.
         let while_open = |&bit: &Bit| {
             let (cell, offset) = self.cell_of(bit).filter(|(cell, _)| cell.operator == Operator::Mux)?;
@@ -200,6 +198,24 @@ impl Netlist {
     fn add_cell(&mut self, operator: Operator, a: Bit, b: Option<Bit>) -> Bit {
         let inputs = [vec![a], b.into_iter().collect(), Vec::new()];
         self.add(Source::Cell(Cell::new(operator, 1, inputs, [false; 2], &self.top.place)))
+    }
+
+    /// The inputs that an asynchronous reset follows.
+    pub fn resetting_inputs(&self) -> Vec<&String> {
+        let resets = self.sources.iter().filter_map(|source| match source {
+            Source::Register(Register { reset: Some((reset, _)), .. }) => Some(reset.bit),
+            _ => None,
+        });
+        let causes = resets.unique().flat_map(|bit| self.causes(bit).unwrap_or_default());
+        causes
+            .filter_map(|bit| if let Source::Input { name, .. } = self.source_of(bit)? { Some(name) } else { None })
+            .collect()
+    }
+
+    /// Whether `bit` is an input, or a register that changes only at its clock's edge, so that it has no short pulses.
+    pub fn changes_cleanly(&self, bit: Bit) -> bool {
+        let source = self.source_of(self.earliest(Control { bit, is_high: true }).bit);
+        matches!(source, None | Some(Source::Input { .. } | Source::Register(Register { reset: None, .. })))
     }
 
     /// A new bit that is 1 where the edge of `wanted` reaches `own`, or `None` if there is no gate between them.

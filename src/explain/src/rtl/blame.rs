@@ -5,7 +5,7 @@ use std::path::Path;
 use cgra_tv_check::Verdict;
 use cgra_tv_check::evidence::WrongElement;
 use cgra_tv_fabric::rtl::TOP;
-use cgra_tv_fabric::rtl::proof::{Comparison, Kind, Written};
+use cgra_tv_fabric::rtl::proof::{Array, Comparison, Kind, Source, Written};
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
@@ -21,15 +21,26 @@ pub fn blame(comparison: &Comparison, fault: Option<&Fault>, element: WrongEleme
     };
     let instance = comparison.verilog.array.tiles.get(&tile);
     let name = instance.map_or(TOP, |instance| &instance.name);
-    let in_top = |word: &str| {
+    let array = &comparison.verilog.array;
+    let in_top = |word: &str, sources: Option<&Vec<Source>>| {
         let start = comparison.verilog.place.clone();
-        Written { module: TOP.into(), place: mention(&start, local_name(word)).unwrap_or(start) }
+        let connected =
+            || Written { module: TOP.into(), place: mention(&start, local_name(word)).unwrap_or(start.clone()) };
+        sources.and_then(|sources| in_glue(array, sources)).unwrap_or_else(connected)
     };
     let (rule, signal, written, difference) = match site {
-        Site::Pad(pad) => (format!("{pad} of {TOP} is not driven by its tile"), pad.clone(), in_top(pad), None),
-        Site::Input(port, difference) => {
-            (format!("{port} of {name} is wired wrongly"), format!("{name}.{port}"), in_top(name), *difference)
-        }
+        Site::Pad(pad) => (
+            format!("{pad} of {TOP} is not driven by its tile"),
+            pad.clone(),
+            in_top(pad, array.outputs.get(pad)),
+            None,
+        ),
+        Site::Input(port, difference) => (
+            format!("{port} of {name} is wired wrongly"),
+            format!("{name}.{port}"),
+            in_top(name, difference.and(instance.and_then(|own| own.inputs.get(port)))),
+            *difference,
+        ),
         Site::Inside(inside) => {
             let (signal, written) = inside_tile(&instance.expect("it was run").kind, inside);
             (RULE.into(), format!("{name}.{signal}"), written, Some(inside.difference))
@@ -50,6 +61,15 @@ pub fn blame(comparison: &Comparison, fault: Option<&Fault>, element: WrongEleme
     let unit = Some(format!("module {module}: {signal}{values}"));
     let element = WrongElement { tile: Some(tile), unit, module: Some(module), signal: Some(signal), ..element };
     Verdict::wrong_element(rule, element).at(place)
+}
+
+/// The operator of the top level's logic that drives `sources`.
+fn in_glue(array: &Array, sources: &[Source]) -> Option<Written> {
+    let (Source::Port { name, .. }, kind) = (sources.iter().find(|own| own.is_glue())?, &array.glue.as_ref()?.kind)
+    else {
+        return None;
+    };
+    kind.provenance.terms.get(kind.system.outputs.get(&**name)?).filter(|own| own.place.line > 0).cloned()
 }
 
 fn local_name(path: &str) -> &str {

@@ -7,7 +7,7 @@ use cgra_tv_check::correspondence::Pair;
 use cgra_tv_ir::system::{Runner, State, TransitionSystem};
 use cgra_tv_ir::term::{Node, Op, Term, mask};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What a value carries. The earlier kinds say more, and of two origins the earlier counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,8 +16,10 @@ enum Mark {
     Wrong(usize),
     /// It is right under one name, and wrong as this pair: it may be connected to the wrong place.
     Misplaced(usize),
-    /// It comes from this operator, which has no counterpart and so may be wrong.
+    /// It comes from this wire, the first on its way that has no counterpart and so may be wrong.
     Unpaired(Term),
+    /// Without such a wire: the last operator that it comes from.
+    Unnamed(Term),
     Right,
 }
 
@@ -28,7 +30,7 @@ pub struct Origin {
     pub cycle: usize,
     /// That of a pair before it which is merely connected wrongly.
     pub misplaced: Option<usize>,
-    /// The earliest operator before it, of which nothing is known.
+    /// The wire or the operator before it that may be wrong too, since it has no counterpart.
     pub through: Option<Term>,
 }
 
@@ -42,8 +44,8 @@ struct Memory {
 pub struct Tracer<'a> {
     verilog: &'a TransitionSystem,
     pairs: &'a [Pair],
-    /// Each word from the inputs up, with the positions of its pairs and whether it may be blamed itself.
-    steps: Vec<(Term, Node, Vec<usize>, bool)>,
+    /// Each word from the inputs up, with the positions of its pairs and the mark that it gives if it has none.
+    steps: Vec<(Term, Node, Vec<usize>, Option<Mark>)>,
     /// By the index of a term.
     marks: Vec<Mark>,
     memories: FxHashMap<Term, Memory>,
@@ -61,7 +63,12 @@ impl<'a> Tracer<'a> {
         let cone = t.cone(roots.chain(pairs.iter().map(|pair| pair.implementation)));
         let marks = vec![Mark::Right; cone.last().map_or(0, |last| last.index() + 1)];
         let words = cone.into_iter().filter(|&term| t.node(term).index_width == 0);
-        let steps = words.map(|term| (term, t.node(term), paired.remove(&term).unwrap_or_default(), may_blame(term)));
+        let named: FxHashSet<Term> = verilog.signals.values().copied().collect();
+        let own = |term: Term| {
+            let is_operator = may_blame(term) && !matches!(t.op(term), Op::Ite | Op::Var(_));
+            is_operator.then(|| if named.contains(&term) { Mark::Unpaired(term) } else { Mark::Unnamed(term) })
+        };
+        let steps = words.map(|term| (term, t.node(term), paired.remove(&term).unwrap_or_default(), own(term)));
         Self {
             verilog,
             pairs,
@@ -91,13 +98,11 @@ impl<'a> Tracer<'a> {
 
     /// One cycle, in which the model and the Verilog have settled.
     pub fn follow(&mut self, [model, verilog]: &[Runner; 2]) {
-        for (term, node, pairs, may_blame) in &self.steps {
+        for (term, node, pairs, own) in &self.steps {
             let reaching = self.reaching(*term, *node, verilog);
             let differs = |&&own: &&usize| model.get(self.pairs[own].specification) != verilog.get(*term);
             self.marks[term.index()] = match (pairs.iter().find(differs), reaching) {
-                (None, Mark::Right) if pairs.is_empty() && *may_blame && !matches!(node.op, Op::Ite | Op::Var(_)) => {
-                    Mark::Unpaired(*term)
-                }
+                (None, Mark::Right | Mark::Unnamed(_)) if pairs.is_empty() && own.is_some() => own.unwrap_or(reaching),
                 (None, _) if pairs.is_empty() => reaching,
                 (None, _) => Mark::Right,
                 (Some(&pair), _) if matches!(node.op, Op::Const(_)) || !pairs.iter().all(|own| differs(&own)) => {
@@ -106,7 +111,11 @@ impl<'a> Tracer<'a> {
                 (Some(_), Mark::Wrong(_)) => reaching,
                 (Some(&pair), _) => {
                     let misplaced = if let Mark::Misplaced(pair) = reaching { Some(pair) } else { None };
-                    let through = if let Mark::Unpaired(term) = reaching { Some(term) } else { None };
+                    let through = match reaching {
+                        Mark::Unpaired(term) => Some(term),
+                        Mark::Unnamed(term) if own.is_none() => Some(term),
+                        _ => None,
+                    };
                     self.origins.push(Origin { pair, cycle: self.cycle, misplaced, through });
                     Mark::Wrong(self.origins.len() - 1)
                 }
@@ -154,8 +163,11 @@ impl<'a> Tracer<'a> {
     /// What the operands that count bring to a term.
     fn reaching(&self, term: Term, node: Node, runner: &Runner) -> Mark {
         let all = || node.operands().iter().map(|&operand| self.mark(operand)).min().unwrap_or(Mark::Right);
-        let steering =
-            |term: Term| Some(self.mark(term)).filter(|mark| !matches!(mark, Mark::Unpaired(_))).unwrap_or(Mark::Right);
+        let steering = |term: Term| {
+            Some(self.mark(term))
+                .filter(|mark| !matches!(mark, Mark::Unpaired(_) | Mark::Unnamed(_)))
+                .unwrap_or(Mark::Right)
+        };
         match (node.op, node.operands()) {
             (Op::Var(_), _) => self.mark(term),
             _ if all() == Mark::Right && node.op != Op::Read => Mark::Right,

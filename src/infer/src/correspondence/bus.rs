@@ -37,7 +37,8 @@ pub fn settings(model: &TransitionSystem) -> Vec<Setting<'_>> {
     let compared = from.cone(model.states.iter().filter_map(|state| state.next)).into_iter().filter_map(|term| {
         let (Op::Eq, &[part, constant]) = (from.op(term), from.node(term).operands()) else { return None };
         let (Op::Extract { low }, &[whole]) = (from.op(part), from.node(part).operands()) else { return None };
-        (whole == port && low >= POSITION_BITS).then_some((low, from.as_number(constant)? << low))
+        (whole == port && low >= POSITION_BITS).then_some(())?;
+        Some((low, from.as_number(constant)? << low))
     });
     let parts = compared.into_group_map().into_iter().sorted().map(|(_, values)| values);
     let setting = |address: u64| {

@@ -175,10 +175,11 @@ impl<'a> Pairing<'a> {
         Some(Pair { specification, implementation: register })
     }
 
-    /// Whether `witness` accounts for all the state of both sides, so that its failure lies in the logic.
+    /// Whether `witness` plainly accounts for all the state of both sides, so that its failure lies in the logic.
     pub fn is_complete(&self, witness: &Witness) -> bool {
         let encoded = self.systems.specification.terms.variables(self.encodings.iter().map(|pair| pair.specification));
-        witness.registers.len() + witness.views.len() + encoded.len() >= self.candidates.len()
+        witness.registers.iter().all(|pair| self.is_register(pair.implementation))
+            && witness.registers.len() + witness.views.len() + encoded.len() >= self.candidates.len()
             && self.unexplained(witness).all(|own| self.encodings.iter().any(|pair| pair.implementation == own))
     }
 
@@ -209,11 +210,14 @@ impl<'a> Pairing<'a> {
         true
     }
 
+    /// Whether `term` is a register, its inverse or a slice of it.
+    fn is_register(&self, term: Term) -> bool {
+        self.systems.implementation.terms.cone([term]).len() <= 2
+    }
+
     /// Whether anything but a register that was seen to be the only one of its kind is behind `pair`.
     fn is_unsure(&self, pair: Pair) -> bool {
-        let t = &self.systems.implementation.terms;
-        let is_register = |term: &&Term| t.cone([**term]).len() <= 2;
-        !is_register(&&pair.implementation)
-            || self.candidates[&pair.specification].iter().filter(is_register).count() > 1
+        let registers = self.candidates[&pair.specification].iter().filter(|&&own| self.is_register(own));
+        !self.is_register(pair.implementation) || registers.count() > 1
     }
 }

@@ -19,16 +19,18 @@ impl TransitionSystem {
         Self { terms: self.terms.clone(), ..new }
     }
 
-    /// Makes a state of each part of a register that loads a concatenation, so that one part can be known while another
+    /// Makes a state of each part of a register that is loaded and read in parts, so that one can be known while another
     /// is not. Also gives what became of each term. `None` if there is no such register. First values are dropped.
     pub fn with_registers_split(&self) -> Option<(Self, FxHashMap<Term, Term>)> {
         let (t, mut states) = (&self.terms, Vec::new());
         let mut splitter = Splitter { t, images: FxHashMap::default(), parts: FxHashMap::default() };
+        let cuts = self.cuts();
         for state in &self.states {
             let (node, mut borders) = (t.node(state.variable), BTreeSet::new());
             if let Some(next) = state.next.filter(|_| node.index_width == 0) {
                 add_borders(t, next, 0, &mut borders, &mut BTreeSet::new());
             }
+            borders.retain(|&border| cuts.contains(&(state.variable, border)));
             if borders.is_empty() {
                 states.push((state.name.clone(), state.variable, state.next, 0));
                 continue;
@@ -50,6 +52,21 @@ impl TransitionSystem {
         };
         let states = states.into_iter().map(state).collect();
         Some((Self { states, ..self.rewritten(|term| splitter.image(term)) }, splitter.images))
+    }
+
+    /// Each word, with each position at which a slice of it begins or ends.
+    fn cuts(&self) -> BTreeSet<(Term, u32)> {
+        let (t, mut cuts) = (&self.terms, BTreeSet::new());
+        for term in t.cone(self.live_values()) {
+            let (Op::Extract { low }, &[whole]) = (t.op(term), t.node(term).operands()) else { continue };
+            // A register with an asynchronous reset is read through that.
+            let whole = match (t.op(whole), t.node(whole).operands()) {
+                (Op::Ite, &[_, reset, register]) if t.is_constant(reset) => register,
+                _ => whole,
+            };
+            cuts.extend([(whole, low), (whole, low + t.width(term))]);
+        }
+        cuts
     }
 }
 

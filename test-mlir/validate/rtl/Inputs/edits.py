@@ -1,4 +1,4 @@
-"""Edits the array's Verilog as a hardware engineer might: `edits.py FROM TO EDIT...` copies a folder and applies each."""
+"""Edits the Verilog of the array: `edits.py FROM TO EDIT...` copies a folder and applies each edit."""
 
 import re
 import shutil
@@ -68,7 +68,11 @@ def inverted(rtl: Folder) -> None:
     rtl.recode("controller", "address", 32, "~@", "~@")
     rtl.sub("word_switch_box", r"(\w+_register) <= (\w+);", r"\1 <= ~\2;")
     rtl.sub("word_switch_box", r"\? (\w+_register)", r"? ~\1")
-    rtl.sub("controller", r"done <= 1'd0;(.*?)done <= [^;]*&& (\w+)\);", r"active <= 1;\1active <= active && !(is_due && \2);")
+    rtl.sub(
+        "controller",
+        r"done <= 1'd0;(.*?)done <= [^;]*&& (\w+)\);",
+        r"active <= 1;\1active <= active && !(is_due && \2);",
+    )
     rtl.sub("controller", r"reg done;(.*?)!done", r"reg active;\1active")
 
 
@@ -87,27 +91,39 @@ def one_hot(rtl: Folder) -> None:
 
 
 def split(rtl: Folder) -> None:
-    rtl.sub("memory", r"reg \[31:0\] now;.*?32'd1;", """reg [15:0] low, high;
+    rtl.sub(
+        "memory",
+        r"reg \[31:0\] now;.*?32'd1;",
+        """reg [15:0] low, high;
   always @(posedge clk) low <= run ? low + 16'd1 : 16'd0;
   always @(posedge clk) high <= run ? high + {15'd0, &low} : 16'd0;
-  wire [31:0] now = {high, low};""")
+  wire [31:0] now = {high, low};""",
+    )
     rtl.sub("controller", r"reg \[23:0\] counter_0;", "reg [11:0] units, thousands;")
     rtl.sub("controller", r"last_0 == counter_0", "last_0[11:0] == units && last_0[23:12] == thousands")
-    rtl.sub("controller", r"if \(!run\) counter_0 <= .*?else if \((\w+)\) counter_0 <= 24'd0;", r"""if (!run || \1) begin
+    rtl.sub(
+        "controller",
+        r"if \(!run\) counter_0 <= .*?else if \((\w+)\) counter_0 <= 24'd0;",
+        r"""if (!run || \1) begin
       units <= 0;
       thousands <= 0;
     end else if (advances_0) begin
       units <= units + 12'd1;
       if (&units) thousands <= thousands + 12'd1;
-    end""")
+    end""",
+    )
 
 
 def merged(rtl: Folder) -> None:
     """A setting, which loading makes known, shares a register with data, which it does not."""
-    rtl.sub("word_switch_box", r"reg \[8:0\] (\w+)_setting;.*?config_index == (8'd\d+)\)\)[^;]*;(.*?)reg \[15:0\] \w+_register;[^;]*;", r"""reg [24:0] \1_both;
+    rtl.sub(
+        "word_switch_box",
+        r"reg \[8:0\] (\w+)_setting;.*?config_index == (8'd\d+)\)\)[^;]*;(.*?)reg \[15:0\] \w+_register;[^;]*;",
+        r"""reg [24:0] \1_both;
   wire [8:0] \1_setting = \1_both[24:16];
   wire [15:0] \1_register = \1_both[15:0];\3always @(posedge clk)
-    \1_both <= {reset ? 9'd0 : config_write && config_index == \2 ? config_data[8:0] : \1_setting, \1_chosen};""")
+    \1_both <= {reset ? 9'd0 : config_write && config_index == \2 ? config_data[8:0] : \1_setting, \1_chosen};""",
+    )
 
 
 def count_down(rtl: Folder) -> None:
@@ -119,40 +135,60 @@ def count_down(rtl: Folder) -> None:
 def lanes(rtl: Folder) -> None:
     """Two macros of 8 bits, of which one keeps its bits inverted."""
     rtl.add("sram", SRAM)
-    rtl.sub("memory", STORAGE, """  wire [7:0] upper, lower;
+    rtl.sub(
+        "memory",
+        STORAGE,
+        """  wire [7:0] upper, lower;
   sram #(8, 8) bytes_1 (clk, !writes, !reads, write_address, read_address, ~write_data[15:8], upper);
   sram #(8, 8) bytes_0 (clk, !writes, !reads, write_address, read_address, write_data[7:0], lower);
-  assign data_out = {~upper, lower};""")
+  assign data_out = {~upper, lower};""",
+    )
 
 
 def banks(rtl: Folder) -> None:
     rtl.add("sram", SRAM)
-    rtl.sub("memory", STORAGE, """  wire [15:0] even, odd;
+    rtl.sub(
+        "memory",
+        STORAGE,
+        """  wire [15:0] even, odd;
   reg was_odd;
   always @(posedge clk) if (reads) was_odd <= read_address[0];
   sram #(16, 7) bank_0 (clk, !writes || write_address[0], !reads || read_address[0],
     write_address[7:1], read_address[7:1], write_data, even);
   sram #(16, 7) bank_1 (clk, !(writes && write_address[0]), !(reads && read_address[0]),
     write_address[7:1], read_address[7:1], write_data, odd);
-  assign data_out = was_odd ? odd : even;""")
+  assign data_out = was_odd ? odd : even;""",
+    )
 
 
 def gates(rtl: Folder) -> None:
     rtl.add("clock_gate", GATE)
-    rtl.sub("memory", r"always @\(posedge clk\) if \(writes\)", """wire write_clock;
+    rtl.sub(
+        "memory",
+        r"always @\(posedge clk\) if \(writes\)",
+        """wire write_clock;
   clock_gate gate (clk, writes, write_clock);
-  always @(posedge write_clock)""")
-    rtl.sub("word_connection_box", r"always @\(posedge clk\)", """wire gated;
+  always @(posedge write_clock)""",
+    )
+    rtl.sub(
+        "word_connection_box",
+        r"always @\(posedge clk\)",
+        """wire gated;
   clock_gate gate (clk, reset || config_write, gated);
-  always @(posedge gated)""")
+  always @(posedge gated)""",
+    )
 
 
 def idle_tracks(rtl: Folder) -> None:
     """A track's register stands still unless it is used."""
     rtl.add("clock_gate", GATE)
-    rtl.sub("word_switch_box", r"always @\(posedge clk\) (\w+)_register", r"""wire \1_clock;
+    rtl.sub(
+        "word_switch_box",
+        r"always @\(posedge clk\) (\w+)_register",
+        r"""wire \1_clock;
   clock_gate \1_gate (clk, \1_setting[8], \1_clock);
-  always @(posedge \1_clock) \1_register""")
+  always @(posedge \1_clock) \1_register""",
+    )
 
 
 def asynchronous(rtl: Folder) -> None:
@@ -166,7 +202,9 @@ def top_logic(rtl: Folder) -> None:
     rtl.add("buffer", "module buffer (input wire [15:0] a, output wire [15:0] y);\n  assign y = ~(~a);\nendmodule\n")
     columns = re.findall(r"input wire \[15:0\] word_in_(\d+)", (rtl.path / "cgra.v").read_text())
     rtl.sub("cgra", r"\(word_in_(\d+)\)", r"(buffered_\1)")
-    rtl.add_to_top("\n".join(f"  wire [15:0] buffered_{x};\n  buffer pad_{x} (word_in_{x}, buffered_{x});" for x in columns))
+    rtl.add_to_top(
+        "\n".join(f"  wire [15:0] buffered_{x};\n  buffer pad_{x} (word_in_{x}, buffered_{x});" for x in columns)
+    )
     rtl.sub("cgra", r"\(config_write\)([^;]*?\.x\((8'd\d+)\))", r"(config_write && config_address[15:8] == \2)\1")
     rtl.sub("cgra", r"\((x\d+y\d+_word_west_\d+)\)(?=[^;]*\.word_out_east_0)", r"(~\1)")
     rtl.sub("*_tile", r"(assign word_out_west_\d+ = )", r"\1~")
@@ -190,22 +228,26 @@ def bus_stage(rtl: Folder) -> None:
 
 def bus_stage_in_tiles(rtl: Folder) -> None:
     rtl.sub("*_tile", r"(?<![.\w])config_(write|address|data)\b(?!,\n  input)", r"late_\1")
-    rtl.sub("*_tile", r"  // From the top byte down", """  reg late_write;
+    rtl.sub(
+        "*_tile",
+        r"  // From the top byte down",
+        """  reg late_write;
   reg [31:0] late_address, late_data;
   always @(posedge clk) {late_write, late_address, late_data} <= {config_write && !reset, config_address, config_data};
-  // From the top byte down""")
+  // From the top byte down""",
+    )
 
 
 def wrong_difference(rtl: Folder) -> None:
-    rtl.sub("pe", r"= a - b;", "= a - b + (b == 16'h8000);")
+    rtl.sub("pe", r"(a - b|\(a \+ ~b\));", r"\1 + (b == 16'h8000);")
 
 
 def wrong_product(rtl: Folder) -> None:
-    rtl.sub("pe", r"(\w+ = [^;]*?) \* ", r"\1 + ")
+    rtl.sub("pe", r"((?:mul_low_word|dp_p) = [^;]*?) \* ", r"\1 + ")
 
 
 def wrong_step(rtl: Folder) -> None:
-    rtl.sub("controller", r"value_step_0 \+ address", "value_step_0 + address + (address[5:0] == 6'd35)")
+    rtl.sub("controller", r"cycle_step_0 \+ cycle", "cycle_step_0 + cycle + (cycle[6:0] == 7'd50)")
 
 
 def wrong_read(rtl: Folder) -> None:

@@ -68,7 +68,7 @@ pub struct Instance {
     pub kind: Rc<Kind>,
     /// The port that clocks it is called `clk` here, whatever its name.
     pub inputs: IndexMap<String, Vec<Source>>,
-    /// Why its clock has no model.
+    /// Why its clock or its reset has no model.
     pub flaw: Option<Error>,
 }
 

@@ -107,7 +107,7 @@ impl Comparison {
             proof.include(kind.as_ref().ok()?);
         }
         let is_clocked = self.verilog.array.tiles.values().all(|tile| tile.flaw.is_none());
-        proof.discharge(Obligation::structural("the clock of every tile has a model", is_clocked));
+        proof.discharge(Obligation::structural("the clock and the reset of every tile have a model", is_clocked));
         proof.discharge(Obligation::structural("every kind of tile gives definite values", self.indefinite.is_empty()));
         let is_wired = self.wrong_wires().is_empty();
         proof.discharge(Obligation::structural("the top level wires all tiles as the model does", is_wired));
@@ -120,7 +120,7 @@ impl Comparison {
 
     /// That the tile's module follows the model in every configuration.
     pub(super) fn proof_of_kind(&self, tile: Tile) -> Option<&Proved> {
-        self.kinds[&self.kind_at(tile)?].as_ref().ok()
+        self.kinds[&self.kind_at(tile)?].as_ref().ok().filter(|_| self.verilog.array.tiles[&tile].flaw.is_none())
     }
 
     /// Why the tile's module, or the top level's logic, may give values that mean nothing.
