@@ -2,7 +2,7 @@
 //! that tile and from power-on, at which signal.
 
 use cgra_tv_check::correspondence::{Pair, Systems};
-use cgra_tv_fabric::rtl::proof::{Probed, Unproved, output_pads};
+use cgra_tv_fabric::rtl::proof::{CLOCK_ENABLE, Probed, Source, Unproved, output_pads};
 use cgra_tv_infer::correspondence::falsify::{Failure, Sides, Stimulus};
 use cgra_tv_infer::correspondence::{Counterpart, counterparts};
 use cgra_tv_ir::affine::Int;
@@ -156,7 +156,9 @@ impl Replay<'_> {
         let wirings = [&comparison.verilog.array, &comparison.model.array].map(|array| &array.tiles[&self.tile].inputs);
         let inputs = systems.iter().enumerate().flat_map(|(side, system)| {
             system.inputs.iter().map(move |(name, &input)| {
-                let sources = wirings.iter().find_map(|wiring| wiring.get(name));
+                // A gate in front of the tile is no fault of the tile.
+                let sources = wirings.iter().find_map(|wiring| wiring.get(name)).map(Vec::as_slice);
+                let sources = if name == CLOCK_ENABLE { Some(&[Source::Fixed(true)][..]) } else { sources };
                 (side, input, sources.and_then(|sources| controls.wave(sources)), self.inputs.get(name.as_str()))
             })
         });

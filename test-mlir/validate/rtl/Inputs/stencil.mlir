@@ -6,7 +6,8 @@ func.func @stencil(%in: memref<4x48xi16>, %out: memref<3x48xi16>) {
       %above = affine.load %in[%y, %x] : memref<4x48xi16>
       %below = affine.load %in[%y + 1, %x] : memref<4x48xi16>
       %scaled = arith.muli %above, %five : i16
-      %result = arith.subi %scaled, %below : i16
+      %mixed = arith.xori %scaled, %above : i16
+      %result = arith.subi %mixed, %below : i16
       affine.store %result, %out[%y, %x] : memref<3x48xi16>
     }
   }
