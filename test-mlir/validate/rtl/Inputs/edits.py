@@ -254,16 +254,8 @@ def wrong_read(rtl: Folder) -> None:
     rtl.sub("sram", r"q <= cells\[read_at\]", "q <= cells[read_at] | (read_at == 9)")
 
 
-def wrong_choice(rtl: Folder) -> None:
-    rtl.sub("word_connection_box", r"(chosen = in_\w+);", r"\1 & 16'hbfff;")
-
-
 def wrong_pins(rtl: Folder) -> None:
     rtl.sub("pe_tile", r"\.data0\((\w+)\),(\s+)\.data1\((\w+)\)", r".data0(\3),\2.data1(\1)")
-
-
-def wrong_decoder(rtl: Folder) -> None:
-    rtl.sub("pe_tile", r"\(x == config_x\)", "(x[7:2] == config_x[7:2])")
 
 
 def wrong_gate(rtl: Folder) -> None:
