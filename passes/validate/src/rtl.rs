@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use cgra_tv_check::bugs::{Bug, Bugs};
 use cgra_tv_check::{Proved, Verdict, cross_check};
-use cgra_tv_explain::condition::{Triaged, explained};
+use cgra_tv_explain::condition::explained;
 use cgra_tv_explain::report::Check;
 use cgra_tv_explain::rtl::{self, Fault};
 use cgra_tv_fabric::Bitstream;
@@ -38,9 +39,11 @@ impl<'a> Rtl<'a> {
         let Validator { prover, assumptions, explaining, .. } = self.validator;
         let entry = Entry { name: &bitstream.interface.name, stage: "rtl", assumptions };
         let check = entry.decide(prover, |prover| cross_check(prover, |prover| self.decide(bitstream, prover)))?;
-        let triaged = explaining.budget.filter(|_| check.verdict.is_refuted());
-        let triaged = triaged.and_then(|budget| self.triage(bitstream, &prover.unrecorded(), Instant::now() + budget));
-        Ok(Check { verdict: explained(check.verdict, explaining), triaged, ..check })
+        let mut verdict = explained(check.verdict, explaining);
+        if let Some((refutation, deadline)) = verdict.refutation_mut().zip(explaining.triage_ends) {
+            refutation.bugs = self.triage(bitstream, &prover.unrecorded(), deadline);
+        }
+        Ok(Check { verdict, ..check })
     }
 
     fn decide(&mut self, bitstream: &Bitstream, prover: &Prover) -> Result<Verdict> {
@@ -51,15 +54,15 @@ impl<'a> Rtl<'a> {
     }
 
     /// Mends each fault that is found, and asks again, until the Verilog is proved.
-    fn triage(&self, bitstream: &Bitstream, prover: &Prover, deadline: Instant) -> Option<Triaged> {
-        let (original, mut triaged) = (self.folder.comparison()?, Triaged::default());
+    fn triage(&self, bitstream: &Bitstream, prover: &Prover, deadline: Instant) -> Option<Bugs> {
+        let (original, mut bugs) = (self.folder.comparison()?, Bugs::default());
         let mut verilog = original.verilog.clone();
-        triaged.incomplete = loop {
+        bugs.incomplete = loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() || triaged.rounds == MAX_ROUNDS {
+            if left.is_zero() || bugs.rounds == MAX_ROUNDS {
                 break Some(if left.is_zero() { "the budget ran out" } else { "the faults do not end" }.into());
             }
-            triaged.rounds += 1;
+            bugs.rounds += 1;
             let prover = &prover.within(left).started();
             let judge = |attempt: Result<Attempt>| match attempt? {
                 Attempt::Proved(proved) => Ok((proved.into(), None)),
@@ -75,13 +78,18 @@ impl<'a> Rtl<'a> {
                 break verdict.reason().map(|reason| format!("with these faults mended, {reason}"));
             }
             let verdict = explained(verdict, self.validator.explaining);
-            rtl::add_class(&mut triaged.classes, &verdict);
-            match mended.or_else(|| rtl::without_wrong_unit(&verilog, &verdict)) {
+            let mended = mended.or_else(|| rtl::without_wrong_unit(&verilog, &verdict));
+            // A line is one bug, however many tiles and instances share it.
+            let line = |verdict: &Verdict| verdict.place().map(|place| (place.file.clone(), place.line));
+            if bugs.found.iter().all(|bug| line(&bug.verdict) != line(&verdict)) {
+                bugs.found.push(Bug::of(verdict));
+            }
+            match mended {
                 Some(mended) => verilog = mended,
                 None => break Some("the last fault cannot be mended".into()),
             }
         };
-        Some(triaged)
+        Some(bugs)
     }
 
     /// For `--emit`. None until a check has read the Verilog.

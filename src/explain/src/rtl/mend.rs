@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use cgra_tv_check::Verdict;
 use cgra_tv_fabric::rtl::BUS;
 use cgra_tv_fabric::rtl::proof::{CLOCK_ENABLE, Comparison, Implementation, Kind, Source};
 use cgra_tv_ir::system::{State, TransitionSystem};
@@ -27,6 +28,13 @@ pub fn mended(comparison: &Comparison, &Fault { tile, ref site }: &Fault) -> Imp
         }
     }
     verilog
+}
+
+/// If `verdict` is that the body of a float unit is wrong: the Verilog in which that unit is taken to be right.
+pub fn without_wrong_unit(verilog: &Implementation, verdict: &Verdict) -> Option<Implementation> {
+    let mut mended = verilog.clone();
+    mended.units.retain(|unit| Some(&unit.place) != verdict.place());
+    (mended.units.len() < verilog.units.len()).then_some(mended)
 }
 
 /// The bus is mended as a whole and in every tile, since its ports may be delayed together.

@@ -1,7 +1,6 @@
 //! Shows how loaded Verilog fails: the wrong output, the signal and the line to blame, a waveform, and when it happens.
 
 mod blame;
-mod classes;
 mod condition;
 mod locate;
 mod mend;
@@ -21,9 +20,8 @@ use cgra_tv_ir::system::TransitionSystem;
 use itertools::Itertools;
 
 use crate::condition::Options;
-pub use classes::{add_class, without_wrong_unit};
 pub use locate::Fault;
-pub use mend::mended;
+pub use mend::{mended, without_wrong_unit};
 
 /// The *unknown* of a difference that is neither proved harmless nor shown at an output.
 pub fn undecided(unproved: &Unproved, folder: &Path) -> Error {
