@@ -47,13 +47,17 @@ fn broken_rule(comparison: &Comparison, rule: BrokenRule) -> Result<Verdict> {
             Ok(Verdict::wrong_element(rule, element(array.show(last), None, "a word", "nothing"))
                 .at(port.place.clone()))
         }
-        BrokenRule::Fault(fault) => {
+        BrokenRule::Fault(first) => {
+            // One that shows at an element tells most, and the others may be its cause.
+            let faults = &comparison.netlist().faults;
+            let fault = faults.iter().find(|fault| fault.element.is_some()).unwrap_or(first);
+            let others = faults.iter().map(|other| other.rule.clone()).filter(|rule| *rule != fault.rule);
             let Some(own) = fault.element else {
                 return Verdict::from_error(Error::broken_rule(&fault.at.place, &fault.rule));
             };
             let pixel = comparison.arrays[comparison.counterpart(own.array)].show(own.position);
             let element = element(pixel, Some(own.cycle), "the word of another cycle, or none", "its own");
-            Ok(Verdict::wrong_element(fault.rule.clone(), element).at(fault.at.place.clone()))
+            Ok(Verdict::wrong_element(fault.rule.clone(), element).at(fault.at.place.clone()).with_notes(others))
         }
     }
 }
