@@ -1,6 +1,7 @@
 //! A build folder's bitstream, and the Verilog that it is loaded into.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use cgra_tv_check::lockstep::Pair;
 use cgra_tv_explain::report::Check;
@@ -36,10 +37,16 @@ impl Loading {
     /// Fails only on bad input.
     pub fn check(&self, validator: Validator, top: &Top, routing: &Routing) -> Result<Check> {
         let check = crate::garnet::check(validator, top.name(), |prover| {
-            let hierarchy = &self.verilog.read(ARRAY, validator.assumptions, prover.deadline())?;
+            let (hierarchy, paths) =
+                (self.verilog.read(ARRAY, validator.assumptions, prover.deadline())?, &routing.paths);
             let netlist = &top.netlist(Some(routing))?;
-            let host = &garnet::host(hierarchy.top(), &self.writes, netlist, routing)?;
-            let verdict = crate::garnet::decide(Pair { netlist, hierarchy, host }, &routing.paths, prover)?;
+            let host = garnet::host(hierarchy.top(), &self.writes, netlist, routing)?;
+            let verdict = crate::garnet::decide(Pair { netlist, hierarchy: &hierarchy, host: &host }, paths, prover)?;
+            if let Some(end) = validator.explaining.triage_ends.filter(|_| verdict.is_refuted()) {
+                let prover =
+                    &validator.prover.unrecorded().within(end.saturating_duration_since(Instant::now())).started();
+                return Ok(verdict.with_bugs(crate::garnet::bugs(netlist, hierarchy, host, paths, prover)));
+            }
             let scope = format!("the proof ends at the ports of {ARRAY}; the global buffer is outside it");
             let note = verdict.is_proved().then_some(scope);
             Ok(verdict.with_notes(note))

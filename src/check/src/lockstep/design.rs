@@ -40,9 +40,11 @@ pub(super) struct Design<'a> {
 }
 
 impl<'a> Design<'a> {
-    pub fn new(netlist: &'a ScheduledNetlist, words: &mut Words) -> Result<Self> {
+    /// `taps` can be asked for, beside the netlist's own links.
+    pub fn new(netlist: &'a ScheduledNetlist, taps: impl Iterator<Item = Link>, words: &mut Words) -> Result<Self> {
         let cells = &netlist.cells;
-        let longest = cells.indices().flat_map(|cell| netlist.operands(cell)).flatten().map(|link| link.delay).max();
+        let longest =
+            cells.indices().flat_map(|cell| netlist.operands(cell)).flatten().chain(taps).map(|link| link.delay).max();
         let window = (longest.unwrap_or(0) as usize + 1).next_power_of_two();
         require_runnable(&netlist.place, (window * cells.len()) as Int, 0)?;
         let logic = cells.iter().map(|cell| {

@@ -23,7 +23,7 @@ use std::time::Instant;
 
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::netlist::{CellId, ScheduledNetlist, Sequence};
+use cgra_tv_ir::netlist::{CellId, Link, ScheduledNetlist, Sequence};
 use cgra_tv_ir::system::hierarchy::{Hierarchy, TOP, Wire};
 use cgra_tv_ir::term::Term;
 use cgra_tv_solve::{OUT_OF_TIME, Prover};
@@ -54,6 +54,8 @@ pub struct Host {
     pub setup: Vec<Settings>,
     /// For each input of the netlist, its port.
     pub inputs: Vec<(CellId, String)>,
+    /// Further inputs, which carry what the netlist computes. Only triage has any, to stand in for a faulty tile.
+    pub taps: Vec<(Link, String)>,
     /// For each output of the netlist, its port.
     pub outputs: Vec<(CellId, String)>,
     /// The ports that must be 1 in exactly the cycles of a sequence.

@@ -48,6 +48,7 @@ struct Input {
     position: usize,
     /// Whose words it carries.
     cell: Option<CellId>,
+    tap: Option<Link>,
 }
 
 pub struct Run<'a> {
@@ -88,12 +89,15 @@ impl<'a> Run<'a> {
         let outputs = host.outputs.iter().map(|(_, port)| copy(port)).collect_vec();
         let valids = host.valids.iter().map(|(cycles, port)| (copy(port), Counter::new(cycles))).collect_vec();
         let watched = watched.iter().chain(&outputs).chain(valids.iter().map(|(term, _)| term)).copied().collect_vec();
-        let (circuit, design) =
-            (Circuit::new(folded, start, &watched, &mut words), Design::new(pair.netlist, &mut words)?);
+        let (circuit, design) = (
+            Circuit::new(folded, start, &watched, &mut words),
+            Design::new(pair.netlist, host.taps.iter().map(|(link, _)| *link), &mut words)?,
+        );
         let inputs = folded.inputs.iter().map(|(&variable, &position)| {
-            let fed =
-                host.inputs.iter().find(|(_, port)| pair.hierarchy.top().inputs.get_index_of(port) == Some(position));
-            Input { variable, width: folded.terms.width(variable), position, cell: fed.map(|(cell, _)| *cell) }
+            let is_own = |port: &String| pair.hierarchy.top().inputs.get_index_of(port) == Some(position);
+            let cell = host.inputs.iter().find(|(_, port)| is_own(port)).map(|(cell, _)| *cell);
+            let tap = host.taps.iter().find(|(_, port)| is_own(port)).map(|(link, _)| *link);
+            Input { variable, width: folded.terms.width(variable), position, cell, tap }
         });
         let inputs = inputs.collect();
         Ok(Self { pair, stimulus, words, circuit, design, inputs, outputs, valids, due: VecDeque::new(), cycle: -1 })
@@ -118,9 +122,9 @@ impl<'a> Run<'a> {
                 self.due.extend(given.map(|(position, word)| (design.cycle, Output::Word { output, position }, word)));
             }
         }
-        for &Input { variable, width, position: input, cell } in &self.inputs {
-            let sent =
-                cell.filter(|&cell| design.fired[cell].is_some()).and_then(|cell| design.shown(Link::to(cell, 0)));
+        for &Input { variable, width, position: input, cell, tap } in &self.inputs {
+            let fed = cell.filter(|&cell| design.fired[cell].is_some()).map(|cell| Link::to(cell, 0));
+            let sent = fed.or(tap).and_then(|link| design.shown(link));
             circuit.set(
                 variable,
                 sent.unwrap_or_else(|| stimulus.value(Free::Idle { input, cycle: self.cycle }, width, words)),

@@ -1,6 +1,7 @@
 //! Shows how configured hardware fails: the wrong output, the module in which the word first goes wrong, and a waveform.
 
 mod cores;
+mod mend;
 mod record;
 mod route;
 
@@ -19,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use crate::vcd::{self, Trace};
 use cores::Suspect;
+pub use mend::Mend;
 use record::Record;
 use route::{Parting, Walk, wire_of};
 
@@ -42,7 +44,12 @@ struct Inquiry<'a> {
 }
 
 /// `paths` are those of the route, if there is one.
-pub fn refutation(pair: Pair, configured: &mut Configured, failure: &Failure, paths: &[Path]) -> Result<Verdict> {
+pub fn refutation(
+    pair: Pair,
+    configured: &mut Configured,
+    failure: &Failure,
+    paths: &[Path],
+) -> Result<(Verdict, Mend)> {
     let hops =
         paths.iter().flat_map(|path| &path.hops).filter_map(|hop| wire_of(pair.hierarchy, hop)).unique().collect_vec();
     let inquiry = Inquiry { pair, folded: configured.fold(pair.outputs()?.into_iter().chain(hops.clone())), failure };
@@ -51,6 +58,7 @@ pub fn refutation(pair: Pair, configured: &mut Configured, failure: &Failure, pa
         &Record::of(pair, folded, failure, hops.iter().map(|hop| folded.copies[hop]).collect(), 0..inquiry.end())?;
     let parting = Walk { pair, paths, folded, record, seen: Default::default() }.parting(failure);
 
+    let mend = Mend::of(pair, paths, failure.output, parting.as_ref().map(|parting| parting.hop));
     let mut element = inquiry.wrong_element();
     let blamed = inquiry.blame(parting.as_ref())?;
     if let Some((named, values)) = &blamed {
@@ -67,7 +75,7 @@ pub fn refutation(pair: Pair, configured: &mut Configured, failure: &Failure, pa
     if let Some(refutation) = verdict.refutation_mut() {
         refutation.waveform = Some(inquiry.waveform(parting.map(|parting| parting.wire.instance))?);
     }
-    Ok(verdict.at(blamed.map(|(named, _)| named.signal.place.clone()).unwrap_or_default()))
+    Ok((verdict.at(blamed.map(|(named, _)| named.signal.place.clone()).unwrap_or_default()), mend))
 }
 
 impl Named<'_> {

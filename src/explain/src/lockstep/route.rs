@@ -3,7 +3,7 @@
 use cgra_tv_check::lockstep::{Folded, Hop, Output, Pair, Path};
 use cgra_tv_infer::lockstep::Failure;
 use cgra_tv_ir::affine::Int;
-use cgra_tv_ir::netlist::{CellId, Link, Role, Source};
+use cgra_tv_ir::netlist::{CellId, Function, Link, Role, Source};
 use cgra_tv_ir::system::hierarchy::{Hierarchy, Wire};
 use cgra_tv_ir::term::{Op, recurse};
 use rustc_hash::FxHashSet;
@@ -42,14 +42,27 @@ pub(super) fn wire_of(hierarchy: &Hierarchy, hop: &Hop) -> Option<Wire> {
         .filter(|wire| hierarchy.module_of(instance).terms.node(wire.term).is_narrow())
 }
 
+/// The hardware's cycle in which `hop` carries what `driver` shows in the design's cycle 0.
+pub(super) fn lag(pair: Pair, driver: CellId, hop: &Hop) -> Int {
+    let has_table =
+        |own: &Function| own.terms.cone([own.result]).iter().any(|&term| matches!(own.terms.op(term), Op::Lookup(_)));
+    // A table's word comes a cycle after its address.
+    let is_table = matches!(&pair.netlist.cells[driver].role, Role::Logic(own) if has_table(own));
+    Int::from(is_table) + hop.registers + pair.host.output_cycle - 1
+}
+
 impl<'a> Walk<'a, '_> {
     pub fn parting(mut self, failure: &Failure) -> Option<Parting<'a>> {
         let Pair { netlist, host, .. } = self.pair;
-        let (Output::Word { output, .. } | Output::Valid(output)) = failure.output;
-        let cell = host.outputs.get(output)?.0;
-        if let Output::Word { .. } = failure.output {
-            return self.before(cell, netlist.cells[cell].only_link(), failure.cycle);
-        }
+        let cell = match failure.output {
+            Output::Word { output, .. } => {
+                let cell = host.outputs[output].0;
+                return self.before(cell, netlist.cells[cell].only_link(), failure.cycle);
+            }
+            Output::Valid(valid) => {
+                netlist.outputs().find(|(_, port)| port.transfer().sequence == host.valids[valid].0)?.0
+            }
+        };
         // The valid signal ends on the tile of its word.
         let end = |path: &Path| path.hops.last().map(|hop| hop.tile);
         let word = self.paths.iter().find(|path| path.to == netlist.cells[cell].label.text)?;
@@ -73,13 +86,9 @@ impl<'a> Walk<'a, '_> {
 
     /// The parting of what `driver` shows in the design's `cycle`, if that is wrong at the end of `path`.
     fn along(&mut self, path: &'a Path, driver: CellId, cycle: Int) -> Option<Parting<'a>> {
-        let (Pair { netlist, hierarchy, host }, expected) = (self.pair, self.record.cell(driver, cycle)?);
-        // A table's word comes a cycle after its address.
-        let is_table = matches!(&netlist.cells[driver].role,
-            Role::Logic(own) if own.terms.cone([own.result]).iter().any(|&term| matches!(own.terms.op(term), Op::Lookup(_))));
+        let (hierarchy, expected) = (self.pair.hierarchy, self.record.cell(driver, cycle)?);
         let wrong = |hop: &'a Hop| {
-            let (wire, at) =
-                (wire_of(hierarchy, hop)?, cycle + Int::from(is_table) + hop.registers + host.output_cycle - 1);
+            let (wire, at) = (wire_of(hierarchy, hop)?, cycle + lag(self.pair, driver, hop));
             let arrived = self.record.signal(*self.folded.copies.get(&wire)?, at).filter(|&word| word != expected)?;
             Some(Parting { hop, wire, cell: None, cycle: at, expected, arrived })
         };

@@ -144,7 +144,7 @@ impl Core {
             idle.chain(["reset", "stall", "flush", "flush_core"].map(String::from)).map(|port| (port, 0)).collect();
         let (setup, inputs, outputs, valids) =
             (setup(self.writes.clone(), "flush_core"), Vec::new(), Vec::new(), Vec::new());
-        let host = Host { running, setup, inputs, outputs, valids, input_cycle: 0, output_cycle: 0 };
+        let host = Host { running, setup, inputs, taps: Vec::new(), outputs, valids, input_cycle: 0, output_cycle: 0 };
         let netlist = ScheduledNetlist { place: self.label.place.clone(), word_bits: WORD_BITS, ..Default::default() };
         let mut bench = Bench { draft: Draft { netlist, ..Draft::default() }, host, label: &self.label };
         match self.entry.metadata.config.get("init") {

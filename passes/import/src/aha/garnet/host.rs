@@ -78,6 +78,7 @@ pub fn host(array: &Module, bitstream: &Bitstream, netlist: &ScheduledNetlist, r
         running,
         setup: setup(writes, "flush"),
         inputs: inputs.collect::<Result<_>>()?,
+        taps: Vec::new(),
         outputs: outputs.collect::<Result<_>>()?,
         valids: valids.collect::<Result<_>>()?,
         input_cycle,
