@@ -28,6 +28,7 @@ from . import (
     release,
     rtl,
     scale,
+    speed,
     triage,
     unrolling,
     verdicts,
@@ -40,6 +41,7 @@ from .session import BenchError, Session
 
 SECTIONS: dict[str, Callable[[Session], None]] = {
     "applications": applications.run,
+    "speed": speed.run,
     "halide": halide.run,
     "unrolling": unrolling.run,
     "rtl": rtl.run,
@@ -66,6 +68,7 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
 }
 SELF_CONTAINED = {
     "applications",
+    "speed",
     "halide",
     "unrolling",
     "rtl",

@@ -67,11 +67,11 @@ def write(session: Session, label: str, source: str) -> Path:
     return path
 
 
-def compile_proved(session: Session, source: Path) -> Compiled:
+def compile_proved(session: Session, source: Path, *options: str) -> Compiled:
     folder = source.with_suffix("")
     # No run pays for moving an earlier one's files.
     shutil.rmtree(folder, ignore_errors=True)
-    run = process.run(session.tool, "compile", source, "-o", folder).expect(checker.PROVED)
+    run = process.run(session.tool, "compile", *options, source, "-o", folder).expect(checker.PROVED)
     report = corpus.load(folder / "report.json")
     if {check["verdict"] for check in report["checks"]} != {"proved"}:
         raise BenchError(f"not every stage in {folder / 'report.json'} is proved")

@@ -72,7 +72,9 @@ def build(design: Design, source: str) -> bool:
     if design.has_verilog:
         shutil.copy(SMALL_ARRAY, folder / ARCHITECTURE)
     statuses = (checker.PROVED, checker.BAD_INPUT) if design.has_verilog else (checker.PROVED,)
-    if tool.run(folder, *design.command("compile"), SOURCE, "-o", "out", statuses=statuses).status != checker.PROVED:
+    options = " ".join(re.findall(r"^// compile with: (.*)", source, re.MULTILINE)).split()
+    command = [*design.command("compile"), *options, SOURCE, "-o", "out"]
+    if tool.run(folder, *command, statuses=statuses).status != checker.PROVED:
         return False
     for report in ("report.json", "report.html"):
         (folder / "out" / report).unlink()

@@ -14,14 +14,20 @@ irdl.dialect @stream {
     %element = irdl.base "#builtin.affine_map"
     irdl.attributes {"name" = %name, "statement" = %statement, "array" = %array, "element" = %element}
   }
-  // A buffer that the output `name` fills.
+  // A buffer that the output `name` fills. As a hint it may have a `store`, or the `load` that it copies.
   irdl.operation @write {
     %name = irdl.base "#builtin.string"
     %statement = irdl.base "#builtin.string"
     %memref = irdl.base "#builtin.string"
     %element = irdl.base "#builtin.affine_map"
+    irdl.attributes {"name" = %name, "statement" = %statement, "memref" = %memref, "element" = %element}
+  }
+  // A hint: the words of a buffer are what a store writes in `iteration`. It may have a `when`.
+  irdl.operation @holds {
+    %buffer = irdl.base "#builtin.string"
     %store = irdl.base "#builtin.integer"
-    irdl.attributes {"name" = %name, "statement" = %statement, "memref" = %memref, "element" = %element, "store" = %store}
+    %iteration = irdl.base "#builtin.affine_map"
+    irdl.attributes {"buffer" = %buffer, "store" = %store, "iteration" = %iteration}
   }
   // The input `name` carries the word that `iteration` of the producer wrote. It may have a `when`.
   irdl.operation @read {
@@ -40,6 +46,13 @@ irdl.dialect @stream {
     %load = irdl.base "#builtin.integer"
     irdl.attributes {"statement" = %statement, "store" = %store, "iteration" = %iteration, "load" = %load}
   }
+  // A hint: a read of a word that no store wrote, which the kernel holds itself. It may have a `when`.
+  irdl.operation @constant {
+    %statement = irdl.base "#builtin.string"
+    %value = irdl.base "#builtin.integer"
+    %load = irdl.base "#builtin.integer"
+    irdl.attributes {"statement" = %statement, "value" = %value, "load" = %load}
+  }
   // The input `name` carries the low bits of `value`, or as a bit whether it is at least 0.
   irdl.operation @index {
     %name = irdl.base "#builtin.string"
@@ -57,7 +70,7 @@ irdl.dialect @stream {
     %element = irdl.base "#builtin.affine_map"
     irdl.attributes {"name" = %name, "buffer" = %buffer, "array" = %array, "first" = %first, "last" = %last, "element" = %element}
   }
-  // A hint: which loops of the source were unrolled or split.
+  // A hint: which loops of the source were unrolled or split. It may have `widths` and `scan_lanes`.
   irdl.operation @loops {
     %factors = irdl.base "#builtin.dense_array"
     irdl.attributes {"factors" = %factors}

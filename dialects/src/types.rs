@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use cgra_tv_fabric::word_types;
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
@@ -206,8 +205,9 @@ impl Type {
             Self::MemRef(memref) => memref.static_shape().zip(memref.element.scalar()),
             _ => self.scalar().map(|element| (Vec::new(), element)),
         };
-        contents.filter(|(shape, element)| is_nest(shape) && element.width() <= word_bits).ok_or_else(|| {
-            let types = word_types(1, word_bits);
+        let widest = |element: &PortType| if *element == PortType::Bfloat { word_bits } else { u64::BITS };
+        contents.filter(|(shape, element)| is_nest(shape) && element.width() <= widest(element)).ok_or_else(|| {
+            let types = element_types(word_bits);
             let message = format!(
                 "the type {self} is not supported: what is stored or carried by a loop must be {types}, \
                  in a static shape of 1 to 2^32 elements without a layout"
@@ -215,6 +215,11 @@ impl Type {
             Error::unmodelled(place, message)
         })
     }
+}
+
+/// What an array can hold, for messages. An integer may take several words, and a float may not.
+pub(crate) fn element_types(word_bits: u32) -> &'static str {
+    if word_bits < PortType::Bfloat.width() { "i1 to i64" } else { "i1 to i64 or bf16" }
 }
 
 /// Whether an encoding says how the elements are stored, and nothing of their values.

@@ -24,12 +24,14 @@ fn keys_of(op: &str) -> &'static str {
         "fabric.generator" => "tile",
         "stream.statement" => "name extents schedule indices",
         "stream.feed" => "name statement array element",
-        "stream.write" => "name statement memref element store",
+        "stream.write" => "name statement memref element store load",
+        "stream.holds" => "buffer store iteration when",
+        "stream.constant" => "statement value load when",
         "stream.read" => "name statement buffer iteration load when",
         "stream.known" => "statement store iteration load when",
         "stream.index" => "name statement value",
         "stream.export" => "name buffer array first last element delay",
-        "stream.loops" => "factors",
+        "stream.loops" => "factors widths scan_lanes",
         _ => "",
     }
 }

@@ -92,7 +92,7 @@ pub struct Design {
     pub place: Place,
     /// In any order. That of the ports is their position.
     pub nodes: Vec<Node>,
-    /// A bare kernel has none.
+    /// As they are declared. A bare kernel has none.
     pub arrays: Vec<Array>,
     /// An application has one until its memories are mapped.
     pub plan: Option<Plan>,
@@ -109,6 +109,11 @@ impl Design {
     pub fn add(&mut self, kind: Kind, operands: Vec<Value>, network: Network, origin: &Origin) -> Value {
         self.nodes.push(Node { kind, operands, network, tile: None, origin: origin.clone(), name: String::new() });
         Value { node: self.nodes.len() - 1, network }
+    }
+
+    /// The arrays as the plan and the ports see them.
+    pub fn arrays_in_words(&self, word_bits: u32) -> Vec<Array> {
+        self.arrays.iter().map(|array| array.in_words(word_bits)).collect()
     }
 }
 

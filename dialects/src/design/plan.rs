@@ -4,7 +4,9 @@ use cgra_tv_ir::affine::{self, Expr, Int, Region, Span};
 use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::netlist::is_nest;
-use cgra_tv_ir::program::plan::{Buffer, Counter, Export, Plan, Producer, Read, Source, Statement, StatementId};
+use cgra_tv_ir::program::plan::{
+    Buffer, BufferId, Contents, Counter, Export, Holding, Plan, Producer, Read, Reading, Source, Statement, StatementId,
+};
 use index_vec::Idx;
 use itertools::Itertools;
 
@@ -82,7 +84,13 @@ pub(super) fn read(module: &Op, stage: Stage, arrays: &[Array]) -> Result<Plan> 
     for op in module.children() {
         let Some(kind) = op.name.strip_prefix("stream.") else { continue };
         match kind {
-            "loops" => plan.loop_factors = op.integers("factors")?,
+            "loops" => {
+                let widths = op.attribute("widths").map(|_| op.integers("widths")).transpose()?;
+                let lanes = op.attribute("scan_lanes").map(|_| op.integer("scan_lanes", 1..=1024)).transpose()?;
+                let (widths, scan_lanes) = (widths.unwrap_or_default(), lanes.map_or(0, Int::from));
+                plan.reading = Reading { loop_factors: op.integers("factors")?, widths, scan_lanes };
+            }
+            "holds" => read_holdings(op, &mut plan)?,
             "statement" => {
                 let (name, extents, place) = (op.string("name")?.into(), extents(op, "extents")?, op.place().clone());
                 let schedule = (stage == Stage::Scheduled).then(|| linear(op, "schedule", &extents)).transpose()?;
@@ -107,7 +115,7 @@ fn read_part_of_statement(op: &Op, kind: &str, plan: &mut Plan, arrays: &[Array]
     match kind {
         "feed" | "write" => {
             let (producer, memref, axes) = match kind {
-                "write" => (Producer::Port { store: number(op, "store")? }, op.string("memref")?, None),
+                "write" => (Producer::Port(contents(op, extents.len())?), op.string("memref")?, None),
                 _ => {
                     let array = array_number(op, arrays)?;
                     (Producer::Host { array }, &*arrays[array].name, Some(arrays[array].shape.len()))
@@ -119,6 +127,11 @@ fn read_part_of_statement(op: &Op, kind: &str, plan: &mut Plan, arrays: &[Array]
         "index" => {
             let value = expressions(op, "value", extents, Some(1))?.remove(0);
             plan.counters.push(Counter { statement, port: name()?, value, place });
+        }
+        "constant" => {
+            let (source, when) =
+                (Source::Constant(op.integer("value", i64::MIN..=i64::MAX)? as u64), region(op, extents)?);
+            plan.reads.push(Read { statement, source, iteration: Vec::new(), when, load: number(op, "load")?, place });
         }
         _ => {
             let (source, levels) = match kind {
@@ -132,6 +145,26 @@ fn read_part_of_statement(op: &Op, kind: &str, plan: &mut Plan, arrays: &[Array]
             plan.reads.push(Read { statement, source, iteration, when, load: number(op, "load")?, place });
         }
     }
+    Ok(())
+}
+
+fn contents(write: &Op, levels: usize) -> Result<Contents> {
+    Ok(match [write.attribute("store"), write.attribute("load")] {
+        [Some(_), Some(_)] => return Err(write.malformed("load", "left out where there is a store")),
+        [Some(_), None] => Contents::Stores(vec![Holding::whole(number(write, "store")?, levels)]),
+        [None, Some(_)] => Contents::Copy { load: number(write, "load")? },
+        [None, None] => Contents::Stores(Vec::new()),
+    })
+}
+
+fn read_holdings(op: &Op, plan: &mut Plan) -> Result<()> {
+    let buffer: BufferId = named(op, "buffer", plan.buffers.iter().map(|buffer| &buffer.name))?;
+    let (extents, store) = (&plan.producer(buffer).extents, number(op, "store")?);
+    let (iteration, Region(parts)) = (expressions(op, "iteration", extents, None)?, region(op, extents)?);
+    let Producer::Port(Contents::Stores(holdings)) = &mut plan.buffers[buffer].producer else {
+        return Err(op.malformed("buffer", "a write that is no copy"));
+    };
+    holdings.extend(parts.into_iter().map(|when| Holding { store, iteration: iteration.clone(), when }));
     Ok(())
 }
 
@@ -156,9 +189,13 @@ fn export(op: &Op, stage: Stage, plan: &Plan, arrays: &[Array]) -> Result<Export
 }
 
 pub(super) fn lines(plan: &Plan, place: &Place) -> Vec<String> {
-    let mut lines = vec![plain_line("stream.loops", &format!("factors = {}", integers(&plan.loop_factors)), place)];
+    let Reading { loop_factors, widths, scan_lanes } = &plan.reading;
+    let mut hints = vec![format!("factors = {}", integers(loop_factors))];
+    hints.extend((!widths.is_empty()).then(|| format!("widths = {}", integers(widths))));
+    hints.extend((*scan_lanes > 1).then(|| format!("scan_lanes = {scan_lanes}")));
+    let mut lines = vec![plain_line("stream.loops", &hints.join(", "), place)];
     lines.extend(plan.statements.iter().map(statement_line));
-    lines.extend(plan.buffers.iter().map(|buffer| buffer_line(plan, buffer)));
+    lines.extend(plan.buffers.iter().flat_map(|buffer| buffer_lines(plan, buffer)));
     lines.extend(plan.reads.iter().map(|read| read_line(plan, read)));
     lines.extend(plan.counters.iter().map(|counter| counter_line(plan, counter)));
     lines.extend(plan.exports.iter().map(|export| export_line(plan, export)));
@@ -182,31 +219,50 @@ fn statement_line(statement: &Statement) -> String {
     plain_line("stream.statement", &attributes, &statement.place)
 }
 
-fn buffer_line(plan: &Plan, buffer: &Buffer) -> String {
-    let (op, source) = match buffer.producer {
-        Producer::Host { array } => ("stream.feed", format!("array = {array}")),
-        Producer::Port { store } => ("stream.write", format!("store = {store}, memref = {}", Quoted(&buffer.memref))),
+fn buffer_lines(plan: &Plan, buffer: &Buffer) -> Vec<String> {
+    let (statement, memref) = (&plan.statements[buffer.statement], Quoted(&buffer.memref));
+    let (op, source, holdings) = match &buffer.producer {
+        Producer::Host { array } => ("stream.feed", format!("array = {array}"), &[][..]),
+        Producer::Port(Contents::Copy { load }) => {
+            ("stream.write", format!("load = {load}, memref = {memref}"), &[][..])
+        }
+        Producer::Port(Contents::Stores(holdings)) => match &holdings[..] {
+            [only] if *only == Holding::whole(only.store, statement.extents.len()) => {
+                ("stream.write", format!("store = {}, memref = {memref}", only.store), &[][..])
+            }
+            holdings => ("stream.write", format!("memref = {memref}"), holdings),
+        },
     };
-    let statement = &plan.statements[buffer.statement];
     let (name, owner, element) = (Quoted(&buffer.name), Quoted(&statement.name), map_over(statement, &buffer.element));
-    plain_line(op, &format!("name = {name}, statement = {owner}, {source}, element = {element}"), &buffer.place)
+    let own = format!("name = {name}, statement = {owner}, {source}, element = {element}");
+    let holds = |Holding { store, iteration, when }: &Holding| {
+        let (iteration, when) =
+            (map_over(statement, iteration), when_attribute(statement, &Region(vec![when.clone()])));
+        let attributes = format!("buffer = {name}, store = {store}, iteration = {iteration}{when}");
+        plain_line("stream.holds", &attributes, &buffer.place)
+    };
+    [plain_line(op, &own, &buffer.place)].into_iter().chain(holdings.iter().map(holds)).collect()
 }
 
 fn read_line(plan: &Plan, read: &Read) -> String {
+    let statement = &plan.statements[read.statement];
+    let (owner, iteration) = (Quoted(&statement.name), map_over(statement, &read.iteration));
+    let reader = format!("statement = {owner}, iteration = {iteration}");
     let (op, source) = match &read.source {
         Source::Buffer { buffer, port } => {
-            ("stream.read", format!("name = {}, buffer = {}", Quoted(port), Quoted(&plan.buffers[*buffer].name)))
+            let (port, buffer) = (Quoted(port), Quoted(&plan.buffers[*buffer].name));
+            ("stream.read", format!("name = {port}, buffer = {buffer}, {reader}"))
         }
-        Source::Known { store } => ("stream.known", format!("store = {store}")),
+        Source::Known { store } => ("stream.known", format!("store = {store}, {reader}")),
+        Source::Constant(value) => ("stream.constant", format!("value = {}, statement = {owner}", *value as i64)),
     };
-    let statement = &plan.statements[read.statement];
-    let iteration = map_over(statement, &read.iteration);
-    let mut attributes = format!("{source}, statement = {}, iteration = {iteration}", Quoted(&statement.name));
-    if !read.when.is_everywhere() {
-        let sets = read.when.0.iter().map(|bounds| affine_set(statement.extents.len(), bounds));
-        attributes += &format!(", when = [{}]", sets.format(", "));
-    }
-    plain_line(op, &format!("{attributes}, load = {}", read.load), &read.place)
+    plain_line(op, &format!("{source}{}, load = {}", when_attribute(statement, &read.when), read.load), &read.place)
+}
+
+/// With its comma, or else empty.
+fn when_attribute(statement: &Statement, when: &Region) -> String {
+    let sets = when.0.iter().map(|bounds| affine_set(statement.extents.len(), bounds));
+    if when.is_everywhere() { String::new() } else { format!(", when = [{}]", sets.format(", ")) }
 }
 
 fn affine_set(inputs: usize, bounds: &[Expr]) -> String {

@@ -67,7 +67,8 @@ pub fn read(module: &Op, architecture: &Architecture) -> Result<Lowered> {
         })
     };
     let nodes = ops().map(node).collect::<Result<_>>()?;
-    let plan = has_plan.then(|| plan::read(module, stage, &arrays)).transpose()?;
+    let in_words = arrays.iter().map(|array| array.in_words(architecture.word_bits())).collect_vec();
+    let plan = has_plan.then(|| plan::read(module, stage, &in_words)).transpose()?;
     Ok(Lowered::Design(Design { nodes, arrays, plan, ..super::header::design(module, stage)? }))
 }
 

@@ -1,6 +1,6 @@
 //! The attributes of arrays, transfers and controllers, read and printed.
 
-use cgra_tv_fabric::{Bank, Controller, Storage, Sum, word_types};
+use cgra_tv_fabric::{Bank, Controller, Storage, Sum};
 use cgra_tv_ir::affine::{Int, MAX_MAGNITUDE};
 use cgra_tv_ir::array::Array;
 use cgra_tv_ir::error::Result;
@@ -9,6 +9,7 @@ use cgra_tv_ir::netlist::{Sequence, Transfer};
 use super::plan::{array_number, extents, linear};
 use super::print::{Quoted, integers, map};
 use crate::ir::{Attribute, Op};
+use crate::types::element_types;
 
 pub(super) fn array(op: &Op, word_bits: u32) -> Result<Array> {
     let contents = match op.attribute("type") {
@@ -16,8 +17,8 @@ pub(super) fn array(op: &Op, word_bits: u32) -> Result<Array> {
         _ => None,
     };
     let (shape, element) =
-        contents.ok_or_else(|| op.malformed("type", format!("a static memref of {}", word_types(1, word_bits))))?;
-    Ok(Array { name: op.string("name")?.into(), shape, element, is_output: op.integer("output", 0..=1)? == 1 })
+        contents.ok_or_else(|| op.malformed("type", format!("a static memref of {}", element_types(word_bits))))?;
+    Ok(Array::new(op.string("name")?, shape, element, op.integer("output", 0..=1)? == 1))
 }
 
 pub(super) fn array_attributes(array: &Array) -> String {

@@ -128,6 +128,7 @@ impl Executor<'_> {
             "if" => {
                 let constraints = [vec![defined(t, t.truth(true))], self.mapped(op, "condition", rest)?].concat();
                 let holds = self.steering(combined(t, op, Word::And, &constraints)?, op);
+                let holds = self.machine.branch(holds, op);
                 self.choose(op, &[holds, t.not(holds)])
             }
             "for" => {

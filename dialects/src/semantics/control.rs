@@ -189,6 +189,9 @@ impl Executor<'_> {
     /// index that overflows.
     pub(super) fn counted(&mut self, op: &Op, range: Range, first: &[Value], body: Body<Self>) -> Result<Vec<Value>> {
         self.machine.count(&range, op)?;
+        if self.machine.leads_loops() {
+            return self.led(op, first, body);
+        }
         let (t, Range { low, high, step, is_signed }) = (self.t, range);
         let is_not_positive = t.at_most(is_signed, step, t.number_like(step, 0));
         self.undefined(is_not_positive, step, op);
@@ -215,6 +218,30 @@ impl Executor<'_> {
         };
         let mut exits = self.repeat(op, [&[defined(t, low).into()], first].concat(), &mut turn)?;
         Ok(exits.pop().map(|(_, exit)| exit.values).unwrap_or_default())
+    }
+
+    /// A loop whose turns the machine chooses. One that does not run hands on what it was given.
+    fn led(&mut self, op: &Op, first: &[Value], body: Body<Self>) -> Result<Vec<Value>> {
+        let (t, carrying, mut values) = (self.t, Carrying { views: false }, first.to_vec());
+        loop {
+            self.machine.step(op)?;
+            let mut words = carrying.words(&values);
+            let turn = self.machine.next_turn(&mut words);
+            values = carrying.refilled(&values, &mut words.into_iter());
+            let Some([index, runs]) = turn else { return Ok(values) };
+            let (guard, arguments) = (self.guard.and(t, runs), [&[defined(t, index).into()], &values[..]].concat());
+            if guard.is_never(t) {
+                continue;
+            }
+            let yielded = self.under(guard, |executor| body(executor, arguments))?.ok_or_else(|| unsupported(op))?;
+            values = match t.as_number(runs) {
+                Some(1) => yielded,
+                _ => {
+                    let chosen = yielded.iter().zip(&values).map(|(new, old)| self.either_value(runs, new, old));
+                    chosen.collect::<Option<_>>().ok_or_else(|| unsupported(op))?
+                }
+            };
+        }
     }
 
     /// Loops inside each other, the outermost first. `body` takes their indices.
@@ -253,6 +280,7 @@ impl Executor<'_> {
             "execute_region" => self.choose(op, &[t.truth(true)]),
             "if" => {
                 let condition = steering(1)[0];
+                let condition = self.machine.branch(condition, op);
                 self.choose(op, &[condition, t.not(condition)])
             }
             "index_switch" => {

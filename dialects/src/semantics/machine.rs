@@ -76,6 +76,19 @@ pub trait Machine {
     fn count(&mut self, _range: &Range, _op: &Op) -> Result<()> {
         Ok(())
     }
+    /// Whether it chooses the turns of each loop that counts. It is then asked for [`Self::next_turn`], and never to `enter`.
+    fn leads_loops(&self) -> bool {
+        false
+    }
+    /// The index of the innermost loop's next turn, and the bit that is 1 where that runs. `None` once the loop is over.
+    /// Either way it may replace what is `carried`.
+    fn next_turn(&mut self, _carried: &mut Vec<Signal>) -> Option<[Term; 2]> {
+        None
+    }
+    /// Before the regions of an `if`. It may give another term for the condition.
+    fn branch(&mut self, condition: Term, _op: &Op) -> Term {
+        condition
+    }
     /// Whether to follow a loop or a recursion that has `turns` behind it whose running is not certain.
     fn may_repeat(&mut self, _guard: &Guard, _turns: usize, op: &Op) -> Result<bool> {
         Err(unsupported(op))

@@ -3,16 +3,18 @@
 //! The semantics computes an index as 64 bits that wrap. Here a term is read as an exact expression if every operator in
 //! it is affine and every intermediate value is far too small to wrap. It does not matter which op made the term.
 
-use cgra_tv_ir::affine::{Expr, Int, Span};
+use cgra_tv_ir::affine::{Expr, Int, Region, Span};
 use cgra_tv_ir::program::affine::IndexPart;
 use cgra_tv_ir::term::{Copier, Op, Term, Terms, recurse, to_signed};
+use cgra_tv_solve::Prover;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::cases::Case;
 use crate::arith::floor_division;
 use crate::semantics::{ceiling_quotient, floor_quotient, modulo};
 
-const INDEX_BITS: u32 = 64;
+pub const INDEX_BITS: u32 = 64;
 
 /// A division by a positive constant that takes several operators: how the semantics builds it, and what it is.
 type Division = (fn(&Terms, Term, Term) -> Term, fn(&Expr, Int) -> Expr);
@@ -25,20 +27,25 @@ const DIVISIONS: [Division; 4] = [
 ];
 
 pub struct Indices<'a> {
-    t: &'a Terms,
+    pub t: &'a Terms,
     word_bits: u32,
+    /// For what the spans do not tell.
+    pub prover: Prover,
     /// The ranges of the loops around the op that is running.
     pub spans: Vec<Span>,
     /// The variables that data terms have in place of indices.
     pub parts: FxHashMap<Term, (Expr, IndexPart)>,
     exprs: FxHashMap<Term, Option<Expr>>,
     data: FxHashMap<Term, Term>,
+    /// What is known of the terms that were taken apart into cases.
+    pub residues: FxHashMap<Term, Option<Vec<Case>>>,
+    pub regions: FxHashMap<(Term, bool), Option<Region>>,
 }
 
 impl<'a> Indices<'a> {
     pub fn new(t: &'a Terms, word_bits: u32) -> Self {
-        let (spans, parts, exprs, data) = Default::default();
-        Self { t, word_bits, spans, parts, exprs, data }
+        let (prover, spans, parts, exprs, data, residues, regions) = Default::default();
+        Self { t, word_bits, prover, spans, parts, exprs, data, residues, regions }
     }
 
     /// A constant or a new variable that stands for `expr`.
@@ -59,13 +66,17 @@ impl<'a> Indices<'a> {
     /// Whether `bit` is 1 in the first or the last iteration of the loops, whatever the data.
     pub fn is_set_at_an_end(&self, bit: Term) -> bool {
         let t = self.t;
-        let indices =
-            t.variables([bit]).into_iter().filter_map(|own| Some((own, self.exprs.get(&own)?.as_ref()?))).collect_vec();
+        let variables = t.variables([bit]);
         let ends: [fn(&Span) -> Int; 2] = [|span| span.low, |span| span.high];
         ends.into_iter().any(|end| {
             let (iteration, mut copier) = (self.spans.iter().map(end).collect_vec(), Copier::new(t, t));
-            for &(variable, expr) in &indices {
-                copier.bind(variable, t.number(INDEX_BITS, expr.at(&iteration) as u64));
+            for &variable in &variables {
+                let value = match (self.exprs.get(&variable), self.parts.get(&variable)) {
+                    (_, Some((expr, part))) => part.extract(expr.at(&iteration), self.word_bits),
+                    (Some(Some(expr)), _) => expr.at(&iteration) as u64,
+                    _ => continue,
+                };
+                copier.bind(variable, t.number_like(variable, value));
             }
             copier.copy(bit) == t.truth(true)
         })
@@ -165,12 +176,17 @@ impl<'a> Indices<'a> {
     }
 
     /// The bit that is 1 where `expr` is at least 0.
-    fn holds(&mut self, expr: Expr) -> Option<Term> {
-        let Span { low, high } = expr.span(&self.spans);
-        if low >= 0 || high < 0 {
-            return Some(self.t.truth(low >= 0));
+    pub fn test(&mut self, expr: &Expr) -> Term {
+        let expr = expr.within(&self.spans);
+        match expr.span(&self.spans) {
+            Span { low, high } if low >= 0 || high < 0 => self.t.truth(low >= 0),
+            _ => self.part(&expr, IndexPart::Holds),
         }
-        expr.fits(&self.spans).then(|| self.part(&expr, IndexPart::Holds))
+    }
+
+    /// [`Self::test`], unless it would pass the limits of an expression.
+    fn holds(&mut self, expr: Expr) -> Option<Term> {
+        Some(self.test(&expr)).filter(|&bit| self.t.is_constant(bit) || expr.fits(&self.spans))
     }
 
     fn part(&mut self, expr: &Expr, part: IndexPart) -> Term {

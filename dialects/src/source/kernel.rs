@@ -13,14 +13,17 @@ use crate::semantics::{Machine, interface_of};
 
 /// An output is undefined where it is poison, and where the function's behaviour is undefined.
 ///
-/// With `shows_behaviour`, one more output is undefined exactly where the behaviour is.
-pub fn kernel(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circuit> {
+/// With `shows_behaviour`, one more output is undefined exactly where the behaviour is. With `word_bits`, an integer that is
+/// wider has a port for each of its words, as in our designs.
+pub fn kernel(name: &str, function: &Op, shows_behaviour: bool, word_bits: Option<u32>) -> Result<Circuit> {
     let body = body(function)?;
     let mut circuit = Circuit::new(name, function.place());
     let mut inputs = Vec::new();
     for (argument, origin) in &body.arguments {
         let (name, place) = (origin.name.as_deref().unwrap_or_default(), place_of(origin, function));
-        inputs.push(circuit.add_input(name, scalar_type(argument, place)?, 0, place));
+        let words = ports(name, scalar_type(argument, place)?, word_bits);
+        let words = words.iter().map(|(name, port_type)| circuit.add_input(name, *port_type, 0, place)).collect_vec();
+        inputs.push(words[1..].iter().fold(words[0], |low, &high| circuit.terms.concat(high, low)));
     }
 
     // A run begins by looking through every callee, so a call is refused before that.
@@ -43,8 +46,13 @@ pub fn kernel(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circui
     }
     let end = body.ops.last().ok_or_else(|| unsupported(function))?;
     for (word, operand) in finish.words.iter().zip_eq(&end.operands) {
-        let value = circuit.undefined_if(circuit.terms.or(word.signal.poison, undefined), word.signal.value);
-        circuit.add_output(&word.name, scalar_type(operand, end.place())?, 0, end.place(), value);
+        let mut low = 0;
+        for (name, port_type) in ports(&word.name, scalar_type(operand, end.place())?, word_bits) {
+            let bits = circuit.terms.slice(word.signal.value, low, port_type.width());
+            let value = circuit.undefined_if(circuit.terms.or(word.signal.poison, undefined), bits);
+            circuit.add_output(&name, port_type, 0, end.place(), value);
+            low += port_type.width();
+        }
     }
     if circuit.outputs.is_empty() {
         circuit.note("returns nothing, so there is nothing to compare");
@@ -56,6 +64,17 @@ pub fn kernel(name: &str, function: &Op, shows_behaviour: bool) -> Result<Circui
         circuit.add_output("behaviour", PortType::Integer(1), 0, function.place(), value);
     }
     Ok(circuit)
+}
+
+/// The ports of one argument or result, the lowest first.
+fn ports(name: &str, whole: PortType, word_bits: Option<u32>) -> Vec<(String, PortType)> {
+    match (whole, word_bits) {
+        (PortType::Integer(bits), Some(word_bits)) if bits > word_bits => {
+            let port = |word| (format!("{name}.word{word}"), PortType::Integer(word_bits.min(bits - word * word_bits)));
+            (0..bits.div_ceil(word_bits)).map(port).collect()
+        }
+        _ => vec![(name.into(), whole)],
+    }
 }
 
 struct Recorder<'a> {

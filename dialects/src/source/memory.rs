@@ -1,29 +1,70 @@
-//! The arrays, memories and tables of an application, and the accesses to them.
+//! The arrays, memories and tables of an application.
 
-use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::affine::{self, Int};
 use cgra_tv_ir::array::Array;
+use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::program::affine::{Access, Memory};
-use cgra_tv_ir::program::{Buffer, Cell, Contents, Finish, MemoryId, Role, Signal};
-use cgra_tv_ir::term::Term;
-use itertools::Itertools;
+use cgra_tv_ir::program::affine::Memory;
+use cgra_tv_ir::program::{Buffer, BufferId, Cell, Contents, Finish, MemoryId, Role};
+use cgra_tv_ir::term::{Term, mask, recurse};
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
-use super::application::{NOT_AFFINE, Recorder};
+use super::accesses::Element;
+use super::application::Recorder;
 use crate::arith::{result_name, unsupported};
 use crate::ir::{Elements, Op, Type};
 
 const MAX_TABLE_ENTRIES: u64 = 1 << 16;
 
+pub struct Memories {
+    pub of_buffers: FxHashMap<BufferId, MemoryId>,
+    pub formats: IndexVec<MemoryId, Format>,
+    /// The hint for each allocation, by the address of its op.
+    widths: FxHashMap<*const Op, Int>,
+}
+
+/// How a memory keeps an element of `bits`: as its low `kept` bits, of which it is the extension.
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub bits: u32,
+    pub kept: u32,
+    pub is_signed: bool,
+    /// With more than one, the memory has a last axis for them.
+    pub words: u32,
+}
+
+/// In the order of the text.
+fn allocations(op: &Op) -> Vec<*const Op> {
+    let own = op.name.starts_with("memref.alloc").then_some(std::ptr::from_ref(op));
+    own.into_iter().chain(op.children().flat_map(|child| recurse(|| allocations(child)))).collect()
+}
+
+impl Memories {
+    pub fn new(function: &Op, widths: &[Int]) -> Self {
+        let widths = allocations(function).into_iter().zip(widths.iter().copied()).collect();
+        Self { of_buffers: FxHashMap::default(), formats: IndexVec::new(), widths }
+    }
+}
+
 impl Recorder<'_> {
     pub fn add_memory(&mut self, name: &str, given: &Type, place: &Place) -> Result<MemoryId> {
         let (shape, element) = given.array(self.program.word_bits, place)?;
-        let name = name.trim_start_matches('%').into();
-        Ok(self.program.memories.push(Memory { name, shape, width: element.width(), first: None, last: None }))
+        Ok(self.add_narrowed(name, shape, element.width(), 0))
+    }
+
+    /// `width` is a hint, as a plan has it.
+    pub fn add_narrowed(&mut self, name: &str, shape: Vec<Int>, bits: u32, width: Int) -> MemoryId {
+        let kept = if (1..bits.into()).contains(&width.abs()) { width.unsigned_abs() as u32 } else { bits };
+        let array = Array::new(name.trim_start_matches('%'), shape, PortType::Integer(kept), false);
+        let Array { name, shape, element, .. } = array.in_words(self.program.word_bits);
+        self.memories.formats.push(Format { bits, kept, is_signed: width < 0, words: kept.div_ceil(element.width()) });
+        self.program.memories.push(Memory { name, shape, width: element.width(), first: None, last: None })
     }
 
     fn add_array(&mut self, name: &str, given: &Type, place: &Place, is_output: bool) -> Result<usize> {
         let (shape, element) = given.array(self.program.word_bits, place)?;
-        self.program.arrays.push(Array { name: name.into(), shape, element, is_output });
+        self.program.arrays.push(Array::new(name, shape, element, is_output).in_words(self.program.word_bits));
         Ok(self.program.arrays.len() - 1)
     }
 
@@ -36,12 +77,12 @@ impl Recorder<'_> {
 
     /// For the allocation or the global that `op` gives.
     pub fn add_buffer(&mut self, op: &Op, buffer: &Buffer) -> Result<()> {
-        let given = &op.results[0].value_type;
-        let (shape, _) = given.array(self.program.word_bits, op.place())?;
+        let (shape, element) = op.results[0].value_type.array(self.program.word_bits, op.place())?;
         match &buffer.contents {
             Contents::Local => {
-                let memory = self.add_memory(&op.result_name, given, op.place())?;
-                self.memories.insert(buffer.number, memory);
+                let width = self.memories.widths.get(&std::ptr::from_ref(op)).copied().unwrap_or(0);
+                let memory = self.add_narrowed(&op.result_name, shape, element.width(), width);
+                self.memories.of_buffers.insert(buffer.number, memory);
                 Ok(())
             }
             Contents::Table if shape.iter().product::<Int>() <= MAX_TABLE_ENTRIES.into() => Ok(()),
@@ -59,14 +100,19 @@ impl Recorder<'_> {
             let view = finish.views.iter().find(|(own, _)| *own == name);
             let word = finish.words.iter().find(|word| word.role == Role::Value && word.name == name);
             let memory = match (view, word) {
-                (Some((_, view)), _) => *self.memories.get(&view.buffer.number).ok_or_else(|| unsupported(end))?,
+                (Some((_, view)), _) => {
+                    *self.memories.of_buffers.get(&view.buffer.number).ok_or_else(|| unsupported(end))?
+                }
                 (_, Some(word)) => {
                     let memory = self.add_memory(&name, &operand.value_type, end.place())?;
-                    self.add_store(memory, Vec::new(), word.signal, end.place());
+                    self.add_store(&Element::only(memory), word.signal, end.place());
                     memory
                 }
                 _ => return Err(unsupported(end)),
             };
+            if self.memories.formats[memory].kept != self.memories.formats[memory].bits {
+                return Err(Error::unmodelled(end.place(), "the plan narrows a memref that is returned"));
+            }
             let array = self.add_array(&name, &operand.value_type, end.place(), true)?;
             let memory = &mut self.program.memories[memory];
             if memory.last.replace(array).or(memory.first).is_some() {
@@ -77,59 +123,7 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// The memory and the subscripts of `cell`, which are inside it in every iteration.
-    pub fn element(&mut self, cell: &Cell, op: &Op) -> Result<(MemoryId, Vec<Expr>)> {
-        let refuse = |problem: &str| Err(Error::unmodelled(op.place(), problem));
-        let (Some(&memory), Some(subscripts)) = (self.memories.get(&cell.buffer.number), cell.subscripts) else {
-            return Err(unsupported(op));
-        };
-        let Memory { name, shape, .. } = &self.program.memories[memory];
-        let mut index = Vec::new();
-        for (&subscript, extent) in subscripts.iter().zip_eq(shape) {
-            match self.indices.affine(subscript) {
-                Some(expr) if expr.span(&self.indices.spans).is_inside(0, extent - 1) => index.push(expr),
-                Some(_) => return refuse(&format!("this access reaches outside {name}")),
-                None if op.name.starts_with("affine.") => return refuse(NOT_AFFINE),
-                None => return refuse("only a constant table can have an index that is not affine in the loops"),
-            }
-        }
-        Ok((memory, index))
-    }
-
-    pub fn add_load(&mut self, memory: MemoryId, index: Vec<Expr>, place: &Place) -> Signal {
-        if let Some(stored) = self.forwarded(memory, &index) {
-            return stored;
-        }
-        let program = &mut self.program;
-        let (value, poison) = (self.t.variable(program.memories[memory].width), self.t.variable(1));
-        program.loads.extend([value, poison].map(|variable| (variable, program.accesses.next_idx())));
-        let (loops, place) = (self.loops.around.clone(), place.clone());
-        program.accesses.push(Access { memory, index, loops, is_store: false, value, poison, place });
-        Signal { value, poison }
-    }
-
-    /// Store-to-load forwarding in straight code: what a store with the same subscripts wrote, if each later store is
-    /// a constant distance away. An unrolled reduction through memory is then one term, and needs no reads in a plan.
-    fn forwarded(&self, memory: MemoryId, index: &[Expr]) -> Option<Signal> {
-        let may_alias = |store: &&Access| {
-            index.iter().zip(&store.index).all(|(own, other)| matches!((own - other).as_constant(), None | Some(0)))
-        };
-        let straight = self.program.accesses.raw[self.loops.straight_since..].iter();
-        let nearest = straight.filter(|access| access.is_store && access.memory == memory).rfind(may_alias)?;
-        (nearest.index == index).then_some(Signal { value: nearest.value, poison: nearest.poison })
-    }
-
-    pub fn add_store(&mut self, memory: MemoryId, index: Vec<Expr>, stored: Signal, place: &Place) {
-        let Signal { value, poison } = self.as_data(stored);
-        if let Some(array) = self.program.memories[memory].first {
-            self.program.memories[memory].last = Some(array);
-            self.program.arrays[array].is_output = true;
-        }
-        let (loops, place) = (self.loops.around.clone(), place.clone());
-        self.program.accesses.push(Access { memory, index, loops, is_store: true, value, poison, place });
-    }
-
-    /// The entry of a table, as a ROM of words that is padded with zeros. Outside the table the result is poison, so the
+    /// The entry of a table, as a ROM for each of its words that is padded with zeros. Outside the table the result is poison, so the
     /// padding is arbitrary; this one spares the prover a comparison of two tables.
     pub fn read_rom(&mut self, entries: &Elements, cell: &Cell) -> Option<Term> {
         let (t, word_bits) = (self.t, self.program.word_bits);
@@ -143,7 +137,11 @@ impl Recorder<'_> {
             position = t.add(position, t.mul(subscript, t.number(position_bits, stride as u64)));
         }
         let entry = |position| if position < entries.count() { entries.word(position, 0) } else { 0 };
-        let word = t.lookup((0..size).map(entry).collect(), word_bits, t.slice(position, 0, size.ilog2()));
-        Some(t.slice(word, 0, entries.width()))
+        let rom = |low: u32| {
+            let words = (0..size).map(|position| entry(position) >> low & mask(word_bits));
+            t.lookup(words.collect(), word_bits, t.slice(position, 0, size.ilog2()))
+        };
+        let words = (0..entries.width()).step_by(word_bits as usize).map(rom);
+        Some(t.slice(words.reduce(|low, high| t.concat(high, low))?, 0, entries.width()))
     }
 }

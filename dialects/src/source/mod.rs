@@ -3,11 +3,14 @@
 //! Both come from running the function in [`crate::semantics`]. The readers here give no op a meaning. They record what
 //! the semantics does, and refuse the ops and types that their model has no place for.
 
+mod accesses;
 mod application;
+mod cases;
 mod indices;
 mod kernel;
 mod loops;
 mod memory;
+mod scans;
 
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};

@@ -32,7 +32,7 @@ impl<'a> Ports<'a> {
         });
         let ports = Self { plan, cycles: cycles.collect() };
         let inputs = plan.channels().map(|(_, port, _)| port).chain(plan.counters.iter().map(|counter| &*counter.port));
-        let outputs = plan.buffers.iter().filter(|buffer| matches!(buffer.producer, Producer::Port { .. }));
+        let outputs = plan.buffers.iter().filter(|buffer| matches!(buffer.producer, Producer::Port(_)));
         let wanted = inputs.map(|name| (false, name)).chain(outputs.map(|buffer| (true, &*buffer.name)));
         match wanted.sorted().eq(ports.cycles.keys().copied().sorted()) {
             true => Ok(ports),
@@ -49,7 +49,7 @@ impl<'a> Ports<'a> {
 
     pub fn written(&self, buffer: BufferId) -> Int {
         let buffer = &self.plan.buffers[buffer];
-        if let Producer::Port { .. } = buffer.producer { self.cycles[&(true, &*buffer.name)] } else { 0 }
+        if let Producer::Port(_) = buffer.producer { self.cycles[&(true, &*buffer.name)] } else { 0 }
     }
 }
 

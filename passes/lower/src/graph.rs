@@ -4,6 +4,7 @@ use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Primitive, Value};
 use cgra_tv_dialects::ir::Origin;
 use cgra_tv_fabric::Network;
+use cgra_tv_ir::affine::Span;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::term::{Term, Terms, mask};
 use petgraph::graph::DiGraph;
@@ -46,6 +47,8 @@ pub struct Dataflow {
     /// Given to each new node.
     pub origin: Origin,
     known: FxHashMap<(Kind, Vec<Value>, Network), Value>,
+    /// What is known of the range of a word, by whether it is read as signed.
+    pub spans: FxHashMap<(Value, bool), Span>,
     scratch: Terms,
 }
 
@@ -56,6 +59,7 @@ impl Dataflow {
             word_bits,
             origin: Origin::default(),
             known: FxHashMap::default(),
+            spans: FxHashMap::default(),
             scratch: Terms::default(),
         }
     }

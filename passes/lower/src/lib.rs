@@ -6,6 +6,7 @@ mod bitstream;
 mod channel;
 pub mod configure;
 mod dataflow;
+mod goal;
 mod graph;
 mod map;
 mod masks;
@@ -24,15 +25,20 @@ use cgra_tv_fabric::Architecture;
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_ir::error::{Error, ErrorKind, Result};
 use cgra_tv_solve::Prover;
+use goal::Carried;
 
 pub use map::{Ability, Survey, survey};
 pub use retime::{clock_period, critical_path};
+pub use schedule::{Speed, speed};
 
 pub struct Lowering<'a> {
     architecture: &'a Architecture,
     approximate: bool,
+    parallel: Option<u32>,
     /// Whether an application clears the bits above narrow elements itself, or leaves that to the host.
     masks_inputs: bool,
+    /// What the ports of a later stage carry, if this is to arrive there.
+    goal: Option<Vec<Carried>>,
     mapper: map::Mapper,
     /// For questions about loop indices.
     prover: Prover,
@@ -42,7 +48,20 @@ impl<'a> Lowering<'a> {
     /// `approximate` allows tables for float divide, exp and sqrt.
     pub fn new(architecture: &'a Architecture, approximate: bool) -> Self {
         let mapper = map::Mapper::new(architecture.pe());
-        Self { architecture, approximate, masks_inputs: true, mapper, prover: Prover::default() }
+        Self {
+            architecture,
+            approximate,
+            parallel: None,
+            masks_inputs: true,
+            goal: None,
+            mapper,
+            prover: Prover::default(),
+        }
+    }
+
+    /// With so many lanes or multipliers for the busiest statement of an application, as far as the array holds them.
+    pub fn in_parallel(self, parallel: Option<u32>) -> Self {
+        Self { parallel, ..self }
     }
 
     /// For the stages on the way to `later`, which must ask of the host what it does.
@@ -52,7 +71,7 @@ impl<'a> Lowering<'a> {
             Body::Bitstream(bitstream) => bitstream.interface.ignores_upper_bits,
             _ => true,
         };
-        Self { masks_inputs, ..self }
+        Self { masks_inputs, goal: goal::carried(&later.body), ..self }
     }
 
     /// Takes `artefact` one step, to `stage`. Whatever cannot be compiled is bad input.
@@ -63,7 +82,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn body(&self, artefact: &Artefact, stage: Stage) -> Result<Body> {
-        let Self { architecture, approximate, masks_inputs, mapper, prover } = self;
+        let Self { architecture, approximate, masks_inputs, mapper, prover, .. } = self;
         let (name, is_application) = (&artefact.name, artefact.is_application());
         let word_bits = architecture.word_bits();
         let refusal = || {
@@ -72,7 +91,7 @@ impl<'a> Lowering<'a> {
         let design = match (&artefact.body, stage) {
             (Body::Design(design), _) => design,
             (Body::Function(function), Stage::Dataflow) if is_application => {
-                return nest::from_nests(function, *approximate, architecture.pe(), prover).map(Body::Design);
+                return self.planned(name, function).map(Body::Design);
             }
             (Body::Function(function), Stage::Dataflow) => {
                 return dataflow::from_function(function, word_bits, *approximate).map(Body::Design);
@@ -96,7 +115,7 @@ impl<'a> Lowering<'a> {
             }
             (Stage::Pipelined, Stage::Scheduled | Stage::Memory, None) => design.clone(),
             (Stage::Pipelined, Stage::Scheduled, Some(plan)) => {
-                schedule::schedule(design, plan, masks_inputs.then_some(word_bits), prover)?
+                schedule::schedule(design, plan, word_bits, *masks_inputs, prover)?
             }
             (Stage::Scheduled, Stage::Memory, Some(plan)) => {
                 memory::map_memories(design, plan, architecture, masks_inputs.then_some(mapper), prover)?

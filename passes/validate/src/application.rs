@@ -9,9 +9,9 @@ use cgra_tv_explain::application::{self as explain, Context};
 use cgra_tv_fabric::{prove_stepping, wiring};
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_infer as infer;
-use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::flow::Flow;
+use cgra_tv_ir::program::plan::Reading;
 
 use crate::{Validator, kernel, stage_bugs, without_meaning};
 
@@ -22,13 +22,13 @@ fn design(artefact: &Artefact) -> Option<&Design> {
 impl Validator<'_> {
     /// What an application does by itself, once it has kept the rules of its stage.
     pub fn application(&self, artefact: &Artefact) -> Result<Meaning> {
-        self.meaning_with(artefact, &[])
+        self.meaning_with(artefact, &Reading::default())
     }
 
-    fn meaning_with(&self, artefact: &Artefact, loop_factors: &[Int]) -> Result<Meaning> {
+    fn meaning_with(&self, artefact: &Artefact, reading: &Reading) -> Result<Meaning> {
         let netlist = match &artefact.body {
             Body::Function(function) => {
-                let program = source::application(function, loop_factors, self.architecture.word_bits())?;
+                let program = source::application(function, reading, self.architecture.word_bits())?;
                 return Ok(Meaning::Program(if self.approximate { program.approximated() } else { program }));
             }
             Body::CoreIr(_) => return Err(Error::usage("CoreIR holds only kernels")),
@@ -48,8 +48,8 @@ impl Validator<'_> {
 
     pub(crate) fn check_applications(&self, before: &Artefact, after: &Artefact) -> Result<Verdict> {
         let (plan, prover) = (design(after).and_then(|design| design.plan.as_ref()), self.prover);
-        let earlier =
-            &self.meaning_with(before, plan.map_or(&[], |plan| &plan.loop_factors)).map_err(without_meaning)?;
+        let reading = plan.map(|plan| plan.reading.clone()).unwrap_or_default();
+        let earlier = &self.meaning_with(before, &reading).map_err(without_meaning)?;
         let mut lemmas = Lemmas::default();
         // Kernels come first, since their counterexamples point at a PE.
         if let (Meaning::Flow(_), Some(old), Some(new)) = (earlier, design(before), design(after))

@@ -104,10 +104,11 @@ impl Interface {
         }
     }
 
-    /// Each port and each element of an array fits a word. `text` is the file that this was read from.
+    /// Each port fits a word, and so does each float of an array. `text` is the file that this was read from.
     fn require_word_types(&self, text: &Text, word_bits: u32) -> Result<()> {
         let of_ports = self.ports().map(|port| port.port_type);
-        let mut types = of_ports.chain(self.arrays.iter().map(|array| array.element));
+        let floats = self.arrays.iter().map(|array| array.element).filter(|&element| element == PortType::Bfloat);
+        let mut types = of_ports.chain(floats);
         let Some(wide) = types.find(|port_type| port_type.width() > word_bits) else { return Ok(()) };
         let place = text.contents().find(&format!("\"{wide}\"")).map_or(text.whole(), |offset| text.place_at(offset));
         Err(Error::bad_input(&place, format!("a port is {}, not {wide}", super::word_types(1, word_bits))))

@@ -108,8 +108,8 @@ pub fn trace<W: Wiring>(
         next += 1;
     }
     let word_bits = architecture.word_bits();
-    let mut netlist =
-        ScheduledNetlist { arrays: arrays.to_vec(), place: place.clone(), word_bits, ..ScheduledNetlist::default() };
+    let arrays = arrays.iter().map(|array| array.in_words(word_bits)).collect();
+    let mut netlist = ScheduledNetlist { arrays, place: place.clone(), word_bits, ..ScheduledNetlist::default() };
     for Reached { unit, mut cell, .. } in tracer.reached {
         let closed_form = |port: &str, controller: &Controller| match controller.fault(architecture) {
             Some(fault) => Err(cell.broken(&format!("{port}{fault}"))),

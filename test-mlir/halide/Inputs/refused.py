@@ -8,18 +8,14 @@ from lower import lower
 from pipelines import framed, picture, x, y
 
 image = picture()
-unbounded, histogram, external = hl.Func("out"), hl.Func("histogram"), hl.Func("external")
+unbounded, external = hl.Func("out"), hl.Func("external")
 unbounded[x, y] = image[x, y]
-pixels = hl.RDom([(0, 8), (0, 8)])
-histogram[x] = hl.u16(0)
-histogram[image[pixels.x, pixels.y]] += hl.u16(1)
 external.define_extern("fill", [], hl.UInt(8), 2)
 
 for name, out in {
     "unbounded": unbounded,
     "unsized": framed(hl.BoundaryConditions.repeat_edge(image)[x - 1, y]),
     "floats": framed(hl.u8(hl.f32(image[x, y]) * 0.5)),
-    "histogram": histogram.bound(x, 0, 256),
     "external": framed(external.compute_root()[x, y] + image[x, y]),
 }.items():
     lower(out, [image], Path(f"{name}.stmt"))

@@ -6,14 +6,14 @@
 // RUN: for part in xx*; do %exits 2 cgra-tv compile $part -o out || exit 1; done
 // RUN: test ! -e out
 
-// A bound that depends on another loop.
-// CHECK: .mlir:[[#@LINE+3]]:{{[0-9]+}}: error: the bounds of a loop must be constants
-func.func @k(%in: memref<8xi16>, %out: memref<8xi16>) {
-  affine.for %x = 0 to 8 {
-    affine.for %i = 0 to affine_map<(d0) -> (d0)>(%x) {
-      %a = affine.load %in[%x] : memref<8xi16>
-      affine.store %a, %out[%x] : memref<8xi16>
-    }
+// A bound that depends on data.
+// CHECK: .mlir:[[#@LINE+5]]:{{[0-9]+}}: error: a loop needs {{.*}} bounds that are affine
+func.func @k(%count: i16, %out: memref<8xi16>) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %end = arith.index_cast %count : i16 to index
+  scf.for %x = %zero to %end step %one {
+    memref.store %count, %out[%x] : memref<8xi16>
   }
   return
 }
@@ -28,9 +28,9 @@ func.func @k(%in: memref<?xi16>) {
 
 // -----
 
-// Elements wider than a word.
-// CHECK: .mlir:[[#@LINE+1]]:{{[0-9]+}}: error: the type memref<8xi32> is not supported
-func.func @k(%in: memref<8xi32>) {
+// Elements wider than 64 bits.
+// CHECK: .mlir:[[#@LINE+1]]:{{[0-9]+}}: error: the type memref<8xi128> is not supported
+func.func @k(%in: memref<8xi128>) {
   return
 }
 
@@ -39,32 +39,6 @@ func.func @k(%in: memref<8xi32>) {
 // A layout.
 // CHECK: .mlir:[[#@LINE+1]]:{{[0-9]+}}: error: the type memref<8xi16, strided<[2]>> is not supported
 func.func @k(%in: memref<8xi16, strided<[2]>>) {
-  return
-}
-
-// -----
-
-// A condition.
-// CHECK: .mlir:[[#@LINE+4]]:{{[0-9]+}}: error: affine.if is not supported
-func.func @k(%in: memref<8xi16>, %out: memref<8xi16>) {
-  affine.for %x = 0 to 8 {
-    %a = affine.load %in[%x] : memref<8xi16>
-    affine.if affine_set<(d0) : (d0 - 2 >= 0)>(%x) {
-      affine.store %a, %out[%x] : memref<8xi16>
-    }
-  }
-  return
-}
-
-// -----
-
-// Another kind of loop.
-// CHECK: .mlir:[[#@LINE+2]]:{{[0-9]+}}: error: affine.parallel is not supported
-func.func @k(%in: memref<8xi16>, %out: memref<8xi16>) {
-  affine.parallel (%x) = (0) to (8) {
-    %a = affine.load %in[%x] : memref<8xi16>
-    affine.store %a, %out[%x] : memref<8xi16>
-  }
   return
 }
 
@@ -85,19 +59,6 @@ func.func @k(%in: memref<8xi16>, %out: memref<8xi16>) {
   affine.for %x = 0 to 8 {
     %a = affine.load %in[%x + 1] : memref<8xi16>
     affine.store %a, %out[%x] : memref<8xi16>
-  }
-  return
-}
-
-// -----
-
-// A subscript that depends on data.
-// CHECK: .mlir:[[#@LINE+5]]:{{[0-9]+}}: error: only a constant table can have an index that is not affine in the loops
-func.func @k(%in: memref<8xi16>, %out: memref<8xi16>) {
-  affine.for %x = 0 to 8 {
-    %a = affine.load %in[%x] : memref<8xi16>
-    %i = arith.index_castui %a : i16 to index
-    memref.store %a, %out[%i] : memref<8xi16>
   }
   return
 }

@@ -14,10 +14,10 @@ func.func @k(%a: i16, %b: i16) -> i16 {
 
 // -----
 
-// A port wider than a word.
-// CHECK: unsupported.mlir:[[#@LINE+1]]:{{[0-9]+}}: error: a is i32, but the fabric's ports have at most 16 bits
-func.func @k(%a: i32) -> i32 {
-  return %a : i32
+// A port wider than 64 bits.
+// CHECK: unsupported.mlir:[[#@LINE+1]]:{{[0-9]+}}: error: {{.*}}i128
+func.func @k(%a: i128) -> i128 {
+  return %a : i128
 }
 
 // -----
@@ -30,7 +30,7 @@ func.func @k(%a: f32) -> f32 {
 
 // -----
 
-// A result that needs the upper half of a wide sum.
+// A division of several words by a variable.
 // CHECK: unsupported.mlir:[[#@LINE+4]]:{{[0-9]+}}: error: {{.*}}arith.divui
 func.func @k(%a: i16, %b: i16) -> i16 {
   %x = arith.extui %a : i16 to i32

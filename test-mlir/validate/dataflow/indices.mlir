@@ -2,10 +2,10 @@
 // values those are.
 // RUN: cgra-opt %s --split-input-file --cgra-dataflow --validate-each -o /dev/null
 
-// A kernel that compares an index with the wrong word is refuted.
+// A kernel that tests an index against the wrong bound is refuted.
 // RUN: rm -rf %t && mkdir %t && cd %t && csplit --quiet %s '/^.. -----/' '{*}'
 // RUN: cgra-opt xx01 --cgra-dataflow -o right.mlir
-// RUN: %mutate right.mlir wrong.mlir 's/dataflow.eq/dataflow.slt/'
+// RUN: %mutate right.mlir wrong.mlir 's/-d0 \+ 5/-d0 + 4/'
 // RUN: %exits 1 cgra-tv check xx01 wrong.mlir | grep -F 'out[5]'
 
 // Each kind of division, of an index that may be negative.
@@ -30,7 +30,7 @@ func.func @divisions(%in: memref<8xi16>, %out: memref<12xi16>) {
 
 // -----
 
-// The lowering compares words, since the bound is a cast. The semantics folds it, and has a test of the index.
+// A bound that is a cast of a word.
 func.func @cast_bound(%in: memref<12xi16>, %out: memref<12xi16>) {
   %word = arith.constant 5 : i16
   %bound = arith.index_cast %word : i16 to index

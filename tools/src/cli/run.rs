@@ -219,7 +219,7 @@ pub fn run(options: &Options) -> Result<u8> {
         data::encode(path, &Array { shape, values, flavour }, port_type)
     };
     let mut encoded: Vec<Vec<u8>> = options.outputs.iter().zip(output_groups).map(encode).try_collect()?;
-    encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &streams, &results).into()));
+    encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &[], &streams, &results).into()));
     super::write_all(options.outputs.iter().chain(&options.vectors), &encoded).map(|()| 0)
 }
 

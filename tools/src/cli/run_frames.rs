@@ -28,10 +28,11 @@ pub fn run(
     outputs: &[PathBuf],
     vectors: Option<(&PathBuf, &Interface)>,
 ) -> Result<u8> {
-    let arrays = match application {
+    let in_words = match application {
         Application::Ours(meaning) => meaning.arrays(),
         Application::Aha(netlist) => &netlist.arrays,
     };
+    let arrays = in_words.iter().map(array::Array::declared).collect_vec();
     let (written, read): (Vec<usize>, Vec<usize>) = (0..arrays.len()).partition(|&array| arrays[array].is_output);
     let miscounted = |flag: &str, wanted: &[usize], given: usize| {
         let names = wanted.iter().map(|&array| &arrays[array].name).join(", ");
@@ -42,7 +43,7 @@ pub fn run(
     } else if ![0, written.len()].contains(&outputs.len()) {
         return miscounted("--out", &written, outputs.len());
     }
-    require_runnable(&Default::default(), arrays.iter().map(array::Array::len).sum(), 0)?;
+    require_runnable(&Default::default(), in_words.iter().map(array::Array::len).sum(), 0)?;
     let (mut contents, mut flavour) =
         (arrays.iter().map(|array| vec![0; array.len() as usize]).collect_vec(), Flavour::default());
     for (given, &array) in inputs.iter().zip(read.iter().chain(&written)) {
@@ -53,10 +54,11 @@ pub fn run(
         (contents[array], flavour) = (words(given, &data, &arrays[array])?, flavour.join(data.flavour));
     }
     let progress = crate::progress::bar(PROGRESS_STEPS);
+    let contents = in_words.iter().zip(contents).map(|(array, elements)| array.split(elements)).collect_vec();
     let first_contents = vectors.map(|_| contents.clone()).unwrap_or_default();
     let report = |share: f64| progress.set_position((share * PROGRESS_STEPS as f64) as u64);
     let mut noisy = Vec::new();
-    let results = match application {
+    let last_contents = match application {
         Application::Ours(meaning) => meaning.run(contents, &report)?,
         Application::Aha(netlist) => {
             noisy = netlist.run_with_noise(contents.clone(), &|share| report(share / 2.0))?;
@@ -65,8 +67,9 @@ pub fn run(
     };
     drop(progress);
     if let Application::Aha(netlist) = application {
-        faults(netlist, &results, &noisy).for_each(|fault| terminal::complain(&format!("warning: {fault}")));
+        faults(netlist, &last_contents, &noisy).for_each(|fault| terminal::complain(&format!("warning: {fault}")));
     }
+    let results = in_words.iter().zip(&last_contents).map(|(array, words)| array.joined(words)).collect_vec();
     for &array in written.iter().filter(|_| outputs.is_empty()) {
         let array::Array { name, element, .. } = &arrays[array];
         terminal::say(&format!("{name} = {}", results[array].iter().map(|&word| element.show(word)).join(", ")));
@@ -77,7 +80,8 @@ pub fn run(
         data::encode(path, &Array { shape, values, flavour }, arrays[array].element)
     };
     let mut encoded: Vec<Vec<u8>> = outputs.iter().zip(&written).map(encode).try_collect()?;
-    encoded.extend(vectors.map(|(_, interface)| super::vectors::text(interface, &first_contents, &results).into()));
+    let played = |(_, interface)| super::vectors::text(interface, in_words, &first_contents, &last_contents).into();
+    encoded.extend(vectors.map(played));
     super::write_all(outputs.iter().chain(vectors.map(|(path, _)| path)), &encoded).map(|()| 0)
 }
 

@@ -24,6 +24,18 @@ pub struct Usage {
     cycles: Option<i128>,
     routed_clock_ps: u64,
     retimed_clock_ps: u64,
+    /// Only an application has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    speed: Option<Speed>,
+}
+
+/// Why a frame takes the cycles that it does.
+#[derive(Clone, Serialize)]
+struct Speed {
+    ideal_cycles: i128,
+    pe_operations: i128,
+    limit: String,
+    place: String,
 }
 
 impl Usage {
@@ -31,7 +43,14 @@ impl Usage {
     pub fn after(&self, design: &Design, architecture: &Architecture) -> Self {
         let clock = if design.stage.is_placed() { cgra_tv_lower::clock_period(design, architecture) } else { 0 };
         let routed_clock_ps = if design.stage == Stage::Routed { clock } else { self.routed_clock_ps };
-        let mut usage = Self { routed_clock_ps, retimed_clock_ps: clock, ..Self::default() };
+        let speed = cgra_tv_lower::speed(design).map(|own| Speed {
+            ideal_cycles: own.ideal_cycles,
+            pe_operations: own.operations,
+            limit: own.limit,
+            place: own.place.to_string(),
+        });
+        let speed = speed.or_else(|| self.speed.clone());
+        let mut usage = Self { routed_clock_ps, retimed_clock_ps: clock, speed, ..Self::default() };
         for node in &design.nodes {
             match &node.kind {
                 Kind::Pe { .. } => usage.pes += 1,
@@ -56,6 +75,14 @@ impl Usage {
             }
         }
         usage
+    }
+
+    /// The cycles beside the ideal, the share of their time for which the PEs work, and the limit.
+    pub fn speed(&self) -> Option<String> {
+        let (Speed { ideal_cycles, pe_operations, limit, place }, cycles) = (self.speed.as_ref()?, self.cycles?);
+        let share = (100 * pe_operations).checked_div(self.pes as i128 * cycles);
+        let busy = share.map(|percent| format!(", PEs {percent}% busy")).unwrap_or_default();
+        Some(format!("{cycles} cycles for an ideal of {ideal_cycles}{busy}; limit: {limit} ({place})"))
     }
 
     /// Each a value and what it is. What a design does not have is left out.

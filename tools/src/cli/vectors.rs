@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use cgra_tv_fabric::{Interface, IoMode, IoPort};
 use cgra_tv_ir::affine;
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::term::mask;
 
 /// What the testbench drives or expects. Lines are sorted by the fields, in this order.
@@ -17,15 +18,16 @@ struct Line {
     mask: u64,
 }
 
-/// The data is that of each port for a kernel, and that of each array, at the start and at the end, for an application.
-pub fn text(interface: &Interface, inputs: &[Vec<u64>], outputs: &[Vec<u64>]) -> String {
+/// The data is that of each port for a kernel, and for an application that of each of its `arrays` in words, at the start
+/// and at the end.
+pub fn text(interface: &Interface, arrays: &[Array], inputs: &[Vec<u64>], outputs: &[Vec<u64>]) -> String {
     let (mut lines, mut written) = (Vec::new(), HashSet::new());
     let input_ports = interface.inputs.iter().enumerate().map(|port| (IoMode::Input, port));
     // The last port comes first, since an element that it writes again does not end with an earlier port's value.
     let output_ports = interface.outputs.iter().enumerate().rev().map(|port| (IoMode::Output, port));
     for (mode, (number, port)) in input_ports.chain(output_ports) {
         let (stream, element) = match &port.transfer {
-            Some(transfer) => (transfer.array, interface.arrays[transfer.array].element),
+            Some(transfer) => (transfer.array, arrays[transfer.array].element),
             None => (number, port.port_type),
         };
         let data = if mode == IoMode::Input { &inputs[stream] } else { &outputs[stream] };

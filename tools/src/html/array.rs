@@ -155,7 +155,7 @@ impl Drawing<'_> {
             Kind::Rom(_) | Kind::Lookup(_) => "ROM",
             _ => label.split(['(', ')', ',']).nth(1).unwrap_or("PE"),
         };
-        [what.into(), node.name.clone()]
+        [what.into(), node.origin.name.as_deref().unwrap_or(&node.name).into()]
     }
 
     fn cores(&self) -> Markup {
@@ -174,7 +174,7 @@ impl Drawing<'_> {
                 };
                 g.core.(self.architecture.core(tile).map_or("", class))
                     .critical[self.critical.iter().any(|(at, _)| nodes.contains(at))] {
-                    title { "tile " (tile) ": " (nodes.iter().map(|&at| self.label(at)).join("\n")) }
+                    title { "tile " (tile) ": " (nodes.iter().map(|&at| self.label(at)).join("\n")) "\nfor " (self.design.nodes[nodes[0]].origin.place) }
                     rect x=(x) y=(y) width=(CORE) height=(CORE) rx="6" {}
                     text x=(x + CORE / 2) y=(y + 20) { (clipped(&what, 7)) }
                     text.detail x=(x + CORE / 2) y=(y + 34) { (clipped(&name, 7)) }

@@ -1,6 +1,6 @@
 //! Conversions between floats, and from floats to integers.
 
-use cgra_tv_ir::float::{Fields, Format, Function, Rounding};
+use cgra_tv_ir::float::{Depth, Fields, Format, Function, Rounding};
 use cgra_tv_ir::program::Side;
 use cgra_tv_ir::term::{Term, Terms};
 
@@ -13,6 +13,24 @@ pub(super) fn to_integer(t: &Terms, step: Step, name: &str, value: Term) -> Opti
     let fits =
         t.float_function(&name.replace("fpto", "fits"), step.formats, 1, &[value, t.number(32, step.width.into())])?;
     Some((t.float_function(name, step.formats, step.width, &[value])?, t.not(fits)))
+}
+
+/// A conversion between an integer and a bfloat16 as logic, since the fabric has no unit for it, and the bit that is 1
+/// where the result does not hold the value.
+pub(super) fn bit_by_bit(t: &Terms, step: Step, name: &str, value: Term) -> Option<(Term, Term)> {
+    let spelt_out = |name: &str, width: u32, operands: &[Term]| {
+        Function::named(t, name, step.formats, width, operands)?.definition(
+            t,
+            width,
+            operands,
+            Depth::Conversions,
+            true,
+        )
+    };
+    let converted = spelt_out(name, step.width, &[value]).filter(|_| step.formats[0].name() == "bf16")?;
+    let Some(sign) = name.strip_prefix("fpto") else { return Some((converted, t.truth(false))) };
+    let fits = spelt_out(&format!("fits{sign}"), 1, &[value, t.number(32, step.width.into())])?;
+    Some((converted, t.not(fits)))
 }
 
 /// The formats of an op that makes one float of a float of another.

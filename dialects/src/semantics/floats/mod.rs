@@ -125,9 +125,10 @@ impl Executor<'_> {
             words.iter_mut().for_each(|word| *word = flags::without_open_zero(t, *word));
         }
         let (value, is_invalid) = match name {
-            "fptosi" | "fptoui" if self.choosing != Choosing::Fabric => {
-                conversion::to_integer(t, step, name, words[0])?
+            "sitofp" | "uitofp" | "fptosi" | "fptoui" if self.choosing == Choosing::Fabric => {
+                conversion::bit_by_bit(t, step, name, words[0])?
             }
+            "fptosi" | "fptoui" => conversion::to_integer(t, step, name, words[0])?,
             _ => (self.float_value(step, operation.predicate, &words)?, t.truth(false)),
         };
         let floats = if source.format().is_none() { 0 } else { operands.len() - usize::from(name == "fpowi") };

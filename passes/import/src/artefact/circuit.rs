@@ -31,7 +31,9 @@ impl CircuitReader<'_> {
 
     pub fn earlier(&self, before: &Artefact, after: &Artefact) -> Result<Circuit> {
         let is_hardware = before.coreir().is_some_and(|module| module.is_mapped());
-        self.read(before, is_hardware, Artefact::functions(before, after).is_some())
+        let is_ours = matches!(after.body, Body::Design(_) | Body::Bitstream(_));
+        let word_bits = is_ours.then(|| self.architecture.word_bits());
+        self.read(before, is_hardware, Artefact::functions(before, after).is_some(), word_bits)
     }
 
     pub fn later(&self, before: &Artefact, after: &Artefact) -> Result<Circuit> {
@@ -45,16 +47,23 @@ impl CircuitReader<'_> {
 
     fn read_later(&self, artefact: &Artefact, source_name: &str, shows_behaviour: bool) -> Result<Circuit> {
         let is_hardware = artefact.stage() != Stage::Source || self.latencies.is_some();
-        let mut circuit = self.read(artefact, is_hardware, shows_behaviour)?;
+        let mut circuit = self.read(artefact, is_hardware, shows_behaviour, None)?;
         if let (Some(latencies), Body::CoreIr(_)) = (self.latencies, &artefact.body) {
             latencies.apply(&mut circuit, source_name)?;
         }
         Ok(circuit)
     }
 
-    fn read(&self, artefact: &Artefact, is_hardware: bool, shows_behaviour: bool) -> Result<Circuit> {
+    /// With `word_bits`, a function's wider ports are cut into words.
+    fn read(
+        &self,
+        artefact: &Artefact,
+        is_hardware: bool,
+        shows_behaviour: bool,
+        word_bits: Option<u32>,
+    ) -> Result<Circuit> {
         let circuit = match &artefact.body {
-            Body::Function(function) => source::kernel(&artefact.name, function, shows_behaviour)?,
+            Body::Function(function) => source::kernel(&artefact.name, function, shows_behaviour, word_bits)?,
             Body::CoreIr(module) => {
                 module.circuit(&artefact.name, if is_hardware { Reading::Hardware } else { Reading::Source })?
             }

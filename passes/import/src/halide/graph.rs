@@ -44,7 +44,17 @@ pub enum Operation {
         table: MemoryId,
         position: NodeId,
     },
+    /// A load whose subscripts depend on data.
+    Gather {
+        memory: MemoryId,
+        subscripts: Vec<NodeId>,
+    },
     Binary(Operator, NodeId, NodeId),
+    /// An operation of `arith` on two floats.
+    Float(&'static str, NodeId, NodeId),
+    ToFloat(NodeId),
+    /// It rounds towards 0, and has no result outside the type.
+    ToInteger(Type, NodeId),
     Abs(NodeId),
     Select(NodeId, NodeId, NodeId),
     Wrap(Type, NodeId),
@@ -82,7 +92,7 @@ impl Graph<'_> {
         self.nodes.push(Node { operation, span, token: self.token })
     }
 
-    fn derived(&mut self, operation: Operation) -> NodeId {
+    pub fn derived(&mut self, operation: Operation) -> NodeId {
         let span = intervals::of_operation(&operation, |operand| self[operand].span);
         self.add(operation, span)
     }

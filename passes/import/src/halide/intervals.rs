@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::halide::graph::{NodeId, Operation, Operator};
 use crate::halide::program::{Item, Memory, MemoryId, Program, Role};
+use crate::halide::syntax::Type;
 
 /// Stands for any bounds that do not fit the host's integers. Only a `Wrap` gives such a value bounds again.
 const UNBOUNDED: Span = Span { low: -Int::MAX, high: Int::MAX };
@@ -81,13 +82,18 @@ pub fn of_operation(operation: &Operation, mut span: impl FnMut(NodeId) -> Span)
             Span { low, high } if low == high => Span { low: to.wrapped(low), high: to.wrapped(low) },
             _ => to.span(),
         },
-        Operation::Index(_) | Operation::Load { .. } | Operation::Lookup { .. } => unreachable!("no operation"),
+        Operation::Float(..) | Operation::ToFloat(_) => Type::BFLOAT16.span(),
+        Operation::ToInteger(to, _) => to.span(),
+        Operation::Index(_) | Operation::Load { .. } | Operation::Lookup { .. } | Operation::Gather { .. } => {
+            unreachable!("no operation")
+        }
     }
 }
 
 struct Store<'p> {
     memory: MemoryId,
-    position: &'p Expr,
+    /// `None` if it depends on data.
+    position: Option<&'p Expr>,
     value: NodeId,
     extents: Vec<Int>,
 }
@@ -102,7 +108,10 @@ fn collect_stores<'p>(items: &'p [Item], extents: &[Int], stores: &mut Vec<Store
     for item in items {
         match item {
             &Item::Store { memory, ref position, value, .. } => {
-                stores.push(Store { memory, position, value, extents: extents.into() });
+                stores.push(Store { memory, position: Some(position), value, extents: extents.into() });
+            }
+            &Item::Scatter { memory, value, .. } => {
+                stores.push(Store { memory, position: None, value, extents: extents.into() });
             }
             Item::Loop { extent, body, .. } => collect_stores(body, &[extents, &[*extent]].concat(), stores),
             Item::Allocate(_) | Item::Load(_) => {}
@@ -158,7 +167,7 @@ impl<'p> Intervals<'p> {
         let Role::Allocation { depth } = self.program.memories[store.memory].role else { return None };
         let addends = self.addends(store)?;
         let mut loops = affine::spans(&store.extents);
-        let repeating = repeating_loops(store, depth);
+        let repeating = repeating_loops(store.position?, &store.extents, depth);
         let extents = repeating.iter().map(|&level| store.extents[level]).collect_vec();
         let count = extents.iter().try_fold(1, |count: Int, &extent| count.checked_mul(extent))?;
         if count > MAX_TERMS {
@@ -178,7 +187,7 @@ impl<'p> Intervals<'p> {
     fn addends(&self, store: &Store) -> Option<Vec<Addend>> {
         let (graph, element) = (&self.program.graph, self.program.memories[store.memory].element);
         let is_own_element = |id: NodeId| match &graph[id].operation {
-            Operation::Load { memory, position } => *memory == store.memory && position == store.position,
+            Operation::Load { memory, position } => *memory == store.memory && Some(position) == store.position,
             _ => false,
         };
         // A store under a condition adds that or nothing.
@@ -218,7 +227,7 @@ impl<'p> Intervals<'p> {
         let mut operand = |id| recurse(|| self.span(id, loops, known));
         let span = match &node.operation {
             Operation::Index(expr) => loops.map_or(node.span, |loops| expr.span(loops)),
-            Operation::Load { memory, .. } => self.contents[*memory],
+            Operation::Load { memory, .. } | Operation::Gather { memory, .. } => self.contents[*memory],
             &Operation::Lookup { table, position } => match &self.program.memories[table].role {
                 Role::Table(entries) => of_entries(entries, operand(position)),
                 _ => unreachable!("only a table is looked up"),
@@ -233,13 +242,13 @@ impl<'p> Intervals<'p> {
 }
 
 /// The loops from `depth` on, without those whose indices the element tells, once the others are given.
-fn repeating_loops(store: &Store, depth: usize) -> Vec<usize> {
-    let weight = |level: usize| if store.position.is_linear() { store.position.coefficient(level).abs() } else { 0 };
+fn repeating_loops(position: &Expr, extents: &[Int], depth: usize) -> Vec<usize> {
+    let weight = |level: usize| if position.is_linear() { position.coefficient(level).abs() } else { 0 };
     let mut reach = 0;
     let repeats = |&level: &usize| {
         let is_digit = weight(level) > reach;
-        reach += if is_digit { weight(level) * (store.extents[level] - 1) } else { 0 };
+        reach += if is_digit { weight(level) * (extents[level] - 1) } else { 0 };
         !is_digit
     };
-    (depth..store.extents.len()).sorted_by_key(|&level| weight(level)).filter(repeats).collect()
+    (depth..extents.len()).sorted_by_key(|&level| weight(level)).filter(repeats).collect()
 }

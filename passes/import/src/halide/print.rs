@@ -11,9 +11,15 @@ use crate::halide::intervals::{Intervals, hull};
 use crate::halide::program::{Item, MemoryId, Program, Role};
 use crate::halide::syntax::Type;
 
+/// In place of a width: the value as a `bf16`.
+const FLOAT: u32 = 0;
+
 struct Printer<'p> {
     program: &'p Program<'p>,
     word_bits: u32,
+    /// The memories that keep whole elements, and those that turn out to need that too.
+    wide: &'p FxHashSet<MemoryId>,
+    too_narrow: Vec<MemoryId>,
     intervals: Intervals<'p>,
     spans: FxHashMap<NodeId, Span>,
     lines: Vec<(String, Place)>,
@@ -31,15 +37,22 @@ struct Printer<'p> {
 
 /// Each line with the place that it comes from.
 pub fn function<'p>(program: &'p Program<'p>) -> Result<Vec<(String, Place)>> {
-    let mut printer = Printer::new(program);
-    printer.signature();
-    let globals = printer.tables();
-    printer.items(&program.body)?;
-    printer.token = program.token;
-    for line in ["return".into(), "}".into()].into_iter().chain(globals) {
-        printer.line(line);
+    let mut wide = FxHashSet::default();
+    loop {
+        let mut printer = Printer::new(program, &wide);
+        printer.signature();
+        let globals = printer.tables();
+        printer.items(&program.body)?;
+        printer.token = program.token;
+        for line in ["return".into(), "}".into()].into_iter().chain(globals) {
+            printer.line(line);
+        }
+        let Printer { lines, too_narrow, .. } = printer;
+        if too_narrow.is_empty() {
+            return Ok(lines);
+        }
+        wide.extend(too_narrow);
     }
-    Ok(printer.lines)
 }
 
 /// Without the `$1` by which Halide tells namesakes apart.
@@ -54,10 +67,12 @@ fn sign(of: Type) -> char {
 }
 
 impl<'p> Printer<'p> {
-    fn new(program: &'p Program<'p>) -> Self {
+    fn new(program: &'p Program<'p>, wide: &'p FxHashSet<MemoryId>) -> Self {
         Self {
             program,
             word_bits: program.graph.word_bits,
+            wide,
+            too_narrow: Vec::new(),
             intervals: Intervals::new(program),
             spans: FxHashMap::default(),
             lines: Vec::new(),
@@ -88,7 +103,7 @@ impl<'p> Printer<'p> {
             let (name, table_type) = (self.declare(memory), self.memory_type(memory));
             let symbol = format!("@\"table {}\"", memory.index());
             self.line(format!("{name} = memref.get_global {symbol} : {table_type}"));
-            let kept = Type { is_signed: false, bits: own.kept_bits(self.word_bits) };
+            let kept = Type::integer(false, self.kept_bits(memory));
             let entries = entries.iter().map(|&entry| kept.wrapped(entry)).format(", ");
             globals.push(format!("memref.global \"private\" constant {symbol} : {table_type} = dense<[{entries}]>"));
         }
@@ -119,14 +134,48 @@ impl<'p> Printer<'p> {
         name
     }
 
-    fn memory_type(&self, memory: MemoryId) -> String {
+    /// Of an element that is wider than a word and no argument's, only the low word is kept, unless more is needed.
+    fn kept_bits(&self, memory: MemoryId) -> u32 {
         let own = &self.program.memories[memory];
-        let shape = match own.role {
-            Role::Scalar => return format!("i{}", own.kept_bits(self.word_bits)),
-            Role::Table(ref entries) => format!("{}x", entries.len()),
-            _ => own.axes.iter().map(|(extent, _)| format!("{extent}x")).join(""),
-        };
-        format!("memref<{shape}i{}>", own.kept_bits(self.word_bits))
+        match own.role {
+            Role::Allocation { .. } | Role::Table(_) if !self.wide.contains(&memory) && !own.element.is_float => {
+                own.element.bits.min(self.word_bits)
+            }
+            _ => own.element.bits,
+        }
+    }
+
+    fn memory_type(&self, memory: MemoryId) -> String {
+        let (own, bits) = (&self.program.memories[memory], self.kept_bits(memory));
+        let element = if own.element.is_float { "bf16".into() } else { format!("i{bits}") };
+        match own.role {
+            Role::Scalar => element,
+            Role::Table(ref entries) => format!("memref<{}xi{bits}>", entries.len()),
+            _ => format!("memref<{}{element}>", own.axes.iter().map(|(extent, _)| format!("{extent}x")).join("")),
+        }
+    }
+
+    /// [`Self::element`] where subscripts depend on data.
+    fn addressed(&mut self, memory: MemoryId, subscripts: &[NodeId]) -> Result<String> {
+        let subscripts: Vec<String> = subscripts.iter().map(|&own| self.subscript(own)).try_collect()?;
+        Ok(format!("{}[{}] : {}", self.memories[&memory], subscripts.join(", "), self.memory_type(memory)))
+    }
+
+    fn subscript(&mut self, id: NodeId) -> Result<String> {
+        if let Some(expr) = self.program.graph.as_index(id) {
+            return Ok(self.index(expr));
+        }
+        let own = self.narrowest_type(&[id])?;
+        let (value, name) = (self.value(id, own.bits)?, if own.is_signed { "index_cast" } else { "index_castui" });
+        Ok(self.assign(format!("arith.{name} {value} : i{} to index", own.bits)))
+    }
+
+    fn stored(&mut self, value: NodeId, memory: MemoryId) -> Result<String> {
+        if self.program.memories[memory].element.is_float {
+            self.float(value)
+        } else {
+            self.value(value, self.kept_bits(memory))
+        }
     }
 
     fn element(&self, memory: MemoryId, position: &Expr) -> String {
@@ -154,17 +203,28 @@ impl<'p> Printer<'p> {
                     self.line(format!("{name} = memref.alloc() : {}", self.memory_type(memory)));
                 }
                 &Item::Load(id) => {
-                    let Operation::Load { memory, position } = &self.program.graph[id].operation else {
-                        unreachable!("a load")
-                    };
                     self.token = self.program.graph[id].token;
-                    let name = self.assign(format!("affine.load {}", self.element(*memory, position)));
+                    let load = match &self.program.graph[id].operation {
+                        Operation::Load { memory, position } => {
+                            format!("affine.load {}", self.element(*memory, position))
+                        }
+                        Operation::Gather { memory, subscripts } => {
+                            format!("memref.load {}", self.addressed(*memory, subscripts)?)
+                        }
+                        _ => unreachable!("a load"),
+                    };
+                    let name = self.assign(load);
                     self.loads.insert(id, name);
                 }
                 Item::Store { memory, position, value, token } => {
-                    let value = self.value(*value, self.program.memories[*memory].kept_bits(self.word_bits))?;
+                    let value = self.stored(*value, *memory)?;
                     self.token = token;
                     self.line(format!("affine.store {value}, {}", self.element(*memory, position)));
+                }
+                Item::Scatter { memory, subscripts, value, token } => {
+                    let (value, element) = (self.stored(*value, *memory)?, self.addressed(*memory, subscripts)?);
+                    self.token = token;
+                    self.line(format!("memref.store {value}, {element}"));
                 }
                 Item::Loop { name, extent, body } => self.repeat(name, *extent, body)?,
             }
@@ -195,7 +255,7 @@ impl<'p> Printer<'p> {
     /// The narrowest type of at least a word that holds them all.
     fn narrowest_type(&mut self, values: &[NodeId]) -> Result<Type> {
         let span = values.iter().map(|&id| self.span(id)).reduce(hull).expect("a value");
-        let types = [self.word_bits, 32, 64].map(|bits| Type { is_signed: span.low < 0, bits });
+        let types = [self.word_bits, 32, 64].map(|bits| Type::integer(span.low < 0, bits));
         types.into_iter().find(|own| own.holds(span)).ok_or_else(|| self.refusal("this needs more than 64 bits".into()))
     }
 
@@ -204,7 +264,7 @@ impl<'p> Printer<'p> {
     }
 
     fn constant(&mut self, number: Int, bits: u32) -> String {
-        self.assign(format!("arith.constant {} : i{bits}", Type { is_signed: bits > 1, bits }.wrapped(number)))
+        self.assign(format!("arith.constant {} : i{bits}", Type::integer(bits > 1, bits).wrapped(number)))
     }
 
     fn resized(&mut self, value: String, from: Type, bits: u32) -> String {
@@ -258,13 +318,21 @@ impl<'p> Printer<'p> {
                 let index = self.index(expr);
                 Ok(self.assign(format!("arith.index_cast {index} : index to i{bits}")))
             }
-            (&Operation::Load { memory, .. }, _) => {
-                let loaded = self.loads.get(&id).unwrap_or(&self.memories[&memory]).clone();
-                self.widened(loaded, memory, span, bits)
+            (&(Operation::Load { memory, .. } | Operation::Gather { memory, .. }), _) => {
+                if program.memories[memory].element.is_float {
+                    return self.bits_of_float(id, bits);
+                }
+                Ok(self.widened(self.loaded(id, memory), memory, span, bits))
             }
             (&Operation::Lookup { table, position }, _) => {
                 let entry = self.table_entry(table, position)?;
-                self.widened(entry, table, span, bits)
+                Ok(self.widened(entry, table, span, bits))
+            }
+            (Operation::Float(..) | Operation::ToFloat(_), _) => self.bits_of_float(id, bits),
+            (&Operation::ToInteger(to, value), _) => {
+                let float = self.float(value)?;
+                let integer = self.assign(format!("arith.fpto{}i {float} : bf16 to i{}", sign(to), to.bits));
+                Ok(self.resized(integer, to, bits))
             }
             (&Operation::Wrap(to, value), _) if bits <= to.bits || to.holds(self.span(value)) => {
                 self.value(value, bits)
@@ -309,21 +377,62 @@ impl<'p> Printer<'p> {
         }
     }
 
-    fn widened(&mut self, element: String, memory: MemoryId, span: Span, bits: u32) -> Result<String> {
-        let own = &self.program.memories[memory];
-        let kept = Type { is_signed: span.low < 0, bits: own.kept_bits(self.word_bits) };
-        if bits > kept.bits && !kept.holds(span) {
-            return Err(self.refusal(format!(
-                "{} may hold {} to {}, and more is needed of that than the {} bits of a word",
-                own.name, span.low, span.high, self.word_bits
-            )));
+    fn widened(&mut self, element: String, memory: MemoryId, span: Span, bits: u32) -> String {
+        let kept = Type::integer(span.low < 0, self.kept_bits(memory));
+        if bits > kept.bits && !kept.holds(span) && !self.wide.contains(&memory) {
+            self.too_narrow.push(memory);
         }
-        Ok(self.resized(element, kept, bits))
+        self.resized(element, kept, bits)
+    }
+
+    /// What a load returned, or a scalar parameter.
+    fn loaded(&self, id: NodeId, memory: MemoryId) -> String {
+        self.loads.get(&id).unwrap_or(&self.memories[&memory]).clone()
+    }
+
+    /// The `bf16` that has the low bits of this value.
+    fn float(&mut self, id: NodeId) -> Result<String> {
+        if let Some(known) = self.values.get(&(id, FLOAT)) {
+            return Ok(known.clone());
+        }
+        let user = std::mem::replace(&mut self.token, self.program.graph[id].token);
+        let value = recurse(|| self.computed_float(id))?;
+        self.token = user;
+        self.values.insert((id, FLOAT), value.clone());
+        Ok(value)
+    }
+
+    fn computed_float(&mut self, id: NodeId) -> Result<String> {
+        let operation = match self.program.graph[id].operation {
+            _ if let Some(bits) = self.program.graph.as_constant(id) => format!("constant {bits:#06x} : bf16"),
+            Operation::Load { memory, .. } | Operation::Gather { memory, .. }
+                if self.program.memories[memory].element.is_float =>
+            {
+                return Ok(self.loaded(id, memory));
+            }
+            Operation::Float(name, a, b) => format!("{name} {}, {} : bf16", self.float(a)?, self.float(b)?),
+            Operation::ToFloat(value) => {
+                let own = self.narrowest_type(&[value])?;
+                format!("{}itofp {} : i{} to bf16", sign(own), self.value(value, own.bits)?, own.bits)
+            }
+            Operation::Select(condition, a, b) => {
+                format!("select {}, {}, {} : bf16", self.value(condition, 1)?, self.float(a)?, self.float(b)?)
+            }
+            _ => format!("bitcast {} : i16 to bf16", self.value(id, 16)?),
+        };
+        Ok(self.assign(format!("arith.{operation}")))
+    }
+
+    /// The low `bits` of a float.
+    fn bits_of_float(&mut self, id: NodeId, bits: u32) -> Result<String> {
+        let float = self.float(id)?;
+        let word = self.assign(format!("arith.bitcast {float} : bf16 to i16"));
+        Ok(self.resized(word, Type::BFLOAT16, bits))
     }
 
     /// The result has either `bits`, or a type that holds it.
     fn binary(&mut self, operator: Operator, a: NodeId, b: NodeId, bits: u32) -> Result<(String, Type)> {
-        let (low_bits, second) = (Type { is_signed: false, bits }, self.span(b));
+        let (low_bits, second) = (Type::integer(false, bits), self.span(b));
         let exponent = (second.low == second.high && second.low.count_ones() == 1).then(|| second.low.trailing_zeros());
         let name = match operator {
             Operator::Add => "addi",
@@ -392,7 +501,7 @@ impl<'p> Printer<'p> {
     fn division(&mut self, operator: Operator, a: NodeId, b: NodeId) -> Result<(String, Type)> {
         let (dividend, divisor) = (self.narrowest_type(&[a])?, self.narrowest_type(&[b])?);
         let (bits, is_quotient) = (dividend.bits.max(divisor.bits), operator == Operator::Quotient);
-        let unsigned = Type { is_signed: false, bits };
+        let unsigned = Type::integer(false, bits);
         if !dividend.is_signed {
             return Ok((self.applied(if is_quotient { "divui" } else { "remui" }, a, b, bits)?, unsigned));
         }
@@ -402,7 +511,7 @@ impl<'p> Printer<'p> {
         let divided = self.arithmetic("divui", &natural, &b, bits);
         let quotient = self.arithmetic("xori", &divided, &signs, bits);
         if is_quotient {
-            return Ok((quotient, Type { is_signed: true, bits }));
+            return Ok((quotient, Type::integer(true, bits)));
         }
         let multiple = self.arithmetic("muli", &quotient, &b, bits);
         Ok((self.arithmetic("subi", &a, &multiple, bits), unsigned))

@@ -51,22 +51,30 @@ pub enum Role {
 pub enum Item<'a> {
     Allocate(MemoryId),
     Load(NodeId),
-    Store { memory: MemoryId, position: Expr, value: NodeId, token: &'a str },
-    Loop { name: &'a str, extent: Int, body: Vec<Item<'a>> },
+    Store {
+        memory: MemoryId,
+        position: Expr,
+        value: NodeId,
+        token: &'a str,
+    },
+    /// A store whose subscripts depend on data.
+    Scatter {
+        memory: MemoryId,
+        subscripts: Vec<NodeId>,
+        value: NodeId,
+        token: &'a str,
+    },
+    Loop {
+        name: &'a str,
+        extent: Int,
+        body: Vec<Item<'a>>,
+    },
 }
 
 impl Memory<'_> {
     /// How many positions it reaches over.
     pub fn size(&self) -> Int {
         self.axes.iter().map(|(extent, stride)| (extent - 1) * stride).sum::<Int>() + 1
-    }
-
-    /// Of an element that is wider than a word and no argument's, only the low word is kept.
-    pub fn kept_bits(&self, word_bits: u32) -> u32 {
-        match self.role {
-            Role::Allocation { .. } | Role::Table(_) => self.element.bits.min(word_bits),
-            _ => self.element.bits,
-        }
     }
 
     /// An access outside the memory gets a subscript that is outside its axis.

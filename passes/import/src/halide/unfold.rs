@@ -39,7 +39,10 @@ pub fn storage(program: &mut Program) {
     let mut steps = 0;
     for memory in program.memories.indices() {
         let is_allocated = matches!(program.memories[memory].role, Role::Allocation { .. });
-        if !is_allocated || !is_folded(&program.body, memory, &mut steps) {
+        if !is_allocated
+            || !is_folded(&program.body, memory, &mut steps)
+            || is_addressed_by_data(&program.graph, &program.body, memory)
+        {
             continue;
         }
         let mut accesses = Vec::new();
@@ -61,8 +64,17 @@ fn is_folded(items: &[Item], memory: MemoryId, steps: &mut usize) -> bool {
         && items.iter().any(|item| match item {
             Item::Store { memory: own, position, .. } => *own == memory && !position.is_linear(),
             Item::Loop { body, .. } => is_folded(body, memory, steps),
-            Item::Allocate(_) | Item::Load(_) => false,
+            Item::Allocate(_) | Item::Load(_) | Item::Scatter { .. } => false,
         })
+}
+
+fn is_addressed_by_data(graph: &Graph, items: &[Item], memory: MemoryId) -> bool {
+    items.iter().any(|item| match item {
+        Item::Scatter { memory: own, .. } => *own == memory,
+        Item::Load(id) => matches!(graph[*id].operation, Operation::Gather { memory: own, .. } if own == memory),
+        Item::Loop { body, .. } => is_addressed_by_data(graph, body, memory),
+        Item::Allocate(_) | Item::Store { .. } => false,
+    })
 }
 
 fn events(
@@ -83,8 +95,9 @@ fn events(
             Item::Store { memory, position, .. } => (memory, position, true),
             &Item::Load(id) => match &program.graph[id].operation {
                 Operation::Load { memory, position } => (memory, position, false),
-                _ => unreachable!("a load"),
+                _ => return None,
             },
+            Item::Scatter { .. } => return None,
         };
         (*own == memory).then(|| {
             let subscripts = program.memories[memory].subscripts(position, loops);

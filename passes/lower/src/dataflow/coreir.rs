@@ -99,7 +99,7 @@ impl<'a> Flattener<'a> {
             self.graph.origin = self.origin(path, owner);
             parts.push(self.graph.bits_of(whole, source_low, width));
         }
-        Ok(parts.into_iter().reduce(|low, high| self.graph.joined(high, low)).expect("a port has bits"))
+        Ok(parts.into_iter().reduce(|low, high| self.graph.concatenated(high, low)).expect("a port has bits"))
     }
 
     /// The value of a port that drives connections.
@@ -143,7 +143,7 @@ impl Dataflow {
         self.truncated(lowered, width)
     }
 
-    fn joined(&mut self, high: Narrow, low: Narrow) -> Narrow {
+    fn concatenated(&mut self, high: Narrow, low: Narrow) -> Narrow {
         let (upper, lower) = (self.low_bits(high), self.extended(false, low));
         let raised = self.with(Shl, upper, low.width.into());
         Narrow::new(self.binary(Or, raised, lower), high.width + low.width)
@@ -199,7 +199,7 @@ impl Dataflow {
             "mux" => self.choose(b, operands[1], a),
             "muxn" => self.selected(&operands[..operands.len() - 1], b),
             "slice" => self.bits_of(a, primitive.low, width),
-            "concat" => self.joined(b, a),
+            "concat" => self.concatenated(b, a),
             "zext" | "sext" => self.widened(operator == "sext", a, width),
             "mult_middle" => {
                 let factors = [a, b].map(|factor| self.extended(true, factor));

@@ -12,14 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::floats::{EQUAL, GREATER, LESS, UNORDERED};
 use super::narrow::Narrow;
-use super::wide::Wide;
+use super::wide::Lowered;
 use crate::graph::Dataflow;
-
-#[derive(Clone, Copy)]
-pub enum Lowered {
-    Narrow(Narrow),
-    Wide(Wide),
-}
 
 pub fn from_function(function: &Op, word_bits: u32, approximate: bool) -> Result<Design> {
     let (body, mut graph) = (source::body(function)?, Dataflow::new(word_bits, function.place()));
@@ -27,34 +21,61 @@ pub fn from_function(function: &Op, word_bits: u32, approximate: bool) -> Result
     for (argument, origin) in &body.arguments {
         let place = if origin.place.is_known() { &origin.place } else { function.place() };
         graph.origin = Origin { name: None, place: place.clone() };
-        let input = graph.input(origin.name.as_deref().unwrap_or_default(), source::scalar_type(argument, place)?)?;
-        values.insert(argument.number, Lowered::Narrow(input));
+        let input =
+            input(&mut graph, origin.name.as_deref().unwrap_or_default(), source::scalar_type(argument, place)?)?;
+        values.insert(argument.number, input);
     }
     for op in &body.ops {
         graph.origin = Origin { name: op.results.first().map(|_| op.result_name.clone()), place: op.place().clone() };
-        let operands: Vec<Lowered> = op.operands.iter().map(|operand| values[&operand.number]).collect();
+        let operands: Vec<Lowered> = op.operands.iter().map(|operand| values[&operand.number].clone()).collect();
         if op.name != "func.return" {
-            values.extend(op.results.iter().map(|result| result.number).zip(lower(
-                &mut graph,
-                op,
-                &operands,
-                approximate,
-            )?));
+            let results = lower(&mut graph, op, &operands, approximate)?;
+            values.extend(op.results.iter().map(|result| result.number).zip(results));
             continue;
         }
         for (position, (operand, lowered)) in op.operands.iter().zip(&operands).enumerate() {
-            let result = match *lowered {
-                Lowered::Narrow(narrow) => narrow,
-                Lowered::Wide(wide) => Narrow::new(wide.low_word, word_bits),
-            };
-            graph.output(
-                &arith::result_name(position, operands.len()),
-                source::scalar_type(operand, op.place())?,
-                result,
-            )?;
+            let name = arith::result_name(position, operands.len());
+            output(&mut graph, &name, source::scalar_type(operand, op.place())?, lowered)?;
         }
     }
     graph.finish()
+}
+
+/// The name and the width of the port for each word of a wide integer.
+fn word_ports(graph: &Dataflow, name: &str, width: u32) -> Result<Vec<(String, u32)>> {
+    if width > u64::BITS {
+        return Err(Error::bad_input(
+            &graph.origin.place,
+            format!("{name} is i{width}, but a port has at most 64 bits"),
+        ));
+    }
+    let lows = (0..width).step_by(graph.word_bits as usize).enumerate();
+    Ok(lows.map(|(position, low)| (format!("{name}.word{position}"), graph.word_bits.min(width - low))).collect())
+}
+
+fn input(graph: &mut Dataflow, name: &str, port_type: PortType) -> Result<Lowered> {
+    if port_type == PortType::Bfloat || port_type.width() <= graph.word_bits {
+        return graph.input(name, port_type).map(Lowered::Narrow);
+    }
+    let mut words = Vec::new();
+    for (name, width) in word_ports(graph, name, port_type.width())? {
+        let word = graph.input(&name, PortType::Integer(width))?;
+        words.push(graph.low_bits(word));
+    }
+    Ok(graph.joined(words, port_type.width()))
+}
+
+fn output(graph: &mut Dataflow, name: &str, port_type: PortType, result: &Lowered) -> Result<()> {
+    if let Lowered::Narrow(narrow) = *result {
+        return graph.output(name, port_type, narrow);
+    }
+    for (position, (name, width)) in word_ports(graph, name, port_type.width())?.into_iter().enumerate() {
+        let word = graph.word_of(result, position);
+        let word = graph.truncated(word, width);
+        // A float that is wider than a word is refused by its port.
+        graph.output(&name, if port_type == PortType::Bfloat { port_type } else { PortType::Integer(width) }, word)?;
+    }
+    Ok(())
 }
 
 fn constant_bits(op: &Op) -> Result<u64> {
@@ -87,69 +108,75 @@ fn integer_primitive(name: &str) -> Option<Primitive> {
 pub fn lower(graph: &mut Dataflow, op: &Op, operands: &[Lowered], approximate: bool) -> Result<Vec<Lowered>> {
     let name = op.name.strip_prefix("arith.").unwrap_or(&op.name);
     let result = op.results.first().filter(|_| op.blocks.is_empty()).ok_or_else(|| arith::unsupported(op))?;
-    let width = source::scalar_type(result, op.place())?.width();
-    let word_bits = graph.word_bits;
-    let too_wide = || {
-        let message = format!(
-            "{} needs more than the {word_bits} bits of a word; of wider values, only low bits and widening multiplies can be compiled",
-            op.name
-        );
-        Error::bad_input(op.place(), message)
-    };
-    let is_widening =
-        op.operands.first().and_then(|operand| operand.value_type.scalar()).is_some_and(|from| from.width() < width);
-    let name = match name {
-        "index_cast" if is_widening => "extsi",
-        "index_castui" if is_widening => "extui",
-        "index_cast" | "index_castui" => "trunci",
-        _ => name,
-    };
-    let signed = name == "extsi";
-    let lowered = match (name, operands) {
-        ("cmpi", &[Lowered::Wide(left), Lowered::Wide(right)]) => {
-            let signed = [true, false]
-                .into_iter()
-                .find(|&signed| left.is_extension(signed) && right.is_extension(signed))
-                .ok_or_else(too_wide)?;
-            // Zero extensions are ordered as unsigned words are.
-            let predicate = op.integer("predicate", 0..=9)? as usize;
-            let predicate = if !signed && (2..6).contains(&predicate) { predicate + 4 } else { predicate };
-            let [left, right] = [left, right].map(|wide| Narrow::new(wide.low_word, word_bits));
-            Lowered::Narrow(compare(graph, predicate, left, right))
+    let result_type = source::scalar_type(result, op.place())?;
+    let width = result_type.width();
+    let is_float = |value: &cgra_tv_dialects::ir::Value| value.value_type.scalar() == Some(PortType::Bfloat);
+    if !["constant", "select", "bitcast"].contains(&name) && op.operands.iter().chain([result]).any(is_float) {
+        graph.require_floats(&op.name)?;
+    }
+    Ok(vec![match (name, operands) {
+        ("constant", _) => graph.integer_constant(width, constant_bits(op)?),
+        ("bitcast", [same]) => same.clone(),
+        ("extsi" | "extui" | "trunci" | "index_cast" | "index_castui", [value]) => {
+            graph.resized(value, matches!(name, "extsi" | "index_cast"), width)
         }
-        ("constant", _) if width > word_bits => Lowered::Wide(graph.wide_constant(width, constant_bits(op)?)),
-        ("constant", _) => Lowered::Narrow(graph.narrow_constant(width, constant_bits(op)?)),
-        ("extsi" | "extui", &[Lowered::Narrow(narrow)]) if width > word_bits => {
-            Lowered::Wide(graph.wide_extension(signed, narrow, width))
+        ("sitofp" | "uitofp", [integer]) => {
+            Lowered::Narrow(Narrow::new(graph.float_of(integer, name == "sitofp")?, width))
         }
-        ("extsi" | "extui" | "trunci", &[Lowered::Wide(wide)]) if width > word_bits => {
-            Lowered::Wide(wide.resized(signed, width))
-        }
-        ("trunci", &[Lowered::Wide(wide)]) => Lowered::Narrow(graph.truncated(wide.low_word, width)),
-        (_, &[Lowered::Wide(left), Lowered::Wide(right)]) => Lowered::Wide(
-            integer_primitive(name)
-                .and_then(|primitive| graph.wide_integer(primitive, left, right))
-                .ok_or_else(too_wide)?,
-        ),
+        ("fptosi" | "fptoui", [Lowered::Narrow(float)]) => graph.integer_of(float.value, name == "fptosi", width),
+        (_, []) => return Err(arith::unsupported(op)),
         _ => {
-            let narrow =
-                |operand: &Lowered| if let Lowered::Narrow(narrow) = *operand { Ok(narrow) } else { Err(too_wide()) };
-            let operands: Vec<Narrow> = operands.iter().map(narrow).collect::<Result<_>>()?;
-            if operands.is_empty() {
-                return Err(arith::unsupported(op));
-            }
-            return Ok(lower_narrow(graph, op, name, &operands, width, approximate)?
+            let narrow = |operand: &Lowered| if let Lowered::Narrow(narrow) = *operand { Some(narrow) } else { None };
+            let Some(narrow) = operands.iter().map(narrow).collect::<Option<Vec<_>>>() else {
+                return lower_wide(graph, op, name, operands);
+            };
+            return Ok(lower_narrow(graph, op, name, &narrow, width, approximate)?
                 .into_iter()
                 .map(Lowered::Narrow)
                 .collect());
         }
-    };
-    Ok(vec![lowered])
+    }])
 }
 
-fn compare(graph: &mut Dataflow, predicate: usize, a: Narrow, b: Narrow) -> Narrow {
-    let (left, right) = if matches!(predicate, 4 | 5 | 8 | 9) { (b, a) } else { (a, b) };
-    graph.integer([Eq, Ne, Slt, Sle, Slt, Sle, Ult, Ule, Ult, Ule][predicate], left, right)
+/// The primitive of an `arith.cmpi`, and whether it takes the operands the other way round.
+fn comparison(op: &Op) -> Result<(Primitive, bool)> {
+    let predicate = op.integer("predicate", 0..=9)? as usize;
+    Ok(([Eq, Ne, Slt, Sle, Slt, Sle, Ult, Ule, Ult, Ule][predicate], matches!(predicate, 4 | 5 | 8 | 9)))
+}
+
+fn lower_wide(graph: &mut Dataflow, op: &Op, name: &str, operands: &[Lowered]) -> Result<Vec<Lowered>> {
+    let (first, last, word_bits) =
+        (&operands[usize::from(name == "select")], &operands[operands.len() - 1], graph.word_bits);
+    let (Lowered::Wide(a), Lowered::Wide(b)) = (first, last) else { return Err(arith::unsupported(op)) };
+    let too_wide = || {
+        let rule = format!("only by a constant, unless both operands always fit the {word_bits} bits of a word");
+        Error::bad_input(op.place(), format!("{} can be compiled {rule}", op.name))
+    };
+    if let Some(primitive) = integer_primitive(name) {
+        return Ok(vec![graph.wide_integer(primitive, a, b).ok_or_else(too_wide)?]);
+    }
+    let (width, is_signed) = (first.width(), name.contains("si"));
+    let [left, right] = [first, last].map(|operand| graph.read(operand, is_signed));
+    let number = match (name, &operands[0]) {
+        ("select", Lowered::Narrow(condition)) => return Ok(vec![graph.wide_choice(condition.value, a, b)]),
+        ("cmpi", _) => {
+            let (primitive, is_swapped) = comparison(op)?;
+            let (a, b) = if is_swapped { (b, a) } else { (a, b) };
+            return Ok(graph.wide_integer(primitive, a, b).into_iter().collect());
+        }
+        ("math.absi", _) => graph.magnitude(&left),
+        ("ceildivui" | "ceildivsi" | "floordivsi", _) => {
+            graph.rounded(name.starts_with("ceil"), &left, &right).ok_or_else(too_wide)?
+        }
+        ("addui_extended" | "mulsi_extended" | "mului_extended", _) => {
+            let (limit, is_sum) = (graph.words_for(2 * width), name.starts_with("add"));
+            let whole = if is_sum { graph.sum(Add, &left, &right, limit) } else { graph.product(&left, &right, limit) };
+            let upper = graph.shifted_right(&whole, width);
+            return Ok(vec![graph.of_number(whole, width), graph.of_number(upper, if is_sum { 1 } else { width })]);
+        }
+        _ => return Err(arith::unsupported(op)),
+    };
+    Ok(vec![graph.of_number(number, width)])
 }
 
 fn lower_narrow(
@@ -166,14 +193,14 @@ fn lower_narrow(
     }
     Ok(vec![match name {
         "select" => graph.choose(a, operands[1], b),
-        "extsi" | "extui" => graph.widened(name == "extsi", a, width),
-        "trunci" => graph.truncated(a.value, width),
-        "bitcast" => a,
         "math.absi" => graph.absolute(a),
         "ceildivui" | "ceildivsi" | "floordivsi" => {
             graph.rounded_quotient(name.ends_with("si"), name.starts_with("ceil"), a, b)
         }
-        "cmpi" => compare(graph, op.integer("predicate", 0..=9)? as usize, a, b),
+        "cmpi" => match comparison(op)? {
+            (primitive, true) => graph.integer(primitive, b, a),
+            (primitive, false) => graph.integer(primitive, a, b),
+        },
         "addui_extended" => {
             let sum = graph.integer(Add, a, b);
             return Ok(vec![sum, graph.integer(Ult, sum, a)]);
@@ -185,7 +212,6 @@ fn lower_narrow(
             return Ok(vec![graph.integer(Mul, a, b), graph.truncated(high, width)]);
         }
         _ if op.operands[0].value_type.scalar() == Some(PortType::Bfloat) => {
-            graph.require_floats(&op.name)?;
             Narrow::new(lower_float(graph, op, name, [a.value, b.value], approximate)?, width)
         }
         _ => return Err(arith::unsupported(op)),

@@ -92,6 +92,7 @@ impl Dataflow {
         if width == 1 {
             return Narrow::bit(self.with(Ne, zero_extended, 0));
         }
+        self.assume_bits(zero_extended, width);
         Narrow { value: zero_extended, width, is_extension: [true, false] }
     }
 

@@ -6,8 +6,9 @@ mod controllers;
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind, Port, Value};
 use cgra_tv_dialects::ir::Origin;
-use cgra_tv_fabric::{Architecture, Bank, Network, Storage};
+use cgra_tv_fabric::{Architecture, Bank, Core, Network, Storage};
 use cgra_tv_ir::affine::{self, Expr, Int, Span};
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::netlist::{Sequence, Transfer};
@@ -29,6 +30,8 @@ const MAX_CHAINED_TILES: Int = 8;
 
 struct Mapper<'a> {
     plan: &'a Plan,
+    /// In words.
+    arrays: Vec<Array>,
     ports: Ports<'a>,
     schedules: Vec<Expr>,
     architecture: &'a Architecture,
@@ -56,6 +59,7 @@ pub fn map_memories(
 ) -> Result<Design> {
     let mut mapper = Mapper {
         plan,
+        arrays: design.arrays_in_words(architecture.word_bits()),
         ports: Ports::of(design, plan)?,
         schedules: plan.statements.iter().filter_map(|statement| statement.schedule.clone()).collect(),
         architecture,
@@ -101,7 +105,31 @@ pub fn map_memories(
         mapper.extend(&mut line, export.delay, export.buffer, &export.place)?;
         mapper.add(Kind::Output(port), vec![line.end], &export.place);
     }
+    relieve_pe_tiles(&mut mapper.design, architecture);
     Ok(mapper.design)
+}
+
+/// Moves register files to idle memory tiles while the PE tiles are nearly all taken. A larger bank holds whatever a smaller does.
+fn relieve_pe_tiles(design: &mut Design, architecture: &Architecture) {
+    let core = |kind: &Kind| match kind {
+        Kind::Pe { .. } | Kind::Generator(_) => Some(Core::Pe),
+        Kind::Rom(_) => Some(Core::Memory),
+        Kind::Storage(storage) => Some(storage.bank.core()),
+        _ => None,
+    };
+    let taken = |wanted: Core| design.nodes.iter().filter(|node| core(&node.kind) == Some(wanted)).count();
+    let present = |core: Core| architecture.tiles(core).count();
+    let excess = taken(Core::Pe).saturating_sub(present(Core::Pe) - present(Core::Pe) / 8);
+    let is_larger = architecture.words(Bank::MemoryTile) >= architecture.words(Bank::RegisterFile);
+    let count = if is_larger { excess.min(present(Core::Memory).saturating_sub(taken(Core::Memory))) } else { 0 };
+    let storages = design
+        .nodes
+        .iter_mut()
+        .filter_map(|node| if let Kind::Storage(storage) = &mut node.kind { Some(storage) } else { None });
+    storages
+        .filter(|storage| storage.bank == Bank::RegisterFile)
+        .take(count)
+        .for_each(|storage| storage.bank = Bank::MemoryTile);
 }
 
 impl Mapper<'_> {
@@ -135,7 +163,7 @@ impl Mapper<'_> {
         delay: Int,
         place: &Place,
     ) -> Result<Port> {
-        let sequence = self.writes(buffer, iterations, &Expr::rank(&self.design.arrays[array].shape, element));
+        let sequence = self.writes(buffer, iterations, &Expr::rank(&self.arrays[array].shape, element));
         let sequence = sequence
             .ok_or_else(|| Error::bad_input(place, format!("the elements of {name} are not linear in its loops")))?
             .delayed(delay);
@@ -162,7 +190,7 @@ impl Mapper<'_> {
             return Ok(Value { node: node.expect("a buffer has its port"), network: Network::Word });
         };
         let all = affine::spans(&self.plan.producer(buffer).extents);
-        let width = self.design.arrays[array].element.width();
+        let width = self.arrays[array].element.width();
         let spare_cycles = self.written(buffer).span(&all).low.clamp(0, u32::MAX.into()) as u32;
         let masking = self.masking.filter(|_| width < self.architecture.word_bits());
         let mask = masking.map(|mapper| Mask::new(width, spare_cycles, mapper, self.architecture.pe(), &own.place));
@@ -183,9 +211,18 @@ impl Mapper<'_> {
         Ok(self.design.add(kind, Vec::new(), network, &Origin { name: None, place: counter.place.clone() }))
     }
 
-    fn storage(&mut self, bank: Bank, [write, read]: [&Sequence; 2], from: Value, place: &Place) -> Result<Value> {
+    fn storage(
+        &mut self,
+        bank: Bank,
+        [write, read]: [&Sequence; 2],
+        from: Value,
+        buffer: BufferId,
+        place: &Place,
+    ) -> Result<Value> {
         let (write, read) = (controller(write, self.architecture, place)?, controller(read, self.architecture, place)?);
-        Ok(self.add(Kind::Storage(Storage { bank, write, read }.into()), vec![from], place))
+        let stored = self.add(Kind::Storage(Storage { bank, write, read }.into()), vec![from], place);
+        self.design.nodes[stored.node].origin.name = Some(self.plan.buffers[buffer].memref.as_str().into());
+        Ok(stored)
     }
 
     fn banks(&self) -> Vec<Bank> {
@@ -208,7 +245,7 @@ impl Mapper<'_> {
             );
             for bank in self.banks().into_iter().filter(is_worth_it) {
                 if self.holds(channel, &write, &cycle, self.architecture.words(bank))? {
-                    return self.storage(bank, [&write, &unfolded.sequence(&cycle)], source, place);
+                    return self.storage(bank, [&write, &unfolded.sequence(&cycle)], source, channel.buffer, place);
                 }
             }
         }
@@ -268,7 +305,7 @@ impl Mapper<'_> {
             let latency = gap.min(architecture.words(bank) + 1);
             let write = controllers::every_cycle(written, architecture).delayed(line.age);
             *line = Line {
-                end: self.storage(bank, [&write, &write.delayed(latency - 1)], line.end, place)?,
+                end: self.storage(bank, [&write, &write.delayed(latency - 1)], line.end, buffer, place)?,
                 age: line.age + latency,
                 registers: 0,
             };

@@ -1,12 +1,15 @@
 //! The stores whose values stay in the outputs.
 
-use cgra_tv_ir::affine::{self, Expr, Span, System};
+use cgra_tv_ir::affine::{self, Expr, Int, Span, System};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::plan::{BufferId, Export};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
-use super::walk::Nests;
+use super::model::Nests;
+
+/// Each box of a store takes a port of the host.
+const MAX_BOXES: usize = 16;
 
 /// Each with its store, and still without its name and buffer. One that overwrites another comes after it.
 pub fn last_stores(nests: &Nests, prover: &Prover) -> Result<Vec<(usize, Export)>> {
@@ -64,6 +67,31 @@ fn final_iterations(nests: &Nests, store: usize, array: usize) -> Export {
         delay: 0,
         place: access.origin.place.clone(),
     }
+}
+
+/// `system` as boxes, or `None` if that takes too many.
+pub fn boxes(system: &System) -> Option<Vec<Vec<Span>>> {
+    let (mut pending, mut boxes) = (vec![system.clone()], Vec::new());
+    while let Some(system) = pending.pop() {
+        let Some(system) = system.tightened() else { continue };
+        let is_cut = |level: &usize| system.constraints.iter().any(|bound| bound.uses(*level));
+        let Some(level) = (0..system.spans.len()).find(is_cut) else {
+            boxes.push(system.spans);
+            continue;
+        };
+        // As much of the outermost loop as has all of the others, or else its first iteration.
+        let (index, Span { low, high }) = (Expr::index(level), system.spans[level]);
+        let up_to = |last: Int| system.and([-&index + last]);
+        let is_box = |last: Int| up_to(last).tightened().is_none_or(|part| part.constraints.is_empty());
+        let (mut last, mut too_far) = (low, high);
+        while too_far - last > 1 {
+            let middle = (last + too_far).div_euclid(2);
+            if is_box(middle) { last = middle } else { too_far = middle }
+        }
+        pending.extend([system.and([&index - last - 1]), up_to(last)]);
+        (boxes.len() + pending.len() <= MAX_BOXES).then_some(())?;
+    }
+    Some(boxes)
 }
 
 fn domain(export: &Export) -> System {

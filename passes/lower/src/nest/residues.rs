@@ -35,7 +35,7 @@ pub fn addressable(case: Case, produced: &[Int], domain: &System, prover: &Prove
             for part in case.when.0.iter().map(|part| [simplified(part), vec![gap.clone(), -&gap]].concat()) {
                 parts.extend(prover.point(&domain.and(&part))?.map(|_| part));
             }
-            let narrowed = Case { writer: case.writer, iteration: simplified(&case.iteration), when: Region(parts) };
+            let narrowed = Case { iteration: simplified(&case.iteration), when: Region(parts), ..case };
             pending.extend((!narrowed.when.0.is_empty()).then_some((narrowed, ways * divisor)));
         }
     }

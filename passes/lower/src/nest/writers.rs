@@ -5,7 +5,7 @@ use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
-use super::walk::Nests;
+use super::model::Nests;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Writer {
@@ -14,11 +14,15 @@ pub enum Writer {
     Constant(usize),
     /// No store: the first contents of this array. The iteration is then the element.
     Host(usize),
+    /// No store, but this word: in a margin, or for an element that has none yet.
+    Fill(u64),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Case {
     pub writer: Writer,
+    /// Which copy of a store, once the statements are laid out. The iteration is then that of its statement.
+    pub lane: usize,
     pub iteration: Vec<Expr>,
     pub when: Region,
 }
@@ -31,80 +35,108 @@ struct Candidate {
 }
 
 struct Search<'a> {
-    nests: &'a Nests<'a>,
+    nests: &'a Nests,
     load: usize,
+    /// Of the piece that is searched for.
+    index: &'a [Expr],
     domain: System,
     prover: &'a Prover,
 }
 
-/// They cover the load's iterations. The last is the one that is hardest to tell.
+/// They cover the iterations in which the load matters.
 pub fn cases(nests: &Nests, load: usize, prover: &Prover) -> Result<Vec<Case>> {
     let access = &nests.accesses[load];
-    let search = Search { nests, load, domain: System::over(&access.extents()), prover };
-    let (stores, depth) =
-        (nests.live_stores(access.memory), |store: usize| access.shared_depth(&nests.accesses[store]));
-    let (mut cases, mut open) = (Vec::new(), Region(vec![Vec::new()]));
-    // From the nearest writes to the furthest: in this iteration of the outer loops, then in the one before.
-    for (equal, is_carried) in (0..=access.loops.len()).rev().flat_map(|equal| [(equal, true), (equal, false)]) {
-        let is_at_distance =
-            |&&store: &&usize| if is_carried { depth(store) > equal } else { depth(store) == equal && store < load };
-        let candidates =
-            stores.iter().filter(is_at_distance).map(|&store| search.candidate(store, equal, is_carried, &open));
-        let candidates: Vec<Candidate> = candidates.flatten_ok().try_collect()?;
-        for candidate in &candidates {
-            cases.extend(search.won_by(candidate, &candidates, &open)?);
-        }
-        open = candidates
-            .iter()
-            .try_fold(open, |open, candidate| prover.subtract(&search.domain, open, &candidate.conditions))?;
+    let (own, stores) = (access.as_load().expect("a load"), nests.live_stores(access.memory));
+    // A guard saves only dependences, and costs tests.
+    let guard = own.guard.clone().filter(|_| !stores.is_empty()).unwrap_or_default();
+    let mut cases = Vec::new();
+    for piece in &access.pieces {
+        let search = Search { nests, load, index: &piece.index, domain: System::over(&access.extents()), prover };
+        cases.extend(search.cases(&stores, [&piece.when[..], &guard].concat())?);
     }
-    if let Some(part) = open.parts(&search.domain).first() {
-        let memory = &nests.memories[access.memory];
-        let Some(array) = memory.first else {
-            let element = affine::all_at(&access.index, &prover.point(part)?.expect("no part is empty"));
-            return Err(Error::bad_input(
-                &access.origin.place,
-                format!("{}{element:?} is read before it is written", memory.name),
-            ));
-        };
-        cases.push(Case { writer: Writer::Host(array), iteration: access.index.clone(), when: open });
-    }
-    let addressable = |case: Case| match case.writer {
-        Writer::Constant(_) => Ok(vec![case]),
-        Writer::Store(store) => {
-            super::residues::addressable(case, &nests.accesses[store].extents(), &search.domain, prover)
-        }
-        Writer::Host(array) => super::residues::addressable(case, &nests.arrays[array].shape, &search.domain, prover),
+    let fill = |(when, word): &(Vec<Expr>, u64)| Case {
+        writer: Writer::Fill(*word),
+        lane: 0,
+        iteration: Vec::new(),
+        when: Region(vec![when.clone()]),
     };
-    let mut cases: Vec<Case> = search.merged(cases)?.into_iter().map(addressable).flatten_ok().try_collect()?;
-    cases
-        .sort_by_key(|case| (case.when.0.iter().map(Vec::len).sum::<usize>(), matches!(case.writer, Writer::Store(_))));
-    if let [only] = &mut cases[..] {
-        only.when = Region(vec![Vec::new()]);
-    }
-    Ok(cases)
+    Ok(cases.into_iter().chain(own.margins.iter().map(fill)).collect())
 }
 
 impl Search<'_> {
+    /// They cover the iterations in which all of `bounds` are at least 0.
+    fn cases(&self, stores: &[usize], bounds: Vec<Expr>) -> Result<Vec<Case>> {
+        let (nests, load, access) = (self.nests, self.load, &self.nests.accesses[self.load]);
+        let Some(bounds) = self.shortened(bounds)? else { return Ok(Vec::new()) };
+        let depth = |store: usize| access.shared_depth(&nests.accesses[store]);
+        let (mut cases, mut open) = (Vec::new(), Region(vec![bounds.clone()]));
+        // From the nearest writes to the furthest: in this iteration of the outer loops, then in the one before.
+        for (equal, is_carried) in (0..=access.loops.len()).rev().flat_map(|equal| [(equal, true), (equal, false)]) {
+            let is_at_distance = |&&store: &&usize| {
+                if is_carried {
+                    depth(store) > equal
+                } else {
+                    depth(store) == equal && nests.rank(store) < nests.rank(load)
+                }
+            };
+            let candidates =
+                stores.iter().filter(is_at_distance).map(|&store| self.candidate(store, equal, is_carried, &open));
+            let candidates: Vec<Candidate> = candidates.flatten_ok().try_collect()?;
+            for candidate in &candidates {
+                cases.extend(self.won_by(candidate, &candidates, &open)?);
+            }
+            open = candidates
+                .iter()
+                .try_fold(open, |open, candidate| self.prover.subtract(&self.domain, open, &candidate.conditions))?;
+        }
+        cases.extend(self.first_contents(open)?);
+        let mut cases = self.merged(cases)?;
+        if let [only] = &mut cases[..] {
+            only.when = Region(vec![bounds]);
+        }
+        Ok(cases)
+    }
+
+    /// The case for the iterations that no store comes before, if there are any.
+    fn first_contents(&self, when: Region) -> Result<Option<Case>> {
+        let access = &self.nests.accesses[self.load];
+        let (memory, Some(part)) = (&self.nests.memories[access.memory], when.parts(&self.domain).into_iter().next())
+        else {
+            return Ok(None);
+        };
+        let (writer, iteration) = match memory.first {
+            Some(array) => (Writer::Host(array), self.index.to_vec()),
+            None if access.as_load().is_some_and(|load| load.may_be_unwritten) => (Writer::Fill(0), Vec::new()),
+            None => {
+                let element = affine::all_at(self.index, &self.prover.point(&part)?.expect("no part is empty"));
+                return Err(Error::bad_input(
+                    &access.origin.place,
+                    format!("{}{element:?} is read before it is written", memory.name),
+                ));
+            }
+        };
+        Ok(Some(Case { writer, lane: 0, iteration, when }))
+    }
+
     fn is_empty(&self, system: &System) -> Result<bool> {
         Ok(self.prover.point(system)?.is_none())
     }
 
     /// Among the iterations whose first `equal` indices are the load's, and whose next is less if `is_carried`.
     fn candidate(&self, store: usize, equal: usize, is_carried: bool, open: &Region) -> Result<Option<Candidate>> {
-        let (load, access, spans) = (&self.nests.accesses[self.load], &self.nests.accesses[store], &self.domain.spans);
+        let (access, spans) = (&self.nests.accesses[store], &self.domain.spans);
         let is_irrelevant = |part: &System| {
             let (system, own) = part.with_nest(&access.extents());
             let system = system
                 .and_equal(&own[..equal], &Expr::indices(equal))
-                .and_equal(&affine::all_of(&access.index, &own), &load.index);
+                .and_equal(&affine::all_of(&access.index, &own), self.index);
             self.is_empty(&system.and(is_carried.then(|| Expr::index(equal) - &own[equal] - 1)))
         };
         if open.parts(&self.domain).iter().map(is_irrelevant).process_results(|mut parts| parts.all(|empty| empty))? {
             return Ok(None);
         }
         let given = (0..access.loops.len()).map(|level| (level < equal).then(|| Expr::index(level))).collect();
-        let Some(inverse) = affine::invert(&access.index, &affine::spans(&access.extents()), &load.index, given, spans)
+        let Some(inverse) = affine::invert(&access.index, &affine::spans(&access.extents()), self.index, given, spans)
         else {
             return Err(Error::bad_input(
                 &access.origin.place,
@@ -142,12 +174,12 @@ impl Search<'_> {
             when = self.prover.subtract(&self.domain, when, &[&rival.conditions[..], &[is_later]].concat())?;
         }
         let parts: Vec<_> = when.0.into_iter().map(|part| self.shortened(part)).flatten_ok().try_collect()?;
-        let writer = if self.nests.is_constant(self.nests.stored(*store)) {
+        let writer = if self.nests.is_constant(&self.nests.store(*store).value) {
             Writer::Constant(*store)
         } else {
             Writer::Store(*store)
         };
-        Ok((!parts.is_empty()).then(|| Case { writer, iteration: iteration.clone(), when: Region(parts) }))
+        Ok((!parts.is_empty()).then(|| Case { writer, lane: 0, iteration: iteration.clone(), when: Region(parts) }))
     }
 
     /// Without the bounds that the others imply. `None` if it is empty.
@@ -199,6 +231,7 @@ impl Search<'_> {
             }
             others.push(Case {
                 writer,
+                lane: 0,
                 iteration,
                 when: Region(own.into_iter().flat_map(|case| case.when.0).collect()),
             });

@@ -107,14 +107,19 @@ pub fn place_and_route(name: &str, design: &Design, architecture: &Architecture)
     ))
 }
 
+const MAX_NEEDS_SHOWN: usize = 5;
+
 fn check_fit(name: &str, design: &Design, cores: &[Node], architecture: &Architecture) -> Result<()> {
     let counts = cores.iter().filter_map(Site::of).counts();
     for (&site, &needed) in counts.iter().sorted() {
         let banks = counts.get(&Site::GlobalBuffer).filter(|_| site.yields_to_global_buffer());
         let (needed, present) = (needed + banks.unwrap_or(&0), architecture.tiles(site.core()).count());
         if needed > present {
-            let message =
-                format!("{name} does not fit: it needs {needed} {}, and the array has {present}", site.plural());
+            let message = format!(
+                "{name} does not fit: it needs {needed} {}, and the array has {present}{}",
+                site.plural(),
+                greatest_needs(cores, site)
+            );
             return Err(Error::bad_input(&design.place, message));
         }
     }
@@ -130,6 +135,17 @@ fn check_fit(name: &str, design: &Design, cores: &[Node], architecture: &Archite
         }
     }
     Ok(())
+}
+
+/// The lines of the source that take most sites of this kind, each as a line of a message.
+fn greatest_needs(cores: &[Node], site: Site) -> String {
+    let own = cores.iter().filter(|core| Site::of(core) == Some(site));
+    let by_line = own.into_group_map_by(|core| (core.origin.place.file.to_string(), core.origin.place.line));
+    let greatest = by_line.iter().sorted_by_key(|&(line, cores)| (std::cmp::Reverse(cores.len()), line));
+    greatest
+        .take(MAX_NEEDS_SHOWN)
+        .map(|((file, line), cores)| format!("\n  {} for {file}:{line}", cores.len()))
+        .join("")
 }
 
 fn nets(design: &Design, originals: &[usize]) -> Result<Nets> {

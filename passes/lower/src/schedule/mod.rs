@@ -2,6 +2,7 @@
 
 mod host;
 mod rates;
+mod speed;
 mod starts;
 
 use cgra_tv_dialects::Stage;
@@ -17,13 +18,14 @@ use crate::masks::MASK_LATENCY;
 use crate::unfold::unfold;
 use host::HostOrder;
 use rates::Rates;
+pub use speed::{Speed, speed};
 use starts::{Wait, starts};
 
 /// How often loops are slowed down for their recurrences before the search is given up.
 const MAX_ROUNDS: usize = 200;
 
-/// It leaves time to clear the upper bits of the feeds that have fewer bits than `masks_below`.
-pub fn schedule(design: &Design, plan: &Plan, masks_below: Option<u32>, prover: &Prover) -> Result<Design> {
+/// With `masks_inputs`, it leaves time to clear the upper bits of narrow feeds.
+pub fn schedule(design: &Design, plan: &Plan, word_bits: u32, masks_inputs: bool, prover: &Prover) -> Result<Design> {
     let ports = Ports::of(design, plan)?;
     let channels = Channel::all(plan, &ports);
     let reach = reach(plan, &channels);
@@ -44,13 +46,13 @@ pub fn schedule(design: &Design, plan: &Plan, masks_below: Option<u32>, prover: 
             -schedules[statement].span(reach).low + if channels.iter().any(is_conditional) { MAX_REGISTERS } else { 0 }
         };
         let mut earliest = reach.iter().enumerate().map(earliest).collect_vec();
-        for statement in masks_below.into_iter().flat_map(|word_bits| narrow_feeds(design, plan, word_bits)) {
+        for statement in narrow_feeds(design, plan, word_bits).filter(|_| masks_inputs) {
             earliest[statement] += Int::from(MASK_LATENCY);
         }
         let waits = edges.iter().map(Edge::wait).collect_vec();
         match starts(&waits, &earliest) {
             Ok(starts) => {
-                let order = HostOrder::new(plan, &design.arrays, &ports, &schedules, prover)?;
+                let order = HostOrder::new(plan, &design.arrays_in_words(word_bits), &ports, &schedules, prover)?;
                 let starts = order.postponed(starts, waits, &earliest);
                 let mut plan = plan.clone();
                 plan.exports.iter_mut().zip(order.delays(&starts)).for_each(|(export, delay)| export.delay = delay);

@@ -33,13 +33,28 @@ impl Rates {
             .filter(|channel| channel.producer != channel.reader)
             .flat_map(|channel| paces(plan, channel));
         // Paces that contradict each other have no solution. Those of outer loops save the most memory.
+        let mut frame = rates.frame();
         for pace in wanted.unique().sorted_by_key(|pace| pace.loops[0].1) {
             rates.paces.push(pace);
-            if rates.strides().is_none() {
-                rates.paces.pop();
+            // That of an inner loop is not worth much time: a window with a stride would wait for what it skips.
+            let is_cheap =
+                |longer: &Int| pace.loops[0].1 == 0 || frame.is_none_or(|frame| longer - frame <= frame / 16);
+            match rates.frame().filter(is_cheap) {
+                Some(longer) => frame = Some(longer),
+                None => _ = rates.paces.pop(),
             }
         }
         rates
+    }
+
+    /// The cycles that the longest statement takes.
+    fn frame(&self) -> Option<Int> {
+        let cycles = self
+            .strides()?
+            .into_iter()
+            .zip(&self.counts)
+            .filter_map(|(strides, counts)| Some(strides.first()? * counts[0]));
+        Some(cycles.max().unwrap_or(1))
     }
 
     pub fn require(&mut self, statement: usize, level: usize, stride: Int) {

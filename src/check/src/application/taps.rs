@@ -88,9 +88,9 @@ impl<'a> Network<'a> {
         let (own, Role::Input(port)) = (&self.flow.plan.buffers[buffer], &self.netlist.cells[cell].role) else {
             return None;
         };
-        match (own.producer, &port.transfer) {
-            (Producer::Port { .. }, None) => (port.name == own.name).then_some(0),
-            (Producer::Host { array }, Some(sent)) => {
+        match (&own.producer, &port.transfer) {
+            (Producer::Port(_), None) => (port.name == own.name).then_some(0),
+            (&Producer::Host { array }, Some(sent)) => {
                 let all = affine::spans(&self.flow.plan.producer(buffer).extents);
                 delay_between(sent, &self.transfer(buffer, &all, array, &own.element)?).filter(|&lead| lead >= 0)
             }

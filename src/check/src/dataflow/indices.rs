@@ -13,6 +13,10 @@ use itertools::Itertools;
 
 /// No moderate expression overflows so many bits.
 const EXACT_BITS: u32 = 64;
+/// Nor does one reach this bit.
+const SIGN_BIT: u32 = 50;
+/// Each two of so many tests are compared.
+const MAX_RELATED_TESTS: usize = 48;
 
 pub struct IndexTerms<'a> {
     t: &'a Terms,
@@ -89,6 +93,31 @@ impl<'a> IndexTerms<'a> {
             self.facts.push(t.eq(is_negative(t, word), t.not(holds)));
         }
         Ok(())
+    }
+
+    /// Adds the fact for each two tests that rule out one of their four outcomes, as x < 2 and x > 9 do.
+    pub fn relate_tests_to_each_other(&mut self) -> Result<()> {
+        let t = self.t;
+        let outcomes = |(expr, bit): &(Expr, Term)| [(expr.clone(), *bit), (expr.opposite(), t.not(*bit))];
+        for [first, second] in self.tests.iter().take(MAX_RELATED_TESTS).array_combinations() {
+            for ((a, has_a), (b, has_b)) in outcomes(first).into_iter().cartesian_product(outcomes(second)) {
+                if self.is_impossible([a, b])? {
+                    self.facts.push(t.not(t.and(has_a, has_b)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The bits of `expr` above its low word.
+    pub fn high_bits(&mut self, expr: &Expr) -> Result<Term> {
+        // Any greater divisor gives the same quotient, which is the sign.
+        let divisor = |low: u32| 1 << low.min(SIGN_BIT);
+        let lows = (self.word_bits..EXACT_BITS).step_by(self.word_bits as usize);
+        let words: Vec<Term> =
+            lows.map(|low| self.word(&expr.floor_div(divisor(low)).within(&self.domain.spans))).try_collect()?;
+        let joined = words[1..].iter().fold(words[0], |low, &high| self.t.concat(high, low));
+        Ok(self.t.slice(joined, 0, EXACT_BITS - self.word_bits))
     }
 
     /// Adds facts that give each test its value from the words of its indices, for a kernel that compares words. Tests

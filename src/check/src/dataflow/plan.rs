@@ -100,7 +100,7 @@ fn check_ports(Flow { plan, kernels, word_bits, .. }: &Flow) -> Result<()> {
     if let Some((port, input)) = kernels.inputs.iter().find(|(_, input)| !feeds.contains_key(&input.value)) {
         return broken(&input.place, port, "is fed by nothing");
     }
-    let computed = plan.buffers.iter().filter(|buffer| matches!(buffer.producer, Producer::Port { .. }));
+    let computed = plan.buffers.iter().filter(|buffer| matches!(buffer.producer, Producer::Port(_)));
     for Buffer { name, statement, place, .. } in computed {
         let Some(output) = kernels.outputs.get(name).filter(|output| output.width == *word_bits) else {
             return broken(place, name, "is no output of a kernel, or has the wrong type");
@@ -161,8 +161,8 @@ fn have_same_structure(old: &Plan, new: &Plan) -> bool {
     }
     let is_same_statement = |old: &Statement, new: &Statement| old.extents == new.extents;
     let is_same_buffer = |old: &Buffer, new: &Buffer| {
-        let has_same_producer = match (old.producer, new.producer) {
-            (Producer::Port { .. }, Producer::Port { .. }) => true,
+        let has_same_producer = match (&old.producer, &new.producer) {
+            (Producer::Port(_), Producer::Port(_)) => true,
             (earlier, later) => earlier == later && old.element == new.element,
         };
         old.name == new.name && old.statement == new.statement && has_same_producer

@@ -5,7 +5,9 @@ use cgra_tv_ir::error::Place;
 use cgra_tv_ir::netlist::{KernelPort, Kernels};
 use cgra_tv_ir::program::affine::{Access, AffineProgram, Loop, Memory};
 use cgra_tv_ir::program::flow::Flow;
-use cgra_tv_ir::program::plan::{Buffer, BufferId, Export, Plan, Producer, Read, Source, Statement, StatementId};
+use cgra_tv_ir::program::plan::{
+    Buffer, BufferId, Contents, Export, Holding, Plan, Producer, Read, Source, Statement, StatementId,
+};
 use cgra_tv_ir::program::{AccessId, LoopId, MemoryId};
 use cgra_tv_solve::Prover;
 use index_vec::index_vec;
@@ -24,12 +26,7 @@ fn x() -> Expr {
 }
 
 fn arrays() -> Vec<Array> {
-    let array = |name: &str, length, is_output| Array {
-        name: name.into(),
-        shape: vec![length],
-        element: PortType::Integer(WORD_BITS),
-        is_output,
-    };
+    let array = |name: &str, length, is_output| Array::new(name, vec![length], PortType::Integer(WORD_BITS), is_output);
     vec![array("in", EXTENT + 1, false), array("out", EXTENT, true)]
 }
 
@@ -40,9 +37,12 @@ fn source() -> AffineProgram {
         let (first, last) = (Some(number), is_output.then_some(number));
         program.memories.push(Memory { name, shape, width: WORD_BITS, first, last });
     }
+    let fits = program.terms.truth(true);
     let access = |memory, index, is_store, [value, poison]: [_; 2]| Access {
         memory: MemoryId::new(memory),
         index: vec![index],
+        pieces: None,
+        fits,
         loops: vec![Loop { id: LoopId::new(0), extent: EXTENT }],
         is_store,
         value,
@@ -58,6 +58,10 @@ fn source() -> AffineProgram {
     });
     program.accesses.push(access(1, x(), true, [t.sub(right, left), t.truth(false)]));
     program
+}
+
+fn holding(store: usize, iteration: Expr) -> Producer {
+    Producer::Port(Contents::Stores(vec![Holding { store, iteration: vec![iteration], when: Vec::new() }]))
 }
 
 /// Its group 0 reads `in[x]`, and its group 1 reads `in[x + 1]`.
@@ -89,10 +93,7 @@ fn flow() -> Flow {
     let (name, iterations) = ("export".into(), affine::spans(&[EXTENT]));
     let plan = Plan {
         statements: index_vec![statement(EXTENT + 1), statement(EXTENT)],
-        buffers: index_vec![
-            buffer("in", 0, Producer::Host { array: 0 }),
-            buffer("out", 1, Producer::Port { store: 0 })
-        ],
+        buffers: index_vec![buffer("in", 0, Producer::Host { array: 0 }), buffer("out", 1, holding(0, x()))],
         reads: vec![read("left", 0), read("right", 1)],
         exports: vec![Export {
             name,
@@ -115,7 +116,7 @@ fn flow() -> Flow {
 
 /// The step that stays open, if the loads are said to be `groups`.
 fn refusal(flow: &Flow, groups: &[usize]) -> Option<String> {
-    let groups = groups.iter().enumerate().map(|(load, &group)| ((STATEMENT, AccessId::new(load)), group)).collect();
+    let groups = groups.iter().enumerate().map(|(load, &group)| ((0, AccessId::new(load)), group)).collect();
     let prover = Prover::default();
     prove_well_formed(flow, &prover).unwrap();
     let proof = Proof::new(&prover);
@@ -162,8 +163,23 @@ fn the_reads_must_cover_every_iteration() {
 
 #[test]
 fn a_wrong_hint_gives_no_proof() {
-    let no_store = changed(|plan| plan.buffers[1].producer = Producer::Port { store: 1 });
+    let no_store = changed(|plan| plan.buffers[1].producer = holding(1, x()));
     assert_eq!(refusal(&no_store, &[0, 1]).unwrap(), "out is no store of the source, with these loops");
+    let shifted = changed(|plan| plan.buffers[1].producer = holding(0, x() + 1));
+    assert_eq!(refusal(&shifted, &[0, 1]).unwrap(), NO_READ);
+    let nothing = changed(|plan| plan.buffers[1].producer = Producer::Port(Contents::Stores(Vec::new())));
+    assert_eq!(refusal(&nothing, &[0, 1]).unwrap(), "export is no store to out");
+}
+
+#[test]
+fn a_statement_may_run_the_iterations_backwards() {
+    let backwards = -&x() + (EXTENT - 1);
+    let reversed = changed(|plan| {
+        plan.buffers[1].producer = holding(0, backwards.clone());
+        (plan.reads[0].iteration, plan.reads[1].iteration) = (vec![backwards.clone()], vec![&backwards + 1]);
+        plan.exports[0].element = vec![backwards.clone()];
+    });
+    assert_eq!(refusal(&reversed, &[0, 1]), None);
 }
 
 #[test]

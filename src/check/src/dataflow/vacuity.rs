@@ -16,7 +16,7 @@ pub const NO_OUTPUT: &str = "it writes no output, so there is nothing to compare
 
 /// Why there is nothing to compare, if that is so.
 pub fn reason(program: &AffineProgram, prover: &Prover) -> Result<Option<&'static str>> {
-    // Every operation runs, since loops have constant bounds and there are no branches.
+    // Each of these bits includes the guard of its operation.
     let is_undefined = program.terms.any(program.undefined.iter().copied());
     Ok(if written_elements(program).next().is_none() {
         Some(NO_OUTPUT)
@@ -39,9 +39,9 @@ fn written_elements(program: &AffineProgram) -> impl Iterator<Item = (usize, Int
     let stores = program.accesses.iter().filter(|access| access.is_store);
     let of_each_store = stores.filter_map(|store| {
         let (array, extents) = (program.memories[store.memory].last?, store.extents());
-        Some(samples(&extents, &[]).into_iter().enumerate().map(move |(turn, rank)| {
-            let element = affine::all_at(&store.index, &affine::unrank(&extents, rank));
-            (turn, array, affine::rank_of(&program.arrays[array].shape, &element))
+        Some(samples(&extents, &[]).into_iter().enumerate().filter_map(move |(turn, rank)| {
+            let element = store.element_at(&affine::unrank(&extents, rank))?;
+            Some((turn, array, affine::rank_of(&program.arrays[array].shape, &element)))
         }))
     });
     of_each_store.kmerge().map(|(_, array, position)| (array, position)).unique()

@@ -42,6 +42,12 @@ impl<'a> Source<'a> {
     }
 
     pub fn output(&self, scope: &Scope, terms: &Terms, leaves: &mut dyn Leaves<'a>, array: usize) -> Attempt<Value> {
+        let irregular = self.program.accesses.iter().find(|access| access.pieces.is_some()).map(|access| &access.place);
+        let is_wide = self.program.arrays.iter().any(|array| array.split_from.is_some());
+        if let Some(place) = irregular.or(is_wide.then_some(&self.program.place)) {
+            let reason = "against this design, arrays must fit a word, and accesses be affine in every iteration";
+            return Err(cgra_tv_ir::error::Error::unmodelled(place, reason).into());
+        }
         let (shape, position) = (&self.program.arrays[array].shape, &scope.piece.position);
         let digit = |(stride, &extent): (Int, &Int)| scope.linear(&position.floor_div(stride).modulo(extent));
         let element: Vec<Expr> = affine::row_major(shape).into_iter().zip(shape).map(digit).try_collect()?;

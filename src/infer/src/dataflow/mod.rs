@@ -3,48 +3,58 @@
 //! The right reads have the load's element in every iteration, so a few iterations rule out nearly all others. The prover
 //! is asked only where several groups of reads are left, as when a statement loads one element at two times.
 
-use cgra_tv_check::dataflow::{Pair, Witness};
-use cgra_tv_ir::affine::{self, Int};
+use cgra_tv_check::dataflow::{Pair, View, Witness};
+use cgra_tv_ir::affine::{self, Expr, Int, System};
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::plan::{Producer, Read, Source, StatementId};
+use cgra_tv_ir::program::plan::{Contents, Producer, Read, Source};
 use cgra_tv_ir::program::{AccessId, MemoryId};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
-/// A memory of the source, and an element of it.
-type Element = (MemoryId, Vec<Int>);
+/// How many copies are looked through.
+const MAX_COPIES: usize = 8;
 
-/// The reads with one `load` number.
-struct Group {
-    number: usize,
-    /// What they read in each sample iteration, if anything.
-    elements: Vec<Option<Element>>,
+/// What some reads take in one iteration, if the plan's hints are right.
+#[derive(Clone, PartialEq)]
+enum Taken {
+    Element(MemoryId, Vec<Int>),
+    /// A constant, which may stand for any element that was never written.
+    Constant,
+    Nothing,
+}
+
+/// The groups of reads of one view.
+struct Groups<'a> {
+    pair: &'a Pair<'a>,
+    view: &'a View<'a>,
+    numbers: Vec<usize>,
+    /// By iteration, what each group takes.
+    taken: FxHashMap<Vec<Int>, Vec<Taken>>,
 }
 
 pub fn witness(pair: &Pair, prover: &Prover) -> Result<Witness> {
     let (mut witness, prover) = (Witness::default(), &prover.unrecorded());
-    for statement in pair.flow.plan.statements.indices() {
-        let samples = sample_iterations(&pair.flow.plan.statements[statement].extents);
-        let groups = groups(pair, statement, &samples);
-        let (mut taken, mut unmatched) = (Vec::new(), Vec::new());
-        for load in loads(pair, statement) {
-            let access = &pair.program.accesses[load];
-            let elements = samples.iter().map(|at| Some((access.memory, affine::all_at(&access.index, at))));
-            let elements = elements.collect_vec();
-            let candidates = groups.iter().filter(|group| group.elements == elements).map(|group| group.number);
-            match choose(&candidates.collect_vec(), |group| pair.accepts(prover, statement, load, group))? {
+    for (position, view) in pair.views().iter().enumerate() {
+        let reads = pair.flow.plan.reads.iter().filter(|read| read.statement == view.statement);
+        let numbers = reads.map(|read| read.load).sorted().dedup().collect();
+        let mut groups = Groups { pair, view, numbers, taken: FxHashMap::default() };
+        let (mut used, mut unmatched) = (Vec::new(), Vec::new());
+        for load in loads(pair, view) {
+            let ranked = groups.ranked(load)?;
+            let candidates = ranked.iter().take_while(|&&(misses, _)| misses == 0).map(|&(_, group)| group);
+            match choose(&candidates.collect_vec(), |group| pair.accepts(prover, view, load, group))? {
                 Some(group) => {
-                    witness.groups.insert((statement, load), group);
-                    taken.push(group);
+                    witness.groups.insert((position, load), group);
+                    used.push(group);
                 }
-                None => unmatched.push((load, elements)),
+                None => unmatched.push((load, ranked)),
             }
         }
         // The checker refuses these, at an iteration that leads the search for a wrong element.
-        for (load, elements) in unmatched {
-            let differences = |group: &&Group| group.elements.iter().zip(&elements).filter(|(a, b)| a != b).count();
-            let nearest = groups.iter().filter(|group| !taken.contains(&group.number)).min_by_key(differences);
-            witness.groups.extend(nearest.map(|group| ((statement, load), group.number)));
+        for (load, ranked) in unmatched {
+            let nearest = ranked.into_iter().map(|(_, group)| group).find(|group| !used.contains(group));
+            witness.groups.extend(nearest.map(|group| ((position, load), group)));
         }
     }
     Ok(witness)
@@ -60,43 +70,84 @@ fn choose(candidates: &[usize], accepts: impl Fn(usize) -> Result<bool>) -> Resu
     Ok(None)
 }
 
-/// The first, the last, and two whose indices differ from loop to loop.
-fn sample_iterations(extents: &[Int]) -> Vec<Vec<Int>> {
+/// Of the first, the last, and two whose indices differ from loop to loop, those that are in `domain`.
+fn sample_iterations(domain: &System) -> Vec<Vec<Int>> {
+    let Some(domain) = domain.tightened() else { return Vec::new() };
+    let extents = domain.spans.iter().map(|span| span.count()).collect_vec();
     let count: Int = extents.iter().product();
+    let point = |rank| {
+        affine::unrank(&extents, rank).iter().zip(&domain.spans).map(|(index, span)| index + span.low).collect_vec()
+    };
     let ranks = [0, count - 1, count * 382 / 1000, count * 707 / 1000];
-    ranks.into_iter().unique().map(|rank| affine::unrank(extents, rank)).collect()
+    ranks.into_iter().unique().map(point).filter(|point| domain.contains(point)).collect()
 }
 
-/// The loads that the stores of `statement` use.
-fn loads(pair: &Pair, statement: StatementId) -> Vec<AccessId> {
-    let buffers = pair.flow.plan.buffers.iter().filter(|buffer| buffer.statement == statement);
-    let stores = buffers.filter_map(|buffer| pair.store_of(buffer));
-    let variables = pair.program.terms.variables(stores.flat_map(|store| [store.access.value, store.access.poison]));
+/// The loads that the stores of `view` use.
+fn loads(pair: &Pair, view: &View) -> Vec<AccessId> {
+    let roots = view.stores.iter().flat_map(|(_, store)| [store.access.value, store.access.poison]);
+    let variables = pair.program.terms.variables(roots);
     variables.iter().filter_map(|variable| pair.program.loads.get(variable).copied()).unique().collect()
 }
 
-fn groups(pair: &Pair, statement: StatementId, samples: &[Vec<Int>]) -> Vec<Group> {
-    let reads = pair.flow.plan.reads.iter().filter(|read| read.statement == statement);
-    let group = |(number, cases): (usize, Vec<&Read>)| {
-        let element = |at: &Vec<Int>| element_read(pair, cases.iter().find(|case| case.when.contains(at))?, at);
-        Group { number, elements: samples.iter().map(element).collect() }
-    };
-    reads.into_group_map_by(|read| read.load).into_iter().sorted_by_key(|&(number, _)| number).map(group).collect()
+impl Groups<'_> {
+    /// Each group, with the number of samples in which it has not the element of `load`. The likeliest come first: of those
+    /// that have it in all, the ones that keep to the load's subscripts where it does not matter.
+    fn ranked(&mut self, load: AccessId) -> Result<Vec<(usize, usize)>> {
+        let (pair, view, memory) = (self.pair, self.view, self.pair.program.accesses[load].memory);
+        let (mut misses, mut strays) = (vec![0; self.numbers.len()], vec![0; self.numbers.len()]);
+        let pieces = pair.pieces(view, load)?;
+        for piece in &pieces {
+            self.count_misses(&view.domain.and(&piece.when), memory, &piece.index, &mut misses);
+        }
+        if let Some(piece) = pieces.first().filter(|piece| !piece.when.is_empty()) {
+            self.count_misses(&view.domain, memory, &piece.index, &mut strays);
+        }
+        let ranked = itertools::izip!(misses, strays, &self.numbers).sorted();
+        Ok(ranked.map(|(misses, _, &group)| (misses, group)).collect())
+    }
+
+    fn count_misses(&mut self, domain: &System, memory: MemoryId, index: &[Expr], misses: &mut [usize]) {
+        let Self { pair, view, numbers, taken } = self;
+        for at in sample_iterations(domain) {
+            let wanted = Taken::Element(memory, affine::all_at(index, &at));
+            let of_group =
+                |&group: &usize| taken_by(pair, pair.cases(view.statement, group), &at, 0).unwrap_or(Taken::Nothing);
+            let all = taken.entry(at.clone()).or_insert_with(|| numbers.iter().map(of_group).collect());
+            let may_be_unwritten = pair.program.memories[memory].first.is_none();
+            for (count, own) in misses.iter_mut().zip(all) {
+                *count += usize::from(*own != wanted && !(may_be_unwritten && *own == Taken::Constant));
+            }
+        }
+    }
 }
 
-/// The element whose word `read` takes in the iteration `at`, if the plan's hints are right.
-fn element_read(pair: &Pair, read: &Read, at: &[Int]) -> Option<Element> {
+/// For the iteration `at` of the statement of `cases`, which lies `depth` copies back.
+fn taken_by(pair: &Pair, cases: &[&Read], at: &[Int], depth: usize) -> Option<Taken> {
+    let read = cases.iter().find(|case| case.when.contains(at)).filter(|_| depth <= MAX_COPIES)?;
     let iteration = affine::all_at(&read.iteration, at);
-    let store = match read.source {
-        Source::Known { store } => pair.store(store).filter(|store| store.access.loops.len() == iteration.len())?,
+    let (store, iteration) = match read.source {
+        Source::Constant(_) => return Some(Taken::Constant),
+        Source::Known { store } => {
+            (pair.store(store).filter(|store| store.access.loops.len() == iteration.len())?, iteration)
+        }
         Source::Buffer { buffer, .. } => {
-            let buffer = &pair.flow.plan.buffers[buffer];
-            if let Producer::Host { array } = buffer.producer {
-                let memory = pair.program.memories.position(|memory| memory.first == Some(array))?;
-                return Some((memory, affine::all_at(&buffer.element, &iteration)));
+            let own = &pair.flow.plan.buffers[buffer];
+            match own.producer {
+                Producer::Host { array } => {
+                    let memory = pair.program.memories.position(|memory| memory.first == Some(array))?;
+                    return Some(Taken::Element(memory, affine::all_at(&own.element, &iteration)));
+                }
+                Producer::Port(Contents::Copy { load }) => {
+                    return taken_by(pair, pair.cases(own.statement, load), &iteration, depth + 1);
+                }
+                Producer::Port(Contents::Stores(_)) => {
+                    let held = pair.held[buffer]
+                        .iter()
+                        .find(|held| held.conditions.iter().all(|bound| bound.at(&iteration) >= 0))?;
+                    (held.store, affine::all_at(held.iteration, &iteration))
+                }
             }
-            pair.store_of(buffer)?
         }
     };
-    Some((store.access.memory, affine::all_at(&store.access.index, &iteration)))
+    Some(Taken::Element(store.access.memory, affine::all_at(&store.access.index, &iteration)))
 }

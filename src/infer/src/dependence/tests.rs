@@ -21,7 +21,7 @@ fn counting(length: Int, first_cycle: Int) -> Sequence {
 
 /// Copies an array. With a `lag`, each word waits that long in a memory, which is too small for more than `WORDS`.
 fn copy(lag: Option<Int>) -> ScheduledNetlist {
-    let array = |name: &str, is_output| Array { name: name.into(), shape: vec![LENGTH], element: BYTE, is_output };
+    let array = |name: &str, is_output| Array::new(name, vec![LENGTH], BYTE, is_output);
     let arrays = vec![array("in", false), array("out", true)];
     let mut netlist = ScheduledNetlist { arrays, word_bits: 8, ..ScheduledNetlist::default() };
     let cell = |role, links| Cell { role, width: 8, links, label: Label::default() };

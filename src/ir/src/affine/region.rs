@@ -1,9 +1,9 @@
 //! Sets of iterations.
 
-use super::{Expr, Int, Span};
+use super::{Atom, Expr, Int, Span};
 
 /// The points inside `spans` at which every constraint is at least 0.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct System {
     pub spans: Vec<Span>,
     pub constraints: Vec<Expr>,
@@ -29,6 +29,28 @@ impl System {
         let spans = [self.spans.clone(), super::spans(extents)].concat();
         let indices = (self.spans.len()..spans.len()).map(Expr::index).collect();
         (Self { spans, constraints: self.constraints.clone() }, indices)
+    }
+
+    /// The same points, with the constraints on a single index moved into its span. `None` if the spans show that there
+    /// is no point.
+    pub fn tightened(&self) -> Option<Self> {
+        let Self { mut spans, mut constraints } = self.clone();
+        loop {
+            let count = constraints.len();
+            for constraint in std::mem::take(&mut constraints) {
+                let constraint = constraint.within(&spans).reduced();
+                match (constraint.span(&spans), constraint.terms()) {
+                    (Span { high: ..0, .. }, _) => return None,
+                    (Span { low: 0.., .. }, _) => {}
+                    (_, &[(Atom::Index(level), 1)]) => spans[level].low = -constraint.offset(),
+                    (_, &[(Atom::Index(level), -1)]) => spans[level].high = constraint.offset(),
+                    _ => constraints.push(constraint),
+                }
+            }
+            if constraints.len() == count {
+                return Some(Self { spans, constraints });
+            }
+        }
     }
 
     pub fn contains(&self, point: &[Int]) -> bool {

@@ -19,8 +19,20 @@ pub struct Plan {
     pub counters: Vec<Counter>,
     /// Where two write one element, the later one's value stays.
     pub exports: Vec<Export>,
-    /// A hint, for each loop of the source in order: 0 if it is unrolled, or the extent of the loop split off it.
+    pub reading: Reading,
+}
+
+/// Hints for the form in which the source is read. They never change what it computes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reading {
+    /// For each loop in the order of the text: 0 if it is unrolled, 1 if it is kept, the extent of a loop that is split
+    /// off it, or minus the number of copies of its body.
     pub loop_factors: Vec<Int>,
+    /// For each allocation in the order of the text: how many bits hold its elements, negated if they are signed, or 0
+    /// for all.
+    pub widths: Vec<Int>,
+    /// The most elements that a load whose subscripts depend on data compares in one iteration, if that is more than one.
+    pub scan_lanes: Int,
 }
 
 /// One sample of a kernel for each iteration.
@@ -35,12 +47,38 @@ pub struct Statement {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Producer {
-    /// The kernel's output of the buffer's name. `store` is a hint: which store of the source it is.
-    Port { store: usize },
+    /// The kernel's output of the buffer's name.
+    Port(Contents),
     /// The first contents of an array, zero-extended.
     Host { array: usize },
+}
+
+/// A hint: what the words of a kernel's output are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contents {
+    Stores(Vec<Holding>),
+    /// Each is the word of a read of its statement with this `load` number, wherever one happens.
+    Copy {
+        load: usize,
+    },
+}
+
+/// Where all of `when` are at least 0 and a store of the source has such an `iteration`, a word is what that writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holding {
+    /// Counted in the order of the text.
+    pub store: usize,
+    pub iteration: Vec<Expr>,
+    pub when: Vec<Expr>,
+}
+
+impl Holding {
+    /// For a statement that has the `levels` loops of the store.
+    pub fn whole(store: usize, levels: usize) -> Self {
+        Self { store, iteration: Expr::indices(levels), when: Vec::new() }
+    }
 }
 
 /// One word for each iteration of a statement.
@@ -65,6 +103,8 @@ pub enum Source {
     Known {
         store: usize,
     },
+    /// A hint: the kernel holds this word, for an element that was never written or in the margin of a copy.
+    Constant(u64),
 }
 
 /// Outside `when`, the port may carry anything.
@@ -149,7 +189,7 @@ impl Plan {
     pub fn channels(&self) -> impl Iterator<Item = (&Read, &str, BufferId)> {
         self.reads.iter().filter_map(|read| match &read.source {
             Source::Buffer { buffer, port } => Some((read, port.as_str(), *buffer)),
-            Source::Known { .. } => None,
+            Source::Known { .. } | Source::Constant(_) => None,
         })
     }
 

@@ -38,6 +38,9 @@ pub struct Options {
     output: PathBuf,
     #[command(flatten)]
     common: Common,
+    /// Give the busiest loop nest this many lanes or multipliers, as far as the array holds them
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    parallel: Option<u32>,
     /// Prove nothing
     #[arg(long, conflicts_with_all = ["rtl", "emit"])]
     no_validate: bool,
@@ -119,7 +122,7 @@ fn compile_kernels(
     source: &File,
     names: &[&str],
 ) -> Result<Vec<Compiled>> {
-    let lowering = Lowering::new(validator.architecture, validator.approximate);
+    let lowering = Lowering::new(validator.architecture, validator.approximate).in_parallel(options.parallel);
     let progress = progress::bar(names.len() * Stage::LOWERED.len());
     let compiler = Compiler { options, lowering, validator, staging, progress };
     let compile = |name: &&str| {
@@ -136,7 +139,9 @@ fn conclude(options: &Options, validator: Validator, staging: Staging, mut kerne
     let mut saved = kernels.iter_mut().map(|kernel| kernel.keep_waveform(&staging, &options.output)).collect_vec();
     let skipped = kernels.iter().flat_map(|kernel| kernel.report.unchecked.clone()).unique().collect_vec();
     let (context, subjects) = (format!("compile {}", options.source.display()), kernels.iter().map(Compiled::subject));
-    let page = html::report(&context, &[unchecked::remarks(&skipped)], &subjects.collect_vec(), validator.architecture);
+    let speeds = kernels.iter().filter_map(|kernel| Some(format!("{}: {}", kernel.name, kernel.usage.speed()?)));
+    let remarks = [unchecked::remarks(&skipped), html::Remarks { heading: "Speed", lines: speeds.collect() }];
+    let page = html::report(&context, &remarks, &subjects.collect_vec(), validator.architecture);
     saved.push(staging.put(Path::new(publish::PAGE), &page));
 
     let checks = kernels.iter().flat_map(|kernel| kernel.report.checks.clone()).collect_vec();
@@ -216,6 +221,7 @@ impl Compiled {
     fn print(&self) {
         let Report { checks, unchecked: skipped, .. } = &self.report;
         terminal::say(&self.headline());
+        self.usage.speed().iter().for_each(|speed| terminal::say(&format!("  speed: {speed}")));
         summary::print_grants(checks);
         summary::print_notes(checks);
         skipped.iter().for_each(|skipped| terminal::say(&skipped.to_string()));

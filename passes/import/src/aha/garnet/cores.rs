@@ -94,7 +94,7 @@ impl Bench<'_> {
     /// An array of its own, with an element for each of `cycles`.
     fn stream(&mut self, port: &str, cycles: &Sequence, is_output: bool) -> Stream {
         let (arrays, element) = (&mut self.draft.netlist.arrays, PortType::Integer(WORD_BITS));
-        arrays.push(Array { name: port.into(), shape: cycles.extents.clone(), element, is_output });
+        arrays.push(Array::new(port, cycles.extents.clone(), element, is_output));
         let position = Expr::rank(&cycles.extents, &Expr::indices(cycles.extents.len()));
         let sequence = Sequence::new(&cycles.extents, &cycles.cycle.expr(), &position);
         Stream::new(port, element, 0, Some(&Transfer { array: arrays.len() - 1, sequence }))

@@ -165,12 +165,7 @@ impl<'a> Importer<'a> {
                 ports.push(port);
             }
             let (shape, is_output) = (shape(&ports), lanes[0].is_output);
-            self.draft.netlist.arrays.push(Array {
-                name: name.clone(),
-                shape,
-                element: PortType::Integer(WORD_BITS),
-                is_output,
-            });
+            self.draft.netlist.arrays.push(Array::new(&name, shape, PortType::Integer(WORD_BITS), is_output));
             if lanes.len() > 1 {
                 self.draft.note(format!("the {} ports of {name} carry its elements in turn", lanes.len()));
             }

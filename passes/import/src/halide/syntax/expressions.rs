@@ -79,9 +79,8 @@ impl<'a> Parser<'a> {
                 return self.nested(Self::operand);
             }
             _ if unsigned.trim_start_matches(|digit: char| digit.is_ascii_digit()).starts_with('.') => {
-                self.accept("-");
-                self.take();
-                (Form::Float, Vec::new())
+                let form = Form::Float { is_negative: self.accept("-") };
+                return Ok(Expression { token: self.take(), stated_type, form, operands: Vec::new() });
             }
             _ if unsigned.starts_with(|digit: char| digit.is_ascii_digit()) => {
                 let number;

@@ -13,6 +13,8 @@ pub use statements::parse;
 pub struct Type {
     pub is_signed: bool,
     pub bits: u32,
+    /// Only `bfloat16` is. Its values are their bits, as an unsigned number.
+    pub is_float: bool,
 }
 
 pub struct Module<'a> {
@@ -91,7 +93,10 @@ pub struct Expression<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     Integer(Int),
-    Float,
+    /// Its token is the digits.
+    Float {
+        is_negative: bool,
+    },
     String,
     Variable,
     /// Of an index, and perhaps a predicate.
@@ -103,11 +108,19 @@ pub enum Form {
 }
 
 impl Type {
-    pub const BOOL: Self = Self { is_signed: false, bits: 1 };
-    pub const INT32: Self = Self { is_signed: true, bits: 32 };
+    pub const BOOL: Self = Self::integer(false, 1);
+    pub const INT32: Self = Self::integer(true, 32);
+    pub const BFLOAT16: Self = Self { is_signed: false, bits: 16, is_float: true };
+
+    pub const fn integer(is_signed: bool, bits: u32) -> Self {
+        Self { is_signed, bits, is_float: false }
+    }
 
     /// Whatever its lanes.
     pub fn named(name: &str) -> Option<Self> {
+        if name.split('x').next() == Some("bfloat16") {
+            return Some(Self::BFLOAT16);
+        }
         let (is_signed, size) = (!name.starts_with('u'), name.strip_prefix('u').unwrap_or(name).strip_prefix("int")?);
         let (bits, lanes) = size.split_once('x').unwrap_or((size, "1"));
         lanes.parse::<u16>().ok()?;
@@ -124,7 +137,7 @@ impl Type {
     }
 
     pub fn new(is_signed: bool, bits: u32) -> Option<Self> {
-        matches!((is_signed, bits), (false, 1) | (_, 8 | 16 | 32 | 64)).then_some(Self { is_signed, bits })
+        matches!((is_signed, bits), (false, 1) | (_, 8 | 16 | 32 | 64)).then_some(Self::integer(is_signed, bits))
     }
 
     pub fn span(self) -> Span {
@@ -143,6 +156,11 @@ impl Type {
 
 impl std::fmt::Display for Type {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}int{}", if self.is_signed { "" } else { "u" }, self.bits)
+        let family = match self {
+            Self { is_float: true, .. } => "bfloat",
+            Self { is_signed: true, .. } => "int",
+            _ => "uint",
+        };
+        write!(out, "{family}{}", self.bits)
     }
 }

@@ -14,6 +14,8 @@ use crate::halide::syntax::{Expression, Form, Statement, Table, Type};
 
 const MAX_AXES: Int = 16;
 pub const MAX_TABLE: Int = 1 << 16;
+/// A type's bits, and then its kind, as `halide_type_t` packs them.
+const BFLOAT16_CODE: Int = 16 << 8 | 4;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Buffers<'a>(BTreeMap<&'a str, Buffer<'a>>);
@@ -149,7 +151,8 @@ impl<'a> Translator<'a> {
         // A boolean is stored as a byte.
         let element = Type::new(code & 0xff == 0, (code >> 8 & 0xff).max(8) as u32).filter(|_| code & 0xff < 2);
         let element = element
-            .ok_or_else(|| self.unsupported(name, format!("{name} must hold integers; floats are not supported")))?;
+            .or((code & 0xffff == BFLOAT16_CODE).then_some(Type::BFLOAT16))
+            .ok_or_else(|| self.unsupported(name, format!("{name} must hold integers or bfloat16")))?;
         let axis = |axis| Some((*buffer.fields.get(&("extent", axis))?, *buffer.fields.get(&("stride", axis))?));
         let mut axes: Vec<_> = (0..dimensions).rev().map(axis).collect::<Option<_>>().ok_or_else(|| {
             let remedy = "fix it with dim().set_bounds() on the buffer, or with bound() on the output";

@@ -58,10 +58,10 @@ impl<'a> Translator<'a> {
         self.step(token)?;
         let value = match *form {
             Form::Integer(number) => match self.stated_type(expression)? {
-                of if of.wrapped(number) == number => self.constant(of, number),
+                of if of.wrapped(number) == number && !of.is_float => self.constant(of, number),
                 of => return Err(self.invalid(token, format!("{of} does not hold {number}")).into()),
             },
-            Form::Float => return Err(self.unsupported(token, "floats are not supported, only integers are").into()),
+            Form::Float { is_negative } => self.float_literal(token, is_negative)?,
             Form::String => return Err(self.unsupported(token, "a string cannot be used as a number").into()),
             Form::Variable if let Some(binding) = self.lookup(token) => return Ok(binding.clone()),
             Form::Variable => self.parameter(expression)?,
@@ -143,8 +143,11 @@ impl<'a> Translator<'a> {
                 self.graph.as_constant(position).and_then(|position| constants.get(&(memory, position)).copied());
             return Ok(self.graph.constant(known.ok_or_else(|| self.unsupported(token, "no constant"))?));
         }
-        let position = self.position(position)?;
-        let load = self.graph.add(Operation::Load { memory, position }, self.memories[memory].element.span());
+        let operation = match self.affine(position)? {
+            Some(position) => Operation::Load { memory, position },
+            None => Operation::Gather { memory, subscripts: self.subscripts(memory, position) },
+        };
+        let load = self.graph.add(operation, self.memories[memory].element.span());
         self.items.push(Item::Load(load));
         Ok(load)
     }

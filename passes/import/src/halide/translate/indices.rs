@@ -12,12 +12,6 @@ const MAX_UNROLLED: Int = 16;
 const MAX_UNROLLED_FOR_EXTENT: Int = 1024;
 
 impl Translator<'_> {
-    pub(super) fn position(&mut self, id: NodeId) -> Translated<Expr> {
-        let token = self.graph.token;
-        let rule = "must be affine in the loops, apart from clamps; only a constant table can be indexed by data";
-        Ok(self.affine(id)?.ok_or_else(|| self.unsupported(token, format!("an index of {token} {rule}")))?)
-    }
-
     /// Ends a trial at an access that is sure to happen, and to leave its memory.
     pub(super) fn require_inside(&self, memory: MemoryId, position: &Expr) -> Translated<()> {
         if !self.is_trial || self.guard.is_some() || self.conditions > 0 {
@@ -66,7 +60,8 @@ impl Translator<'_> {
         self.step(self.graph.token)?;
         recurse(|| match self.graph[id].operation {
             Operation::Index(_) => Ok(self.graph.as_index(id).cloned()),
-            Operation::Load { .. } | Operation::Lookup { .. } => Ok(None),
+            Operation::Load { .. } | Operation::Lookup { .. } | Operation::Gather { .. } => Ok(None),
+            Operation::Float(..) | Operation::ToFloat(_) | Operation::ToInteger(..) => Ok(None),
             Operation::Wrap(to, value) => Ok(self.affine(value)?.filter(|expr| to.holds(expr.span(&self.graph.loops)))),
             Operation::Select(condition, if_set, if_clear) => match self.decide(condition)? {
                 Some(holds) => self.affine(if holds { if_set } else { if_clear }),

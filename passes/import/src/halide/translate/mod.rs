@@ -3,12 +3,14 @@
 mod assertions;
 mod buffers;
 mod expressions;
+mod floats;
 mod hazards;
 mod indices;
 mod loops;
 mod operators;
 mod races;
 mod statements;
+mod subscripts;
 mod tables;
 mod vectors;
 
@@ -32,7 +34,7 @@ pub use buffers::MAX_TABLE;
 /// How many expressions and statements may be run, and how many values made.
 const MAX_STEPS: usize = 3_000_000;
 
-const UNUSED: Type = Type { is_signed: false, bits: 8 };
+const UNUSED: Type = Type::integer(false, 8);
 
 #[derive(Clone)]
 struct Value {
@@ -260,7 +262,7 @@ impl<'a> Translator<'a> {
             _ if name.contains("semaphore") => {
                 "async() is not supported; the fabric runs all stages at once anyway".into()
             }
-            _ => format!("the type {name} is not supported, only integers are"),
+            _ => format!("the type {name} is not supported, only integers and bfloat16 are"),
         };
         Type::named(name).or(Type::of_literal(name)).ok_or_else(|| self.unsupported(name, refusal()))
     }

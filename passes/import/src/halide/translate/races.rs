@@ -21,7 +21,8 @@ const MAX_PAIRS: usize = 1 << 14;
 struct Access {
     memory: MemoryId,
     is_store: bool,
-    position: Expr,
+    /// `None` if it depends on data.
+    position: Option<Expr>,
     /// Of the parallel loop.
     iteration: Expr,
     /// Of all the loops around it.
@@ -39,17 +40,20 @@ pub struct Accesses {
 impl Access {
     /// Whether this store and `other` may touch one element in different iterations, within one turn of the `outer` loops.
     fn may_conflict(&self, other: &Self, outer: usize, prover: &Prover) -> bool {
-        let [own_span, other_span] = [self, other].map(|access| access.position.span(&affine::spans(&access.extents)));
+        let (Some(own_position), Some(other_position)) = (&self.position, &other.position) else { return true };
+        let own_span = own_position.span(&affine::spans(&self.extents));
+        let other_span = other_position.span(&affine::spans(&other.extents));
         if own_span.high < other_span.low || other_span.high < own_span.low {
             return false;
         }
         // Each turn of the outer loops gets addresses of its own.
-        let address = |access: &Self| [Expr::indices(outer), vec![access.position.clone()]].concat();
+        let address = |position: &Expr| [Expr::indices(outer), vec![position.clone()]].concat();
         [1, -1].into_iter().any(|direction| {
             let time = |access: &Self| Time::in_cycle(&access.iteration * direction, 0);
-            let store = Write { extents: self.extents.clone(), address: address(self), time: time(self) };
+            let store = Write { extents: self.extents.clone(), address: address(own_position), time: time(self) };
             let memory = Memory { writes: index_vec![store], wraps_at: None };
-            let read = Read { domain: &System::over(&other.extents), address: &address(other), time: time(other) };
+            let read =
+                Read { domain: &System::over(&other.extents), address: &address(other_position), time: time(other) };
             memory.check(&Proof::new(prover), &read, &Witness::FirstContents, Encoding::Absolute) != Ok(None)
         })
     }
@@ -68,9 +72,11 @@ impl Accesses {
     fn add_within(&mut self, graph: &Graph, items: &[Item], iteration: &Expr, extents: &[Int]) {
         for item in items {
             let (memory, position, is_store) = match item {
-                Item::Store { memory, position, .. } => (*memory, position, true),
+                Item::Store { memory, position, .. } => (*memory, Some(position), true),
+                Item::Scatter { memory, .. } => (*memory, None, true),
+                Item::Load(id) if let Operation::Gather { memory, .. } = graph[*id].operation => (memory, None, false),
                 Item::Load(id) if let Operation::Load { memory, position } = &graph[*id].operation => {
-                    (*memory, position, false)
+                    (*memory, Some(position), false)
                 }
                 Item::Loop { extent, body, .. } => {
                     recurse(|| self.add_within(graph, body, iteration, &[extents, &[*extent]].concat()));
@@ -79,7 +85,7 @@ impl Accesses {
                 _ => continue,
             };
             if memory < self.first_private {
-                let (position, iteration, extents) = (position.clone(), iteration.clone(), extents.to_vec());
+                let (position, iteration, extents) = (position.cloned(), iteration.clone(), extents.to_vec());
                 self.all.push(Access { memory, is_store, position, iteration, extents });
             }
         }
@@ -88,7 +94,8 @@ impl Accesses {
     /// A memory on which two iterations may race. With `stores_agree`, two stores to one element are no race.
     pub fn race(&self, stores_agree: bool) -> Option<MemoryId> {
         let stores = self.all.iter().filter(|access| access.is_store).unique();
-        let others = self.all.iter().filter(|access| !(access.is_store && stores_agree)).unique();
+        let others =
+            self.all.iter().filter(|access| !(access.is_store && stores_agree && access.position.is_some())).unique();
         let others = others.into_group_map_by(|access| access.memory);
         let pairs =
             stores.flat_map(|store| others.get(&store.memory).into_iter().flatten().map(move |other| (store, *other)));

@@ -144,9 +144,15 @@ impl<'a> Translator<'a> {
         if self.constants.is_some() {
             return Ok(self.store_constant(memory, position, value)?);
         }
-        let position = self.position(position)?;
-        self.require_inside(memory, &position)?;
-        self.items.push(Item::Store { memory, position, value, token: self.graph.token });
+        let token = self.graph.token;
+        let store = match self.affine(position)? {
+            Some(position) => {
+                self.require_inside(memory, &position)?;
+                Item::Store { memory, position, value, token }
+            }
+            None => Item::Scatter { memory, subscripts: self.subscripts(memory, position), value, token },
+        };
+        self.items.push(store);
         Ok(())
     }
 }

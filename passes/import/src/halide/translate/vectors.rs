@@ -36,6 +36,9 @@ impl<'a> Translator<'a> {
 
     /// One lane of the operation `name`, which is written at `token`.
     fn operate(&mut self, name: &str, token: &str, of: Type, types: &[Type], operands: &[NodeId]) -> Result<NodeId> {
+        if of.is_float || types.iter().any(|own| own.is_float) {
+            return self.on_floats(name, token, of, types, operands);
+        }
         let exact = self.graph.operation(name, of, types, operands);
         let exact = exact.ok_or_else(|| {
             self.unsupported(token, format!("{name}({}) is not supported", types.iter().format(", ")))
@@ -84,7 +87,9 @@ impl<'a> Translator<'a> {
             positions.into_iter().map(|position| lanes.get(usize::try_from(position).ok()?).copied()).collect()
         };
         match (name, operands) {
-            ("ramp", [base, stride, lanes]) if base.of == stride.of && base.lanes.len() == stride.lanes.len() => {
+            ("ramp", [base, stride, lanes])
+                if base.of == stride.of && !base.of.is_float && base.lanes.len() == stride.lanes.len() =>
+            {
                 let steps = (0..count(lanes)?).cartesian_product(base.lanes.iter().zip(&stride.lanes));
                 let lane = |(step, (&first, &stride)): (usize, (&NodeId, &NodeId))| {
                     let offset = self.graph.with(Operator::Mul, stride, step as Int);

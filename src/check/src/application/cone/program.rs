@@ -59,7 +59,9 @@ impl Tracer<'_> {
             }
             let wants_signals = symbols.signals.as_ref().is_some_and(|signals| signals.len() < MAX_SIGNALS);
             let value = self.term(symbols, access.value, at)?;
-            let poison = self.term(symbols, access.poison, at)?;
+            // What a wrong hint has cut off is not the source's value, and must refute nothing.
+            let poison =
+                terms.or(self.term(symbols, access.poison, at)?, terms.not(self.term(symbols, access.fits, at)?));
             if wants_signals {
                 self.name_signals(symbols, access.value, at)?;
             }
@@ -81,8 +83,11 @@ impl Tracer<'_> {
         let id = program.loads[&variable];
         let load = &program.accesses[id];
         let loaded = symbols.remembered((id.index(), affine::rank_of(&load.extents(), at)), |symbols| {
-            let time = Time::of_access(program, id, &constants(at));
-            self.contents(symbols, load.memory, &affine::all_at(&load.index, at), &time)
+            let Some(element) = load.element_at(at) else {
+                let outside = symbols.unknown("a word outside its memref".into(), program.terms.width(load.value));
+                return Ok(symbols.plain(outside));
+            };
+            self.contents(symbols, load.memory, &element, &Time::of_access(program, id, &constants(at)))
         })?;
         Ok(if variable == load.value { loaded.value } else { loaded.poison })
     }

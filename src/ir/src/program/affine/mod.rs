@@ -1,15 +1,18 @@
 //! A program in affine form: nests of loops with constant extents, around loads and stores with affine subscripts.
 //!
 //! It has no branches, so every access runs in every iteration of its loops. Each store holds its value as one term over
-//! the loads before it and over parts of the loop indices.
+//! the loads before it and over parts of the loop indices. A store under a condition writes a choice between the new
+//! value and the old. An element that is wider than a word is several words, and each has its own accesses.
 
 mod run;
+
+use std::borrow::Cow;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::{AccessId, LoopId, MemoryId};
-use crate::affine::{Expr, Int};
+use crate::affine::{self, Expr, Int};
 use crate::array::Array;
 use crate::circuit::Label;
 use crate::error::Place;
@@ -18,6 +21,7 @@ use crate::term::{Term, Terms, mask};
 
 #[derive(Default)]
 pub struct AffineProgram {
+    /// [In words](Array::in_words).
     pub arrays: Vec<Array>,
     pub memories: IndexVec<MemoryId, Memory>,
     /// No memory is wider, and an index is cut into [`IndexPart`]s there.
@@ -56,15 +60,28 @@ pub struct Loop {
 
 pub struct Access {
     pub memory: MemoryId,
-    /// Inside the memory, for every iteration.
+    /// Unless there are `pieces`, it is inside the memory in every iteration.
     pub index: Vec<Expr>,
+    /// For an access that has an element only in some iterations, or other subscripts in some than in others. Outside
+    /// them a store does nothing, and what a load returns has no effect. A store's have its `index`, and hold exactly where
+    /// that is inside the memory.
+    pub pieces: Option<Vec<Piece>>,
     /// Those around it, from the outermost.
     pub loops: Vec<Loop>,
     pub is_store: bool,
     /// A load's are variables. A store's use only loads in its own loops or around them.
     pub value: Term,
     pub poison: Term,
+    /// The bit that is 1 unless a store loses bits, because a hint has made its memory too narrow.
+    pub fits: Term,
     pub place: Place,
+}
+
+/// Where all of `when` are at least 0, an access has the element `index`, which is inside its memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Piece {
+    pub when: Vec<Expr>,
+    pub index: Vec<Expr>,
 }
 
 /// Which part of an expression in the loop indices a variable is.
@@ -100,15 +117,28 @@ impl Access {
     pub fn extents(&self) -> Vec<Int> {
         self.loops.iter().map(|own| own.extent).collect()
     }
+
+    /// Those that overlap have the same element.
+    pub fn all_pieces(&self) -> Cow<'_, [Piece]> {
+        let whole = || vec![Piece { when: Vec::new(), index: self.index.clone() }].into();
+        self.pieces.as_ref().map_or_else(whole, Cow::from)
+    }
+
+    pub fn element_at(&self, iteration: &[Int]) -> Option<Vec<Int>> {
+        let Some(pieces) = &self.pieces else { return Some(affine::all_at(&self.index, iteration)) };
+        let piece = pieces.iter().find(|piece| piece.when.iter().all(|bound| bound.at(iteration) >= 0))?;
+        Some(affine::all_at(&piece.index, iteration))
+    }
 }
 
 impl AffineProgram {
     /// With tables in place of float divide, exp and sqrt.
     pub fn approximated(mut self) -> Self {
-        let roots = self.accesses.iter().flat_map(|access| [access.value, access.poison]);
+        let roots = self.accesses.iter().flat_map(|access| [access.value, access.poison, access.fits]);
         let (mut copier, approximations) = approximation::replace_in(&self.terms, roots);
         for access in &mut self.accesses {
-            (access.value, access.poison) = (copier.copy(access.value), copier.copy(access.poison));
+            [access.value, access.poison, access.fits] =
+                [access.value, access.poison, access.fits].map(|term| copier.copy(term));
         }
         self.approximations = approximations;
         self

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
 
-use super::{Access, AffineProgram, IndexPart, Memory};
+use super::{Access, AffineProgram, IndexPart, Memory, Piece};
 use crate::affine::{Expr, Int};
 use crate::array::require_runnable;
 use crate::error::Result;
@@ -19,8 +19,8 @@ enum Operand<'a> {
 }
 
 struct Compiled<'a> {
-    /// Of the element, in row-major order.
-    position: Expr,
+    /// For each piece, its conditions and the element's position in row-major order.
+    positions: Vec<(Vec<Expr>, Expr)>,
     operands: Vec<Operand<'a>>,
     /// Gives the value of a store.
     tape: Tape,
@@ -69,8 +69,10 @@ impl AffineProgram {
             Some((expr, part)) => Operand::Index(expr, *part),
             None => Operand::Load(self.loads[variable]),
         };
+        let position =
+            |piece: &Piece| (piece.when.clone(), Expr::rank(&self.memories[access.memory].shape, &piece.index));
         Compiled {
-            position: Expr::rank(&self.memories[access.memory].shape, &access.index),
+            positions: access.all_pieces().iter().map(position).collect(),
             operands: variables.iter().map(operand).collect(),
             tape: Tape::new(&self.terms, &variables, &[access.value]),
         }
@@ -96,7 +98,9 @@ impl Run<'_> {
     }
 
     fn access(&mut self, id: AccessId, point: &[Int]) {
-        let (access, Compiled { position, operands, tape }) = (&self.program.accesses[id], &mut self.compiled[id]);
+        let (access, Compiled { positions, operands, tape }) = (&self.program.accesses[id], &mut self.compiled[id]);
+        let position = positions.iter().find(|(when, _)| when.iter().all(|bound| bound.at(point) >= 0));
+        let Some((_, position)) = position else { return };
         let element = &mut self.memories[access.memory][position.at(point) as usize];
         if access.is_store {
             for (slot, operand) in operands.iter().enumerate() {

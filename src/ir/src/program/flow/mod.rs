@@ -12,6 +12,7 @@ use crate::term::Term;
 
 /// Its methods require that it is well formed: the plan gives each port of the kernels one role.
 pub struct Flow {
+    /// [In words](Array::in_words).
     pub arrays: Vec<Array>,
     pub plan: Plan,
     pub kernels: Kernels,
@@ -47,7 +48,7 @@ impl Flow {
     /// When an iteration's word is written, once that is scheduled.
     pub fn written(&self, buffer: BufferId) -> Option<Expr> {
         let own = &self.plan.buffers[buffer];
-        let latency = if let Producer::Port { .. } = own.producer { self.kernels.outputs[&own.name].cycle } else { 0 };
+        let latency = if let Producer::Port(_) = own.producer { self.kernels.outputs[&own.name].cycle } else { 0 };
         Some(self.plan.producer(buffer).schedule.as_ref()? + latency)
     }
 

@@ -59,7 +59,7 @@ impl Flow {
     }
 
     fn compile(&self, buffer: &Buffer) -> (Vec<Operand<'_>>, Option<Tape>) {
-        let Producer::Port { .. } = buffer.producer else { return (Vec::new(), None) };
+        let Producer::Port(_) = buffer.producer else { return (Vec::new(), None) };
         let (terms, result) = (&self.kernels.terms, self.kernels.outputs[&buffer.name].value);
         let variables = terms.variables([result]);
         let operands = variables.iter().map(|&variable| self.operand(variable)).collect();
