@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from random import Random
 from typing import TypeVar
 
-from . import bitstream_faults, kernel_faults, memory_faults, random_faults, route_faults, rtl_faults
+from . import bitstream_faults, kernel_faults, memory_faults, nest_faults, random_faults, route_faults, rtl_faults
 from .designs import Design
 from .patch import Kind, patched
 
 T = TypeVar("T")
-MODULES = (kernel_faults, memory_faults, route_faults, bitstream_faults, random_faults, rtl_faults)
+MODULES = (kernel_faults, nest_faults, memory_faults, route_faults, bitstream_faults, random_faults, rtl_faults)
 KINDS: list[Kind] = [kind for module in MODULES for kind in module.KINDS]
 
 

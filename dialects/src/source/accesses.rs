@@ -16,6 +16,9 @@ use crate::ir::Op;
 
 const MAX_PIECES: usize = 1024;
 
+/// The cases of a subscript, unless it depends on data.
+type Axis = Option<Vec<Case>>;
+
 /// What an access goes to, as in [`Access`] but without the axis of words.
 pub struct Element {
     pub memory: MemoryId,
@@ -69,8 +72,8 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// The memory of `cell`, its subscripts, and the cases of each that does not depend on data.
-    fn axes<'c>(&mut self, cell: &Cell<'c>, op: &Op) -> Result<(MemoryId, &'c [Term], Vec<Option<Vec<Case>>>)> {
+    /// The memory of `cell`, its subscripts, and the cases of each.
+    fn axes<'c>(&mut self, cell: &Cell<'c>, op: &Op) -> Result<(MemoryId, &'c [Term], Vec<Axis>)> {
         let (Some(&memory), Some(subscripts)) = (self.memories.of_buffers.get(&cell.buffer.number), cell.subscripts)
         else {
             return Err(unsupported(op));
@@ -79,8 +82,8 @@ impl Recorder<'_> {
     }
 
     /// A subscript with several cases counts as data here.
-    fn scanned(&mut self, subscripts: &[Term], axes: Vec<Option<Vec<Case>>>, op: &Op) -> Result<Vec<Subscript>> {
-        let subscript = |(&term, cases): (&Term, Option<Vec<Case>>)| match cases.as_deref() {
+    fn scanned(&mut self, subscripts: &[Term], axes: Vec<Axis>, op: &Op) -> Result<Vec<Subscript>> {
+        let subscript = |(&term, cases): (&Term, Axis)| match cases.as_deref() {
             Some([only]) => Ok(Subscript::Affine(only.value.clone())),
             _ if op.name.starts_with("memref.") => Ok(Subscript::Data(self.indices.as_data(term))),
             _ => Err(Error::unmodelled(op.place(), NOT_AFFINE)),
