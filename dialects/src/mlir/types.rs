@@ -180,7 +180,7 @@ mod tests {
         let shape = |spelling| read(spelling).array(16, &Place::default()).ok().map(|(shape, _)| shape);
         assert_eq!(shape("memref<2x3xbf16>"), Some(vec![2, 3]));
         for spelling in
-            ["memref<?xi8>", "memref<2xi8, 1>", "memref<2xi8, strided<[1]>>", "memref<2xi32>", "memref<2xf16>"]
+            ["memref<?xi8>", "memref<2xi8, 1>", "memref<2xi8, strided<[1]>>", "memref<2xi65>", "memref<2xf16>"]
         {
             assert_eq!(shape(spelling), None, "{spelling}");
         }

@@ -19,13 +19,16 @@ use crate::dataflow::Narrow;
 use crate::graph::Dataflow;
 use crate::unfold::unfold;
 
+/// The cases of a load, and the tail of its lane.
+type LoadKey<'a> = (&'a [Case], &'a [Expr]);
+
 /// What the lanes of a statement share.
 struct Ports<'a> {
     statement: StatementId,
     extents: &'a [Int],
     spans: Vec<Span>,
-    /// By the cases of a load and the tail of its lane: the number of its reads, and its word.
-    loads: FxHashMap<(&'a [Case], &'a [Expr]), (usize, Value)>,
+    /// For each, the number of its reads, and its word.
+    loads: FxHashMap<LoadKey<'a>, (usize, Value)>,
     counters: FxHashMap<(Expr, Network), Value>,
 }
 

@@ -117,6 +117,6 @@ impl Placer<'_> {
                 part.iter().map(Expr::reduced).filter(|bound| bound.span(&self.whole.spans).low < 0).collect_vec();
             parts.extend(self.prover.point(&self.domain.and(&part))?.map(|_| part));
         }
-        Ok((!parts.is_empty()).then(|| Case { when: Region(parts), ..case }))
+        Ok((!parts.is_empty()).then_some(Case { when: Region(parts), ..case }))
     }
 }
