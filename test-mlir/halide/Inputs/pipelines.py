@@ -154,6 +154,31 @@ def padded(name: str) -> None:
     check(name, framed(hl.u8(hl.sum(hl.i32(edged[x + window.x, y + window.y])) / 25)), [image], [FRAME, FRAME])
 
 
+def row_histograms(name: str) -> None:
+    """One subscript depends on data, and the other does not."""
+    image, bins, column = picture(), hl.Func("bins"), hl.RDom([(0, WIDTH)])
+    bins[x, y] = hl.u32(0)
+    bins[hl.i32(image[column.x, y]) % 8 - 3, y] += hl.u32(image[column.x, y]) * 999
+    check(name, framed(bins[x / 3 - 3, y]), [image], [FRAME, FRAME])
+
+
+def warp(name: str) -> None:
+    """Both subscripts depend on data."""
+    image, texture = picture(), picture("texture")
+    texture.dim(0).set_bounds(0, 6)
+    texture.dim(1).set_bounds(0, 4)
+    out = framed(texture[hl.clamp(hl.i32(image[x, y]) - 100, 0, 5), 3 - hl.i32(image[x, y]) / 64])
+    check(name, out, [image, texture], [FRAME, (4, 6), FRAME])
+
+
+def floats(name: str) -> None:
+    image, scaled, of = picture(), hl.Func("scaled"), hl.BFloat(16)
+    scaled[x, y] = hl.cast(of, image[x, y]) * hl.cast(of, -0.375)
+    scaled.compute_root()
+    out = framed(hl.i16(hl.select(image[x, y] > 9, scaled[x, y] - scaled[x + 2, y + 2], hl.cast(of, 2.5))))
+    check(name, out, [image], [PADDED, FRAME])
+
+
 SCHEDULES: dict[str, Callable[[hl.Func, hl.Func], object]] = {
     "inlined": lambda _, out: out,
     "rows": lambda across, out: across.compute_at(out, y),
@@ -174,7 +199,7 @@ CASES: dict[str, Callable[[str], None]] = {
     "constant_exterior": partial(extended, lambda image: hl.BoundaryConditions.constant_exterior(image, 7)),
     **{case.__name__: case for case in [inputs, outputs, channels, downsample, upsample, tables]},
     **{case.__name__: case for case in [convolution, product, scan, disc, brightest, mean, specialised, padded]},
-    **{case.__name__: case for case in [cross, produced_twice]},
+    **{case.__name__: case for case in [cross, produced_twice, row_histograms, warp, floats]},
 }
 
 if __name__ == "__main__":
