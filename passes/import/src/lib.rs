@@ -10,10 +10,12 @@ pub mod btor2;
 pub mod configuration;
 pub mod coreir;
 pub mod halide;
+pub mod handshake;
 pub mod isla;
 pub mod neura;
 pub mod openedge;
 pub mod pe;
+pub mod riptide;
 pub mod verilog;
 
 pub use artefact::{Artefact, Body, CircuitReader};

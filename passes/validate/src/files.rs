@@ -22,7 +22,7 @@ use crate::pairing::{self, Pairing, Renaming};
 use crate::request::{Report, Request, Side, Subject};
 use crate::route::{self, RouteFiles};
 use crate::unchecked::Unchecked;
-use crate::{Rtl, Validator, mapping, verilog, whole_design};
+use crate::{Rtl, Validator, mapping, tokens, verilog, whole_design};
 
 pub fn check(validator: Validator, request: &Request, paths: [&Path; 2]) -> Result<Report> {
     check_with_latencies(validator, request, paths, request.latencies)
@@ -43,6 +43,8 @@ pub(crate) fn check_with_latencies(
             &texts[1].whole(),
             "--binding is for OpenEdgeCGRA, but this has no `T = 0` or `kmem:`",
         ));
+    } else if let Some(format) = tokens::files::Format::of(&texts[1]) {
+        return tokens::files::check(validator, request, &texts, format);
     } else if let Some(format) = format {
         return mapping::files::check(Validator { prover: &started, ..validator }, request, &texts, format);
     } else if texts.iter().any(route::is_netlist_or_route) {

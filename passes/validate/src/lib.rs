@@ -38,6 +38,7 @@ mod route;
 mod rtl;
 mod stage_bugs;
 mod step;
+pub mod tokens;
 pub mod triage;
 pub mod unchecked;
 pub mod verilog;

@@ -15,7 +15,7 @@ pub enum Evidence {
     Trace(Counterexample),
     /// `rule` says what should have held.
     Element { rule: String, element: WrongElement },
-    /// A failure of a time-multiplexed array.
+    /// A failure of a time-multiplexed array, or of a ready-valid design.
     Value(WrongValue),
 }
 
@@ -43,7 +43,49 @@ pub struct WrongValue {
     /// The input as `run` takes it.
     #[serde(skip)]
     pub arguments: Option<Vec<String>>,
+    /// Further options of `run`, each as one word.
+    #[serde(skip)]
+    pub options: Vec<String>,
     pub replay: Option<String>,
+    #[serde(flatten)]
+    pub order: Option<Box<Order>>,
+}
+
+/// What a failure of a ready-valid design has to do with the order of firings.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Order {
+    /// Under which it shows. Without any, it shows when nothing stalls.
+    pub stalls: Option<String>,
+    /// Two firings that come in this order here, and in the other where the result is right.
+    pub race: Option<[String; 2]>,
+    /// Each operator waits for the next. The last waits for the first if `is_cycle`, and otherwise for nothing that will come.
+    pub waits: Vec<Wait>,
+    pub is_cycle: bool,
+    /// Depths with which this run does not deadlock.
+    pub needs: Vec<Need>,
+    /// The channels and operators that the call before has not left as it found them.
+    pub left_behind: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Wait {
+    pub operator: String,
+    pub channel: String,
+    /// Whether it waits for room there, and not for a token.
+    pub is_full: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Need {
+    pub channel: String,
+    pub slots: usize,
+    pub has: usize,
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}, for {} {}", self.operator, if self.is_full { "room in" } else { "a token on" }, self.channel)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

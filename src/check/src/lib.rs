@@ -24,6 +24,7 @@ mod proof;
 pub mod refinement;
 pub mod simulation;
 pub mod streams;
+pub mod tokens;
 mod verdict;
 pub mod waiver;
 

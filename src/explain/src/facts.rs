@@ -1,6 +1,6 @@
 //! The evidence of a refutation as lines of text, each under a heading.
 
-use cgra_tv_check::evidence::{Counterexample, Divergence, Evidence, InputTrace, WrongElement, WrongValue};
+use cgra_tv_check::evidence::{Counterexample, Divergence, Evidence, InputTrace, Order, WrongElement, WrongValue};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -37,7 +37,31 @@ fn of_value(value: &WrongValue) -> Vec<(&str, String)> {
         ("arrived", arrived.map(|(arrived, expected)| format!("{arrived}, in place of {expected}"))),
         ("output", output.map(|((name, after), before)| format!("{name} = {after}, but should be {before}"))),
     ];
-    lines.into_iter().filter_map(|(heading, text)| Some((heading, text.filter(|text| !text.is_empty())?))).collect()
+    let lines = lines.into_iter().filter_map(|(heading, text)| Some((heading, text.filter(|text| !text.is_empty())?)));
+    lines.chain(value.order.iter().flat_map(|order| of_order(order))).collect()
+}
+
+fn of_order(order: &Order) -> Vec<(&'static str, String)> {
+    const MAX_WAITS: usize = 16;
+    let mut lines = order.stalls.iter().map(|stalls| ("stalls", stalls.clone())).collect_vec();
+    lines.extend(order.race.iter().map(|[first, second]| ("race", format!("{first} overtakes {second}"))));
+    lines.extend((!order.left_behind.is_empty()).then(|| ("left", order.left_behind.join(", "))));
+    lines.extend(order.waits.iter().take(MAX_WAITS).map(|wait| ("waits", wait.to_string())));
+    let more = order.waits.len().saturating_sub(MAX_WAITS);
+    lines.extend((more > 0).then(|| ("waits", format!("and {more} more"))));
+    if let Some(first) = order.waits.first() {
+        let end = if order.is_cycle {
+            format!("which closes a cycle at {}", first.operator)
+        } else {
+            "which never comes".into()
+        };
+        lines.push(("", end));
+    }
+    let need = |own: &cgra_tv_check::evidence::Need| {
+        format!("{} slot{} in {}, which has {}", own.slots, if own.slots == 1 { "" } else { "s" }, own.channel, own.has)
+    };
+    lines.extend(order.needs.iter().map(|own| ("needs", need(own))));
+    lines
 }
 
 fn of_element(element: &WrongElement) -> Vec<(&str, String)> {

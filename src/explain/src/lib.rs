@@ -13,4 +13,5 @@ pub mod replay;
 pub mod report;
 pub mod rtl;
 pub mod streams;
+pub mod tokens;
 mod vcd;

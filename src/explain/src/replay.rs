@@ -26,16 +26,16 @@ impl Replay<'_> {
                 let samples = |&input: &usize| {
                     example.inputs[input].values.iter().filter_map(|value| value.split(' ').next()).join(",")
                 };
-                example.replay = self.command(example.later_inputs.iter().map(samples));
+                example.replay = self.command(&[], example.later_inputs.iter().map(samples));
             }
             Some(Evidence::Value(value)) => {
-                value.replay = value.arguments.clone().and_then(|own| self.command(own.into_iter()))
+                value.replay = value.arguments.clone().and_then(|own| self.command(&value.options, own.into_iter()))
             }
             _ => {}
         }
     }
 
-    fn command(&self, inputs: impl Iterator<Item = String>) -> Option<String> {
+    fn command(&self, options: &[String], inputs: impl Iterator<Item = String>) -> Option<String> {
         let mut words = vec!["cgra-tv".into(), "run".into(), self.file.display().to_string()];
         words.extend(self.kernel.iter().flat_map(|name| ["--kernel".into(), name.to_string()]));
         for (flag, path) in
@@ -44,6 +44,7 @@ impl Replay<'_> {
             words.extend(path.iter().flat_map(|path| [flag.into(), path.display().to_string()]));
         }
         words.extend(self.approximate.then(|| "--approximate".into()));
+        words.extend(options.iter().cloned());
         words.extend(inputs.map(|input| format!("--in={input}")));
         Some(words.iter().map(|word| quoted(word)).collect::<Option<Vec<String>>>()?.join(" "))
     }

@@ -12,3 +12,4 @@ pub mod probe;
 pub mod refinement;
 pub mod simulation;
 pub mod streams;
+pub mod tokens;

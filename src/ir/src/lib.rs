@@ -15,3 +15,4 @@ pub mod system;
 pub mod term;
 pub mod text;
 pub mod tile;
+pub mod tokens;

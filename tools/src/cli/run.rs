@@ -13,7 +13,7 @@ use cgra_tv_solve::Prover;
 use cgra_tv_validate::Validator;
 use cgra_tv_validate::build_folder::BuildFolder;
 use cgra_tv_validate::file::File;
-use cgra_tv_validate::mapping::run::Runner;
+use cgra_tv_validate::mapping::run::{Pace, Runner};
 use itertools::Itertools;
 
 use super::run_frames::{self, Application};
@@ -23,7 +23,7 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A source, a stage or a design.bs; a whole design or a build folder of AHA's; or a mapping of Neura or OpenEdgeCGRA
+    /// A source, a stage or a design.bs; a whole design or a build folder of AHA's; a mapping of Neura or OpenEdgeCGRA; or a dataflow graph of RipTide or CIRCT
     file: PathBuf,
     /// One for each input: .npy, .png, .pgm, .raw, or numbers such as 3,-1,2.5; hexadecimal is a bit pattern
     #[arg(long = "in", value_name = "DATA", num_args = 1.., allow_negative_numbers = true)]
@@ -43,9 +43,18 @@ pub struct Options {
     /// For OpenEdgeCGRA: how the host passes the arguments and finds the results
     #[arg(long, value_name = "FILE")]
     binding: Option<PathBuf>,
-    /// For a mapping: how many cycles it may take [default: 1000000]
+    /// For a mapping or a ready-valid design: how many cycles it may take [default: 1000000]
     #[arg(long, value_name = "COUNT")]
     cycles: Option<u32>,
+    /// For a ready-valid design: stall at random, by this seed
+    #[arg(long, value_name = "SEED")]
+    stalls: Option<u64>,
+    /// For a dataflow graph: let this operator go on only when no other can
+    #[arg(long, value_name = "OPERATOR", conflicts_with = "stalls")]
+    slow: Option<String>,
+    /// For a dataflow graph: call it so many times without a reset, each time on the same input, and show the last [default: 1]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..))]
+    calls: Option<u16>,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -53,6 +62,16 @@ pub struct Options {
 }
 
 impl Options {
+    fn pace(&self) -> Pace {
+        let max_cycles = self.cycles.unwrap_or(run_mapping::DEFAULT_CYCLES) as usize;
+        Pace {
+            max_cycles,
+            stalls: self.stalls,
+            slow: self.slow.clone(),
+            earlier_calls: usize::from(self.calls.unwrap_or(1) - 1),
+        }
+    }
+
     fn refuse_overwriting(&self, build: Option<&BuildFolder>) -> Result<()> {
         let interface = Bitstream::interface_path(&self.file);
         let named =
@@ -90,8 +109,9 @@ pub fn run(options: &Options) -> Result<u8> {
         if options.latencies.is_some() || options.samples.is_some() || options.vectors.is_some() {
             return Err(Error::usage("--latencies, --samples and --vectors are not for a mapping"));
         }
-        let cycles = options.cycles.unwrap_or(run_mapping::DEFAULT_CYCLES) as usize;
-        return run_mapping::run(&runner, &options.inputs, &options.outputs, cycles);
+        return run_mapping::run(&runner, &options.inputs, &options.outputs, &options.pace());
+    } else if options.stalls.is_some() || options.slow.is_some() || options.calls.is_some() {
+        return Err(Error::usage("--stalls, --slow and --calls are for ready-valid designs"));
     } else if is_for_mapping {
         return Err(Error::usage("--binding and --cycles are for a mapping"));
     }

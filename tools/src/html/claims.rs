@@ -1,6 +1,6 @@
 //! What the proof of each stage claims and assumes, in words. The manual has them in full.
 
-use cgra_tv_validate::{mapping, unchecked};
+use cgra_tv_validate::{mapping, tokens, unchecked};
 
 /// What is checked, since the stages of several have the same names.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -45,6 +45,9 @@ pub fn claim(stage: &str, family: Family) -> &'static str {
         }
         ("rtl", _) => "The Verilog, loaded with these words through its bus, behaves as the model does.",
         (mapping::STAGE, _) => "The array leaves the source's results and memory, for every trip count.",
+        (tokens::STAGE, _) => {
+            "In every firing order the graph ends, leaves the source's results and memory, and keeps no token."
+        }
         (mapping::ENCODING, _) => "Each word encodes its instruction.",
         (unchecked::STAGE, _) => "All that was given is checked.",
         _ => "The later side gives the same outputs.",
@@ -68,6 +71,7 @@ pub fn assumptions(stage: &str, family: Family) -> Vec<&'static str> {
         mapping::STAGE => {
             &["the array behaves as its model does, in lockstep", "arguments and first contents are not poison"]
         }
+        tokens::STAGE => &["a call starts only when the last has ended", "arguments and first contents are not poison"],
         "rtl" => &["Yosys reads the Verilog as your other tools do", "the float units are right; they are only tested"],
         _ => &[],
     };

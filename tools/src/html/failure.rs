@@ -6,7 +6,7 @@ use cgra_tv_explain::report::Check;
 use cgra_tv_ir::tile::Tile;
 use maud::{Markup, html};
 
-use super::{backends, badge, class, graph};
+use super::{backends, badge, class, graph, waits};
 use crate::cli;
 
 /// The first signal that differs, as the earlier and the later side have it.
@@ -34,6 +34,7 @@ pub fn card(check: &Check, headline: &str) -> Markup {
                 @if let Some((module, signal)) = signal { dt { "signal" } dd { (signal) " in module " (module) } }
                 @if check.verdict.remarks().backends.len() > 1 { dt { "back ends" } dd { (backends(check)) } }
             }
+            @if let Some(order) = check.verdict.wrong_value().and_then(|value| value.order.as_ref()) { (waits::figure(order)) }
             @if let Some(graphs) = graphs { (both_sides(check, graphs)) }
         }
     }

@@ -8,6 +8,7 @@ mod failure;
 mod graph;
 mod layout;
 mod schedule;
+mod waits;
 
 use cgra_tv_check::Status;
 use cgra_tv_explain::report::Check;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cgra_tv_check::mapping::{Bounded, Breach, Failure, Input, Mapping, Pair, Regions, Replay, Source};
+use cgra_tv_check::mapping::{Breach, Failure, Input, Mapping, Pair, Regions, Replay, Source, Specification, Trial};
 use cgra_tv_check::waiver::Waivers;
 use cgra_tv_check::{Cause, Verdict};
 use cgra_tv_explain::mapping::{self as explain, precondition};
@@ -17,7 +17,7 @@ use itertools::Itertools;
 use crate::Validator;
 
 /// How many steps of the source a solver is given, in turn.
-const BOUNDS: [usize; 5] = [2, 5, 12, 48, 160];
+pub(crate) const BOUNDS: [usize; 5] = [2, 5, 12, 48, 160];
 /// For each precondition that is tried.
 const TIME_FOR_NOTE: Duration = Duration::from_secs(2);
 const MAX_PRECONDITIONS: usize = 3;
@@ -31,10 +31,14 @@ struct Decision<'a> {
 }
 
 pub fn decide(validator: &Validator, t: &Terms, name: &str, source: &Source, mapping: &dyn Mapping) -> Result<Verdict> {
-    let pair = &Pair::new(t, (source, mapping), name, &[&validator.explaining.waivers], validator.prover)?;
+    let waivers = [&validator.explaining.waivers];
+    let specification = Specification::new(t, (source, mapping.convention()), name, &waivers, validator.prover)?;
+    let pair = &Pair { specification, mapping };
     let runnable = &pair.runnable()?;
     let replay = Replay::new(pair, runnable)?;
-    let mut decision = Decision { validator, name, inputs: Inputs::new(&replay), replay, trials: Trials::default() };
+    let inputs =
+        Inputs::new(&replay, (t, replay.timed.automaton.points.iter().flat_map(|point| point.terms()).collect()));
+    let mut decision = Decision { validator, name, inputs, replay, trials: Trials::default() };
     let mut verdict = decision.verdict()?;
     verdict.remarks_mut().waivers = pair.formulas().into();
     Ok(verdict)
@@ -91,7 +95,7 @@ impl Decision<'_> {
         self.try_inputs(Effort::LONGER);
         if !self.trials.computes {
             let (bounded, prover) =
-                (Bounded::new(self.replay.pair, self.inputs.layout())?, self.validator.prover.share(4).unrecorded());
+                (self.replay.pair.bounded(self.inputs.layout())?, self.validator.prover.share(4).unrecorded());
             BOUNDS
                 .into_iter()
                 .find_map(|steps| bounded.input(steps, false, &prover))
@@ -143,7 +147,7 @@ impl Decision<'_> {
             return Some(refuted);
         }
         let (bounded, prover) =
-            (Bounded::new(self.replay.pair, self.inputs.layout()).ok()?, self.validator.prover.share(2).unrecorded());
+            (self.replay.pair.bounded(self.inputs.layout()).ok()?, self.validator.prover.share(2).unrecorded());
         for steps in BOUNDS.into_iter().take_while(|_| !prover.timeout().is_zero()) {
             bounded.input(steps, true, &prover).into_iter().for_each(|own| self.try_input(own));
             if let Some(refuted) = self.refutation() {
@@ -196,7 +200,8 @@ impl Decision<'_> {
             self.replay.pair.with_waivers(self.name, &[&self.validator.explaining.waivers, &further], prover).ok()
         };
         self.by_traces(&under(guess.precondition())?, prover).ok().filter(Verdict::is_proved)?;
-        let failing = under(guess.formula()).and_then(|pair| Bounded::new(&pair, layout.clone()).ok());
+        let failing = under(guess.formula());
+        let failing = failing.as_ref().and_then(|pair| pair.bounded(layout.clone()).ok());
         Some(failing.is_some_and(|bounded| bounded.always_fails(BOUNDS[0], prover)))
     }
 }

@@ -43,12 +43,12 @@ pub(super) fn binding(path: Option<&Path>, kernels: &[&str]) -> Result<Binding> 
     path.map_or(Ok(Binding::default()), |path| Binding::parse(&Text::read(path)?, kernels))
 }
 
-pub(super) fn body(artefact: &Artefact) -> Option<&Op> {
+pub(crate) fn body(artefact: &Artefact) -> Option<&Op> {
     if let Body::Function(function) = &artefact.body { Some(function) } else { None }
 }
 
 /// The function that a file without names was made from: the chosen one, or else the only one that can be meant.
-pub(super) fn kernel_in<'a>(file: &'a File, chosen: Option<&str>) -> Result<(&'a str, &'a Op)> {
+pub(crate) fn kernel_in<'a>(file: &'a File, chosen: Option<&str>) -> Result<(&'a str, &'a Op)> {
     let names = file.select(chosen)?;
     let all = file
         .artefacts()

@@ -3,7 +3,7 @@
 //! `decision` proves or refutes one mapping. `files` reads the two sides, `guilt` finds the pass that is to blame, and `run`
 //! executes a mapping.
 
-mod decision;
+pub(crate) mod decision;
 pub mod files;
 mod guilt;
 pub mod run;
@@ -12,6 +12,7 @@ use cgra_tv_check::Verdict;
 use cgra_tv_check::mapping::{Mapping, Source};
 use cgra_tv_dialects::ir::Op;
 use cgra_tv_dialects::refinement;
+use cgra_tv_dialects::semantics::Caveats;
 use cgra_tv_import::neura::{self, Form};
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_ir::error::{Error, Result};
@@ -65,11 +66,14 @@ impl Validator<'_> {
             return decision::decide(self, t, name, &Source::Mapping(earlier, signature), mapping);
         }
         let respelt = Form::of(before).map(|_| neura::respelt(before)).transpose()?;
-        let has_small_indices = self.assumptions.grants(cgra_tv_ir::assume::Assumption::SmallIndices);
-        let (function, caller) =
-            (respelt.as_ref().unwrap_or(before), Caller { has_small_indices, ..Caller::default() });
-        let (source, caveats) =
-            refinement::source(t, function, &self.functions.library, caller, self.prover.deadline())?;
+        let (source, caveats) = self.flat_source(t, respelt.as_ref().unwrap_or(before))?;
         Ok(caveats.applied_to(decision::decide(self, t, name, &source, mapping)?))
+    }
+
+    /// A function as the source of a fabric with one flat memory.
+    pub(crate) fn flat_source<'s>(&self, t: &Terms, function: &Op) -> Result<(Source<'s>, Caveats)> {
+        let has_small_indices = self.assumptions.grants(cgra_tv_ir::assume::Assumption::SmallIndices);
+        let caller = Caller { has_small_indices, ..Caller::default() };
+        refinement::source(t, function, &self.functions.library, caller, self.prover.deadline())
     }
 }

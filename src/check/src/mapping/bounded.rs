@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use cgra_tv_ir::error::Result;
 use cgra_tv_ir::program::automaton::{Automaton, ENTRY, EXIT};
 use cgra_tv_ir::program::{Address, BufferId, FirstContents, Signal, defined};
 use cgra_tv_ir::term::{Evaluator, Term, Terms};
@@ -11,7 +10,7 @@ use cgra_tv_solve::{Claim, Outcome, Prover};
 use itertools::Itertools;
 
 use super::host::{MEMORY, memory};
-use super::{Input, Pair, Regions};
+use super::{Host, Input};
 use crate::simulation::{Memory, Run, refines};
 
 /// Both sides, with the arrays at fixed addresses.
@@ -32,17 +31,18 @@ struct Unrolled {
 }
 
 impl<'a> Bounded<'a> {
-    pub fn new(pair: &Pair<'a>, layout: Input) -> Result<Self> {
-        let (t, arrays) = (pair.t, pair.host.arrays());
+    /// Both sides have one memory.
+    pub fn new(host: &Host<'a>, sides: [&Automaton; 2], layout: Input) -> Self {
+        let (t, arrays) = (host.t, host.arrays());
         let fixed = t.variables(arrays.flat_map(|(_, own, array)| [own.word, array.origin, array.length]));
         let bindings = fixed.into_iter().map(|own| (own, t.number_like(own, layout.variables[&own]))).collect_vec();
-        let fix = |side: Automaton| {
+        let fix = |side: &Automaton| {
             side.rewritten(t, &bindings, |_, action, actions| {
                 actions.push(action);
                 None
             })
         };
-        Ok(Self { t, sides: pair.sides(&Regions::one(&pair.host))?.map(fix), layout })
+        Self { t, sides: sides.map(fix), layout }
     }
 
     /// Each side takes `steps`, and the later one a few more.

@@ -136,7 +136,7 @@ impl Regions {
 
     /// The automaton with each access in its region, and undefined where a race strikes. On an earlier side, a load outside its
     /// array is undefined too.
-    pub(super) fn separate(&self, host: &Host, ordered: &Ordered, is_earlier: bool) -> Result<Automaton> {
+    pub(crate) fn separate(&self, host: &Host, ordered: &Ordered, is_earlier: bool) -> Result<Automaton> {
         let (t, is_one) = (host.t, self.all().all(|region| region == MEMORY));
         let (mut provenance, mut is_lost) = (Provenance::new(host, &ordered.automaton), false);
         let mut home = |point: PointId, address: Term| {
@@ -157,7 +157,7 @@ impl Regions {
         let mut stored = Vec::new();
         for (number, point) in automaton.points.iter_enumerated() {
             for action in &point.actions {
-                if let Effect::Store { address, .. } = action.effect {
+                if let Effect::Store { buffer: MEMORY, address, .. } = action.effect {
                     stored.extend(home(number, address).map(|own| self.of(own)));
                 }
             }
@@ -167,6 +167,7 @@ impl Regions {
             let mut given = None;
             if let Effect::Load { buffer, address, signal } | Effect::Store { buffer, address, signal } =
                 &mut action.effect
+                && *buffer == MEMORY
                 && let Some(position) = home(point, *address)
             {
                 *buffer = self.of(position);

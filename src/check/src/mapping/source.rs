@@ -9,7 +9,8 @@ use cgra_tv_ir::term::{Op, Term, Terms, mask};
 use itertools::Itertools;
 
 use super::host::{Array, Host, MEMORY, Parameter, WORD_BITS, memory};
-use super::{Convention, Mapping, Pair, Regions, Signature};
+use super::{Convention, Mapping, Regions, Signature, Specification};
+use crate::tokens::Serial;
 
 /// No array of a mapping that is an earlier side has 2 to this many words before its address, or after it.
 const EXTENT_BITS: u32 = 32;
@@ -19,6 +20,8 @@ pub enum Source<'a> {
     Function(Box<(Interface, Automaton)>),
     /// An earlier step of the same compiler.
     Mapping(&'a dyn Mapping, &'a Signature),
+    /// The same for a token network.
+    Network(&'a Serial<'a>, &'a Signature),
 }
 
 /// A parameter whose address is not known yet.
@@ -43,14 +46,14 @@ impl Source<'_> {
     pub fn place(&self) -> &Place {
         match self {
             Self::Function(function) => &function.1.finish.place,
-            Self::Mapping(_, signature) => &signature.place,
+            Self::Mapping(_, signature) | Self::Network(_, signature) => &signature.place,
         }
     }
 
     pub(super) fn has_results(&self) -> bool {
         match self {
             Self::Function(function) => !function.1.finish.words.is_empty(),
-            Self::Mapping(_, signature) => !signature.results.is_empty(),
+            Self::Mapping(_, signature) | Self::Network(_, signature) => !signature.results.is_empty(),
         }
     }
 
@@ -70,7 +73,7 @@ impl Source<'_> {
                 });
                 Ok((own.try_collect()?, finish.words.iter().map(|word| word.element).collect()))
             }
-            Self::Mapping(_, signature) => {
+            Self::Mapping(_, signature) | Self::Network(_, signature) => {
                 let own = signature.parameters.iter().enumerate().map(|(position, (name, scalar))| {
                     let [origin, after] = [(); 2].map(|()| t.zext(t.variable(EXTENT_BITS), 64));
                     let (length, is_alone) = (plus(t, origin, after), signature.alone.contains(&position));
@@ -194,13 +197,29 @@ impl<'a> Element<'a> {
     }
 }
 
-impl Pair<'_> {
+impl Specification<'_> {
+    /// The source over one memory, to be run on arrays that may overlap only if it is a function.
+    pub fn runnable(&self) -> Result<Automaton> {
+        let Source::Network(..) = self.source else { return self.earlier(&Regions::one(&self.host)) };
+        let apart = Regions::granted(&self.host, true);
+        Ok(self.earlier(&apart)?.rewritten(self.t, &[], |_, mut action, actions| {
+            if let Effect::Load { buffer, .. } | Effect::Store { buffer, .. } = &mut action.effect
+                && apart.all().contains(buffer)
+            {
+                *buffer = MEMORY;
+            }
+            actions.push(action);
+            None
+        }))
+    }
+
     /// It is undefined on the inputs of which nothing is asked.
     pub(super) fn earlier(&self, regions: &Regions) -> Result<Automaton> {
         let (t, host) = (self.t, &self.host);
         let mut automaton = match self.source {
             Source::Function(function) => self.flattened(&function.0, &function.1, regions),
             Source::Mapping(mapping, _) => regions.separate(host, &mapping.ordered(host)?, true)?,
+            Source::Network(serial, _) => serial.automaton(host, regions, true)?,
         };
         let load = |&(position, index, signal): &super::host::NamedElement| {
             let address = t.zext(host.address(host.parameters[position].word, t.number(64, index as u64)), 64);

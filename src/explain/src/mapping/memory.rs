@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use cgra_tv_check::mapping::{Host, Input, MEMORY, WORD_BITS};
-use cgra_tv_infer::mapping::{extents, value};
+use cgra_tv_check::evidence::WrongValue;
+use cgra_tv_check::mapping::{Host, Input, MEMORY, Output, WORD_BITS};
+use cgra_tv_infer::mapping::extents;
 use cgra_tv_ir::program::Scalar;
 use cgra_tv_ir::program::automaton::interpreter::{Log, Word};
 use indexmap::IndexMap;
@@ -47,9 +48,19 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// Says that `output` is wrong. `words` are the source's and the array's.
+    pub fn describe(&self, evidence: &mut WrongValue, output: Output, words: [Word; 2]) {
+        let (name, scalar) = match output {
+            Output::Result(position) => (self.host.result_name(position), self.host.results[position]),
+            Output::Word(address) => self.word(address),
+        };
+        evidence.output = Some(name);
+        [evidence.before, evidence.after] = words.map(|word| Some(shown(scalar, word)));
+    }
+
     fn scalar(&self, position: usize) -> String {
         let own = &self.host.parameters[position];
-        shown(own.element, Word::defined(value(self.host, &self.input.variables, own.word)))
+        shown(own.element, Word::defined(self.input.value(self.host.t, own.word)))
     }
 
     /// The pairs of arrays that overlap although the caller chooses where they lie.

@@ -7,12 +7,12 @@ pub mod precondition;
 mod shrink;
 
 use cgra_tv_check::evidence::WrongValue;
-use cgra_tv_check::mapping::{Breach, Failure, Input, Output, PATIENCE, Replay, Runs};
+use cgra_tv_check::mapping::{Breach, Failure, Input, PATIENCE, Replay, Runs, Trial};
 use cgra_tv_ir::program::Scalar;
 use cgra_tv_ir::program::automaton::interpreter::Word;
 use cgra_tv_ir::term::{Bits, to_signed};
 
-use memory::Layout;
+pub(crate) use memory::Layout;
 
 pub use shrink::plainest;
 
@@ -31,21 +31,14 @@ pub fn shown(scalar: Scalar, word: Word) -> String {
 /// `None` unless the array fails on `input`, on which the source takes at most `steps`.
 pub fn breach(replay: &mut Replay, input: &Input, steps: usize) -> Option<Breach> {
     let Runs { source, array: Some(array), failure: Some(failure) } = replay.run(input, steps) else { return None };
-    let (host, layout) = (&replay.pair.host, Layout::new(&replay.pair.host, input));
+    let layout = Layout::new(&replay.pair.host, input);
     let mut breach = blame::locate(replay, input, [&source, &array], failure);
     let evidence: &mut WrongValue = &mut breach.evidence;
     // What an array reads after it should have ended does not matter.
     let logs = &[&source, &array][..if failure == Failure::Overrun { 1 } else { 2 }];
     (evidence.inputs, evidence.arguments) = (Some(layout.inputs()), layout.arguments(logs));
     match failure {
-        Failure::Wrong(output, words) => {
-            let (name, scalar) = match output {
-                Output::Result(position) => (host.result_name(position), host.results[position]),
-                Output::Word(address) => layout.word(address),
-            };
-            evidence.output = Some(name);
-            [evidence.before, evidence.after] = words.map(|word| Some(shown(scalar, word)));
-        }
+        Failure::Wrong(output, words) => layout.describe(evidence, output, words),
         Failure::Overrun => {
             let cycles = array.steps * PATIENCE;
             evidence.rule = Some(format!("the array must end, but is still running after {cycles} cycles"));

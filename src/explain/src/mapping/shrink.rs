@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 use std::rc::Rc;
 
-use cgra_tv_check::mapping::{Failure, Input, MEMORY, Replay};
+use cgra_tv_check::mapping::{Failure, Input, MEMORY, Trial};
 use cgra_tv_ir::term::{mask, to_signed};
 use itertools::Itertools;
 
@@ -12,7 +12,7 @@ const SHRUNK: usize = 4;
 const BUDGET: usize = 60_000;
 
 struct Shrinker<'r, 'a> {
-    replay: &'r mut Replay<'a>,
+    replay: &'r mut dyn Trial<'a>,
     input: Input,
     failure: Failure,
     steps: usize,
@@ -20,7 +20,7 @@ struct Shrinker<'r, 'a> {
 }
 
 /// A wrong value says most. Among those, the input with the fewest words comes first, and then the one that fails soonest.
-pub fn plainest(replay: &mut Replay, failures: &[(Input, Failure)], steps: usize) -> Option<Input> {
+pub fn plainest<'a>(replay: &mut impl Trial<'a>, failures: &[(Input, Failure)], steps: usize) -> Option<Input> {
     let rank = |failure: &Failure| [matches!(failure, Failure::Overrun), matches!(failure, Failure::Fault(_))];
     let best = failures.iter().min_set_by_key(|(_, failure)| rank(failure));
     let shrunk = best
@@ -65,7 +65,7 @@ impl Shrinker<'_, '_> {
     }
 
     fn shrunk(mut self) -> Input {
-        let host = &self.replay.pair.host;
+        let host = self.replay.host();
         let scalars = host.t.variables(host.parameters.iter().filter(|own| own.array.is_none()).map(|own| own.word));
         for &variable in &scalars {
             let set = |input: &mut Input, value| input.variables.extend([(variable, value)]);

@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 use std::rc::Rc;
 
-use cgra_tv_check::mapping::{Host, Input, Parameter, Replay, WORD_BITS};
-use cgra_tv_ir::term::{Assignment, Bits, Evaluator, Term, Value, mask, to_signed};
+use cgra_tv_check::mapping::{Host, Input, Parameter, Trial, WORD_BITS, value};
+use cgra_tv_ir::term::{Term, Terms, mask, to_signed};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -80,16 +80,11 @@ fn drawn(style: Style, constants: &[u64], element: cgra_tv_ir::program::Scalar, 
     value & mask(width)
 }
 
-/// Of a term over the variables of an input.
-pub fn value(host: &Host, variables: &FxHashMap<Term, u64>, term: Term) -> u64 {
-    let bits = |(&own, &value): (&Term, &u64)| (own, Value::Bits(Bits::new(host.t.width(own), value)));
-    Evaluator::once(host.t, [term], &variables.iter().map(bits).collect::<Assignment>()).words(term)[0]
-}
-
 /// For each array: its position among the parameters, its address, and the addresses that it covers.
 pub fn extents(host: &Host, variables: &FxHashMap<Term, u64>) -> Vec<(usize, u64, Range<u64>)> {
     let extent = |(position, own, array): (usize, &Parameter, cgra_tv_check::mapping::Array)| {
-        let [address, origin, length] = [own.word, array.origin, array.length].map(|term| value(host, variables, term));
+        let [address, origin, length] =
+            [own.word, array.origin, array.length].map(|term| value(host.t, variables, term));
         let span = |count: u64| {
             count.saturating_mul(own.element.width().into()).div_ceil(WORD_BITS.into()).saturating_mul(host.word_stride)
         };
@@ -100,14 +95,21 @@ pub fn extents(host: &Host, variables: &FxHashMap<Term, u64>) -> Vec<(usize, u64
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(replay: &Replay<'a>) -> Self {
-        let (host, t) = (&replay.pair.host, replay.pair.t);
-        let points = [replay.earlier, &replay.timed.automaton].into_iter().flat_map(|side| &side.points);
-        let words =
-            t.cone(points.flat_map(|point| point.terms())).into_iter().filter(|&own| (8..=64).contains(&t.width(own)));
-        let constants = words.filter_map(|own| Some(to_signed(t.as_number(own)?, t.width(own)) as u64));
+    /// `later` are the terms of the later side, with their store.
+    pub fn new(replay: &impl Trial<'a>, (store, later): (&Terms, Vec<Term>)) -> Self {
+        let (host, t) = (replay.host(), replay.host().t);
+        let earlier = replay.earlier().points.iter().flat_map(|point| point.terms()).collect_vec();
+        let cones = if std::ptr::eq(t, store) {
+            vec![(t, [&earlier[..], &later].concat())]
+        } else {
+            vec![(t, earlier.clone()), (store, later)]
+        };
+        let constants = cones.into_iter().flat_map(|(t, roots)| {
+            let words = t.cone(roots).into_iter().filter(move |&own| (8..=64).contains(&t.width(own)));
+            words.filter_map(move |own| Some(to_signed(t.as_number(own)?, t.width(own)) as u64))
+        });
         let constants = constants.chain([0, 1 << (WORD_BITS - 1)]).unique().collect();
-        let of_source = t.cone(replay.earlier.points.iter().flat_map(|point| point.terms())).into_iter();
+        let of_source = t.cone(earlier).into_iter();
         let of_source = of_source.filter(|&own| t.width(own) == WORD_BITS).filter_map(|own| t.as_number(own));
         let of_source =
             of_source.sorted_by_key(|&own| std::cmp::Reverse(to_signed(own, WORD_BITS).unsigned_abs())).collect();
@@ -142,7 +144,7 @@ impl<'a> Inputs<'a> {
             };
             variables.extend(t.variables([own.word]).into_iter().map(|own| (own, address & mask(t.width(own)))));
             let words =
-                value(host, &variables, array.length).saturating_mul(own.element.width().div_ceil(WORD_BITS).into());
+                value(t, &variables, array.length).saturating_mul(own.element.width().div_ceil(WORD_BITS).into());
             free = free.saturating_add(words).saturating_add(GAP).min(1 << 40).next_multiple_of(GAP);
         }
         variables

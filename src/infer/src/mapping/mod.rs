@@ -4,12 +4,12 @@ mod inputs;
 
 use std::collections::HashMap;
 
-use cgra_tv_check::mapping::{Failure, Input, Replay, Runs};
+use cgra_tv_check::mapping::{Failure, Input, Runs, Trial};
 use cgra_tv_ir::program::automaton::PointId;
 use cgra_tv_ir::program::automaton::interpreter::{End, Start};
 use itertools::Itertools;
 
-pub use inputs::{Inputs, extents, value};
+pub use inputs::{Inputs, extents};
 
 /// How much is tried.
 #[derive(Clone, Copy)]
@@ -70,8 +70,14 @@ impl Trials {
         }
     }
 
-    pub fn run(&mut self, replay: &mut Replay, inputs: &mut Inputs, effort: Effort, deadline: std::time::Instant) {
-        let (mut spent, first, loops) = (0, self.defined.len(), replay.earlier.points.indices().skip(2));
+    pub fn run<'a>(
+        &mut self,
+        replay: &mut impl Trial<'a>,
+        inputs: &mut Inputs,
+        effort: Effort,
+        deadline: std::time::Instant,
+    ) {
+        let (mut spent, first, loops) = (0, self.defined.len(), replay.earlier().points.indices().skip(2));
         for _ in 0..effort.draws {
             let is_done = spent > effort.budget
                 || self.defined.len() - first >= effort.runs

@@ -8,7 +8,7 @@ use cgra_tv_ir::program::Scalar;
 use cgra_tv_ir::program::automaton::interpreter::Word;
 use cgra_tv_ir::term::to_signed;
 use cgra_tv_ir::text::Text;
-use cgra_tv_validate::mapping::run::{Argument, Outcome, Runner};
+use cgra_tv_validate::mapping::run::{Argument, Outcome, Pace, Runner};
 use itertools::Itertools;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -88,7 +88,7 @@ fn answer(
 }
 
 /// A case whose run fails is answered with the reason, and the others still run.
-pub fn run(runner: &Runner, path: &Path, outputs: &[PathBuf], cycles: usize) -> Result<u8> {
+pub fn run(runner: &Runner, path: &Path, outputs: &[PathBuf], pace: &Pace) -> Result<u8> {
     let (text, mut answers, mut status) = (Text::read(path)?, Vec::new(), 0);
     if outputs.len() > 1 || !outputs.iter().all(|own| super::is_json(own)) {
         return Err(Error::usage("the answers to a file of cases go to one .json file"));
@@ -100,7 +100,7 @@ pub fn run(runner: &Runner, path: &Path, outputs: &[PathBuf], cycles: usize) -> 
         let place = text.place_of(case.get());
         let (layout, arguments) =
             arguments(runner, &text.json(case.get())?).map_err(|error| Error::bad_input(&place, error.message))?;
-        answers.push(runner.run(&arguments, cycles).map(|own| answer(runner, layout, &arguments, own)).unwrap_or_else(
+        answers.push(runner.run(&arguments, pace).map(|own| answer(runner, layout, &arguments, own)).unwrap_or_else(
             |error| {
                 outcome::complain_of(&Error::bad_input(&place, &error));
                 status = outcome::BAD_INPUT;

@@ -9,7 +9,7 @@ use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::Scalar;
 use cgra_tv_ir::program::automaton::interpreter::Word;
-use cgra_tv_validate::mapping::run::{Argument, Outcome, Runner};
+use cgra_tv_validate::mapping::run::{Argument, Outcome, Pace, Runner};
 use itertools::Itertools;
 
 use crate::data::{self, Array, Flavour, Number};
@@ -65,7 +65,8 @@ fn argument(
 
 fn from_command_line(runner: &Runner, inputs: &[String]) -> Result<Vec<Argument>> {
     let mut given = inputs.iter().map(|own| named(own)).collect_vec();
-    let number = |name: Option<&str>| name?.strip_prefix("arg")?.parse::<usize>().ok();
+    let number =
+        |name: Option<&str>| runner.position(name?).or(name?.strip_prefix("arg").and_then(|own| own.parse().ok()));
     if given.iter().all(|&(name, _)| number(name).is_some()) {
         given.sort_by_key(|&(name, _)| number(name));
     }
@@ -89,7 +90,7 @@ fn from_command_line(runner: &Runner, inputs: &[String]) -> Result<Vec<Argument>
     }
 }
 
-pub fn run(runner: &Runner, inputs: &[String], outputs: &[PathBuf], cycles: usize) -> Result<u8> {
+pub fn run(runner: &Runner, inputs: &[String], outputs: &[PathBuf], pace: &Pace) -> Result<u8> {
     runner
         .broken_rule()
         .iter()
@@ -97,10 +98,10 @@ pub fn run(runner: &Runner, inputs: &[String], outputs: &[PathBuf], cycles: usiz
     if let [only] = inputs
         && is_json(Path::new(only))
     {
-        return cases::run(runner, Path::new(only), outputs, cycles);
+        return cases::run(runner, Path::new(only), outputs, pace);
     }
     let arguments = from_command_line(runner, inputs)?;
-    let Outcome { results, after, warning, .. } = runner.run(&arguments, cycles)?;
+    let Outcome { results, after, warning, .. } = runner.run(&arguments, pace)?;
     warning.iter().for_each(|warning| terminal::complain(&format!("warning: {warning}")));
     let results =
         results.into_iter().zip(&runner.results).map(|((name, word), &scalar)| (name, scalar, vec![word], true));

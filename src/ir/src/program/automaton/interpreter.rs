@@ -83,6 +83,11 @@ pub struct Log {
 }
 
 impl Log {
+    /// With nothing on the way that is not modelled.
+    pub fn has_returned(&self) -> bool {
+        self.end == End::Returned && self.unmodelled.is_none()
+    }
+
     /// Where it has returned, its results.
     pub fn last_state(&self) -> &[Word] {
         self.visits.last().map_or(&[], |visit| &visit.state)
