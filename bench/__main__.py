@@ -38,6 +38,8 @@ from .garnet import flips as garnet_flips
 from .mappings import mutants as mapping_mutants
 from .mappings import verdicts as mappings
 from .session import BenchError, Session
+from .tokens import mutants as token_mutants
+from .tokens import verdicts as tokens
 
 SECTIONS: dict[str, Callable[[Session], None]] = {
     "applications": applications.run,
@@ -52,6 +54,8 @@ SECTIONS: dict[str, Callable[[Session], None]] = {
     "mlir-tv": mlir_tv.run,
     "mappings": mappings.run,
     "mapping-mutants": mapping_mutants.run,
+    "tokens": tokens.run,
+    "token-mutants": token_mutants.run,
     "lanes": lanes.run,
     "triage": triage.run,
     "bridges": bridges.run,
@@ -79,6 +83,8 @@ SELF_CONTAINED = {
     "mlir-tv",
     "mappings",
     "mapping-mutants",
+    "tokens",
+    "token-mutants",
     "lanes",
     "reductions",
     "identities",

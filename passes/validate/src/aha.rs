@@ -112,7 +112,7 @@ fn worst(reference: elements::Reference, readings: Readings, prover: &Prover) ->
     Ok(worst.expect("there is a reading").into())
 }
 
-fn compare(reference: elements::Reference, netlist: &ScheduledNetlist, prover: &Prover) -> Result<Judged> {
+pub(crate) fn compare(reference: elements::Reference, netlist: &ScheduledNetlist, prover: &Prover) -> Result<Judged> {
     let comparison = Comparison::new(reference, netlist, prover)?;
     let refusal = match comparison.prove(&Fitter::new(prover)) {
         Ok(proved) => return Ok(Verdict::from(proved).into()),

@@ -33,6 +33,7 @@ mod garnet;
 pub mod kernel;
 pub mod mapping;
 mod pairing;
+mod ready_valid;
 pub mod request;
 mod route;
 mod rtl;

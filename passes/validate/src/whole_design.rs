@@ -15,7 +15,7 @@ use cgra_tv_solve::Prover;
 use crate::entry::Entry;
 use crate::file::File;
 use crate::request::{Report, Request};
-use crate::{Validator, aha, design_bugs, garnet, route};
+use crate::{Validator, aha, design_bugs, garnet, ready_valid, route};
 
 /// Checks the design in `file` for its own faults.
 pub fn check(validator: Validator, request: &Request, file: &Path) -> Result<Report> {
@@ -64,10 +64,21 @@ impl Checker<'_> {
     }
 
     fn prove(&self, before: Option<&File>, top: &Top, routing: Option<&Routing>) -> Result<Verdict> {
-        let against = |reference: Reference| {
-            let verdict = aha::design(reference, top, routing, self.validator.prover)?;
-            design_bugs::added(verdict, reference, top, routing, self.validator)
-        };
+        self.with_reference(before, top, |reference| match top.is_ready_valid() {
+            true => ready_valid::design(reference, top, None, self.validator.prover),
+            false => {
+                let verdict = aha::design(reference, top, routing, self.validator.prover)?;
+                design_bugs::added(verdict, reference, top, routing, self.validator)
+            }
+        })
+    }
+
+    pub fn with_reference(
+        &self,
+        before: Option<&File>,
+        top: &Top,
+        against: impl FnOnce(Reference) -> Result<Verdict>,
+    ) -> Result<Verdict> {
         match before {
             None => against(Reference::Nothing),
             Some(before) if before.is_whole_design() => against(Reference::Design(&Top::parse(before.text)?)),

@@ -18,6 +18,7 @@ pub mod evidence;
 pub mod graph;
 pub mod lockstep;
 pub mod mapping;
+pub mod marked;
 mod obligation;
 pub mod problem;
 mod proof;

@@ -12,6 +12,7 @@ mod rtl;
 mod run;
 mod run_frames;
 mod run_mapping;
+mod run_trace;
 mod summary;
 mod triage;
 mod usage;

@@ -7,19 +7,20 @@ use cgra_tv_import::aha::Top;
 use cgra_tv_import::coreir::Latencies;
 use cgra_tv_ir::circuit::{Port, PortType};
 use cgra_tv_ir::error::{Error, Result};
-use cgra_tv_ir::netlist::ScheduledNetlist;
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::Prover;
 use cgra_tv_validate::Validator;
-use cgra_tv_validate::build_folder::BuildFolder;
+use cgra_tv_validate::build_folder::{BuildFolder, Runnable};
 use cgra_tv_validate::file::File;
 use cgra_tv_validate::mapping::run::{Pace, Runner};
 use itertools::Itertools;
 
 use super::run_frames::{self, Application};
-use super::{Common, Granting, run_mapping};
+use super::{Common, Granting, run_mapping, run_trace};
 use crate::data::{self, Array, Flavour};
 use crate::terminal;
+
+const NO_STALLS: &str = "--stalls is for ready-valid designs";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,7 +44,7 @@ pub struct Options {
     /// For OpenEdgeCGRA: how the host passes the arguments and finds the results
     #[arg(long, value_name = "FILE")]
     binding: Option<PathBuf>,
-    /// For a mapping or a ready-valid design: how many cycles it may take [default: 1000000]
+    /// For a mapping or a dataflow graph: how many cycles it may take [default: 1000000]
     #[arg(long, value_name = "COUNT")]
     cycles: Option<u32>,
     /// For a ready-valid design: stall at random, by this seed
@@ -110,8 +111,8 @@ pub fn run(options: &Options) -> Result<u8> {
             return Err(Error::usage("--latencies, --samples and --vectors are not for a mapping"));
         }
         return run_mapping::run(&runner, &options.inputs, &options.outputs, &options.pace());
-    } else if options.stalls.is_some() || options.slow.is_some() || options.calls.is_some() {
-        return Err(Error::usage("--stalls, --slow and --calls are for ready-valid designs"));
+    } else if options.slow.is_some() || options.calls.is_some() {
+        return Err(Error::usage("--slow and --calls are for dataflow graphs"));
     } else if is_for_mapping {
         return Err(Error::usage("--binding and --cycles are for a mapping"));
     }
@@ -121,7 +122,10 @@ pub fn run(options: &Options) -> Result<u8> {
     };
     let file = File::parse(&text, architecture)?;
     if file.is_whole_design() && options.common.kernel.is_none() {
-        return run_design(options, &Top::parse(&text)?.runnable(None)?);
+        let top = Top::parse(&text)?;
+        return run_design(options, &Runnable::of(&top, top.is_ready_valid())?);
+    } else if options.stalls.is_some() {
+        return Err(Error::usage(NO_STALLS));
     }
     let names = file.select(options.common.kernel.as_deref())?;
     let [name] = names[..] else {
@@ -249,11 +253,19 @@ fn are_alike(first: &[usize], second: &[usize]) -> bool {
     first == second || first.len() <= 1 || second.len() <= 1
 }
 
-fn run_design(options: &Options, design: &ScheduledNetlist) -> Result<u8> {
+fn run_design(options: &Options, design: &Runnable) -> Result<u8> {
     if options.latencies.is_some() || options.samples.is_some() || options.vectors.is_some() {
         return Err(Error::usage("--latencies, --samples and --vectors are not for whole designs"));
     }
-    run_frames::run(Application::Aha(design), &options.inputs, &options.outputs, None)
+    let application = match (design, &options.inputs[..]) {
+        (Runnable::Scheduled(_), _) if options.stalls.is_some() => return Err(Error::usage(NO_STALLS)),
+        (Runnable::Scheduled(netlist), _) => Application::Aha(netlist),
+        (Runnable::ReadyValid(graph), [trace]) if run_trace::is_trace(trace) && options.stalls.is_none() => {
+            return run_trace::run(graph, Path::new(trace), &options.outputs);
+        }
+        (Runnable::ReadyValid(graph), _) => Application::ReadyValid(graph, options.stalls),
+    };
+    run_frames::run(application, &options.inputs, &options.outputs, None)
 }
 
 /// The ports for each of `count` files: one word each, or else one CoreIR array of words each.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use cgra_tv_check::application::Meaning;
+use cgra_tv_check::marked::{Machine, MarkedGraph};
 use cgra_tv_fabric::Interface;
 use cgra_tv_ir::array::{self, require_runnable};
 use cgra_tv_ir::error::{Error, Result};
@@ -19,6 +20,8 @@ pub enum Application<'a> {
     Ours(&'a Meaning),
     /// Its files do not give the arrays' shapes, so any data of the right length fits.
     Aha(&'a ScheduledNetlist),
+    /// The same, with the seed by which the host stalls.
+    ReadyValid(&'a MarkedGraph, Option<u64>),
 }
 
 /// Further `inputs` are the first contents of the outputs, which are otherwise 0.
@@ -31,6 +34,7 @@ pub fn run(
     let in_words = match application {
         Application::Ours(meaning) => meaning.arrays(),
         Application::Aha(netlist) => &netlist.arrays,
+        Application::ReadyValid(graph, _) => &graph.arrays,
     };
     let arrays = in_words.iter().map(array::Array::declared).collect_vec();
     let (written, read): (Vec<usize>, Vec<usize>) = (0..arrays.len()).partition(|&array| arrays[array].is_output);
@@ -48,7 +52,7 @@ pub fn run(
         (arrays.iter().map(|array| vec![0; array.len() as usize]).collect_vec(), Flavour::default());
     for (given, &array) in inputs.iter().zip(read.iter().chain(&written)) {
         let mut data = data::read(given)?;
-        if matches!(application, Application::Aha(_)) && data.values.len() as i128 == arrays[array].len() {
+        if !matches!(application, Application::Ours(_)) && data.values.len() as i128 == arrays[array].len() {
             data.shape = vec![data.values.len()];
         }
         (contents[array], flavour) = (words(given, &data, &arrays[array])?, flavour.join(data.flavour));
@@ -64,6 +68,7 @@ pub fn run(
             noisy = netlist.run_with_noise(contents.clone(), &|share| report(share / 2.0))?;
             netlist.run(contents, &|share| report(0.5 + share / 2.0))?
         }
+        Application::ReadyValid(graph, stalls) => stream(graph, contents, stalls)?,
     };
     drop(progress);
     if let Application::Aha(netlist) = application {
@@ -96,6 +101,16 @@ fn faults(netlist: &ScheduledNetlist, quiet: &[Vec<u64>], noisy: &[Vec<u64>]) ->
         ))
     });
     netlist.faults.iter().map(|fault| fault.rule.clone()).chain(open)
+}
+
+fn stream(graph: &MarkedGraph, mut arrays: Vec<Vec<u64>>, stalls: Option<u64>) -> Result<Vec<Vec<u64>>> {
+    let words = graph.actors.iter().filter_map(|own| own.role.words()).max().unwrap_or(0);
+    require_runnable(&graph.place, 0, words * graph.actors.len() as i128)?;
+    let mut machine = Machine::new(graph);
+    let Some(output) = machine.run(&mut arrays, stalls, |_, _| true) else { return Ok(arrays) };
+    let (waits, _) = cgra_tv_explain::tokens::marked::waits(&machine, output);
+    let problem = format!("in cycle {}: it hangs, and these wait: {}", machine.cycle - 1, waits.iter().join("; "));
+    Err(Error::bad_input(&graph.actors[output].label.place, problem))
 }
 
 /// Axes of one element do not count, and data with a single axis is taken in row-major order.

@@ -26,7 +26,10 @@ pub fn claim(stage: &str, family: Family) -> &'static str {
         ("memory", Family::Aha) => "No output depends on a memory's fault. What the design computes is not checked.",
         ("routed", Family::Aha) => "Each sink leads back to its driver, over hops that exist and are used once.",
         ("netlist", Family::Aha) => "The routed wires are the design's connections, with at least their registers.",
-        ("timing", Family::Aha) => "With the route's registers, the design still lines up.",
+        ("timing", Family::Aha) => {
+            "With the route's registers, the design still lines up, or passes all its words under any stalls."
+        }
+        ("bitstream", Family::Aha) => "The bitstream configures the routed design.",
         ("source", _) => {
             "The later function gives the earlier one's results and memory, and adds no poison or undefined behaviour."
         }

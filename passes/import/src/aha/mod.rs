@@ -19,6 +19,7 @@ use cgra_tv_check::{Obligation, Proof};
 use cgra_tv_ir::error::Result;
 
 use draft::Draft;
+pub use import::ready_valid::Stages;
 pub use import::{Routing, Top};
 pub use pinned::prove_pinned;
 pub use pnr::PortNames;

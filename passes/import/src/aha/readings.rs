@@ -53,6 +53,23 @@ pub struct Reading {
 }
 
 impl Top {
+    /// How many arrays a source has. Fails if the design cannot be held to `reference`.
+    pub fn arrays_of(&self, reference: Reference) -> Result<Option<usize>> {
+        match reference {
+            Reference::Design(other) => {
+                require_same_floats(&[Some(other.module()), Some(self.module())]).map(|()| None)
+            }
+            Reference::Source(program) if program.word_bits != WORD_BITS => {
+                let problem = format!("its words have {WORD_BITS} bits, but --arch gives them {}", program.word_bits);
+                Err(Error::bad_input(self.place(), problem))
+            }
+            Reference::Source(program) => {
+                require_same_floats(&[None, Some(self.module())]).map(|()| Some(program.arrays.len()))
+            }
+            Reference::Nothing => Ok(None),
+        }
+    }
+
     pub fn candidates(
         &self,
         reference: Reference,
@@ -64,19 +81,14 @@ impl Top {
         let lengths = |arrays: &[Array]| {
             arrays.iter().filter(|array| !array.is_output).map(|array| (array.name.clone(), array.len())).collect()
         };
+        self.arrays_of(reference)?;
         match reference {
             Reference::Design(other) => {
-                require_same_floats(&[Some(other.module()), Some(self.module())])?;
                 let draft = other.read(&View { routing: None, ..view.clone() })?;
                 (view.feeds, view.lengths) = (draft.feeds, lengths(&draft.netlist.arrays));
                 (earlier, has_guessed_reference) = (Some(draft.netlist), draft.has_guessed_pace);
             }
-            Reference::Source(program) if program.word_bits != WORD_BITS => {
-                let problem = format!("its words have {WORD_BITS} bits, but --arch gives them {}", program.word_bits);
-                return Err(Error::bad_input(self.place(), problem));
-            }
             Reference::Source(program) => {
-                require_same_floats(&[None, Some(self.module())])?;
                 view.lengths = lengths(&program.arrays);
                 view.splits_lanes = self.read(&view)?.netlist.arrays.len() < program.arrays.len();
             }

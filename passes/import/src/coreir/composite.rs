@@ -99,7 +99,12 @@ impl Arguments<'_> {
             let [genargs, modargs] = [genargs, modargs].map(|own| serde_json::from_value(own).expect("an object"));
             let arguments = Arguments { of, genargs, modargs, declared_defaults: Values::new(), place };
             let (primitive, leaves) = arguments.primitive()?;
-            module.add(Instance { name: name.into(), place: place.clone(), cell: Cell::Primitive(primitive, leaves) });
+            module.add(Instance {
+                name: name.into(),
+                place: place.clone(),
+                cell: Cell::Primitive(primitive, leaves),
+                prefill: Vec::new(),
+            });
         }
         for wire in wires {
             let ends = wire.map(|path| {

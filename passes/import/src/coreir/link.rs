@@ -59,7 +59,7 @@ impl Library<'_> {
         let enclosing = Enclosing { arguments: &arguments, place: &place, nesting };
         for (own_name, own) in raw.instances() {
             let instance = self.instance(own_name, own, &enclosing)?;
-            if own.metadata.keys().any(|key| FIFO_SETTINGS.contains(&key)) {
+            if !instance.prefill.is_empty() {
                 module.prefilled.get_or_insert(instance.place.clone());
             }
             module.add(instance);
@@ -145,7 +145,9 @@ impl Library<'_> {
                 self.cell(instance, stated, arguments, enclosing.nesting + 1)?
             }
         };
-        Ok(Instance { name: name.to_string(), place, cell })
+        let prefill = FIFO_SETTINGS.iter().filter_map(|&key| Some((key, instance.metadata.0.get(key)?)));
+        let prefill = prefill.map(|(key, raw)| Ok((key.into(), self.text.json(raw.get())?))).collect::<Result<_>>()?;
+        Ok(Instance { name: name.to_string(), place, cell, prefill })
     }
 
     /// `stated` is the file's own declaration or definition. As in CoreIR, a definition takes the library's place.

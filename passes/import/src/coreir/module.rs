@@ -62,6 +62,8 @@ pub struct Instance {
     pub name: String,
     pub place: Place,
     pub cell: Cell,
+    /// The metadata that fills its FIFOs, in a ready-valid design.
+    pub prefill: Vec<(String, serde_json::Value)>,
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! A function of CIRCT's handshake dialect, in generic form, as a [`TokenNetwork`]. Instances are flattened.
 //!
-//! Once a function has forks and sinks, or needs none, it is taken as hardware: a value is a wire, and only buffers hold tokens.
+//! Once its module has forks and sinks, or it has buffers and needs none, a function is taken as hardware: a value is a wire, and only buffers hold tokens.
 //! Before that its channels have no bound. A value with several uses is forked, and one with none is dropped.
 
 mod memory;
@@ -102,7 +102,9 @@ pub fn read(function: &Op) -> Result<TokenNetwork> {
     let has_forks = |own: &Op| {
         own.children().any(|op| ["handshake.fork", "handshake.lazy_fork", "handshake.sink"].contains(&&*op.name))
     };
-    let is_hardware = has_forks(function) || is_linear && function.children().any(|op| op.name == "handshake.buffer");
+    let others = function.scope.iter().flat_map(|module| module.children());
+    let is_hardware = others.chain([function]).any(has_forks)
+        || is_linear && function.children().any(|op| op.name == "handshake.buffer");
     let network = TokenNetwork { place: function.place().clone(), ..TokenNetwork::default() };
     let mut reader = Reader { network, depth: is_hardware.then_some(0), callers: Vec::new(), endless: Vec::new() };
     let (body, arguments, results) = reader.open(function, String::new())?;
@@ -239,6 +241,9 @@ impl<'a> Reader<'a> {
                     ));
                 }
                 "handshake.memory" | "handshake.extmemory" => self.memory(op, &name, body, &outputs)?,
+                "handshake.instance" if op.operands.iter().any(|own| matches!(own.value_type, Type::MemRef(_))) => {
+                    return Err(Error::unmodelled(op.place(), "an instance that takes a memref is not modelled"));
+                }
                 "handshake.instance" => {
                     recurse(|| self.instance(op, &name, &body.inputs(op, &op.operands)?, &outputs))?
                 }

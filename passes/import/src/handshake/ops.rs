@@ -165,7 +165,10 @@ impl Reader<'_> {
             self.endless.drain(..).map(|(channel, place)| (channel, defined(t, t.truth(false)), place)).collect_vec();
         while let Some((channel, word, place)) = pending.pop() {
             let own = &self.network.channels[channel];
-            let consumer = &mut self.network.operators[own.consumer.expect("every value has a use")];
+            let consumer = own
+                .consumer
+                .ok_or_else(|| Error::unmodelled(&place, "an output with endless tokens is not modelled"))?;
+            let consumer = &mut self.network.operators[consumer];
             let mut copier = cgra_tv_ir::term::Copier::new(t, t);
             copier.bind_signal(own.head, word);
             for rule in &mut consumer.rules {
@@ -189,12 +192,7 @@ impl Reader<'_> {
                 }
             }
         }
-        match self.network.outputs.iter().find(|&&own| {
-            self.network.channels[own].producer.is_some_and(|own| self.network.operators[own].rules.is_empty())
-        }) {
-            Some(_) => Err(Error::unmodelled(&self.network.place, "an output with endless tokens is not modelled")),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// A lazy fork asks its consumers whether they are ready, which is modelled only for buffers. It gets their slots.

@@ -6,7 +6,9 @@ mod survey;
 
 use std::path::{Path, PathBuf};
 
+use cgra_tv_check::marked::MarkedGraph;
 use cgra_tv_fabric::Architecture;
+use cgra_tv_import::aha::pnr::RoutedStreams;
 use cgra_tv_import::aha::{PortNames, Top, garnet};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::netlist::ScheduledNetlist;
@@ -21,7 +23,22 @@ use crate::request::{Report, Request};
 use crate::route::RouteFiles;
 use loading::Loading;
 
-const READY_VALID: &str = "the timing of a ready-valid design is not modelled";
+/// A whole design, to be run.
+pub enum Runnable {
+    Scheduled(ScheduledNetlist),
+    ReadyValid(MarkedGraph),
+}
+
+impl Runnable {
+    /// Without a route.
+    pub fn of(top: &Top, is_ready_valid: bool) -> Result<Self> {
+        if is_ready_valid {
+            top.marked_graph(None, None).map(Self::ReadyValid)
+        } else {
+            top.runnable(None).map(Self::Scheduled)
+        }
+    }
+}
 
 pub struct BuildFolder {
     root: PathBuf,
@@ -103,16 +120,21 @@ impl BuildFolder {
     }
 
     /// With the registers of the route, if there is one.
-    pub fn routed_design(&self, architecture: &Architecture) -> Result<ScheduledNetlist> {
+    pub fn routed_design(&self, architecture: &Architecture) -> Result<Runnable> {
         let text = self.design()?.ok_or_else(|| Error::in_file(&self.root, "there is no design_top.json"))?;
         let top = Top::parse(&text)?;
-        if self.is_ready_valid(&top)? {
-            return Err(Error::in_file(&self.root, READY_VALID));
+        let is_ready_valid = self.is_ready_valid(&top)?;
+        let Some(files) = self.route("design.packed")? else { return Runnable::of(&top, is_ready_valid) };
+        let (prover, parsed) = (&Prover::default(), files.parse()?);
+        let routed = &parsed.prove(architecture, prover)?;
+        let (routing, _) = top.routing(routed, is_ready_valid, prover)?;
+        if !is_ready_valid {
+            return top.runnable(Some(&routing)).map(Runnable::Scheduled);
         }
-        let Some(files) = self.route("design.packed")? else { return top.runnable(None) };
-        let prover = &Prover::default();
-        let (routing, _) = top.routing(&files.parse()?.prove(architecture, prover)?, false, prover)?;
-        top.runnable(Some(&routing))
+        let streams = RoutedStreams::new(&top, routed)?;
+        let mut graph = top.marked_graph(Some(&streams.stages()?), None)?;
+        graph.actors.iter_mut().for_each(|own| own.label.tile = streams.tile(&own.label.text));
+        Ok(Runnable::ReadyValid(graph))
     }
 
     /// `source` is what the design should compute. A file that is not checked is *unknown*, unless its stage is skipped.

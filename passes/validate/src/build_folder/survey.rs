@@ -1,18 +1,20 @@
 //! Checks each stage that a build folder has the files for, and accounts for every other file of the toolchain.
 
+mod ready_valid;
+
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use cgra_tv_check::{Remarks, Verdict};
 use cgra_tv_explain::report::Check;
 use cgra_tv_import::aha::pnr::Routed;
-use cgra_tv_import::aha::{Routing, Top, garnet};
+use cgra_tv_import::aha::{Routing, Stages, Top, garnet};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
 
 use super::leftovers::{self, Leftover};
-use super::{BuildFolder, Loading, READY_VALID, name_of};
+use super::{BuildFolder, Loading, name_of};
 use crate::file::File;
 use crate::request::{Report, Request};
 use crate::route::RouteFiles;
@@ -53,6 +55,8 @@ impl Mapped<'_> {
 /// What is known of the route's registers.
 enum Registers {
     Known(Routing),
+    /// Those of a ready-valid design, or why they are not known.
+    Fifos(Result<Stages>),
     /// There is no route to take them from, for this reason. The design is checked as it stands.
     Absent(String),
     /// A check of the route has failed, so nothing is known of the design's timing.
@@ -73,7 +77,8 @@ pub fn survey(
     survey.designs(source)?;
     survey.account_for_verilog()?;
     survey.leftovers()?;
-    if loading.is_none() && !survey.is_listed("bitstream") {
+    let is_checked = survey.report.checks.iter().any(|check| check.stage == "bitstream");
+    if loading.is_none() && !is_checked && !survey.is_listed("bitstream") {
         survey.list("bitstream", "there is no .bs file");
     }
     Ok(survey.report)
@@ -224,16 +229,11 @@ impl Survey<'_> {
     fn mapped_design(&mut self, checker: Checker, mapped: Mapped, before: Option<&File>) -> Result<()> {
         let (name, registers) = (mapped.top.name(), self.route(checker, Some(mapped))?);
         if mapped.is_ready_valid {
-            self.withhold("timing", name, mapped.file(), READY_VALID)?;
-            match before {
-                Some(_) => self.withhold("design", name, mapped.file(), READY_VALID)?,
-                None => self.list("design", READY_VALID),
-            }
-            return Ok(());
+            return self.ready_valid(checker, mapped, before, registers);
         }
         let routing = match &registers {
             Registers::Known(routing) => Some(routing),
-            Registers::Absent(_) => None,
+            Registers::Absent(_) | Registers::Fifos(_) => None,
             Registers::Unknown(reason) => {
                 ["timing", "design"].into_iter().for_each(|stage| self.list(stage, *reason));
                 return Ok(());
@@ -283,7 +283,7 @@ impl Survey<'_> {
                 self.list("netlist", UNPROVED);
                 Ok(Registers::Unknown(UNPROVED))
             }
-            (Some(design), _) if !design.is_ready_valid => {
+            (Some(design), _) => {
                 let reason = "without the netlist, the route's registers are not known";
                 self.withhold("timing", design.top.name(), design.file(), reason)?;
                 Ok(Registers::Absent(reason.into()))
@@ -306,6 +306,9 @@ impl Survey<'_> {
             Ok(proved.into())
         })?;
         self.add(check);
+        if design.is_ready_valid && matches!(registers, Registers::Known(_)) {
+            return self.routed_streams(checker, design, routed).map(Registers::Fifos);
+        }
         Ok(registers)
     }
 }

@@ -16,7 +16,7 @@ use itertools::Itertools;
 
 use super::CAPACITY;
 use crate::Validator;
-use crate::mapping::decision::{BOUNDS, share};
+use crate::mapping::decision::BOUNDS;
 
 /// Under all kinds of stalls.
 const STALLED: Effort = Effort { draws: 1000, runs: 200, steps: 400, budget: 2_000_000 };
@@ -32,7 +32,7 @@ struct Decision<'a> {
 
 pub fn schedule(network: &TokenNetwork, depths: &Depths, ranks: &Ranks, prover: &Prover) -> Result<Schedule> {
     let none = |reason| Error::unmodelled(&network.place, format!("no firing order is found: {reason}"));
-    infer::schedule(network, depths, ranks, share(prover, 3).deadline()).map_err(none)
+    infer::schedule(network, depths, ranks, prover.share(3).deadline()).map_err(none)
 }
 
 pub fn decide(
@@ -59,7 +59,7 @@ pub fn decide(
 
 impl Decision<'_> {
     fn try_inputs(&mut self, effort: Effort) {
-        self.trials.run(&mut self.replay, &mut self.inputs, effort, share(self.validator.prover, 4).deadline());
+        self.trials.run(&mut self.replay, &mut self.inputs, effort, self.validator.prover.share(4).deadline());
     }
 
     fn try_input(&mut self, input: Input) {
@@ -119,14 +119,11 @@ impl Decision<'_> {
         let live = is_bounded.then(|| Live::check(network, &schedule(network, depths, ranks, prover)?)).transpose()?;
         let starts = self.trials.starts();
         let prove = |regions: &Regions| {
-            let prover = &share(prover, 2);
+            let prover = &prover.share(2);
             let by = |search: &cgra_tv_check::mapping::Search| {
                 tokens::prove(specification, (serial, live.as_ref()), regions, prover, search)
             };
-            by(&|product| traced_witness(product, &starts, prover)).or_else(|error| {
-                log::debug!("{error}");
-                by(&|product| witness(product, prover))
-            })
+            by(&|product| traced_witness(product, &starts, prover)).or_else(|_| by(&|product| witness(product, prover)))
         };
         let granted = Regions::granted(host, self.validator.assumptions.grants(Assumption::NoAlias));
         let [one, apart] = [Regions::one(host), Regions::granted(host, true)];
@@ -163,7 +160,7 @@ impl Decision<'_> {
 
     /// Tries inputs on which the source returns soon. With `is_wrong`, the schedule's order must also fail on them.
     fn ask_solver(&mut self, serial: &Serial, is_wrong: bool) {
-        let (host, prover) = (&self.specification.host, share(self.validator.prover, 2).unrecorded());
+        let (host, prover) = (&self.specification.host, self.validator.prover.share(2).unrecorded());
         let Ok(later) = serial.one_order(host) else { return };
         let bounded = Bounded::new(host, [self.replay.earlier(), &later], self.inputs.layout());
         let in_time = BOUNDS.into_iter().take_while(|_| !prover.timeout().is_zero());

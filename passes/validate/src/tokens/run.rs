@@ -2,7 +2,7 @@
 
 use cgra_tv_check::evidence::Order;
 use cgra_tv_check::mapping::Host;
-use cgra_tv_check::tokens::log;
+use cgra_tv_check::tokens::{log, rest};
 use cgra_tv_explain::tokens::{left_behind, waits};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::automaton::interpreter::{Log, Word};
@@ -60,7 +60,7 @@ pub fn run(
             Err(first.map_or(Error::bad_input(&network.place, "it deadlocks"), |own| at(own, problem)))
         }
         _ => {
-            let left = left_behind(&simulator, &trace.state);
+            let left = left_behind(network, &trace.state, &rest(network, depths));
             let left = (!left.is_empty()).then(|| format!("it leaves behind {}", left.join(", ")));
             let late = trace
                 .late_store()

@@ -191,7 +191,7 @@ impl Regions {
 }
 
 /// `address` has 64 bits.
-fn is_outside(host: &Host, position: usize, address: Term) -> Term {
+pub(super) fn is_outside(host: &Host, position: usize, address: Term) -> Term {
     let (t, own) = (host.t, &host.parameters[position]);
     let array = own.array.expect("an array has the address");
     let start = host.address(own.word, t.neg(array.origin));

@@ -9,6 +9,7 @@ use cgra_tv_ir::term::{Op, Term, Terms, mask};
 use itertools::Itertools;
 
 use super::host::{Array, Host, MEMORY, Parameter, WORD_BITS, memory};
+use super::regions::is_outside;
 use super::{Convention, Mapping, Regions, Signature, Specification};
 use crate::tokens::Serial;
 
@@ -255,6 +256,14 @@ impl Specification<'_> {
                         .map(|&word| regions.is_hole(t, own.region, word, action.effect.loaded().is_none())),
                 );
                 super::act(t, actions, t.and(action.guard, is_hole), Effect::Undefined);
+                // An element of an array lies among its words, so this never happens. Stating it spares a solver the sums.
+                if let Some((position, parameter, array)) = host.arrays().find(|own| Some(own.0) == position_of(buffer))
+                    && (parameter.element.width(), host.word_stride) == (WORD_BITS, 1)
+                    && regions.all().count() > 1
+                {
+                    let strays = t.and(t.ult(address, array.length), is_outside(host, position, own.addresses[0]));
+                    super::act(t, actions, t.and(action.guard, strays), Effect::Undefined);
+                }
             }
             match action.effect {
                 Effect::Load { buffer, address, signal } if let Some(element) = element(buffer, address) => {

@@ -108,13 +108,18 @@ impl Analysis<'_> {
             Sequel::Either(both) => {
                 both.iter().for_each(|own| recurse(|| self.follow(point, own, clocks.clone(), fired.clone())))
             }
-            Sequel::Goto(EXIT) if !self.network.outputs.is_empty() => {
+            Sequel::Goto(EXIT) => {
+                // Another order may have taken a token that this one leaves at a merge.
+                let left = self.network.channels.iter().zip(&clocks.tokens.queues).filter(|own| !own.1.is_empty());
+                self.races
+                    .merges
+                    .extend(left.filter_map(|own| own.0.consumer).filter(|&own| self.network.operators[own].is_merge));
                 let mut end = vec![0; fired.len()];
                 self.network.outputs.iter().for_each(|&own| include(&mut end, &clocks.tokens.queues[own][0]));
                 let late = itertools::izip!(&self.counted, end, &fired).filter(|(_, seen, all)| *seen <= all.len());
-                self.races.late.extend(late.map(|own| own.0));
+                self.races.late.extend(late.map(|own| own.0).filter(|_| !self.network.outputs.is_empty()));
             }
-            Sequel::Goto(EXIT) | Sequel::DeadEnd => {}
+            Sequel::DeadEnd => {}
             &Sequel::Goto(target) => self.arrive(target, clocks, &fired),
         }
     }

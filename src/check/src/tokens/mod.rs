@@ -29,7 +29,7 @@ use crate::mapping::{Convention, Host, Regions, Search, Signature, Specification
 use crate::{Obligation, Proof, Verdict};
 
 pub use path::{Choice, Path};
-pub use replay::{Fault, Outcome, Replay, Setting, log};
+pub use replay::{Fault, Outcome, Replay, Setting, log, rest};
 pub use schedule::{CutPoint, Plan, Schedule, Step, Then};
 pub use serial::Serial;
 

@@ -6,6 +6,9 @@ use cgra_tv_ir::tokens::{Access, Depths, OperatorId, State, TokenNetwork};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+/// For each operator. Initial tokens that move for longer never come to rest.
+const MAX_IDLE_STEPS: usize = 64;
+
 #[derive(Clone)]
 pub struct Path<'a> {
     network: &'a TokenNetwork,
@@ -47,8 +50,34 @@ impl<'a> Path<'a> {
         Self { network, depths, state, decisions: Vec::new(), excluded: FxHashSet::default() }
     }
 
-    pub fn reset(network: &TokenNetwork) -> State<Signal> {
+    fn reset(network: &TokenNetwork) -> State<Signal> {
         State::reset(network, |term| defined(&network.terms, term))
+    }
+
+    /// What a call must leave: the state after a reset, once its initial tokens have gone as far as they can by themselves. A call
+    /// from there is one from the reset in which those firings come first.
+    pub fn rest(network: &TokenNetwork, depths: &Depths) -> State<Signal> {
+        let (t, mut path) = (&network.terms, Path::new(network, depths, Self::reset(network)));
+        let is_plain =
+            |&own: &OperatorId| !network.operators[own].is_merge && network.operators[own].access().is_none();
+        let has_tokens = network.channels.iter().filter(|own| !own.initial.is_empty());
+        let mut pending: Vec<OperatorId> = has_tokens.filter_map(|own| own.consumer).collect();
+        for _ in 0..MAX_IDLE_STEPS * network.operators.len() {
+            let Some(operator) = pending.pop() else {
+                let is_fixed = path.state.words().all(|own| t.is_constant(own.value) && own.poison == t.truth(false));
+                return if is_fixed { path.state } else { Self::reset(network) };
+            };
+            match path
+                .release(operator)
+                .then_some(t.truth(false))
+                .or_else(|| Some(path.fire(Some(operator).filter(is_plain)?, None)?.hazard))
+            {
+                Some(hazard) if hazard != t.truth(false) => break,
+                Some(_) => pending.extend(network.neighbours(operator)),
+                None => {}
+            }
+        }
+        Self::reset(network)
     }
 
     /// At the start of a call.

@@ -1,11 +1,13 @@
 //! Runs the source and the network on one input, under some stalls, and compares what they leave.
 
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::Signal;
 use cgra_tv_ir::program::automaton::interpreter::{self, Interpreter, Log, Moment, Visit, Word};
 use cgra_tv_ir::program::automaton::{Automaton, ENTRY, EXIT};
 use cgra_tv_ir::tokens::run::{Call, End, Simulator, Stalls, Touch, Trace};
-use cgra_tv_ir::tokens::{Depths, OperatorId, TokenNetwork};
+use cgra_tv_ir::tokens::{Depths, OperatorId, State, TokenNetwork};
 
+use super::Path;
 use crate::mapping::{Failure, Host, Input, MEMORY, Output, Runs, Trial, difference};
 
 /// Each operator may fire so many times for each step of the source.
@@ -49,9 +51,19 @@ pub struct Replay<'a> {
     earlier: &'a Automaton,
     interpreter: Interpreter<'a>,
     pub simulator: Simulator<'a>,
+    /// What a call must leave.
+    pub rest: State<Word>,
     pub setting: Setting,
     /// Those to try in turn. The first that shows a fault is left in `setting`.
     pub candidates: Vec<Stalls>,
+}
+
+/// [`Path::rest`], in numbers.
+pub fn rest(network: &TokenNetwork, depths: &Depths) -> State<Word> {
+    let State { queues, registers, modes, offers } = Path::rest(network, depths);
+    let word = |own: &Signal| Word::defined(network.terms.as_number(own.value).expect("it is a constant"));
+    let queues = queues.iter().map(|own| own.iter().map(word).collect()).collect();
+    State { queues, registers: registers.iter().map(|own| own.iter().map(word).collect()).collect(), modes, offers }
 }
 
 /// With only its accesses to the host's memory.
@@ -80,12 +92,14 @@ impl<'a> Replay<'a> {
         super::require_signature(network, host)?;
         let wide = || Error::unmodelled(&earlier.finish.place, "words of more than 64 bits are not modelled here");
         let interpreter = Interpreter::new(host.t, earlier).ok_or_else(wide)?;
+        let rest = rest(network, &depths);
         let setting = Setting { stalls: Stalls::None, depths, repeats: true, is_patient: false, keeps_firings: false };
         Ok(Self {
             host,
             earlier,
             interpreter,
             simulator: Simulator::new(network),
+            rest,
             setting,
             candidates: vec![Stalls::None],
         })
@@ -111,7 +125,7 @@ impl<'a> Replay<'a> {
         };
         let trace = self.simulator.run(self.simulator.reset.clone(), call);
         let fault = self.fault(input, source, &trace);
-        let is_clean = trace.end != End::Quiet || trace.state.clean_end(network, &self.simulator.reset).is_some();
+        let is_clean = trace.end != End::Quiet || trace.state.clean_end(network, &self.rest).is_some();
         if fault.is_some() || is_clean || !setting.repeats {
             return Outcome { trace, fault, first: None };
         }

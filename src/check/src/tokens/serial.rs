@@ -47,7 +47,7 @@ fn buffer_of(local: Option<LocalId>) -> BufferId {
 struct Replaying<'a> {
     network: &'a TokenNetwork,
     schedule: &'a Schedule,
-    reset: &'a State<Signal>,
+    rest: &'a State<Signal>,
     point: Point,
     /// The variables that have a meaning at this point.
     taken: FxHashSet<Term>,
@@ -101,7 +101,7 @@ impl Replaying<'_> {
                 let point = self.schedule.points.get(target).filter(|_| target > 0)?;
                 (point_of(target), self.matched(point, &path.arrival())?)
             }
-            Then::Stop if let Some(results) = path.arrival().clean_end(self.network, self.reset) => (EXIT, results),
+            Then::Stop if let Some(results) = path.arrival().clean_end(self.network, self.rest) => (EXIT, results),
             Then::Stop => {
                 act(t, &mut self.point.actions, guard, Effect::Unmodelled);
                 self.has_dead_end = true;
@@ -129,12 +129,12 @@ impl Replaying<'_> {
 
 /// Fails unless each firing can happen where the schedule has it, and each plan arrives in the state of its target.
 pub(super) fn replay(network: &TokenNetwork, depths: &Depths, schedule: &Schedule) -> Result<Replayed> {
-    let (t, reset) = (&network.terms, &Path::reset(network));
+    let (t, rest) = (&network.terms, &Path::rest(network, depths));
     let mut replayed = Replayed { points: IndexVec::new(), firings: IndexVec::new(), has_dead_end: false };
     let add = |own: &CutPoint| {
         let taken = network.parameters.iter().map(|own| own.variable).collect();
         let point = Point { state: own.words.clone(), ..Point::default() };
-        let mut replaying = Replaying { network, schedule, reset, point, taken, accesses: 0, has_dead_end: false };
+        let mut replaying = Replaying { network, schedule, rest, point, taken, accesses: 0, has_dead_end: false };
         own.words.iter().try_for_each(|&word| replaying.declare(word))?;
         let used = t.variables(own.state.words().flat_map(|word| [word.value, word.poison]));
         used.iter().all(|own| replaying.taken.contains(own)).then_some(())?;

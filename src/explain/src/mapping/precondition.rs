@@ -66,7 +66,11 @@ pub fn guesses(replay: &mut Replay, plainest: &Input, trials: &Trials, steps: us
     let (host, first) = (&replay.pair.host, replay.run(plainest, steps).source.visits.swap_remove(0));
     let mut inputs: Vec<(String, u32, Reader)> = Vec::new();
     for own in host.parameters.iter().filter(|own| own.array.is_none() && own.element.format().is_none()) {
-        inputs.push((own.name.clone(), own.element.width(), Box::new(|input| value(host.t, &input.variables, own.word))));
+        inputs.push((
+            own.name.clone(),
+            own.element.width(),
+            Box::new(|input| value(host.t, &input.variables, own.word)),
+        ));
     }
     for address in
         first.touches.iter().filter(|own| own.buffer == MEMORY && !own.is_store).map(|own| own.address).unique()
@@ -74,7 +78,11 @@ pub fn guesses(replay: &mut Replay, plainest: &Input, trials: &Trials, steps: us
         let layout = Layout::new(host, plainest);
         if let ((name, WORD), Some((position, index))) = (layout.word(address), layout.element(address)) {
             let place = host.address(host.parameters[position].word, host.t.number(64, index as u64));
-            inputs.push((name, WORD.width(), Box::new(move |input| input.word(value(host.t, &input.variables, place)))));
+            inputs.push((
+                name,
+                WORD.width(),
+                Box::new(move |input| input.word(value(host.t, &input.variables, place))),
+            ));
         }
     }
     let mut guesses = Vec::new();

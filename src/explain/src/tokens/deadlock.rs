@@ -7,7 +7,7 @@ use cgra_tv_check::mapping::Input;
 use cgra_tv_check::tokens::{Outcome, Replay, Setting};
 use cgra_tv_ir::program::automaton::interpreter::{Log, Word};
 use cgra_tv_ir::tokens::run::{Next, Simulator};
-use cgra_tv_ir::tokens::{ChannelId, Depths, OperatorId, State};
+use cgra_tv_ir::tokens::{ChannelId, Depths, OperatorId, State, TokenNetwork};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -69,19 +69,18 @@ pub fn waits(simulator: &mut Simulator, state: &State<Word>, depths: &Depths, or
     waits.first().map(|own| own.0)
 }
 
-/// What is not as after a reset, apart from one token on each output.
-pub fn left_behind(simulator: &Simulator, state: &State<Word>) -> Vec<String> {
+/// What is not as in `rest`, apart from one token on each output.
+pub fn left_behind(network: &TokenNetwork, state: &State<Word>, rest: &State<Word>) -> Vec<String> {
     const MAX_LISTED: usize = 6;
-    let (network, reset) = (simulator.network, &simulator.reset);
     let channels = network.channels.iter_enumerated().filter_map(|(id, own)| {
         let tokens = state.queues[id].iter().skip(network.outputs.contains(&id).into());
         let count = if tokens.len() == 1 { "1 token".into() } else { format!("{} tokens", tokens.len()) };
-        (!tokens.eq(&reset.queues[id])).then(|| format!("{count} on {}", own.name))
+        (!tokens.eq(&rest.queues[id])).then(|| format!("{count} on {}", own.name))
     });
     let operators = network
         .operators
         .iter_enumerated()
-        .filter(|own| state.modes[own.0] != 0)
+        .filter(|own| state.modes[own.0] != rest.modes[own.0])
         .map(|own| format!("{} in a loop", own.1.name));
     channels.chain(operators).take(MAX_LISTED).collect()
 }

@@ -1,6 +1,7 @@
 //! A failure of a token network, in the user's names: the wrong word, the two firings that race, or who waits for whom.
 
 mod deadlock;
+pub mod marked;
 mod waveform;
 
 use cgra_tv_check::evidence::{Evidence, Order, WrongValue};
@@ -15,8 +16,9 @@ use rustc_hash::FxHashMap;
 
 use crate::mapping::Layout;
 
-pub use deadlock::{chain, left_behind, waits};
-pub use waveform::{Change, dump};
+use deadlock::chain;
+pub use deadlock::{left_behind, waits};
+use waveform::{Change, dump};
 
 /// `None` unless the network fails on `input` under the stalls of the replay's setting. `others` are stalls under which it may not.
 pub fn verdict(replay: &mut Replay, input: &Input, steps: usize, others: &[Stalls]) -> Option<Verdict> {
@@ -35,7 +37,7 @@ pub fn verdict(replay: &mut Replay, input: &Input, steps: usize, others: &[Stall
         order.needs = deadlock::needs(replay, input, source, setting);
     }
     if let Some(first) = &first {
-        order.left_behind = left_behind(&replay.simulator, &first.state);
+        order.left_behind = left_behind(network, &first.state, &replay.rest);
         evidence.rule = Some("a call must leave no token behind that changes the next".into());
         evidence.options.push("--calls=2".into());
     }

@@ -192,6 +192,13 @@ pub fn locals(product: &Product) -> Vec<[BufferId; 2]> {
         let own = product.sides[side].buffers.values().map(|own| &**own);
         own.filter(|own| own.contents == Contents::Local).filter(is_free).collect_vec()
     });
+    // Buffers without sizes are those of hardware, whose order says nothing. They go by their first loads.
+    if new.iter().all(|own| own.length.is_none()) {
+        for (side, all) in [(Earlier, &mut old), (Later, &mut new)] {
+            let loads = |own: &Buffer, effect| matches!(effect, Effect::Load { buffer, .. } if buffer == own.number);
+            all.sort_by_key(|own| product.sides[side].effects().position(|effect| loads(own, effect)));
+        }
+    }
     for needs_sizes in [true, false] {
         old.retain(|old| {
             let is_alike = |new: &&Buffer| {

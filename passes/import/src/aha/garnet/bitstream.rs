@@ -8,12 +8,12 @@ use itertools::Itertools;
 const MAX_WRITES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) struct Write {
+pub(crate) struct Write {
     pub address: u32,
     pub data: u32,
 }
 
-pub struct Bitstream(pub(super) Vec<Write>);
+pub struct Bitstream(pub(crate) Vec<Write>);
 
 pub(super) fn hexadecimal(word: &str) -> Option<u32> {
     let digits = word.strip_prefix("0x").unwrap_or(word);

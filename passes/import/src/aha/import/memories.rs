@@ -47,7 +47,7 @@ impl Importer<'_> {
         if let TileKind::Global { .. } = tile.kind {
             return self.global_buffer(wire, tile);
         } else if is_ready_valid(tile) {
-            return Err(self.unmodelled(wire, "belongs to a ready-valid memory, whose timing is not modelled"));
+            return Err(self.unmodelled(wire, "belongs to a ready-valid memory, which is not modelled"));
         } else if is_rom(tile) && name == "data_out_0" {
             return self.rom_tile(wire, tile);
         }

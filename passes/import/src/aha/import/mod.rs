@@ -7,6 +7,7 @@ mod machine;
 mod memories;
 mod named_pe;
 mod ports;
+pub(super) mod ready_valid;
 mod unscheduled;
 
 use std::sync::Arc;
@@ -61,6 +62,8 @@ pub(crate) struct View {
     pub follows_valid: bool,
     /// Whether each port is an array of its own. Otherwise the lanes of an array are interleaved.
     pub splits_lanes: bool,
+    /// Whether only the ports are read, as those of a ready-valid design, which need no valid signals.
+    pub only_ports: bool,
     /// With this, an output begins when its valid signal does.
     pub routing: Option<Routing>,
     /// For inputs without a schedule: those of the earlier design, and how many elements the reference's inputs have.
@@ -157,12 +160,16 @@ impl Top {
         require_runnable(&netlist.place, 0, netlist.duration() * netlist.cells.len() as Int).map(|()| netlist)
     }
 
+    fn importer<'a>(&'a self, view: &'a View) -> cells::Importer<'a> {
+        cells::Importer::new(&self.module, view, &self.edits, Revision::of(&self.tiles()))
+    }
+
     pub(crate) fn read(&self, view: &View) -> Result<Draft> {
         if let Some(place) = &self.module.prefilled {
-            let problem = "this metadata fills a FIFO of a ready-valid design, whose timing is not modelled";
+            let problem = "this metadata fills a FIFO of a ready-valid design, which has no static schedule";
             return Err(Error::unmodelled(place, problem));
         }
-        let mut importer = cells::Importer::new(&self.module, view, &self.edits, Revision::of(&self.tiles()));
+        let mut importer = self.importer(view);
         importer.ports()?;
         importer.draft.refuse_combinational_loops()?;
         let starts = view.routing.iter().flat_map(|routing| routing.starts.values());

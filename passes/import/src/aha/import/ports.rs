@@ -151,7 +151,7 @@ impl<'a> Importer<'a> {
         for (array, (name, lanes)) in arrays.collect_vec().into_iter().enumerate() {
             let mut ports = Vec::new();
             for (number, lane) in lanes.iter().enumerate() {
-                let strobe = bits.iter().filter(|bit| bit.is_strobe_of(lane)).at_most_one();
+                let strobe = bits.iter().filter(|bit| bit.is_strobe_of(lane) && !self.view.only_ports).at_most_one();
                 let strobe = strobe.map_err(|_| self.unmodelled(lane.wire, "has more than one valid signal"))?;
                 let port = self.port(array, lane, (number as Int, lanes.len() as Int), strobe)?;
                 match lane.is_output {
@@ -171,7 +171,8 @@ impl<'a> Importer<'a> {
             }
         }
         for (port, wire) in outputs {
-            let (role, links) = (netlist::Role::Output(port.stream()), vec![Some(self.follow(wire)?)]);
+            let link = (!self.view.only_ports).then(|| self.follow(wire)).transpose()?;
+            let (role, links) = (netlist::Role::Output(port.stream()), vec![link]);
             self.draft.netlist.cells.push(netlist::Cell { role, width: WORD_BITS, links, label: port.label });
         }
         self.close(&open_ended);
@@ -216,7 +217,7 @@ impl<'a> Importer<'a> {
                 self.draft.configured.push(Configured { label: label.clone(), config: config.clone(), memory: None });
                 let sequence = self.draft.schedule(key, &edited(config, &label, self.edits)[key], address, &label)?;
                 let problem = match edge.is_output {
-                    true if pulses.is_none() => {
+                    true if pulses.is_none() && !self.view.only_ports => {
                         Some("has no valid signal, so nothing tells the host to take a word".into())
                     }
                     true => STORE_REGISTERS.excess(&sequence),
@@ -230,7 +231,7 @@ impl<'a> Importer<'a> {
                 sequence
             }
             (None, Some(pulses)) => counted(pulses),
-            (None, None) if edge.is_output || !is_stream => {
+            (None, None) if edge.is_output || !is_stream || self.view.only_ports => {
                 return Err(self.unmodelled(edge.wire, "has neither a schedule nor a valid signal"));
             }
             (None, None) if let Some((_, earlier)) = self.view.feeds.iter().find(|(name, _)| *name == port_name) => {

@@ -48,7 +48,7 @@ fn is_pin(port: &str, pin: &str, is_ready_valid: bool) -> Option<bool> {
         ("input", true) => numbered(["chain_data_in_", "data_in_"].get(number / 2)?, number % 2),
         ("output", true) => numbered("data_out_", number),
         ("input", false) if number == 0 => pin == "ren_in_0",
-        ("output", false) if number == 2 => pin == "stencil_valid",
+        ("output", false) if number == 2 || is_ready_valid && number == 1 => pin == "stencil_valid",
         _ => return None,
     })
 }

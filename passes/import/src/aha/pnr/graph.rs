@@ -1,9 +1,11 @@
 //! A `.graph` file: every hop that one network of the array has.
 
+use cgra_tv_fabric::Side;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::text::Text;
 use cgra_tv_ir::tile::Tile;
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 use super::{Kind, Node, expected, lines, tuple};
 
@@ -11,9 +13,10 @@ use super::{Kind, Node, expected, lines, tuple};
 pub struct Graph<'a> {
     pub(super) width: u8,
     /// Each switch box's number, with a track and side that enter and a track and side that leave.
-    turns: FxHashSet<(u8, [u8; 4])>,
+    turns: IndexSet<(u8, [u8; 4])>,
     boxes: FxHashMap<Tile, u8>,
-    hops: FxHashSet<(Node<'a>, Node<'a>)>,
+    /// What can drive each node, other than through a switch box.
+    drivers: FxHashMap<Node<'a>, Vec<Node<'a>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +37,7 @@ impl<'a> Graph<'a> {
                     graph.turns.insert((id, [a, b, c, d]));
                 }
                 (true, Some(Subject::Node(from))) if let Some(to) = Node::parse(line) => {
-                    graph.hops.insert((from, to));
+                    graph.drivers.entry(to).or_default().push(from);
                     graph.width = from.width;
                 }
                 (false, _) if let Some(node) = Node::parse(line) => subject = Some(Subject::Node(node)),
@@ -57,7 +60,7 @@ impl<'a> Graph<'a> {
                 }
             }
         }
-        if is_inside || graph.hops.is_empty() {
+        if is_inside || graph.drivers.is_empty() {
             return Err(Error::bad_input(&text.whole(), "the graph ends early"));
         }
         Ok(graph)
@@ -70,6 +73,21 @@ impl<'a> Graph<'a> {
             }
             _ => false,
         };
-        is_turn || self.hops.contains(&(from, to))
+        is_turn || self.drivers.get(&to).is_some_and(|all| all.contains(&from))
+    }
+
+    /// What the values of a selector choose, in Canal's order. That of a leaving track has the switch box's turns and then the
+    /// core's outputs. That of a pin has the tracks that enter, side by side, and then the outputs of its tile.
+    pub(super) fn inputs(&self, to: Node<'a>) -> Vec<Node<'a>> {
+        const SIDES: [Side; 4] = [Side::North, Side::South, Side::East, Side::West];
+        let turn = |&(id, [track, side, to_track, to_side]): &(u8, [u8; 4])| {
+            let [side, to_side] = [side, to_side].map(|own| Side::ALL.get(usize::from(own)).copied());
+            let fits = self.boxes.get(&to.tile) == Some(&id) && to.kind == Kind::Leaving(to_side?, to_track);
+            fits.then_some(Node { kind: Kind::Entering(side?, track), ..to })
+        };
+        let mut others = self.drivers.get(&to).cloned().unwrap_or_default();
+        let rank = |(side, track)| (SIDES.iter().position(|&own| own == side), track);
+        others.sort_by_key(|own| (own.track().is_none(), own.track().map(rank)));
+        self.turns.iter().filter_map(turn).chain(others).collect()
     }
 }

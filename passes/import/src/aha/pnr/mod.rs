@@ -1,15 +1,19 @@
 //! The files of placement and routing: `design.packed`, `design.place`, `design.route` and the `.graph` files.
 
+pub mod address_map;
 mod blocks;
 mod connections;
+mod fifos;
 mod graph;
 mod node;
 mod route;
+mod settings;
 mod structure;
 mod topology;
 
 pub use blocks::{Packed, Pin, Placement};
 pub use connections::PortNames;
+pub use fifos::RoutedStreams;
 pub use graph::Graph;
 pub(crate) use node::SIDES;
 pub use node::{Kind, Node};

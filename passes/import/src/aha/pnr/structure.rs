@@ -35,6 +35,9 @@ pub struct Routed<'a> {
     pub placement: &'a Placement<'a>,
     /// With the registers of the route.
     pub wires: Vec<Wire<'a>>,
+    pub graphs: &'a [Graph<'a>],
+    /// Whether a net goes on where it reaches no sink.
+    pub has_idle_branch: bool,
     pub proved: Proved,
 }
 
@@ -186,7 +189,7 @@ pub fn prove_route<'a>(
     packed: &'a Packed,
     placement: &'a Placement,
     route: &'a Route,
-    graphs: &[Graph],
+    graphs: &'a [Graph<'a>],
     architecture: &Architecture,
     prover: &Prover,
 ) -> Result<Routed<'a>> {
@@ -217,9 +220,10 @@ pub fn prove_route<'a>(
     }
     let passed: FxHashSet<Node> = drivers.values().map(|(driver, ..)| *driver).collect();
     let stubs = drivers.iter().filter(|(node, _)| node.track().is_some() && !passed.contains(node));
+    let has_idle_branch = stubs.clone().next().is_some();
     notes.extend(stubs.map(|(node, (_, net, _))| format!("net {net} has an idle branch that ends at {node}")));
     notes.extend(ends.added.into_iter().map(|added| format!("added registers: {added}")));
-    Ok(Routed { packed, placement, wires, proved })
+    Ok(Routed { packed, placement, wires, graphs, has_idle_branch, proved })
 }
 
 /// Where the netlist has no widths, the route gives those of the pins.

@@ -292,6 +292,7 @@ impl<'a, 's> Search<'a, 's> {
             let (own, guess) = (&self.witness.pairs[target], &mut self.guesses[target.index() - 1]);
             match goal {
                 Goal::Fact(number) => guess.facts.remove(&own.relation.facts[number..=number]),
+                Goal::Local(number) => guess.locals.retain(|&kept| kept != own.relation.locals[number]),
                 Goal::NoPoison => guess.may_hold_poison = true,
                 _ => continue,
             }

@@ -3,7 +3,7 @@
 use cgra_tv_check::simulation::{Definition, Meaning, NamedCell, Owed, Relation, Trail};
 use cgra_tv_ir::program::Side::{Earlier, Later};
 use cgra_tv_ir::program::automaton::ENTRY;
-use cgra_tv_ir::program::{Signal, defined};
+use cgra_tv_ir::program::{BufferId, Signal, defined};
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
@@ -17,6 +17,7 @@ pub struct Guess {
     pub meanings: Vec<Vec<Signal>>,
     pub facts: Candidates,
     cells: Vec<NamedCell>,
+    pub locals: Vec<[BufferId; 2]>,
     pub owed: Vec<Owed>,
     pub may_hold_poison: bool,
 }
@@ -80,7 +81,7 @@ impl Guess {
         let later_cells = cells.iter().filter(|own| own.side == Later).map(|own| own.word);
         let barred = defined.chain(later_cells).flat_map(|word| [word.value, word.poison]).collect_vec();
         facts.retain(|fact| !t.variables([fact]).iter().any(|own| barred.contains(own)) && rows.always(fact));
-        Self { meanings, facts, cells: named.cells, owed, may_hold_poison: false }
+        Self { meanings, facts, cells: named.cells, locals: facts::locals(product), owed, may_hold_poison: false }
     }
 
     pub fn unexplained(&self) -> usize {
@@ -96,7 +97,7 @@ impl Guess {
             cells: self.cells.clone(),
             facts: self.facts.strongest(),
             may_hold_poison: self.may_hold_poison,
-            locals: Vec::new(),
+            locals: self.locals.clone(),
             owed: self.owed.clone(),
             is_later_ahead,
         };

@@ -1,0 +1,1 @@
+"""Dataflow graphs of RipTide and CIRCT, and AHA's ready-valid designs."""
