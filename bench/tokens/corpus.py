@@ -32,13 +32,25 @@ class Verdict:
         return str(self.worst.get("reason") or race or f"{example.get('output')} is wrong")
 
 
-def pairs(only: str) -> list[Pair]:
+def widened(session: Session, source: Path) -> Path:
+    """Wavelet's sources are for a target with 32-bit pointers, which are not modelled."""
+    copy = session.work / f"{source.parent.name}.mlir"
+    copy.write_text(source.read_text().replace("!llvm.ptr = dense<32>", "!llvm.ptr = dense<64>"))
+    return copy
+
+
+def pairs(session: Session) -> list[Pair]:
     found = [
         Pair("RipTide", own.parent.name, own.with_name("source.mlir"), own)
         for own in sorted(DATA.glob("riptide/*/graph.o2p"))
     ]
     found += [
-        Pair("Wavelet", f"{own.parent.name}/{own.stem}", own.with_name("source.mlir"), own)
+        Pair(
+            "Wavelet, with 64-bit pointers",
+            f"{own.parent.name}/{own.stem}",
+            widened(session, own.with_name("source.mlir")),
+            own,
+        )
         for own in sorted(DATA.glob("wavelet/*/*.o2p"))
     ]
     for family, before, after in (
@@ -47,7 +59,7 @@ def pairs(only: str) -> list[Pair]:
     ):
         folders = sorted(DATA.glob("circt/*"))
         found += [Pair(family, own.name, own / f"{before}.mlir", own / f"{after}.mlir") for own in folders]
-    return [own for own in found if only in f"{own.family} {own.name}"]
+    return [own for own in found if session.only in f"{own.family} {own.name}"]
 
 
 def check(session: Session, source: Path, graph: Path, *options: str) -> Verdict:

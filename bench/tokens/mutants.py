@@ -103,7 +103,7 @@ def run(session: Session) -> None:
     if not corpus.DATA.is_dir():
         return output.paragraph("Skipped: `../shared/elastic` is absent.")
     chance, proved = random.Random(session.seed), []
-    for number, pair in enumerate(session.subset(corpus.pairs(session.only))):
+    for number, pair in enumerate(session.subset(corpus.pairs(session))):
         if corpus.check(session, pair.source, pair.graph).word == "proved":
             inputs = session.work / f"cases{number}.json"
             inputs.write_text(json.dumps(cases(pair.graph, chance)))

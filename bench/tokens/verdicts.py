@@ -36,7 +36,7 @@ def beside_flowcert(session: Session, results: dict[Pair, Verdict]) -> None:
 def run(session: Session) -> None:
     if not corpus.DATA.is_dir():
         return output.paragraph("Skipped: `../shared/elastic` is absent.")
-    results = {pair: judged(session, pair) for pair in session.subset(corpus.pairs(session.only))}
+    results = {pair: judged(session, pair) for pair in session.subset(corpus.pairs(session))}
     rows = []
     for family in dict.fromkeys(pair.family for pair in results):
         own = [verdict for pair, verdict in results.items() if pair.family == family]

@@ -32,8 +32,7 @@ pub fn require_generic_form(text: &Text) -> Result<()> {
 
 /// The name of the function that an op is an instance of.
 pub fn callee(op: &Op) -> Option<&str> {
-    let Attribute::Other(symbol) = op.attribute("module")? else { return None };
-    Some(symbol.strip_prefix('@')?.trim_matches('"'))
+    if let Attribute::String(symbol) = op.attribute("module")? { Some(symbol) } else { None }
 }
 
 fn is_control(given: &Type) -> bool {

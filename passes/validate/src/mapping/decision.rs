@@ -7,7 +7,7 @@ use cgra_tv_check::waiver::Waivers;
 use cgra_tv_check::{Cause, Verdict};
 use cgra_tv_explain::mapping::{self as explain, precondition};
 use cgra_tv_infer::mapping::{Effort, Inputs, Trials};
-use cgra_tv_infer::simulation::{traced_witness, witness};
+use cgra_tv_infer::simulation::{Facts, traced_witness, witness};
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::term::Terms;
@@ -113,8 +113,9 @@ impl Decision<'_> {
     /// A proof, or the *unknown* of one that lacks only `noalias` or would be vacuous.
     fn by_traces(&self, pair: &Pair, prover: &Prover) -> Result<Verdict> {
         let (starts, granted) = (self.trials.starts(), self.granted());
-        let prove =
-            |regions: &Regions| pair.prove(regions, prover, &|product| traced_witness(product, &starts, prover));
+        let prove = |regions: &Regions| {
+            pair.prove(regions, prover, &|product| traced_witness(product, &starts, Facts::All, prover))
+        };
         let [one, apart] = [Regions::one(&pair.host), Regions::granted(&pair.host, true)];
         let failure = match prove(&granted) {
             Err(failure) => failure,

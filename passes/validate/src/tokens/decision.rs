@@ -5,7 +5,7 @@ use cgra_tv_check::tokens::{self, Live, Replay, Schedule, Serial};
 use cgra_tv_check::{Cause, Verdict};
 use cgra_tv_explain::mapping::plainest;
 use cgra_tv_infer::mapping::{Effort, Inputs, Trials};
-use cgra_tv_infer::simulation::{traced_witness, witness};
+use cgra_tv_infer::simulation::{Facts, traced_witness, witness};
 use cgra_tv_infer::tokens::{self as infer, Ranks};
 use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::{Error, Result};
@@ -123,7 +123,9 @@ impl Decision<'_> {
             let by = |search: &cgra_tv_check::mapping::Search| {
                 tokens::prove(specification, (serial, live.as_ref()), regions, prover, search)
             };
-            by(&|product| traced_witness(product, &starts, prover)).or_else(|_| by(&|product| witness(product, prover)))
+            by(&|product| traced_witness(product, &starts, Facts::OfTests, &prover.share(2)))
+                .or_else(|_| by(&|product| traced_witness(product, &starts, Facts::All, prover)))
+                .or_else(|_| by(&|product| witness(product, prover)))
         };
         let granted = Regions::granted(host, self.validator.assumptions.grants(Assumption::NoAlias));
         let [one, apart] = [Regions::one(host), Regions::granted(host, true)];

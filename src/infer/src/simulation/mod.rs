@@ -29,7 +29,7 @@ use search::Search;
 pub use inputs::input;
 pub(crate) use inputs::ordinary_float;
 pub use lasso::lassos;
-pub use traced::traced_witness;
+pub use traced::{Facts, traced_witness};
 
 #[derive(Clone, Copy, Debug)]
 struct Strategy {

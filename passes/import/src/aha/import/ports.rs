@@ -175,7 +175,9 @@ impl<'a> Importer<'a> {
             let (role, links) = (netlist::Role::Output(port.stream()), vec![link]);
             self.draft.netlist.cells.push(netlist::Cell { role, width: WORD_BITS, links, label: port.label });
         }
-        self.close(&open_ended);
+        if !open_ended.is_empty() {
+            self.close(&open_ended);
+        }
         Ok(())
     }
 

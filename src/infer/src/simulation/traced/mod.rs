@@ -40,6 +40,14 @@ const MAX_DEPTH: usize = 8;
 const MAX_PATH: usize = 70;
 const MAX_MOVES: usize = 400;
 
+/// Which facts about the earlier side are guessed. Each that holds in the traces only by chance costs a solver's call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Facts {
+    /// Those about what one of its branches compares, or about one word that may make it undefined.
+    OfTests,
+    All,
+}
+
 /// Both sides on one input.
 struct Trace {
     start: Start,
@@ -78,7 +86,12 @@ fn traces(product: &Product, starts: &[Start]) -> Option<Vec<Trace>> {
 }
 
 /// The earlier side should be defined on each of `starts`. An error says what the likeliest attempt was stopped by.
-pub fn traced_witness<'a>(product: &'a Product<'a>, starts: &[Start], prover: &Prover) -> Outcome<Witness> {
+pub fn traced_witness<'a>(
+    product: &'a Product<'a>,
+    starts: &[Start],
+    facts: Facts,
+    prover: &Prover,
+) -> Outcome<Witness> {
     let traces = &traces(product, starts).ok_or("a word has more than 64 bits")?;
     let (vocabulary, dominators) = (&Vocabulary::new(product), &alignment::dominators(&product.sides[Earlier]));
     let dictionary = Rc::new(Dictionary::new(product, &vocabulary.terms));
@@ -92,7 +105,7 @@ pub fn traced_witness<'a>(product: &'a Product<'a>, starts: &[Start], prover: &P
     for inherits_poison in [false, true].into_iter().take(1 + usize::from(has_poison)) {
         let mut searches = Vec::new();
         for alignment in &alignments {
-            let search = Search::new(product, alignment, traces, vocabulary, inherits_poison);
+            let search = Search::new(product, alignment, traces, (vocabulary, facts), inherits_poison);
             let unexplained: usize = search.guesses.values().map(Guess::unexplained).sum();
             log::debug!("{:?} leaves {unexplained} words unexplained", alignment.anchors);
             searches.push((unexplained, search));
@@ -117,7 +130,7 @@ impl<'a, 's> Search<'a, 's> {
         product: &'a Product<'a>,
         alignment: &'s Alignment,
         traces: &'s [Trace],
-        vocabulary: &Vocabulary,
+        (vocabulary, facts): (&Vocabulary, Facts),
         inherits_poison: bool,
     ) -> Self {
         let (mut rows, mut moves) = (IndexMap::<PointId, Vec<Row>>::new(), Vec::new());
@@ -150,7 +163,11 @@ impl<'a, 's> Search<'a, 's> {
                 rows.iter().step_by((2 * rows.len()).div_ceil(MAX_ROWS).max(1) | 1).map(|&&row| row).collect_vec()
             };
             let mut rows = Rows::new(product, points, [spread(ends), spread(middles)].concat());
-            search.guesses.insert(point, Guess::new(&mut rows, vocabulary, depth, inherits_poison));
+            let mut guess = Guess::new(&mut rows, vocabulary, depth, inherits_poison);
+            if facts == Facts::OfTests {
+                guess.keep_facts_of_tests(&rows);
+            }
+            search.guesses.insert(point, guess);
             search.witness.pairs.push(CutPair::new(points, Default::default()));
         }
         for (source, target, paths) in moves.into_iter().unique() {

@@ -84,6 +84,25 @@ impl Guess {
         Self { meanings, facts, cells: named.cells, locals: facts::locals(product), owed, may_hold_poison: false }
     }
 
+    pub fn keep_facts_of_tests(&mut self, rows: &Rows) {
+        let (t, points) = (rows.product.t, &rows.product.sides[Earlier].points);
+        let (mut pending, mut seen, mut tests) = (iterations(rows, 0), vec![rows.points[Earlier]], Vec::new());
+        while let Some(trail) = pending.pop() {
+            for next in (0..points[trail.point].edges.len()).map(|edge| trail.along(edge)) {
+                tests.extend(t.literals(next.guard).into_iter().map(|(atom, _)| t.variables([atom])));
+                tests.extend(t.variables([next.is_undefined()]).into_iter().map(|own| vec![own]));
+                if !seen.contains(&next.point) {
+                    seen.push(next.point);
+                    pending.push(next);
+                }
+            }
+        }
+        self.facts.retain(|fact| {
+            let variables = t.variables([fact]);
+            tests.iter().any(|test| variables.iter().all(|own| test.contains(own)))
+        });
+    }
+
     pub fn unexplained(&self) -> usize {
         self.meanings.iter().filter(|own| own.is_empty()).count()
     }
