@@ -13,6 +13,7 @@ WIDTHS = (16, 32, 64)
 TIMEOUT = "20"
 """Ours. It is of the wall clock, so it is generous."""
 SECONDS = 1
+REFINES = "; obligation: the later run refines the earlier"
 
 
 def write(folder: Path, identity: Identity, width: int) -> list[Path]:
@@ -42,11 +43,14 @@ def measure_peer(session: Session, solver: solvers.Solver, query: Path) -> float
 
 
 def emit(session: Session, before: Path, after: Path) -> Path:
-    """The pair's whole miter. This run is not timed."""
+    """The obligation that the later function refines the earlier. This run is not timed."""
     folder = before.with_name("queries")
     arguments = "check", before, after, "--timeout", TIMEOUT, "--emit", folder
     process.run(session.tool, *arguments).expect(checker.PROVED, checker.UNDECIDED)
-    return folder / "f.smt2"
+    obligations = (folder / "f.source.smt2").read_text().split("(reset)")
+    query = folder / "refinement.smt2"
+    query.write_text(next(own for own in obligations if REFINES in own))
+    return query
 
 
 def start_up(session: Session) -> float:

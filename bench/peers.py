@@ -75,7 +75,7 @@ def run(session: Session) -> None:
     output.paragraph(
         f"{len(pairs)} all-integer pairs of `{corpus.REGENERATED}`, with {len(queries)} kernels that are more than "
         f"wires. The obligations of {folded} are already constant as emitted. Each query has {session.cap} s, and a "
-        f"timeout counts as {session.cap} s."
+        f"timeout counts as no more than that."
     )
     if {"abc", "iprove"} & {*session.peers}:
         output.paragraph(f"{yosys} makes the AIGER for ABC, untimed.")

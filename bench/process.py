@@ -69,8 +69,8 @@ def run(*command: str | Path, cap: float | None = None, folder: Path | None = No
         done = subprocess.run(wrapped, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder, check=False)
         seconds = Clock.read() - start
         megabytes = int(usage.read()) * 1024 / 1e6
-    # The kernel counts CPU time in ticks, and may end a process a little before its cap.
-    is_late = cap is not None and seconds >= cap * (0.9 if done.returncode == KILLED else 1)
+    # The kernel counts CPU time in ticks, and on a busy machine ends a process well before its cap.
+    is_late = cap is not None and seconds >= cap * (0.5 if Clock.is_cpu and done.returncode == KILLED else 1)
     status = TIMED_OUT if is_late else done.returncode
     stdout, stderr = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
     return Run(" ".join(words), status, stdout, stderr, seconds, megabytes)

@@ -15,6 +15,7 @@ Z3 = Path(sys.executable).with_name("z3")
 BITWUZLA = (sys.executable, Path(__file__).with_name("bitwuzla_runner.py"))
 ABC = "berkeley-abc"
 PYTHON_START_SECONDS = 1
+"""At most."""
 CONVERSION_SECONDS = 120
 
 
@@ -35,7 +36,7 @@ class Solver:
 def answer(run: process.Run, cap: int, spellings: dict[str, str] | None = None) -> Answer:
     """A crash or a parse error stops the benchmark: as a timeout it would flatter us."""
     if run.status == process.TIMED_OUT:
-        return Answer("unknown", cap, run.megabytes)
+        return Answer("unknown", min(cap, run.seconds), run.megabytes)
     for result, pattern in (spellings or {word: rf"\A{word}\b" for word in ("unsat", "sat", "unknown")}).items():
         if re.search(pattern, run.expect(0).stdout):
             return Answer(result, run.seconds, run.megabytes)
@@ -55,7 +56,9 @@ def bitwuzla(query: Path, cap: int) -> Answer:
     """Python's start-up and memory are not charged."""
     run = process.run(*BITWUZLA, query, cap=cap + PYTHON_START_SECONDS)
     found = replace(answer(run, cap), megabytes=run.megabytes - python_megabytes())
-    if run.status == process.TIMED_OUT or (seconds := float(run.stdout.split()[1])) >= cap:
+    if run.status == process.TIMED_OUT:
+        return replace(found, seconds=min(cap, run.seconds - PYTHON_START_SECONDS))
+    if (seconds := float(run.stdout.split()[1])) >= cap:
         return replace(found, result="unknown", seconds=cap)
     return replace(found, seconds=seconds)
 
