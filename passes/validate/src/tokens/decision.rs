@@ -84,7 +84,7 @@ impl Decision<'_> {
         let serial =
             schedule(network, &network.unbounded(), ranks, prover).and_then(|own| Serial::check(network, &own));
         if let (Ok(serial), false) = (&serial, self.trials.computes) {
-            self.ask_solver(serial, false);
+            self.ask_solver(serial, false, &BOUNDS, 2);
         }
         if !self.trials.computes {
             let reason =
@@ -95,7 +95,16 @@ impl Decision<'_> {
                 .place()
                 .clone()));
         }
-        let open = match serial.as_ref().map_err(Error::clone).and_then(|serial| self.proof(serial, ranks)) {
+        let mut outcome = serial.as_ref().map_err(Error::clone).and_then(|own| self.proof(own, ranks, Facts::OfTests));
+        if let (Ok(serial), Err(_)) = (&serial, &outcome) {
+            // On a wrong graph, the thorough search for a proof would use up most of the time.
+            self.ask_solver(serial, true, &BOUNDS[..2], 6);
+            if let Some(refuted) = self.refutation() {
+                return Ok(refuted);
+            }
+            outcome = self.proof(serial, ranks, Facts::All);
+        }
+        let open = match outcome {
             Ok(verdict) if verdict.needs(Assumption::NoAlias) => return Ok(self.with_overlap().unwrap_or(verdict)),
             Ok(verdict) => return Ok(verdict),
             Err(error) => Verdict::from_error(error)?,
@@ -104,7 +113,7 @@ impl Decision<'_> {
         {
             return Ok(refuted);
         }
-        serial.iter().for_each(|serial| self.ask_solver(serial, true));
+        serial.iter().for_each(|serial| self.ask_solver(serial, true, &BOUNDS, 2));
         let (reason, place) = (open.reason().unwrap_or_default(), open.place().unwrap_or(&network.place).clone());
         Ok(self
             .refutation()
@@ -112,25 +121,24 @@ impl Decision<'_> {
     }
 
     /// A proof, or the *unknown* of one that lacks only `noalias` or would be vacuous.
-    fn proof(&mut self, serial: &Serial, ranks: &Ranks) -> Result<Verdict> {
+    fn proof(&mut self, serial: &Serial, ranks: &Ranks, facts: Facts) -> Result<Verdict> {
         let (specification, network, prover) = (self.specification, self.network, self.validator.prover);
         let (host, depths) = (&specification.host, &self.replay.setting.depths);
         let is_bounded = depths.iter().any(Option::is_some);
         let live = is_bounded.then(|| Live::check(network, &schedule(network, depths, ranks, prover)?)).transpose()?;
-        let starts = self.trials.starts();
+        let (starts, is_brief) = (self.trials.starts(), facts == Facts::OfTests);
         let prove = |regions: &Regions| {
-            let prover = &prover.share(2);
+            let prover = &prover.share(if is_brief { 6 } else { 2 });
             let by = |search: &cgra_tv_check::mapping::Search| {
                 tokens::prove(specification, (serial, live.as_ref()), regions, prover, search)
             };
-            by(&|product| traced_witness(product, &starts, Facts::OfTests, &prover.share(2)))
-                .or_else(|_| by(&|product| traced_witness(product, &starts, Facts::All, prover)))
-                .or_else(|_| by(&|product| witness(product, prover)))
+            let traced = by(&|product| traced_witness(product, &starts, facts, prover));
+            if is_brief { traced } else { traced.or_else(|_| by(&|product| witness(product, prover))) }
         };
         let granted = Regions::granted(host, self.validator.assumptions.grants(Assumption::NoAlias));
         let [one, apart] = [Regions::one(host), Regions::granted(host, true)];
         let failure = match prove(&granted) {
-            Err(failure) => failure,
+            Err(failure) if !is_brief => failure,
             verdict => return verdict,
         };
         if granted != one
@@ -161,11 +169,11 @@ impl Decision<'_> {
     }
 
     /// Tries inputs on which the source returns soon. With `is_wrong`, the schedule's order must also fail on them.
-    fn ask_solver(&mut self, serial: &Serial, is_wrong: bool) {
-        let (host, prover) = (&self.specification.host, self.validator.prover.share(2).unrecorded());
+    fn ask_solver(&mut self, serial: &Serial, is_wrong: bool, bounds: &[usize], parts: u32) {
+        let (host, prover) = (&self.specification.host, self.validator.prover.share(parts).unrecorded());
         let Ok(later) = serial.one_order(host) else { return };
         let bounded = Bounded::new(host, [self.replay.earlier(), &later], self.inputs.layout());
-        let in_time = BOUNDS.into_iter().take_while(|_| !prover.timeout().is_zero());
+        let in_time = bounds.iter().copied().take_while(|_| !prover.timeout().is_zero());
         in_time.filter_map(|steps| bounded.input(steps, is_wrong, &prover)).take(1).for_each(|own| self.try_input(own));
     }
 
