@@ -19,6 +19,7 @@ use crate::Validator;
 use crate::entry::Entry;
 use crate::request::{Report, Request};
 
+const HIDDEN: &str = "all else is proved, but a fault hides those that reach the outputs only through it";
 const LATE: &str = "it is proved for a host that sends its inputs one cycle later after the flush, and its outputs then come \
                     one cycle later too";
 
@@ -69,7 +70,7 @@ pub(crate) fn bugs(
             judge(Pair { netlist, hierarchy: &hierarchy, host: &host }, &mut configured, paths, prover)
         });
         let (verdict, mend) = match judged {
-            Ok((Verdict::Proved(_), _)) => break None,
+            Ok((Verdict::Proved(_), _)) => break Some(HIDDEN.into()),
             Ok(refuted) => refuted,
             Err(error) => break Some(format!("with these faults mended, {}", error.message)),
         };

@@ -115,7 +115,10 @@ impl Draft {
                     memory.banks[MAIN_BANK].writes.extend(moved(&by_loops, lags));
                     self.caution(MOVED.into());
                 }
-                Err(problem) => self.withhold_proof(&name, label, Some(format!("{problem}, on an area-reduced tile"))),
+                Err(problem) => {
+                    self.withhold_proof(&name, label, Some(format!("{problem}, on an area-reduced tile")));
+                    self.caution(format!("{name} of {} is read by its loops, as a full tile does", label.text));
+                }
             }
         }
         share_sram(memory);

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use cgra_tv_fabric::rtl::FLOAT_UNITS;
-use cgra_tv_fabric::rtl::proof::{CLOCK_ENABLE, FloatUnit, Implementation, Kind, Provenance, Written};
+use cgra_tv_fabric::Architecture;
+use cgra_tv_fabric::rtl::proof::{self, Array, CLOCK_ENABLE, FloatUnit, Implementation, Kind, Provenance, Written};
+use cgra_tv_fabric::rtl::{FLOAT_UNITS, connections};
+use cgra_tv_ir::assume::Assumption;
 use cgra_tv_ir::error::{Error, ErrorKind, Place, Result};
 use cgra_tv_ir::term::Term;
 use cgra_tv_solve::Prover;
@@ -57,12 +59,30 @@ impl Folder<'_> {
         let modules =
             names.into_iter().zip(netlists).map(|(name, netlist)| (name.clone(), TileModule::new(name, netlist)));
         let array = top.array(&reader, modules.collect())?;
+        if !assumptions.grants(Assumption::Synthesis) {
+            require_driven(&array, architecture, &design.place_of_module(design.top()))?;
+        }
         Ok(Implementation {
             array,
             units: reader.units.into_values().collect(),
             place: design.place_of_module(design.top()),
         })
     }
+}
+
+/// A tile is read as if its inputs were 0 or 1, so an x must not enter by a port whose wire no proof looks at.
+fn require_driven(array: &Array, architecture: &Architecture, top: &Place) -> Result<()> {
+    let has_x = array.glue.as_ref().is_some_and(|glue| !glue.kind.system.undefined.is_empty());
+    let may_be_x = |source: &proof::Source| *source == proof::Source::Floating || has_x && source.is_glue();
+    for (&tile, instance) in &array.tiles {
+        for (port, _) in instance.inputs.iter().filter(|(_, sources)| sources.iter().any(may_be_x)) {
+            if port != CLOCK_ENABLE && connections(architecture, tile).iter().all(|(own, ..)| own != port) {
+                let what = format!("{}.{port} may be an x, which a simulator spreads", instance.name);
+                return Err(Assumption::Synthesis.needed(top, what));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn tile_netlist(design: &Design, module: &str) -> Result<Netlist> {

@@ -10,7 +10,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::read::{Reader, TileModule, clock_at};
-use crate::verilog::{Bit, Clock, Design, Instance, Netlist, Signal, Source};
+use crate::verilog::{Bit, Clock, Design, Instance, Netlist, Register, Signal, Source};
+
+/// Begins the name of the input that holds a tile's outputs. No port can have a space in its name.
+const FROM_TILE: &str = "from ";
 
 /// Flattened down to the tiles, each of which has become one input that holds all its outputs.
 pub(super) struct TopLevel {
@@ -69,9 +72,8 @@ impl TopLevel {
         let mut drivers = netlist.sources.iter().map(|source| bits_of(source, word_bits)).collect_vec();
         let mut tiles = IndexMap::new();
         for (tile, &source) in architecture.all_tiles().filter_map(|tile| Some((tile, placed.get(&tile)?))) {
-            // No port can have a space in its name.
             let outputs =
-                Source::Input { name: format!("from {}", instance_name(tile)), width: netlist.width_of(source) };
+                Source::Input { name: format!("{FROM_TILE}{}", instance_name(tile)), width: netlist.width_of(source) };
             let Source::Instance(instance) = std::mem::replace(&mut netlist.sources[source], outputs) else {
                 unreachable!("an instance has one place")
             };
@@ -131,9 +133,16 @@ impl TopLevel {
 
     /// Logic can give a pulse between two edges of the clock, which an asynchronous reset would act on.
     fn pulsing_reset(&self, instance: &Instance, ports: &[String]) -> Option<Error> {
-        let mut bits = ports.iter().filter_map(|port| instance.inputs.get(port)).flatten();
+        let bits = ports.iter().filter_map(|port| instance.inputs.get(port)).flatten().collect_vec();
+        let is_clean = |&&bit: &&Bit| match self.netlist.plain_source(bit) {
+            None => true,
+            Some(Source::Input { name, .. }) => !name.starts_with(FROM_TILE),
+            // It changes at another time than the inputs do, which logic in the tile may join it with.
+            Some(Source::Register(Register { reset: None, .. })) => bits.len() == 1,
+            Some(_) => false,
+        };
         let reason = "an asynchronous reset that comes through logic has no model";
-        bits.any(|&bit| !self.netlist.changes_cleanly(bit)).then(|| Error::unmodelled(&instance.place, reason))
+        (!bits.iter().all(is_clean)).then(|| Error::unmodelled(&instance.place, reason))
     }
 
     /// `None` for a bit of the logic.

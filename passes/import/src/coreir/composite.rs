@@ -68,8 +68,11 @@ impl Arguments<'_> {
         let (port_type, mut inputs, mut outputs) = (self.get("type")?, Vec::new(), Vec::new());
         flatten(&port_type, "in", &mut inputs, self.place)?;
         flatten(&port_type, "out", &mut outputs, self.place)?;
-        if outputs.iter().any(|leaf| leaf.role != Role::Output) {
-            return Err(Error::unmodelled(self.place, "a mantle.wire whose type has inputs is not modelled"));
+        if outputs.is_empty() || outputs.iter().any(|leaf| leaf.role != Role::Output) {
+            return Err(Error::unmodelled(
+                self.place,
+                "a mantle.wire whose type is empty or has inputs is not modelled",
+            ));
         }
         inputs.iter_mut().for_each(|leaf| leaf.role = Role::Input);
         self.assembled([inputs, outputs].concat(), Vec::new(), &[["self.in", "self.out"]])

@@ -212,10 +212,9 @@ impl Netlist {
             .collect()
     }
 
-    /// Whether `bit` is an input, or a register that changes only at its clock's edge, so that it has no short pulses.
-    pub fn changes_cleanly(&self, bit: Bit) -> bool {
-        let source = self.source_of(self.earliest(Control { bit, is_high: true }).bit);
-        matches!(source, None | Some(Source::Input { .. } | Source::Register(Register { reset: None, .. })))
+    /// What drives `bit`, behind any inverters. `None` for a constant.
+    pub fn plain_source(&self, bit: Bit) -> Option<&Source> {
+        self.source_of(self.earliest(Control { bit, is_high: true }).bit)
     }
 
     /// A new bit that is 1 where the edge of `wanted` reaches `own`, or `None` if there is no gate between them.

@@ -48,7 +48,8 @@ impl Mend {
             let top = &mut hierarchy.modules[hierarchy.instances[TOP].module];
             let input = hierarchy.instances[instance].drivers.iter_mut().find(|(own, _)| *own == term);
             if let Some((_, driver)) = input.filter(|_| !top.inputs.contains_key(&port)) {
-                driver.term = *top.inputs.entry(port.clone()).or_insert(top.terms.variable(width));
+                let term = *top.inputs.entry(port.clone()).or_insert(top.terms.variable(width));
+                *driver = Wire { instance: TOP, term };
                 host.taps.push((link, port));
                 is_changed = true;
             }

@@ -238,6 +238,20 @@ def bus_stage_in_tiles(rtl: Folder) -> None:
     )
 
 
+def open_port(rtl: Folder) -> None:
+    """In a simulator the difference is x."""
+    rtl.sub("io_tile", r"  input wire clk,", r"\g<0>\n  input wire [15:0] spare,")
+    rtl.sub("io_tile", r"\? word_pin_0_out :", "? word_pin_0_out + (spare - spare) :")
+
+
+def reset_by_tile(rtl: Folder) -> None:
+    rtl.sub("io_tile", r"  input wire clk,", r"\g<0>\n  output wire reset_out,")
+    rtl.sub("io_tile", r"endmodule", r"  assign reset_out = reset | run & config_write;\n\g<0>")
+    rtl.add_to_top("  wire passed;")
+    rtl.sub("cgra", r"(pe_tile [^;]*?\.reset)\(reset\)", r"\1(passed)")
+    rtl.sub("cgra", r"io_tile tile_0_0 \(", r"\g<0>.reset_out(passed),")
+
+
 def wrong_difference(rtl: Folder) -> None:
     rtl.sub("pe", r"(a - b|\(a \+ ~b\));", r"\1 + (b == 16'h8000);")
 

@@ -137,6 +137,22 @@ impl<'a> Importer<'a> {
         Ok(Link { cell: link.cell, delay: link.delay + delay, added })
     }
 
+    /// The registers between `wire`, which has been followed, and its cell.
+    pub fn registers_before(&mut self, mut wire: Wire) -> Result<Vec<&'a Primitive>> {
+        let mut registers = Vec::new();
+        while !self.known.contains_key(&wire) {
+            wire = match self.driver(wire)? {
+                Driver::Wire(from) => from,
+                Driver::Register(register) => {
+                    registers.push(register);
+                    Wire { leaf: 0, ..wire }
+                }
+                _ => unreachable!("any other driver has a cell"),
+            };
+        }
+        Ok(registers)
+    }
+
     /// The wire that `wire` repeats and how much later, or else `None` once it has a cell.
     fn step(&mut self, wire: Wire) -> Result<Option<(Wire, Int)>> {
         let driver = self.driver(wire)?;

@@ -10,7 +10,7 @@ use cgra_tv_check::{Obligation, Proof};
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::netlist::{self, Function, Linear, MAX_LEVELS, Sequence};
-use cgra_tv_ir::term::{Op, Term, mask, to_signed};
+use cgra_tv_ir::term::{Op, Term, mask};
 use cgra_tv_solve::Claim;
 use itertools::Itertools;
 
@@ -190,9 +190,8 @@ impl Controller<'_> {
             inner.push((index, self.limits(index).find(ends)?));
         }
         let first = self.due(&[])?;
-        let stride = |&(index, _): &(Term, u64)| {
-            Some(to_signed(self.due(&[(index, 1)])?.wrapping_sub(first) & mask(width), width).into())
-        };
+        let stride =
+            |&(index, _): &(Term, u64)| Some((self.due(&[(index, 1)])?.wrapping_sub(first) & mask(width)).into());
         let mut strides: Vec<Int> = inner.iter().rev().map(stride).collect::<Option<_>>()?;
         let (indices, mut extents): (Vec<Term>, Vec<Int>) =
             inner.iter().rev().map(|&(index, last)| (index, Int::from(last) + 1)).unzip();

@@ -12,6 +12,7 @@ const BITS: [(&str, &str); 3] = [("bit.in.0", "bit0"), ("bit.in.1", "bit1"), ("b
 
 /// The primitive behind the word result or the bit result.
 fn operator(settings: &Value, is_word: bool) -> Option<String> {
+    settings.get("signed").is_none_or(Value::is_boolean).then_some(())?;
     let (name, is_signed) = (settings["alu_op"].as_str()?, settings["signed"] == true);
     let operator = match (is_word, name, settings["flag_sel"].as_str(), is_signed) {
         (true, "add" | "sub" | "or" | "and" | "xor", ..) => name,

@@ -205,6 +205,8 @@ impl<'a> Importer<'a> {
         // Clockwork cuts the wire of an input's enable, and once left its pin.
         let is_cut = |wire: Wire| !edge.is_output && self.module(wire).drivers(wire.owner, wire.leaf).is_empty();
         let pulses = strobe.filter(|own| !is_cut(own.wire)).map(|own| self.pulses(own.wire)).transpose()?;
+        let is_unfed = edge.tile.is_none() && strobe.is_some() && pulses.is_none();
+        self.draft.withhold_proof("the enable", &label, is_unfed.then_some("is not driven, so it is never fed"));
         let (key, address) = if edge.is_output { ("in2glb_0", Address::Write) } else { ("glb2out_0", Address::Read) };
         if let Some(Tile { configs: [declared, applied], .. }) = edge.tile {
             let is_other = |(name, settings): (&String, &Value)| name != key && settings.get("extent").is_some();
@@ -281,11 +283,20 @@ impl<'a> Importer<'a> {
 
     pub fn pulses(&mut self, wire: Wire) -> Result<Sequence> {
         let link = self.follow(wire)?;
-        match &self.draft.netlist.cells[link.cell].role {
-            netlist::Role::Pulse(pulses) => Ok(pulses.delayed(link.delay)),
-            _ => Err(self
-                .unmodelled(wire, "comes neither from a stencil_valid nor from a controller, which is not modelled")),
-        }
+        let netlist::Role::Pulse(pulses) = self.draft.netlist.cells[link.cell].role.clone() else {
+            let problem = "comes neither from a stencil_valid nor from a controller, which is not modelled";
+            return Err(self.unmodelled(wire, problem));
+        };
+        // What a register holds in cycle 0 would be one pulse more.
+        let registers = self.registers_before(wire)?;
+        let problem = if registers.iter().any(|own| own.value.as_ref().is_none_or(|value| value.low_u64() != 0)) {
+            Some("passes a register that does not start at 0")
+        } else {
+            (!registers.is_empty() && pulses.cycle.first == 0).then_some("passes a register, and is 1 during the reset")
+        };
+        let label = self.label(wire);
+        self.draft.withhold_proof("the signal", &label, problem);
+        Ok(pulses.delayed(link.delay))
     }
 }
 

@@ -120,18 +120,24 @@ impl<'a> Configured<'a> {
 
     fn require_controlled(&self, Instance { name, inputs, flaw, .. }: &Instance) -> Result<()> {
         flaw.clone().map_or(Ok(()), Err)?;
-        if inputs.get("clk").is_some_and(|clock| !clock.iter().cloned().eq(Source::bits_of(None, "clk").take(1))) {
+        let is_derived = |source: &Source| matches!(source, Source::Port { part: Some(_), .. });
+        if inputs.get("clk").is_some_and(|clock| clock.iter().any(is_derived)) {
+            let reason = format!("{name} gets its clock from another tile, which has no model");
+            return Err(Error::unmodelled(&Place::default(), reason));
+        } else if inputs.get("clk").is_some_and(|clock| !clock.iter().cloned().eq(Source::bits_of(None, "clk").take(1)))
+        {
             return Err(broken(format!("in module {TOP}, {name}.clk is not the clock")));
         }
         // Settings that are merely not known would look like a fault.
         let (lag, settled) = (self.controls.lag, self.controls.settled());
         for port in BUS.iter().map(|(port, _)| *port).chain([CLOCK_ENABLE]) {
-            let Some(sources) = inputs.get(port).filter(|sources| sources.iter().any(Source::is_glue)) else {
+            let Some(sources) = inputs.get(port).filter(|sources| sources.iter().any(is_derived)) else {
                 continue;
             };
             if !self.controls.wave(sources).is_some_and(|wave| (lag..=settled).all(|cycle| wave.at(cycle).is_some())) {
-                let glue = &self.array.glue.as_ref().expect("it drives the port").kind.system;
-                glue.undefined.require_modelled(&glue.terms, glue.live_values())?;
+                if let Some(glue) = self.array.glue.as_ref().map(|glue| &glue.kind.system) {
+                    glue.undefined.require_modelled(&glue.terms, glue.live_values())?;
+                }
                 let reason = format!("{name} gets its {port} from logic in {TOP} that the protocol does not settle");
                 return Err(Error::unmodelled(&Place::default(), reason));
             }
@@ -229,10 +235,11 @@ impl<'a> Composer<'a> {
         })
     }
 
-    /// Logic outside the tiles is followed in whole words, and a late setting in all its values, so neither shows a fault.
+    /// Logic outside the tiles is followed in whole words, and a setting that is late or has no model in all its values,
+    /// so none of these shows a fault.
     fn combinational_loop(&self, part: Part) -> Error {
         let is_in_glue = self.copies.get(&Part::Glue).is_some_and(|copies| copies.values().any(Option::is_none));
-        match is_in_glue || self.system.signals.contains_key(AGE) {
+        match is_in_glue || self.system.signals.contains_key(AGE) || !self.system.undefined.is_empty() {
             true => Error::unmodelled(&Place::default(), format!("{} may be on a combinational loop", part.name())),
             false => broken(format!("as configured, {} is on a combinational loop", part.name())),
         }
