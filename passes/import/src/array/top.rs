@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::read::{Reader, TileModule, clock_at};
-use crate::verilog::{Bit, Clock, Design, Instance, Netlist, Register, Signal, Source};
+use crate::verilog::{Bit, Clock, Design, Instance, Netlist, Signal, Source};
 
 /// Begins the name of the input that holds a tile's outputs. No port can have a space in its name.
 const FROM_TILE: &str = "from ";
@@ -138,7 +138,7 @@ impl TopLevel {
             None => true,
             Some(Source::Input { name, .. }) => !name.starts_with(FROM_TILE),
             // It changes at another time than the inputs do, which logic in the tile may join it with.
-            Some(Source::Register(Register { reset: None, .. })) => bits.len() == 1,
+            Some(Source::Register(register)) => register.is_synchronous() && bits.len() == 1,
             Some(_) => false,
         };
         let reason = "an asynchronous reset that comes through logic has no model";

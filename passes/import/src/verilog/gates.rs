@@ -247,6 +247,13 @@ impl Netlist {
     }
 }
 
+impl Register {
+    /// Whether it changes only at its clock's edge, so that it has no short pulses.
+    pub fn is_synchronous(&self) -> bool {
+        self.reset.is_none()
+    }
+}
+
 impl Gate<'_> {
     fn unmodelled(&self) -> Error {
         let advice = "it glitches if its enable changes while the clock is high; latch the enable while it is low";
