@@ -33,7 +33,8 @@ impl Mend {
         let inputs = paths.iter().filter_map(|path| {
             let mut entries = (1..path.hops.len()).filter(|&at| path.hops[at].tile != path.hops[at - 1].tile);
             let hop = &path.hops[entries.find(|&at| fault.is_some_and(|fault| is_spoilt(path, at, fault, paths)))?];
-            let driver = pair.netlist.cells.position(|cell| cell.label.text == path.from)?;
+            // An open cell of the same name stands in for a PE while that is read.
+            let driver = pair.netlist.cells.rposition(|cell| cell.label.text == path.from)?;
             Some((wire_of(pair.hierarchy, hop)?, Link::to(driver, lag(pair, driver, hop) - pair.host.input_cycle)))
         });
         Self { inputs: inputs.unique().collect(), valid: None }
