@@ -35,7 +35,7 @@ dependencies_of() {
     done | sed 's/-[^- ]*)$/)/' | sort -u | paste -s -d , | sed 's/,/, /g'
 }
 
-# Our licence, and those of the SAT solver and of LLVM, which are linked into the programs.
+# Our licence, and those of the SAT solver, LLVM and isl, which are linked into the programs.
 licences() {
     local crate
     crate=$(cargo metadata --locked --format-version 1 --filter-platform host-tuple |
@@ -43,8 +43,11 @@ licences() {
     cat LICENSE
     printf '\nThe programs contain CaDiCaL, under this licence:\n\n'
     cat "$crate/cadical/LICENSE"
-    printf '\ncgra-tv contains parts of LLVM, MLIR and isl, under these licences:\n\n'
+    printf '\ncgra-tv contains parts of LLVM and MLIR, under these licences:\n\n'
     cat "/usr/share/doc/$(owner_of "$llvm/lib/libLLVMCore.a")/copyright"
+    # LLVM's file does not name its copy of isl. Debian's own, which g++ needs, has the same authors and licence.
+    printf '\ncgra-tv contains isl, under this licence:\n\n'
+    cat /usr/share/doc/libisl23/copyright
 }
 
 # What both kinds hold, under the prefix $1.
