@@ -43,7 +43,10 @@ pub(crate) fn check_with_latencies(
             &texts[1].whole(),
             "--binding is for OpenEdgeCGRA, but this has no `T = 0` or `kmem:`",
         ));
-    } else if let Some(format) = tokens::files::Format::of(&texts[1]) {
+    } else if let Some(format) = tokens::files::Format::of(&texts[1])
+        // Other dialects have this name too, such as Dynamatic's, and the user's meaning comes first.
+        && !validator.functions.library.renames(cgra_tv_import::handshake::FUNCTION)
+    {
         return tokens::files::check(validator, request, &texts, format);
     } else if let Some(format) = format {
         return mapping::files::check(Validator { prover: &started, ..validator }, request, &texts, format);

@@ -102,6 +102,11 @@ impl Library {
         !self.types.is_empty() || !self.synonyms.is_empty()
     }
 
+    /// Whether the op called `name` stands for one of upstream's.
+    pub fn renames(&self, name: &str) -> bool {
+        self.synonyms.has(name)
+    }
+
     /// Whether an op has a name or a type that stands for one of upstream's.
     pub(crate) fn has_other_name(&self, op: &Op) -> bool {
         self.has_other_names()
