@@ -4,6 +4,7 @@
 mod affine;
 mod aliases;
 mod attributes;
+mod bufferize;
 mod limits;
 pub mod opt;
 mod snapshot;
@@ -24,6 +25,8 @@ use melior::{Context, ContextRef, StringRef};
 use mlir_sys::{MlirContext, MlirDialectRegistry, MlirModule, MlirOperation, MlirStringRef};
 
 use crate::ir::Op;
+
+pub use bufferize::bufferized;
 
 const DIALECTS: [(&str, &str); 5] = [
     ("stream", include_str!("../../irdl/stream.mlir")),
@@ -88,9 +91,22 @@ unsafe fn add_dialects(registry: MlirDialectRegistry) {
     }
 }
 
-/// Parses and verifies. MLIR's first error becomes ours.
+/// Parses and verifies.
 fn parse_in<'c>(context: &'c Context, text: &Text, is_part: bool) -> Result<Module<'c>> {
     limits::enforce(text)?;
+    // SAFETY: the strings outlive the call, and the caller owns the module.
+    with_first_error(context, text, "not MLIR", || unsafe {
+        Module::from_option_raw(cgra_tv_parse(
+            context.to_raw(),
+            borrowed(text.name()),
+            borrowed(text.contents()),
+            is_part,
+        ))
+    })
+}
+
+/// If `work` on `text` fails, MLIR's first error becomes ours. Without one, the message is `otherwise`.
+fn with_first_error<T>(context: &Context, text: &Text, otherwise: &str, work: impl FnOnce() -> Option<T>) -> Result<T> {
     let first_error = Rc::new(RefCell::new(None));
     let recorded = first_error.clone();
     let handler = context.attach_diagnostic_handler(move |diagnostic| {
@@ -101,19 +117,11 @@ fn parse_in<'c>(context: &'c Context, text: &Text, is_part: bool) -> Result<Modu
         }
         true
     });
-    // SAFETY: the strings outlive the call, and the caller owns the module.
-    let module = unsafe {
-        Module::from_option_raw(cgra_tv_parse(
-            context.to_raw(),
-            borrowed(text.name()),
-            borrowed(text.contents()),
-            is_part,
-        ))
-    };
+    let result = work();
     context.detach_diagnostic_handler(handler);
-    module.ok_or_else(|| match first_error.take() {
+    result.ok_or_else(|| match first_error.take() {
         Some(error) if error.place.is_known() => error,
-        error => Error::bad_input(&text.whole(), error.map_or("not MLIR".into(), |error| error.message)),
+        error => Error::bad_input(&text.whole(), error.map_or(otherwise.into(), |error| error.message)),
     })
 }
 

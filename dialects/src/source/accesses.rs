@@ -2,15 +2,14 @@
 
 use cgra_tv_ir::affine::{Expr, Int};
 use cgra_tv_ir::error::{Error, Place, Result};
-use cgra_tv_ir::program::affine::{Access, Memory, Piece};
-use cgra_tv_ir::program::{Cell, Guard, MemoryId, Signal, either};
+use cgra_tv_ir::program::affine::{Access, Memory, Piece, Scan, ScannedStore, Subscript};
+use cgra_tv_ir::program::{AccessId, Cell, Guard, MemoryId, Signal, either};
 use cgra_tv_ir::term::Term;
 use itertools::Itertools;
 
 use super::application::{NOT_AFFINE, Recorder};
 use super::cases::Case;
 use super::memory::Format;
-use super::scans::Subscript;
 use crate::arith::unsupported;
 use crate::ir::Op;
 
@@ -47,8 +46,10 @@ impl Recorder<'_> {
             .iter()
             .try_fold(1, |count, cases| Some(count * cases.as_ref()?.len()).filter(|&all| all <= MAX_PIECES));
         if count.is_none() {
-            let subscripts = self.scanned(subscripts, axes, op)?;
-            return self.gather(memory, subscripts, guard, op);
+            let (subscripts, start) = (self.scanned(subscripts, axes, op)?, self.program.accesses.next_idx());
+            let words = self.gather(memory, &subscripts, guard, op)?;
+            self.note_scan((memory, subscripts), start, words.iter().map(|word| word.value).collect(), None, op);
+            return Ok(self.joined(memory, &words));
         }
         let piece = |cases: Vec<Case>| {
             let (when, index): (Vec<_>, _) = cases.into_iter().map(|case| (case.when, case.value)).unzip();
@@ -64,12 +65,33 @@ impl Recorder<'_> {
         let (memory, subscripts, axes) = self.axes(cell, op)?;
         let subscripts = self.scanned(subscripts, axes, op)?;
         let Some(index) = subscripts.iter().map(Subscript::as_affine).collect() else {
-            return self.scatter(memory, &subscripts, signal, guard, op);
+            let (signal, runs, start) =
+                (self.as_data(signal), self.indices.as_data(guard.holds), self.program.accesses.next_idx());
+            self.scatter(memory, &subscripts, (runs, signal), guard, op)?;
+            let ((words, fits), is_undefined) =
+                (self.split(memory, signal.value), self.t.any(self.undefined_branches.iter().copied()));
+            let store = ScannedStore { runs, poison: signal.poison, fits, is_undefined };
+            self.note_scan((memory, subscripts), start, words, Some(store), op);
+            return Ok(());
         };
         let element = self.inside(memory, vec![Piece { when: Vec::new(), index }], guard, op)?;
         let old = (!guard.literals.is_empty()).then(|| self.add_load(&element, op.place()));
         self.add_choice(&element, guard.holds, signal, old.unwrap_or(signal), op.place());
         Ok(())
+    }
+
+    /// Notes what the accesses from `start` on stand for.
+    fn note_scan(
+        &mut self,
+        (memory, subscripts): (MemoryId, Vec<Subscript>),
+        start: AccessId,
+        words: Vec<Term>,
+        store: Option<ScannedStore>,
+        op: &Op,
+    ) {
+        let (loops, accesses) = (self.loops.around.clone(), start..self.program.accesses.next_idx());
+        self.program.scans.push(Scan { memory, subscripts, loops, accesses, words, store, place: op.place().clone() });
+        self.has_scanned = true;
     }
 
     /// The memory of `cell`, its subscripts, and the cases of each.
@@ -154,6 +176,17 @@ impl Recorder<'_> {
         Signal { value: t.extend(is_signed, t.slice(value, 0, kept), bits), poison }
     }
 
+    /// The words that `memory` keeps of `value`, and the bit that is 1 where they are all of it.
+    fn split(&self, memory: MemoryId, value: Term) -> (Vec<Term>, Term) {
+        let (t, Format { bits, kept, is_signed, words }) = (self.t, self.memories.formats[memory]);
+        let (low_bits, width) = (t.slice(value, 0, kept), self.program.memories[memory].width);
+        let padded = t.zext(low_bits, words * width);
+        (
+            (0..words).map(|word| t.slice(padded, word * width, width)).collect(),
+            t.eq(t.extend(is_signed, low_bits, bits), value),
+        )
+    }
+
     /// A load of one word of `element`.
     fn access(&self, element: &Element, word: u32, Signal { value, poison }: Signal, place: &Place) -> Access {
         let last_axis = (self.memories.formats[element.memory].words > 1).then(|| Expr::from(Int::from(word)));
@@ -191,17 +224,14 @@ impl Recorder<'_> {
     }
 
     pub fn add_store(&mut self, element: &Element, stored: Signal, place: &Place) {
-        let (t, memory, signal) = (self.t, element.memory, self.as_data(stored));
+        let (memory, signal) = (element.memory, self.as_data(stored));
         if let Some(array) = self.program.memories[memory].first {
             self.program.memories[memory].last = Some(array);
             self.program.arrays[array].is_output = true;
         }
-        let (Format { bits, kept, is_signed, words }, width) =
-            (self.memories.formats[memory], self.program.memories[memory].width);
-        let low_bits = t.slice(signal.value, 0, kept);
-        let (fits, padded) = (t.eq(t.extend(is_signed, low_bits, bits), signal.value), t.zext(low_bits, words * width));
-        for word in 0..words {
-            let own = Signal { value: t.slice(padded, word * width, width), ..signal };
+        let (words, fits) = self.split(memory, signal.value);
+        for (word, value) in (0..).zip(words) {
+            let own = Signal { value, ..signal };
             self.program.accesses.push(Access { is_store: true, fits, ..self.access(element, word, own, place) });
         }
         self.written.push(Written { memory, index: element.index.clone(), signal });

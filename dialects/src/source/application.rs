@@ -13,7 +13,7 @@ use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::affine::AffineProgram;
 use cgra_tv_ir::program::plan::Reading;
-use cgra_tv_ir::program::{AccessId, Buffer, Cell, Contents, Guard, Signal, Value, View, defined};
+use cgra_tv_ir::program::{Buffer, Cell, Contents, Guard, Signal, Value, View, defined};
 use cgra_tv_ir::term::{Op as Word, Term, Terms};
 
 use super::accesses::{Element, Written};
@@ -48,7 +48,7 @@ pub fn application(function: &Op, reading: &Reading, word_bits: u32) -> Result<A
         written: Vec::new(),
         gathered: Vec::new(),
         scan_lanes: reading.scan_lanes,
-        scan_start: None,
+        has_scanned: false,
         undefined_here: Vec::new(),
         undefined_branches: Vec::new(),
         operations: 0,
@@ -84,8 +84,8 @@ pub(super) struct Recorder<'a> {
     pub gathered: Vec<Gathered>,
     /// A hint, as a plan has it.
     pub scan_lanes: Int,
-    /// The first access of the running op, if its subscripts depend on data.
-    pub scan_start: Option<AccessId>,
+    /// Whether the running op is the last of the program's scans.
+    pub has_scanned: bool,
     /// The conditions under which the behaviour of the running op is undefined.
     undefined_here: Vec<Term>,
     /// The same for each `if` around it, whose condition may be poison.
@@ -141,10 +141,13 @@ impl Recorder<'_> {
     }
 
     /// After an access whose subscripts depend on data. They may be poison, or outside the memref.
-    fn end_scan(&mut self, start: AccessId, results: &mut [Value]) {
+    fn end_scan(&mut self, results: &mut [Value]) {
         let (t, undefined) = (self.t, self.note_undefined());
         self.poison_where(undefined, results);
-        for store in self.program.accesses[start..].iter_mut().filter(|access| access.is_store && results.is_empty()) {
+        let scan = self.program.scans.last_mut().expect("the running op's");
+        let Some(plain) = &mut scan.store else { return };
+        plain.is_undefined = t.or(plain.is_undefined, undefined);
+        for store in self.program.accesses[scan.accesses.clone()].iter_mut().filter(|access| access.is_store) {
             store.poison = t.or(store.poison, undefined);
         }
     }
@@ -223,7 +226,8 @@ impl Machine for Recorder<'_> {
             Some(_) if self.has_poison_subscript(operands) => {
                 return Err(Error::unmodelled(op.place(), "a subscript may be poison"));
             }
-            Some(_) => self.scan_start.take().into_iter().for_each(|start| self.end_scan(start, results)),
+            Some(_) if std::mem::take(&mut self.has_scanned) => self.end_scan(results),
+            Some(_) => {}
         }
         Ok(())
     }

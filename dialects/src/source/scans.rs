@@ -1,11 +1,12 @@
 //! Accesses whose subscripts depend on data, as loops over all the elements that they may go to.
 //!
 //! A load becomes `sum += subscript == e ? memory[e] : 0`, and a store `memory[e] = subscript == e ? value : memory[e]`.
-//! Every subscript is then affine, so a hazard between two such accesses is a dependence like any other.
+//! Every subscript is then affine, so a hazard between two such accesses is a dependence like any other. No proof
+//! trusts this: the dataflow checker holds each scan to the access that [`super::accesses`] has noted for it.
 
-use cgra_tv_ir::affine::{Expr, Int};
+use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::error::Result;
-use cgra_tv_ir::program::affine::{Loop, Piece};
+use cgra_tv_ir::program::affine::{Loop, Piece, Subscript};
 use cgra_tv_ir::program::{Guard, MemoryId, Signal, defined, either};
 use cgra_tv_ir::term::{Copier, Term};
 use itertools::{Itertools, izip};
@@ -14,11 +15,8 @@ use super::accesses::Element;
 use super::application::Recorder;
 use crate::ir::Op;
 
-#[derive(Clone, PartialEq)]
-pub enum Subscript {
-    Affine(Expr),
-    Data(Term),
-}
+/// A hint of more is cut to this.
+const MAX_LANES: Int = 4096;
 
 /// A load that was scanned for.
 pub struct Gathered {
@@ -36,22 +34,22 @@ struct Scan {
     levels: usize,
 }
 
-impl Subscript {
-    pub fn as_affine(&self) -> Option<Expr> {
-        if let Self::Affine(expr) = self { Some(expr.clone()) } else { None }
-    }
-}
-
 impl Recorder<'_> {
-    pub fn gather(&mut self, memory: MemoryId, subscripts: Vec<Subscript>, guard: &Guard, op: &Op) -> Result<Signal> {
+    /// Gives the words of the element.
+    pub fn gather(
+        &mut self,
+        memory: MemoryId,
+        subscripts: &[Subscript],
+        guard: &Guard,
+        op: &Op,
+    ) -> Result<Vec<Signal>> {
         let (t, place, word_bits) = (self.t, op.place(), self.program.word_bits);
-        self.scan_start = Some(self.program.accesses.next_idx());
         let (zero, words) = (defined(t, t.number(word_bits, 0)), self.memories.formats[memory].words);
         let cells = (0..words)
             .map(|_| Element::only(self.add_narrowed(&op.result_name, Vec::new(), word_bits, 0)))
             .collect_vec();
         cells.iter().for_each(|cell| self.add_store(cell, zero, place));
-        let Scan { elements, levels } = self.begin_scan(memory, &subscripts, self.scan_lanes, guard, op)?;
+        let Scan { elements, levels } = self.begin_scan(memory, subscripts, self.scan_lanes, guard, op)?;
         let mut sums = cells.iter().map(|cell| self.add_load(cell, place)).collect_vec();
         for (element, is_hit) in elements {
             for (sum, word) in sums.iter_mut().zip(self.load_words(&element, place)) {
@@ -64,20 +62,19 @@ impl Recorder<'_> {
         let (sums, width) =
             (cells.iter().map(|cell| self.add_load(cell, place)).collect_vec(), self.program.memories[memory].width);
         let words = sums.iter().map(|&sum| Signal { value: t.slice(sum.value, 0, width), ..sum }).collect_vec();
-        self.gathered.push(Gathered { memory, subscripts, loops: self.loops.around.clone(), sums });
-        Ok(self.joined(memory, &words))
+        self.gathered.push(Gathered { memory, subscripts: subscripts.into(), loops: self.loops.around.clone(), sums });
+        Ok(words)
     }
 
     pub fn scatter(
         &mut self,
         memory: MemoryId,
         subscripts: &[Subscript],
-        signal: Signal,
+        (runs, signal): (Term, Signal),
         guard: &Guard,
         op: &Op,
     ) -> Result<()> {
-        let (t, signal) = (self.t, self.as_data(signal));
-        self.scan_start = Some(self.program.accesses.next_idx());
+        let t = self.t;
         let is_same =
             |own: &&Gathered| (own.memory, &own.subscripts[..], &own.loops) == (memory, subscripts, &self.loops.around);
         let earlier_loads = self.gathered.iter().filter(is_same).map(|own| own.sums.clone()).collect_vec();
@@ -91,7 +88,7 @@ impl Recorder<'_> {
             copier.bind(sum.value, t.zext(word.value, self.program.word_bits));
             copier.bind(sum.poison, word.poison);
         }
-        let [value, poison, runs] = [signal.value, signal.poison, guard.holds].map(|term| copier.copy(term));
+        let [value, poison, runs] = [signal.value, signal.poison, runs].map(|term| copier.copy(term));
         let old = self.joined(memory, &words);
         self.add_choice(&element, t.and(is_hit, runs), Signal { value, poison }, old, op.place());
         self.leave_loops(levels);
@@ -110,7 +107,7 @@ impl Recorder<'_> {
         let axes = subscripts.iter().zip(&self.program.memories[memory].shape);
         let mut extents = axes.filter(|(own, _)| own.as_affine().is_none()).map(|(_, &extent)| extent).collect_vec();
         let last = extents.len() - 1;
-        let lanes = (1..=lanes).rfind(|lanes| extents[last] % lanes == 0).unwrap_or(1);
+        let lanes = (1..=lanes.min(MAX_LANES)).rfind(|lanes| extents[last] % lanes == 0).unwrap_or(1);
         extents[last] /= lanes;
         self.nest_with(&extents, op.place())?;
         let (counters, mut elements) = (self.enter_loops(&extents), Vec::new());

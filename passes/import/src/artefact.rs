@@ -70,7 +70,7 @@ impl Artefact {
         }
     }
 
-    fn function(&self) -> Option<&Op> {
+    pub fn function(&self) -> Option<&Op> {
         if let Body::Function(function) = &self.body { Some(function) } else { None }
     }
 

@@ -1,5 +1,5 @@
 //! Finds the plan of a design whose stage files are gone, by what its ports carry. That design may have been compiled
-//! with `--parallel`, or in the order of its source.
+//! with `--parallel`, or as its source is written.
 
 use cgra_tv_dialects::Stage;
 use cgra_tv_dialects::design::{Design, Kind};
@@ -38,12 +38,15 @@ pub fn carried(body: &Body) -> Option<Vec<Carried>> {
 impl Lowering<'_> {
     /// The dataflow stage of an application.
     pub(crate) fn planned(&self, name: &str, function: &Op) -> Result<Design> {
-        let plan = |(parallel, keeps_order)| {
-            let options = nest::Options { approximate: self.approximate, parallel, keeps_order };
+        let plan = |(parallel, as_written)| {
+            let options = nest::Options { approximate: self.approximate, parallel, as_written };
             nest::from_nests(function, options, self.architecture, &self.prover)
         };
-        let usual = plan((self.parallel, false))?;
-        let Some(goal) = self.goal.as_ref().filter(|goal| !self.leads_to(name, &usual, goal)) else { return Ok(usual) };
+        let usual = plan((self.parallel, self.as_written))?;
+        let Some(goal) = self.goal.as_ref().filter(|goal| !self.as_written && !self.leads_to(name, &usual, goal))
+        else {
+            return Ok(usual);
+        };
         let others = [(None, true)].into_iter().chain((1..=8).map(|exponent| (Some(1 << exponent), false)));
         Ok(others.filter_map(|own| plan(own).ok()).find(|own| self.leads_to(name, own, goal)).unwrap_or(usual))
     }

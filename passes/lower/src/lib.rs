@@ -29,12 +29,14 @@ use goal::Carried;
 
 pub use map::{Ability, Survey, survey};
 pub use retime::{clock_period, critical_path};
+pub use route::{Need, needs};
 pub use schedule::{Speed, speed};
 
 pub struct Lowering<'a> {
     architecture: &'a Architecture,
     approximate: bool,
     parallel: Option<u32>,
+    as_written: bool,
     /// Whether an application clears the bits above narrow elements itself, or leaves that to the host.
     masks_inputs: bool,
     /// What the ports of a later stage carry, if this is to arrive there.
@@ -52,6 +54,7 @@ impl<'a> Lowering<'a> {
             architecture,
             approximate,
             parallel: None,
+            as_written: false,
             masks_inputs: true,
             goal: None,
             mapper,
@@ -62,6 +65,11 @@ impl<'a> Lowering<'a> {
     /// With so many lanes or multipliers for the busiest statement of an application, as far as the array holds them.
     pub fn in_parallel(self, parallel: Option<u32>) -> Self {
         Self { parallel, ..self }
+    }
+
+    /// With the plans of release 0.1, which its stored bitstreams follow.
+    pub fn planning_as_written(self) -> Self {
+        Self { as_written: true, ..self }
     }
 
     /// For the stages on the way to `later`, which must ask of the host what it does.

@@ -87,6 +87,11 @@ impl Validator<'_> {
         let proved = match step.prove(&witness, &lemmas, prover) {
             Ok(proved) => Verdict::from(proved),
             Err(failure) => {
+                // A wrong hint of widths changes what the source computes, so no example may rest on it.
+                let as_declared = Reading { widths: Vec::new(), ..reading.clone() };
+                let is_narrowed = matches!(earlier, Meaning::Program(_)) && as_declared != reading;
+                let declared = is_narrowed.then(|| self.meaning_with(before, &as_declared)).transpose()?;
+                let earlier = declared.as_ref().unwrap_or(earlier);
                 let context = Context { earlier, later, network: network.as_ref(), prover, options: self.explaining };
                 let first = explain::verdict(failure, context);
                 let Some(deadline) = self.explaining.triage_ends else { return first };
@@ -130,7 +135,8 @@ impl Validator<'_> {
         let is_past_pipelining = self.is_one_step && new.stage != Stage::Pipelined;
         let keeps_timing = is_past_pipelining || [old.stage, new.stage] == [Stage::Scheduled, Stage::Memory];
         let rules = kernel::Rules { keeps_timing, ..kernel::Rules::default() };
-        let mut verdict = kernel::compare(circuit(old).map_err(without_meaning)?, later, rules, self.prover)?;
+        let mut verdict =
+            kernel::compare(circuit(old).map_err(without_meaning)?, later, rules, &self.prover.locally())?;
         verdict.problem_mut().into_iter().for_each(|problem| _ = problem.part.get_or_insert("the kernels".into()));
         // `run` takes arrays, not the samples of a kernel.
         verdict.counterexample_mut().into_iter().for_each(|example| example.is_replayable = false);

@@ -21,6 +21,7 @@ use crate::file::File;
 use crate::pairing::{self, Pairing, Renaming};
 use crate::request::{Report, Request, Side, Subject};
 use crate::route::{self, RouteFiles};
+use crate::tensors::Bufferized;
 use crate::unchecked::Unchecked;
 use crate::{Rtl, Validator, mapping, tokens, verilog, whole_design};
 
@@ -165,8 +166,17 @@ impl Files<'_> {
 
     fn check_pair(&self, validator: Validator, earlier: Arc<Artefact>, later: Arc<Artefact>) -> Result<Report> {
         let (mut report, mut unchecked_stages) = (Report::default(), Vec::new());
-        if earlier.is_application() && later.is_application() {
-            let chain = chain::prove(validator, &earlier, &later, self.after.path(), self.request.guess)?;
+        let is_compiled = later.is_application() && later.function().is_none();
+        if is_compiled && let Some(Bufferized { application, check }) = validator.bufferized(self.before, &earlier)? {
+            // What follows a step that is not proved says nothing of the source.
+            let is_proved = check.verdict.is_proved();
+            report = check.into();
+            if is_proved {
+                report.append(self.check_pair(validator, application.into(), later)?);
+            }
+            return Ok(report);
+        } else if earlier.is_application() && later.is_application() {
+            let chain = chain::prove(validator, &earlier, &later, self.after.path(), self.request.guesses)?;
             unchecked_stages = earlier.later_stages();
             unchecked_stages.retain(|&stage| stage <= later.stage() && !chain.checks_stage(stage));
             let blamed = |link: Link| {

@@ -63,7 +63,9 @@ impl<'a> Pair<'a> {
 
 impl<'a> Validator<'a> {
     pub(crate) fn check_kernels(&self, before: &Artefact, after: &Artefact) -> Result<Verdict> {
-        Ok(self.pair(before, after, self.prover)?.verdict(self.prover))
+        let is_our_step = matches!((&before.body, &after.body), (Body::Design(_), Body::Design(_)));
+        let prover = &if is_our_step { self.prover.locally() } else { self.prover.clone() };
+        Ok(self.pair(before, after, prover)?.verdict(prover))
     }
 
     /// Reads both sides now, and gives the check to make later. It serves only to show a failure, and is not recorded.

@@ -39,6 +39,7 @@ mod route;
 mod rtl;
 mod stage_bugs;
 mod step;
+pub mod tensors;
 pub mod tokens;
 pub mod triage;
 pub mod unchecked;

@@ -27,7 +27,8 @@ pub struct Request<'a> {
     pub binding: Option<&'a Path>,
     /// For the command that replays a counterexample.
     pub architecture_file: Option<&'a Path>,
-    pub guess: &'a Guess<'a>,
+    /// The likeliest comes first. There is at least one.
+    pub guesses: &'a [&'a Guess<'a>],
     /// Starts to show a task of so many steps.
     pub progress: fn(usize) -> Box<dyn Progress>,
 }

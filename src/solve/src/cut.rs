@@ -26,6 +26,10 @@ pub const WIDENING: [Reach; 7] = [
     Reach { depth: 64, shared: 4 },
 ];
 
+/// For signals that are likely to be two spellings of one small function.
+pub const LOCAL: [Reach; 3] =
+    [Reach { depth: 4, shared: 0 }, Reach { depth: 10, shared: 0 }, Reach { depth: 10, shared: 1 }];
+
 const MAX_INNER_TERMS: usize = 300;
 
 const FIRST: u8 = 1;

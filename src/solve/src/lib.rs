@@ -19,6 +19,7 @@ mod division;
 pub mod float;
 mod ieee;
 mod ledger;
+mod local;
 mod normal;
 mod pinned;
 pub mod presburger;
@@ -144,6 +145,8 @@ pub struct Prover {
     defines_floats: bool,
     /// Whether it gives up where simulation and a short run of a solver find nothing.
     is_brief: bool,
+    /// Whether the sides of a claim are likely to differ only in small regions.
+    is_local: bool,
     /// At least one.
     backends: Arc<[Backend]>,
     ledger: ledger::Ledger,
@@ -176,6 +179,7 @@ impl Prover {
             has_one_nan: false,
             defines_floats: false,
             is_brief: false,
+            is_local: false,
             backends,
             ledger,
             answers,
@@ -234,6 +238,11 @@ impl Prover {
     /// one through so much arithmetic.
     pub fn briefly(&self) -> Self {
         Self { is_brief: true, ..self.clone() }
+    }
+
+    /// This prover, for claims whose later side is likely to be the earlier with small regions respelt. It tries that first.
+    pub fn locally(&self) -> Self {
+        Self { is_local: true, ..self.clone() }
     }
 
     pub fn regroups(&self) -> bool {

@@ -68,6 +68,9 @@ impl Prover {
 
     /// For claims that normal forms alone do not settle.
     fn search_hard(&self, terms: &Terms, mut open: Vec<Claim>, deadline: Instant) -> Answer {
+        if self.is_local && !self.defines_floats && self.proves_locally(terms, &open, deadline) {
+            return Answer::Never;
+        }
         // A second try has been through these.
         for find in [simulate::find_violation, simulate::find_float_violation].iter().filter(|_| !self.defines_floats) {
             if let Some(assignment) = find(terms, any_violation(terms, &open), 1024, deadline) {

@@ -148,6 +148,13 @@ pub fn run(options: &Options) -> Result<u8> {
         explaining: &Default::default(),
     };
     let artefact = file.kernel(name)?;
+    let artefact = match validator.bufferized(&file, &artefact)? {
+        Some(own) if own.check.verdict.is_proved() => own.application,
+        Some(_) => {
+            return Err(Error::in_file(&options.file, "it cannot be run, since its bufferization is not proved"));
+        }
+        None => artefact,
+    };
     let vectors = match (&options.vectors, &artefact.body) {
         (None, _) => None,
         (Some(path), cgra_tv_import::Body::Bitstream(bitstream)) => Some((path, &bitstream.interface)),

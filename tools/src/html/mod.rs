@@ -7,6 +7,7 @@ mod dashboard;
 mod failure;
 mod graph;
 mod layout;
+pub mod misfit;
 mod schedule;
 mod waits;
 

@@ -88,13 +88,14 @@ impl Dataflow {
     /// `primitive` is `Add` or `Sub`.
     pub fn sum(&mut self, primitive: Primitive, a: &Number, b: &Number, limit: usize) -> Number {
         let span = a.span_with(b, if primitive == Add { Int::checked_add } else { Int::checked_sub });
-        let (mut words, mut carry) = (Vec::new(), self.constant(Network::Bit, 0));
+        let (mut words, mut carried) = (Vec::new(), self.word(0));
         for position in 0..self.count_for(span, limit) {
-            let (left, right, carried) =
-                (self.word_at(a, position), self.word_at(b, position), self.extended(false, Narrow::bit(carry)));
+            let (left, right) = (self.word_at(a, position), self.word_at(b, position));
             let (partial, first) = self.with_carry(primitive, left, right);
             let (word, second) = self.with_carry(primitive, partial, carried);
-            carry = self.binary(Or, first, second);
+            // They never come together. Their sum takes as many PEs as their disjunction, and algebra needs no lemma for it.
+            let [first, second] = [first, second].map(|carry| self.extended(false, Narrow::bit(carry)));
+            carried = self.binary(Add, first, second);
             words.push(word);
         }
         self.sized(words, span)

@@ -49,8 +49,9 @@ pub struct Options {
     pub approximate: bool,
     /// The lanes or multipliers of the busiest statement.
     pub parallel: Option<u32>,
-    /// Whether all loops run in the order of the source, and each array comes through one port.
-    pub keeps_order: bool,
+    /// Whether to plan as release 0.1 did: each loop, sum and edge as it is written, one port for each array, and a read
+    /// even for a load that has no effect.
+    pub as_written: bool,
 }
 
 struct Builder<'a> {
@@ -75,7 +76,7 @@ pub fn from_nests(function: &Op, options: Options, architecture: &Architecture, 
     let mut builder = Builder { nests: &nests, has_bit_pins, feeds, buffers, plan, stems, names };
     for array in 0..nests.arrays.len() {
         let mut demands = demands(&nests, &needed, &tasks, array);
-        demands.iter_mut().for_each(|demand| demand.is_eager &= !options.keeps_order);
+        demands.iter_mut().for_each(|demand| demand.is_eager &= !options.as_written);
         builder.add_feed(array, &demands, capacity.feed_ports);
     }
     let statement = |(number, (segment, task))| builder.add_statement(segment, task, &layouts[&number]);

@@ -11,6 +11,8 @@ use cgra_tv_ir::term::recurse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::Options;
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Item {
     /// A definition, and which of its results.
@@ -124,6 +126,8 @@ pub struct Nests {
     pub word_bits: u32,
     /// Whether float divide, exp and sqrt may become tables.
     pub approximate: bool,
+    /// As in [`Options`].
+    pub as_written: bool,
     /// For the ids of loops and segments.
     numbers: usize,
     made_loops: usize,
@@ -180,8 +184,8 @@ impl Access {
 }
 
 impl Nests {
-    pub fn new(word_bits: u32, approximate: bool) -> Self {
-        Self { word_bits, approximate, ..Self::default() }
+    pub fn new(word_bits: u32, Options { approximate, as_written, .. }: Options) -> Self {
+        Self { word_bits, approximate, as_written, ..Self::default() }
     }
 
     pub fn new_segment(&mut self) -> usize {

@@ -43,7 +43,7 @@ impl Needed {
             }
             let mut loads = needed.loads_of(nests, store, prover)?;
             let carried = loads.iter().copied().filter(|&load| needed.writers(load).contains(&store)).collect_vec();
-            if !carried.is_empty() && sums::regroup(nests, store, &carried) {
+            if !carried.is_empty() && !nests.as_written && sums::regroup(nests, store, &carried) {
                 needed.reductions.insert(store);
                 loads = needed.loads_of(nests, store, prover)?;
             }

@@ -50,19 +50,22 @@ pub fn shape(function: &Op, options: Options, architecture: &Architecture, prove
     let (mut lanes, mut is_final) = (FxHashMap::default(), false);
     loop {
         let mut needed = Needed::of(&mut nests, prover)?;
-        if edges::merge(&mut nests, &needed, prover) {
+        if !options.as_written && edges::merge(&mut nests, &needed, prover) {
             needed = Needed::of(&mut nests, prover)?;
         }
         let fed = needed.cases.keys().filter_map(|&load| nests.memories[nests.accesses[load].memory].first);
         let capacity = Capacity::of(architecture, fed.unique().count());
         let mut dependences = Dependences::of(&nests, &needed, prover)?;
-        let rerolled = reroll_oversized(&mut nests, &needed, &dependences, &capacity);
+        let rerolled = match options.as_written {
+            true => FxHashMap::default(),
+            false => reroll_oversized(&mut nests, &needed, &dependences, &capacity),
+        };
         if !rerolled.is_empty() {
             needed = Needed::of(&mut nests, prover)?;
             dependences = Dependences::of(&nests, &needed, prover)?;
         }
         let may_unroll = |position: usize| !is_final && shaper.reading.loop_factors[position] == 1;
-        let (count, keeps_order) = (options.parallel.map(Int::from), options.keeps_order);
+        let (count, keeps_order) = (options.parallel.map(Int::from), options.as_written);
         let request = Request { count, keeps_order, capacity, rerolled: &rerolled, may_unroll: &may_unroll };
         let choice = lanes::choose(&nests, &needed, &dependences, &request, lanes);
         if choice.unrolled.is_empty() {
@@ -78,7 +81,7 @@ impl Shaper<'_> {
         let word_bits = self.architecture.word_bits();
         // A source that no validator could read is refused here. Nothing that the reader finds is used.
         source::application(self.function, &self.reading, word_bits)?;
-        walk::walk(self.function, &self.reading, Nests::new(word_bits, self.options.approximate), self.prover)
+        walk::walk(self.function, &self.reading, Nests::new(word_bits, self.options), self.prover)
     }
 
     /// With the loops split that need it, the lanes of the scans, and the allocations as narrow as they can be.

@@ -210,7 +210,7 @@ impl Sketch {
                 node.operands.iter().for_each(|operand| uses[operand.node] += 1);
             }
         }
-        let leaves = inputs.into_iter().filter(|(_, input)| uses[input.node] > 0).collect();
+        let leaves = inputs.into_iter().filter(|(_, input)| nests.as_written || uses[input.node] > 0).collect();
         Ok(Self { graph, words, leaves, uses })
     }
 

@@ -14,7 +14,7 @@ pub fn narrowed(nests: &Nests, widths: &[Int]) -> Result<Vec<Int>> {
     let wide = nests.allocations.iter().filter(|(_, (_, bits))| *bits > nests.word_bits);
     for ((position, bits), memories) in wide.map(|(&memory, &own)| (own, memory)).into_group_map() {
         let is_returned = memories.iter().any(|&memory| nests.memories[memory].last.is_some());
-        let stores = memories.iter().flat_map(|&memory| nests.live_stores(memory));
+        let stores = nests.accesses.iter().positions(|own| own.as_store().is_some() && memories.contains(&own.memory));
         let spans: Option<Vec<Span>> =
             stores.map(|store| stored_span(nests, store)).try_collect::<_, Vec<_>, _>()?.into_iter().collect();
         let span = spans.and_then(|spans| {

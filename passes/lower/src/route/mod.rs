@@ -3,6 +3,7 @@
 //! Balancing registers are not placed. A sink states how many it needs, and its route takes that many of
 //! the registers that every track has.
 
+mod needs;
 mod place;
 mod router;
 
@@ -16,6 +17,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::graph::live_order;
+pub use needs::{Need, needs};
 use router::{Request, Router, Tree};
 
 /// Each attempt spreads the cores further apart.
@@ -107,21 +109,9 @@ pub fn place_and_route(name: &str, design: &Design, architecture: &Architecture)
     ))
 }
 
-const MAX_NEEDS_SHOWN: usize = 5;
-
 fn check_fit(name: &str, design: &Design, cores: &[Node], architecture: &Architecture) -> Result<()> {
-    let counts = cores.iter().filter_map(Site::of).counts();
-    for (&site, &needed) in counts.iter().sorted() {
-        let banks = counts.get(&Site::GlobalBuffer).filter(|_| site.yields_to_global_buffer());
-        let (needed, present) = (needed + banks.unwrap_or(&0), architecture.tiles(site.core()).count());
-        if needed > present {
-            let message = format!(
-                "{name} does not fit: it needs {needed} {}, and the array has {present}{}",
-                site.plural(),
-                greatest_needs(cores, site)
-            );
-            return Err(Error::bad_input(&design.place, message));
-        }
+    if let Some(short) = needs(design, architecture).iter().find(|need| need.is_short()) {
+        return Err(Error::bad_input(&design.place, format!("{name} does not fit: {short}")));
     }
     let depth = architecture.memory_depth() as usize;
     for core in cores {
@@ -135,17 +125,6 @@ fn check_fit(name: &str, design: &Design, cores: &[Node], architecture: &Archite
         }
     }
     Ok(())
-}
-
-/// The lines of the source that take most sites of this kind, each as a line of a message.
-fn greatest_needs(cores: &[Node], site: Site) -> String {
-    let own = cores.iter().filter(|core| Site::of(core) == Some(site));
-    let by_line = own.into_group_map_by(|core| (core.origin.place.file.to_string(), core.origin.place.line));
-    let greatest = by_line.iter().sorted_by_key(|&(line, cores)| (std::cmp::Reverse(cores.len()), line));
-    greatest
-        .take(MAX_NEEDS_SHOWN)
-        .map(|((file, line), cores)| format!("\n  {} for {file}:{line}", cores.len()))
-        .join("")
 }
 
 fn nets(design: &Design, originals: &[usize]) -> Result<Nets> {

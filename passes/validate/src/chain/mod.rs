@@ -36,9 +36,9 @@ pub(crate) fn prove(
     before: &Arc<Artefact>,
     after: &Arc<Artefact>,
     after_file: &Path,
-    guess: &Guess,
+    guesses: &[&Guess],
 ) -> Result<Attempt> {
-    let ends = Ends { validator, before, after, guess };
+    let ends = Ends { validator, before, after, guess: guesses[0] };
     if ends.stages_between().is_empty() {
         return ends.walk(&Stored::new()).map(Attempt::unless_disjoint);
     }
@@ -51,7 +51,13 @@ pub(crate) fn prove(
             }
         }
     }
-    let mut chosen = ends.choose(ends.attempts(&stored))?.unless_disjoint();
+    let mut attempts = ends.attempts(&stored);
+    for &guess in &guesses[1..] {
+        if ends.may_have_another_plan(&attempts) {
+            attempts.extend(Ends { guess, ..ends }.walk(&Stored::new()));
+        }
+    }
+    let mut chosen = ends.choose(attempts)?.unless_disjoint();
     let unused = stored.keys().filter(|stage| !chosen.stored.contains(stage));
     let unused = unused.map(|stage| format!("{stage}.mlir")).join(", ");
     if !unused.is_empty() {
@@ -117,6 +123,12 @@ impl Ends<'_> {
             attempts.extend(self.walk(&Stored::new()));
         }
         attempts
+    }
+
+    /// Whether another guess may do better than `attempts`. Guesses differ only in how they plan a source.
+    fn may_have_another_plan(&self, attempts: &[Attempt]) -> bool {
+        let is_final = |own: &Attempt| own.leads_to_later_side(self.before.stage()) || own.refutes_later_side(attempts);
+        self.before.stage() == Stage::Source && !self.is_out_of_time() && !attempts.iter().any(is_final)
     }
 
     /// Checks every link, even after one that fails. A stage that is not among `stored` is guessed.

@@ -42,12 +42,9 @@ pub fn prove(pair: &Pair, view: &View, group_of: impl Fn(AccessId) -> Option<usi
     let (ports, (cases, source_values, extended)) =
         (Ports::new(pair, view.statement, &view.domain, t, proof), Default::default());
     let mut miter = Miter { pair, view, group_of, proof, t, ports, cases, unmatched: None, source_values, extended };
-    let (mut claims, mut failures) = (Vec::new(), Vec::new());
+    let mut claims = Vec::new();
     for (buffer, store) in &view.stores {
-        for (claim, failure) in miter.claims(buffer, store.access)? {
-            claims.push(claim);
-            failures.push((buffer, failure));
-        }
+        claims.extend(miter.claims(buffer, store.access)?);
     }
     let mut is_proved = |claims: &[Claim]| Ok(miter.ports.decide(COMPUTES, claims)?.is_proved());
     if let Some(general) = wide::above_long_sums(t, &claims, pair.flow.word_bits, &mut is_proved)?
@@ -59,35 +56,28 @@ pub fn prove(pair: &Pair, view: &View, group_of: impl Fn(AccessId) -> Option<usi
         Outcome::Proved => return Ok(()),
         Outcome::Unknown(reason) => OpenStep::new(&pair.flow.plan.statements[view.statement].place, reason),
         Outcome::Refuted { claim, .. } => {
-            let (Buffer { name, place, .. }, failure) = failures[claim];
-            OpenStep::new(place, format!("{name} {failure}"))
+            let (Buffer { name, place, .. }, _) = view.stores[claim / 2];
+            OpenStep::new(place, format!("{name} does not compute what its store writes"))
         }
     };
     Err(miter.unmatched.unwrap_or(open).into())
 }
 
 impl<'a, G: Fn(AccessId) -> Option<usize>> Miter<'a, G> {
-    /// Each with what to say of the buffer if it fails.
-    fn claims(&mut self, buffer: &Buffer, store: &Access) -> Result<Vec<(Claim, &'static str)>> {
+    /// The word has the store's value, and zeros above it.
+    fn claims(&mut self, buffer: &Buffer, store: &Access) -> Result<[Claim; 2]> {
         let (t, source, word_bits) = (self.t, &self.pair.program.terms, self.pair.flow.word_bits);
         self.source_values.clear();
         self.extended.clear();
         let mut of_source = |term| t.substitute(source, term, |variable| self.source_value(variable));
-        let (value, is_defined, fits) =
-            (of_source(store.value)?, t.not(of_source(store.poison)?), of_source(store.fits)?);
+        let (value, is_defined) = (of_source(store.value)?, t.not(of_source(store.poison)?));
         let known = |word: Term| match self.extended.get(&word) {
             Some(&(width, is_loaded)) => t.ite(is_loaded, t.zext(t.slice(word, 0, width), word_bits), word),
             None => word,
         };
         let (word, value) = (self.ports.output(buffer, known)?, wide::with_words_shown(t, value, word_bits));
-        let (low, differs) = (t.slice(word, 0, t.width(value)), "does not compute what its store writes");
-        let mut claims = vec![
-            (Claim { before: value, after: low, when: is_defined }, differs),
-            (Claim::always(t, t.zext(low, word_bits), word), differs),
-        ];
-        let keeps_all = Claim { before: t.truth(true), after: fits, when: is_defined };
-        claims.extend((fits != t.truth(true)).then_some((keeps_all, "is too narrow for what its store writes")));
-        Ok(claims)
+        let low = t.slice(word, 0, t.width(value));
+        Ok([Claim { before: value, after: low, when: is_defined }, Claim::always(t, t.zext(low, word_bits), word)])
     }
 
     fn source_value(&mut self, variable: Term) -> Result<Term> {

@@ -67,8 +67,7 @@ impl Pair<'_> {
 
     /// What the store with this hint always writes, if it is a constant.
     pub(super) fn constant_of(&self, hint: usize) -> Option<Bits> {
-        let (t, store) = (&self.program.terms, self.store(hint)?.access);
-        t.as_constant(store.value).filter(|_| t.as_number(store.fits) == Some(1))
+        self.program.terms.as_constant(self.store(hint)?.access.value)
     }
 
     /// An iteration of `view` in which `cases` may not return what `load` does.

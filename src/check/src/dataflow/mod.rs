@@ -4,7 +4,10 @@
 //! which word each read takes. The [`Witness`] adds which reads stand for each load. A buffer may hold any iterations of any
 //! stores, so one proof covers lanes, loops in another order, and one kernel that serves several stores.
 //!
-//! The proof is an induction over the order in which the source's stores run, with the hypothesis that each word that holds a
+//! The plan also says how the source is read. So it is first shown that the reading is the source: its narrowed allocations
+//! lose nothing, and its scans do what the accesses at subscripts from data do.
+//!
+//! The rest is an induction over the order in which the source's stores run, with the hypothesis that each word that holds a
 //! store is what that wrote, zero-extended.
 //!
 //! 1. Copies: the kernel of a buffer that only copies, such as an image with a margin, passes on the word of whichever of
@@ -24,11 +27,13 @@ mod kernels;
 mod loads;
 mod plan;
 mod ports;
+mod scans;
 #[cfg(test)]
 mod tests;
 pub mod vacuity;
 mod views;
 mod wide;
+mod widths;
 
 use cgra_tv_ir::program::affine::{Access, AffineProgram};
 use cgra_tv_ir::program::flow::Flow;
@@ -108,6 +113,8 @@ impl<'a> Pair<'a> {
             let reason = format!("{} is no store of the source, with these loops", buffer.name);
             return Err(OpenStep::new(&buffer.place, reason).into());
         }
+        widths::prove(self.program, proof)?;
+        scans::prove(self.program, proof)?;
         for buffer in &self.flow.plan.buffers {
             ports::prove_copy(self, buffer, proof)?;
         }

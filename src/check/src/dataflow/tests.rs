@@ -3,12 +3,13 @@ use cgra_tv_ir::array::Array;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::error::Place;
 use cgra_tv_ir::netlist::{KernelPort, Kernels};
-use cgra_tv_ir::program::affine::{Access, AffineProgram, Loop, Memory};
+use cgra_tv_ir::program::affine::{Access, AffineProgram, IndexPart, Loop, Memory, Scan, ScannedStore, Subscript};
 use cgra_tv_ir::program::flow::Flow;
 use cgra_tv_ir::program::plan::{
     Buffer, BufferId, Contents, Export, Holding, Plan, Producer, Read, Source, Statement, StatementId,
 };
 use cgra_tv_ir::program::{AccessId, LoopId, MemoryId};
+use cgra_tv_ir::term::{Term, Terms};
 use cgra_tv_solve::Prover;
 use index_vec::index_vec;
 
@@ -188,4 +189,36 @@ fn each_element_must_leave_from_its_store() {
     assert_eq!(refusal(&short, &[0, 1]).unwrap(), "out[999] is never exported");
     let reversed = changed(|plan| plan.exports[0].element = vec![-&x() + (EXTENT - 1)]);
     assert_eq!(refusal(&reversed, &[0, 1]).unwrap(), "export writes another element than its store");
+}
+
+/// Whether a loop over `extent` elements, which stores `step` of a bit, the new word and the old, is `out[in[0]] = in[0]`.
+fn is_scatter(extent: Int, step: fn(&Terms, Term, Term, Term) -> Term) -> bool {
+    let mut program = source();
+    let (t, out) = (&program.terms, MemoryId::new(1));
+    let [wanted, old] = [0, 1].map(|load| program.accesses[load].value);
+    let position = t.variable(WORD_BITS);
+    program.index_parts.insert(position, (x(), IndexPart::Word));
+    program.accesses[2].value = step(t, t.eq(wanted, position), wanted, old);
+    (program.accesses[0].index, program.accesses[0].loops) = (vec![Expr::default()], Vec::new());
+    (program.accesses[1].memory, program.accesses[1].index) = (out, vec![x()]);
+    program.accesses.iter_mut().skip(1).for_each(|access| access.loops[0].extent = extent);
+    let [no, yes] = [false, true].map(|bit| t.truth(bit));
+    program.scans.push(Scan {
+        memory: out,
+        subscripts: vec![Subscript::Data(t.zext(wanted, u64::BITS))],
+        loops: Vec::new(),
+        accesses: AccessId::new(1)..AccessId::new(3),
+        words: vec![wanted],
+        store: Some(ScannedStore { runs: yes, poison: no, fits: yes, is_undefined: no }),
+        place: Place::default(),
+    });
+    super::scans::prove(&program, &Proof::new(&Prover::default())).is_ok()
+}
+
+#[test]
+fn a_scan_must_do_what_its_access_means() {
+    assert!(is_scatter(EXTENT, |t, hits, new, old| t.ite(hits, new, old)));
+    assert!(!is_scatter(EXTENT - 1, |t, hits, new, old| t.ite(hits, new, old)));
+    assert!(!is_scatter(EXTENT, |t, hits, new, old| t.ite(hits, old, new)));
+    assert!(!is_scatter(EXTENT, |t, hits, new, old| t.ite(hits, t.add(new, old), old)));
 }

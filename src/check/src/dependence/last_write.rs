@@ -5,6 +5,7 @@ use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_solve::Prover;
 use index_vec::IndexVec;
 use itertools::Itertools;
+use num_integer::Integer;
 
 use super::{Point, Time, equal, inside, iteration_in, require, require_by_corners};
 use crate::{Obligation, Proof};
@@ -101,10 +102,14 @@ impl Memory {
         {
             return Ok(Some(point));
         }
-        if self.writes.is_empty() {
+        let address = read.address.iter().map(|index| index.within(&read.domain.spans)).collect_vec();
+        let is_asked =
+            |own: &Write| proof.prover().is_recording() || self.wraps_at.is_some() || own.may_reach(&address);
+        let rivals = self.writes.indices().filter(|&write| is_asked(&self.writes[write])).collect_vec();
+        if rivals.is_empty() {
             proof.discharge(Obligation::structural(NONE_BETWEEN, true));
         }
-        for write in self.writes.indices() {
+        for write in rivals {
             if let Some(mut point) = check.intervenes(write, named.as_ref())? {
                 point.truncate(read.domain.spans.len());
                 return Ok(Some(point));
@@ -238,6 +243,13 @@ impl Check<'_> {
 }
 
 impl Write {
+    /// It cannot if an axis has another residue, as in another copy of an unrolled store.
+    fn may_reach(&self, address: &[Expr]) -> bool {
+        self.address.iter().zip_eq(address).all(|(own, other)| {
+            (own.offset() - other.offset()).is_multiple_of(&own.common_factor().gcd(&other.common_factor()))
+        })
+    }
+
     /// Whether each iteration has a higher address than the one before. The address has one axis.
     fn has_rising_addresses(&self) -> bool {
         let (address, mut inner_reach) = (&self.address[0], 0);

@@ -145,7 +145,7 @@ impl Expr {
     }
 
     /// `whole` and `rest` with `self` = `divisor` x `whole` + `rest`, and the coefficients of `rest` below `divisor`.
-    fn split(&self, divisor: Int) -> (Self, Self) {
+    pub fn split(&self, divisor: Int) -> (Self, Self) {
         let part = |of: fn(Int, Int) -> Int, constant| Self {
             terms: (self.terms.iter().map(|(atom, factor)| (atom.clone(), of(*factor, divisor))))
                 .filter(|&(_, factor)| factor != 0)
@@ -155,7 +155,8 @@ impl Expr {
         (part(|a, b| a / b, self.constant.div_euclid(divisor)), part(|a, b| a % b, self.constant.rem_euclid(divisor)))
     }
 
-    fn common_factor(&self) -> Int {
+    /// Of its coefficients. It is 0 for a constant.
+    pub fn common_factor(&self) -> Int {
         self.terms.iter().fold(0, |common: Int, (_, factor)| common.gcd(factor))
     }
 
@@ -184,7 +185,8 @@ impl Expr {
 
     /// Is at least 0 exactly where `self` is, and its coefficients have no common factor.
     pub fn reduced(&self) -> Self {
-        self.split(self.common_factor().max(1)).0
+        let has_unit = self.terms.iter().any(|(_, factor)| factor.abs() == 1);
+        if has_unit { self.clone() } else { self.split(self.common_factor().max(1)).0 }
     }
 
     /// One spelling for "`self` is at least 0" and its opposite, and whether this is the opposite.

@@ -114,6 +114,9 @@ impl Expr {
 
     /// A simpler expression that is equal inside `spans`.
     pub fn within(&self, spans: &[Span]) -> Self {
+        if self.terms.iter().all(|(atom, _)| matches!(*atom, Atom::Index(level) if spans[level].count() != 1)) {
+            return self.clone();
+        }
         self.map_atoms(|atom| match atom {
             Atom::Index(level) if spans[*level].count() == 1 => spans[*level].low.into(),
             Atom::Index(_) => atom.clone().into(),

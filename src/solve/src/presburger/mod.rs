@@ -46,7 +46,10 @@ impl Prover {
             return Err(solver::OUT_OF_TIME.into());
         }
         let deadline = || self.deadline();
-        let ask_z3 = || solver::solve_integers(&script(system), system.spans.len(), deadline());
+        let ask_z3 = || {
+            log::debug!("Z3 is asked for a point in {:?} of {}", system.spans, system.constraints.iter().format(", "));
+            solver::solve_integers(&script(system), system.spans.len(), deadline())
+        };
         let point = match &backend.kind {
             Kind::Auto => search(system, objective).or_else(|GaveUp| ask_z3())?,
             Kind::Z3 => ask_z3()?,

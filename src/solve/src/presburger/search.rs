@@ -1,6 +1,7 @@
 //! Looks for a point of a system by elimination and by halving ranges. Most questions end here, without Z3.
 
 use cgra_tv_ir::affine::{Atom, Expr, Int, Span, System};
+use itertools::Itertools;
 
 /// How many boxes are looked at before the search gives up.
 const BUDGET: usize = 600;
@@ -17,6 +18,14 @@ struct Problem {
     constraints: Vec<Expr>,
     /// The indices of the original system, and last the objective.
     results: Vec<Expr>,
+}
+
+/// What pairs of opposite constraints imply.
+enum Found {
+    Contradiction,
+    /// This is 0, and the index has a coefficient of 1 or -1 in it.
+    Equation(usize, Expr),
+    Nothing,
 }
 
 /// A point, often but not always the one with the least `objective`.
@@ -64,15 +73,20 @@ impl Problem {
     }
 
     fn solve(mut self, budget: &mut usize) -> Result<Option<Vec<Int>>, GaveUp> {
+        let is_first_box = *budget == BUDGET;
         *budget = budget.checked_sub(1).ok_or(GaveUp)?;
         loop {
             if self.tighten().is_none() {
                 return Ok(None);
             }
-            if self.opposites().any(|(slack, _)| slack < 0) {
-                return Ok(None);
-            } else if !self.eliminate()? {
-                break;
+            let mut found = self.equation_among(&self.constraints);
+            if is_first_box && matches!(found, Found::Nothing) {
+                found = self.equation_among(&self.leading_digits());
+            }
+            match found {
+                Found::Contradiction => return Ok(None),
+                Found::Equation(level, equation) => self.eliminate(level, &equation)?,
+                Found::Nothing => break,
             }
         }
         let objective = &self.results[self.results.len() - 1];
@@ -126,28 +140,44 @@ impl Problem {
         Some(())
     }
 
-    /// Each pair of constraints that bound one sum from both sides, as the room between them and one of the two.
-    fn opposites(&self) -> impl Iterator<Item = (Int, &Expr)> {
+    /// The constraints, and what each implies of its leading digits: g·h + l ≥ 0 gives h + ⌊max l / g⌋ ≥ 0. Two places in
+    /// the order of a nest so settle its outer loops, whatever their extents.
+    fn leading_digits(&self) -> Vec<Expr> {
+        let mut implied = self.constraints.clone();
+        for constraint in &self.constraints {
+            let weights = levels(constraint).map(|(_, factor)| factor.abs()).sorted().dedup();
+            for weight in weights.skip(1) {
+                let (high, low) = constraint.split(weight);
+                implied.push((high + low.span(&self.spans).high.div_euclid(weight)).reduced());
+            }
+        }
+        implied
+    }
+
+    /// Of the equations, it gives the one for the widest index.
+    fn equation_among(&self, bounds: &[Expr]) -> Found {
         let is_opposite = |a: &Expr, b: &Expr| {
             a.terms().len() == b.terms().len()
                 && a.terms().iter().zip(b.terms()).all(|(a, b)| a.1 == -b.1 && a.0 == b.0)
         };
-        self.constraints.iter().enumerate().flat_map(move |(position, first)| {
-            let seconds = self.constraints[..position].iter().filter(move |second| is_opposite(first, second));
-            seconds.map(move |second| (first.offset() + second.offset(), first))
-        })
+        let mut units = Vec::new();
+        for (position, first) in bounds.iter().enumerate() {
+            for second in bounds[..position].iter().filter(|second| is_opposite(first, second)) {
+                match first.offset() + second.offset() {
+                    ..0 => return Found::Contradiction,
+                    0 => units
+                        .extend(levels(first).filter(|(_, factor)| factor.abs() == 1).map(|(level, _)| (level, first))),
+                    _ => {}
+                }
+            }
+        }
+        let widest = units.into_iter().max_by_key(|&(level, _)| self.spans[level].count());
+        widest.map_or(Found::Nothing, |(level, equation)| Found::Equation(level, equation.clone()))
     }
 
-    /// Solves one equation for the widest index that has a coefficient of 1, if there is any.
-    fn eliminate(&mut self) -> Result<bool, GaveUp> {
-        let equations = self.opposites().filter(|&(slack, _)| slack == 0);
-        let units = equations.flat_map(|(_, equation)| {
-            levels(equation).filter(|(_, factor)| factor.abs() == 1).map(move |unit| (unit, equation))
-        });
-        let Some(((level, factor), equation)) = units.max_by_key(|&((level, _), _)| self.spans[level].count()) else {
-            return Ok(false);
-        };
-        let change = equation * -factor;
+    /// Solves `equation`, which the constraints imply, for the index at `level`.
+    fn eliminate(&mut self, level: usize, equation: &Expr) -> Result<(), GaveUp> {
+        let change = equation * -equation.coefficient(level);
         let (index, span) = (Expr::index(level), self.spans[level]);
         self.constraints.extend([&index - span.low, -&index + span.high]);
         for expr in self.constraints.iter_mut().chain(&mut self.results) {
@@ -159,7 +189,7 @@ impl Problem {
                 *expr = std::mem::take(expr) + &change * factor;
             }
         }
-        Ok(true)
+        Ok(())
     }
 }
 

@@ -161,16 +161,17 @@ impl<'a> Session<'a> {
 
     fn check_by_kind(&self) -> Result<Report> {
         let (options, validator) = (self.options, self.validator());
-        let lower = |present: &Artefact, stage, last: &Artefact| {
-            Lowering::new(validator.architecture, validator.approximate).toward(last).lower(present, stage)
-        };
+        let toward = |last: &Artefact| Lowering::new(validator.architecture, validator.approximate).toward(last);
+        let as_today = |present: &Artefact, stage, last: &Artefact| toward(last).lower(present, stage);
+        let as_written =
+            |present: &Artefact, stage, last: &Artefact| toward(last).planning_as_written().lower(present, stage);
         let request = &Request {
             kernel: options.common.kernel.as_deref(),
             latencies: options.latencies.as_deref(),
             rtl: options.proving.rtl.as_deref(),
             binding: options.binding.as_deref(),
             architecture_file: options.common.arch.as_deref(),
-            guess: &lower,
+            guesses: &[&as_today, &as_written],
             progress: progress::for_validator,
         };
         match (&self.build, &options.after) {

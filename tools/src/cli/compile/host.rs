@@ -13,11 +13,14 @@ use cgra_tv_fabric::Bitstream;
 use cgra_tv_import::{Artefact, Body};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_lower::Lowering;
+use cgra_tv_validate::file::File;
+use cgra_tv_validate::tensors::Bufferized;
 use cgra_tv_validate::unchecked::Unchecked;
 use cgra_tv_validate::{Validator, chain};
 
 use super::{Compiled, Compiler};
 use crate::html::Placed;
+use crate::html::misfit::Misfit;
 use crate::passes::{self, Host, Kernels, Pass};
 
 struct Compilation<'a> {
@@ -31,15 +34,25 @@ struct Compilation<'a> {
     compiled: RefCell<Compiled>,
 }
 
-pub fn compile<'a>(compiler: &'a Compiler<'a>, source: Artefact, folder: PathBuf) -> Result<Compiled> {
+pub fn compile<'a>(compiler: &'a Compiler<'a>, file: &File, source: Artefact, folder: PathBuf) -> Result<Compiled> {
     if matches!(source.body, Body::Design(_) | Body::Bitstream(_)) {
         return Err(Error::in_file(&compiler.options.source, "is compiled already; cgra-opt lowers a stage further"));
     }
+    let (source, first_check) = if compiler.options.no_validate {
+        (file.bufferized(&source, compiler.validator.architecture)?.unwrap_or(source), None)
+    } else {
+        let bufferized = compiler.validator.bufferized(file, &source)?;
+        bufferized.map_or((source, None), |Bufferized { application, check }| (application, Some(check)))
+    };
     let stages = source.later_stages();
     compiler.progress.inc((Stage::LOWERED.len() - stages.len()) as u64);
     let mut pipeline = Pass::compilation(&stages);
     pipeline.retain(|pass| !compiler.options.no_validate || matches!(pass, Pass::Lower(_)));
-    let compiled = Compiled { name: source.name.clone(), stages, folder: folder.clone(), ..Compiled::default() };
+    let mut compiled = Compiled { name: source.name.clone(), stages, folder: folder.clone(), ..Compiled::default() };
+    compiled.report.checks.extend(first_check);
+    if !compiled.report.checks.iter().all(|check| check.verdict.is_proved()) {
+        return Ok(compiled);
+    }
     let source = Kernels::from([source]);
     let compilation = Compilation {
         compiler,
@@ -48,8 +61,21 @@ pub fn compile<'a>(compiler: &'a Compiler<'a>, source: Artefact, folder: PathBuf
         chain: Chain::starting_at(&source).into(),
         present: source.into(),
     };
-    passes::run(&pipeline, &compilation)?;
+    let outcome = passes::run(&pipeline, &compilation);
     let (mut compiled, last) = (compilation.compiled.into_inner(), compilation.present.into_inner());
+    if let Err(error) = outcome {
+        if let Body::Design(design) = &last[0].body
+            && error.message.contains("does not fit")
+        {
+            let needs = cgra_tv_lower::needs(design, compiler.validator.architecture);
+            compiler.misfits.lock().expect("no holder panics").push(Misfit {
+                name: compiled.name,
+                error: error.clone(),
+                needs,
+            });
+        }
+        return Err(error);
+    }
     let conclusion = compilation.chain.into_inner().conclude(&last);
     chain::withdraw_unless_joined(&conclusion, compiled.report.checks.iter_mut().collect());
     if let Body::Bitstream(bitstream) = &last[0].body {

@@ -3,6 +3,7 @@
 mod host;
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use cgra_tv_check::Status;
@@ -24,8 +25,9 @@ use serde::Serialize;
 
 use super::publish::{self, Staging};
 use super::usage::Usage;
-use super::{Common, Proving, summary};
+use super::{Common, Proving, output, summary};
 use crate::explaining::Explaining;
+use crate::html::misfit::{self, Misfit};
 use crate::html::{self, Placed, Subject};
 use crate::{outcome, progress, terminal, unchecked, waveform};
 
@@ -41,6 +43,9 @@ pub struct Options {
     /// Give the busiest loop nest this many lanes or multipliers, as far as the array holds them
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=4096))]
     parallel: Option<u32>,
+    /// Also write the report's page to this file; for a design that does not fit, a page of what needs what
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Prove nothing
     #[arg(long, conflicts_with_all = ["rtl", "emit"])]
     no_validate: bool,
@@ -79,6 +84,17 @@ struct Compiler<'a> {
     validator: Validator<'a>,
     staging: &'a Staging,
     progress: ProgressBar,
+    misfits: Mutex<Vec<Misfit>>,
+}
+
+impl Options {
+    fn context(&self) -> String {
+        format!("compile {}", self.source.display())
+    }
+
+    fn write_page(&self, page: &str) -> Result<()> {
+        self.html.iter().try_for_each(|file| output::write_whole(file, page.as_bytes()))
+    }
 }
 
 pub fn compile(options: &Options) -> Result<u8> {
@@ -102,6 +118,10 @@ pub fn compile(options: &Options) -> Result<u8> {
     // A folder that holds no Verilog is refused before the work begins.
     options.proving.rtl.iter().try_for_each(|folder| Rtl::open(folder, validator).map(drop))?;
     let inputs = [&options.source].into_iter().chain(&options.common.arch).map(PathBuf::as_path).collect_vec();
+    if let Some(page) = &options.html {
+        super::refuse_overwriting(page, inputs.iter().copied())?;
+        publish::our_names().try_for_each(|name| super::refuse_sharing(&[page, &options.output.join(name)]))?;
+    }
     let staging = Staging::new(&options.output, "compile", &inputs)?;
 
     let mut kernels = compile_kernels(options, validator, &staging, &source, &names)?;
@@ -124,21 +144,28 @@ fn compile_kernels(
 ) -> Result<Vec<Compiled>> {
     let lowering = Lowering::new(validator.architecture, validator.approximate).in_parallel(options.parallel);
     let progress = progress::bar(names.len() * Stage::LOWERED.len());
-    let compiler = Compiler { options, lowering, validator, staging, progress };
+    let compiler = Compiler { options, lowering, validator, staging, progress, misfits: Mutex::default() };
     let compile = |name: &&str| {
         let folder = if names.len() > 1 { PathBuf::from(super::file_name(name)) } else { PathBuf::new() };
-        host::compile(&compiler, source.kernel(name)?, folder)
+        host::compile(&compiler, source, source.kernel(name)?, folder)
     };
     // All are compiled before the first error is taken, so that it does not depend on the threads.
     let kernels: Vec<Result<Compiled>> = names.par_iter().with_max_len(1).map(compile).collect();
-    kernels.into_iter().collect()
+    let (kernels, misfits) =
+        (kernels.into_iter().collect::<Result<Vec<_>>>(), compiler.misfits.lock().expect("no holder panics"));
+    if let Some(own) = misfits.iter().find(|own| kernels.as_ref().err() == Some(&own.error)) {
+        options
+            .write_page(&misfit::page(&options.context(), own, source.text))
+            .unwrap_or_else(|error| outcome::complain_of(&error));
+    }
+    kernels
 }
 
 /// Publishes the files and prints the verdicts. Gives the exit status.
 fn conclude(options: &Options, validator: Validator, staging: Staging, mut kernels: Vec<Compiled>) -> Result<u8> {
     let mut saved = kernels.iter_mut().map(|kernel| kernel.keep_waveform(&staging, &options.output)).collect_vec();
     let skipped = kernels.iter().flat_map(|kernel| kernel.report.unchecked.clone()).unique().collect_vec();
-    let (context, subjects) = (format!("compile {}", options.source.display()), kernels.iter().map(Compiled::subject));
+    let (context, subjects) = (options.context(), kernels.iter().map(Compiled::subject));
     let speeds = kernels.iter().filter_map(|kernel| Some(format!("{}: {}", kernel.name, kernel.usage.speed()?)));
     let remarks = [unchecked::remarks(&skipped), html::Remarks { heading: "Speed", lines: speeds.collect() }];
     let page = html::report(&context, &remarks, &subjects.collect_vec(), validator.architecture);
@@ -158,7 +185,10 @@ fn conclude(options: &Options, validator: Validator, staging: Staging, mut kerne
     }
     let solving = &options.proving.solving;
     solving.granting.warn_of_unused(&skipped);
-    outcome::despite(status, published.and_then(|()| solving.emitting.write(&checks)))
+    outcome::despite(
+        status,
+        published.and_then(|()| options.write_page(&page)).and_then(|()| solving.emitting.write(&checks)),
+    )
 }
 
 impl Compiled {

@@ -41,7 +41,7 @@ pub struct Staging {
     written: Mutex<Manifest>,
 }
 
-fn our_names() -> impl Iterator<Item = &'static str> {
+pub fn our_names() -> impl Iterator<Item = &'static str> {
     BITSTREAM_FILES.into_iter().chain(STAGE_FILES).chain([REPORT, PAGE, WAVEFORM, RTL_WAVEFORM])
 }
 

@@ -7,6 +7,7 @@
 mod run;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -32,6 +33,8 @@ pub struct AffineProgram {
     /// Each variable of `terms` is the value or the poison of a load, or else a part of an index.
     pub loads: FxHashMap<Term, AccessId>,
     pub index_parts: FxHashMap<Term, (Expr, IndexPart)>,
+    /// In the order of the text.
+    pub scans: Vec<Scan>,
     /// For each operation, the bit that is 1 where its behaviour is undefined.
     pub undefined: Vec<Term>,
     /// The operations' results, for explanations.
@@ -82,6 +85,60 @@ pub struct Access {
 pub struct Piece {
     pub when: Vec<Expr>,
     pub index: Vec<Expr>,
+}
+
+/// An access of the source whose subscripts depend on data, as the source states it. The `accesses` are said to do the
+/// same by looping over its memory, which the dataflow checker proves.
+pub struct Scan {
+    pub memory: MemoryId,
+    /// Without the axis of words.
+    pub subscripts: Vec<Subscript>,
+    /// Those around it in the source.
+    pub loops: Vec<Loop>,
+    pub accesses: Range<AccessId>,
+    /// What it returns or writes, the lowest first.
+    pub words: Vec<Term>,
+    /// `None` for a load.
+    pub store: Option<ScannedStore>,
+    pub place: Place,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Subscript {
+    Affine(Expr),
+    /// It has 64 bits.
+    Data(Term),
+}
+
+/// Each is a bit.
+#[derive(Clone, Copy)]
+pub struct ScannedStore {
+    pub runs: Term,
+    /// As in an [`Access`].
+    pub poison: Term,
+    pub fits: Term,
+    /// Whether the behaviour is undefined.
+    pub is_undefined: Term,
+}
+
+impl Subscript {
+    pub fn as_affine(&self) -> Option<Expr> {
+        if let Self::Affine(expr) = self { Some(expr.clone()) } else { None }
+    }
+}
+
+impl Scan {
+    fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
+        let data = self
+            .subscripts
+            .iter_mut()
+            .filter_map(|own| if let Subscript::Data(term) = own { Some(term) } else { None });
+        let bits = self
+            .store
+            .iter_mut()
+            .flat_map(|own| [&mut own.runs, &mut own.poison, &mut own.fits, &mut own.is_undefined]);
+        data.chain(&mut self.words).chain(bits)
+    }
 }
 
 /// Which part of an expression in the loop indices a variable is.
@@ -140,6 +197,7 @@ impl AffineProgram {
             [access.value, access.poison, access.fits] =
                 [access.value, access.poison, access.fits].map(|term| copier.copy(term));
         }
+        self.scans.iter_mut().flat_map(Scan::terms_mut).for_each(|term| *term = copier.copy(*term));
         self.approximations = approximations;
         self
     }
