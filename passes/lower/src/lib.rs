@@ -67,7 +67,7 @@ impl<'a> Lowering<'a> {
         Self { parallel, ..self }
     }
 
-    /// With the plans of release 0.1, which its stored bitstreams follow.
+    /// With the plans, paces and banks of release 0.1, which its stored bitstreams follow.
     pub fn planning_as_written(self) -> Self {
         Self { as_written: true, ..self }
     }
@@ -122,11 +122,14 @@ impl<'a> Lowering<'a> {
                 Design { plan: plan.clone(), ..pipeline::pipeline(design, architecture.pe())? }
             }
             (Stage::Pipelined, Stage::Scheduled | Stage::Memory, None) => design.clone(),
-            (Stage::Pipelined, Stage::Scheduled, Some(plan)) => {
-                schedule::schedule(design, plan, word_bits, *masks_inputs, prover)?
-            }
+            (Stage::Pipelined, Stage::Scheduled, Some(plan)) => schedule::schedule(design, plan, self)?,
             (Stage::Scheduled, Stage::Memory, Some(plan)) => {
-                memory::map_memories(design, plan, architecture, masks_inputs.then_some(mapper), prover)?
+                let mut mapped =
+                    memory::map_memories(design, plan, architecture, masks_inputs.then_some(mapper), prover)?;
+                if !self.as_written {
+                    memory::relieve_pe_tiles(&mut mapped, architecture);
+                }
+                mapped
             }
             (Stage::Pipelined | Stage::Memory, Stage::Routed, None) => {
                 route::place_and_route(name, design, architecture)?

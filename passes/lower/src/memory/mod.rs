@@ -105,12 +105,11 @@ pub fn map_memories(
         mapper.extend(&mut line, export.delay, export.buffer, &export.place)?;
         mapper.add(Kind::Output(port), vec![line.end], &export.place);
     }
-    relieve_pe_tiles(&mut mapper.design, architecture);
     Ok(mapper.design)
 }
 
 /// Moves register files to idle memory tiles while the PE tiles are nearly all taken. A larger bank holds whatever a smaller does.
-fn relieve_pe_tiles(design: &mut Design, architecture: &Architecture) {
+pub fn relieve_pe_tiles(design: &mut Design, architecture: &Architecture) {
     let core = |kind: &Kind| match kind {
         Kind::Pe { .. } | Kind::Generator(_) => Some(Core::Pe),
         Kind::Rom(_) => Some(Core::Memory),

@@ -143,11 +143,12 @@ impl Builder<'_> {
 
     /// With at most `ports` banks, besides its planes.
     pub(super) fn add_feed(&mut self, array: usize, demands: &[Demand], ports: Int) {
-        let own = self.nests.arrays[array].in_words(self.nests.word_bits);
+        let (own, as_written) = (self.nests.arrays[array].in_words(self.nests.word_bits), self.nests.as_written);
         // A read of one row, as at an edge, does not tell in which order the rows are wanted.
         let constants = |demand: &Demand| demand.element.iter().filter(|own| own.as_constant().is_some()).count();
-        let Some(busiest) =
-            demands.iter().min_by_key(|demand| (-demand.extents.iter().product::<Int>(), constants(demand)))
+        let Some(busiest) = demands
+            .iter()
+            .min_by_key(|demand| (-demand.extents.iter().product::<Int>(), (!as_written).then(|| constants(demand))))
         else {
             return;
         };
@@ -164,12 +165,12 @@ impl Builder<'_> {
             false => Axis { span: self.streamed_span(array, (number, extent), demands), stride: 1, weights: vec![1] },
         };
         let mut axes = own.shape.iter().enumerate().map(axis).collect_vec();
-        if busiest.is_eager {
+        if busiest.is_eager && !as_written {
             spread(&mut axes, busiest, demands, ports / planes(&fixed) as Int);
         }
         axes.iter_mut()
             .enumerate()
-            .filter(|(_, axis)| axis.stride > 0)
+            .filter(|(_, axis)| axis.stride > 0 && !as_written)
             .for_each(|(number, axis)| axis.follow(number, busiest, demands));
         let outermost_loop = |&(axis, position): &(usize, usize)| {
             let digit = axes[axis].digit(&busiest.element[axis], position, &affine::spans(busiest.extents));

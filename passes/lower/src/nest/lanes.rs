@@ -22,11 +22,13 @@ const TOLERANCE: Int = 4;
 const MAX_INHERITED: Int = 64;
 /// With fewer iterations, hiding a recurrence saves too few cycles for the tiles and ports that it costs.
 const MIN_REARRANGED: Int = 100;
+/// The same on an array with so many PE tiles that it can spare those.
+const MIN_REARRANGED_WITH_ROOM: Int = 24;
+const ROOMY: Int = 100;
 
 pub struct Request<'a> {
     /// The copies of the busiest statement, if the user asks for any.
     pub count: Option<Int>,
-    pub keeps_order: bool,
     pub capacity: Capacity,
     /// By segment, the lanes that were rolled into a loop.
     pub rerolled: &'a FxHashMap<usize, Int>,
@@ -108,8 +110,9 @@ impl Chooser<'_> {
     }
 
     fn hides_recurrence(&self, segment: usize) -> bool {
-        let is_worth_it = self.request.count.is_some() || self.estimates[segment].iterations() >= MIN_REARRANGED;
-        is_worth_it && !self.request.keeps_order
+        let least = if self.request.capacity.tiles.pes >= ROOMY { MIN_REARRANGED_WITH_ROOM } else { MIN_REARRANGED };
+        let is_worth_it = self.request.count.is_some() || self.estimates[segment].iterations() >= least;
+        is_worth_it && !self.nests.as_written
     }
 
     /// How many copies `segment` may have: enough to keep up with the busiest.

@@ -75,9 +75,7 @@ pub fn from_nests(function: &Op, options: Options, architecture: &Architecture, 
     let (plan, (feeds, buffers, stems, names)) = (Plan { reading, ..Plan::default() }, Default::default());
     let mut builder = Builder { nests: &nests, has_bit_pins, feeds, buffers, plan, stems, names };
     for array in 0..nests.arrays.len() {
-        let mut demands = demands(&nests, &needed, &tasks, array);
-        demands.iter_mut().for_each(|demand| demand.is_eager &= !options.as_written);
-        builder.add_feed(array, &demands, capacity.feed_ports);
+        builder.add_feed(array, &demands(&nests, &needed, &tasks, array), capacity.feed_ports);
     }
     let statement = |(number, (segment, task))| builder.add_statement(segment, task, &layouts[&number]);
     let statements = needed.segments.iter().zip(&tasks).enumerate().map(statement).collect_vec();

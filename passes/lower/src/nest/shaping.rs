@@ -65,8 +65,8 @@ pub fn shape(function: &Op, options: Options, architecture: &Architecture, prove
             dependences = Dependences::of(&nests, &needed, prover)?;
         }
         let may_unroll = |position: usize| !is_final && shaper.reading.loop_factors[position] == 1;
-        let (count, keeps_order) = (options.parallel.map(Int::from), options.as_written);
-        let request = Request { count, keeps_order, capacity, rerolled: &rerolled, may_unroll: &may_unroll };
+        let count = options.parallel.map(Int::from);
+        let request = Request { count, capacity, rerolled: &rerolled, may_unroll: &may_unroll };
         let choice = lanes::choose(&nests, &needed, &dependences, &request, lanes);
         if choice.unrolled.is_empty() {
             return Ok(Shaped { nests, needed, reading: shaper.reading, layouts: choice.layouts, capacity });

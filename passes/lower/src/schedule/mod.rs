@@ -13,6 +13,7 @@ use cgra_tv_ir::program::plan::{Plan, Producer};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
 
+use crate::Lowering;
 use crate::channel::{Channel, MAX_REGISTERS, MEMORY_LATENCY, Ports};
 use crate::masks::MASK_LATENCY;
 use crate::unfold::unfold;
@@ -24,12 +25,14 @@ use starts::{Wait, starts};
 /// How often loops are slowed down for their recurrences before the search is given up.
 const MAX_ROUNDS: usize = 200;
 
-/// With `masks_inputs`, it leaves time to clear the upper bits of narrow feeds.
-pub fn schedule(design: &Design, plan: &Plan, word_bits: u32, masks_inputs: bool, prover: &Prover) -> Result<Design> {
+/// If the lowering masks its inputs, it leaves time to clear the upper bits of narrow feeds.
+pub fn schedule(design: &Design, plan: &Plan, lowering: &Lowering) -> Result<Design> {
+    let &Lowering { architecture, masks_inputs, as_written, ref prover, .. } = lowering;
+    let word_bits = architecture.word_bits();
     let ports = Ports::of(design, plan)?;
     let channels = Channel::all(plan, &ports);
     let reach = reach(plan, &channels);
-    let mut rates = Rates::new(plan, &channels, &reach);
+    let mut rates = Rates::new(plan, &channels, &reach, as_written);
     let mut culprit = design.place.clone();
     for _ in 0..MAX_ROUNDS {
         let Some(strides) = rates.strides() else { break };

@@ -17,6 +17,9 @@ struct Pace {
     ratio: [Int; 2],
 }
 
+/// A statement with no more iterations may as well run ahead, since its words take little memory.
+const FEW_WORDS: Int = 256;
+
 pub struct Rates {
     counts: Vec<Vec<Int>>,
     least: Vec<Vec<Int>>,
@@ -24,7 +27,7 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn new(plan: &Plan, channels: &[Channel], reach: &[Vec<Span>]) -> Self {
+    pub fn new(plan: &Plan, channels: &[Channel], reach: &[Vec<Span>], keeps_every_pace: bool) -> Self {
         let counts = reach.iter().map(|spans| spans.iter().map(|span| span.count()).collect_vec()).collect_vec();
         let mut rates =
             Self { least: counts.iter().map(|counts| vec![1; counts.len()]).collect(), counts, paces: Vec::new() };
@@ -37,8 +40,12 @@ impl Rates {
         for pace in wanted.unique().sorted_by_key(|pace| pace.loops[0].1) {
             rates.paces.push(pace);
             // That of an inner loop is not worth much time: a window with a stride would wait for what it skips.
-            let is_cheap =
-                |longer: &Int| pace.loops[0].1 == 0 || frame.is_none_or(|frame| longer - frame <= frame / 16);
+            let is_small =
+                pace.loops.iter().any(|&(statement, _)| rates.counts[statement].iter().product::<Int>() <= FEW_WORDS);
+            let is_cheap = |longer: &Int| {
+                let adds_at_most = |share: Int| frame.is_none_or(|frame| longer - frame <= frame / share);
+                keeps_every_pace || adds_at_most(16) || pace.loops[0].1 == 0 && (!is_small || adds_at_most(1))
+            };
             match rates.frame().filter(is_cheap) {
                 Some(longer) => frame = Some(longer),
                 None => _ = rates.paces.pop(),

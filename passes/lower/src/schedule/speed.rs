@@ -59,7 +59,7 @@ fn named(plan: &Plan, statement: usize) -> String {
 fn slowed(design: &Design, plan: &Plan, statement: usize, cycles: Int) -> Option<(String, Place)> {
     let ports = Ports::of(design, plan).ok()?;
     let channels = Channel::all(plan, &ports);
-    let unhindered = Rates::new(plan, &channels, &super::reach(plan, &channels)).strides()?;
+    let unhindered = Rates::new(plan, &channels, &super::reach(plan, &channels), false).strides()?;
     let is_slowed = |statement: usize| {
         let schedule = plan.statements[statement].schedule.as_ref();
         let mut strides = unhindered[statement].iter().enumerate();

@@ -125,10 +125,10 @@ impl Ends<'_> {
         attempts
     }
 
-    /// Whether another guess may do better than `attempts`. Guesses differ only in how they plan a source.
+    /// Whether another guess may do better than `attempts`. Guesses differ only up to the memory stage.
     fn may_have_another_plan(&self, attempts: &[Attempt]) -> bool {
         let is_final = |own: &Attempt| own.leads_to_later_side(self.before.stage()) || own.refutes_later_side(attempts);
-        self.before.stage() == Stage::Source && !self.is_out_of_time() && !attempts.iter().any(is_final)
+        self.before.stage() < Stage::Memory && !self.is_out_of_time() && !attempts.iter().any(is_final)
     }
 
     /// Checks every link, even after one that fails. A stage that is not among `stored` is guessed.

@@ -11,14 +11,18 @@ use rustc_hash::FxHashMap;
 const MIN_PRODUCTS: usize = 4;
 const LANES: usize = 64;
 
-/// The same value, in which each such sum is the concatenation of its words, so that those can be paired with the kernel's.
+/// The same value, in which each such sum, and each such product of more than two words, is the concatenation of its words, so that those can be paired with the kernel's.
 pub fn with_words_shown(t: &Terms, value: Term, word_bits: u32) -> Term {
     let mut copies = FxHashMap::default();
     for term in t.cone([value]) {
         let reads_order =
             matches!(t.op(term), Op::Ult | Op::Slt | Op::Umin | Op::Umax | Op::Smin | Op::Smax | Op::Lshr | Op::Ashr);
         let operand = |operand: Term| match copies[&operand] {
-            sum if reads_order && is_wide_sum(t, sum, word_bits) => joined(t, words_of(t, sum, word_bits)),
+            sum if reads_order
+                && (is_wide_sum(t, sum, word_bits) || t.op(sum) == Op::Mul && t.width(sum) > 2 * word_bits) =>
+            {
+                joined(t, words_of(t, sum, word_bits))
+            }
             other => other,
         };
         let copy = if t.node(term).operands().is_empty() { term } else { t.rebuild_with(t, term, operand) };

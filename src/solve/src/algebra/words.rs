@@ -196,13 +196,29 @@ impl<'a> Words<'a> {
                     |own: &Polynomial| own.len() <= SMALL && !own.variables().any(|own| self.ring.is_lazy(own));
                 let choice = Some(self.ring.opened(bit)).filter(is_plain).unwrap_or_else(|| bit.polynomial());
                 let change = self.ring.multiply(&choice, &(then.polynomial.clone() - &otherwise.polynomial))?;
-                Value {
-                    polynomial: change + &otherwise.polynomial,
-                    range: then.range.clone().join(otherwise.range.clone()),
-                }
+                let range =
+                    self.range_of_arm(&then, condition, true)?.join(self.range_of_arm(&otherwise, condition, false)?);
+                Value { polynomial: change + &otherwise.polynomial, range }
             }
             _ => unreachable!("{:?} is wired", node.op),
         })
+    }
+
+    /// The range of `arm` where `condition` is as `holds` says. It is less than the whole where that compares the arm itself,
+    /// as in an absolute value or a clamp.
+    fn range_of_arm(&mut self, arm: &Value, condition: Term, holds: bool) -> Option<Range> {
+        let (t, node) = (self.terms, self.terms.node(condition));
+        // The condition holds exactly where this is negative.
+        let gap = match (node.op, node.operands()) {
+            _ if self.is_input(condition) => return Some(arm.range.clone()),
+            (Op::Ult | Op::Slt, &[a, b]) => self.gap(a, b, node.op == Op::Slt)?.polynomial,
+            (Op::Extract { low }, &[a]) if low + 1 == t.width(a) => self.exact(a, true)?.polynomial.clone(),
+            _ => return Some(arm.range.clone()),
+        };
+        let (natural, Range { low, high }) = (if holds { (-gap).plus(-1) } else { gap }, arm.range.clone());
+        let least = (arm.polynomial.clone() - &natural).as_constant().filter(|least| (&low..=&high).contains(&least));
+        let greatest = (natural + &arm.polynomial).as_constant().filter(|greatest| (&low..=&high).contains(&greatest));
+        Some(Range::new(least.unwrap_or(low), greatest.unwrap_or(high)))
     }
 
     /// By 0, a quotient is all ones and a remainder is the dividend.
