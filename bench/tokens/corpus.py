@@ -32,25 +32,13 @@ class Verdict:
         return str(self.worst.get("reason") or race or f"{example.get('output')} is wrong")
 
 
-def widened(session: Session, source: Path) -> Path:
-    """Wavelet's sources are for a target with 32-bit pointers, which are not modelled."""
-    copy = session.work / f"{source.parent.name}.mlir"
-    copy.write_text(source.read_text().replace("!llvm.ptr = dense<32>", "!llvm.ptr = dense<64>"))
-    return copy
-
-
 def pairs(session: Session) -> list[Pair]:
     found = [
         Pair("RipTide", own.parent.name, own.with_name("source.mlir"), own)
         for own in sorted(DATA.glob("riptide/*/graph.o2p"))
     ]
     found += [
-        Pair(
-            "Wavelet, with 64-bit pointers",
-            f"{own.parent.name}/{own.stem}",
-            widened(session, own.with_name("source.mlir")),
-            own,
-        )
+        Pair("Wavelet", f"{own.parent.name}/{own.stem}", own.with_name("source.mlir"), own)
         for own in sorted(DATA.glob("wavelet/*/*.o2p"))
     ]
     for family, before, after in (

@@ -12,7 +12,7 @@ from .. import output, process
 from ..session import Session
 from . import corpus
 
-MUTANTS, CASES, STALLS, WORDS = 1000, 12, 4, 256
+MUTANTS, DRAWS, CASES, STALLS, WORDS = 1000, 50_000, 12, 4, 256
 Slip = Callable[[str, random.Random], str | None]
 
 
@@ -109,18 +109,24 @@ def run(session: Session) -> None:
             inputs.write_text(json.dumps(cases(pair.graph, chance)))
             proved.append((pair, inputs, answers(session, pair.graph, inputs)))
     counts: Counter[tuple[str, bool, str]] = Counter()
-    while proved and counts.total() < min(MUTANTS, session.mutants):
+    seen: set[str] = set()
+    for _ in range(DRAWS if proved else 0):
+        if counts.total() >= min(MUTANTS, session.mutants):
+            break
         (pair, inputs, expected), kind = chance.choice(proved), chance.choice(list(SLIPS))
         text = chance.choice(SLIPS[kind])(pair.graph.read_text(), chance)
-        if text is None:
+        if text is None or text in seen:
             continue
+        seen.add(text)
         mutant = session.work / f"mutant{counts.total()}{pair.graph.suffix}"
         mutant.write_text(text)
-        verdict, is_wrong = corpus.check(session, pair.source, mutant), fails(session, mutant, inputs, expected)
+        verdict = corpus.check(session, pair.source, mutant)
+        # A refutation is a run that fails.
+        is_wrong = verdict.word == "refuted" or fails(session, mutant, inputs, expected)
         output.progress(f"{verdict.word:8}{verdict.seconds:6.2f} s  {kind} in {pair.name}, {mutant.name}")
         if is_wrong and verdict.word == "proved":
             session.fail(f"{mutant} of {pair.source} fails under stalls, and is proved")
         counts[kind, is_wrong, verdict.word] += 1
-    columns = [(is_wrong, word) for is_wrong in (True, False) for word in ("refuted", "unknown", "proved")]
+    columns = [(True, "refuted"), *((is_wrong, word) for is_wrong in (True, False) for word in ("unknown", "proved"))]
     header = [f"{'Fails' if is_wrong else 'Passes'}: {word}" for is_wrong, word in columns]
     return output.table(["Slip", *header], [[kind, *(counts[kind, *own] for own in columns)] for kind in SLIPS])

@@ -49,6 +49,7 @@ pub fn check(
     }
     signature::require_same(functions)?;
     let caller = Caller {
+        has_narrow_pointers: false,
         placement: Placement::Apart,
         never_overlaps: assumptions.grants(Assumption::NoAlias),
         has_small_indices: assumptions.grants(Assumption::SmallIndices),

@@ -27,7 +27,7 @@ pub fn source<'a>(
         fast_math_flags(op).any(|flag| flag != "none")
             || ["freeze", "bitcast", "copysign"].iter().any(|ending| op.name.ends_with(ending))
     };
-    let caveats = Caveats::of_source(function, library, function.all_ops().find(chooses))?;
+    let caveats = Caveats::of_source(function, library, caller, function.all_ops().find(chooses))?;
     let mut interface = shared_interface(t, [function; 2], caller, &|_| None)?;
     effects::add_outside(t, &mut interface, [function; 2], library);
     if interface.has_effects() {

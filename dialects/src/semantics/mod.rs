@@ -53,6 +53,7 @@ use crate::ir::{self, Block, Op};
 pub use crate::symbols::{is_private, reached, users_of};
 pub(crate) use affine::{ceiling_quotient, floor_quotient, modulo};
 pub(crate) use aliasing::stated_distinct;
+pub use attributes::has_narrow_pointers;
 pub use attributes::{Caveats, require_modelled, require_plain};
 pub(crate) use choices::hides_payloads;
 pub use choices::{Choosing, is_inexact, may_choose};

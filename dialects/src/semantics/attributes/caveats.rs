@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 
 use cgra_tv_check::{Status, Verdict};
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::Caller;
 use itertools::Itertools;
 
 use super::outside::{changed_routine, earlier_claim, later_claim, replaced_routine};
@@ -51,8 +52,8 @@ impl Caveats {
     }
 
     /// For a function whose later side is no function. `chooser` is an op that may give other results than the usual ones.
-    pub(crate) fn of_source(function: &Op, library: &Library, chooser: Option<&Op>) -> Result<Self> {
-        let own = Survey::of(function, function.scope.as_deref(), library)?;
+    pub(crate) fn of_source(function: &Op, library: &Library, caller: Caller, chooser: Option<&Op>) -> Result<Self> {
+        let own = Survey::with_pointers(function, function.scope.as_deref(), library, caller.has_narrow_pointers)?;
         let choice =
             chooser.map(|op| Error::unmodelled(op.place(), "the sides differ, but perhaps only as this op may"));
         let against_refutation = own.unlisted.clone().or_else(|| earlier_promise(&own)).or(choice);

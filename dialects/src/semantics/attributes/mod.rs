@@ -19,6 +19,7 @@ use crate::ir::Op;
 pub(crate) use accesses::written_globals;
 pub use caveats::Caveats;
 pub(crate) use modules::bears_on_functions;
+pub use modules::has_narrow_pointers;
 pub(super) use overlaps::limits_overlap;
 use survey::Survey;
 use table::Promise;
@@ -61,5 +62,6 @@ pub fn require_plain(function: &Op) -> Result<()> {
 
 /// Whether every run of `function` ends, or else breaks a promise to.
 pub fn always_ends(function: &Op, library: &Library) -> bool {
-    Survey::of(function, function.scope.as_deref(), library).is_ok_and(|survey| !survey.may_run_for_ever(true))
+    Survey::with_pointers(function, function.scope.as_deref(), library, true)
+        .is_ok_and(|survey| !survey.may_run_for_ever(true))
 }

@@ -36,6 +36,8 @@ const MEANINGLESS_ENTRIES: &str = "dlti.mangling_mode dlti.legal_int_widths dlti
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Bearing {
     on_indices: bool,
+    /// The same, by pointers of just 32 bits.
+    is_narrow: bool,
     /// On memrefs, pointers and vectors.
     on_layout: bool,
     /// On structs, and on accesses that state no alignment.
@@ -43,13 +45,15 @@ struct Bearing {
     on_all: bool,
 }
 
-const NONE: Bearing = Bearing { on_indices: false, on_layout: false, on_alignment: false, on_all: false };
+const NONE: Bearing =
+    Bearing { on_indices: false, is_narrow: false, on_layout: false, on_alignment: false, on_all: false };
 const ALL: Bearing = Bearing { on_all: true, ..NONE };
 
 impl Bearing {
     fn or(self, other: Self) -> Self {
         Self {
             on_indices: self.on_indices || other.on_indices,
+            is_narrow: self.is_narrow || other.is_narrow,
             on_layout: self.on_layout || other.on_layout,
             on_alignment: self.on_alignment || other.on_alignment,
             on_all: self.on_all || other.on_all,
@@ -61,9 +65,23 @@ pub(crate) fn bears_on_functions(module: &Op, name: &str) -> bool {
     module.attribute(name).is_some_and(|value| bearing(name, value) != NONE)
 }
 
-pub(super) fn require_agreement(module: &Op, contents: &Contents, is_ignored: impl Fn(&str) -> bool) -> Result<()> {
+/// Whether the modules round a function have a data layout, and each of those gives pointers 32 bits.
+pub fn has_narrow_pointers(function: &Op) -> bool {
+    let attributes = crate::symbols::enclosing(function.scope.as_deref()).flat_map(|module| &module.attributes);
+    let layouts = attributes.filter(|(name, _)| ["llvm.data_layout", "dlti.dl_spec"].contains(&name.as_str()));
+    layouts.map(|(name, value)| bearing(name, value).is_narrow).reduce(|all, one| all && one).unwrap_or(false)
+}
+
+pub(super) fn require_agreement(
+    module: &Op,
+    contents: &Contents,
+    takes_narrow_pointers: bool,
+    is_ignored: impl Fn(&str) -> bool,
+) -> Result<()> {
     for (name, value) in &module.attributes {
-        let Bearing { on_indices, on_layout, on_alignment, on_all } = bearing(name, value);
+        let Bearing { on_indices, is_narrow, on_layout, on_alignment, on_all } = bearing(name, value);
+        let on_indices =
+            on_indices || is_narrow && (!takes_narrow_pointers || contents.has_indices || contents.has_memrefs);
         let what = match () {
             () if on_all && !is_ignored(name) => format!("the attribute {name} of {}", module.name),
             () if on_indices && (contents.has_indices || contents.has_memory()) => {
@@ -120,7 +138,9 @@ fn of_llvm_layout(part: &str) -> Option<Bearing> {
         ("E", _) => Some(Bearing { on_layout: true, ..NONE }),
         ("p", ["" | "0", width, rest @ ..]) => {
             let differs = |position: usize| rest.get(position).is_some_and(|bits| *bits != "64");
-            Some(Bearing { on_indices: *width != "64" || differs(2), on_alignment: differs(0), ..NONE })
+            let is_narrow = *width == "32" && rest.get(2).is_none_or(|bits| *bits == "32");
+            let on_indices = !is_narrow && (*width != "64" || differs(2));
+            Some(Bearing { on_indices, is_narrow, on_alignment: differs(0), ..NONE })
         }
         ("v", [width, alignment, ..]) => Some(Bearing { on_alignment: width != alignment, ..NONE }),
         ("a", [_, alignment, ..]) => Some(Bearing { on_alignment: !["0", "8"].contains(alignment), ..NONE }),
@@ -146,7 +166,8 @@ fn of_entry(entry: &str) -> Option<Bearing> {
         // Its size, its two alignments, and the width of its offsets.
         "!llvm.ptr" => {
             let numbers = value.split(':').next()?.split(|letter: char| !letter.is_ascii_digit());
-            Some(Bearing { on_indices: numbers.filter(|digits| !digits.is_empty()).any(|bits| bits != "64"), ..NONE })
+            let are = |wanted: &str| numbers.clone().filter(|digits| !digits.is_empty()).all(|bits| bits == wanted);
+            Some(Bearing { on_indices: !are("64") && !are("32"), is_narrow: !are("64") && are("32"), ..NONE })
         }
         other if other.starts_with("!llvm.struct") || other.starts_with("!llvm.array") => {
             Some(Bearing { on_alignment: true, ..NONE })

@@ -15,6 +15,7 @@ use super::table::{self, Promise, Role};
 use super::{is_call, unmodelled};
 use crate::ir::{Attribute, Op, Type, Value};
 use crate::semantics::Library;
+use crate::semantics::pointer::layout::{Flags, scalar_in};
 use crate::semantics::pointer::loops::natural_loops;
 use crate::symbols;
 
@@ -78,13 +79,24 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Fails on an attribute that may change what the function means.
     pub fn of(function: &'a Op, module: Option<&'a Op>, library: &'a Library) -> Result<Self> {
+        Self::with_pointers(function, module, library, false)
+    }
+
+    /// With `may_be_narrow`, pointers may have 32 bits where they only index arrays of scalars.
+    pub fn with_pointers(
+        function: &'a Op,
+        module: Option<&'a Op>,
+        library: &'a Library,
+        may_be_narrow: bool,
+    ) -> Result<Self> {
         let used = module.into_iter().flat_map(|module| symbols::reached(function, module).into_values());
         let is_declaration = |op: &Op| op.name.ends_with(".func") && op.blocks.is_empty();
         let symbols = [function].into_iter().chain(used.filter(|op| !is_declaration(op))).collect_vec();
         let ops = symbols.iter().flat_map(|symbol| symbol.walk()).collect_vec();
         let contents = Contents::of(&ops)?;
+        let takes_narrow_pointers = may_be_narrow && symbols.len() == 1 && ops.iter().copied().all(only_indexes);
         for module in symbols::enclosing(module) {
-            require_agreement(module, &contents, |name| library.ignores(name))?;
+            require_agreement(module, &contents, takes_narrow_pointers, |name| library.ignores(name))?;
         }
         let ((promises, modelled_promises), conducts) = (Default::default(), Conducts::new(module));
         let mut survey = Self {
@@ -335,6 +347,24 @@ impl Contents {
             }
         }
         Ok(contents)
+    }
+}
+
+/// Whether the width of a pointer matters to the op only in where an offset wraps round.
+fn only_indexes(op: &Op) -> bool {
+    let pointers = op.values().filter(|value| value.value_type.pointers() > 0).collect_vec();
+    let is_plain = pointers.iter().all(|value| value.value_type == Type::Pointer);
+    match op.name.as_str() {
+        _ if pointers.is_empty() => true,
+        "llvm.func" | "llvm.br" | "llvm.cond_br" | "llvm.switch" | "llvm.select" => is_plain,
+        "llvm.load" | "llvm.store" => is_plain && pointers.len() == 1,
+        "llvm.getelementptr" => {
+            let Flags { inbounds, nusw, nuw } = Flags::of(op);
+            let is_of_scalars =
+                matches!(op.attribute("elem_type"), Some(Attribute::Type(own)) if scalar_in(own).is_some());
+            is_plain && is_of_scalars && (inbounds || !nusw && !nuw)
+        }
+        _ => false,
     }
 }
 

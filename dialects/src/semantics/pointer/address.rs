@@ -60,10 +60,12 @@ fn wraps(t: &Terms, address: Term, steps: &[Step], is_signed: bool) -> Term {
 }
 
 impl Executor<'_> {
-    /// An offset in bytes has 64 bits, so one in larger units has fewer.
+    /// An offset in bytes has as many bits as a pointer, so one in larger units has fewer.
     pub(super) fn wrapped(&self, object: &Object, offset: Term) -> Term {
-        let (t, bits) = (self.t, 64 - object.unit.ilog2());
-        match object.reach == Reach::Anywhere && magnitude(t, offset) >= bits - 1 {
+        let (width, reach) =
+            if self.interface.caller.has_narrow_pointers { (32, Reach::Near) } else { (64, Reach::Anywhere) };
+        let (t, bits) = (self.t, width - object.unit.ilog2());
+        match object.reach >= reach && magnitude(t, offset) >= bits - 1 {
             true => t.sext(t.slice(offset, 0, bits), 64),
             false => offset,
         }

@@ -1,9 +1,11 @@
 //! `memory` and `extmemory`. Each port is an operator of its own, so only tokens order the accesses.
 
-use cgra_tv_dialects::ir::{Attribute, Op, Type};
+use cgra_tv_dialects::ir::{Attribute, Op, Type, Value};
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::{Signal, defined};
-use cgra_tv_ir::tokens::{Access, ChannelId, Rule, WORD_BITS};
+use cgra_tv_ir::tokens::{Access, ChannelId, LiveRead, Operator, Rule, TokenNetwork, WORD_BITS};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Body, Reader, is_control, malformed, require_attributes, scalar};
 
@@ -18,6 +20,48 @@ pub(super) fn shape(given: &Type, place: &Place) -> Result<(u64, u32)> {
         return Ok((length as u64, scalar(&memref.element, place)?.width()));
     }
     Err(Error::unmodelled(place, format!("{given} is not modelled: a memory must have one axis, of a fixed size")))
+}
+
+/// In hardware, a store offers each result without waiting for the other to be taken, and the port of an internal memory takes each
+/// operand without waiting for the other. So the two must travel together, from one store to one port.
+pub(super) fn require_joined_stores(function: &Op) -> Result<()> {
+    let results =
+        function.children().flat_map(|op| op.results.iter().enumerate().map(move |(at, own)| (own.number, (op, at))));
+    let makers: FxHashMap<usize, (&Op, usize)> = results.collect();
+    let uses = function.children().flat_map(|op| &op.operands).map(|own| own.number).counts();
+    // The store that a value comes from, which of its results it is, and the slots of each buffer on the way.
+    let origin = |value: &Value| {
+        let (mut number, mut slots) = (value.number, Vec::new());
+        loop {
+            let &(op, position) = makers.get(&number).filter(|_| uses[&number] == 1)?;
+            match &*op.name {
+                "handshake.store" => return Some((std::ptr::from_ref(op), position, slots)),
+                "handshake.buffer" if op.attribute("initValues").is_none() => slots.push(op.attribute("slots")),
+                "handshake.br" => {}
+                _ => return None,
+            }
+            number = op.operands[0].number;
+        }
+    };
+    let apart = |op: &Op| {
+        let what = "a store whose data and address do not reach one port directly, or through equal empty buffers,";
+        Err(Error::unmodelled(op.place(), format!("{what} is not modelled")))
+    };
+    let mut joined = FxHashSet::default();
+    for op in function.children().filter(|op| ["handshake.memory", "handshake.extmemory"].contains(&&*op.name)) {
+        let (is_external, count) = (op.name == "handshake.extmemory", op.integer("stCount", 0..=MAX_PORTS)? as usize);
+        for (data, address) in op.operands.iter().skip(is_external.into()).tuples().take(count) {
+            match (origin(data), origin(address)) {
+                (Some((store, 0, ours)), Some((same, 1, theirs))) if (store, &ours) == (same, &theirs) => {
+                    joined.insert(store);
+                }
+                _ if is_external => {}
+                _ => return apart(op),
+            }
+        }
+    }
+    let mut stores = function.children().filter(|op| op.name == "handshake.store");
+    stores.find(|&op| !joined.contains(&std::ptr::from_ref(op))).map_or(Ok(()), apart)
 }
 
 impl Reader<'_> {
@@ -70,8 +114,32 @@ impl Reader<'_> {
             // A store's completion waits in a register.
             self.network.channels[done].depth = self.depth.map(|_| is_store.into());
             let name = if is_store { format!("{name}.store{port}") } else { format!("{name}.load{}", port - stores) };
-            self.add(name, op.place(), vec![rule]);
+            let port = self.network.add_operator(Operator::new(name, op.place(), vec![rule]));
+            let is_live = !is_store && !is_external && self.depth.is_some();
+            self.network.live_reads.extend(is_live.then_some(LiveRead { port, latch: None }));
         }
         Ok(())
+    }
+
+    /// An internal memory is read without a register, so only the first buffer after it keeps the word.
+    pub(super) fn find_latches(&mut self) {
+        let TokenNetwork { channels, operators, live_reads, .. } = &mut self.network;
+        live_reads.retain_mut(|read| {
+            let mut wires = vec![operators[read.port].rules[0].gives[0].0];
+            while let Some(next) = channels[wires[wires.len() - 1]].consumer
+                && operators[next].only_input().is_some()
+                && let Ok(output) = operators[next].outputs().exactly_one()
+                && !operators[next].is_lazy
+                && channels[output].initial.is_empty()
+            {
+                if channels[output].spare > 0 {
+                    read.latch = Some((next, wires));
+                    return true;
+                }
+                wires.push(output);
+            }
+            // A word that is dropped may as well change.
+            channels[wires[wires.len() - 1]].consumer.is_none_or(|own| operators[own].outputs().next().is_some())
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! A function of CIRCT's handshake dialect, in generic form, as a [`TokenNetwork`]. Instances are flattened.
 //!
-//! Once its module has forks and sinks, or it has buffers and needs none, a function is taken as hardware: a value is a wire, and only buffers hold tokens.
-//! Before that its channels have no bound. A value with several uses is forked, and one with none is dropped.
+//! Once it or an instance in it has forks and sinks, or it has buffers and needs none, a function is taken as hardware: a value is a
+//! wire, and only buffers hold tokens. Before that its channels have no bound. A value with several uses is forked, and one with none is dropped.
 
 mod memory;
 mod ops;
@@ -13,7 +13,7 @@ use cgra_tv_ir::term::{mask, recurse};
 use cgra_tv_ir::text::Text;
 use cgra_tv_ir::tokens::{ChannelId, Header, Operator, Parameter, Rule, TokenNetwork, WORD_BITS};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub const FUNCTION: &str = "handshake.func";
 const MAX_OPERATORS: usize = 1 << 16;
@@ -94,18 +94,28 @@ impl Body {
     }
 }
 
-pub fn read(function: &Op) -> Result<TokenNetwork> {
+fn is_hardware(function: &Op) -> bool {
     let uses = |own: &Op| own.children().flat_map(|op| &op.operands).map(|own| own.number).counts();
     let is_linear = function.children().flat_map(|op| &op.results).count() <= uses(function).len()
         && uses(function).values().all(|&own| own == 1);
     let has_forks = |own: &Op| {
         own.children().any(|op| ["handshake.fork", "handshake.lazy_fork", "handshake.sink"].contains(&&*op.name))
     };
-    let others = function.scope.iter().flat_map(|module| module.children());
-    let is_hardware = others.chain([function]).any(has_forks)
-        || is_linear && function.children().any(|op| op.name == "handshake.buffer");
+    let (mut pending, mut seen) = (vec![function], FxHashSet::default());
+    while let Some(own) = pending.pop() {
+        if has_forks(own) {
+            return true;
+        }
+        let callees = own.children().filter_map(callee).filter(|&symbol| seen.insert(symbol));
+        pending.extend(callees.filter_map(|symbol| function.scope.as_ref()?.symbol(symbol)));
+    }
+    is_linear && function.children().any(|op| op.name == "handshake.buffer")
+}
+
+pub fn read(function: &Op) -> Result<TokenNetwork> {
     let network = TokenNetwork { place: function.place().clone(), ..TokenNetwork::default() };
-    let mut reader = Reader { network, depth: is_hardware.then_some(0), callers: Vec::new(), endless: Vec::new() };
+    let mut reader =
+        Reader { network, depth: is_hardware(function).then_some(0), callers: Vec::new(), endless: Vec::new() };
     let (body, arguments, results) = reader.open(function, String::new())?;
     let mut body = Body { arrays: reader.parameters(function, &arguments)?, ..body };
     let (end, outputs) = (results.place(), reader.body(function, &mut body)?);
@@ -125,6 +135,7 @@ pub fn read(function: &Op) -> Result<TokenNetwork> {
         reader.network.outputs.push(output);
     }
     reader.fold_sources()?;
+    reader.find_latches();
     mark_headers(&mut reader.network);
     Ok(reader.network)
 }
@@ -252,6 +263,7 @@ impl<'a> Reader<'a> {
         ops.iter()
             .filter(|op| op.name == "handshake.lazy_fork")
             .try_for_each(|op| self.make_lazy(op, function, body))?;
+        self.depth.map_or(Ok(()), |_| memory::require_joined_stores(function))?;
         self.callers.pop();
         body.inputs(end, &end.operands)
     }

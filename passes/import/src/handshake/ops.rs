@@ -154,7 +154,8 @@ impl Reader<'_> {
         }
         let (is_control, channel) = (is_control(&op.results[0].value_type), &mut self.network.channels[output]);
         channel.initial = initial.into_iter().map(|own| if is_control { 0 } else { own & mask(width) }).collect();
-        channel.depth = self.depth.map(|_| slots);
+        // HandshakeToHW gives each slot a second register, whatever the kind.
+        (channel.depth, channel.spare) = (self.depth.map(|_| slots), slots);
         Ok(())
     }
 
@@ -209,6 +210,7 @@ impl Reader<'_> {
             let ([own, buffer], channels) =
                 ([result, &user.results[0]].map(|own| body.given[&own.number]), &mut self.network.channels);
             (channels[own].depth, channels[buffer].depth) = (channels[buffer].depth, self.depth);
+            channels[own].spare = std::mem::take(&mut channels[buffer].spare);
             channels[own].name = channels[buffer].name.clone();
             channels[own].producer.into_iter().for_each(|fork| self.network.operators[fork].is_lazy = true);
         }

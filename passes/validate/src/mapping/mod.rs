@@ -72,8 +72,17 @@ impl Validator<'_> {
 
     /// A function as the source of a fabric with one flat memory.
     pub(crate) fn flat_source<'s>(&self, t: &Terms, function: &Op) -> Result<(Source<'s>, Caveats)> {
+        self.flat_source_for(t, function, Caller::default())
+    }
+
+    pub(crate) fn flat_source_for<'s>(
+        &self,
+        t: &Terms,
+        function: &Op,
+        caller: Caller,
+    ) -> Result<(Source<'s>, Caveats)> {
         let has_small_indices = self.assumptions.grants(cgra_tv_ir::assume::Assumption::SmallIndices);
-        let caller = Caller { has_small_indices, ..Caller::default() };
+        let caller = Caller { has_small_indices, ..caller };
         refinement::source(t, function, &self.functions.library, caller, self.prover.deadline())
     }
 }

@@ -154,7 +154,13 @@ impl Runner {
             }
         };
         let parameters = arguments.iter().enumerate().map(parameter).collect();
-        let mut host = Host { t, word_stride: convention.word_stride, parameters, results: self.results.clone() };
+        let mut host = Host {
+            t,
+            word_stride: convention.word_stride,
+            address_bits: cgra_tv_check::mapping::WORD_BITS,
+            parameters,
+            results: self.results.clone(),
+        };
         let mut addresses = arguments.iter().map(|own| own.address).collect_vec();
         for (name, address, place) in
             convention.addresses.iter().filter(|_| arguments.iter().all(|own| own.address.is_none()))

@@ -1,5 +1,7 @@
 //! The verdict on one graph: a few runs, then a proof, then a longer search for a failure under stalls.
 
+use std::cmp::Reverse;
+
 use cgra_tv_check::mapping::{Bounded, Input, Regions, Source, Specification, Trial};
 use cgra_tv_check::tokens::{self, Live, Replay, Schedule, Serial};
 use cgra_tv_check::{Cause, Verdict};
@@ -20,6 +22,11 @@ use crate::mapping::decision::BOUNDS;
 
 /// Under all kinds of stalls.
 const STALLED: Effort = Effort { draws: 1000, runs: 200, steps: 400, budget: 2_000_000 };
+
+/// On a slow machine.
+const FIRINGS_PER_MILLISECOND: usize = 500;
+/// How many right runs have their memory left to a solver, and how many steps of the source each may have.
+const VARIED: [usize; 2] = [3, 48];
 
 struct Decision<'a> {
     validator: &'a Validator<'a>,
@@ -59,7 +66,13 @@ pub fn decide(
 
 impl Decision<'_> {
     fn try_inputs(&mut self, effort: Effort) {
-        self.trials.run(&mut self.replay, &mut self.inputs, effort, self.validator.prover.share(4).deadline());
+        let prover = self.validator.prover.share(4);
+        // A run is not interrupted, so a long one starts only if there is time for it.
+        let affordable = (prover.timeout().as_millis() as usize).saturating_mul(FIRINGS_PER_MILLISECOND);
+        let steps = effort.steps.min((affordable / self.network.operators.len().max(1)).max(Effort::LONGER.steps));
+        self.replay.deadline = Some(prover.deadline());
+        self.trials.run(&mut self.replay, &mut self.inputs, Effort { steps, ..effort }, prover.deadline());
+        self.replay.deadline = None;
     }
 
     fn try_input(&mut self, input: Input) {
@@ -95,10 +108,16 @@ impl Decision<'_> {
                 .place()
                 .clone()));
         }
-        let mut outcome = serial.as_ref().map_err(Error::clone).and_then(|own| self.proof(own, ranks, Facts::OfTests));
+        let mut outcome = serial
+            .as_ref()
+            .map_err(Error::clone)
+            .and_then(|own| self.proof(own, ranks, Facts::None).or_else(|_| self.proof(own, ranks, Facts::OfTests)));
         if let (Ok(serial), Err(_)) = (&serial, &outcome) {
             // On a wrong graph, the thorough search for a proof would use up most of the time.
-            self.ask_solver(serial, true, &BOUNDS[..2], 6);
+            self.vary_memory(serial);
+            if self.trials.failures.is_empty() {
+                self.ask_solver(serial, true, &BOUNDS[..2], 6);
+            }
             if let Some(refuted) = self.refutation() {
                 return Ok(refuted);
             }
@@ -126,7 +145,7 @@ impl Decision<'_> {
         let (host, depths) = (&specification.host, &self.replay.setting.depths);
         let is_bounded = depths.iter().any(Option::is_some);
         let live = is_bounded.then(|| Live::check(network, &schedule(network, depths, ranks, prover)?)).transpose()?;
-        let (starts, is_brief) = (self.trials.starts(), facts == Facts::OfTests);
+        let (starts, is_brief) = (self.trials.starts(), facts != Facts::All);
         let prove = |regions: &Regions| {
             let prover = &prover.share(if is_brief { 6 } else { 2 });
             let by = |search: &cgra_tv_check::mapping::Search| {
@@ -175,6 +194,24 @@ impl Decision<'_> {
         let bounded = Bounded::new(host, [self.replay.earlier(), &later], self.inputs.layout());
         let in_time = bounds.iter().copied().take_while(|_| !prover.timeout().is_zero());
         in_time.filter_map(|steps| bounded.input(steps, is_wrong, &prover)).take(1).for_each(|own| self.try_input(own));
+    }
+
+    /// Takes the shortest right runs that go through the most, and asks for a memory with which they fail.
+    fn vary_memory(&mut self, serial: &Serial) {
+        let (host, prover) = (&self.specification.host, self.validator.prover.share(4).unrecorded());
+        let Ok(later) = serial.one_order(host) else { return };
+        let measured = self.trials.successes.iter().filter_map(|input| {
+            let log = self.replay.source(input, VARIED[1])?;
+            let accesses = log.touches().map(|(visit, own)| (log.visits[visit].point, own.action)).unique().count();
+            (accesses > 0).then(|| ((Reverse(accesses), log.steps), input.clone()))
+        });
+        let likeliest = measured.sorted_by_key(|own| own.0).unique_by(|own| own.0).take(VARIED[0]).collect_vec();
+        for ((_, steps), input) in likeliest {
+            if self.trials.failures.is_empty() && !prover.timeout().is_zero() {
+                let bounded = Bounded::of_memory(host, [self.replay.earlier(), &later], input);
+                bounded.input(steps, true, &prover).into_iter().for_each(|own| self.try_input(own));
+            }
+        }
     }
 
     fn refutation(&mut self) -> Option<Verdict> {

@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use cgra_tv_check::mapping::Source;
-use cgra_tv_check::tokens::{Serial, signature};
+use cgra_tv_check::tokens::{Serial, convention, signature};
 use cgra_tv_check::{Verdict, cross_check};
 use cgra_tv_dialects::ir::Op;
+use cgra_tv_dialects::semantics::has_narrow_pointers;
 use cgra_tv_explain::replay::Replay;
 use cgra_tv_explain::report::Check;
-use cgra_tv_import::{handshake, riptide};
+use cgra_tv_import::{Artefact, handshake, riptide};
 use cgra_tv_infer::tokens::Ranks;
 use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::program::Caller;
 use cgra_tv_ir::term::Terms;
 use cgra_tv_ir::text::Text;
 use cgra_tv_ir::tokens::TokenNetwork;
@@ -81,13 +83,20 @@ pub fn check(validator: Validator, request: &Request, texts: &[Text; 2], format:
         let (later, names) = (mlir(after)?, before.select(request.kernel)?);
         let (mut earlier, mut others) = (before.artefacts().to_vec(), later.artefacts().to_vec());
         [&mut earlier, &mut others].into_iter().for_each(|side| side.retain(|own| names.contains(&&*own.name)));
-        for new in others.extract_if(.., |own| body(own).is_some_and(|own| own.name == handshake::FUNCTION)) {
+        // One that is unchanged passes as any other function does.
+        let graph = |own: &Artefact| body(own).is_some_and(|own| own.name == handshake::FUNCTION);
+        let is_unchanged = |new: &Artefact| {
+            let old = before.artefacts().iter().find(|own| own.name == new.name);
+            old.and_then(body).zip(body(new)).is_some_and(|(old, new)| old.is_same_as(new))
+        };
+        let has_unchanged = others.iter().any(|own| graph(own) && is_unchanged(own));
+        for new in others.extract_if(.., |own| graph(own) && !is_unchanged(own)) {
             let old = earlier.extract_if(.., |own| own.name == new.name).next();
             let Some((old, function)) = old.as_ref().and_then(body).zip(body(&new)) else { continue };
             let kernel = later.has_several().then_some(&*new.name);
             report.checks.push(entry(validator, after, (&new.name, kernel), old, || handshake::read(function))?);
         }
-        if report.checks.is_empty() {
+        if report.checks.is_empty() && !has_unchanged {
             let [ours, theirs] = [&before, &later].map(|file| file.names().join(", "));
             return Err(Error::usage(format!(
                 "no handshake function in common: the earlier file has {ours}, and the later has {theirs}"
@@ -110,18 +119,20 @@ fn entry(
 ) -> Result<Check> {
     let entry = Entry { name, stage: STAGE, assumptions: validator.assumptions };
     let mut check = entry.decide(&validator.prover.started(), |prover| {
-        cross_check(prover, |prover| decide(&Validator { prover, ..validator }, name, before, &read()?))
+        cross_check(prover, |prover| decide(&Validator { prover, ..validator }, name, before, read()?))
     })?;
     let file = Path::new(file.name());
     Replay { file, kernel, architecture: None, binding: None, latencies: None, approximate: false }.add_to(&mut check);
     Ok(check)
 }
 
-fn decide(validator: &Validator, name: &str, before: &Op, network: &TokenNetwork) -> Result<Verdict> {
+fn decide(validator: &Validator, name: &str, before: &Op, mut network: TokenNetwork) -> Result<Verdict> {
     let t = &Terms::default();
     if before.name != handshake::FUNCTION {
-        let (source, caveats) = validator.flat_source(t, before)?;
-        return Ok(caveats.applied_to(decision::decide(validator, t, name, &source, network)?));
+        let caller = Caller { has_narrow_pointers: has_narrow_pointers(before), ..Caller::default() };
+        let (source, caveats) = validator.flat_source_for(t, before, caller)?;
+        network.wrap_addresses(source.address_bits(convention().word_stride));
+        return Ok(caveats.applied_to(decision::decide(validator, t, name, &source, &network)?));
     }
     let earlier = &handshake::read(before)?;
     let schedule = decision::schedule(earlier, &earlier.unbounded(), &Ranks::plain(earlier), validator.prover)?;
@@ -130,6 +141,6 @@ fn decide(validator: &Validator, name: &str, before: &Op, network: &TokenNetwork
         t,
         name,
         &Source::Network(&Serial::check(earlier, &schedule)?, &signature(earlier)),
-        network,
+        &network,
     )
 }

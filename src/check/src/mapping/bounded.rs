@@ -19,6 +19,8 @@ pub struct Bounded<'a> {
     sides: [Automaton; 2],
     /// The input that the addresses and extents come from.
     layout: Input,
+    /// Whether the scalars come from there too.
+    has_fixed_scalars: bool,
 }
 
 /// The bits that describe both sides after some steps.
@@ -33,8 +35,18 @@ struct Unrolled {
 impl<'a> Bounded<'a> {
     /// Both sides have one memory.
     pub fn new(host: &Host<'a>, sides: [&Automaton; 2], layout: Input) -> Self {
-        let (t, arrays) = (host.t, host.arrays());
-        let fixed = t.variables(arrays.flat_map(|(_, own, array)| [own.word, array.origin, array.length]));
+        Self::with(host, sides, layout, false)
+    }
+
+    /// Only the memory of `input` may change, so most counters and addresses are numbers.
+    pub fn of_memory(host: &Host<'a>, sides: [&Automaton; 2], input: Input) -> Self {
+        Self::with(host, sides, input, true)
+    }
+
+    fn with(host: &Host<'a>, sides: [&Automaton; 2], layout: Input, has_fixed_scalars: bool) -> Self {
+        let (t, scalars) = (host.t, host.parameters.iter().map(|own| own.word).filter(|_| has_fixed_scalars));
+        let arrays = host.arrays().flat_map(|(_, own, array)| [own.word, array.origin, array.length]);
+        let fixed = t.variables(arrays.chain(scalars));
         let bindings = fixed.into_iter().map(|own| (own, t.number_like(own, layout.variables[&own]))).collect_vec();
         let fix = |side: &Automaton| {
             side.rewritten(t, &bindings, |_, action, actions| {
@@ -42,7 +54,7 @@ impl<'a> Bounded<'a> {
                 None
             })
         };
-        Self { t, sides: sides.map(fix), layout }
+        Self { t, sides: sides.map(fix), layout, has_fixed_scalars }
     }
 
     /// Each side takes `steps`, and the later one a few more.
@@ -81,9 +93,9 @@ impl<'a> Bounded<'a> {
         let (t, unrolled) = (self.t, self.unrolled(steps));
         let is_wanted = t.or(t.truth(!is_wrong), unrolled.is_wrong);
         let is_found = t.all([t.not(unrolled.is_undefined), unrolled.has_returned, is_wanted]);
-        let Outcome::Refuted { assignment, .. } = prover.prove(t, &[Claim::always(t, is_found, t.truth(false))]) else {
-            return None;
-        };
+        let claims = &[Claim::always(t, is_found, t.truth(false))];
+        let outcome = if self.has_fixed_scalars { prover.prove_control(t, claims) } else { prover.prove(t, claims) };
+        let Outcome::Refuted { assignment, .. } = outcome else { return None };
         let values = Evaluator::once(t, unrolled.words.iter().flatten().copied(), &assignment);
         let words = unrolled.words.iter().map(|&[address, word]| (values.words(address)[0], values.words(word)[0]));
         let mut input = Input { words: words.collect(), filler: Rc::new(|_| 0), ..self.layout.clone() };

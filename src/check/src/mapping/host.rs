@@ -21,6 +21,8 @@ pub struct Host<'a> {
     pub t: &'a Terms,
     /// As in [`super::Convention`].
     pub word_stride: u64,
+    /// Addresses wrap round at this many.
+    pub address_bits: u32,
     pub parameters: Vec<Parameter>,
     pub results: Vec<Scalar>,
 }
@@ -107,7 +109,11 @@ impl Host<'_> {
     pub fn address(&self, base: Term, index: Term) -> Term {
         let t = self.t;
         let index = if t.width(index) > WORD_BITS { t.slice(index, 0, WORD_BITS) } else { t.sext(index, WORD_BITS) };
-        t.add(base, cgra_tv_ir::program::times(t, index, t.number(WORD_BITS, self.word_stride)))
+        self.wrapped(t.add(base, cgra_tv_ir::program::times(t, index, t.number(WORD_BITS, self.word_stride))))
+    }
+
+    pub(super) fn wrapped(&self, address: Term) -> Term {
+        self.t.zext(self.t.slice(address, 0, self.address_bits), WORD_BITS)
     }
 
     /// Adds the load of a word.

@@ -195,6 +195,6 @@ pub(super) fn is_outside(host: &Host, position: usize, address: Term) -> Term {
     let (t, own) = (host.t, &host.parameters[position]);
     let array = own.array.expect("an array has the address");
     let start = host.address(own.word, t.neg(array.origin));
-    let offset = t.zext(t.sub(t.slice(address, 0, WORD_BITS), start), 64);
+    let offset = t.zext(host.wrapped(t.sub(t.slice(address, 0, WORD_BITS), start)), 64);
     t.not(t.ult(offset, cgra_tv_ir::program::times(t, array.length, t.number(64, host.word_stride))))
 }

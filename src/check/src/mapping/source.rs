@@ -51,6 +51,12 @@ impl Source<'_> {
         }
     }
 
+    /// Pointers of 32 bits reach no more bytes than that, however the fabric counts them.
+    pub fn address_bits(&self, word_stride: u64) -> u32 {
+        let is_narrow = matches!(self, Self::Function(function) if function.0.caller.has_narrow_pointers);
+        if is_narrow { WORD_BITS - (4 / word_stride).ilog2() } else { WORD_BITS }
+    }
+
     pub(super) fn has_results(&self) -> bool {
         match self {
             Self::Function(function) => !function.1.finish.words.is_empty(),
@@ -97,7 +103,7 @@ impl Source<'_> {
             own.word = if low == 0 { high } else { t.concat(high, t.number(low, 0)) };
         }
         results.retain(|_| !drops_results);
-        let mut host = Host { t, word_stride, parameters, results };
+        let mut host = Host { t, word_stride, address_bits: self.address_bits(word_stride), parameters, results };
         for (name, address, place) in addresses {
             let position = host.position(&name).filter(|&position| host.parameters[position].array.is_some());
             let position =

@@ -1,6 +1,6 @@
 //! Which firings of a schedule wait for which: the happens-before relation, by vector clocks.
 //!
-//! Only operators that access memory, and merges, are counted. A token, and an operator, has a clock that says how many firings
+//! Only accesses, merges and the latches of loads are counted. A token, and an operator, has a clock that says how many firings
 //! of each it has waited for, through tokens or through an operator's own order. Room in a channel orders nothing here.
 //!
 //! Within a step the counts are exact. At a cut point a count only says whether it includes the operator's last firing, and it
@@ -10,8 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cgra_tv_ir::program::automaton::{ENTRY, EXIT, PointId};
 use cgra_tv_ir::term::recurse;
-use cgra_tv_ir::tokens::{Depths, OperatorId, State, TokenNetwork};
+use cgra_tv_ir::tokens::{Depths, Operator, OperatorId, State, TokenNetwork};
 use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 
 use super::serial::{Firings, Replayed, Sequel};
 
@@ -22,6 +23,8 @@ pub struct Races {
     pub merges: BTreeSet<OperatorId>,
     /// Operators that may fire after the host has all outputs.
     pub late: BTreeSet<OperatorId>,
+    /// Each live read, and a store that may come while its word is on offer.
+    pub overwrites: BTreeSet<[OperatorId; 2]>,
     /// All accesses of each operator.
     pub sites: BTreeMap<OperatorId, BTreeSet<(PointId, usize)>>,
 }
@@ -47,12 +50,18 @@ struct Clocks {
     /// Its registers mean nothing.
     tokens: State<Clock>,
     operators: IndexVec<OperatorId, Clock>,
+    /// The live reads, by their positions, that may have found their latch full on some way here.
+    delayed: BTreeSet<usize>,
 }
 
 impl Clocks {
     fn all(&mut self) -> impl Iterator<Item = &mut Clock> {
         self.tokens.queues.iter_mut().flatten().chain(&mut self.operators)
     }
+}
+
+fn is_ordered(operator: &Operator) -> bool {
+    operator.is_merge || operator.access().is_some()
 }
 
 fn include(clock: &mut Clock, other: &Clock) {
@@ -69,13 +78,15 @@ struct Analysis<'a> {
 }
 
 pub fn races(network: &TokenNetwork, replayed: &Replayed) -> Races {
-    let counted = network.operators.iter_enumerated().filter(|(_, own)| own.is_merge || own.access().is_some());
-    let counted: Vec<OperatorId> = counted.map(|own| own.0).collect();
+    let counted = network.operators.iter_enumerated().filter(|(_, own)| is_ordered(own));
+    let latches = network.live_reads.iter().filter_map(|own| Some(own.latch.as_ref()?.0));
+    let counted: Vec<OperatorId> = counted.map(|own| own.0).chain(latches).sorted().dedup().collect();
     let complete = vec![1; counted.len()];
     let mut tokens = State::reset(network, |_| complete.clone());
     tokens.call(network, |_| complete.clone());
     let mut points = index_vec![None; replayed.firings.len()];
-    points[ENTRY] = Some(Clocks { tokens, operators: index_vec![complete; network.operators.len()] });
+    let operators = index_vec![complete; network.operators.len()];
+    points[ENTRY] = Some(Clocks { tokens, operators, delayed: BTreeSet::new() });
     let (depths, pending) = (network.unbounded(), [ENTRY].into());
     let mut analysis = Analysis { network, depths, counted, points, pending, races: Races::default() };
     while let Some(point) = analysis.pending.pop_first() {
@@ -97,6 +108,7 @@ impl Analysis<'_> {
                     self.races.merges.insert(operator);
                 }
                 access.into_iter().for_each(|position| self.note_access((point, position), operator, &clock, &fired));
+                self.note_live_reads(operator, &clock, &mut clocks, &fired);
                 fired[number].push(access);
                 clock[number] = 1 + fired[number].len();
             }
@@ -117,7 +129,10 @@ impl Analysis<'_> {
                 let mut end = vec![0; fired.len()];
                 self.network.outputs.iter().for_each(|&own| include(&mut end, &clocks.tokens.queues[own][0]));
                 let late = itertools::izip!(&self.counted, end, &fired).filter(|(_, seen, all)| *seen <= all.len());
-                self.races.late.extend(late.map(|own| own.0).filter(|_| !self.network.outputs.is_empty()));
+                let matters = |&own: &OperatorId| is_ordered(&self.network.operators[own]);
+                self.races
+                    .late
+                    .extend(late.map(|own| *own.0).filter(matters).filter(|_| !self.network.outputs.is_empty()));
             }
             Sequel::DeadEnd => {}
             &Sequel::Goto(target) => self.arrive(target, clocks, &fired),
@@ -147,12 +162,40 @@ impl Analysis<'_> {
         }
     }
 
+    /// A firing that waits for the last token of a latch knows that the latch has all words so far, and holds at most one.
+    fn note_live_reads(
+        &mut self,
+        operator: OperatorId,
+        clock: &Clock,
+        clocks: &mut Clocks,
+        fired: &[Vec<Option<usize>>],
+    ) {
+        let access = |own: OperatorId| self.network.operators[own].access();
+        let stored = access(operator).filter(|own| own.is_store).map(|own| own.local);
+        for (position, read) in self.network.live_reads.iter().enumerate() {
+            let is_latched = read.latch.as_ref().is_some_and(|(latch, wires)| {
+                let number = self.counted.binary_search(latch).expect("it is counted");
+                clock[number] > fired[number].len() && wires.iter().all(|&own| clocks.tokens.queues[own].is_empty())
+            });
+            if !is_latched && operator == read.port {
+                clocks.delayed.insert(position);
+            } else if !is_latched
+                && clocks.delayed.contains(&position)
+                && stored == access(read.port).map(|own| own.local)
+            {
+                self.races.overwrites.insert([read.port, operator]);
+            }
+        }
+    }
+
     fn arrive(&mut self, target: PointId, mut clocks: Clocks, fired: &[Vec<Option<usize>>]) {
         for clock in clocks.all() {
             clock.iter_mut().zip(fired).for_each(|(seen, all)| *seen = usize::from(*seen > all.len()));
         }
         let mut has_changed = self.points[target].is_none();
         let known = self.points[target].get_or_insert_with(|| clocks.clone());
+        has_changed |= !clocks.delayed.is_subset(&known.delayed);
+        known.delayed.append(&mut clocks.delayed);
         for (old, new) in known.all().flatten().zip(clocks.all().flatten()).filter(|(old, new)| **new < **old) {
             (*old, has_changed) = (*new, true);
         }

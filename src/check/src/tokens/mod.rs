@@ -81,7 +81,7 @@ pub struct Live(());
 impl Live {
     pub fn check(network: &TokenNetwork, schedule: &Schedule) -> Result<Self> {
         match serial::replay(network, &network.depths(), schedule)?.has_dead_end {
-            true => Err(Error::unmodelled(&network.place, "it is not shown that the channels are deep enough")),
+            true => Err(Error::unmodelled(&network.place, "it is not shown that the stated depths are enough")),
             false => Ok(Self(())),
         }
     }
@@ -103,6 +103,7 @@ pub fn prove(
         true,
     ));
     if live.is_some() {
+        serial.require_latched()?;
         proof.discharge(Obligation::structural("with the real depths, a firing order goes on to the end", true));
     }
     specification.prove(regions, later, proof, search)

@@ -140,6 +140,16 @@ impl<'a> Path<'a> {
         self.state.release(self.network, self.depths, operator)
     }
 
+    /// Whether no operator can go on.
+    pub fn is_quiet(&self) -> bool {
+        self.network.operators.indices().all(|own| match (self.state.offers[own], self.choice(own)) {
+            (Some(rule), _) => self.state.full_output(self.network, self.depths, own, rule).is_some(),
+            (_, Choice::Waits) => true,
+            (_, Choice::Open(_)) => false,
+            (_, Choice::Rule(rule)) => !self.can_fire(own, rule),
+        })
+    }
+
     /// The parts of `bit` that may still be 1.
     fn remaining(&self, bit: Term) -> Vec<Term> {
         let t = &self.network.terms;

@@ -1,5 +1,7 @@
 //! Runs the source and the network on one input, under some stalls, and compares what they leave.
 
+use std::time::Instant;
+
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::program::Signal;
 use cgra_tv_ir::program::automaton::interpreter::{self, Interpreter, Log, Moment, Visit, Word};
@@ -56,6 +58,8 @@ pub struct Replay<'a> {
     pub setting: Setting,
     /// Those to try in turn. The first that shows a fault is left in `setting`.
     pub candidates: Vec<Stalls>,
+    /// After it, no further candidate is tried.
+    pub deadline: Option<Instant>,
 }
 
 /// [`Path::rest`], in numbers.
@@ -102,6 +106,7 @@ impl<'a> Replay<'a> {
             rest,
             setting,
             candidates: vec![Stalls::None],
+            deadline: None,
         })
     }
 
@@ -147,6 +152,18 @@ impl<'a> Replay<'a> {
         }
     }
 
+    /// For an input that fails with the stated depths.
+    fn fails_with_spare_room(&mut self, input: &Input, source: &Log) -> bool {
+        let depths = self.simulator.network.roomiest(&self.setting.depths);
+        if depths == self.setting.depths {
+            return true;
+        }
+        let stated = std::mem::replace(&mut self.rest, rest(self.simulator.network, &depths));
+        let fails = self.outcome(input, source, &Setting { depths, ..self.setting.clone() }).fault.is_some();
+        self.rest = stated;
+        fails
+    }
+
     pub fn log(&self, trace: &Trace) -> Log {
         log(self.simulator.network, trace)
     }
@@ -167,6 +184,7 @@ impl<'a> Trial<'a> for Replay<'a> {
         for stalls in self.candidates.clone().into_iter().filter(|_| runs.source.has_returned()) {
             self.setting.stalls = stalls;
             let Outcome { trace, fault, .. } = self.outcome(input, &runs.source, &self.setting.clone());
+            let fault = fault.filter(|_| self.fails_with_spare_room(input, &runs.source));
             let spent = runs.array.as_ref().map_or(0, |own| own.steps);
             runs.array = Some(self.log(&trace)).map(|log| Log { steps: log.steps + spent, ..log });
             runs.failure = fault.map(|fault| match fault {
@@ -174,7 +192,7 @@ impl<'a> Trial<'a> for Replay<'a> {
                 Fault::Overrun => Failure::Overrun,
                 _ => Failure::Fault(Moment { visit: trace.cycles, point: ENTRY, action: 0 }),
             });
-            if fault.is_some() {
+            if fault.is_some() || self.deadline.is_some_and(|own| Instant::now() > own) {
                 break;
             }
         }

@@ -36,7 +36,7 @@ pub enum Then {
     Split(OperatorId, Box<[Plan; 2]>),
     /// The position of a cut point.
     Goto(usize),
-    /// The call has ended, or else a proof must show that no run gets here.
+    /// Nothing can fire. The call has ended, or else a proof must show that no run gets here.
     #[default]
     Stop,
 }

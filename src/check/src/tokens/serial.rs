@@ -101,6 +101,7 @@ impl Replaying<'_> {
                 let point = self.schedule.points.get(target).filter(|_| target > 0)?;
                 (point_of(target), self.matched(point, &path.arrival())?)
             }
+            Then::Stop if !path.is_quiet() => return None,
             Then::Stop if let Some(results) = path.arrival().clean_end(self.network, self.rest) => (EXIT, results),
             Then::Stop => {
                 act(t, &mut self.point.actions, guard, Effect::Unmodelled);
@@ -167,6 +168,14 @@ impl<'a> Serial<'a> {
     pub fn check(network: &'a TokenNetwork, schedule: &Schedule) -> Result<Self> {
         let replayed = replay(network, &network.unbounded(), schedule)?;
         Ok(Self { network, races: causality::races(network, &replayed), replayed })
+    }
+
+    /// Fails if, with the real depths, a store may change a word that a load still has on offer.
+    pub(super) fn require_latched(&self) -> Result<()> {
+        let Some(&[load, store]) = self.races.overwrites.first() else { return Ok(()) };
+        let (load, store) = (&self.network.operators[load], &self.network.operators[store].name);
+        let claim = format!("a buffer has the word of {} before {store} may change it", load.name);
+        Err(Error::unmodelled(&load.place, format!("it is not shown that {claim}")))
     }
 
     /// Over the host's one memory.

@@ -56,11 +56,20 @@ struct Explorer<'a> {
 /// An error says why there is none.
 pub fn schedule(network: &TokenNetwork, depths: &Depths, ranks: &Ranks, deadline: Instant) -> Result<Schedule, String> {
     let peeked = network.operators.iter().flat_map(|own| &own.rules).flat_map(|rule| &rule.peeks);
+    // What is compared is data, such as a counter, whose first values are no states of their own.
+    let t = &network.terms;
+    let is_data = |&own: &ChannelId| {
+        let rules = network.channels[own].consumer.into_iter().flat_map(|own| &network.operators[own].rules);
+        let given = t.cone(rules.flat_map(|rule| &rule.gives).map(|own| own.1.value));
+        network.width(own) > 1 && given.into_iter().any(|own| t.op(own).is_comparison())
+    };
+    let sources =
+        |&own: &ChannelId| [own].into_iter().chain(network.upstream(own).skip(1).take_while(|own| !is_data(own)));
     let mut explorer = Explorer {
         network,
         policy: Policy::new(network, ranks),
         neighbours: network.operators.indices().map(|own| network.neighbours(own)).collect(),
-        deciders: peeked.flat_map(|&own| network.upstream(own)).unique().collect(),
+        deciders: peeked.flat_map(sources).unique().collect(),
         nodes: vec![Node { state: Path::start(network), own: Vec::new(), stack: Stack::new(), plan: None }],
         pairs: FxHashMap::default(),
         loads: FxHashMap::default(),

@@ -79,6 +79,8 @@ pub struct Caller {
     pub never_overlaps: bool,
     pub has_small_indices: bool,
     pub has_finite_extrema: bool,
+    /// Whether its pointers have 32 bits.
+    pub has_narrow_pointers: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -40,6 +40,15 @@ pub struct TokenNetwork {
     pub operators: IndexVec<OperatorId, Operator>,
     /// Memories of its own, by the width of their words. They start as poison.
     pub locals: IndexVec<LocalId, u32>,
+    pub live_reads: Vec<LiveRead>,
+}
+
+/// A load whose word follows the memory for as long as it is on offer, which may be after the load has signalled that it is done.
+#[derive(Clone)]
+pub struct LiveRead {
+    pub port: OperatorId,
+    /// The buffer that keeps the word, and the wires to it. It starts empty, and has room unless it holds two tokens.
+    pub latch: Option<(OperatorId, Vec<ChannelId>)>,
 }
 
 #[derive(Clone)]
@@ -60,6 +69,8 @@ pub struct Channel {
     pub head: Signal,
     /// `None` where the format states none.
     pub depth: Option<usize>,
+    /// How many more tokens than that some hardware for it holds. Neither a proof nor a refutation may rest on them.
+    pub spare: usize,
     /// The tokens that it has after a reset.
     pub initial: Vec<u64>,
     /// A token that the host gives for each call, over the parameters.
@@ -167,7 +178,7 @@ impl TokenNetwork {
     pub fn add_channel(&mut self, name: String, width: u32, depth: Option<usize>) -> ChannelId {
         let head = Signal::any(&self.terms, width);
         let (initial, supplied, producer, consumer) = Default::default();
-        self.channels.push(Channel { name, head, depth, initial, supplied, producer, consumer })
+        self.channels.push(Channel { name, head, depth, spare: 0, initial, supplied, producer, consumer })
     }
 
     /// No other operator may take from its inputs, or give to its outputs.
@@ -188,6 +199,19 @@ impl TokenNetwork {
 
     pub fn unbounded(&self) -> Depths {
         self.channels.iter().map(|_| None).collect()
+    }
+
+    /// `depths` with the spare room.
+    pub fn roomiest(&self, depths: &Depths) -> Depths {
+        self.channels.iter().zip(depths).map(|(own, depth)| depth.map(|depth| depth + own.spare)).collect()
+    }
+
+    /// For a host whose memory has 2 to this many words.
+    pub fn wrap_addresses(&mut self, bits: u32) {
+        let accesses = self.operators.iter_mut().flat_map(|own| &mut own.rules).filter_map(|rule| rule.access.as_mut());
+        for access in accesses.filter(|own| own.local.is_none()) {
+            access.address = self.terms.zext(self.terms.slice(access.address, 0, bits), WORD_BITS);
+        }
     }
 
     pub fn has_depths(&self) -> bool {

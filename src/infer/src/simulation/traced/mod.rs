@@ -5,6 +5,7 @@
 //! what the later side holds there. A solver then weakens the relations until every move keeps them.
 
 mod alignment;
+mod locals;
 mod relation;
 mod rows;
 mod words;
@@ -18,7 +19,7 @@ use cgra_tv_check::simulation::{
 use cgra_tv_ir::program::Side::{self, Earlier, Later};
 use cgra_tv_ir::program::automaton::interpreter::{Interpreter, Log, Start};
 use cgra_tv_ir::program::automaton::{EXIT, PointId};
-use cgra_tv_ir::term::Term;
+use cgra_tv_ir::term::{Copier, Term};
 use cgra_tv_solve::{OUT_OF_TIME, Prover};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -34,6 +35,8 @@ use rows::{Row, Rows};
 /// Of each trace, and of each pair.
 const MAX_STEPS: usize = 400;
 const MAX_ROWS: usize = 96;
+/// Of the one trace that goes on where none has got to the end.
+const MAX_STEPS_OF_LONG_TRACE: usize = 4000;
 /// How many iterations may be in flight.
 const MAX_DEPTH: usize = 8;
 /// Of the earlier side, in a move that no trace has taken.
@@ -43,6 +46,8 @@ const MAX_MOVES: usize = 400;
 /// Which facts about the earlier side are guessed. Each that holds in the traces only by chance costs a solver's call.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Facts {
+    /// Enough where both sides branch on the same tests.
+    None,
     /// Those about what one of its branches compares, or about one word that may make it undefined.
     OfTests,
     All,
@@ -64,16 +69,17 @@ struct Search<'a, 's> {
     guesses: IndexMap<PointId, Guess>,
     /// The most steps that the earlier side takes in one move.
     depth: usize,
+    facts: Facts,
     unproved: BTreeSet<PairId>,
 }
 
-fn traces(product: &Product, starts: &[Start]) -> Option<Vec<Trace>> {
+fn traces(product: &Product, starts: &[Start], is_patient: bool) -> Option<Vec<Trace>> {
     let [Some(old), Some(new)] = product.sides.each_ref().map(|side| Interpreter::new(product.t, side)) else {
         return None;
     };
     let mut interpreters = [old, new];
-    let trace = |start: &Start| {
-        let logs = interpreters.each_mut().map(|own| own.run(start, MAX_STEPS, true));
+    let mut trace = |start: &Start, steps: usize| {
+        let logs = interpreters.each_mut().map(|own| own.run(start, steps, true));
         let stores = Side::BOTH.map(|side| {
             let counts = logs[side].visits.iter().map(|visit| {
                 visit.touches.iter().filter(|own| own.is_store && !product.is_local(side, own.buffer)).count()
@@ -82,7 +88,25 @@ fn traces(product: &Product, starts: &[Start]) -> Option<Vec<Trace>> {
         });
         Trace { start: start.clone(), logs, stores }
     };
-    Some(starts.iter().map(trace).collect())
+    let mut all = starts.iter().map(|start| trace(start, MAX_STEPS)).collect_vec();
+    if is_patient && !all.iter().any(|own| own.logs[Earlier].has_returned()) {
+        all.iter_mut().take(1).for_each(|own| *own = trace(&own.start, MAX_STEPS_OF_LONG_TRACE));
+    }
+    Some(all)
+}
+
+/// `bit`, with a new variable for each comparison that rests on one of the variables in `layout`.
+fn without_bounds(product: &Product, bit: Term, layout: &[Term]) -> Term {
+    let (t, mut tainted) = (product.t, layout.iter().copied().collect::<FxHashSet<_>>());
+    let mut copier = Copier::new(t, t);
+    for term in t.cone([bit]) {
+        match t.node(term).operands().iter().any(|own| tainted.contains(own)) {
+            true if t.op(term).is_comparison() => copier.bind(term, t.variable(1)),
+            true => drop(tainted.insert(term)),
+            false => {}
+        }
+    }
+    copier.copy(bit)
 }
 
 /// The earlier side should be defined on each of `starts`. An error says what the likeliest attempt was stopped by.
@@ -92,9 +116,12 @@ pub fn traced_witness<'a>(
     facts: Facts,
     prover: &Prover,
 ) -> Outcome<Witness> {
-    let traces = &traces(product, starts).ok_or("a word has more than 64 bits")?;
+    let traces = &traces(product, starts, facts != Facts::All).ok_or("a word has more than 64 bits")?;
     let (vocabulary, dominators) = (&Vocabulary::new(product), &alignment::dominators(&product.sides[Earlier]));
     let dictionary = Rc::new(Dictionary::new(product, &vocabulary.terms));
+    let values =
+        product.t.variables(product.interface.choices.iter().filter(|own| !own.is_layout).map(|own| own.value));
+    let layout = &vocabulary.inputs.iter().copied().filter(|own| !values.contains(own)).collect_vec();
     let (alignments, mut reason) = (Alignment::candidates(&product.sides[Earlier], dominators, traces), None);
     let has_poison = product.sides[Earlier]
         .points
@@ -114,7 +141,7 @@ pub fn traced_witness<'a>(
             }
         }
         let Some((_, search)) = searches.into_iter().min_by_key(|&(unexplained, _)| unexplained) else { break };
-        match search.settled(&dictionary, &prover.unrecorded()) {
+        match search.settled(&dictionary, layout, &prover.unrecorded()) {
             Ok(witness) => return Ok(witness),
             Err(failure) => {
                 log::debug!("no witness from traces: {failure}");
@@ -149,7 +176,8 @@ impl<'a, 's> Search<'a, 's> {
         let longest = moves.iter().map(|(.., paths)| paths[Earlier].len()).max().filter(|_| has_returned);
         let depth = longest.unwrap_or(MAX_DEPTH).min(MAX_DEPTH);
         let (witness, guesses, unproved) = Default::default();
-        let mut search = Self { product, alignment, witness, guesses, depth, unproved };
+        let mut search = Self { product, alignment, witness, guesses, depth, facts, unproved };
+        let (locals, mut all_rows) = (locals::paired(product, traces), Vec::new());
         for (point, all) in rows {
             let points = [alignment.anchors[&point].point, point];
             // The first and the last arrivals are those that a relation is likeliest not to fit.
@@ -164,11 +192,24 @@ impl<'a, 's> Search<'a, 's> {
             };
             let mut rows = Rows::new(product, points, [spread(ends), spread(middles)].concat());
             let mut guess = Guess::new(&mut rows, vocabulary, depth, inherits_poison);
-            if facts == Facts::OfTests {
-                guess.keep_facts_of_tests(&rows);
+            (guess.locals, guess.promoted) = (locals.clone(), locals::promoted(&rows, &locals));
+            match facts {
+                Facts::None => guess.facts.retain(|_| false),
+                Facts::OfTests => guess.keep_facts_of_tests(&rows),
+                Facts::All => {}
             }
+            all_rows.push(rows);
             search.guesses.insert(point, guess);
             search.witness.pairs.push(CutPair::new(points, Default::default()));
+        }
+        if facts != Facts::None {
+            let tests = search.guesses.values().zip(&all_rows).flat_map(|(guess, rows)| guess.later_tests(rows));
+            let tests = tests.unique().collect_vec();
+            search
+                .guesses
+                .values_mut()
+                .zip(&mut all_rows)
+                .for_each(|(guess, rows)| guess.add_tests(rows, vocabulary, &tests));
         }
         for (source, target, paths) in moves.into_iter().unique() {
             let (source, target) = (search.pair_at(source).unwrap_or(START), search.pair_at(target));
@@ -196,14 +237,14 @@ impl<'a, 's> Search<'a, 's> {
         self.unproved.extend(sources.map(|(source, _)| source).chain([pair]));
     }
 
-    fn settled(mut self, dictionary: &Rc<Dictionary>, prover: &Prover) -> Outcome<Witness> {
+    fn settled(mut self, dictionary: &Rc<Dictionary>, layout: &[Term], prover: &Prover) -> Outcome<Witness> {
         let (product, mut doubted) = (self.product, FxHashSet::<Term>::default());
         for round in 0.. {
             let Some(pair) = self.unproved.pop_first() else { break };
             if prover.timeout().is_zero() {
                 return Err(OUT_OF_TIME.into());
             }
-            let (mut segment, mut reduction) = (product.segment(&self.witness, pair), Reduction::exact(product.t));
+            let mut segment = product.segment(&self.witness, pair);
             let Obligations { assumed, failures, .. } = segment.obligations(&self.witness, pair);
             let lanes = |reduction, seed| {
                 Lanes::new(product, dictionary.clone(), reduction, (seed, &Samples::default()), round)
@@ -213,24 +254,32 @@ impl<'a, 's> Search<'a, 's> {
             if self.mend(pair, &mut segment, &mut guessed, assumed, &failures)? {
                 continue;
             }
-            let bits = failures.iter().map(|failure| (failure.bit, doubted.contains(&failure.bit))).collect_vec();
-            let (model, doubt) = match product.never("", prover, &mut reduction, assumed, &bits) {
-                Ok(_) => continue,
-                Err(Open::OutOfTime) => return Err(OUT_OF_TIME.into()),
-                Err(Open::Hard(position)) => {
-                    self.weaken(pair, &failures[position..=position])?;
-                    self.unproved.insert(pair);
-                    continue;
+            // Finding arrays that fit is most of what it costs a solver to break a fact, and few facts rest on them.
+            let of_facts = failures.iter().copied().filter(|own| matches!(own.goal, Goal::Fact(_))).collect_vec();
+            let first = (self.facts == Facts::OfTests && !of_facts.is_empty())
+                .then(|| (without_bounds(product, assumed, layout), of_facts));
+            for (assumed, failures) in first.into_iter().chain([(assumed, failures)]) {
+                let mut reduction = Reduction::exact(product.t);
+                let bits = failures.iter().map(|failure| (failure.bit, doubted.contains(&failure.bit))).collect_vec();
+                let (model, doubt) = match product.never("", prover, &mut reduction, assumed, &bits) {
+                    Ok(_) => continue,
+                    Err(Open::OutOfTime) => return Err(OUT_OF_TIME.into()),
+                    Err(Open::Hard(position)) => {
+                        self.weaken(pair, &failures[position..=position])?;
+                        self.unproved.insert(pair);
+                        break;
+                    }
+                    Err(Open::Doubtful(position, model)) => (model, Some(failures[position])),
+                    Err(Open::Example(model)) => (model, None),
+                };
+                let has_changed =
+                    self.mend(pair, &mut segment, &mut lanes(reduction, Seed::Model(model)), assumed, &failures)?;
+                if !has_changed && !doubt.is_some_and(|failure| doubted.insert(failure.bit)) {
+                    return Err("an obligation is too hard".into());
                 }
-                Err(Open::Doubtful(position, model)) => (model, Some(failures[position])),
-                Err(Open::Example(model)) => (model, None),
-            };
-            let has_changed =
-                self.mend(pair, &mut segment, &mut lanes(reduction, Seed::Model(model)), assumed, &failures)?;
-            if !has_changed && !doubt.is_some_and(|failure| doubted.insert(failure.bit)) {
-                return Err("an obligation is too hard".into());
+                self.unproved.insert(pair);
+                break;
             }
-            self.unproved.insert(pair);
         }
         Ok(self.witness)
     }
@@ -263,7 +312,11 @@ impl<'a, 's> Search<'a, 's> {
     /// Adds a move for each of the lanes in `set`.
     fn cover(&mut self, pair: PairId, segment: &mut Segment<'a>, lanes: &mut Lanes<'a>, set: u64) -> Outcome<()> {
         let count = self.witness.pairs[pair].moves.len();
-        for step in members(set).filter_map(|lane| self.move_in(pair, segment, lanes, lane)).collect_vec() {
+        let steps = members(set).map(|lane| self.move_in(pair, segment, lanes, lane)).collect_vec();
+        // The sides branch on other tests, so no move mends the want of a fact.
+        let is_astray = |step: &Option<Move>| step.as_ref().is_none_or(|own| own.paths[Earlier].len() > self.depth);
+        let is_hopeless = self.facts == Facts::None && steps.iter().any(is_astray);
+        for step in steps.into_iter().flatten().filter(|_| !is_hopeless) {
             let moves = &mut self.witness.pairs[pair].moves;
             moves.extend(Some(step).filter(|step| !moves.contains(step)));
         }
@@ -310,6 +363,9 @@ impl<'a, 's> Search<'a, 's> {
             match goal {
                 Goal::Fact(number) => guess.facts.remove(&own.relation.facts[number..=number]),
                 Goal::Local(number) => guess.locals.retain(|&kept| kept != own.relation.locals[number]),
+                Goal::Definition(number) if own.relation.definitions[number].side == Earlier => {
+                    guess.promoted.retain(|&kept| kept != own.relation.definitions[number]);
+                }
                 Goal::NoPoison => guess.may_hold_poison = true,
                 _ => continue,
             }
@@ -323,7 +379,8 @@ impl<'a, 's> Search<'a, 's> {
             if let Goal::Definition(number) = goal { Some((number, target)) } else { None }
         });
         let words = definitions
-            .map(|(number, target)| (target, self.witness.pairs[target].relation.definitions[number].position));
+            .map(|(number, target)| (target, self.witness.pairs[target].relation.definitions[number]))
+            .filter_map(|(target, own)| (own.side == Later).then_some((target, own.position)));
         let likeliest =
             words.max_by_key(|&(target, position)| self.guesses[target.index() - 1].meanings[position].len());
         if let Some((target, position)) = likeliest.filter(|_| changed.is_empty()) {

@@ -2,10 +2,11 @@
 
 use cgra_tv_check::simulation::{Definition, Meaning, NamedCell, Owed, Relation, Trail};
 use cgra_tv_ir::program::Side::{Earlier, Later};
-use cgra_tv_ir::program::automaton::ENTRY;
+use cgra_tv_ir::program::automaton::{ENTRY, Effect};
 use cgra_tv_ir::program::{BufferId, Signal, defined};
-use cgra_tv_ir::term::Term;
+use cgra_tv_ir::term::{Copier, Term};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::super::facts::{self, Candidates};
 use super::super::samples::{Samples, Vocabulary, state};
@@ -15,6 +16,8 @@ use super::words::Words;
 pub struct Guess {
     /// For each word of the later side, what it may be. The first is in the relation.
     pub meanings: Vec<Vec<Signal>>,
+    /// Of words of the earlier side.
+    pub promoted: Vec<Definition>,
     pub facts: Candidates,
     cells: Vec<NamedCell>,
     pub locals: Vec<[BufferId; 2]>,
@@ -36,13 +39,43 @@ fn iterations<'a>(rows: &Rows<'a, '_>, depth: usize) -> Vec<Trail<'a>> {
     std::iter::successors(Some(first), |last| Some(last.along(edge?))).take(depth + 1).collect()
 }
 
+/// The earlier side keeps a pointer as an offset of 64 bits, where the later one has an address. So this gives each such word, added
+/// to each argument that it is used with in an access, now or in a later step.
+fn pointers(rows: &Rows) -> Vec<Signal> {
+    let (product, t, points) = (rows.product, rows.product.t, &rows.product.sides[Earlier].points);
+    let arguments = product.interface.choices.iter().filter(|own| !own.is_layout && t.width(own.value) < 64);
+    let mut found = Vec::new();
+    for base in arguments.map(|own| own.value) {
+        let addresses = product.sides[Earlier].effects().filter_map(|effect| match effect {
+            Effect::Load { address, .. } | Effect::Store { address, .. } => Some(t.variables([address])),
+            _ => None,
+        });
+        let mut used: FxHashSet<Term> = addresses.filter(|own| own.contains(&base)).flatten().collect();
+        let is_offset = |word: &Signal, used: &FxHashSet<Term>| t.width(word.value) == 64 && used.contains(&word.value);
+        let mut count = 0;
+        while std::mem::replace(&mut count, used.len()) < used.len() {
+            let given = points
+                .iter()
+                .flat_map(|own| &own.edges)
+                .flat_map(|edge| points[edge.target].state.iter().zip(&edge.next));
+            let sources = t.variables(given.filter(|(word, _)| is_offset(word, &used)).map(|(_, next)| next.value));
+            used.extend(sources);
+        }
+        let offsets = points[rows.points[Earlier]].state.iter().filter(|word| is_offset(word, &used));
+        found.extend(offsets.map(|word| defined(t, t.add(base, t.slice(word.value, 0, t.width(base))))));
+    }
+    found
+}
+
 impl Guess {
     /// The later side is taken to be at most `depth` iterations ahead.
     pub fn new(rows: &mut Rows, vocabulary: &Vocabulary, depth: usize, inherits_poison: bool) -> Self {
         let (product, t, ahead) = (rows.product, rows.product.t, iterations(rows, depth));
         let arguments = product.interface.choices.iter().map(|own| defined(t, own.value));
         let further = ahead[1..].iter().flat_map(|own| own.state.iter().copied());
-        let known = ahead[0].state.iter().copied().chain(arguments).chain(further).collect_vec();
+        // The offset of a pointer may move just as a counter does.
+        let present = ahead[0].state.iter().copied().sorted_by_key(|own| t.width(own.value) == 64);
+        let known = present.chain(arguments).chain(further).chain(pointers(rows)).collect_vec();
         let mut words = Words::new(rows, &known, inherits_poison);
         let meanings =
             (0..state(product, words.points(), Later).len()).map(|position| words.meanings(position)).collect_vec();
@@ -81,7 +114,15 @@ impl Guess {
         let later_cells = cells.iter().filter(|own| own.side == Later).map(|own| own.word);
         let barred = defined.chain(later_cells).flat_map(|word| [word.value, word.poison]).collect_vec();
         facts.retain(|fact| !t.variables([fact]).iter().any(|own| barred.contains(own)) && rows.always(fact));
-        Self { meanings, facts, cells: named.cells, locals: facts::locals(product), owed, may_hold_poison: false }
+        Self {
+            meanings,
+            promoted: Vec::new(),
+            facts,
+            cells: named.cells,
+            locals: Vec::new(),
+            owed,
+            may_hold_poison: false,
+        }
     }
 
     pub fn keep_facts_of_tests(&mut self, rows: &Rows) {
@@ -103,6 +144,26 @@ impl Guess {
         });
     }
 
+    /// The comparisons that the later side branches on here, over what its words mean.
+    pub fn later_tests(&self, rows: &Rows) -> Vec<Term> {
+        let (t, point) = (rows.product.t, &rows.product.sides[Later].points[rows.points[Later]]);
+        let mut copier = Copier::new(t, t);
+        for (&word, meanings) in point.state.iter().zip(&self.meanings) {
+            meanings.first().into_iter().for_each(|&own| copier.bind_signal(word, own));
+        }
+        let tests = t.cone(point.edges.iter().map(|edge| edge.guard)).into_iter();
+        tests.filter(|&own| t.op(own).is_comparison()).map(|own| copier.copy(own)).collect()
+    }
+
+    /// What the later side has tested in an outer loop may be all that tells where its counter is, in an inner one.
+    pub fn add_tests(&mut self, rows: &mut Rows, vocabulary: &Vocabulary, tests: &[Term]) {
+        let (t, words) = (rows.product.t, state(rows.product, rows.points, Earlier));
+        let is_known = |own: &Term| vocabulary.inputs.contains(own) || words.iter().any(|word| word.value == *own);
+        for &test in tests.iter().filter(|&&own| !t.is_constant(own) && t.variables([own]).iter().all(is_known)) {
+            self.facts.add([test, t.not(test)].into_iter().filter(|&own| rows.always(own)).collect());
+        }
+    }
+
     pub fn unexplained(&self) -> usize {
         self.meanings.iter().filter(|own| own.is_empty()).count()
     }
@@ -112,7 +173,12 @@ impl Guess {
             Some(Definition { side: Later, position, meaning: Meaning::Is(*own.first()?) })
         };
         let mut relation = Relation {
-            definitions: self.meanings.iter().enumerate().filter_map(definition).collect(),
+            definitions: self
+                .promoted
+                .iter()
+                .copied()
+                .chain(self.meanings.iter().enumerate().filter_map(definition))
+                .collect(),
             cells: self.cells.clone(),
             facts: self.facts.strongest(),
             may_hold_poison: self.may_hold_poison,
