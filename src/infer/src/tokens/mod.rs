@@ -7,6 +7,7 @@
 mod explore;
 mod policy;
 mod ranks;
+mod rare;
 
 use cgra_tv_ir::tokens::run::Stalls;
 use cgra_tv_ir::tokens::{OperatorId, TokenNetwork};
@@ -14,6 +15,7 @@ use itertools::Itertools;
 
 pub use explore::schedule;
 pub use ranks::Ranks;
+pub use rare::rare_values;
 
 /// Under which a race is likely to show: each access, and each way into a merge, as late as it can be.
 pub fn stalls(network: &TokenNetwork) -> Vec<Stalls> {
