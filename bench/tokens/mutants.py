@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,7 @@ def cases(graph: Path, chance: random.Random) -> list[dict[str, Any]]:
 
 
 def answers(session: Session, graph: Path, inputs: Path, *options: str) -> list[Any]:
-    """`None` where the run fails."""
+    """`None` where the run fails. Empty if the graph is refused."""
     run = process.run(session.tool, "run", graph, "--in", inputs, *options).expect(0, 2)
     return [None if "error" in own else (own["result"], own["after"]) for own in json.loads(run.stdout or "[]")]
 
@@ -94,7 +95,7 @@ def answers(session: Session, graph: Path, inputs: Path, *options: str) -> list[
 def fails(session: Session, graph: Path, inputs: Path, expected: list[Any]) -> bool:
     for seed in range(STALLS):
         found = answers(session, graph, inputs, "--stalls", str(seed))
-        if any(old is not None and old != new for old, new in zip(expected, found, strict=True)):
+        if any(old is not None and old != new for old, new in zip_longest(expected, found)):
             return True
     return False
 

@@ -15,6 +15,7 @@ use super::table::{self, Promise, Role};
 use super::{is_call, unmodelled};
 use crate::ir::{Attribute, Op, Type, Value};
 use crate::semantics::Library;
+use crate::semantics::pointer::flow::by_value;
 use crate::semantics::pointer::layout::{Flags, scalar_in};
 use crate::semantics::pointer::loops::natural_loops;
 use crate::symbols;
@@ -356,6 +357,7 @@ fn only_indexes(op: &Op) -> bool {
     let is_plain = pointers.iter().all(|value| value.value_type == Type::Pointer);
     match op.name.as_str() {
         _ if pointers.is_empty() => true,
+        "llvm.func" if (0..op.argument_types().len()).any(|position| by_value(op, position).is_some()) => false,
         "llvm.func" | "llvm.br" | "llvm.cond_br" | "llvm.switch" | "llvm.select" => is_plain,
         "llvm.load" | "llvm.store" => is_plain && pointers.len() == 1,
         "llvm.getelementptr" => {
