@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import output, process
 from ..session import Session
-from . import corpus
+from . import corpus, memories
 
 MUTANTS, DRAWS, CASES, STALLS, WORDS = 1000, 50_000, 12, 4, 256
 Slip = Callable[[str, random.Random], str | None]
@@ -101,6 +101,7 @@ def fails(session: Session, graph: Path, inputs: Path, expected: list[Any]) -> b
 
 
 def run(session: Session) -> None:
+    memories.run(session)
     if not corpus.DATA.is_dir():
         return output.paragraph("Skipped: `../shared/elastic` is absent.")
     chance, proved = random.Random(session.seed), []

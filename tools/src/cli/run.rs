@@ -20,7 +20,7 @@ use super::{Common, Granting, run_mapping, run_trace};
 use crate::data::{self, Array, Flavour};
 use crate::terminal;
 
-const NO_STALLS: &str = "--stalls is for ready-valid designs";
+const NO_STALLS: &str = "--stalls and --slow are for ready-valid designs";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -111,8 +111,8 @@ pub fn run(options: &Options) -> Result<u8> {
             return Err(Error::usage("--latencies, --samples and --vectors are not for a mapping"));
         }
         return run_mapping::run(&runner, &options.inputs, &options.outputs, &options.pace());
-    } else if options.slow.is_some() || options.calls.is_some() {
-        return Err(Error::usage("--slow and --calls are for dataflow graphs"));
+    } else if options.calls.is_some() {
+        return Err(Error::usage("--calls is for dataflow graphs"));
     } else if is_for_mapping {
         return Err(Error::usage("--binding and --cycles are for a mapping"));
     }
@@ -124,7 +124,7 @@ pub fn run(options: &Options) -> Result<u8> {
     if file.is_whole_design() && options.common.kernel.is_none() {
         let top = Top::parse(&text)?;
         return run_design(options, &Runnable::of(&top, top.is_ready_valid())?);
-    } else if options.stalls.is_some() {
+    } else if options.stalls.is_some() || options.slow.is_some() {
         return Err(Error::usage(NO_STALLS));
     }
     let names = file.select(options.common.kernel.as_deref())?;
@@ -264,13 +264,16 @@ fn run_design(options: &Options, design: &Runnable) -> Result<u8> {
     if options.latencies.is_some() || options.samples.is_some() || options.vectors.is_some() {
         return Err(Error::usage("--latencies, --samples and --vectors are not for whole designs"));
     }
+    let has_stalls = options.stalls.is_some() || options.slow.is_some();
     let application = match (design, &options.inputs[..]) {
-        (Runnable::Scheduled(_), _) if options.stalls.is_some() => return Err(Error::usage(NO_STALLS)),
+        (Runnable::Scheduled(_), _) if has_stalls => return Err(Error::usage(NO_STALLS)),
         (Runnable::Scheduled(netlist), _) => Application::Aha(netlist),
-        (Runnable::ReadyValid(graph), [trace]) if run_trace::is_trace(trace) && options.stalls.is_none() => {
+        (Runnable::ReadyValid(graph), [trace]) if run_trace::is_trace(trace) && !has_stalls => {
             return run_trace::run(graph, Path::new(trace), &options.outputs);
         }
-        (Runnable::ReadyValid(graph), _) => Application::ReadyValid(graph, options.stalls),
+        (Runnable::ReadyValid(graph), _) => {
+            Application::ReadyValid(graph, &run_frames::stalls(graph, options.stalls, options.slow.as_deref())?)
+        }
     };
     run_frames::run(application, &options.inputs, &options.outputs, None)
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use cgra_tv_check::application::Meaning;
-use cgra_tv_check::marked::{Machine, MarkedGraph};
+use cgra_tv_check::marked::{Machine, MarkedGraph, Stalls};
+use cgra_tv_explain::tokens::marked;
 use cgra_tv_fabric::Interface;
 use cgra_tv_ir::array::{self, require_runnable};
 use cgra_tv_ir::error::{Error, Result};
@@ -20,8 +21,8 @@ pub enum Application<'a> {
     Ours(&'a Meaning),
     /// Its files do not give the arrays' shapes, so any data of the right length fits.
     Aha(&'a ScheduledNetlist),
-    /// The same, with the seed by which the host stalls.
-    ReadyValid(&'a MarkedGraph, Option<u64>),
+    /// The same, with how the host stalls.
+    ReadyValid(&'a MarkedGraph, &'a Stalls),
 }
 
 /// Further `inputs` are the first contents of the outputs, which are otherwise 0.
@@ -103,12 +104,19 @@ fn faults(netlist: &ScheduledNetlist, quiet: &[Vec<u64>], noisy: &[Vec<u64>]) ->
     netlist.faults.iter().map(|fault| fault.rule.clone()).chain(open)
 }
 
-fn stream(graph: &MarkedGraph, mut arrays: Vec<Vec<u64>>, stalls: Option<u64>) -> Result<Vec<Vec<u64>>> {
-    let words = graph.actors.iter().filter_map(|own| own.role.words()).max().unwrap_or(0);
-    require_runnable(&graph.place, 0, words * graph.actors.len() as i128)?;
+/// What `--stalls` and `--slow` ask for.
+pub fn stalls(graph: &MarkedGraph, seed: Option<u64>, slow: Option<&str>) -> Result<Stalls> {
+    let Some(name) = slow else { return Ok(seed.map_or(Stalls::Never, Stalls::Seeded)) };
+    let choices = marked::slow_ports(graph);
+    let unknown = || Error::usage(format!("--slow takes one of {}", choices.iter().map(|own| own.0).join(", ")));
+    choices.iter().find(|own| own.0 == name).map(|own| Stalls::Slow(own.1.clone())).ok_or_else(unknown)
+}
+
+fn stream(graph: &MarkedGraph, mut arrays: Vec<Vec<u64>>, stalls: &Stalls) -> Result<Vec<Vec<u64>>> {
+    require_runnable(&graph.place, 0, graph.longest() * graph.actors.len() as i128)?;
     let mut machine = Machine::new(graph);
     let Some(output) = machine.run(&mut arrays, stalls, |_, _| true) else { return Ok(arrays) };
-    let (waits, _) = cgra_tv_explain::tokens::marked::waits(&machine, output);
+    let (waits, _) = marked::waits(&machine, output);
     let problem = format!("in cycle {}: it hangs, and these wait: {}", machine.cycle - 1, waits.iter().join("; "));
     Err(Error::bad_input(&graph.actors[output].label.place, problem))
 }

@@ -3,6 +3,7 @@
 //! A design is read into a [`ScheduledNetlist`](cgra_tv_ir::netlist::ScheduledNetlist), by our models of Lake's memory tile
 //! and of the Pond. What is checked here are the rules of these formats, and never what a design computes.
 
+mod counted;
 mod draft;
 pub mod garnet;
 mod import;

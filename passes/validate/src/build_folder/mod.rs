@@ -10,7 +10,7 @@ use cgra_tv_check::marked::MarkedGraph;
 use cgra_tv_fabric::Architecture;
 use cgra_tv_import::aha::pnr::RoutedStreams;
 use cgra_tv_import::aha::{PortNames, Top, garnet};
-use cgra_tv_ir::error::{Error, Result};
+use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::netlist::ScheduledNetlist;
 use cgra_tv_ir::text::Text;
 use cgra_tv_solve::Prover;
@@ -93,8 +93,21 @@ impl BuildFolder {
         }
     }
 
+    fn meta(&self) -> Result<Value> {
+        self.read("design_meta.json")?.map_or(Ok(Value::Null), |text| text.json(text.contents()))
+    }
+
+    /// Fails if the global buffer serves an IO tile by the clock, which loses words whenever the design is not ready.
+    fn require_handshakes(&self) -> Result<()> {
+        let meta = self.meta()?;
+        let Some(tile) = garnet::io_tiles(&meta).find(|tile| tile["mode"] != "RV") else { return Ok(()) };
+        let problem =
+            format!("{} has the mode {} in a ready-valid design, which is not modelled", tile["name"], tile["mode"]);
+        Err(Error::unmodelled(&Place::in_file(self.path("design_meta.json").expect("it was read")), problem))
+    }
+
     fn is_ready_valid(&self, top: &Top) -> Result<bool> {
-        let meta: Value = self.read("design_meta.json")?.map_or(Ok(Value::Null), |text| text.json(text.contents()))?;
+        let meta = self.meta()?;
         let has_handshakes = self.with_port_names(|names| Ok(names.is_ready_valid()))?;
         Ok(top.is_ready_valid()
             || has_handshakes == Some(true)
@@ -124,6 +137,7 @@ impl BuildFolder {
         let text = self.design()?.ok_or_else(|| Error::in_file(&self.root, "there is no design_top.json"))?;
         let top = Top::parse(&text)?;
         let is_ready_valid = self.is_ready_valid(&top)?;
+        is_ready_valid.then(|| self.require_handshakes()).transpose()?;
         let Some(files) = self.route("design.packed")? else { return Runnable::of(&top, is_ready_valid) };
         let (prover, parsed) = (&Prover::default(), files.parse()?);
         let routed = &parsed.prove(architecture, prover)?;

@@ -306,7 +306,8 @@ impl Survey<'_> {
             Ok(proved.into())
         })?;
         self.add(check);
-        if design.is_ready_valid && matches!(registers, Registers::Known(_)) {
+        if let (true, Registers::Known(routing)) = (design.is_ready_valid, &registers) {
+            self.account_for_host(design, routing)?;
             return self.routed_streams(checker, design, routed).map(Registers::Fifos);
         }
         Ok(registers)

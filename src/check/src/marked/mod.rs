@@ -8,30 +8,49 @@
 //!   cycle with neither a word nor a slot, which never fires. So they are shortest paths.
 //! - Are they right? Word k of a FIFO with n initial words is word k - n of its producer. That is a [`ScheduledNetlist`] in which
 //!   "cycles" count words, and which the [checker of elements](crate::elements) compares with a source.
+//!
+//! A [`Memory`] adds actors that wait for each other's counters, and whose words may depend on the order. `lags` bounds how far
+//! they can be apart in any order, and `sights` shows from that which write each read sees.
 
+mod lags;
 mod meaning;
+mod memory;
+mod sights;
 mod simulate;
+mod storage;
+mod tables;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::time::Instant;
 
 use cgra_tv_ir::affine::Int;
 use cgra_tv_ir::array::Array;
 use cgra_tv_ir::circuit::Label;
 use cgra_tv_ir::error::{Error, Place, Result};
-#[cfg(doc)]
-use cgra_tv_ir::netlist::ScheduledNetlist;
-use cgra_tv_ir::netlist::{Function, Stream};
+use cgra_tv_ir::netlist::{Function, ScheduledNetlist, Stream};
 use cgra_tv_solve::Prover;
 use index_vec::{IndexVec, define_index_type, index_vec};
 use petgraph::graphmap::DiGraphMap;
 
 use crate::{Obligation, Proof, Proved};
+use lags::Lags;
 
-pub use simulate::Machine;
+pub use memory::{Comparator, Gate, Memory, Port, WRITER};
+pub use sights::{Doubt, Hazard};
+pub use simulate::{Machine, Obstacle, Stalls};
+
+/// The longest stream of a design with memories, whose steps are gone through one by one.
+const MAX_WORDS: Int = 1 << 23;
 
 define_index_type! { pub struct ActorId = u32; }
 define_index_type! { pub struct FifoId = u32; }
+define_index_type! { pub struct MemoryId = u32; }
+
+/// A number for each actor. `Int::MAX` is no bound.
+type Counts = IndexVec<ActorId, Int>;
+/// For each actor, others that fire at most so many times more.
+type Slack = IndexVec<ActorId, Vec<(ActorId, Int)>>;
 
 #[derive(Clone, Default)]
 pub struct MarkedGraph {
@@ -40,6 +59,9 @@ pub struct MarkedGraph {
     pub arrays: Vec<Array>,
     pub actors: IndexVec<ActorId, Actor>,
     pub fifos: IndexVec<FifoId, Fifo>,
+    pub memories: IndexVec<MemoryId, Memory>,
+    /// Why the hardware may do worse than this. The graph can then be refuted, but not proved.
+    pub caveat: Option<Error>,
     /// How it was read.
     pub notes: Vec<String>,
 }
@@ -61,6 +83,8 @@ pub enum Role {
     Copy,
     /// With the FIFO of each pin that has one.
     Compute(Function, Vec<Option<FifoId>>),
+    /// Of a memory. Its writer is also a copy.
+    Port(MemoryId, usize),
 }
 
 #[derive(Clone)]
@@ -69,14 +93,16 @@ pub struct Fifo {
     pub producer: ActorId,
     pub consumer: ActorId,
     pub depth: usize,
+    /// How many more slots it may have at times.
+    pub spare: usize,
     /// How many zeros it has after a flush. They fit.
     pub initial: usize,
 }
 
 /// Why not all words are shown to pass.
 pub enum Shortfall {
-    /// This output gets only so many words, even if the host takes all that come.
-    Starves(ActorId, Int),
+    /// This output is not sure to get its words, even if the host takes all that come.
+    Starves(ActorId),
     /// This port does not finish if the host stops taking an output after its last word.
     Surplus(ActorId),
 }
@@ -92,58 +118,124 @@ impl Role {
     }
 }
 
+/// What holds of a graph in every order of firings.
+pub struct Analysis<'a> {
+    pub graph: &'a MarkedGraph,
+    pub shortfall: Option<Shortfall>,
+    sights: std::result::Result<sights::Sights, Hazard>,
+}
+
+/// The greatest counts within `slack`, given the most that some actors fire.
+fn shortest(slack: &Slack, limits: impl IntoIterator<Item = (Int, ActorId)>) -> Counts {
+    let mut pending: BinaryHeap<_> = limits.into_iter().map(Reverse).collect();
+    let mut counts = index_vec![Int::MAX; slack.len()];
+    while let Some(Reverse((count, actor))) = pending.pop() {
+        if count < counts[actor] {
+            counts[actor] = count;
+            pending.extend(slack[actor].iter().map(|&(other, more)| Reverse((count + more, other))));
+        }
+    }
+    counts
+}
+
 impl MarkedGraph {
-    /// How often each actor fires in the end. With `stops`, an output takes no more words than it needs.
-    fn counts(&self, stops: bool) -> IndexVec<ActorId, Int> {
-        let (mut slack, mut tight) = (index_vec![Vec::new(); self.actors.len()], DiGraphMap::<ActorId, ()>::new());
+    /// The most words that pass a port of the host, or up to the last step of a memory's.
+    pub fn longest(&self) -> Int {
+        let ports = self.memories.iter().flat_map(|own| &own.ports).map(|own| own.steps.cycles().high + 1);
+        self.actors.iter().filter_map(|own| own.role.words()).chain(ports).max().unwrap_or(0)
+    }
+
+    /// The array and the position of the word of this number at a port of the host.
+    pub fn element(&self, port: ActorId, number: Int) -> Option<(usize, usize)> {
+        let (Role::Input(stream) | Role::Output(stream)) = &self.actors[port].role else { return None };
+        let (array, sequence) = (stream.transfer().array, &stream.transfer().sequence);
+        Some((array, sequence.value.at(&sequence.in_cycle(number)?) as usize))
+    }
+
+    fn slack(&self, has_spare: bool) -> Slack {
+        let mut slack = index_vec![Vec::new(); self.actors.len()];
         for own in &self.fifos {
-            for (from, to, more) in
-                [(own.producer, own.consumer, own.initial), (own.consumer, own.producer, own.depth - own.initial)]
-            {
-                slack[from].push((to, more as Int));
-                tight.extend((more == 0).then_some((from, to)));
-            }
+            let free = own.depth - own.initial + if has_spare { own.spare } else { 0 };
+            slack[own.producer].push((own.consumer, own.initial as Int));
+            slack[own.consumer].push((own.producer, free as Int));
         }
-        let cycles = petgraph::algo::kosaraju_scc(&tight)
-            .into_iter()
-            .filter(|own| own.len() > 1 || tight.contains_edge(own[0], own[0]));
-        let ports = self.actors.iter_enumerated().filter(|own| stops || matches!(own.1.role, Role::Input(_)));
-        let bounds =
-            ports.filter_map(|(id, own)| Some((own.role.words()?, id))).chain(cycles.flatten().map(|own| (0, own)));
-        let (mut pending, mut counts) =
-            (bounds.map(Reverse).collect::<BinaryHeap<_>>(), index_vec![Int::MAX; self.actors.len()]);
-        while let Some(Reverse((count, actor))) = pending.pop() {
-            if count < counts[actor] {
-                counts[actor] = count;
-                pending.extend(slack[actor].iter().map(|&(other, more)| Reverse((count + more, other))));
-            }
-        }
-        counts
+        slack
     }
 
-    pub fn shortfall(&self) -> Option<Shortfall> {
-        let short = |stops: bool| {
-            let (counts, ports) = (self.counts(stops), self.actors.iter_enumerated());
-            let mut ports = ports.filter(|own| stops || matches!(own.1.role, Role::Output(_)));
-            ports
-                .find(|(id, own)| own.role.words().is_some_and(|words| counts[*id] < words))
-                .map(|own| (own.0, counts[own.0]))
+    /// The actors that end. With `stops`, an output takes no more words than it needs.
+    fn limits(&self, stops: bool) -> Vec<(Int, ActorId)> {
+        let limit = |role: &Role| match *role {
+            Role::Port(memory, port) if port != WRITER || !self.memories[memory].drops_surplus => {
+                Some(self.memories[memory].ports[port].steps.cycles().high + 1)
+            }
+            Role::Output(_) if !stops => None,
+            _ => role.words(),
         };
-        short(false)
-            .map(|(own, count)| Shortfall::Starves(own, count))
-            .or_else(|| Some(Shortfall::Surplus(short(true)?.0)))
+        self.actors.iter_enumerated().filter_map(|(id, own)| Some((limit(&own.role)?, id))).collect()
     }
 
-    /// That under any stalls every input is taken, and every output gets its words.
-    pub fn prove_live(&self, prover: &Prover) -> Result<Proved> {
-        let (proof, shortfall) = (Proof::new(prover), self.shortfall());
-        proof.discharge(Obligation::structural("all words of each port pass, under any stalls", shortfall.is_none()));
-        if let Some(Shortfall::Surplus(port)) = shortfall {
-            let label = &self.actors[port].label;
+    fn shortfall(&self, lags: &Lags) -> Result<Option<Shortfall>> {
+        let slack = self.slack(false);
+        let edges = slack.iter_enumerated().flat_map(|(from, own)| own.iter().map(move |&(to, more)| (from, to, more)));
+        let tight: DiGraphMap<ActorId, ()> = edges.filter(|own| own.2 == 0).map(|own| (own.0, own.1)).collect();
+        let cycles = petgraph::algo::kosaraju_scc(&tight).into_iter();
+        let stuck = cycles.filter(|own| own.len() > 1 || tight.contains_edge(own[0], own[0])).flatten();
+        let stuck: Vec<(Int, ActorId)> = stuck.map(|own| (0, own)).collect();
+        let short = |stops: bool| {
+            let counts = lags.reached(&slack, [self.limits(stops), stuck.clone()].concat())?;
+            let mut ports = self.actors.iter_enumerated().filter(|own| stops || matches!(own.1.role, Role::Output(_)));
+            Result::Ok(
+                ports.find(|(id, own)| own.role.words().is_some_and(|words| counts[*id] < words)).map(|own| own.0),
+            )
+        };
+        let Some(port) = short(true)? else { return Ok(None) };
+        Ok(Some(short(false)?.map_or(Shortfall::Surplus(port), Shortfall::Starves)))
+    }
+
+    pub fn analyse(&self, deadline: Instant) -> Result<Analysis<'_>> {
+        if !self.memories.is_empty() && self.longest() > MAX_WORDS {
+            let problem = format!("a design with memories is modelled only for streams of up to {MAX_WORDS} words");
+            return Err(Error::unmodelled(&self.place, problem));
+        }
+        let lags = &Lags::new(self, deadline)?;
+        Ok(Analysis { graph: self, shortfall: self.shortfall(lags)?, sights: sights::settle(self, lags, deadline)? })
+    }
+}
+
+impl Analysis<'_> {
+    pub fn hazard(&self) -> Option<&Hazard> {
+        self.sights.as_ref().err()
+    }
+
+    /// Fails unless each output gets its words, and the same ones in every order.
+    pub fn netlist(&self, prover: &Prover) -> Result<ScheduledNetlist> {
+        if let Some(Shortfall::Starves(port)) = self.shortfall {
+            let label = &self.graph.actors[port].label;
+            let problem = format!("{} is not shown to get all its words under any stalls", label.text);
+            return Err(Error::unmodelled(&label.place, problem));
+        }
+        let mut netlist = self.graph.netlist(self.sights.as_ref().map_err(|own| own.error(self.graph))?)?;
+        tables::close(&mut netlist, prover);
+        Ok(netlist)
+    }
+
+    /// That under any stalls every input is taken, and every output gets the words of [`Self::netlist`].
+    pub fn prove(&self, prover: &Prover) -> Result<Proved> {
+        let proof = Proof::new(prover);
+        proof.discharge(Obligation::structural(
+            "all words of each port pass, under any stalls",
+            self.shortfall.is_none(),
+        ));
+        if !self.graph.memories.is_empty() {
+            let claim = "each read that can reach an output sees one write, under any stalls";
+            proof.discharge(Obligation::structural(claim, self.sights.is_ok()));
+        }
+        if let Some(Shortfall::Surplus(port)) = self.shortfall {
+            let label = &self.graph.actors[port].label;
             let problem =
                 format!("{} finishes only if the host takes more words of an output than its schedule has", label.text);
             return Err(Error::unmodelled(&label.place, problem));
         }
-        proof.conclude()
+        self.graph.caveat.clone().map_or_else(|| proof.conclude(), Err)
     }
 }

@@ -111,6 +111,16 @@ pub fn io_tiles(meta: &Value) -> impl Iterator<Item = &Value> {
 
 /// Whether `design_meta.json` has the global buffer serve each IO tile of `top` as the tile's own schedule says.
 pub fn is_as_scheduled(text: &Text, top: &Top, routing: &Routing) -> Result<bool> {
+    is_served(text, top, routing, ["STATIC", "VALID"])
+}
+
+/// The same for a ready-valid design.
+pub fn is_as_streamed(text: &Text, top: &Top, routing: &Routing) -> Result<bool> {
+    is_served(text, top, routing, ["RV"; 2])
+}
+
+/// With the modes that inputs and outputs must have.
+fn is_served(text: &Text, top: &Top, routing: &Routing, [input, output]: [&str; 2]) -> Result<bool> {
     let meta: Value = text.json(text.contents())?;
     let entries = io_tiles(&meta).collect_vec();
     let tiles =
@@ -118,7 +128,7 @@ pub fn is_as_scheduled(text: &Text, top: &Top, routing: &Routing) -> Result<bool
     Ok(entries.len() == tiles.len()
         && tiles.iter().all(|&(name, tile)| {
             let Some(entry) = entries.iter().find(|entry| entry["name"] == name) else { return false };
-            let (key, mode) = if tile.mode == "out" { ("in2glb_0", "VALID") } else { ("glb2out_0", "STATIC") };
+            let (key, mode) = if tile.mode == "out" { ("in2glb_0", output) } else { ("glb2out_0", input) };
             let mut schedule = tile.configs[1][key].clone();
             // An output begins when its valid signal does.
             if let Some(start) = schedule.get_mut("cycle_starting_addr").filter(|_| mode == "VALID") {

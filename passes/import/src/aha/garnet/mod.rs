@@ -10,5 +10,5 @@ mod verilog;
 pub use bitstream::Bitstream;
 pub use cores::{Core, cores, lists_cores};
 pub(crate) use host::path;
-pub use host::{host, io_tiles, is_as_scheduled};
+pub use host::{host, io_tiles, is_as_scheduled, is_as_streamed};
 pub use verilog::{ARRAY, Verilog};

@@ -41,13 +41,20 @@ fn words(tile: &Tile) -> Option<Vec<u64>> {
     tile.contents.as_array().filter(|words| words.len() <= lake::SRAM_WORDS)?.iter().map(word).collect()
 }
 
+/// The words of a ready-valid ROM. The bus writes a row when it has all its words, so those of a last, short one are left out.
+pub fn whole_rows(tile: &Tile) -> Option<Vec<u64>> {
+    let mut words = words(tile)?;
+    words.truncate(words.len() - words.len() % lake::ROW_WORDS as usize);
+    Some(words)
+}
+
 impl Importer<'_> {
     pub fn tile(&mut self, wire: Wire, tile: &Tile) -> Result<()> {
         let (name, config) = (self.leaf(wire).name.as_str(), &tile.configs[usize::from(self.view.takes_metadata)]);
         if let TileKind::Global { .. } = tile.kind {
             return self.global_buffer(wire, tile);
         } else if is_ready_valid(tile) {
-            return Err(self.unmodelled(wire, "belongs to a ready-valid memory, which is not modelled"));
+            return Err(self.unmodelled(wire, "belongs to a ready-valid memory, which has no static schedule"));
         } else if is_rom(tile) && name == "data_out_0" {
             return self.rom_tile(wire, tile);
         }

@@ -4,10 +4,11 @@ mod addressed;
 mod cells;
 mod control;
 mod machine;
-mod memories;
+pub(super) mod memories;
 mod named_pe;
 mod ports;
 pub(super) mod ready_valid;
+mod ready_valid_graph;
 mod unscheduled;
 
 use std::sync::Arc;

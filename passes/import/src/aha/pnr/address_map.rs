@@ -31,6 +31,8 @@ pub struct AddressMap<'a> {
     registers: FxHashMap<(&'a str, u8, u8), Fields<'a>>,
     /// Those of a PE tile's core, where they share its wide field.
     pub(super) of_pe: Fields<'a>,
+    /// The same of a memory tile's.
+    pub(super) of_memory: Fields<'a>,
 }
 
 /// The rows of a table with these columns.
@@ -51,7 +53,12 @@ fn bits(low: &str, high: &str, limit: u32) -> Option<Range<u32>> {
 impl<'a> AddressMap<'a> {
     /// The texts are those of [`FILES`].
     pub fn parse([tiles, map, fields]: &'a [Text; 3]) -> Result<Self> {
-        let mut own = Self { kinds: FxHashMap::default(), registers: FxHashMap::default(), of_pe: Vec::new() };
+        let mut own = Self {
+            kinds: FxHashMap::default(),
+            registers: FxHashMap::default(),
+            of_pe: Vec::new(),
+            of_memory: Vec::new(),
+        };
         for (line, [x, y, kind, _]) in rows(tiles, ["x", "y", "kind", "module"])? {
             let (x, y) =
                 x.parse().ok().zip(y.parse().ok()).ok_or_else(|| expected(tiles, line, "a column and a row"))?;
@@ -70,7 +77,11 @@ impl<'a> AddressMap<'a> {
         }
         for (line, [module, low, high, name]) in rows(fields, ["module", "lo", "hi", "field"])? {
             let bits = bits(low, high, MAX_SPACE_BITS).ok_or_else(|| expected(fields, line, "a range of bits"))?;
-            own.of_pe.extend((module == "PE_inner").then_some((name, bits)));
+            match module {
+                "PE_inner" => own.of_pe.push((name, bits)),
+                "MemCore_inner" => own.of_memory.push((name, bits)),
+                _ => {}
+            }
         }
         Ok(own)
     }

@@ -9,8 +9,16 @@ use super::{Kind, Node, Routed, SIDES};
 use crate::aha::Top;
 use crate::aha::import::ready_valid::{Stage, Stages, Stream, initial_words};
 
-/// The only ports whose handshakes are modelled.
-const DRIVERS: [&str; 2] = ["PE_output_width_17_num_1", "io2f_17_0"];
+/// The only ports whose handshakes are modelled. A Pond's ready waits for valid, and a track's valid for ready.
+const DRIVERS: [&str; 4] =
+    ["PE_output_width_17_num_1", "io2f_17_0", "MEM_output_width_17_num_0", "MEM_output_width_17_num_1"];
+
+/// The hardware's name for a pin that takes a stream.
+fn sink_port(pin: &str) -> String {
+    let units = [("data_in_", "MEM"), ("addr_in_", "MEM"), ("data", "PE")];
+    let port = |(prefix, unit)| Some(format!("{unit}_input_width_17_num_{}", pin.strip_prefix(prefix)?));
+    units.into_iter().find_map(port).unwrap_or("f2io_17_0".into())
+}
 
 /// Such as `T3_EAST`.
 pub(super) fn track_name(node: Node) -> Option<String> {
@@ -51,10 +59,7 @@ impl<'a> RoutedStreams<'a> {
             }
         }
         let wire = |stream: Stream<'a>| {
-            let port = stream
-                .pin
-                .strip_prefix("data")
-                .map_or("f2io_17_0".into(), |number| format!("PE_input_width_17_num_{number}"));
+            let port = sink_port(stream.pin);
             let fits = |own: &&Wire| {
                 own.sink.port == port && routed.packed.names.get(own.sink.block) == Some(&&*stream.to.name)
             };

@@ -5,6 +5,7 @@ mod blocks;
 mod connections;
 mod fifos;
 mod graph;
+mod memory_settings;
 mod node;
 mod route;
 mod settings;

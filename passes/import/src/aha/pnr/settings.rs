@@ -1,6 +1,6 @@
 //! The bitstream of a ready-valid design against its route, field by field.
 //!
-//! A field that the route or a PE needs must have its value. Any other must be 0, unless it cannot reach a word: those of the
+//! A field that the route, a PE or a memory needs must have its value. Any other must be 0, unless it cannot reach a word: those of the
 //! network for bits, of a core that no word enters or leaves, and of an idle track that selects an idle one.
 
 use cgra_tv_check::{Proof, Proved};
@@ -15,15 +15,22 @@ use rustc_hash::FxHashSet;
 
 use super::address_map::{AddressMap, Key, take_space};
 use super::fifos::{RoutedStreams, track_name};
-use super::{Graph, Kind, Node};
+use super::{Graph, Kind, Node, memory_settings};
+use crate::aha::counted::Counted;
 use crate::aha::garnet::Bitstream;
-use crate::aha::import::ready_valid::initial_words;
-use crate::aha::rule;
-use crate::coreir::{Cell, Instance};
+use crate::aha::import::memories::whole_rows;
+use crate::aha::import::ready_valid::{Unit, initial_words};
+use crate::aha::{lake, rule};
+use crate::coreir::Instance;
 
 const WIDTH: u8 = 17;
 /// Among the controllers of a PE tile's core, the one with the ALU.
 const ALU: &str = "mem_ctrl_reduce_pe_cluster_flat_reduce_pe_cluster_inst_";
+/// The values of a memory tile's `mode`.
+const BUFFER_MODE: u64 = 1;
+const ROM_MODE: u64 = 2;
+/// These features of a memory tile show its rows, one in each register.
+const WINDOWS: std::ops::RangeInclusive<u8> = 1..=2;
 
 struct Comparison<'a> {
     streams: &'a RoutedStreams<'a>,
@@ -43,7 +50,14 @@ impl RoutedStreams<'_> {
             )
         };
         let graph = self.routed.graphs.iter().find(|own| own.width == WIDTH).ok_or_else(missing)?;
-        let (proof, values) = (Proof::new(prover), map.decode(&Bitstream::parse(file)?, file)?);
+        let (proof, mut bitstream) = (Proof::new(prover), Bitstream::parse(file)?);
+        for (instance, tile) in self.placed() {
+            if let Unit::Rom(rom) = Unit::of(instance) {
+                let words = whole_rows(rom).unwrap_or_default();
+                rule(&proof, "a ROM is loaded with its table", || take_table(&mut bitstream, tile, &words, file))?;
+            }
+        }
+        let values = map.decode(&bitstream, file)?;
         let mut comparison = Comparison { streams: self, graph, map, file, values };
         rule(&proof, "each hop of the route is selected and enabled, and each FIFO is on", || comparison.hops())?;
         rule(&proof, "each core has the instruction, the handshakes and the first words of the design", || {
@@ -51,6 +65,38 @@ impl RoutedStreams<'_> {
         })?;
         rule(&proof, "no other setting can reach a word", || comparison.others())?;
         proof.conclude()
+    }
+
+    /// The instances that words pass.
+    fn placed(&self) -> Vec<(&Instance, Tile)> {
+        let ends =
+            self.wires.iter().map(|(stream, wire)| [(stream.from, wire.nodes.first()), (stream.to, wire.nodes.last())]);
+        ends.flatten().filter_map(|(own, node)| Some((own, node?.tile))).unique_by(|own| &own.0.name).collect()
+    }
+}
+
+/// Takes the writes to the rows of `tile` out of a bitstream. The words of a row go to one address, one after another.
+fn take_table(bitstream: &mut Bitstream, tile: Tile, words: &[u64], file: &Text) -> Result<()> {
+    let row = |address: u32| {
+        let [register, feature, x, y] = address.to_be_bytes();
+        (Tile { x, y } == tile && WINDOWS.contains(&feature))
+            .then(|| usize::from(feature - 1) << 8 | usize::from(register))
+    };
+    // The tile has no clock until it is enabled.
+    let mut later = bitstream.0.iter().skip_while(|own| row(own.address).is_none());
+    let is_early = later.any(|own| own.address.to_be_bytes()[1..] == [0, tile.x, tile.y]);
+    let writes = bitstream.0.extract_if(.., |own| row(own.address).is_some()).collect_vec();
+    let width = lake::ROW_WORDS as usize;
+    if is_early || writes.iter().enumerate().any(|(at, own)| row(own.address) != Some(at / width)) {
+        let problem = format!("the ROM on tile {tile} is not loaded row by row, after the tile's settings");
+        return Err(Error::unmodelled(&file.whole(), problem));
+    }
+    match (0..words.len()).find(|&at| writes.get(at).map(|own| u64::from(own.data as u16)) != Some(words[at])) {
+        Some(at) => {
+            let rule = format!("the bitstream does not load word {at} of the ROM on tile {tile} with {:#x}", words[at]);
+            Err(Error::broken_rule(&file.whole(), rule))
+        }
+        None => Ok(()),
     }
 }
 
@@ -93,23 +139,39 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    fn placed(&self) -> Vec<(&Instance, Tile)> {
-        let ends = self
-            .streams
-            .wires
-            .iter()
-            .map(|(stream, wire)| [(stream.from, wire.nodes.first()), (stream.to, wire.nodes.last())]);
-        ends.flatten().filter_map(|(own, node)| Some((own, node?.tile))).unique_by(|own| &own.0.name).collect()
+    fn cores(&mut self) -> Result<()> {
+        let placed = self.streams.placed();
+        placed.iter().map(|own| own.1).unique().try_for_each(|tile| self.expect(tile, "tile_en", true, 1))?;
+        placed.into_iter().try_for_each(|(instance, tile)| match Unit::of(instance) {
+            Unit::Pe => self.pe(instance, tile),
+            Unit::Rom(_) => self.memory_mode(tile, ROM_MODE),
+            Unit::Buffer(own) => self.buffer(&Counted::read(instance, own)?, tile),
+            Unit::Io { .. } | Unit::Other => Ok(()),
+        })
     }
 
-    fn cores(&mut self) -> Result<()> {
-        let (streams, placed) =
-            (self.streams, self.placed().into_iter().map(|(own, tile)| (own.name.clone(), tile)).collect_vec());
-        placed.iter().map(|own| own.1).unique().try_for_each(|tile| self.expect(tile, "tile_en", true, 1))?;
-        for instance in streams.top.module().instances.iter().filter(|own| matches!(own.cell, Cell::Pe(..))) {
-            placed.iter().filter(|own| own.0 == instance.name).try_for_each(|own| self.pe(instance, own.1))?;
+    /// `fields.tsv` leaves a gap for the buffer's fields, and its size tells whether this is the tile that is modelled.
+    fn memory_mode(&mut self, tile: Tile, mode: u64) -> Result<()> {
+        let next =
+            self.map.of_memory.iter().filter(|own| own.0.starts_with("mem_ctrl_stencil_valid")).map(|own| own.1.start);
+        if next.min() != Some(memory_settings::BITS) {
+            return Err(Error::unmodelled(
+                &self.file.whole(),
+                "fields.tsv describes a memory tile that is not modelled",
+            ));
         }
-        Ok(())
+        self.expect(tile, "mode", true, mode)
+    }
+
+    fn buffer(&mut self, counted: &Counted, tile: Tile) -> Result<()> {
+        self.memory_mode(tile, BUFFER_MODE)?;
+        let mut space = take_space(&mut self.values, tile);
+        for field in memory_settings::fields(counted).into_iter().filter(|own| own.matters) {
+            self.differs(tile, &field.name, [space.field(field.low, field.width), field.value])?;
+            space = space.with_field(field.low, field.width, 0);
+        }
+        let problem = || format!("the memory on tile {tile} has bits set that the design does not use");
+        if space.is_zero() { Ok(()) } else { Err(Error::unmodelled(&self.file.whole(), problem())) }
     }
 
     fn pe(&mut self, instance: &Instance, tile: Tile) -> Result<()> {
@@ -175,7 +237,7 @@ impl Comparison<'_> {
 
     fn others(&self) -> Result<()> {
         let used: FxHashSet<Node> = self.streams.wires.iter().flat_map(|own| own.1.nodes.iter().copied()).collect();
-        let cores: FxHashSet<Tile> = self.placed().into_iter().map(|own| own.1).collect();
+        let cores: FxHashSet<Tile> = self.streams.placed().into_iter().map(|own| own.1).collect();
         let selects_idle = |&(tile, feature, name): &Key| {
             let prefix = name.strip_suffix("_sel").or(name.strip_suffix("_enable"))?;
             let (track, side) =

@@ -2,7 +2,7 @@
 
 use cgra_tv_import::aha::pnr::address_map::{self, AddressMap};
 use cgra_tv_import::aha::pnr::{Routed, RoutedStreams};
-use cgra_tv_import::aha::{Reference, Stages};
+use cgra_tv_import::aha::{Reference, Routing, Stages, garnet};
 use cgra_tv_ir::error::Result;
 use cgra_tv_ir::text::Text;
 use itertools::Itertools;
@@ -13,6 +13,16 @@ use crate::ready_valid;
 use crate::whole_design::Checker;
 
 impl Survey<'_> {
+    /// `design_meta.json` is left over unless it says what the design does.
+    pub(super) fn account_for_host(&mut self, design: Mapped, routing: &Routing) -> Result<()> {
+        if let Some(text) = self.folder.read("design_meta.json")?
+            && garnet::is_as_streamed(&text, design.top, routing)?
+        {
+            self.checked.push(text.name().into());
+        }
+        Ok(())
+    }
+
     /// Also checks the bitstream, if the folder has one, and an address map.
     pub(super) fn routed_streams(
         &mut self,
@@ -65,6 +75,7 @@ impl Survey<'_> {
                 return Ok(());
             }
         };
+        let route = self.folder.require_handshakes().and(route);
         let against =
             |reference: Reference, prover: &_| ready_valid::design(reference, top, route.clone()?.as_ref(), prover);
         if self.wants(stage) {
