@@ -13,7 +13,7 @@ from ..session import Session
 from . import corpus
 
 MUTANTS = 300
-HOSTS = ([], ["--slow", "inputs"], ["--slow", "outputs"], ["--stalls", "1"], ["--stalls", "2"])
+HOSTS: list[list[str]] = [[], ["--slow", "inputs"], ["--slow", "outputs"], ["--stalls", "1"], ["--stalls", "2"]]
 ROWS, BUFFER = PROJECT / "examples/aha/line_buffer", PROJECT / "test-mlir/tokens/Inputs/buffer"
 POND = {"cgralib.Mem": "cgralib.Pond", '"lake"': '"pond"', "_in_0": "_in_pond_0", "_out_0": "_out_pond_0"}
 # A source, a design, what to replace in it, and the words of its input.
