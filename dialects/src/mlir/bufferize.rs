@@ -15,7 +15,8 @@ use crate::ir::Op;
 
 const TO_BUFFERS: &str = "builtin.module(convert-elementwise-to-linalg,linalg-fuse-elementwise-ops,\
     one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map})";
-const TO_LOOPS: &str = "builtin.module(convert-linalg-to-loops,fold-memref-alias-ops,canonicalize)";
+const TO_LOOPS: &str =
+    "builtin.module(convert-linalg-to-loops,fold-memref-alias-ops,affine-expand-index-ops-as-affine,canonicalize)";
 
 /// The top module of `text` without its tensors. Its places and names are still those of `text`.
 pub fn bufferized(text: &Text) -> Result<Op> {
@@ -25,7 +26,15 @@ pub fn bufferized(text: &Text) -> Result<Op> {
     let flags = OperationPrintingFlags::new().enable_debug_info(true, false).use_local_scope();
     let printed =
         module.as_operation().to_string_with_flags(flags).map_err(|error| Error::bad_input(&text.whole(), error))?;
-    let respelt = printed.lines().map(|line| as_linalg_copy(line).unwrap_or_else(|| line.into())).join("\n");
+    let mut allocated = Vec::new();
+    let respelt = printed.lines().map(str::trim_start).map(|line| {
+        if line.starts_with("func.func ") {
+            allocated.clear();
+        }
+        allocated.extend(line.split_once(" = memref.alloc(").map(|(name, _)| name));
+        as_linalg_copy(line).or_else(|| with_new_results(line, &mut allocated)).unwrap_or_else(|| line.into())
+    });
+    let respelt = respelt.format("\n").to_string();
     let mut module = parse_in(context(), &Text::new(text.name(), respelt), false)?;
     run(TO_LOOPS, &mut module, text)?;
     Ok(snapshot::take(module.as_operation(), text))
@@ -55,10 +64,28 @@ fn protect_arguments(module: &Module) {
 
 /// No pass makes loops of a `memref.copy`.
 fn as_linalg_copy(line: &str) -> Option<String> {
-    let (operands, rest) = line.trim_start().strip_prefix("memref.copy ")?.split_once(" : ")?;
+    let (operands, rest) = line.strip_prefix("memref.copy ")?.split_once(" : ")?;
     let ((from, to), (types, location)) = (operands.split_once(", ")?, rest.split_once(" loc(")?);
     let (from_type, to_type) = types.split_once(" to ")?;
     Some(format!("linalg.copy ins({from} : {from_type}) outs({to} : {to_type}) loc({location}"))
+}
+
+/// A `return` of which each memref is one of `allocated`, once. A view or an argument is copied to a new one.
+fn with_new_results(line: &str, allocated: &mut Vec<&str>) -> Option<String> {
+    let (operands, rest) = line.strip_prefix("return ")?.split_once(" : ")?;
+    let (types, location) = rest.split_once(" loc(")?;
+    let (mut copies, mut results) = (String::new(), Vec::new());
+    for (position, (operand, of)) in operands.split(", ").zip(types.split(", ")).enumerate() {
+        if allocated.extract_if(.., |name| *name == operand).count() == 1 || !of.starts_with("memref<") {
+            results.push(operand.to_string());
+            continue;
+        }
+        let new = format!("%result{position}");
+        copies += &format!("{new} = memref.alloc() : {of} loc({location}\n");
+        copies += &format!("linalg.copy ins({operand} : {of}) outs({new} : {of}) loc({location}\n");
+        results.push(new);
+    }
+    Some(format!("{copies}return {} : {rest}", results.join(", ")))
 }
 
 fn run(pipeline: &str, module: &mut Module, text: &Text) -> Result<()> {

@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 
 /// A sum of fewer products is not worth a lemma.
 const MIN_PRODUCTS: usize = 4;
+/// A long sum is proved in steps of so many additions, since the cost of one step grows with its square.
+const STEP: usize = 4;
 const LANES: usize = 64;
 
 /// The same value, in which each such sum, and each such product of more than two words, is the concatenation of its words, so that those can be paired with the kernel's.
@@ -51,28 +53,34 @@ pub fn above_long_sums(
     let (mut simulation, later) = (Simulation::new(t, &roots, LANES), t.cone(claims.iter().map(|claim| claim.after)));
     let computed = later.into_iter().rev().filter(|&term| t.width(term) == word_bits && !t.is_constant(term));
     let by_values: FxHashMap<_, _> = computed.map(|term| (simulation.words(term).to_vec(), term)).collect();
-    let (mut copier, mut is_changed) = (Copier::new(t, t), false);
-    for sum in sums {
+    let (mut copier, mut variables) = (Copier::new(t, t), FxHashMap::default());
+    let partial_sums = |sum: Term| {
+        let before = |&sum: &Term| t.node(sum).operands().iter().copied().find(|&own| is_wide_sum(t, own, word_bits));
+        std::iter::successors(Some(sum), before).step_by(STEP).filter(move |&own| own == sum || is_long(own))
+    };
+    for sum in sums.iter().flat_map(|&sum| partial_sums(sum)).sorted().dedup() {
         let alike = |word| by_values.get(simulation.words(word)).copied().filter(|_| t.width(word) == word_bits);
         let Some(words) = words_of(t, sum, word_bits).into_iter().map(alike).collect::<Option<Vec<_>>>() else {
             continue;
         };
-        if is_proved(&[Claim::always(t, sum, joined(t, words.clone()))])? {
+        let whole = Claim::always(t, sum, joined(t, words.clone()));
+        let step = Claim::always(t, copier.copy(whole.before), copier.copy(whole.after));
+        // The kernel may rely on the range of what is summed so far, which its variables have lost.
+        if is_proved(&[step])? || step != whole && sums.contains(&sum) && is_proved(&[whole])? {
             let mut variable = |word: Term| {
-                let variable = copier.copied(word).unwrap_or_else(|| t.variable(word_bits));
+                let variable = *variables.entry(word).or_insert_with(|| t.variable(word_bits));
                 copier.bind(word, variable);
                 variable
             };
-            let variables = words.into_iter().map(&mut variable).collect();
-            copier.bind(sum, joined(t, variables));
-            is_changed = true;
+            let own = words.into_iter().map(&mut variable).collect();
+            copier.bind(sum, joined(t, own));
         }
     }
     let general = |claim: &Claim| {
         let [before, after, when] = [claim.before, claim.after, claim.when].map(|term| copier.copy(term));
         Claim { before, after, when }
     };
-    Ok(is_changed.then(|| claims.iter().map(general).collect()))
+    Ok((!variables.is_empty()).then(|| claims.iter().map(general).collect()))
 }
 
 fn is_wide_sum(t: &Terms, term: Term, word_bits: u32) -> bool {
