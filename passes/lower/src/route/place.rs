@@ -18,7 +18,8 @@ const FINAL_TEMPERATURE: f64 = 0.08;
 const TARGET_ACCEPTANCE: f64 = 0.44;
 /// Beyond this many cores, the moves for each core grow no further.
 const MANY_CORES: usize = 512;
-/// A wider region starts hotter, and cools so much faster that it takes fewer steps. Its routes come out about as short.
+/// On its first attempt, a wider region cools so much faster that the time stays linear in the cores. With 5,000 of them, that
+/// costs 30% more tracks.
 const WIDE: f64 = 32.0;
 /// A design keeps to a part of a larger array, at least this many rows high and twice as wide.
 const LEAST_ROWS: u8 = 16;
@@ -80,7 +81,7 @@ pub fn anneal(architecture: &Architecture, sites: &[Site], nets: &Nets, attempt:
     let moves = (EFFORT * sites.len() as f64 * (sites.len().min(MANY_CORES) as f64).cbrt()) as usize;
     let (mut temperature, mut reach) = (widest / 2.0, widest);
     let heat = (temperature / FINAL_TEMPERATURE).ln() / (WIDE / 2.0 / FINAL_TEMPERATURE).ln();
-    let cooling = COOLING.powf(heat.max(1.0).powi(5));
+    let cooling = if attempt == 0 { COOLING.powf(heat.max(1.0).powi(5)) } else { COOLING };
     while temperature > FINAL_TEMPERATURE {
         let (mut tried, mut accepted) = (1, 0);
         for _ in 0..moves {
