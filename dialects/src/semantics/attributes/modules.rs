@@ -106,6 +106,12 @@ fn bearing(name: &str, value: &Attribute) -> Bearing {
         ("llvm.module_asm", Attribute::List(lines)) if lines.is_empty() => NONE,
         ("llvm.target_triple", Attribute::String(triple)) => of_triple(triple),
         ("llvm.target", Attribute::Other(text)) => text.split('"').nth(1).map_or(ALL, of_triple),
+        // Only the last size of a pointer would count.
+        ("llvm.data_layout", Attribute::String(layout))
+            if layout.split('-').filter(|part| part.starts_with("p:") || part.starts_with("p0:")).count() > 1 =>
+        {
+            ALL
+        }
         ("llvm.data_layout", Attribute::String(layout)) => {
             // An empty one is left to the target. In any other, an i64 is aligned to 4 bytes unless it says otherwise.
             let unstated = Bearing { on_alignment: !layout.is_empty() && !layout.contains("i64:"), ..NONE };

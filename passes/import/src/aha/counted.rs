@@ -148,10 +148,11 @@ impl Reader<'_> {
         let every_word = || Linear { first: 0, strides: affine::row_major(&extents) };
         let cycle = filter.map_or_else(every_word, |own| linear(own.offset, &own.stride));
         let steps = Sequence { extents, cycle, value: linear(map.address_offset, &map.address_stride) };
-        let words = [-1].into_iter().chain(steps.firings().map(|own| own.0));
-        if filter.is_some()
-            && words.tuple_windows().any(|(last, next)| !(1..=1 << SCALAR_BITS).contains(&(next - last)))
-        {
+        let mut gaps = steps.firings().map(|own| own.0).tuple_windows().map(|(last, next)| next - last);
+        let fits = (0..1 << SCALAR_BITS).contains(&steps.cycle.first);
+        let rises = filter.is_none() || fits && gaps.all(|gap| (1..1 << SCALAR_BITS).contains(&gap));
+        drop(gaps);
+        if !rises {
             return Err(self.unmodelled(&format!("has a filter for {name} whose words do not rise within its counter")));
         }
         Ok(steps)
@@ -184,7 +185,20 @@ impl Reader<'_> {
             && margin.abs() < (1 << (SCALAR_BITS - 1)) - (1 << COUNTER_BITS)
     }
 
+    /// Lake renames ports and settings in one pass over the keys, so its own names are taken.
+    fn require_free_names(&self) -> Result<()> {
+        let Config { port_mappings, domain, access_map, precursor_deltas, filter, .. } = &self.config;
+        let names = itertools::chain!(domain.keys(), access_map.keys(), precursor_deltas.keys(), filter.keys());
+        let is_lakes = |name: &&String| ["port_w", "port_r"].iter().any(|start| name.starts_with(start));
+        let stray = names.filter(is_lakes).find(|&name| !port_mappings.contains_key(name));
+        match stray.or_else(|| port_mappings.keys().find(|name| SETTINGS.contains(&name.as_str()))) {
+            Some(name) => Err(self.unmodelled(&format!("has a port {name}, which Lake takes for a name of its own"))),
+            None => Ok(()),
+        }
+    }
+
     fn counted(&self) -> Result<Counted> {
+        self.require_free_names()?;
         let named = self.ports()?;
         let port = |&(is_reader, _, name): &(bool, usize, &str)| {
             Ok(Port { actor: ActorId::new(0), steps: self.steps(name, is_reader)?, gates: Vec::new() })

@@ -66,6 +66,19 @@ fn require_attributes(op: &Op, known: &[&str]) -> Result<()> {
     })
 }
 
+/// MLIR does not know the dialect, so nothing has verified this.
+fn require_declared_type(function: &Op, end: &Op) -> Result<()> {
+    let Some(Attribute::Type(declared)) = function.attribute("function_type") else { return Ok(()) };
+    let (arguments, results) = (function.argument_types(), end.operands.iter().map(|own| &own.value_type).join(", "));
+    let actual = format!("({}) -> ({results})", arguments.into_iter().join(", "));
+    // MLIR prints a lone result without brackets.
+    let bare = |text: &str| text.replace(['(', ')'], "");
+    match bare(&declared.to_string()) == bare(&actual) {
+        true => Ok(()),
+        false => Err(Error::bad_input(function.place(), format!("the function declares {declared}, but is {actual}"))),
+    }
+}
+
 struct Reader<'a> {
     network: TokenNetwork,
     /// That of a wire.
@@ -102,14 +115,16 @@ fn is_hardware(function: &Op) -> bool {
         own.children().any(|op| ["handshake.fork", "handshake.lazy_fork", "handshake.sink"].contains(&&*op.name))
     };
     let (mut pending, mut seen) = (vec![function], FxHashSet::default());
+    let mut has_buffer = false;
     while let Some(own) = pending.pop() {
+        has_buffer |= own.children().any(|op| op.name == "handshake.buffer");
         if has_forks(own) {
             return true;
         }
         let callees = own.children().filter_map(callee).filter(|&symbol| seen.insert(symbol));
         pending.extend(callees.filter_map(|symbol| function.scope.as_ref()?.symbol(symbol)));
     }
-    is_linear && function.children().any(|op| op.name == "handshake.buffer")
+    is_linear && has_buffer
 }
 
 pub fn read(function: &Op) -> Result<TokenNetwork> {
@@ -121,7 +136,7 @@ pub fn read(function: &Op) -> Result<TokenNetwork> {
     let (end, outputs) = (results.place(), reader.body(function, &mut body)?);
     let data = results.operands.iter().rev().skip_while(|own| is_control(&own.value_type)).collect_vec();
     reader.network.results = data.iter().rev().map(|own| scalar(&own.value_type, end)).try_collect()?;
-    if outputs.is_empty() {
+    if outputs.len() == data.len() {
         return Err(Error::unmodelled(end, "a function that never signals its end is not modelled"));
     }
     for (position, from) in outputs.into_iter().enumerate() {
@@ -134,8 +149,9 @@ pub fn read(function: &Op) -> Result<TokenNetwork> {
         reader.copy(format!("return.{position}"), end, from, &[output]);
         reader.network.outputs.push(output);
     }
-    reader.fold_sources()?;
+    // Before the sources are folded: one behind a buffer is late after a reset, and a word would wait for it.
     reader.find_latches();
+    reader.fold_sources()?;
     mark_headers(&mut reader.network);
     Ok(reader.network)
 }
@@ -163,6 +179,7 @@ impl<'a> Reader<'a> {
         let end = block.ops.last().filter(|own| own.name == "handshake.return");
         let end = end.ok_or_else(|| Error::bad_input(place, "the function must end in handshake.return"))?;
         require_attributes(end, &[])?;
+        require_declared_type(function, end)?;
         let uses = function.children().flat_map(|op| &op.operands).map(|own| own.number).counts();
         let arguments = block.arguments.iter().enumerate().map(|(at, own)| (&own.0, format!("%arg{at}"), place));
         let results = block.ops.iter().flat_map(|op| {

@@ -133,6 +133,14 @@ impl Analysis<'_> {
                 self.races
                     .late
                     .extend(late.map(|own| *own.0).filter(matters).filter(|_| !self.network.outputs.is_empty()));
+                // A host may read its memory as soon as it has the token that signals the end.
+                if let Some(&last) = self.network.outputs[self.network.results.len()..].last() {
+                    let all = itertools::izip!(&self.counted, &clocks.tokens.queues[last][0], &fired);
+                    let late = all.filter(|(_, seen, all)| **seen <= all.len()).map(|own| *own.0);
+                    let is_hosts =
+                        |&own: &OperatorId| self.network.operators[own].access().is_some_and(|own| own.local.is_none());
+                    self.races.late.extend(late.filter(is_hosts));
+                }
             }
             Sequel::DeadEnd => {}
             &Sequel::Goto(target) => self.arrive(target, clocks, &fired),

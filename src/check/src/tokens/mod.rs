@@ -56,7 +56,9 @@ pub fn require_signature(network: &TokenNetwork, host: &Host) -> Result<()> {
         let fits = match (ours.scalar, theirs.array) {
             (Some(scalar), None) => is_like(scalar, theirs.element),
             (None, Some(array)) => ours.length.is_none_or(|length| {
-                theirs.element.width() == WORD_BITS && host.t.as_number(array.length).is_none_or(|own| own == length)
+                length <= 1 << host.address_bits
+                    && theirs.element.width() == WORD_BITS
+                    && host.t.as_number(array.length).is_none_or(|own| own == length)
             }),
             _ => false,
         };

@@ -170,8 +170,18 @@ impl<'a> Serial<'a> {
         Ok(Self { network, races: causality::races(network, &replayed), replayed })
     }
 
-    /// Fails if, with the real depths, a store may change a word that a load still has on offer.
+    /// Fails if, with the real depths, a word may change while it is on offer: that of a merge, or that of a load.
     pub(super) fn require_latched(&self) -> Result<()> {
+        let TokenNetwork { channels, operators, .. } = self.network;
+        let is_buffer = |own: OperatorId| operators[own].outputs().all(|output| channels[output].spare > 0);
+        for merge in operators.iter().filter(|own| own.is_merge && own.rules.len() > 1) {
+            // One with a second result, for its choice, also keeps that choice.
+            let Ok(output) = merge.outputs().exactly_one() else { continue };
+            if !channels[output].consumer.is_none_or(is_buffer) {
+                let claim = format!("a buffer has the token of {} before another may take its place", merge.name);
+                return Err(Error::unmodelled(&merge.place, format!("it is not shown that {claim}")));
+            }
+        }
         let Some(&[load, store]) = self.races.overwrites.first() else { return Ok(()) };
         let (load, store) = (&self.network.operators[load], &self.network.operators[store].name);
         let claim = format!("a buffer has the word of {} before {store} may change it", load.name);
