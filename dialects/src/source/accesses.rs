@@ -70,7 +70,13 @@ impl Recorder<'_> {
             self.scatter(memory, &subscripts, (runs, signal), guard, op)?;
             let ((words, fits), is_undefined) =
                 (self.split(memory, signal.value), self.t.any(self.undefined_branches.iter().copied()));
-            let store = ScannedStore { runs, poison: signal.poison, fits, is_undefined };
+            let store = ScannedStore {
+                runs,
+                poison: signal.poison,
+                fits,
+                is_undefined,
+                bits: self.memories.formats[memory].kept,
+            };
             self.note_scan((memory, subscripts), start, words, Some(store), op);
             return Ok(());
         };

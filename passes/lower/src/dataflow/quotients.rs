@@ -76,7 +76,7 @@ impl Dataflow {
     fn by_reciprocal(&mut self, dividend: &Number, divisor: Int, greatest: Int) -> Option<Number> {
         // Rounding the reciprocal up does no harm while the error that it adds stays below one part.
         let is_exact = |shift: &u32| {
-            (-(1 << shift) as Int).rem_euclid(divisor).checked_mul(greatest).is_some_and(|error| error >> shift == 0)
+            (-Int::pow(2, *shift)).rem_euclid(divisor).checked_mul(greatest).is_some_and(|error| error >> shift == 0)
         };
         let shift = (0..MAX_SPAN_BITS).find(is_exact)?;
         let reciprocal = self.constant_number(((1 << shift) + divisor - 1) / divisor);

@@ -144,7 +144,10 @@ impl Chooser {
             "scf.for" | "scf.parallel" => [operand(0)?, operand(1)?, operand(2)?],
             _ => return Some(extents_of(op)?[level]),
         };
-        (step > 0).then(|| num_integer::div_ceil((high - low).max(0), step)).filter(|&count| count < 1 << 40)
+        let is_in_order = op.attribute("unsignedCmp").is_none() || low.min(high) >= 0;
+        (step > 0 && is_in_order)
+            .then(|| num_integer::div_ceil((high - low).max(0), step))
+            .filter(|&count| count < 1 << 40)
     }
 }
 

@@ -135,7 +135,10 @@ impl<'a> Refinement<'a> {
     /// Why the earlier side asks nothing of the later, if that is so.
     fn vacuity(&self, prover: &Prover) -> Result<Option<&'static str>> {
         let has_output = match self.earlier {
-            Meaning::Program(program) => return vacuity::reason(program, prover),
+            Meaning::Program(program) => {
+                let plan = if let Meaning::Flow(flow) = self.later { Some(&flow.plan) } else { None };
+                return vacuity::reason(program, plan, prover);
+            }
             Meaning::Flow(flow) => !flow.plan.exports.is_empty(),
             Meaning::Netlist(netlist) => netlist.outputs().next().is_some(),
         };

@@ -117,7 +117,25 @@ impl<'a> IndexTerms<'a> {
         let words: Vec<Term> =
             lows.map(|low| self.word(&expr.floor_div(divisor(low)).within(&self.domain.spans))).try_collect()?;
         let joined = words[1..].iter().fold(words[0], |low, &high| self.t.concat(high, low));
-        Ok(self.t.slice(joined, 0, EXACT_BITS - self.word_bits))
+        let (t, bits, span) = (self.t, EXACT_BITS - self.word_bits, expr.span(&self.domain.spans));
+        let high = t.slice(joined, 0, bits);
+        if span.low < 0 && span.fits(true, self.word_bits) {
+            let sign = is_negative(t, self.word(expr)?);
+            self.facts.push(t.eq(high, t.extend(true, sign, bits)));
+        }
+        Ok(high)
+    }
+
+    /// Adds the fact that the word of each index is at most its last value.
+    pub fn bound_indices(&mut self) {
+        let (t, spans) = (self.t, &self.domain.spans);
+        for (atom, &word) in &self.atoms {
+            if let Atom::Index(level) = *atom
+                && spans[level].fits(false, self.word_bits)
+            {
+                self.facts.push(t.at_most(false, word, t.number(self.word_bits, spans[level].high as u64)));
+            }
+        }
     }
 
     /// Adds facts that give each test its value from the words of its indices, for a kernel that compares words. Tests
@@ -126,7 +144,7 @@ impl<'a> IndexTerms<'a> {
         let (t, spans) = (self.t, &self.domain.spans);
         let exact_word = |atom: &Atom| match *atom {
             Atom::Index(level) if spans[level].fits(false, self.word_bits) => {
-                Some((t.zext(*self.atoms.get(atom)?, EXACT_BITS), spans[level].high))
+                Some(t.zext(*self.atoms.get(atom)?, EXACT_BITS))
             }
             _ => None,
         };
@@ -135,8 +153,7 @@ impl<'a> IndexTerms<'a> {
             let words: Option<Vec<_>> = expr.terms().iter().map(|(atom, _)| exact_word(atom)).collect();
             let Some(words) = words else { continue };
             let mut sum = number(expr.offset());
-            for ((word, greatest), (_, factor)) in words.into_iter().zip(expr.terms()) {
-                self.facts.push(t.at_most(false, word, number(greatest)));
+            for (word, (_, factor)) in words.into_iter().zip(expr.terms()) {
                 sum = t.add(sum, t.mul(word, number(*factor)));
             }
             self.facts.push(t.eq(is_negative(t, sum), t.not(*bit)));

@@ -80,7 +80,12 @@ impl Pair<'_> {
     ) -> Result<Option<Point>> {
         let time = Time::of_access(self.program, load, view.iteration);
         let indices = Expr::indices(view.domain.spans.len());
-        first_failure(self.pieces(view, load)?.into_iter().map(|Piece { when, index }| {
+        let pieces = self.pieces(view, load)?;
+        if pieces.is_empty() {
+            // It never runs.
+            proof.discharge(Obligation::structural(COVERED, true));
+        }
+        first_failure(pieces.into_iter().map(|Piece { when, index }| {
             let wanted = Wanted { pair: self, proof, load, address: index, time: time.clone() };
             wanted.is_among(cases, &indices, &view.domain.and(when), 0)
         }))

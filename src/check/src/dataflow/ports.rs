@@ -148,6 +148,7 @@ impl<'a> Ports<'a> {
         }
         if let Outcome::Refuted { .. } = outcome {
             let of_kernel = t.variables(claims.iter().map(|claim| claim.after));
+            self.indices.bound_indices();
             self.indices.relate_tests(|bit| of_kernel.contains(&bit));
             if self.indices.facts.len() > known {
                 outcome = self.try_given(name, &self.indices.facts, claims)?;

@@ -206,7 +206,10 @@ impl<'a> Iteration<'a> {
         let (writes, when) = (t.and(meets, self.value(plain.runs)), self.happens);
         let may_be_poison = t.or(is_undefined, t.and(writes, self.value(plain.poison)));
         let mut claims = Vec::new();
-        for (&word, old, new, poison, fits) in izip!(&scan.words, olds, news, poisons, fits) {
+        for (position, &word, old, new, poison, fits) in izip!(0.., &scan.words, olds, news, poisons, fits) {
+            // No load returns what lies above the element in its last word.
+            let width = t.width(old);
+            let old = t.zext(t.slice(old, 0, width.min(plain.bits.checked_sub(position * width)?)), width);
             claims.push(Claim { before: t.ite(writes, self.value(word), old), after: new, when });
             claims.push(Claim { before: t.truth(true), after: may_be_poison, when: t.and(when, poison) });
             claims.push(Claim { before: self.value(plain.fits), after: fits, when: t.and(when, writes) });

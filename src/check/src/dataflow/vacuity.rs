@@ -3,6 +3,7 @@
 use cgra_tv_ir::affine::{self, Int};
 use cgra_tv_ir::error::{Error, Place, Result};
 use cgra_tv_ir::program::affine::AffineProgram;
+use cgra_tv_ir::program::plan::{Plan, Source};
 use cgra_tv_ir::term::{Copier, Term, Terms};
 use cgra_tv_solve::{Claim, Engine, Outcome, Prover};
 use itertools::Itertools;
@@ -14,15 +15,18 @@ const HORIZON: usize = 200;
 
 pub const NO_OUTPUT: &str = "it writes no output, so there is nothing to compare";
 
-/// Why there is nothing to compare, if that is so.
-pub fn reason(program: &AffineProgram, prover: &Prover) -> Result<Option<&'static str>> {
+/// Why there is nothing to compare, if that is so. `plan` is that of the later side.
+pub fn reason(program: &AffineProgram, plan: Option<&Plan>, prover: &Prover) -> Result<Option<&'static str>> {
     // Each of these bits includes the guard of its operation.
     let is_undefined = program.terms.any(program.undefined.iter().copied());
+    // A plan can stand for a load of what was never written only by a constant.
+    let may_read_unwritten =
+        plan.is_none_or(|own| own.reads.iter().any(|read| matches!(read.source, Source::Constant(_))));
     Ok(if written_elements(program).next().is_none() {
         Some(NO_OUTPUT)
     } else if is_always_set(&program.terms, is_undefined, prover)? {
         Some("the source's behaviour is undefined for every input, so there is nothing to compare")
-    } else if !has_defined_element(program, prover)? {
+    } else if may_make_poison(program, may_read_unwritten) && !has_defined_element(program, prover)? {
         Some("every element of the source's outputs that was tried is always poison, so there is nothing to compare")
     } else {
         None
@@ -48,9 +52,6 @@ fn written_elements(program: &AffineProgram) -> impl Iterator<Item = (usize, Int
 }
 
 fn has_defined_element(program: &AffineProgram, prover: &Prover) -> Result<bool> {
-    if !may_make_poison(program) {
-        return Ok(true);
-    }
     for (array, position) in written_elements(program) {
         let terms = &Terms::default();
         let mut symbols = Symbols::new(terms, prover, program.word_bits);
@@ -62,12 +63,13 @@ fn has_defined_element(program: &AffineProgram, prover: &Prover) -> Result<bool>
     Ok(false)
 }
 
-/// Whether a store may write poison though no load returns any, as far as constant folding tells.
-fn may_make_poison(program: &AffineProgram) -> bool {
+/// Whether a store may write poison though no input has any, as far as constant folding tells. An allocation begins as poison.
+fn may_make_poison(program: &AffineProgram, may_read_unwritten: bool) -> bool {
     let t = &program.terms;
     let mut copier = Copier::new(t, t);
     let (stores, loads): (Vec<_>, Vec<_>) = program.accesses.iter().partition(|access| access.is_store);
-    loads.iter().for_each(|load| copier.bind(load.poison, t.truth(false)));
+    let defined = loads.iter().filter(|load| !may_read_unwritten || program.memories[load.memory].first.is_some());
+    defined.for_each(|load| copier.bind(load.poison, t.truth(false)));
     stores.iter().any(|store| t.as_number(copier.copy(store.poison)) != Some(0))
 }
 

@@ -10,7 +10,7 @@ use cgra_tv_ir::program::plan::{Contents, Producer, Read, Source};
 use cgra_tv_ir::program::{AccessId, MemoryId};
 use cgra_tv_solve::Prover;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many copies are looked through.
 const MAX_COPIES: usize = 8;
@@ -29,6 +29,8 @@ struct Groups<'a> {
     pair: &'a Pair<'a>,
     view: &'a View<'a>,
     numbers: Vec<usize>,
+    /// For each, whether it has ports that the view's kernels do not use, as that of another lane does.
+    is_spare: Vec<bool>,
     /// By iteration, what each group takes.
     taken: FxHashMap<Vec<Int>, Vec<Taken>>,
 }
@@ -37,8 +39,9 @@ pub fn witness(pair: &Pair, prover: &Prover) -> Result<Witness> {
     let (mut witness, prover) = (Witness::default(), &prover.unrecorded());
     for (position, view) in pair.views().iter().enumerate() {
         let reads = pair.flow.plan.reads.iter().filter(|read| read.statement == view.statement);
-        let numbers = reads.map(|read| read.load).sorted().dedup().collect();
-        let mut groups = Groups { pair, view, numbers, taken: FxHashMap::default() };
+        let numbers = reads.map(|read| read.load).sorted().dedup().collect_vec();
+        let is_spare = spare_groups(pair, view, &numbers);
+        let mut groups = Groups { pair, view, numbers, is_spare, taken: FxHashMap::default() };
         let (mut used, mut unmatched) = (Vec::new(), Vec::new());
         for load in loads(pair, view) {
             let ranked = groups.ranked(load)?;
@@ -58,6 +61,14 @@ pub fn witness(pair: &Pair, prover: &Prover) -> Result<Witness> {
         }
     }
     Ok(witness)
+}
+
+fn spare_groups(pair: &Pair, view: &View, numbers: &[usize]) -> Vec<bool> {
+    let kernels = &pair.flow.kernels;
+    let outputs = view.stores.iter().map(|(buffer, _)| kernels.outputs[&buffer.name].value);
+    let used: FxHashSet<_> = kernels.terms.variables(outputs).into_iter().collect();
+    let is_unused = |read: &&Read| matches!(&read.source, Source::Buffer { port, .. } if !used.contains(&kernels.inputs[port].value));
+    numbers.iter().map(|&group| pair.cases(view.statement, group).iter().all(is_unused)).collect()
 }
 
 /// The only candidate, or else the first that is accepted.
@@ -91,7 +102,7 @@ fn loads(pair: &Pair, view: &View) -> Vec<AccessId> {
 
 impl Groups<'_> {
     /// Each group, with the number of samples in which it has not the element of `load`. The likeliest come first: of those
-    /// that have it in all, the ones that keep to the load's subscripts where it does not matter.
+    /// that have it in all, the ones that the kernels use, and then those that keep to the load's subscripts where it does not matter.
     fn ranked(&mut self, load: AccessId) -> Result<Vec<(usize, usize)>> {
         let (pair, view, memory) = (self.pair, self.view, self.pair.program.accesses[load].memory);
         let (mut misses, mut strays) = (vec![0; self.numbers.len()], vec![0; self.numbers.len()]);
@@ -102,12 +113,12 @@ impl Groups<'_> {
         if let Some(piece) = pieces.first().filter(|piece| !piece.when.is_empty()) {
             self.count_misses(&view.domain, memory, &piece.index, &mut strays);
         }
-        let ranked = itertools::izip!(misses, strays, &self.numbers).sorted();
-        Ok(ranked.map(|(misses, _, &group)| (misses, group)).collect())
+        let ranked = itertools::izip!(misses, &self.is_spare, strays, &self.numbers).sorted();
+        Ok(ranked.map(|(misses, .., &group)| (misses, group)).collect())
     }
 
     fn count_misses(&mut self, domain: &System, memory: MemoryId, index: &[Expr], misses: &mut [usize]) {
-        let Self { pair, view, numbers, taken } = self;
+        let Self { pair, view, numbers, taken, .. } = self;
         for at in sample_iterations(domain) {
             let wanted = Taken::Element(memory, affine::all_at(index, &at));
             let of_group =

@@ -2,7 +2,7 @@
 
 use cgra_tv_dialects::arith::unsupported;
 use cgra_tv_dialects::ir::{Attribute, Op, Origin, Type};
-use cgra_tv_ir::affine::{self, Expr, Int};
+use cgra_tv_ir::affine::{self, Expr, Int, Span};
 use cgra_tv_ir::error::{Error, Result};
 use cgra_tv_ir::term::{mask, recurse};
 use itertools::{Itertools, izip};
@@ -31,6 +31,18 @@ struct Run {
 
 fn index(value: Int) -> Item {
     Item::Index(value.into())
+}
+
+/// A bound is known only up to a multiple of its type's range. This is the number that the loop `op` takes it for.
+fn as_compared(op: &Op, bound: Expr, spans: &[Span]) -> Expr {
+    let Some(bits) = op.operands.first().filter(|_| op.name == "scf.for").and_then(|own| own.value_type.scalar())
+    else {
+        return bound;
+    };
+    let range = Int::pow(2, bits.width());
+    let least = if op.attribute("unsignedCmp").is_some() { 0 } else { -range / 2 };
+    let Span { low, high } = bound.span(spans);
+    &bound - (low.midpoint(high) - least).div_euclid(range) * range
 }
 
 impl<'w> Walker<'w> {
@@ -163,9 +175,11 @@ impl<'w> Walker<'w> {
     }
 
     /// It begins at a constant unless one of its lower bounds makes it shorter, as in a tile.
-    fn run(&self, [low, high, step]: &Bounds) -> Option<Run> {
-        let (lows, highs, spans) = (self.extremes(low, "max")?, self.extremes(high, "min")?, self.spans());
-        let step = self.as_affine(step)?.as_constant().filter(|&step| step > 0)?;
+    fn run(&self, op: &Op, [low, high, step]: &Bounds) -> Option<Run> {
+        let spans = self.spans();
+        let all = |bounds: Vec<Expr>| bounds.into_iter().map(|bound| as_compared(op, bound, &spans)).collect_vec();
+        let (lows, highs) = (all(self.extremes(low, "max")?), all(self.extremes(high, "min")?));
+        let step = as_compared(op, self.as_affine(step)?, &spans).as_constant().filter(|&step| step > 0)?;
         let mut firsts = lows.iter().sorted().cloned().collect_vec();
         if step == 1 {
             firsts.insert(0, lows.iter().map(|low| low.span(&spans).low).max()?.into());
@@ -185,7 +199,7 @@ impl<'w> Walker<'w> {
         body: Body<'_, 'w>,
     ) -> Result<Vec<Item>> {
         let run =
-            self.run(bounds).ok_or_else(|| Error::unmodelled(op.place(), "the bounds of a loop must be affine"))?;
+            self.run(op, bounds).ok_or_else(|| Error::unmodelled(op.place(), "the bounds of a loop must be affine"))?;
         let (position, count) = (self.loop_positions[&std::ptr::from_ref(op)] + level, run.count);
         let (extents, copies) = match self.reading.loop_factors[position] {
             factor if factor == 0 || count == 0 => {

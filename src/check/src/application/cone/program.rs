@@ -45,7 +45,10 @@ impl Tracer<'_> {
                 return self.stored(symbols, store, &at);
             }
             (None, Some(array)) => symbols.first_contents(&program.arrays, array, affine::rank_of(&own.shape, element)),
-            (None, None) => symbols.unknown(format!("the unwritten {}", show_element(&own.name, element)), own.width),
+            (None, None) => {
+                let value = symbols.unknown(format!("the unwritten {}", show_element(&own.name, element)), own.width);
+                return Ok(Traced { poison: symbols.terms.truth(true), ..symbols.plain(value) });
+            }
         };
         Ok(symbols.plain(value))
     }

@@ -110,9 +110,11 @@ pub enum Subscript {
     Data(Term),
 }
 
-/// Each is a bit.
+/// Each term is a bit.
 #[derive(Clone, Copy)]
 pub struct ScannedStore {
+    /// How many the memory keeps of an element.
+    pub bits: u32,
     pub runs: Term,
     /// As in an [`Access`].
     pub poison: Term,
