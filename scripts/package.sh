@@ -35,14 +35,19 @@ dependencies_of() {
     done | sed 's/-[^- ]*)$/)/' | sort -u | paste -s -d , | sed 's/,/, /g'
 }
 
-# Our licence, and those of the SAT solver, LLVM and isl, which are linked into the programs.
+# The folder of the crate $1.
+crate() {
+    cargo metadata --locked --format-version 1 --filter-platform host-tuple |
+        sed -n 's|.*"manifest_path":"\([^"]*/'"$1"'-[^"/]*\)/Cargo.toml".*|\1|p'
+}
+
+# Our licence, and those of the SAT solver, the allocator, LLVM and isl, which are linked into the programs.
 licences() {
-    local crate
-    crate=$(cargo metadata --locked --format-version 1 --filter-platform host-tuple |
-        sed -n 's|.*"manifest_path":"\([^"]*/cadical-[^"/]*\)/Cargo.toml".*|\1|p')
     cat LICENSE
     printf '\nThe programs contain CaDiCaL, under this licence:\n\n'
-    cat "$crate/cadical/LICENSE"
+    cat "$(crate cadical)/cadical/LICENSE"
+    printf '\ncgra-tv contains mimalloc, under this licence:\n\n'
+    cat "$(crate libmimalloc-sys)/mimalloc/LICENSE"
     printf '\ncgra-tv contains parts of LLVM and MLIR, under these licences:\n\n'
     cat "/usr/share/doc/$(owner_of "$llvm/lib/libLLVMCore.a")/copyright"
     # LLVM's file does not name its copy of isl. Debian's own, which g++ needs, has the same authors and licence.

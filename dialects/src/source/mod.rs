@@ -31,7 +31,7 @@ const OTHER_ARITHMETIC: [&str; 5] = ["math.absi", "math.absf", "math.exp", "math
 pub fn is_application(function: &Op) -> bool {
     let mut arguments = function.blocks.iter().flat_map(|block| &block.arguments);
     arguments.any(|(value, _)| value.value_type.is_memref())
-        || function.children().any(|op| op.name.starts_with("affine.") || op.name.starts_with("memref."))
+        || function.children().any(|op| ["affine.", "memref.", "scf."].iter().any(|own| op.name.starts_with(own)))
 }
 
 /// The body of a function that has one block.

@@ -29,6 +29,7 @@ mod open;
 mod outline;
 mod primitives;
 mod sources;
+mod structural;
 mod system;
 mod yosys;
 

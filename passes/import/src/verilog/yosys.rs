@@ -12,6 +12,7 @@ use itertools::Itertools;
 use super::attributes::STATED_INIT;
 use super::cases::PARALLEL;
 use super::sources::{OUTER, PREFIX, Role};
+use super::structural::Structure;
 use super::{Design, Sources, json};
 
 /// A module that is bound into the top one, and whose port shows what only the front end can name.
@@ -62,7 +63,17 @@ fn version_of(program: &Path) -> Result<String> {
 impl Sources {
     /// Yosys is killed at `deadline`, and the design then has no model.
     pub fn elaborate(self, deadline: Instant) -> Result<Design> {
-        self.run(Vec::new(), deadline)
+        self.with_body_left_out(deadline).map_or_else(|| self.run(Vec::new(), deadline), Ok)
+    }
+
+    /// `None` unless the top module is a [`Structure`]. An error is left for Yosys to find in the whole text.
+    pub(super) fn with_body_left_out(&self, deadline: Instant) -> Option<Design> {
+        let structure = (!self.uses_slang && self.parameters.is_empty()).then(|| Structure::of(self))??;
+        let mut design = structure.left_out(self).run(Vec::new(), deadline).ok()?;
+        let top = std::mem::take(design.modules.get_mut(&self.top.name)?);
+        design.modules[&self.top.name] = structure.restore(top, &design.modules)?;
+        design.sources = self.clone();
+        Some(design)
     }
 
     /// With `read_slang`, those of `names` that are members of packages, structs and arrays become signals too.
@@ -166,7 +177,7 @@ impl Sources {
         Ok(())
     }
 
-    fn run(self, probes: Vec<String>, deadline: Instant) -> Result<Design> {
+    pub(super) fn run(self, probes: Vec<String>, deadline: Instant) -> Result<Design> {
         let no_room = |error| self.top.error(format!("Yosys's work folder cannot be used: {error}"));
         let work = Workplace::new("cgra-tv-yosys-").map_err(no_room)?;
         self.write_copies(work.path(), &probes).map_err(no_room)?;

@@ -6,6 +6,7 @@ use cgra_tv_ir::system::TransitionSystem;
 use cgra_tv_ir::term::{Assignment, Copier, Evaluator, Op, Term, Terms};
 use cgra_tv_solve::{Claim, Outcome, Prover, Simulation, any_violation};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{Broken, Failure, Invariant, Pair, Systems, View, Witness};
 use crate::{Obligation, Proof, Proved};
@@ -101,21 +102,44 @@ fn base(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Proved, 
     })
 }
 
-/// A free variable at a cut point forgets what the wire can carry. So if the step fails with the cut points, it is tried
-/// again with the equal wires merely shared.
+/// Most wires behind one that differs differ too, and each would take a refutation. So a brief attempt leaves them out.
 fn step(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Proved, Failure> {
+    let mut is_brief = false;
+    match step_with_cuts(systems, witness, Some(&mut is_brief), prover) {
+        Err(Failure { broken: Broken::Undecided, .. }) if is_brief => step_with_cuts(systems, witness, None, prover),
+        decided => decided,
+    }
+}
+
+/// A free variable at a cut point forgets what the wire can carry. So if the step fails with the cut points, it is tried
+/// again with the equal wires merely shared. With `is_brief` it may leave wires out, and then sets that.
+fn step_with_cuts(
+    systems: Systems,
+    witness: &Witness,
+    mut is_brief: Option<&mut bool>,
+    prover: &Prover,
+) -> Result<Proved, Failure> {
     let (cut_terms, t) = (&Terms::default(), &Terms::default());
     let (mut cut, mut whole) = (Miter::related(systems, witness, cut_terms), Miter::related(systems, witness, t));
-    let mut lemmas = Vec::new();
+    let (mut lemmas, mut uncut) = (Vec::new(), FxHashSet::default());
     for &wire in &witness.wires {
-        if let Some(lemma) = cut.cut_at(wire, prover) {
+        let [before, after] = cut.copy(wire);
+        if let Some(is_brief) = is_brief.as_mut().filter(|_| before != after && !uncut.is_empty())
+            && cut_terms.cone([after]).iter().any(|term| uncut.contains(term))
+        {
+            **is_brief = true;
+        } else if let Some(lemma) = cut.cut_at(wire, prover) {
             whole.implementation.bind(wire.implementation, whole.specification.copy(wire.specification));
             lemmas.push(lemma);
+        } else if cut_terms.op(after).arity() > 0 && cut_terms.node(after).index_width == 0 {
+            uncut.insert(after);
         }
     }
+    let is_brief = is_brief.is_some_and(|own| *own);
+    let prover = &if is_brief { prover.within(WIRE_TIMEOUT).started() } else { prover.clone() };
     let with_lemmas = |step: Proved| lemmas.into_iter().fold(step, Proved::and);
     let (_, claims) = cut.step_claims(witness)?;
-    if let Some(proved) = attempt(STEP, cut_terms, &claims, prover, CUT_STEP_TIMEOUT) {
+    if !is_brief && let Some(proved) = attempt(STEP, cut_terms, &claims, prover, CUT_STEP_TIMEOUT) {
         return Ok(with_lemmas(proved));
     }
     let (parts, claims) = whole.step_claims(witness)?;

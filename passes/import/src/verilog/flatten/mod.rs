@@ -19,7 +19,7 @@ use super::primitives::Primitive;
 use super::yosys::PROBE;
 use super::{Bit, Design, Instance, MAX_WIDTH, Memory, Netlist, Signal, Source, Top, cases};
 
-const MAX_NETS: u32 = 1 << 24;
+pub(super) const MAX_NETS: u32 = 1 << 24;
 const MAX_DEPTH: usize = 256;
 
 /// One instance of a module.
@@ -285,9 +285,8 @@ impl<'a> Flattener<'a> {
 
     /// Follows buffers. The bits that are undefined become one new source, which is named after `holder`.
     fn trace(&mut self, nets: &[Net], holder: Option<&str>, place: &Place) -> Vec<Bit> {
-        let (mut undefined, mut bits) = (None, Vec::new());
+        let (mut undefined, mut bits, mut chain) = (None, Vec::with_capacity(nets.len()), Vec::new());
         for (mut net, offset) in nets.iter().copied().zip(0..) {
-            let mut chain = Vec::new();
             let found = loop {
                 let driven = match net {
                     Net::Constant(digit @ ('0' | '1')) => break Bit::Fixed(digit == '1'),
@@ -298,7 +297,10 @@ impl<'a> Flattener<'a> {
                     }
                 };
                 match driven {
-                    Some(Driven::By(found)) => break found,
+                    Some(Driven::By(found)) => {
+                        chain.pop();
+                        break found;
+                    }
                     Some(_) if chain.len() > self.drivers.len() => {
                         let origin = Origin { place: place.clone(), what: "a wire that is assigned to itself".into() };
                         break Bit::Of { source: self.add(Source::Unmodelled { width: 1, origin }, &[]), offset: 0 };
@@ -310,7 +312,7 @@ impl<'a> Flattener<'a> {
                     }
                 }
             };
-            self.drivers.extend(chain.into_iter().map(|number| (number, Driven::By(found))));
+            self.drivers.extend(chain.drain(..).map(|number| (number, Driven::By(found))));
             bits.push(found);
         }
         bits

@@ -86,7 +86,7 @@ fn prove_operands_differ(kind: &Kind, function: BlackBox, prover: &Prover) -> Re
             Claim::always(t, t.truth(false), are_same)
         };
         let claims = operands.array_combinations().map(never_the_same).collect_vec();
-        proof.discharge(Obligation::equal(NAME, t, &claims));
+        proof.discharge(Obligation::equal(NAME, t, &claims).whole());
     }
     proof.conclude()
 }
