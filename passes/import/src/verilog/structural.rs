@@ -45,18 +45,46 @@ fn stand_in(module: &str) -> String {
     format!("{PREFIX}any_{module}")
 }
 
+/// `None` unless Yosys sees just these words, and they are only modules. A name outside one would hide a wire from Yosys.
+fn plain_words(text: &str) -> Option<Vec<Range<usize>>> {
+    let has_odd_control = text.lines().any(|line| line.bytes().any(|byte| byte.is_ascii_control() && byte != b'\t'));
+    (!has_odd_control && !text.contains("translate_off") && !text.contains(PREFIX)).then_some(())?;
+    let (all, mut closer) = (words(text), None);
+    for word in all.iter().map(|word| &text[word.clone()]) {
+        closer = match (closer, word) {
+            (_, "`" | "\\") => return None,
+            (Some(closer), _) => Some(closer).filter(|&closer| closer != word),
+            (None, "module") => Some("endmodule"),
+            // An attribute.
+            (None, "(") => Some(")"),
+            (None, _) => return None,
+        };
+    }
+    Some(all)
+}
+
+/// Every keyword is of this form, which the names in a large array seldom are.
+fn may_be_keyword(name: &str) -> bool {
+    name.strip_suffix(['0', '1']).unwrap_or(name).bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+}
+
 impl<'a> Structure<'a> {
     pub fn of(sources: &'a Sources) -> Option<Self> {
-        let mut files = sources.files.iter().enumerate().filter(|(_, own)| own.role == Role::Source);
-        files.find_map(|(file, own)| {
-            let (text, words) = (own.text.as_str(), &words(&own.text));
-            words.iter().all(|word| !matches!(&text[word.clone()], "`" | "\\")).then_some(())?;
+        let files = sources.files.iter().enumerate().filter(|(_, own)| own.role == Role::Source);
+        let files = files.map(|(file, own)| (file, own, plain_words(&own.text))).collect_vec();
+        files.iter().all(|(.., words)| words.is_some()).then_some(())?;
+        files.iter().find_map(|&(file, own, ref words)| {
+            let (text, words) = (own.text.as_str(), words.as_ref()?);
             let mut parser = Parser { file: &own.name, text, words, counted: 0, line: 1, line_start: 0 };
             let start = parser.past_header(&sources.top.name)?;
             let (items, end) = parser.items()?;
             let mut bytes = text[start..end].lines().flat_map(str::bytes);
             let is_plain = bytes.all(|byte| byte.is_ascii_alphanumeric() || SIGNS.contains(&byte));
-            is_plain.then_some(Self { file, body: start..end, items })
+            (is_plain && !items.iter().any(|item| may_be_keyword(item.name))).then_some(Self {
+                file,
+                body: start..end,
+                items,
+            })
         })
     }
 
@@ -240,11 +268,11 @@ mod tests {
     use super::*;
 
     const TEXT: &str = "module top (input wire [0:3] a, output wire [3:0] y);
-  wire [3:0] b, c;
-  wire low;
-  part first (.a(a), .k(4'hc), .y(b), .low(low));
-  part second (.k(b), .a(4'b0110), .y(y), .low(low));
-  part third (.a(4'd9), .k(c), .y(c), .low(low));
+  wire [3:0] b2, c2;
+  wire low2;
+  part first2 (.a(a), .k(4'hc), .y(b2), .low(low2));
+  part second2 (.k(b2), .a(4'b0110), .y(y), .low(low2));
+  part third2 (.a(4'd9), .k(c2), .y(c2), .low(low2));
 endmodule
 module part #(parameter N = 4) (input wire [N-1:0] a, k, output wire [N-1:0] y, output wire low);
   assign y = a + k, low = a[0];
@@ -297,24 +325,27 @@ endmodule";
             ("4'hc", "4'hx"),
             ("4'hc", "4'shc"),
             ("4'hc", "12"),
-            (".y(b)", ".y(4'h0)"),
-            (".y(b)", ".y()"),
-            (", .y(b)", ""),
-            (".y(b)", ".a(b)"),
-            (".y(b)", ".y(undeclared)"),
-            (".k(b)", ".k(low)"),
-            (".k(b)", ".k(~b)"),
-            ("wire low", "wand low"),
-            ("wire low", "wire low = 1"),
-            ("wire low", "wire low, b"),
-            ("[3:0] b", "[4:1] b"),
-            ("second", "first"),
-            ("part first", "part #(4) first"),
-            ("part first", "missing first"),
-            ("wire low;", "wire low; /* synopsys translate_off */"),
+            (".y(b2)", ".y(4'h0)"),
+            (".y(b2)", ".y()"),
+            (", .y(b2)", ""),
+            (".y(b2)", ".a(b2)"),
+            (".y(b2)", ".y(undeclared)"),
+            (".k(b2)", ".k(low2)"),
+            (".k(b2)", ".k(~b2)"),
+            ("wire low2", "wand low2"),
+            ("wire low2", "wire low2 = 1"),
+            ("wire low2", "wire low2, b2"),
+            ("[3:0] b2", "[4:1] b2"),
+            ("second2", "first2"),
+            ("part first2", "part #(4) first2"),
+            ("part first2", "missing first2"),
+            ("wire low2;", "wire low2; /* synopsys translate_off */"),
             ("output wire [3:0] y", "output wor [3:0] y"),
             ("output wire low", "inout wire low"),
-            ("module top", "`define b c\nmodule top"),
+            ("third2", "rand"),
+            ("module top", "localparam [3:0] a = 4'd3;\nmodule top"),
+            ("module top", "// synopsys translate_off\nmodule top"),
+            ("module top", "`define b2 c2\nmodule top"),
         ];
         for (old, new) in edits {
             assert!(sources(&TEXT.replacen(old, new, 1)).with_body_left_out(deadline()).is_none(), "{new}");
