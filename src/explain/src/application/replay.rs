@@ -24,6 +24,9 @@ use crate::graph;
 
 /// How long the search may take, if the check has that much time left.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// An element that is right may be hard to prove so, while the next is plainly wrong. So the first few get this long at first.
+const GLANCE: Duration = Duration::from_millis(40);
+const GLANCED: usize = 8;
 
 /// The problem and the graphs are only there if they were wanted.
 struct Difference {
@@ -57,10 +60,18 @@ pub fn resolve(step: OpenStep, context: Context) -> Result<Verdict> {
         samples(&array.shape, &near).into_iter().enumerate().map(move |(turn, position)| (turn, number, position))
     });
     let searching = prover.within(patience).started();
-    let mut samples = samples.kmerge().take_while(|_| !searching.timeout().is_zero());
+    let samples = samples.kmerge().collect_vec();
     let mut replay = Replay { earlier, later, prover: &searching, quick, drives_upper_bits: true };
-    let found =
-        samples.find_map(|(_, array, position)| Some((array, position, replay.difference(array, position, false)?)));
+    let glance = Replay { quick: replay.quick.within(GLANCE), ..replay };
+    let mut attempts = samples
+        .iter()
+        .take(GLANCED)
+        .map(|own| (own, &glance))
+        .chain(samples.iter().map(|own| (own, &replay)))
+        .take_while(|_| !searching.timeout().is_zero());
+    let found = attempts.find_map(|(&(_, array, position), replay)| {
+        Some((array, position, replay.difference(array, position, false)?))
+    });
     let Some((array, position, first)) = found else {
         return Err(if is_rule {
             Error::broken_rule(&at.place, reason)

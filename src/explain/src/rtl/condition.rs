@@ -34,7 +34,7 @@ pub fn by_cycle(sides: &Sides, failure: &Failure, options: &Options) -> (Explana
         wrong.insert((port, cycle));
         true
     });
-    let (name, mut signals) = match port.transfer.as_ref().map(|transfer| &sides.interface.arrays[transfer.array]) {
+    let (name, mut signals) = match port.transfer.as_ref().and_then(|transfer| sides.array(transfer.array)) {
         Some(array) if sequence.value.expr() == Expr::rank(&array.shape, &Expr::indices(array.shape.len())) => {
             let axes = application::axes(array.shape.len());
             (format!("{}[{}]", array.name, axes.iter().map(|(name, _)| name).join(", ")), axes)
@@ -70,7 +70,7 @@ pub fn problem(sides: &Sides, failure: &Failure, name: &str, options: &Options) 
     let mut problem =
         Problem { goals: vec![Goal { name: name.into(), claims }], part: Some(name.into()), ..Problem::default() };
     for (element @ (stream, position), term) in elements.into_iter().sorted() {
-        let name = match interface.arrays.get(stream) {
+        let name = match sides.array(stream) {
             Some(array) => array.show(position),
             None => format!("{}[{position}]", interface.inputs[stream].name),
         };

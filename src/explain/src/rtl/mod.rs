@@ -88,7 +88,7 @@ fn wrong_element(sides: &Sides, Failure { stimulus, cycle, port, values }: &Fail
         (input.name.clone(), driven.show(stimulus.value((number, position), driven)))
     });
     let pixel = match &port.transfer {
-        Some(transfer) => interface.arrays[transfer.array].show(position),
+        Some(transfer) => interface.arrays[transfer.array].in_words(sides.word_bits).show(position),
         None => format!("sample {position} of {}", port.name),
     };
     let [expected, arrived] = values.map(|value| sides.port_type(port).show(value));

@@ -7,6 +7,7 @@ use std::time::Instant;
 use cgra_tv_fabric::rtl::pad;
 use cgra_tv_fabric::{Interface, IoMode, IoPort};
 use cgra_tv_ir::affine::Int;
+use cgra_tv_ir::array::Array;
 use cgra_tv_ir::circuit::PortType;
 use cgra_tv_ir::system::{Runner, TransitionSystem, Unrolling};
 use cgra_tv_ir::term::{Term, Terms, mask};
@@ -63,15 +64,24 @@ impl Stimulus {
 }
 
 impl Sides<'_> {
+    /// As the ports carry it. A kernel has none.
+    pub fn array(&self, number: usize) -> Option<Array> {
+        self.interface.arrays.get(number).map(|array| array.in_words(self.word_bits))
+    }
+
+    fn word_of(&self, array: &Array) -> PortType {
+        if array.element.width() > self.word_bits { PortType::Integer(self.word_bits) } else { array.element }
+    }
+
     pub fn port_type(&self, port: &IoPort) -> PortType {
-        port.transfer.as_ref().map_or(port.port_type, |transfer| self.interface.arrays[transfer.array].element)
+        port.transfer.as_ref().map_or(port.port_type, |transfer| self.word_of(&self.interface.arrays[transfer.array]))
     }
 
     /// That of what the host drives for an element of an array, or of a kernel's input: all of a word, if it may put
     /// anything above a narrow value.
     pub fn driven_type(&self, stream: usize) -> PortType {
         let (port_type, is_whole) = match self.interface.arrays.get(stream) {
-            Some(array) => (array.element, self.interface.ignores_upper_bits),
+            Some(array) => (self.word_of(array), self.interface.ignores_upper_bits),
             None => (self.interface.inputs[stream].port_type, true),
         };
         if is_whole && (2..self.word_bits).contains(&port_type.width()) {
