@@ -6,6 +6,15 @@ use cgra_tv_ir::term::{Copier, Op, Term, Terms};
 
 use super::Claim;
 
+/// Whether the earlier sides divide and the later ones do not, as where a division has been built from other operations.
+pub fn is_only_before(terms: &Terms, claims: &[Claim]) -> bool {
+    let divides = |side: fn(&Claim) -> Term| {
+        let cone = terms.cone(claims.iter().map(side));
+        cone.into_iter().any(|term| matches!(terms.op(term), Op::Udiv | Op::Urem | Op::Sdiv | Op::Srem))
+    };
+    divides(|claim| claim.before) && !divides(|claim| claim.after)
+}
+
 /// `None` if the claims have no such division. One by a constant is left alone unless `all` is set.
 pub fn unfold(terms: &Terms, claims: &[Claim], all: bool) -> Option<Vec<Claim>> {
     let mut copier = Copier::new(terms, terms);

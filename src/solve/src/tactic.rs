@@ -99,11 +99,19 @@ impl Prover {
                 answer => return answer,
             }
         }
+        let mut sweep = Sweep::new(self, terms, deadline);
+        // A divider of the usual form has the normal form of long division, and algebra would toil on it in vain.
+        if division::is_only_before(terms, &open) {
+            let rewritten = open.iter().map(|&claim| sweep.rewrite(claim)).collect::<Vec<_>>();
+            let unfolded = division::unfold(terms, &rewritten, false);
+            if unfolded.is_some_and(|all| all.into_iter().all(|claim| sweep.settle(claim).is_evident(terms))) {
+                return Answer::Never;
+            }
+        }
         // This comes before any rewriting, which narrows a circuit until its words are no longer signals.
         if let Some(answer) = algebra::simplify(terms, &mut open, deadline) {
             return answer;
         }
-        let mut sweep = Sweep::new(self, terms, deadline);
         open = open.into_iter().map(|claim| sweep.rewrite(claim)).collect();
         if let Some(unfolded) = division::unfold(terms, &open, false) {
             open = unfolded.into_iter().filter(|&claim| !sweep.settle(claim).is_evident(terms)).collect();

@@ -209,7 +209,7 @@ fn is_scatter(extent: Int, step: fn(&Terms, Term, Term, Term) -> Term) -> bool {
         loops: Vec::new(),
         accesses: AccessId::new(1)..AccessId::new(3),
         words: vec![wanted],
-        store: Some(ScannedStore { runs: yes, poison: no, fits: yes, is_undefined: no }),
+        store: Some(ScannedStore { bits: WORD_BITS, runs: yes, poison: no, fits: yes, is_undefined: no }),
         place: Place::default(),
     });
     super::scans::prove(&program, &Proof::new(&Prover::default())).is_ok()

@@ -13,6 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::controls::{Controls, RESETTING, Wave, Waves};
 use crate::rtl::BUS;
 
+/// So many cycles are evaluated at a time, which keeps a long bitstream's values in the cache.
+const MAX_LANES: usize = 128;
+
 /// What is known of some registers and memories, by the variable of each.
 #[derive(Clone, Default)]
 pub struct Contents {
@@ -218,15 +221,18 @@ impl Contents {
 
 /// `term` in each of `cycles`, where `waves` settle it.
 pub fn wave_of(t: &Terms, term: Term, waves: &Waves, cycles: Range<usize>) -> impl Iterator<Item = Option<u64>> {
-    let mut lanes = Evaluator::new(cycles.len());
+    let count = cycles.len().clamp(1, MAX_LANES);
+    let mut lanes = Evaluator::new(count);
     let variables = lanes.include(t, [term]);
     let value = |variable: &Term, cycle: usize| waves.get(variable)?.at(cycle);
-    for variable in variables.iter().filter(|variable| waves.contains_key(variable)) {
-        let words = lanes.words_mut(*variable).iter_mut().zip(cycles.clone());
-        words.for_each(|(word, cycle)| *word = value(variable, cycle).unwrap_or(0));
-    }
-    lanes.run();
-    cycles.enumerate().map(move |(lane, cycle)| {
+    cycles.zip((0..count).cycle()).map(move |(cycle, lane)| {
+        if lane == 0 {
+            for variable in variables.iter().filter(|variable| waves.contains_key(variable)) {
+                let words = lanes.words_mut(*variable).iter_mut().zip(cycle..);
+                words.for_each(|(word, cycle)| *word = value(variable, cycle).unwrap_or(0));
+            }
+            lanes.run();
+        }
         if variables.iter().all(|variable| value(variable, cycle).is_some()) {
             return Some(lanes.words(term)[lane]);
         }
