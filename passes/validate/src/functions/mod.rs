@@ -91,7 +91,11 @@ fn check(name: &str, functions @ [earlier, _]: [&Op; 2], validator: &Validator) 
             _ => Trial::Failed,
         };
         // Without this grant the check is likely to use up its time, and leave none to find it.
-        let is_likely = |assumption| assumption == Assumption::FiniteExtrema && hints::has_lowered_search(functions);
+        let is_likely = |assumption| {
+            assumption == Assumption::FiniteExtrema
+                && !earlier.is_same_as(functions[1])
+                && hints::has_lowered_search(functions)
+        };
         let likely = suggestion(query, validator.assumptions, query.prover.timeout() / 4, is_likely, trial);
         let started = Instant::now();
         let verdict = refinement::check(query, functions, library, validator.assumptions)?;

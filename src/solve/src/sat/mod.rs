@@ -6,6 +6,7 @@
 
 mod clauses;
 mod merge;
+mod selector;
 #[cfg(test)]
 mod tests;
 
@@ -31,7 +32,7 @@ const GROWTH: u32 = 3;
 
 /// Can the bit `formula` be 1?
 pub fn solve(terms: &Terms, formula: Term, limit: Limit) -> Answer {
-    if terms.as_number(formula) == Some(0) {
+    if terms.as_number(formula) == Some(0) || selector::rules_out(terms, formula) {
         return Answer::Never;
     }
     let started = Instant::now();
