@@ -18,6 +18,8 @@ struct Problem {
     constraints: Vec<Expr>,
     /// The indices of the original system, and last the objective.
     results: Vec<Expr>,
+    /// Whether the narrowest range is halved first, such as a remainder's, and not that with the greatest coefficient.
+    splits_narrowest: bool,
 }
 
 /// What pairs of opposite constraints imply.
@@ -30,7 +32,8 @@ enum Found {
 
 /// A point, often but not always the one with the least `objective`.
 pub fn search(system: &System, objective: &Expr) -> Result<Option<Vec<Int>>, GaveUp> {
-    let mut problem = Problem { spans: system.spans.clone(), constraints: Vec::new(), results: Vec::new() };
+    let mut problem =
+        Problem { spans: system.spans.clone(), constraints: Vec::new(), results: Vec::new(), splits_narrowest: false };
     let mut quotients = Vec::new();
     if system.spans.iter().any(|span| span.count() < 1) {
         return Ok(None);
@@ -48,7 +51,8 @@ pub fn search(system: &System, objective: &Expr) -> Result<Option<Vec<Int>>, Gav
     problem.results = Expr::indices(system.spans.len());
     let objective = problem.flatten(&objective.within(&system.spans), &mut quotients);
     problem.results.push(objective);
-    problem.solve(&mut { BUDGET })
+    let second = (!quotients.is_empty()).then(|| Problem { splits_narrowest: true, ..problem.clone() });
+    problem.solve(&mut { BUDGET }).or_else(|GaveUp| second.ok_or(GaveUp)?.solve(&mut { BUDGET }))
 }
 
 impl Problem {
@@ -95,7 +99,10 @@ impl Problem {
             _ => self.spans[level].low,
         };
         let open = self.constraints.iter().flat_map(levels).filter(|&(level, _)| self.spans[level].count() > 1);
-        let weight = |&(level, factor): &(usize, Int)| (objective.coefficient(level).abs(), factor.abs());
+        let weight = |&(level, factor): &(usize, Int)| match self.splits_narrowest {
+            true => (-self.spans[level].count(), factor.abs()),
+            false => (objective.coefficient(level).abs(), factor.abs()),
+        };
         let Some((level, _)) = open.max_by_key(weight) else {
             let point: Vec<Int> = (0..self.spans.len()).map(preferred).collect();
             let holds = self.constraints.iter().all(|constraint| constraint.at(&point) >= 0);

@@ -122,3 +122,12 @@ fn the_digits_of_a_number_add_up_again() {
     assert_eq!(Expr::rank(&[5, 3, 8], &digits), number);
     assert_eq!(digits[1].span(&spans(&[1000])), Span { low: 0, high: 2 });
 }
+
+#[test]
+fn the_two_halves_of_a_long_loop_need_no_solver() {
+    let (index, nest) = (Expr::index(0), System::over(&[1 << 20]));
+    let excess = &index - index.floor_div(2) - (&index + 1).floor_div(2);
+    let has_point =
+        |bound: Expr| super::search::search(&nest.and([bound]), &Expr::default()).ok().map(|own| own.is_some());
+    assert_eq!([has_point(&excess * 2 - 1), has_point(excess)], [Some(false), Some(true)]);
+}
