@@ -32,8 +32,19 @@ enum Found {
 
 /// A point, often but not always the one with the least `objective`.
 pub fn search(system: &System, objective: &Expr) -> Result<Option<Vec<Int>>, GaveUp> {
+    let divides = || {
+        let mut terms = system.constraints.iter().chain([objective]).flat_map(Expr::terms);
+        terms.any(|(atom, _)| matches!(atom, Atom::Quotient(..)))
+    };
+    match attempt(system, objective, false) {
+        Err(GaveUp) if divides() => attempt(system, objective, true),
+        answer => answer,
+    }
+}
+
+fn attempt(system: &System, objective: &Expr, splits_narrowest: bool) -> Result<Option<Vec<Int>>, GaveUp> {
     let mut problem =
-        Problem { spans: system.spans.clone(), constraints: Vec::new(), results: Vec::new(), splits_narrowest: false };
+        Problem { spans: system.spans.clone(), constraints: Vec::new(), results: Vec::new(), splits_narrowest };
     let mut quotients = Vec::new();
     if system.spans.iter().any(|span| span.count() < 1) {
         return Ok(None);
@@ -51,8 +62,7 @@ pub fn search(system: &System, objective: &Expr) -> Result<Option<Vec<Int>>, Gav
     problem.results = Expr::indices(system.spans.len());
     let objective = problem.flatten(&objective.within(&system.spans), &mut quotients);
     problem.results.push(objective);
-    let second = (!quotients.is_empty()).then(|| Problem { splits_narrowest: true, ..problem.clone() });
-    problem.solve(&mut { BUDGET }).or_else(|GaveUp| second.ok_or(GaveUp)?.solve(&mut { BUDGET }))
+    problem.solve(&mut { BUDGET })
 }
 
 impl Problem {
