@@ -24,7 +24,7 @@ pub fn prove(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Pro
         return Err(Broken::IllFormed.into());
     }
     let prover = &prover.started();
-    Ok(base(systems, witness, prover)?.and(step(systems, witness, prover)?))
+    Ok(base(systems, witness, prover)?.and(step(systems, witness, true, prover)?))
 }
 
 fn is_well_formed(Systems { specification, implementation }: Systems, witness: &Witness) -> bool {
@@ -102,32 +102,20 @@ fn base(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Proved, 
     })
 }
 
-/// Most wires behind one that differs differ too, and each would take a refutation. So a brief attempt leaves them out.
-fn step(systems: Systems, witness: &Witness, prover: &Prover) -> Result<Proved, Failure> {
-    let mut is_brief = false;
-    match step_with_cuts(systems, witness, Some(&mut is_brief), prover) {
-        Err(Failure { broken: Broken::Undecided, .. }) if is_brief => step_with_cuts(systems, witness, None, prover),
-        decided => decided,
-    }
-}
-
 /// A free variable at a cut point forgets what the wire can carry. So if the step fails with the cut points, it is tried
-/// again with the equal wires merely shared. With `is_brief` it may leave wires out, and then sets that.
-fn step_with_cuts(
-    systems: Systems,
-    witness: &Witness,
-    mut is_brief: Option<&mut bool>,
-    prover: &Prover,
-) -> Result<Proved, Failure> {
+/// again with the equal wires merely shared.
+///
+/// Most wires behind one that differs differ too, and each would take a refutation. With `may_skip`, a brief attempt leaves
+/// them out, and only if that is undecided are all wires tried.
+fn step(systems: Systems, witness: &Witness, may_skip: bool, prover: &Prover) -> Result<Proved, Failure> {
     let (cut_terms, t) = (&Terms::default(), &Terms::default());
     let (mut cut, mut whole) = (Miter::related(systems, witness, cut_terms), Miter::related(systems, witness, t));
-    let (mut lemmas, mut uncut) = (Vec::new(), FxHashSet::default());
+    let (mut lemmas, mut uncut, mut has_skipped) = (Vec::new(), FxHashSet::default(), false);
     for &wire in &witness.wires {
         let [before, after] = cut.copy(wire);
-        if let Some(is_brief) = is_brief.as_mut().filter(|_| before != after && !uncut.is_empty())
-            && cut_terms.cone([after]).iter().any(|term| uncut.contains(term))
-        {
-            **is_brief = true;
+        let is_behind_uncut = || !uncut.is_empty() && cut_terms.cone([after]).iter().any(|term| uncut.contains(term));
+        if may_skip && before != after && is_behind_uncut() {
+            has_skipped = true;
         } else if let Some(lemma) = cut.cut_at(wire, prover) {
             whole.implementation.bind(wire.implementation, whole.specification.copy(wire.specification));
             lemmas.push(lemma);
@@ -135,20 +123,22 @@ fn step_with_cuts(
             uncut.insert(after);
         }
     }
-    let is_brief = is_brief.is_some_and(|own| *own);
-    let prover = &if is_brief { prover.within(WIRE_TIMEOUT).started() } else { prover.clone() };
     let with_lemmas = |step: Proved| lemmas.into_iter().fold(step, Proved::and);
     let (_, claims) = cut.step_claims(witness)?;
-    if !is_brief && let Some(proved) = attempt(STEP, cut_terms, &claims, prover, CUT_STEP_TIMEOUT) {
+    if !has_skipped && let Some(proved) = attempt(STEP, cut_terms, &claims, prover, CUT_STEP_TIMEOUT) {
         return Ok(with_lemmas(proved));
     }
     let (parts, claims) = whole.step_claims(witness)?;
-    decide(STEP, t, &claims, prover, prover.timeout()).map(with_lemmas).map_err(|outcome| match outcome {
-        Outcome::Refuted { claim, assignment } => {
-            Failure { broken: parts[claim].clone(), differing: whole.differing(witness, claims[claim], &assignment) }
-        }
-        _ => Broken::Undecided.into(),
-    })
+    let limited = &if has_skipped { prover.within(WIRE_TIMEOUT).started() } else { prover.clone() };
+    match decide(STEP, t, &claims, limited, limited.timeout()) {
+        Ok(proved) => Ok(with_lemmas(proved)),
+        Err(Outcome::Refuted { claim, assignment }) => Err(Failure {
+            broken: parts[claim].clone(),
+            differing: whole.differing(witness, claims[claim], &assignment),
+        }),
+        Err(_) if has_skipped => step(systems, witness, false, prover),
+        Err(_) => Err(Broken::Undecided.into()),
+    }
 }
 
 /// One cycle of both systems in one store. What is not bound is a free variable.
