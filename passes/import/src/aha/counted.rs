@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::import::ready_valid::unmodelled;
 use super::lake;
 use crate::coreir::{Instance, Tile, TileKind};
 
@@ -93,7 +94,7 @@ fn outermost_first(numbers: &[i32]) -> Vec<Int> {
 
 impl Reader<'_> {
     fn unmodelled(&self, problem: &str) -> Error {
-        Error::unmodelled(&self.instance.place, format!("{} {problem}", self.instance.name))
+        unmodelled(self.instance, problem)
     }
 
     fn bad(&self, problem: &str) -> Error {
@@ -148,11 +149,11 @@ impl Reader<'_> {
         let every_word = || Linear { first: 0, strides: affine::row_major(&extents) };
         let cycle = filter.map_or_else(every_word, |own| linear(own.offset, &own.stride));
         let steps = Sequence { extents, cycle, value: linear(map.address_offset, &map.address_stride) };
-        let mut gaps = steps.firings().map(|own| own.0).tuple_windows().map(|(last, next)| next - last);
-        let fits = (0..1 << SCALAR_BITS).contains(&steps.cycle.first);
-        let rises = filter.is_none() || fits && gaps.all(|gap| (1..1 << SCALAR_BITS).contains(&gap));
-        drop(gaps);
-        if !rises {
+        let rises = || {
+            let mut gaps = steps.firings().map(|own| own.0).tuple_windows().map(|(last, next)| next - last);
+            (0..1 << SCALAR_BITS).contains(&steps.cycle.first) && gaps.all(|gap| (1..1 << SCALAR_BITS).contains(&gap))
+        };
+        if filter.is_some() && !rises() {
             return Err(self.unmodelled(&format!("has a filter for {name} whose words do not rise within its counter")));
         }
         Ok(steps)
@@ -234,15 +235,17 @@ impl Reader<'_> {
 impl Counted {
     pub fn read(instance: &Instance, tile: &Tile) -> Result<Self> {
         let (place, name, config) = (&instance.place, &instance.name, &tile.configs[1]);
-        let unmodelled = |problem: &str| Err(Error::unmodelled(place, format!("{name} {problem}")));
         let label = cgra_tv_ir::circuit::Label { text: name.clone(), place: place.clone(), tile: None };
         let modes = [Some(&*tile.mode), config.get("mode").map(|own| own.as_str().unwrap_or("?"))];
         if config.get("access_map").is_none() {
-            return unmodelled("has no access_map, so a ready-valid array takes its configuration from elsewhere");
+            return Err(unmodelled(
+                instance,
+                "has no access_map, so a ready-valid array takes its configuration from elsewhere",
+            ));
         } else if SETTINGS.iter().any(|&key| tile.configs[0][key] != config[key]) {
-            return unmodelled("has two configurations that differ");
+            return Err(unmodelled(instance, "has two configurations that differ"));
         } else if tile.has_contents || modes.iter().flatten().any(|own| !["", "lake", "pond", "UB"].contains(own)) {
-            return unmodelled("has initial contents or a mode that a ready-valid buffer does not");
+            return Err(unmodelled(instance, "has initial contents or a mode that a ready-valid buffer does not"));
         }
         lake::require_known(config, &CONTROLLERS, &[SETTINGS, NOTES].concat(), &label)?;
         let config = Config::deserialize(config as &Value).map_err(|error| match error.to_string() {

@@ -71,10 +71,9 @@ fn may_be_keyword(name: &str) -> bool {
 impl<'a> Structure<'a> {
     pub fn of(sources: &'a Sources) -> Option<Self> {
         let files = sources.files.iter().enumerate().filter(|(_, own)| own.role == Role::Source);
-        let files = files.map(|(file, own)| (file, own, plain_words(&own.text))).collect_vec();
-        files.iter().all(|(.., words)| words.is_some()).then_some(())?;
+        let files = files.map(|(file, own)| Some((file, own, plain_words(&own.text)?))).collect::<Option<Vec<_>>>()?;
         files.iter().find_map(|&(file, own, ref words)| {
-            let (text, words) = (own.text.as_str(), words.as_ref()?);
+            let text = own.text.as_str();
             let mut parser = Parser { file: &own.name, text, words, counted: 0, line: 1, line_start: 0 };
             let start = parser.past_header(&sources.top.name)?;
             let (items, end) = parser.items()?;

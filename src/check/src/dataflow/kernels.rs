@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::loads::attempt;
 use super::ports::Ports;
-use super::{Pair, View, wide};
+use super::{Pair, View, is_poison_bit, wide};
 use crate::Proof;
 use crate::application::{OpenStep, Step};
 
@@ -95,7 +95,7 @@ impl<'a, G: Fn(AccessId) -> Option<usize>> Miter<'a, G> {
                 }
             }
             // Poison in an operand only widens where a result is poison, so this is the strictest case.
-            None if program.accesses[program.loads[&variable]].poison == variable => t.truth(false),
+            None if is_poison_bit(program, variable) => t.truth(false),
             None => self.loaded(program.loads[&variable], program.terms.width(variable))?,
         };
         self.source_values.insert(variable, value);

@@ -39,6 +39,7 @@ use cgra_tv_ir::program::affine::{Access, AffineProgram};
 use cgra_tv_ir::program::flow::Flow;
 use cgra_tv_ir::program::plan::{BufferId, Read, StatementId};
 use cgra_tv_ir::program::{AccessId, MemoryId};
+use cgra_tv_ir::term::Term;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -76,6 +77,11 @@ pub struct Store<'a> {
     pub access: &'a Access,
     /// Among the writes of its memory.
     write: WriteId,
+}
+
+/// Of the two variables of a load, whether this is the one that says that it returns poison.
+fn is_poison_bit(program: &AffineProgram, variable: Term) -> bool {
+    program.accesses[program.loads[&variable]].poison == variable
 }
 
 impl<'a> Pair<'a> {

@@ -19,6 +19,7 @@ use cgra_tv_solve::{Claim, Outcome};
 use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 
+use super::is_poison_bit;
 use crate::application::{OpenStep, Step};
 use crate::{Obligation, Proof};
 
@@ -128,7 +129,7 @@ impl<'a> Iteration<'a> {
                     self.position(expr).map(|all| t.slice(all, program.word_bits, u64::BITS - program.word_bits))
                 }
                 Some((_, IndexPart::Holds)) => None,
-                None => (program.accesses[program.loads[&variable]].poison == variable).then(|| t.truth(false)),
+                None => is_poison_bit(program, variable).then(|| t.truth(false)),
             };
             Ok(*self
                 .values

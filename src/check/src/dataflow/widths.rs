@@ -12,6 +12,7 @@ use cgra_tv_solve::{Claim, Outcome};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::is_poison_bit;
 use crate::application::{OpenStep, Step};
 use crate::{Obligation, Proof};
 
@@ -55,7 +56,7 @@ fn claim(t: &Terms, program: &AffineProgram, store: &Access) -> Claim {
             t.slice(whole, if *part == IndexPart::High { program.word_bits } else { 0 }, part.bits(program.word_bits))
         }
         // Poison in an operand only widens where a result is poison.
-        None if program.accesses[program.loads[&variable]].poison == variable => t.truth(false),
+        None if is_poison_bit(program, variable) => t.truth(false),
         None => t.variable(program.terms.width(variable)),
     };
     let [fits, poison] = [store.fits, store.poison].map(|term| {

@@ -45,7 +45,7 @@ pub(super) fn close(netlist: &mut ScheduledNetlist, prover: &Prover) {
         let address = shown(netlist, t, link, width, MAX_DEPTH);
         let [before, after] =
             [open, &closed].map(|own| applied(own, t, |pin, width| pin.map_or_else(|| t.variable(width), |_| address)));
-        let claims = [Claim { before, after, when: t.truth(true) }];
+        let claims = [Claim::always(t, before, after)];
         let obligation = Obligation::equal("the address of a ROM stays within its table", t, &claims);
         if let Outcome::Proved = Proof::new(&prover.share(8)).discharge(obligation) {
             netlist.cells[id].role = Role::Logic(closed);

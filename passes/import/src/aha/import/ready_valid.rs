@@ -31,7 +31,7 @@ struct Prefill {
     num_output_fifo: usize,
 }
 
-pub(super) fn unmodelled(instance: &Instance, problem: &str) -> Error {
+pub(in crate::aha) fn unmodelled(instance: &Instance, problem: &str) -> Error {
     Error::unmodelled(&instance.place, format!("{} {problem}", instance.name))
 }
 
